@@ -1,0 +1,163 @@
+//! Columns in memory, as sources produce them and sinks consume them.
+//!
+//! A column of any kind is one [`Leaf`] for each of `Kind::leaves`. Their cells are:
+//!
+//! | Kind | `Ty` | Cell |
+//! |---|---|---|
+//! | `f64` numbers | `Float` | any NaN is `na`, and the leaf has no `valid` lane |
+//! | `int` numbers | `Int` | |
+//! | decimals | `Wide` | the scaled integer, under 10^38 in size |
+//! | `signal` | `Bool` | 0 or 1; 0 where it is `na` |
+//! | `str` | `Text` | a readable cell, even where it is `na` |
+//! | `date`, `time` | `Int` | days or ticks from 1970, in the years 1 to 9999 |
+//! | `duration` | `Wide` | nanoseconds |
+//! | `Kind::Any` | `Bool` | always `na` |
+
+use crate::{Text, TextArena};
+use arrow_buffer::{ArrowNativeType, Buffer};
+use bytemuck::Pod;
+use flux_kinds::{Kind, Repr};
+use std::any::Any;
+use std::sync::Arc;
+
+/// The machine type of a node, a kernel variable or a lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Ty {
+    /// One byte.
+    Bool,
+    /// `i64`.
+    Int,
+    /// `f64`.
+    Float,
+    /// `i128`.
+    Wide,
+    /// A [`Text`] cell.
+    Text,
+}
+
+impl Ty {
+    /// The type that holds a scalar kind.
+    pub fn of(kind: &Kind) -> Ty {
+        match kind {
+            Kind::Number(Repr::Float, _) => Ty::Float,
+            Kind::Number(Repr::Int, _) | Kind::Date | Kind::Time(_) => Ty::Int,
+            Kind::Number(Repr::Decimal(_), _) | Kind::Duration => Ty::Wide,
+            Kind::Str => Ty::Text,
+            Kind::Signal | Kind::Any => Ty::Bool,
+            Kind::Vector(..) | Kind::Record(_) => unreachable!("`{kind}` is not a scalar kind"),
+        }
+    }
+
+    pub fn bytes(self) -> usize {
+        match self {
+            Ty::Bool => 1,
+            Ty::Int | Ty::Float => 8,
+            Ty::Wide | Ty::Text => 16,
+        }
+    }
+}
+
+/// Keeps the bytes of long text cells alive.
+pub type TextOwner = Arc<dyn Any + Send + Sync>;
+
+/// Cells of one type, side by side. Cloning and slicing share them.
+#[derive(Clone, Debug)]
+pub struct Lane {
+    ty: Ty,
+    cells: Buffer,
+    text_owner: Option<TextOwner>,
+}
+
+impl Lane {
+    /// Shares `cells`, which are aligned for `ty`.
+    ///
+    /// # Panics
+    /// If `ty` is `Text`, which needs an owner, or the cells are not whole and aligned.
+    pub fn shared(ty: Ty, cells: Buffer) -> Lane {
+        assert!(ty != Ty::Text && cells.len().is_multiple_of(ty.bytes()));
+        assert!(cells.is_empty() || cells.as_ptr().addr().is_multiple_of(ty.bytes()));
+        Lane { ty, cells, text_owner: None }
+    }
+
+    /// Takes `u8`, `i64`, `f64` or `i128` cells without copying.
+    pub fn from_vec<T: ArrowNativeType>(ty: Ty, cells: Vec<T>) -> Lane {
+        Lane::shared(ty, Buffer::from_vec(cells))
+    }
+
+    /// # Safety
+    /// `cells` are aligned [`Text`] cells, and `owner` keeps the bytes of the long ones alive and unchanged.
+    pub unsafe fn text(cells: Buffer, owner: TextOwner) -> Lane {
+        Lane { ty: Ty::Text, cells, text_owner: Some(owner) }
+    }
+
+    pub fn ty(&self) -> Ty {
+        self.ty
+    }
+
+    pub fn len(&self) -> usize {
+        self.cells.len() / self.ty.bytes()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.cells.is_empty()
+    }
+
+    pub fn buffer(&self) -> &Buffer {
+        &self.cells
+    }
+
+    /// The cells as `u8`, `i64`, `f64`, `i128` or [`Text`].
+    pub fn cells<T: Pod>(&self) -> &[T] {
+        if self.is_empty() { &[] } else { bytemuck::cast_slice(self.cells.as_slice()) }
+    }
+
+    #[inline]
+    pub fn str(&self, row: usize) -> &str {
+        assert!(self.ty == Ty::Text);
+        // SAFETY: a text lane holds the owner of its cells' bytes.
+        unsafe { self.cells::<Text>()[row].as_str() }
+    }
+
+    pub fn slice(&self, start: usize, len: usize) -> Lane {
+        let width = self.ty.bytes();
+        Lane { cells: self.cells.slice_with_length(start * width, len * width), ..self.clone() }
+    }
+}
+
+/// Builds a text lane that owns copies of its strings.
+#[derive(Default)]
+pub struct TextLaneBuilder {
+    cells: Vec<i128>,
+    arena: TextArena,
+}
+
+impl TextLaneBuilder {
+    pub fn with_capacity(rows: usize) -> TextLaneBuilder {
+        TextLaneBuilder { cells: Vec::with_capacity(rows), arena: TextArena::default() }
+    }
+
+    #[inline]
+    pub fn push(&mut self, text: &str) {
+        self.cells.push(self.arena.copy(text).0 as i128);
+    }
+
+    pub fn finish(self) -> Lane {
+        // SAFETY: every cell came from this arena.
+        unsafe { Lane::text(Buffer::from_vec(self.cells), Arc::new(self.arena)) }
+    }
+}
+
+/// One scalar part of a column.
+#[derive(Clone, Debug)]
+pub struct Leaf {
+    pub values: Lane,
+    /// A `Bool` lane that is 0 where the value is `na`. Without one, every value is there.
+    pub valid: Option<Lane>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Batch {
+    pub rows: usize,
+    /// For each column, its leaves.
+    pub columns: Vec<Vec<Leaf>>,
+}

@@ -1,0 +1,115 @@
+//! What the engine needs from a table that it reads.
+
+use crate::{Batch, Diagnostic};
+use flux_kinds::{Kind, Name};
+use std::ops::Range;
+
+/// The options of `read`. `None` leaves a choice to the reader.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ReadOptions {
+    pub separator: Option<String>,
+    pub decimal_mark: Option<String>,
+    pub thousands: Option<String>,
+    pub header: Option<bool>,
+    pub skip_rows: Option<u64>,
+    pub date_format: Option<String>,
+    pub time_zone: Option<String>,
+    pub encoding: Option<String>,
+    pub na_values: Option<Vec<String>>,
+    /// Scalar kinds from an `.as` directly on the `read`. A text format parses those columns as
+    /// declared. Typed formats ignore them, as every format ignores names that it does not have.
+    pub declared: Vec<(Name, Kind)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum SourceRequest {
+    /// A bound table's name, a file, a folder or a glob.
+    Read { path: String, options: ReadOptions },
+    /// A bound table's name, or a file's name without its extension.
+    Series { symbol: String },
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub name: Name,
+    pub kind: Kind,
+    /// False promises that no leaf has a `valid` lane with a 0 in it. It says nothing about NaN.
+    pub nullable: bool,
+    /// Why the column cannot be read. Only a query that uses the column fails with it.
+    pub unreadable: Option<Diagnostic>,
+    /// Why inference left the column as text, and which option settles it.
+    pub hint: Option<String>,
+}
+
+/// Consecutive rows that one thread reads without the others: a row group, or a range of a file.
+#[derive(Clone, Debug)]
+pub struct Chunk {
+    pub rows: Range<u64>,
+    /// Which of the source's files holds it.
+    pub file: usize,
+    pub is_row_group: bool,
+}
+
+/// Upper bounds on a column's text, over all its leaves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TextSize {
+    /// The bytes of the longest cell.
+    pub longest: u64,
+    /// The bytes of all the cells that are too long to be inline.
+    pub total: u64,
+}
+
+/// One end of a leaf's range, in the units of its cells.
+#[derive(Clone, Debug, PartialEq, PartialOrd)]
+pub enum Limit {
+    /// For `Bool`, `Int` and `Wide` cells.
+    Whole(i128),
+    Float(f64),
+    /// A bound in byte order, which need not be a value of the column.
+    Text(Vec<u8>),
+}
+
+/// What is certain about one leaf in one chunk.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bounds {
+    /// No value that is there lies outside this. `None` if that is unknown.
+    pub range: Option<(Limit, Limit)>,
+    /// True unless nulls, and for floats NaN, are ruled out.
+    pub may_be_na: bool,
+    /// False only if every cell is `na`.
+    pub may_be_there: bool,
+}
+
+pub type Batches<'a> = Box<dyn Iterator<Item = Result<Batch, Diagnostic>> + 'a>;
+
+/// A table that is bound: its columns and rows are known, and it can be read any number of times.
+pub trait Source: Send + Sync {
+    /// The name to use in messages and plans.
+    fn name(&self) -> &str;
+
+    fn fields(&self) -> &[Field];
+
+    /// In row order and without gaps, from row 0.
+    fn chunks(&self) -> &[Chunk];
+
+    fn file_count(&self) -> usize;
+
+    /// Exactly the chunk's rows, in batches of 1 to `batch_rows` rows that hold `columns` in
+    /// that order. `columns` ascend, and may be empty.
+    fn read(&self, chunk: usize, columns: &[usize], batch_rows: usize) -> Result<Batches<'_>, Diagnostic>;
+
+    /// The most heap that one call of `read` takes, with its batches for `held_rows` rows still alive.
+    fn reader_bytes(&self, columns: &[usize], batch_rows: usize, held_rows: u64) -> u64;
+
+    /// The planner asks only about text that it must store or transform, so this may read the column.
+    fn text_size(&self, column: usize) -> Result<TextSize, Diagnostic>;
+
+    /// `None` if nothing is known.
+    fn bounds(&self, _chunk: usize, _column: usize, _leaf: usize) -> Option<Bounds> {
+        None
+    }
+
+    fn row_count(&self) -> u64 {
+        self.chunks().last().map_or(0, |chunk| chunk.rows.end)
+    }
+}

@@ -1,0 +1,128 @@
+//! Text as a cell of fixed size.
+
+use bytemuck::{Pod, Zeroable};
+use std::cmp::Ordering;
+
+/// A string in 16 bytes: its length, then up to 12 bytes in place (padded with zeros, as in
+/// Arrow's string views), or else its first 4 bytes and the address of the whole.
+///
+/// A long cell does not own its bytes. Whoever holds the cell holds their owner too.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Text(pub u128);
+
+impl Text {
+    pub const EMPTY: Text = Text(0);
+    pub const INLINE_BYTES: usize = 12;
+    /// The longest cell that Flux reads or makes.
+    pub const MAX_BYTES: usize = 256 << 20;
+
+    /// A cell for `text`, which is copied if it is short and pointed at if it is long.
+    #[inline]
+    pub fn borrowing(text: &str) -> Text {
+        let bytes = text.as_bytes();
+        let len = bytes.len();
+        let word = |at: usize| u128::from(u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]]));
+        let byte = |at: usize| u128::from(bytes[at]) << (8 * at);
+        // Overlapping loads copy a short string without a loop or a call.
+        let body = match len {
+            0 => 0,
+            1..=3 => byte(0) | byte(len / 2) | byte(len - 1),
+            4..=7 => word(0) | word(len - 4) << (8 * (len - 4)),
+            8..=Text::INLINE_BYTES => word(0) | word(4) << 32 | word(len - 4) << (8 * (len - 4)),
+            _ => word(0) | (bytes.as_ptr().expose_provenance() as u128) << 32,
+        };
+        Text(body << 32 | len as u128)
+    }
+
+    #[inline]
+    pub fn len(self) -> usize {
+        self.0 as u32 as usize
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
+    pub fn is_inline(self) -> bool {
+        self.len() <= Text::INLINE_BYTES
+    }
+
+    /// # Safety
+    /// The cell came from [`Text::borrowing`], and the string that it was given outlives the result.
+    #[inline]
+    pub unsafe fn as_str(&self) -> &str {
+        let start = match self.is_inline() {
+            true => bytemuck::bytes_of(self)[4..].as_ptr(),
+            false => std::ptr::with_exposed_provenance((self.0 >> 64) as usize),
+        };
+        // SAFETY: `borrowing` copied or pointed at a whole `str`, which the caller keeps alive.
+        unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(start, self.len())) }
+    }
+
+    /// # Safety
+    /// As for [`Text::as_str`], for both cells.
+    #[inline]
+    pub unsafe fn compare(&self, other: &Text) -> Ordering {
+        // SAFETY: passed on from the caller.
+        unsafe { self.as_str().cmp(other.as_str()) }
+    }
+}
+
+/// Owns the bytes of long cells. They stay where they are until the arena is cleared or dropped.
+#[derive(Debug, Default)]
+pub struct TextArena {
+    blocks: Vec<String>,
+    bytes: usize,
+}
+
+impl TextArena {
+    const FIRST_BLOCK: usize = 256;
+    const LARGEST_BLOCK: usize = 64 << 10;
+
+    /// The most heap that an arena takes for `bytes` of long text.
+    pub fn heap_bound(bytes: u64) -> u64 {
+        match bytes {
+            0 => 0,
+            // A block is left when at most an eighth of the largest one is free.
+            _ => bytes.saturating_add(bytes / 6).saturating_add(3 * TextArena::LARGEST_BLOCK as u64),
+        }
+    }
+
+    /// A cell for a copy of `text`.
+    #[inline]
+    pub fn copy(&mut self, text: &str) -> Text {
+        if text.len() <= Text::INLINE_BYTES { Text::borrowing(text) } else { self.copy_long(text) }
+    }
+
+    fn copy_long(&mut self, text: &str) -> Text {
+        self.bytes += text.len();
+        if text.len() > TextArena::LARGEST_BLOCK / 8 {
+            let own = text.to_owned();
+            let cell = Text::borrowing(&own);
+            // It goes behind the block that is being filled.
+            self.blocks.insert(self.blocks.len().saturating_sub(1), own);
+            return cell;
+        }
+        if self.blocks.last().is_none_or(|block| block.capacity() - block.len() < text.len()) {
+            let doubled = self.blocks.last().map_or(TextArena::FIRST_BLOCK, |block| 2 * block.capacity());
+            self.blocks.push(String::with_capacity(doubled.clamp(text.len(), TextArena::LARGEST_BLOCK)));
+        }
+        let last = self.blocks.len() - 1;
+        let block = &mut self.blocks[last];
+        let start = block.len();
+        block.push_str(text);
+        Text::borrowing(&block[start..])
+    }
+
+    /// The bytes of long text copied so far.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn clear(&mut self) {
+        self.blocks.clear();
+        self.bytes = 0;
+    }
+}

@@ -1,0 +1,233 @@
+//! Dimensions and their algebra.
+//!
+//! Invariant: factors are sorted by base and have no zero exponent, so a dimension has one form.
+
+use crate::Name;
+use num_rational::Ratio;
+use num_traits::{CheckedAdd, CheckedMul, One, Signed, Zero};
+
+pub type Exponent = Ratio<i64>;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Base {
+    Asset(Name),
+    /// The unnamed asset that a plain `volume` counts.
+    BaseAsset,
+    /// The unnamed asset that a plain `pv` counts.
+    QuoteAsset,
+    Metric(Name),
+    Unit(Name),
+}
+
+impl Base {
+    pub fn is_asset(&self) -> bool {
+        matches!(self, Base::Asset(_) | Base::BaseAsset | Base::QuoteAsset)
+    }
+
+    fn is_unnamed(&self) -> bool {
+        matches!(self, Base::BaseAsset | Base::QuoteAsset)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Factor {
+    pub base: Base,
+    pub exponent: Exponent,
+    /// The asset came from a price's quote side. This decides only the spelling.
+    pub quoted: bool,
+}
+
+/// Where a value stands on the price axis. Only a price's dimension checks it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Axis {
+    Point,
+    Distance,
+    /// A scaled price, which can stand for a point or a distance.
+    Either,
+}
+
+/// `==` also compares spellings. The rule for mixing two values is [`Dim::same`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Dim {
+    factors: Vec<Factor>,
+    axis: Axis,
+}
+
+impl Dim {
+    pub const NONE: Dim = Dim { factors: Vec::new(), axis: Axis::Point };
+
+    /// The product of `factors` in normal form. `None` if an exponent overflows.
+    pub fn new(mut unsorted: Vec<Factor>, axis: Axis) -> Option<Dim> {
+        unsorted.sort_by(|a, b| a.base.cmp(&b.base));
+        let mut factors: Vec<Factor> = Vec::with_capacity(unsorted.len());
+        for factor in unsorted {
+            match factors.last_mut() {
+                Some(last) if last.base == factor.base => {
+                    last.exponent = last.exponent.checked_add(&factor.exponent)?;
+                    last.quoted |= factor.quoted;
+                }
+                _ => factors.push(factor),
+            }
+        }
+        factors.retain(|factor| !factor.exponent.is_zero());
+        if factors.iter().any(|factor| *factor.exponent.numer() == i64::MIN) {
+            return None;
+        }
+        let axis = if factors.is_empty() { Axis::Point } else { axis };
+        let mut dim = Dim { factors, axis };
+        if dim.is_price() {
+            dim.factors.iter_mut().for_each(|f| f.quoted = f.exponent.is_positive());
+        } else if axis == Axis::Either {
+            dim.axis = Axis::Point;
+        }
+        Some(dim)
+    }
+
+    fn single(base: Base, quoted: bool) -> Dim {
+        Dim { factors: vec![Factor { base, exponent: Exponent::one(), quoted }], axis: Axis::Point }
+    }
+
+    pub fn volume(asset: Option<&str>) -> Dim {
+        Dim::single(asset.map_or(Base::BaseAsset, |name| Base::Asset(name.into())), false)
+    }
+
+    pub fn money(asset: Option<&str>) -> Dim {
+        Dim::single(asset.map_or(Base::QuoteAsset, |name| Base::Asset(name.into())), true)
+    }
+
+    /// Quote per base, as a point.
+    pub fn price(base: Option<&str>, quote: Option<&str>) -> Dim {
+        Dim::money(quote).quotient(&Dim::volume(base)).expect("exponents of one cannot overflow")
+    }
+
+    pub fn unit(name: &str) -> Dim {
+        Dim::single(Base::Unit(name.into()), false)
+    }
+
+    pub fn metric(name: &str) -> Dim {
+        Dim::single(Base::Metric(name.into()), false)
+    }
+
+    pub fn factors(&self) -> &[Factor] {
+        &self.factors
+    }
+
+    pub fn axis(&self) -> Axis {
+        self.axis
+    }
+
+    pub fn with_axis(&self, axis: Axis) -> Dim {
+        Dim::new(self.factors.clone(), axis).expect("the factors are already in normal form")
+    }
+
+    pub fn is_none(&self) -> bool {
+        self.factors.is_empty()
+    }
+
+    /// One asset per another.
+    pub fn is_price(&self) -> bool {
+        matches!(&self.factors[..], [a, b]
+            if a.base.is_asset() && b.base.is_asset()
+                && a.exponent.abs().is_one() && a.exponent == -b.exponent)
+    }
+
+    /// The same bases to the same powers, whatever their spelling and axis.
+    pub fn same(&self, other: &Dim) -> bool {
+        let powers = |dim| Dim::factors(dim).iter().map(|f| (&f.base, f.exponent));
+        powers(self).eq(powers(other))
+    }
+
+    /// For comparisons, `min`, `fill` and the arms of `if`, where the sides are alternatives.
+    pub fn join(&self, other: &Dim) -> Option<Dim> {
+        self.combine(other, |a, b| match (a, b) {
+            (Axis::Either, axis) | (axis, Axis::Either) => Some(axis),
+            _ => (a == b).then_some(a),
+        })
+    }
+
+    pub fn sum(&self, other: &Dim) -> Option<Dim> {
+        self.combine(other, |a, b| match (a, b) {
+            (Axis::Either, _) | (_, Axis::Either) => Some(Axis::Either),
+            (Axis::Distance, Axis::Distance) => Some(Axis::Distance),
+            _ => Some(Axis::Point),
+        })
+    }
+
+    pub fn difference(&self, other: &Dim) -> Option<Dim> {
+        self.combine(other, |a, b| match (a, b) {
+            (Axis::Either, _) | (_, Axis::Either) => Some(Axis::Either),
+            (Axis::Distance, Axis::Point) => None,
+            (Axis::Point, Axis::Distance) => Some(Axis::Point),
+            _ => Some(Axis::Distance),
+        })
+    }
+
+    fn combine(&self, other: &Dim, rule: impl Fn(Axis, Axis) -> Option<Axis>) -> Option<Dim> {
+        if !self.same(other) {
+            return None;
+        }
+        let axis = match self.is_price() {
+            true => rule(self.axis, other.axis)?,
+            false if self.axis == other.axis => self.axis,
+            false => Axis::Point,
+        };
+        Some(self.with_axis(axis))
+    }
+
+    /// The dimension of a distance between two such values.
+    pub fn spread(&self) -> Dim {
+        if self.is_price() { self.with_axis(Axis::Distance) } else { self.clone() }
+    }
+
+    /// `None` if an exponent overflows, here and in `quotient` and `power`.
+    pub fn product(&self, other: &Dim) -> Option<Dim> {
+        let axis = if self.axis == Axis::Distance || other.axis == Axis::Distance {
+            Axis::Distance
+        } else if self.is_none() || other.is_none() {
+            Axis::Either
+        } else {
+            Axis::Point
+        };
+        Dim::new([&self.factors[..], &other.factors[..]].concat(), axis)
+    }
+
+    pub fn quotient(&self, other: &Dim) -> Option<Dim> {
+        let negated = other.factors.iter().map(|f| Factor { exponent: -f.exponent, ..f.clone() });
+        let result = self.product(&Dim { factors: negated.collect(), axis: other.axis })?;
+        // The inverse of a price is another price, not a scaled one.
+        let inverted = self.is_none() && result.axis == Axis::Either;
+        Some(if inverted { result.with_axis(Axis::Point) } else { result })
+    }
+
+    pub fn power(&self, power: Exponent) -> Option<Dim> {
+        let raise = |f: &Factor| Some(Factor { exponent: f.exponent.checked_mul(&power)?, ..f.clone() });
+        Dim::new(self.factors.iter().map(raise).collect::<Option<_>>()?, self.axis)
+    }
+
+    /// Reads `written` as a label for this dimension: an unnamed asset on either side takes the
+    /// other's tag. The axis and spelling are the label's. `None` if they are different dimensions.
+    pub fn labelled(&self, written: &Dim) -> Option<Dim> {
+        let mut unmatched: Vec<&Factor> = self.factors.iter().collect();
+        let mut factors = written.factors.clone();
+        let mut take = |wanted: &Factor, fits: &dyn Fn(&Base) -> bool| {
+            let at = unmatched.iter().position(|f| f.exponent == wanted.exponent && fits(&f.base))?;
+            Some(unmatched.remove(at))
+        };
+        let mut open = Vec::new();
+        for factor in &mut factors {
+            if take(factor, &|base| *base == factor.base).is_none() {
+                open.push(factor);
+            }
+        }
+        for factor in open {
+            let taggable = |base: &Base| {
+                base.is_asset() && factor.base.is_asset() && base.is_unnamed() != factor.base.is_unnamed()
+            };
+            let own = take(factor, &taggable)?;
+            if factor.base.is_unnamed() {
+                factor.base = own.base.clone();
+            }
+        }
+        unmatched.is_empty().then(|| Dim::new(factors, written.axis))?
+    }
+}

@@ -1,0 +1,14 @@
+//! Kinds: what a value measures, how it is represented, and the rules that combine them.
+//!
+//! This crate knows neither syntax nor data.
+
+mod capacity;
+mod dimension;
+mod kind;
+mod spelling;
+mod units;
+
+pub use capacity::Capacity;
+pub use dimension::{Axis, Base, Dim, Exponent, Factor};
+pub use kind::{Kind, MAX_PLACES, Name, Repr, Tick};
+pub use units::{Conversion, conversion};
