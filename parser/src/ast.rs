@@ -1,0 +1,139 @@
+//! The syntax tree. Every node carries the bytes of source that it came from.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Ident {
+    /// Without backticks.
+    pub name: Arc<str>,
+    pub span: Span,
+}
+
+#[derive(Debug, Default)]
+pub struct Module {
+    pub items: Vec<Item>,
+    pub result: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub enum Item {
+    /// `doc` is the `///` text above it, without the slashes.
+    Def { name: Ident, doc: String, function: Rc<Function> },
+    Let { name: Ident, value: Expr },
+    Param { name: Ident, value: Expr },
+    Import { path: String, span: Span },
+}
+
+/// A def's or a lambda's parameters and body.
+#[derive(Debug)]
+pub struct Function {
+    pub parameters: Vec<Parameter>,
+    pub body: Expr,
+}
+
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: Ident,
+    pub annotation: Option<KindExpr>,
+    pub default: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub struct Expr {
+    pub form: Form,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum Form {
+    /// Stands where a syntax error was reported.
+    Error,
+    Number(Number),
+    /// An amount, and the nanoseconds in its unit.
+    Duration(Number, u64),
+    /// The text after `@`. Its shape is right, but it may name no real day.
+    Moment(String),
+    Text(String),
+    Signal(bool),
+    Na,
+    Name(Arc<str>),
+    Vector(Vec<Expr>),
+    /// `{ b }` arrives as `{ b: b }`.
+    Record(Vec<(Ident, Expr)>),
+    Lambda(Rc<Function>),
+    Field(Box<Expr>, Ident),
+    Index(Box<Expr>, Box<Expr>),
+    /// `a.f(b)` is a call of the field `a.f`.
+    Call(Box<Expr>, Vec<Argument>),
+    /// `x.as(KIND)`, or `x.tryAs(KIND)` if `lenient`.
+    As { value: Box<Expr>, kind: KindExpr, lenient: bool },
+    With(Box<Expr>, Vec<(Ident, Expr)>),
+    Negate(Box<Expr>),
+    Not(Box<Expr>),
+    Binary(Operator, Box<Expr>, Box<Expr>),
+    If { condition: Box<Expr>, then: Box<Expr>, otherwise: Box<Expr> },
+    Let { name: Ident, value: Box<Expr>, body: Box<Expr> },
+}
+
+/// Exactly `digits` times ten to the `exponent`.
+#[derive(Debug)]
+pub struct Number {
+    pub digits: String,
+    /// Saturates, for a literal too large to be of use.
+    pub exponent: i64,
+    /// It was written without a point or an exponent.
+    pub plain: bool,
+}
+
+#[derive(Debug)]
+pub struct Argument {
+    pub name: Option<Ident>,
+    pub value: Expr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operator {
+    Or,
+    And,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Power,
+}
+
+#[derive(Debug)]
+pub struct KindExpr {
+    pub form: KindForm,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum KindForm {
+    /// A word, with the trimmed source text between its `[` and `]` and the kinds between its `(`
+    /// and `)`: `price[1INCH/USD]`, `decimal(2)`, `time(ns)`, `vec(num, 3)`. The checker knows the words.
+    Word { word: Ident, tag: Option<String>, arguments: Vec<KindExpr> },
+    /// A whole number among a word's arguments. Saturates.
+    Count(u64),
+    /// A representation before a dimension: `decimal(2) pv[USD]`.
+    Represented(Box<KindExpr>, Box<KindExpr>),
+    /// `a * b / c^2`, `a^-1` or `a^(1/2)`: each term with its exponent's numerator and denominator.
+    Product(Vec<(KindExpr, i32, u32)>),
+    Record(Vec<(Ident, KindExpr)>),
+    /// `Table<{ … }>`, with the `Count` or `Word` between its `[` and `]`.
+    Table(Vec<(Ident, KindExpr)>, Option<Box<KindExpr>>),
+}
