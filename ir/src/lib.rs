@@ -1,13 +1,33 @@
 //! What the stages of Flux hand to each other: the graph, the plan, kernels, batches and diagnostics.
 
 mod batch;
+mod construct;
 mod diagnostic;
+mod frame;
+mod graph;
+mod kernel;
+mod node;
 mod output;
+mod plan;
+mod prim;
+mod query;
+mod routine;
+mod site;
 mod source;
 mod text;
+mod verify;
 
 pub use batch::{Batch, Lane, Leaf, TextLaneBuilder, TextOwner, Ty};
 pub use diagnostic::{Code, Diagnostic, Span};
+pub use frame::{Entry, Frame, MorselText, StateText};
+pub use graph::{Graph, Resources};
+pub use kernel::{Instr, Kernel, Param, Place, Service, SlidingCall, Var};
+pub use node::{Binder, Body, Extent, Flow, Fraction, Keep, Measure, Node, NodeId, Op};
 pub use output::{Commit, OutputSize, Shape, Sink};
+pub use plan::*;
+pub use prim::{Bits, Prim, float_of_key};
+pub use query::{Output, OutputLeaf, Query};
+pub use routine::{Operands, Routine};
+pub use site::{Detail, Site, SiteId, spell_cell};
 pub use source::{Batches, Bounds, Chunk, Field, Limit, ReadOptions, Source, SourceRequest, TextSize};
 pub use text::{Text, TextArena};

@@ -1,0 +1,28 @@
+//! The checker. Checking a program specializes it, and what comes out is the graph.
+//!
+//! `builder` holds the rules and knows no syntax, so other front ends can drive it. `syntax`
+//! resolves Flux's names and calls on top of it. Neither opens a file: they ask the [`Catalog`].
+
+mod builder;
+mod syntax;
+mod value;
+
+use flux_ir::{Diagnostic, Source, SourceRequest};
+use std::sync::Arc;
+
+pub use syntax::{Outcome, SourceFile, check, library_names};
+
+/// The host's side of checking.
+pub trait Catalog {
+    fn bind(&mut self, request: &SourceRequest) -> Result<Binding, Diagnostic>;
+
+    /// The file that `importer` means by `path`. The same file always has the same `identity`.
+    fn import(&mut self, importer: &SourceFile, path: &str) -> Result<SourceFile, Diagnostic>;
+}
+
+#[derive(Clone)]
+pub struct Binding {
+    pub source: Arc<dyn Source>,
+    /// A series that is saved with its latest row first.
+    pub newest_first: bool,
+}

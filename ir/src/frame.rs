@@ -1,0 +1,120 @@
+//! The calling convention of kernels, and the services that they call back for.
+
+use crate::{Bits, Diagnostic, Measure, Resources, Service, SiteId, SlidingCall, Text, TextArena};
+use flux_stdlib::sliding::{distinct, quantile};
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
+
+/// A native kernel: takes its parameters, and gives whether it exited before its last row.
+pub type Entry = unsafe extern "C" fn(params: *const u64, frame: *mut Frame<'_>, cancelled: *const AtomicBool) -> bool;
+
+/// The long text that a kernel's state holds, by address.
+#[derive(Default)]
+pub struct StateText(foldhash::HashMap<usize, Box<str>>);
+
+impl StateText {
+    /// The heap that one cell takes beyond its bytes, while the table that tracks it grows.
+    pub const BYTES_PER_CELL: u64 = 96;
+}
+
+/// Text that the cells of one morsel point at.
+#[derive(Default)]
+pub struct MorselText {
+    pub arena: TextArena,
+    /// Replaced in state, but perhaps still read by this morsel's rows.
+    retired: Vec<Box<str>>,
+}
+
+impl MorselText {
+    pub fn clear(&mut self) {
+        self.arena.clear();
+        self.retired = Vec::new();
+    }
+}
+
+/// What one call of a kernel works with, besides its parameters.
+pub struct Frame<'a> {
+    pub resources: &'a Resources,
+    pub text: &'a mut MorselText,
+    pub state_text: &'a mut StateText,
+    /// The first warning of each site, with its row.
+    pub warnings: &'a mut BTreeMap<SiteId, (i64, Diagnostic)>,
+    pub fault: Option<Diagnostic>,
+}
+
+impl Measure {
+    /// The size of the state of a window over at most `capacity` rows.
+    pub fn words(self, capacity: u64) -> u64 {
+        match self {
+            Measure::Quantile(_) => quantile::words(capacity),
+            Measure::Distinct => distinct::words(capacity),
+        }
+    }
+}
+
+impl Frame<'_> {
+    /// # Safety
+    /// `operands` are what the service takes: addresses of state that the caller alone may touch, and readable text.
+    pub unsafe fn serve(&mut self, service: &Service, operands: &[Bits]) -> Bits {
+        let address = operands[0].int() as usize;
+        match *service {
+            Service::KeepText => {
+                // SAFETY: the address is a text cell of the state, and the new cell is readable.
+                unsafe { self.keep_text(&mut *std::ptr::with_exposed_provenance_mut(address), operands[1].text()) };
+                Bits(0)
+            }
+            Service::Sliding { call, measure, capacity } => {
+                let start = std::ptr::with_exposed_provenance_mut(address);
+                // SAFETY: the planner gave the window this many words at that address.
+                let state = unsafe { std::slice::from_raw_parts_mut(start, measure.words(capacity) as usize) };
+                slide(call, measure, capacity, state, operands)
+            }
+            // SAFETY: passed on from the caller.
+            Service::Report => unsafe { self.report(SiteId(address as u32), operands[1].int(), &operands[2..]) }.into(),
+        }
+    }
+
+    /// Gives whether the site is an error.
+    ///
+    /// # Safety
+    /// `details` match the site's, and their text is readable.
+    pub unsafe fn report(&mut self, id: SiteId, row: i64, details: &[Bits]) -> bool {
+        let site = self.resources.site(id);
+        // SAFETY: passed on from the caller.
+        let diagnostic = || unsafe { site.report(row, details) };
+        if site.diagnostic.code.is_warning() {
+            self.warnings.entry(id).or_insert_with(|| (row, diagnostic()));
+            return false;
+        }
+        self.fault = Some(diagnostic());
+        true
+    }
+
+    unsafe fn keep_text(&mut self, cell: &mut Text, mut new: Text) {
+        if cell.0 == new.0 {
+            return;
+        }
+        if !new.is_inline() {
+            // SAFETY: the caller passes a readable cell.
+            let copy: Box<str> = unsafe { new.as_str() }.into();
+            new = Text::borrowing(&copy);
+            self.state_text.0.insert(copy.as_ptr().addr(), copy);
+        }
+        let old = std::mem::replace(cell, new);
+        if !old.is_inline() {
+            self.text.retired.extend(self.state_text.0.remove(&((old.0 >> 64) as usize)));
+        }
+    }
+}
+
+fn slide(call: SlidingCall, measure: Measure, capacity: u64, state: &mut [u64], operands: &[Bits]) -> Bits {
+    match (call, measure) {
+        (SlidingCall::Get, Measure::Quantile(fraction)) => return quantile::get(state, capacity, fraction.get()).into(),
+        (SlidingCall::Get, Measure::Distinct) => return distinct::count(state).into(),
+        (SlidingCall::Push, Measure::Quantile(_)) => quantile::push(state, capacity, operands[1].float()),
+        (SlidingCall::Push, Measure::Distinct) => distinct::push(state, capacity, operands[1].0),
+        (SlidingCall::Pop, Measure::Quantile(_)) => quantile::pop(state, capacity),
+        (SlidingCall::Pop, Measure::Distinct) => distinct::pop(state, capacity),
+    }
+    Bits(0)
+}

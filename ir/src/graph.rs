@@ -1,0 +1,246 @@
+//! The hash-consed graph: adding a node that exists gives the old one, so equal subexpressions are shared.
+
+use crate::{Binder, Bits, Flow, Keep, Node, NodeId, Op, Site, SiteId, Source, Text, Ty};
+use flux_kinds::Capacity;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+type Binders = SmallVec<[Binder; 2]>;
+
+#[derive(Clone)]
+struct Facts {
+    rows: NodeId,
+    /// The binders whose variables it reads. A node with none is closed.
+    free: Binders,
+    capacity: Capacity,
+}
+
+/// What nodes refer to by index or address. A plan keeps it alive.
+#[derive(Clone, Default)]
+pub struct Resources {
+    pub sources: Vec<Arc<dyn Source>>,
+    pub sites: IndexSet<Site, RandomState>,
+    texts: IndexSet<Arc<str>, RandomState>,
+}
+
+impl Resources {
+    pub fn site(&self, id: SiteId) -> &Site {
+        &self.sites[id.0 as usize]
+    }
+}
+
+#[derive(Clone)]
+pub struct Graph {
+    nodes: IndexSet<Node, RandomState>,
+    facts: Vec<Facts>,
+    open_binders: u32,
+    malformed: Option<NodeId>,
+    pub resources: Resources,
+}
+
+impl Default for Graph {
+    fn default() -> Graph {
+        Graph::with_resources(Resources::default())
+    }
+}
+
+impl std::ops::Index<NodeId> for Graph {
+    type Output = Node;
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.index()]
+    }
+}
+
+impl Graph {
+    pub fn with_resources(resources: Resources) -> Graph {
+        let mut graph = Graph { nodes: IndexSet::default(), facts: Vec::new(), open_binders: 0, malformed: None, resources };
+        // In the order of `NodeId`'s constants.
+        graph.constant(Ty::Bool, false);
+        graph.constant(Ty::Bool, true);
+        graph.int(0);
+        graph.float(f64::NAN);
+        graph.text("");
+        graph.add(Op::Unit, Ty::Bool, &[]);
+        graph
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Adds the node exactly as given. [`Graph::apply`] and [`Graph::gather`] also fold.
+    pub fn add(&mut self, op: Op, ty: Ty, operands: &[NodeId]) -> NodeId {
+        let (index, is_new) = self.nodes.insert_full(Node { op, ty, operands: operands.into() });
+        let id = NodeId(index as u32);
+        if is_new {
+            let facts = Facts { rows: self.infer_rows(id), free: self.infer_free(id), capacity: self.infer_capacity(id) };
+            self.facts.push(facts);
+            if self.malformed.is_none() && !self.is_well_formed(id) {
+                self.malformed = Some(id);
+            }
+        }
+        id
+    }
+
+    /// The first node since the last call that broke an invariant, such as by mixing rows.
+    pub fn take_malformed(&mut self) -> Option<NodeId> {
+        self.malformed.take()
+    }
+
+    fn infer_rows(&self, id: NodeId) -> NodeId {
+        let Node { op, operands, .. } = &self[id];
+        match op {
+            Op::Const(_) | Op::Literal(_) | Op::Var(..) | Op::Length | Op::Label => NodeId::UNIT,
+            Op::Apply(_) | Op::Check | Op::Loop { .. } | Op::Part(_) | Op::Before(_) => {
+                operands.iter().fold(NodeId::UNIT, |rows, &operand| self.finer(rows, self.rows(operand)).unwrap_or(rows))
+            }
+            Op::Gather => self.rows(operands[1]),
+            Op::GroupId => self[operands[0]].operands[0],
+            Op::Lookup => operands[1],
+            Op::Final(_) => Flow::of(&self[operands[0]].operands).groups,
+            Op::Quantile(_) => Flow::of(operands).groups,
+            _ if op.is_rows() => id,
+            _ => operands[0],
+        }
+    }
+
+    fn infer_free(&self, id: NodeId) -> Binders {
+        let node = &self[id];
+        if let Op::Var(binder, _) = node.op {
+            return SmallVec::from_slice(&[binder]);
+        }
+        let mut free: Binders = node.operands.iter().flat_map(|&operand| self.free(operand)).copied().collect();
+        free.sort_unstable();
+        free.dedup();
+        free.retain(|binder| Some(*binder) != node.op.binder());
+        free
+    }
+
+    fn infer_capacity(&self, id: NodeId) -> Capacity {
+        match self[id].op {
+            Op::Range(len) => Capacity::new(len),
+            Op::Source { capacity, .. } | Op::Expand(capacity) | Op::Concat(capacity) => capacity,
+            Op::Sorted { capacity, keep: Keep::All, .. } => capacity,
+            Op::Sorted { capacity, keep: Keep::First(rows) | Keep::Last(rows), .. } => capacity.min(Capacity::new(rows)),
+            Op::Groups { max_groups, .. } => max_groups.min(self.capacity(self[id].operands[0])),
+            _ => Capacity::ONE,
+        }
+    }
+
+    /// The rows that both can be seen from: a single value, or a group's, repeats along its rows.
+    pub fn finer(&self, a: NodeId, b: NodeId) -> Option<NodeId> {
+        let spreads = |coarse: NodeId, fine: NodeId| {
+            coarse == fine
+                || coarse == NodeId::UNIT
+                || (matches!(self[coarse].op, Op::Groups { .. }) && self[coarse].operands[0] == fine)
+        };
+        if spreads(a, b) { Some(b) } else { spreads(b, a).then_some(a) }
+    }
+
+    /// The rows that a value runs over.
+    pub fn rows(&self, id: NodeId) -> NodeId {
+        self.facts[id.index()].rows
+    }
+
+    /// The most rows that a set of rows can have, blanked ones included.
+    pub fn capacity(&self, rows: NodeId) -> Capacity {
+        self.facts[rows.index()].capacity
+    }
+
+    pub fn free(&self, id: NodeId) -> &[Binder] {
+        &self.facts[id.index()].free
+    }
+
+    pub fn is_closed(&self, id: NodeId) -> bool {
+        self.free(id).is_empty()
+    }
+
+    /// Whether an earlier pass leaves it in memory, for every row of its own.
+    pub fn is_stored(&self, id: NodeId) -> bool {
+        match self[id].op {
+            Op::Literal(_) | Op::Length | Op::Destination | Op::Key(_) | Op::Final(_) | Op::Quantile(_) => true,
+            Op::Carry => matches!(self[self.rows(id)].op, Op::Sorted { .. }),
+            _ => false,
+        }
+    }
+
+    pub fn ty(&self, id: NodeId) -> Ty {
+        self[id].ty
+    }
+
+    pub fn constant(&mut self, ty: Ty, bits: impl Into<Bits>) -> NodeId {
+        let bits = bits.into();
+        // One NaN for all, so that `na` is one node.
+        let bits = if ty == Ty::Float && bits.float().is_nan() { f64::NAN.into() } else { bits };
+        assert!(ty != Ty::Text || bits.text().is_inline(), "long text is added by `Graph::text`");
+        self.add(Op::Const(bits), ty, &[])
+    }
+
+    pub fn int(&mut self, value: i64) -> NodeId {
+        self.constant(Ty::Int, value)
+    }
+
+    pub fn float(&mut self, value: f64) -> NodeId {
+        self.constant(Ty::Float, value)
+    }
+
+    pub fn wide(&mut self, value: i128) -> NodeId {
+        self.constant(Ty::Wide, value)
+    }
+
+    pub fn text(&mut self, text: &str) -> NodeId {
+        let mut cell = Text::borrowing(text);
+        if !cell.is_inline() {
+            let (index, _) = self.resources.texts.insert_full(text.into());
+            cell = Text::borrowing(&self.resources.texts[index]);
+        }
+        self.add(Op::Const(cell.into()), Ty::Text, &[])
+    }
+
+    /// What stands under `na`: NaN, or zero bits.
+    pub fn blank(&mut self, ty: Ty) -> NodeId {
+        if ty == Ty::Float { NodeId::NAN } else { self.constant(ty, Bits(0)) }
+    }
+
+    pub fn as_const(&self, id: NodeId) -> Option<Bits> {
+        match self[id].op {
+            Op::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    pub fn as_text(&self, id: NodeId) -> Option<String> {
+        let cell = self.as_const(id).filter(|_| self.ty(id) == Ty::Text)?.text();
+        // SAFETY: the graph's resources own the bytes of its text constants.
+        Some(unsafe { cell.as_str() }.to_owned())
+    }
+
+    pub fn site(&mut self, site: Site) -> SiteId {
+        SiteId(self.resources.sites.insert_full(site).0 as u32)
+    }
+
+    pub fn open_binder(&mut self) -> Binder {
+        self.open_binders += 1;
+        Binder::Open(self.open_binders)
+    }
+
+    pub fn var(&mut self, binder: Binder, index: usize, ty: Ty) -> NodeId {
+        self.add(Op::Var(binder, index as u32), ty, &[])
+    }
+
+    /// Every node that `roots` need, in evaluation order. `enter` says whose operands to follow.
+    pub fn reachable(&self, roots: &[NodeId], enter: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
+        let mut seen: foldhash::HashSet<NodeId> = roots.iter().copied().collect();
+        let mut pending: Vec<NodeId> = seen.iter().copied().collect();
+        while let Some(id) = pending.pop() {
+            if enter(id) {
+                pending.extend(self[id].operands.iter().filter(|&&operand| seen.insert(operand)));
+            }
+        }
+        let mut order: Vec<NodeId> = seen.into_iter().collect();
+        order.sort_unstable();
+        order
+    }
+}

@@ -1,0 +1,150 @@
+//! Kernels: the loops that a pass runs over each morsel. Both engines take this form.
+//!
+//! Memory is reached through addresses in `Int` variables. The caller fills each parameter with
+//! one word, and the planner has sized everything that a kernel touches.
+
+use crate::{Bits, BufferId, Measure, Prim, StoredId, Ty};
+use std::fmt;
+
+/// A mutable variable of one type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Var(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Param {
+    RowCount,
+    /// The position of the morsel's first row.
+    FirstRow,
+    Buffer(BufferId),
+    /// Its cells are followed by one of zero bits.
+    Stored(StoredId),
+    StoredLen(StoredId),
+    /// The first slot of one of the kernel's state blocks.
+    State(u32),
+    /// Where to write the pipeline's row counts, as `Int`s. The first is the rows that go on.
+    Counts,
+}
+
+/// The address `base + index * stride + offset`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub base: Var,
+    pub index: Option<(Var, u32)>,
+    pub offset: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SlidingCall {
+    Push,
+    Pop,
+    Get,
+}
+
+/// An operation that the [`crate::Frame`] performs for a kernel.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Service {
+    /// `address, text`: stores a cell in state, with a copy of its bytes that outlives the morsel.
+    KeepText,
+    /// `address` of the state, and for `Push` the value.
+    Sliding { call: SlidingCall, measure: Measure, capacity: u64 },
+    /// `site, row, details…`: gives whether it is an error, not a warning.
+    Report,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Instr {
+    Param(Var, u32),
+    Const(Var, Bits),
+    Move(Var, Var),
+    Apply(Var, Prim, Vec<Var>),
+    Load(Var, Place),
+    Store(Place, Var),
+    Service(Var, Service, Vec<Var>),
+    If { condition: Var, then: Vec<Instr>, otherwise: Vec<Instr> },
+    /// Runs `head`, and for as long as `condition` then holds, `body` and `head` again.
+    While { head: Vec<Instr>, condition: Var, body: Vec<Instr> },
+    /// Leaves for the kernel's `finish`, because this row and those after it must not go on.
+    Exit,
+    /// Exits if the run has been cancelled.
+    Poll,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Kernel {
+    pub params: Vec<Param>,
+    pub vars: Vec<Ty>,
+    /// Setup, then the loop over the rows.
+    pub main: Vec<Instr>,
+    /// Saves state and counts. It runs after an exit too.
+    pub finish: Vec<Instr>,
+}
+
+impl Kernel {
+    pub fn ty(&self, var: Var) -> Ty {
+        self.vars[var.0 as usize]
+    }
+
+    fn write_block(&self, f: &mut fmt::Formatter<'_>, block: &[Instr], depth: usize) -> fmt::Result {
+        let pad = "  ".repeat(depth);
+        let list = |vars: &[Var]| vars.iter().map(Var::to_string).collect::<Vec<_>>().join(", ");
+        for instr in block {
+            match instr {
+                Instr::Param(to, index) => writeln!(f, "{pad}{to} = {:?}", self.params[*index as usize])?,
+                Instr::Const(to, bits) => match self.ty(*to) {
+                    Ty::Float => writeln!(f, "{pad}{to} = {:?}", bits.float())?,
+                    Ty::Text => writeln!(f, "{pad}{to} = text of {} bytes", bits.text().len())?,
+                    ty => writeln!(f, "{pad}{to} = {}", bits.whole(ty))?,
+                },
+                Instr::Move(to, from) => writeln!(f, "{pad}{to} = {from}")?,
+                Instr::Apply(to, prim, operands) => writeln!(f, "{pad}{to} = {prim} {}", list(operands))?,
+                Instr::Load(to, place) => writeln!(f, "{pad}{to} = {place}")?,
+                Instr::Store(place, from) => writeln!(f, "{pad}{place} = {from}")?,
+                Instr::Service(to, service, operands) => writeln!(f, "{pad}{to} = {service:?} {}", list(operands))?,
+                Instr::If { condition, then, otherwise } => {
+                    writeln!(f, "{pad}if {condition}")?;
+                    self.write_block(f, then, depth + 1)?;
+                    if !otherwise.is_empty() {
+                        writeln!(f, "{pad}else")?;
+                        self.write_block(f, otherwise, depth + 1)?;
+                    }
+                }
+                Instr::While { head, condition, body } => {
+                    writeln!(f, "{pad}loop")?;
+                    self.write_block(f, head, depth + 1)?;
+                    writeln!(f, "{pad}  while {condition}")?;
+                    self.write_block(f, body, depth + 1)?;
+                }
+                Instr::Exit => writeln!(f, "{pad}exit")?,
+                Instr::Poll => writeln!(f, "{pad}poll")?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_block(f, &self.main, 3)?;
+        writeln!(f, "    finish")?;
+        self.write_block(f, &self.finish, 3)
+    }
+}
+
+impl fmt::Display for Var {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "v{}", self.0)
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[{}", self.base)?;
+        if let Some((index, stride)) = self.index {
+            write!(f, " + {index} * {stride}")?;
+        }
+        if self.offset != 0 {
+            write!(f, " + {}", self.offset)?;
+        }
+        f.write_str("]")
+    }
+}

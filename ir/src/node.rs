@@ -1,0 +1,250 @@
+//! The nodes of the graph.
+//!
+//! A node is a set of rows, a tuple, or one machine value. A value runs over some rows, or over
+//! none, in which case there is one of it for the whole run. Masks and validity are ordinary
+//! `Bool` values, so a column that cannot be `na` has the constant `true` and costs nothing.
+
+use crate::{Bits, Prim, SiteId, Ty};
+use flux_kinds::Capacity;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// Operands come before their users, so ascending order is an evaluation order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub(crate) u32);
+
+impl NodeId {
+    pub const FALSE: NodeId = NodeId(0);
+    pub const TRUE: NodeId = NodeId(1);
+    /// The `Int` 0.
+    pub const ZERO: NodeId = NodeId(2);
+    pub const NAN: NodeId = NodeId(3);
+    pub const EMPTY_TEXT: NodeId = NodeId(4);
+    /// The one row that single values run over. As a grouping, it is no grouping.
+    pub const UNIT: NodeId = NodeId(5);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Names the variables of a loop, recurrence or window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Binder {
+    /// Its body is still being built.
+    Open(u32),
+    /// Numbered by the height of the binders inside it, so that equal bodies are one node.
+    Closed(u32),
+}
+
+/// Which rows of a sorted or stored table are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Keep {
+    All,
+    First(u64),
+    Last(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Extent {
+    Rows(u64),
+    /// Takes three operands after the flow: each row's time, which never falls, the time at or
+    /// before which rows have left, and the row for a fault to name. More than `max_rows` rows is the fault at `site`.
+    Time { max_rows: u64, site: SiteId },
+}
+
+impl Extent {
+    pub fn max_rows(self) -> u64 {
+        match self {
+            Extent::Rows(max_rows) | Extent::Time { max_rows, .. } => max_rows,
+        }
+    }
+
+    /// The operands that the flow and the extent take together.
+    pub fn operands(self) -> usize {
+        Flow::OPERANDS + if matches!(self, Extent::Time { .. }) { 3 } else { 0 }
+    }
+}
+
+/// A fraction from 0 to 1, held as bits so that nodes can be hashed.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Fraction(u64);
+
+impl Fraction {
+    pub fn new(fraction: f64) -> Fraction {
+        Fraction(fraction.to_bits())
+    }
+
+    pub fn get(self) -> f64 {
+        f64::from_bits(self.0)
+    }
+}
+
+impl std::fmt::Debug for Fraction {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.get().fmt(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Measure {
+    Quantile(Fraction),
+    Distinct,
+}
+
+/// What a stateful node steps through. These are its first four operands, so the same step under
+/// another mask or grouping is another node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Flow {
+    pub rows: NodeId,
+    /// The `Groups` that each have a state of their own, or `UNIT`.
+    pub groups: NodeId,
+    /// Each row's place among `groups`. It is in range wherever `mask` holds.
+    pub group: NodeId,
+    /// A row where this is false leaves the state alone.
+    pub mask: NodeId,
+}
+
+impl Flow {
+    pub const OPERANDS: usize = 4;
+
+    pub fn ungrouped(rows: NodeId, mask: NodeId) -> Flow {
+        Flow { rows, groups: NodeId::UNIT, group: NodeId::ZERO, mask }
+    }
+
+    pub fn of(operands: &[NodeId]) -> Flow {
+        Flow { rows: operands[0], groups: operands[1], group: operands[2], mask: operands[3] }
+    }
+
+    pub fn is_grouped(self) -> bool {
+        self.groups != NodeId::UNIT
+    }
+
+    /// The flow's operands, followed by `rest`.
+    pub fn then(self, rest: &[NodeId]) -> Vec<NodeId> {
+        [&[self.rows, self.groups, self.group, self.mask], rest].concat()
+    }
+}
+
+/// Each comment starts with the operands.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Unit,
+    Source { index: u32, capacity: Capacity },
+    Range(u64),
+    /// `rows, mask, keys…`: a row for each distinct key, in order of first appearance. A key past
+    /// the first `max_groups` is reported at `site`.
+    Groups { max_groups: Capacity, site: SiteId },
+    /// `rows, mask, keys…`: the masked rows, stored and stably sorted. Without keys they keep their order.
+    Sorted { descending: Arc<[bool]>, keep: Keep, capacity: Capacity },
+    /// `rows, count`: each row, `count` times.
+    Expand(Capacity),
+    /// `rows, mask, rows, mask`: the masked rows of one, then of the other.
+    Concat(Capacity),
+    /// Any operands: a name for some rows that the checker tells apart. It never runs.
+    Label,
+
+    Const(Bits),
+    /// Constants for `Gather` to index.
+    Literal(Arc<[Bits]>),
+    Var(Binder, u32),
+    Apply(Prim),
+    /// `value, failed, site, row, details…`: the value, unless `failed` ends the run or warns.
+    Check,
+    /// `source`: a leaf's values or its validity.
+    Input { column: u32, leaf: u32, valid: bool },
+    /// `rows`, from 0. Only rows that a pass can start from have positions.
+    Position,
+    /// `rows` that have positions.
+    Length,
+    /// `expand`: which copy of its parent a row is, from 0.
+    Repeat,
+    /// `rows, value…`: a value of each parent, seen from the rows made out of them.
+    Carry,
+    /// `stored, index`: zero bits if the index is out of range.
+    Gather,
+    /// `sorted`: stored. For the nth row that went in, where it came out.
+    Destination,
+    /// `groups`: each parent row's group, or -1 if it is masked or dropped.
+    GroupId,
+    /// `groups`: stored. One lane of each group's key.
+    Key(u32),
+    /// `groups, rows, mask, keys…`: the finished group with that key, or -1.
+    Lookup,
+
+    /// `inits…, go on, nexts…, check`: a tuple. It repeats while `go on` holds, at most `trips` times.
+    Loop { binder: Binder, lanes: u32, trips: u64 },
+    /// `flow, inits…, nexts…, check`: a tuple, the state after each row. The inits are constants.
+    Recurrence { binder: Binder, lanes: u32 },
+    /// `flow, extent, elements…, merged…`: a tuple, the merge of the window's elements. Variables
+    /// are the older part's lanes, the newer part's lanes, then their two sizes as floats. Rows
+    /// before the first are NaN or zero bits.
+    Window { binder: Binder, lanes: u32, extent: Extent },
+    /// `tuple`.
+    Part(u32),
+    /// `recurrence`: a lane as it stood before the row.
+    Before(u32),
+    /// `recurrence`: stored. A lane after the last row, for each group.
+    Final(u32),
+    /// `flow, value`: the value that many steps earlier, and NaN or zero bits until then.
+    Delay(u64),
+    /// `flow, extent, value`: an order statistic of the window.
+    Sliding { measure: Measure, extent: Extent },
+    /// `flow, value`: stored. An order statistic of each group, NaN if it has no rows.
+    Quantile(Fraction),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub op: Op,
+    /// Rows and tuples have no type, and hold `Bool` here.
+    pub ty: Ty,
+    pub operands: SmallVec<[NodeId; 4]>,
+}
+
+impl Op {
+    pub fn is_rows(&self) -> bool {
+        use Op::*;
+        matches!(self, Unit | Source { .. } | Range(_) | Groups { .. } | Sorted { .. } | Expand(_) | Concat(_))
+    }
+
+    /// Whether it carries state from row to row.
+    pub fn is_stateful(&self) -> bool {
+        matches!(self, Op::Recurrence { .. } | Op::Window { .. } | Op::Delay(_) | Op::Sliding { .. })
+    }
+
+    pub fn binder(&self) -> Option<Binder> {
+        match self {
+            Op::Loop { binder, .. } | Op::Recurrence { binder, .. } | Op::Window { binder, .. } => Some(*binder),
+            _ => None,
+        }
+    }
+}
+
+/// The operands of a `Loop`, `Recurrence` or `Window`, by role.
+pub struct Body<'a> {
+    pub binder: Binder,
+    /// A window's elements, and otherwise the first state.
+    pub inits: &'a [NodeId],
+    pub nexts: &'a [NodeId],
+    /// `TRUE` but for a loop.
+    pub go_on: NodeId,
+    /// Evaluated in each step for its faults.
+    pub check: NodeId,
+}
+
+impl Node {
+    pub fn body(&self) -> Option<Body<'_>> {
+        let all = &self.operands[..];
+        let (binder, lanes, start) = match self.op {
+            Op::Loop { binder, lanes, .. } => (binder, lanes as usize, 0),
+            Op::Recurrence { binder, lanes } => (binder, lanes as usize, Flow::OPERANDS),
+            Op::Window { binder, lanes, extent } => (binder, lanes as usize, extent.operands()),
+            _ => return None,
+        };
+        let (inits, rest) = all[start..].split_at(lanes);
+        let (go_on, rest) = if start == 0 { (rest[0], &rest[1..]) } else { (NodeId::TRUE, rest) };
+        let check = rest.get(lanes).copied().unwrap_or(NodeId::TRUE);
+        Some(Body { binder, inits, nexts: &rest[..lanes], go_on, check })
+    }
+}

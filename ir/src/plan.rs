@@ -1,0 +1,189 @@
+//! The plan: passes, each a tree of pipelines that morsels flow through.
+//!
+//! A step that keeps state sees the morsels in row order. Every other step runs on any thread.
+
+use crate::{Bits, Fraction, Keep, Kernel, OutputLeaf, Resources, Shape, SiteId, Ty};
+use std::sync::Arc;
+
+macro_rules! indices {
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub usize);
+    )*};
+}
+
+indices! {
+    /// A lane of a pipeline's morsel.
+    BufferId;
+    /// A lane that outlives the pass that made it.
+    StoredId;
+    /// A finished table of group keys that later passes look up.
+    IndexId;
+    /// One of a pipeline's row counts. The first counts the morsel's own rows.
+    CountId;
+    PipelineId;
+    KernelId;
+}
+
+pub struct Plan {
+    pub shape: Shape,
+    pub passes: Vec<Pass>,
+    pub kernels: Vec<Kernel>,
+    pub stored: Vec<Stored>,
+    pub index_count: usize,
+    pub resources: Resources,
+    pub morsel_rows: usize,
+}
+
+pub struct Stored {
+    pub ty: Ty,
+    /// Its cells, if they are known before the run.
+    pub given: Option<Arc<[Bits]>>,
+    /// The last pass that reads it.
+    pub last_use: usize,
+}
+
+pub struct Pass {
+    /// They run one after the other. There are several where tables are concatenated.
+    pub feeds: Vec<Feed>,
+    pub pipelines: Vec<Pipeline>,
+}
+
+pub struct Feed {
+    pub origin: Origin,
+    pub pipeline: PipelineId,
+}
+
+/// Where a feed's rows come from. Its lanes are the pipeline's first buffers.
+pub enum Origin {
+    Range(u64),
+    Source { index: usize, columns: Vec<usize>, lanes: Vec<SourceLane>, chunks: Vec<usize> },
+    /// `length` holds the number of rows.
+    Stored { length: StoredId, lanes: Vec<StoredId>, is_groups: bool },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct SourceLane {
+    /// Among the columns that are read.
+    pub column: usize,
+    pub leaf: usize,
+    pub valid: bool,
+}
+
+#[derive(Default)]
+pub struct Pipeline {
+    /// The first `given` arrive with the morsel, and the steps fill the rest.
+    pub buffers: Vec<Ty>,
+    pub given: usize,
+    pub count_slots: usize,
+    /// The most rows in one of its morsels.
+    pub morsel_rows: usize,
+    pub steps: Vec<Step>,
+}
+
+/// Some buffers, and the count of their rows.
+#[derive(Clone, Debug)]
+pub struct Selection {
+    pub count: CountId,
+    pub buffers: Vec<BufferId>,
+}
+
+/// Slots of state: one, or one for each group.
+#[derive(Clone, Debug)]
+pub struct StateBlock {
+    pub slots: Slots,
+    /// A multiple of 16 if the slot holds a cell of that size, and otherwise of 8.
+    pub slot_bytes: u64,
+    /// The cells of a new slot that are not zero bits.
+    pub fills: Vec<Fill>,
+    pub max_slots: u64,
+    /// Lanes to keep after the pass, by their offset in the slot.
+    pub finals: Vec<(u64, StoredId)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Slots {
+    One,
+    /// As many as the groups seen so far.
+    Counted(CountId),
+    /// As many as a finished index has groups.
+    Indexed(IndexId),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Fill {
+    pub offset: u64,
+    pub stride: u64,
+    pub repeat: u64,
+    pub ty: Ty,
+    pub bits: Bits,
+}
+
+pub struct GroupStep {
+    pub mask: Option<BufferId>,
+    pub keys: Vec<BufferId>,
+    /// For faults to name.
+    pub row: Option<BufferId>,
+    pub ids: BufferId,
+    /// Takes the number of groups so far.
+    pub seen: CountId,
+    pub max_groups: u64,
+    pub site: SiteId,
+    pub kept_keys: Vec<(usize, StoredId)>,
+    pub length: Option<StoredId>,
+    pub index: Option<IndexId>,
+}
+
+pub struct SortStep {
+    /// The keys come first.
+    pub rows: Selection,
+    pub descending: Arc<[bool]>,
+    pub keep: Keep,
+    /// The most rows that go in.
+    pub capacity: u64,
+    /// By their place in `rows`.
+    pub kept: Vec<(usize, StoredId)>,
+    pub length: Option<StoredId>,
+    pub destinations: Option<StoredId>,
+}
+
+pub struct QuantileStep {
+    /// The values, and then their groups unless there is one slot.
+    pub rows: Selection,
+    pub slots: Slots,
+    pub capacity: u64,
+    pub results: Vec<(Fraction, StoredId)>,
+}
+
+pub enum Step {
+    Kernel { kernel: KernelId, state: Vec<StateBlock> },
+    Group(GroupStep),
+    Lookup { index: IndexId, mask: Option<BufferId>, keys: Vec<BufferId>, ids: BufferId },
+    /// Sends rows on to another pipeline. With `times`, each row goes that many times, and the
+    /// child's last given buffer numbers the copies.
+    Forward { rows: Selection, times: Option<BufferId>, child: PipelineId },
+    Sort(SortStep),
+    Quantile(QuantileStep),
+    Output { output: usize, count: CountId, columns: Vec<Vec<OutputLeaf<BufferId>>> },
+}
+
+impl Pass {
+    /// Reading off the groups or single values that a pass left is part of that pass, not another.
+    pub fn is_finish(&self) -> bool {
+        self.feeds.iter().all(|feed| matches!(feed.origin, Origin::Range(1) | Origin::Stored { is_groups: true, .. }))
+    }
+}
+
+impl Plan {
+    /// A thread that waits for its turn reads ahead, up to this many rows of its chunk.
+    pub const LOOKAHEAD_ROWS: u64 = 1 << 20;
+    /// Rows that are made or stored are cut into chunks of this many morsels.
+    pub const MORSELS_PER_CHUNK: u64 = 4;
+    /// The longest text that a step may build from its own state.
+    pub const STATE_TEXT_BYTES: u64 = 64 << 10;
+
+    pub fn pass_count(&self) -> usize {
+        self.passes.iter().filter(|pass| !pass.is_finish()).count()
+    }
+}

@@ -1,0 +1,130 @@
+//! Primitives that are Rust functions. Both engines call the same function, so they cannot disagree.
+
+use crate::{Bits, Text, TextArena, Ty};
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+type Function = dyn Fn(&Operands<'_>, &mut TextArena) -> Bits + Send + Sync;
+type Growth = dyn Fn(&[u64]) -> u64 + Send + Sync;
+
+/// A total, pure function. Its name, which spells out its constant options, is its identity.
+pub struct Routine {
+    name: String,
+    operands: Vec<Ty>,
+    result: Ty,
+    function: Box<Function>,
+    longest: Option<Box<Growth>>,
+    /// Neighbouring rows usually pass the same operand, so a kernel remembers the last answer.
+    pub repeats: bool,
+    /// A larger first operand never gives a smaller result.
+    pub increasing: bool,
+    /// The heap that a thread needs to run it.
+    pub scratch_bytes: u64,
+}
+
+impl Routine {
+    /// What a `Text` routine gives in place of a result. It reads as an empty string.
+    pub const NO_TEXT: Text = Text(1 << 127);
+
+    pub fn new<R: Into<Bits>>(
+        name: impl Into<String>,
+        operands: &[Ty],
+        result: Ty,
+        function: impl Fn(&Operands<'_>) -> R + Send + Sync + 'static,
+    ) -> Routine {
+        assert!(result != Ty::Text, "a text routine must bound its result");
+        Routine::build(name.into(), operands, result, Box::new(move |operands, _| function(operands).into()), None)
+    }
+
+    /// `function` copies its result into the arena. `longest` bounds the result's bytes, given
+    /// the same bound for each operand.
+    pub fn text(
+        name: impl Into<String>,
+        operands: &[Ty],
+        longest: impl Fn(&[u64]) -> u64 + Send + Sync + 'static,
+        function: impl Fn(&Operands<'_>, &mut TextArena) -> Option<Text> + Send + Sync + 'static,
+    ) -> Routine {
+        let total = move |operands: &Operands<'_>, arena: &mut TextArena| {
+            function(operands, arena).unwrap_or(Routine::NO_TEXT).into()
+        };
+        Routine::build(name.into(), operands, Ty::Text, Box::new(total), Some(Box::new(longest)))
+    }
+
+    fn build(name: String, operands: &[Ty], result: Ty, function: Box<Function>, longest: Option<Box<Growth>>) -> Routine {
+        let operands = operands.to_vec();
+        Routine { name, operands, result, function, longest, repeats: false, increasing: false, scratch_bytes: 0 }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn operands(&self) -> &[Ty] {
+        &self.operands
+    }
+
+    pub fn result(&self) -> Ty {
+        self.result
+    }
+
+    pub fn longest_result(&self, longest_operands: &[u64]) -> u64 {
+        self.longest.as_ref().map_or(0, |longest| longest(longest_operands).min(Text::MAX_BYTES as u64))
+    }
+
+    /// # Safety
+    /// `cells` have the routine's operand types, and its `Text` cells are readable.
+    #[inline]
+    pub unsafe fn call(&self, cells: &[Bits], arena: &mut TextArena) -> Bits {
+        (self.function)(&Operands { cells, types: &self.operands }, arena)
+    }
+}
+
+impl PartialEq for Routine {
+    fn eq(&self, other: &Routine) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Routine {}
+
+impl Hash for Routine {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+impl fmt::Debug for Routine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+/// A routine's view of its operands.
+pub struct Operands<'a> {
+    cells: &'a [Bits],
+    types: &'a [Ty],
+}
+
+impl Operands<'_> {
+    pub fn bits(&self, at: usize) -> Bits {
+        self.cells[at]
+    }
+
+    pub fn int(&self, at: usize) -> i64 {
+        self.cells[at].int()
+    }
+
+    pub fn float(&self, at: usize) -> f64 {
+        self.cells[at].float()
+    }
+
+    pub fn wide(&self, at: usize) -> i128 {
+        self.cells[at].wide()
+    }
+
+    pub fn str(&self, at: usize) -> &str {
+        assert!(self.types[at] == Ty::Text);
+        // SAFETY: `Routine::call` was promised that its text operands are readable.
+        unsafe { bytemuck::cast_ref::<u128, Text>(&self.cells[at].0).as_str() }
+    }
+}

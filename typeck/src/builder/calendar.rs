@@ -1,0 +1,237 @@
+//! The functions of `time`.
+
+use super::temporal::{NANOS_PER_DAY, step_nanos};
+use super::text::{NoText, written};
+use super::{Arithmetic, Builder, Checked, Failure};
+use crate::value::{Scalar, Value};
+use flux_ir::{Code, NodeId, Prim, Routine, Ty};
+use flux_kinds::{Kind, Repr, Tick};
+use flux_stdlib::calendar::{self, TimeFormat, Zone};
+
+#[derive(Clone, Copy)]
+pub enum CalendarField {
+    OfDay(&'static str, fn(i64) -> i64),
+    /// The seconds in one of its units, and how many of them fill the next.
+    OfClock(i64, i64),
+}
+
+#[derive(Clone, Copy)]
+pub enum Period {
+    /// In nanoseconds.
+    Fixed(i128),
+    /// Gives the first day of the period that a day is in.
+    Calendar(&'static str, fn(i64) -> i64),
+}
+
+/// The heap that looking a time up in a zone, or formatting it, may take.
+const ZONE_SCRATCH_BYTES: u64 = 64 << 10;
+
+/// A zone with its name, or `None` for UTC.
+pub type Tz = Option<(String, Zone)>;
+
+fn per_day(kind: &Kind) -> i64 {
+    NANOS_PER_DAY / step_nanos(kind)
+}
+
+impl Builder {
+    pub fn time_zone(&mut self, name: Option<&Value>) -> Checked<Tz> {
+        let Some(name) = name else { return Ok(None) };
+        let name = self.constant_text(name, "`tz`")?;
+        match Zone::named(&name) {
+            _ if name == "UTC" => Ok(None),
+            Some(zone) => Ok(Some((name, zone))),
+            None => {
+                let failure = Failure::new(Code::ErrArg, format!("there is no time zone called {name:?}"));
+                Err(failure.help(match super::table::nearest(&name, Zone::names().iter().map(String::as_str)) {
+                    Some(near) => format!("did you mean {near:?}?"),
+                    None => "write a name such as \"Europe/Paris\", or an offset such as \"+05:30\"".to_owned(),
+                }))
+            }
+        }
+    }
+
+    pub(super) fn moment_operand(&mut self, value: &Value, subject: &str) -> Checked<Scalar> {
+        match value {
+            Value::Scalar(moment @ Scalar { kind: Kind::Date | Kind::Time(_), .. }) => Ok(moment.clone()),
+            Value::Scalar(na @ Scalar { kind: Kind::Any, .. }) => Ok(self.widen(na, &Kind::TIME)),
+            Value::Scalar(Scalar { kind: Kind::Str, value: node, .. }) if !self.hints.contains_key(node) => {
+                Err(self.wrong_kind(subject, "a date or a time", value).help("parse it with `.as(time)` or `parseTime`"))
+            }
+            other => Err(self.wrong_kind(subject, "a date or a time", other)),
+        }
+    }
+
+    /// What the clocks of the zone show. A date is the same everywhere.
+    fn local(&mut self, moment: &Scalar, tz: &Tz) -> NodeId {
+        let (Some((name, zone)), Kind::Time(tick)) = (tz.clone(), &moment.kind) else { return moment.value };
+        let per_second = tick.per_second();
+        let mut offset = Routine::new(format!("offset({name})"), &[Ty::Int], Ty::Int, move |x| zone.offset_seconds(x.int(0), 1));
+        (offset.repeats, offset.scratch_bytes) = (true, ZONE_SCRATCH_BYTES);
+        let second = self.apply_with(Prim::Div, moment.value, per_second);
+        let offset = self.call(offset, &[second]);
+        let offset = self.apply_with(Prim::Mul, offset, per_second);
+        self.op2(Prim::Add, moment.value, offset)
+    }
+
+    /// The moment at which the zone's clocks show `ticks` after the start of `day`.
+    fn at_local(&mut self, like: &Scalar, day: NodeId, ticks: NodeId, tz: &Tz) -> Scalar {
+        let midnight = self.apply_with(Prim::Mul, day, per_day(&like.kind));
+        let mut value = self.op2(Prim::Add, midnight, ticks);
+        let wraps = [self.apply_with(Prim::MulOverflows, day, per_day(&like.kind)), self.op2(Prim::AddOverflows, midnight, ticks)];
+        let mut overflows = self.or(wraps[0], wraps[1]);
+        if let (Some((name, zone)), Kind::Time(tick)) = (tz.clone(), &like.kind) {
+            let per_second = tick.per_second();
+            let mut to_utc = Routine::new(format!("to_utc({name}, {tick:?})"), &[Ty::Int], Ty::Wide, move |x| {
+                zone.to_utc(x.int(0), per_second).map(i128::from)
+            });
+            (to_utc.repeats, to_utc.scratch_bytes) = (true, ZONE_SCRATCH_BYTES);
+            let utc = self.call(to_utc, &[value]);
+            let failed = self.failed_wide(utc);
+            (value, overflows) = (self.op1(Prim::Narrow, utc), self.or(overflows, failed));
+        }
+        self.within_calendar(like.with(like.kind.clone(), value), overflows)
+    }
+
+    fn of_day(&mut self, name: &str, function: fn(i64) -> i64, day: NodeId) -> NodeId {
+        let mut routine = Routine::new(name, &[Ty::Int], Ty::Int, move |x| function(x.int(0)));
+        (routine.repeats, routine.increasing) = (true, name == "year" || name.starts_with("start"));
+        self.call(routine, &[day])
+    }
+
+    pub fn calendar_field(&mut self, field: CalendarField, value: &Value, tz: &Tz) -> Checked {
+        self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
+            let moment = builder.moment_operand(&cells[0], "a calendar field")?;
+            let local = builder.local(&moment, tz);
+            let number = match (field, &moment.kind) {
+                (CalendarField::OfDay(name, function), kind) => {
+                    let day = builder.apply_with(Prim::Div, local, per_day(kind));
+                    builder.of_day(name, function, day)
+                }
+                (CalendarField::OfClock(seconds, count), Kind::Time(tick)) => {
+                    let units = builder.apply_with(Prim::Div, local, seconds * tick.per_second());
+                    builder.apply_with(Prim::Mod, units, count)
+                }
+                _ => NodeId::ZERO,
+            };
+            Ok(moment.with(Kind::INT, number).into())
+        })
+    }
+
+    pub fn truncate(&mut self, value: &Value, period: Period, tz: &Tz) -> Checked {
+        self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
+            let moment = builder.moment_operand(&cells[0], "`truncate`")?;
+            let local = builder.local(&moment, tz);
+            let day = builder.apply_with(Prim::Div, local, per_day(&moment.kind));
+            let step = i128::from(step_nanos(&moment.kind));
+            let too_long = || Failure::new(Code::ErrArg, "this period is longer than the calendar");
+            let first_day = match period {
+                Period::Calendar(name, start) => builder.of_day(name, start, day),
+                Period::Fixed(nanos) if nanos % i128::from(NANOS_PER_DAY) == 0 => {
+                    let days = i32::try_from(nanos / i128::from(NANOS_PER_DAY)).map_err(|_| too_long())?;
+                    // Weeks start on Monday, and 1970 began on a Thursday.
+                    let from_start = builder.apply_with(Prim::Add, day, if days % 7 == 0 { 3 } else { 0 });
+                    let into_period = builder.apply_with(Prim::Mod, from_start, days);
+                    builder.op2(Prim::Sub, day, into_period)
+                }
+                Period::Fixed(nanos) if step % nanos == 0 => return Ok(moment.into()),
+                Period::Fixed(nanos) if nanos % step != 0 => {
+                    return Err(Failure::new(Code::ErrArg, format!("this period is not a whole number of a {}'s steps", moment.kind))
+                        .help("convert with `.as(time)` or `.as(time(ns))` first"));
+                }
+                Period::Fixed(nanos) => {
+                    let steps = i64::try_from(nanos / step).map_err(|_| too_long())?;
+                    let into_period = builder.apply_with(Prim::Mod, local, steps);
+                    let start = moment.with(moment.kind.clone(), builder.op2(Prim::Sub, moment.value, into_period));
+                    let wraps = builder.op2(Prim::SubOverflows, moment.value, into_period);
+                    return Ok(builder.within_calendar(start, wraps).into());
+                }
+            };
+            Ok(builder.at_local(&moment, first_day, NodeId::ZERO, tz).into())
+        })
+    }
+
+    /// `addMonths` if `in_months`, and otherwise `addDays`. The time on the zone's clocks stays.
+    pub fn add_to_calendar(&mut self, in_months: bool, value: &Value, count: &Value, tz: &Tz) -> Checked {
+        self.by_element(&[value.clone(), count.clone()], &mut |builder, cells| {
+            let moment = builder.moment_operand(&cells[0], "calendar arithmetic")?;
+            let count = builder.whole_operand(&cells[1], "calendar arithmetic")?;
+            let local = builder.local(&moment, tz);
+            let [day, ticks] = [Prim::Div, Prim::Mod].map(|prim| builder.apply_with(prim, local, per_day(&moment.kind)));
+            let routine = Routine::new(format!("add_to_calendar({in_months})"), &[Ty::Int; 2], Ty::Int, move |x| {
+                let moved = if in_months { calendar::add_months(x.int(0), x.int(1)) } else { x.int(0).checked_add(x.int(1)) };
+                moved.unwrap_or(i64::MAX)
+            });
+            let day = builder.call(routine, &[day, count.value]);
+            let both = builder.of_both(&moment, &count, moment.kind.clone(), moment.value);
+            Ok(builder.at_local(&both, day, ticks, tz).into())
+        })
+    }
+
+    pub fn parse_time(&mut self, value: &Value, format: &str, tz: &Tz) -> Checked {
+        let (name, format, zone) = time_format("parse_time", format, tz)?;
+        let mut routine = Routine::new(name, &[Ty::Text], Ty::Wide, move |x| format.parse(x.str(0), &zone).map(i128::from));
+        routine.scratch_bytes = ZONE_SCRATCH_BYTES;
+        let routine = std::sync::Arc::new(routine);
+        self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
+            let text = builder.text_operand(&cells[0], "`parseTime`")?;
+            let wide = builder.apply(Prim::Call(routine.clone()), &[text.value]);
+            let (time, failed) = (text.with(Kind::TIME, builder.op1(Prim::Narrow, wide)), builder.failed_wide(wide));
+            Ok(builder.or_else(&text, time, failed, Some("the text must match the format exactly")).into())
+        })
+    }
+
+    pub fn format_time(&mut self, value: &Value, format: &str, tz: &Tz) -> Checked {
+        self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
+            let moment = builder.moment_operand(&cells[0], "`formatTime`")?;
+            let (tick, tz) = if let Kind::Time(tick) = moment.kind { (tick, tz) } else { (Tick::Micro, &None) };
+            let moment = builder.widen(&moment, &Kind::Time(tick));
+            let (name, format, zone) = time_format(&format!("format_time_{tick:?}"), format, tz)?;
+            let longest = format.longest();
+            let mut routine = Routine::text(name, &[Ty::Int], move |_| longest, move |x, arena| {
+                written(arena, |out| format.format(x.int(0), tick.per_second(), &zone, out))
+            });
+            routine.scratch_bytes = ZONE_SCRATCH_BYTES;
+            let text = moment.with(Kind::Str, builder.call(routine, &[moment.value]));
+            Ok(builder.unless_no_text(text, NoText::IsNa).into())
+        })
+    }
+
+    /// The time that is `count` units after the start of 1970.
+    pub fn after_epoch(&mut self, count: &Value, unit: &Value) -> Checked {
+        let nanos = self.constant_duration(unit, "`unit`")?;
+        let tick = if nanos % 1000 == 0 { Tick::Micro } else { Tick::Nano };
+        self.by_scalar(count, |builder, cell| {
+            let count = builder.number_operand(cell, "`fromEpoch`")?;
+            let time = Kind::Time(tick);
+            if let (Some(Repr::Int), Ok(ticks)) = (count.kind.repr(), i64::try_from(nanos / i128::from(tick.nanos()))) {
+                let moment = count.with(time, builder.apply_with(Prim::Mul, count.value, ticks));
+                let overflows = builder.apply_with(Prim::MulOverflows, count.value, ticks);
+                return Ok(builder.within_calendar(moment, overflows).into());
+            }
+            let unit = builder.scalar(unit)?;
+            let span = builder.scaled_duration(Arithmetic::Multiply, &unit, &count.into())?;
+            builder.combine(Arithmetic::Add, &Scalar::new(time, NodeId::ZERO).into(), &span.into())
+        })
+    }
+
+    /// The whole units from the start of 1970, rounded down.
+    pub fn since_epoch(&mut self, value: &Value, unit: &Value) -> Checked {
+        let nanos = self.constant_duration(unit, "`unit`")?;
+        self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
+            let moment = builder.moment_operand(&cells[0], "`toEpoch`")?;
+            let step = i128::from(step_nanos(&moment.kind));
+            if let (0, Ok(steps)) = (nanos % step, i64::try_from(nanos / step)) {
+                return Ok(moment.with(Kind::INT, builder.apply_with(Prim::Div, moment.value, steps)).into());
+            }
+            let span = moment.with(Kind::Duration, builder.nanos(&moment));
+            builder.combine(Arithmetic::FloorDivide, &span.into(), unit)
+        })
+    }
+}
+
+fn time_format(routine: &str, format: &str, tz: &Tz) -> Checked<(String, TimeFormat, Zone)> {
+    let compiled = TimeFormat::new(format)
+        .map_err(|reason| Failure::new(Code::ErrArg, format!("this time format is not valid: {reason}")))?;
+    let (name, zone) = tz.clone().unwrap_or_else(|| ("UTC".to_owned(), Zone::utc()));
+    Ok((format!("{routine}({format:?}, {name})"), compiled, zone))
+}

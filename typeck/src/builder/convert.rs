@@ -1,0 +1,259 @@
+//! `.as` and `.tryAs`.
+
+use super::lift::different_lengths;
+use super::table::missing_field;
+use super::temporal::{SECOND_PLACES, step_nanos};
+use super::{Arithmetic, Builder, Checked, Constant, Failure, Spec};
+use crate::value::{Fields, Scalar, Table, Value};
+use flux_ir::{Bits, Code, Diagnostic, NodeId, Prim, Routine, Ty, spell_cell};
+use flux_kinds::{Conversion, Dim, Kind, Name, Repr, Tick};
+use flux_stdlib::decimal::{self, Rounding};
+use flux_stdlib::parse;
+use num_traits::{One, ToPrimitive};
+
+/// No number, time or duration is spelled in more bytes.
+const LONGEST_SPELLING: u64 = 64;
+
+/// A converted scalar, and where the conversion failed although there was a value.
+type Attempt = (Scalar, NodeId);
+
+impl Builder {
+    pub fn convert(&mut self, value: &Value, spec: &Spec, lenient: bool) -> Checked {
+        match (value, spec) {
+            (Value::Table(table), Spec::Record(wanted) | Spec::Table(wanted, _)) => {
+                Ok(Table { scope: table.scope, fields: self.convert_fields(&table.fields, wanted, lenient)? }.into())
+            }
+            (Value::Record(fields), Spec::Record(wanted)) => Ok(self.convert_fields(fields, wanted, lenient)?.into()),
+            (Value::Column(_), Spec::Column(cell, _)) => self.convert(value, cell, lenient),
+            (Value::Column(column), _) => Ok(Value::over(Some(column.scope), self.convert(&column.cell, spec, lenient)?)),
+            (Value::Vector(_) | Value::Sequence(_), _) => {
+                let element = match (spec, value.vector_len()) {
+                    (Spec::Vector(_, Some(len)), Some(own)) if own != *len => return Err(different_lengths(own, *len)),
+                    (Spec::Vector(element, _), _) => element,
+                    _ => spec,
+                };
+                self.each_element(value, &mut |builder, part| builder.convert(part, element, lenient))
+            }
+            (Value::Constant(_) | Value::Scalar(_), Spec::Number { .. } | Spec::Exactly(_)) => {
+                Ok(self.convert_scalar(value, spec, lenient)?.into())
+            }
+            (Value::Table(_) | Value::Record(_), _) => Err(Failure::new(
+                Code::ErrKind,
+                format!("cannot convert {} to {spec}", self.describe(value)),
+            )
+            .help("name the fields to convert, as in `.as({ px: price })`")),
+            _ => Err(self.wrong_kind("`.as`", &format!("something that converts to {spec}"), value)),
+        }
+    }
+
+    fn convert_fields(&mut self, fields: &Fields, wanted: &[(Name, Spec)], lenient: bool) -> Checked<Fields> {
+        let mut converted = fields.clone();
+        for (name, spec) in wanted {
+            let field = fields.get(name).ok_or_else(|| missing_field(name, fields, "the value"))?;
+            converted[name] = self.convert(field, spec, lenient)?;
+        }
+        Ok(converted)
+    }
+
+    fn convert_scalar(&mut self, value: &Value, spec: &Spec, lenient: bool) -> Checked<Scalar> {
+        let Some(target) = spec.parsed_kind() else { return Ok(Scalar::NA) };
+        let x = match (value, &target) {
+            (Value::Constant(constant), Kind::Number(..)) => return Ok(self.constant_as(constant, &target)),
+            _ => self.scalar(value)?,
+        };
+        let exact = |scalar: Scalar| (scalar, NodeId::FALSE);
+        let (converted, failed) = match (&x.kind, &target) {
+            (Kind::Any, _) => exact(self.widen(&x, &target)),
+            (Kind::Str, Kind::Str) | (Kind::Signal, Kind::Signal) | (Kind::Duration, Kind::Duration) => exact(x.clone()),
+            (_, Kind::Str) => exact(self.spelled(&x)),
+            (Kind::Str, _) => self.parsed(&x, &target),
+            (Kind::Signal, Kind::Number(..)) => {
+                let bit = x.with(Kind::INT, self.op1(Prim::BoolToInt, x.value));
+                self.convert_number(&bit, spec)?
+            }
+            (Kind::Number(..), Kind::Number(..)) => self.convert_number(&x, spec)?,
+            (Kind::Duration, Kind::Number(repr, _)) => {
+                let exact_seconds = x.with(Kind::Number(Repr::Decimal(SECOND_PLACES), Dim::unit("s")), x.value);
+                let seconds = if *repr == Repr::Float { self.seconds(&x) } else { exact_seconds };
+                self.convert_number(&seconds, spec)?
+            }
+            (Kind::Number(..), Kind::Duration) => {
+                let seconds = Spec::Number { repr: Some(Repr::Decimal(SECOND_PLACES)), dim: Some(Dim::unit("s")) };
+                let (seconds, failed) = self.convert_number(&x, &seconds)?;
+                (seconds.with(Kind::Duration, seconds.value), failed)
+            }
+            (Kind::Date | Kind::Time(_), Kind::Date | Kind::Time(_)) => self.convert_moment(&x, &target),
+            (from, _) => {
+                let fix = match (from, &target) {
+                    (Kind::Number(..), Kind::Signal) => "compare it, as in `x != 0`",
+                    (Kind::Number(..), _) => "use `fromEpoch(n, 1s)`, with the unit that it counts",
+                    (Kind::Date | Kind::Time(_), Kind::Number(..)) => "use `toEpoch(t, 1s)`, with the unit to count in",
+                    _ => "the two have nothing in common",
+                };
+                let code = if *from == Kind::Signal || target == Kind::Signal { Code::ErrKind } else { Code::ErrDim };
+                return Err(Failure::new(code, format!("cannot convert {from} to {spec}")).help(fix));
+            }
+        };
+        Ok(self.or_else(&x, converted, failed, (!lenient).then_some("`tryAs` gives `na` where a value does not convert")))
+    }
+
+    /// Where `from` was known but did not convert: `ErrData` with the `fix`, or `na` if there is none.
+    pub(super) fn or_else(&mut self, from: &Scalar, converted: Scalar, failed: NodeId, fix: Option<&str>) -> Scalar {
+        let (known, succeeded) = (self.known(from), self.not(failed));
+        let Some(fix) = fix else { return Scalar { poison: converted.poison, ..self.keep_if(&converted, succeeded) } };
+        let fix = self.hints.get(&from.value).map_or(fix, String::as_str);
+        let diagnostic = Diagnostic::new(Code::ErrData, format!("a value does not convert to {}", converted.kind)).help(fix);
+        let failed = self.and(failed, known);
+        let own = self.poison(failed, diagnostic, (from.kind == Kind::Str).then_some(from.value));
+        Scalar { poison: self.either(converted.poison, own), ..converted }
+    }
+
+    pub(super) fn spelled(&mut self, x: &Scalar) -> Scalar {
+        // A cell under `na` may be no date at all, and NaN has no spelling.
+        let (known, zero) = (self.known(x), self.constant(self.ty(x.value), Bits(0)));
+        let (cell, kind) = (self.select(known, x.value, zero), x.kind.clone());
+        let longest = |_: &[u64]| LONGEST_SPELLING;
+        let routine = Routine::text(format!("spell({kind})"), &[Ty::of(&kind)], longest, move |operands, arena| {
+            Some(arena.copy(&spell_cell(&kind, operands.bits(0))))
+        });
+        let text = self.call(routine, &[cell]);
+        self.derived(x, Kind::Str, text)
+    }
+
+    fn parsed(&mut self, text: &Scalar, kind: &Kind) -> Attempt {
+        let (name, target) = (format!("parse({kind})"), kind.clone());
+        if kind.is_float() {
+            let routine = Routine::new(name, &[Ty::Text], Ty::Float, |operands| {
+                parse::float(operands.str(0).trim().as_bytes()).unwrap_or(f64::NAN)
+            });
+            let number = self.call(routine, &[text.value]);
+            return (self.derived(text, kind.clone(), number), self.op1(Prim::IsNan, number));
+        }
+        let routine = Routine::new(name, &[Ty::Text], Ty::Wide, move |operands| {
+            let text = operands.str(0).trim().as_bytes();
+            match target {
+                Kind::Number(Repr::Decimal(places), _) => parse::decimal(text, places),
+                Kind::Number(..) => parse::int(text).map(i128::from),
+                Kind::Signal => parse::signal(text).map(i128::from),
+                Kind::Date => parse::date(text).map(i128::from),
+                Kind::Time(tick) => parse::time(text, tick.per_second()).map(i128::from),
+                _ => parse::duration(text),
+            }
+        });
+        let wide = self.call(routine, &[text.value]);
+        let value = match Ty::of(kind) {
+            Ty::Bool => self.apply_with(Prim::Eq, wide, 1),
+            Ty::Int => self.op1(Prim::Narrow, wide),
+            _ => wide,
+        };
+        (self.derived(text, kind.clone(), value), self.failed_wide(wide))
+    }
+
+    fn convert_moment(&mut self, x: &Scalar, kind: &Kind) -> Attempt {
+        let (from, to) = (step_nanos(&x.kind), step_nanos(kind));
+        if from <= to {
+            return (x.with(kind.clone(), self.apply_with(Prim::Div, x.value, to / from)), NodeId::FALSE);
+        }
+        let value = self.apply_with(Prim::Mul, x.value, from / to);
+        let may_fail = *kind == Kind::Time(Tick::Nano);
+        (x.with(kind.clone(), value), if may_fail { self.apply_with(Prim::MulOverflows, x.value, from / to) } else { NodeId::FALSE })
+    }
+
+    fn convert_number(&mut self, x: &Scalar, spec: &Spec) -> Checked<Attempt> {
+        let (Kind::Number(own_repr, own_dim), Spec::Number { repr, dim }) = (&x.kind, spec) else {
+            return Ok((x.clone(), NodeId::FALSE));
+        };
+        let is_decimal = matches!(own_repr, Repr::Decimal(_));
+        let written = dim.as_ref().unwrap_or(own_dim);
+        let mut x = x.clone();
+        let dim = if dim.is_none() || own_dim.is_none() {
+            written.clone()
+        } else if let Some(labelled) = own_dim.labelled(written) {
+            labelled
+        } else if let Some(conversion) = flux_kinds::conversion(own_dim, written) {
+            let is_exact = is_decimal || (*own_repr == Repr::Int && repr.is_some_and(|repr| repr != Repr::Float));
+            x = if is_exact { self.scaled_exactly(&x, &conversion)? } else { self.scaled_as_float(&x, &conversion) };
+            written.clone()
+        } else if written.is_none() {
+            Dim::NONE
+        } else {
+            return Err(Failure::new(Code::ErrDim, format!("cannot convert {own_dim} to {written}"))
+                .help("to relabel it on purpose, go through a plain number: `.as(num).as(…)`"));
+        };
+        let scaled_repr = x.kind.repr().unwrap_or(*own_repr);
+        let repr = repr.unwrap_or(if is_decimal { scaled_repr } else { Repr::Float });
+        Ok(self.represented(&x, Kind::Number(repr, dim)))
+    }
+
+    fn scaled_as_float(&mut self, x: &Scalar, conversion: &Conversion) -> Scalar {
+        let x = self.widen(x, &Kind::NUM);
+        let value = x.value;
+        let is_small = conversion.ratio.numer().bits().max(conversion.ratio.denom().bits()) <= 53;
+        let scaled = match conversion.ratio.numer().to_f64().zip(conversion.ratio.denom().to_f64()) {
+            // Both parts are exact doubles, so 3 ft is 0.9144 m to the last bit.
+            Some((above, below)) if is_small && conversion.powers.is_empty() => {
+                let (above, below) = (self.float(above), self.float(below));
+                formula!(self, ((value * above) / below))
+            }
+            _ => {
+                let powers = conversion.powers.iter().map(|&(base, exponent)| libm::pow(base, exponent)).product();
+                let inexact = Constant::from_float(powers).map(|powers| powers.map(|ratio| ratio * &conversion.ratio));
+                let factor = self.float(inexact.map_or(powers, |factor| factor.to_float()));
+                formula!(self, (value * factor))
+            }
+        };
+        x.with(Kind::NUM, scaled)
+    }
+
+    fn scaled_exactly(&mut self, x: &Scalar, conversion: &Conversion) -> Checked<Scalar> {
+        if !conversion.powers.is_empty() {
+            return Err(Failure::new(Code::ErrRepr, "the factor between these units has no exact decimal form")
+                .help("convert with `.as(f64)` first"));
+        }
+        let factor = Constant::new(conversion.ratio.clone(), true);
+        let x = self.widen(x, &Kind::decimal(x.kind.repr().map_or(0, Repr::places))).into();
+        let scaled = match factor.places() {
+            Ok(_) => self.combine(Arithmetic::Multiply, &x, &factor.into())?,
+            Err(_) => {
+                let above = factor.map(|ratio| ratio.numer().clone().into());
+                let x = if above.ratio.is_one() { x } else { self.combine(Arithmetic::Multiply, &x, &above.into())? };
+                self.combine(Arithmetic::Divide, &x, &factor.map(|ratio| ratio.denom().clone().into()).into())?
+            }
+        };
+        self.scalar(&scaled)
+    }
+
+    /// Changes the representation, rounding half to even.
+    fn represented(&mut self, x: &Scalar, kind: Kind) -> Attempt {
+        let (Some(from), Some(to)) = (x.kind.repr(), kind.repr()) else { return (x.clone(), NodeId::FALSE) };
+        let (value, failed) = match (from, to) {
+            (_, Repr::Float) | (Repr::Int, Repr::Int) => return (self.widen(x, &kind), NodeId::FALSE),
+            (Repr::Float, Repr::Int) => {
+                let rounded = self.op1(Prim::Nearest, x.value);
+                let (lowest, past_highest) = (self.float(i64::MIN as f64), self.float(-(i64::MIN as f64)));
+                let bounds = [self.op2(Prim::FLe, lowest, rounded), self.op2(Prim::FLt, rounded, past_highest)];
+                let fits = self.all(bounds);
+                (self.op1(Prim::FloatToInt, rounded), self.not(fits))
+            }
+            (Repr::Float, Repr::Decimal(places)) => {
+                let routine = Routine::new(format!("to_decimal({places})"), &[Ty::Float], Ty::Wide, move |operands| {
+                    decimal::from_float(operands.float(0), places)
+                });
+                let scaled = self.call(routine, &[x.value]);
+                (scaled, self.failed_wide(scaled))
+            }
+            _ => {
+                let (mut value, mut failed) = self.scale_up(x.value, to.places().saturating_sub(from.places()));
+                if to.places() < from.places() {
+                    let (one, shift) = (self.wide(1), i32::from(to.places()) - i32::from(from.places()));
+                    value = self.shifted_quotient(value, one, shift, Rounding::HalfEven);
+                }
+                if to == Repr::Int {
+                    (value, failed) = self.narrowed(value);
+                }
+                (value, failed)
+            }
+        };
+        (self.derived(x, kind, value), failed)
+    }
+}

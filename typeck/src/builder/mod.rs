@@ -1,0 +1,324 @@
+//! Adds nodes to the graph, checking kinds as it goes. It knows no syntax.
+
+/// A formula over `Float` nodes, bracketed in full so that its order of operations is plain to see.
+macro_rules! formula {
+    ($b:expr, ($l:tt + $r:tt)) => { formula!(@apply $b, FAdd, $l, $r) };
+    ($b:expr, ($l:tt - $r:tt)) => { formula!(@apply $b, FSub, $l, $r) };
+    ($b:expr, ($l:tt * $r:tt)) => { formula!(@apply $b, FMul, $l, $r) };
+    ($b:expr, ($l:tt / $r:tt)) => { formula!(@apply $b, FDiv, $l, $r) };
+    ($b:expr, $number:literal) => { $b.float($number) };
+    ($b:expr, $node:ident) => { $node };
+    (@apply $b:expr, $prim:ident, $l:tt, $r:tt) => {{
+        let operands = [formula!($b, $l), formula!($b, $r)];
+        $b.apply(flux_ir::Prim::$prim, &operands)
+    }};
+}
+
+mod along;
+mod annotate;
+mod arithmetic;
+mod asof;
+mod calendar;
+mod compare;
+mod constant;
+mod convert;
+mod group;
+mod join;
+mod lift;
+mod math;
+mod moments;
+mod offset;
+mod poison;
+mod recurrence;
+mod reduce;
+mod reorder;
+mod reshape;
+mod result;
+mod source;
+mod table;
+mod temporal;
+mod text;
+mod unify;
+mod vector;
+mod window;
+
+pub use annotate::Spec;
+pub use arithmetic::Arithmetic;
+pub use asof::{AsOf, Direction};
+pub use calendar::{CalendarField, Period, Tz};
+pub use compare::Comparison;
+pub use constant::Constant;
+pub use group::Overflow;
+pub use join::{JoinKind, Pairing};
+pub use math::{Rounder, TRANSCENDENTALS};
+pub use moments::Moment;
+pub use recurrence::{Host, iterate, recur};
+pub use reduce::Reduction;
+pub use table::{missing_field, nearest};
+pub use text::TextTest;
+pub use window::Window;
+
+use crate::value::{Scalar, Value};
+use flux_ir::{Code, Diagnostic, Graph, NodeId, Prim, SiteId, Span, Ty};
+use flux_kinds::{Kind, Repr};
+use foldhash::HashMap;
+use num_traits::ToPrimitive;
+
+/// Why a check failed. `None` if that has been reported already.
+pub struct Failure(pub Option<Box<Diagnostic>>);
+
+impl Failure {
+    pub const REPORTED: Failure = Failure(None);
+
+    pub fn new(code: Code, message: impl Into<String>) -> Failure {
+        Diagnostic::new(code, message).into()
+    }
+
+    pub fn help(self, fix: impl Into<String>) -> Failure {
+        self.map(|diagnostic| diagnostic.help(fix))
+    }
+
+    pub fn map(self, change: impl FnOnce(Diagnostic) -> Diagnostic) -> Failure {
+        Failure(self.0.map(|diagnostic| Box::new(change(*diagnostic))))
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Failure {
+        Failure(Some(Box::new(diagnostic)))
+    }
+}
+
+pub type Checked<T = Value> = Result<T, Failure>;
+
+/// The most parts that one value may be spelled out into, and the most columns of a table.
+pub const MAX_PARTS: u64 = 100_000;
+
+pub struct Builder {
+    graph: Graph,
+    /// The place in the user's source that faults and warnings point at.
+    pub at: Span,
+    /// Inside an arm that may not be taken, where even a reduction must put off its faults.
+    pub speculative: bool,
+    pub warnings: Vec<Diagnostic>,
+    assertions: Vec<NodeId>,
+    /// Sites by the node that causes their fault, so that a repeated expression stays one node.
+    sites: HashMap<(Code, Vec<NodeId>), SiteId>,
+    /// Why a text column was not read as something else.
+    hints: HashMap<NodeId, String>,
+}
+
+impl std::ops::Deref for Builder {
+    type Target = Graph;
+    fn deref(&self) -> &Graph {
+        &self.graph
+    }
+}
+
+impl std::ops::DerefMut for Builder {
+    fn deref_mut(&mut self) -> &mut Graph {
+        &mut self.graph
+    }
+}
+
+impl Builder {
+    pub fn new(at: Span) -> Builder {
+        Builder {
+            graph: Graph::default(),
+            at,
+            speculative: false,
+            warnings: Vec::new(),
+            assertions: Vec::new(),
+            sites: HashMap::default(),
+            hints: HashMap::default(),
+        }
+    }
+
+    fn op1(&mut self, prim: Prim, a: NodeId) -> NodeId {
+        self.apply(prim, &[a])
+    }
+
+    fn op2(&mut self, prim: Prim, a: NodeId, b: NodeId) -> NodeId {
+        self.apply(prim, &[a, b])
+    }
+
+    fn all(&mut self, conditions: impl IntoIterator<Item = NodeId>) -> NodeId {
+        conditions.into_iter().fold(NodeId::TRUE, |all, condition| self.and(all, condition))
+    }
+
+    /// Whether the scalar is not `na`.
+    fn known(&mut self, scalar: &Scalar) -> NodeId {
+        if !scalar.kind.is_float() {
+            return scalar.valid;
+        }
+        let is_nan = self.op1(Prim::IsNan, scalar.value);
+        self.not(is_nan)
+    }
+
+    /// The scalar, made `na` where `keep` is false.
+    fn keep_if(&mut self, scalar: &Scalar, keep: NodeId) -> Scalar {
+        let mut kept = scalar.clone();
+        kept.poison.failed = self.and(scalar.poison.failed, keep);
+        if scalar.kind.is_float() {
+            kept.value = self.select(keep, scalar.value, NodeId::NAN);
+            return kept;
+        }
+        kept.valid = self.and(scalar.valid, keep);
+        if scalar.kind == Kind::Signal {
+            kept.value = self.and(scalar.value, keep);
+        }
+        kept
+    }
+
+    /// `value` where `from` is known, and with `from`'s fault.
+    fn derived(&mut self, from: &Scalar, kind: Kind, value: NodeId) -> Scalar {
+        let known = self.known(from);
+        Scalar { poison: from.poison, ..self.keep_if(&Scalar::new(kind, value), known) }
+    }
+
+    fn missing(&mut self, kind: &Kind) -> Scalar {
+        let blank = self.blank(Ty::of(kind));
+        self.keep_if(&Scalar::new(kind.clone(), blank), NodeId::FALSE)
+    }
+
+    /// The scalar with each of its nodes replaced, as when it moves to other rows.
+    fn map_nodes(&mut self, scalar: &Scalar, mut change: impl FnMut(&mut Builder, NodeId) -> NodeId) -> Scalar {
+        let [value, valid, poison @ ..] = scalar.nodes().map(|node| change(self, node));
+        Scalar { kind: scalar.kind.clone(), value, valid, poison: crate::value::Poison::from_nodes(&poison) }
+    }
+
+    pub fn string(&mut self, text: &str) -> Value {
+        Scalar::new(Kind::Str, self.text(text)).into()
+    }
+
+    pub fn signal(&mut self, truth: bool) -> Value {
+        Scalar::new(Kind::Signal, self.constant(Ty::Bool, truth)).into()
+    }
+
+    pub fn number(&mut self, number: f64) -> Value {
+        Scalar::new(Kind::NUM, self.float(number)).into()
+    }
+
+    /// The scalar and its cell, if it is known before the run and is not `na`.
+    fn known_const<'a>(&self, value: &'a Value) -> Option<(&'a Scalar, flux_ir::Bits)> {
+        let Value::Scalar(scalar) = value else { return None };
+        let bits = self.as_const(scalar.value).filter(|_| scalar.valid == NodeId::TRUE && scalar.poison.is_none())?;
+        (!scalar.kind.is_float() || !bits.float().is_nan()).then_some((scalar, bits))
+    }
+
+    pub fn is_constant(&self, value: &Value) -> bool {
+        match value {
+            Value::Constant(_) => true,
+            Value::Scalar(scalar) => scalar.nodes().iter().all(|&node| self.as_const(node).is_some()),
+            Value::Record(fields) => fields.values().all(|field| self.is_constant(field)),
+            Value::Vector(elements) => elements.iter().all(|element| self.is_constant(element)),
+            Value::Sequence(sequence) => {
+                sequence.element.scalars().iter().all(|scalar| self.rows(scalar.value) == NodeId::UNIT)
+            }
+            _ => false,
+        }
+    }
+
+    /// A dimensionless number that is known before the run, exactly.
+    pub fn exact(&self, value: &Value) -> Option<Constant> {
+        if let Value::Constant(constant) = value {
+            return Some((**constant).clone());
+        }
+        match self.known_const(value)? {
+            (Scalar { kind: Kind::Number(repr, dim), .. }, bits) if dim.is_none() => match repr {
+                Repr::Int => Some(bits.int().into()),
+                Repr::Float => Constant::from_float(bits.float()),
+                Repr::Decimal(places) => Some(Constant::from_decimal(bits.wide(), *places)),
+            },
+            _ => None,
+        }
+    }
+
+    /// A constant whole number of at least `least`. Larger than 2^63 saturates.
+    pub fn constant_count(&mut self, value: &Value, what: &str, least: u64) -> Checked<u64> {
+        let whole = self.constant_whole(value, what)?;
+        if whole < least.into() {
+            return Err(Failure::new(Code::ErrArg, format!("{what} must be at least {least}, but it is {whole}")));
+        }
+        Ok(whole.min(1 << 63) as u64)
+    }
+
+    pub fn constant_whole(&mut self, value: &Value, what: &str) -> Checked<i128> {
+        let Some(exact) = self.exact(value) else {
+            let is_number = matches!(value.cell(), Value::Scalar(Scalar { kind: Kind::Number(..), .. }));
+            return Err(match is_number && !self.is_constant(value) {
+                true => Failure::new(Code::ErrUnbounded, format!("{what} must be known before the run"))
+                    .help("write a constant, or declare a `param`: memory is planned from it"),
+                false => Failure::new(Code::ErrArg, format!("{what} must be a whole number, not {}", self.describe(value))),
+            });
+        };
+        let Some(whole) = exact.whole() else {
+            return Err(Failure::new(Code::ErrArg, format!("{what} must be a whole number")).help("round it with `round(…)`"));
+        };
+        Ok(whole.to_i128().unwrap_or(if exact.is_negative() { i128::MIN } else { i128::MAX }))
+    }
+
+    pub fn constant_text(&mut self, value: &Value, what: &str) -> Checked<String> {
+        let text = self.known_const(value).and_then(|(scalar, _)| self.as_text(scalar.value));
+        text.ok_or_else(|| self.not_constant(value, what, "text"))
+    }
+
+    pub fn constant_signal(&mut self, value: &Value, what: &str) -> Checked<bool> {
+        let truth = self.known_const(value).filter(|(scalar, _)| scalar.kind == Kind::Signal);
+        truth.map(|(_, bits)| bits.bool()).ok_or_else(|| self.not_constant(value, what, "`true` or `false`"))
+    }
+
+    /// In nanoseconds, and above zero.
+    pub fn constant_duration(&mut self, value: &Value, what: &str) -> Checked<i128> {
+        match self.known_const(value).filter(|(scalar, _)| scalar.kind == Kind::Duration) {
+            Some((_, nanos)) if nanos.wide() > 0 => Ok(nanos.wide()),
+            Some(_) => Err(Failure::new(Code::ErrArg, format!("{what} must be longer than zero"))),
+            None => Err(self.not_constant(value, what, "duration, such as `5m`")),
+        }
+    }
+
+    pub fn constant_number(&mut self, value: &Value, what: &str) -> Checked<Constant> {
+        self.exact(value).ok_or_else(|| self.not_constant(value, what, "number"))
+    }
+
+    fn not_constant(&mut self, value: &Value, what: &str, wanted: &str) -> Failure {
+        let origin = if self.is_constant(value) { "" } else { " from the data" };
+        Failure::new(Code::ErrArg, format!("{what} must be a constant {wanted}, not {}{origin}", self.describe(value)))
+    }
+
+    /// A value's kind in the user's words. For a column, that of its cells.
+    pub fn describe(&mut self, value: &Value) -> String {
+        match value {
+            Value::Function(_) => "a function".to_owned(),
+            Value::Grouped(_) => "a grouped table".to_owned(),
+            Value::Descending(_) => "a sort key".to_owned(),
+            Value::Table(_) => "a table".to_owned(),
+            _ => match self.split(value).and_then(|(_, cell)| self.kind_of(&cell)) {
+                Ok(kind) => kind.to_string(),
+                Err(_) => "a record of tables, columns or functions".to_owned(),
+            },
+        }
+    }
+
+    /// `ErrKind`: `subject` needs `wanted`, and got `value`.
+    pub fn wrong_kind(&mut self, subject: &str, wanted: &str, value: &Value) -> Failure {
+        if let Value::Unreadable(reason) = value.cell() {
+            return (**reason).clone().into();
+        }
+        let failure = Failure::new(Code::ErrKind, format!("{subject} needs {wanted}, not {}", self.describe(value)));
+        match value.cell() {
+            Value::Grouped(_) => failure.help("follow `groupBy` with `agg`, `derive`, `set`, `where`, `head` or `tail`"),
+            Value::Table(_) => failure.help("pick one of its columns, as in `t.close`"),
+            cell => self.with_text_help(failure, cell),
+        }
+    }
+
+    fn with_text_help(&self, failure: Failure, cell: &Value) -> Failure {
+        match cell {
+            Value::Scalar(Scalar { kind: Kind::Str, value, .. }) => {
+                failure.help(self.hints.get(value).map_or("parse text with `.as(…)`, as in `x.as(num)`", String::as_str))
+            }
+            _ => failure,
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! `scan`, `fold` and `iterate`: state whose kind is inferred from its first value and its step.
+
+use super::along::{Along, Lanes, Step};
+use super::{Builder, Checked, Failure, MAX_PARTS};
+use crate::value::{Poison, Scalar, Value};
+use flux_ir::{Code, Diagnostic, NodeId, Op, Plan, Prim, Ty};
+use flux_kinds::Kind;
+
+/// A front end that can check a step function while the builder is in the middle of a recurrence.
+pub trait Host {
+    fn builder(&mut self) -> &mut Builder;
+}
+
+/// A field takes one round to learn from another, so a longer chain of fields counts as never settling.
+const MAX_ROUNDS: usize = 24;
+
+/// The state's kind, and which of its leaves can be `na` without being floats.
+struct Layout {
+    kind: Kind,
+    nullable: Vec<bool>,
+}
+
+type StepFunction<'a, H> = &'a mut dyn FnMut(&mut H, Value) -> Checked;
+
+/// `scan` if `each_row`, and otherwise `fold`. `next` takes the state and the element.
+pub fn recur<H: Host>(
+    host: &mut H,
+    each_row: bool,
+    elements: &Value,
+    init: &Value,
+    next: &mut dyn FnMut(&mut H, Value, Value) -> Checked,
+) -> Checked {
+    let subject = if each_row { "`scan`" } else { "`fold`" };
+    let builder = host.builder();
+    let elements = match elements {
+        Value::Table(table) => Value::over(Some(table.scope), table.fields.clone().into()),
+        other => other.clone(),
+    };
+    let (along, element) = builder.along_whole(&elements, subject)?;
+    let (None, init) = builder.split(init)? else {
+        return Err(Failure::new(Code::ErrArg, format!("the first state of {subject} is one value, not a column"))
+            .help("to start from the first row, write `first(x)`"));
+    };
+    let (layout, step) = settle(host, &init, &mut |host, state| {
+        let next = next(host, state, element.clone())?;
+        match along {
+            Along::Rows(scope) => host.builder().adopt(&scope, &next),
+            Along::Elements { .. } => Ok(next),
+        }
+    })?;
+    let builder = host.builder();
+    let init_fault = builder.poison_of(&init);
+    let state = |builder: &mut Builder, lanes: Lanes| {
+        let state = builder.state(&layout, lanes);
+        builder.poisoned(&state, init_fault)
+    };
+    match along {
+        _ if !each_row => {
+            let lanes = builder.fold_step(along, NodeId::TRUE, step);
+            Ok(state(builder, lanes))
+        }
+        Along::Rows(scope) => {
+            let lanes = builder.step_rows(scope.flow(scope.live), step, Op::Part);
+            Ok(Value::over(Some(scope), state(builder, lanes)))
+        }
+        Along::Elements { len, index } if builder.can_be_rows(&step, index) => {
+            let (scope, position) = builder.positions(len);
+            let body = builder.substitute(&[&step.poison.nodes(), &step.nexts[..]].concat(), index, |_, _, _| position);
+            let step = Step { poison: Poison::from_nodes(&body), nexts: body[3..].to_vec(), ..step };
+            let lanes = builder.step_rows(scope.flow(NodeId::TRUE), step, Op::Part);
+            let cell = state(builder, lanes);
+            Ok(builder.back_from_rows(along, scope, cell))
+        }
+        Along::Elements { len, .. } if len > MAX_PARTS => {
+            Err(Failure::new(Code::ErrLimit, format!("a scan within a step or a row may have at most {MAX_PARTS} elements")))
+        }
+        Along::Elements { len, index } => {
+            let states = builder.step_unrolled(len, index, step);
+            Ok(Value::Vector(states.into_iter().map(|lanes| state(builder, lanes)).collect()))
+        }
+    }
+}
+
+/// `next` takes the state and the step's number.
+pub fn iterate<H: Host>(host: &mut H, times: u64, init: &Value, next: &mut dyn FnMut(&mut H, Value, Value) -> Checked) -> Checked {
+    let (mut scope, init) = host.builder().split(init)?;
+    let (binder, index) = host.builder().fresh_index();
+    let init_scope = scope;
+    let (layout, step) = settle(host, &init, &mut |host, state| {
+        let next = next(host, Value::over(init_scope, state), Scalar::new(Kind::INT, index).into())?;
+        let (own, cell) = host.builder().split(&next)?;
+        scope = host.builder().merge(scope, own)?;
+        Ok(cell)
+    })?;
+    let builder = host.builder();
+    let lanes = builder.step_loop(times, binder, step);
+    let (state, init_fault) = (builder.state(&layout, lanes), builder.poison_of(&init));
+    Ok(Value::over(scope, builder.poisoned(&state, init_fault)))
+}
+
+/// Checks the step until the state's kind and nullability stop changing.
+fn settle<H: Host>(host: &mut H, init: &Value, next: StepFunction<'_, H>) -> Checked<(Layout, Step)> {
+    let mut layout = Layout { kind: infer(host, init, next)?, nullable: Vec::new() };
+    let mut last_kind = layout.kind.clone();
+    for round in 0..MAX_ROUNDS {
+        let builder = host.builder();
+        let first = builder.coerce(init, &layout.kind)?;
+        layout.nullable.resize(first.scalars().len(), false);
+        layout.allow_na_of(&first);
+        let (mut step, vars) = builder.begin_step(&layout.lanes(&first));
+        let state = builder.state(&layout, (vars, Poison::NONE));
+        let stepped = next(host, state.clone())?;
+        let builder = host.builder();
+        let kind = builder.common_kind(&[state, stepped.clone()]).map_err(keeps_changing)?;
+        if kind != layout.kind {
+            last_kind = std::mem::replace(&mut layout.kind, kind);
+            continue;
+        }
+        let stepped = builder.coerce(&stepped, &kind)?;
+        if layout.allow_na_of(&stepped) {
+            // Finding the nullable leaves one round at a time could take a round for each.
+            layout.nullable.iter_mut().for_each(|nullable| *nullable |= round >= 4);
+            continue;
+        }
+        (step.nexts, step.poison) = (layout.lanes(&stepped), builder.poison_of(&stepped));
+        builder.bound_text(&mut step);
+        return Ok((layout, step));
+    }
+    Err(Failure::new(Code::ErrRepr, format!("the state's kind keeps changing: {last_kind} becomes {}", layout.kind))
+        .help("keep a decimal's places fixed with `rescale`, or compute with `.as(f64)`"))
+}
+
+fn keeps_changing(failure: Failure) -> Failure {
+    failure.map(|mut diagnostic| {
+        diagnostic.message = format!("the state's kind keeps changing: {}", diagnostic.message);
+        diagnostic.help("each step must give the kind that it took; `.as(…)` on the first state names it")
+    })
+}
+
+/// Learns the kinds of the leaves that start as constants or `na`, by stepping with them unknown.
+fn infer<H: Host>(host: &mut H, init: &Value, next: StepFunction<'_, H>) -> Checked<Kind> {
+    let mut kind = host.builder().shared_kind(std::slice::from_ref(init), false)?;
+    if kind.leaf_count() > MAX_PARTS {
+        return Err(Failure::new(Code::ErrLimit, format!("a state may have at most {MAX_PARTS} parts")));
+    }
+    for _ in 0..MAX_ROUNDS {
+        if !kind.leaves().contains(&&Kind::Any) {
+            break;
+        }
+        let unknown = host.builder().unknown(&kind)?;
+        let stepped = next(host, unknown.clone())?;
+        let learned = host.builder().shared_kind(&[unknown, stepped], false).map_err(keeps_changing)?;
+        if std::mem::replace(&mut kind, learned) == kind {
+            break;
+        }
+    }
+    let builder = host.builder();
+    let learned = builder.coerce(&Value::NA, &kind)?;
+    builder.common_kind(&[learned, init.clone()]).map_err(keeps_changing)
+}
+
+impl Layout {
+    /// Whether a leaf newly became nullable.
+    fn allow_na_of(&mut self, state: &Value) -> bool {
+        let mut changed = false;
+        for (nullable, scalar) in self.nullable.iter_mut().zip(state.scalars()) {
+            changed |= !*nullable && scalar.valid != NodeId::TRUE;
+            *nullable |= scalar.valid != NodeId::TRUE;
+        }
+        changed
+    }
+
+    fn has_validity_lane(kind: &Kind, nullable: bool) -> bool {
+        nullable && !kind.is_float() && *kind != Kind::Any
+    }
+
+    fn lanes(&self, state: &Value) -> Vec<NodeId> {
+        let lanes = |(scalar, &nullable): (&Scalar, &bool)| {
+            [scalar.value].into_iter().chain(Layout::has_validity_lane(&scalar.kind, nullable).then_some(scalar.valid))
+        };
+        state.scalars().into_iter().zip(&self.nullable).flat_map(lanes).collect()
+    }
+}
+
+impl Builder {
+    /// Like `along`, but a table's unreadable columns may come along unused.
+    fn along_whole(&mut self, elements: &Value, subject: &str) -> Checked<(Along, Value)> {
+        if let (Some(scope), cell) = self.split(elements)? {
+            return Ok((Along::Rows(scope), cell));
+        }
+        let Value::Record(fields) = elements else {
+            let (along, cells) = self.along(std::slice::from_ref(elements), subject)?;
+            return Ok((along, cells[0].clone()));
+        };
+        let vectors: Vec<Value> = fields.values().cloned().collect();
+        let (along, cells) = self.along(if vectors.is_empty() { std::slice::from_ref(elements) } else { &vectors }, subject)?;
+        Ok((along, fields.keys().cloned().zip(cells).collect::<crate::value::Fields>().into()))
+    }
+
+    fn state(&mut self, layout: &Layout, (lanes, poison): Lanes) -> Value {
+        let (mut lanes, mut nullable) = (lanes.into_iter(), layout.nullable.iter());
+        let shape = self.coerce(&Value::NA, &layout.kind).unwrap_or(Value::NA);
+        shape.map_scalars(|leaf| {
+            let value = lanes.next().unwrap_or(leaf.value);
+            let has_validity = Layout::has_validity_lane(&leaf.kind, nullable.next() == Some(&true));
+            let valid = if has_validity { lanes.next().unwrap_or(leaf.valid) } else { NodeId::TRUE };
+            if leaf.kind == Kind::Any { Scalar::NA } else { Scalar { kind: leaf.kind.clone(), value, valid, poison } }
+        })
+    }
+
+    /// A state of `kind` about whose value nothing is known.
+    fn unknown(&mut self, kind: &Kind) -> Checked {
+        let binder = self.open_binder();
+        let valid = self.var(binder, 0, Ty::Bool);
+        self.coerce(&Scalar { valid, ..Scalar::NA }.into(), kind)
+    }
+
+    /// Whether a step along a vector is the same in every row and every enclosing step.
+    fn can_be_rows(&self, step: &Step, index: flux_ir::Binder) -> bool {
+        let nodes = step.inits.iter().chain(&step.nexts).copied().chain(step.poison.nodes());
+        nodes.into_iter().all(|node| {
+            self.rows(node) == NodeId::UNIT && self.free(node).iter().all(|free| [index, step.binder].contains(free))
+        })
+    }
+
+    /// Text that a step builds from its own state could grow without end, so it has a fixed allowance.
+    fn bound_text(&mut self, step: &mut Step) {
+        for next in step.nexts.clone() {
+            if self.ty(next) == Ty::Text && self.builds_text(&[next], step.binder) {
+                let len = self.op1(Prim::TextLen, next);
+                let limit = self.int(Plan::STATE_TEXT_BYTES as i64);
+                let too_long = self.op2(Prim::Lt, limit, len);
+                let message = format!("text in a state is longer than {} bytes", Plan::STATE_TEXT_BYTES);
+                let own = self.poison(too_long, Diagnostic::new(Code::ErrCap, message).help("keep its end with `slice`"), None);
+                step.poison = self.either(step.poison, own);
+            }
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! Finds the one kind that alternatives share, and brings values to it without losing anything.
+
+use super::lift::{different_fields, different_lengths};
+use super::{Builder, Checked, Constant, Failure};
+use crate::value::{Fields, Scalar, Value};
+use flux_ir::{Code, NodeId, Prim, Ty};
+use flux_kinds::{Axis, Dim, Kind, Name, Repr, Tick};
+use flux_stdlib::decimal;
+use num_traits::ToPrimitive;
+use std::sync::Arc;
+
+/// Why two kinds do not mix. `attempt` reads like "cannot add a and b".
+pub(super) fn clash(attempt: String, a: &Kind, b: &Kind) -> Failure {
+    let measures = |kind: &Kind| matches!(kind, Kind::Number(..) | Kind::Date | Kind::Time(_) | Kind::Duration);
+    match (a, b) {
+        (Kind::Number(_, x), Kind::Number(_, y)) if x.join(y).is_some() => Failure::new(Code::ErrRepr, attempt)
+            .help("`f64` and `decimal` never mix: convert one side with `.as(f64)` or `.as(decimal(n))`"),
+        (Kind::Number(_, x), Kind::Number(_, y)) => Failure::new(Code::ErrDim, attempt).help(dimension_fix(x, y)),
+        (Kind::Number(..), Kind::Duration) | (Kind::Duration, Kind::Number(..)) => Failure::new(Code::ErrDim, attempt)
+            .help("write a duration such as `5m`, or divide by one, as in `span / 1s`, to get a number"),
+        _ if measures(a) && measures(b) => Failure::new(Code::ErrDim, attempt)
+            .help("subtract two times to get a duration, and add a duration such as `1d` to move a time"),
+        (Kind::Signal, Kind::Number(..)) | (Kind::Number(..), Kind::Signal) => {
+            Failure::new(Code::ErrKind, attempt).help("`.as(int)` turns a signal into 0 or 1")
+        }
+        _ => Failure::new(Code::ErrKind, attempt),
+    }
+}
+
+fn dimension_fix(a: &Dim, b: &Dim) -> String {
+    if a.same(b) {
+        return "a price is a point and a level is a distance: subtract two prices to get a level, \
+                or relabel one side with `.as(level)` or `.as(price)`"
+            .to_owned();
+    }
+    if a.is_none() || b.is_none() {
+        let dim = if a.is_none() { b } else { a };
+        return format!("give the plain number its dimension with `.as({dim})`");
+    }
+    if flux_kinds::conversion(a, b).is_some() || b.labelled(a).is_some() {
+        return format!("convert the second with `.as({a})`");
+    }
+    match a.quotient(b) {
+        Some(ratio) => format!("multiply the {b} by a {} to get a {a}", ratio.with_axis(Axis::Point)),
+        None => "both sides need one dimension".to_owned(),
+    }
+}
+
+/// The kind that holds both scalar kinds.
+pub(super) fn meet(a: &Kind, b: &Kind) -> Option<Kind> {
+    Some(match (a, b) {
+        (Kind::Any, other) | (other, Kind::Any) => other.clone(),
+        (Kind::Number(r, x), Kind::Number(s, y)) => Kind::Number(r.meet(*s)?, x.join(y)?),
+        (Kind::Time(x), Kind::Time(y)) => Kind::Time(*x.max(y)),
+        (Kind::Date, Kind::Time(tick)) | (Kind::Time(tick), Kind::Date) => Kind::Time(*tick),
+        _ => (a == b).then(|| a.clone())?,
+    })
+}
+
+/// The representation that a constant takes beside `repr`.
+pub(super) fn repr_beside(constant: &Constant, repr: Repr) -> Checked<Repr> {
+    Ok(match repr {
+        Repr::Decimal(_) => Repr::Decimal(constant.places()?),
+        Repr::Int => constant.repr(),
+        Repr::Float => Repr::Float,
+    })
+}
+
+impl Builder {
+    pub fn kind_of(&mut self, cell: &Value) -> Checked<Kind> {
+        match cell {
+            Value::Scalar(scalar) => Ok(scalar.kind.clone()),
+            _ => self.common_kind(std::slice::from_ref(cell)),
+        }
+    }
+
+    pub(super) fn common_kind(&mut self, cells: &[Value]) -> Checked<Kind> {
+        self.shared_kind(cells, true)
+    }
+
+    /// Without `count_constants`, a leaf that has only constants is `Any`.
+    pub(super) fn shared_kind(&mut self, cells: &[Value], count_constants: bool) -> Checked<Kind> {
+        let is_na = |cell: &&Value| matches!(cell, Value::Scalar(Scalar { kind: Kind::Any, .. }));
+        let mut shaped = cells.iter().filter(|cell| !is_na(cell));
+        let mut parts = Vec::new();
+        match shaped.clone().next() {
+            Some(first @ (Value::Vector(_) | Value::Sequence(_))) => {
+                let len = first.vector_len().unwrap_or_default();
+                for cell in shaped {
+                    match (cell, cell.vector_len()) {
+                        (_, Some(other)) if other != len => return Err(different_lengths(len, other)),
+                        (Value::Vector(elements), _) => parts.extend(elements.iter().cloned()),
+                        (Value::Sequence(sequence), _) => parts.push(sequence.element.clone()),
+                        _ => return Err(self.unlike(first, cell)),
+                    }
+                }
+                Ok(Kind::Vector(Arc::new(self.shared_kind(&parts, count_constants)?), len))
+            }
+            Some(first @ Value::Record(record)) => {
+                if let Some(other) = shaped.find(|cell| !matches!(cell, Value::Record(_))) {
+                    return Err(self.unlike(first, other));
+                }
+                let field = |name: &Name| {
+                    let own = |cell: &Value| match cell {
+                        Value::Record(own) => own.get(name).filter(|_| own.len() == record.len()).cloned(),
+                        na => Some(na.clone()),
+                    };
+                    let parts = cells.iter().map(own).collect::<Option<Vec<_>>>().ok_or_else(|| different_fields(cells))?;
+                    Ok((name.clone(), self.shared_kind(&parts, count_constants)?))
+                };
+                Ok(Kind::Record(record.keys().map(field).collect::<Checked<_>>()?))
+            }
+            _ => self.shared_scalar_kind(cells, count_constants),
+        }
+    }
+
+    fn unlike(&mut self, a: &Value, b: &Value) -> Failure {
+        Failure::new(Code::ErrKind, format!("{} and {} have no kind in common", self.describe(a), self.describe(b)))
+    }
+
+    fn shared_scalar_kind(&mut self, cells: &[Value], count_constants: bool) -> Checked<Kind> {
+        let no_common = |a: &Kind, b: &Kind| clash(format!("{a} and {b} have no kind in common"), a, b);
+        let (mut kind, mut constants, mut unknown) = (Kind::Any, Vec::new(), false);
+        for cell in cells {
+            match cell {
+                Value::Scalar(scalar) => {
+                    kind = meet(&kind, &scalar.kind).ok_or_else(|| no_common(&kind, &scalar.kind))?;
+                    unknown |= scalar.is_unknown();
+                }
+                Value::Constant(constant) => constants.push(constant),
+                Value::Vector(_) | Value::Sequence(_) | Value::Record(_) => return Err(self.unlike(&cells[0], cell)),
+                other => return Err(self.wrong_kind("this", "a value", other)),
+            }
+        }
+        if !count_constants || (unknown && kind == Kind::Any) {
+            return Ok(kind);
+        }
+        constants.into_iter().try_fold(kind, |kind, constant| match kind {
+            Kind::Any => Ok(Kind::Number(constant.repr(), Dim::NONE)),
+            Kind::Number(repr, dim) => Ok(Kind::Number(repr.meet(repr_beside(constant, repr)?).unwrap_or(repr), dim)),
+            Kind::Duration if constant.is_zero() => Ok(kind),
+            _ => Err(no_common(&kind, &Kind::Number(constant.repr(), Dim::NONE))),
+        })
+    }
+
+    /// The cell with a kind for each constant, and with its vectors written out.
+    pub fn settle(&mut self, cell: &Value) -> Checked {
+        match cell {
+            Value::Scalar(_) | Value::Unreadable(_) => Ok(cell.clone()),
+            _ => {
+                let kind = self.kind_of(cell)?;
+                self.coerce(cell, &kind)
+            }
+        }
+    }
+
+    /// `kind` is at least as wide as the cell's own.
+    pub(super) fn coerce(&mut self, cell: &Value, kind: &Kind) -> Checked {
+        match kind {
+            Kind::Vector(element, len) => {
+                let elements = match cell {
+                    Value::Scalar(_) => vec![cell.clone(); *len as usize].into(),
+                    _ => self.elements(cell)?,
+                };
+                Ok(Value::Vector(elements.iter().map(|part| self.coerce(part, element)).collect::<Checked<_>>()?))
+            }
+            Kind::Record(kinds) => {
+                let field = |(name, kind): &(Name, Kind)| match cell {
+                    Value::Record(fields) => Ok((name.clone(), self.coerce(&fields[name], kind)?)),
+                    na => Ok((name.clone(), self.coerce(na, kind)?)),
+                };
+                Ok(kinds.iter().map(field).collect::<Checked<Fields>>()?.into())
+            }
+            _ => Ok(self.coerce_scalar(cell, kind)?.into()),
+        }
+    }
+
+    pub(super) fn coerce_scalar(&mut self, value: &Value, kind: &Kind) -> Checked<Scalar> {
+        match value {
+            Value::Constant(constant) => Ok(self.constant_as(constant, kind)),
+            Value::Scalar(scalar) => Ok(self.widen(scalar, kind)),
+            other => Err(self.wrong_kind("this", "a single value", other)),
+        }
+    }
+
+    pub(super) fn scalar(&mut self, value: &Value) -> Checked<Scalar> {
+        let kind = self.kind_of(value)?;
+        self.coerce_scalar(value, &kind)
+    }
+
+    pub(super) fn constant_as(&mut self, constant: &Constant, kind: &Kind) -> Scalar {
+        let node = match kind {
+            Kind::Any => return Scalar::NA,
+            Kind::Number(Repr::Float, _) => Some(self.float(constant.to_float())),
+            Kind::Number(Repr::Int, _) => constant.scaled(0).to_i64().map(|whole| self.int(whole)),
+            _ => {
+                let scaled = constant.scaled(kind.repr().map_or(0, Repr::places).into()).to_i128();
+                scaled.filter(|scaled| scaled.unsigned_abs() < decimal::LIMIT as u128).map(|scaled| self.wide(scaled))
+            }
+        };
+        let scalar = Scalar::new(kind.clone(), node.unwrap_or_else(|| self.blank(Ty::of(kind))));
+        self.unless_overflow(scalar, if node.is_some() { NodeId::FALSE } else { NodeId::TRUE })
+    }
+
+    pub(super) fn widen(&mut self, scalar: &Scalar, kind: &Kind) -> Scalar {
+        match (&scalar.kind, kind) {
+            (Kind::Any, Kind::Any) => scalar.clone(),
+            (Kind::Any, _) => {
+                let zero = self.constant(Ty::of(kind), flux_ir::Bits(0));
+                self.derived(scalar, kind.clone(), zero)
+            }
+            (Kind::Number(Repr::Int, _), Kind::Number(Repr::Float, _)) => {
+                let value = self.op1(Prim::IntToFloat, scalar.value);
+                self.derived(scalar, kind.clone(), value)
+            }
+            (Kind::Number(Repr::Decimal(places), _), Kind::Number(Repr::Float, _)) => {
+                let value = self.op1(Prim::DecimalToFloat(*places), scalar.value);
+                self.derived(scalar, kind.clone(), value)
+            }
+            (Kind::Number(from, _), Kind::Number(Repr::Decimal(places), _)) => {
+                let (value, overflows) = self.scale_up(scalar.value, places - from.places());
+                self.unless_overflow(scalar.with(kind.clone(), value), overflows)
+            }
+            (Kind::Date, Kind::Time(tick)) => self.stretch(scalar, kind, tick.per_day()),
+            (Kind::Time(Tick::Micro), Kind::Time(Tick::Nano)) => self.stretch(scalar, kind, Tick::Micro.nanos()),
+            _ => scalar.with(kind.clone(), scalar.value),
+        }
+    }
+
+    fn stretch(&mut self, scalar: &Scalar, kind: &Kind, factor: i64) -> Scalar {
+        let value = self.apply_with(Prim::Mul, scalar.value, factor);
+        let overflows = match kind {
+            Kind::Time(Tick::Nano) => self.apply_with(Prim::MulOverflows, scalar.value, factor),
+            _ => NodeId::FALSE,
+        };
+        self.unless_overflow(scalar.with(kind.clone(), value), overflows)
+    }
+
+    /// An `Int` or `Wide` as a `Wide` times ten to the `digits`, and whether that overflows.
+    pub(super) fn scale_up(&mut self, whole: NodeId, digits: u8) -> (NodeId, NodeId) {
+        let is_narrow = self.ty(whole) == Ty::Int;
+        let wide = if is_narrow { self.op1(Prim::Widen, whole) } else { whole };
+        if digits == 0 {
+            return (wide, NodeId::FALSE);
+        }
+        let scaled = self.apply_with(Prim::DecimalMul, wide, 10i128.pow(digits.into()));
+        // An `int` has at most 19 digits.
+        let overflows = if is_narrow && digits <= 19 { NodeId::FALSE } else { self.failed_wide(scaled) };
+        (scaled, overflows)
+    }
+
+    pub(super) fn failed_wide(&mut self, result: NodeId) -> NodeId {
+        self.apply_with(Prim::Eq, result, flux_ir::Bits::NO_WIDE)
+    }
+}

@@ -1,0 +1,185 @@
+//! Vectors: written out, or given by a formula of the index.
+
+use super::{Builder, Checked, Failure, Host, MAX_PARTS};
+use crate::value::{Scalar, Sequence, Value};
+use flux_ir::{Binder, Code, NodeId, Op, Prim, Ty};
+use flux_kinds::{Kind, Repr};
+use std::rc::Rc;
+
+/// Up to this many elements, straight code beats a loop, and constants stay exact.
+pub(super) const SHORT: u64 = 16;
+
+impl Builder {
+    pub fn vector(&mut self, elements: &[Value]) -> Checked {
+        self.by_row(elements, &mut |builder, cells| {
+            let kind = builder.common_kind(cells)?;
+            // A vector of constants stays exact, and so takes its kind from what it meets.
+            let exact = cells.iter().all(|cell| cell.scalars().iter().all(|scalar| scalar.kind == Kind::Any));
+            let element = |cell: &Value| if exact { Ok(cell.clone()) } else { builder.coerce(cell, &kind) };
+            Ok(Value::Vector(cells.iter().map(element).collect::<Checked<_>>()?))
+        })
+    }
+
+    pub fn counting(&mut self, len: u64) -> Value {
+        let (binder, index) = self.fresh_index();
+        Value::Sequence(Rc::new(Sequence { len, index: binder, element: Scalar::new(Kind::INT, index).into() }))
+    }
+
+    pub(super) fn fresh_index(&mut self) -> (Binder, NodeId) {
+        let binder = self.open_binder();
+        (binder, self.var(binder, 0, Ty::Int))
+    }
+
+    /// The cell with the index variable of `binder` replaced.
+    pub(super) fn instantiate(&mut self, cell: &Value, binder: Binder, index: NodeId) -> Value {
+        let nodes: Vec<NodeId> = cell.scalars().iter().flat_map(|scalar| scalar.nodes()).collect();
+        let mut replaced = self.substitute(&nodes, binder, |_, _, _| index).into_iter();
+        cell.map_scalars(|scalar| self.map_nodes(scalar, |_, node| replaced.next().unwrap_or(node)))
+    }
+
+    /// The element at an index that is in range. Anything but a vector is its own element.
+    pub(super) fn element(&mut self, vector: &Value, index: NodeId) -> Checked {
+        match (vector, self.as_const(index)) {
+            (Value::Sequence(sequence), _) => Ok(self.instantiate(&sequence.element, sequence.index, index)),
+            (Value::Vector(elements), Some(at)) => Ok(elements.get(at.int() as usize).cloned().unwrap_or(Value::NA)),
+            (Value::Vector(elements), None) => self.pick(elements, index),
+            (other, _) => Ok(other.clone()),
+        }
+    }
+
+    /// The option at a computed index.
+    pub(super) fn pick(&mut self, options: &[Value], index: NodeId) -> Checked {
+        let kind = self.common_kind(options)?;
+        let options = options.iter().map(|option| self.coerce(option, &kind)).collect::<Checked<Vec<_>>>()?;
+        let Some(first) = options.first() else { return Ok(Value::NA) };
+        let nodes: Vec<Vec<NodeId>> =
+            options.iter().map(|option| option.scalars().iter().flat_map(|scalar| scalar.nodes()).collect()).collect();
+        let mut lanes = 0..;
+        Ok(first.map_scalars(|scalar| {
+            self.map_nodes(scalar, |builder, _| {
+                let lane = lanes.next().unwrap_or_default();
+                builder.pick_node(&nodes.iter().map(|option| option[lane]).collect::<Vec<_>>(), index)
+            })
+        }))
+    }
+
+    fn pick_node(&mut self, options: &[NodeId], index: NodeId) -> NodeId {
+        if options.iter().all(|&option| option == options[0]) {
+            return options[0];
+        }
+        if let Some(cells) = options.iter().map(|&option| self.as_const(option)).collect() {
+            let ty = self.ty(options[0]);
+            let literal = self.add(Op::Literal(cells), ty, &[]);
+            return self.gather(literal, index);
+        }
+        options.iter().zip(0..).skip(1).fold(options[0], |rest, (&option, position)| {
+            let is_it = self.apply_with(Prim::Eq, index, position);
+            self.select(is_it, option, rest)
+        })
+    }
+
+    /// Changes each element of a vector, one level deep.
+    pub(super) fn each_element(&mut self, vector: &Value, change: &mut dyn FnMut(&mut Builder, &Value) -> Checked) -> Checked {
+        match vector {
+            Value::Sequence(sequence) => {
+                Ok(Value::Sequence(Rc::new(Sequence { element: change(self, &sequence.element)?, ..**sequence })))
+            }
+            _ => Ok(Value::Vector(self.elements(vector)?.iter().map(|part| change(self, part)).collect::<Checked<_>>()?)),
+        }
+    }
+
+    /// A vector's elements, one by one.
+    pub fn elements(&mut self, vector: &Value) -> Checked<Rc<[Value]>> {
+        match vector {
+            Value::Vector(elements) => Ok(elements.clone()),
+            Value::Sequence(sequence) if self.kind_of(vector)?.leaf_count().max(sequence.len) > MAX_PARTS => {
+                Err(Failure::new(Code::ErrLimit, format!("a cell or a state may have at most {MAX_PARTS} elements"))
+                    .help("make the elements rows, as in `table({ i: range(n) })`"))
+            }
+            Value::Sequence(sequence) => {
+                let element = |position| {
+                    let index = self.int(position);
+                    self.element(vector, index)
+                };
+                (0..sequence.len as i64).map(element).collect()
+            }
+            other => Err(self.wrong_kind("this", "a vector, such as `[1, 2]`", other)),
+        }
+    }
+
+    pub fn index(&mut self, vector: &Value, index: &Value) -> Checked {
+        self.by_row(&[vector.clone(), index.clone()], &mut |builder, cells| {
+            let vector = &cells[0];
+            if matches!(vector, Value::Scalar(Scalar { kind: Kind::Any, .. })) {
+                return Ok(vector.clone());
+            }
+            let Some(len) = vector.vector_len() else {
+                let failure = builder.wrong_kind("indexing", "a vector", vector);
+                return Err(failure.help("for one row of a column, write `at(x, i)`"));
+            };
+            builder.zip(&cells[1..], false, &mut |builder, at| builder.index_cell(vector, len, &at[0]))
+        })
+    }
+
+    fn index_cell(&mut self, vector: &Value, len: u64, index: &Value) -> Checked {
+        if let Value::Constant(_) = index {
+            let at = self.constant_whole(index, "an index")?;
+            if !(0..len.into()).contains(&at) {
+                return Err(Failure::new(Code::ErrArg, format!("a vector of {len} elements has no index {at}"))
+                    .help("indices count from 0"));
+            }
+            let at = self.int(at as i64);
+            return self.element(vector, at);
+        }
+        let at = self.whole_operand(index, "an index")?;
+        let len = self.int(len as i64);
+        let in_range = self.is_index(&at, len);
+        let element = self.element(vector, at.value)?;
+        let element = self.settle(&element)?.map_scalars(|scalar| self.keep_if(scalar, in_range));
+        Ok(self.poisoned(&element, at.poison))
+    }
+
+    /// Whether `at` is known and from 0 up to, but not, `len`.
+    pub(super) fn is_index(&mut self, at: &Scalar, len: NodeId) -> NodeId {
+        let bounds = [self.op2(Prim::Le, NodeId::ZERO, at.value), self.op2(Prim::Lt, at.value, len), at.valid];
+        self.all(bounds)
+    }
+
+    pub(super) fn whole_operand(&mut self, value: &Value, subject: &str) -> Checked<Scalar> {
+        let is_whole = match value {
+            Value::Constant(constant) => constant.whole().is_some(),
+            Value::Scalar(scalar) => matches!(scalar.kind, Kind::Any | Kind::Number(Repr::Int, _)),
+            _ => false,
+        };
+        if !is_whole {
+            let failure = self.wrong_kind(subject, "an `int`", value);
+            let is_number = matches!(self.kind_of(value), Ok(Kind::Number(..)));
+            return Err(if is_number { failure.help("round it with `.as(int)`") } else { failure });
+        }
+        self.coerce_scalar(value, &Kind::INT)
+    }
+
+    /// `map`: applies `function` to each element of a vector, or of a column's cells.
+    pub fn map<H: Host>(host: &mut H, vector: &Value, function: &mut dyn FnMut(&mut H, Value) -> Checked) -> Checked {
+        let (scope, cell) = host.builder().split(vector)?;
+        let Some(len) = cell.vector_len() else {
+            return match scope {
+                Some(_) => function(host, vector.clone()),
+                None => Err(host.builder().wrong_kind("`map`", "a vector", vector)),
+            };
+        };
+        let is_long_table = len > SHORT && host.builder().is_constant(&cell);
+        if let (Value::Vector(elements), false) = (&cell, is_long_table) {
+            let mapped = elements.iter().map(|element| function(host, element.clone())).collect::<Checked<Vec<_>>>()?;
+            let mapped = host.builder().vector(&mapped)?;
+            return host.builder().by_row(&[mapped, Value::over(scope, Value::NA)], &mut |_, cells| Ok(cells[0].clone()));
+        }
+        let (binder, index) = host.builder().fresh_index();
+        let element = host.builder().element(&cell, index)?;
+        let element = function(host, element)?;
+        host.builder().by_row(&[element, Value::over(scope, Value::NA)], &mut |builder, cells| {
+            builder.kind_of(&cells[0])?;
+            Ok(Value::Sequence(Rc::new(Sequence { len, index: binder, element: cells[0].clone() })))
+        })
+    }
+}
