@@ -1,5 +1,6 @@
 //! The syntax tree. Every node carries the bytes of source that it came from.
 
+use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -7,6 +8,13 @@ use std::sync::Arc;
 pub struct Span {
     pub start: u32,
     pub end: u32,
+}
+
+impl Span {
+    /// From the start of this span to the end of `last`.
+    pub fn to(self, last: Span) -> Span {
+        Span { start: self.start, end: last.end }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -25,10 +33,23 @@ pub struct Module {
 #[derive(Debug)]
 pub enum Item {
     /// `doc` is the `///` text above it, without the slashes.
-    Def { name: Ident, doc: String, function: Rc<Function> },
-    Let { name: Ident, value: Expr },
-    Param { name: Ident, value: Expr },
-    Import { path: String, span: Span },
+    Def {
+        name: Ident,
+        doc: String,
+        function: Rc<Function>,
+    },
+    Let {
+        name: Ident,
+        value: Expr,
+    },
+    Param {
+        name: Ident,
+        value: Expr,
+    },
+    Import {
+        path: String,
+        span: Span,
+    },
 }
 
 /// A def's or a lambda's parameters and body.
@@ -45,10 +66,23 @@ pub struct Parameter {
     pub default: Option<Expr>,
 }
 
-#[derive(Debug)]
 pub struct Expr {
     pub form: Form,
     pub span: Span,
+}
+
+// A chain makes a tree as deep as it is long, so both of these grow the stack as they descend.
+impl Drop for Expr {
+    fn drop(&mut self) {
+        let form = std::mem::replace(&mut self.form, Form::Error);
+        crate::with_stack(|| drop(form));
+    }
+}
+
+impl fmt::Debug for Expr {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        crate::with_stack(|| out.debug_struct("Expr").field("form", &self.form).field("span", &self.span).finish())
+    }
 }
 
 #[derive(Debug)]
@@ -73,13 +107,25 @@ pub enum Form {
     /// `a.f(b)` is a call of the field `a.f`.
     Call(Box<Expr>, Vec<Argument>),
     /// `x.as(KIND)`, or `x.tryAs(KIND)` if `lenient`.
-    As { value: Box<Expr>, kind: KindExpr, lenient: bool },
+    As {
+        value: Box<Expr>,
+        kind: KindExpr,
+        lenient: bool,
+    },
     With(Box<Expr>, Vec<(Ident, Expr)>),
     Negate(Box<Expr>),
     Not(Box<Expr>),
     Binary(Operator, Box<Expr>, Box<Expr>),
-    If { condition: Box<Expr>, then: Box<Expr>, otherwise: Box<Expr> },
-    Let { name: Ident, value: Box<Expr>, body: Box<Expr> },
+    If {
+        condition: Box<Expr>,
+        then: Box<Expr>,
+        otherwise: Box<Expr>,
+    },
+    Let {
+        name: Ident,
+        value: Box<Expr>,
+        body: Box<Expr>,
+    },
 }
 
 /// Exactly `digits` times ten to the `exponent`.
@@ -126,7 +172,11 @@ pub struct KindExpr {
 pub enum KindForm {
     /// A word, with the trimmed source text between its `[` and `]` and the kinds between its `(`
     /// and `)`: `price[1INCH/USD]`, `decimal(2)`, `time(ns)`, `vec(num, 3)`. The checker knows the words.
-    Word { word: Ident, tag: Option<String>, arguments: Vec<KindExpr> },
+    Word {
+        word: Ident,
+        tag: Option<String>,
+        arguments: Vec<KindExpr>,
+    },
     /// A whole number among a word's arguments. Saturates.
     Count(u64),
     /// A representation before a dimension: `decimal(2) pv[USD]`.
