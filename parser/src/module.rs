@@ -51,7 +51,9 @@ fn parse_within_limits(source: &str, errors: &mut Vec<SyntaxError>) -> Result<Mo
                 } else if matches!(entry, Entry::Result(_)) && !has_failed {
                     sure_result = Some(span);
                 }
-                (Some(entry), end)
+                // Skipping the rest of a run of results keeps `a a a …` from being scanned once for each.
+                let is_repeated = matches!(entry, Entry::Result(_)) && module.result.is_some();
+                (Some(entry), if is_repeated { resume_point(&tokens, start, end) } else { end })
             }
             (parsed, mut progress) => {
                 progress.reach(parsed.map_or(start, |(_, end)| end));

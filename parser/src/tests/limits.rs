@@ -77,3 +77,8 @@ fn errors_are_capped() {
         assert_eq!(parse(&line.repeat(1_000)).1.len(), MAX_ERRORS);
     }
 }
+
+#[test]
+fn a_run_of_results_is_one_error() {
+    assert_eq!(parse(&"a ".repeat(200_000)).1.len(), 1);
+}
