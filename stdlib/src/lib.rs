@@ -2,5 +2,6 @@
 //!
 //! Invariant: every routine gives the same bits on every machine.
 
+pub mod civil;
 pub mod format;
 pub mod parse;
