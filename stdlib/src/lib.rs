@@ -2,6 +2,14 @@
 //!
 //! Invariant: every routine gives the same bits on every machine.
 
+pub mod calendar;
 pub mod civil;
+pub mod decimal;
 pub mod format;
+pub mod math;
 pub mod parse;
+mod scratch;
+pub mod sliding;
+#[cfg(test)]
+mod test_random;
+pub mod text;
