@@ -30,9 +30,10 @@ impl Graph {
         let mut arena = TextArena::default();
         // SAFETY: the graph's resources own the bytes of its text constants.
         let bits = unsafe { prim.eval(&cells, self.ty(operands[operands.len() - 1]), &mut arena) };
-        if ty == Ty::Text && !bits.text().is_inline() {
+        let cell = bits.text();
+        if ty == Ty::Text && !cell.is_inline() {
             // SAFETY: the result lives in the arena or in the resources.
-            return Some(self.text(unsafe { bits.text().as_str() }));
+            return Some(self.text(unsafe { cell.as_str() }));
         }
         Some(self.constant(ty, bits))
     }

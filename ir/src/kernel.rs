@@ -47,7 +47,7 @@ pub enum Service {
     KeepText,
     /// `address` of the state, and for `Push` the value.
     Sliding { call: SlidingCall, measure: Measure, capacity: u64 },
-    /// `site, row, details…`: gives whether it is an error, not a warning.
+    /// `site, row, details…`: records a warning or the kernel's fault.
     Report,
 }
 
@@ -65,6 +65,8 @@ pub enum Instr {
     While { head: Vec<Instr>, condition: Var, body: Vec<Instr> },
     /// Leaves for the kernel's `finish`, because this row and those after it must not go on.
     Exit,
+    /// Exits, and after `finish` makes a [`Service::Report`], so that no call clutters the loop.
+    Fail(Vec<Var>),
     /// Exits if the run has been cancelled.
     Poll,
 }
@@ -115,6 +117,7 @@ impl Kernel {
                     self.write_block(f, body, depth + 1)?;
                 }
                 Instr::Exit => writeln!(f, "{pad}exit")?,
+                Instr::Fail(operands) => writeln!(f, "{pad}fail {}", list(operands))?,
                 Instr::Poll => writeln!(f, "{pad}poll")?,
             }
         }

@@ -3,6 +3,7 @@
 mod batch;
 mod construct;
 mod diagnostic;
+pub mod footprint;
 mod frame;
 mod graph;
 mod kernel;

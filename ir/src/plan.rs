@@ -33,7 +33,6 @@ pub struct Plan {
     pub stored: Vec<Stored>,
     pub index_count: usize,
     pub resources: Resources,
-    pub morsel_rows: usize,
 }
 
 pub struct Stored {
@@ -99,7 +98,7 @@ pub struct StateBlock {
     pub fills: Vec<Fill>,
     pub max_slots: u64,
     /// Lanes to keep after the pass, by their offset in the slot.
-    pub finals: Vec<(u64, StoredId)>,
+    pub finals: Vec<(u64, Ty, StoredId)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -114,7 +113,6 @@ pub enum Slots {
 #[derive(Clone, Copy, Debug)]
 pub struct Fill {
     pub offset: u64,
-    pub stride: u64,
     pub repeat: u64,
     pub ty: Ty,
     pub bits: Bits,
@@ -123,8 +121,8 @@ pub struct Fill {
 pub struct GroupStep {
     pub mask: Option<BufferId>,
     pub keys: Vec<BufferId>,
-    /// For faults to name.
-    pub row: Option<BufferId>,
+    /// The morsel's rows are still those of its origin, so a fault can name one.
+    pub names_row: bool,
     pub ids: BufferId,
     /// Takes the number of groups so far.
     pub seen: CountId,
@@ -178,8 +176,7 @@ impl Pass {
 impl Plan {
     /// A thread that waits for its turn reads ahead, up to this many rows of its chunk.
     pub const LOOKAHEAD_ROWS: u64 = 1 << 20;
-    /// Rows that are made or stored are cut into chunks of this many morsels.
-    pub const MORSELS_PER_CHUNK: u64 = 4;
+    pub const LOOKAHEAD_MORSELS: u64 = 64;
     /// The longest text that a step may build from its own state.
     pub const STATE_TEXT_BYTES: u64 = 64 << 10;
 

@@ -25,6 +25,8 @@ pub struct Routine {
 impl Routine {
     /// What a `Text` routine gives in place of a result. It reads as an empty string.
     pub const NO_TEXT: Text = Text(1 << 127);
+    /// The name of the routine that orders two texts as -1, 0 or 1.
+    pub const COMPARE_TEXT: &str = "compare_text";
 
     pub fn new<R: Into<Bits>>(
         name: impl Into<String>,
@@ -37,7 +39,8 @@ impl Routine {
     }
 
     /// `function` copies its result into the arena. `longest` bounds the result's bytes, given
-    /// the same bound for each operand.
+    /// the same bound for each operand. It must also bound several results, given their operands' totals,
+    /// once its value at zero is added for each.
     pub fn text(
         name: impl Into<String>,
         operands: &[Ty],
@@ -68,7 +71,7 @@ impl Routine {
     }
 
     pub fn longest_result(&self, longest_operands: &[u64]) -> u64 {
-        self.longest.as_ref().map_or(0, |longest| longest(longest_operands).min(Text::MAX_BYTES as u64))
+        self.longest.as_ref().map_or(0, |longest| longest(longest_operands))
     }
 
     /// # Safety

@@ -1,0 +1,55 @@
+//! Turns a checked query into a plan: simplifies it, fuses it into passes, and bounds its memory.
+//!
+//! Invariant: no choice made here changes a byte of a result, or adds a fault.
+
+mod buffers;
+mod explain;
+mod interval;
+mod lower;
+mod memory;
+mod phases;
+mod pipeline;
+mod planner;
+mod prune;
+mod schedule;
+mod simplify;
+mod text_size;
+mod top_k;
+
+use flux_ir::{Diagnostic, OutputSize, Plan, Query};
+
+pub use explain::{Explanation, list_plan};
+pub use memory::{MemoryPlan, format_bytes};
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// Without it, the plan is the plainest reading of the graph.
+    pub optimize: bool,
+    /// Chosen for each pipeline if there is none.
+    pub morsel_rows: Option<usize>,
+}
+
+pub struct Planned {
+    pub plan: Plan,
+    pub memory: MemoryPlan,
+    pub outputs: Vec<OutputSize>,
+    pub explanation: Explanation,
+}
+
+/// Rewrites the graph into an equal one that is cheaper to run.
+pub fn optimize(query: &mut Query) {
+    simplify::simplify(query);
+    query.verify("simplification");
+    top_k::limit_sorts(query);
+    query.verify("limiting sorts");
+}
+
+/// Fails only if a source cannot tell the size of its text.
+pub fn plan(query: Query, options: Options) -> Result<Planned, Diagnostic> {
+    planner::Planner::new(query, options).plan()
+}
+
+/// Runs `work`, which recurses along the graph, with room on the stack.
+fn recursing<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(128 << 10, 8 << 20, work)
+}

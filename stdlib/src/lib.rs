@@ -13,3 +13,10 @@ pub mod sliding;
 #[cfg(test)]
 mod test_random;
 pub mod text;
+
+/// The library's Flux source, by namespace.
+pub const LIBRARY: &[(&str, &str)] = &[
+    ("math", include_str!("../flux/math.flux")),
+    ("stat", include_str!("../flux/stat.flux")),
+    ("ta", include_str!("../flux/ta.flux")),
+];

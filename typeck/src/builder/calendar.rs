@@ -34,8 +34,7 @@ fn per_day(kind: &Kind) -> i64 {
 }
 
 impl Builder {
-    pub fn time_zone(&mut self, name: Option<&Value>) -> Checked<Tz> {
-        let Some(name) = name else { return Ok(None) };
+    pub fn time_zone(&mut self, name: &Value) -> Checked<Tz> {
         let name = self.constant_text(name, "`tz`")?;
         match Zone::named(&name) {
             _ if name == "UTC" => Ok(None),

@@ -97,7 +97,7 @@ impl Builder {
                 self.not(equal)
             }
             _ if ty == Ty::Text && !(op == Comparison::Equal && (is_inline(a) || is_inline(b))) => {
-                let compare = Routine::new("compare_text", &[Ty::Text; 2], Ty::Int, |x| x.str(0).cmp(x.str(1)) as i64);
+                let compare = Routine::new(Routine::COMPARE_TEXT, &[Ty::Text; 2], Ty::Int, |x| x.str(0).cmp(x.str(1)) as i64);
                 let order = self.call(compare, &[a, b]);
                 self.ordered(op, order, NodeId::ZERO)
             }

@@ -10,37 +10,6 @@ use flux_stdlib::math;
 use num_rational::BigRational;
 use num_traits::Signed;
 
-pub struct Transcendental {
-    pub name: &'static str,
-    function: fn(f64) -> f64,
-}
-
-const fn transcendental(name: &'static str, function: fn(f64) -> f64) -> Transcendental {
-    Transcendental { name, function }
-}
-
-/// Each takes and gives `num`.
-pub const TRANSCENDENTALS: &[Transcendental] = &[
-    transcendental("exp", libm::exp),
-    transcendental("expm1", libm::expm1),
-    transcendental("log", libm::log),
-    transcendental("log1p", libm::log1p),
-    transcendental("log2", libm::log2),
-    transcendental("log10", libm::log10),
-    transcendental("sin", libm::sin),
-    transcendental("cos", libm::cos),
-    transcendental("tan", libm::tan),
-    transcendental("asin", libm::asin),
-    transcendental("acos", libm::acos),
-    transcendental("atan", libm::atan),
-    transcendental("sinh", libm::sinh),
-    transcendental("cosh", libm::cosh),
-    transcendental("tanh", libm::tanh),
-    transcendental("erf", libm::erf),
-    transcendental("normCdf", math::norm_cdf),
-    transcendental("normInv", math::norm_inv),
-];
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rounder {
     Floor,
@@ -108,10 +77,11 @@ impl Builder {
         })
     }
 
-    pub fn transcendental(&mut self, which: &Transcendental, value: &Value) -> Checked {
+    /// A function from `num` to `num`.
+    pub fn transcendental(&mut self, name: &str, function: fn(f64) -> f64, value: &Value) -> Checked {
         self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
-            let x = builder.plain_float(&cells[0], &format!("`{}`", which.name))?;
-            Ok(x.with(Kind::NUM, builder.unary_routine(which.name, which.function, x.value)).into())
+            let x = builder.plain_float(&cells[0], &format!("`{name}`"))?;
+            Ok(x.with(Kind::NUM, builder.unary_routine(name, function, x.value)).into())
         })
     }
 
@@ -187,7 +157,7 @@ impl Builder {
             Rounder::Floor => (Prim::Floor, Rounding::Floor, 0),
             Rounder::Ceil => (Prim::Ceil, Rounding::Ceiling, 0),
             Rounder::Trunc => (Prim::Trunc, Rounding::Down, 0),
-            Rounder::Places(places) => (Prim::Nearest, Rounding::HalfEven, places.clamp(-400, 400)),
+            Rounder::Places(places) => (Prim::Nearest, Rounding::HalfEven, places),
         };
         self.by_scalar(value, |builder, cell| {
             if let Value::Constant(constant) = cell {

@@ -50,7 +50,7 @@ pub use compare::Comparison;
 pub use constant::Constant;
 pub use group::Overflow;
 pub use join::{JoinKind, Pairing};
-pub use math::{Rounder, TRANSCENDENTALS};
+pub use math::Rounder;
 pub use moments::Moment;
 pub use recurrence::{Host, iterate, recur};
 pub use reduce::Reduction;

@@ -83,7 +83,7 @@ impl Builder {
 
     pub fn change_case(&mut self, to_upper: bool, value: &Value) -> Checked {
         let (name, change): (_, fn(&str, &mut String)) = if to_upper { ("upper", text::upper) } else { ("lower", text::lower) };
-        let routine = Routine::text(name, &[Ty::Text], |longest| 3 * longest[0], move |operands, arena| {
+        let routine = Routine::text(name, &[Ty::Text], |longest| longest[0].saturating_mul(3), move |operands, arena| {
             written(arena, |out| {
                 change(operands.str(0), out);
                 true
@@ -140,7 +140,7 @@ impl Builder {
                 arena.copy(&joined)
             })
         };
-        let routine = Routine::text(format!("concat({count})"), &vec![Ty::Text; count], |longest| longest.iter().sum(), join);
+        let routine = Routine::text(format!("concat({count})"), &vec![Ty::Text; count], |longest| longest.iter().copied().fold(0, u64::saturating_add), join);
         self.text_routine("`concat`", values, routine, Kind::Str, NoText::IsTooLong)
     }
 

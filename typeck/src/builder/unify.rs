@@ -114,6 +114,11 @@ impl Builder {
         }
     }
 
+    /// Like a constant, a plain infinity takes the dimension of its alternatives.
+    fn is_infinity(&self, scalar: &Scalar) -> bool {
+        scalar.kind == Kind::NUM && self.as_const(scalar.value).is_some_and(|bits| bits.float().is_infinite())
+    }
+
     fn unlike(&mut self, a: &Value, b: &Value) -> Failure {
         Failure::new(Code::ErrKind, format!("{} and {} have no kind in common", self.describe(a), self.describe(b)))
     }
@@ -121,8 +126,10 @@ impl Builder {
     fn shared_scalar_kind(&mut self, cells: &[Value], count_constants: bool) -> Checked<Kind> {
         let no_common = |a: &Kind, b: &Kind| clash(format!("{a} and {b} have no kind in common"), a, b);
         let (mut kind, mut constants, mut unknown) = (Kind::Any, Vec::new(), false);
+        let mut infinite = false;
         for cell in cells {
             match cell {
+                Value::Scalar(scalar) if self.is_infinity(scalar) => infinite = true,
                 Value::Scalar(scalar) => {
                     kind = meet(&kind, &scalar.kind).ok_or_else(|| no_common(&kind, &scalar.kind))?;
                     unknown |= scalar.is_unknown();
@@ -135,11 +142,29 @@ impl Builder {
         if !count_constants || (unknown && kind == Kind::Any) {
             return Ok(kind);
         }
+        if infinite {
+            let dim = if let Kind::Number(_, dim) = &kind { dim.clone() } else { Dim::NONE };
+            kind = meet(&kind, &Kind::Number(Repr::Float, dim)).ok_or_else(|| no_common(&kind, &Kind::NUM))?;
+        }
         constants.into_iter().try_fold(kind, |kind, constant| match kind {
             Kind::Any => Ok(Kind::Number(constant.repr(), Dim::NONE)),
             Kind::Number(repr, dim) => Ok(Kind::Number(repr.meet(repr_beside(constant, repr)?).unwrap_or(repr), dim)),
             Kind::Duration if constant.is_zero() => Ok(kind),
             _ => Err(no_common(&kind, &Kind::Number(constant.repr(), Dim::NONE))),
+        })
+    }
+
+    /// `value` in the kind of one row of a column, or of one element of a lone vector.
+    pub fn like_element(&mut self, along: &Value, value: &Value) -> Checked {
+        let (scope, cell) = self.split(along)?;
+        let kind = match self.kind_of(&cell)? {
+            Kind::Vector(element, _) if scope.is_none() => (*element).clone(),
+            kind => kind,
+        };
+        let blank = self.coerce(&Value::NA, &kind)?;
+        self.by_leaf(&[blank, value.clone()], &mut |builder, leaves| {
+            let kind = builder.kind_of(&leaves[0])?;
+            Ok(builder.coerce_scalar(&leaves[1], &kind)?.into())
         })
     }
 

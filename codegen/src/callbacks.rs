@@ -1,0 +1,37 @@
+//! The Rust function that generated code calls. Operands go in an array of cells, and the result comes back in its first.
+
+use flux_ir::{Bits, Frame, Prim, Service, Ty};
+use std::sync::Arc;
+
+pub enum Callee {
+    /// With the type of its last operand.
+    Prim(Prim, Ty),
+    Service(Service),
+}
+
+/// Generated code holds the addresses of these.
+#[derive(Default)]
+pub struct Callees(Vec<Arc<Callee>>);
+
+impl Callees {
+    pub fn address_of(&mut self, callee: Callee) -> i64 {
+        let callee = Arc::new(callee);
+        let address = Arc::as_ptr(&callee).expose_provenance();
+        self.0.push(callee);
+        address as i64
+    }
+}
+
+/// # Safety
+/// `cells` holds `count` operands that suit the callee, and at least one.
+pub unsafe extern "C" fn call(frame: &mut Frame<'_>, callee: &Callee, cells: *mut Bits, count: usize) {
+    // SAFETY: the kernel passes its own stack slot, filled with cells that the planner typed.
+    unsafe {
+        let operands = std::slice::from_raw_parts(cells, count);
+        *cells = match callee {
+            Callee::Prim(Prim::Call(routine), _) => routine.call(operands, &mut frame.text.arena),
+            Callee::Prim(prim, ty) => prim.eval(operands, *ty, &mut frame.text.arena),
+            Callee::Service(service) => frame.serve(service, operands),
+        };
+    }
+}

@@ -1,0 +1,167 @@
+//! The instructions for each primitive. One that has none, or none for some operands, calls its definition.
+
+use crate::callbacks::Callee;
+use crate::translate::{Translator, machine_type};
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F64, I64, I128};
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
+use flux_ir::{Prim, Ty, Var};
+
+/// Every integer up to this, and every power of ten up to the 22nd, is an exact double.
+const EXACT_IN_FLOAT: i64 = 1 << 53;
+
+impl Translator<'_> {
+    /// `ty` is the type of the last operand.
+    pub fn apply(&mut self, prim: &Prim, operands: &[Var], ty: Ty) -> Value {
+        let values: Vec<Value> = operands.iter().map(|&operand| self.get(operand)).collect();
+        let (a, b) = (values[0], values[values.len().min(2) - 1]);
+        let ins = self.builder.ins();
+        match prim {
+            Prim::And => ins.band(a, b),
+            Prim::Or => ins.bor(a, b),
+            Prim::Not => ins.icmp_imm_u(IntCC::Equal, a, 0),
+            Prim::While => a,
+            Prim::Blend if ty == Ty::Float => self.blend(a, b, values[2]),
+            Prim::Select | Prim::Blend => ins.select(a, b, values[2]),
+            Prim::Eq => ins.icmp(IntCC::Equal, a, b),
+            Prim::Lt => ins.icmp(IntCC::SignedLessThan, a, b),
+            Prim::Le => ins.icmp(IntCC::SignedLessThanOrEqual, a, b),
+            Prim::Add => ins.iadd(a, b),
+            Prim::Sub => ins.isub(a, b),
+            Prim::Mul => ins.imul(a, b),
+            Prim::AddOverflows => ins.sadd_overflow(a, b).1,
+            Prim::SubOverflows => ins.ssub_overflow(a, b).1,
+            Prim::MulOverflows => ins.smul_overflow(a, b).1,
+            Prim::Div => self.floor_div(a, b, operands[1]).0,
+            Prim::Mod => self.floor_div(a, b, operands[1]).1,
+            Prim::Clip => ins.umin(a, b),
+            Prim::DecimalMul => {
+                let fits = [a, b].map(|wide| self.fits_int(wide));
+                let both = self.builder.ins().band(fits[0], fits[1]);
+                // The product of two 64-bit integers is under 10^38.
+                self.or_call(both, prim, operands, |translator| {
+                    let [a, b] = [a, b].map(|wide| translator.builder.ins().ireduce(I64, wide));
+                    let [a, b] = [a, b].map(|int| translator.builder.ins().sextend(I128, int));
+                    translator.builder.ins().imul(a, b)
+                })
+            }
+            Prim::DecimalOverflows => {
+                let fits = self.fits_int(a);
+                self.or_call(fits, prim, operands, |translator| translator.constant(Ty::Bool, false.into()))
+            }
+            Prim::DecimalToFloat(places @ 0..=22) => {
+                let (fits, int) = (self.fits_int(a), self.builder.ins().ireduce(I64, a));
+                let shifted = self.builder.ins().iadd_imm_s(int, EXACT_IN_FLOAT);
+                let is_exact = self.builder.ins().icmp_imm_s(IntCC::UnsignedLessThanOrEqual, shifted, 2 * EXACT_IN_FLOAT);
+                let both = self.builder.ins().band(fits, is_exact);
+                self.or_call(both, prim, operands, |translator| {
+                    let scale = translator.builder.ins().f64const(10u128.pow((*places).into()) as f64);
+                    let float = translator.builder.ins().fcvt_from_sint(F64, int);
+                    translator.builder.ins().fdiv(float, scale)
+                })
+            }
+            Prim::FAdd => ins.fadd(a, b),
+            Prim::FSub => ins.fsub(a, b),
+            Prim::FMul => ins.fmul(a, b),
+            Prim::FDiv => ins.fdiv(a, b),
+            Prim::FNeg => ins.fneg(a),
+            Prim::FAbs => ins.fabs(a),
+            Prim::Sqrt => ins.sqrt(a),
+            Prim::Floor => ins.floor(a),
+            Prim::Ceil => ins.ceil(a),
+            Prim::Trunc => ins.trunc(a),
+            Prim::Nearest => ins.nearest(a),
+            // Only these exact shapes become `minsd` and `maxsd`.
+            Prim::Lesser | Prim::Greater => {
+                let first_wins = if *prim == Prim::Lesser { ins.fcmp(FloatCC::LessThan, a, b) } else { ins.fcmp(FloatCC::LessThan, b, a) };
+                self.builder.ins().select(first_wins, a, b)
+            }
+            Prim::FEq => ins.fcmp(FloatCC::Equal, a, b),
+            Prim::FLt => ins.fcmp(FloatCC::LessThan, a, b),
+            Prim::FLe => ins.fcmp(FloatCC::LessThanOrEqual, a, b),
+            Prim::IsNan => ins.fcmp(FloatCC::Unordered, a, a),
+            Prim::BoolToInt => ins.uextend(I64, a),
+            Prim::IntToFloat => ins.fcvt_from_sint(F64, a),
+            Prim::FloatToInt => ins.fcvt_to_sint_sat(I64, a),
+            Prim::Widen => ins.sextend(I128, a),
+            Prim::Narrow => ins.ireduce(I64, a),
+            Prim::FloatKey => self.float_key(a),
+            Prim::TextLen => {
+                let low = ins.ireduce(I64, a);
+                self.builder.ins().band_imm_u(low, i64::from(u32::MAX))
+            }
+            Prim::DecimalToFloat(_) | Prim::Call(_) => self.call(Callee::Prim(prim.clone(), ty), operands, prim.result(ty)),
+        }
+    }
+
+    /// A float `select` is a branch on x86, so this masks the bits instead.
+    fn blend(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        let bit = self.builder.ins().uextend(I64, condition);
+        let mask = self.builder.ins().ineg(bit);
+        let mask = self.builder.ins().bitcast(F64, MemFlagsData::new(), mask);
+        let difference = self.builder.ins().bxor(then, otherwise);
+        let wanted = self.builder.ins().band(difference, mask);
+        self.builder.ins().bxor(wanted, otherwise)
+    }
+
+    fn fits_int(&mut self, wide: Value) -> Value {
+        let (low, high) = self.builder.ins().isplit(wide);
+        let sign = self.builder.ins().sshr_imm_u(low, 63);
+        self.builder.ins().icmp(IntCC::Equal, high, sign)
+    }
+
+    /// `fast` where it `applies`, and otherwise the definition of a primitive on `Wide`s.
+    fn or_call(&mut self, applies: Value, prim: &Prim, operands: &[Var], fast: impl FnOnce(&mut Self) -> Value) -> Value {
+        let [quick, slow, after] = [(); 3].map(|()| self.builder.create_block());
+        let result = self.builder.append_block_param(after, machine_type(prim.result(Ty::Wide)));
+        self.builder.ins().brif(applies, quick, &[], slow, &[]);
+        [quick, slow].into_iter().for_each(|block| self.builder.seal_block(block));
+        self.builder.switch_to_block(quick);
+        let value = fast(self);
+        self.builder.ins().jump(after, &[value.into()]);
+        self.builder.set_cold_block(slow);
+        self.builder.switch_to_block(slow);
+        let value = self.call(Callee::Prim(prim.clone(), Ty::Wide), operands, prim.result(Ty::Wide));
+        self.builder.ins().jump(after, &[value.into()]);
+        self.builder.seal_block(after);
+        self.builder.switch_to_block(after);
+        result
+    }
+
+    /// The quotient and the remainder. The machine's division traps on 0, and on -1 at the lowest integer.
+    fn floor_div(&mut self, a: Value, b: Value, divisor: Var) -> (Value, Value) {
+        let is_positive = self.constant_of(divisor).is_some_and(|bits| bits.int() > 0);
+        let [zero, one] = [0, 1].map(|value| self.builder.ins().iconst(I64, value));
+        let next = self.builder.ins().iadd(b, one);
+        let traps = self.builder.ins().icmp(IntCC::UnsignedLessThanOrEqual, next, one);
+        let safe = if is_positive { b } else { self.builder.ins().select(traps, one, b) };
+        let truncated = self.builder.ins().sdiv(a, safe);
+        let product = self.builder.ins().imul(truncated, safe);
+        let rest = self.builder.ins().isub(a, product);
+        let rounds_down = if is_positive {
+            self.builder.ins().sshr_imm_u(rest, 63)
+        } else {
+            let signs = self.builder.ins().bxor(rest, b);
+            let differ = self.builder.ins().sshr_imm_u(signs, 63);
+            self.builder.ins().select(rest, differ, zero)
+        };
+        let (quotient, correction) = (self.builder.ins().iadd(truncated, rounds_down), self.builder.ins().band(b, rounds_down));
+        let remainder = self.builder.ins().iadd(rest, correction);
+        if is_positive {
+            return (quotient, remainder);
+        }
+        let zero_or_negated = self.builder.ins().imul(a, b);
+        (self.builder.ins().select(traps, zero_or_negated, quotient), remainder)
+    }
+
+    fn float_key(&mut self, x: Value) -> Value {
+        let zero = self.builder.ins().f64const(0.0);
+        let unsigned_zero = self.builder.ins().fadd(x, zero);
+        let bits = self.builder.ins().bitcast(I64, MemFlagsData::new(), unsigned_zero);
+        let sign = self.builder.ins().sshr_imm_u(bits, 63);
+        let flip = self.builder.ins().ushr_imm_u(sign, 1);
+        let key = self.builder.ins().bxor(bits, flip);
+        let (is_nan, last) = (self.builder.ins().fcmp(FloatCC::Unordered, x, x), self.builder.ins().iconst(I64, i64::MAX));
+        self.builder.ins().select(is_nan, last, key)
+    }
+}

@@ -1,0 +1,271 @@
+//! Translates a kernel's variables, memory accesses and control flow to Cranelift's IR.
+
+use crate::callbacks::{self, Callee, Callees};
+use cranelift_codegen::ir::types::{F64, I8, I64, I128};
+use cranelift_codegen::ir::{AbiParam, Block, Function, InstBuilder, MemFlagsData, SigRef, Signature, StackSlot, StackSlotData, StackSlotKind, Type, Value};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
+use flux_ir::{Bits, Instr, Kernel, Place, Prim, Service, Ty, Var};
+
+const CELL_BYTES: usize = size_of::<Bits>();
+
+pub struct Translator<'a> {
+    pub builder: FunctionBuilder<'a>,
+    kernel: &'a Kernel,
+    callees: &'a mut Callees,
+    variables: Vec<Variable>,
+    /// The variables that only ever hold one constant.
+    constants: Vec<Option<Bits>>,
+    params: Value,
+    /// Holds the frame and the cancellation flag, which are rarely needed and so get no registers.
+    context: StackSlot,
+    cells: StackSlot,
+    callback: SigRef,
+    /// Takes how the loop ended: -1 at its last row, and otherwise the number of cells to report.
+    finish: Block,
+}
+
+pub fn machine_type(ty: Ty) -> Type {
+    match ty {
+        Ty::Bool => I8,
+        Ty::Int => I64,
+        Ty::Float => F64,
+        Ty::Wide | Ty::Text => I128,
+    }
+}
+
+fn visit<'k>(block: &'k [Instr], each: &mut impl FnMut(&'k Instr)) {
+    for instr in block {
+        each(instr);
+        if let Instr::If { then: first, otherwise: second, .. } | Instr::While { head: first, body: second, .. } = instr {
+            visit(first, each);
+            visit(second, each);
+        }
+    }
+}
+
+/// The constant of each variable that is assigned nothing else, and the most cells that a call takes.
+fn survey(kernel: &Kernel) -> (Vec<Option<Bits>>, usize) {
+    let (mut constants, mut assignments, mut most_cells) = (vec![None; kernel.vars.len()], vec![0u32; kernel.vars.len()], 1);
+    visit(&kernel.main, &mut |instr| {
+        if let Instr::Const(to, bits) = instr {
+            constants[to.0 as usize] = Some(*bits);
+        }
+        if let Instr::Const(to, _) | Instr::Move(to, _) | Instr::Apply(to, ..) | Instr::Load(to, _) = instr {
+            assignments[to.0 as usize] += 1;
+        }
+        if let Instr::Apply(_, _, operands) | Instr::Service(_, _, operands) | Instr::Fail(operands) = instr {
+            most_cells = most_cells.max(operands.len());
+        }
+    });
+    (constants.into_iter().zip(assignments).map(|(bits, count)| bits.filter(|_| count == 1)).collect(), most_cells)
+}
+
+pub fn translate(kernel: &Kernel, isa: &dyn TargetIsa, function: &mut Function, scratch: &mut FunctionBuilderContext, callees: &mut Callees) {
+    let signature = |words: usize| Signature { params: vec![AbiParam::new(I64); words], ..Signature::new(isa.default_call_conv()) };
+    function.signature = Signature { returns: vec![AbiParam::new(I8).uext()], ..signature(3) };
+    let mut builder = FunctionBuilder::new(function, scratch);
+    let (entry, finish) = (builder.create_block(), builder.create_block());
+    builder.append_block_params_for_function_params(entry);
+    let ending = builder.append_block_param(finish, I64);
+    builder.switch_to_block(entry);
+    let (constants, most_cells) = survey(kernel);
+    let mut slot = |bytes: usize| builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, bytes as u32, 4));
+    let (context, cells) = (slot(16), slot(CELL_BYTES * most_cells));
+    let arguments = builder.block_params(entry).to_vec();
+    builder.ins().stack_store(I64, arguments[1], context, 0);
+    builder.ins().stack_store(I64, arguments[2], context, 8);
+    let variables = kernel.vars.iter().map(|&ty| builder.declare_var(machine_type(ty))).collect();
+    let callback = builder.import_signature(signature(4));
+
+    let mut translator = Translator { builder, kernel, callees, variables, constants, params: arguments[0], context, cells, callback, finish };
+    translator.block(&kernel.main);
+    translator.leave(-1);
+    translator.builder.switch_to_block(finish);
+    translator.block(&kernel.finish);
+    translator.report_and_return(ending);
+    translator.builder.seal_all_blocks();
+    translator.builder.finalize(isa.frontend_config());
+}
+
+/// Whether a branch's arm is for faults, or for refreshing a remembered answer.
+fn is_rare(arm: &[Instr], other: &[Instr]) -> bool {
+    let is_call = |instr: &Instr| matches!(instr, Instr::Apply(_, Prim::Call(routine), _) if routine.repeats);
+    matches!(arm.last(), Some(Instr::Exit | Instr::Fail(_) | Instr::Service(_, Service::Report, _))) || (other.is_empty() && arm.first().is_some_and(is_call))
+}
+
+impl Translator<'_> {
+    pub fn constant_of(&self, var: Var) -> Option<Bits> {
+        self.constants[var.0 as usize]
+    }
+
+    pub fn get(&mut self, var: Var) -> Value {
+        match self.constant_of(var) {
+            Some(bits) => self.constant(self.kernel.ty(var), bits),
+            None => self.builder.use_var(self.variables[var.0 as usize]),
+        }
+    }
+
+    fn set(&mut self, var: Var, value: Value) {
+        self.builder.def_var(self.variables[var.0 as usize], value);
+    }
+
+    pub fn constant(&mut self, ty: Ty, bits: Bits) -> Value {
+        match ty {
+            Ty::Bool | Ty::Int => self.builder.ins().iconst(machine_type(ty), bits.int()),
+            Ty::Float => self.builder.ins().f64const(bits.float()),
+            Ty::Wide | Ty::Text => {
+                let [low, high] = [bits.0, bits.0 >> 64].map(|half| self.builder.ins().iconst(I64, half as i64));
+                self.builder.ins().iconcat(low, high)
+            }
+        }
+    }
+
+    fn address(&mut self, place: &Place) -> Value {
+        let base = self.get(place.base);
+        let Some((index, stride)) = place.index else { return base };
+        let index = self.get(index);
+        let offset = self.builder.ins().ishl_imm_u(index, i64::from(stride.ilog2()));
+        self.builder.ins().iadd(base, offset)
+    }
+
+    fn block(&mut self, block: &[Instr]) {
+        block.iter().for_each(|instr| self.instr(instr));
+    }
+
+    fn instr(&mut self, instr: &Instr) {
+        let trusted = MemFlagsData::trusted();
+        let (to, value) = match instr {
+            Instr::Const(to, _) if self.constant_of(*to).is_some() => return,
+            Instr::Const(to, bits) => (to, self.constant(self.kernel.ty(*to), *bits)),
+            Instr::Param(to, index) => (to, self.builder.ins().load(I64, trusted, self.params, 8 * *index as i32)),
+            Instr::Move(to, from) => (to, self.get(*from)),
+            Instr::Apply(to, prim, operands) => (to, self.apply(prim, operands, self.kernel.ty(operands[operands.len() - 1]))),
+            Instr::Load(to, place) => {
+                let address = self.address(place);
+                (to, self.builder.ins().load(machine_type(self.kernel.ty(*to)), trusted, address, place.offset))
+            }
+            Instr::Store(place, from) => {
+                let (address, value) = (self.address(place), self.get(*from));
+                self.builder.ins().store(trusted, value, address, place.offset);
+                return;
+            }
+            Instr::Service(to, service, operands) => (to, self.call(Callee::Service(service.clone()), operands, self.kernel.ty(*to))),
+            Instr::If { condition, then, otherwise } => return self.branch(*condition, then, otherwise),
+            Instr::While { head, condition, body } => return self.repeat(head, *condition, body),
+            Instr::Exit => return self.exit(&[]),
+            Instr::Fail(operands) => return self.exit(operands),
+            Instr::Poll => {
+                let flag = self.builder.ins().stack_load(I64, I64, self.context, 8);
+                let cancelled = self.builder.ins().atomic_load(I8, trusted, flag);
+                return self.exit_if(cancelled);
+            }
+        };
+        self.set(*to, value);
+    }
+
+    fn branch(&mut self, condition: Var, then: &[Instr], otherwise: &[Instr]) {
+        let [first, second, after] = [(); 3].map(|()| self.builder.create_block());
+        let condition = self.get(condition);
+        self.builder.ins().brif(condition, first, &[], second, &[]);
+        for (block, arm, other) in [(first, then, otherwise), (second, otherwise, then)] {
+            if is_rare(arm, other) {
+                self.builder.set_cold_block(block);
+            }
+            self.builder.seal_block(block);
+            self.builder.switch_to_block(block);
+            self.block(arm);
+            self.builder.ins().jump(after, &[]);
+        }
+        self.builder.seal_block(after);
+        self.builder.switch_to_block(after);
+    }
+
+    /// A loop with a short test has it twice, so that each trip takes one branch and not two.
+    fn repeat(&mut self, head: &[Instr], condition: Var, body: &[Instr]) {
+        let [test, top, after] = [(); 3].map(|()| self.builder.create_block());
+        let is_short = head.len() <= 8 && head.iter().all(|instr| matches!(instr, Instr::Apply(..) | Instr::Load(..)));
+        let run_test = |translator: &mut Self| {
+            translator.block(head);
+            let goes_on = translator.get(condition);
+            translator.builder.ins().brif(goes_on, top, &[], after, &[]);
+        };
+        self.builder.ins().jump(test, &[]);
+        self.builder.switch_to_block(test);
+        run_test(self);
+        self.builder.switch_to_block(top);
+        self.block(body);
+        if is_short {
+            run_test(self);
+        } else {
+            self.builder.ins().jump(test, &[]);
+        }
+        [test, top, after].into_iter().for_each(|block| self.builder.seal_block(block));
+        self.builder.switch_to_block(after);
+    }
+
+    fn leave(&mut self, ending: i64) {
+        let ending = self.builder.ins().iconst(I64, ending);
+        self.builder.ins().jump(self.finish, &[ending.into()]);
+    }
+
+    fn exit(&mut self, reported: &[Var]) {
+        self.fill_cells(reported);
+        self.leave(reported.len() as i64);
+        let unreachable = self.builder.create_block();
+        self.builder.seal_block(unreachable);
+        self.builder.switch_to_block(unreachable);
+    }
+
+    fn exit_if(&mut self, condition: Value) {
+        let [exit, after] = [(); 2].map(|()| self.builder.create_block());
+        self.builder.ins().brif(condition, exit, &[], after, &[]);
+        [exit, after].into_iter().for_each(|block| self.builder.seal_block(block));
+        self.builder.set_cold_block(exit);
+        self.builder.switch_to_block(exit);
+        self.leave(0);
+        self.builder.switch_to_block(after);
+    }
+
+    fn report_and_return(&mut self, ending: Value) {
+        use cranelift_codegen::ir::condcodes::IntCC;
+        let [report, done] = [(); 2].map(|()| self.builder.create_block());
+        let has_fault = self.builder.ins().icmp_imm_s(IntCC::SignedGreaterThan, ending, 0);
+        self.builder.ins().brif(has_fault, report, &[], done, &[]);
+        self.builder.switch_to_block(report);
+        self.call_with_cells(Callee::Service(Service::Report), ending);
+        self.builder.ins().jump(done, &[]);
+        self.builder.switch_to_block(done);
+        let exited = self.builder.ins().icmp_imm_s(IntCC::SignedGreaterThanOrEqual, ending, 0);
+        self.builder.ins().return_(&[exited]);
+    }
+
+    fn fill_cells(&mut self, operands: &[Var]) {
+        for (at, &operand) in operands.iter().enumerate() {
+            let (mut value, offset) = (self.get(operand), (CELL_BYTES * at) as i32);
+            if self.kernel.ty(operand) == Ty::Bool {
+                value = self.builder.ins().uextend(I64, value);
+            }
+            self.builder.ins().stack_store(I64, value, self.cells, offset);
+            if self.kernel.ty(operand).bytes() < CELL_BYTES {
+                let zero = self.builder.ins().iconst(I64, 0);
+                self.builder.ins().stack_store(I64, zero, self.cells, offset + 8);
+            }
+        }
+    }
+
+    fn call_with_cells(&mut self, callee: Callee, count: Value) {
+        let function = self.builder.ins().iconst(I64, callbacks::call as *const () as i64);
+        let frame = self.builder.ins().stack_load(I64, I64, self.context, 0);
+        let callee = self.builder.ins().iconst(I64, self.callees.address_of(callee));
+        let cells = self.builder.ins().stack_addr(I64, self.cells, 0);
+        self.builder.ins().call_indirect(self.callback, function, &[frame, callee, cells, count]);
+    }
+
+    pub fn call(&mut self, callee: Callee, operands: &[Var], result: Ty) -> Value {
+        self.fill_cells(operands);
+        let count = self.builder.ins().iconst(I64, operands.len() as i64);
+        self.call_with_cells(callee, count);
+        self.builder.ins().stack_load(I64, machine_type(result), self.cells, 0)
+    }
+}

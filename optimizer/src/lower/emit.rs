@@ -1,0 +1,138 @@
+//! Writes instructions and control flow.
+
+use super::{Key, Lowered, Lowering};
+use flux_ir::{Bits, Instr, Param, Place, Prim, Service, Ty, Var};
+
+impl Lowering<'_> {
+    pub(super) fn var(&mut self, ty: Ty) -> Var {
+        self.kernel.vars.push(ty);
+        Var(self.kernel.vars.len() as u32 - 1)
+    }
+
+    /// A new variable that starts as a copy, and may then be assigned.
+    pub(super) fn copy(&mut self, from: Var) -> Var {
+        let to = self.var(self.kernel.ty(from));
+        self.assign(to, from);
+        to
+    }
+
+    pub(super) fn assign(&mut self, to: Var, from: Var) {
+        self.code.push(Instr::Move(to, from));
+    }
+
+    pub(super) fn assign_all(&mut self, to: &[Var], from: &[Var]) {
+        to.iter().zip(from).for_each(|(&to, &from)| self.assign(to, from));
+    }
+
+    pub(super) fn constant(&mut self, ty: Ty, bits: Bits) -> Var {
+        if let Some(&var) = self.constants.get(&(ty, bits)) {
+            return var;
+        }
+        let var = self.var(ty);
+        self.setup.push(Instr::Const(var, bits));
+        self.constants.insert((ty, bits), var);
+        var
+    }
+
+    /// The truth of a variable that is one of the two constants.
+    pub(super) fn truth(&self, var: Var) -> Option<bool> {
+        [false, true].into_iter().find(|&truth| self.constants.get(&(Ty::Bool, truth.into())) == Some(&var))
+    }
+
+    pub(super) fn int(&mut self, value: u64) -> Var {
+        self.constant(Ty::Int, (value as i64).into())
+    }
+
+    /// An assignable variable of zero bits.
+    pub(super) fn zeroed(&mut self, ty: Ty) -> Var {
+        let zero = self.constant(ty, Bits(0));
+        self.copy(zero)
+    }
+
+    pub(super) fn param(&mut self, param: Param) -> Var {
+        if let Some(&var) = self.params.get(&param) {
+            return var;
+        }
+        let var = self.var(Ty::Int);
+        self.setup.push(Instr::Param(var, self.kernel.params.len() as u32));
+        self.kernel.params.push(param);
+        self.params.insert(param, var);
+        var
+    }
+
+    pub(super) fn apply(&mut self, prim: Prim, operands: &[Var]) -> Var {
+        let result = self.var(prim.result(self.kernel.ty(operands[operands.len() - 1])));
+        self.code.push(Instr::Apply(result, prim, operands.to_vec()));
+        result
+    }
+
+    pub(super) fn apply_with(&mut self, prim: Prim, operand: Var, constant: u64) -> Var {
+        let constant = self.int(constant);
+        self.apply(prim, &[operand, constant])
+    }
+
+    pub(super) fn cell_of(&mut self, lane: Param, index: Var, ty: Ty) -> Place {
+        Place { base: self.param(lane), index: Some((index, ty.bytes() as u32)), offset: 0 }
+    }
+
+    pub(super) fn load(&mut self, place: Place, ty: Ty) -> Var {
+        let var = self.var(ty);
+        self.code.push(Instr::Load(var, place));
+        var
+    }
+
+    pub(super) fn serve(&mut self, service: Service, operands: &[Var], ty: Ty) -> Var {
+        let result = self.var(ty);
+        self.code.push(Instr::Service(result, service, operands.to_vec()));
+        result
+    }
+
+    pub(super) fn remember(&mut self, key: Key, lowered: Lowered) {
+        self.undo.push((key, self.known.insert(key, lowered)));
+    }
+
+    /// The instructions that `build` writes. What it computed is forgotten afterwards, since they may not run.
+    pub(super) fn block(&mut self, build: impl FnOnce(&mut Self)) -> Vec<Instr> {
+        let (outer, mark) = (std::mem::take(&mut self.code), self.undo.len());
+        build(self);
+        for (key, earlier) in self.undo.drain(mark..).rev() {
+            match earlier {
+                Some(lowered) => self.known.insert(key, lowered),
+                None => self.known.remove(&key),
+            };
+        }
+        std::mem::replace(&mut self.code, outer)
+    }
+
+    pub(super) fn branch(&mut self, condition: Var, then: impl FnOnce(&mut Self), otherwise: impl FnOnce(&mut Self)) {
+        match self.truth(condition) {
+            Some(true) => then(self),
+            Some(false) => otherwise(self),
+            None => {
+                let (then, otherwise) = (self.block(then), self.block(otherwise));
+                self.code.push(Instr::If { condition, then, otherwise });
+            }
+        }
+    }
+
+    pub(super) fn when(&mut self, condition: Var, then: impl FnOnce(&mut Self)) {
+        self.branch(condition, then, |_| {});
+    }
+
+    pub(super) fn repeat_while(&mut self, condition: impl FnOnce(&mut Self) -> Var, body: impl FnOnce(&mut Self)) {
+        let mut goes_on = Var(0);
+        let head = self.block(|lowering| goes_on = condition(lowering));
+        let body = self.block(body);
+        self.code.push(Instr::While { head, condition: goes_on, body });
+    }
+
+    /// Runs `build` so that its instructions go before the loop over the rows.
+    pub(super) fn in_setup<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = (std::mem::take(&mut self.code), std::mem::take(&mut self.known), std::mem::take(&mut self.undo), self.guard.take());
+        let built = build(self);
+        let code;
+        (code, self.known, self.undo, self.guard) = (std::mem::replace(&mut self.code, outer.0), outer.1, outer.2, outer.3);
+        self.setup.extend(code);
+        built
+    }
+}

@@ -1,0 +1,181 @@
+//! Lowers one phase of a pipeline to a kernel: a loop over a morsel's rows.
+
+mod emit;
+mod state;
+mod step;
+mod value;
+mod window;
+
+use crate::buffers::Buffers;
+use crate::planner::Planner;
+use flux_ir::*;
+use foldhash::HashMap;
+
+/// What a kernel leaves behind, besides its state.
+pub struct Writes<'a> {
+    /// Nodes that later steps read.
+    pub passed_on: Vec<NodeId>,
+    pub filter: &'a [NodeId],
+    /// Each a mask, and the values to gather in the rows where it holds.
+    pub selected: Vec<(NodeId, &'a [NodeId])>,
+    /// The `Final` nodes to store, of whichever recurrences are in this kernel.
+    pub finals: &'a [NodeId],
+    /// Once this is false, no later row matters.
+    pub stop: Option<NodeId>,
+}
+
+/// A node, and for an open one the activation of the innermost binder that it reads.
+type Key = (NodeId, u32);
+
+#[derive(Clone)]
+enum Lowered {
+    Value(Var),
+    Tuple { before: Vec<Var>, after: Vec<Var> },
+}
+
+pub struct Lowering<'a> {
+    planner: &'a mut Planner,
+    buffers: &'a mut Buffers,
+    rows: NodeId,
+    kernel: Kernel,
+    /// Runs once, before the loop.
+    setup: Vec<Instr>,
+    /// The block that instructions go to.
+    code: Vec<Instr>,
+    /// Values that are the same for every row, made in `setup`.
+    singles: HashMap<NodeId, Lowered>,
+    constants: HashMap<(Ty, Bits), Var>,
+    params: HashMap<Param, Var>,
+    /// What has been computed on the way to the current block, and how to forget it on the way out.
+    known: HashMap<Key, Lowered>,
+    undo: Vec<(Key, Option<Lowered>)>,
+    binders: HashMap<Binder, (u32, Vec<Var>)>,
+    activations: u32,
+    blocks: Vec<state::Block>,
+    /// Where each recurrence's lanes are: a block, and offsets in its slots.
+    lanes: HashMap<NodeId, (usize, Vec<u64>)>,
+    /// A step that runs in every row faults only where this holds.
+    guard: Option<Var>,
+    row: Var,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(planner: &'a mut Planner, buffers: &'a mut Buffers, rows: NodeId) -> Lowering<'a> {
+        Lowering {
+            planner,
+            buffers,
+            rows,
+            kernel: Kernel { vars: vec![Ty::Int], ..Kernel::default() },
+            setup: Vec::new(),
+            code: Vec::new(),
+            singles: HashMap::default(),
+            constants: HashMap::default(),
+            params: HashMap::default(),
+            known: HashMap::default(),
+            undo: Vec::new(),
+            binders: HashMap::default(),
+            activations: 0,
+            blocks: Vec::new(),
+            lanes: HashMap::default(),
+            guard: None,
+            row: Var(0),
+        }
+    }
+
+    fn graph(&self) -> &Graph {
+        &self.planner.query.graph
+    }
+
+    /// Adds the kernel to the pipeline, unless it has nothing to do. Gives the buffers of `writes.selected`.
+    pub fn kernel(mut self, computed: &[NodeId], writes: &Writes<'_>) -> Vec<Selection> {
+        // Cursors come first, because `finish` reads them even if the setup exits.
+        let mut cursors = vec![Instr::Const(self.row, Bits(0))];
+        for &node in computed {
+            self.lower(node);
+            if writes.stop == Some(node) {
+                let goes_on = self.value(node);
+                self.branch(goes_on, |_| {}, |lowering| lowering.code.push(Instr::Exit));
+            }
+        }
+        let mut stores = Vec::new();
+        let mut counts = Vec::new();
+        let selections = writes.selected.iter().map(|&(mask, values)| {
+            if self.buffers.always_holds(self.graph(), mask) {
+                return Selection { count: CountId(0), buffers: values.iter().map(|&value| self.held(value, &mut stores)).collect() };
+            }
+            let (count, mask) = (self.buffers.add_count(), self.value(mask));
+            let (cursor, buffers) = self.compacted(mask, values, &mut cursors, &mut stores);
+            counts.push((count, cursor));
+            Selection { count, buffers }
+        });
+        let selections: Vec<Selection> = selections.collect();
+        let rows_left = self.pass_on(writes, &mut cursors, &mut stores);
+        counts.push((CountId(0), rows_left));
+        if self.code.is_empty() && stores.is_empty() {
+            return selections;
+        }
+
+        // Stores go last, so that a row that faults leaves nothing behind.
+        self.code.extend(stores);
+        let one = self.int(1);
+        self.code.push(Instr::Apply(self.row, Prim::Add, vec![self.row, one]));
+        let (row_count, condition) = (self.param(Param::RowCount), self.var(Ty::Bool));
+        let address = self.var(Ty::Int);
+        self.kernel.params.push(Param::Counts);
+        self.kernel.finish.push(Instr::Param(address, self.kernel.params.len() as u32 - 1));
+        for (count, var) in counts {
+            self.kernel.finish.push(Instr::Store(Place { base: address, index: None, offset: 8 * count.0 as i32 }, var));
+        }
+        let (state_setup, state) = self.finish_state(writes.finals);
+        let rows = Instr::While { head: vec![Instr::Apply(condition, Prim::Lt, vec![self.row, row_count])], condition, body: self.code };
+        self.kernel.main = [cursors, state_setup, self.setup, vec![rows]].concat();
+        self.planner.plan.kernels.push(self.kernel);
+        self.buffers.pipeline.steps.push(Step::Kernel { kernel: KernelId(self.planner.plan.kernels.len() - 1), state });
+        selections
+    }
+
+    /// Gives the variable that counts the rows that go on.
+    fn pass_on(&mut self, writes: &Writes<'_>, cursors: &mut Vec<Instr>, stores: &mut Vec<Instr>) -> Var {
+        let conditions: Vec<Var> = writes.filter.iter().map(|&conjunct| self.value(conjunct)).collect();
+        let mask = conditions.into_iter().reduce(|a, b| self.apply(Prim::And, &[a, b]));
+        self.buffers.established.extend(writes.filter);
+        let is_settled = |node: NodeId| self.graph().ty(node) == Ty::Bool && node != NodeId::TRUE && self.buffers.always_holds(self.graph(), node);
+        let (settled, nodes): (Vec<NodeId>, Vec<NodeId>) = writes.passed_on.iter().partition(|&&node| is_settled(node));
+        self.buffers.established.extend(settled);
+        let Some(mask) = mask else {
+            nodes.into_iter().for_each(|node| drop(self.held(node, stores)));
+            return self.row;
+        };
+        let (cursor, buffers) = self.compacted(mask, &nodes, cursors, stores);
+        self.buffers.holding = nodes.into_iter().zip(buffers).collect();
+        cursor
+    }
+
+    /// A buffer with the node's cell for each row.
+    fn held(&mut self, node: NodeId, stores: &mut Vec<Instr>) -> BufferId {
+        if let Some(&buffer) = self.buffers.holding.get(&node) {
+            return buffer;
+        }
+        let buffer = self.written(node, self.row, stores);
+        self.buffers.holding.insert(node, buffer);
+        buffer
+    }
+
+    fn written(&mut self, node: NodeId, index: Var, stores: &mut Vec<Instr>) -> BufferId {
+        let (value, ty) = (self.value(node), self.graph().ty(node));
+        let buffer = self.buffers.add(ty);
+        stores.push(Instr::Store(self.cell_of(Param::Buffer(buffer), index, ty), value));
+        buffer
+    }
+
+    /// Every row is written, and the cursor moves past only those that are kept: a branch here would be unpredictable.
+    fn compacted(&mut self, mask: Var, nodes: &[NodeId], cursors: &mut Vec<Instr>, stores: &mut Vec<Instr>) -> (Var, Vec<BufferId>) {
+        let cursor = self.var(Ty::Int);
+        cursors.push(Instr::Const(cursor, Bits(0)));
+        let mut written = HashMap::default();
+        let buffers = nodes.iter().map(|&node| *written.entry(node).or_insert_with(|| self.written(node, cursor, stores))).collect();
+        let advance = self.apply(Prim::BoolToInt, &[mask]);
+        stores.push(Instr::Apply(cursor, Prim::Add, vec![cursor, advance]));
+        (cursor, buffers)
+    }
+}

@@ -1,0 +1,166 @@
+//! Lays out state. Ungrouped, it lives in variables for the length of a morsel. Grouped, it lives in the group's slot.
+
+use super::Lowering;
+use flux_ir::*;
+
+/// The slots of one grouping.
+pub struct Block {
+    groups: NodeId,
+    base: Var,
+    /// Holds the size of a slot, which is known only once the kernel is complete.
+    stride: Var,
+    size: u64,
+    align: u64,
+    fills: Vec<Fill>,
+    /// Variables that stand for cells of the one slot.
+    resident: Vec<(Var, u64)>,
+    text_bytes: u64,
+}
+
+/// The current row's slot.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    pub block: usize,
+    address: Var,
+    is_only: bool,
+    /// The longest text that the owner of the state may keep.
+    longest_text: u64,
+}
+
+#[derive(Clone, Copy)]
+pub enum Cell {
+    Resident(Var),
+    Memory(Place, Ty),
+}
+
+/// A ring of entries within a slot. Each lane is an array of its own.
+pub struct Ring(Vec<(Var, Ty)>);
+
+impl Lowering<'_> {
+    pub(super) fn slot(&mut self, owner: NodeId, flow: Flow) -> Slot {
+        let block = self.blocks.iter().position(|block| block.groups == flow.groups).unwrap_or_else(|| {
+            let (base, stride) = (self.var(Ty::Int), self.var(Ty::Int));
+            self.blocks.push(Block { groups: flow.groups, base, stride, size: 0, align: 8, fills: Vec::new(), resident: Vec::new(), text_bytes: 0 });
+            self.blocks.len() - 1
+        });
+        let Block { base, stride, .. } = self.blocks[block];
+        let address = match flow.is_grouped() {
+            true => {
+                let group = self.value(flow.group);
+                let offset = self.apply(Prim::Mul, &[group, stride]);
+                self.apply(Prim::Add, &[base, offset])
+            }
+            false => base,
+        };
+        let graph = &self.planner.query.graph;
+        let holds_text = graph[owner].operands.iter().any(|&operand| graph.ty(operand) == Ty::Text);
+        let longest_text = if holds_text { self.planner.text.longest_in_state(graph, owner) } else { 0 };
+        Slot { block, address, is_only: !flow.is_grouped(), longest_text }
+    }
+
+    /// Makes room in each slot for `repeat` cells that start as `bits`, and gives their offset.
+    pub(super) fn reserve(&mut self, slot: Slot, ty: Ty, bits: Bits, repeat: u64) -> u64 {
+        let (block, width) = (&mut self.blocks[slot.block], ty.bytes() as u64);
+        let offset = block.size.checked_next_multiple_of(width).unwrap_or(u64::MAX);
+        (block.size, block.align) = (offset.saturating_add(width.saturating_mul(repeat)), block.align.max(width));
+        block.fills.extend((bits != Bits(0)).then_some(Fill { offset, repeat, ty, bits }));
+        if ty == Ty::Text && slot.longest_text > Text::INLINE_BYTES as u64 {
+            let cell = slot.longest_text + StateText::BYTES_PER_CELL;
+            block.text_bytes = block.text_bytes.saturating_add(cell.saturating_mul(repeat));
+            // Text that a morsel replaces stays until the morsel ends. A ring may rewrite each of its cells once more.
+            let rows = self.buffers.pipeline.morsel_rows as u64;
+            let rewritten = if repeat > 1 { repeat.saturating_mul(if slot.is_only { 1 } else { rows }) } else { 0 };
+            self.planner.memory.for_each_morsel(cell.saturating_mul(rewritten.saturating_add(2 * rows)));
+        }
+        offset
+    }
+
+    pub(super) fn cell_at(&mut self, slot: Slot, offset: u64, ty: Ty) -> Cell {
+        if slot.is_only && ty != Ty::Text && i32::try_from(offset).is_ok() {
+            let var = self.var(ty);
+            self.blocks[slot.block].resident.push((var, offset));
+            return Cell::Resident(var);
+        }
+        match i32::try_from(offset) {
+            Ok(offset) => Cell::Memory(Place { base: slot.address, index: None, offset }, ty),
+            Err(_) => Cell::Memory(Place { base: self.address_at(slot, offset), index: None, offset: 0 }, ty),
+        }
+    }
+
+    pub(super) fn address_at(&mut self, slot: Slot, offset: u64) -> Var {
+        self.apply_with(Prim::Add, slot.address, offset)
+    }
+
+    /// A cell that starts as zero bits.
+    pub(super) fn cell(&mut self, slot: Slot, ty: Ty) -> Cell {
+        let offset = self.reserve(slot, ty, Bits(0), 1);
+        self.cell_at(slot, offset, ty)
+    }
+
+    /// Its floats start as NaN, and its other cells as zero bits.
+    pub(super) fn ring(&mut self, slot: Slot, lanes: &[Ty], len: u64) -> Ring {
+        let lane = |&ty: &Ty| {
+            let offset = self.reserve(slot, ty, if ty == Ty::Float { f64::NAN.into() } else { Bits(0) }, len);
+            (self.address_at(slot, offset), ty)
+        };
+        Ring(lanes.iter().map(lane).collect())
+    }
+
+    pub(super) fn read(&mut self, cells: &[Cell]) -> Vec<Var> {
+        let read = |cell: &Cell| match *cell {
+            Cell::Resident(var) => self.copy(var),
+            Cell::Memory(place, ty) => self.load(place, ty),
+        };
+        cells.iter().map(read).collect()
+    }
+
+    pub(super) fn write(&mut self, cells: &[Cell], values: &[Var]) {
+        for (&cell, &value) in cells.iter().zip(values) {
+            match cell {
+                Cell::Resident(var) => self.assign(var, value),
+                Cell::Memory(place, Ty::Text) => {
+                    let mut address = self.apply_with(Prim::Add, place.base, place.offset as u64);
+                    if let Some((index, stride)) = place.index {
+                        let offset = self.apply_with(Prim::Mul, index, stride.into());
+                        address = self.apply(Prim::Add, &[address, offset]);
+                    }
+                    self.serve(Service::KeepText, &[address, value], Ty::Bool);
+                }
+                Cell::Memory(place, _) => self.code.push(Instr::Store(place, value)),
+            }
+        }
+    }
+
+    /// Gives the instructions that load the state, and adds those that save it to the kernel's `finish`.
+    pub(super) fn finish_state(&mut self, finals: &[NodeId]) -> (Vec<Instr>, Vec<StateBlock>) {
+        let (mut setup, mut blocks) = (Vec::new(), Vec::new());
+        for (index, block) in std::mem::take(&mut self.blocks).into_iter().enumerate() {
+            let slot_bytes = block.size.checked_next_multiple_of(block.align).unwrap_or(u64::MAX);
+            self.kernel.params.push(Param::State(index as u32));
+            setup.push(Instr::Param(block.base, self.kernel.params.len() as u32 - 1));
+            setup.push(Instr::Const(block.stride, (slot_bytes as i64).into()));
+            for (var, offset) in block.resident {
+                let place = Place { base: block.base, index: None, offset: offset as i32 };
+                setup.push(Instr::Load(var, place));
+                self.kernel.finish.push(Instr::Store(place, var));
+            }
+            let max_slots = self.graph().capacity(block.groups).rows();
+            let purpose = if block.groups == NodeId::UNIT { "windows and running state".to_owned() } else { format!("the state of {max_slots} groups") };
+            self.planner.memory.for_pass(&purpose, slot_bytes.saturating_add(block.text_bytes).saturating_mul(max_slots).saturating_add(16));
+            let slots = self.planner.slots(block.groups, self.buffers);
+            blocks.push((StateBlock { slots, slot_bytes, fills: block.fills, max_slots, finals: Vec::new() }, purpose));
+        }
+        for &node in finals {
+            let (Op::Final(lane), Some((block, offsets))) = (self.graph()[node].op.clone(), self.lanes.get(&self.graph()[node].operands[0])) else { continue };
+            let (block, purpose) = &mut blocks[*block];
+            block.finals.push((offsets[lane as usize], self.graph().ty(node), self.planner.store(node, block.max_slots, purpose)));
+        }
+        (setup, blocks.into_iter().map(|(block, _)| block).collect())
+    }
+}
+
+impl Ring {
+    pub fn entry(&self, index: Var) -> Vec<Cell> {
+        self.0.iter().map(|&(base, ty)| Cell::Memory(Place { base, index: Some((index, ty.bytes() as u32)), offset: 0 }, ty)).collect()
+    }
+}

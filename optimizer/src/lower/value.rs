@@ -1,0 +1,164 @@
+//! Lowers the nodes that keep no state.
+
+use super::{Key, Lowered, Lowering};
+use crate::phases::{Role, is_na_test, role};
+use flux_ir::{Bits, Instr, Node, NodeId, Op, Param, Prim, Service, SiteId, Ty, Var};
+
+impl Lowering<'_> {
+    pub(super) fn key(&self, node: NodeId) -> Key {
+        (node, self.graph().free(node).iter().map(|binder| self.binders[binder].0).max().unwrap_or(0))
+    }
+
+    pub(super) fn value(&mut self, node: NodeId) -> Var {
+        match self.lower(node) {
+            Lowered::Value(var) => var,
+            Lowered::Tuple { .. } => unreachable!("a tuple is read through its lanes"),
+        }
+    }
+
+    pub(super) fn values(&mut self, nodes: &[NodeId]) -> Vec<Var> {
+        nodes.iter().map(|&node| self.value(node)).collect()
+    }
+
+    /// The condition's truth, if it is settled on the way to the current block.
+    pub(super) fn settled(&self, condition: NodeId) -> Option<bool> {
+        let known = self.known.get(&self.key(condition)).and_then(|lowered| match lowered {
+            Lowered::Value(var) => self.truth(*var),
+            Lowered::Tuple { .. } => None,
+        });
+        known.or(self.buffers.established.contains(&condition).then_some(true))
+    }
+
+    pub(super) fn lower(&mut self, id: NodeId) -> Lowered {
+        let key = self.key(id);
+        if let Some(lowered) = self.known.get(&key).or_else(|| self.singles.get(&id)) {
+            return lowered.clone();
+        }
+        let node = self.graph()[id].clone();
+        if let Op::Const(bits) = node.op {
+            return Lowered::Value(self.constant(node.ty, bits));
+        }
+        if self.graph().is_closed(id) && self.graph().rows(id) == NodeId::UNIT {
+            let lowered = self.in_setup(|lowering| crate::recursing(|| lowering.compute(id, &node)));
+            self.singles.insert(id, lowered.clone());
+            return lowered;
+        }
+        let lowered = match self.buffers.holding.get(&id) {
+            _ if self.buffers.established.contains(&id) => Lowered::Value(self.constant(Ty::Bool, true.into())),
+            Some(&buffer) => {
+                let place = self.cell_of(Param::Buffer(buffer), self.row, node.ty);
+                Lowered::Value(self.load(place, node.ty))
+            }
+            None => crate::recursing(|| self.compute(id, &node)),
+        };
+        self.remember(key, lowered.clone());
+        lowered
+    }
+
+    fn compute(&mut self, id: NodeId, node: &Node) -> Lowered {
+        let operands = &node.operands[..];
+        if let Role::OfGroup(groups) = role(self.graph(), self.rows, id) {
+            let group = self.planner.query.graph.add(Op::GroupId, Ty::Int, &[groups]);
+            let group = self.value(group);
+            return Lowered::Value(if node.op == Op::Position { group } else { self.gather(id, group) });
+        }
+        Lowered::Value(match &node.op {
+            Op::Var(binder, index) => self.binders[binder].1[*index as usize],
+            Op::Apply(prim) => self.primitive(prim, operands),
+            Op::Check => self.check(operands),
+            Op::Position => {
+                let first = self.param(Param::FirstRow);
+                self.apply(Prim::Add, &[first, self.row])
+            }
+            Op::Gather => {
+                let index = self.value(operands[1]);
+                self.gather(operands[0], index)
+            }
+            Op::Part(lane) | Op::Before(lane) => match self.lower(operands[0]) {
+                Lowered::Tuple { before, .. } if matches!(node.op, Op::Before(_)) => before[*lane as usize],
+                Lowered::Tuple { after, .. } => after[*lane as usize],
+                Lowered::Value(_) => unreachable!("only a tuple has lanes"),
+            },
+            Op::Loop { .. } => return self.repeat(node),
+            Op::Recurrence { .. } => return self.recurrence(id, node),
+            Op::Window { extent, .. } => return self.window(id, node, *extent),
+            Op::Delay(rows) => self.delay(id, node, *rows),
+            Op::Sliding { measure, extent } => self.sliding(id, node, *measure, *extent),
+            _ => {
+                let first = self.int(0);
+                self.gather(id, first)
+            }
+        })
+    }
+
+    fn gather(&mut self, stored: NodeId, index: Var) -> Var {
+        assert!(self.graph().is_stored(stored), "{:?} is neither in a buffer nor stored", self.graph()[stored]);
+        let (id, ty) = (self.planner.stored(stored), self.graph().ty(stored));
+        let len = self.param(Param::StoredLen(id));
+        let index = self.apply(Prim::Clip, &[index, len]);
+        let place = self.cell_of(Param::Stored(id), index, ty);
+        self.load(place, ty)
+    }
+
+    fn check(&mut self, operands: &[NodeId]) -> Var {
+        let mut failed = self.value(operands[1]);
+        if let Some(guard) = self.guard.filter(|_| self.truth(failed) != Some(false)) {
+            failed = self.apply(Prim::And, &[failed, guard]);
+        }
+        self.when(failed, |lowering| {
+            let details = lowering.values(&operands[2..]);
+            match lowering.graph().as_const(operands[2]).map(|site| lowering.graph().resources.site(SiteId(site.int() as u32))) {
+                Some(site) if site.diagnostic.code.is_warning() => _ = lowering.serve(Service::Report, &details, Ty::Bool),
+                _ => lowering.code.push(Instr::Fail(details)),
+            }
+        });
+        self.value(operands[0])
+    }
+
+    fn primitive(&mut self, prim: &Prim, operands: &[NodeId]) -> Var {
+        let first = self.value(operands[0]);
+        match (prim, self.truth(first)) {
+            (Prim::Select, Some(holds)) => return self.value(operands[if holds { 1 } else { 2 }]),
+            (Prim::And, Some(true)) | (Prim::Or, Some(false)) => return self.value(operands[1]),
+            (Prim::And | Prim::Or, Some(_)) | (Prim::While, _) => return first,
+            (Prim::Not, Some(holds)) => return self.constant(Ty::Bool, (!holds).into()),
+            _ => {}
+        }
+        let vars = self.values(operands);
+        match (prim, vars.get(1).and_then(|&second| self.truth(second))) {
+            (Prim::And, Some(true)) | (Prim::Or, Some(false)) => first,
+            (Prim::And | Prim::Or, Some(_)) => vars[1],
+            (Prim::Select, _) if self.planner.options.optimize && self.is_toss_up(operands) => self.apply(Prim::Blend, &vars),
+            (Prim::Call(routine), _) if self.planner.options.optimize && routine.repeats => self.remembered_call(prim, first),
+            _ => self.apply(prim.clone(), &vars),
+        }
+    }
+
+    fn is_toss_up(&self, select: &[NodeId]) -> bool {
+        self.graph().ty(select[1]) == Ty::Float && !is_na_test(self.graph(), select[0])
+    }
+
+    /// Calls a routine only when its operand differs from the row before.
+    fn remembered_call(&mut self, call: &Prim, operand: Var) -> Var {
+        let (last, answer) = self.in_setup(|lowering| {
+            let last = lowering.zeroed(Ty::Int);
+            let answer = lowering.apply(call.clone(), &[last]);
+            (last, answer)
+        });
+        let is_same = self.apply(Prim::Eq, &[operand, last]);
+        self.branch(
+            is_same,
+            |_| {},
+            |lowering| {
+                let new = lowering.apply(call.clone(), &[operand]);
+                lowering.assign_all(&[last, answer], &[operand, new]);
+            },
+        );
+        self.copy(answer)
+    }
+
+    pub(super) fn assume(&mut self, condition: NodeId, holds: bool) {
+        let constant = self.constant(Ty::Bool, Bits::from(holds));
+        self.remember(self.key(condition), Lowered::Value(constant));
+    }
+}

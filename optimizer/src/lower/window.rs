@@ -1,0 +1,218 @@
+//! Lowers windows and delays, which keep rings of recent rows.
+//!
+//! A window is the merge of an older part, whose suffixes were merged ahead of time, and a newer
+//! part that grows a row at a time. Each row takes part in three merges, and nothing is ever taken out.
+
+use super::state::{Cell, Ring, Slot};
+use super::{Lowered, Lowering};
+use flux_ir::{Body, Extent, Flow, Measure, Node, NodeId, Prim, Service, SlidingCall, Ty, Var};
+
+/// The rows of a window of time, oldest first, in a ring.
+struct Queue {
+    times: Ring,
+    /// Where the oldest row is, and how many there are.
+    cells: [Cell; 2],
+    oldest: Var,
+    len: Var,
+    capacity: u64,
+}
+
+impl Lowering<'_> {
+    pub(super) fn delay(&mut self, id: NodeId, node: &Node, rows: u64) -> Var {
+        let flow = Flow::of(&node.operands);
+        let (slot, mask, value) = (self.slot(id, flow), self.value(flow.mask), self.value(node.operands[Flow::OPERANDS]));
+        let (cursor, ring, result) = ([self.cell(slot, Ty::Int)], self.ring(slot, &[node.ty], rows), self.zeroed(node.ty));
+        self.when(mask, |lowering| {
+            let at = lowering.read(&cursor)[0];
+            let old = lowering.read(&ring.entry(at))[0];
+            lowering.assign(result, old);
+            lowering.write(&ring.entry(at), &[value]);
+            let next = lowering.apply_with(Prim::Add, at, 1);
+            let next = lowering.wrapped(next, rows);
+            lowering.write(&cursor, &[next]);
+        });
+        result
+    }
+
+    /// An index under twice the ring's length, brought into the ring.
+    fn wrapped(&mut self, index: Var, len: u64) -> Var {
+        let back = self.apply_with(Prim::Sub, index, len);
+        self.apply(Prim::Clip, &[index, back])
+    }
+
+    /// `sizes` are the rows in the older and the newer part.
+    fn merge(&mut self, body: &Body<'_>, older: &[Var], newer: &[Var], sizes: [Var; 2]) -> Vec<Var> {
+        let sizes = sizes.map(|size| self.apply(Prim::IntToFloat, &[size]));
+        self.bound(body.binder, [older, newer, &sizes].concat(), |lowering| lowering.values(body.nexts))
+    }
+
+    pub(super) fn window(&mut self, id: NodeId, node: &Node, extent: Extent) -> Lowered {
+        let (flow, body) = (Flow::of(&node.operands), node.body().expect("a window has a body"));
+        let (slot, mask, element) = (self.slot(id, flow), self.value(flow.mask), self.values(body.inits));
+        let types: Vec<Ty> = element.iter().map(|&var| self.kernel.ty(var)).collect();
+        let result: Vec<Var> = types.iter().map(|&ty| self.zeroed(ty)).collect();
+        self.when(mask, |lowering| {
+            let newer: Vec<Cell> = types.iter().map(|&ty| lowering.cell(slot, ty)).collect();
+            let parts = Parts { body: &body, split: [lowering.cell(slot, Ty::Int)], newer, ring: lowering.ring(slot, &types, extent.max_rows()), element: &element, result: &result };
+            match extent {
+                Extent::Rows(rows) => lowering.window_of_rows(&parts, rows),
+                Extent::Time { .. } => lowering.window_of_time(&parts, slot, node, extent),
+            }
+        });
+        Lowered::Tuple { before: Vec::new(), after: result }
+    }
+
+    /// The newer part with the row added, given its size before.
+    fn grown(&mut self, parts: &Parts<'_>, size: Var) -> Vec<Var> {
+        let grown: Vec<Var> = parts.element.iter().map(|&var| self.copy(var)).collect();
+        let (zero, one) = (self.int(0), self.int(1));
+        let has_rows = self.apply(Prim::Lt, &[zero, size]);
+        self.when(has_rows, |lowering| {
+            let newer = lowering.read(&parts.newer);
+            let merged = lowering.merge(parts.body, &newer, parts.element, [size, one]);
+            lowering.assign_all(&grown, &merged);
+        });
+        self.write(&parts.newer, &grown);
+        grown
+    }
+
+    /// Turns `len` entries, of which `place` gives the nth, into the merges of their suffixes. The first is about to leave.
+    fn merge_suffixes(&mut self, parts: &Parts<'_>, len: Var, place: impl Fn(&mut Self, Var) -> Var) {
+        let (one, last) = (self.int(1), self.apply_with(Prim::Sub, len, 1));
+        let (at, last_place) = (self.copy(last), place(self, last));
+        let suffix = self.read(&parts.ring.entry(last_place));
+        self.repeat_while(
+            |lowering| lowering.apply(Prim::Lt, &[one, at]),
+            |lowering| {
+                let (size, before) = (lowering.apply(Prim::Sub, &[len, at]), lowering.apply_with(Prim::Sub, at, 1));
+                let entry = parts.ring.entry(place(lowering, before));
+                let row = lowering.read(&entry);
+                let merged = lowering.merge(parts.body, &row, &suffix, [one, size]);
+                let merged: Vec<Var> = merged.into_iter().map(|var| lowering.copy(var)).collect();
+                lowering.write(&entry, &merged);
+                lowering.assign_all(&suffix, &merged);
+                lowering.assign(at, before);
+            },
+        );
+    }
+
+    /// Rows are cut into blocks of the window's length, counted from the first. The newer part is the current block so far.
+    fn window_of_rows(&mut self, parts: &Parts<'_>, rows: u64) {
+        let at = self.read(&parts.split)[0];
+        let newer = self.grown(parts, at);
+        self.write(&parts.ring.entry(at), parts.element);
+        let (next, len) = (self.apply_with(Prim::Add, at, 1), self.int(rows));
+        let is_within = self.apply(Prim::Lt, &[next, len]);
+        self.branch(
+            is_within,
+            |lowering| {
+                let (older, older_size) = (lowering.read(&parts.ring.entry(next)), lowering.apply(Prim::Sub, &[len, next]));
+                let merged = lowering.merge(parts.body, &older, &newer, [older_size, next]);
+                lowering.assign_all(parts.result, &merged);
+                lowering.write(&parts.split, &[next]);
+            },
+            |lowering| {
+                lowering.assign_all(parts.result, &newer);
+                lowering.merge_suffixes(parts, len, |_, nth| nth);
+                let zero = lowering.int(0);
+                lowering.write(&parts.split, &[zero]);
+            },
+        );
+    }
+
+    /// `split` holds the size of the older part. When that runs out, the newer part becomes the older.
+    fn window_of_time(&mut self, parts: &Parts<'_>, slot: Slot, node: &Node, extent: Extent) {
+        let (older_size, zero) = (self.read(&parts.split)[0], self.int(0));
+        let (queue, place) = self.enqueue(slot, node, extent, |lowering, queue| {
+            let is_spent = lowering.apply(Prim::Eq, &[older_size, zero]);
+            lowering.when(is_spent, |lowering| {
+                lowering.merge_suffixes(parts, queue.len, |lowering, nth| lowering.place_in(queue, nth));
+                lowering.assign(older_size, queue.len);
+            });
+            let smaller = lowering.apply_with(Prim::Sub, older_size, 1);
+            lowering.assign(older_size, smaller);
+        });
+        let newer_size = self.apply(Prim::Sub, &[queue.len, older_size]);
+        let size_before = self.apply_with(Prim::Sub, newer_size, 1);
+        let newer = self.grown(parts, size_before);
+        self.write(&parts.ring.entry(place), parts.element);
+        self.write(&parts.split, &[older_size]);
+        self.assign_all(parts.result, &newer);
+        let has_older = self.apply(Prim::Lt, &[zero, older_size]);
+        self.when(has_older, |lowering| {
+            let older = lowering.read(&parts.ring.entry(queue.oldest));
+            let merged = lowering.merge(parts.body, &older, &newer, [older_size, newer_size]);
+            lowering.assign_all(parts.result, &merged);
+        });
+    }
+
+    fn place_in(&mut self, queue: &Queue, nth: Var) -> Var {
+        let index = self.apply(Prim::Add, &[queue.oldest, nth]);
+        self.wrapped(index, queue.capacity)
+    }
+
+    /// Drops the rows that have left a window of time, calling `leave` before each, then adds the current row and gives its place.
+    fn enqueue(&mut self, slot: Slot, node: &Node, extent: Extent, leave: impl FnOnce(&mut Self, &Queue)) -> (Queue, Var) {
+        let Extent::Time { max_rows, site } = extent else { unreachable!("only a window of time has a queue") };
+        let [time, cutoff] = [0, 1].map(|at| self.value(node.operands[Flow::OPERANDS + at]));
+        let (cells, times) = ([self.cell(slot, Ty::Int), self.cell(slot, Ty::Int)], self.ring(slot, &[Ty::Int], max_rows));
+        let (state, zero, one) = (self.read(&cells), self.int(0), self.int(1));
+        let queue = Queue { times, cells, oldest: state[0], len: state[1], capacity: max_rows };
+        self.repeat_while(
+            |lowering| {
+                let oldest_time = lowering.read(&queue.times.entry(queue.oldest))[0];
+                let tests = [lowering.apply(Prim::Lt, &[zero, queue.len]), lowering.apply(Prim::Le, &[oldest_time, cutoff])];
+                lowering.apply(Prim::And, &tests)
+            },
+            |lowering| {
+                leave(lowering, &queue);
+                let rest = [lowering.place_in(&queue, one), lowering.apply_with(Prim::Sub, queue.len, 1)];
+                lowering.assign_all(&[queue.oldest, queue.len], &rest);
+            },
+        );
+        let is_full = self.apply_with(Prim::Eq, queue.len, max_rows);
+        self.when(is_full, |lowering| {
+            let (site, row) = (lowering.int(site.0.into()), lowering.value(node.operands[Flow::OPERANDS + 2]));
+            lowering.code.push(flux_ir::Instr::Fail(vec![site, row, time]));
+        });
+        let (place, longer) = (self.place_in(&queue, queue.len), self.apply_with(Prim::Add, queue.len, 1));
+        self.write(&queue.times.entry(place), &[time]);
+        self.assign(queue.len, longer);
+        self.write(&queue.cells, &[queue.oldest, queue.len]);
+        (queue, place)
+    }
+
+    pub(super) fn sliding(&mut self, id: NodeId, node: &Node, measure: Measure, extent: Extent) -> Var {
+        let (flow, capacity) = (Flow::of(&node.operands), extent.max_rows());
+        let (slot, mask, value) = (self.slot(id, flow), self.value(flow.mask), self.value(node.operands[extent.operands()]));
+        let result = self.zeroed(node.ty);
+        self.when(mask, |lowering| {
+            let offset = lowering.reserve(slot, Ty::Int, flux_ir::Bits(0), measure.words(capacity));
+            let state = lowering.address_at(slot, offset);
+            let call = |lowering: &mut Self, call| lowering.serve(Service::Sliding { call, measure, capacity }, &[state, value], node.ty);
+            if let Extent::Rows(rows) = extent {
+                let cell = [lowering.cell(slot, Ty::Int)];
+                let len = lowering.read(&cell)[0];
+                let (is_full, longer) = (lowering.apply_with(Prim::Eq, len, rows), lowering.apply_with(Prim::Add, len, 1));
+                lowering.branch(is_full, |lowering| _ = call(lowering, SlidingCall::Pop), |lowering| lowering.write(&cell, &[longer]));
+            } else {
+                lowering.enqueue(slot, node, extent, |lowering, _| _ = call(lowering, SlidingCall::Pop));
+            }
+            call(lowering, SlidingCall::Push);
+            let measured = call(lowering, SlidingCall::Get);
+            lowering.assign(result, measured);
+        });
+        result
+    }
+}
+
+/// The state of a merging window, with the current row's element and the variables for its result.
+struct Parts<'a> {
+    body: &'a Body<'a>,
+    /// Where the older part ends and the newer begins.
+    split: [Cell; 1],
+    newer: Vec<Cell>,
+    ring: Ring,
+    element: &'a [Var],
+    result: &'a [Var],
+}

@@ -1,0 +1,150 @@
+//! The memory plan: the most heap that each pass can take, by operator.
+
+use flux_ir::{Pipeline, PipelineId, Plan, Step, StoredId};
+use indexmap::IndexMap;
+
+/// Bookkeeping: for the run, for each thread, and for each lane, step and variable.
+const RUN_BYTES: u64 = 48 << 10;
+const THREAD_BYTES: u64 = 8 << 10;
+const PART_BYTES: u64 = 256;
+
+#[derive(Default)]
+pub struct FeedMemory {
+    pub name: String,
+    pub chunks: u64,
+    pub morsels_ahead: u64,
+    /// For a thread that works alone, and for one that reads ahead.
+    pub reader: [u64; 2],
+}
+
+#[derive(Default)]
+struct PassMemory {
+    items: Vec<(String, u64)>,
+    /// For one morsel of each pipeline.
+    morsels: Vec<u64>,
+    for_each_thread: u64,
+    feeds: Vec<(FeedMemory, PipelineId)>,
+}
+
+struct StoredMemory {
+    purpose: String,
+    bytes: u64,
+    id: Option<StoredId>,
+    passes: std::ops::RangeInclusive<usize>,
+}
+
+#[derive(Default)]
+pub struct MemoryPlan {
+    passes: Vec<PassMemory>,
+    stored: Vec<StoredMemory>,
+    bookkeeping: u64,
+}
+
+fn add(total: &mut u64, bytes: u64) {
+    *total = total.saturating_add(bytes);
+}
+
+impl MemoryPlan {
+    fn pass(&mut self) -> &mut PassMemory {
+        self.passes.last_mut().expect("planning happens within a pass")
+    }
+
+    pub(crate) fn begin_pass(&mut self) {
+        self.passes.push(PassMemory::default());
+    }
+
+    pub(crate) fn begin_pipeline(&mut self) {
+        self.pass().morsels.push(0);
+    }
+
+    /// A pipeline that is `fed_by_parent` holds its given lanes itself. Otherwise its origin does.
+    pub(crate) fn end_pipeline(&mut self, pipeline: &Pipeline, fed_by_parent: bool) {
+        let rows = pipeline.morsel_rows as u64;
+        let lanes = pipeline.buffers.iter().enumerate();
+        let cells = lanes.map(|(at, ty)| if at < pipeline.given && !fed_by_parent { 0 } else { rows * ty.bytes() as u64 });
+        let parts = pipeline.buffers.len() + pipeline.steps.len() + pipeline.count_slots;
+        self.for_each_morsel(cells.sum::<u64>() + PART_BYTES * parts as u64 + rows);
+        self.for_each_thread(if fed_by_parent { 8 * rows } else { 0 });
+        let sorts = pipeline.steps.iter().filter(|step| matches!(step, Step::Sort(_))).count() as u64;
+        self.for_each_thread(8 * rows * sorts);
+    }
+
+    pub(crate) fn for_each_morsel(&mut self, bytes: u64) {
+        self.pass().morsels.last_mut().into_iter().for_each(|total| add(total, bytes));
+    }
+
+    pub(crate) fn for_each_thread(&mut self, bytes: u64) {
+        add(&mut self.pass().for_each_thread, bytes);
+    }
+
+    pub(crate) fn for_pass(&mut self, purpose: &str, bytes: u64) {
+        self.pass().items.push((purpose.to_owned(), bytes));
+    }
+
+    /// Memory that outlives the pass: until the last use of `id`, or else to the end.
+    pub(crate) fn stored(&mut self, purpose: &str, bytes: u64, id: Option<StoredId>) {
+        self.stored.push(StoredMemory { purpose: purpose.to_owned(), bytes, id, passes: self.passes.len() - 1..=usize::MAX });
+    }
+
+    pub(crate) fn feed(&mut self, feed: FeedMemory, pipeline: PipelineId) {
+        self.pass().feeds.push((feed, pipeline));
+    }
+
+    pub(crate) fn finish(&mut self, plan: &Plan) {
+        for stored in &mut self.stored {
+            stored.passes = *stored.passes.start()..=stored.id.map_or(usize::MAX, |id| plan.stored[id.0].last_use);
+        }
+        let given = plan.stored.iter().map(|stored| PART_BYTES + stored.given.as_ref().map_or(0, |cells| 16 * cells.len() as u64));
+        self.bookkeeping = RUN_BYTES + given.sum::<u64>() + PART_BYTES * plan.resources.sites.len() as u64;
+        let longest_kernel = plan.kernels.iter().map(|kernel| 16 * kernel.vars.len() + 16 * kernel.params.len()).max().unwrap_or(0);
+        self.passes.iter_mut().for_each(|pass| add(&mut pass.for_each_thread, longest_kernel as u64));
+    }
+
+    /// The most morsels that can be on their way to the result's writer at once.
+    pub fn morsels_in_flight(&self, threads: usize) -> usize {
+        let feeds = self.passes.iter().flat_map(|pass| &pass.feeds);
+        let in_flight = feeds.map(|(feed, _)| match feed.chunks.min(threads as u64) {
+            0 | 1 => 1,
+            threads => threads * feed.morsels_ahead,
+        });
+        in_flight.max().unwrap_or(1) as usize
+    }
+
+    fn items(&self, at: usize, threads: usize) -> IndexMap<String, u64> {
+        let pass = &self.passes[at];
+        let mut items = IndexMap::<String, u64>::new();
+        let stored = self.stored.iter().filter(|stored| stored.passes.contains(&at)).map(|stored| (&stored.purpose, stored.bytes));
+        for (purpose, bytes) in stored.chain(pass.items.iter().map(|(purpose, bytes)| (purpose, *bytes))) {
+            add(items.entry(purpose.clone()).or_default(), bytes);
+        }
+        let one_of_each = pass.morsels.iter().copied().fold(pass.for_each_thread + THREAD_BYTES, u64::saturating_add);
+        let feeds = pass.feeds.iter().map(|(feed, pipeline)| {
+            let threads = feed.chunks.clamp(1, threads as u64);
+            let ahead = if threads > 1 { pass.morsels[pipeline.0].saturating_mul(feed.morsels_ahead - 1) } else { 0 };
+            let reader = feed.reader[usize::from(threads > 1)];
+            (reader.saturating_mul(threads), one_of_each.saturating_add(ahead).saturating_mul(threads), &feed.name)
+        });
+        if let Some((readers, morsels, name)) = feeds.max_by_key(|(readers, morsels, _)| readers.saturating_add(*morsels)) {
+            items.extend((readers > 0).then(|| (format!("reading {name}"), readers)));
+            items.insert("morsels and bookkeeping".to_owned(), morsels.saturating_add(self.bookkeeping));
+        }
+        items
+    }
+
+    /// What takes memory at the run's peak, the largest first.
+    pub fn peak(&self, threads: usize) -> Vec<(String, u64)> {
+        let total = |items: &IndexMap<String, u64>| items.values().copied().fold(0, u64::saturating_add);
+        let mut items: Vec<_> = (0..self.passes.len()).map(|at| self.items(at, threads)).max_by_key(total).into_iter().flatten().collect();
+        items.sort_by_key(|(_, bytes)| std::cmp::Reverse(*bytes));
+        items
+    }
+}
+
+pub fn format_bytes(bytes: u64) -> String {
+    let units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+    match bytes.checked_ilog2().unwrap_or(0) / 10 {
+        0 => format!("{bytes} B"),
+        _ if bytes == u64::MAX => "more than 16 EiB".to_owned(),
+        power => format!("{:.1} {}", bytes as f64 / (1u64 << (10 * power)) as f64, units[power as usize]),
+    }
+}

@@ -1,0 +1,298 @@
+//! Lays out one pipeline: a kernel for each phase, the hash steps between them, and the steps that take its rows.
+
+use crate::buffers::Buffers;
+use crate::lower::{Lowering, Writes};
+use crate::phases::{Phase, Phases, body_and_inputs, shared_conjuncts};
+use crate::planner::Planner;
+use crate::schedule::Task;
+use flux_ir::footprint;
+use flux_ir::*;
+use indexmap::IndexMap;
+
+const DEFAULT_MORSEL_ROWS: usize = 16_384;
+/// A wide table takes fewer rows at a time, so that a morsel stays near this size.
+const MORSEL_BYTES: usize = 4 << 20;
+
+pub struct Forward {
+    pub child: PipelineId,
+    pub mask: NodeId,
+    pub values: Vec<NodeId>,
+    pub times: Option<NodeId>,
+}
+
+pub enum Demand {
+    Task(Task),
+    Forward(Forward),
+}
+
+pub struct PlannedPipeline {
+    pub id: PipelineId,
+    pub given: Vec<NodeId>,
+    /// A row where all of these are false affects nothing.
+    pub masks: Vec<NodeId>,
+}
+
+/// A step at the end of the pipeline, which takes `values` in the rows where `mask` holds.
+struct Taker {
+    what: Taken,
+    mask: NodeId,
+    values: Vec<NodeId>,
+}
+
+enum Taken {
+    Output(usize),
+    Forward(PipelineId, bool),
+    /// The stored nodes that it makes, here and below.
+    Sort(NodeId, Vec<NodeId>),
+    Quantiles(Flow, Vec<NodeId>),
+}
+
+#[derive(Default)]
+struct Demands {
+    takers: Vec<Taker>,
+    finals: Vec<NodeId>,
+    /// For each `Groups`, what to keep of its table.
+    tables: IndexMap<NodeId, Vec<Task>>,
+}
+
+impl Demands {
+    fn sorted_out(query: &Query, demands: Vec<Demand>) -> Demands {
+        let (graph, mut all) = (&query.graph, Demands::default());
+        let (mut sorts, mut quantiles) = (IndexMap::<NodeId, Vec<NodeId>>::new(), IndexMap::<&[NodeId], Vec<NodeId>>::new());
+        for demand in demands {
+            match demand {
+                Demand::Forward(Forward { child, mask, mut values, times }) => {
+                    values.extend(times);
+                    all.takers.push(Taker { what: Taken::Forward(child, times.is_some()), mask, values });
+                }
+                Demand::Task(Task::Output(index)) => {
+                    let output = &query.outputs[index];
+                    all.takers.push(Taker { what: Taken::Output(index), mask: output.mask, values: output.lanes().collect() });
+                }
+                Demand::Task(task @ Task::Index(groups)) => all.tables.entry(groups).or_default().push(task),
+                Demand::Task(task @ Task::Store(node)) => match (&graph[node].op, graph[node].operands[0]) {
+                    (Op::Final(_), _) => all.finals.push(node),
+                    (Op::Quantile(_), _) => quantiles.entry(&graph[node].operands).or_default().push(node),
+                    (_, groups) if matches!(graph[groups].op, Op::Groups { .. }) => all.tables.entry(groups).or_default().push(task),
+                    (_, sorted) => sorts.entry(sorted).or_default().push(node),
+                },
+            }
+        }
+        for (sorted, nodes) in sorts {
+            let carried = nodes.iter().filter_map(|&node| graph[node].operands.get(1).copied());
+            let mut values = graph[sorted].operands[2..].to_vec();
+            let keys = values.clone();
+            values.extend(carried.filter(|value| !keys.contains(value)));
+            all.takers.push(Taker { mask: graph[sorted].operands[1], values, what: Taken::Sort(sorted, nodes) });
+        }
+        for (operands, nodes) in quantiles {
+            let flow = Flow::of(operands);
+            let values = [operands[Flow::OPERANDS]].into_iter().chain(flow.is_grouped().then_some(flow.group)).collect();
+            all.takers.push(Taker { mask: flow.mask, values, what: Taken::Quantiles(flow, nodes) });
+        }
+        all
+    }
+}
+
+impl Planner {
+    pub fn pipeline(&mut self, rows: NodeId, demands: Vec<Demand>, may_stop: bool) -> PlannedPipeline {
+        let Demands { takers, finals, tables } = Demands::sorted_out(&self.query, demands);
+        let graph = &mut self.query.graph;
+        let result_masks: Vec<NodeId> = takers.iter().map(|taker| taker.mask).collect();
+        let results: Vec<NodeId> = takers.iter().flat_map(|taker| taker.values.iter().copied()).chain(result_masks.clone()).collect();
+        let mut effects: Vec<NodeId> = finals.iter().map(|&node| graph[node].operands[0]).collect();
+        effects.extend(tables.keys().map(|&groups| graph.add(Op::GroupId, Ty::Int, &[groups])));
+        let Phases { phases, given, last_read, masks } = Phases::of(graph, rows, &results, &result_masks, &effects, self.options.optimize);
+
+        let final_masks = effects.iter().filter_map(|&effect| crate::phases::ordered_mask(graph, effect));
+        let stop = shared_conjuncts(graph, final_masks.chain(result_masks))
+            .into_iter()
+            .find(|&conjunct| may_stop && self.options.optimize && graph.operands_of(conjunct, &Prim::While).is_some());
+
+        let mut buffers = Buffers::default();
+        for &node in &given {
+            let buffer = buffers.add(graph.ty(node));
+            buffers.holding.insert(node, buffer);
+        }
+        let row_bytes = 16 * (given.len() + results.len() + 1);
+        let fitting = self.options.morsel_rows.unwrap_or((MORSEL_BYTES / row_bytes).clamp(64, DEFAULT_MORSEL_ROWS));
+        buffers.pipeline.morsel_rows = fitting.min(graph.capacity(rows).rows().try_into().unwrap_or(usize::MAX)).max(1);
+        (buffers.pipeline.given, buffers.pipeline.count_slots) = (given.len(), 1);
+        self.memory.begin_pipeline();
+        self.explanation.begin_pipeline();
+
+        let mut selections = Vec::new();
+        for (at, phase) in phases.iter().enumerate() {
+            let is_last = at + 1 == phases.len();
+            let is_read_later = |node: &NodeId| last_read.get(node).is_some_and(|&last| last > at);
+            let held = buffers.holding.keys().filter(|_| !phase.filter.is_empty());
+            let hashed_inputs = phase.hashed.iter().flat_map(|&node| crate::phases::value_operands(&self.query.graph, node));
+            let mut passed_on: Vec<NodeId> = phase.computed.iter().chain(held).filter(|node| is_read_later(node)).chain(hashed_inputs).copied().collect();
+            passed_on.sort_unstable();
+            passed_on.dedup();
+            let writes = Writes {
+                passed_on,
+                filter: &phase.filter,
+                selected: takers.iter().filter(|_| is_last).map(|taker| (taker.mask, &taker.values[..])).collect(),
+                finals: &finals,
+                stop,
+            };
+            self.explanation.kernel(&self.query.graph, phase);
+            self.plan_arena(phase, buffers.pipeline.morsel_rows as u64);
+            selections = Lowering::new(self, &mut buffers, rows).kernel(&phase.computed, &writes);
+            for &node in &phase.hashed {
+                let step = self.hash_step(node, &mut buffers, &tables);
+                buffers.pipeline.steps.push(step);
+            }
+        }
+        for (taker, selection) in takers.into_iter().zip(selections) {
+            let step = self.taker_step(taker, selection, &buffers);
+            buffers.pipeline.steps.push(step);
+        }
+        self.memory.end_pipeline(&buffers.pipeline, !self.query.graph.has_positions(rows));
+        self.pass().pipelines.push(buffers.pipeline);
+        PlannedPipeline { id: PipelineId(self.pass().pipelines.len() - 1), given, masks }
+    }
+
+    /// Plans for the text that a phase's routines make in one morsel, and for their scratch space.
+    fn plan_arena(&mut self, phase: &Phase, morsel_rows: u64) {
+        let graph = &self.query.graph;
+        for &owner in &phase.computed {
+            let mut nodes = body_and_inputs(graph, owner).0;
+            nodes.push(owner);
+            let trips = nodes.iter().map(|&node| if let Op::Loop { trips, .. } = graph[node].op { trips } else { 1 }).fold(1, u64::saturating_mul);
+            for &node in &nodes {
+                let Op::Apply(Prim::Call(routine)) = &graph[node].op else { continue };
+                let bytes = self.text.bytes_within(graph, owner, node, morsel_rows).saturating_mul(trips);
+                let longest = if graph.ty(node) == Ty::Text { self.text.bytes_within(graph, owner, node, 1) } else { 0 };
+                self.memory.for_each_morsel(TextArena::heap_bound(bytes));
+                self.memory.for_each_thread(routine.scratch_bytes.saturating_add(longest.saturating_mul(3)));
+            }
+        }
+    }
+
+    fn hash_step(&mut self, node: NodeId, buffers: &mut Buffers, tables: &IndexMap<NodeId, Vec<Task>>) -> Step {
+        let graph = &self.query.graph;
+        let (groups, operands) = (graph[node].operands[0], crate::phases::value_operands(graph, node).to_vec());
+        let mask = (!buffers.always_holds(graph, operands[0])).then(|| buffers.holding[&operands[0]]);
+        let keys: Vec<BufferId> = operands[1..].iter().map(|key| buffers.holding[key]).collect();
+        let ids = buffers.add(Ty::Int);
+        buffers.holding.insert(node, ids);
+        let (words, morsel_rows) = (footprint::key_words(operands[1..].iter().map(|&key| graph.ty(key))) as u64, buffers.pipeline.morsel_rows as u64);
+        self.memory.for_each_thread(8 * words * morsel_rows);
+        let Op::Groups { max_groups, site } = graph[groups].op else { unreachable!("hash steps work on groups") };
+        if graph[node].op == Op::Lookup {
+            self.explanation.step("look up each row's key".to_owned());
+            return Step::Lookup { index: self.index(groups), mask, keys, ids };
+        }
+
+        let (most, seen) = (graph.capacity(groups).rows(), buffers.add_count());
+        buffers.group_counts.insert(groups, seen);
+        let purpose = format!("a table of {most} groups");
+        let table = footprint::group_slots(most).saturating_mul(8 * (words + 1));
+        // A full table still meets the new keys of one morsel before it turns them away.
+        let met = most.saturating_add(morsel_rows);
+        let long_keys = operands[1..].iter().map(|&key| self.text.bytes(graph, key, met)).filter(|&bytes| bytes > 0);
+        let text = long_keys.map(|bytes| TextArena::heap_bound(bytes).saturating_add(met.saturating_mul(footprint::BYTES_PER_LONG_KEY)));
+        let kept = text.fold(table, u64::saturating_add);
+        self.memory.for_pass(&purpose, table / 2);
+        self.explanation.step(format!("group by key, in at most {most} groups"));
+
+        let position = graph.has_positions(graph[groups].operands[0]) && buffers.established.is_empty();
+        let mut step = GroupStep { mask, keys, names_row: position, ids, seen, max_groups: max_groups.rows(), site, kept_keys: Vec::new(), length: None, index: None };
+        for task in tables.get(&groups).into_iter().flatten() {
+            match task.node().map(|node| (node, self.query.graph[node].op.clone())) {
+                Some((node, Op::Key(lane))) => step.kept_keys.push((lane as usize, self.store(node, most, &purpose))),
+                Some((node, _)) => step.length = Some(self.store(node, 1, &purpose)),
+                None => step.index = Some(self.index(groups)),
+            }
+        }
+        match step.index {
+            Some(_) => self.memory.stored(&purpose, kept, None),
+            None => self.memory.for_pass(&purpose, kept),
+        }
+        Step::Group(step)
+    }
+
+    fn taker_step(&mut self, taker: Taker, mut rows: Selection, buffers: &Buffers) -> Step {
+        let (graph, morsel_rows) = (&self.query.graph, buffers.pipeline.morsel_rows as u64);
+        match taker.what {
+            Taken::Output(output) => {
+                let mut lanes = rows.buffers.iter();
+                let wanted = &self.query.outputs[output].columns;
+                let mut place = |leaf: &OutputLeaf<NodeId>| leaf.map(|_| *lanes.next().expect("a buffer was selected for each lane"));
+                let columns = wanted.iter().map(|leaves| leaves.iter().map(&mut place).collect()).collect();
+                let text = wanted.iter().map(|leaves| self.text.of_all(graph, leaves.iter().map(|leaf| leaf.values), self.outputs[output].rows.rows()));
+                (self.outputs[output].text, self.outputs[output].batch_rows) = (text.collect(), morsel_rows);
+                for &lane in &taker.values {
+                    let text = TextArena::heap_bound(self.text.bytes(graph, lane, morsel_rows));
+                    self.memory.for_each_morsel(text.saturating_add(morsel_rows * graph.ty(lane).bytes() as u64));
+                }
+                self.explanation.step(format!("write {}", self.query.shape.outputs()[output]));
+                Step::Output { output, count: rows.count, columns }
+            }
+            Taken::Forward(child, repeats) => {
+                self.explanation.step(if repeats { "repeat each row" } else { "append the rows" }.to_owned());
+                Step::Forward { times: rows.buffers.pop_if(|_| repeats), rows, child }
+            }
+            Taken::Sort(sorted, nodes) => Step::Sort(self.sort_step(sorted, &nodes, &taker.values, rows, morsel_rows)),
+            Taken::Quantiles(flow, nodes) => {
+                let (capacity, groups) = (graph.capacity(flow.rows).rows(), graph.capacity(flow.groups).rows());
+                let purpose = format!("an order statistic of {capacity} rows");
+                // Within groups the values are held with their groups, and then once more by group.
+                let bytes = capacity.saturating_mul(if flow.is_grouped() { 24 } else { 8 }).saturating_add(groups.saturating_add(1).saturating_mul(8));
+                self.memory.for_pass(&purpose, bytes);
+                self.explanation.step(format!("collect {purpose}"));
+                let result = |node: NodeId| match self.query.graph[node].op {
+                    Op::Quantile(fraction) => (fraction, self.store(node, groups, &purpose)),
+                    _ => unreachable!("only quantiles were gathered here"),
+                };
+                let results = nodes.into_iter().map(result).collect();
+                Step::Quantile(QuantileStep { rows, slots: self.slots(flow.groups, buffers), capacity, results })
+            }
+        }
+    }
+
+    pub fn slots(&mut self, groups: NodeId, buffers: &Buffers) -> Slots {
+        match buffers.group_counts.get(&groups) {
+            _ if groups == NodeId::UNIT => Slots::One,
+            _ if self.is_indexed(groups) => Slots::Indexed(self.index(groups)),
+            count => Slots::Counted(*count.expect("a group step comes before its groups' state")),
+        }
+    }
+
+    fn sort_step(&mut self, sorted: NodeId, nodes: &[NodeId], values: &[NodeId], rows: Selection, morsel_rows: u64) -> SortStep {
+        let graph = &self.query.graph;
+        let Op::Sorted { descending, keep, capacity } = graph[sorted].op.clone() else { unreachable!("only sorts were gathered here") };
+        let (held, out) = (footprint::held_rows(keep, capacity.rows(), morsel_rows), graph.capacity(sorted).rows());
+        let purpose = match (descending.is_empty(), keep) {
+            (true, _) => format!("a stored table of {out} rows"),
+            (false, Keep::All) => format!("a sort of {out} rows"),
+            (false, _) => format!("the top {out} rows of a sort"),
+        };
+        self.explanation.step(format!("collect {purpose}"));
+        let mut step = SortStep { rows, descending, keep, capacity: capacity.rows(), kept: Vec::new(), length: None, destinations: None };
+        let lane_of: foldhash::HashMap<NodeId, usize> = values.iter().copied().zip(0..).collect();
+        for &node in nodes {
+            match self.query.graph[node].op {
+                Op::Length => step.length = Some(self.store(node, 1, &purpose)),
+                Op::Destination => step.destinations = Some(self.store(node, out, &purpose)),
+                _ => step.kept.push((lane_of[&self.query.graph[node].operands[1]], self.store(node, held, &purpose))),
+            }
+        }
+        let graph = &self.query.graph;
+        let mut lane_bytes = |lane: usize| {
+            let text = TextArena::heap_bound(self.text.bytes(graph, values[lane], held));
+            held.saturating_add(1).saturating_mul(graph.ty(values[lane]).bytes() as u64).saturating_add(text)
+        };
+        let only_keys = (0..step.descending.len()).filter(|key| !step.kept.iter().any(|(lane, _)| lane == key));
+        let mut bytes = only_keys.map(&mut lane_bytes).fold(0, u64::saturating_add);
+        if !step.descending.is_empty() || keep != Keep::All {
+            // Lanes are put in order one at a time, each into a new copy.
+            let copy = (0..values.len()).map(lane_bytes).max().unwrap_or(0);
+            bytes = bytes.saturating_add(held.saturating_mul(footprint::SORT_BYTES_PER_ROW)).saturating_add(copy);
+        }
+        self.memory.for_pass(&purpose, bytes);
+        step
+    }
+}

@@ -1,0 +1,171 @@
+//! Builds each pass's tree of pipelines, and finds where its rows come from.
+
+use crate::explain::Explanation;
+use crate::memory::{FeedMemory, MemoryPlan};
+use crate::pipeline::{Demand, Forward, PlannedPipeline};
+use crate::schedule::{Task, expanded_where, rows_of, schedule};
+use crate::text_size::TextSizes;
+use crate::{Options, Planned};
+use flux_ir::*;
+use foldhash::HashMap;
+use std::collections::BTreeMap;
+
+pub struct Planner {
+    pub query: Query,
+    pub options: Options,
+    pub plan: Plan,
+    pub memory: MemoryPlan,
+    pub explanation: Explanation,
+    pub outputs: Vec<OutputSize>,
+    pub text: TextSizes,
+    stored: HashMap<NodeId, StoredId>,
+    /// Each with the number of passes once it is finished.
+    indexes: HashMap<NodeId, (IndexId, usize)>,
+}
+
+impl Planner {
+    pub fn new(query: Query, options: Options) -> Planner {
+        let plan = Plan {
+            shape: query.shape.clone(),
+            passes: Vec::new(),
+            kernels: Vec::new(),
+            stored: Vec::new(),
+            index_count: 0,
+            resources: query.graph.resources.clone(),
+        };
+        let outputs = query.outputs.iter().map(|output| OutputSize { rows: output.capacity, batch_rows: 1, text: Vec::new() }).collect();
+        let (memory, explanation, text, stored, indexes) = Default::default();
+        Planner { query, options, plan, memory, explanation, outputs, text, stored, indexes }
+    }
+
+    pub fn plan(mut self) -> Result<Planned, Diagnostic> {
+        for tasks in schedule(&mut self.query) {
+            self.plan.passes.push(Pass { feeds: Vec::new(), pipelines: Vec::new() });
+            self.memory.begin_pass();
+            self.explanation.begin_pass();
+            let mut demands = BTreeMap::<NodeId, Vec<Demand>>::new();
+            for task in tasks {
+                demands.entry(rows_of(&self.query, task)).or_default().push(Demand::Task(task));
+            }
+            let may_stop = demands.len() == 1;
+            self.tree(demands, may_stop);
+            self.explanation.end_pass(self.plan.passes.last().is_some_and(Pass::is_finish));
+        }
+        self.memory.finish(&self.plan);
+        match self.text.failure {
+            Some(failure) => Err(failure),
+            None => Ok(Planned { plan: self.plan, memory: self.memory, outputs: self.outputs, explanation: self.explanation }),
+        }
+    }
+
+    pub fn pass(&mut self) -> &mut Pass {
+        self.plan.passes.last_mut().expect("planning happens within a pass")
+    }
+
+    /// Plans the pipelines from the leaves up, since each tells its parent what to send it.
+    fn tree(&mut self, mut demands: BTreeMap<NodeId, Vec<Demand>>, may_stop: bool) {
+        while let Some((rows, own)) = demands.pop_last() {
+            let planned = self.pipeline(rows, own, may_stop);
+            let graph = &self.query.graph;
+            let parents = graph[rows].operands.to_vec();
+            let carried = |side: usize| planned.given.iter().filter_map(|&node| graph[node].operands.get(1 + side).copied()).collect();
+            match graph[rows].op {
+                Op::Expand(_) => {
+                    let forward = Forward { child: planned.id, mask: expanded_where(graph, rows), values: carried(0), times: Some(parents[1]) };
+                    demands.entry(parents[0]).or_default().push(Demand::Forward(forward));
+                }
+                Op::Concat(_) => {
+                    let sides = [0, 1].map(|side| Forward { child: planned.id, mask: parents[2 * side + 1], values: carried(side), times: None });
+                    for (forward, parent) in sides.into_iter().zip([parents[0], parents[2]]) {
+                        crate::recursing(|| self.tree([(parent, vec![Demand::Forward(forward)])].into(), may_stop));
+                    }
+                }
+                _ => self.feed(rows, &planned),
+            }
+        }
+    }
+
+    fn feed(&mut self, rows: NodeId, planned: &PlannedPipeline) {
+        let morsel_rows = self.pass().pipelines[planned.id.0].morsel_rows;
+        let capacity = self.query.graph.capacity(rows).rows();
+        let mut memory = FeedMemory { chunks: capacity.div_ceil(morsel_rows as u64), morsels_ahead: 1, ..Default::default() };
+        let origin = match self.query.graph[rows].op.clone() {
+            Op::Source { index, .. } => self.source_origin(index as usize, planned, morsel_rows, &mut memory),
+            Op::Range(len) => Origin::Range(len),
+            op => {
+                let length = self.query.graph.length(rows);
+                let lanes = planned.given.iter().map(|&node| self.stored(node)).collect();
+                Origin::Stored { length: self.stored(length), lanes, is_groups: matches!(op, Op::Groups { .. }) }
+            }
+        };
+        self.explanation.origin(&origin, capacity, &self.plan.resources);
+        self.memory.feed(memory, planned.id);
+        self.pass().feeds.push(Feed { origin, pipeline: planned.id });
+    }
+
+    fn source_origin(&self, index: usize, planned: &PlannedPipeline, morsel_rows: usize, memory: &mut FeedMemory) -> Origin {
+        let (graph, source) = (&self.query.graph, &self.plan.resources.sources[index]);
+        let input = |node: &NodeId| match graph[*node].op {
+            Op::Input { column, leaf, valid } => SourceLane { column: column as usize, leaf: leaf as usize, valid },
+            _ => unreachable!("a source gives only its inputs"),
+        };
+        let mut lanes: Vec<SourceLane> = planned.given.iter().map(input).collect();
+        let mut columns: Vec<usize> = lanes.iter().map(|lane| lane.column).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        lanes.iter_mut().for_each(|lane| lane.column = columns.partition_point(|&column| column < lane.column));
+        let chunks = match self.options.optimize {
+            true => crate::prune::kept_chunks(graph, &**source, &planned.masks),
+            false => (0..source.chunks().len()).collect(),
+        };
+        let longest_chunk = chunks.iter().map(|&chunk| &source.chunks()[chunk].rows).map(|rows| rows.end - rows.start).max();
+        let morsels_ahead = longest_chunk.unwrap_or(1).min(Plan::LOOKAHEAD_ROWS).div_ceil(morsel_rows as u64).clamp(1, Plan::LOOKAHEAD_MORSELS);
+        let reader = [1, morsels_ahead].map(|morsels| source.reader_bytes(&columns, morsel_rows, morsels * morsel_rows as u64));
+        *memory = FeedMemory { chunks: chunks.len() as u64, morsels_ahead, reader, name: source.name().to_owned() };
+        Origin::Source { index, columns, lanes, chunks }
+    }
+
+    /// Where a stored node lives. The current pass counts as using it.
+    pub fn stored(&mut self, node: NodeId) -> StoredId {
+        let (graph, plan) = (&self.query.graph, &mut self.plan);
+        let id = *self.stored.entry(node).or_insert_with(|| {
+            let given = match (&graph[node].op, graph[node].operands.first().map(|&rows| &graph[rows].op)) {
+                (Op::Literal(cells), _) => Some(cells.clone()),
+                (Op::Length, Some(Op::Source { index, .. })) => Some([(plan.resources.sources[*index as usize].row_count() as i64).into()].into()),
+                _ => None,
+            };
+            plan.stored.push(Stored { ty: graph.ty(node), given, last_use: 0 });
+            StoredId(plan.stored.len() - 1)
+        });
+        plan.stored[id.0].last_use = plan.passes.len() - 1;
+        id
+    }
+
+    /// Whether an earlier pass has finished the table of `groups`.
+    pub fn is_indexed(&self, groups: NodeId) -> bool {
+        self.indexes.get(&groups).is_some_and(|&(_, pass)| pass < self.plan.passes.len())
+    }
+
+    pub fn index(&mut self, groups: NodeId) -> IndexId {
+        let next = IndexId(self.indexes.len());
+        let (id, _) = *self.indexes.entry(groups).or_insert((next, self.plan.passes.len()));
+        self.plan.index_count = self.indexes.len();
+        id
+    }
+
+    /// Plans for `node` to be stored, in `rows` cells.
+    pub fn store(&mut self, node: NodeId, rows: u64, purpose: &str) -> StoredId {
+        let (id, graph) = (self.stored(node), &self.query.graph);
+        let cells = rows.saturating_add(1).saturating_mul(graph.ty(node).bytes() as u64);
+        let text = TextArena::heap_bound(self.text.bytes(graph, node, rows));
+        self.memory.stored(purpose, cells.saturating_add(text), Some(id));
+        id
+    }
+}
+
+impl Task {
+    /// The stored node that the task makes.
+    pub fn node(self) -> Option<NodeId> {
+        if let Task::Store(node) = self { Some(node) } else { None }
+    }
+}

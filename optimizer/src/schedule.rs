@@ -1,0 +1,141 @@
+//! Fuses the query's work into as few passes as its dependencies allow.
+
+use flux_ir::{Graph, NodeId, Op, Prim, Query};
+use foldhash::{HashMap, HashSet};
+use std::collections::BTreeMap;
+
+/// Work that takes a whole trip over some rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Task {
+    /// A stored node.
+    Store(NodeId),
+    /// A `Groups` table, kept for lookups.
+    Index(NodeId),
+    Output(usize),
+}
+
+/// The rows that `Expand` repeats at all.
+pub fn expanded_where(graph: &Graph, expand: NodeId) -> NodeId {
+    match graph.operands_of(graph[expand].operands[1], &Prim::Select) {
+        Some(&[mask, _, NodeId::ZERO]) => mask,
+        _ => NodeId::TRUE,
+    }
+}
+
+/// The rows that a task steps through.
+pub fn rows_of(query: &Query, task: Task) -> NodeId {
+    let first = |id: NodeId| query.graph[id].operands[0];
+    match task {
+        Task::Output(output) => query.outputs[output].rows,
+        Task::Index(groups) => first(groups),
+        Task::Store(node) if matches!(query.graph[node].op, Op::Quantile(_)) => first(node),
+        Task::Store(node) => first(first(node)),
+    }
+}
+
+/// The rows that a pass starts from to reach `rows`.
+pub fn root_of(graph: &Graph, mut rows: NodeId) -> NodeId {
+    while let Op::Expand(_) = graph[rows].op {
+        rows = graph[rows].operands[0];
+    }
+    rows
+}
+
+/// Whether the node is stored and some pass has to make it.
+fn is_task(graph: &Graph, id: NodeId) -> bool {
+    let is_given = match graph[id].op {
+        Op::Literal(_) => true,
+        Op::Length => matches!(graph[graph[id].operands[0]].op, Op::Source { .. }),
+        _ => false,
+    };
+    graph.is_stored(id) && !is_given
+}
+
+/// The operands that are rows to step through, as opposed to rows that the node helps to make.
+fn stepped_through(graph: &Graph, id: NodeId) -> Vec<NodeId> {
+    let node = &graph[id];
+    match node.op {
+        Op::Concat(_) => vec![node.operands[0], node.operands[2]],
+        Op::Lookup => vec![node.operands[1]],
+        Op::Groups { .. } | Op::Sorted { .. } | Op::Expand(_) | Op::Position | Op::Quantile(_) => vec![node.operands[0]],
+        _ if node.op.is_stateful() => vec![node.operands[0]],
+        _ => Vec::new(),
+    }
+}
+
+struct Dependencies {
+    nodes: Vec<NodeId>,
+    /// For a node, the tasks that it waits for directly.
+    waits: HashMap<NodeId, Vec<Task>>,
+    /// For each task, the nodes that it computes from, and the tasks that it waits for directly.
+    tasks: BTreeMap<Task, (Vec<NodeId>, Vec<Task>)>,
+}
+
+impl Dependencies {
+    fn of(query: &mut Query) -> Dependencies {
+        let nodes = query.graph.reachable(&query.roots(), |_| true);
+        let graph = &mut query.graph;
+        let (mut waits, mut tasks) = (HashMap::<NodeId, Vec<Task>>::default(), BTreeMap::new());
+        let stored_rows = |graph: &mut Graph, rows: NodeId, tasks: &mut BTreeMap<_, _>| {
+            matches!(graph[rows].op, Op::Groups { .. } | Op::Sorted { .. }).then(|| {
+                let length = Task::Store(graph.length(rows));
+                tasks.insert(length, (vec![rows], Vec::new()));
+                length
+            })
+        };
+        for &id in &nodes {
+            let mut own: Vec<Task> = stepped_through(graph, id).into_iter().filter_map(|rows| stored_rows(graph, rows, &mut tasks)).collect();
+            if graph[id].op == Op::Lookup {
+                let groups = graph[id].operands[0];
+                tasks.insert(Task::Index(groups), (vec![groups], Vec::new()));
+                own.push(Task::Index(groups));
+            }
+            if is_task(graph, id) {
+                tasks.insert(Task::Store(id), (graph[id].operands.to_vec(), std::mem::replace(&mut own, vec![Task::Store(id)])));
+            }
+            if !own.is_empty() {
+                waits.insert(id, own);
+            }
+        }
+        for (index, output) in query.outputs.iter().enumerate() {
+            let length = stored_rows(graph, output.rows, &mut tasks);
+            tasks.insert(Task::Output(index), (output.lanes().chain([output.rows, output.mask]).collect(), length.into_iter().collect()));
+        }
+        Dependencies { nodes, waits, tasks }
+    }
+
+    fn ready_tasks(&self, graph: &Graph) -> HashSet<Task> {
+        let is_done = |task: &Task| !self.tasks.contains_key(task);
+        let mut blocked = vec![false; graph.node_count()];
+        for &id in &self.nodes {
+            let waits = self.waits.get(&id).is_some_and(|waits| !waits.iter().all(is_done));
+            blocked[id.index()] = waits || graph[id].operands.iter().any(|operand| blocked[operand.index()]);
+        }
+        let is_ready = |(inputs, waits): &(Vec<NodeId>, Vec<Task>)| waits.iter().all(is_done) && !inputs.iter().any(|id| blocked[id.index()]);
+        self.tasks.iter().filter(|(_, needs)| is_ready(needs)).map(|(task, _)| *task).collect()
+    }
+}
+
+/// The tasks of each pass, in the order to run them.
+pub fn schedule(query: &mut Query) -> Vec<Vec<Task>> {
+    let mut dependencies = Dependencies::of(query);
+    let mut by_root = BTreeMap::<NodeId, Vec<Task>>::new();
+    for &task in dependencies.tasks.keys() {
+        by_root.entry(root_of(&query.graph, rows_of(query, task))).or_default().push(task);
+    }
+    let mut passes = Vec::new();
+    while !dependencies.tasks.is_empty() {
+        let ready = dependencies.ready_tasks(&query.graph);
+        // A trip that finishes with its rows is never wasted. Outputs go last, so that a fault comes before them.
+        let rank = |tasks: &[Task]| {
+            let writes = tasks.iter().any(|task| ready.contains(task) && matches!(task, Task::Output(_)));
+            (!tasks.iter().all(|task| ready.contains(task)), writes)
+        };
+        let startable = by_root.values_mut().filter(|tasks| tasks.iter().any(|task| ready.contains(task)));
+        let tasks = startable.min_by_key(|tasks| rank(tasks)).expect("the graph has no cycles");
+        let pass: Vec<Task> = tasks.extract_if(.., |task| ready.contains(task)).collect();
+        pass.iter().for_each(|task| drop(dependencies.tasks.remove(task)));
+        passes.push(pass);
+    }
+    passes
+}

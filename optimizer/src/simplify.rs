@@ -1,0 +1,68 @@
+//! Algebraic identities that hold to the bit, and moving loop-invariant loops out of the way.
+
+use flux_ir::{Graph, Node, NodeId, Op, Prim, Query, Ty};
+use flux_kinds::Capacity;
+use foldhash::HashMap;
+
+/// Rebuilds every node that the query needs, operands first. `rule` may give a node to use in its place.
+pub fn rewrite(query: &mut Query, mut rule: impl FnMut(&mut Graph, NodeId, &Node) -> Option<NodeId>) {
+    let mut replaced = HashMap::<NodeId, NodeId>::default();
+    for id in query.graph.reachable(&query.roots(), |_| true) {
+        let mut node = query.graph[id].clone();
+        node.operands.iter_mut().for_each(|operand| *operand = replaced[operand]);
+        let new = rule(&mut query.graph, id, &node).unwrap_or_else(|| query.graph.rebuild(node.op, node.ty, &node.operands));
+        replaced.insert(id, new);
+    }
+    for output in &mut query.outputs {
+        (output.rows, output.mask) = (replaced[&output.rows], replaced[&output.mask]);
+        output.columns.iter_mut().flatten().for_each(|leaf| *leaf = leaf.map(|lane| replaced[&lane]));
+    }
+    query.assertions.iter_mut().for_each(|assertion| *assertion = replaced[assertion]);
+}
+
+pub fn simplify(query: &mut Query) {
+    rewrite(query, |graph, id, node| match &node.op {
+        Op::Apply(prim) => identity(graph, prim, &node.operands),
+        Op::Part(_) if graph.rows(id) == NodeId::UNIT && graph.is_closed(id) => Some(computed_once(graph, node)),
+        _ => None,
+    });
+}
+
+/// A loop over single values would otherwise run again for every morsel that uses it.
+fn computed_once(graph: &mut Graph, part: &Node) -> NodeId {
+    let value = graph.add(part.op.clone(), part.ty, &part.operands);
+    let one_row = graph.range(1);
+    let stored = graph.store(one_row, NodeId::TRUE, Capacity::ONE);
+    let carried = graph.add(Op::Carry, part.ty, &[stored, value]);
+    graph.gather(carried, NodeId::ZERO)
+}
+
+fn identity(graph: &mut Graph, prim: &Prim, operands: &[NodeId]) -> Option<NodeId> {
+    let (a, b) = (operands[0], operands[operands.len() - 1]);
+    let float = |id: NodeId| graph.as_const(id).filter(|_| graph.ty(id) == Ty::Float).map(|bits| bits.float());
+    let whole = |id: NodeId| graph.as_const(id).map(|bits| bits.whole(graph.ty(id)));
+    let narrow = |id: NodeId| graph.operands_of(id, &Prim::Widen).map(|operands| operands[0]);
+    Some(match prim {
+        Prim::FMul | Prim::FDiv if float(b) == Some(1.0) => a,
+        Prim::FMul if float(a) == Some(1.0) => b,
+        // Only a power of two has an exact reciprocal.
+        Prim::FDiv if float(b).is_some_and(|by| by.is_normal() && (1.0 / by).is_normal() && by.to_bits() << 12 == 0) => {
+            let reciprocal = graph.float(1.0 / float(b)?);
+            graph.apply(Prim::FMul, &[a, reciprocal])
+        }
+        Prim::Add | Prim::Sub if whole(b) == Some(0) => a,
+        Prim::Add if whole(a) == Some(0) => b,
+        Prim::Mul | Prim::Div if whole(b) == Some(1) => a,
+        Prim::AddOverflows | Prim::SubOverflows if whole(b) == Some(0) => NodeId::FALSE,
+        Prim::MulOverflows if whole(b) == Some(1) => NodeId::FALSE,
+        Prim::Mod if whole(b) == Some(1) => NodeId::ZERO,
+        Prim::Narrow => narrow(a)?,
+        Prim::DecimalToFloat(0) => {
+            let int = narrow(a)?;
+            graph.apply(Prim::IntToFloat, &[int])
+        }
+        // `if isNa(x) then na else x` is `x`.
+        Prim::Select if operands[1] == NodeId::NAN && graph.operands_of(a, &Prim::IsNan) == Some(&[b]) => b,
+        _ => return None,
+    })
+}

@@ -1,0 +1,157 @@
+//! The builtins of `stat` and `vec`: reductions, windows, recurrences and vectors.
+
+use super::{Builtin, Call, STATE_IN_COLUMN, builtin};
+use crate::builder::{Arithmetic, Builder, Checked, Comparison, Constant, Failure, Moment, Reduction, Window, iterate, recur};
+use crate::syntax::Checker;
+use crate::value::{Scalar, Value};
+use flux_ir::{Code, Fraction};
+use flux_kinds::Kind;
+use std::rc::Rc;
+
+/// Each step of an `iterate` that reduces a column is a pass of its own.
+const MAX_ITERATED_PASSES: u64 = 1000;
+
+macro_rules! reduction {
+    ($name:literal, $operands:literal, $reduction:expr) => {
+        builtin($name, concat!($operands, " n? on: maxRows:"), |c, call| reduce(c, call, $reduction))
+    };
+}
+
+macro_rules! moment {
+    ($name:literal, $operands:literal, $moment:path) => {
+        builtin($name, concat!($operands, " n? on: maxRows: ddof:"), |c, call| {
+            let ddof = call.count(c, "ddof", 0)?.unwrap_or(1);
+            reduce(c, call, Reduction::Moment($moment(ddof)))
+        })
+    };
+}
+
+pub const STAT: &[Builtin] = &[
+    builtin("count", "x? n? on: maxRows:", |c, call| match call.get("x") {
+        Some(Value::Table(table)) if call.arguments.len() == 1 => Ok(c.builder.live_count(&table.scope)),
+        Some(_) => reduce(c, call, Reduction::Count),
+        None => c.receiver("`count`").map(|this| c.builder.live_count(&this.scope)),
+    }),
+    reduction!("sum", "x", Reduction::Sum),
+    reduction!("preciseSum", "x", Reduction::PreciseSum),
+    reduction!("mean", "x", Reduction::Mean),
+    reduction!("product", "x", Reduction::Product),
+    reduction!("lowest", "x", Reduction::Extreme(Comparison::Less)),
+    reduction!("highest", "x", Reduction::Extreme(Comparison::Greater)),
+    reduction!("minBy", "x key", Reduction::Extreme(Comparison::Less)),
+    reduction!("maxBy", "x key", Reduction::Extreme(Comparison::Greater)),
+    reduction!("first", "x", Reduction::First),
+    reduction!("last", "x", Reduction::Last),
+    reduction!("any", "x", Reduction::Decided(true)),
+    reduction!("all", "x", Reduction::Decided(false)),
+    reduction!("countDistinct", "x", Reduction::CountDistinct),
+    moment!("variance", "x", Moment::Variance),
+    moment!("stdev", "x", Moment::Stdev),
+    moment!("cov", "x y", Moment::Cov),
+    reduction!("corr", "x y", Reduction::Moment(Moment::Corr)),
+    reduction!("skew", "x", Reduction::Moment(Moment::Skew)),
+    reduction!("kurtosis", "x", Reduction::Moment(Moment::Kurtosis)),
+    reduction!("median", "x", Reduction::Quantile(Fraction::new(0.5))),
+    builtin("percentile", "x p n? on: maxRows:", percentile),
+    builtin("weightedMean", "x w n? on: maxRows:", weighted_mean),
+    builtin("shift", "x n?", |c, call| call.count(c, "n", 0).and_then(|rows| c.builder.offset(true, &call["x"], rows.unwrap_or(1)))),
+    builtin("lead", "x n?", |c, call| call.count(c, "n", 0).and_then(|rows| c.builder.offset(false, &call["x"], rows.unwrap_or(1)))),
+    builtin("fillBackward", "x", |c, call| c.builder.fill_backward(&call["x"])),
+    builtin("rank", "x", |c, call| c.builder.rank(false, &call["x"])),
+    builtin("denseRank", "x", |c, call| c.builder.rank(true, &call["x"])),
+    builtin("at", "x i", |c, call| c.builder.value_in_row(&call["x"], &call["i"])),
+    builtin("rowIndex", "this?", |c, call| {
+        let table = if call.get("this").is_some() { call.table(c, "this") } else { c.receiver("`rowIndex`") }?;
+        Ok(c.builder.row_index(&table.scope))
+    }),
+    builtin("desc", "x", |_, call| Ok(Value::Descending(Rc::new(call["x"].clone())))),
+    builtin("scan", "xs init &step", |c, call| recur(c, true, &call["xs"], &call["init"], &mut |c, state, x| c.call_with(&call["step"], &[state, x]))),
+    builtin("fold", "xs init &step", |c, call| recur(c, false, &call["xs"], &call["init"], &mut |c, state, x| c.call_with(&call["step"], &[state, x]))),
+    builtin("iterate", "n init &step", iterate_steps),
+    builtin("range", "n", |c, call| Ok(call.cap(c, "n", 0).map(|len| c.builder.counting(len.min(i64::MAX as u64)))?)),
+    builtin("map", "v &f", |c, call| Builder::map(c, &call["v"], &mut |c, element| c.call_with(&call["f"], &[element]))),
+    // A window's length, as a constant.
+    builtin("_length", "n", |c, call| Ok(Constant::count(c.builder.constant_count(&call["n"], "a window's length", 1)?).into())),
+    builtin("_summable", "x", |c, call| c.builder.summable(&call["x"], "a running sum")),
+    builtin("_sumWithinCells", "x", |c, call| c.builder.sum_within_cells(&call["x"])),
+    // `value`, in the kind of one element of `x`.
+    builtin("_like", "x value", |c, call| c.builder.like_element(&call["x"], &call["value"])),
+    builtin("_require", "holds message value", |c, call| match c.builder.decided(&call["holds"])? {
+        Some(false) => Err(Failure::new(Code::ErrArg, c.builder.constant_text(&call["message"], "")?)),
+        _ => Ok(call["value"].clone()),
+    }),
+];
+
+fn reduce(c: &mut Checker<'_>, call: &Call<'_>, reduction: Reduction) -> Checked {
+    let operands: Vec<Value> = ["x", "y", "key"].iter().filter_map(|name| call.get(name).cloned()).collect();
+    reduce_operands(c, call, reduction, operands)
+}
+
+fn reduce_operands(c: &mut Checker<'_>, call: &Call<'_>, reduction: Reduction, mut operands: Vec<Value>) -> Checked {
+    // Within a verb, a single value repeats along the receiver's rows.
+    if let (Some(this), true) = (&c.this, operands.iter().all(|operand| matches!(operand, Value::Constant(_) | Value::Scalar(_)))) {
+        operands[0] = Value::over(Some(this.scope), operands[0].clone());
+    }
+    match window(c, call)? {
+        Some(window) => c.builder.reduce_window(reduction, &format!("the window of `{}`", call.name), &operands, &window),
+        None => c.builder.reduce(reduction, &call.subject(), &operands),
+    }
+}
+
+fn window(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Option<Window>> {
+    let is_of_time = matches!(call.get("n").map(Value::cell), Some(Value::Scalar(Scalar { kind: Kind::Duration, .. })));
+    if !is_of_time {
+        if let Some(option) = ["on", "maxRows"].iter().find(|option| call.get(option).is_some()) {
+            return Err(Failure::new(Code::ErrArg, format!("`{option}` belongs to a window of time"))
+                .help(format!("give its length as a duration, as in `{}(x, 5m, on: time, maxRows: 1000)`", call.name)));
+        }
+        return Ok(call.count(c, "n", 1)?.map(Window::Rows));
+    }
+    if !c.builder.is_constant(&call["n"]) {
+        return Err(Failure::new(Code::ErrUnbounded, "a window's length must be known before the run").help("write a constant, such as `5m`"));
+    }
+    let (nanos, max_rows) = (call.read(c, "n", Builder::constant_duration)?.unwrap_or(1), call.cap(c, "maxRows", 1)?);
+    let on = call.get("on").cloned().ok_or_else(|| {
+        Failure::new(Code::ErrArg, "a window of time needs `on`").help("name the column of times, as in `on: time`")
+    })?;
+    Ok(Some(Window::Time { nanos, on, max_rows }))
+}
+
+fn percentile(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
+    let percent = c.builder.constant_number(&call["p"], "`p`")?;
+    let fraction = percent.combine(Arithmetic::Divide, &Constant::from(100))?.to_float();
+    if !(0.0..=1.0).contains(&fraction) {
+        return Err(Failure::new(Code::ErrArg, "`p` runs from 0 to 100"));
+    }
+    reduce(c, call, Reduction::Quantile(Fraction::new(fraction + 0.0)))
+}
+
+/// Rows where either side is `na` count for neither sum.
+fn weighted_mean(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
+    let float = crate::builder::Spec::Number { repr: Some(flux_kinds::Repr::Float), dim: None };
+    let (x, w) = (c.builder.summable(&call["x"], "`weightedMean`")?, c.builder.summable(&call["w"], "`weightedMean`")?);
+    let (x, w) = (c.builder.convert(&x, &float, false)?, c.builder.convert(&w, &float, false)?);
+    let weighted = c.builder.arithmetic(Arithmetic::Multiply, &x, &w)?;
+    let missing = c.builder.is_na(&weighted)?;
+    let weights = c.builder.choose(&missing, &Value::NA, &w)?;
+    let total = reduce_operands(c, call, Reduction::Sum, vec![weighted])?;
+    let weight = reduce_operands(c, call, Reduction::Sum, vec![weights])?;
+    let mean = c.builder.arithmetic(Arithmetic::Divide, &total, &weight)?;
+    c.builder.like_element(&x, &mean)
+}
+
+/// A loop, unless the step reduces a column that depends on the state: then each step is its own pass.
+fn iterate_steps(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
+    let (times, reported) = (call.cap(c, "n", 0)?, c.diagnostics.len());
+    let looped = iterate(c, times, &call["init"], &mut |c, state, index| c.call_with(&call["step"], &[state, index]));
+    let needs_passes = c.diagnostics[reported..].iter().any(|diagnostic| diagnostic.message == STATE_IN_COLUMN);
+    if !needs_passes || c.halted || times > MAX_ITERATED_PASSES {
+        return looped;
+    }
+    c.diagnostics.truncate(reported);
+    c.calls.retain(|_, outcome| outcome.is_some());
+    (0..times).try_fold(call["init"].clone(), |state, step| {
+        let index = c.builder.settle(&Constant::count(step).into())?;
+        c.call_with(&call["step"], &[state, index])
+    })
+}

@@ -1,0 +1,139 @@
+//! The functions that the library cannot write in Flux. Each is one entry: a name, a signature and a rule.
+
+mod arguments;
+mod columns;
+mod joins;
+mod scalars;
+mod sources;
+mod verbs;
+
+use super::call::{Argument, Rest, Slot, match_arguments};
+use super::names::{Env, Wanted};
+use super::{Checker, every};
+use crate::builder::{Checked, Failure};
+use crate::value::Value;
+use flux_ir::Code;
+use flux_kinds::{Kind, Name};
+
+pub const STATE_IN_COLUMN: &str = "a reduction, window or verb over rows cannot depend on a step's state or a vector's element";
+
+type Rule = fn(&mut Checker<'_>, &Call<'_>) -> Checked;
+
+pub struct Builtin {
+    pub name: &'static str,
+    /// Its parameters. `x?` is optional, and `x:` is optional and only passed by name. `'x` is left
+    /// unchecked for the rule to read, and `&x` is a function. `...` takes further arguments,
+    /// `'...` leaves them unchecked, and `'...:` also takes any name.
+    signature: &'static str,
+    rule: Rule,
+}
+
+const fn builtin(name: &'static str, signature: &'static str, rule: Rule) -> Builtin {
+    Builtin { name, signature, rule }
+}
+
+/// Each builtin with its namespace.
+pub fn all() -> impl Iterator<Item = (&'static str, &'static Builtin)> {
+    let tables = [
+        ("math", scalars::MATH),
+        ("str", scalars::TEXT),
+        ("decimal", scalars::DECIMAL),
+        ("time", scalars::TIME),
+        ("stat", columns::STAT),
+        ("", sources::SOURCES),
+        ("", verbs::VERBS),
+        ("", joins::JOINS),
+    ];
+    tables.into_iter().flat_map(|(namespace, builtins)| builtins.iter().map(move |builtin| (namespace, builtin)))
+}
+
+/// A call of a builtin, with its arguments matched.
+pub struct Call<'e> {
+    name: &'static str,
+    arguments: Vec<(&'static str, Argument<'e>)>,
+    rest: Vec<Argument<'e>>,
+    env: &'e Env,
+    declared: &'e [(Name, Kind)],
+}
+
+impl<'e> Call<'e> {
+    fn argument(&self, parameter: &str) -> Option<&Argument<'e>> {
+        self.arguments.iter().find(|(name, _)| *name == parameter).map(|(_, argument)| argument)
+    }
+
+    fn get(&self, parameter: &str) -> Option<&Value> {
+        self.argument(parameter)?.value.as_ref()
+    }
+
+    /// The checked arguments, in the order of their parameters.
+    fn values(&self) -> Vec<Value> {
+        self.arguments.iter().map(|(_, argument)| argument).chain(&self.rest).filter_map(|argument| argument.value.clone()).collect()
+    }
+
+    fn subject(&self) -> String {
+        format!("`{}`", self.name)
+    }
+
+    /// A cap that the verb cannot do without.
+    fn cap(&self, checker: &mut Checker<'_>, parameter: &str, least: u64) -> Checked<u64> {
+        self.count(checker, parameter, least)?.ok_or_else(|| {
+            Failure::new(Code::ErrUnbounded, format!("`{}` needs `{parameter}`, so that its memory is known before the run", self.name))
+                .help(format!("add `{parameter}: N`, where N is the most that the data can have"))
+        })
+    }
+
+    /// Reads an argument, if it was given, and reports a failure at the argument.
+    fn read<T>(
+        &self,
+        checker: &mut Checker<'_>,
+        parameter: &str,
+        read: impl FnOnce(&mut crate::builder::Builder, &Value, &str) -> Checked<T>,
+    ) -> Checked<Option<T>> {
+        let Some(Argument { value: Some(value), span, .. }) = self.argument(parameter) else { return Ok(None) };
+        let what = match parameter {
+            "n" | "k" => format!("the length in `{}`", self.name),
+            _ => format!("`{parameter}`"),
+        };
+        checker.at(*span, |checker| read(&mut checker.builder, value, &what)).map(Some)
+    }
+
+    fn count(&self, checker: &mut Checker<'_>, parameter: &str, least: u64) -> Checked<Option<u64>> {
+        self.read(checker, parameter, |builder, value, what| builder.constant_count(value, what, least))
+    }
+
+    fn text(&self, checker: &mut Checker<'_>, parameter: &str) -> Checked<Option<String>> {
+        self.read(checker, parameter, crate::builder::Builder::constant_text)
+    }
+
+    fn flag(&self, checker: &mut Checker<'_>, parameter: &str) -> Checked<Option<bool>> {
+        self.read(checker, parameter, crate::builder::Builder::constant_signal)
+    }
+}
+
+/// A parameter that the signature requires and has checked.
+impl std::ops::Index<&str> for Call<'_> {
+    type Output = Value;
+    fn index(&self, parameter: &str) -> &Value {
+        self.get(parameter).expect("the signature requires this parameter")
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn call_builtin(&mut self, builtin: &'static Builtin, arguments: Vec<Argument<'_>>, env: &Env, declared: &[(Name, Kind)]) -> Checked {
+        let (rests, words): (Vec<&str>, Vec<&'static str>) = builtin.signature.split_whitespace().partition(|word| word.contains("..."));
+        let name = |word: &'static str| word.trim_matches(['\'', '&', '?', ':']);
+        let slot = |word: &&'static str| Slot { name: name(word), required: !word.ends_with(['?', ':']), positional: !word.ends_with(':') };
+        let takes = rests.first().map_or(Rest::Refuses, |rest| if rest.ends_with(':') { Rest::TakesAll } else { Rest::TakesPositional });
+        let slots: Vec<Slot<'_>> = words.iter().map(slot).collect();
+        let (filled, mut rest) = match_arguments(&format!("`{}`", builtin.name), &slots, takes, arguments)?;
+        let mut arguments: Vec<_> = words.iter().zip(filled).filter_map(|(word, argument)| Some((*word, argument?))).collect();
+        let all = arguments.iter_mut().map(|(word, argument)| (*word, argument)).chain(rest.iter_mut().map(|argument| (rests[0], argument)));
+        every(all.filter(|(word, _)| !word.starts_with('\'')).map(|(word, argument)| {
+            let wanted = if word.starts_with('&') { Wanted::Function } else { Wanted::Value };
+            argument.value = Some(self.argument(argument, env, wanted)?);
+            Ok(())
+        }))?;
+        arguments.iter_mut().for_each(|(word, _)| *word = name(word));
+        (builtin.rule)(self, &Call { name: builtin.name, arguments, rest, env, declared })
+    }
+}

@@ -1,0 +1,71 @@
+//! The builtins that make tables, and those that ask about a value's kind.
+
+use super::{Builtin, Call, builtin};
+use crate::Binding;
+use crate::builder::{Checked, Constant};
+use crate::syntax::Checker;
+use crate::value::Value;
+use flux_ir::{ReadOptions, SourceRequest};
+
+pub const SOURCES: &[Builtin] = &[
+    builtin("read", "path maxRows: separator: decimalMark: thousands: header: skipRows: dateFormat: tz: encoding: naValues:", read),
+    builtin("series", "symbol", |c, call| {
+        let symbol = call.text(c, "symbol")?.unwrap_or_default();
+        let binding = bind(c, SourceRequest::Series { symbol: symbol.clone() })?;
+        Ok(c.builder.series(&binding, &symbol)?.into())
+    }),
+    builtin("toTable", "s n", |c, call| {
+        let (table, rows) = (call.table(c, "s")?, call.cap(c, "n", 0)?);
+        Ok(c.builder.latest(&table, rows)?.into())
+    }),
+    builtin("table", "columns", |c, call| match &call["columns"] {
+        Value::Record(fields) => Ok(c.builder.table_of(fields)?.into()),
+        other => Err(c.builder.wrong_kind("`table`", "a record of vectors, such as `{ a: [1, 2] }`", other)),
+    }),
+    builtin("kindOf", "x", |c, call| {
+        let kind = match &call["x"] {
+            table @ Value::Table(_) => c.builder.outputs(table)?.0.to_string(),
+            other => c.builder.describe(other),
+        };
+        Ok(c.builder.string(&kind))
+    }),
+    builtin("capacity", "t", |c, call| {
+        let rows = match &call["t"] {
+            Value::Table(table) => Some(table.scope.capacity.rows()),
+            Value::Column(column) => Some(column.scope.capacity.rows()),
+            other => other.vector_len(),
+        };
+        rows.map(|rows| Constant::count(rows).into()).ok_or_else(|| c.builder.wrong_kind("`capacity`", "a table or a column", &call["t"]))
+    }),
+];
+
+fn bind(c: &mut Checker<'_>, request: SourceRequest) -> Checked<Binding> {
+    if let Some(binding) = c.bindings.get(&request) {
+        return Ok(binding.clone());
+    }
+    let binding = c.catalog.bind(&request)?;
+    c.bindings.insert(request, binding.clone());
+    Ok(binding)
+}
+
+fn read(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
+    let na_values = call.read(c, "naValues", |builder, value, what| {
+        let texts = if value.vector_len().is_some() { builder.elements(value)? } else { [value.clone()].into() };
+        texts.iter().map(|text| builder.constant_text(text, what)).collect()
+    })?;
+    let options = ReadOptions {
+        separator: call.text(c, "separator")?,
+        decimal_mark: call.text(c, "decimalMark")?,
+        thousands: call.text(c, "thousands")?,
+        header: call.flag(c, "header")?,
+        skip_rows: call.count(c, "skipRows", 0)?,
+        date_format: call.text(c, "dateFormat")?,
+        time_zone: call.text(c, "tz")?,
+        encoding: call.text(c, "encoding")?,
+        na_values,
+        declared: call.declared.to_vec(),
+    };
+    let (path, max_rows) = (call.text(c, "path")?.unwrap_or_default(), call.count(c, "maxRows", 0)?);
+    let binding = bind(c, SourceRequest::Read { path, options })?;
+    Ok(c.builder.read(&binding, max_rows)?.into())
+}

@@ -1,0 +1,251 @@
+//! The verbs on one table.
+
+use super::{Builtin, Call, builtin};
+use crate::builder::{Checked, Failure, Overflow, missing_field};
+use crate::syntax::call::Argument;
+use crate::syntax::names::Env;
+use crate::syntax::{Checker, every};
+use crate::value::{Fields, Grouped, Table, Value};
+use flux_ir::Code;
+use flux_kinds::Name;
+use flux_parser::ast::Form;
+use std::rc::Rc;
+
+pub const VERBS: &[Builtin] = &[
+    builtin("where", "t 'mask", |c, call| {
+        row_wise(c, call, |c, table, env| {
+            let argument = call.argument("mask").ok_or(Failure::REPORTED)?;
+            let mask = call.column(c, table, argument, env)?;
+            c.at(argument.span, |c| c.builder.filter(table, &mask))
+        })
+    }),
+    builtin("derive", "t '...:", |c, call| row_wise(c, call, |c, table, env| derive(c, call, table, env))),
+    builtin("set", "t '...:", |c, call| row_wise(c, call, |c, table, env| set(c, call, table, env))),
+    builtin("select", "t '...:", |c, call| {
+        let table = call.table(c, "t")?;
+        let fields = call.fields(c, &table, at_least_one(call)?, call.env)?;
+        Ok(c.builder.select_columns(&table, &fields)?.into())
+    }),
+    builtin("drop", "t '...", |c, call| {
+        let table = call.table(c, "t")?;
+        let dropped: foldhash::HashSet<Name> = call.column_names(c, &table, at_least_one(call)?)?.into_iter().collect();
+        let kept = table.fields.iter().filter(|(name, _)| !dropped.contains(*name));
+        Ok(Table { scope: table.scope, fields: kept.map(|(name, cell)| (name.clone(), cell.clone())).collect() }.into())
+    }),
+    builtin("rename", "t '...:", rename),
+    builtin("assert", "t 'mask message?", |c, call| {
+        let (table, argument) = (call.table(c, "t")?, call.argument("mask").ok_or(Failure::REPORTED)?);
+        let (mask, message) = (call.column(c, &table, argument, call.env)?, call.text(c, "message")?);
+        c.at(argument.span, |c| c.builder.assert(&table, &mask, message.as_deref().unwrap_or("an `assert` failed")))?;
+        Ok(Value::Table(table))
+    }),
+    builtin("compact", "t maxRows?", |c, call| {
+        let (table, max_rows) = (call.table(c, "t")?, call.count(c, "maxRows", 0)?);
+        Ok(c.builder.compact(&table, max_rows).into())
+    }),
+    builtin("head", "t k", |c, call| end(c, call, true)),
+    builtin("tail", "t k", |c, call| end(c, call, false)),
+    builtin("sortBy", "t '...", |c, call| {
+        let table = call.table(c, "t")?;
+        let keys = every(at_least_one(call)?.iter().map(|key| match key.expr.map(|expr| &expr.form) {
+            Some(Form::Text(name)) => c.at(key.span, |_| table.column(name)),
+            _ => call.column(c, &table, key, call.env),
+        }))?;
+        Ok(c.builder.sort(&table, &keys)?.into())
+    }),
+    builtin("groupBy", "t '...: 'keys: maxGroups: 'overflow:", |c, call| {
+        let table = call.table(c, "t")?;
+        let keys = call.argument("keys").map(|keys| vec![Argument { name: None, ..keys.clone() }]);
+        let keys = call.fields(c, &table, if let Some(keys) = &keys { keys } else { at_least_one(call)? }, call.env);
+        let (max_groups, overflow) = (call.cap(c, "maxGroups", 0), call.overflow(c));
+        let mut grouped = c.builder.group_by(&table, &keys?, max_groups?, overflow?, "groupBy")?;
+        if let Some(Form::Name(name)) = call.argument("t").and_then(|receiver| receiver.expr).map(|expr| &expr.form) {
+            grouped.alias = Some(name.clone());
+        }
+        Ok(Value::Grouped(Rc::new(grouped)))
+    }),
+    builtin("agg", "t '...:", |c, call| {
+        let grouped = grouped(call);
+        let table = grouped.map_or_else(|| call.table(c, "t"), |grouped| Ok(grouped.within.clone()))?;
+        if grouped.is_none() {
+            table.ungrouped("agg")?;
+        }
+        let fields = call.fields(c, &table, &call.rest, call.env)?;
+        Ok(c.builder.aggregate(grouped, &fields)?.into())
+    }),
+    builtin("distinct", "t '... maxGroups:", |c, call| {
+        let table = call.table(c, "t")?;
+        table.ungrouped("distinct")?;
+        let keys = match call.rest.is_empty() {
+            true => table.fields.try_map(|name, _| table.column(name))?,
+            false => call.fields(c, &table, &call.rest, call.env)?,
+        };
+        let max_groups = call.cap(c, "maxGroups", 0)?;
+        let grouped = c.builder.group_by(&table, &keys, max_groups, Overflow::Fail, "distinct")?;
+        Ok(c.builder.distinct(&grouped).into())
+    }),
+    builtin("pivot", "t 'index 'on 'values labels maxGroups:", pivot),
+    builtin("unpivot", "t '...", |c, call| {
+        let table = call.table(c, "t")?;
+        let names = call.column_names(c, &table, at_least_one(call)?)?;
+        Ok(c.builder.unpivot(&table, &names)?.into())
+    }),
+    builtin("explode", "t 'v", |c, call| {
+        let table = call.table(c, "t")?;
+        let name = one_name(c, call, &table, "v")?;
+        Ok(c.builder.explode(&table, &name)?.into())
+    }),
+    builtin("fillGaps", "t 'on every 'by? maxRows:", |c, call| {
+        let table = call.table(c, "t")?;
+        let (on, by) = (one_name(c, call, &table, "on")?, call.column_names(c, &table, call.argument("by"))?);
+        let max_rows = call.cap(c, "maxRows", 0)?;
+        Ok(c.builder.fill_gaps(&table, &on, &call["every"], &by, max_rows)?.into())
+    }),
+    builtin("describe", "t", |c, call| call.table(c, "t").and_then(|table| Ok(c.builder.describe_table(&table)?.into()))),
+];
+
+fn grouped<'a>(call: &'a Call<'_>) -> Option<&'a Grouped> {
+    if let Value::Grouped(grouped) = &call["t"] { Some(grouped) } else { None }
+}
+
+fn at_least_one<'a, 'e>(call: &'a Call<'e>) -> Checked<&'a [Argument<'e>]> {
+    let failure = || Failure::new(Code::ErrArg, format!("`{}` needs at least one column", call.name));
+    (!call.rest.is_empty()).then_some(&call.rest[..]).ok_or_else(failure)
+}
+
+fn one_name(c: &mut Checker<'_>, call: &Call<'_>, table: &Table, parameter: &str) -> Checked<Name> {
+    match &call.column_names(c, table, call.argument(parameter))?[..] {
+        [name] => Ok(name.clone()),
+        _ => Err(Failure::new(Code::ErrArg, format!("`{parameter}` is the name of one column"))),
+    }
+}
+
+/// Applies a verb to a table, or within each group of a grouped one.
+fn row_wise(c: &mut Checker<'_>, call: &Call<'_>, verb: impl FnOnce(&mut Checker<'_>, &Rc<Table>, &Env) -> Checked<Table>) -> Checked {
+    let Some(grouped) = grouped(call) else {
+        let table = call.table(c, "t")?;
+        return Ok(verb(c, &table, call.env)?.into());
+    };
+    let within = Some(Value::Table(grouped.within.clone()));
+    let env = grouped.alias.as_ref().map_or_else(|| call.env.clone(), |alias| call.env.bind(alias, within));
+    let result = verb(c, &grouped.within, &env)?;
+    Ok(c.builder.ungroup(grouped, &result).into())
+}
+
+/// The arguments of `derive` or `set`, with `name, value` and written records taken apart into `name: value`.
+fn one_by_one<'e>(c: &mut Checker<'_>, call: &Call<'e>) -> Checked<Vec<(Option<Name>, Argument<'e>)>> {
+    if let [Argument { name: None, expr: Some(name), span, .. }, value @ Argument { name: None, .. }] = at_least_one(call)?
+        && !matches!(name.form, Form::Record(_))
+    {
+        return Ok(vec![(Some(call.name_in(c, name)?), Argument { span: *span, ..value.clone() })]);
+    }
+    let parts = call.rest.iter().flat_map(|argument| match (argument.name, argument.expr.map(|expr| &expr.form)) {
+        (None, Some(Form::Record(fields))) => {
+            let part = |(name, value): &'e (flux_parser::ast::Ident, _)| {
+                (Some(name.name.clone()), Argument { name: None, expr: Some(value), value: None, span: c.span(call.env, name.span) })
+            };
+            fields.iter().map(part).collect()
+        }
+        (name, _) => vec![(name.map(|name| name.name.clone()), argument.clone())],
+    });
+    Ok(parts.collect())
+}
+
+fn part(c: &mut Checker<'_>, call: &Call<'_>, table: &Rc<Table>, (name, argument): &(Option<Name>, Argument<'_>), env: &Env) -> Checked<Fields> {
+    match name {
+        Some(name) => Ok([(name.clone(), call.column(c, table, argument, env)?)].into_iter().collect()),
+        None => call.fields(c, table, std::slice::from_ref(argument), env),
+    }
+}
+
+fn derive(c: &mut Checker<'_>, call: &Call<'_>, table: &Rc<Table>, env: &Env) -> Checked<Table> {
+    let (mut table, mut env) = (table.clone(), env.clone());
+    every(one_by_one(c, call)?.iter().map(|named| {
+        let added = part(c, call, &table, named, &env).and_then(|fields| {
+            c.at(named.1.span, |c| {
+                fields.iter().try_for_each(|(name, value)| {
+                    let cell = c.builder.cell_for(&table.scope, value)?;
+                    Rc::make_mut(&mut table).fields.add(name, cell, "`derive` adds columns; replace one with `set` or `with`")
+                })
+            })
+        });
+        if let (Err(_), Some(name)) = (&added, &named.0) {
+            // Later fields that use this one fail quietly.
+            env = env.bind(name, None);
+        }
+        added
+    }))?;
+    Ok(Rc::unwrap_or_clone(table))
+}
+
+fn set(c: &mut Checker<'_>, call: &Call<'_>, table: &Rc<Table>, env: &Env) -> Checked<Table> {
+    let (mut result, mut changed) = ((**table).clone(), Fields::default());
+    every(one_by_one(c, call)?.iter().map(|named| {
+        let fields = part(c, call, table, named, env)?;
+        c.at(named.1.span, |c| {
+            fields.iter().try_for_each(|(name, value)| {
+                table.cell(name)?;
+                changed.add(name, Value::NA, "set each column once")?;
+                result.fields[name] = c.builder.cell_for(&table.scope, value)?;
+                Ok(())
+            })
+        })
+    }))?;
+    Ok(result)
+}
+
+fn rename(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
+    let table = call.table(c, "t")?;
+    let mut new_names = foldhash::HashMap::<Name, Name>::default();
+    every(at_least_one(call)?.iter().map(|argument| {
+        let pairings = call.pairings(c, argument)?;
+        c.at(argument.span, |_| {
+            if argument.name.is_none() && !matches!(argument.expr.map(|expr| &expr.form), Some(Form::Record(_))) {
+                return Err(Failure::new(Code::ErrArg, "`rename` takes pairs of names").help("write `rename({ new: old })`"));
+            }
+            for (new, old) in pairings {
+                let new = argument.name.map_or(new, |name| name.name.clone());
+                if !table.fields.contains_key(&old) {
+                    let failure = missing_field(&old, &table.fields, "the table");
+                    return Err(if table.fields.contains_key(&new) { failure.help("the new name comes first: `{ new: old }`") } else { failure });
+                }
+                if new_names.insert(old.clone(), new).is_some() {
+                    return Err(Failure::new(Code::ErrField, format!("`{old}` is renamed twice")).help("copy a column with `derive`"));
+                }
+            }
+            Ok(())
+        })
+    }))?;
+    let mut fields = Fields::default();
+    for (name, cell) in table.fields.iter() {
+        fields.add(new_names.get(name).unwrap_or(name), cell.clone(), "drop or rename that column too")?;
+    }
+    Ok(Table { scope: table.scope, fields }.into())
+}
+
+/// `head` if `first`, and otherwise `tail`.
+fn end(c: &mut Checker<'_>, call: &Call<'_>, first: bool) -> Checked {
+    let rows = call.cap(c, "k", 0)?;
+    let ends = |c: &mut Checker<'_>, table: &Table| if first { Ok(c.builder.head(table, rows)) } else { c.builder.tail(table, rows) };
+    match &call["t"] {
+        Value::Grouped(grouped) => Ok(c.builder.group_ends(grouped, first, rows).into()),
+        Value::Column(column) => {
+            let fields = [("value".into(), c.builder.settle(&column.cell)?)].into_iter().collect();
+            ends(c, &Table { scope: column.scope, fields })?.column("value")
+        }
+        _ => call.table(c, "t").and_then(|table| Ok(ends(c, &table)?.into())),
+    }
+}
+
+fn pivot(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
+    let table = call.table(c, "t")?;
+    let argument = |parameter| call.argument(parameter).map(|argument| Argument { name: None, ..argument.clone() }).ok_or(Failure::REPORTED);
+    let index = call.fields(c, &table, &[argument("index")?], call.env)?;
+    let [on, values] = ["on", "values"].map(|parameter| match argument(parameter)? {
+        named if matches!(named.expr.map(|expr| &expr.form), Some(Form::Name(_) | Form::Text(_))) => table.column(&one_name(c, call, &table, parameter)?),
+        computed => call.column(c, &table, &computed, call.env),
+    });
+    let (labels, max_groups) = (c.builder.elements(&call["labels"])?, call.cap(c, "maxGroups", 0)?);
+    let grouped = c.builder.group_by(&table, &index, max_groups, Overflow::Fail, "pivot")?;
+    Ok(c.builder.pivot(&grouped, &on?, &values?, &labels)?.into())
+}

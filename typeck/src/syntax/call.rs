@@ -1,0 +1,268 @@
+//! Calls: matching arguments to parameters, and specializing a def for its arguments.
+
+use super::library::{self, Entry};
+use super::modules::Global;
+use super::names::{Env, Link, Wanted};
+use super::{Checker, every};
+use crate::builder::{Checked, Failure, nearest};
+use crate::value::{Table, Value};
+use flux_ir::{Code, Span};
+use flux_kinds::{Kind, Name};
+use flux_parser::ast::{self, Expr, Form, Function, Ident, Item};
+use std::hash::{Hash, Hasher};
+use std::rc::Rc;
+
+const MAX_CALL_DEPTH: u32 = 1000;
+
+/// A function's text, compared by identity.
+#[derive(Clone)]
+pub struct Text(Rc<Function>);
+
+impl PartialEq for Text {
+    fn eq(&self, other: &Text) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Text {}
+
+impl Hash for Text {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Rc::as_ptr(&self.0).hash(state);
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Callable {
+    Def { def: Global, trail: Link<Global> },
+    Lambda(Text, Env),
+    Library(&'static str),
+}
+
+impl Callable {
+    pub fn lambda(function: &Rc<Function>, env: &Env) -> Callable {
+        Callable::Lambda(Text(function.clone()), env.clone())
+    }
+}
+
+/// Everything that the outcome of a call depends on.
+#[derive(PartialEq, Eq, Hash)]
+pub struct CallKey {
+    function: Text,
+    captures: Option<Env>,
+    arguments: Vec<Option<Value>>,
+    this: Option<Rc<Table>>,
+    speculative: bool,
+}
+
+/// An argument as written, as already checked, or both.
+#[derive(Clone)]
+pub struct Argument<'e> {
+    pub name: Option<&'e Ident>,
+    pub expr: Option<&'e Expr>,
+    pub value: Option<Value>,
+    pub span: Span,
+}
+
+/// A parameter, as far as matching arguments goes.
+pub struct Slot<'p> {
+    pub name: &'p str,
+    pub required: bool,
+    pub positional: bool,
+}
+
+/// What a function does with arguments that no parameter takes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rest {
+    Refuses,
+    TakesPositional,
+    TakesAll,
+}
+
+pub type Matched<'e> = (Vec<Option<Argument<'e>>>, Vec<Argument<'e>>);
+
+pub fn match_arguments<'e>(function: &str, slots: &[Slot<'_>], takes: Rest, arguments: Vec<Argument<'e>>) -> Checked<Matched<'e>> {
+    let wrong = |message: String, span| Failure::new(Code::ErrArg, message).map(|diagnostic| diagnostic.at(span));
+    let usage = || {
+        let spell = |slot: &Slot<'_>| format!("{}{}", slot.name, if slot.positional { "" } else { ":" });
+        format!("it takes ({})", slots.iter().map(spell).collect::<Vec<_>>().join(", "))
+    };
+    let (mut filled, mut rest): Matched<'e> = (vec![None; slots.len()], Vec::new());
+    let mut is_claimed = vec![false; slots.len()];
+    let named_slot = |argument: &Argument<'_>| {
+        // Where any name makes a column, only options are parameters.
+        let is_open = |slot: &Slot<'_>| takes != Rest::TakesAll || !slot.positional;
+        slots.iter().position(|slot| is_open(slot) && argument.name.is_some_and(|name| &*name.name == slot.name))
+    };
+    arguments.iter().filter_map(named_slot).for_each(|slot| is_claimed[slot] = true);
+    let mut open = (0..slots.len()).filter(|&slot| slots[slot].positional && !is_claimed[slot]);
+    for argument in arguments {
+        let slot = if argument.name.is_some() { named_slot(&argument) } else { open.next() };
+        match (slot, argument.name) {
+            (Some(slot), _) if filled[slot].is_none() => filled[slot] = Some(argument),
+            (Some(slot), _) => return Err(wrong(format!("{function} is given `{}` twice", slots[slot].name), argument.span)),
+            (None, name) if takes == Rest::TakesAll || (takes == Rest::TakesPositional && name.is_none()) => rest.push(argument),
+            (None, None) => return Err(wrong(format!("{function} is given too many arguments"), argument.span).help(usage())),
+            (None, Some(name)) => {
+                let near = nearest(&name.name, slots.iter().map(|slot| slot.name));
+                let fix = near.map_or_else(usage, |near| format!("did you mean `{near}`?"));
+                return Err(wrong(format!("{function} has no parameter `{}`", name.name), argument.span).help(fix));
+            }
+        }
+    }
+    match slots.iter().zip(&filled).find(|(slot, argument)| slot.required && argument.is_none()) {
+        Some((slot, _)) => Err(Failure::new(Code::ErrArg, format!("{function} needs `{}`", slot.name)).help(usage())),
+        None => Ok((filled, rest)),
+    }
+}
+
+impl Checker<'_> {
+    /// `declared` holds the kinds of an `.as` that stands directly on this call.
+    pub(super) fn call_expression(&mut self, callee: &Expr, written: &[ast::Argument], env: &Env, declared: &[(Name, Kind)]) -> Checked {
+        let mut arguments = Vec::with_capacity(written.len() + 1);
+        let mut span = self.builder.at;
+        let function = match &callee.form {
+            Form::Field(owner, name) if !matches!(&owner.form, Form::Name(word) if self.is_namespace(word, env)) => {
+                let receiver = self.eval(owner, env)?;
+                // In a chain, a call's place starts at its own name.
+                span.start = self.span(env, name.span).start;
+                match &receiver {
+                    Value::Record(fields) if matches!(fields.get(&name.name), Some(Value::Function(_))) => Ok(fields[&name.name].clone()),
+                    _ => {
+                        arguments.push(Argument { name: None, expr: Some(owner), value: Some(receiver), span: self.span(env, owner.span) });
+                        self.at(self.span(env, name.span), |checker| checker.resolve(&name.name, env, Wanted::Function))
+                    }
+                }
+            }
+            _ => self.eval_as(callee, env, Wanted::Function),
+        }?;
+        arguments.extend(written.iter().map(|argument| {
+            let mut span = self.span(env, argument.value.span);
+            span.start = argument.name.as_ref().map_or(span.start, |name| self.span(env, name.span).start);
+            Argument { name: argument.name.as_ref(), expr: Some(&argument.value), value: None, span }
+        }));
+        self.at(span, |checker| checker.call(&function, arguments, env, declared))
+    }
+
+    /// Calls a function that was passed as an argument.
+    pub(super) fn call_with(&mut self, function: &Value, values: &[Value]) -> Checked {
+        let argument = |value: &Value| Argument { name: None, expr: None, value: Some(value.clone()), span: self.builder.at };
+        let arguments = values.iter().map(argument).collect();
+        self.call(function, arguments, &Env::library(), &[])
+    }
+
+    fn call(&mut self, function: &Value, arguments: Vec<Argument<'_>>, env: &Env, declared: &[(Name, Kind)]) -> Checked {
+        let Value::Function(index) = function else { return Err(self.builder.wrong_kind("a call", "a function", function)) };
+        let (name, text, home, captures) = match self.functions[*index].clone() {
+            Callable::Lambda(text, captured) => ("this lambda".to_owned(), text.0, captured.clone(), Some(captured)),
+            Callable::Def { def, trail } => {
+                let ast = self.modules[def.module].ast.clone();
+                let Item::Def { name, function, .. } = &ast.items[def.item] else { return Err(Failure::REPORTED) };
+                let mut home = Env::top(def.module, def.item);
+                home.trail = trail.with(def);
+                (format!("`{}`", name.name), function.clone(), home, None)
+            }
+            Callable::Library(name) => match library::look_up(name).ok_or(Failure::REPORTED)?.1 {
+                Entry::Builtin(builtin) => return self.call_builtin(builtin, arguments, env, declared),
+                Entry::Def(source) => (format!("`{name}`"), self.library.function(source), Env::library(), None),
+            },
+        };
+        let arguments = self.arguments_of(&name, &text, arguments, env, &home)?;
+        let key = CallKey { function: Text(text.clone()), captures, arguments, this: self.this.clone(), speculative: self.builder.speculative };
+        if let Some(known) = self.calls.get(&key) {
+            return known.clone().ok_or(Failure::REPORTED);
+        }
+        if self.call_depth >= MAX_CALL_DEPTH {
+            return Err(Failure::new(Code::ErrLimit, format!("calls may nest at most {MAX_CALL_DEPTH} deep")));
+        }
+        let outer_site = self.call_site;
+        if env.module.is_some() || home.module.is_none() {
+            self.call_site = Some(self.builder.at);
+        }
+        self.call_depth += 1;
+        let result = self.specialize(&text, &key.arguments, home).ok();
+        self.call_depth -= 1;
+        self.call_site = outer_site;
+        self.calls.insert(key, result.clone());
+        result.ok_or(Failure::REPORTED)
+    }
+
+    /// A value for each parameter that is given one, checked against its annotation.
+    fn arguments_of(&mut self, name: &str, function: &Function, mut arguments: Vec<Argument<'_>>, env: &Env, home: &Env) -> Checked<Vec<Option<Value>>> {
+        let parameters = &function.parameters;
+        let wanted = if home.module.is_some() { Wanted::Either } else { Wanted::Value };
+        every(arguments.iter_mut().map(|argument| {
+            let value = self.argument(argument, env, wanted)?;
+            self.weigh(&value)?;
+            argument.value = Some(value);
+            Ok(())
+        }))?;
+        let gives_table = |argument: &Argument<'_>| match argument.name {
+            Some(name) => &*name.name == "this",
+            None => matches!(argument.value, Some(Value::Table(_))),
+        };
+        if parameters.first().is_some_and(|first| &*first.name.name == "this")
+            && !arguments.iter().enumerate().any(|(at, argument)| (at == 0 || argument.name.is_some()) && gives_table(argument))
+        {
+            let this = self.receiver(name)?;
+            arguments.insert(0, Argument { name: None, expr: None, value: Some(Value::Table(this)), span: self.builder.at });
+        }
+        let slots: Vec<Slot<'_>> = parameters.iter().map(|own| Slot { name: &own.name.name, required: own.default.is_none(), positional: true }).collect();
+        let (filled, _) = match_arguments(name, &slots, Rest::Refuses, arguments)?;
+        every(parameters.iter().zip(filled).map(|(parameter, argument)| {
+            let Some(Argument { value: Some(value), span, .. }) = argument else { return Ok(None) };
+            self.at(span, |checker| checker.annotated(parameter, value, home)).map(Some)
+        }))
+    }
+
+    pub(super) fn receiver(&self, function: &str) -> Checked<Rc<Table>> {
+        self.this.clone().ok_or_else(|| {
+            Failure::new(Code::ErrArg, format!("{function} needs a table")).help("call it on one, as in `t.f(…)`, or use it inside a verb's arguments")
+        })
+    }
+
+    pub(super) fn argument(&mut self, argument: &Argument<'_>, env: &Env, wanted: Wanted) -> Checked {
+        match (&argument.value, argument.expr) {
+            (Some(value), _) => Ok(value.clone()),
+            (None, Some(expr)) => self.eval_as(expr, env, wanted),
+            (None, None) => Err(Failure::REPORTED),
+        }
+    }
+
+    fn annotated(&mut self, parameter: &ast::Parameter, value: Value, home: &Env) -> Checked {
+        let Some(kind) = &parameter.annotation else { return Ok(value) };
+        let spec = self.spec(kind, home)?;
+        self.builder.annotate(&value, &spec, &format!("`{}`", parameter.name.name))
+    }
+
+    fn specialize(&mut self, function: &Function, arguments: &[Option<Value>], mut env: Env) -> Checked {
+        let outer_this = self.this.clone();
+        for (at, (parameter, argument)) in function.parameters.iter().zip(arguments).enumerate() {
+            let place = self.span(&env, parameter.name.span);
+            let value = match (argument, &parameter.default) {
+                _ if function.parameters[..at].iter().any(|earlier| earlier.name.name == parameter.name.name) => {
+                    Err(self.report(Failure::new(Code::ErrArg, format!("two parameters are called `{}`", parameter.name.name)), place))
+                }
+                (Some(value), _) => Ok(value.clone()),
+                (None, Some(default)) => self.eval(default, &env).and_then(|value| self.at(place, |checker| checker.annotated(parameter, value, &env))),
+                (None, None) => Err(Failure::REPORTED),
+            };
+            if let (0, "this", Ok(Value::Table(table))) = (at, &*parameter.name.name, &value) {
+                env = env.receive(table);
+                self.this = Some(table.clone());
+            }
+            env = env.bind(&parameter.name.name, value.ok());
+        }
+        let result = self.eval(&function.body, &env);
+        self.this = outer_this;
+        result
+    }
+
+    /// Checks a verb's argument, in which bare names may be the table's columns.
+    pub(super) fn within<T>(&mut self, table: &Rc<Table>, env: &Env, check: impl FnOnce(&mut Self, &Env) -> Checked<T>) -> Checked<T> {
+        let outer = self.this.replace(table.clone());
+        let result = check(self, &env.receive(table));
+        self.this = outer;
+        result
+    }
+}

@@ -1,0 +1,219 @@
+//! Checks an expression, which gives its value.
+
+use super::call::Callable;
+use super::names::{Env, Wanted};
+use super::{Checker, every, library};
+use crate::builder::{Arithmetic, Checked, Comparison, Constant, Failure, missing_field};
+use crate::value::{Fields, Scalar, Value};
+use flux_ir::Code;
+use flux_kinds::Kind;
+use flux_parser::ast::{Expr, Form, Ident, Operator};
+
+/// Each call may hold a chain of 10,000 links, so the depth of both together has a limit of its own.
+const MAX_NESTING: u32 = 100_000;
+
+impl Checker<'_> {
+    /// Any failure has been reported by the time that this returns.
+    pub(super) fn eval(&mut self, expr: &Expr, env: &Env) -> Checked {
+        self.eval_as(expr, env, Wanted::Either)
+    }
+
+    /// `wanted` decides what a bare name may mean.
+    pub(super) fn eval_as(&mut self, expr: &Expr, env: &Env, wanted: Wanted) -> Checked {
+        self.at(self.span(env, expr.span), |checker| {
+            checker.spend(1)?;
+            if checker.nesting > MAX_NESTING {
+                return Err(Failure::new(Code::ErrLimit, format!("expressions and calls may nest at most {MAX_NESTING} deep")));
+            }
+            checker.nesting += 1;
+            let value = stacker::maybe_grow(256 << 10, 16 << 20, || checker.form(expr, env, wanted));
+            checker.nesting -= 1;
+            value
+        })
+    }
+
+    /// Runs `check` with `span` as the place of its faults, and reports its failure there.
+    pub(super) fn at<T>(&mut self, span: flux_ir::Span, check: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
+        let outer = std::mem::replace(&mut self.builder.at, span);
+        let result = check(self);
+        let well_formed = self.well_formed();
+        self.builder.at = outer;
+        result.and_then(|value| well_formed.map(|()| value)).map_err(|failure| self.report(failure, span))
+    }
+
+    pub(super) fn operand(&mut self, expr: &Expr, env: &Env) -> Checked {
+        self.eval_as(expr, env, Wanted::Value)
+    }
+
+    fn form(&mut self, expr: &Expr, env: &Env, wanted: Wanted) -> Checked {
+        match &expr.form {
+            Form::Error => Err(Failure::REPORTED),
+            Form::Number(number) => Ok(Constant::from_digits(&number.digits, number.exponent, number.plain)?.into()),
+            Form::Duration(number, unit) => self.builder.duration(&Constant::from_digits(&number.digits, number.exponent, true)?, *unit),
+            Form::Moment(text) => self.builder.moment(text),
+            Form::Text(text) => Ok(self.builder.string(text)),
+            Form::Signal(truth) => Ok(self.builder.signal(*truth)),
+            Form::Na => Ok(Value::NA),
+            Form::Name(name) => self.resolve(name, env, wanted),
+            Form::Vector(elements) => {
+                let elements = every(elements.iter().map(|element| self.operand(element, env)))?;
+                self.weigh(&Value::Vector(elements[..].into()))?;
+                self.builder.vector(&elements)
+            }
+            Form::Record(fields) => {
+                let record = self.record(fields, env)?.into();
+                self.weigh(&record).map(|()| record)
+            }
+            Form::Lambda(function) => Ok(self.function_value(Callable::lambda(function, env))),
+            Form::Field(owner, field) => match &owner.form {
+                Form::Name(namespace) if self.is_namespace(namespace, env) => self.member(namespace, &field.name),
+                _ => {
+                    let owner = self.operand(owner, env)?;
+                    self.at(self.span(env, field.span), |checker| checker.field(&owner, &field.name))
+                }
+            },
+            Form::Index(vector, index) => {
+                let (vector, index) = (self.operand(vector, env), self.operand(index, env));
+                self.builder.index(&vector?, &index?)
+            }
+            Form::Call(callee, arguments) => self.call_expression(callee, arguments, env, &[]),
+            Form::As { value, kind, lenient } => self.conversion(value, kind, *lenient, env),
+            Form::With(base, fields) => self.with(base, fields, env),
+            Form::Negate(operand) => self.operand(operand, env).and_then(|value| self.builder.negate(&value)),
+            Form::Not(operand) => self.operand(operand, env).and_then(|value| self.builder.logical_not(&value)),
+            Form::Binary(operator, left, right) => self.binary(*operator, left, right, env),
+            Form::If { condition, then, otherwise } => self.conditional(condition, [then, otherwise], env, wanted),
+            Form::Let { name, value, body } => {
+                let value = self.eval(value, env).ok();
+                let body = self.eval_as(body, &env.bind(&name.name, value.clone()), wanted);
+                value.ok_or(Failure::REPORTED).and(body)
+            }
+        }
+    }
+
+    pub(super) fn record(&mut self, written: &[(Ident, Expr)], env: &Env) -> Checked<Fields> {
+        let wanted = if env.has_receiver() { Wanted::Value } else { Wanted::Either };
+        let mut fields = Fields::default();
+        every(written.iter().map(|(name, value)| {
+            let value = self.eval_as(value, env, wanted)?;
+            self.at(self.span(env, name.span), |_| fields.add(&name.name, value, "give each field its own name"))
+        }))?;
+        Ok(fields)
+    }
+
+    pub(super) fn member(&mut self, namespace: &str, name: &str) -> Checked {
+        match (namespace, name) {
+            ("math", "pi") => return Ok(self.builder.number(std::f64::consts::PI)),
+            ("math", "e") => return Ok(self.builder.number(std::f64::consts::E)),
+            ("math", "inf") => return Ok(self.builder.number(f64::INFINITY)),
+            _ => {}
+        }
+        let members = || library::library_names().filter(|name| library::is_in(name, namespace));
+        members().find(|member| *member == name).and_then(|name| self.library_function(name)).ok_or_else(|| {
+            let failure = Failure::new(Code::ErrName, format!("`{namespace}` has no `{name}`"));
+            match crate::builder::nearest(name, library::library_names().map(|name| -> &str { name })) {
+                Some(near) => failure.help(format!("did you mean `{near}`, which needs no prefix?")),
+                None => failure,
+            }
+        })
+    }
+
+    fn field(&mut self, owner: &Value, name: &str) -> Checked {
+        match owner {
+            Value::Table(table) if !table.fields.contains_key(name) && name == "count" => Ok(self.builder.live_count(&table.scope)),
+            Value::Table(table) if !table.fields.contains_key(name) && name == "live" => Ok(self.builder.live(&table.scope)),
+            Value::Table(table) => table.column(name),
+            Value::Record(fields) => match fields.get(name) {
+                Some(Value::Unreadable(reason)) => Err((**reason).clone().into()),
+                field => field.cloned().ok_or_else(|| missing_field(name, fields, "the record")),
+            },
+            Value::Column(column) => Ok(Value::over(Some(column.scope), self.field(&column.cell, name)?)),
+            Value::Vector(_) | Value::Sequence(_) if matches!(self.builder.kind_of(owner), Ok(Kind::Vector(element, _)) if matches!(*element, Kind::Record(_))) => {
+                crate::builder::Builder::map(self, owner, &mut |checker, element| checker.field(&element, name))
+            }
+            Value::Scalar(Scalar { kind: Kind::Any, .. }) => Ok(owner.clone()),
+            _ => {
+                let failure = self.builder.wrong_kind(&format!("`.{name}`"), "a record or a table", owner);
+                Err(if library::look_up(name).is_some() { failure.help(format!("to call the function, write `.{name}()`")) } else { failure })
+            }
+        }
+    }
+
+    fn binary(&mut self, operator: Operator, left: &Expr, right: &Expr, env: &Env) -> Checked {
+        let (a, b) = (self.operand(left, env), self.operand(right, env));
+        let (a, b, builder) = (a?, b?, &mut self.builder);
+        let result = match operator {
+            Operator::Or => builder.logical(true, &a, &b),
+            Operator::And => builder.logical(false, &a, &b),
+            Operator::Equal => builder.compare(Comparison::Equal, &a, &b),
+            Operator::NotEqual => builder.compare(Comparison::NotEqual, &a, &b),
+            Operator::Less => builder.compare(Comparison::Less, &a, &b),
+            Operator::LessOrEqual => builder.compare(Comparison::LessOrEqual, &a, &b),
+            Operator::Greater => builder.compare(Comparison::Greater, &a, &b),
+            Operator::GreaterOrEqual => builder.compare(Comparison::GreaterOrEqual, &a, &b),
+            Operator::Add => builder.arithmetic(Arithmetic::Add, &a, &b),
+            Operator::Subtract => builder.arithmetic(Arithmetic::Subtract, &a, &b),
+            Operator::Multiply => builder.arithmetic(Arithmetic::Multiply, &a, &b),
+            Operator::Divide => builder.arithmetic(Arithmetic::Divide, &a, &b),
+            Operator::Remainder => builder.arithmetic(Arithmetic::Remainder, &a, &b),
+            Operator::Power => builder.power(&a, &b),
+        };
+        result.map_err(|failure| self.label_kinds(failure, [(left, &a), (right, &b)], env))
+    }
+
+    /// Shows each side's kind under it.
+    fn label_kinds(&mut self, failure: Failure, sides: [(&Expr, &Value); 2], env: &Env) -> Failure {
+        if env.module.is_none() {
+            return failure;
+        }
+        sides.into_iter().fold(failure, |failure, (expr, value)| {
+            let (span, kind) = (self.span(env, expr.span), self.builder.describe(value));
+            failure.map(|diagnostic| diagnostic.label(span, kind))
+        })
+    }
+
+    fn conditional(&mut self, condition: &Expr, arms: [&Expr; 2], env: &Env, wanted: Wanted) -> Checked {
+        let decision = self.operand(condition, env).and_then(|value| {
+            self.at(self.span(env, condition.span), |checker| Ok((checker.builder.decided(&value)?, value)))
+        });
+        if let Ok((Some(holds), _)) = decision {
+            return self.eval_as(arms[usize::from(!holds)], env, wanted);
+        }
+        let outer = std::mem::replace(&mut self.builder.speculative, true);
+        let [then, otherwise] = arms.map(|arm| self.operand(arm, env));
+        self.builder.speculative = outer;
+        let (then, otherwise) = (then?, otherwise?);
+        let chosen = self.builder.choose(&decision?.1, &then, &otherwise);
+        chosen.map_err(|failure| self.label_kinds(failure, [(arms[0], &then), (arms[1], &otherwise)], env))
+    }
+
+    fn with(&mut self, base: &Expr, written: &[(Ident, Expr)], env: &Env) -> Checked {
+        let base = self.operand(base, env)?;
+        let (scope, mut fields, changes) = match (&base, base.cell()) {
+            (Value::Table(table), _) => (None, table.fields.clone(), self.within(table, env, |checker, env| checker.record(written, env))?),
+            (Value::Column(column), Value::Record(fields)) => (Some(column.scope), (**fields).clone(), self.record(written, env)?),
+            (Value::Record(fields), _) => (None, (**fields).clone(), self.record(written, env)?),
+            _ => return Err(self.builder.wrong_kind("`with`", "a record or a table", &base)),
+        };
+        every(written.iter().map(|(name, _)| {
+            self.at(self.span(env, name.span), |checker| {
+                let Some(old) = fields.get(&name.name) else {
+                    let failure = missing_field(&name.name, &fields, "what `with` redefines");
+                    let is_slip = crate::builder::nearest(&name.name, fields.keys().map(|name| &**name)).is_some();
+                    return Err(if is_slip { failure } else { failure.help("`with` only redefines; `derive` adds a column") });
+                };
+                let new = checker.builder.redefined(&name.name, old, &changes[&name.name])?;
+                fields[&name.name] = match (&base, scope) {
+                    (Value::Table(table), _) => checker.builder.cell_for(&table.scope, &new)?,
+                    (_, Some(scope)) => checker.builder.adopt(&scope, &new)?,
+                    _ => new,
+                };
+                Ok(())
+            })
+        }))?;
+        Ok(match base {
+            Value::Table(table) => crate::value::Table { scope: table.scope, fields }.into(),
+            _ => Value::over(scope, fields.into()),
+        })
+    }
+}

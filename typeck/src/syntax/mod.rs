@@ -1,0 +1,201 @@
+//! Checks Flux's syntax: resolves names, specializes calls, and drives the builder.
+
+mod builtins;
+mod call;
+mod eval;
+mod kinds;
+mod library;
+mod modules;
+mod names;
+
+use crate::Catalog;
+use crate::builder::{Builder, Checked, Failure, Host};
+use crate::value::{Fields, Table, Value};
+use flux_ir::{Code, Diagnostic, Query, SourceRequest, Span};
+use flux_parser::ast;
+use foldhash::HashMap;
+use std::rc::Rc;
+
+pub use library::library_names;
+
+const MAX_STEPS: u64 = 10_000_000;
+const MAX_VALUE_DEPTH: u32 = 256;
+const MAX_DIAGNOSTICS: usize = 50;
+
+#[derive(Clone, Debug)]
+pub struct SourceFile {
+    /// For messages.
+    pub name: String,
+    pub identity: std::path::PathBuf,
+    pub text: String,
+}
+
+pub struct Outcome {
+    /// There is one unless a diagnostic is an error.
+    pub query: Option<Query>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// What the diagnostics' spans index.
+    pub files: Vec<SourceFile>,
+}
+
+/// Checks `files` as one graph. The result is that of `expression`, which sees their names, or
+/// else theirs: a record of them, by file, if there are several. `settings` override `param`s.
+pub fn check(
+    files: Vec<SourceFile>,
+    expression: Option<SourceFile>,
+    settings: &[(String, String)],
+    catalog: &mut dyn Catalog,
+) -> Outcome {
+    // Chains of bindings are dropped recursively. The stack is only reserved, not touched.
+    stacker::grow(256 << 20, || {
+        let mut checker = Checker::new(catalog, settings);
+        let outputs = checker.program(files, expression);
+        let Checker { mut builder, mut diagnostics, modules, .. } = checker;
+        for warning in std::mem::take(&mut builder.warnings) {
+            if !diagnostics.iter().any(|known| (known.code, known.labels.first()) == (warning.code, warning.labels.first())) {
+                diagnostics.extend((diagnostics.len() < MAX_DIAGNOSTICS).then_some(warning));
+            }
+        }
+        let accepted = diagnostics.iter().all(|diagnostic| diagnostic.code.is_warning());
+        let query = outputs.ok().filter(|_| accepted).map(|(shape, outputs)| builder.finish(shape, outputs));
+        Outcome { query, diagnostics, files: modules.into_iter().map(|module| module.file).collect() }
+    })
+}
+
+struct Checker<'a> {
+    builder: Builder,
+    catalog: &'a mut dyn Catalog,
+    settings: &'a [(String, String)],
+    diagnostics: Vec<Diagnostic>,
+    modules: Vec<modules::Module>,
+    library: library::Library,
+    bindings: HashMap<SourceRequest, crate::Binding>,
+    /// What `Value::Function` indexes.
+    functions: indexmap::IndexSet<call::Callable, foldhash::fast::RandomState>,
+    calls: HashMap<call::CallKey, Option<Value>>,
+    /// The receiver of the verb whose arguments are being checked.
+    this: Option<Rc<Table>>,
+    /// The innermost call written in the user's own source.
+    call_site: Option<Span>,
+    call_depth: u32,
+    nesting: u32,
+    steps: u64,
+    /// A limit has been passed, so nothing more is checked.
+    halted: bool,
+}
+
+impl Host for Checker<'_> {
+    fn builder(&mut self) -> &mut Builder {
+        &mut self.builder
+    }
+}
+
+impl<'a> Checker<'a> {
+    fn new(catalog: &'a mut dyn Catalog, settings: &'a [(String, String)]) -> Checker<'a> {
+        Checker {
+            builder: Builder::new(Span { file: 0, start: 0, end: 0 }),
+            catalog,
+            settings,
+            diagnostics: Vec::new(),
+            modules: Vec::new(),
+            library: library::Library::default(),
+            bindings: HashMap::default(),
+            functions: Default::default(),
+            calls: HashMap::default(),
+            this: None,
+            call_site: None,
+            call_depth: 0,
+            nesting: 0,
+            steps: 0,
+            halted: false,
+        }
+    }
+
+    fn program(&mut self, files: Vec<SourceFile>, expression: Option<SourceFile>) -> Checked<(flux_ir::Shape, Vec<flux_ir::Output>)> {
+        let mut entries: Vec<usize> = files.into_iter().map(|file| self.load(file, &[])).collect();
+        if let Some(expression) = expression {
+            entries = vec![self.load(expression, &entries)];
+        }
+        self.check_settings();
+        if !self.diagnostics.is_empty() {
+            return Err(Failure::REPORTED);
+        }
+        let results = every(entries.iter().map(|&entry| self.module_result(entry)))?;
+        let result = match &results[..] {
+            [only] => Ok(only.clone()),
+            _ => self.results_by_file(&entries, results),
+        };
+        let outputs = result.and_then(|result| self.builder.outputs(&result)).and_then(|outputs| self.well_formed().map(|()| outputs));
+        outputs.map_err(|failure| self.report(failure, self.builder.at))
+    }
+
+    fn results_by_file(&mut self, entries: &[usize], results: Vec<Value>) -> Checked {
+        let mut fields = Fields::default();
+        for (&entry, result) in entries.iter().zip(results) {
+            let stem = self.modules[entry].file.identity.file_stem().unwrap_or_default().to_string_lossy();
+            fields.add(&stem.into(), result, "results are named after their files, so rename one of the files")?;
+        }
+        Ok(fields.into())
+    }
+
+    /// Records the failure, at `span` unless it has a place of its own.
+    fn report(&mut self, failure: Failure, span: Span) -> Failure {
+        let Some(diagnostic) = failure.0 else { return Failure::REPORTED };
+        let mut diagnostic = diagnostic.at(span);
+        let is_repeat = |known: &Diagnostic| known.message == diagnostic.message && known.labels.first() == diagnostic.labels.first();
+        if !self.halted && !self.diagnostics.iter().any(is_repeat) {
+            let covers = |outer: Span| outer.file == span.file && outer.start <= span.start && span.end <= outer.end;
+            if let Some(call) = self.call_site.filter(|&call| !covers(call)) {
+                diagnostic = diagnostic.label(call, "in this call");
+            }
+            self.halted = diagnostic.code == Code::ErrLimit || self.diagnostics.len() + 1 >= MAX_DIAGNOSTICS;
+            self.diagnostics.push(diagnostic);
+        }
+        Failure::REPORTED
+    }
+
+    fn spend(&mut self, steps: u64) -> Checked<()> {
+        self.steps += steps;
+        if self.halted {
+            return Err(Failure::REPORTED);
+        }
+        if self.steps.max(self.builder.node_count() as u64) > MAX_STEPS {
+            return Err(Failure::new(Code::ErrLimit, format!("checking this program takes more than {MAX_STEPS} steps"))
+                .help("repeat work with `iterate`, `fold` or `map`, which are loops, not with nested calls"));
+        }
+        Ok(())
+    }
+
+    /// Charges for a value's size, since a value can double with each binding that holds it twice.
+    fn weigh(&mut self, value: &Value) -> Checked<()> {
+        let mut size = 0;
+        let fits = value.measure(&mut size, MAX_STEPS, MAX_VALUE_DEPTH);
+        self.spend(size)?;
+        fits.then_some(()).ok_or_else(|| Failure::new(Code::ErrLimit, format!("values may nest at most {MAX_VALUE_DEPTH} deep")))
+    }
+
+    /// Refuses what the builder's rules on columns cannot see: single values that belong to other rows.
+    fn well_formed(&mut self) -> Checked<()> {
+        match self.builder.take_malformed() {
+            None => Ok(()),
+            Some(node) if self.builder.is_closed(node) || matches!(self.builder[node].op, flux_ir::Op::Apply(_)) => {
+                Err(Failure::new(Code::ErrRows, "this mixes values that belong to different rows or groups")
+                    .help("compute each group's value with `agg`, and bring the tables together with `join`"))
+            }
+            Some(_) => Err(Failure::new(Code::ErrArg, builtins::STATE_IN_COLUMN)
+                .help("compute it before the step, or carry what it needs in the state")),
+        }
+    }
+
+    fn span(&self, env: &names::Env, span: ast::Span) -> Span {
+        match env.module {
+            Some(module) => Span { file: module as u32, start: span.start, end: span.end },
+            None => self.call_site.unwrap_or(self.builder.at),
+        }
+    }
+}
+
+/// Runs every check, so that independent errors are all reported, and then fails if any did.
+fn every<T>(checks: impl Iterator<Item = Checked<T>>) -> Checked<Vec<T>> {
+    checks.collect::<Vec<_>>().into_iter().collect()
+}

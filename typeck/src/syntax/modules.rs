@@ -1,0 +1,183 @@
+//! Files: their items, their imports, and the top-level bindings, which are checked when first needed.
+
+use super::names::Env;
+use super::{Checker, SourceFile, every};
+use crate::builder::{Checked, Failure, Spec, nearest};
+use crate::value::Value;
+use flux_ir::{Code, Diagnostic, Span};
+use flux_kinds::{Kind, Name};
+use flux_parser::ast::{self, Form, Item};
+use foldhash::HashMap;
+use std::rc::Rc;
+
+const MAX_IMPORT_DEPTH: usize = 256;
+
+/// A top-level `def`, `let` or `param`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Global {
+    pub module: usize,
+    pub item: usize,
+}
+
+enum Binding {
+    Checking,
+    /// `None` if it failed.
+    Done(Option<Value>),
+}
+
+pub struct Module {
+    pub file: SourceFile,
+    pub ast: Rc<ast::Module>,
+    pub defs: HashMap<Name, Global>,
+    /// Each name's bindings in order. Imported ones come first.
+    pub lets: HashMap<Name, Vec<Global>>,
+    bindings: HashMap<usize, Binding>,
+    loading: bool,
+}
+
+impl Checker<'_> {
+    /// Parses a file and what it imports. It also sees the names of `implicit` modules.
+    pub(super) fn load(&mut self, file: SourceFile, implicit: &[usize]) -> usize {
+        let module = self.modules.len();
+        let span = |span: ast::Span| Span { file: module as u32, start: span.start, end: span.end };
+        let (ast, errors) = flux_parser::parse(&file.text);
+        self.diagnostics.extend(errors.into_iter().map(|error| Diagnostic {
+            code: if error.past_limit { Code::ErrLimit } else { Code::ErrSyntax },
+            message: error.message,
+            labels: error.labels.into_iter().map(|(place, text)| (span(place), text)).collect(),
+            help: error.help,
+        }));
+        let ast = Rc::new(ast);
+        let (defs, lets, bindings) = Default::default();
+        self.modules.push(Module { file, ast: ast.clone(), defs, lets, bindings, loading: true });
+        implicit.iter().for_each(|&other| self.bring_in(module, other));
+        for item in &ast.items {
+            if let Item::Import { path, span: place } = item {
+                match self.import(module, path) {
+                    Ok(other) => self.bring_in(module, other),
+                    Err(failure) => drop(self.report(failure, span(*place))),
+                }
+            }
+        }
+        for (item, form) in ast.items.iter().enumerate() {
+            let (own, global) = (&mut self.modules[module], Global { module, item });
+            match form {
+                Item::Def { name, .. } => {
+                    if own.defs.insert(name.name.clone(), global).is_some_and(|earlier| earlier.module == module) {
+                        let failure = Failure::new(Code::ErrName, format!("`{}` is defined twice", name.name));
+                        self.report(failure.help("rename one of them, or give a parameter a default"), span(name.span));
+                    }
+                }
+                Item::Let { name, .. } | Item::Param { name, .. } => own.lets.entry(name.name.clone()).or_default().push(global),
+                Item::Import { .. } => {}
+            }
+        }
+        self.modules[module].loading = false;
+        module
+    }
+
+    fn import(&mut self, importer: usize, path: &str) -> Checked<usize> {
+        let file = self.catalog.import(&self.modules[importer].file, path)?;
+        match self.modules.iter().position(|module| module.file.identity == file.identity) {
+            Some(known) if self.modules[known].loading => Err(Failure::new(Code::ErrCycle, format!("{} imports itself", file.name))
+                .help("move what the files share into a third one")),
+            Some(known) => Ok(known),
+            None if self.modules.iter().filter(|module| module.loading).count() > MAX_IMPORT_DEPTH => {
+                Err(Failure::new(Code::ErrLimit, format!("imports may nest at most {MAX_IMPORT_DEPTH} deep")))
+            }
+            None => Ok(self.load(file, &[])),
+        }
+    }
+
+    fn bring_in(&mut self, module: usize, other: usize) {
+        let (defs, lets) = (self.modules[other].defs.clone(), self.modules[other].lets.clone());
+        self.modules[module].defs.extend(defs);
+        self.modules[module].lets.extend(lets.into_iter().map(|(name, mut all)| (name, all.split_off(all.len() - 1))));
+    }
+
+    pub(super) fn check_settings(&mut self) {
+        let items = self.modules.iter().flat_map(|module| &module.ast.items);
+        let params: Vec<&str> = items.filter_map(|item| if let Item::Param { name, .. } = item { Some(&*name.name) } else { None }).collect();
+        for (name, _) in self.settings.iter().filter(|(name, _)| !params.contains(&name.as_str())) {
+            let fix = match nearest(name, params.iter().copied()) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => format!("declare it with `param {name} = …`"),
+            };
+            self.diagnostics.push(Diagnostic::new(Code::ErrName, format!("the program has no `param {name}` to set")).help(fix));
+        }
+    }
+
+    /// Checks every binding of a file, used or not, and then its result.
+    pub(super) fn module_result(&mut self, module: usize) -> Checked {
+        let ast = self.modules[module].ast.clone();
+        let bound = (0..ast.items.len()).filter(|&item| matches!(ast.items[item], Item::Let { .. } | Item::Param { .. }));
+        let bindings = every(bound.map(|item| self.global(Global { module, item })));
+        let env = Env::top(module, ast.items.len());
+        let Some(result) = &ast.result else {
+            let end = self.modules[module].file.text.trim_end().len() as u32;
+            let failure = Failure::new(Code::ErrSyntax, "the program has no result")
+                .help("end it with an expression, or give one with `-e` to evaluate in its scope");
+            return Err(self.report(failure, Span { file: module as u32, start: end, end }));
+        };
+        let value = self.eval(result, &env);
+        self.builder.at = self.span(&env, result.span);
+        bindings.and(value)
+    }
+
+    pub(super) fn global(&mut self, global: Global) -> Checked {
+        let ast = self.modules[global.module].ast.clone();
+        let (Item::Let { name, value } | Item::Param { name, value }) = &ast.items[global.item] else { return Err(Failure::REPORTED) };
+        match self.modules[global.module].bindings.get(&global.item) {
+            Some(Binding::Done(value)) => return value.clone().ok_or(Failure::REPORTED),
+            Some(Binding::Checking) => {
+                return Err(Failure::new(Code::ErrCycle, format!("`{}` is defined in terms of itself", name.name)));
+            }
+            None => self.modules[global.module].bindings.insert(global.item, Binding::Checking),
+        };
+        // A binding means the same wherever it is first needed.
+        let context = (self.this.take(), self.call_site.take(), std::mem::take(&mut self.builder.speculative));
+        let env = Env::top(global.module, global.item);
+        let mut result = self.eval(value, &env);
+        if let Item::Param { .. } = ast.items[global.item] {
+            result = result.and_then(|default| self.param(&name.name, default)).map_err(|failure| self.report(failure, self.span(&env, value.span)));
+        }
+        (self.this, self.call_site, self.builder.speculative) = context;
+        let result = result.ok();
+        self.modules[global.module].bindings.insert(global.item, Binding::Done(result.clone()));
+        result.ok_or(Failure::REPORTED)
+    }
+
+    fn param(&mut self, name: &str, default: Value) -> Checked {
+        if !self.builder.is_constant(&default) {
+            return Err(Failure::new(Code::ErrArg, format!("`param {name}` must be a constant")).help("bind other values with `let`"));
+        }
+        let Some((_, text)) = self.settings.iter().rfind(|(set, _)| set == name) else { return Ok(default) };
+        let (parsed, errors) = flux_parser::parse(text);
+        let constant = parsed.result.as_ref().filter(|result| errors.is_empty() && parsed.items.is_empty() && is_literal(result));
+        let kind = self.builder.kind_of(&default)?;
+        // The default settles what `2026-03-14` or `007` means.
+        let constant = match (&kind, constant) {
+            (Kind::Date | Kind::Time(_), _) if !text.starts_with('@') && text != "na" => return self.builder.moment(text),
+            (Kind::Str, Some(constant)) if !matches!(constant.form, Form::Text(_) | Form::Na) => None,
+            (_, constant) => constant,
+        };
+        let Some(constant) = constant else { return Ok(self.builder.string(text)) };
+        match (self.eval(constant, &Env::library())?, default, kind) {
+            (number @ Value::Constant(_), Value::Scalar(_), Kind::Number(repr, dim)) => {
+                self.builder.annotate(&number, &Spec::Number { repr: Some(repr), dim: Some(dim) }, &format!("`param {name}`"))
+            }
+            (value, ..) => Ok(value),
+        }
+    }
+}
+
+fn is_literal(expr: &ast::Expr) -> bool {
+    match &expr.form {
+        Form::Number(_) | Form::Duration(..) | Form::Moment(_) | Form::Text(_) | Form::Signal(_) | Form::Na => true,
+        Form::Negate(value) | Form::As { value, .. } => is_literal(value),
+        Form::Binary(_, a, b) => is_literal(a) && is_literal(b),
+        Form::Vector(elements) => elements.iter().all(is_literal),
+        Form::Record(fields) => fields.iter().all(|(_, value)| is_literal(value)),
+        _ => false,
+    }
+}

@@ -1,0 +1,230 @@
+//! What a name means: a binding first, then a column of the receiver, then the library.
+
+use super::call::Callable;
+use super::modules::Global;
+use super::{Checker, library};
+use crate::builder::{Checked, Failure, missing_field, nearest};
+use crate::value::{Table, Value};
+use flux_ir::{Code, Diagnostic};
+use flux_kinds::Name;
+use std::hash::{Hash, Hasher};
+use std::rc::Rc;
+
+/// A link in a chain that environments share. It is compared by identity.
+pub struct Link<T>(Option<Rc<(T, Link<T>)>>);
+
+impl<T> Link<T> {
+    pub const END: Link<T> = Link(None);
+
+    pub fn with(&self, item: T) -> Link<T> {
+        Link(Some(Rc::new((item, self.clone()))))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        std::iter::successors(self.0.as_deref(), |(_, rest)| rest.0.as_deref()).map(|(item, _)| item)
+    }
+
+    fn address(&self) -> Option<*const (T, Link<T>)> {
+        self.0.as_ref().map(Rc::as_ptr)
+    }
+}
+
+impl<T> Clone for Link<T> {
+    fn clone(&self) -> Self {
+        Link(self.0.clone())
+    }
+}
+
+impl<T> PartialEq for Link<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.address() == other.address()
+    }
+}
+
+impl<T> Eq for Link<T> {}
+
+impl<T> Hash for Link<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.address().hash(state);
+    }
+}
+
+pub struct Local {
+    name: Name,
+    /// `None` if it failed.
+    value: Option<Value>,
+    /// How many verbs' arguments it was bound within.
+    verb_depth: usize,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Env {
+    /// `None` in the library.
+    pub module: Option<usize>,
+    /// The top-level bindings before this item are in scope.
+    item: usize,
+    locals: Link<Local>,
+    receivers: Link<Rc<Table>>,
+    /// The defs whose text led here. Naming one of them again is recursion.
+    pub trail: Link<Global>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    Value,
+    Function,
+    Either,
+}
+
+impl Env {
+    pub fn top(module: usize, item: usize) -> Env {
+        Env { module: Some(module), item, ..Env::library() }
+    }
+
+    pub fn library() -> Env {
+        Env { module: None, item: 0, locals: Link::END, receivers: Link::END, trail: Link::END }
+    }
+
+    pub fn bind(&self, name: &Name, value: Option<Value>) -> Env {
+        let local = Local { name: name.clone(), value, verb_depth: self.receivers.iter().count() };
+        Env { locals: self.locals.with(local), ..self.clone() }
+    }
+
+    pub fn receive(&self, table: &Rc<Table>) -> Env {
+        Env { receivers: self.receivers.with(table.clone()), ..self.clone() }
+    }
+
+    pub fn has_receiver(&self) -> bool {
+        self.receivers.iter().next().is_some()
+    }
+
+    fn owner_of(&self, column: &str) -> Option<&Rc<Table>> {
+        self.receivers.iter().find(|table| table.fields.contains_key(column))
+    }
+}
+
+impl Checker<'_> {
+    /// The name's top-level bindings, split into those before the environment's item and the rest.
+    fn lets(&self, name: &str, env: &Env) -> (&[Global], &[Global]) {
+        let Some((module, all)) = env.module.and_then(|module| Some((module, self.modules[module].lets.get(name)?))) else {
+            return (&[], &[]);
+        };
+        all.split_at(all.partition_point(|global| global.module != module || global.item < env.item))
+    }
+
+    /// The innermost binding of the name, and whether it was made outside the innermost verb.
+    fn binding(&mut self, name: &str, env: &Env) -> Option<(Checked, bool)> {
+        if let Some(local) = env.locals.iter().find(|local| &*local.name == name) {
+            return Some((local.value.clone().ok_or(Failure::REPORTED), local.verb_depth < env.receivers.iter().count()));
+        }
+        let global = *self.lets(name, env).0.last()?;
+        Some((self.global(global), true))
+    }
+
+    /// Whether a binding or one of the user's defs has the name.
+    pub(super) fn is_bound(&self, name: &str, env: &Env) -> bool {
+        env.locals.iter().any(|local| &*local.name == name)
+            || !self.lets(name, env).0.is_empty()
+            || env.module.is_some_and(|module| self.modules[module].defs.contains_key(name))
+    }
+
+    pub(super) fn is_namespace(&self, name: &str, env: &Env) -> bool {
+        library::is_namespace(name) && !self.is_bound(name, env) && env.owner_of(name).is_none()
+    }
+
+    pub(super) fn resolve(&mut self, name: &str, env: &Env, wanted: Wanted) -> Checked {
+        let mut not_a_function = None;
+        if let Some((value, from_outside)) = self.binding(name, env) {
+            match (value?, wanted, env.owner_of(name)) {
+                (Value::Function(_), Wanted::Value, Some(_)) => {}
+                (function @ Value::Function(_), ..) => return Ok(function),
+                (other, Wanted::Function, _) => not_a_function = Some(other),
+                (value, _, owner) => {
+                    if owner.is_some() && from_outside && env.module.is_some() {
+                        self.warn_of_shadow(name);
+                    }
+                    return Ok(value);
+                }
+            }
+        }
+        if let Some(table) = env.owner_of(name).filter(|_| wanted != Wanted::Function) {
+            return table.column(name);
+        }
+        if wanted != Wanted::Value
+            && let Some(function) = self.named_function(name, env)
+        {
+            return function;
+        }
+        // A def may use a binding that comes after it.
+        if let Some(&later) = self.lets(name, env).1.first().filter(|_| env.trail.iter().next().is_some()) {
+            return self.global(later);
+        }
+        Err(match not_a_function {
+            Some(value) => Failure::new(Code::ErrKind, format!("`{name}` is {}, not a function", self.builder.describe(&value))),
+            None => self.unknown_name(name, env, wanted),
+        })
+    }
+
+    fn warn_of_shadow(&mut self, name: &str) {
+        let warning = Diagnostic::new(Code::WarnShadow, format!("the binding `{name}` hides the column of that name"))
+            .at(self.builder.at)
+            .help(format!("rename the binding, or reach the column through its table, as in `t.{name}`"));
+        self.builder.warnings.push(warning);
+    }
+
+    fn named_function(&mut self, name: &str, env: &Env) -> Option<Checked> {
+        let Some(&def) = env.module.and_then(|module| self.modules[module].defs.get(name)) else {
+            return (env.module.is_none() || !name.starts_with('_')).then(|| self.library_function(name))?.map(Ok);
+        };
+        if env.trail.iter().any(|&outer| outer == def) {
+            let hides_library = library::look_up(name).is_some();
+            return Some(Err(Failure::new(Code::ErrCycle, format!("`{name}` calls itself")).help(match hides_library {
+                true => "this def hides the library's function of that name, so rename it",
+                false => "every program ends, so there is no recursion: repeat a step with `iterate`, `fold` or `scan`",
+            })));
+        }
+        Some(Ok(self.function_value(Callable::Def { def, trail: env.trail.clone() })))
+    }
+
+    pub(super) fn library_function(&mut self, name: &str) -> Option<Value> {
+        library::look_up(name).map(|(name, _)| self.function_value(Callable::Library(name)))
+    }
+
+    pub(super) fn function_value(&mut self, callable: Callable) -> Value {
+        Value::Function(self.functions.insert_full(callable).0)
+    }
+
+    fn unknown_name(&mut self, name: &str, env: &Env, wanted: Wanted) -> Failure {
+        let module = env.module.map(|module| &self.modules[module]);
+        let locals = env.locals.iter().map(|local| &*local.name);
+        let bound = locals.chain(module.into_iter().flat_map(|module| module.lets.keys().map(|name| &**name)));
+        let defs = module.into_iter().flat_map(|module| module.defs.keys().map(|name| &**name));
+        let functions = defs.chain(library::library_names().map(|name| -> &str { name }));
+        let is_function = functions.collect::<Vec<_>>();
+        if let Some(table) = env.receivers.iter().next().filter(|_| wanted != Wanted::Function) {
+            let failure = missing_field(name, &table.fields, "the table");
+            let near = nearest(name, table.fields.keys().map(|name| &**name).chain(bound));
+            return match near {
+                _ if is_function.contains(&name) => failure.help(format!("to call the function, write `{name}(…)`")),
+                Some(near) if near != name => failure.help(format!("did you mean `{near}`?")),
+                _ => failure,
+            };
+        }
+        if is_function.contains(&name) {
+            return Failure::new(Code::ErrKind, format!("`{name}` is a function, and a value is needed here")).help(format!("call it: `{name}(…)`"));
+        }
+        let noun = if wanted == Wanted::Function { "function" } else { "name" };
+        let failure = Failure::new(Code::ErrName, format!("unknown {noun} `{name}`"));
+        let near = match wanted {
+            Wanted::Value => nearest(name, bound),
+            _ => library::known_elsewhere_as(name).or_else(|| nearest(name, is_function.into_iter().chain(bound))),
+        };
+        match near {
+            Some(near) if near == name => failure.help("a `let` is in scope only after it, so move it up"),
+            Some(near) => failure.help(format!("did you mean `{near}`?")),
+            None if ["pi", "e", "inf"].contains(&name) => failure.help(format!("did you mean `math.{name}`?")),
+            None if wanted == Wanted::Function => failure,
+            None => failure.help("a bare name is a column only inside a verb's arguments; elsewhere write `t.name`"),
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Borrowed and growing runs of cells. Whoever holds text cells here also holds their bytes.
+
+use arrow_buffer::Buffer;
+use bytemuck::Pod;
+use flux_ir::{Bits, Lane, Text, TextArena, Ty};
+use std::sync::Arc;
+
+/// Runs `$body` with `$cell` as the unsigned integer of the type's width.
+macro_rules! by_width {
+    ($ty:expr, $cell:ident => $body:expr) => {
+        match $ty.bytes() {
+            1 => {
+                type $cell = u8;
+                $body
+            }
+            8 => {
+                type $cell = u64;
+                $body
+            }
+            _ => {
+                type $cell = u128;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use by_width;
+
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub ty: Ty,
+    bytes: &'a [u8],
+}
+
+impl<'a> View<'a> {
+    /// # Safety
+    /// If `ty` is `Text`, the cells are readable for as long as `bytes` is borrowed.
+    pub unsafe fn new(ty: Ty, bytes: &'a [u8]) -> View<'a> {
+        View { ty, bytes }
+    }
+
+    pub fn len(self) -> usize {
+        self.bytes.len() / self.ty.bytes()
+    }
+
+    pub fn cells<T: Pod>(self) -> &'a [T] {
+        if self.bytes.is_empty() { &[] } else { bytemuck::cast_slice(self.bytes) }
+    }
+
+    pub fn bits(self, row: usize) -> Bits {
+        by_width!(self.ty, Cell => Bits(u128::from(self.cells::<Cell>()[row])))
+    }
+
+    #[inline]
+    pub fn str(self, row: usize) -> &'a str {
+        assert!(self.ty == Ty::Text);
+        // SAFETY: promised to `View::new`.
+        unsafe { self.cells::<Text>()[row].as_str() }
+    }
+}
+
+/// A lane that grows by doubling, but never past the size that was planned for it.
+pub struct Cells {
+    ty: Ty,
+    /// Only for their alignment are these 16 bytes wide.
+    words: Vec<i128>,
+    len: usize,
+    max_words: usize,
+    arena: TextArena,
+}
+
+/// Makes `len` elements of `vec` usable, with zeros for the new ones.
+pub fn grow<T: Pod>(vec: &mut Vec<T>, len: usize, planned_len: usize) {
+    if len > vec.capacity() {
+        vec.reserve_exact((2 * vec.capacity()).min(planned_len).max(len) - vec.len());
+    }
+    vec.resize(len.max(vec.len()), T::zeroed());
+}
+
+impl Cells {
+    /// It has room for one more than `max_len`, which a stored lane ends with.
+    pub fn new(ty: Ty, max_len: u64) -> Cells {
+        let max_words = max_len.saturating_add(1).saturating_mul(ty.bytes() as u64).div_ceil(16);
+        Cells { ty, words: Vec::new(), len: 0, max_words: max_words.try_into().unwrap_or(usize::MAX), arena: TextArena::default() }
+    }
+
+    /// With all its room taken at once.
+    pub fn sized(ty: Ty, len: usize) -> Cells {
+        let mut cells = Cells::new(ty, len as u64);
+        cells.words.reserve_exact(cells.max_words);
+        cells
+    }
+
+    /// A stored lane of a plan's constants, whose text the plan owns.
+    pub fn constants(ty: Ty, constants: &[Bits]) -> Lane {
+        let mut cells = Cells::sized(ty, constants.len());
+        by_width!(ty, Cell => cells.extend(constants.iter().map(|bits| bits.0 as Cell)));
+        cells.into_stored()
+    }
+
+    pub fn count(count: usize) -> Lane {
+        Cells::constants(Ty::Int, &[(count as i64).into()])
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View { ty: self.ty, bytes: &bytemuck::cast_slice(&self.words)[..self.len * self.ty.bytes()] }
+    }
+
+    pub fn cells_mut<T: Pod>(&mut self) -> &mut [T] {
+        assert!(self.ty != Ty::Text);
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.len]
+    }
+
+    fn add<T: Pod>(&mut self, count: usize) -> &mut [T] {
+        let start = self.len;
+        self.len += count;
+        grow(&mut self.words, (self.len * size_of::<T>()).div_ceil(16), self.max_words);
+        &mut bytemuck::cast_slice_mut(&mut self.words)[start..self.len]
+    }
+
+    fn extend<T: Pod>(&mut self, cells: impl ExactSizeIterator<Item = T>) {
+        self.add(cells.len()).iter_mut().zip(cells).for_each(|(place, cell)| *place = cell);
+    }
+
+    /// Appends numbers.
+    pub fn push_all<T: Pod>(&mut self, cells: impl ExactSizeIterator<Item = T>) {
+        assert!(self.ty != Ty::Text && size_of::<T>() == self.ty.bytes());
+        self.extend(cells);
+    }
+
+    /// Appends copies of the cells, and of their text.
+    ///
+    /// # Safety
+    /// If the type is `Text`, the cells are readable.
+    pub unsafe fn copy_in<T: Pod>(&mut self, cells: impl ExactSizeIterator<Item = T>) {
+        let start = self.len;
+        self.extend(cells);
+        // SAFETY: passed on from the caller.
+        unsafe { self.own_text(start) };
+    }
+
+    /// Like [`Cells::copy_in`], for `count` cells that each come with their place among them.
+    ///
+    /// # Safety
+    /// If the type is `Text`, the cells are readable.
+    pub unsafe fn scatter_in<T: Pod>(&mut self, count: usize, cells: impl Iterator<Item = (usize, T)>) {
+        let (start, places) = (self.len, self.add(count));
+        cells.for_each(|(place, cell)| places[place] = cell);
+        // SAFETY: passed on from the caller.
+        unsafe { self.own_text(start) };
+    }
+
+    unsafe fn own_text(&mut self, start: usize) {
+        if self.ty == Ty::Text {
+            for cell in bytemuck::cast_slice_mut::<_, Text>(&mut self.words[start..self.len]).iter_mut().filter(|cell| !cell.is_inline()) {
+                // SAFETY: passed on from the caller.
+                *cell = self.arena.copy(unsafe { cell.as_str() });
+            }
+        }
+    }
+
+    pub fn append(&mut self, from: View<'_>) {
+        // SAFETY: a view's text is readable.
+        by_width!(self.ty, Cell => unsafe { self.copy_in(from.cells::<Cell>().iter().copied()) });
+    }
+
+    pub fn append_rows(&mut self, from: View<'_>, rows: impl ExactSizeIterator<Item = usize>) {
+        by_width!(self.ty, Cell => {
+            let cells = from.cells::<Cell>();
+            // SAFETY: a view's text is readable.
+            unsafe { self.copy_in(rows.map(|row| cells[row])) }
+        });
+    }
+
+    /// Keeps just these rows, in this order.
+    pub fn keep(&mut self, rows: impl ExactSizeIterator<Item = usize>) {
+        let mut kept = Cells { max_words: self.max_words, ..Cells::sized(self.ty, rows.len()) };
+        kept.append_rows(self.view(), rows);
+        *self = kept;
+    }
+
+    pub fn into_lane(self) -> Lane {
+        let cells = Buffer::from_vec(self.words).slice_with_length(0, self.len * self.ty.bytes());
+        match self.ty {
+            // SAFETY: long text was copied into the arena, or is a constant of the plan, which outlives the run's lanes.
+            Ty::Text => unsafe { Lane::text(cells, Arc::new(self.arena)) },
+            ty => Lane::shared(ty, cells),
+        }
+    }
+
+    /// With the cell of zero bits that an index out of range reads.
+    pub fn into_stored(mut self) -> Lane {
+        by_width!(self.ty, Cell => self.extend([0 as Cell].into_iter()));
+        self.into_lane()
+    }
+}

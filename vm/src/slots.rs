@@ -1,0 +1,47 @@
+//! The slots of one state block, which grow with the groups.
+
+use crate::cells::{Cells, by_width, grow};
+use flux_ir::{Lane, StateBlock, Ty};
+
+#[derive(Default)]
+pub struct SlotArray {
+    words: Vec<u128>,
+    len: usize,
+}
+
+impl SlotArray {
+    pub fn grow_to(&mut self, len: usize, block: &StateBlock) {
+        if len <= self.len {
+            return;
+        }
+        let slot_bytes = block.slot_bytes as usize;
+        let words = |slots: usize| slots.saturating_mul(slot_bytes).div_ceil(16);
+        grow(&mut self.words, words(len), words(block.max_slots.try_into().unwrap_or(usize::MAX)));
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.words);
+        for fill in &block.fills {
+            by_width!(fill.ty, Cell => for slot in self.len..len {
+                let start = slot * slot_bytes + fill.offset as usize;
+                bytemuck::cast_slice_mut(&mut bytes[start..][..fill.repeat as usize * size_of::<Cell>()]).fill(fill.bits.0 as Cell);
+            });
+        }
+        self.len = len;
+    }
+
+    pub fn address(&mut self) -> u64 {
+        self.words.as_mut_ptr().expose_provenance() as u64
+    }
+
+    /// The cell at `offset` of every slot, as a stored lane.
+    ///
+    /// # Safety
+    /// If `ty` is `Text`, the state's text is still alive.
+    pub unsafe fn lane(&self, block: &StateBlock, offset: u64, ty: Ty) -> Lane {
+        let (mut lane, bytes): (_, &[u8]) = (Cells::sized(ty, self.len), bytemuck::cast_slice(&self.words));
+        by_width!(ty, Cell => {
+            let cell = |slot: usize| bytemuck::pod_read_unaligned::<Cell>(&bytes[slot * block.slot_bytes as usize + offset as usize..][..size_of::<Cell>()]);
+            // SAFETY: passed on from the caller.
+            unsafe { lane.copy_in((0..self.len).map(cell)) }
+        });
+        lane.into_stored()
+    }
+}
