@@ -1,0 +1,15 @@
+//! Sources and sinks: files and Arrow batches in, files, streams, digests and Arrow batches out.
+//!
+//! This crate never knows the language. `docs/files.md` states its behaviour.
+
+mod budget;
+mod fault;
+mod format;
+mod kind_metadata;
+mod read;
+mod thrift;
+mod write;
+
+pub use format::Format;
+pub use read::{Binder, Bound, BoundTable};
+pub use write::{Destination, Writer, Written};

@@ -1,0 +1,66 @@
+//! Arithmetic for memory bounds, which saturates because row counts reach 2^63.
+
+use flux_ir::Ty;
+use flux_kinds::Kind;
+use std::num::Saturating;
+
+pub type Size = Saturating<u64>;
+
+pub const KIB: u64 = 1 << 10;
+pub const MIB: u64 = 1 << 20;
+
+/// Covers what a leaf or an Arrow array holds beside its cells: its own struct, buffer headers and padding.
+pub const LEAF_OVERHEAD: u64 = 640;
+
+/// A count of bytes or rows. A negative one, which only a damaged file gives, is the largest.
+pub fn size(count: impl TryInto<u64>) -> Size {
+    Saturating(count.try_into().unwrap_or(u64::MAX))
+}
+
+/// The sum of `cost` over the leaves of `kind`, without listing them.
+pub fn sum_leaves(kind: &Kind, cost: &impl Fn(&Kind) -> u64) -> Size {
+    match kind {
+        Kind::Vector(element, len) => sum_leaves(element, cost) * size(*len),
+        Kind::Record(fields) => fields.iter().map(|(_, kind)| sum_leaves(kind, cost)).fold(size(0), |a, b| a + b),
+        scalar => size(cost(scalar)),
+    }
+}
+
+pub fn total(sizes: impl IntoIterator<Item = Size>) -> Size {
+    sizes.into_iter().fold(size(0), |sum, next| sum + next)
+}
+
+/// The bytes of one row's cells, with their validity.
+pub fn row_bytes(kind: &Kind) -> Size {
+    sum_leaves(kind, &|leaf| Ty::of(leaf).bytes() as u64 + u64::from(!leaf.is_float()))
+}
+
+pub fn text_leaves(kind: &Kind) -> Size {
+    sum_leaves(kind, &|leaf| u64::from(*leaf == Kind::Str))
+}
+
+/// What a reader has alive at once: the rows that its caller holds, and the batch that it is making.
+#[derive(Clone, Copy)]
+pub struct Window {
+    pub batch_rows: Size,
+    pub rows: Size,
+    pub batches: Size,
+}
+
+impl Window {
+    pub fn new(chunk_rows: u64, batch_rows: usize, held_rows: u64) -> Window {
+        let batch_rows = (batch_rows as u64).clamp(1, chunk_rows.max(1));
+        let batches = (size(held_rows.div_ceil(batch_rows)) + size(1)).min(size(chunk_rows.div_ceil(batch_rows)));
+        let rows = (batches * size(batch_rows)).min(size(chunk_rows));
+        Window { batch_rows: size(batch_rows), rows, batches }
+    }
+
+    /// The lanes of a column whose cells are all copied.
+    pub fn lanes(&self, kind: &Kind) -> Size {
+        self.rows * row_bytes(kind) + self.headers(kind)
+    }
+
+    pub fn headers(&self, kind: &Kind) -> Size {
+        self.batches * size(kind.leaf_count().max(1)) * size(LEAF_OVERHEAD)
+    }
+}

@@ -1,0 +1,30 @@
+//! The formats, and the extensions that name them.
+
+use std::path::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    /// A drawn table, for terminals.
+    Table,
+    Csv,
+    Tsv,
+    Json,
+    JsonLines,
+    Parquet,
+    Arrow,
+}
+
+impl Format {
+    /// The format that the path's extension names, in any letter case.
+    pub fn from_path(path: &Path) -> Option<Format> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "csv" => Some(Format::Csv),
+            "tsv" | "tab" => Some(Format::Tsv),
+            "json" => Some(Format::Json),
+            "jsonl" | "ndjson" => Some(Format::JsonLines),
+            "parquet" | "pq" => Some(Format::Parquet),
+            "arrow" | "feather" | "ipc" => Some(Format::Arrow),
+            _ => None,
+        }
+    }
+}

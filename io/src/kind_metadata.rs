@@ -1,0 +1,127 @@
+//! Keeps a column's dimensions in its Arrow field's metadata. The Arrow type holds the rest of the kind.
+
+use crate::fault::{Result, source_error};
+use arrow_schema::Field;
+use flux_kinds::{Axis, Base, Dim, Exponent, Factor, Kind};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+const KEY: &str = "flux.kind";
+const VERSION: u64 = 1;
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredKind {
+    version: u64,
+    /// For people and other tools. It is not read back.
+    kind: String,
+    /// One for each number in the type, depth first. A vector's element counts once.
+    dimensions: Vec<StoredDim>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredDim {
+    #[serde(with = "StoredAxis")]
+    axis: Axis,
+    factors: Vec<StoredFactor>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Axis", rename_all = "camelCase")]
+enum StoredAxis {
+    Point,
+    Distance,
+    Either,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredFactor {
+    base: StoredBase,
+    exponent: (i64, i64),
+    quoted: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum StoredBase {
+    Asset(String),
+    BaseAsset,
+    QuoteAsset,
+    Metric(String),
+    Unit(String),
+}
+
+/// `field` with `kind` in its metadata.
+pub fn attach(field: Field, kind: &Kind) -> Field {
+    let mut dimensions = Vec::new();
+    map_dimensions(kind, &mut |dim| {
+        dimensions.push(StoredDim { axis: dim.axis(), factors: dim.factors().iter().map(store_factor).collect() });
+        Some(dim.clone())
+    });
+    let stored = StoredKind { version: VERSION, kind: kind.to_string(), dimensions };
+    let json = serde_json::to_string(&stored).expect("strings and numbers always serialize");
+    field.with_metadata(std::collections::HashMap::from([(KEY.to_owned(), json)]))
+}
+
+/// `plain`, the kind of the field's type, with the dimensions that its metadata keeps.
+pub fn restore(source: &str, field: &Field, plain: Kind) -> Result<Kind> {
+    let Some(json) = field.metadata().get(KEY) else { return Ok(plain) };
+    let refuse = |why: &str| source_error(format!("`{source}`, column `{}`: its kind {why}", field.name()));
+    let version = serde_json::from_str::<Versioned>(json).map_err(|_| refuse("is damaged"))?.version;
+    if version > VERSION {
+        let why = format!("is stored in format {version}, and this Flux reads up to format {VERSION}");
+        return Err(refuse(&why).help("use a newer Flux"));
+    }
+    let stored: StoredKind = serde_json::from_str(json).map_err(|_| refuse("is damaged"))?;
+    let load = |dim: &StoredDim| Dim::new(dim.factors.iter().map(load_factor).collect::<Option<_>>()?, dim.axis);
+    let dimensions: Option<Vec<Dim>> = stored.dimensions.iter().map(load).collect();
+    let mut dimensions = dimensions.ok_or_else(|| refuse("is damaged"))?.into_iter();
+    let kind = map_dimensions(&plain, &mut |_| dimensions.next());
+    // Another tool may have changed the type and kept the metadata, which then says nothing.
+    Ok(kind.filter(|_| dimensions.next().is_none()).unwrap_or(plain))
+}
+
+fn map_dimensions(kind: &Kind, map: &mut impl FnMut(&Dim) -> Option<Dim>) -> Option<Kind> {
+    Some(match kind {
+        Kind::Number(repr, dim) => Kind::Number(*repr, map(dim)?),
+        Kind::Vector(element, len) => Kind::Vector(Arc::new(map_dimensions(element, map)?), *len),
+        Kind::Record(fields) => Kind::Record(
+            fields
+                .iter()
+                .map(|(name, kind)| Some((name.clone(), map_dimensions(kind, map)?)))
+                .collect::<Option<_>>()?,
+        ),
+        other => other.clone(),
+    })
+}
+
+fn store_factor(factor: &Factor) -> StoredFactor {
+    let base = match &factor.base {
+        Base::Asset(name) => StoredBase::Asset(name.to_string()),
+        Base::BaseAsset => StoredBase::BaseAsset,
+        Base::QuoteAsset => StoredBase::QuoteAsset,
+        Base::Metric(name) => StoredBase::Metric(name.to_string()),
+        Base::Unit(name) => StoredBase::Unit(name.to_string()),
+    };
+    StoredFactor { base, exponent: (*factor.exponent.numer(), *factor.exponent.denom()), quoted: factor.quoted }
+}
+
+fn load_factor(stored: &StoredFactor) -> Option<Factor> {
+    let base = match &stored.base {
+        StoredBase::Asset(name) => Base::Asset(name.as_str().into()),
+        StoredBase::BaseAsset => Base::BaseAsset,
+        StoredBase::QuoteAsset => Base::QuoteAsset,
+        StoredBase::Metric(name) => Base::Metric(name.as_str().into()),
+        StoredBase::Unit(name) => Base::Unit(name.as_str().into()),
+    };
+    let (above, below) = stored.exponent;
+    (below > 0 && above != i64::MIN).then(|| Factor {
+        base,
+        exponent: Exponent::new(above, below),
+        quoted: stored.quoted,
+    })
+}

@@ -1,0 +1,83 @@
+//! Turns an Arrow array into the leaves of a kind, by following its structs, lists and dictionaries down to scalars.
+
+use super::scalar::{self, Misfit, Rows};
+use super::schema::{as_list, children};
+use crate::budget::{LEAF_OVERHEAD, Size, Window, size};
+use crate::fault::{Result, data_error};
+use crate::read::leaves;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, downcast_dictionary_array, downcast_run_array};
+use arrow_buffer::ArrowNativeType;
+use arrow_schema::DataType;
+use flux_ir::{Diagnostic, Leaf};
+use flux_kinds::Kind;
+use std::ops::Range;
+
+/// Converts one column of one chunk.
+#[derive(Clone, Copy)]
+pub struct Converter<'a> {
+    pub source: &'a str,
+    pub column: &'a str,
+    pub kind: &'a Kind,
+    /// The chunk's first row, within its file.
+    pub first_row: u64,
+}
+
+impl Converter<'_> {
+    /// `rows` of `array`, which start `done` rows into the chunk.
+    pub fn leaves(&self, array: &ArrayRef, rows: Range<usize>, done: u64) -> Result<Vec<Leaf>> {
+        let mut leaves = Vec::with_capacity(self.kind.leaf_count() as usize);
+        convert(array, &Rows::Span(rows), self.kind, &mut leaves).map_err(|misfit| self.explain(misfit, done))?;
+        Ok(leaves)
+    }
+
+    pub fn explain(&self, Misfit { row, problem }: Misfit, done: u64) -> Diagnostic {
+        let row = self.first_row + done + row as u64 + 1;
+        data_error(format!("`{}`, row {row}: column `{}` {problem}", self.source, self.column))
+    }
+}
+
+fn convert(array: &ArrayRef, rows: &Rows, kind: &Kind, out: &mut Vec<Leaf>) -> Result<(), Misfit> {
+    let pick = |place: &dyn Fn(usize) -> Option<usize>| rows.pick(array.nulls(), place);
+    let inner = array.as_ref();
+    match (array.data_type(), kind) {
+        (DataType::Null, _) | (_, Kind::Any) => out.extend(leaves::missing(kind, rows.len())),
+        (DataType::Dictionary(..), _) => downcast_dictionary_array!(
+            inner => {
+                let keys = inner.keys().values();
+                convert(inner.values(), &rows.pick(inner.nulls(), |row| Some(keys[row].as_usize())), kind, out)?
+            }
+            _ => unreachable!("the type is a dictionary")
+        ),
+        (DataType::RunEndEncoded(..), _) => downcast_run_array!(
+            inner => convert(inner.values(), &pick(&|row| Some(inner.get_physical_index(row))), kind, out)?,
+            _ => unreachable!("the type has runs")
+        ),
+        (DataType::Struct(_), Kind::Record(fields)) => {
+            let present = (array.null_count() > 0).then(|| pick(&Some));
+            for (name, kind) in fields.iter() {
+                match array.as_struct().column_by_name(name) {
+                    Some(field) => convert(field, present.as_ref().unwrap_or(rows), kind, out)?,
+                    None => out.extend(leaves::missing(kind, rows.len())),
+                }
+            }
+        }
+        (_, Kind::Vector(element, len)) => {
+            let (elements, range_of) = as_list(inner).ok_or_else(|| Misfit::of_type(array, kind))?;
+            for index in 0..*len as usize {
+                convert(elements, &pick(&|row| range_of(row).nth(index)), element, out)?;
+            }
+        }
+        _ => out.push(scalar::convert(array, rows, kind)?),
+    }
+    Ok(())
+}
+
+/// The heap of a column's leaves, and of the lists of rows that converting it makes.
+pub fn conversion_bytes(ty: &DataType, kind: &Kind, has_nulls: bool, window: &Window) -> Size {
+    fn depth(ty: &DataType) -> u64 {
+        children(ty).into_iter().map(|child| 1 + depth(child)).max().unwrap_or(0)
+    }
+    let lanes = if !has_nulls && scalar::is_shared(ty, kind) { window.headers(kind) } else { window.lanes(kind) };
+    lanes + size(depth(ty)) * (window.batch_rows * size(size_of::<usize>()) + size(LEAF_OVERHEAD))
+}

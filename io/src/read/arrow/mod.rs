@@ -1,0 +1,35 @@
+//! Reads Arrow: batches in memory, and IPC files and streams. Parquet shares its kinds and conversions.
+
+mod convert;
+mod ipc;
+mod memory;
+mod scalar;
+mod schema;
+
+pub use convert::{Converter, conversion_bytes};
+pub use ipc::{IpcPart, is_ipc};
+pub use memory::MemoryPart;
+pub use scalar::Whole;
+pub use schema::{ListLengths, children, field_kind, has_lists};
+
+use flux_ir::Batches;
+
+/// The rows of a chunk, where an array can be sliced for free.
+const SLICE_ROWS: usize = 16_384;
+
+/// Cuts the rows of one record batch into chunks.
+fn slices(rows: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
+    (0..rows).step_by(SLICE_ROWS).map(move |start| start..rows.min(start + SLICE_ROWS))
+}
+
+/// Reads `rows` of arrays that are in memory.
+fn read_arrays<'a>(
+    columns: Vec<(arrow_array::ArrayRef, Converter<'a>)>,
+    rows: std::ops::Range<usize>,
+    batch_rows: usize,
+) -> Batches<'a> {
+    super::part::batches(rows.len() as u64, batch_rows, move |done, count| {
+        let start = rows.start + done as usize;
+        columns.iter().map(|(array, converter)| converter.leaves(array, start..start + count, done)).collect()
+    })
+}

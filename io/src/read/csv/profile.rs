@@ -1,0 +1,94 @@
+//! The binding pass over one segment of a CSV file: its rows, and what each column holds.
+
+use super::layout::Layout;
+use super::records::{Block, CellRange, Content, Fault, Problem, Records, clean};
+use crate::read::part::{add_text, count_text};
+use crate::read::text::{Evidence, Segment, TextOptions};
+use flux_ir::TextSize;
+use flux_kinds::Kind;
+use std::ops::Range;
+
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    pub evidence: Evidence,
+    pub text: TextSize,
+    /// Some cell is `na` even when the column is read as text.
+    pub has_na_text: bool,
+    /// The most bytes, in any one segment, of cells that hold doubled quotes.
+    pub most_escaped_bytes: u64,
+}
+
+impl Profile {
+    pub fn merge(&mut self, later: Profile) {
+        self.evidence.merge(later.evidence);
+        self.text = add_text(self.text, later.text);
+        self.has_na_text |= later.has_na_text;
+        self.most_escaped_bytes = self.most_escaped_bytes.max(later.most_escaped_bytes);
+    }
+
+    fn measure(&mut self, data: &[u8], cells: impl Iterator<Item = CellRange>, options: &TextOptions) {
+        let mut text = self.text;
+        let has_listed_na = !options.na_values.is_empty();
+        for (start, end) in cells {
+            if start < end && data[start] > b'"' && !has_listed_na {
+                count_text(&mut text, end - start);
+                continue;
+            }
+            let content = Content::of(data, (start, end));
+            let inner = &data[content.range.clone()];
+            count_text(&mut text, inner.len());
+            self.has_na_text |= content.is_missing() || options.lists_as_na(inner.trim_ascii());
+            if content.has_escapes(data) {
+                self.most_escaped_bytes += inner.len() as u64;
+                self.has_na_text |= has_listed_na;
+            }
+        }
+        self.text = text;
+    }
+}
+
+/// What stopped a scan: a fault in a record, or else text that is not UTF-8.
+pub type Stop = Option<Fault>;
+
+/// Scans the records that start in `bytes`.
+pub fn scan(
+    data: &[u8],
+    bytes: Range<usize>,
+    layout: &Layout,
+    declared: &[Option<&Kind>],
+    options: &TextOptions,
+) -> (Segment, Result<Vec<Profile>, Stop>) {
+    let mut profiles = vec![Profile::default(); declared.len()];
+    let (mut records, mut block, mut rows) =
+        (Records::new(data, bytes.start, layout.separator), Block::new(declared.len()), 0);
+    // In one column, a value may well equal the name.
+    let header = Some(&data[layout.header.clone()]).filter(|header| !header.is_empty() && declared.len() > 1);
+    let mut scan_blocks = || {
+        while records.position() < bytes.end {
+            let start = records.position();
+            records.fill(&mut block, bytes.end, usize::MAX)?;
+            simdutf8::basic::from_utf8(&data[start..records.position()]).map_err(|_| None)?;
+            if let Some(at) = header.and_then(|header| find_line(data, &block, header)) {
+                return Err(Some(Fault { at, problem: Problem::RepeatedHeader }));
+            }
+            for (column, (profile, declared)) in profiles.iter_mut().zip(declared).enumerate() {
+                profile.measure(data, block.column(column), options);
+                if declared.map_or(!profile.evidence.is_text(), |kind| *kind != Kind::Str) {
+                    profile.evidence.observe_all(data, block.column(column), clean, options);
+                }
+            }
+            rows += block.rows() as u64;
+        }
+        Ok(())
+    };
+    let outcome = scan_blocks();
+    (Segment { bytes: bytes.start..records.position(), rows }, outcome.map(|()| profiles))
+}
+
+/// Where a record of `block` that equals `line` starts. A byte-order mark may come first, as in joined files.
+fn find_line(data: &[u8], block: &Block, line: &[u8]) -> Option<usize> {
+    let spans = block.records().map(|record| record[0].0..record[record.len() - 1].1);
+    let mut alike = spans.filter(|span| (data[span.start] == line[0]) | (data[span.start] == 0xef));
+    let equals = |text: &[u8]| text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text) == line;
+    alike.find(|span| equals(&data[span.clone()])).map(|span| span.start)
+}

@@ -1,0 +1,162 @@
+//! Finds the files that a path, folder, glob or symbol names, and their `key=value` partitions.
+//!
+//! Invariant: a caller without permission learns nothing about which files exist.
+
+use crate::Format;
+use crate::fault::{Result, argument_error, cannot_read, data_error, source_error};
+use flux_ir::Diagnostic;
+use percent_encoding::percent_decode_str;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const MAX_FILES: usize = 1_000_000;
+
+type MayRead<'a> = &'a dyn Fn(&Path) -> bool;
+
+pub struct Found {
+    pub name: String,
+    /// In byte order of their paths. There is at least one.
+    pub files: Vec<FoundFile>,
+}
+
+pub struct FoundFile {
+    pub path: PathBuf,
+    /// The path as the program would write it.
+    pub name: String,
+    pub partitions: Vec<(String, String)>,
+}
+
+pub fn files(base: &Path, written: &Path, may_read: MayRead) -> Result<Found> {
+    let name = written.display().to_string();
+    let root = base.join(written);
+    let mut paths = Vec::new();
+    let (listed, partitions_below) = if root.is_dir() {
+        (walk(&root, &mut Vec::new(), &mut paths), root.as_path())
+    } else if name.contains(['*', '?', '[']) && !root.exists() {
+        (expand(base, &name, &mut paths), base)
+    } else if may_read(&root) {
+        return Ok(Found { name: name.clone(), files: vec![FoundFile { path: root, name, partitions: Vec::new() }] });
+    } else {
+        return Err(refused(&name));
+    };
+    let nothing_found = listed.is_err() || paths.is_empty();
+    if if nothing_found { !may_read(&root) } else { !paths.iter().all(|path| may_read(path)) } {
+        return Err(refused(&name));
+    }
+    listed?;
+    if paths.is_empty() {
+        return Err(source_error(format!("no file is in `{name}` or matches it")));
+    }
+    paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    paths.dedup();
+    let describe = |path: PathBuf| FoundFile {
+        name: below(base, &path).display().to_string(),
+        partitions: partitions(below(partitions_below, &path)),
+        path,
+    };
+    Ok(Found { name, files: paths.into_iter().map(describe).collect() })
+}
+
+/// The one file, or else the folder, whose name is `symbol` and an extension.
+pub fn series(base: &Path, symbol: &str, may_read: MayRead) -> Result<Found> {
+    let stem = base.join(symbol);
+    let folder = stem.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut candidates: Vec<(bool, PathBuf)> = entries
+        .filter_map(|entry| {
+            let name = PathBuf::from(entry.file_name());
+            let plain = without_compression(&name);
+            let known = Format::from_path(&plain).is_some();
+            // `BRK.B` is another symbol's folder, not a file of `BRK`.
+            let fits = plain.file_stem() == stem.file_name() && (known || entry.path().is_file());
+            (fits || Some(name.as_os_str()) == stem.file_name())
+                .then(|| (!known, Path::new(symbol).with_file_name(name)))
+        })
+        .collect();
+    candidates.sort();
+    let best = candidates.first().map(|(unknown, _)| *unknown);
+    candidates.retain(|(unknown, _)| Some(*unknown) == best);
+    match &candidates[..] {
+        [(_, path)] => files(base, path, may_read),
+        [(_, first), (_, second), ..] if may_read(&base.join(first)) && may_read(&base.join(second)) => {
+            let (first, second) = (first.display(), second.display());
+            Err(source_error(format!("the series `{symbol}` could be `{first}` or `{second}`"))
+                .help("keep one of them in the data folder, or bind the symbol to one as a table"))
+        }
+        [] if may_read(&base.join(format!("{symbol}.csv"))) => {
+            Err(source_error(format!("there is no file `{symbol}.*` in `{}`", folder.display()))
+                .help("name the data folder, or bind the symbol as a table"))
+        }
+        _ => Err(refused(symbol)),
+    }
+}
+
+/// `trades.csv`, for `trades.csv.gz`.
+pub fn without_compression(path: &Path) -> PathBuf {
+    let has = |wanted: &&str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted));
+    if ["gz", "gzip", "zst", "zstd"].iter().any(has) { path.with_extension("") } else { path.to_owned() }
+}
+
+fn refused(name: &str) -> Diagnostic {
+    source_error(format!("this program may not read `{name}`")).help("the host decides which files a program may read")
+}
+
+fn below<'a>(base: &Path, path: &'a Path) -> &'a Path {
+    path.strip_prefix(base).unwrap_or(path)
+}
+
+fn is_ignored(name: &std::ffi::OsStr) -> bool {
+    matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_'))
+}
+
+fn add(path: PathBuf, ancestors: &mut Vec<PathBuf>, paths: &mut Vec<PathBuf>) -> Result<()> {
+    if path.is_dir() {
+        return walk(&path, ancestors, paths);
+    }
+    if paths.len() == MAX_FILES {
+        return Err(data_error(format!("a source holds at most {MAX_FILES} files")));
+    }
+    paths.push(path);
+    Ok(())
+}
+
+fn walk(folder: &Path, ancestors: &mut Vec<PathBuf>, paths: &mut Vec<PathBuf>) -> Result<()> {
+    let failed = |cause| cannot_read(&folder.display().to_string(), cause);
+    let real = folder.canonicalize().map_err(failed)?;
+    // A link back to an enclosing folder adds no files.
+    if ancestors.contains(&real) {
+        return Ok(());
+    }
+    ancestors.push(real);
+    for entry in fs::read_dir(folder).map_err(failed)? {
+        let entry = entry.map_err(failed)?;
+        if !is_ignored(&entry.file_name()) {
+            add(entry.path(), ancestors, paths)?;
+        }
+    }
+    ancestors.pop();
+    Ok(())
+}
+
+fn expand(base: &Path, pattern: &str, paths: &mut Vec<PathBuf>) -> Result<()> {
+    let whole = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(pattern);
+    let matches = glob::glob(&whole.to_string_lossy())
+        .map_err(|cause| argument_error(format!("`{pattern}` is not a valid glob: {}", cause.msg)))?;
+    // A name that starts with `.` or `_` counts only where the pattern spells that start out.
+    let spelled: Vec<_> = whole.iter().filter(|part| is_ignored(part)).map(|part| part.to_string_lossy()).collect();
+    let spelled: Vec<_> = spelled.iter().filter_map(|part| glob::Pattern::new(part).ok()).collect();
+    for path in matches {
+        let path = path.map_err(|cause| cannot_read(pattern, cause))?;
+        let counts = |part| !is_ignored(part) || spelled.iter().any(|glob| glob.matches_path(Path::new(part)));
+        if path.iter().all(counts) {
+            add(path, &mut Vec::new(), paths)?;
+        }
+    }
+    Ok(())
+}
+
+fn partitions(file: &Path) -> Vec<(String, String)> {
+    let decode = |text: &str| percent_decode_str(text).decode_utf8().map_or_else(|_| text.to_owned(), String::from);
+    let pairs = file.parent().into_iter().flatten().filter_map(|folder| folder.to_str()?.split_once('='));
+    pairs.filter(|(key, _)| !key.is_empty()).map(|(key, value)| (decode(key), decode(value))).collect()
+}

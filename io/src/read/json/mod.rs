@@ -1,0 +1,175 @@
+//! Reads JSON Lines: an object on each line. Any other JSON, such as an array of objects, is first rewritten so.
+
+mod decode;
+mod survey;
+mod value;
+
+use super::input::Input;
+use super::part::{self, MAX_COLUMNS, Part, Wanted};
+use super::text::{ColumnBuilder, Segment, TextOptions, check_utf8, line_end, scan_segments, text_start};
+use crate::Format;
+use crate::budget::{KIB, Size, Window, size, text_leaves, total};
+use crate::fault::{Result, changed, data_error, line_error};
+use decode::Builder;
+use flux_ir::{Batches, Field, TextSize};
+use std::ops::Range;
+use survey::Survey;
+
+pub struct JsonPart {
+    input: Input,
+    options: TextOptions,
+    fields: Vec<Field>,
+    /// The rows, as one record.
+    survey: Survey,
+    segments: Vec<Segment>,
+    /// The longest line that has a backslash, and the most bytes of such lines in one segment.
+    escaped: TextSize,
+}
+
+/// For input whose name does not say.
+pub fn starts_like_json(data: &[u8]) -> bool {
+    let text = data[text_start(data)..].trim_ascii_start();
+    let object = text.strip_prefix(b"[").unwrap_or(text).trim_ascii_start();
+    object.strip_prefix(b"{").is_some_and(|inside| matches!(inside.trim_ascii_start().first(), Some(b'"' | b'}')))
+}
+
+/// The lines that start in `bytes` and are not blank.
+fn lines(data: &[u8], bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let mut at = bytes.start;
+    let next = move || {
+        let line = (at < bytes.end).then(|| at..line_end(data, at))?;
+        at = line.end;
+        Some(line)
+    };
+    std::iter::from_fn(next).filter(|line| !data[line.clone()].trim_ascii_start().is_empty())
+}
+
+impl JsonPart {
+    pub fn open(input: Input, options: &TextOptions, threads: usize) -> Result<JsonPart> {
+        let input = as_lines(input)?;
+        let options = &options.for_json();
+        let (name, data) = (input.name(), &input.bytes()?[..]);
+        let (mut survey, mut escaped) = (Survey::default(), TextSize::default());
+        let scan = |bytes: Range<usize>| {
+            let (mut survey, mut escaped, mut rows) = (Survey::default(), TextSize::default(), 0);
+            let outcome = lines(data, bytes.clone()).try_for_each(|line| {
+                let text = simdutf8::basic::from_utf8(&data[line.clone()])
+                    .map_err(|fault| (line.clone(), fault.to_string()))?;
+                if memchr::memchr(b'\\', text.as_bytes()).is_some() {
+                    escaped =
+                        part::add_text(escaped, TextSize { longest: text.len() as u64, total: text.len() as u64 });
+                }
+                rows += 1;
+                survey.observe_row(text, options).map_err(|problem| (line, problem))
+            });
+            (Segment { bytes, rows }, outcome.map(|()| (survey, escaped)))
+        };
+        let segments = scan_segments(data, text_start(data), threads, scan, |segment, scanned| match scanned {
+            Ok((piece, own)) => {
+                survey.merge(piece);
+                escaped = TextSize { longest: escaped.longest.max(own.longest), total: escaped.total.max(own.total) };
+                let problem = || {
+                    line_error(name, data, segment.bytes.start, format!("a table holds at most {MAX_COLUMNS} columns"))
+                };
+                if survey.fields.len() > MAX_COLUMNS { Err(problem()) } else { Ok(()) }
+            }
+            Err((line, problem)) => {
+                check_utf8(name, data, line.clone())?;
+                Err(line_error(name, data, line.start, problem))
+            }
+        })?;
+        let rows = segments.iter().map(|segment| segment.rows).sum();
+        let fields = survey.fields.iter().map(|(key, column)| column.field(name, key, rows, options)).collect();
+        Ok(JsonPart { input, options: options.clone(), fields, survey, segments, escaped })
+    }
+}
+
+/// Leaves a file of one object a line as it is.
+fn as_lines(input: Input) -> Result<Input> {
+    let bytes = input.bytes()?;
+    let data = &bytes[text_start(&bytes)..];
+    let first = lines(data, 0..data.len()).next().map_or(&b"{}"[..], |line| data[line].trim_ascii());
+    let is_object =
+        first.starts_with(b"{") && (first.ends_with(b"}") || input.named_format() == Some(Format::JsonLines));
+    if is_object {
+        return Ok(input);
+    }
+    check_utf8(input.name(), data, 0..data.len())?;
+    let text = simdutf8::basic::from_utf8(data).map_err(|_| changed(input.name()))?;
+    let mut syntax = Ok(());
+    let input = input.rewritten(|out| {
+        let mut written = Ok(());
+        syntax = value::top_level_values(text, |object| {
+            let mut pieces = object.split(['\n', '\r']).chain(["\n"]);
+            written = pieces.try_for_each(|piece| out.write_all(piece.as_bytes()));
+            written.as_ref().copied().map_err(ToString::to_string)
+        });
+        written
+    })?;
+    syntax.map_err(|problem| data_error(format!("`{}` is not valid JSON: {problem}", input.name())))?;
+    Ok(input)
+}
+
+impl Part for JsonPart {
+    fn name(&self) -> &str {
+        self.input.name()
+    }
+
+    fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    fn chunk_rows(&self) -> Vec<u64> {
+        self.segments.iter().map(|segment| segment.rows).collect()
+    }
+
+    fn is_text(&self) -> bool {
+        true
+    }
+
+    fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>> {
+        let (file, segment) = (self.input.bytes()?, &self.segments[chunk]);
+        if wanted.is_empty() {
+            return Ok(part::batches(segment.rows, batch_rows, |_, _| Ok(Vec::new())));
+        }
+        let mut at = segment.bytes.start;
+        Ok(part::batches(segment.rows, batch_rows, move |_, rows| {
+            let columns = wanted.iter().map(|wanted| (&*self.fields[wanted.column].name, wanted.kind));
+            let mut builder = Builder::record(columns, Some(&self.survey), &self.options, rows, &file);
+            let mut lines = lines(&file, at..segment.bytes.end);
+            for _ in 0..rows {
+                let line = lines.next().ok_or_else(|| changed(self.name()))?;
+                let text = simdutf8::basic::from_utf8(&file[line.clone()]).map_err(|_| changed(self.name()))?;
+                builder.push("", text.trim_ascii()).map_err(|decode::Problem(problem, help)| flux_ir::Diagnostic {
+                    help: help.map(String::from),
+                    ..line_error(self.name(), &file, line.start, problem)
+                })?;
+                at = line.end;
+            }
+            Ok(builder.finish_columns())
+        }))
+    }
+
+    fn reader_bytes(&self, wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
+        let window =
+            Window::new(self.segments.iter().map(|segment| segment.rows).max().unwrap_or(0), batch_rows, held_rows);
+        let builders = total(wanted.iter().map(|wanted| Builder::heap_bound(wanted.kind)));
+        let arenas = window.batches * total(wanted.iter().map(|wanted| text_leaves(wanted.kind)));
+        let copied =
+            if arenas == size(0) { 0 } else { self.escaped.total.min((window.rows * size(self.escaped.longest)).0) };
+        // The parser grows a buffer to unescape a string, and keeps a byte for each bracket that is open.
+        let parsing = size(self.escaped.longest) * size(5) + size(4 * KIB);
+        total(wanted.iter().map(|wanted| window.lanes(wanted.kind)))
+            + builders
+            + ColumnBuilder::copied_text_bound(copied, arenas)
+            + parsing
+    }
+
+    fn text_size(&self, wanted: Wanted) -> Result<TextSize> {
+        Ok(self.survey.fields[wanted.column].text_size(wanted.kind))
+    }
+
+    fn release(&mut self) {
+        self.input.release();
+    }
+}

@@ -1,0 +1,319 @@
+//! Decodes a flat column of plain or dictionary pages straight into a lane.
+//!
+//! Aligned plain numbers are shared with their page, and a dictionary's text is made into cells once,
+//! so that a row costs one copy of a cell.
+
+use super::hybrid::{Hybrid, Run};
+use super::pages::Pages;
+use crate::budget::{LEAF_OVERHEAD, Size, Window, size};
+use crate::fault::{Result, damaged};
+use crate::read::arrow::Converter;
+use arrow_array::make_array;
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer};
+use arrow_data::ArrayData;
+use arrow_schema::DataType;
+use bytemuck::Pod;
+use bytes::Bytes;
+use flux_ir::{Lane, Leaf, Text, Ty};
+use flux_kinds::Kind;
+use parquet::basic::{Encoding, Type};
+use parquet::column::page::{Page, PageReader};
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::serialized_reader::SerializedPageReader;
+use std::sync::Arc;
+
+type Decoded<T> = Result<T, Box<dyn std::error::Error>>;
+
+const CUT_SHORT: &str = "a page ends before its values do";
+
+/// Whether the column is flat, and stored with the same bits that `ty` has.
+pub fn decodes(stored: &ColumnChunkMetaData, ty: &DataType) -> bool {
+    let has_same_bits = match stored.column_type() {
+        Type::INT32 | Type::FLOAT => ty.primitive_width() == Some(4),
+        Type::INT64 | Type::DOUBLE => ty.primitive_width() == Some(8),
+        Type::BYTE_ARRAY => *ty == DataType::Utf8View,
+        _ => false,
+    };
+    has_same_bits && stored.column_descr().max_rep_level() == 0 && stored.column_descr().max_def_level() <= 1
+}
+
+/// `converted` is what turning the stored numbers into `kind` takes.
+pub fn heap_bound(
+    stored: &ColumnChunkMetaData,
+    pages: &Pages,
+    ty: &DataType,
+    kind: &Kind,
+    converted: Size,
+    window: &Window,
+) -> Size {
+    let width = size(ty.primitive_width().unwrap_or(size_of::<Text>()));
+    let dictionary = pages.heap_of(pages.dictionary) + size(pages.dictionary.values) * width;
+    let lanes = match (kind, ty) {
+        (Kind::Str, _) => window.lanes(kind) + pages.heap_of_span(window.rows) + window.batches * size(LEAF_OVERHEAD),
+        // Each batch either shares its page or has its own cells.
+        (_, DataType::Float64 | DataType::Int64 | DataType::Timestamp(..)) => {
+            window.lanes(kind).max(converted) + window.batch_rows * width + pages.heap_of_span(window.rows)
+        }
+        _ => converted + window.batch_rows * width + pages.heap_of_span(size(0)),
+    };
+    lanes + dictionary + window.batch_rows * size(2) + pages.codec_bytes(stored) + size(8 * LEAF_OVERHEAD)
+}
+
+pub fn longest_in_dictionary(file: &Bytes, stored: &ColumnChunkMetaData) -> Decoded<u64> {
+    let mut pages = SerializedPageReader::new(Arc::new(file.clone()), stored, 0, None)?;
+    let Some(Page::DictionaryPage { buf, num_values, .. }) = pages.get_next_page()? else { return Ok(0) };
+    let mut cells = Vec::new();
+    i128::plain(&buf, num_values as usize, &mut cells)?;
+    Ok(cells.iter().map(|cell| Text(*cell as u128).len() as u64).max().unwrap_or(0))
+}
+
+/// A stored value: the bits of a number, or a text cell.
+trait Value: ArrowNativeType + Pod {
+    /// Appends `count` plain values, and returns the bytes that they took.
+    fn plain(data: &[u8], count: usize, out: &mut Vec<Self>) -> Decoded<usize> {
+        let data = data.get(..count * size_of::<Self>()).ok_or(CUT_SHORT)?;
+        out.extend(data.chunks_exact(size_of::<Self>()).map(bytemuck::pod_read_unaligned::<Self>));
+        Ok(data.len())
+    }
+}
+
+impl Value for u32 {}
+impl Value for u64 {}
+
+impl Value for i128 {
+    fn plain(data: &[u8], count: usize, out: &mut Vec<i128>) -> Decoded<usize> {
+        let mut rest = data;
+        // Text that is valid along with its length prefixes, as most is, needs no second look.
+        let mut checked = "";
+        let mut checked_at = 0;
+        for left in (1..=count).rev() {
+            let (len, after) = rest.split_first_chunk().ok_or(CUT_SHORT)?;
+            let len = u32::from_le_bytes(*len) as usize;
+            let start = data.len() - after.len();
+            rest = after.get(len..).filter(|_| len <= Text::MAX_BYTES).ok_or(CUT_SHORT)?;
+            if start + len > checked_at + checked.len() {
+                (checked_at, checked) = (start, valid_start(&after[..after.len().min(len + (16 * left).min(8192))]));
+            }
+            let text = checked.get(start - checked_at..start - checked_at + len).ok_or("its text is not UTF-8")?;
+            out.push(Text::borrowing(text).0 as i128);
+        }
+        Ok(data.len() - rest.len())
+    }
+}
+
+fn valid_start(bytes: &[u8]) -> &str {
+    simdutf8::compat::from_utf8(bytes)
+        .or_else(|fault| simdutf8::compat::from_utf8(&bytes[..fault.valid_up_to()]))
+        .unwrap_or("")
+}
+
+enum Values {
+    Plain(Bytes),
+    Indexed(Box<Hybrid>),
+}
+
+struct Decoder<T> {
+    pages: SerializedPageReader<Bytes>,
+    is_optional: bool,
+    dictionary: Vec<T>,
+    dictionary_page: Bytes,
+    /// What is left of the current page.
+    rows: usize,
+    levels: Option<Box<Hybrid>>,
+    values: Values,
+}
+
+/// One batch of a column.
+struct Cells {
+    values: Buffer,
+    /// Empty if no row is null.
+    valid: Vec<u8>,
+    /// What text cells point into.
+    pages: Vec<Bytes>,
+}
+
+impl<T: Value> Decoder<T> {
+    fn new(file: &Bytes, stored: &ColumnChunkMetaData) -> Decoded<Self> {
+        Ok(Decoder {
+            pages: SerializedPageReader::new(Arc::new(file.clone()), stored, 0, None)?,
+            is_optional: stored.column_descr().max_def_level() > 0,
+            dictionary: Vec::new(),
+            dictionary_page: Bytes::new(),
+            rows: 0,
+            levels: None,
+            values: Values::Plain(Bytes::new()),
+        })
+    }
+
+    fn next_page(&mut self) -> Decoded<()> {
+        (self.levels, self.values) = (None, Values::Plain(Bytes::new()));
+        let page = self.pages.get_next_page()?.ok_or("a column has too few pages")?;
+        let (rows, encoding, data) = (page.num_values() as usize, page.encoding(), page.buffer());
+        let levels = match page {
+            Page::DictionaryPage { .. } if !self.dictionary.is_empty() => {
+                return Err("a column has two dictionaries".into());
+            }
+            Page::DictionaryPage { .. } => {
+                self.dictionary_page = data.clone();
+                self.dictionary.reserve_exact(rows);
+                return T::plain(data, rows, &mut self.dictionary).map(drop);
+            }
+            Page::DataPage { .. } if self.is_optional => {
+                4..4 + u32::from_le_bytes(*data.first_chunk().ok_or(CUT_SHORT)?) as usize
+            }
+            Page::DataPage { .. } => 0..0,
+            Page::DataPageV2 { rep_levels_byte_len: start, def_levels_byte_len: len, .. } => {
+                start as usize..start as usize + len as usize
+            }
+        };
+        let values = data.slice_ref(data.get(levels.end..).ok_or(CUT_SHORT)?);
+        self.levels = Hybrid::new(data.slice(levels), 1).filter(|_| self.is_optional).map(Box::new);
+        self.values = match (encoding, values.first()) {
+            (Encoding::PLAIN, _) | (_, None) => Values::Plain(values),
+            (_, Some(width)) => {
+                Values::Indexed(Box::new(Hybrid::new(values.slice(1..), *width).ok_or("an index is too wide")?))
+            }
+        };
+        self.rows = rows;
+        Ok(())
+    }
+
+    /// Reads the levels of `rows` rows, which follow `done` others, and returns how many are not null.
+    fn read_levels(&mut self, done: usize, rows: usize, batch_rows: usize, valid: &mut Vec<u8>) -> Decoded<usize> {
+        let Some(levels) = &mut self.levels else { return Ok(rows) };
+        let (mut at, mut present) = (done, 0);
+        while at < done + rows {
+            let run = levels.next_run(done + rows - at).ok_or(CUT_SHORT)?;
+            let (count, ones) = match run {
+                Run::Repeated(level, count) => (count, count * usize::from(level != 0)),
+                Run::Listed(levels) => (levels.len(), levels.iter().sum::<u32>() as usize),
+            };
+            if ones < count {
+                valid.resize(batch_rows, 1);
+                match run {
+                    Run::Repeated(..) => valid[at..at + count].fill(0),
+                    Run::Listed(levels) => {
+                        valid[at..].iter_mut().zip(levels).for_each(|(flag, level)| *flag = *level as u8)
+                    }
+                }
+            }
+            (at, present) = (at + count, present + ones);
+        }
+        Ok(present)
+    }
+
+    fn read_values(&mut self, count: usize, out: &mut Vec<T>, pages: &mut Vec<Bytes>) -> Decoded<()> {
+        let indices = match &mut self.values {
+            Values::Plain(data) => {
+                let used = T::plain(data, count, out)?;
+                pages.push(data.split_to(used));
+                return Ok(());
+            }
+            Values::Indexed(indices) => indices,
+        };
+        let (end, dictionary, mut is_sound) = (out.len() + count, &self.dictionary[..], true);
+        let mut look_up = |index: u32| {
+            dictionary.get(index as usize).copied().unwrap_or_else(|| {
+                is_sound = false;
+                T::default()
+            })
+        };
+        while out.len() < end {
+            match indices.next_run(end - out.len()).ok_or(CUT_SHORT)? {
+                Run::Repeated(index, count) => out.resize(out.len() + count, look_up(index)),
+                Run::Listed(indices) => out.extend(indices.iter().map(|index| look_up(*index))),
+            }
+        }
+        if is_sound { Ok(()) } else { Err("an index lies outside its dictionary".into()) }
+    }
+
+    /// A null row gets the cell `blank`.
+    fn read(&mut self, batch_rows: usize, blank: T) -> Decoded<Cells> {
+        let (mut out, mut valid, mut pages) = (Vec::new(), Vec::new(), Vec::new());
+        while out.len() < batch_rows {
+            while self.rows == 0 {
+                self.next_page()?;
+            }
+            let (done, rows) = (out.len(), self.rows.min(batch_rows - out.len()));
+            let present = self.read_levels(done, rows, batch_rows, &mut valid)?;
+            self.rows -= rows;
+            if let Values::Plain(data) = &mut self.values
+                && size_of::<T>() == 8
+                && present == batch_rows
+                && data.as_ptr().addr().is_multiple_of(8)
+                && data.len() >= 8 * present
+            {
+                return Ok(Cells { values: data.split_to(8 * present).into(), valid, pages });
+            }
+            out.reserve_exact(batch_rows - done);
+            self.read_values(present, &mut out, &mut pages)?;
+            if present < rows {
+                out.resize(done + rows, blank);
+                spread(&mut out[done..], &valid[done..done + rows], present, blank);
+            }
+            if size_of::<T>() != size_of::<Text>() {
+                pages.clear();
+            }
+        }
+        Ok(Cells { values: Buffer::from_vec(out), valid, pages })
+    }
+}
+
+/// Moves the first `present` cells to the rows that are valid.
+fn spread<T: Copy>(cells: &mut [T], valid: &[u8], mut present: usize, blank: T) {
+    for (row, flag) in valid.iter().enumerate().rev() {
+        present -= usize::from(*flag);
+        cells[row] = std::hint::select_unpredictable(*flag != 0, cells[present], blank);
+    }
+}
+
+enum AnyDecoder {
+    Narrow(Decoder<u32>),
+    Wide(Decoder<u64>),
+    Text(Decoder<i128>),
+}
+
+pub struct FlatReader {
+    decoder: AnyDecoder,
+    ty: DataType,
+}
+
+impl FlatReader {
+    pub fn new(file: &Bytes, stored: &ColumnChunkMetaData, ty: &DataType) -> Decoded<FlatReader> {
+        let decoder = match ty.primitive_width() {
+            Some(4) => AnyDecoder::Narrow(Decoder::new(file, stored)?),
+            Some(_) => AnyDecoder::Wide(Decoder::new(file, stored)?),
+            None => AnyDecoder::Text(Decoder::new(file, stored)?),
+        };
+        Ok(FlatReader { decoder, ty: ty.clone() })
+    }
+
+    /// The next `rows` rows, which follow `done` others in the row group.
+    pub fn read(&mut self, rows: usize, converter: &Converter, done: u64) -> Result<Vec<Leaf>> {
+        let fail = |cause: &dyn std::fmt::Display| {
+            damaged(converter.source, format!("in column `{}`, {cause}", converter.column))
+        };
+        // A null float is decoded as NaN, which is already `na`.
+        let is_float = self.ty.is_floating();
+        let cells = match &mut self.decoder {
+            AnyDecoder::Narrow(decoder) => decoder.read(rows, if is_float { f32::NAN.to_bits() } else { 0 }),
+            AnyDecoder::Wide(decoder) => decoder.read(rows, if is_float { f64::NAN.to_bits() } else { 0 }),
+            AnyDecoder::Text(decoder) => decoder.read(rows, 0),
+        };
+        let Cells { values, valid, mut pages } = cells.map_err(|cause| fail(&cause))?;
+        let valid = Some(valid).filter(|valid| !valid.is_empty() && !is_float);
+        if let AnyDecoder::Text(decoder) = &self.decoder {
+            pages.push(decoder.dictionary_page.clone());
+            // SAFETY: each long cell points into the dictionary's page or into one of the plain pages.
+            let values = unsafe { Lane::text(values, Arc::new(pages)) };
+            return Ok(vec![Leaf { values, valid: valid.map(|valid| Lane::from_vec(Ty::Bool, valid)) }]);
+        }
+        // A null's zero is a value of every kind, so the nulls are needed only where they become NaN.
+        let nulls = valid.as_ref().filter(|_| converter.kind.is_float());
+        let nulls = nulls.map(|valid| NullBuffer::new(BooleanBuffer::collect_bool(rows, |row| valid[row] != 0)));
+        let array = ArrayData::builder(self.ty.clone()).len(rows).add_buffer(values).nulls(nulls).build();
+        let mut leaves = converter.leaves(&make_array(array.map_err(|cause| fail(&cause))?), 0..rows, done)?;
+        leaves[0].valid = valid.filter(|_| !converter.kind.is_float()).map(|valid| Lane::from_vec(Ty::Bool, valid));
+        Ok(leaves)
+    }
+}

@@ -1,0 +1,287 @@
+//! Reads Parquet, a row group at a time. Flat columns in the common encodings are decoded straight into
+//! lanes; the `parquet` crate decodes the rest.
+
+mod flat;
+mod hybrid;
+mod pages;
+mod schema;
+mod statistics;
+
+use super::arrow::{Converter, ListLengths, conversion_bytes, field_kind, has_lists};
+use super::input::Input;
+use super::part::{self, Part, Wanted};
+use crate::budget::{KIB, Size, Window, size, total};
+use crate::fault::{Result, cannot_read, contain, damaged};
+use arrow_array::RecordBatch;
+use arrow_schema::DataType;
+use bytes::Bytes;
+use flat::FlatReader;
+use flux_ir::{Batches, Bounds, Field, TextSize};
+use pages::Pages;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::basic::Encoding;
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
+use std::ops::Range;
+use std::sync::OnceLock;
+
+const MAGIC: &[u8] = b"PAR1";
+const LIST_SCAN_ROWS: usize = 1024;
+
+pub struct ParquetPart {
+    input: Input,
+    metadata: ArrowReaderMetadata,
+    fields: Vec<Field>,
+    columns: Vec<Column>,
+    /// The row groups that have rows, each with its first row.
+    groups: Vec<(usize, u64)>,
+}
+
+struct Column {
+    /// Which of the file's column chunks hold it.
+    leaves: Range<usize>,
+    has_nulls: bool,
+    text_size: OnceLock<Result<TextSize>>,
+}
+
+pub fn is_parquet(data: &[u8]) -> bool {
+    data.len() >= 12 && data.starts_with(MAGIC) && data.ends_with(MAGIC)
+}
+
+impl ParquetPart {
+    pub fn open(input: Input) -> Result<ParquetPart> {
+        let (name, file) = (input.name().to_owned(), input.bytes()?);
+        if !is_parquet(&file) {
+            let is_encrypted = file.ends_with(b"PARE");
+            return Err(cannot_read(
+                &name,
+                if is_encrypted { "it is encrypted" } else { "it is not Parquet, or was cut short" },
+            ));
+        }
+        let (metadata, leaves) = contain(&name, || schema::load(&file).map_err(|cause| damaged(&name, cause)))?;
+        part::check_names(&name, metadata.schema().fields().iter().map(|field| field.name().as_str()))?;
+        let (mut groups, mut rows) = (Vec::new(), size(0));
+        for (index, group) in metadata.metadata().row_groups().iter().enumerate() {
+            groups.extend((group.num_rows() != 0).then_some((index, rows.0)));
+            rows += size(group.num_rows());
+            let is_short = |chunk: &ColumnChunkMetaData| chunk.num_values() < group.num_rows();
+            if group.num_columns() != metadata.parquet_schema().num_columns() || group.columns().iter().any(is_short) {
+                return Err(damaged(&name, "a row group's columns do not fit it"));
+            }
+        }
+        let stated_rows = metadata.metadata().file_metadata().num_rows();
+        // Some writers leave the total at zero.
+        if stated_rows != 0 && size(stated_rows) != rows {
+            return Err(damaged(&name, "its row groups do not add up to its rows"));
+        }
+        let column = |leaves| Column { leaves, has_nulls: true, text_size: OnceLock::new() };
+        let mut part = ParquetPart {
+            input,
+            metadata,
+            fields: Vec::new(),
+            columns: leaves.into_iter().map(column).collect(),
+            groups,
+        };
+        for (column, field) in part.metadata.schema().fields().iter().enumerate() {
+            let has_nulls = field.data_type().is_nested() || part.chunks_of(column).any(statistics::may_have_nulls);
+            let kind = part.list_lengths(&file, column).and_then(|lists| field_kind(&name, field, &lists));
+            part.fields.push(part::field(field.name().as_str().into(), kind, has_nulls));
+            part.columns[column].has_nulls = has_nulls;
+        }
+        Ok(part)
+    }
+
+    fn group(&self, chunk: usize) -> &RowGroupMetaData {
+        self.metadata.metadata().row_group(self.groups[chunk].0)
+    }
+
+    fn data_type(&self, column: usize) -> &DataType {
+        self.metadata.schema().field(column).data_type()
+    }
+
+    fn stored(&self, chunk: usize, column: usize) -> &[ColumnChunkMetaData] {
+        &self.group(chunk).columns()[self.columns[column].leaves.clone()]
+    }
+
+    fn chunks_of(&self, column: usize) -> impl Iterator<Item = &ColumnChunkMetaData> {
+        (0..self.groups.len()).flat_map(move |chunk| self.stored(chunk, column))
+    }
+
+    fn list_lengths(&self, file: &Bytes, column: usize) -> Result<ListLengths> {
+        let mut lists = ListLengths::default();
+        for chunk in (0..self.groups.len()).filter(|_| has_lists(self.data_type(column))) {
+            self.stored(chunk, column).iter().try_for_each(|stored| self.pages(file, stored).map(drop))?;
+            let mut reader = self.general_reader(file, chunk, &[column], LIST_SCAN_ROWS)?;
+            while let Some(batch) = self.next_batch(&mut reader)? {
+                lists.observe(batch.column(0));
+            }
+        }
+        Ok(lists)
+    }
+
+    /// Checks the page headers, so that no damaged size is ever allocated.
+    fn pages<'a>(&self, file: &'a [u8], stored: &ColumnChunkMetaData) -> Result<Pages<'a>> {
+        Pages::check(file, stored)
+            .ok_or_else(|| damaged(self.name(), format!("the pages of {} do not fit together", stored.column_path())))
+    }
+
+    /// Its batches hold `columns` in the file's order.
+    fn general_reader(
+        &self,
+        file: &Bytes,
+        chunk: usize,
+        columns: &[usize],
+        batch_rows: usize,
+    ) -> Result<ParquetRecordBatchReader> {
+        let leaves = columns.iter().flat_map(|column| self.columns[*column].leaves.clone());
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), self.metadata.clone())
+            .with_projection(ProjectionMask::leaves(self.metadata.parquet_schema(), leaves))
+            .with_row_groups(vec![self.groups[chunk].0])
+            .with_batch_size(batch_rows.clamp(1, self.group(chunk).num_rows() as usize));
+        contain(self.name(), || builder.build().map_err(|cause| damaged(self.name(), cause)))
+    }
+
+    fn next_batch(&self, reader: &mut ParquetRecordBatchReader) -> Result<Option<RecordBatch>> {
+        contain(self.name(), || reader.next().transpose().map_err(|cause| damaged(self.name(), cause)))
+    }
+
+    fn flat_chunk(
+        &self,
+        chunk: usize,
+        column: usize,
+        pages: impl FnOnce(&ColumnChunkMetaData) -> bool,
+    ) -> Option<&ColumnChunkMetaData> {
+        match self.stored(chunk, column) {
+            [stored] if flat::decodes(stored, self.data_type(column)) && pages(stored) => Some(stored),
+            _ => None,
+        }
+    }
+
+    fn column_bytes(&self, file: &[u8], chunk: usize, wanted: Wanted, window: &Window) -> Size {
+        let (ty, column) = (self.data_type(wanted.column), &self.columns[wanted.column]);
+        let converted = conversion_bytes(ty, wanted.kind, column.has_nulls, window);
+        let mut bytes = converted;
+        for stored in self.stored(chunk, wanted.column) {
+            // Reading stops at damaged pages before it allocates for them.
+            let Some(pages) = Pages::check(file, stored) else { continue };
+            if self.flat_chunk(chunk, wanted.column, |_| pages.are_plain_or_indexed()).is_some() {
+                return flat::heap_bound(stored, &pages, ty, wanted.kind, converted, window);
+            }
+            // Prefixes are shared between cells, so the pages do not bound their text.
+            let longest = match stored.encodings().any(|encoding| encoding == Encoding::DELTA_BYTE_ARRAY) {
+                true => self.text_size(wanted).map_or(0, |text| text.longest),
+                false => 0,
+            };
+            bytes += pages.general_heap_bound(stored, wanted.kind, longest, window);
+        }
+        bytes
+    }
+
+    /// A dictionary that every page uses tells the longest cell without a look at the rows.
+    fn measure_text(&self, wanted: Wanted) -> Result<TextSize> {
+        let (file, mut sum) = (self.input.bytes()?, TextSize::default());
+        for chunk in 0..self.groups.len() {
+            let is_indexed =
+                |stored: &ColumnChunkMetaData| Pages::check(&file, stored).is_some_and(|pages| pages.are_indexed());
+            let own = match self.flat_chunk(chunk, wanted.column, is_indexed) {
+                Some(stored) => {
+                    let longest = contain(self.name(), || {
+                        flat::longest_in_dictionary(&file, stored).map_err(|cause| damaged(self.name(), cause))
+                    })?;
+                    let at_most = part::repeated_text(longest, stored.num_values() as u64);
+                    let stated =
+                        stored.unencoded_byte_array_data_bytes().map_or(u64::MAX, |bytes| size(bytes).0.max(longest));
+                    TextSize { longest, total: at_most.total.min(stated) }
+                }
+                None => part::measure_text(self, wanted, chunk..chunk + 1)?,
+            };
+            sum = part::add_text(sum, own);
+        }
+        Ok(sum)
+    }
+}
+
+impl Part for ParquetPart {
+    fn name(&self) -> &str {
+        self.input.name()
+    }
+
+    fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    fn chunk_rows(&self) -> Vec<u64> {
+        (0..self.groups.len()).map(|chunk| self.group(chunk).num_rows() as u64).collect()
+    }
+
+    fn has_row_groups(&self) -> bool {
+        true
+    }
+
+    fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>> {
+        let (file, name) = (self.input.bytes()?, self.name());
+        let (mut flat_readers, mut general) = (Vec::with_capacity(wanted.len()), Vec::new());
+        for &Wanted { column, .. } in &wanted {
+            let mut are_common = true;
+            for stored in self.stored(chunk, column) {
+                are_common &= self.pages(&file, stored)?.are_plain_or_indexed();
+            }
+            let flat = self.flat_chunk(chunk, column, |_| are_common);
+            general.extend(flat.is_none().then_some(column));
+            let open = |stored| {
+                contain(name, || {
+                    FlatReader::new(&file, stored, self.data_type(column)).map_err(|cause| damaged(name, cause))
+                })
+            };
+            flat_readers.push(flat.map(open).transpose()?);
+        }
+        general.sort_unstable();
+        let mut reader =
+            (!general.is_empty()).then(|| self.general_reader(&file, chunk, &general, batch_rows)).transpose()?;
+        Ok(part::batches(self.group(chunk).num_rows() as u64, batch_rows, move |done, rows| {
+            let decoded = reader.as_mut().map(|reader| self.next_batch(reader)).transpose()?.flatten();
+            let decoded = decoded.filter(|batch| batch.num_rows() == rows);
+            let column = |(&Wanted { column, kind }, flat): (&Wanted, &mut Option<FlatReader>)| {
+                let converter = Converter {
+                    source: name,
+                    column: &self.fields[column].name,
+                    kind,
+                    first_row: self.groups[chunk].1,
+                };
+                match (flat, &decoded, general.binary_search(&column)) {
+                    (Some(flat), ..) => flat.read(rows, &converter, done),
+                    (None, Some(batch), Ok(index)) => converter.leaves(batch.column(index), 0..rows, done),
+                    _ => Err(damaged(name, "a row group does not have the rows that it states")),
+                }
+            };
+            contain(name, || wanted.iter().zip(&mut flat_readers).map(column).collect())
+        }))
+    }
+
+    fn reader_bytes(&self, wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
+        let Ok(file) = self.input.bytes() else { return size(0) };
+        let group_bytes = |chunk| {
+            let window = Window::new(self.group(chunk).num_rows() as u64, batch_rows, held_rows);
+            total(wanted.iter().map(|wanted| self.column_bytes(&file, chunk, *wanted, &window)))
+        };
+        let readers =
+            size(wanted.len() * size_of::<FlatReader>() + self.metadata.parquet_schema().num_columns()) + size(4 * KIB);
+        (0..self.groups.len()).map(group_bytes).max().unwrap_or(size(0)) + readers
+    }
+
+    fn text_size(&self, wanted: Wanted) -> Result<TextSize> {
+        self.columns[wanted.column].text_size.get_or_init(|| self.measure_text(wanted)).clone()
+    }
+
+    fn bounds(&self, chunk: usize, wanted: Wanted, leaf: usize) -> Option<Bounds> {
+        let (index, ty, kind, is_in_list) =
+            statistics::locate(self.data_type(wanted.column), wanted.kind, leaf as u64)?;
+        let order = self.metadata.metadata().file_metadata().column_orders();
+        let order = order.and_then(|orders| orders.get(self.columns[wanted.column].leaves.start + index));
+        statistics::bounds(self.stored(chunk, wanted.column).get(index)?, order.copied(), ty, kind, is_in_list)
+    }
+
+    fn release(&mut self) {
+        self.input.release();
+    }
+}

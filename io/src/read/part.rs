@@ -1,0 +1,128 @@
+//! What a table needs from each of its files, whatever the format.
+
+use crate::budget::Size;
+use crate::fault::{Result, data_error};
+use flux_ir::{Batches, Bounds, Field, Text, TextSize, Ty};
+use flux_kinds::{Kind, Name};
+use std::collections::HashSet;
+
+pub const MAX_COLUMNS: usize = 100_000;
+/// How deep records and vectors may nest in a cell.
+pub const MAX_DEPTH: usize = 32;
+
+/// A column of a part, and the kind to read it as: its own, or a wider one that the table settled on.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub column: usize,
+    pub kind: &'a Kind,
+}
+
+/// One file, or one list of batches. The methods mirror those of `Source`, but `wanted` need not ascend.
+pub trait Part: Send + Sync {
+    fn name(&self) -> &str;
+
+    fn fields(&self) -> &[Field];
+
+    fn chunk_rows(&self) -> Vec<u64>;
+
+    fn has_row_groups(&self) -> bool {
+        false
+    }
+
+    /// Whether every scalar column can also be read as the text that it was parsed from.
+    fn is_text(&self) -> bool {
+        false
+    }
+
+    /// Every batch but the last has `batch_rows` rows. A leaf has a `valid` lane only if it holds an `na`.
+    fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>>;
+
+    fn reader_bytes(&self, wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size;
+
+    fn text_size(&self, wanted: Wanted) -> Result<TextSize> {
+        measure_text(self, wanted, 0..self.chunk_rows().len())
+    }
+
+    fn bounds(&self, _chunk: usize, _wanted: Wanted, _leaf: usize) -> Option<Bounds> {
+        None
+    }
+
+    /// Gives up the file's mapping between reads.
+    fn release(&mut self) {}
+}
+
+/// Reads the column to find the sizes of its text.
+pub fn measure_text<P: Part + ?Sized>(
+    part: &P,
+    wanted: Wanted,
+    chunks: impl Iterator<Item = usize>,
+) -> Result<TextSize> {
+    let mut size = TextSize::default();
+    for chunk in chunks {
+        for batch in part.read(chunk, vec![wanted], scan_rows(wanted.kind))? {
+            for leaf in batch?.columns[0].iter().filter(|leaf| leaf.values.ty() == Ty::Text) {
+                leaf.values.cells::<Text>().iter().for_each(|cell| count_text(&mut size, cell.len()));
+            }
+        }
+    }
+    Ok(size)
+}
+
+/// A batch size that keeps a scan of one column small.
+fn scan_rows(kind: &Kind) -> usize {
+    (8192 / kind.leaf_count().max(1)).max(16) as usize
+}
+
+#[inline]
+pub fn count_text(size: &mut TextSize, len: usize) {
+    size.longest = size.longest.max(len as u64);
+    size.total += if len > Text::INLINE_BYTES { len as u64 } else { 0 };
+}
+
+pub fn add_text(a: TextSize, b: TextSize) -> TextSize {
+    TextSize { longest: a.longest.max(b.longest), total: a.total.saturating_add(b.total) }
+}
+
+/// The size of `cells` cells of at most `longest` bytes.
+pub fn repeated_text(longest: u64, cells: u64) -> TextSize {
+    TextSize { longest, total: if longest > Text::INLINE_BYTES as u64 { longest.saturating_mul(cells) } else { 0 } }
+}
+
+/// A field of `kind`, or one that fails the queries that use it.
+pub fn field(name: Name, kind: Result<Kind>, has_nulls: bool) -> Field {
+    let (kind, unreadable) = match kind {
+        Ok(kind) => (kind, None),
+        Err(why) => (Kind::Any, Some(why)),
+    };
+    let nullable = kind == Kind::Any || (has_nulls && !kind.is_float());
+    Field { name, kind, nullable, unreadable, hint: None }
+}
+
+pub fn check_names<'a>(source: &str, names: impl Iterator<Item = &'a str>) -> Result<()> {
+    let mut seen = HashSet::with_hasher(foldhash::fast::RandomState::default());
+    for name in names {
+        if !seen.insert(name) {
+            let name = crate::fault::excerpt(name.as_bytes());
+            return Err(data_error(format!("`{source}` has two columns named {name}")));
+        }
+    }
+    match seen.len() {
+        0..=MAX_COLUMNS => Ok(()),
+        count => Err(data_error(format!("`{source}` has {count} columns, and a table holds at most {MAX_COLUMNS}"))),
+    }
+}
+
+/// Calls `next` for each batch of a chunk, with its first row and its rows, until one fails.
+pub fn batches<'a>(
+    chunk_rows: u64,
+    batch_rows: usize,
+    mut next: impl FnMut(u64, usize) -> Result<Vec<Vec<flux_ir::Leaf>>> + 'a,
+) -> Batches<'a> {
+    let mut done = 0;
+    Box::new(std::iter::from_fn(move || {
+        let rows = (chunk_rows - done).min(batch_rows.max(1) as u64) as usize;
+        let columns = (rows > 0).then(|| next(done, rows))?;
+        done = if columns.is_ok() { done + rows as u64 } else { chunk_rows };
+        Some(columns.map(|columns| flux_ir::Batch { rows, columns }))
+    }))
+}

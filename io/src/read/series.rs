@@ -1,0 +1,141 @@
+//! Reads a table as a series of price bars, and finds which way its times run.
+
+use super::table::Table;
+use super::{Bound, parallel};
+use crate::fault::{Result, data_error};
+use flux_ir::{Code, Diagnostic, Field, Source};
+use flux_kinds::Kind;
+use flux_stdlib::format;
+use std::sync::Arc;
+
+const TIME_NAMES: [&str; 4] = ["time", "date", "datetime", "timestamp"];
+/// What the CSV reader and pandas call a first column that has no name.
+const UNNAMED: [&str; 3] = ["", "column1", "Unnamed: 0"];
+const PANDAS_INDEX: &str = "__index_level_0__";
+const VALUE_NAMES: [&str; 5] = ["open", "high", "low", "close", "volume"];
+
+const SCAN_ROWS: usize = 8192;
+const ROWS_PER_THREAD: u64 = 1 << 17;
+
+pub fn bind(table: Table, threads: usize) -> Result<Bound> {
+    let mut columns = vec![(time_column(&table)?, "time".into(), Kind::TIME)];
+    for name in VALUE_NAMES {
+        columns.push((value_column(&table, name)?, name.into(), Kind::NUM));
+    }
+    let table = table.select(columns);
+    let newest_first = runs_newest_first(&table, threads)?;
+    Ok(Bound { source: Arc::new(table), newest_first })
+}
+
+/// An exact match wins over one in another letter case. Folder names are not the bars' columns.
+fn find(table: &Table, name: &str) -> Option<usize> {
+    let position = |matches: &dyn Fn(&str) -> bool| {
+        (0..table.fields().len()).find(|&column| matches(&table.fields()[column].name) && !table.is_partition(column))
+    };
+    position(&|own| own == name).or_else(|| position(&|own| own.trim().eq_ignore_ascii_case(name)))
+}
+
+fn time_column(table: &Table) -> Result<usize> {
+    let fields = table.fields();
+    let unnamed = fields.first().is_some_and(|first| UNNAMED.contains(&&*first.name)).then_some(0);
+    let named: Vec<usize> = TIME_NAMES.iter().filter_map(|name| find(table, name)).collect();
+    let candidates = if named.is_empty() { unnamed.or(find(table, PANDAS_INDEX)).into_iter().collect() } else { named };
+    let with_kind = |fits: fn(&Kind) -> bool| candidates.iter().copied().find(|column| fits(&fields[*column].kind));
+    if let Some(column) = with_kind(|kind| matches!(kind, Kind::Time(_))) {
+        return Ok(column);
+    }
+    let is_clock = |column: &usize| {
+        fields[*column].name.eq_ignore_ascii_case("time") && !matches!(fields[*column].kind, Kind::Date | Kind::Any)
+    };
+    match (with_kind(|kind| matches!(kind, Kind::Date | Kind::Any)), candidates.first()) {
+        // Taking the date alone would put all of a day's bars at midnight.
+        (Some(_), _) if candidates.iter().any(is_clock) => {
+            Err(data_error(format!("`{}` has its dates and times of day in separate columns", table.name()))
+                .help("use `read`, and join them with `parseTime`"))
+        }
+        (Some(column), _) => fields[column].unreadable.clone().map_or(Ok(column), Err),
+        (None, Some(column)) => Err(wrong_kind(table, &fields[*column], "dates or times")),
+        (None, None) => Err(lacks(table, "`time`, `date`, `datetime` or `timestamp`")),
+    }
+}
+
+fn value_column(table: &Table, name: &str) -> Result<usize> {
+    let column = find(table, name).ok_or_else(|| lacks(table, &format!("`{name}`")))?;
+    match &table.fields()[column] {
+        Field { kind: Kind::Number(..) | Kind::Any, .. } => Ok(column),
+        field => Err(wrong_kind(table, field, "numbers")),
+    }
+}
+
+fn lacks(table: &Table, names: &str) -> Diagnostic {
+    let own: Vec<String> =
+        table.fields().iter().take(20).map(|field| crate::fault::excerpt(field.name.as_bytes())).collect();
+    data_error(format!("`{}` has no column {names}, which a series needs", table.name()))
+        .help(format!("its columns are {}; `read` takes any table", own.join(", ")))
+}
+
+fn wrong_kind(table: &Table, field: &Field, needed: &str) -> Diagnostic {
+    let message = format!("`{}`, column `{}`: a series needs {needed}, not `{}`", table.name(), field.name, field.kind);
+    match &field.hint {
+        Some(hint) => data_error(format!("{message}: {hint}")).help("`series` takes no options, but `read` does"),
+        None => data_error(message).help("use `read`, and convert the column"),
+    }
+}
+
+/// The first row, and its time, at which times went each way.
+#[derive(Default)]
+struct Steps {
+    first: Option<i64>,
+    last: Option<i64>,
+    rise: Option<(u64, i64)>,
+    fall: Option<(u64, i64)>,
+}
+
+impl Steps {
+    #[inline]
+    fn step(&mut self, row: u64, time: i64) {
+        match self.last.replace(time) {
+            None => self.first = Some(time),
+            Some(last) if time > last && self.rise.is_none() => self.rise = Some((row, time)),
+            Some(last) if time < last && self.fall.is_none() => self.fall = Some((row, time)),
+            Some(_) => {}
+        }
+    }
+}
+
+fn runs_newest_first(table: &Table, threads: usize) -> Result<bool> {
+    let threads = threads.min((table.row_count() / ROWS_PER_THREAD) as usize);
+    let scanned = parallel::map(table.chunks().len(), threads, |chunk| scan(table, chunk));
+    let mut whole = Steps::default();
+    for (chunk, steps) in table.chunks().iter().zip(scanned) {
+        let steps = steps?;
+        if let Some(first) = steps.first {
+            whole.step(chunk.rows.start, first);
+            whole =
+                Steps { last: steps.last, rise: whole.rise.or(steps.rise), fall: whole.fall.or(steps.fall), ..whole };
+        }
+    }
+    let (Some(rise), Some(fall)) = (whole.rise, whole.fall) else { return Ok(whole.fall.is_some()) };
+    let (row, time) = rise.max(fall);
+    let mut text = Vec::new();
+    format::time(time, flux_kinds::Tick::Micro.per_second(), &mut text);
+    let (name, text) = (table.name(), String::from_utf8_lossy(&text));
+    let order = if rise < fall { "oldest" } else { "newest" };
+    let message = format!("`{name}` runs {order} first, but row {} ({text}) is out of that order", row + 1);
+    Err(Diagnostic::new(Code::ErrOrder, message).help("sort the file, or use `read` and `sortBy`"))
+}
+
+fn scan(table: &Table, chunk: usize) -> Result<Steps> {
+    let (mut steps, mut row) = (Steps::default(), table.chunks()[chunk].rows.start);
+    for batch in table.read(chunk, &[0], SCAN_ROWS)? {
+        let batch = batch?;
+        let times = &batch.columns[0][0];
+        if let Some(at) = times.valid.as_ref().and_then(|valid| memchr::memchr(0, valid.cells())) {
+            let message = format!("`{}`, row {}: a bar has no time", table.name(), row + at as u64 + 1);
+            return Err(Diagnostic::new(Code::ErrOrder, message).help("remove the row, or use `read`"));
+        }
+        (row..).zip(times.values.cells::<i64>()).for_each(|(row, time)| steps.step(row, *time));
+        row += batch.rows as u64;
+    }
+    Ok(steps)
+}

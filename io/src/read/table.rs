@@ -1,0 +1,304 @@
+//! One source over one or more parts: columns matched by name, then the folders' `key=value` partitions.
+//!
+//! Invariant: whatever a damaged part gives, a batch keeps the promises of its fields.
+
+use super::discover::FoundFile;
+use super::leaves;
+use super::part::{self, MAX_COLUMNS, Part, Wanted};
+use super::text::{self, TextOptions};
+use super::unify::unify;
+use crate::budget::{KIB, Window, size, text_leaves, total};
+use crate::fault::{Result, damaged, data_error};
+use flux_ir::{Batch, Batches, Bounds, Chunk, Field, Leaf, Limit, Source, TextSize, Ty};
+use flux_kinds::{Kind, Name};
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+
+/// What Hive and Spark name the folder of rows whose key is null.
+const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+
+pub struct Table {
+    name: String,
+    fields: Vec<Field>,
+    chunks: Vec<Chunk>,
+    members: Vec<Member>,
+}
+
+struct Member {
+    part: Box<dyn Part>,
+    first_chunk: usize,
+    rows: u64,
+    largest_chunk_rows: u64,
+    /// For each of the table's columns.
+    origins: Vec<Origin>,
+}
+
+#[derive(Clone)]
+enum Origin {
+    Stored(usize),
+    /// One cell, which is not `na`.
+    Partition(Box<Leaf>),
+    Missing,
+}
+
+impl Table {
+    /// `files` is empty, or describes each of the `parts`.
+    pub fn new(name: &str, parts: Vec<Box<dyn Part>>, files: &[FoundFile], options: &TextOptions) -> Result<Table> {
+        let columns = match_columns(&parts);
+        let mut table = Table { name: name.to_owned(), fields: Vec::new(), chunks: Vec::new(), members: Vec::new() };
+        for part in parts {
+            let mut origins = vec![Origin::Missing; columns.len()];
+            for (index, field) in part.fields().iter().enumerate() {
+                let (column, _, matched) = columns.get_full(&field.name).expect("every part's columns were matched");
+                // A column of nothing but `NA` has no values, unless another file makes it text.
+                if field.kind != Kind::Any || (part.is_text() && matched.field.kind == Kind::Str) {
+                    origins[column] = Origin::Stored(index);
+                }
+            }
+            table.add_member(part, origins)?;
+        }
+        table.fields = columns.into_values().map(|column| column.field).collect();
+        table.add_partitions(files, options);
+        if table.fields.len() > MAX_COLUMNS {
+            return Err(data_error(format!(
+                "`{name}` has over {MAX_COLUMNS} columns, which is more than a table holds"
+            )));
+        }
+        for (column, field) in table.fields.iter_mut().enumerate() {
+            let has_gaps = |member: &Member| match member.origins[column] {
+                _ if member.rows == 0 => false,
+                Origin::Stored(index) => {
+                    let own = &member.part.fields()[index];
+                    own.nullable || (own.kind != field.kind && matches!(own.kind, Kind::Vector(..) | Kind::Record(_)))
+                }
+                Origin::Partition(_) => false,
+                Origin::Missing => true,
+            };
+            field.nullable = field.kind == Kind::Any || (!field.kind.is_float() && table.members.iter().any(has_gaps));
+        }
+        Ok(table)
+    }
+
+    fn add_member(&mut self, part: Box<dyn Part>, origins: Vec<Origin>) -> Result<()> {
+        let (first_chunk, first_row, chunk_rows) = (self.chunks.len(), self.row_count(), part.chunk_rows());
+        for rows in &chunk_rows {
+            let start = self.row_count();
+            let end = start.checked_add(*rows).filter(|end| *end <= 1 << 63);
+            let end = end.ok_or_else(|| damaged(part.name(), "it claims more rows than a table holds"))?;
+            self.chunks.push(Chunk { rows: start..end, file: self.members.len(), is_row_group: part.has_row_groups() });
+        }
+        let (rows, largest_chunk_rows) = (self.row_count() - first_row, chunk_rows.into_iter().max().unwrap_or(0));
+        self.members.push(Member { part, first_chunk, rows, largest_chunk_rows, origins });
+        Ok(())
+    }
+
+    fn add_partitions(&mut self, files: &[FoundFile], options: &TextOptions) {
+        let mut keys: IndexMap<&str, Vec<Option<&str>>> = IndexMap::new();
+        for (index, file) in files.iter().enumerate() {
+            for (key, value) in &file.partitions {
+                let values = keys.entry(key).or_insert_with(|| vec![None; files.len()]);
+                values[index] = (value != NULL_PARTITION).then_some(value);
+            }
+        }
+        for (key, values) in keys {
+            let stored = self.fields.iter().position(|field| *field.name == *key);
+            let column = stored.unwrap_or_else(|| {
+                self.members.iter_mut().for_each(|member| member.origins.push(Origin::Missing));
+                self.fields.push(part::field(key.into(), Ok(Kind::Any), true));
+                self.fields.len() - 1
+            });
+            let field = &mut self.fields[column];
+            // A column in the file wins over its folder's name.
+            let lacks = |member: &Member| !matches!(member.origins[column], Origin::Stored(_));
+            let values: Vec<_> =
+                values.iter().zip(&self.members).map(|(value, of)| value.filter(|_| lacks(of))).collect();
+            match text::partition_cells(&self.name, field, &values, options) {
+                Err(why) => field.unreadable = Some(why),
+                Ok((kind, cells)) => {
+                    field.kind = kind;
+                    for (member, cell) in self.members.iter_mut().zip(cells) {
+                        if let Some(cell) = cell {
+                            member.origins[column] = Origin::Partition(Box::new(cell));
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// Keeps the listed columns, each under a new name and read as a wider kind.
+    pub fn select(mut self, columns: Vec<(usize, Name, Kind)>) -> Table {
+        for member in &mut self.members {
+            member.origins = columns.iter().map(|(column, ..)| member.origins[*column].clone()).collect();
+        }
+        let renamed = |(column, name, kind): (usize, Name, Kind)| {
+            let old = &self.fields[column];
+            Field {
+                name,
+                nullable: old.nullable && !kind.is_float(),
+                kind,
+                unreadable: old.unreadable.clone(),
+                hint: None,
+            }
+        };
+        self.fields = columns.into_iter().map(renamed).collect();
+        self
+    }
+
+    /// Whether any of the column's cells come from folder names.
+    pub fn is_partition(&self, column: usize) -> bool {
+        self.members.iter().any(|member| matches!(member.origins[column], Origin::Partition(_)))
+    }
+
+    fn wanted<'a>(&'a self, member: &Member, columns: &[usize]) -> Vec<Wanted<'a>> {
+        let stored = |&column: &usize| match member.origins[column] {
+            Origin::Stored(index) => Some(Wanted { column: index, kind: &self.fields[column].kind }),
+            _ => None,
+        };
+        columns.iter().filter_map(stored).collect()
+    }
+
+    fn complete(&self, member: &Member, columns: &[usize], stored: Batch) -> Result<Batch> {
+        let rows = stored.rows;
+        let mut stored = stored.columns.into_iter();
+        let mut whole = Vec::with_capacity(columns.len());
+        for &column in columns {
+            let field = &self.fields[column];
+            let leaves = match &member.origins[column] {
+                Origin::Stored(_) => stored.next().unwrap_or_default(),
+                Origin::Partition(cell) => vec![leaves::repeated(cell, rows)],
+                Origin::Missing => leaves::missing(&field.kind, rows),
+            };
+            let is_sound = |leaf: &Leaf| leaf.values.len() == rows && (field.nullable || leaf.valid.is_none());
+            if leaves.len() as u64 != field.kind.leaf_count() || !leaves.iter().all(is_sound) {
+                return Err(damaged(member.part.name(), format!("column `{}` contradicts its metadata", field.name)));
+            }
+            whole.push(leaves);
+        }
+        Ok(Batch { rows, columns: whole })
+    }
+}
+
+struct Matched {
+    field: Field,
+    /// The part that first gave the column a kind.
+    first_part: usize,
+    are_text: bool,
+}
+
+fn match_columns(parts: &[Box<dyn Part>]) -> IndexMap<Name, Matched> {
+    let mut columns: IndexMap<Name, Matched> = IndexMap::new();
+    for (index, part) in parts.iter().enumerate() {
+        for own in part.fields() {
+            let fresh = || Matched { field: own.clone(), first_part: index, are_text: part.is_text() };
+            let known = match columns.entry(own.name.clone()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(slot) => {
+                    slot.insert(fresh());
+                    continue;
+                }
+            };
+            if known.field.unreadable.is_some() {
+                continue;
+            }
+            if own.unreadable.is_some() || known.field.kind == Kind::Any {
+                *known = fresh();
+                continue;
+            }
+            known.are_text &= part.is_text() || own.kind == Kind::Any;
+            let (first, second) = (parts[known.first_part].name(), part.name());
+            let clash = || format!("`{}` in `{first}` and `{}` in `{second}`", known.field.kind, own.kind);
+            match unify(&known.field.kind, &own.kind, known.are_text) {
+                Some(kind) => {
+                    let fell_back = kind == Kind::Str && known.field.kind != own.kind && own.kind != Kind::Any;
+                    let hint = own.hint.clone().or_else(|| fell_back.then(|| format!("it is {}", clash())));
+                    known.field.hint = known.field.hint.take().or(hint);
+                    known.field.kind = kind;
+                }
+                None => {
+                    let why = data_error(format!("column `{}` is {}", own.name, clash()));
+                    known.field =
+                        part::field(own.name.clone(), Err(why.help("read the files apart, and convert one")), true);
+                }
+            }
+        }
+    }
+    columns
+}
+
+impl Source for Table {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    fn chunks(&self) -> &[Chunk] {
+        &self.chunks
+    }
+
+    fn file_count(&self) -> usize {
+        self.members.len()
+    }
+
+    fn read(&self, chunk: usize, columns: &[usize], batch_rows: usize) -> Result<Batches<'_>> {
+        if let Some(why) = columns.iter().find_map(|column| self.fields[*column].unreadable.as_ref()) {
+            return Err(why.clone());
+        }
+        let member = &self.members[self.chunks[chunk].file];
+        let stored = member.part.read(chunk - member.first_chunk, self.wanted(member, columns), batch_rows)?;
+        let columns = columns.to_vec();
+        Ok(Box::new(stored.map(move |batch| self.complete(member, &columns, batch?))))
+    }
+
+    fn reader_bytes(&self, columns: &[usize], batch_rows: usize, held_rows: u64) -> u64 {
+        let member_bytes = |member: &Member| {
+            let window = Window::new(member.largest_chunk_rows, batch_rows, held_rows);
+            let made_here = columns.iter().filter(|column| !matches!(member.origins[**column], Origin::Stored(_)));
+            let lists = size(columns.len() + 1) * size(128) * (window.batches + size(2));
+            let stored = member.part.reader_bytes(&self.wanted(member, columns), batch_rows, held_rows);
+            stored + lists + total(made_here.map(|column| window.lanes(&self.fields[*column].kind)))
+        };
+        // The constant covers the iterators, a file's mapping and a diagnostic.
+        (self.members.iter().map(member_bytes).max().unwrap_or(size(0)) + size(8 * KIB)).0
+    }
+
+    fn text_size(&self, column: usize) -> Result<TextSize> {
+        let field = &self.fields[column];
+        if text_leaves(&field.kind) == size(0) {
+            return Ok(TextSize::default());
+        }
+        self.members.iter().try_fold(TextSize::default(), |sum, member| {
+            let own = match &member.origins[column] {
+                Origin::Stored(index) => member.part.text_size(Wanted { column: *index, kind: &field.kind })?,
+                Origin::Partition(cell) => part::repeated_text(cell.values.str(0).len() as u64, member.rows),
+                Origin::Missing => TextSize::default(),
+            };
+            Ok(part::add_text(sum, own))
+        })
+    }
+
+    fn bounds(&self, chunk: usize, column: usize, leaf: usize) -> Option<Bounds> {
+        let (member, field) = (&self.members[self.chunks[chunk].file], &self.fields[column]);
+        match &member.origins[column] {
+            _ if field.unreadable.is_some() => None,
+            Origin::Stored(index) => {
+                member.part.bounds(chunk - member.first_chunk, Wanted { column: *index, kind: &field.kind }, leaf)
+            }
+            Origin::Partition(cell) => {
+                let lane = &cell.values;
+                let limit = match lane.ty() {
+                    Ty::Bool => Limit::Whole(lane.cells::<u8>()[0].into()),
+                    Ty::Int => Limit::Whole(lane.cells::<i64>()[0].into()),
+                    Ty::Wide => Limit::Whole(lane.cells::<i128>()[0]),
+                    Ty::Float => Limit::Float(lane.cells::<f64>()[0]),
+                    Ty::Text => Limit::Text(lane.str(0).into()),
+                };
+                Some(Bounds { range: Some((limit.clone(), limit)), may_be_na: false, may_be_there: true })
+            }
+            Origin::Missing => Some(Bounds { range: None, may_be_na: true, may_be_there: false }),
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! What the text formats share: options, the spellings of cells, inference and parsing.
+
+mod column;
+mod infer;
+mod moment;
+mod number;
+mod options;
+mod segments;
+
+pub use column::{ColumnBuilder, Misfit, Spelling, reads_as_na};
+pub use infer::{Evidence, Marks, Reading};
+pub use options::TextOptions;
+pub use segments::{Segment, check_utf8, line_end, scan_segments, text_start};
+
+use crate::fault::{Result, data_error};
+use bytes::Bytes;
+use flux_ir::{Field, Leaf};
+use flux_kinds::Kind;
+
+/// The kind of a `key=value` column, and each file's cell unless it is `na`.
+pub fn partition_cells(
+    source: &str,
+    field: &Field,
+    values: &[Option<&str>],
+    options: &TextOptions,
+) -> Result<(Kind, Vec<Option<Leaf>>)> {
+    // Programs write folder names, so the options that describe the files' cells do not apply.
+    let plain = TextOptions::default();
+    let mut evidence = Evidence::default();
+    values.iter().flatten().for_each(|value| evidence.observe(value.as_bytes(), &plain));
+    let declared = Some(&field.kind).filter(|kind| **kind != Kind::Any).or(options.declared(&field.name));
+    let Reading { kind, spelling, .. } = evidence.conclude(declared, Marks::POINT, &plain);
+    let no_bytes = Bytes::new();
+    let cell = |value: &Option<&str>| {
+        let Some(value) = value.filter(|value| !value.is_empty()) else { return Ok(None) };
+        let mut column = ColumnBuilder::new(&kind, spelling, &plain, 1, &no_bytes);
+        column.push(value).map_err(|Misfit| {
+            data_error(format!("`{source}`: the folder `{}={value}` does not hold a `{kind}`", field.name))
+        })?;
+        let leaf = column.finish();
+        Ok(Some(leaf)
+            .filter(|leaf| leaf.valid.is_none() && !(kind.is_float() && leaf.values.cells::<f64>()[0].is_nan())))
+    };
+    if values.iter().any(Option::is_some) && matches!(kind, Kind::Vector(..) | Kind::Record(_)) {
+        return Err(data_error(format!("`{source}`: `{}` is both a folder's key and a `{kind}` column", field.name)));
+    }
+    let cells = values.iter().map(cell).collect::<Result<_>>()?;
+    Ok((kind, cells))
+}

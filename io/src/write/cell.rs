@@ -1,0 +1,173 @@
+//! Reads a leaf's cells as values, and writes values as plain text and as JSON.
+
+use flux_ir::{Lane, Leaf, Text};
+use flux_kinds::{Kind, Repr, Tick};
+use flux_stdlib::format;
+
+#[derive(Clone, Copy)]
+pub enum Value<'a> {
+    Na,
+    Signal(bool),
+    Int(i64),
+    Float(f64),
+    Decimal(i128, u8),
+    Date(i64),
+    Time(i64, Tick),
+    Duration(i128),
+    Text(&'a str),
+}
+
+#[derive(Clone, Copy)]
+enum Cells<'a> {
+    Na,
+    Signal(&'a [u8]),
+    Int(&'a [i64]),
+    Float(&'a [f64]),
+    Decimal(&'a [i128], u8),
+    Date(&'a [i64]),
+    Time(&'a [i64], Tick),
+    Duration(&'a [i128]),
+    Text(&'a Lane, &'a [Text]),
+}
+
+/// A leaf whose lanes are resolved once, for a loop over its rows.
+#[derive(Clone, Copy)]
+pub struct Column<'a> {
+    cells: Cells<'a>,
+    valid: Option<&'a [u8]>,
+}
+
+impl<'a> Column<'a> {
+    pub fn new(kind: &Kind, leaf: &'a Leaf) -> Column<'a> {
+        let lane = &leaf.values;
+        let cells = match kind {
+            Kind::Signal => Cells::Signal(lane.cells()),
+            Kind::Number(Repr::Int, _) => Cells::Int(lane.cells()),
+            Kind::Number(Repr::Float, _) => Cells::Float(lane.cells()),
+            Kind::Number(Repr::Decimal(places), _) => Cells::Decimal(lane.cells(), *places),
+            Kind::Date => Cells::Date(lane.cells()),
+            Kind::Time(tick) => Cells::Time(lane.cells(), *tick),
+            Kind::Duration => Cells::Duration(lane.cells()),
+            Kind::Str => Cells::Text(lane, lane.cells()),
+            Kind::Any | Kind::Vector(..) | Kind::Record(_) => Cells::Na,
+        };
+        Column { cells, valid: leaf.valid.as_ref().map(Lane::cells) }
+    }
+
+    /// One for each leaf of `kinds`.
+    pub fn all<'k>(
+        kinds: impl Iterator<Item = &'k Kind>,
+        leaves: impl IntoIterator<Item = &'a Leaf>,
+    ) -> Vec<Column<'a>> {
+        kinds.flat_map(Kind::leaves).zip(leaves).map(|(kind, leaf)| Column::new(kind, leaf)).collect()
+    }
+
+    #[inline(always)]
+    pub fn value(&self, row: usize) -> Value<'a> {
+        match self.cells {
+            _ if self.valid.is_some_and(|valid| valid[row] == 0) => Value::Na,
+            Cells::Na => Value::Na,
+            Cells::Signal(cells) => Value::Signal(cells[row] != 0),
+            Cells::Int(cells) => Value::Int(cells[row]),
+            Cells::Float(cells) if cells[row].is_nan() => Value::Na,
+            Cells::Float(cells) => Value::Float(cells[row]),
+            Cells::Decimal(cells, places) => Value::Decimal(cells[row], places),
+            Cells::Date(cells) => Value::Date(cells[row]),
+            Cells::Time(cells, tick) => Value::Time(cells[row], tick),
+            Cells::Duration(cells) => Value::Duration(cells[row]),
+            Cells::Text(lane, _) => Value::Text(lane.str(row)),
+        }
+    }
+
+    /// Zero for an `na`, and for any kind but `str`.
+    #[inline]
+    pub fn text_len(&self, row: usize) -> usize {
+        match self.cells {
+            Cells::Text(_, cells) if self.valid.is_none_or(|valid| valid[row] != 0) => cells[row].len(),
+            _ => 0,
+        }
+    }
+
+    pub fn text_bytes(&self) -> usize {
+        let Cells::Text(_, cells) = self.cells else { return 0 };
+        (0..cells.len()).map(|row| self.text_len(row)).sum()
+    }
+}
+
+impl Value<'_> {
+    /// The most bytes that a value of a scalar kind takes in either form, beside its text.
+    pub fn most_bytes(kind: &Kind) -> u64 {
+        match kind {
+            Kind::Number(Repr::Int, _) => 20,
+            Kind::Number(Repr::Float, _) => 24,
+            Kind::Date => 12,
+            Kind::Time(_) => 32,
+            Kind::Number(Repr::Decimal(_), _) | Kind::Duration => 50,
+            _ => 5,
+        }
+    }
+
+    /// An `na` is nothing, and text is as it is.
+    #[inline(always)]
+    pub fn write_plain(self, out: &mut Vec<u8>) {
+        match self {
+            Value::Na => {}
+            Value::Signal(signal) => out.extend_from_slice(if signal { b"true" } else { b"false" }),
+            Value::Int(int) => format::int(int, out),
+            Value::Float(float) => format::float(float, out),
+            Value::Decimal(scaled, places) => format::decimal(scaled, places, out),
+            Value::Date(days) => format::date(days, out),
+            Value::Time(ticks, Tick::Micro) => format::time(ticks, Tick::Micro.per_second(), out),
+            Value::Time(ticks, Tick::Nano) => format::time(ticks, Tick::Nano.per_second(), out),
+            Value::Duration(nanos) => format::duration(nanos, out),
+            Value::Text(text) => out.extend_from_slice(text.as_bytes()),
+        }
+    }
+
+    #[inline]
+    pub fn write_json(self, out: &mut Vec<u8>) {
+        match self {
+            Value::Na => out.extend_from_slice(b"null"),
+            Value::Text(text) => write_json_string(text, out),
+            _ => {
+                let is_bare = matches!(self, Value::Signal(_) | Value::Int(_))
+                    || matches!(self, Value::Float(float) if float.is_finite());
+                out.extend((!is_bare).then_some(b'"'));
+                self.write_plain(out);
+                out.extend((!is_bare).then_some(b'"'));
+            }
+        }
+    }
+}
+
+/// The most bytes that one byte of text takes in a JSON string.
+pub const JSON_ESCAPE_BYTES: u64 = 6;
+
+pub fn write_json_string(text: &str, out: &mut Vec<u8>) {
+    serde_json::to_writer(out, text).expect("writing to a vector cannot fail");
+}
+
+/// Writes the cell of `kind` whose leaves come next in `columns`.
+pub fn write_json(kind: &Kind, columns: &mut std::slice::Iter<Column>, row: usize, out: &mut Vec<u8>) {
+    match kind {
+        Kind::Vector(element, len) => {
+            out.push(b'[');
+            for index in 0..*len {
+                out.extend((index > 0).then_some(b','));
+                write_json(element, columns, row, out);
+            }
+            out.push(b']');
+        }
+        Kind::Record(fields) => {
+            out.push(b'{');
+            for (index, (name, kind)) in fields.iter().enumerate() {
+                out.extend((index > 0).then_some(b','));
+                write_json_string(name, out);
+                out.push(b':');
+                write_json(kind, columns, row, out);
+            }
+            out.push(b'}');
+        }
+        _ => columns.next().map_or(Value::Na, |column| column.value(row)).write_json(out),
+    }
+}

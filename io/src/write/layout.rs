@@ -1,0 +1,242 @@
+//! Lays a result's outputs out on one stream, in one file or in a folder.
+//!
+//! Where outputs share a stream, the first is written as it comes and the others are spooled until the end.
+
+use super::columnar::Columnar;
+use super::sheet::{Load, Sheet};
+use super::staging::{Staged, quoted};
+use super::target::{Out, TARGET_HEAP, Target};
+use super::terminal::Excerpt;
+use super::text::{self, Syntax, TextEncoder};
+use super::{Destination, lock, unlock};
+use crate::Format;
+use crate::budget::{Size, size};
+use crate::fault::{Result, argument_error, printable};
+use flux_ir::{Batch, Commit, Shape};
+use percent_encoding::{AsciiSet, CONTROLS};
+use std::path::Path;
+use std::sync::Mutex;
+
+/// What some file system gives a meaning to. A dot joins the names of nested fields.
+const UNSAFE_IN_NAMES: &AsciiSet = &CONTROLS
+    .add(b'/')
+    .add(b'\\')
+    .add(b'.')
+    .add(b'%')
+    .add(b':')
+    .add(b'*')
+    .add(b'?')
+    .add(b'"')
+    .add(b'<')
+    .add(b'>')
+    .add(b'|');
+
+pub struct Files {
+    outputs: Vec<Output>,
+    /// Stands in for the first output of a record that has none.
+    spare: Option<Mutex<Target>>,
+    /// What follows the last output on a shared stream.
+    ending: Vec<u8>,
+    staged: Staged,
+}
+
+struct Output {
+    sheet: Sheet,
+    text: Option<TextEncoder>,
+    is_drawn: bool,
+    state: Mutex<State>,
+}
+
+struct State {
+    target: Target,
+    /// What comes before the first row, until it is written.
+    head: Vec<u8>,
+    has_rows: bool,
+    excerpt: Excerpt,
+    columnar: Option<Columnar>,
+}
+
+pub fn format_of(shape: &Shape, to: &Destination) -> Option<Format> {
+    match to {
+        Destination::Stream(_, format) => Some(*format),
+        Destination::Path(path) => path_format(shape, path),
+        Destination::Digest | Destination::Memory => None,
+    }
+}
+
+fn path_format(shape: &Shape, path: &Path) -> Option<Format> {
+    Format::from_path(path).or((matches!(shape, Shape::Record(_)) || path.extension().is_none()).then_some(Format::Csv))
+}
+
+fn syntax(sheet: &Sheet, format: Format, is_shared: bool) -> Option<Syntax> {
+    match format {
+        Format::Csv => Some(Syntax::Separated(b',')),
+        Format::Tsv => Some(Syntax::Separated(b'\t')),
+        Format::JsonLines if !is_shared => Some(Syntax::JsonLines),
+        Format::Json | Format::JsonLines => Some(Syntax::Json { is_one_line: format == Format::JsonLines }),
+        Format::Table => sheet.is_scalar().then_some(Syntax::Shown),
+        Format::Parquet | Format::Arrow => None,
+    }
+}
+
+/// For each output, the names of the fields that lead to it.
+fn paths(shape: &Shape) -> Vec<Vec<&str>> {
+    let Shape::Record(fields) = shape else { return vec![Vec::new()] };
+    fields
+        .iter()
+        .flat_map(|(name, shape)| paths(shape).into_iter().map(|rest| [vec![&**name], rest].concat()))
+        .collect()
+}
+
+/// Adds the JSON before each output to `texts`, whose last entry is what follows them so far.
+fn json_frame(shape: &Shape, texts: &mut Vec<Vec<u8>>) {
+    let append = |texts: &mut Vec<Vec<u8>>, bytes: &[u8]| {
+        texts.last_mut().into_iter().for_each(|text| text.extend_from_slice(bytes))
+    };
+    let Shape::Record(fields) = shape else { return texts.push(Vec::new()) };
+    append(texts, b"{");
+    for (index, (name, shape)) in fields.iter().enumerate() {
+        append(texts, if index > 0 { b"," } else { b"" });
+        append(texts, &text::key(name));
+        json_frame(shape, texts);
+    }
+    append(texts, b"}");
+}
+
+impl Files {
+    pub fn heap_bound(sheet: &Sheet, load: &Load, format: Format, threads: Size) -> Size {
+        size(TARGET_HEAP)
+            + match syntax(sheet, format, false) {
+                Some(syntax) => TextEncoder::new(sheet, syntax).heap_bound(load, threads),
+                None if format == Format::Table => Excerpt::heap_bound(sheet, load, threads),
+                None => Columnar::heap_bound(sheet, load, format, threads),
+            }
+    }
+
+    pub fn on_stream(shape: &Shape, stream: Box<Out<'static>>, format: Format) -> Result<Files> {
+        Files::shared(shape, format, Staged::Direct, Target::stream("the output", stream))
+    }
+
+    pub fn at_path(shape: &Shape, path: &Path) -> Result<Files> {
+        let format = path_format(shape, path).ok_or_else(|| {
+            argument_error(format!("{} does not end in the extension of a format that Flux writes", quoted(path)))
+                .help("use `.csv`, `.tsv`, `.json`, `.jsonl`, `.parquet` or `.arrow`")
+        })?;
+        if format == Format::Json || !matches!(shape, Shape::Record(_)) {
+            let (staged, target) = Staged::file(path)?;
+            return Files::shared(shape, format, staged, target);
+        }
+        let extension = Format::from_path(path).and(path.extension()).map_or("csv".into(), |own| own.to_string_lossy());
+        let escape = |c: char| match c.is_ascii() {
+            true => percent_encoding::percent_encode(&[c as u8], UNSAFE_IN_NAMES).to_string(),
+            false => c.to_string(),
+        };
+        let file_name = |names: Vec<&str>| {
+            let escaped: Vec<String> = names.into_iter().map(|name| name.chars().map(escape).collect()).collect();
+            format!("{}.{extension}", escaped.join("."))
+        };
+        let (staged, targets) = Staged::folder(path, &paths(shape).into_iter().map(file_name).collect::<Vec<_>>())?;
+        let outputs = shape
+            .outputs()
+            .into_iter()
+            .zip(targets)
+            .map(|(output, target)| Output::new(output, format, false, Vec::new(), target));
+        Ok(Files { outputs: outputs.collect::<Result<_>>()?, spare: None, ending: Vec::new(), staged })
+    }
+
+    fn shared(shape: &Shape, format: Format, staged: Staged, target: Target) -> Result<Files> {
+        let is_record = matches!(shape, Shape::Record(_));
+        let mut frame = vec![Vec::new()];
+        match format {
+            Format::Json | Format::JsonLines if is_record || format == Format::Json => {
+                json_frame(shape, &mut frame);
+                frame.last_mut().into_iter().for_each(|ending| ending.push(b'\n'));
+            }
+            _ if !is_record => frame.push(Vec::new()),
+            Format::Parquet | Format::Arrow => {
+                return Err(argument_error("one stream cannot hold a record of tables in this format")
+                    .help("write it to a folder"));
+            }
+            _ => {
+                let title = |(index, names): (usize, Vec<&str>)| {
+                    format!("{}{}\n", if index > 0 { "\n" } else { "" }, printable(&names.join("."), usize::MAX))
+                        .into_bytes()
+                };
+                frame.splice(..0, paths(shape).into_iter().enumerate().map(title));
+            }
+        }
+        let (ending, mut spare) = (frame.pop().unwrap_or_default(), Some(target));
+        let output = |(output, before)| {
+            Output::new(output, format, is_record, before, spare.take().unwrap_or_else(Target::spool))
+        };
+        let outputs = shape.outputs().into_iter().zip(frame).map(output).collect::<Result<_>>()?;
+        Ok(Files { outputs, spare: spare.map(Mutex::new), ending, staged })
+    }
+
+    pub fn prepare(&self, output: usize, batch: Batch) -> Result<Commit<'_>> {
+        let Output { sheet, text, is_drawn, state } = &self.outputs[output];
+        let rows = sheet.rows(batch);
+        Ok(match text {
+            _ if rows.count == 0 => Box::new(|| Ok(())),
+            Some(encoder) => {
+                let bytes = encoder.encode(&rows);
+                Box::new(move || {
+                    let state = &mut *lock(state);
+                    let skipped = if std::mem::replace(&mut state.has_rows, true) { 0 } else { encoder.lead_bytes() };
+                    state.target.write(&std::mem::take(&mut state.head))?;
+                    state.target.write(&bytes[skipped..])
+                })
+            }
+            None if *is_drawn => {
+                let excerpt = Excerpt::of(sheet, &rows);
+                Box::new(move || {
+                    lock(state).excerpt.extend(excerpt);
+                    Ok(())
+                })
+            }
+            None => Box::new(move || {
+                let State { columnar, target, .. } = &mut *lock(state);
+                columnar.iter_mut().try_for_each(|columnar| columnar.write(sheet, &rows, target))
+            }),
+        })
+    }
+
+    pub fn finish(self) -> Result<()> {
+        let mut first = self.spare.map(unlock);
+        for output in self.outputs {
+            let target = output.finish()?;
+            match &mut first {
+                Some(first) => first.absorb(target)?,
+                None => first = Some(target),
+            }
+        }
+        if let Some(mut first) = first {
+            first.attempt(|out| out.write_all(&self.ending).and_then(|()| out.flush()))?;
+        }
+        self.staged.publish()
+    }
+}
+
+impl Output {
+    fn new(output: &Shape, format: Format, is_shared: bool, mut head: Vec<u8>, target: Target) -> Result<Output> {
+        let sheet = Sheet::of(output);
+        let text = syntax(&sheet, format, is_shared).map(|syntax| TextEncoder::new(&sheet, syntax));
+        head.extend(text.iter().flat_map(TextEncoder::head));
+        let columnar = matches!(format, Format::Parquet | Format::Arrow)
+            .then(|| Columnar::new(&sheet, format, "the output"))
+            .transpose()?;
+        let state = Mutex::new(State { target, head, has_rows: false, excerpt: Excerpt::default(), columnar });
+        Ok(Output { sheet, text, is_drawn: format == Format::Table, state })
+    }
+
+    fn finish(self) -> Result<Target> {
+        let State { mut target, head, has_rows, excerpt, columnar } = unlock(self.state);
+        target.write(&head)?;
+        match (self.text, columnar) {
+            (Some(encoder), _) => target.write(encoder.tail(has_rows))?,
+            (None, Some(columnar)) => columnar.finish(&self.sheet, &mut target)?,
+            (None, None) => target.write(excerpt.draw(&self.sheet).as_bytes())?,
+        }
+        Ok(target)
+    }
+}

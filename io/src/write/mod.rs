@@ -1,0 +1,129 @@
+//! Writes a result to a stream, to files, to a digest or to Arrow batches in memory.
+//!
+//! Invariant: what is written depends only on the values and their kinds, never on how rows were cut
+//! into batches or on what lies under an `na`.
+
+mod arrow;
+mod cell;
+mod columnar;
+mod digest;
+mod ipc;
+mod layout;
+mod memory;
+mod parquet;
+mod rebatch;
+mod sheet;
+mod staging;
+mod target;
+mod terminal;
+mod text;
+
+use crate::Format;
+use crate::budget::{KIB, size, text_leaves, total};
+use crate::fault::Result;
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use digest::Digest;
+use flux_ir::{Batch, Commit, Diagnostic, OutputSize, Shape, Sink};
+use layout::Files;
+use memory::Memory;
+use sheet::Sheet;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub enum Destination {
+    Stream(Box<dyn Write + Send>, Format),
+    /// A file in the format that its extension names, or a folder for a record of tables.
+    Path(PathBuf),
+    Digest,
+    Memory,
+}
+
+#[derive(Debug)]
+pub enum Written {
+    Done,
+    Digest(String),
+    /// One entry for each output, with the columns that an Arrow file of it has.
+    Batches(Vec<(SchemaRef, Vec<RecordBatch>)>),
+}
+
+/// Dropping it unfinished leaves no file or folder behind.
+pub struct Writer(Backend);
+
+enum Backend {
+    Files(Files),
+    Digest(Digest),
+    Memory(Vec<Memory>),
+}
+
+impl Writer {
+    /// The most heap that a writer takes, while each output has at most `threads` batches that are
+    /// prepared and not yet committed. The batches that it is given are not counted.
+    pub fn memory_bound(shape: &Shape, to: &Destination, sizes: &[OutputSize], threads: usize) -> u64 {
+        let (threads, format) = (size(threads.max(1)), layout::format_of(shape, to));
+        let output_bytes = |(output, sizes): (&Shape, &OutputSize)| {
+            let sheet = Sheet::of(output);
+            let load = sheet.load(sizes);
+            size(KIB) * size(sheet.columns.len() + 1)
+                + match to {
+                    Destination::Digest => Digest::heap_bound(output, &load, threads),
+                    Destination::Memory => Memory::heap_bound(&sheet, &load, threads),
+                    _ => Files::heap_bound(&sheet, &load, format.unwrap_or(Format::Csv), threads),
+                }
+        };
+        (total(shape.outputs().into_iter().zip(sizes).map(output_bytes))
+            + size(4) * size(shape.to_string().len())
+            + size(8 * KIB))
+        .0
+    }
+
+    /// Whether [`Writer::memory_bound`] looks at `OutputSize::text`.
+    pub fn needs_text_sizes(shape: &Shape, to: &Destination) -> bool {
+        let is_drawn = layout::format_of(shape, to) == Some(Format::Table);
+        let needs = |sheet: Sheet| {
+            sheet.columns.iter().any(|(_, kind)| text_leaves(kind) > size(0)) && (!is_drawn || sheet.is_scalar())
+        };
+        shape.outputs().into_iter().map(Sheet::of).any(needs)
+    }
+
+    pub fn create(shape: &Shape, to: Destination) -> Result<Writer, Diagnostic> {
+        Ok(Writer(match to {
+            Destination::Stream(stream, format) => Backend::Files(Files::on_stream(shape, stream, format)?),
+            Destination::Path(path) => Backend::Files(Files::at_path(shape, &path)?),
+            Destination::Digest => Backend::Digest(Digest::new(shape)),
+            Destination::Memory => {
+                Backend::Memory(shape.outputs().into_iter().map(Memory::new).collect::<Result<_>>()?)
+            }
+        }))
+    }
+
+    pub fn finish(self) -> Result<Written, Diagnostic> {
+        match self.0 {
+            Backend::Files(files) => files.finish().map(|()| Written::Done),
+            Backend::Digest(digest) => Ok(Written::Digest(digest.finish())),
+            Backend::Memory(outputs) => {
+                outputs.into_iter().map(Memory::finish).collect::<Result<_>>().map(Written::Batches)
+            }
+        }
+    }
+}
+
+impl Sink for Writer {
+    fn prepare(&self, output: usize, batch: Batch) -> Result<Commit<'_>, Diagnostic> {
+        match &self.0 {
+            Backend::Files(files) => files.prepare(output, batch),
+            Backend::Digest(digest) => Ok(digest.prepare(output, &batch)),
+            Backend::Memory(outputs) => outputs[output].prepare(batch),
+        }
+    }
+}
+
+/// A panic in one commit already ends the run, so a poisoned lock has nothing more to tell.
+fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn unlock<T>(state: Mutex<T>) -> T {
+    state.into_inner().unwrap_or_else(PoisonError::into_inner)
+}

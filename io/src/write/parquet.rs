@@ -1,0 +1,213 @@
+//! Writes a Parquet file with Snappy and statistics. Each row group's metadata waits in a spool for the
+//! footer, so memory does not grow with the rows.
+
+use super::rebatch::Piece;
+use super::sheet::{Load, Sheet};
+use super::target::{Out, SPOOL_HEAP, Spool};
+use crate::budget::{KIB, MIB, Size, size, total};
+use crate::thrift::{self, STRUCT, Thrift};
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use flux_kinds::Kind;
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::basic::{Compression, Type};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData};
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesPtr};
+use parquet::file::writer::{SerializedRowGroupWriter, TrackedWrite};
+use std::io::{self, Error};
+use std::ops::Range;
+
+const MAGIC: &[u8] = b"PAR1";
+/// A row group ends with the piece that takes it to either of these.
+const GROUP_ROWS: u64 = 131_072;
+const GROUP_BYTES: u64 = 32 * MIB;
+const PAGE_BYTES: u64 = 128 * KIB;
+const PAGE_ROWS: u64 = 16_384;
+const DICTIONARY_BYTES: u64 = 128 * KIB;
+
+pub struct ParquetFile {
+    factory: ArrowRowGroupWriterFactory,
+    properties: WriterPropertiesPtr,
+    /// The metadata of a file without rows.
+    template: FileMetaData,
+    /// The open row group.
+    columns: Vec<ArrowColumnWriter>,
+    group_rows: u64,
+    group_bytes: u64,
+    /// What has been written.
+    offset: i64,
+    rows: i64,
+    groups: Spool,
+    group_count: u64,
+}
+
+impl ParquetFile {
+    pub fn new(schema: &SchemaRef) -> io::Result<ParquetFile> {
+        let mut properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_created_by("flux".to_owned())
+            .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_offset_index_disabled(true)
+            .set_data_page_size_limit(PAGE_BYTES as usize)
+            .set_data_page_row_count_limit(PAGE_ROWS as usize)
+            .set_dictionary_page_size_limit(DICTIONARY_BYTES as usize);
+        // Floats rarely repeat, and hashing them would take most of the time.
+        let stored = parquet::arrow::ArrowSchemaConverter::new().convert(schema)?;
+        for column in stored.columns().iter().filter(|column| column.physical_type() == Type::DOUBLE) {
+            properties = properties.set_column_dictionary_enabled(column.path().clone(), false);
+        }
+        let (empty, factory) =
+            ArrowWriter::try_new(io::sink(), schema.clone(), Some(properties.build()))?.into_serialized_writer()?;
+        let properties = empty.properties().clone();
+        let template = empty.close()?.file_metadata().clone();
+        let (columns, groups) = (Vec::new(), Spool::default());
+        Ok(ParquetFile {
+            factory,
+            properties,
+            template,
+            columns,
+            group_rows: 0,
+            group_bytes: 0,
+            offset: 0,
+            rows: 0,
+            groups,
+            group_count: 0,
+        })
+    }
+
+    pub fn heap_bound(sheet: &Sheet, load: &Load, piece: &Piece) -> Size {
+        /// What one stored column's encoder takes, where each row gives it `cells` values.
+        fn encoders(kind: &Kind, cells: Size, rows: Size, piece_rows: Size) -> Size {
+            let (values, piece_values) = (cells * rows, cells * piece_rows.min(rows));
+            let page_values = values.min(cells * size(PAGE_ROWS + 1024));
+            match kind {
+                Kind::Vector(element, len) => {
+                    encoders(element, cells * size(*len), rows, piece_rows) + piece_values * size(*len) * size(24)
+                }
+                Kind::Record(fields) => total(fields.iter().map(|(_, kind)| encoders(kind, cells, rows, piece_rows))),
+                _ => {
+                    // A dictionary's entries and table, and a page's indices, are in vectors that double.
+                    let dictionary =
+                        (values * size(96)).min(size(8 * DICTIONARY_BYTES)) + page_values * size(16) + size(80 * KIB);
+                    let page = (values * size(64)).min(size(4 * PAGE_BYTES)) + piece_values * size(12);
+                    page + size(48 * KIB) + if kind.is_float() { size(0) } else { dictionary }
+                }
+            }
+        }
+        let rows = load.rows.min(size(GROUP_ROWS) + piece.rows - size(1));
+        let cells = (rows * load.row_bytes + (rows * load.row_text).min(load.text))
+            .min(size(GROUP_BYTES) + piece.rows * load.row_bytes + piece.text);
+        let encoders = total(sheet.columns.iter().map(|(_, kind)| encoders(kind, size(1), rows, piece.rows)));
+        // Snappy may add a sixth, and a piece's text may be copied to a dictionary, a page and the statistics.
+        cells + cells / size(5) + piece.text * size(5) + encoders + size(SPOOL_HEAP + 16 * KIB)
+    }
+
+    /// `bytes` is the size of the batch's cells and text.
+    pub fn write(&mut self, batch: &RecordBatch, bytes: u64, out: &mut Out) -> io::Result<()> {
+        if self.columns.is_empty() {
+            self.columns = self.factory.create_column_writers(0)?;
+        }
+        let mut columns = self.columns.iter_mut();
+        for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+            compute_leaves(field, array)?.iter().zip(&mut columns).try_for_each(|(leaf, column)| column.write(leaf))?;
+        }
+        self.group_rows += batch.num_rows() as u64;
+        self.group_bytes += bytes;
+        if self.group_rows >= GROUP_ROWS || self.group_bytes >= GROUP_BYTES { self.end_group(out) } else { Ok(()) }
+    }
+
+    fn end_group(&mut self, out: &mut Out) -> io::Result<()> {
+        if self.offset == 0 {
+            out.write_all(MAGIC)?;
+            self.offset = MAGIC.len() as i64;
+        }
+        if self.columns.is_empty() {
+            return Ok(());
+        }
+        let mut counted = TrackedWrite::new(out);
+        let mut writer = SerializedRowGroupWriter::new(
+            self.template.schema_descr_ptr(),
+            self.properties.clone(),
+            &mut counted,
+            0,
+            None,
+        );
+        self.columns.drain(..).try_for_each(|column| column.close()?.append_to_row_group(&mut writer))?;
+        let written = writer.close()?;
+        let group = moved(&written, self.offset)?;
+        self.offset += counted.bytes_written() as i64;
+        counted.into_inner()?;
+        (self.rows, self.group_count, self.group_rows, self.group_bytes) =
+            (self.rows + group.num_rows(), self.group_count + 1, 0, 0);
+        let (footer, places) = self.footer(vec![group])?;
+        self.groups.append(&footer[places.groups])
+    }
+
+    pub fn finish(mut self, out: &mut Out) -> io::Result<()> {
+        self.end_group(out)?;
+        let (footer, places) = self.footer(Vec::new())?;
+        let mut head = footer[..places.rows.start].to_vec();
+        thrift::write_varint((self.rows as u64) << 1, &mut head);
+        head.extend_from_slice(&footer[places.rows.end..places.list_start]);
+        thrift::write_list_header(self.group_count, STRUCT, &mut head);
+        out.write_all(&head)?;
+        let tail = &footer[places.groups.end..];
+        let len = self.groups.copy_to(out)? + (head.len() + tail.len()) as u64;
+        let len =
+            u32::try_from(len).map_err(|_| Error::other("it has more row groups than a Parquet footer can list"))?;
+        out.write_all(&[tail, &len.to_le_bytes(), MAGIC].concat())
+    }
+
+    /// The footer of a file that has just these row groups, without its length.
+    fn footer(&self, groups: Vec<RowGroupMetaData>) -> io::Result<(Vec<u8>, Places)> {
+        let mut footer = Vec::new();
+        ParquetMetaDataWriter::new(&mut footer, &ParquetMetaData::new(self.template.clone(), groups)).finish()?;
+        footer.truncate(footer.len() - MAGIC.len() - 4);
+        let places = Places::find(&footer).ok_or_else(|| Error::other("its footer could not be assembled"))?;
+        Ok((footer, places))
+    }
+}
+
+/// `group`, for bytes that lie `offset` further into the file.
+fn moved(group: &RowGroupMetaData, offset: i64) -> Result<RowGroupMetaData, ParquetError> {
+    let columns = group.columns().iter().map(|column| {
+        let builder = column.clone().into_builder().set_data_page_offset(column.data_page_offset() + offset);
+        builder.set_dictionary_page_offset(column.dictionary_page_offset().map(|own| own + offset)).build()
+    });
+    RowGroupMetaData::builder(group.schema_descr_ptr())
+        .set_num_rows(group.num_rows())
+        .set_total_byte_size(group.total_byte_size())
+        .set_file_offset(offset)
+        .set_column_metadata(columns.collect::<Result<_, _>>()?)
+        .build()
+}
+
+/// Where an encoded footer has its row count, and its list of row groups.
+#[derive(Default)]
+struct Places {
+    rows: Range<usize>,
+    list_start: usize,
+    groups: Range<usize>,
+}
+
+impl Places {
+    fn find(footer: &[u8]) -> Option<Places> {
+        const NUM_ROWS: i64 = 3;
+        const ROW_GROUPS: i64 = 4;
+        let mut places = Places::default();
+        Thrift::new(footer).fields(|thrift, id, ty| {
+            let start = thrift.position();
+            thrift.skip(ty)?;
+            match id {
+                NUM_ROWS => places.rows = start..thrift.position(),
+                // The header of a list this short is one byte.
+                ROW_GROUPS => (places.list_start, places.groups) = (start, start + 1..thrift.position()),
+                _ => {}
+            }
+            Some(())
+        })?;
+        Some(places)
+    }
+}

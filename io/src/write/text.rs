@@ -1,0 +1,218 @@
+//! Encodes rows as CSV, TSV, JSON or JSON Lines. A batch is encoded into one buffer that never grows.
+
+use super::cell::{self, Column, JSON_ESCAPE_BYTES, Value};
+use super::sheet::{Form, Load, Rows, Sheet};
+use crate::budget::{Size, size, total};
+use crate::fault::is_control;
+use flux_kinds::{Kind, Name};
+
+/// What a reader may take for a separator, where no true one shows it otherwise.
+const LIKELY_SEPARATORS: &[u8] = b",;\t|";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Syntax {
+    Separated(u8),
+    /// `is_one_line` keeps an array's rows on one line.
+    Json {
+        is_one_line: bool,
+    },
+    JsonLines,
+    /// A lone scalar that is safe to show on a terminal.
+    Shown,
+}
+
+pub struct TextEncoder {
+    syntax: Syntax,
+    form: Form,
+    columns: Vec<(Name, Kind)>,
+    /// For JSON objects, what comes before each column's value.
+    keys: Vec<Vec<u8>>,
+    /// The most bytes of a row beside its text, and of each byte of that text.
+    row_bytes: Size,
+    escape_bytes: Size,
+}
+
+/// The most bytes of a cell's JSON, beside its text.
+fn json_bytes(kind: &Kind) -> Size {
+    match kind {
+        Kind::Vector(element, len) => (json_bytes(element) + size(1)) * size(*len) + size(2),
+        Kind::Record(fields) => {
+            total(fields.iter().map(|(name, kind)| size(key(name).len() + 1) + json_bytes(kind))) + size(2)
+        }
+        scalar => size(Value::most_bytes(scalar)),
+    }
+}
+
+pub fn key(name: &str) -> Vec<u8> {
+    let mut key = Vec::new();
+    cell::write_json_string(name, &mut key);
+    key.push(b':');
+    key
+}
+
+fn is_nested(kind: &Kind) -> bool {
+    matches!(kind, Kind::Vector(..) | Kind::Record(_))
+}
+
+impl TextEncoder {
+    pub fn new(sheet: &Sheet, syntax: Syntax) -> TextEncoder {
+        let is_separated = matches!(syntax, Syntax::Separated(_));
+        let is_object = !is_separated && matches!(sheet.form, Form::Record | Form::Table);
+        let keys: Vec<Vec<u8>> = sheet.columns.iter().filter(|_| is_object).map(|(name, _)| key(name)).collect();
+        // In CSV a nested cell's quotes are doubled.
+        let cell_bytes = |(_, kind): &(Name, Kind)| {
+            json_bytes(kind) * size(1 + u64::from(is_separated && is_nested(kind))) + size(3)
+        };
+        let row_bytes =
+            total(sheet.columns.iter().map(cell_bytes)) + size(keys.iter().map(Vec::len).sum::<usize>() + 6);
+        let is_flat = is_separated && !sheet.columns.iter().any(|(_, kind)| is_nested(kind));
+        let escape_bytes = size(if is_flat { 2 } else { JSON_ESCAPE_BYTES });
+        TextEncoder { syntax, form: sheet.form, columns: sheet.columns.clone(), keys, row_bytes, escape_bytes }
+    }
+
+    pub fn heap_bound(&self, load: &Load, threads: Size) -> Size {
+        let batch = load.batch_rows * self.row_bytes + load.batch_text * self.escape_bytes;
+        let names = total(self.columns.iter().map(|(name, _)| size(name.len() + 8))) * size(4 * JSON_ESCAPE_BYTES);
+        (batch + load.reshaping + load.leaves * size(4 * size_of::<Column>())) * threads + names
+    }
+
+    fn is_array(&self) -> bool {
+        matches!(self.syntax, Syntax::Json { .. }) && !matches!(self.form, Form::Scalar | Form::Record)
+    }
+
+    fn breaks_lines(&self) -> bool {
+        self.syntax == Syntax::Json { is_one_line: false } && self.form == Form::Table
+    }
+
+    pub fn head(&self) -> Vec<u8> {
+        let mut head = Vec::from_iter(self.is_array().then_some(b'['));
+        if let (Syntax::Separated(separator), false) = (self.syntax, self.form == Form::Scalar) {
+            for (index, (name, _)) in self.columns.iter().enumerate() {
+                head.extend((index > 0).then_some(separator));
+                write_text(name, separator, true, &mut head);
+            }
+            head.push(b'\n');
+        }
+        head
+    }
+
+    /// The bytes to drop from the start of the first batch: an array's first row follows no comma.
+    pub fn lead_bytes(&self) -> usize {
+        usize::from(self.is_array())
+    }
+
+    pub fn tail(&self, has_rows: bool) -> &'static [u8] {
+        match self.is_array() {
+            true if has_rows && self.breaks_lines() => b"\n]",
+            true => b"]",
+            false => b"",
+        }
+    }
+
+    pub fn encode(&self, rows: &Rows) -> Vec<u8> {
+        let columns = Column::all(self.columns.iter().map(|(_, kind)| kind), &rows.leaves);
+        let text_bytes = size(columns.iter().map(Column::text_bytes).sum::<usize>());
+        let mut out =
+            Vec::with_capacity((size(rows.count) * self.row_bytes + text_bytes * self.escape_bytes).0 as usize);
+        for row in 0..rows.count {
+            match self.syntax {
+                Syntax::Shown => write_shown(columns[0].value(row), &mut out),
+                Syntax::Separated(_) if self.form == Form::Scalar => {
+                    columns[0].value(row).write_plain(&mut out);
+                    out.push(b'\n');
+                }
+                Syntax::Separated(separator) => self.write_separated(&columns, row, separator, &mut out),
+                Syntax::Json { .. } | Syntax::JsonLines => self.write_json(&columns, row, &mut out),
+            }
+        }
+        out
+    }
+
+    #[inline]
+    fn write_separated(&self, columns: &[Column], row: usize, separator: u8, out: &mut Vec<u8>) {
+        let (start, mut leaves) = (out.len(), columns.iter());
+        for (_, kind) in &self.columns {
+            if is_nested(kind) {
+                let start = out.len();
+                cell::write_json(kind, &mut leaves, row, out);
+                quote_from(start, out);
+            } else {
+                match leaves.next().map_or(Value::Na, |column| column.value(row)) {
+                    Value::Text(text) => write_text(text, separator, self.columns.len() == 1, out),
+                    value => value.write_plain(out),
+                }
+            }
+            out.push(separator);
+        }
+        // A reader passes over a blank row, but in a column that is not text `""` is `na` too.
+        if out.len() - start == self.columns.len()
+            && let Some(column) = self.columns.iter().position(|(_, kind)| *kind != Kind::Str)
+        {
+            out.splice(start + column..start + column, *b"\"\"");
+        }
+        out.truncate(out.len() - usize::from(!self.columns.is_empty()));
+        out.push(b'\n');
+    }
+
+    fn write_json(&self, columns: &[Column], row: usize, out: &mut Vec<u8>) {
+        let is_object = matches!(self.form, Form::Record | Form::Table);
+        out.extend(self.is_array().then_some(b','));
+        out.extend(self.breaks_lines().then_some(b'\n'));
+        out.extend(is_object.then_some(b'{'));
+        let mut leaves = columns.iter();
+        for (index, (_, kind)) in self.columns.iter().enumerate() {
+            out.extend((index > 0).then_some(b','));
+            out.extend_from_slice(self.keys.get(index).map_or(&[], Vec::as_slice));
+            cell::write_json(kind, &mut leaves, row, out);
+        }
+        out.extend(is_object.then_some(b'}'));
+        out.extend((self.syntax == Syntax::JsonLines).then_some(b'\n'));
+    }
+}
+
+/// `may_mislead` says that a reader's guess at the separator could rest on this cell.
+#[inline]
+fn write_text(text: &str, separator: u8, may_mislead: bool, out: &mut Vec<u8>) {
+    let (start, bytes) = (out.len(), text.as_bytes());
+    out.extend_from_slice(bytes);
+    let is_special = |byte: u8| (byte == separator) | (byte == b'"') | (byte == b'\n') | (byte == b'\r');
+    let is_padded = |end: Option<&u8>| matches!(end, None | Some(b' ' | b'\t'));
+    if bytes.iter().fold(false, |found, byte| found | is_special(*byte))
+        || is_padded(bytes.first())
+        || is_padded(bytes.last())
+        || may_mislead
+            && (text.starts_with(['\u{feff}', '{', '[']) || bytes.iter().any(|byte| LIKELY_SEPARATORS.contains(byte)))
+    {
+        quote_from(start, out);
+    }
+}
+
+/// Puts `out[start..]` in quotes, in place, and doubles those within it.
+fn quote_from(start: usize, out: &mut Vec<u8>) {
+    let end = out.len();
+    out.resize(end + 2 + memchr::memchr_iter(b'"', &out[start..]).count(), b'"');
+    let mut to = out.len() - 1;
+    for from in (start..end).rev() {
+        let byte = out[from];
+        let width = 1 + usize::from(byte == b'"');
+        to -= width;
+        out[to..to + width].fill(byte);
+    }
+    out[start] = b'"';
+}
+
+fn write_shown(value: Value, out: &mut Vec<u8>) {
+    match value {
+        Value::Na => out.extend_from_slice(b"na"),
+        Value::Text(text) => {
+            for c in text.chars() {
+                match is_control(c) && c != '\n' && c != '\t' {
+                    true => out.extend(c.escape_default().map(|ascii| ascii as u8)),
+                    false => out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
+                }
+            }
+        }
+        other => other.write_plain(out),
+    }
+    out.push(b'\n');
+}
