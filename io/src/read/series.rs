@@ -71,7 +71,7 @@ fn lacks(table: &Table, names: &str) -> Diagnostic {
     let own: Vec<String> =
         table.fields().iter().take(20).map(|field| crate::fault::excerpt(field.name.as_bytes())).collect();
     data_error(format!("`{}` has no column {names}, which a series needs", table.name()))
-        .help(format!("its columns are {}; `read` takes any table", own.join(", ")))
+        .help(format!("its columns are [{}]; `read` takes any table", own.join(", ")))
 }
 
 fn wrong_kind(table: &Table, field: &Field, needed: &str) -> Diagnostic {

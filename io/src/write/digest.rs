@@ -24,7 +24,7 @@ struct Output {
 }
 
 /// The shape as it is displayed, without its capacities.
-fn describe(shape: &Shape) -> String {
+pub fn describe(shape: &Shape) -> String {
     match shape {
         Shape::Value(_) | Shape::Vector(..) => shape.to_string(),
         Shape::Column(kind, _) => format!("Col({kind})"),

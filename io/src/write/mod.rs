@@ -73,7 +73,7 @@ impl Writer {
                 }
         };
         (total(shape.outputs().into_iter().zip(sizes).map(output_bytes))
-            + size(4) * size(shape.to_string().len())
+            + size(4) * size(digest::describe(shape).len())
             + size(8 * KIB))
         .0
     }

@@ -40,6 +40,13 @@ struct Sample<'a> {
     first: usize,
 }
 
+/// A table copied out of Markdown lies between two fences. The first passes for a title.
+pub fn without_closing_fence(data: &[u8]) -> &[u8] {
+    const FENCE: &[u8] = b"```";
+    let inside = data.trim_ascii_end().strip_suffix(FENCE).filter(|inside| inside.ends_with(b"\n"));
+    inside.filter(|inside| inside[text_start(inside)..].starts_with(FENCE)).unwrap_or(data)
+}
+
 impl Layout {
     pub fn find(data: &[u8], implied_separator: Option<u8>, options: &TextOptions) -> Result<Layout, Fault> {
         let mut start = text_start(data);
@@ -168,7 +175,9 @@ impl<'a> Sample<'a> {
         let has_values = || rows.iter().any(|row| row.cells.iter().any(|cell| self.is_value(*cell)));
         // A table's own rows are not a title.
         let is_prose = title.iter().all(|line| !self.is_value(line.cells[0]));
-        let has_names = !self.is_value(names[0]) && names[1..].iter().all(is_name);
+        // Under a plain title and a blank line, even years can be names.
+        let is_set_apart = header.follows_blank && title.iter().all(|line| line.used == 1);
+        let has_names = !self.is_value(names[0]) && (is_set_apart || names[1..].iter().all(is_name));
         is_prose && has_names && 2 * as_wide >= rows.len() && (header.follows_blank || has_values())
     }
 }

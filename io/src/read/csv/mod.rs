@@ -31,6 +31,7 @@ pub struct CsvPart {
 impl CsvPart {
     pub fn open(input: Input, options: &TextOptions, threads: usize) -> Result<CsvPart> {
         let (name, data) = (input.name(), &input.bytes()?[..]);
+        let data = layout::without_closing_fence(data);
         if let Some(at) = memchr::memchr(0, &data[..data.len().min(4)]) {
             return Err(line_error(name, data, at, "the file is not UTF-8 text").help(ENCODING_HELP));
         }

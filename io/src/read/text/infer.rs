@@ -300,6 +300,12 @@ impl Evidence {
                     excerpt(text)
                 )
             }
+            (_, Some(text)) if parse::float(text).is_some() => {
+                format!("{} is written as a string; declare a kind with `.as` to read it", excerpt(text))
+            }
+            (_, Some(text)) if parse::duration(text).is_some() => {
+                format!("{} is read as a duration only where `.as` declares one", excerpt(text))
+            }
             (_, Some(text)) if is_grouped(text) => {
                 format!("{} needs its grouping mark named in `thousands:`", excerpt(text))
             }

@@ -1,0 +1,145 @@
+//! Arrow and Parquet types, encodings and statistics.
+
+use crate::support::*;
+use arrow_array::types::{Int8Type, Int32Type};
+use arrow_array::*;
+use arrow_schema::{DataType, Field, Schema};
+use flux_ir::{Code, Leaf, Limit, Text, Ty};
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+fn column(array: impl Array + 'static) -> RecordBatch {
+    RecordBatch::try_from_iter([("a", Arc::new(array) as ArrayRef)]).unwrap()
+}
+
+#[test]
+fn every_layout_gives_the_same_values_and_text_sizes() {
+    let batch = sample(3000);
+    let expected = digest(&in_memory(&batch), 4096);
+    for (name, bytes) in typed_files(&batch) {
+        let folder = file(name, bytes);
+        let table = folder.read(name).unwrap();
+        for batch_rows in [1, 77, 4096] {
+            assert_eq!(digest(&table, batch_rows), expected, "{name}");
+        }
+        assert!(!table.fields()[0].nullable && table.fields()[1].nullable, "{name}");
+        for column in [6, 7] {
+            let (own, exact) = (table.text_size(column).unwrap(), in_memory(&batch).text_size(column).unwrap());
+            assert!(own.longest == exact.longest && own.total >= exact.total, "{name}");
+        }
+    }
+}
+
+#[test]
+fn ordinary_types_widen() {
+    let field = Arc::new(Field::new("x", DataType::Int32, true));
+    let record = StructArray::new(
+        vec![field].into(),
+        vec![Arc::new(Int32Array::from(vec![1, 2]))],
+        Some(vec![true, false].into()),
+    );
+    let runs = RunArray::<Int32Type>::try_new(&Int32Array::from(vec![2]), &StringArray::from(vec!["x"])).unwrap();
+    let codes =
+        DictionaryArray::<Int8Type>::new(Int8Array::from(vec![1, 0]), Arc::new(Int32Array::from(vec![None, Some(5)])));
+    let cases = [
+        (column(UInt32Array::from(vec![u32::MAX])), "4294967295"),
+        (column(Float32Array::from(vec![Some(0.5), None])), "0.5 null"),
+        (column(Date64Array::from(vec![86_400_000])), r#""1970-01-02""#),
+        (column(TimestampSecondArray::from(vec![60])), r#""1970-01-01T00:01:00Z""#),
+        (column(Time32SecondArray::from(vec![3660])), r#""PT1H1M""#),
+        (column(Decimal128Array::from(vec![12]).with_precision_and_scale(5, -2).unwrap()), r#""1200""#),
+        (column(BinaryArray::from_vec(vec![b"bytes"])), r#""bytes""#),
+        (column(NullArray::new(1)), "null"),
+        (column(record), r#"{"x":1} {"x":null}"#),
+        (column(runs), r#""x" "x""#),
+        (column(codes), "5 null"),
+    ];
+    for (batch, cells) in cases {
+        let expected = cells.split(' ').map(|cell| format!("{{\"a\":{cell}}}")).collect::<Vec<_>>().join(" ");
+        assert_eq!(rows(&in_memory(&batch)).unwrap(), expected);
+        let folder = file("in.arrow", ipc_bytes(&batch, None, false));
+        assert_eq!(rows(&folder.read("in.arrow").unwrap()).unwrap(), expected);
+    }
+}
+
+#[test]
+fn values_that_no_kind_holds_are_named() {
+    let fails = |batch, mentions: &[&str]| assert_fails(rows(&in_memory(&batch)), Code::ErrData, mentions);
+    fails(column(UInt64Array::from(vec![1, u64::MAX])), &["row 2", "`a`", "18446744073709551615"]);
+    fails(column(TimestampMicrosecondArray::from(vec![i64::MIN])), &["row 1"]);
+    fails(column(Date32Array::from(vec![3_000_000])), &["3000000"]);
+    fails(column(BinaryArray::from_vec(vec![b"\xff"])), &["UTF-8"]);
+    fails(column(IntervalYearMonthArray::from(vec![1])), &["no kind"]);
+}
+
+#[test]
+fn arrays_in_memory_are_not_copied() {
+    let array = Float64Array::from(vec![1.0; 20_000]);
+    let second = array.values()[16_384..].as_ptr();
+    let read = batches(&in_memory(&column(array)), 16_384).unwrap();
+    assert_eq!(read[1].columns[0][0].values.cells::<f64>().as_ptr(), second);
+}
+
+#[test]
+fn a_newer_kind_format_is_refused() {
+    let metadata = HashMap::from([("flux.kind".to_owned(), r#"{"version":2}"#.to_owned())]);
+    let schema = Schema::new(vec![Field::new("a", DataType::Int64, true).with_metadata(metadata)]);
+    let batch = RecordBatch::try_new(Arc::new(schema), vec![Arc::new(Int64Array::from(vec![1]))]).unwrap();
+    assert_fails(rows(&in_memory(&batch)), Code::ErrSource, &["format 2", "newer"]);
+}
+
+fn limit(leaf: &Leaf, row: usize) -> Option<Limit> {
+    let lane = &leaf.values;
+    match lane.ty() {
+        _ if leaf.valid.as_ref().is_some_and(|valid| valid.cells::<u8>()[row] == 0) => None,
+        Ty::Bool => Some(Limit::Whole(lane.cells::<u8>()[row].into())),
+        Ty::Int => Some(Limit::Whole(lane.cells::<i64>()[row].into())),
+        Ty::Wide => Some(Limit::Whole(lane.cells::<i128>()[row])),
+        Ty::Float => Some(lane.cells::<f64>()[row]).filter(|cell| !cell.is_nan()).map(Limit::Float),
+        Ty::Text => Some(Limit::Text(lane.str(row).into())),
+    }
+}
+
+#[test]
+fn bounds_hold_every_cell() {
+    let mut random = Random(5);
+    let base = sample(720);
+    let mut columns: Vec<_> =
+        base.schema().fields().iter().map(|field| field.name().clone()).zip(base.columns().to_vec()).collect();
+    let floats = [None, Some(f64::NAN), Some(-0.0), Some(0.0), Some(f64::INFINITY), Some(-1.5)];
+    columns.push(("odd".to_owned(), Arc::new(Float64Array::from_iter((0..720).map(|_| random.pick(&floats))))));
+    columns.push((
+        "unsigned".to_owned(),
+        Arc::new(UInt32Array::from_iter_values((0..720).map(|_| random.pick(&[1, u32::MAX])))),
+    ));
+    let batch = RecordBatch::try_from_iter(columns).unwrap();
+    let properties = || {
+        WriterProperties::builder()
+            .set_max_row_group_row_count(Some(3))
+            .set_statistics_truncate_length(Some(Text::INLINE_BYTES))
+    };
+    let folder = file("with.parquet", parquet_bytes(&batch, properties()))
+        .with("without.parquet", parquet_bytes(&batch, properties().set_statistics_enabled(EnabledStatistics::None)));
+    assert_eq!(folder.read("without.parquet").unwrap().bounds(0, 0, 0), None);
+    let table = folder.read("with.parquet").unwrap();
+    let mut ranges = vec![0; batch.num_columns()];
+    for (chunk, batch) in batches(&table, 3).unwrap().iter().enumerate() {
+        for (column, leaves) in batch.columns.iter().enumerate() {
+            for (index, leaf) in leaves.iter().enumerate() {
+                let bounds = table.bounds(chunk, column, index).unwrap();
+                ranges[column] += usize::from(bounds.range.is_some());
+                let holds = |row| match limit(leaf, row) {
+                    None => bounds.may_be_na,
+                    Some(cell) => {
+                        bounds.may_be_there
+                            && bounds.range.as_ref().is_none_or(|(low, high)| *low <= cell && cell <= *high)
+                    }
+                };
+                assert!((0..batch.rows).all(holds), "column {column} of row group {chunk}: {bounds:?}");
+            }
+        }
+    }
+    assert!(ranges.iter().all(|count| *count > 100), "{ranges:?}");
+    assert_eq!(table.bounds(2, 0, 0).unwrap().range, Some((Limit::Whole(6), Limit::Whole(8))));
+}
