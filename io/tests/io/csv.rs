@@ -192,6 +192,22 @@ fn numbers_equal_the_standard_library() {
     assert_eq!(read, expected);
 }
 
+#[test]
+fn times_equal_the_plain_parser() {
+    let mut random = Random(17);
+    for _ in 0..2000 {
+        let fraction = random.pick(&["", "Z", ".5", ".123456Z", ".1234560", ".25+01:00"]);
+        let mut cell = format!("2021-02-28T23:59:09{fraction}").into_bytes();
+        let at = 11 + random.below(cell.len() - 11);
+        cell[at] = random.pick(b"0123456789:.Z");
+        let expected = flux_stdlib::parse::time(&cell, 1_000_000);
+        let folder = file("in.csv", [b"t,pad\n", &cell[..], b",", &[b'x'; 40]].concat());
+        let read = batches(&folder.read_with("in.csv", declaring(&[("t", Kind::TIME)])).unwrap(), 1);
+        let read = read.ok().map(|batches| batches[0].columns[0][0].values.cells::<i64>()[0]);
+        assert_eq!(read, expected, "{}", String::from_utf8_lossy(&cell));
+    }
+}
+
 fn split_by_csv_core(mut input: &[u8]) -> Vec<String> {
     let (mut reader, mut cells, mut cell, mut buffer) = (csv_core::Reader::new(), Vec::new(), Vec::new(), [0; 256]);
     loop {

@@ -24,6 +24,7 @@ use std::sync::Arc;
 
 type Decoded<T> = Result<T, Box<dyn std::error::Error>>;
 
+const BAD_INDEX: &str = "an index lies outside its dictionary";
 const CUT_SHORT: &str = "a page ends before its values do";
 
 /// Whether the column is flat, and stored with the same bits that `ty` has.
@@ -211,20 +212,16 @@ impl<T: Value> Decoder<T> {
             }
             Values::Indexed(indices) => indices,
         };
-        let (end, dictionary, mut is_sound) = (out.len() + count, &self.dictionary[..], true);
-        let mut look_up = |index: u32| {
-            dictionary.get(index as usize).copied().unwrap_or_else(|| {
-                is_sound = false;
-                T::default()
-            })
-        };
+        let end = out.len() + count;
         while out.len() < end {
             match indices.next_run(end - out.len()).ok_or(CUT_SHORT)? {
-                Run::Repeated(index, count) => out.resize(out.len() + count, look_up(index)),
-                Run::Listed(indices) => out.extend(indices.iter().map(|index| look_up(*index))),
+                Run::Repeated(index, count) => {
+                    out.resize(out.len() + count, *self.dictionary.get(index as usize).ok_or(BAD_INDEX)?)
+                }
+                Run::Listed(indices) => gather(&self.dictionary, indices, out).ok_or(BAD_INDEX)?,
             }
         }
-        if is_sound { Ok(()) } else { Err("an index lies outside its dictionary".into()) }
+        Ok(())
     }
 
     /// A null row gets the cell `blank`.
@@ -257,6 +254,14 @@ impl<T: Value> Decoder<T> {
         }
         Ok(Cells { values: Buffer::from_vec(out), valid, pages })
     }
+}
+
+/// The indices are checked together first, so that the loop that copies has no branch.
+#[inline(never)]
+fn gather<T: Copy>(dictionary: &[T], indices: &[u32], out: &mut Vec<T>) -> Option<()> {
+    let last = dictionary.len().checked_sub(1)?;
+    let is_sound = indices.iter().fold(true, |is_sound, index| is_sound & (*index <= last as u32));
+    is_sound.then(|| out.extend(indices.iter().map(move |index| dictionary[last.min(*index as usize)])))
 }
 
 /// Moves the first `present` cells to the rows that are valid.

@@ -4,7 +4,7 @@
 //! which defines the outcome.
 
 use super::TextOptions;
-use super::moment::{DateStyle, Moment, resembles_date};
+use super::moment::{DateStyle, IsoTimes, Moment, resembles_date};
 use super::number::{self, NumberStyle, QuickNumber};
 use crate::budget::{Size, size};
 use crate::read::leaves::Validity;
@@ -104,7 +104,7 @@ impl<'a> ColumnBuilder<'a> {
         fn run<T>(
             cells: &mut Vec<T>,
             ranges: &mut impl Iterator<Item = (usize, usize)>,
-            read: impl Fn(usize, usize) -> Option<T>,
+            mut read: impl FnMut(usize, usize) -> Option<T>,
         ) -> Option<(usize, usize)> {
             ranges.find(|&(start, end)| read(start, end).map(|cell| cells.push(cell)).is_none())
         }
@@ -130,7 +130,8 @@ impl<'a> ColumnBuilder<'a> {
                 run(cells, ranges, |start, end| parse::date(&data[start..end]))
             }
             (Cells::Int(cells), Kind::Time(tick)) if is_iso => {
-                run(cells, ranges, |start, end| parse::time(&data[start..end], tick.per_second()))
+                let mut times = IsoTimes::default();
+                run(cells, ranges, |start, end| times.ticks(data, start, end, *tick))
             }
             (Cells::Bool(cells), Kind::Signal) => {
                 run(cells, ranges, |start, end| parse::signal(&data[start..end]).map(u8::from))

@@ -5,7 +5,7 @@
 
 use super::TextOptions;
 use super::column::{Spelling, reads_as_na};
-use super::moment::{DateStyle, Moment, resembles_date};
+use super::moment::{DateStyle, IsoTimes, Moment, resembles_date};
 use super::number::{self, NumberStyle, QuickNumber};
 use crate::fault::excerpt;
 use flux_kinds::{Kind, Tick};
@@ -140,11 +140,11 @@ impl Evidence {
                     })
                 }
                 DATE if is_plain => {
-                    let has_clocks = self.has(CLOCK);
+                    let (has_clocks, mut times) = (self.has(CLOCK), IsoTimes::default());
                     let ticks_per_day = Tick::Micro.per_day();
                     let safe_ticks = NANO_DAYS.start * ticks_per_day..NANO_DAYS.end * ticks_per_day;
                     cells.find(|&(start, end)| {
-                        let ticks = parse::time(&data[start..end], Tick::Micro.per_second());
+                        let ticks = times.ticks(data, start, end, Tick::Micro);
                         !((has_clocks || end - start == 10) && ticks.is_some_and(|ticks| safe_ticks.contains(&ticks)))
                     })
                 }
@@ -190,10 +190,11 @@ impl Evidence {
 
     /// Observes a JSON string, which is a date, an infinity or text, but never a signal or digits.
     pub fn observe_string(&mut self, text: &[u8], options: &TextOptions) {
-        let mut own = Evidence::default();
-        if !self.is_text() {
-            own.observe(text, options);
+        if self.is_text() {
+            return;
         }
+        let mut own = Evidence::default();
+        own.observe(text, options);
         let is_number = matches!(text, b"inf" | b"-inf");
         if is_number || options.lists_as_na(text) || own.has(DATE | FORMATTED) {
             if !is_number && own.has(NUMBER) {
@@ -391,6 +392,9 @@ fn classify_date(text: &[u8], options: &TextOptions) -> Option<u32> {
 }
 
 fn resolution(moment: Moment, options: &TextOptions) -> u32 {
+    if NANO_DAYS.contains(&moment.days) && moment.clock.is_none_or(|clock| clock.nanos % 1000 == 0) {
+        return moment.clock.map_or(0, |_| CLOCK);
+    }
     let unless_fits = |tick, unfit| if moment.ticks(tick, options.time_zone.as_ref()).is_some() { 0 } else { unfit };
     moment.clock.map_or(0, |_| CLOCK) | unless_fits(Tick::Micro, NOT_MICROS) | unless_fits(Tick::Nano, NOT_NANOS)
 }

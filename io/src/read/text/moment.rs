@@ -1,7 +1,7 @@
 //! Dates and times as people write them.
 
 use super::TextOptions;
-use super::number::digit_run;
+use super::number::{self, POWERS_OF_TEN, Padded, digit_run};
 use flux_kinds::Tick;
 use flux_stdlib::civil::{self, DAY_RANGE};
 use flux_stdlib::parse::{self, Clock};
@@ -86,6 +86,51 @@ impl Moment {
             AmbiguousOffset::Gap { before, .. } | AmbiguousOffset::Fold { before, .. } => before,
         };
         Some(offset.seconds().into())
+    }
+}
+
+/// Reads ISO times a word at a time. Neighbouring rows mostly share their date, so the last one is kept.
+pub struct IsoTimes {
+    date: [u8; 10],
+    days: i64,
+}
+
+impl Default for IsoTimes {
+    fn default() -> IsoTimes {
+        IsoTimes { date: *b"1970-01-01", days: 0 }
+    }
+}
+
+impl IsoTimes {
+    /// The same as `parse::time`, for the cell at `start..end`.
+    #[inline(always)]
+    pub fn ticks(&mut self, data: &[u8], start: usize, end: usize, tick: Tick) -> Option<i64> {
+        let micros = number::padded(data, start).and_then(|bytes| self.micros(bytes, end - start));
+        let ticks = micros.and_then(|micros| if tick == Tick::Micro { Some(micros) } else { micros.checked_mul(1000) });
+        ticks.or_else(|| parse::time(&data[start..end], tick.per_second()))
+    }
+
+    /// For a UTC time with seconds, and up to six digits of their fraction.
+    #[inline(always)]
+    fn micros(&mut self, bytes: &Padded, len: usize) -> Option<i64> {
+        const COLONS: u64 = u64::from_le_bytes([0, 0, 0xff, 0, 0, 0xff, 0, 0]);
+        let len = len - usize::from(*bytes.get(len.checked_sub(1)?)? == b'Z');
+        let fraction = match len {
+            19 => 0,
+            21..=26 if bytes[19] == b'.' => number::append(0, bytes, 20, len - 20)? * POWERS_OF_TEN[26 - len],
+            _ => return None,
+        };
+        let clock = u64::from_le_bytes(*bytes[11..].first_chunk()?) ^ u64::from_le_bytes(*b"00:00:00");
+        if number::non_digits(clock) | clock & COLONS != 0 || !matches!(bytes[10], b'T' | b' ') {
+            return None;
+        }
+        let date = bytes.first_chunk()?;
+        if *date != self.date {
+            *self = IsoTimes { date: *date, days: parse::date(date)? };
+        }
+        let [hour, _, _, minute, _, _, second, _] = (clock * 10 + (clock >> 8)).to_le_bytes().map(i64::from);
+        let seconds = self.days * 86_400 + hour * 3600 + minute * 60 + second;
+        (hour < 24 && minute < 60 && second < 60).then_some(seconds * 1_000_000 + fraction as i64)
     }
 }
 

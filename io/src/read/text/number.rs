@@ -2,7 +2,7 @@
 
 /// Every integer up to this is a float.
 const EXACT_FLOATS: u64 = 1 << 53;
-const POWERS_OF_TEN: [u64; 9] = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+pub const POWERS_OF_TEN: [u64; 9] = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
 const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -86,7 +86,7 @@ fn digits_at(bytes: &Padded, at: usize) -> u64 {
 
 /// The top bit of each byte that was not a digit. Bytes after the first such one may be wrong.
 #[inline(always)]
-fn non_digits(word: u64) -> u64 {
+pub fn non_digits(word: u64) -> u64 {
     (word.wrapping_add(EACH_BYTE * 0x76) | word) & (EACH_BYTE * 0x80)
 }
 
@@ -101,7 +101,7 @@ fn leading_value(word: u64, count: usize) -> u64 {
 
 /// `value` with the `count` digits at `at` appended, for a count of 1 or more and at most 19 digits in all.
 #[inline(always)]
-fn append(mut value: u64, bytes: &Padded, mut at: usize, mut count: usize) -> Option<u64> {
+pub fn append(mut value: u64, bytes: &Padded, mut at: usize, mut count: usize) -> Option<u64> {
     while count > 8 {
         let word = digits_at(bytes, at);
         if non_digits(word) != 0 {
