@@ -29,7 +29,13 @@ pub struct Native {
 fn host() -> Result<OwnedTargetIsa, String> {
     let mut flags = settings::builder();
     let verify = if cfg!(debug_assertions) { "true" } else { "false" };
-    let wanted = [("opt_level", "speed"), ("enable_verifier", verify), ("is_pic", "false"), ("enable_probestack", "true"), ("probestack_strategy", "inline")];
+    let wanted = [
+        ("opt_level", "speed"),
+        ("enable_verifier", verify),
+        ("is_pic", "false"),
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+    ];
     for (name, value) in wanted {
         flags.set(name, value).map_err(|error| error.to_string())?;
     }
@@ -40,7 +46,8 @@ impl Native {
     /// Compiles the kernels that are there. Fails only if Cranelift does not support this machine.
     pub fn compile<'a>(kernels: impl Iterator<Item = Option<&'a Kernel>>) -> Result<Native, String> {
         let mut module = JITModule::new(JITBuilder::with_isa(host()?, cranelift_module::default_libcall_names()));
-        let (mut context, mut scratch, mut callees) = (Context::new(), FunctionBuilderContext::new(), callbacks::Callees::default());
+        let (mut context, mut scratch, mut callees) =
+            (Context::new(), FunctionBuilderContext::new(), callbacks::Callees::default());
         let mut define = |kernel: &Kernel| {
             context.clear();
             translate::translate(kernel, module.isa(), &mut context.func, &mut scratch, &mut callees);
@@ -73,8 +80,15 @@ impl Drop for Native {
 /// A kernel as Cranelift's optimized IR, or as this machine's instructions.
 pub fn list(kernel: &Kernel, listing: Listing) -> Result<String, String> {
     let (isa, mut context) = (host()?, Context::new());
-    translate::translate(kernel, &*isa, &mut context.func, &mut FunctionBuilderContext::new(), &mut callbacks::Callees::default());
+    translate::translate(
+        kernel,
+        &*isa,
+        &mut context.func,
+        &mut FunctionBuilderContext::new(),
+        &mut callbacks::Callees::default(),
+    );
     context.set_disasm(listing == Listing::Assembly);
-    let assembly = context.compile(&*isa, &mut Default::default()).map_err(|error| error.inner.to_string())?.vcode.clone();
+    let assembly =
+        context.compile(&*isa, &mut Default::default()).map_err(|error| error.inner.to_string())?.vcode.clone();
     Ok(assembly.unwrap_or_else(|| context.func.display().to_string()))
 }

@@ -52,7 +52,8 @@ impl Translator<'_> {
             Prim::DecimalToFloat(places @ 0..=22) => {
                 let (fits, int) = (self.fits_int(a), self.builder.ins().ireduce(I64, a));
                 let shifted = self.builder.ins().iadd_imm_s(int, EXACT_IN_FLOAT);
-                let is_exact = self.builder.ins().icmp_imm_s(IntCC::UnsignedLessThanOrEqual, shifted, 2 * EXACT_IN_FLOAT);
+                let is_exact =
+                    self.builder.ins().icmp_imm_s(IntCC::UnsignedLessThanOrEqual, shifted, 2 * EXACT_IN_FLOAT);
                 let both = self.builder.ins().band(fits, is_exact);
                 self.or_call(both, prim, operands, |translator| {
                     let scale = translator.builder.ins().f64const(10u128.pow((*places).into()) as f64);
@@ -73,7 +74,11 @@ impl Translator<'_> {
             Prim::Nearest => ins.nearest(a),
             // Only these exact shapes become `minsd` and `maxsd`.
             Prim::Lesser | Prim::Greater => {
-                let first_wins = if *prim == Prim::Lesser { ins.fcmp(FloatCC::LessThan, a, b) } else { ins.fcmp(FloatCC::LessThan, b, a) };
+                let first_wins = if *prim == Prim::Lesser {
+                    ins.fcmp(FloatCC::LessThan, a, b)
+                } else {
+                    ins.fcmp(FloatCC::LessThan, b, a)
+                };
                 self.builder.ins().select(first_wins, a, b)
             }
             Prim::FEq => ins.fcmp(FloatCC::Equal, a, b),
@@ -90,7 +95,9 @@ impl Translator<'_> {
                 let low = ins.ireduce(I64, a);
                 self.builder.ins().band_imm_u(low, i64::from(u32::MAX))
             }
-            Prim::DecimalToFloat(_) | Prim::Call(_) => self.call(Callee::Prim(prim.clone(), ty), operands, prim.result(ty)),
+            Prim::DecimalToFloat(_) | Prim::Call(_) => {
+                self.call(Callee::Prim(prim.clone(), ty), operands, prim.result(ty))
+            }
         }
     }
 
@@ -111,7 +118,13 @@ impl Translator<'_> {
     }
 
     /// `fast` where it `applies`, and otherwise the definition of a primitive on `Wide`s.
-    fn or_call(&mut self, applies: Value, prim: &Prim, operands: &[Var], fast: impl FnOnce(&mut Self) -> Value) -> Value {
+    fn or_call(
+        &mut self,
+        applies: Value,
+        prim: &Prim,
+        operands: &[Var],
+        fast: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
         let [quick, slow, after] = [(); 3].map(|()| self.builder.create_block());
         let result = self.builder.append_block_param(after, machine_type(prim.result(Ty::Wide)));
         self.builder.ins().brif(applies, quick, &[], slow, &[]);
@@ -145,7 +158,8 @@ impl Translator<'_> {
             let differ = self.builder.ins().sshr_imm_u(signs, 63);
             self.builder.ins().select(rest, differ, zero)
         };
-        let (quotient, correction) = (self.builder.ins().iadd(truncated, rounds_down), self.builder.ins().band(b, rounds_down));
+        let (quotient, correction) =
+            (self.builder.ins().iadd(truncated, rounds_down), self.builder.ins().band(b, rounds_down));
         let remainder = self.builder.ins().iadd(rest, correction);
         if is_positive {
             return (quotient, remainder);
@@ -161,7 +175,8 @@ impl Translator<'_> {
         let sign = self.builder.ins().sshr_imm_u(bits, 63);
         let flip = self.builder.ins().ushr_imm_u(sign, 1);
         let key = self.builder.ins().bxor(bits, flip);
-        let (is_nan, last) = (self.builder.ins().fcmp(FloatCC::Unordered, x, x), self.builder.ins().iconst(I64, i64::MAX));
+        let (is_nan, last) =
+            (self.builder.ins().fcmp(FloatCC::Unordered, x, x), self.builder.ins().iconst(I64, i64::MAX));
         self.builder.ins().select(is_nan, last, key)
     }
 }

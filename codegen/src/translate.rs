@@ -2,7 +2,10 @@
 
 use crate::callbacks::{self, Callee, Callees};
 use cranelift_codegen::ir::types::{F64, I8, I64, I128};
-use cranelift_codegen::ir::{AbiParam, Block, Function, InstBuilder, MemFlagsData, SigRef, Signature, StackSlot, StackSlotData, StackSlotKind, Type, Value};
+use cranelift_codegen::ir::{
+    AbiParam, Block, Function, InstBuilder, MemFlagsData, SigRef, Signature, StackSlot, StackSlotData, StackSlotKind,
+    Type, Value,
+};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use flux_ir::{Bits, Instr, Kernel, Place, Prim, Service, Ty, Var};
@@ -37,7 +40,8 @@ pub fn machine_type(ty: Ty) -> Type {
 fn visit<'k>(block: &'k [Instr], each: &mut impl FnMut(&'k Instr)) {
     for instr in block {
         each(instr);
-        if let Instr::If { then: first, otherwise: second, .. } | Instr::While { head: first, body: second, .. } = instr {
+        if let Instr::If { then: first, otherwise: second, .. } | Instr::While { head: first, body: second, .. } = instr
+        {
             visit(first, each);
             visit(second, each);
         }
@@ -46,7 +50,8 @@ fn visit<'k>(block: &'k [Instr], each: &mut impl FnMut(&'k Instr)) {
 
 /// The constant of each variable that is assigned nothing else, and the most cells that a call takes.
 fn survey(kernel: &Kernel) -> (Vec<Option<Bits>>, usize) {
-    let (mut constants, mut assignments, mut most_cells) = (vec![None; kernel.vars.len()], vec![0u32; kernel.vars.len()], 1);
+    let (mut constants, mut assignments, mut most_cells) =
+        (vec![None; kernel.vars.len()], vec![0u32; kernel.vars.len()], 1);
     visit(&kernel.main, &mut |instr| {
         if let Instr::Const(to, bits) = instr {
             constants[to.0 as usize] = Some(*bits);
@@ -61,8 +66,15 @@ fn survey(kernel: &Kernel) -> (Vec<Option<Bits>>, usize) {
     (constants.into_iter().zip(assignments).map(|(bits, count)| bits.filter(|_| count == 1)).collect(), most_cells)
 }
 
-pub fn translate(kernel: &Kernel, isa: &dyn TargetIsa, function: &mut Function, scratch: &mut FunctionBuilderContext, callees: &mut Callees) {
-    let signature = |words: usize| Signature { params: vec![AbiParam::new(I64); words], ..Signature::new(isa.default_call_conv()) };
+pub fn translate(
+    kernel: &Kernel,
+    isa: &dyn TargetIsa,
+    function: &mut Function,
+    scratch: &mut FunctionBuilderContext,
+    callees: &mut Callees,
+) {
+    let signature =
+        |words: usize| Signature { params: vec![AbiParam::new(I64); words], ..Signature::new(isa.default_call_conv()) };
     function.signature = Signature { returns: vec![AbiParam::new(I8).uext()], ..signature(3) };
     let mut builder = FunctionBuilder::new(function, scratch);
     let (entry, finish) = (builder.create_block(), builder.create_block());
@@ -70,7 +82,9 @@ pub fn translate(kernel: &Kernel, isa: &dyn TargetIsa, function: &mut Function, 
     let ending = builder.append_block_param(finish, I64);
     builder.switch_to_block(entry);
     let (constants, most_cells) = survey(kernel);
-    let mut slot = |bytes: usize| builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, bytes as u32, 4));
+    let mut slot = |bytes: usize| {
+        builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, bytes as u32, 4))
+    };
     let (context, cells) = (slot(16), slot(CELL_BYTES * most_cells));
     let arguments = builder.block_params(entry).to_vec();
     builder.ins().stack_store(I64, arguments[1], context, 0);
@@ -78,7 +92,18 @@ pub fn translate(kernel: &Kernel, isa: &dyn TargetIsa, function: &mut Function, 
     let variables = kernel.vars.iter().map(|&ty| builder.declare_var(machine_type(ty))).collect();
     let callback = builder.import_signature(signature(4));
 
-    let mut translator = Translator { builder, kernel, callees, variables, constants, params: arguments[0], context, cells, callback, finish };
+    let mut translator = Translator {
+        builder,
+        kernel,
+        callees,
+        variables,
+        constants,
+        params: arguments[0],
+        context,
+        cells,
+        callback,
+        finish,
+    };
     translator.block(&kernel.main);
     translator.leave(-1);
     translator.builder.switch_to_block(finish);
@@ -91,7 +116,8 @@ pub fn translate(kernel: &Kernel, isa: &dyn TargetIsa, function: &mut Function, 
 /// Whether a branch's arm is for faults, or for refreshing a remembered answer.
 fn is_rare(arm: &[Instr], other: &[Instr]) -> bool {
     let is_call = |instr: &Instr| matches!(instr, Instr::Apply(_, Prim::Call(routine), _) if routine.repeats);
-    matches!(arm.last(), Some(Instr::Exit | Instr::Fail(_) | Instr::Service(_, Service::Report, _))) || (other.is_empty() && arm.first().is_some_and(is_call))
+    matches!(arm.last(), Some(Instr::Exit | Instr::Fail(_) | Instr::Service(_, Service::Report, _)))
+        || (other.is_empty() && arm.first().is_some_and(is_call))
 }
 
 impl Translator<'_> {
@@ -140,7 +166,9 @@ impl Translator<'_> {
             Instr::Const(to, bits) => (to, self.constant(self.kernel.ty(*to), *bits)),
             Instr::Param(to, index) => (to, self.builder.ins().load(I64, trusted, self.params, 8 * *index as i32)),
             Instr::Move(to, from) => (to, self.get(*from)),
-            Instr::Apply(to, prim, operands) => (to, self.apply(prim, operands, self.kernel.ty(operands[operands.len() - 1]))),
+            Instr::Apply(to, prim, operands) => {
+                (to, self.apply(prim, operands, self.kernel.ty(operands[operands.len() - 1])))
+            }
             Instr::Load(to, place) => {
                 let address = self.address(place);
                 (to, self.builder.ins().load(machine_type(self.kernel.ty(*to)), trusted, address, place.offset))
@@ -150,7 +178,9 @@ impl Translator<'_> {
                 self.builder.ins().store(trusted, value, address, place.offset);
                 return;
             }
-            Instr::Service(to, service, operands) => (to, self.call(Callee::Service(service.clone()), operands, self.kernel.ty(*to))),
+            Instr::Service(to, service, operands) => {
+                (to, self.call(Callee::Service(service.clone()), operands, self.kernel.ty(*to)))
+            }
             Instr::If { condition, then, otherwise } => return self.branch(*condition, then, otherwise),
             Instr::While { head, condition, body } => return self.repeat(head, *condition, body),
             Instr::Exit => return self.exit(&[]),

@@ -65,7 +65,7 @@ pub type TextOwner = Arc<dyn Any + Send + Sync>;
 pub struct Lane {
     ty: Ty,
     cells: Buffer,
-    text_owner: Option<TextOwner>,
+    _text_owner: Option<TextOwner>,
 }
 
 impl Lane {
@@ -76,7 +76,7 @@ impl Lane {
     pub fn shared(ty: Ty, cells: Buffer) -> Lane {
         assert!(ty != Ty::Text && cells.len().is_multiple_of(ty.bytes()));
         assert!(cells.is_empty() || cells.as_ptr().addr().is_multiple_of(ty.bytes()));
-        Lane { ty, cells, text_owner: None }
+        Lane { ty, cells, _text_owner: None }
     }
 
     /// Takes `u8`, `i64`, `f64` or `i128` cells without copying.
@@ -87,7 +87,7 @@ impl Lane {
     /// # Safety
     /// `cells` are aligned [`Text`] cells, and `owner` keeps the bytes of the long ones alive and unchanged.
     pub unsafe fn text(cells: Buffer, owner: TextOwner) -> Lane {
-        Lane { ty: Ty::Text, cells, text_owner: Some(owner) }
+        Lane { ty: Ty::Text, cells, _text_owner: Some(owner) }
     }
 
     pub fn ty(&self) -> Ty {

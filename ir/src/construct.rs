@@ -22,7 +22,8 @@ impl Graph {
     }
 
     fn fold_constants(&mut self, prim: &Prim, operands: &[NodeId], ty: Ty) -> Option<NodeId> {
-        let cells: smallvec::SmallVec<[Bits; 4]> = operands.iter().map(|&id| self.as_const(id)).collect::<Option<_>>()?;
+        let cells: smallvec::SmallVec<[Bits; 4]> =
+            operands.iter().map(|&id| self.as_const(id)).collect::<Option<_>>()?;
         if let Prim::Call(routine) = prim {
             let lens: Vec<u64> = cells.iter().map(|cell| cell.text().len() as u64).collect();
             (routine.longest_result(&lens) <= LONGEST_FOLDED_TEXT).then_some(())?;
@@ -189,7 +190,14 @@ impl Graph {
         self.add(view(lane as u32), self.ty(init), &[tuple])
     }
 
-    pub fn recurrence(&mut self, flow: Flow, open: Binder, inits: &[NodeId], nexts: &[NodeId], check: NodeId) -> NodeId {
+    pub fn recurrence(
+        &mut self,
+        flow: Flow,
+        open: Binder,
+        inits: &[NodeId],
+        nexts: &[NodeId],
+        check: NodeId,
+    ) -> NodeId {
         let (binder, body) = self.close(open, &[nexts, &[check]].concat());
         self.add(Op::Recurrence { binder, lanes: inits.len() as u32 }, Ty::Bool, &flow.then(&[inits, &body].concat()))
     }
@@ -201,9 +209,20 @@ impl Graph {
     }
 
     /// `head` is the flow's and the extent's operands.
-    pub fn window(&mut self, head: &[NodeId], extent: Extent, open: Binder, elements: &[NodeId], merged: &[NodeId]) -> NodeId {
+    pub fn window(
+        &mut self,
+        head: &[NodeId],
+        extent: Extent,
+        open: Binder,
+        elements: &[NodeId],
+        merged: &[NodeId],
+    ) -> NodeId {
         let (binder, body) = self.close(open, merged);
-        self.add(Op::Window { binder, lanes: elements.len() as u32, extent }, Ty::Bool, &[head, elements, &body].concat())
+        self.add(
+            Op::Window { binder, lanes: elements.len() as u32, extent },
+            Ty::Bool,
+            &[head, elements, &body].concat(),
+        )
     }
 
     /// `values` holds one for each of the parents of `rows`.
@@ -243,7 +262,9 @@ impl Graph {
             (Op::Carry, _) if self[index].op == Op::Position && matches!(self[self.rows(index)].op, Op::Range(_)) => {
                 // Reading each row back from a plain copy of the same range needs no copy.
                 let copy = &self[self.rows(stored)];
-                if matches!(copy.op, Op::Sorted { keep: Keep::All, .. }) && copy.operands[..] == [self.rows(index), TRUE] {
+                if matches!(copy.op, Op::Sorted { keep: Keep::All, .. })
+                    && copy.operands[..] == [self.rows(index), TRUE]
+                {
                     return self[stored].operands[1];
                 }
             }

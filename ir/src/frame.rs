@@ -109,7 +109,9 @@ impl Frame<'_> {
 
 fn slide(call: SlidingCall, measure: Measure, capacity: u64, state: &mut [u64], operands: &[Bits]) -> Bits {
     match (call, measure) {
-        (SlidingCall::Get, Measure::Quantile(fraction)) => return quantile::get(state, capacity, fraction.get()).into(),
+        (SlidingCall::Get, Measure::Quantile(fraction)) => {
+            return quantile::get(state, capacity, fraction.get()).into();
+        }
         (SlidingCall::Get, Measure::Distinct) => return distinct::count(state).into(),
         (SlidingCall::Push, Measure::Quantile(_)) => quantile::push(state, capacity, operands[1].float()),
         (SlidingCall::Push, Measure::Distinct) => distinct::push(state, capacity, operands[1].0),

@@ -55,7 +55,8 @@ impl std::ops::Index<NodeId> for Graph {
 
 impl Graph {
     pub fn with_resources(resources: Resources) -> Graph {
-        let mut graph = Graph { nodes: IndexSet::default(), facts: Vec::new(), open_binders: 0, malformed: None, resources };
+        let mut graph =
+            Graph { nodes: IndexSet::default(), facts: Vec::new(), open_binders: 0, malformed: None, resources };
         // In the order of `NodeId`'s constants.
         graph.constant(Ty::Bool, false);
         graph.constant(Ty::Bool, true);
@@ -75,7 +76,8 @@ impl Graph {
         let (index, is_new) = self.nodes.insert_full(Node { op, ty, operands: operands.into() });
         let id = NodeId(index as u32);
         if is_new {
-            let facts = Facts { rows: self.infer_rows(id), free: self.infer_free(id), capacity: self.infer_capacity(id) };
+            let facts =
+                Facts { rows: self.infer_rows(id), free: self.infer_free(id), capacity: self.infer_capacity(id) };
             self.facts.push(facts);
             if self.malformed.is_none() && !self.is_well_formed(id) {
                 self.malformed = Some(id);
@@ -93,9 +95,9 @@ impl Graph {
         let Node { op, operands, .. } = &self[id];
         match op {
             Op::Const(_) | Op::Literal(_) | Op::Var(..) | Op::Length | Op::Label => NodeId::UNIT,
-            Op::Apply(_) | Op::Check | Op::Loop { .. } | Op::Part(_) | Op::Before(_) => {
-                operands.iter().fold(NodeId::UNIT, |rows, &operand| self.finer(rows, self.rows(operand)).unwrap_or(rows))
-            }
+            Op::Apply(_) | Op::Check | Op::Loop { .. } | Op::Part(_) | Op::Before(_) => operands
+                .iter()
+                .fold(NodeId::UNIT, |rows, &operand| self.finer(rows, self.rows(operand)).unwrap_or(rows)),
             Op::Gather => self.rows(operands[1]),
             Op::GroupId => self[operands[0]].operands[0],
             Op::Lookup => operands[1],
@@ -123,7 +125,9 @@ impl Graph {
             Op::Range(len) => Capacity::new(len),
             Op::Source { capacity, .. } | Op::Expand(capacity) | Op::Concat(capacity) => capacity,
             Op::Sorted { capacity, keep: Keep::All, .. } => capacity,
-            Op::Sorted { capacity, keep: Keep::First(rows) | Keep::Last(rows), .. } => capacity.min(Capacity::new(rows)),
+            Op::Sorted { capacity, keep: Keep::First(rows) | Keep::Last(rows), .. } => {
+                capacity.min(Capacity::new(rows))
+            }
             Op::Groups { max_groups, .. } => max_groups.min(self.capacity(self[id].operands[0])),
             _ => Capacity::ONE,
         }

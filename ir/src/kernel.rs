@@ -60,9 +60,17 @@ pub enum Instr {
     Load(Var, Place),
     Store(Place, Var),
     Service(Var, Service, Vec<Var>),
-    If { condition: Var, then: Vec<Instr>, otherwise: Vec<Instr> },
+    If {
+        condition: Var,
+        then: Vec<Instr>,
+        otherwise: Vec<Instr>,
+    },
     /// Runs `head`, and for as long as `condition` then holds, `body` and `head` again.
-    While { head: Vec<Instr>, condition: Var, body: Vec<Instr> },
+    While {
+        head: Vec<Instr>,
+        condition: Var,
+        body: Vec<Instr>,
+    },
     /// Leaves for the kernel's `finish`, because this row and those after it must not go on.
     Exit,
     /// Exits, and after `finish` makes a [`Service::Report`], so that no call clutters the loop.

@@ -50,7 +50,10 @@ pub enum Extent {
     Rows(u64),
     /// Takes three operands after the flow: each row's time, which never falls, the time at or
     /// before which rows have left, and the row for a fault to name. More than `max_rows` rows is the fault at `site`.
-    Time { max_rows: u64, site: SiteId },
+    Time {
+        max_rows: u64,
+        site: SiteId,
+    },
 }
 
 impl Extent {
@@ -130,13 +133,23 @@ impl Flow {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Unit,
-    Source { index: u32, capacity: Capacity },
+    Source {
+        index: u32,
+        capacity: Capacity,
+    },
     Range(u64),
     /// `rows, mask, keys…`: a row for each distinct key, in order of first appearance. A key past
     /// the first `max_groups` is reported at `site`.
-    Groups { max_groups: Capacity, site: SiteId },
+    Groups {
+        max_groups: Capacity,
+        site: SiteId,
+    },
     /// `rows, mask, keys…`: the masked rows, stored and stably sorted. Without keys they keep their order.
-    Sorted { descending: Arc<[bool]>, keep: Keep, capacity: Capacity },
+    Sorted {
+        descending: Arc<[bool]>,
+        keep: Keep,
+        capacity: Capacity,
+    },
     /// `rows, count`: each row, `count` times.
     Expand(Capacity),
     /// `rows, mask, rows, mask`: the masked rows of one, then of the other.
@@ -152,7 +165,11 @@ pub enum Op {
     /// `value, failed, site, row, details…`: the value, unless `failed` ends the run or warns.
     Check,
     /// `source`: a leaf's values or its validity.
-    Input { column: u32, leaf: u32, valid: bool },
+    Input {
+        column: u32,
+        leaf: u32,
+        valid: bool,
+    },
     /// `rows`, from 0. Only rows that a pass can start from have positions.
     Position,
     /// `rows` that have positions.
@@ -173,13 +190,24 @@ pub enum Op {
     Lookup,
 
     /// `inits…, go on, nexts…, check`: a tuple. It repeats while `go on` holds, at most `trips` times.
-    Loop { binder: Binder, lanes: u32, trips: u64 },
+    Loop {
+        binder: Binder,
+        lanes: u32,
+        trips: u64,
+    },
     /// `flow, inits…, nexts…, check`: a tuple, the state after each row. The inits are constants.
-    Recurrence { binder: Binder, lanes: u32 },
+    Recurrence {
+        binder: Binder,
+        lanes: u32,
+    },
     /// `flow, extent, elements…, merged…`: a tuple, the merge of the window's elements. Variables
     /// are the older part's lanes, the newer part's lanes, then their two sizes as floats. Rows
     /// before the first are NaN or zero bits.
-    Window { binder: Binder, lanes: u32, extent: Extent },
+    Window {
+        binder: Binder,
+        lanes: u32,
+        extent: Extent,
+    },
     /// `tuple`.
     Part(u32),
     /// `recurrence`: a lane as it stood before the row.
@@ -189,7 +217,10 @@ pub enum Op {
     /// `flow, value`: the value that many steps earlier, and NaN or zero bits until then.
     Delay(u64),
     /// `flow, extent, value`: an order statistic of the window.
-    Sliding { measure: Measure, extent: Extent },
+    Sliding {
+        measure: Measure,
+        extent: Extent,
+    },
     /// `flow, value`: stored. An order statistic of each group, NaN if it has no rows.
     Quantile(Fraction),
 }

@@ -57,9 +57,18 @@ pub struct Feed {
 /// Where a feed's rows come from. Its lanes are the pipeline's first buffers.
 pub enum Origin {
     Range(u64),
-    Source { index: usize, columns: Vec<usize>, lanes: Vec<SourceLane>, chunks: Vec<usize> },
+    Source {
+        index: usize,
+        columns: Vec<usize>,
+        lanes: Vec<SourceLane>,
+        chunks: Vec<usize>,
+    },
     /// `length` holds the number of rows.
-    Stored { length: StoredId, lanes: Vec<StoredId>, is_groups: bool },
+    Stored {
+        length: StoredId,
+        lanes: Vec<StoredId>,
+        is_groups: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -155,15 +164,31 @@ pub struct QuantileStep {
 }
 
 pub enum Step {
-    Kernel { kernel: KernelId, state: Vec<StateBlock> },
+    Kernel {
+        kernel: KernelId,
+        state: Vec<StateBlock>,
+    },
     Group(GroupStep),
-    Lookup { index: IndexId, mask: Option<BufferId>, keys: Vec<BufferId>, ids: BufferId },
+    Lookup {
+        index: IndexId,
+        mask: Option<BufferId>,
+        keys: Vec<BufferId>,
+        ids: BufferId,
+    },
     /// Sends rows on to another pipeline. With `times`, each row goes that many times, and the
     /// child's last given buffer numbers the copies.
-    Forward { rows: Selection, times: Option<BufferId>, child: PipelineId },
+    Forward {
+        rows: Selection,
+        times: Option<BufferId>,
+        child: PipelineId,
+    },
     Sort(SortStep),
     Quantile(QuantileStep),
-    Output { output: usize, count: CountId, columns: Vec<Vec<OutputLeaf<BufferId>>> },
+    Output {
+        output: usize,
+        count: CountId,
+        columns: Vec<Vec<OutputLeaf<BufferId>>>,
+    },
 }
 
 impl Pass {

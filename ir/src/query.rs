@@ -46,7 +46,8 @@ pub struct Query {
 
 impl Query {
     pub fn roots(&self) -> Vec<NodeId> {
-        let outputs = self.outputs.iter().flat_map(|output| [output.rows, output.mask].into_iter().chain(output.lanes()));
+        let outputs =
+            self.outputs.iter().flat_map(|output| [output.rows, output.mask].into_iter().chain(output.lanes()));
         outputs.chain(self.assertions.iter().copied()).collect()
     }
 }

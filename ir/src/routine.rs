@@ -53,7 +53,13 @@ impl Routine {
         Routine::build(name.into(), operands, Ty::Text, Box::new(total), Some(Box::new(longest)))
     }
 
-    fn build(name: String, operands: &[Ty], result: Ty, function: Box<Function>, longest: Option<Box<Growth>>) -> Routine {
+    fn build(
+        name: String,
+        operands: &[Ty],
+        result: Ty,
+        function: Box<Function>,
+        longest: Option<Box<Growth>>,
+    ) -> Routine {
         let operands = operands.to_vec();
         Routine { name, operands, result, function, longest, repeats: false, increasing: false, scratch_bytes: 0 }
     }

@@ -22,6 +22,7 @@ pub struct ReadOptions {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(clippy::large_enum_variant, reason = "a program makes a handful of these")]
 pub enum SourceRequest {
     /// A bound table's name, a file, a folder or a glob.
     Read { path: String, options: ReadOptions },

@@ -15,37 +15,36 @@ impl Query {
 }
 
 impl Graph {
-pub(crate) fn is_well_formed(&self, id: NodeId) -> bool {
-    let node = &self[id];
-    let types: smallvec::SmallVec<[Ty; 8]> = node.operands.iter().map(|&operand| self.ty(operand)).collect();
-    let seen_from = |rows: NodeId, operands: &[NodeId]| {
-        operands.iter().all(|&operand| self.finer(rows, self.rows(operand)) == Some(rows))
-    };
-    let lanes_keep_types = node.body().is_none_or(|body| {
-        body.inits.iter().zip(body.nexts).all(|(&init, &next)| self.ty(init) == self.ty(next))
-    });
-    lanes_keep_types
-        && match &node.op {
-            Op::Apply(prim) => takes(prim, &types) && seen_from(self.rows(id), &node.operands),
-            Op::Check => types[1..4] == [Ty::Bool, Ty::Int, Ty::Int] && seen_from(self.rows(id), &node.operands),
-            Op::Loop { .. } => seen_from(self.rows(id), &node.operands),
-            Op::Gather => self.is_stored(node.operands[0]) && types[1] == Ty::Int,
-            Op::Position | Op::Length => self.has_positions(node.operands[0]),
-            Op::Groups { .. } | Op::Sorted { .. } | Op::Expand(_) => {
-                self.is_closed(id) && seen_from(node.operands[0], &node.operands[1..])
+    pub(crate) fn is_well_formed(&self, id: NodeId) -> bool {
+        let node = &self[id];
+        let types: smallvec::SmallVec<[Ty; 8]> = node.operands.iter().map(|&operand| self.ty(operand)).collect();
+        let seen_from = |rows: NodeId, operands: &[NodeId]| {
+            operands.iter().all(|&operand| self.finer(rows, self.rows(operand)) == Some(rows))
+        };
+        let lanes_keep_types = node
+            .body()
+            .is_none_or(|body| body.inits.iter().zip(body.nexts).all(|(&init, &next)| self.ty(init) == self.ty(next)));
+        lanes_keep_types
+            && match &node.op {
+                Op::Apply(prim) => takes(prim, &types) && seen_from(self.rows(id), &node.operands),
+                Op::Check => types[1..4] == [Ty::Bool, Ty::Int, Ty::Int] && seen_from(self.rows(id), &node.operands),
+                Op::Loop { .. } => seen_from(self.rows(id), &node.operands),
+                Op::Gather => self.is_stored(node.operands[0]) && types[1] == Ty::Int,
+                Op::Position | Op::Length => self.has_positions(node.operands[0]),
+                Op::Groups { .. } | Op::Sorted { .. } | Op::Expand(_) => {
+                    self.is_closed(id) && seen_from(node.operands[0], &node.operands[1..])
+                }
+                op if op.is_stateful() || matches!(op, Op::Quantile(_)) => {
+                    self.is_closed(id) && seen_from(Flow::of(&node.operands).rows, &node.operands[2..])
+                }
+                Op::Carry if !matches!(self[node.operands[0]].op, Op::Concat(_)) => {
+                    self.is_closed(id) && seen_from(self[node.operands[0]].operands[0], &node.operands[1..])
+                }
+                Op::Carry | Op::Concat(_) => self.is_closed(id),
+                Op::Lookup => self.is_closed(id) && seen_from(node.operands[1], &node.operands[2..]),
+                _ => true,
             }
-            op if op.is_stateful() || matches!(op, Op::Quantile(_)) => {
-                self.is_closed(id) && seen_from(Flow::of(&node.operands).rows, &node.operands[2..])
-            }
-            Op::Carry if !matches!(self[node.operands[0]].op, Op::Concat(_)) => {
-                self.is_closed(id) && seen_from(self[node.operands[0]].operands[0], &node.operands[1..])
-            }
-            Op::Carry | Op::Concat(_) => self.is_closed(id),
-            Op::Lookup => self.is_closed(id) && seen_from(node.operands[1], &node.operands[2..]),
-            _ => true,
-        }
-}
-
+    }
 }
 
 fn takes(prim: &Prim, types: &[Ty]) -> bool {

@@ -35,8 +35,8 @@ impl fmt::Display for Kind {
 impl Kind {
     /// A field's name as a program writes it: in backticks unless it is a plain word.
     pub fn spell_name(name: &str) -> String {
-        let plain = name.chars().all(|c| c.is_alphanumeric() || c == '_')
-            && name.starts_with(|c: char| !c.is_numeric());
+        let plain =
+            name.chars().all(|c| c.is_alphanumeric() || c == '_') && name.starts_with(|c: char| !c.is_numeric());
         if plain { name.to_owned() } else { format!("`{name}`") }
     }
 }

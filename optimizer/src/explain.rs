@@ -49,9 +49,14 @@ impl Explanation {
             (count(|op| matches!(op, Op::Recurrence { .. } | Op::Delay(_))), "running state"),
             (count(|op| matches!(op, Op::Window { .. } | Op::Sliding { .. })), "window"),
         ];
-        let work: Vec<String> = parts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)).collect();
+        let work: Vec<String> =
+            parts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)).collect();
         if !work.is_empty() {
-            self.step(format!("loop {}: {}", if count(Op::is_stateful) > 0 { "in row order" } else { "on any thread" }, work.join(", ")));
+            self.step(format!(
+                "loop {}: {}",
+                if count(Op::is_stateful) > 0 { "in row order" } else { "on any thread" },
+                work.join(", ")
+            ));
         }
         if !phase.filter.is_empty() {
             let conditions: Vec<String> = phase.filter.iter().map(|&conjunct| spell(graph, conjunct, 0)).collect();
@@ -70,7 +75,11 @@ impl Explanation {
                 let names: Vec<&str> = columns.iter().map(|&column| &*source.fields()[column].name).collect();
                 let all = source.chunks();
                 let rows: u64 = chunks.iter().map(|&chunk| all[chunk].rows.end - all[chunk].rows.start).sum();
-                let mut line = format!("{}\n  columns read: {}", source.name(), if names.is_empty() { "none".to_owned() } else { names.join(", ") });
+                let mut line = format!(
+                    "{}\n  columns read: {}",
+                    source.name(),
+                    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+                );
                 line += &format!("\n  rows read: {rows} of {}", source.row_count());
                 if all.iter().any(|chunk| chunk.is_row_group) {
                     line += &format!("\n  row groups kept: {} of {}", chunks.len(), all.len());
@@ -98,7 +107,9 @@ impl fmt::Display for Explanation {
 /// A condition, roughly as the user wrote it.
 fn spell(graph: &Graph, id: NodeId, depth: usize) -> String {
     let part = |at: usize| spell(graph, graph[id].operands[at], depth + 1);
-    let infix = |sign: &str| if depth == 0 { format!("{} {sign} {}", part(0), part(1)) } else { format!("({} {sign} {})", part(0), part(1)) };
+    let infix = |sign: &str| {
+        if depth == 0 { format!("{} {sign} {}", part(0), part(1)) } else { format!("({} {sign} {})", part(0), part(1)) }
+    };
     match &graph[id].op {
         Op::Const(_) => graph.spell_const(id).unwrap_or_default(),
         Op::Input { column, valid, .. } => {
@@ -144,7 +155,9 @@ fn write_plan(plan: &Plan, out: &mut String) -> fmt::Result {
         for feed in &pass.feeds {
             let origin = match &feed.origin {
                 Origin::Range(len) => format!("range of {len}"),
-                Origin::Source { index, columns, .. } => format!("columns {columns:?} of {}", plan.resources.sources[*index].name()),
+                Origin::Source { index, columns, .. } => {
+                    format!("columns {columns:?} of {}", plan.resources.sources[*index].name())
+                }
                 Origin::Stored { lanes, .. } => format!("{lanes:?}"),
             };
             writeln!(out, "  feed {origin} to pipeline {}", feed.pipeline.0)?;
@@ -155,13 +168,29 @@ fn write_plan(plan: &Plan, out: &mut String) -> fmt::Result {
                 match step {
                     Step::Kernel { kernel, state } => {
                         let bytes: Vec<u64> = state.iter().map(|block| block.slot_bytes).collect();
-                        write!(out, "    kernel {} with slots of {bytes:?} bytes\n{}", kernel.0, plan.kernels[kernel.0])?;
+                        write!(
+                            out,
+                            "    kernel {} with slots of {bytes:?} bytes\n{}",
+                            kernel.0, plan.kernels[kernel.0]
+                        )?;
                     }
                     Step::Group(step) => writeln!(out, "    group {:?} into {:?}", step.keys, step.ids)?,
-                    Step::Lookup { index, keys, ids, .. } => writeln!(out, "    look up {keys:?} in {index:?} into {ids:?}")?,
-                    Step::Forward { rows, child, .. } => writeln!(out, "    forward {:?} to pipeline {}", rows.buffers, child.0)?,
-                    Step::Sort(step) => writeln!(out, "    store {:?} by {} keys, keep {:?}", step.rows.buffers, step.descending.len(), step.keep)?,
-                    Step::Quantile(step) => writeln!(out, "    quantiles {:?} of {:?}", step.results, step.rows.buffers)?,
+                    Step::Lookup { index, keys, ids, .. } => {
+                        writeln!(out, "    look up {keys:?} in {index:?} into {ids:?}")?
+                    }
+                    Step::Forward { rows, child, .. } => {
+                        writeln!(out, "    forward {:?} to pipeline {}", rows.buffers, child.0)?
+                    }
+                    Step::Sort(step) => writeln!(
+                        out,
+                        "    store {:?} by {} keys, keep {:?}",
+                        step.rows.buffers,
+                        step.descending.len(),
+                        step.keep
+                    )?,
+                    Step::Quantile(step) => {
+                        writeln!(out, "    quantiles {:?} of {:?}", step.results, step.rows.buffers)?
+                    }
                     Step::Output { output, .. } => writeln!(out, "    output {output}")?,
                 }
             }

@@ -4,6 +4,7 @@
 //! operation on its operands' ends, with no allowance for error.
 
 use flux_ir::{Bits, Bounds, Graph, Limit, NodeId, Prim, TextArena, Ty};
+use flux_stdlib::calendar::{FIRST_DAY, LAST_DAY};
 
 /// The values that a node can have. The cells under `na` are left out: nothing that is known depends on them.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,7 +57,9 @@ impl Interval {
         match (range, ty) {
             _ if valid => truth(may_be_na, may_be_there),
             (_, Ty::Float) if !may_be_there => ONLY_NAN,
-            (Some((Limit::Float(low), Limit::Float(high))), Ty::Float) if low <= high => Float { low, high, nan: may_be_na },
+            (Some((Limit::Float(low), Limit::Float(high))), Ty::Float) if low <= high => {
+                Float { low, high, nan: may_be_na }
+            }
             // A signal's cell is false under `na`, and masks rely on that.
             (Some((Limit::Whole(low), Limit::Whole(high))), Ty::Bool) => truth(may_be_na || low == 0, high != 0),
             (Some((Limit::Whole(low), Limit::Whole(high))), Ty::Int | Ty::Wide) if low <= high => Whole(low, high),
@@ -77,7 +80,9 @@ impl Interval {
             }
             (_, [Text(Some((a, b))), Text(Some((c, d)))]) => match prim {
                 Prim::Eq => Some(truth(a != b || c != d || a != c, a <= d && c <= b)),
-                Prim::Call(routine) if routine.name() == flux_ir::Routine::COMPARE_TEXT => Some(Whole(a.cmp(d) as i128, b.cmp(c) as i128)),
+                Prim::Call(routine) if routine.name() == flux_ir::Routine::COMPARE_TEXT => {
+                    Some(Whole(a.cmp(d) as i128, b.cmp(c) as i128))
+                }
                 _ => None,
             },
             _ => None,
@@ -117,7 +122,7 @@ fn of_whole(prim: &Prim, (low, high): (i128, i128)) -> Option<Interval> {
         Prim::DecimalToFloat(_) => floats(at_ends(Ty::Wide)),
         Prim::DecimalOverflows => truth(true, at_ends(Ty::Wide).iter().any(|end| end.bool())),
         // The calendar's routines only increase over real days.
-        Prim::Call(routine) if routine.increasing && low >= flux_stdlib::calendar::FIRST_DAY.into() && high <= flux_stdlib::calendar::LAST_DAY.into() => {
+        Prim::Call(routine) if routine.increasing && low >= i128::from(FIRST_DAY) && high <= i128::from(LAST_DAY) => {
             let [low, high] = at_ends(Ty::Int);
             Whole(low.int().into(), high.int().into())
         }
@@ -130,7 +135,7 @@ fn of_wholes(prim: &Prim, (a, b): (i128, i128), (c, d): (i128, i128)) -> Option<
         let corners = [function(a, c)?, function(a, d)?, function(b, c)?, function(b, d)?];
         Some((*corners.iter().min()?, *corners.iter().max()?))
     };
-    let overflows = |(low, high): (i128, i128)| truth(true, low < i64::MIN.into() || high > i64::MAX.into());
+    let overflows = |(low, high): (i128, i128)| truth(true, i64::try_from(low).and(i64::try_from(high)).is_err());
     let (low, high) = match prim {
         Prim::And => (a & c, b & d),
         Prim::Or => (a | c, b | d),
@@ -156,7 +161,9 @@ fn of_float(prim: &Prim, low: f64, high: f64, nan: bool) -> Option<Interval> {
     let at = |end: f64| eval(prim, &[end.into()], Ty::Float).float();
     Some(match prim {
         Prim::IsNan => truth(low <= high, nan),
-        Prim::FNeg | Prim::FAbs | Prim::Sqrt | Prim::Floor | Prim::Ceil | Prim::Trunc | Prim::Nearest if low > high => ONLY_NAN,
+        Prim::FNeg | Prim::FAbs | Prim::Sqrt | Prim::Floor | Prim::Ceil | Prim::Trunc | Prim::Nearest if low > high => {
+            ONLY_NAN
+        }
         Prim::FNeg => Float { low: -high, high: -low, nan },
         Prim::FAbs => Float { low: low.max(-high).max(0.0), high: high.max(-low), nan },
         Prim::Sqrt if high < 0.0 => ONLY_NAN,
@@ -169,9 +176,14 @@ fn of_float(prim: &Prim, low: f64, high: f64, nan: bool) -> Option<Interval> {
 /// `is_square` says that both operands are one node.
 fn of_floats(prim: &Prim, (a, b): (f64, f64), (c, d): (f64, f64), nan: bool, is_square: bool) -> Option<Interval> {
     let has_numbers = a <= b && c <= d;
-    let corners = || [(a, c), (a, d), (b, c), (b, d)].map(|(x, y)| eval(prim, &[x.into(), y.into()], Ty::Float).float());
+    let corners =
+        || [(a, c), (a, d), (b, c), (b, d)].map(|(x, y)| eval(prim, &[x.into(), y.into()], Ty::Float).float());
     let is_finite = [a, b, c, d].iter().all(|end| end.is_finite());
-    let hull = |corners: [f64; 4]| Float { low: corners.into_iter().fold(f64::INFINITY, f64::min), high: corners.into_iter().fold(f64::NEG_INFINITY, f64::max), nan };
+    let hull = |corners: [f64; 4]| Float {
+        low: corners.into_iter().fold(f64::INFINITY, f64::min),
+        high: corners.into_iter().fold(f64::NEG_INFINITY, f64::max),
+        nan,
+    };
     Some(match prim {
         Prim::FEq => truth(nan || a != b || c != d || a != c, has_numbers && a <= d && c <= b),
         Prim::FLt => truth(nan || b >= c, has_numbers && a < d),

@@ -61,7 +61,8 @@ impl MemoryPlan {
     pub(crate) fn end_pipeline(&mut self, pipeline: &Pipeline, fed_by_parent: bool) {
         let rows = pipeline.morsel_rows as u64;
         let lanes = pipeline.buffers.iter().enumerate();
-        let cells = lanes.map(|(at, ty)| if at < pipeline.given && !fed_by_parent { 0 } else { rows * ty.bytes() as u64 });
+        let cells =
+            lanes.map(|(at, ty)| if at < pipeline.given && !fed_by_parent { 0 } else { rows * ty.bytes() as u64 });
         let parts = pipeline.buffers.len() + pipeline.steps.len() + pipeline.count_slots;
         self.for_each_morsel(cells.sum::<u64>() + PART_BYTES * parts as u64 + rows);
         self.for_each_thread(if fed_by_parent { 8 * rows } else { 0 });
@@ -83,7 +84,12 @@ impl MemoryPlan {
 
     /// Memory that outlives the pass: until the last use of `id`, or else to the end.
     pub(crate) fn stored(&mut self, purpose: &str, bytes: u64, id: Option<StoredId>) {
-        self.stored.push(StoredMemory { purpose: purpose.to_owned(), bytes, id, passes: self.passes.len() - 1..=usize::MAX });
+        self.stored.push(StoredMemory {
+            purpose: purpose.to_owned(),
+            bytes,
+            id,
+            passes: self.passes.len() - 1..=usize::MAX,
+        });
     }
 
     pub(crate) fn feed(&mut self, feed: FeedMemory, pipeline: PipelineId) {
@@ -94,9 +100,13 @@ impl MemoryPlan {
         for stored in &mut self.stored {
             stored.passes = *stored.passes.start()..=stored.id.map_or(usize::MAX, |id| plan.stored[id.0].last_use);
         }
-        let given = plan.stored.iter().map(|stored| PART_BYTES + stored.given.as_ref().map_or(0, |cells| 16 * cells.len() as u64));
+        let given = plan
+            .stored
+            .iter()
+            .map(|stored| PART_BYTES + stored.given.as_ref().map_or(0, |cells| 16 * cells.len() as u64));
         self.bookkeeping = RUN_BYTES + given.sum::<u64>() + PART_BYTES * plan.resources.sites.len() as u64;
-        let longest_kernel = plan.kernels.iter().map(|kernel| 16 * kernel.vars.len() + 16 * kernel.params.len()).max().unwrap_or(0);
+        let longest_kernel =
+            plan.kernels.iter().map(|kernel| 16 * kernel.vars.len() + 16 * kernel.params.len()).max().unwrap_or(0);
         self.passes.iter_mut().for_each(|pass| add(&mut pass.for_each_thread, longest_kernel as u64));
     }
 
@@ -113,7 +123,11 @@ impl MemoryPlan {
     fn items(&self, at: usize, threads: usize) -> IndexMap<String, u64> {
         let pass = &self.passes[at];
         let mut items = IndexMap::<String, u64>::new();
-        let stored = self.stored.iter().filter(|stored| stored.passes.contains(&at)).map(|stored| (&stored.purpose, stored.bytes));
+        let stored = self
+            .stored
+            .iter()
+            .filter(|stored| stored.passes.contains(&at))
+            .map(|stored| (&stored.purpose, stored.bytes));
         for (purpose, bytes) in stored.chain(pass.items.iter().map(|(purpose, bytes)| (purpose, *bytes))) {
             add(items.entry(purpose.clone()).or_default(), bytes);
         }
@@ -124,7 +138,9 @@ impl MemoryPlan {
             let reader = feed.reader[usize::from(threads > 1)];
             (reader.saturating_mul(threads), one_of_each.saturating_add(ahead).saturating_mul(threads), &feed.name)
         });
-        if let Some((readers, morsels, name)) = feeds.max_by_key(|(readers, morsels, _)| readers.saturating_add(*morsels)) {
+        if let Some((readers, morsels, name)) =
+            feeds.max_by_key(|(readers, morsels, _)| readers.saturating_add(*morsels))
+        {
             items.extend((readers > 0).then(|| (format!("reading {name}"), readers)));
             items.insert("morsels and bookkeeping".to_owned(), morsels.saturating_add(self.bookkeeping));
         }
@@ -134,7 +150,8 @@ impl MemoryPlan {
     /// What takes memory at the run's peak, the largest first.
     pub fn peak(&self, threads: usize) -> Vec<(String, u64)> {
         let total = |items: &IndexMap<String, u64>| items.values().copied().fold(0, u64::saturating_add);
-        let mut items: Vec<_> = (0..self.passes.len()).map(|at| self.items(at, threads)).max_by_key(total).into_iter().flatten().collect();
+        let mut items: Vec<_> =
+            (0..self.passes.len()).map(|at| self.items(at, threads)).max_by_key(total).into_iter().flatten().collect();
         items.sort_by_key(|(_, bytes)| std::cmp::Reverse(*bytes));
         items
     }

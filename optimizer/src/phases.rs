@@ -80,7 +80,9 @@ pub fn ordered_mask(graph: &Graph, id: NodeId) -> Option<NodeId> {
 pub fn is_na_test(graph: &Graph, id: NodeId) -> bool {
     match (&graph[id].op, &graph[id].operands[..]) {
         (Op::Apply(Prim::IsNan) | Op::Input { valid: true, .. } | Op::Const(_), _) => true,
-        (Op::Apply(Prim::Not) | Op::Check, &[operand, ..]) => graph[operand].op != Op::Check && is_na_test(graph, operand),
+        (Op::Apply(Prim::Not) | Op::Check, &[operand, ..]) => {
+            graph[operand].op != Op::Check && is_na_test(graph, operand)
+        }
         (Op::Apply(Prim::And | Prim::Or), &[a, b]) => {
             let is_leaf = |id: NodeId| !matches!(graph[id].op, Op::Apply(Prim::And | Prim::Or));
             [a, b].into_iter().all(|side| is_leaf(side) && is_na_test(graph, side))
@@ -137,7 +139,8 @@ fn collect(graph: &mut Graph, rows: NodeId, roots: &[NodeId]) -> Vec<Work> {
         };
         inputs.retain(|&input| graph.rows(input) != NodeId::UNIT);
         inputs.sort_unstable();
-        let is_costly = [id].iter().chain(&body).any(|&node| matches!(graph[node].op, Op::Apply(Prim::Call(_)) | Op::Loop { .. }));
+        let is_costly =
+            [id].iter().chain(&body).any(|&node| matches!(graph[node].op, Op::Apply(Prim::Call(_)) | Op::Loop { .. }));
         let cost = (1 + body.len()) * if matches!(graph[id].op, Op::Window { .. }) { 3 } else { 1 };
         let first: Vec<_> = inputs.iter().rev().map(|&input| (input, None)).collect();
         pending.push((id, Some(Work { id, role, inputs, cost, is_costly })));
@@ -161,22 +164,33 @@ pub fn shared_conjuncts(graph: &Graph, masks: impl IntoIterator<Item = NodeId>) 
 
 impl Phases {
     /// `results` are read by the demands at the end, under `result_masks`. `effects` only have to run.
-    pub fn of(graph: &mut Graph, rows: NodeId, results: &[NodeId], result_masks: &[NodeId], effects: &[NodeId], optimize: bool) -> Phases {
+    pub fn of(
+        graph: &mut Graph,
+        rows: NodeId,
+        results: &[NodeId],
+        result_masks: &[NodeId],
+        effects: &[NodeId],
+        optimize: bool,
+    ) -> Phases {
         let work = collect(graph, rows, &[results, effects].concat());
         let graph = &*graph;
-        let masks: Vec<NodeId> = work.iter().filter_map(|node| ordered_mask(graph, node.id)).chain(result_masks.iter().copied()).collect();
+        let masks: Vec<NodeId> =
+            work.iter().filter_map(|node| ordered_mask(graph, node.id)).chain(result_masks.iter().copied()).collect();
         let mut early_filter = if optimize { shared_conjuncts(graph, masks.iter().copied()) } else { Vec::new() };
         early_filter.retain(|&conjunct| !is_na_test(graph, conjunct) && graph.rows(conjunct) != NodeId::UNIT);
-        let for_filter: HashSet<NodeId> = graph.reachable(&early_filter, |id| graph.rows(id) != NodeId::UNIT).into_iter().collect();
+        let for_filter: HashSet<NodeId> =
+            graph.reachable(&early_filter, |id| graph.rows(id) != NodeId::UNIT).into_iter().collect();
 
         // Costly work waits for the filter, and state waits for whatever is worth doing in parallel.
         let has_costly = work.iter().any(|node| node.is_costly && !graph[node.id].op.is_stateful());
         let costly_floor = usize::from(!early_filter.is_empty());
-        let is_split = optimize && (has_costly || costly_floor > 0 || work.iter().any(|node| node.role == Role::Hashed));
+        let is_split =
+            optimize && (has_costly || costly_floor > 0 || work.iter().any(|node| node.role == Role::Hashed));
         let waits = |node: &Work| node.is_costly && !for_filter.contains(&node.id);
         let has_waiting = work.iter().any(|node| waits(node) && !graph[node.id].op.is_stateful());
         let state_floor = usize::from(is_split) + usize::from(has_waiting) * costly_floor;
-        let ordered_cost: usize = work.iter().filter(|node| graph[node.id].op.is_stateful()).map(|node| node.cost).sum();
+        let ordered_cost: usize =
+            work.iter().filter(|node| graph[node.id].op.is_stateful()).map(|node| node.cost).sum();
         let halves = optimize && ordered_cost > PIPELINED_COST && graph.capacity(rows).rows() > 100_000;
 
         let mut ready = HashMap::<NodeId, usize>::default();
@@ -188,7 +202,11 @@ impl Phases {
             let mut phase = node.inputs.iter().map(|input| ready[input]).max().unwrap_or(0);
             // A tuple's lanes exist only in its own kernel.
             if !matches!(op, Op::Part(_) | Op::Before(_) | Op::Position) && node.role != Role::Given {
-                phase = phase.max(floor).max(if op.is_stateful() { state_floor } else { costly_floor * usize::from(waits(node)) });
+                phase = phase.max(floor).max(if op.is_stateful() {
+                    state_floor
+                } else {
+                    costly_floor * usize::from(waits(node))
+                });
                 if op.is_stateful() && halves {
                     match 2 * ordered_so_far + node.cost <= ordered_cost {
                         true => first_half_phase = first_half_phase.max(phase),

@@ -58,7 +58,8 @@ struct Demands {
 impl Demands {
     fn sorted_out(query: &Query, demands: Vec<Demand>) -> Demands {
         let (graph, mut all) = (&query.graph, Demands::default());
-        let (mut sorts, mut quantiles) = (IndexMap::<NodeId, Vec<NodeId>>::new(), IndexMap::<&[NodeId], Vec<NodeId>>::new());
+        let (mut sorts, mut quantiles) =
+            (IndexMap::<NodeId, Vec<NodeId>>::new(), IndexMap::<&[NodeId], Vec<NodeId>>::new());
         for demand in demands {
             match demand {
                 Demand::Forward(Forward { child, mask, mut values, times }) => {
@@ -67,13 +68,19 @@ impl Demands {
                 }
                 Demand::Task(Task::Output(index)) => {
                     let output = &query.outputs[index];
-                    all.takers.push(Taker { what: Taken::Output(index), mask: output.mask, values: output.lanes().collect() });
+                    all.takers.push(Taker {
+                        what: Taken::Output(index),
+                        mask: output.mask,
+                        values: output.lanes().collect(),
+                    });
                 }
                 Demand::Task(task @ Task::Index(groups)) => all.tables.entry(groups).or_default().push(task),
                 Demand::Task(task @ Task::Store(node)) => match (&graph[node].op, graph[node].operands[0]) {
                     (Op::Final(_), _) => all.finals.push(node),
                     (Op::Quantile(_), _) => quantiles.entry(&graph[node].operands).or_default().push(node),
-                    (_, groups) if matches!(graph[groups].op, Op::Groups { .. }) => all.tables.entry(groups).or_default().push(task),
+                    (_, groups) if matches!(graph[groups].op, Op::Groups { .. }) => {
+                        all.tables.entry(groups).or_default().push(task)
+                    }
                     (_, sorted) => sorts.entry(sorted).or_default().push(node),
                 },
             }
@@ -87,7 +94,8 @@ impl Demands {
         }
         for (operands, nodes) in quantiles {
             let flow = Flow::of(operands);
-            let values = [operands[Flow::OPERANDS]].into_iter().chain(flow.is_grouped().then_some(flow.group)).collect();
+            let values =
+                [operands[Flow::OPERANDS]].into_iter().chain(flow.is_grouped().then_some(flow.group)).collect();
             all.takers.push(Taker { mask: flow.mask, values, what: Taken::Quantiles(flow, nodes) });
         }
         all
@@ -99,10 +107,12 @@ impl Planner {
         let Demands { takers, finals, tables } = Demands::sorted_out(&self.query, demands);
         let graph = &mut self.query.graph;
         let result_masks: Vec<NodeId> = takers.iter().map(|taker| taker.mask).collect();
-        let results: Vec<NodeId> = takers.iter().flat_map(|taker| taker.values.iter().copied()).chain(result_masks.clone()).collect();
+        let results: Vec<NodeId> =
+            takers.iter().flat_map(|taker| taker.values.iter().copied()).chain(result_masks.clone()).collect();
         let mut effects: Vec<NodeId> = finals.iter().map(|&node| graph[node].operands[0]).collect();
         effects.extend(tables.keys().map(|&groups| graph.add(Op::GroupId, Ty::Int, &[groups])));
-        let Phases { phases, given, last_read, masks } = Phases::of(graph, rows, &results, &result_masks, &effects, self.options.optimize);
+        let Phases { phases, given, last_read, masks } =
+            Phases::of(graph, rows, &results, &result_masks, &effects, self.options.optimize);
 
         let final_masks = effects.iter().filter_map(|&effect| crate::phases::ordered_mask(graph, effect));
         let stop = shared_conjuncts(graph, final_masks.chain(result_masks))
@@ -126,8 +136,16 @@ impl Planner {
             let is_last = at + 1 == phases.len();
             let is_read_later = |node: &NodeId| last_read.get(node).is_some_and(|&last| last > at);
             let held = buffers.holding.keys().filter(|_| !phase.filter.is_empty());
-            let hashed_inputs = phase.hashed.iter().flat_map(|&node| crate::phases::value_operands(&self.query.graph, node));
-            let mut passed_on: Vec<NodeId> = phase.computed.iter().chain(held).filter(|node| is_read_later(node)).chain(hashed_inputs).copied().collect();
+            let hashed_inputs =
+                phase.hashed.iter().flat_map(|&node| crate::phases::value_operands(&self.query.graph, node));
+            let mut passed_on: Vec<NodeId> = phase
+                .computed
+                .iter()
+                .chain(held)
+                .filter(|node| is_read_later(node))
+                .chain(hashed_inputs)
+                .copied()
+                .collect();
             passed_on.sort_unstable();
             passed_on.dedup();
             let writes = Writes {
@@ -160,11 +178,15 @@ impl Planner {
         for &owner in &phase.computed {
             let mut nodes = body_and_inputs(graph, owner).0;
             nodes.push(owner);
-            let trips = nodes.iter().map(|&node| if let Op::Loop { trips, .. } = graph[node].op { trips } else { 1 }).fold(1, u64::saturating_mul);
+            let trips = nodes
+                .iter()
+                .map(|&node| if let Op::Loop { trips, .. } = graph[node].op { trips } else { 1 })
+                .fold(1, u64::saturating_mul);
             for &node in &nodes {
                 let Op::Apply(Prim::Call(routine)) = &graph[node].op else { continue };
                 let bytes = self.text.bytes_within(graph, owner, node, morsel_rows).saturating_mul(trips);
-                let longest = if graph.ty(node) == Ty::Text { self.text.bytes_within(graph, owner, node, 1) } else { 0 };
+                let longest =
+                    if graph.ty(node) == Ty::Text { self.text.bytes_within(graph, owner, node, 1) } else { 0 };
                 self.memory.for_each_morsel(TextArena::heap_bound(bytes));
                 self.memory.for_each_thread(routine.scratch_bytes.saturating_add(longest.saturating_mul(3)));
             }
@@ -178,7 +200,10 @@ impl Planner {
         let keys: Vec<BufferId> = operands[1..].iter().map(|key| buffers.holding[key]).collect();
         let ids = buffers.add(Ty::Int);
         buffers.holding.insert(node, ids);
-        let (words, morsel_rows) = (footprint::key_words(operands[1..].iter().map(|&key| graph.ty(key))) as u64, buffers.pipeline.morsel_rows as u64);
+        let (words, morsel_rows) = (
+            footprint::key_words(operands[1..].iter().map(|&key| graph.ty(key))) as u64,
+            buffers.pipeline.morsel_rows as u64,
+        );
         self.memory.for_each_thread(8 * words * morsel_rows);
         let Op::Groups { max_groups, site } = graph[groups].op else { unreachable!("hash steps work on groups") };
         if graph[node].op == Op::Lookup {
@@ -193,13 +218,26 @@ impl Planner {
         // A full table still meets the new keys of one morsel before it turns them away.
         let met = most.saturating_add(morsel_rows);
         let long_keys = operands[1..].iter().map(|&key| self.text.bytes(graph, key, met)).filter(|&bytes| bytes > 0);
-        let text = long_keys.map(|bytes| TextArena::heap_bound(bytes).saturating_add(met.saturating_mul(footprint::BYTES_PER_LONG_KEY)));
+        let text = long_keys.map(|bytes| {
+            TextArena::heap_bound(bytes).saturating_add(met.saturating_mul(footprint::BYTES_PER_LONG_KEY))
+        });
         let kept = text.fold(table, u64::saturating_add);
         self.memory.for_pass(&purpose, table / 2);
         self.explanation.step(format!("group by key, in at most {most} groups"));
 
         let position = graph.has_positions(graph[groups].operands[0]) && buffers.established.is_empty();
-        let mut step = GroupStep { mask, keys, names_row: position, ids, seen, max_groups: max_groups.rows(), site, kept_keys: Vec::new(), length: None, index: None };
+        let mut step = GroupStep {
+            mask,
+            keys,
+            names_row: position,
+            ids,
+            seen,
+            max_groups: max_groups.rows(),
+            site,
+            kept_keys: Vec::new(),
+            length: None,
+            index: None,
+        };
         for task in tables.get(&groups).into_iter().flatten() {
             match task.node().map(|node| (node, self.query.graph[node].op.clone())) {
                 Some((node, Op::Key(lane))) => step.kept_keys.push((lane as usize, self.store(node, most, &purpose))),
@@ -220,9 +258,13 @@ impl Planner {
             Taken::Output(output) => {
                 let mut lanes = rows.buffers.iter();
                 let wanted = &self.query.outputs[output].columns;
-                let mut place = |leaf: &OutputLeaf<NodeId>| leaf.map(|_| *lanes.next().expect("a buffer was selected for each lane"));
+                let mut place = |leaf: &OutputLeaf<NodeId>| {
+                    leaf.map(|_| *lanes.next().expect("a buffer was selected for each lane"))
+                };
                 let columns = wanted.iter().map(|leaves| leaves.iter().map(&mut place).collect()).collect();
-                let text = wanted.iter().map(|leaves| self.text.of_all(graph, leaves.iter().map(|leaf| leaf.values), self.outputs[output].rows.rows()));
+                let text = wanted.iter().map(|leaves| {
+                    self.text.of_all(graph, leaves.iter().map(|leaf| leaf.values), self.outputs[output].rows.rows())
+                });
                 (self.outputs[output].text, self.outputs[output].batch_rows) = (text.collect(), morsel_rows);
                 for &lane in &taker.values {
                     let text = TextArena::heap_bound(self.text.bytes(graph, lane, morsel_rows));
@@ -240,7 +282,9 @@ impl Planner {
                 let (capacity, groups) = (graph.capacity(flow.rows).rows(), graph.capacity(flow.groups).rows());
                 let purpose = format!("an order statistic of {capacity} rows");
                 // Within groups the values are held with their groups, and then once more by group.
-                let bytes = capacity.saturating_mul(if flow.is_grouped() { 24 } else { 8 }).saturating_add(groups.saturating_add(1).saturating_mul(8));
+                let bytes = capacity
+                    .saturating_mul(if flow.is_grouped() { 24 } else { 8 })
+                    .saturating_add(groups.saturating_add(1).saturating_mul(8));
                 self.memory.for_pass(&purpose, bytes);
                 self.explanation.step(format!("collect {purpose}"));
                 let result = |node: NodeId| match self.query.graph[node].op {
@@ -261,9 +305,18 @@ impl Planner {
         }
     }
 
-    fn sort_step(&mut self, sorted: NodeId, nodes: &[NodeId], values: &[NodeId], rows: Selection, morsel_rows: u64) -> SortStep {
+    fn sort_step(
+        &mut self,
+        sorted: NodeId,
+        nodes: &[NodeId],
+        values: &[NodeId],
+        rows: Selection,
+        morsel_rows: u64,
+    ) -> SortStep {
         let graph = &self.query.graph;
-        let Op::Sorted { descending, keep, capacity } = graph[sorted].op.clone() else { unreachable!("only sorts were gathered here") };
+        let Op::Sorted { descending, keep, capacity } = graph[sorted].op.clone() else {
+            unreachable!("only sorts were gathered here")
+        };
         let (held, out) = (footprint::held_rows(keep, capacity.rows(), morsel_rows), graph.capacity(sorted).rows());
         let purpose = match (descending.is_empty(), keep) {
             (true, _) => format!("a stored table of {out} rows"),
@@ -271,7 +324,15 @@ impl Planner {
             (false, _) => format!("the top {out} rows of a sort"),
         };
         self.explanation.step(format!("collect {purpose}"));
-        let mut step = SortStep { rows, descending, keep, capacity: capacity.rows(), kept: Vec::new(), length: None, destinations: None };
+        let mut step = SortStep {
+            rows,
+            descending,
+            keep,
+            capacity: capacity.rows(),
+            kept: Vec::new(),
+            length: None,
+            destinations: None,
+        };
         let lane_of: foldhash::HashMap<NodeId, usize> = values.iter().copied().zip(0..).collect();
         for &node in nodes {
             match self.query.graph[node].op {

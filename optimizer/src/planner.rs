@@ -33,7 +33,11 @@ impl Planner {
             index_count: 0,
             resources: query.graph.resources.clone(),
         };
-        let outputs = query.outputs.iter().map(|output| OutputSize { rows: output.capacity, batch_rows: 1, text: Vec::new() }).collect();
+        let outputs = query
+            .outputs
+            .iter()
+            .map(|output| OutputSize { rows: output.capacity, batch_rows: 1, text: Vec::new() })
+            .collect();
         let (memory, explanation, text, stored, indexes) = Default::default();
         Planner { query, options, plan, memory, explanation, outputs, text, stored, indexes }
     }
@@ -54,7 +58,12 @@ impl Planner {
         self.memory.finish(&self.plan);
         match self.text.failure {
             Some(failure) => Err(failure),
-            None => Ok(Planned { plan: self.plan, memory: self.memory, outputs: self.outputs, explanation: self.explanation }),
+            None => Ok(Planned {
+                plan: self.plan,
+                memory: self.memory,
+                outputs: self.outputs,
+                explanation: self.explanation,
+            }),
         }
     }
 
@@ -68,14 +77,26 @@ impl Planner {
             let planned = self.pipeline(rows, own, may_stop);
             let graph = &self.query.graph;
             let parents = graph[rows].operands.to_vec();
-            let carried = |side: usize| planned.given.iter().filter_map(|&node| graph[node].operands.get(1 + side).copied()).collect();
+            let carried = |side: usize| {
+                planned.given.iter().filter_map(|&node| graph[node].operands.get(1 + side).copied()).collect()
+            };
             match graph[rows].op {
                 Op::Expand(_) => {
-                    let forward = Forward { child: planned.id, mask: expanded_where(graph, rows), values: carried(0), times: Some(parents[1]) };
+                    let forward = Forward {
+                        child: planned.id,
+                        mask: expanded_where(graph, rows),
+                        values: carried(0),
+                        times: Some(parents[1]),
+                    };
                     demands.entry(parents[0]).or_default().push(Demand::Forward(forward));
                 }
                 Op::Concat(_) => {
-                    let sides = [0, 1].map(|side| Forward { child: planned.id, mask: parents[2 * side + 1], values: carried(side), times: None });
+                    let sides = [0, 1].map(|side| Forward {
+                        child: planned.id,
+                        mask: parents[2 * side + 1],
+                        values: carried(side),
+                        times: None,
+                    });
                     for (forward, parent) in sides.into_iter().zip([parents[0], parents[2]]) {
                         crate::recursing(|| self.tree([(parent, vec![Demand::Forward(forward)])].into(), may_stop));
                     }
@@ -88,7 +109,8 @@ impl Planner {
     fn feed(&mut self, rows: NodeId, planned: &PlannedPipeline) {
         let morsel_rows = self.pass().pipelines[planned.id.0].morsel_rows;
         let capacity = self.query.graph.capacity(rows).rows();
-        let mut memory = FeedMemory { chunks: capacity.div_ceil(morsel_rows as u64), morsels_ahead: 1, ..Default::default() };
+        let mut memory =
+            FeedMemory { chunks: capacity.div_ceil(morsel_rows as u64), morsels_ahead: 1, ..Default::default() };
         let origin = match self.query.graph[rows].op.clone() {
             Op::Source { index, .. } => self.source_origin(index as usize, planned, morsel_rows, &mut memory),
             Op::Range(len) => Origin::Range(len),
@@ -103,7 +125,13 @@ impl Planner {
         self.pass().feeds.push(Feed { origin, pipeline: planned.id });
     }
 
-    fn source_origin(&self, index: usize, planned: &PlannedPipeline, morsel_rows: usize, memory: &mut FeedMemory) -> Origin {
+    fn source_origin(
+        &self,
+        index: usize,
+        planned: &PlannedPipeline,
+        morsel_rows: usize,
+        memory: &mut FeedMemory,
+    ) -> Origin {
         let (graph, source) = (&self.query.graph, &self.plan.resources.sources[index]);
         let input = |node: &NodeId| match graph[*node].op {
             Op::Input { column, leaf, valid } => SourceLane { column: column as usize, leaf: leaf as usize, valid },
@@ -118,9 +146,15 @@ impl Planner {
             true => crate::prune::kept_chunks(graph, &**source, &planned.masks),
             false => (0..source.chunks().len()).collect(),
         };
-        let longest_chunk = chunks.iter().map(|&chunk| &source.chunks()[chunk].rows).map(|rows| rows.end - rows.start).max();
-        let morsels_ahead = longest_chunk.unwrap_or(1).min(Plan::LOOKAHEAD_ROWS).div_ceil(morsel_rows as u64).clamp(1, Plan::LOOKAHEAD_MORSELS);
-        let reader = [1, morsels_ahead].map(|morsels| source.reader_bytes(&columns, morsel_rows, morsels * morsel_rows as u64));
+        let longest_chunk =
+            chunks.iter().map(|&chunk| &source.chunks()[chunk].rows).map(|rows| rows.end - rows.start).max();
+        let morsels_ahead = longest_chunk
+            .unwrap_or(1)
+            .min(Plan::LOOKAHEAD_ROWS)
+            .div_ceil(morsel_rows as u64)
+            .clamp(1, Plan::LOOKAHEAD_MORSELS);
+        let reader =
+            [1, morsels_ahead].map(|morsels| source.reader_bytes(&columns, morsel_rows, morsels * morsel_rows as u64));
         *memory = FeedMemory { chunks: chunks.len() as u64, morsels_ahead, reader, name: source.name().to_owned() };
         Origin::Source { index, columns, lanes, chunks }
     }
@@ -131,7 +165,9 @@ impl Planner {
         let id = *self.stored.entry(node).or_insert_with(|| {
             let given = match (&graph[node].op, graph[node].operands.first().map(|&rows| &graph[rows].op)) {
                 (Op::Literal(cells), _) => Some(cells.clone()),
-                (Op::Length, Some(Op::Source { index, .. })) => Some([(plan.resources.sources[*index as usize].row_count() as i64).into()].into()),
+                (Op::Length, Some(Op::Source { index, .. })) => {
+                    Some([(plan.resources.sources[*index as usize].row_count() as i64).into()].into())
+                }
                 _ => None,
             };
             plan.stored.push(Stored { ty: graph.ty(node), given, last_use: 0 });

@@ -17,12 +17,18 @@ pub fn kept_chunks(graph: &Graph, source: &dyn Source, masks: &[NodeId]) -> Vec<
     let mut may_matter = |chunk: &usize| {
         for &id in &nodes {
             let (node, rows) = (&graph[id], &source.chunks()[*chunk].rows);
-            let is_of_source = || matches!(graph[node.operands[0]].op, Op::Source { index, .. }
-                if std::ptr::addr_eq(&*graph.resources.sources[index as usize], source));
+            let is_of_source = || {
+                matches!(graph[node.operands[0]].op, Op::Source { index, .. }
+                if std::ptr::addr_eq(&*graph.resources.sources[index as usize], source))
+            };
             let interval = match &node.op {
                 Op::Const(_) => Interval::of_const(graph, id),
-                Op::Input { column, leaf, valid } => Interval::of_bounds(source.bounds(*chunk, *column as usize, *leaf as usize), *valid, node.ty),
-                Op::Position if is_of_source() => Interval::Whole(rows.start.into(), i128::from(rows.end.max(rows.start + 1)) - 1),
+                Op::Input { column, leaf, valid } => {
+                    Interval::of_bounds(source.bounds(*chunk, *column as usize, *leaf as usize), *valid, node.ty)
+                }
+                Op::Position if is_of_source() => {
+                    Interval::Whole(rows.start.into(), i128::from(rows.end.max(rows.start + 1)) - 1)
+                }
                 Op::Length if is_of_source() => Interval::Whole(source.row_count().into(), source.row_count().into()),
                 // A fault that the mask would raise must still be raised if the mask could then hold.
                 Op::Check if intervals[&node.operands[1]].is_false() => intervals[&node.operands[0]].clone(),

@@ -57,7 +57,9 @@ fn stepped_through(graph: &Graph, id: NodeId) -> Vec<NodeId> {
     match node.op {
         Op::Concat(_) => vec![node.operands[0], node.operands[2]],
         Op::Lookup => vec![node.operands[1]],
-        Op::Groups { .. } | Op::Sorted { .. } | Op::Expand(_) | Op::Position | Op::Quantile(_) => vec![node.operands[0]],
+        Op::Groups { .. } | Op::Sorted { .. } | Op::Expand(_) | Op::Position | Op::Quantile(_) => {
+            vec![node.operands[0]]
+        }
         _ if node.op.is_stateful() => vec![node.operands[0]],
         _ => Vec::new(),
     }
@@ -84,14 +86,20 @@ impl Dependencies {
             })
         };
         for &id in &nodes {
-            let mut own: Vec<Task> = stepped_through(graph, id).into_iter().filter_map(|rows| stored_rows(graph, rows, &mut tasks)).collect();
+            let mut own: Vec<Task> = stepped_through(graph, id)
+                .into_iter()
+                .filter_map(|rows| stored_rows(graph, rows, &mut tasks))
+                .collect();
             if graph[id].op == Op::Lookup {
                 let groups = graph[id].operands[0];
                 tasks.insert(Task::Index(groups), (vec![groups], Vec::new()));
                 own.push(Task::Index(groups));
             }
             if is_task(graph, id) {
-                tasks.insert(Task::Store(id), (graph[id].operands.to_vec(), std::mem::replace(&mut own, vec![Task::Store(id)])));
+                tasks.insert(
+                    Task::Store(id),
+                    (graph[id].operands.to_vec(), std::mem::replace(&mut own, vec![Task::Store(id)])),
+                );
             }
             if !own.is_empty() {
                 waits.insert(id, own);
@@ -99,7 +107,10 @@ impl Dependencies {
         }
         for (index, output) in query.outputs.iter().enumerate() {
             let length = stored_rows(graph, output.rows, &mut tasks);
-            tasks.insert(Task::Output(index), (output.lanes().chain([output.rows, output.mask]).collect(), length.into_iter().collect()));
+            tasks.insert(
+                Task::Output(index),
+                (output.lanes().chain([output.rows, output.mask]).collect(), length.into_iter().collect()),
+            );
         }
         Dependencies { nodes, waits, tasks }
     }
@@ -111,7 +122,9 @@ impl Dependencies {
             let waits = self.waits.get(&id).is_some_and(|waits| !waits.iter().all(is_done));
             blocked[id.index()] = waits || graph[id].operands.iter().any(|operand| blocked[operand.index()]);
         }
-        let is_ready = |(inputs, waits): &(Vec<NodeId>, Vec<Task>)| waits.iter().all(is_done) && !inputs.iter().any(|id| blocked[id.index()]);
+        let is_ready = |(inputs, waits): &(Vec<NodeId>, Vec<Task>)| {
+            waits.iter().all(is_done) && !inputs.iter().any(|id| blocked[id.index()])
+        };
         self.tasks.iter().filter(|(_, needs)| is_ready(needs)).map(|(task, _)| *task).collect()
     }
 }

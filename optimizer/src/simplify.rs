@@ -10,7 +10,8 @@ pub fn rewrite(query: &mut Query, mut rule: impl FnMut(&mut Graph, NodeId, &Node
     for id in query.graph.reachable(&query.roots(), |_| true) {
         let mut node = query.graph[id].clone();
         node.operands.iter_mut().for_each(|operand| *operand = replaced[operand]);
-        let new = rule(&mut query.graph, id, &node).unwrap_or_else(|| query.graph.rebuild(node.op, node.ty, &node.operands));
+        let new =
+            rule(&mut query.graph, id, &node).unwrap_or_else(|| query.graph.rebuild(node.op, node.ty, &node.operands));
         replaced.insert(id, new);
     }
     for output in &mut query.outputs {
@@ -46,7 +47,9 @@ fn identity(graph: &mut Graph, prim: &Prim, operands: &[NodeId]) -> Option<NodeI
         Prim::FMul | Prim::FDiv if float(b) == Some(1.0) => a,
         Prim::FMul if float(a) == Some(1.0) => b,
         // Only a power of two has an exact reciprocal.
-        Prim::FDiv if float(b).is_some_and(|by| by.is_normal() && (1.0 / by).is_normal() && by.to_bits() << 12 == 0) => {
+        Prim::FDiv
+            if float(b).is_some_and(|by| by.is_normal() && (1.0 / by).is_normal() && by.to_bits() << 12 == 0) =>
+        {
             let reciprocal = graph.float(1.0 / float(b)?);
             graph.apply(Prim::FMul, &[a, reciprocal])
         }

@@ -78,7 +78,9 @@ impl TextSizes {
             Op::Const(cell) => repeating(cell.text().len() as u64),
             Op::Literal(cells) => repeating(cells.iter().map(|cell| cell.text().len() as u64).max().unwrap_or(0)),
             Op::Input { column, .. } => {
-                let Op::Source { index, capacity } = graph[operands[0]].op else { unreachable!("an input reads a source") };
+                let Op::Source { index, capacity } = graph[operands[0]].op else {
+                    unreachable!("an input reads a source")
+                };
                 let source = &graph.resources.sources[index as usize];
                 let size = source.text_size(*column as usize).unwrap_or_else(|failure| {
                     self.failure = Some(failure);
@@ -90,9 +92,14 @@ impl TextSizes {
                 let rows = graph.capacity(graph.rows(node)).rows();
                 let sizes: Vec<TextSize> = operands.iter().map(|&operand| seen_here(operand)).collect();
                 let longest = routine.longest_result(&sizes.iter().map(|size| size.longest).collect::<Vec<_>>());
-                let totals: Vec<u64> = sizes.iter().map(|size| size.total.saturating_add(rows.saturating_mul(INLINE))).collect();
+                let totals: Vec<u64> =
+                    sizes.iter().map(|size| size.total.saturating_add(rows.saturating_mul(INLINE))).collect();
                 let fixed = routine.longest_result(&vec![0; operands.len()]).saturating_mul(rows);
-                let total = if graph.is_closed(node) { routine.longest_result(&totals).saturating_add(fixed) } else { u64::MAX };
+                let total = if graph.is_closed(node) {
+                    routine.longest_result(&totals).saturating_add(fixed)
+                } else {
+                    u64::MAX
+                };
                 TextSize { longest: longest.min(Text::MAX_BYTES as u64), total }
             }
             Op::Check => seen_here(operands[0]),

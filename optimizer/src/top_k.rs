@@ -38,14 +38,20 @@ pub fn limit_sorts(query: &mut Query) {
     }
     rewrite(query, |graph, id, node| {
         let Op::Sorted { descending, capacity, .. } = node.op.clone() else { return None };
-        Some(graph.add(Op::Sorted { descending, keep: Keep::First(*needed.get(&id)?), capacity }, node.ty, &node.operands))
+        Some(graph.add(
+            Op::Sorted { descending, keep: Keep::First(*needed.get(&id)?), capacity },
+            node.ty,
+            &node.operands,
+        ))
     });
 }
 
 /// The mask is false from this position on.
 fn prefix_of(graph: &Graph, mask: NodeId) -> u64 {
     let limit = |conjunct: NodeId| {
-        let &[position, limit] = graph.operands_of(graph.operands_of(conjunct, &Prim::While)?[0], &Prim::Lt)? else { return None };
+        let &[position, limit] = graph.operands_of(graph.operands_of(conjunct, &Prim::While)?[0], &Prim::Lt)? else {
+            return None;
+        };
         graph.as_const(limit).filter(|_| graph[position].op == Op::Position).map(|limit| limit.int() as u64)
     };
     graph.conjuncts(mask).into_iter().filter_map(limit).min().unwrap_or(u64::MAX)

@@ -10,7 +10,7 @@ mod value;
 use flux_ir::{Diagnostic, Source, SourceRequest};
 use std::sync::Arc;
 
-pub use syntax::{Outcome, SourceFile, check, library_names};
+pub use syntax::{Outcome, SourceFile, check, syntax_diagnostic};
 
 /// The host's side of checking.
 pub trait Catalog {

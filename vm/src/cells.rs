@@ -81,7 +81,13 @@ impl Cells {
     /// It has room for one more than `max_len`, which a stored lane ends with.
     pub fn new(ty: Ty, max_len: u64) -> Cells {
         let max_words = max_len.saturating_add(1).saturating_mul(ty.bytes() as u64).div_ceil(16);
-        Cells { ty, words: Vec::new(), len: 0, max_words: max_words.try_into().unwrap_or(usize::MAX), arena: TextArena::default() }
+        Cells {
+            ty,
+            words: Vec::new(),
+            len: 0,
+            max_words: max_words.try_into().unwrap_or(usize::MAX),
+            arena: TextArena::default(),
+        }
     }
 
     /// With all its room taken at once.
@@ -156,7 +162,10 @@ impl Cells {
 
     unsafe fn own_text(&mut self, start: usize) {
         if self.ty == Ty::Text {
-            for cell in bytemuck::cast_slice_mut::<_, Text>(&mut self.words[start..self.len]).iter_mut().filter(|cell| !cell.is_inline()) {
+            for cell in bytemuck::cast_slice_mut::<_, Text>(&mut self.words[start..self.len])
+                .iter_mut()
+                .filter(|cell| !cell.is_inline())
+            {
                 // SAFETY: passed on from the caller.
                 *cell = self.arena.copy(unsafe { cell.as_str() });
             }

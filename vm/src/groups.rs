@@ -30,7 +30,11 @@ impl Interner {
     }
 
     fn intern(&mut self, text: &str) -> Text {
-        let entry = self.cells.entry(self.hasher.hash_one(text), |cell| Interner::str(cell) == text, |cell| self.hasher.hash_one(Interner::str(cell)));
+        let entry = self.cells.entry(
+            self.hasher.hash_one(text),
+            |cell| Interner::str(cell) == text,
+            |cell| self.hasher.hash_one(Interner::str(cell)),
+        );
         *entry.or_insert_with(|| self.arena.copy(text)).get()
     }
 }
@@ -68,8 +72,14 @@ fn hash(key: &[u64]) -> u64 {
 }
 
 /// The keys row by row. `long_text` gives the cell that stands for a long string in a row that counts.
-fn pack<'a>(keys: &[View<'a>], width: usize, mask: Option<&[u8]>, mut long_text: impl FnMut(&str) -> Text) -> Cow<'a, [u64]> {
-    let has_long_text = |lane: &View<'_>| lane.ty == Ty::Text && !lane.cells::<Text>().iter().all(|cell| cell.is_inline());
+fn pack<'a>(
+    keys: &[View<'a>],
+    width: usize,
+    mask: Option<&[u8]>,
+    mut long_text: impl FnMut(&str) -> Text,
+) -> Cow<'a, [u64]> {
+    let has_long_text =
+        |lane: &View<'_>| lane.ty == Ty::Text && !lane.cells::<Text>().iter().all(|cell| cell.is_inline());
     if let [lane] = keys
         && lane.ty != Ty::Bool
         && !has_long_text(lane)
@@ -115,7 +125,8 @@ impl GroupTable {
     /// Gives each row its group, or -1 if it is masked or the table is full. Gives the first row that was turned away.
     pub fn insert(&mut self, keys: &[View<'_>], mask: Option<&[u8]>, ids: &mut [i64]) -> Option<usize> {
         let is_full = self.len as u64 >= self.max_len;
-        let packed = pack(keys, self.width, mask, |text| if is_full { self.texts.find(text) } else { self.texts.intern(text) });
+        let packed =
+            pack(keys, self.width, mask, |text| if is_full { self.texts.find(text) } else { self.texts.intern(text) });
         with_width!(self.insert_packed(&packed, mask, ids))
     }
 
@@ -138,7 +149,12 @@ impl GroupTable {
         }
     }
 
-    fn insert_packed<const WIDTH: usize>(&mut self, packed: &[u64], mask: Option<&[u8]>, ids: &mut [i64]) -> Option<usize> {
+    fn insert_packed<const WIDTH: usize>(
+        &mut self,
+        packed: &[u64],
+        mask: Option<&[u8]>,
+        ids: &mut [i64],
+    ) -> Option<usize> {
         let width = if WIDTH == 0 { self.width } else { WIDTH };
         let (mut refused, mut last_slot) = (None, self.slots.len() / (width + 1) - 1);
         for (row, id) in ids.iter_mut().enumerate() {
@@ -185,7 +201,9 @@ impl GroupTable {
         for (row, id) in ids.iter_mut().enumerate() {
             *id = match mask.is_some_and(|mask| mask[row] == 0) {
                 true => -1,
-                false => self.slots[GroupTable::probe(&self.slots, last_slot, &packed[row * width..][..width])] as i64 - 1,
+                false => {
+                    self.slots[GroupTable::probe(&self.slots, last_slot, &packed[row * width..][..width])] as i64 - 1
+                }
             };
         }
     }

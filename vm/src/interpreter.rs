@@ -18,7 +18,8 @@ struct Interpreter<'a, 'f> {
 /// # Safety
 /// As for calling the kernel's native code: `params` are the live addresses that it asks for.
 pub unsafe fn interpret(kernel: &Kernel, params: &[u64], frame: &mut Frame<'_>, cancelled: &AtomicBool) -> bool {
-    let mut interpreter = Interpreter { kernel, params, frame, cancelled, vars: vec![Bits(0); kernel.vars.len()], operands: Vec::new() };
+    let mut interpreter =
+        Interpreter { kernel, params, frame, cancelled, vars: vec![Bits(0); kernel.vars.len()], operands: Vec::new() };
     // SAFETY: passed on from the caller.
     unsafe {
         let exited = interpreter.block(&kernel.main).is_break();
@@ -52,7 +53,14 @@ impl Interpreter<'_, '_> {
                     Instr::Move(to, from) => (to, self.get(*from)),
                     Instr::Apply(to, prim, operands) => {
                         self.gather(operands);
-                        (to, prim.eval(&self.operands, self.kernel.ty(operands[operands.len() - 1]), &mut self.frame.text.arena))
+                        (
+                            to,
+                            prim.eval(
+                                &self.operands,
+                                self.kernel.ty(operands[operands.len() - 1]),
+                                &mut self.frame.text.arena,
+                            ),
+                        )
                     }
                     Instr::Load(to, place) => match (self.address(place), self.kernel.ty(*to).bytes()) {
                         (address, 1) => (to, Bits(address.read().into())),

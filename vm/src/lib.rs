@@ -56,7 +56,11 @@ impl Executable {
     /// Fails only if Cranelift does not support this machine.
     pub fn native(plan: Plan) -> Result<Executable, String> {
         let mut runs_once = vec![false; plan.kernels.len()];
-        for pass in plan.passes.iter().filter(|pass| pass.pipelines.len() == 1 && matches!(pass.feeds[0].origin, Origin::Range(1))) {
+        for pass in plan
+            .passes
+            .iter()
+            .filter(|pass| pass.pipelines.len() == 1 && matches!(pass.feeds[0].origin, Origin::Range(1)))
+        {
             for step in &pass.pipelines[0].steps {
                 if let Step::Kernel { kernel, .. } = step {
                     runs_once[kernel.0] = !has_inner_loop(&plan.kernels[kernel.0]);
@@ -70,7 +74,8 @@ impl Executable {
     }
 
     pub fn run(&self, sink: &dyn Sink, threads: usize, control: &Control) -> Result<Finished, Diagnostic> {
-        let given = |stored: &flux_ir::Stored| stored.given.as_ref().map(|given| cells::Cells::constants(stored.ty, given));
+        let given =
+            |stored: &flux_ir::Stored| stored.given.as_ref().map(|given| cells::Cells::constants(stored.ty, given));
         let lanes = self.plan.stored.iter().map(given).collect();
         let mut store = Store { lanes, indexes: (0..self.plan.index_count).map(|_| None).collect() };
         let (mut warnings, mut chunks_started) = (Warnings::new(), Vec::new());

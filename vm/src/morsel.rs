@@ -85,7 +85,8 @@ impl<'a> Morsel<'a> {
 
     pub fn view(&self, id: BufferId, count: CountId) -> View<'_> {
         let ty = self.pipeline.buffers[id.0];
-        let bytes = self.given.get(id.0).map_or(bytemuck::cast_slice(&self.buffers[id.0]), |lane| lane.buffer().as_slice());
+        let bytes =
+            self.given.get(id.0).map_or(bytemuck::cast_slice(&self.buffers[id.0]), |lane| lane.buffer().as_slice());
         // SAFETY: a morsel's text points into its lanes, its own arena, its parent, the state or stored lanes, which all outlive its steps.
         unsafe { View::new(ty, &bytes[..self.count(count) * ty.bytes()]) }
     }

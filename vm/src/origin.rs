@@ -40,10 +40,21 @@ impl Store {
 }
 
 impl<'a> Reader<'a> {
-    pub fn open(origin: &'a Origin, store: &'a Store, resources: &'a Resources, chunk: usize, morsel_rows: usize) -> Result<Reader<'a>, Diagnostic> {
+    pub fn open(
+        origin: &'a Origin,
+        store: &'a Store,
+        resources: &'a Resources,
+        chunk: usize,
+        morsel_rows: usize,
+    ) -> Result<Reader<'a>, Diagnostic> {
         let Origin::Source { index, columns, chunks, .. } = origin else {
             let start = chunk as u64 * morsel_rows as u64;
-            return Ok(Reader { origin, store, rows: start..made_rows(origin, store).min(start + morsel_rows as u64), batches: None });
+            return Ok(Reader {
+                origin,
+                store,
+                rows: start..made_rows(origin, store).min(start + morsel_rows as u64),
+                batches: None,
+            });
         };
         let source = &resources.sources[*index];
         let batches = source.read(chunks[chunk], columns, morsel_rows)?;
@@ -62,19 +73,25 @@ impl<'a> Reader<'a> {
                     morsel.given.push(match (lane.valid, &leaf.valid) {
                         (false, _) => leaf.values.clone(),
                         (true, Some(valid)) => valid.clone(),
-                        (true, None) => all_valid.get_or_insert_with(|| Lane::from_vec(Ty::Bool, vec![1u8; batch.rows])).clone(),
+                        (true, None) => {
+                            all_valid.get_or_insert_with(|| Lane::from_vec(Ty::Bool, vec![1u8; batch.rows])).clone()
+                        }
                     });
                 }
                 // Kernels trust these, so a reader's slip must not reach them.
                 let fits = |(lane, ty): (&Lane, &Ty)| lane.ty() == *ty && lane.len() == batch.rows;
-                if !(1..=rows.min(morsel.pipeline.morsel_rows)).contains(&batch.rows) || !morsel.given.iter().zip(&morsel.pipeline.buffers).all(fits) {
+                if !(1..=rows.min(morsel.pipeline.morsel_rows)).contains(&batch.rows)
+                    || !morsel.given.iter().zip(&morsel.pipeline.buffers).all(fits)
+                {
                     morsel.given.clear();
                     return Err(changed());
                 }
                 rows = batch.rows;
             }
             (Origin::Stored { lanes, .. }, _) => {
-                morsel.given.extend(lanes.iter().map(|&lane| self.store.lane(lane).slice(self.rows.start as usize, rows)));
+                morsel
+                    .given
+                    .extend(lanes.iter().map(|&lane| self.store.lane(lane).slice(self.rows.start as usize, rows)));
             }
             _ => {}
         }

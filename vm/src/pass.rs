@@ -7,8 +7,8 @@ use crate::turns::{Turn, Turns, lock};
 use crate::{Control, Executable, Store, Warnings};
 use flux_ir::{BufferId, Code, Diagnostic, Feed, Origin, Pass, PipelineId, Plan, Selection, Sink, Step};
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Pipelines call their children, and a chain of `concat`s can be thousands deep. The stack is only reserved.
 const STACK_BYTES: usize = 64 << 20;
@@ -59,8 +59,16 @@ struct Worker<'r, 'a> {
 }
 
 impl<'a> PassRun<'a> {
-    pub fn new(executable: &'a Executable, pass: &'a Pass, store: &'a Store, sink: &'a dyn Sink, control: &'a Control) -> PassRun<'a> {
-        let states = |pipeline: &'a flux_ir::Pipeline| pipeline.steps.iter().map(|step| State::of(step, pipeline).map(Mutex::new)).collect();
+    pub fn new(
+        executable: &'a Executable,
+        pass: &'a Pass,
+        store: &'a Store,
+        sink: &'a dyn Sink,
+        control: &'a Control,
+    ) -> PassRun<'a> {
+        let states = |pipeline: &'a flux_ir::Pipeline| {
+            pipeline.steps.iter().map(|step| State::of(step, pipeline).map(Mutex::new)).collect()
+        };
         let context = Context { executable, store, sink, control };
         PassRun { context, pass, states: pass.pipelines.iter().map(states).collect(), warnings: Mutex::default() }
     }
@@ -79,7 +87,16 @@ impl<'a> PassRun<'a> {
             turn_of: self.states.iter().map(|steps| steps.iter().map(|_| Turn::default()).collect()).collect(),
             morsels_ahead: if threads == 1 { 1 } else { ahead },
         };
-        let work = || Worker { run: self, feeding: &feeding, chunk: 0, spare: self.states.iter().map(|_| Vec::new()).collect(), warnings: Warnings::new() }.work();
+        let work = || {
+            Worker {
+                run: self,
+                feeding: &feeding,
+                chunk: 0,
+                spare: self.states.iter().map(|_| Vec::new()).collect(),
+                warnings: Warnings::new(),
+            }
+            .work()
+        };
         std::thread::scope(|scope| {
             let is_shallow = self.pass.pipelines.len() <= SHALLOW_PIPELINES;
             // A thread that cannot be had only makes the run slower.
@@ -149,15 +166,19 @@ impl<'a> Worker<'_, 'a> {
     fn take_chunk(&mut self) -> Option<Ending> {
         let (Feed { origin, pipeline }, context) = (self.feeding.feed, &self.run.context);
         let morsel_rows = self.run.pass.pipelines[pipeline.0].morsel_rows;
-        let mut reader = match Reader::open(origin, context.store, &context.executable.plan.resources, self.chunk, morsel_rows) {
-            Ok(reader) => reader,
-            Err(fault) => return Some(Ending::Fault(fault)),
-        };
+        let mut reader =
+            match Reader::open(origin, context.store, &context.executable.plan.resources, self.chunk, morsel_rows) {
+                Ok(reader) => reader,
+                Err(fault) => return Some(Ending::Fault(fault)),
+            };
         let mut queue = VecDeque::<Morsel<'a>>::new();
         loop {
             let has_more = !reader.rows.is_empty() && queue.back().is_none_or(|last| last.ending.is_none());
             let may_load = has_more && queue.len() < self.feeding.morsels_ahead;
-            match queue.front_mut().map(|first| self.advance(*pipeline, first, if may_load { Patience::Try } else { Patience::Wait })) {
+            match queue
+                .front_mut()
+                .map(|first| self.advance(*pipeline, first, if may_load { Patience::Try } else { Patience::Wait }))
+            {
                 Some(Progress::Abandoned) => return None,
                 Some(Progress::Through) => {
                     if let Some(ending) = queue.pop_front().and_then(|morsel| self.recycle(*pipeline, morsel)) {
@@ -167,7 +188,8 @@ impl<'a> Worker<'_, 'a> {
                 None if !has_more => break,
                 _ => {
                     let mut morsel = self.morsel(*pipeline);
-                    morsel.ending = context.unless_cancelled().and_then(|()| reader.load(&mut morsel)).err().map(Ending::Fault);
+                    morsel.ending =
+                        context.unless_cancelled().and_then(|()| reader.load(&mut morsel)).err().map(Ending::Fault);
                     if let Origin::Source { .. } = origin {
                         context.control.rows_read.fetch_add(morsel.rows() as u64, Relaxed);
                     }
@@ -177,7 +199,13 @@ impl<'a> Worker<'_, 'a> {
             }
         }
         // The steps that none of the chunk's rows reached must still let the next chunk in.
-        let ordered = self.run.states.iter().flatten().zip(self.feeding.turn_of.iter().flatten()).filter(|(state, _)| state.is_some());
+        let ordered = self
+            .run
+            .states
+            .iter()
+            .flatten()
+            .zip(self.feeding.turn_of.iter().flatten())
+            .filter(|(state, _)| state.is_some());
         for (_, turn) in ordered.filter(|(_, turn)| !turn.is_past(self.chunk)) {
             self.feeding.turns.wait(turn, self.chunk).then(|| self.feeding.turns.pass_on(turn, self.chunk))?;
         }
@@ -216,7 +244,13 @@ impl<'a> Worker<'_, 'a> {
     }
 
     /// Sends the selected rows through a child pipeline, as many morsels as they fill.
-    fn forward(&mut self, parent: &mut Morsel<'a>, selected: &Selection, times: Option<BufferId>, child: PipelineId) -> Progress {
+    fn forward(
+        &mut self,
+        parent: &mut Morsel<'a>,
+        selected: &Selection,
+        times: Option<BufferId>,
+        child: PipelineId,
+    ) -> Progress {
         let (count, limit) = (parent.count(selected.count), self.run.pass.pipelines[child.0].morsel_rows);
         let (mut row, mut copy, mut rows) = (0, 0, Vec::new());
         while row < count {
@@ -237,7 +271,9 @@ impl<'a> Worker<'_, 'a> {
                 morsel.take_rows(BufferId(lane), parent.view(from, selected.count), &rows);
             }
             if numbers_copies {
-                for (at, place) in morsel.buffer_mut::<i64>(BufferId(selected.buffers.len()))[..rows.len()].iter_mut().enumerate() {
+                for (at, place) in
+                    morsel.buffer_mut::<i64>(BufferId(selected.buffers.len()))[..rows.len()].iter_mut().enumerate()
+                {
                     *place = if at > 0 && rows[at] != rows[at - 1] { 0 } else { next_copy };
                     next_copy = *place + 1;
                 }

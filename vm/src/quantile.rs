@@ -39,7 +39,9 @@ impl Quantiles {
         };
         let lane = |&(fraction, id): &(Fraction, StoredId)| {
             let (mut lane, mut start) = (Cells::sized(Ty::Float, groups), 0);
-            lane.push_all(ends.iter().map(|&end| quantile(&mut values[std::mem::replace(&mut start, end)..end], fraction.get())));
+            lane.push_all(
+                ends.iter().map(|&end| quantile(&mut values[std::mem::replace(&mut start, end)..end], fraction.get())),
+            );
             (id, lane.into_stored())
         };
         wanted.iter().map(lane).collect()

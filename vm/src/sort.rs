@@ -73,7 +73,9 @@ fn order(keys: &[Key<'_>], rows: usize, threads: usize) -> Vec<Entry> {
     loop {
         if let Some((range, key, depth)) = next.take() {
             let run = &mut entries[range.clone()];
-            run.iter_mut().for_each(|entry| *entry = Entry::from(keys[key].word(row_of(entry), depth)) << 64 | row_of(entry) as Entry);
+            run.iter_mut().for_each(|entry| {
+                *entry = Entry::from(keys[key].word(row_of(entry), depth)) << 64 | row_of(entry) as Entry
+            });
             sort_entries(run, threads);
             if key + 1 < keys.len() || matches!(keys[key].cells.ty, Ty::Wide | Ty::Text) {
                 tied.push((range, key, depth));
@@ -82,7 +84,8 @@ fn order(keys: &[Key<'_>], rows: usize, threads: usize) -> Vec<Entry> {
         let Some((range, key, depth)) = tied.last_mut() else { return entries };
         let (start, first) = (range.start, entries[range.start]);
         range.start += entries[range.clone()].iter().take_while(|entry| *entry >> 64 == first >> 64).count();
-        let (key, depth) = if keys[*key].has_word_after(row_of(&first), *depth) { (*key, *depth + 1) } else { (*key + 1, 0) };
+        let (key, depth) =
+            if keys[*key].has_word_after(row_of(&first), *depth) { (*key, *depth + 1) } else { (*key + 1, 0) };
         next = (range.start - start > 1 && key < keys.len()).then_some((start..range.start, key, depth));
         if range.start == range.end {
             tied.pop();
@@ -130,7 +133,11 @@ impl Sorter {
     }
 
     fn keys(&self) -> Vec<Key<'_>> {
-        self.lanes.iter().zip(&*self.descending).map(|(lane, &descending)| Key { cells: lane.view(), descending }).collect()
+        self.lanes
+            .iter()
+            .zip(&*self.descending)
+            .map(|(lane, &descending)| Key { cells: lane.view(), descending })
+            .collect()
     }
 
     /// The rows that stay, in order.
@@ -147,7 +154,8 @@ impl Sorter {
 
     pub fn finish(mut self, step: &SortStep, threads: usize) -> Vec<(StoredId, Lane)> {
         let entries = (!self.descending.is_empty() || self.keep != Keep::All).then(|| self.kept_order(threads));
-        let mut stored: Vec<(StoredId, Lane)> = step.length.map(|id| (id, Cells::count(self.len))).into_iter().collect();
+        let mut stored: Vec<(StoredId, Lane)> =
+            step.length.map(|id| (id, Cells::count(self.len))).into_iter().collect();
         let mut lanes: Vec<Option<Cells>> = self.lanes.into_iter().map(Some).collect();
         for &(lane, id) in &step.kept {
             let mut cells = lanes[lane].take().expect("a lane is kept once");

@@ -31,7 +31,9 @@ impl State {
     pub fn of(step: &Step, pipeline: &Pipeline) -> Option<State> {
         let types = |buffers: &[BufferId]| buffers.iter().map(|buffer| pipeline.buffers[buffer.0]).collect::<Vec<_>>();
         Some(match step {
-            Step::Kernel { state, .. } if !state.is_empty() => State::Kernel(state.iter().map(|_| SlotArray::default()).collect(), StateText::default()),
+            Step::Kernel { state, .. } if !state.is_empty() => {
+                State::Kernel(state.iter().map(|_| SlotArray::default()).collect(), StateText::default())
+            }
             Step::Kernel { .. } | Step::Lookup { .. } | Step::Forward { .. } => return None,
             Step::Group(group) => State::Groups(GroupTable::new(types(&group.keys), group.max_groups)),
             Step::Sort(sort) => State::Sort(Sorter::new(sort, &types(&sort.rows.buffers), pipeline.morsel_rows)),
@@ -56,8 +58,14 @@ impl<'a> Context<'a> {
         if morsel.prepared.is_some() || morsel.count(*count) == 0 || matches!(morsel.ending, Some(Ending::Fault(_))) {
             return;
         }
-        let leaf = |leaf: &OutputLeaf<BufferId>| Leaf { values: morsel.lane(leaf.values, *count), valid: leaf.valid.map(|valid| morsel.lane(valid, *count)) };
-        let batch = Batch { rows: morsel.count(*count), columns: columns.iter().map(|leaves| leaves.iter().map(leaf).collect()).collect() };
+        let leaf = |leaf: &OutputLeaf<BufferId>| Leaf {
+            values: morsel.lane(leaf.values, *count),
+            valid: leaf.valid.map(|valid| morsel.lane(valid, *count)),
+        };
+        let batch = Batch {
+            rows: morsel.count(*count),
+            columns: columns.iter().map(|leaves| leaves.iter().map(leaf).collect()).collect(),
+        };
         match self.sink.prepare(*output, batch) {
             Ok(commit) => morsel.prepared = Some(commit),
             Err(fault) => morsel.ending = Some(Ending::Fault(fault)),
@@ -76,13 +84,23 @@ impl<'a> Context<'a> {
                 }
                 self.kernel(*kernel, arrays, text, morsel, warnings);
             }
-            (Step::Kernel { kernel, .. }, _) => self.kernel(*kernel, &mut [], &mut StateText::default(), morsel, warnings),
+            (Step::Kernel { kernel, .. }, _) => {
+                self.kernel(*kernel, &mut [], &mut StateText::default(), morsel, warnings)
+            }
             (Step::Group(group), Some(State::Groups(table))) => self.group(group, table, morsel, warnings),
             (Step::Lookup { index, mask, keys, ids }, _) => morsel.fill(*ids, |morsel, ids| {
-                self.store.index(*index).look_up(&morsel.views(keys, all), mask.map(|mask| morsel.view(mask, all).cells()), ids);
+                self.store.index(*index).look_up(
+                    &morsel.views(keys, all),
+                    mask.map(|mask| morsel.view(mask, all).cells()),
+                    ids,
+                );
             }),
-            (Step::Sort(sort), Some(State::Sort(sorter))) => sorter.add(&morsel.views(&sort.rows.buffers, sort.rows.count), morsel.count(sort.rows.count)),
-            (Step::Quantile(step), Some(State::Quantiles(quantiles))) => quantiles.add(&morsel.views(&step.rows.buffers, step.rows.count)),
+            (Step::Sort(sort), Some(State::Sort(sorter))) => {
+                sorter.add(&morsel.views(&sort.rows.buffers, sort.rows.count), morsel.count(sort.rows.count))
+            }
+            (Step::Quantile(step), Some(State::Quantiles(quantiles))) => {
+                quantiles.add(&morsel.views(&step.rows.buffers, step.rows.count))
+            }
             _ => {
                 if let Some(Err(fault)) = morsel.prepared.take().map(|commit| commit()) {
                     morsel.ending = Some(Ending::Fault(fault));
@@ -91,7 +109,14 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn kernel(&self, id: KernelId, state: &mut [SlotArray], state_text: &mut StateText, morsel: &mut Morsel<'a>, warnings: &mut Warnings) {
+    fn kernel(
+        &self,
+        id: KernelId,
+        state: &mut [SlotArray],
+        state_text: &mut StateText,
+        morsel: &mut Morsel<'a>,
+        warnings: &mut Warnings,
+    ) {
         let plan = &self.executable.plan;
         let kernel = &plan.kernels[id.0];
         let word = |param: &Param| match *param {
@@ -121,7 +146,9 @@ impl<'a> Context<'a> {
 
     fn group(&self, step: &GroupStep, table: &mut GroupTable, morsel: &mut Morsel<'a>, warnings: &mut Warnings) {
         let all = CountId(0);
-        let refused = morsel.fill(step.ids, |morsel, ids| table.insert(&morsel.views(&step.keys, all), step.mask.map(|mask| morsel.view(mask, all).cells()), ids));
+        let refused = morsel.fill(step.ids, |morsel, ids| {
+            table.insert(&morsel.views(&step.keys, all), step.mask.map(|mask| morsel.view(mask, all).cells()), ids)
+        });
         morsel.counts[step.seen.0] = table.len() as i64;
         let Some(row) = refused else { return };
         let site = self.executable.plan.resources.site(step.site);
@@ -148,10 +175,14 @@ pub fn finish(pass: &Pass, states: Vec<Vec<Option<State>>>, store: &mut Store, t
             let mut kept: Vec<(StoredId, Lane)> = Vec::new();
             match (step, state) {
                 (Step::Kernel { state: blocks, .. }, Some(State::Kernel(arrays, _text))) => {
-                    for (mut array, block) in arrays.into_iter().zip(blocks).filter(|(_, block)| !block.finals.is_empty()) {
+                    for (mut array, block) in
+                        arrays.into_iter().zip(blocks).filter(|(_, block)| !block.finals.is_empty())
+                    {
                         array.grow_to(slots(block.slots, store), block);
                         // SAFETY: the state's text is alive until the end of this arm.
-                        kept.extend(block.finals.iter().map(|&(offset, ty, id)| (id, unsafe { array.lane(block, offset, ty) })));
+                        kept.extend(
+                            block.finals.iter().map(|&(offset, ty, id)| (id, unsafe { array.lane(block, offset, ty) })),
+                        );
                     }
                 }
                 (Step::Group(group), Some(State::Groups(table))) => {
@@ -163,7 +194,9 @@ pub fn finish(pass: &Pass, states: Vec<Vec<Option<State>>>, store: &mut Store, t
                     }
                 }
                 (Step::Sort(sort), Some(State::Sort(sorter))) => kept = sorter.finish(sort, threads),
-                (Step::Quantile(step), Some(State::Quantiles(quantiles))) => kept = quantiles.finish(slots(step.slots, store), &step.results),
+                (Step::Quantile(step), Some(State::Quantiles(quantiles))) => {
+                    kept = quantiles.finish(slots(step.slots, store), &step.results)
+                }
                 _ => {}
             }
             kept.into_iter().for_each(|(id, lane)| store.lanes[id.0] = Some(lane));

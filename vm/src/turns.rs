@@ -30,7 +30,12 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Default for Turns {
     fn default() -> Turns {
-        Turns { ended_at: AtomicUsize::new(usize::MAX), ending: Mutex::new(None), sleepers: AtomicUsize::new(0), changed: Condvar::new() }
+        Turns {
+            ended_at: AtomicUsize::new(usize::MAX),
+            ending: Mutex::new(None),
+            sleepers: AtomicUsize::new(0),
+            changed: Condvar::new(),
+        }
     }
 }
 

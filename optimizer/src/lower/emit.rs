@@ -128,10 +128,16 @@ impl Lowering<'_> {
 
     /// Runs `build` so that its instructions go before the loop over the rows.
     pub(super) fn in_setup<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = (std::mem::take(&mut self.code), std::mem::take(&mut self.known), std::mem::take(&mut self.undo), self.guard.take());
+        let outer = (
+            std::mem::take(&mut self.code),
+            std::mem::take(&mut self.known),
+            std::mem::take(&mut self.undo),
+            self.guard.take(),
+        );
         let built = build(self);
         let code;
-        (code, self.known, self.undo, self.guard) = (std::mem::replace(&mut self.code, outer.0), outer.1, outer.2, outer.3);
+        (code, self.known, self.undo, self.guard) =
+            (std::mem::replace(&mut self.code, outer.0), outer.1, outer.2, outer.3);
         self.setup.extend(code);
         built
     }

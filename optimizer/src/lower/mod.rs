@@ -101,7 +101,10 @@ impl<'a> Lowering<'a> {
         let mut counts = Vec::new();
         let selections = writes.selected.iter().map(|&(mask, values)| {
             if self.buffers.always_holds(self.graph(), mask) {
-                return Selection { count: CountId(0), buffers: values.iter().map(|&value| self.held(value, &mut stores)).collect() };
+                return Selection {
+                    count: CountId(0),
+                    buffers: values.iter().map(|&value| self.held(value, &mut stores)).collect(),
+                };
             }
             let (count, mask) = (self.buffers.add_count(), self.value(mask));
             let (cursor, buffers) = self.compacted(mask, values, &mut cursors, &mut stores);
@@ -124,10 +127,16 @@ impl<'a> Lowering<'a> {
         self.kernel.params.push(Param::Counts);
         self.kernel.finish.push(Instr::Param(address, self.kernel.params.len() as u32 - 1));
         for (count, var) in counts {
-            self.kernel.finish.push(Instr::Store(Place { base: address, index: None, offset: 8 * count.0 as i32 }, var));
+            self.kernel
+                .finish
+                .push(Instr::Store(Place { base: address, index: None, offset: 8 * count.0 as i32 }, var));
         }
         let (state_setup, state) = self.finish_state(writes.finals);
-        let rows = Instr::While { head: vec![Instr::Apply(condition, Prim::Lt, vec![self.row, row_count])], condition, body: self.code };
+        let rows = Instr::While {
+            head: vec![Instr::Apply(condition, Prim::Lt, vec![self.row, row_count])],
+            condition,
+            body: self.code,
+        };
         self.kernel.main = [cursors, state_setup, self.setup, vec![rows]].concat();
         self.planner.plan.kernels.push(self.kernel);
         self.buffers.pipeline.steps.push(Step::Kernel { kernel: KernelId(self.planner.plan.kernels.len() - 1), state });
@@ -139,11 +148,13 @@ impl<'a> Lowering<'a> {
         let conditions: Vec<Var> = writes.filter.iter().map(|&conjunct| self.value(conjunct)).collect();
         let mask = conditions.into_iter().reduce(|a, b| self.apply(Prim::And, &[a, b]));
         self.buffers.established.extend(writes.filter);
-        let is_settled = |node: NodeId| self.graph().ty(node) == Ty::Bool && node != NodeId::TRUE && self.buffers.always_holds(self.graph(), node);
+        let is_settled = |node: NodeId| {
+            self.graph().ty(node) == Ty::Bool && node != NodeId::TRUE && self.buffers.always_holds(self.graph(), node)
+        };
         let (settled, nodes): (Vec<NodeId>, Vec<NodeId>) = writes.passed_on.iter().partition(|&&node| is_settled(node));
         self.buffers.established.extend(settled);
         let Some(mask) = mask else {
-            nodes.into_iter().for_each(|node| drop(self.held(node, stores)));
+            nodes.into_iter().for_each(|node| _ = self.held(node, stores));
             return self.row;
         };
         let (cursor, buffers) = self.compacted(mask, &nodes, cursors, stores);
@@ -169,11 +180,20 @@ impl<'a> Lowering<'a> {
     }
 
     /// Every row is written, and the cursor moves past only those that are kept: a branch here would be unpredictable.
-    fn compacted(&mut self, mask: Var, nodes: &[NodeId], cursors: &mut Vec<Instr>, stores: &mut Vec<Instr>) -> (Var, Vec<BufferId>) {
+    fn compacted(
+        &mut self,
+        mask: Var,
+        nodes: &[NodeId],
+        cursors: &mut Vec<Instr>,
+        stores: &mut Vec<Instr>,
+    ) -> (Var, Vec<BufferId>) {
         let cursor = self.var(Ty::Int);
         cursors.push(Instr::Const(cursor, Bits(0)));
         let mut written = HashMap::default();
-        let buffers = nodes.iter().map(|&node| *written.entry(node).or_insert_with(|| self.written(node, cursor, stores))).collect();
+        let buffers = nodes
+            .iter()
+            .map(|&node| *written.entry(node).or_insert_with(|| self.written(node, cursor, stores)))
+            .collect();
         let advance = self.apply(Prim::BoolToInt, &[mask]);
         stores.push(Instr::Apply(cursor, Prim::Add, vec![cursor, advance]));
         (cursor, buffers)

@@ -40,7 +40,16 @@ impl Lowering<'_> {
     pub(super) fn slot(&mut self, owner: NodeId, flow: Flow) -> Slot {
         let block = self.blocks.iter().position(|block| block.groups == flow.groups).unwrap_or_else(|| {
             let (base, stride) = (self.var(Ty::Int), self.var(Ty::Int));
-            self.blocks.push(Block { groups: flow.groups, base, stride, size: 0, align: 8, fills: Vec::new(), resident: Vec::new(), text_bytes: 0 });
+            self.blocks.push(Block {
+                groups: flow.groups,
+                base,
+                stride,
+                size: 0,
+                align: 8,
+                fills: Vec::new(),
+                resident: Vec::new(),
+                text_bytes: 0,
+            });
             self.blocks.len() - 1
         });
         let Block { base, stride, .. } = self.blocks[block];
@@ -145,15 +154,30 @@ impl Lowering<'_> {
                 self.kernel.finish.push(Instr::Store(place, var));
             }
             let max_slots = self.graph().capacity(block.groups).rows();
-            let purpose = if block.groups == NodeId::UNIT { "windows and running state".to_owned() } else { format!("the state of {max_slots} groups") };
-            self.planner.memory.for_pass(&purpose, slot_bytes.saturating_add(block.text_bytes).saturating_mul(max_slots).saturating_add(16));
+            let purpose = if block.groups == NodeId::UNIT {
+                "windows and running state".to_owned()
+            } else {
+                format!("the state of {max_slots} groups")
+            };
+            self.planner.memory.for_pass(
+                &purpose,
+                slot_bytes.saturating_add(block.text_bytes).saturating_mul(max_slots).saturating_add(16),
+            );
             let slots = self.planner.slots(block.groups, self.buffers);
             blocks.push((StateBlock { slots, slot_bytes, fills: block.fills, max_slots, finals: Vec::new() }, purpose));
         }
         for &node in finals {
-            let (Op::Final(lane), Some((block, offsets))) = (self.graph()[node].op.clone(), self.lanes.get(&self.graph()[node].operands[0])) else { continue };
+            let (Op::Final(lane), Some((block, offsets))) =
+                (self.graph()[node].op.clone(), self.lanes.get(&self.graph()[node].operands[0]))
+            else {
+                continue;
+            };
             let (block, purpose) = &mut blocks[*block];
-            block.finals.push((offsets[lane as usize], self.graph().ty(node), self.planner.store(node, block.max_slots, purpose)));
+            block.finals.push((
+                offsets[lane as usize],
+                self.graph().ty(node),
+                self.planner.store(node, block.max_slots, purpose),
+            ));
         }
         (setup, blocks.into_iter().map(|(block, _)| block).collect())
     }
@@ -161,6 +185,9 @@ impl Lowering<'_> {
 
 impl Ring {
     pub fn entry(&self, index: Var) -> Vec<Cell> {
-        self.0.iter().map(|&(base, ty)| Cell::Memory(Place { base, index: Some((index, ty.bytes() as u32)), offset: 0 }, ty)).collect()
+        self.0
+            .iter()
+            .map(|&(base, ty)| Cell::Memory(Place { base, index: Some((index, ty.bytes() as u32)), offset: 0 }, ty))
+            .collect()
     }
 }

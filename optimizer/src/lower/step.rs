@@ -39,19 +39,28 @@ impl Lowering<'_> {
     pub(super) fn recurrence(&mut self, id: NodeId, node: &Node) -> Lowered {
         let (flow, body) = (Flow::of(&node.operands), node.body().expect("a recurrence has a body"));
         let (slot, mask) = (self.slot(id, flow), self.value(flow.mask));
-        let inits: Vec<_> = body.inits.iter().map(|&init| (self.graph().ty(init), self.graph().as_const(init).unwrap_or_default())).collect();
+        let inits: Vec<_> = body
+            .inits
+            .iter()
+            .map(|&init| (self.graph().ty(init), self.graph().as_const(init).unwrap_or_default()))
+            .collect();
         let offsets: Vec<u64> = inits.iter().map(|&(ty, bits)| self.reserve(slot, ty, bits, 1)).collect();
-        let cells: Vec<Cell> = inits.iter().zip(&offsets).map(|(&(ty, _), &offset)| self.cell_at(slot, offset, ty)).collect();
+        let cells: Vec<Cell> =
+            inits.iter().zip(&offsets).map(|(&(ty, _), &offset)| self.cell_at(slot, offset, ty)).collect();
         self.lanes.insert(id, (slot.block, offsets));
 
         // A masked row has no group, so it has no slot to read.
-        let before: Vec<Var> = if flow.is_grouped() { inits.iter().map(|&(ty, _)| self.zeroed(ty)).collect() } else { self.read(&cells) };
+        let before: Vec<Var> =
+            if flow.is_grouped() { inits.iter().map(|&(ty, _)| self.zeroed(ty)).collect() } else { self.read(&cells) };
         let after: Vec<Var> = before.iter().map(|&var| self.copy(var)).collect();
         if self.truth(mask).is_none() && self.blends(id, flow) {
             self.guard = Some(mask);
-            self.bound(body.binder, before.clone(), |lowering| lowering.step(body.nexts, body.check, &after, MAX_BRANCH_DEPTH));
+            self.bound(body.binder, before.clone(), |lowering| {
+                lowering.step(body.nexts, body.check, &after, MAX_BRANCH_DEPTH)
+            });
             self.guard = None;
-            let after: Vec<Var> = after.iter().zip(&before).map(|(&next, &old)| self.apply(Prim::Blend, &[mask, next, old])).collect();
+            let after: Vec<Var> =
+                after.iter().zip(&before).map(|(&next, &old)| self.apply(Prim::Blend, &[mask, next, old])).collect();
             self.write(&cells, &after);
             return Lowered::Tuple { before, after };
         }
@@ -69,7 +78,9 @@ impl Lowering<'_> {
     fn blends(&self, id: NodeId, flow: Flow) -> bool {
         let graph = self.graph();
         let (body, _) = body_and_inputs(graph, id);
-        let is_plain = |&node: &NodeId| graph.ty(node) != Ty::Text && !matches!(graph[node].op, Op::Apply(Prim::Call(_)) | Op::Loop { .. });
+        let is_plain = |&node: &NodeId| {
+            graph.ty(node) != Ty::Text && !matches!(graph[node].op, Op::Apply(Prim::Call(_)) | Op::Loop { .. })
+        };
         let is_toss_up = |conjunct: &NodeId| !is_na_test(graph, *conjunct) && self.settled(*conjunct).is_none();
         self.planner.options.optimize
             && !flow.is_grouped()
@@ -106,7 +117,8 @@ impl Lowering<'_> {
             }
             _ => false,
         };
-        let (mut seen, mut pending, mut found) = (HashSet::default(), std::collections::VecDeque::from(nexts.to_vec()), None);
+        let (mut seen, mut pending, mut found) =
+            (HashSet::default(), std::collections::VecDeque::from(nexts.to_vec()), None);
         while let Some(id) = pending.pop_front() {
             if graph.is_closed(id) || !matches!(graph[id].op, Op::Apply(_)) || !seen.insert(id) {
                 continue;
@@ -115,7 +127,8 @@ impl Lowering<'_> {
                 Some(&[condition, then, otherwise]) => match self.settled(condition) {
                     Some(holds) => pending.push_back(if holds { then } else { otherwise }),
                     None => {
-                        let is_steady = is_na_test(graph, condition) || is_state(condition) || is_counter_test(condition);
+                        let is_steady =
+                            is_na_test(graph, condition) || is_state(condition) || is_counter_test(condition);
                         found = found.or(is_steady.then_some(condition));
                         pending.extend([then, otherwise]);
                     }

@@ -107,8 +107,14 @@ impl Lowering<'_> {
         }
         self.when(failed, |lowering| {
             let details = lowering.values(&operands[2..]);
-            match lowering.graph().as_const(operands[2]).map(|site| lowering.graph().resources.site(SiteId(site.int() as u32))) {
-                Some(site) if site.diagnostic.code.is_warning() => _ = lowering.serve(Service::Report, &details, Ty::Bool),
+            match lowering
+                .graph()
+                .as_const(operands[2])
+                .map(|site| lowering.graph().resources.site(SiteId(site.int() as u32)))
+            {
+                Some(site) if site.diagnostic.code.is_warning() => {
+                    _ = lowering.serve(Service::Report, &details, Ty::Bool)
+                }
                 _ => lowering.code.push(Instr::Fail(details)),
             }
         });
@@ -128,8 +134,12 @@ impl Lowering<'_> {
         match (prim, vars.get(1).and_then(|&second| self.truth(second))) {
             (Prim::And, Some(true)) | (Prim::Or, Some(false)) => first,
             (Prim::And | Prim::Or, Some(_)) => vars[1],
-            (Prim::Select, _) if self.planner.options.optimize && self.is_toss_up(operands) => self.apply(Prim::Blend, &vars),
-            (Prim::Call(routine), _) if self.planner.options.optimize && routine.repeats => self.remembered_call(prim, first),
+            (Prim::Select, _) if self.planner.options.optimize && self.is_toss_up(operands) => {
+                self.apply(Prim::Blend, &vars)
+            }
+            (Prim::Call(routine), _) if self.planner.options.optimize && routine.repeats => {
+                self.remembered_call(prim, first)
+            }
             _ => self.apply(prim.clone(), &vars),
         }
     }

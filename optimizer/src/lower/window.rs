@@ -20,8 +20,10 @@ struct Queue {
 impl Lowering<'_> {
     pub(super) fn delay(&mut self, id: NodeId, node: &Node, rows: u64) -> Var {
         let flow = Flow::of(&node.operands);
-        let (slot, mask, value) = (self.slot(id, flow), self.value(flow.mask), self.value(node.operands[Flow::OPERANDS]));
-        let (cursor, ring, result) = ([self.cell(slot, Ty::Int)], self.ring(slot, &[node.ty], rows), self.zeroed(node.ty));
+        let (slot, mask, value) =
+            (self.slot(id, flow), self.value(flow.mask), self.value(node.operands[Flow::OPERANDS]));
+        let (cursor, ring, result) =
+            ([self.cell(slot, Ty::Int)], self.ring(slot, &[node.ty], rows), self.zeroed(node.ty));
         self.when(mask, |lowering| {
             let at = lowering.read(&cursor)[0];
             let old = lowering.read(&ring.entry(at))[0];
@@ -53,7 +55,14 @@ impl Lowering<'_> {
         let result: Vec<Var> = types.iter().map(|&ty| self.zeroed(ty)).collect();
         self.when(mask, |lowering| {
             let newer: Vec<Cell> = types.iter().map(|&ty| lowering.cell(slot, ty)).collect();
-            let parts = Parts { body: &body, split: [lowering.cell(slot, Ty::Int)], newer, ring: lowering.ring(slot, &types, extent.max_rows()), element: &element, result: &result };
+            let parts = Parts {
+                body: &body,
+                split: [lowering.cell(slot, Ty::Int)],
+                newer,
+                ring: lowering.ring(slot, &types, extent.max_rows()),
+                element: &element,
+                result: &result,
+            };
             match extent {
                 Extent::Rows(rows) => lowering.window_of_rows(&parts, rows),
                 Extent::Time { .. } => lowering.window_of_time(&parts, slot, node, extent),
@@ -106,7 +115,8 @@ impl Lowering<'_> {
         self.branch(
             is_within,
             |lowering| {
-                let (older, older_size) = (lowering.read(&parts.ring.entry(next)), lowering.apply(Prim::Sub, &[len, next]));
+                let (older, older_size) =
+                    (lowering.read(&parts.ring.entry(next)), lowering.apply(Prim::Sub, &[len, next]));
                 let merged = lowering.merge(parts.body, &older, &newer, [older_size, next]);
                 lowering.assign_all(parts.result, &merged);
                 lowering.write(&parts.split, &[next]);
@@ -152,16 +162,24 @@ impl Lowering<'_> {
     }
 
     /// Drops the rows that have left a window of time, calling `leave` before each, then adds the current row and gives its place.
-    fn enqueue(&mut self, slot: Slot, node: &Node, extent: Extent, leave: impl FnOnce(&mut Self, &Queue)) -> (Queue, Var) {
+    fn enqueue(
+        &mut self,
+        slot: Slot,
+        node: &Node,
+        extent: Extent,
+        leave: impl FnOnce(&mut Self, &Queue),
+    ) -> (Queue, Var) {
         let Extent::Time { max_rows, site } = extent else { unreachable!("only a window of time has a queue") };
         let [time, cutoff] = [0, 1].map(|at| self.value(node.operands[Flow::OPERANDS + at]));
-        let (cells, times) = ([self.cell(slot, Ty::Int), self.cell(slot, Ty::Int)], self.ring(slot, &[Ty::Int], max_rows));
+        let (cells, times) =
+            ([self.cell(slot, Ty::Int), self.cell(slot, Ty::Int)], self.ring(slot, &[Ty::Int], max_rows));
         let (state, zero, one) = (self.read(&cells), self.int(0), self.int(1));
         let queue = Queue { times, cells, oldest: state[0], len: state[1], capacity: max_rows };
         self.repeat_while(
             |lowering| {
                 let oldest_time = lowering.read(&queue.times.entry(queue.oldest))[0];
-                let tests = [lowering.apply(Prim::Lt, &[zero, queue.len]), lowering.apply(Prim::Le, &[oldest_time, cutoff])];
+                let tests =
+                    [lowering.apply(Prim::Lt, &[zero, queue.len]), lowering.apply(Prim::Le, &[oldest_time, cutoff])];
                 lowering.apply(Prim::And, &tests)
             },
             |lowering| {
@@ -184,17 +202,25 @@ impl Lowering<'_> {
 
     pub(super) fn sliding(&mut self, id: NodeId, node: &Node, measure: Measure, extent: Extent) -> Var {
         let (flow, capacity) = (Flow::of(&node.operands), extent.max_rows());
-        let (slot, mask, value) = (self.slot(id, flow), self.value(flow.mask), self.value(node.operands[extent.operands()]));
+        let (slot, mask, value) =
+            (self.slot(id, flow), self.value(flow.mask), self.value(node.operands[extent.operands()]));
         let result = self.zeroed(node.ty);
         self.when(mask, |lowering| {
             let offset = lowering.reserve(slot, Ty::Int, flux_ir::Bits(0), measure.words(capacity));
             let state = lowering.address_at(slot, offset);
-            let call = |lowering: &mut Self, call| lowering.serve(Service::Sliding { call, measure, capacity }, &[state, value], node.ty);
+            let call = |lowering: &mut Self, call| {
+                lowering.serve(Service::Sliding { call, measure, capacity }, &[state, value], node.ty)
+            };
             if let Extent::Rows(rows) = extent {
                 let cell = [lowering.cell(slot, Ty::Int)];
                 let len = lowering.read(&cell)[0];
-                let (is_full, longer) = (lowering.apply_with(Prim::Eq, len, rows), lowering.apply_with(Prim::Add, len, 1));
-                lowering.branch(is_full, |lowering| _ = call(lowering, SlidingCall::Pop), |lowering| lowering.write(&cell, &[longer]));
+                let (is_full, longer) =
+                    (lowering.apply_with(Prim::Eq, len, rows), lowering.apply_with(Prim::Add, len, 1));
+                lowering.branch(
+                    is_full,
+                    |lowering| _ = call(lowering, SlidingCall::Pop),
+                    |lowering| lowering.write(&cell, &[longer]),
+                );
             } else {
                 lowering.enqueue(slot, node, extent, |lowering, _| _ = call(lowering, SlidingCall::Pop));
             }

@@ -12,7 +12,10 @@ use std::rc::Rc;
 pub enum Along {
     Rows(Scope),
     /// The cells read the variable of `index`.
-    Elements { len: u64, index: Binder },
+    Elements {
+        len: u64,
+        index: Binder,
+    },
 }
 
 /// One step of some state: the next value of each of the binder's variables, and the step's own fault.
@@ -59,8 +62,11 @@ impl Builder {
             Along::Elements { len, index } => (len, index),
         };
         if !self.depends_only_on(&cells, index) {
-            return Err(Failure::new(Code::ErrArg, format!("{subject} cannot take a vector that changes with each step or group"))
-                .help("write it with `fold`, `scan` or `map`"));
+            return Err(Failure::new(
+                Code::ErrArg,
+                format!("{subject} cannot take a vector that changes with each step or group"),
+            )
+            .help("write it with `fold`, `scan` or `map`"));
         }
         let (scope, position) = self.positions(len);
         Ok((along, scope, cells.iter().map(|cell| self.instantiate(cell, index, position)).collect()))
@@ -68,7 +74,9 @@ impl Builder {
 
     pub(super) fn depends_only_on(&self, cells: &[Value], index: Binder) -> bool {
         let nodes = cells.iter().flat_map(Value::scalars).flat_map(Scalar::nodes);
-        nodes.into_iter().all(|node| self.rows(node) == NodeId::UNIT && self.free(node).iter().all(|free| *free == index))
+        nodes
+            .into_iter()
+            .all(|node| self.rows(node) == NodeId::UNIT && self.free(node).iter().all(|free| *free == index))
     }
 
     pub(super) fn positions(&mut self, len: u64) -> (Scope, NodeId) {
@@ -80,7 +88,8 @@ impl Builder {
     pub(super) fn back_from_rows(&mut self, along: Along, scope: Scope, cell: Value) -> Value {
         let Along::Elements { len, .. } = along else { return Value::over(Some(scope), cell) };
         let (binder, index) = self.fresh_index();
-        let element = cell.map_scalars(|scalar| self.map_nodes(scalar, |builder, node| builder.value_at(scope.rows, node, index)));
+        let element = cell
+            .map_scalars(|scalar| self.map_nodes(scalar, |builder, node| builder.value_at(scope.rows, node, index)));
         Value::Sequence(Rc::new(Sequence { len, index: binder, element }))
     }
 
@@ -122,7 +131,8 @@ impl Builder {
         let fault_lanes = if self.speculative { self.put_off_fault(&mut step) } else { None };
         let (lanes, wanted_inits) = (step.inits.len(), step.inits.clone());
         // A slot starts as constant bytes, so other first values are chosen until the first step.
-        let is_late = |builder: &Builder, init: NodeId| builder.as_const(init).is_none_or(|_| builder.is_long_text(init));
+        let is_late =
+            |builder: &Builder, init: NodeId| builder.as_const(init).is_none_or(|_| builder.is_long_text(init));
         let late: Vec<bool> = wanted_inits.iter().map(|&init| is_late(self, init)).collect();
         let mut body = [&step.nexts[..], &step.poison.nodes()].concat();
         if late.contains(&true) {

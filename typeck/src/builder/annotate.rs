@@ -11,7 +11,10 @@ use std::fmt;
 /// A written kind, which may leave parts open.
 #[derive(Clone, Debug)]
 pub enum Spec {
-    Number { repr: Option<Repr>, dim: Option<Dim> },
+    Number {
+        repr: Option<Repr>,
+        dim: Option<Dim>,
+    },
     /// A scalar kind that is not a number.
     Exactly(Kind),
     Vector(Box<Spec>, Option<u64>),
@@ -24,7 +27,9 @@ impl Spec {
     /// The scalar kind that text is parsed into.
     pub fn parsed_kind(&self) -> Option<Kind> {
         match self {
-            Spec::Number { repr, dim } => Some(Kind::Number(repr.unwrap_or(Repr::Float), dim.clone().unwrap_or(Dim::NONE))),
+            Spec::Number { repr, dim } => {
+                Some(Kind::Number(repr.unwrap_or(Repr::Float), dim.clone().unwrap_or(Dim::NONE)))
+            }
             Spec::Exactly(kind) => Some(kind.clone()),
             _ => None,
         }
@@ -56,7 +61,9 @@ impl Builder {
                 check_capacity(column.scope.capacity, *rows, subject)?;
                 self.annotate(value, cell, subject)
             }
-            (Value::Column(column), _) => Ok(Value::over(Some(column.scope), self.annotate(&column.cell, spec, subject)?)),
+            (Value::Column(column), _) => {
+                Ok(Value::over(Some(column.scope), self.annotate(&column.cell, spec, subject)?))
+            }
             (Value::Record(fields), Spec::Record(wanted)) => Ok(self.annotate_fields(fields, wanted, subject)?.into()),
             (Value::Vector(_) | Value::Sequence(_), Spec::Vector(element, len) | Spec::Column(element, len)) => {
                 if let Some((own, wanted)) = value.vector_len().zip(*len).filter(|(own, wanted)| own != wanted) {

@@ -46,8 +46,11 @@ pub(super) fn exponent_overflow() -> Failure {
 
 fn decimal_repr(places: u8) -> Checked<Repr> {
     (places <= MAX_PLACES).then_some(Repr::Decimal(places)).ok_or_else(|| {
-        Failure::new(Code::ErrRepr, format!("the result would have {places} places, and a decimal has {MAX_PLACES} digits"))
-            .help("keep fewer places with `rescale(x, places)`")
+        Failure::new(
+            Code::ErrRepr,
+            format!("the result would have {places} places, and a decimal has {MAX_PLACES} digits"),
+        )
+        .help("keep fewer places with `rescale(x, places)`")
     })
 }
 
@@ -101,7 +104,8 @@ impl Builder {
 
     /// The operand as a scalar. A constant takes its kind from the `other` side.
     fn beside(&mut self, op: Arithmetic, operand: &Value, other: &Value, is_right: bool) -> Checked<Scalar> {
-        let (Value::Constant(constant), Value::Scalar(Scalar { kind: Kind::Number(repr, dim), .. })) = (operand, other) else {
+        let (Value::Constant(constant), Value::Scalar(Scalar { kind: Kind::Number(repr, dim), .. })) = (operand, other)
+        else {
             return self.scalar(operand);
         };
         let dim = match op.is_additive() {
@@ -174,9 +178,10 @@ impl Builder {
     }
 
     pub(super) fn shifted_quotient(&mut self, a: NodeId, b: NodeId, shift: i32, rounding: Rounding) -> NodeId {
-        let divide = Routine::new(format!("divide({shift}, {rounding:?})"), &[Ty::Wide, Ty::Wide], Ty::Wide, move |operands| {
-            decimal::divide(operands.wide(0), operands.wide(1), shift, rounding)
-        });
+        let divide =
+            Routine::new(format!("divide({shift}, {rounding:?})"), &[Ty::Wide, Ty::Wide], Ty::Wide, move |operands| {
+                decimal::divide(operands.wide(0), operands.wide(1), shift, rounding)
+            });
         self.call(divide, &[a, b])
     }
 
@@ -200,7 +205,8 @@ impl Builder {
             (_, Arithmetic::Divide | Arithmetic::FloorDivide) => self.apply(Prim::Div, &operands),
             (Ty::Int, Arithmetic::Remainder) => self.apply(Prim::Mod, &operands),
             (_, Arithmetic::Remainder) => {
-                let modulo = Routine::new("wide_modulo", &[Ty::Wide; 2], Ty::Wide, |x| decimal::modulo(x.wide(0), x.wide(1)));
+                let modulo =
+                    Routine::new("wide_modulo", &[Ty::Wide; 2], Ty::Wide, |x| decimal::modulo(x.wide(0), x.wide(1)));
                 self.call(modulo, &operands)
             }
         };
@@ -279,8 +285,8 @@ impl Builder {
         if times == 0 {
             return Ok(self.derived(x, one.kind, one.value));
         }
-        let product =
-            (1..times.abs()).try_fold(x.clone(), |product, _| self.combine_numbers(Arithmetic::Multiply, &product, x))?;
+        let product = (1..times.abs())
+            .try_fold(x.clone(), |product, _| self.combine_numbers(Arithmetic::Multiply, &product, x))?;
         if times > 0 { Ok(product) } else { self.combine_numbers(Arithmetic::Divide, &one, &product) }
     }
 }

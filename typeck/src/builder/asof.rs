@@ -45,8 +45,9 @@ impl Builder {
     pub fn asof_join(&mut self, left: &Table, right: &Table, options: &AsOf) -> Checked<Table> {
         let (scope, right_scope) = (left.ungrouped("asofJoin")?.scope, right.ungrouped("asofJoin")?.scope);
         let (name, right_name) = &options.key;
-        let (key, right_key) =
-            self.alike(left.column(name)?.cell(), right.column(right_name)?.cell()).map_err(|failure| in_column(failure, name))?;
+        let (key, right_key) = self
+            .alike(left.column(name)?.cell(), right.column(right_name)?.cell())
+            .map_err(|failure| in_column(failure, name))?;
         let (key, right_key) = (self.consume(&key, &scope), self.consume(&right_key, &right_scope));
         let (known, right_known) = (self.known(&key), self.known(&right_key));
         let (mask, right_mask) = (self.and(scope.live, known), self.and(right_scope.live, right_known));
@@ -54,7 +55,8 @@ impl Builder {
         if !options.by.is_empty() {
             let matched = self.match_keys(left, right, &options.by, right_mask)?;
             let mask = self.all([mask, matched.left_known, matched.found]);
-            (flow, right_flow) = (Flow { rows: scope.rows, groups: matched.right.groups, group: matched.id, mask }, matched.right);
+            (flow, right_flow) =
+                (Flow { rows: scope.rows, groups: matched.right.groups, group: matched.id, mask }, matched.right);
         }
 
         let checked = self.ascending(right_flow, &right_key, "the right keys of `asofJoin`", right_name);
@@ -87,7 +89,9 @@ impl Builder {
         let mut found = best.exists;
         if let Some(tolerance) = &options.tolerance {
             let distance = self.distance(&best)?;
-            let near = self.compare_scalars(Comparison::LessOrEqual, &distance, tolerance).map_err(|failure| in_column(failure, "tolerance"))?;
+            let near = self
+                .compare_scalars(Comparison::LessOrEqual, &distance, tolerance)
+                .map_err(|failure| in_column(failure, "tolerance"))?;
             (found, poison) = (self.and(found, near.value), self.either(poison, near.poison));
         }
         let (found, mut joined) = (self.raise(found, poison, scope.rows, flow.mask), left.clone());
@@ -106,13 +110,15 @@ impl Builder {
             let (step, vars) = builder.begin_step(&[passed]);
             let index = builder.op2(Prim::Add, search.start, vars[0]);
             let next_key = builder.gather(search.right_keys, index);
-            let tests = [builder.op2(Prim::Lt, vars[0], search.len), builder.ordered(passes, next_key, search.key.value)];
+            let tests =
+                [builder.op2(Prim::Lt, vars[0], search.len), builder.ordered(passes, next_key, search.key.value)];
             let body = [builder.all(tests), builder.apply_with(Prim::Add, vars[0], 1), NodeId::TRUE];
             let cursor = builder.repeat(step.binder, search.max_len, &step.inits, &body);
             builder.lane(Op::Part, cursor, 0)
         });
         let offset = self.apply_with(Prim::Sub, passed, i64::from(backward));
-        let exists = if backward { self.op2(Prim::Lt, NodeId::ZERO, passed) } else { self.op2(Prim::Lt, passed, search.len) };
+        let exists =
+            if backward { self.op2(Prim::Lt, NodeId::ZERO, passed) } else { self.op2(Prim::Lt, passed, search.len) };
         let (index, exists) = (self.op2(Prim::Add, search.start, offset), self.and(search.flow.mask, exists));
         let right_key = search.key.with(search.key.kind.clone(), self.gather(search.right_keys, index));
         let mut keys = [search.key.clone().into(), self.keep_if(&right_key, exists).into()];

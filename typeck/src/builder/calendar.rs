@@ -53,9 +53,9 @@ impl Builder {
         match value {
             Value::Scalar(moment @ Scalar { kind: Kind::Date | Kind::Time(_), .. }) => Ok(moment.clone()),
             Value::Scalar(na @ Scalar { kind: Kind::Any, .. }) => Ok(self.widen(na, &Kind::TIME)),
-            Value::Scalar(Scalar { kind: Kind::Str, value: node, .. }) if !self.hints.contains_key(node) => {
-                Err(self.wrong_kind(subject, "a date or a time", value).help("parse it with `.as(time)` or `parseTime`"))
-            }
+            Value::Scalar(Scalar { kind: Kind::Str, value: node, .. }) if !self.hints.contains_key(node) => Err(self
+                .wrong_kind(subject, "a date or a time", value)
+                .help("parse it with `.as(time)` or `parseTime`")),
             other => Err(self.wrong_kind(subject, "a date or a time", other)),
         }
     }
@@ -64,7 +64,8 @@ impl Builder {
     fn local(&mut self, moment: &Scalar, tz: &Tz) -> NodeId {
         let (Some((name, zone)), Kind::Time(tick)) = (tz.clone(), &moment.kind) else { return moment.value };
         let per_second = tick.per_second();
-        let mut offset = Routine::new(format!("offset({name})"), &[Ty::Int], Ty::Int, move |x| zone.offset_seconds(x.int(0), 1));
+        let mut offset =
+            Routine::new(format!("offset({name})"), &[Ty::Int], Ty::Int, move |x| zone.offset_seconds(x.int(0), 1));
         (offset.repeats, offset.scratch_bytes) = (true, ZONE_SCRATCH_BYTES);
         let second = self.apply_with(Prim::Div, moment.value, per_second);
         let offset = self.call(offset, &[second]);
@@ -76,7 +77,10 @@ impl Builder {
     fn at_local(&mut self, like: &Scalar, day: NodeId, ticks: NodeId, tz: &Tz) -> Scalar {
         let midnight = self.apply_with(Prim::Mul, day, per_day(&like.kind));
         let mut value = self.op2(Prim::Add, midnight, ticks);
-        let wraps = [self.apply_with(Prim::MulOverflows, day, per_day(&like.kind)), self.op2(Prim::AddOverflows, midnight, ticks)];
+        let wraps = [
+            self.apply_with(Prim::MulOverflows, day, per_day(&like.kind)),
+            self.op2(Prim::AddOverflows, midnight, ticks),
+        ];
         let mut overflows = self.or(wraps[0], wraps[1]);
         if let (Some((name, zone)), Kind::Time(tick)) = (tz.clone(), &like.kind) {
             let per_second = tick.per_second();
@@ -134,8 +138,11 @@ impl Builder {
                 }
                 Period::Fixed(nanos) if step % nanos == 0 => return Ok(moment.into()),
                 Period::Fixed(nanos) if nanos % step != 0 => {
-                    return Err(Failure::new(Code::ErrArg, format!("this period is not a whole number of a {}'s steps", moment.kind))
-                        .help("convert with `.as(time)` or `.as(time(ns))` first"));
+                    return Err(Failure::new(
+                        Code::ErrArg,
+                        format!("this period is not a whole number of a {}'s steps", moment.kind),
+                    )
+                    .help("convert with `.as(time)` or `.as(time(ns))` first"));
                 }
                 Period::Fixed(nanos) => {
                     let steps = i64::try_from(nanos / step).map_err(|_| too_long())?;
@@ -155,9 +162,11 @@ impl Builder {
             let moment = builder.moment_operand(&cells[0], "calendar arithmetic")?;
             let count = builder.whole_operand(&cells[1], "calendar arithmetic")?;
             let local = builder.local(&moment, tz);
-            let [day, ticks] = [Prim::Div, Prim::Mod].map(|prim| builder.apply_with(prim, local, per_day(&moment.kind)));
+            let [day, ticks] =
+                [Prim::Div, Prim::Mod].map(|prim| builder.apply_with(prim, local, per_day(&moment.kind)));
             let routine = Routine::new(format!("add_to_calendar({in_months})"), &[Ty::Int; 2], Ty::Int, move |x| {
-                let moved = if in_months { calendar::add_months(x.int(0), x.int(1)) } else { x.int(0).checked_add(x.int(1)) };
+                let moved =
+                    if in_months { calendar::add_months(x.int(0), x.int(1)) } else { x.int(0).checked_add(x.int(1)) };
                 moved.unwrap_or(i64::MAX)
             });
             let day = builder.call(routine, &[day, count.value]);
@@ -168,7 +177,8 @@ impl Builder {
 
     pub fn parse_time(&mut self, value: &Value, format: &str, tz: &Tz) -> Checked {
         let (name, format, zone) = time_format("parse_time", format, tz)?;
-        let mut routine = Routine::new(name, &[Ty::Text], Ty::Wide, move |x| format.parse(x.str(0), &zone).map(i128::from));
+        let mut routine =
+            Routine::new(name, &[Ty::Text], Ty::Wide, move |x| format.parse(x.str(0), &zone).map(i128::from));
         routine.scratch_bytes = ZONE_SCRATCH_BYTES;
         let routine = std::sync::Arc::new(routine);
         self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
@@ -186,9 +196,12 @@ impl Builder {
             let moment = builder.widen(&moment, &Kind::Time(tick));
             let (name, format, zone) = time_format(&format!("format_time_{tick:?}"), format, tz)?;
             let longest = format.longest();
-            let mut routine = Routine::text(name, &[Ty::Int], move |_| longest, move |x, arena| {
-                written(arena, |out| format.format(x.int(0), tick.per_second(), &zone, out))
-            });
+            let mut routine = Routine::text(
+                name,
+                &[Ty::Int],
+                move |_| longest,
+                move |x, arena| written(arena, |out| format.format(x.int(0), tick.per_second(), &zone, out)),
+            );
             routine.scratch_bytes = ZONE_SCRATCH_BYTES;
             let text = moment.with(Kind::Str, builder.call(routine, &[moment.value]));
             Ok(builder.unless_no_text(text, NoText::IsNa).into())

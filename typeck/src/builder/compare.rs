@@ -56,7 +56,10 @@ impl Builder {
             kind = Kind::NUM;
         }
         let mut side = |cell: &Value| match (cell, &kind) {
-            (Value::Scalar(own @ Scalar { kind: Kind::Number(repr, _), .. }), Kind::Number(Repr::Decimal(places), _)) => {
+            (
+                Value::Scalar(own @ Scalar { kind: Kind::Number(repr, _), .. }),
+                Kind::Number(Repr::Decimal(places), _),
+            ) => {
                 let (scaled, overflows) = self.scale_up(own.value, places - repr.places());
                 let negative = self.apply_with(Prim::Lt, own.value, 0);
                 let (lowest, highest) = (self.wide(i128::MIN), self.wide(i128::MAX));
@@ -72,7 +75,9 @@ impl Builder {
     }
 
     fn incomparable(&self, failure: Failure, cells: &[Value; 2], x: &Kind, y: &Kind) -> Failure {
-        if meet(x, y).is_some() || (cells.iter().any(|cell| matches!(cell, Value::Constant(_))) && x.repr().and(y.repr()).is_some()) {
+        if meet(x, y).is_some()
+            || (cells.iter().any(|cell| matches!(cell, Value::Constant(_))) && x.repr().and(y.repr()).is_some())
+        {
             return failure;
         }
         let failure = clash(format!("cannot compare {x} with {y}"), x, y);
@@ -97,7 +102,8 @@ impl Builder {
                 self.not(equal)
             }
             _ if ty == Ty::Text && !(op == Comparison::Equal && (is_inline(a) || is_inline(b))) => {
-                let compare = Routine::new(Routine::COMPARE_TEXT, &[Ty::Text; 2], Ty::Int, |x| x.str(0).cmp(x.str(1)) as i64);
+                let compare =
+                    Routine::new(Routine::COMPARE_TEXT, &[Ty::Text; 2], Ty::Int, |x| x.str(0).cmp(x.str(1)) as i64);
                 let order = self.call(compare, &[a, b]);
                 self.ordered(op, order, NodeId::ZERO)
             }
@@ -186,7 +192,9 @@ impl Builder {
 
     pub(super) fn signal_operand(&mut self, value: &Value, subject: &str) -> Checked<Scalar> {
         match value {
-            Value::Scalar(signal @ Scalar { kind: Kind::Signal | Kind::Any, .. }) => Ok(self.widen(signal, &Kind::Signal)),
+            Value::Scalar(signal @ Scalar { kind: Kind::Signal | Kind::Any, .. }) => {
+                Ok(self.widen(signal, &Kind::Signal))
+            }
             Value::Scalar(Scalar { kind: Kind::Number(..), .. }) | Value::Constant(_) => {
                 Err(self.wrong_kind(subject, "a signal", value).help("compare it, as in `x != 0`"))
             }
@@ -274,7 +282,8 @@ impl Builder {
         self.by_element(&[a.clone(), b.clone()], &mut |builder, cells| {
             let (x, y) = (builder.signal_operand(&cells[0], subject)?, builder.signal_operand(&cells[1], subject)?);
             let value = builder.op2(if deciding { Prim::Or } else { Prim::And }, x.value, y.value);
-            let decides = [&x, &y].map(|side| if deciding { side.value } else { builder.and_not(side.valid, side.value) });
+            let decides =
+                [&x, &y].map(|side| if deciding { side.value } else { builder.and_not(side.valid, side.value) });
             let (both_known, settled) = (builder.and(x.valid, y.valid), builder.or(decides[0], decides[1]));
             // The left side can guard the right, as in `x < 9 and x + 1 > 0`.
             let guarded = builder.choose_poison(decides[0], Poison::NONE, y.poison);

@@ -153,5 +153,6 @@ impl Constant {
 }
 
 fn divides_by_zero() -> Failure {
-    Failure::new(Code::ErrArg, "this constant divides by zero").help("for infinity write `math.inf`, and for no value `na`")
+    Failure::new(Code::ErrArg, "this constant divides by zero")
+        .help("for infinity write `math.inf`, and for no value `na`")
 }

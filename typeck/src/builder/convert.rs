@@ -25,7 +25,9 @@ impl Builder {
             }
             (Value::Record(fields), Spec::Record(wanted)) => Ok(self.convert_fields(fields, wanted, lenient)?.into()),
             (Value::Column(_), Spec::Column(cell, _)) => self.convert(value, cell, lenient),
-            (Value::Column(column), _) => Ok(Value::over(Some(column.scope), self.convert(&column.cell, spec, lenient)?)),
+            (Value::Column(column), _) => {
+                Ok(Value::over(Some(column.scope), self.convert(&column.cell, spec, lenient)?))
+            }
             (Value::Vector(_) | Value::Sequence(_), _) => {
                 let element = match (spec, value.vector_len()) {
                     (Spec::Vector(_, Some(len)), Some(own)) if own != *len => return Err(different_lengths(own, *len)),
@@ -37,11 +39,10 @@ impl Builder {
             (Value::Constant(_) | Value::Scalar(_), Spec::Number { .. } | Spec::Exactly(_)) => {
                 Ok(self.convert_scalar(value, spec, lenient)?.into())
             }
-            (Value::Table(_) | Value::Record(_), _) => Err(Failure::new(
-                Code::ErrKind,
-                format!("cannot convert {} to {spec}", self.describe(value)),
-            )
-            .help("name the fields to convert, as in `.as({ px: price })`")),
+            (Value::Table(_) | Value::Record(_), _) => {
+                Err(Failure::new(Code::ErrKind, format!("cannot convert {} to {spec}", self.describe(value)))
+                    .help("name the fields to convert, as in `.as({ px: price })`"))
+            }
             _ => Err(self.wrong_kind("`.as`", &format!("something that converts to {spec}"), value)),
         }
     }
@@ -64,7 +65,9 @@ impl Builder {
         let exact = |scalar: Scalar| (scalar, NodeId::FALSE);
         let (converted, failed) = match (&x.kind, &target) {
             (Kind::Any, _) => exact(self.widen(&x, &target)),
-            (Kind::Str, Kind::Str) | (Kind::Signal, Kind::Signal) | (Kind::Duration, Kind::Duration) => exact(x.clone()),
+            (Kind::Str, Kind::Str) | (Kind::Signal, Kind::Signal) | (Kind::Duration, Kind::Duration) => {
+                exact(x.clone())
+            }
             (_, Kind::Str) => exact(self.spelled(&x)),
             (Kind::Str, _) => self.parsed(&x, &target),
             (Kind::Signal, Kind::Number(..)) => {
@@ -94,7 +97,12 @@ impl Builder {
                 return Err(Failure::new(code, format!("cannot convert {from} to {spec}")).help(fix));
             }
         };
-        Ok(self.or_else(&x, converted, failed, (!lenient).then_some("`tryAs` gives `na` where a value does not convert")))
+        Ok(self.or_else(
+            &x,
+            converted,
+            failed,
+            (!lenient).then_some("`tryAs` gives `na` where a value does not convert"),
+        ))
     }
 
     /// Where `from` was known but did not convert: `ErrData` with the `fix`, or `na` if there is none.
@@ -102,7 +110,8 @@ impl Builder {
         let (known, succeeded) = (self.known(from), self.not(failed));
         let Some(fix) = fix else { return Scalar { poison: converted.poison, ..self.keep_if(&converted, succeeded) } };
         let fix = self.hints.get(&from.value).map_or(fix, String::as_str);
-        let diagnostic = Diagnostic::new(Code::ErrData, format!("a value does not convert to {}", converted.kind)).help(fix);
+        let diagnostic =
+            Diagnostic::new(Code::ErrData, format!("a value does not convert to {}", converted.kind)).help(fix);
         let failed = self.and(failed, known);
         let own = self.poison(failed, diagnostic, (from.kind == Kind::Str).then_some(from.value));
         Scalar { poison: self.either(converted.poison, own), ..converted }
@@ -110,7 +119,7 @@ impl Builder {
 
     pub(super) fn spelled(&mut self, x: &Scalar) -> Scalar {
         // A cell under `na` may be no date at all, and NaN has no spelling.
-        let (known, zero) = (self.known(x), self.constant(self.ty(x.value), Bits(0)));
+        let (known, zero) = (self.known(x), self.constant(Ty::of(&x.kind), Bits(0)));
         let (cell, kind) = (self.select(known, x.value, zero), x.kind.clone());
         let longest = |_: &[u64]| LONGEST_SPELLING;
         let routine = Routine::text(format!("spell({kind})"), &[Ty::of(&kind)], longest, move |operands, arena| {
@@ -156,7 +165,10 @@ impl Builder {
         }
         let value = self.apply_with(Prim::Mul, x.value, from / to);
         let may_fail = *kind == Kind::Time(Tick::Nano);
-        (x.with(kind.clone(), value), if may_fail { self.apply_with(Prim::MulOverflows, x.value, from / to) } else { NodeId::FALSE })
+        (
+            x.with(kind.clone(), value),
+            if may_fail { self.apply_with(Prim::MulOverflows, x.value, from / to) } else { NodeId::FALSE },
+        )
     }
 
     fn convert_number(&mut self, x: &Scalar, spec: &Spec) -> Checked<Attempt> {

@@ -17,18 +17,23 @@ impl Overflow {
     /// The report that `verb` found more `things` than its `cap`.
     pub(super) fn diagnostic(self, verb: &str, things: &str, cap: &str, limit: u64) -> Diagnostic {
         match self {
-            Overflow::Fail => Diagnostic::new(Code::ErrCap, format!("`{verb}` found more {things} than `{cap}: {limit}`"))
-                .help(format!("raise `{cap}`")),
-            Overflow::Drop => {
-                Diagnostic::new(Code::WarnDropped, format!("`{verb}` dropped the {things} past `{cap}: {limit}`, starting"))
+            Overflow::Fail => {
+                Diagnostic::new(Code::ErrCap, format!("`{verb}` found more {things} than `{cap}: {limit}`"))
+                    .help(format!("raise `{cap}`"))
             }
+            Overflow::Drop => Diagnostic::new(
+                Code::WarnDropped,
+                format!("`{verb}` dropped the {things} past `{cap}: {limit}`, starting"),
+            ),
         }
     }
 }
 
 /// The scalars of named key cells, each under its cell's name.
 pub(super) fn key_scalars(keys: &Fields) -> Vec<(Name, Scalar)> {
-    keys.iter().flat_map(|(name, cell)| cell.scalars().into_iter().map(|scalar| (name.clone(), scalar.clone()))).collect()
+    keys.iter()
+        .flat_map(|(name, cell)| cell.scalars().into_iter().map(|scalar| (name.clone(), scalar.clone())))
+        .collect()
 }
 
 impl Builder {
@@ -67,7 +72,13 @@ impl Builder {
     /// Groups with no cap but the number of rows, which no data can break.
     pub(super) fn group_freely(&mut self, scope: &Scope, mask: NodeId, keys: &[(Name, Scalar)]) -> Grouping {
         let capacity = if scope.grouping.is_some() { self.capacity(scope.rows) } else { scope.capacity };
-        self.group_rows(scope.rows, mask, keys, capacity, Diagnostic::new(Code::ErrCap, "there are more keys than rows"))
+        self.group_rows(
+            scope.rows,
+            mask,
+            keys,
+            capacity,
+            Diagnostic::new(Code::ErrCap, "there are more keys than rows"),
+        )
     }
 
     /// The keys as cells of the table, without faults.
@@ -78,7 +89,14 @@ impl Builder {
         })
     }
 
-    pub fn group_by(&mut self, table: &Rc<Table>, keys: &Fields, max_groups: u64, overflow: Overflow, verb: &str) -> Checked<Grouped> {
+    pub fn group_by(
+        &mut self,
+        table: &Rc<Table>,
+        keys: &Fields,
+        max_groups: u64,
+        overflow: Overflow,
+        verb: &str,
+    ) -> Checked<Grouped> {
         let scope = table.ungrouped(verb)?.scope;
         let keys = self.key_cells(&scope, keys)?;
         let mut report = overflow.diagnostic(verb, "groups", "maxGroups", max_groups);
@@ -87,11 +105,13 @@ impl Builder {
         }
         let max_groups = Capacity::new(max_groups);
         let grouping = self.group_rows(scope.rows, scope.live, &key_scalars(&keys), max_groups, report);
-        let has_group = if overflow == Overflow::Drop { self.op2(Prim::Le, NodeId::ZERO, grouping.id) } else { NodeId::TRUE };
+        let has_group =
+            if overflow == Overflow::Drop { self.op2(Prim::Le, NodeId::ZERO, grouping.id) } else { NodeId::TRUE };
         let live = self.and(scope.live, has_group);
         let within = Scope { present: live, live, grouping: Some(grouping), ..scope };
         let mut lanes = 0..;
-        let mut lane = |builder: &mut Builder, ty| builder.add(Op::Key(lanes.next().unwrap_or_default()), ty, &[grouping.groups]);
+        let mut lane =
+            |builder: &mut Builder, ty| builder.add(Op::Key(lanes.next().unwrap_or_default()), ty, &[grouping.groups]);
         let mut of_group = |key: &Scalar| {
             let valid = if key.valid == NodeId::TRUE { key.valid } else { lane(self, Ty::Bool) };
             let value = lane(self, if key.kind.is_float() { Ty::Int } else { Ty::of(&key.kind) });
@@ -116,7 +136,8 @@ impl Builder {
 
     /// `agg`: a row for each group, or one for the whole table.
     pub fn aggregate(&mut self, grouped: Option<&Grouped>, fields: &Fields) -> Checked<Table> {
-        let (mut scope, mut columns) = match grouped.and_then(|grouped| Some((grouped, grouped.within.scope.grouping?))) {
+        let (mut scope, mut columns) = match grouped.and_then(|grouped| Some((grouped, grouped.within.scope.grouping?)))
+        {
             Some((grouped, grouping)) => (Scope::whole(grouping.groups, grouped.max_groups), grouped.keys.clone()),
             None => (self.positions(1).0, Fields::default()),
         };

@@ -34,7 +34,13 @@ pub(super) struct Matched {
 
 impl Builder {
     /// Both sides' keys in their common kinds. `right_mask` leaves further right rows out.
-    pub(super) fn match_keys(&mut self, left: &Table, right: &Table, keys: &[Pairing], right_mask: NodeId) -> Checked<Matched> {
+    pub(super) fn match_keys(
+        &mut self,
+        left: &Table,
+        right: &Table,
+        keys: &[Pairing],
+        right_mask: NodeId,
+    ) -> Checked<Matched> {
         let mut sides = [(left.scope, left.scope.live, Vec::new()), (right.scope, right_mask, Vec::new())];
         for (left_name, right_name) in keys {
             let cells = [left.column(left_name)?.cell().clone(), right.column(right_name)?.cell().clone()];
@@ -64,7 +70,13 @@ impl Builder {
     }
 
     /// Adds the right table's `take` columns, as they are in the stored row at `index`.
-    pub(super) fn take(&mut self, into: &mut Table, right: &Table, take: &[Pairing], [stored, index, found]: [NodeId; 3]) -> Checked<()> {
+    pub(super) fn take(
+        &mut self,
+        into: &mut Table,
+        right: &Table,
+        take: &[Pairing],
+        [stored, index, found]: [NodeId; 3],
+    ) -> Checked<()> {
         for (name, right_name) in take {
             let cell = self.fetch(right.cell(right_name)?, &right.scope, stored, index, found);
             into.fields.add(name, cell, TAKE_ANOTHER_NAME)?;
@@ -75,7 +87,8 @@ impl Builder {
     pub fn cross_join(&mut self, left: &Table, right: &Table, take: &[Pairing]) -> Checked<Table> {
         let scope = right.ungrouped("crossJoin")?.scope;
         let runs = self.runs(scope.flow(scope.live), scope.capacity);
-        let (mut joined, copy) = self.expand(left.ungrouped("crossJoin")?, runs.len, left.scope.capacity * scope.capacity);
+        let (mut joined, copy) =
+            self.expand(left.ungrouped("crossJoin")?, runs.len, left.scope.capacity * scope.capacity);
         self.take(&mut joined, right, take, [runs.stored, copy, NodeId::TRUE])?;
         Ok(joined)
     }
@@ -107,7 +120,8 @@ impl Builder {
             let kept = self.all([scope.live, if is_inner { matched.found } else { NodeId::TRUE }, fits]);
             let firsts = self.is_first_of_group(right_scope.rows, matched.right.mask, matched.right.group);
             joined = left.over(self.renumbered(&scope, kept, capacity));
-            (stored, index, found) = (self.store(right_scope.rows, firsts, right_scope.capacity), matched.id, matched.found);
+            (stored, index, found) =
+                (self.store(right_scope.rows, firsts, right_scope.capacity), matched.id, matched.found);
         } else {
             let count = self.require(count, too_many, scope.rows, report, &matched.left_keys);
             let (count, least) = (self.better(Comparison::Less, count, most), self.int((!is_inner).into()));
@@ -128,7 +142,14 @@ impl Builder {
     }
 
     /// The right rows that no left row matched, with the joined table's columns.
-    fn unmatched_right(&mut self, left: &Scope, right: &Table, matched: &Matched, columns: &Fields, paired: &[Pairing]) -> Checked<Table> {
+    fn unmatched_right(
+        &mut self,
+        left: &Scope,
+        right: &Table,
+        matched: &Matched,
+        columns: &Fields,
+        paired: &[Pairing],
+    ) -> Checked<Table> {
         // Left rows are grouped by the right group that they found, so memory stays that of the right side.
         let found_ids = [("".into(), Scalar::new(Kind::INT, matched.id))];
         let within_right = Scope { capacity: right.scope.capacity, ..*left };

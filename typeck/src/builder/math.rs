@@ -55,11 +55,23 @@ impl Builder {
         Err(Failure::new(Code::ErrDim, format!("{subject} needs num, not {}", self.describe(value))).help(fix))
     }
 
-    fn unary_routine(&mut self, name: impl Into<String>, function: impl Fn(f64) -> f64 + Send + Sync + 'static, x: NodeId) -> NodeId {
+    fn unary_routine(
+        &mut self,
+        name: impl Into<String>,
+        function: impl Fn(f64) -> f64 + Send + Sync + 'static,
+        x: NodeId,
+    ) -> NodeId {
         self.call(Routine::new(name, &[Ty::Float], Ty::Float, move |x| function(x.float(0))), &[x])
     }
 
-    pub(super) fn float_function(&mut self, name: &str, function: fn(f64, f64) -> f64, x: &Scalar, y: &Scalar, dim: Dim) -> Scalar {
+    pub(super) fn float_function(
+        &mut self,
+        name: &str,
+        function: fn(f64, f64) -> f64,
+        x: &Scalar,
+        y: &Scalar,
+        dim: Dim,
+    ) -> Scalar {
         // C's `pow(1, NaN)` and `hypot(inf, NaN)` are numbers, but `na` must pass on.
         let routine = Routine::new(name, &[Ty::Float; 2], Ty::Float, move |operands| {
             let (x, y) = (operands.float(0), operands.float(1));
@@ -70,7 +82,11 @@ impl Builder {
     }
 
     /// Applies `function` to each scalar, but `na` of no kind stays as it is.
-    pub(super) fn by_scalar(&mut self, value: &Value, mut function: impl FnMut(&mut Builder, &Value) -> Checked) -> Checked {
+    pub(super) fn by_scalar(
+        &mut self,
+        value: &Value,
+        mut function: impl FnMut(&mut Builder, &Value) -> Checked,
+    ) -> Checked {
         self.by_element(std::slice::from_ref(value), &mut |builder, cells| match &cells[0] {
             na @ Value::Scalar(Scalar { kind: Kind::Any, .. }) => Ok(na.clone()),
             cell => function(builder, cell),
@@ -103,7 +119,8 @@ impl Builder {
         self.by_element(&[a.clone(), b.clone()], &mut |builder, cells| {
             let (x, y) = builder.alike(&cells[0], &cells[1])?;
             let subject = format!("`{name}`");
-            let ((x, dim), (y, _)) = (builder.float_operand(&x.into(), &subject)?, builder.float_operand(&y.into(), &subject)?);
+            let ((x, dim), (y, _)) =
+                (builder.float_operand(&x.into(), &subject)?, builder.float_operand(&y.into(), &subject)?);
             Ok(match name {
                 "hypot" => builder.float_function(name, libm::hypot, &x, &y, dim),
                 _ => builder.float_function(name, libm::atan2, &x, &y, Dim::NONE),
@@ -174,7 +191,9 @@ impl Builder {
             };
             let value = match repr {
                 Repr::Float if places == 0 => builder.op1(prim.clone(), x.value),
-                Repr::Float => builder.unary_routine(format!("round({places})"), move |x| math::round_places(x, places), x.value),
+                Repr::Float => {
+                    builder.unary_routine(format!("round({places})"), move |x| math::round_places(x, places), x.value)
+                }
                 _ => return Ok(builder.round_whole(x, i64::from(repr.places()) - places, rounding).into()),
             };
             Ok(x.with(x.kind.clone(), value).into())
@@ -205,10 +224,11 @@ impl Builder {
                 Value::Constant(constant) => Ok(builder.constant_as(constant, &Kind::decimal(constant.places()?))),
                 Value::Scalar(na @ Scalar { kind: Kind::Any, .. }) => Ok(builder.widen(na, &Kind::decimal(0))),
                 _ => match builder.number_operand(cell, "decimal rounding")? {
-                    float if float.kind.is_float() => {
-                        Err(Failure::new(Code::ErrRepr, format!("decimal rounding needs a decimal, not {}", float.kind))
-                            .help("convert it with `.as(decimal(n))`, or use `round(x, places)`"))
-                    }
+                    float if float.kind.is_float() => Err(Failure::new(
+                        Code::ErrRepr,
+                        format!("decimal rounding needs a decimal, not {}", float.kind),
+                    )
+                    .help("convert it with `.as(decimal(n))`, or use `round(x, places)`")),
                     whole => Ok(whole),
                 },
             };

@@ -237,7 +237,7 @@ impl Builder {
     /// A constant whole number of at least `least`. Larger than 2^63 saturates.
     pub fn constant_count(&mut self, value: &Value, what: &str, least: u64) -> Checked<u64> {
         let whole = self.constant_whole(value, what)?;
-        if whole < least.into() {
+        if whole < i128::from(least) {
             return Err(Failure::new(Code::ErrArg, format!("{what} must be at least {least}, but it is {whole}")));
         }
         Ok(whole.min(1 << 63) as u64)
@@ -249,11 +249,15 @@ impl Builder {
             return Err(match is_number && !self.is_constant(value) {
                 true => Failure::new(Code::ErrUnbounded, format!("{what} must be known before the run"))
                     .help("write a constant, or declare a `param`: memory is planned from it"),
-                false => Failure::new(Code::ErrArg, format!("{what} must be a whole number, not {}", self.describe(value))),
+                false => {
+                    Failure::new(Code::ErrArg, format!("{what} must be a whole number, not {}", self.describe(value)))
+                }
             });
         };
         let Some(whole) = exact.whole() else {
-            return Err(Failure::new(Code::ErrArg, format!("{what} must be a whole number")).help("round it with `round(…)`"));
+            return Err(
+                Failure::new(Code::ErrArg, format!("{what} must be a whole number")).help("round it with `round(…)`")
+            );
         };
         Ok(whole.to_i128().unwrap_or(if exact.is_negative() { i128::MIN } else { i128::MAX }))
     }
@@ -307,7 +311,9 @@ impl Builder {
         }
         let failure = Failure::new(Code::ErrKind, format!("{subject} needs {wanted}, not {}", self.describe(value)));
         match value.cell() {
-            Value::Grouped(_) => failure.help("follow `groupBy` with `agg`, `derive`, `set`, `where`, `head` or `tail`"),
+            Value::Grouped(_) => {
+                failure.help("follow `groupBy` with `agg`, `derive`, `set`, `where`, `head` or `tail`")
+            }
             Value::Table(_) => failure.help("pick one of its columns, as in `t.close`"),
             cell => self.with_text_help(failure, cell),
         }
@@ -315,9 +321,8 @@ impl Builder {
 
     fn with_text_help(&self, failure: Failure, cell: &Value) -> Failure {
         match cell {
-            Value::Scalar(Scalar { kind: Kind::Str, value, .. }) => {
-                failure.help(self.hints.get(value).map_or("parse text with `.as(…)`, as in `x.as(num)`", String::as_str))
-            }
+            Value::Scalar(Scalar { kind: Kind::Str, value, .. }) => failure
+                .help(self.hints.get(value).map_or("parse text with `.as(…)`, as in `x.as(num)`", String::as_str)),
             _ => failure,
         }
     }

@@ -36,7 +36,13 @@ impl Moment {
 }
 
 impl Builder {
-    pub(super) fn moment_of(&mut self, moment: Moment, along: Along, known: NodeId, operands: &[Scalar]) -> Checked<Scalar> {
+    pub(super) fn moment_of(
+        &mut self,
+        moment: Moment,
+        along: Along,
+        known: NodeId,
+        operands: &[Scalar],
+    ) -> Checked<Scalar> {
         let zero = self.float(0.0);
         let (mut step, vars) = self.begin_step(&vec![zero; 1 + moment.lane_count()]);
         let lane = |at: usize| vars.get(at).copied().unwrap_or(zero);
@@ -59,7 +65,8 @@ impl Builder {
             ]
         } else {
             let (m2, m3, m4, e) = (lane(2), lane(3), lane(4), step_of_mean);
-            let fourth = formula!(self, (((square * (e * e)) * (((n * n) - (3.0 * n)) + 3.0)) + ((6.0 * (e * e)) * m2)));
+            let fourth =
+                formula!(self, (((square * (e * e)) * (((n * n) - (3.0 * n)) + 3.0)) + ((6.0 * (e * e)) * m2)));
             vec![
                 n,
                 next_mean,
@@ -83,7 +90,13 @@ impl Builder {
     }
 
     /// `a` and `b` are the lanes of the older and newer part, which hold `na` and `nb` rows.
-    pub(super) fn merge_moments(&mut self, moment: Moment, a: &[NodeId], b: &[NodeId], [na, nb]: [NodeId; 2]) -> Vec<NodeId> {
+    pub(super) fn merge_moments(
+        &mut self,
+        moment: Moment,
+        a: &[NodeId],
+        b: &[NodeId],
+        [na, nb]: [NodeId; 2],
+    ) -> Vec<NodeId> {
         let lane = |part: &[NodeId], at: usize| part.get(at).copied().unwrap_or(part[0]);
         let [a0, a1, a2, a3, a4] = std::array::from_fn(|at| lane(a, at));
         let [b0, b1, b2, b3, b4] = std::array::from_fn(|at| lane(b, at));
@@ -119,7 +132,13 @@ impl Builder {
         merged
     }
 
-    pub(super) fn finish_moment(&mut self, moment: Moment, n: NodeId, lanes: &[NodeId], operands: &[Scalar]) -> Checked<Scalar> {
+    pub(super) fn finish_moment(
+        &mut self,
+        moment: Moment,
+        n: NodeId,
+        lanes: &[NodeId],
+        operands: &[Scalar],
+    ) -> Checked<Scalar> {
         let [_, l1, l2, l3, l4] = std::array::from_fn(|at| lanes.get(at).copied().unwrap_or(n));
         let spread = |operand: &Scalar| if let Kind::Number(_, dim) = &operand.kind { dim.spread() } else { Dim::NONE };
         let (x, y) = (spread(&operands[0]), spread(&operands[operands.len() - 1]));
@@ -135,7 +154,8 @@ impl Builder {
             }
             Moment::Corr => {
                 let (root_x, root_y) = (self.op1(Prim::Sqrt, l3), self.op1(Prim::Sqrt, l4));
-                let (corr, one, minus_one) = (formula!(self, (l2 / (root_x * root_y))), self.float(1.0), self.float(-1.0));
+                let (corr, one, minus_one) =
+                    (formula!(self, (l2 / (root_x * root_y))), self.float(1.0), self.float(-1.0));
                 // Rounding can land a hair outside the range.
                 let corr = self.op2(Prim::Lesser, one, corr);
                 (self.op2(Prim::Greater, minus_one, corr), Dim::NONE)

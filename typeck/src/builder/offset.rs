@@ -129,7 +129,11 @@ impl Builder {
             let known = self.known(&scalar);
             let flow = scope.flow(self.and(scope.live, known));
             let key = self.key_lane(&Scalar { valid: NodeId::TRUE, ..scalar });
-            let (keys, directions) = if flow.is_grouped() { (vec![flow.group, key], vec![false, descending]) } else { (vec![key], vec![descending]) };
+            let (keys, directions) = if flow.is_grouped() {
+                (vec![flow.group, key], vec![false, descending])
+            } else {
+                (vec![key], vec![descending])
+            };
             let op = Op::Sorted { descending: directions.into(), keep: Keep::All, capacity: scope.capacity };
             let sorted = self.add(op, Ty::Bool, &[&[flow.rows, flow.mask], &keys[..]].concat());
             let in_order = Flow::ungrouped(sorted, NodeId::TRUE);
@@ -147,9 +151,12 @@ impl Builder {
             let new_rank = if dense { self.apply_with(Prim::Add, rank, 1) } else { seen };
             step.nexts = vec![seen, self.select(tied, rank, new_rank)];
             let rank = self.step_rows(in_order, step, Op::Part).0[1];
-            let (destinations, ordinal) = (self.add(Op::Destination, Ty::Int, &[sorted]), self.ordinal(Flow::ungrouped(flow.rows, flow.mask)));
+            let (destinations, ordinal) =
+                (self.add(Op::Destination, Ty::Int, &[sorted]), self.ordinal(Flow::ungrouped(flow.rows, flow.mask)));
             let place = self.gather(destinations, ordinal);
-            Ok::<Value, super::Failure>(Scalar { valid: known, ..Scalar::new(Kind::INT, self.value_at(sorted, rank, place)) }.into())
+            Ok::<Value, super::Failure>(
+                Scalar { valid: known, ..Scalar::new(Kind::INT, self.value_at(sorted, rank, place)) }.into(),
+            )
         })?;
         Ok(self.back_from_rows(along, scope, ranks))
     }
@@ -162,7 +169,10 @@ impl Builder {
         let within = if flow.is_grouped() { " within each group" } else { "" };
         let diagnostic = Diagnostic::new(Code::ErrOrder, format!("{what} must ascend{within}, but one falls"))
             .help("sort the table with `sortBy` first");
-        let shown = [(name.into(), Scalar::new(key.kind.clone(), key.value)), ("the one before".into(), Scalar::new(key.kind.clone(), previous))];
+        let shown = [
+            (name.into(), Scalar::new(key.kind.clone(), key.value)),
+            ("the one before".into(), Scalar::new(key.kind.clone(), previous)),
+        ];
         self.require(key.value, failed, flow.rows, diagnostic, &shown)
     }
 }

@@ -24,7 +24,9 @@ impl Builder {
             return Poison::NONE;
         }
         let shown = text.map(|_| Detail { name: "".into(), kind: Kind::Str, nullable: false, keyed: false });
-        let cause = if failed == NodeId::TRUE { [self.int(self.at.start.into()), failed] } else { [failed, failed] };
+        // Every constant fault has the same cause, so those are told apart by their place.
+        let place = if failed == NodeId::TRUE { self.at.start } else { 0 };
+        let cause = [failed, self.int(place.into())];
         let site = self.fault_site(&cause, diagnostic, shown.into_iter().collect());
         Poison { failed, site: self.site_code(site), text: text.unwrap_or(NodeId::EMPTY_TEXT) }
     }

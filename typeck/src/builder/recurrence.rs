@@ -71,9 +71,10 @@ pub fn recur<H: Host>(
             let cell = state(builder, lanes);
             Ok(builder.back_from_rows(along, scope, cell))
         }
-        Along::Elements { len, .. } if len > MAX_PARTS => {
-            Err(Failure::new(Code::ErrLimit, format!("a scan within a step or a row may have at most {MAX_PARTS} elements")))
-        }
+        Along::Elements { len, .. } if len > MAX_PARTS => Err(Failure::new(
+            Code::ErrLimit,
+            format!("a scan within a step or a row may have at most {MAX_PARTS} elements"),
+        )),
         Along::Elements { len, index } => {
             let states = builder.step_unrolled(len, index, step);
             Ok(Value::Vector(states.into_iter().map(|lanes| state(builder, lanes)).collect()))
@@ -82,7 +83,12 @@ pub fn recur<H: Host>(
 }
 
 /// `next` takes the state and the step's number.
-pub fn iterate<H: Host>(host: &mut H, times: u64, init: &Value, next: &mut dyn FnMut(&mut H, Value, Value) -> Checked) -> Checked {
+pub fn iterate<H: Host>(
+    host: &mut H,
+    times: u64,
+    init: &Value,
+    next: &mut dyn FnMut(&mut H, Value, Value) -> Checked,
+) -> Checked {
     let (mut scope, init) = host.builder().split(init)?;
     let (binder, index) = host.builder().fresh_index();
     let init_scope = scope;
@@ -193,7 +199,8 @@ impl Builder {
             return Ok((along, cells[0].clone()));
         };
         let vectors: Vec<Value> = fields.values().cloned().collect();
-        let (along, cells) = self.along(if vectors.is_empty() { std::slice::from_ref(elements) } else { &vectors }, subject)?;
+        let (along, cells) =
+            self.along(if vectors.is_empty() { std::slice::from_ref(elements) } else { &vectors }, subject)?;
         Ok((along, fields.keys().cloned().zip(cells).collect::<crate::value::Fields>().into()))
     }
 
@@ -231,7 +238,11 @@ impl Builder {
                 let limit = self.int(Plan::STATE_TEXT_BYTES as i64);
                 let too_long = self.op2(Prim::Lt, limit, len);
                 let message = format!("text in a state is longer than {} bytes", Plan::STATE_TEXT_BYTES);
-                let own = self.poison(too_long, Diagnostic::new(Code::ErrCap, message).help("keep its end with `slice`"), None);
+                let own = self.poison(
+                    too_long,
+                    Diagnostic::new(Code::ErrCap, message).help("keep its end with `slice`"),
+                    None,
+                );
                 step.poison = self.either(step.poison, own);
             }
         }

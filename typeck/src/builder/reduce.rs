@@ -82,13 +82,15 @@ impl Builder {
         let known: Vec<NodeId> = operands.iter().map(|operand| self.known(operand)).collect();
         let (known, x) = (self.all(known), &operands[0]);
         let value = x.value;
-        let [count] = self.fold_lanes(along, known, [NodeId::ZERO], |builder, [seen]| [builder.apply_with(Prim::Add, seen, 1)]);
+        let [count] =
+            self.fold_lanes(along, known, [NodeId::ZERO], |builder, [seen]| [builder.apply_with(Prim::Add, seen, 1)]);
         let any_known = self.op2(Prim::Lt, NodeId::ZERO, count);
         let result = match reduction {
             Reduction::Count | Reduction::CountDistinct => return Ok(Scalar::new(Kind::INT, count)),
             Reduction::Decided(deciding) => {
                 let (prim, start) = if deciding { (Prim::Or, NodeId::FALSE) } else { (Prim::And, NodeId::TRUE) };
-                let [result] = self.fold_lanes(along, known, [start], |builder, [so_far]| [builder.op2(prim, so_far, value)]);
+                let [result] =
+                    self.fold_lanes(along, known, [start], |builder, [so_far]| [builder.op2(prim, so_far, value)]);
                 return Ok(Scalar::new(Kind::Signal, result));
             }
             _ if x.kind == Kind::Any => return Ok(self.unknown_like(x, along)),
@@ -101,10 +103,13 @@ impl Builder {
             }
             Reduction::Product => {
                 let one = self.float(1.0);
-                let [product] = self.fold_lanes(along, known, [one], |builder, [so_far]| [formula!(builder, (so_far * value))]);
+                let [product] =
+                    self.fold_lanes(along, known, [one], |builder, [so_far]| [formula!(builder, (so_far * value))]);
                 Scalar::new(Kind::NUM, product)
             }
-            Reduction::First | Reduction::Last | Reduction::Extreme(_) => self.picked(reduction, along, known, operands),
+            Reduction::First | Reduction::Last | Reduction::Extreme(_) => {
+                self.picked(reduction, along, known, operands)
+            }
             Reduction::Moment(moment) => return self.moment_of(moment, along, known, operands),
             Reduction::Quantile(fraction) => {
                 let Along::Rows(scope) = along else { return Ok(Scalar::NA) };
@@ -120,7 +125,9 @@ impl Builder {
     /// The reduction of `na` is `na`, and that of unknown state is unknown.
     fn unknown_like(&mut self, na: &Scalar, along: Along) -> Scalar {
         match along {
-            Along::Elements { index, .. } => self.map_nodes(na, |builder, node| builder.substitute(&[node], index, |_, _, _| NodeId::ZERO)[0]),
+            Along::Elements { index, .. } => {
+                self.map_nodes(na, |builder, node| builder.substitute(&[node], index, |_, _, _| NodeId::ZERO)[0])
+            }
             Along::Rows(_) => Scalar::NA,
         }
     }
@@ -146,8 +153,13 @@ impl Builder {
     fn total(&mut self, along: Along, known: NodeId, x: &Scalar) -> Scalar {
         let zero = self.constant_as(&0.into(), &x.kind).value;
         let (mut step, vars) = self.begin_step(&[zero]);
-        let next = self.combine_alike(Arithmetic::Add, &Scalar::new(x.kind.clone(), vars[0]), &Scalar::new(x.kind.clone(), x.value));
-        let cannot_overflow = self.operands_of(x.value, &Prim::BoolToInt).or(self.operands_of(x.value, &Prim::Widen)).is_some();
+        let next = self.combine_alike(
+            Arithmetic::Add,
+            &Scalar::new(x.kind.clone(), vars[0]),
+            &Scalar::new(x.kind.clone(), x.value),
+        );
+        let cannot_overflow =
+            self.operands_of(x.value, &Prim::BoolToInt).or(self.operands_of(x.value, &Prim::Widen)).is_some();
         (step.nexts, step.poison) = (vec![next.value], if cannot_overflow { Poison::NONE } else { next.poison });
         let (lanes, poison) = self.fold_step(along, known, step);
         Scalar { poison, ..Scalar::new(x.kind.clone(), lanes[0]) }
@@ -156,7 +168,9 @@ impl Builder {
     /// `total` over `count`, for values of `kind`.
     pub(super) fn mean_of(&mut self, total: &Scalar, count: NodeId, kind: &Kind) -> Checked<Scalar> {
         let count = Scalar::new(Kind::INT, count);
-        let Kind::Number(repr, dim) = kind else { return self.scaled_duration(Arithmetic::Divide, total, &count.into()) };
+        let Kind::Number(repr, dim) = kind else {
+            return self.scaled_duration(Arithmetic::Divide, total, &count.into());
+        };
         let total = if *repr == Repr::Int { self.widen(total, &Kind::NUM) } else { total.clone() };
         let mean = self.combine_numbers(Arithmetic::Divide, &total, &count)?;
         Ok(mean.with(Kind::Number(mean.kind.repr().unwrap_or(*repr), dim.clone()), mean.value))

@@ -65,7 +65,8 @@ impl Builder {
         let fetched = self.fetch(&fetched.into(), &b, runs.stored, place, NodeId::TRUE);
         let same = self.same_cells(&[first.fields.clone().into(), fetched])?;
         let same = self.consume(&same, &a).value;
-        let [all_same] = self.fold_lanes(Along::Rows(a), NodeId::TRUE, [NodeId::TRUE], |builder, [so_far]| [builder.and(so_far, same)]);
+        let [all_same] = self
+            .fold_lanes(Along::Rows(a), NodeId::TRUE, [NodeId::TRUE], |builder, [so_far]| [builder.and(so_far, same)]);
         let count = self.count(a.flow(a.live));
         let as_many = self.op2(Prim::Eq, count, runs.len);
         Ok(Scalar::new(Kind::Signal, self.and(all_same, as_many)).into())

@@ -26,7 +26,9 @@ impl Builder {
 
     pub fn explode(&mut self, table: &Table, name: &Name) -> Checked<Table> {
         let cell = table.ungrouped("explode")?.cell(name)?;
-        let Some(len) = cell.vector_len() else { return Err(self.wrong_kind("`explode`", "a column of vectors", cell)) };
+        let Some(len) = cell.vector_len() else {
+            return Err(self.wrong_kind("`explode`", "a column of vectors", cell));
+        };
         let (mut exploded, copy) = self.expand_evenly(table, len as usize);
         exploded.fields[name] = self.element(&exploded.fields[name], copy)?;
         Ok(exploded)
@@ -39,7 +41,11 @@ impl Builder {
         let dropped: foldhash::HashSet<&Name> = names.iter().collect();
         long.fields.retain(|name, _| !dropped.contains(name));
         long.fields.add(&"name".into(), self.pick(&labels, copy)?, RENAME_FIRST)?;
-        long.fields.add(&"value".into(), self.pick(&cells, copy).map_err(|failure| in_column(failure, "value"))?, RENAME_FIRST)?;
+        long.fields.add(
+            &"value".into(),
+            self.pick(&cells, copy).map_err(|failure| in_column(failure, "value"))?,
+            RENAME_FIRST,
+        )?;
         Ok(long)
     }
 
@@ -54,7 +60,9 @@ impl Builder {
             let is_it = self.consume(&is_it, &scope).value;
             let cell = values.map_scalars(|scalar| {
                 let (scalar, blank) = (self.consume(scalar, &scope), self.missing(&scalar.kind));
-                let [value, valid] = self.fold_lanes(Along::Rows(scope), is_it, [blank.value, blank.valid], |_, _| [scalar.value, scalar.valid]);
+                let [value, valid] = self.fold_lanes(Along::Rows(scope), is_it, [blank.value, blank.valid], |_, _| {
+                    [scalar.value, scalar.valid]
+                });
                 if scalar.kind.is_float() { Scalar { value, ..blank } } else { Scalar { value, valid, ..blank } }
             });
             fields.add(&name.into(), cell, "list each label once")?;
@@ -86,7 +94,8 @@ impl Builder {
             let span = self.op2(Prim::Sub, end, first);
             self.shifted_quotient(span, step, 0, flux_stdlib::decimal::Rounding::Floor)
         });
-        let (missing, zero, most) = (self.op2(Prim::Sub, due, done), self.wide(0), self.wide(i128::from(max_rows.min(1 << 62))));
+        let (missing, zero, most) =
+            (self.op2(Prim::Sub, due, done), self.wide(0), self.wide(i128::from(max_rows.min(1 << 62))));
         let missing = self.better(Comparison::Greater, missing, zero);
         let missing = self.better(Comparison::Less, missing, most);
         let (missing, has_gap) = (self.op1(Prim::Narrow, missing), self.and(timed, is_later));
@@ -124,8 +133,13 @@ impl Builder {
                         .help("convert the key with `.as(time)` for steps under a day")
                 })
             }
-            Kind::Number(Repr::Int, _) | Kind::Any => Ok(self.constant_count(every, "`every`", 1)?.min(i64::MAX as u64) as i64),
-            _ => Err(Failure::new(Code::ErrKind, format!("`fillGaps` needs a date, a time or an `int` for `on`, not {kind}"))),
+            Kind::Number(Repr::Int, _) | Kind::Any => {
+                Ok(self.constant_count(every, "`every`", 1)?.min(i64::MAX as u64) as i64)
+            }
+            _ => Err(Failure::new(
+                Code::ErrKind,
+                format!("`fillGaps` needs a date, a time or an `int` for `on`, not {kind}"),
+            )),
         }
     }
 
@@ -145,7 +159,8 @@ impl Builder {
         let mut columns: Vec<Vec<Value>> = vec![Vec::new(); 3 + statistics.len()];
         for (name, cell) in table.fields.iter() {
             let missing = self.is_missing(table.column(name)?.cell());
-            let counts = [self.and_not(scope.live, missing), self.and(scope.live, missing)].map(|live| self.live_count(&Scope { live, ..scope }));
+            let counts = [self.and_not(scope.live, missing), self.and(scope.live, missing)]
+                .map(|live| self.live_count(&Scope { live, ..scope }));
             let mut row = [&[self.string(name)], &counts[..]].concat();
             for (_, reduction) in statistics {
                 row.push(match cell {

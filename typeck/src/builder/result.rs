@@ -33,7 +33,8 @@ impl Builder {
                 Shape::Vector(self.output(&scope, &[element], outputs)?.remove(0), len)
             }
             Value::Record(fields) if has_rows(value) => {
-                let field = |(name, field): (&flux_kinds::Name, &Value)| Ok((name.clone(), self.shape(field, outputs)?));
+                let field =
+                    |(name, field): (&flux_kinds::Name, &Value)| Ok((name.clone(), self.shape(field, outputs)?));
                 Shape::Record(fields.iter().map(field).collect::<Checked<_>>()?)
             }
             Value::Grouped(_) | Value::Function(_) | Value::Descending(_) => {

@@ -15,7 +15,8 @@ impl Builder {
         let rows = source.row_count();
         if let Some(max_rows) = max_rows.filter(|&max_rows| rows > max_rows) {
             let message = format!("`read` found {rows} rows in {}, more than `maxRows: {max_rows}`", source.name());
-            return Err(Failure::new(Code::ErrCap, message).help("raise `maxRows`, or leave it out to plan for the rows that are there"));
+            return Err(Failure::new(Code::ErrCap, message)
+                .help("raise `maxRows`, or leave it out to plan for the rows that are there"));
         }
         let sources = &mut self.resources.sources;
         let index = sources.iter().position(|known| Arc::ptr_eq(known, source)).unwrap_or_else(|| {

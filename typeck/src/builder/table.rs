@@ -15,7 +15,10 @@ pub fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Opt
     let allowed = (wanted.chars().count() / 3).clamp(1, 3);
     let close = candidates.filter(|candidate| candidate.len().abs_diff(name.len()) <= 4 * allowed && name.len() <= 256);
     let distances = close.map(|candidate| (strsim::osa_distance(&wanted, &candidate.to_lowercase()), candidate));
-    distances.filter(|&(distance, _)| distance <= allowed && distance < wanted.len()).min().map(|(_, candidate)| candidate)
+    distances
+        .filter(|&(distance, _)| distance <= allowed && distance < wanted.len())
+        .min()
+        .map(|(_, candidate)| candidate)
 }
 
 pub fn missing_field(name: &str, fields: &Fields, owner: &str) -> Failure {
@@ -85,7 +88,9 @@ impl Builder {
 
     /// `with`: `value` in the kind that the field has now.
     pub fn redefined(&mut self, name: &str, old: &Value, value: &Value) -> Checked {
-        if matches!(old, Value::Table(_) | Value::Function(_)) && std::mem::discriminant(old) == std::mem::discriminant(value) {
+        if matches!(old, Value::Table(_) | Value::Function(_))
+            && std::mem::discriminant(old) == std::mem::discriminant(value)
+        {
             return Ok(value.clone());
         }
         let (_, old) = self.split(old)?;
@@ -96,10 +101,14 @@ impl Builder {
                 Failure::new(code, format!("`with` keeps a field's kind, but `{name}` is {was} and would become {is}"))
                     .help("use `set` to replace a column with one of another kind")
             };
-            let kind = builder.common_kind(&both).map_err(|failure| failure.0.map_or(Failure::REPORTED, |cause| changed(cause.code)))?;
+            let kind = builder
+                .common_kind(&both)
+                .map_err(|failure| failure.0.map_or(Failure::REPORTED, |cause| changed(cause.code)))?;
             // A constant has no kind to keep.
             let own = builder.shared_kind(&both[..1], false)?;
-            let keeps = |(was, is): (&&Kind, &Kind)| **was == Kind::Any || *was == is || (was.repr().is_some() && was.repr() == is.repr());
+            let keeps = |(was, is): (&&Kind, &Kind)| {
+                **was == Kind::Any || *was == is || (was.repr().is_some() && was.repr() == is.repr())
+            };
             match own.leaves().iter().zip(kind.leaves()).all(keeps) {
                 true if own == Kind::Any => Ok(cells[0].clone()),
                 true => builder.coerce(&cells[0], &kind),
@@ -111,7 +120,9 @@ impl Builder {
     /// Where `mask` is true, among the scope's live rows.
     pub(super) fn mask_for(&mut self, scope: &Scope, mask: &Value, verb: &str) -> Checked<NodeId> {
         if let Value::Function(_) = mask {
-            return Err(self.wrong_kind(verb, "a column of signals", mask).help("write the condition itself, as in `where(close > 100)`"));
+            return Err(self
+                .wrong_kind(verb, "a column of signals", mask)
+                .help("write the condition itself, as in `where(close > 100)`"));
         }
         let cell = self.adopt(scope, mask)?;
         let signal = self.signal_operand(&cell, verb)?;
@@ -150,7 +161,8 @@ impl Builder {
         let ordinal = self.ordinal(scope.flow(scope.live));
         let fits = self.apply_with(Prim::Lt, ordinal, max_rows.rows().min(i64::MAX as u64));
         let failed = self.and_not(scope.live, fits);
-        let diagnostic = Diagnostic::new(Code::ErrCap, format!("`{verb}` has more rows than `maxRows: {max_rows}`")).help("raise `maxRows`");
+        let diagnostic = Diagnostic::new(Code::ErrCap, format!("`{verb}` has more rows than `maxRows: {max_rows}`"))
+            .help("raise `maxRows`");
         let checked = self.require(NodeId::TRUE, failed, scope.rows, diagnostic, &[]);
         self.and(scope.live, checked)
     }

@@ -88,7 +88,9 @@ impl Builder {
             (Multiply | Divide, Duration | Number(..), Duration | Number(..)) => {
                 let is_decimal = [&x, &y].iter().any(|side| matches!(side.kind, Number(Repr::Decimal(_), _)));
                 let [x, y] = [x, y].map(|side| match side.kind {
-                    Duration if is_decimal => side.with(Number(Repr::Decimal(SECOND_PLACES), Dim::unit("s")), side.value),
+                    Duration if is_decimal => {
+                        side.with(Number(Repr::Decimal(SECOND_PLACES), Dim::unit("s")), side.value)
+                    }
                     Duration => self.seconds(&side),
                     _ => side,
                 });
@@ -118,7 +120,8 @@ impl Builder {
         let step = self.wide(step_nanos(&kind).into());
         let steps = self.shifted_quotient(span.value, step, 0, Rounding::HalfEven);
         let (steps, too_far) = self.narrowed(steps);
-        let (prim, overflow) = if op == Arithmetic::Add { (Prim::Add, Prim::AddOverflows) } else { (Prim::Sub, Prim::SubOverflows) };
+        let (prim, overflow) =
+            if op == Arithmetic::Add { (Prim::Add, Prim::AddOverflows) } else { (Prim::Sub, Prim::SubOverflows) };
         let (moved, wraps) = (self.op2(prim, moment.value, steps), self.op2(overflow, moment.value, steps));
         let (moved, overflows) = (self.of_both(&moment, span, kind, moved), self.or(too_far, wraps));
         self.within_calendar(moved, overflows)

@@ -33,12 +33,23 @@ fn longest_first(operands: &[u64]) -> u64 {
 
 impl Builder {
     /// Applies a routine over text and `int`s. `na` in any operand passes on.
-    pub(super) fn text_routine(&mut self, subject: &str, values: &[Value], routine: Routine, kind: Kind, none: NoText) -> Checked {
+    pub(super) fn text_routine(
+        &mut self,
+        subject: &str,
+        values: &[Value],
+        routine: Routine,
+        kind: Kind,
+        none: NoText,
+    ) -> Checked {
         let routine = std::sync::Arc::new(routine);
         self.by_element(values, &mut |builder, cells| {
             let (mut operands, mut valid, mut poison) = (Vec::new(), NodeId::TRUE, Poison::NONE);
             for (cell, ty) in cells.iter().zip(routine.operands()) {
-                let operand = if *ty == Ty::Text { builder.text_operand(cell, subject)? } else { builder.whole_operand(cell, subject)? };
+                let operand = if *ty == Ty::Text {
+                    builder.text_operand(cell, subject)?
+                } else {
+                    builder.whole_operand(cell, subject)?
+                };
                 (valid, poison) = (builder.and(valid, operand.valid), builder.either(poison, operand.poison));
                 operands.push(operand.value);
             }
@@ -58,7 +69,8 @@ impl Builder {
             result.valid = self.and_not(result.valid, absent);
         } else {
             let failed = self.and(absent, result.valid);
-            let own = self.poison(failed, Diagnostic::new(Code::ErrCap, "a text cell would be longer than 256 MiB"), None);
+            let own =
+                self.poison(failed, Diagnostic::new(Code::ErrCap, "a text cell would be longer than 256 MiB"), None);
             result.poison = self.either(result.poison, own);
         }
         result
@@ -67,7 +79,9 @@ impl Builder {
     pub(super) fn text_operand(&mut self, value: &Value, subject: &str) -> Checked<Scalar> {
         match value {
             Value::Scalar(text @ Scalar { kind: Kind::Str | Kind::Any, .. }) => Ok(self.widen(text, &Kind::Str)),
-            Value::Scalar(_) | Value::Constant(_) => Err(self.wrong_kind(subject, "str", value).help("convert it with `.as(str)`")),
+            Value::Scalar(_) | Value::Constant(_) => {
+                Err(self.wrong_kind(subject, "str", value).help("convert it with `.as(str)`"))
+            }
             other => Err(self.wrong_kind(subject, "str", other)),
         }
     }
@@ -82,18 +96,25 @@ impl Builder {
     }
 
     pub fn change_case(&mut self, to_upper: bool, value: &Value) -> Checked {
-        let (name, change): (_, fn(&str, &mut String)) = if to_upper { ("upper", text::upper) } else { ("lower", text::lower) };
-        let routine = Routine::text(name, &[Ty::Text], |longest| longest[0].saturating_mul(3), move |operands, arena| {
-            written(arena, |out| {
-                change(operands.str(0), out);
-                true
-            })
-        });
+        let (name, change): (_, fn(&str, &mut String)) =
+            if to_upper { ("upper", text::upper) } else { ("lower", text::lower) };
+        let routine = Routine::text(
+            name,
+            &[Ty::Text],
+            |longest| longest[0].saturating_mul(3),
+            move |operands, arena| {
+                written(arena, |out| {
+                    change(operands.str(0), out);
+                    true
+                })
+            },
+        );
         self.text_routine(&format!("`{name}`"), std::slice::from_ref(value), routine, Kind::Str, NoText::IsTooLong)
     }
 
     pub fn trim(&mut self, value: &Value) -> Checked {
-        let routine = Routine::text("trim", &[Ty::Text], longest_first, |x, arena| Some(arena.copy(text::trim(x.str(0)))));
+        let routine =
+            Routine::text("trim", &[Ty::Text], longest_first, |x, arena| Some(arena.copy(text::trim(x.str(0)))));
         self.text_routine("`trim`", std::slice::from_ref(value), routine, Kind::Str, NoText::Never)
     }
 
@@ -140,7 +161,12 @@ impl Builder {
                 arena.copy(&joined)
             })
         };
-        let routine = Routine::text(format!("concat({count})"), &vec![Ty::Text; count], |longest| longest.iter().copied().fold(0, u64::saturating_add), join);
+        let routine = Routine::text(
+            format!("concat({count})"),
+            &vec![Ty::Text; count],
+            |longest| longest.iter().copied().fold(0, u64::saturating_add),
+            join,
+        );
         self.text_routine("`concat`", values, routine, Kind::Str, NoText::IsTooLong)
     }
 
@@ -149,15 +175,18 @@ impl Builder {
         let compiled = Pattern::new(pattern)
             .map_err(|reason| Failure::new(Code::ErrArg, format!("this regular expression is not valid: {reason}")))?;
         let (mut routine, kind, none) = if extracts {
-            let routine = Routine::text(format!("extract({pattern:?})"), &[Ty::Text], longest_first, move |x, arena| {
-                compiled.extract(x.str(0)).map(|part| arena.copy(part))
-            });
+            let routine =
+                Routine::text(format!("extract({pattern:?})"), &[Ty::Text], longest_first, move |x, arena| {
+                    compiled.extract(x.str(0)).map(|part| arena.copy(part))
+                });
             (routine, Kind::Str, NoText::IsNa)
         } else {
-            let routine = Routine::new(format!("matches({pattern:?})"), &[Ty::Text], Ty::Bool, move |x| compiled.matches(x.str(0)));
+            let routine = Routine::new(format!("matches({pattern:?})"), &[Ty::Text], Ty::Bool, move |x| {
+                compiled.matches(x.str(0))
+            });
             (routine, Kind::Signal, NoText::Never)
         };
-        routine.scratch_bytes = Pattern::HEAP_BYTES_PER_THREAD;
+        routine.scratch_bytes = text::HEAP_BYTES_PER_THREAD;
         self.text_routine("a search", std::slice::from_ref(value), routine, kind, none)
     }
 }

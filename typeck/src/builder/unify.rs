@@ -105,7 +105,8 @@ impl Builder {
                         Value::Record(own) => own.get(name).filter(|_| own.len() == record.len()).cloned(),
                         na => Some(na.clone()),
                     };
-                    let parts = cells.iter().map(own).collect::<Option<Vec<_>>>().ok_or_else(|| different_fields(cells))?;
+                    let parts =
+                        cells.iter().map(own).collect::<Option<Vec<_>>>().ok_or_else(|| different_fields(cells))?;
                     Ok((name.clone(), self.shared_kind(&parts, count_constants)?))
                 };
                 Ok(Kind::Record(record.keys().map(field).collect::<Checked<_>>()?))

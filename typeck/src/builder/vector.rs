@@ -79,12 +79,18 @@ impl Builder {
     }
 
     /// Changes each element of a vector, one level deep.
-    pub(super) fn each_element(&mut self, vector: &Value, change: &mut dyn FnMut(&mut Builder, &Value) -> Checked) -> Checked {
+    pub(super) fn each_element(
+        &mut self,
+        vector: &Value,
+        change: &mut dyn FnMut(&mut Builder, &Value) -> Checked,
+    ) -> Checked {
         match vector {
             Value::Sequence(sequence) => {
                 Ok(Value::Sequence(Rc::new(Sequence { element: change(self, &sequence.element)?, ..**sequence })))
             }
-            _ => Ok(Value::Vector(self.elements(vector)?.iter().map(|part| change(self, part)).collect::<Checked<_>>()?)),
+            _ => {
+                Ok(Value::Vector(self.elements(vector)?.iter().map(|part| change(self, part)).collect::<Checked<_>>()?))
+            }
         }
     }
 
@@ -172,7 +178,9 @@ impl Builder {
         if let (Value::Vector(elements), false) = (&cell, is_long_table) {
             let mapped = elements.iter().map(|element| function(host, element.clone())).collect::<Checked<Vec<_>>>()?;
             let mapped = host.builder().vector(&mapped)?;
-            return host.builder().by_row(&[mapped, Value::over(scope, Value::NA)], &mut |_, cells| Ok(cells[0].clone()));
+            return host
+                .builder()
+                .by_row(&[mapped, Value::over(scope, Value::NA)], &mut |_, cells| Ok(cells[0].clone()));
         }
         let (binder, index) = host.builder().fresh_index();
         let element = host.builder().element(&cell, index)?;

@@ -23,7 +23,13 @@ struct Frame {
 type Merge<'a> = &'a mut dyn FnMut(&mut Builder, &[NodeId], &[NodeId], [NodeId; 2]) -> Vec<NodeId>;
 
 impl Builder {
-    pub fn reduce_window(&mut self, reduction: Reduction, subject: &str, operands: &[Value], window: &Window) -> Checked {
+    pub fn reduce_window(
+        &mut self,
+        reduction: Reduction,
+        subject: &str,
+        operands: &[Value],
+        window: &Window,
+    ) -> Checked {
         let mut values = operands.to_vec();
         values.extend(if let Window::Time { on, .. } = window { Some(on.clone()) } else { None });
         let (along, scope, cells) = self.along_rows(&values, subject)?;
@@ -34,7 +40,9 @@ impl Builder {
                 let can_fill = rows <= scope.capacity.rows();
                 (Frame { head: flow.then(&[]), extent: Extent::Rows(if can_fill { rows } else { 1 }) }, can_fill)
             }
-            Window::Time { nanos, max_rows, .. } => (self.time_frame(&scope, &cells[operands.len()], nanos, max_rows)?, true),
+            Window::Time { nanos, max_rows, .. } => {
+                (self.time_frame(&scope, &cells[operands.len()], nanos, max_rows)?, true)
+            }
         };
         // A row with no time is a hole, like a blanked one.
         let timed = cells.get(operands.len()).map_or(NodeId::TRUE, |time| time.scalars()[0].valid);
@@ -54,9 +62,12 @@ impl Builder {
 
     pub(super) fn warn_of_holes(&mut self, scope: &Scope, subject: &str) {
         if scope.live != scope.present {
-            let warning = Diagnostic::new(Code::WarnHoles, format!("{subject} sees each blanked row as a hole, and gives `na` there"))
-                .at(self.at)
-                .help("call `compact()` after `where` to close the gaps, or compute this before `where`");
+            let warning = Diagnostic::new(
+                Code::WarnHoles,
+                format!("{subject} sees each blanked row as a hole, and gives `na` there"),
+            )
+            .at(self.at)
+            .help("call `compact()` after `where` to close the gaps, or compute this before `where`");
             self.warnings.push(warning);
         }
     }
@@ -69,10 +80,12 @@ impl Builder {
         let earliest = self.int(i64::MIN);
         let latest = self.running(flow, Op::Part, earliest, |builder, last| builder.select(has_time, checked, last));
         let steps = (nanos as u128).div_ceil(step_nanos(&on.kind) as u128).min(i64::MAX as u128) as i64;
-        let (cutoff, wraps) = (self.apply_with(Prim::Sub, latest, steps), self.apply_with(Prim::SubOverflows, latest, steps));
+        let (cutoff, wraps) =
+            (self.apply_with(Prim::Sub, latest, steps), self.apply_with(Prim::SubOverflows, latest, steps));
         let cutoff = self.select(wraps, earliest, cutoff);
-        let diagnostic = Diagnostic::new(Code::ErrCap, format!("a window of time holds more rows than `maxRows: {max_rows}`"))
-            .help("raise `maxRows`, or shorten the window");
+        let diagnostic =
+            Diagnostic::new(Code::ErrCap, format!("a window of time holds more rows than `maxRows: {max_rows}`"))
+                .help("raise `maxRows`, or shorten the window");
         let time = flux_ir::Detail { name: "".into(), kind: on.kind.clone(), nullable: false, keyed: false };
         let cap = self.int(max_rows as i64);
         let site = self.fault_site(&[cutoff, cap], diagnostic, vec![time]);
@@ -114,7 +127,13 @@ impl Builder {
         }
     }
 
-    fn window_of(&mut self, reduction: Reduction, frame: &Frame, scope: &Scope, operands: &[Scalar]) -> Checked<Scalar> {
+    fn window_of(
+        &mut self,
+        reduction: Reduction,
+        frame: &Frame,
+        scope: &Scope,
+        operands: &[Scalar],
+    ) -> Checked<Scalar> {
         let known: Vec<NodeId> = operands.iter().map(|operand| self.known(operand)).collect();
         let (known, x, key) = (self.all(known), &operands[0], operands[operands.len() - 1].value);
         let like = |value: NodeId| Scalar::new(x.kind.clone(), value);
@@ -144,12 +163,15 @@ impl Builder {
             Reduction::Product => return Ok(like(self.merged_by(frame, x.value, Prim::FMul))),
             Reduction::Moment(moment) => {
                 let elements = self.moment_element(moment, operands);
-                let lanes = self.merged(frame, &elements, &mut |builder, a, b, sizes| builder.merge_moments(moment, a, b, sizes));
+                let lanes = self
+                    .merged(frame, &elements, &mut |builder, a, b, sizes| builder.merge_moments(moment, a, b, sizes));
                 let size = self.size(frame);
                 let size = self.op1(Prim::IntToFloat, size);
                 return self.finish_moment(moment, size, &lanes, operands);
             }
-            Reduction::Decided(deciding) => like(self.merged_by(frame, x.value, if deciding { Prim::Or } else { Prim::And })),
+            Reduction::Decided(deciding) => {
+                like(self.merged_by(frame, x.value, if deciding { Prim::Or } else { Prim::And }))
+            }
             Reduction::Last => like(x.value),
             Reduction::First => like(self.merged(frame, &[x.value], &mut |_, a, _, _| a.to_vec())[0]),
             Reduction::Extreme(op) => like(self.window_extreme(frame, op, x.value, key)),

@@ -81,7 +81,12 @@ pub enum Rest {
 
 pub type Matched<'e> = (Vec<Option<Argument<'e>>>, Vec<Argument<'e>>);
 
-pub fn match_arguments<'e>(function: &str, slots: &[Slot<'_>], takes: Rest, arguments: Vec<Argument<'e>>) -> Checked<Matched<'e>> {
+pub fn match_arguments<'e>(
+    function: &str,
+    slots: &[Slot<'_>],
+    takes: Rest,
+    arguments: Vec<Argument<'e>>,
+) -> Checked<Matched<'e>> {
     let wrong = |message: String, span| Failure::new(Code::ErrArg, message).map(|diagnostic| diagnostic.at(span));
     let usage = || {
         let spell = |slot: &Slot<'_>| format!("{}{}", slot.name, if slot.positional { "" } else { ":" });
@@ -100,9 +105,15 @@ pub fn match_arguments<'e>(function: &str, slots: &[Slot<'_>], takes: Rest, argu
         let slot = if argument.name.is_some() { named_slot(&argument) } else { open.next() };
         match (slot, argument.name) {
             (Some(slot), _) if filled[slot].is_none() => filled[slot] = Some(argument),
-            (Some(slot), _) => return Err(wrong(format!("{function} is given `{}` twice", slots[slot].name), argument.span)),
-            (None, name) if takes == Rest::TakesAll || (takes == Rest::TakesPositional && name.is_none()) => rest.push(argument),
-            (None, None) => return Err(wrong(format!("{function} is given too many arguments"), argument.span).help(usage())),
+            (Some(slot), _) => {
+                return Err(wrong(format!("{function} is given `{}` twice", slots[slot].name), argument.span));
+            }
+            (None, name) if takes == Rest::TakesAll || (takes == Rest::TakesPositional && name.is_none()) => {
+                rest.push(argument)
+            }
+            (None, None) => {
+                return Err(wrong(format!("{function} is given too many arguments"), argument.span).help(usage()));
+            }
             (None, Some(name)) => {
                 let near = nearest(&name.name, slots.iter().map(|slot| slot.name));
                 let fix = near.map_or_else(usage, |near| format!("did you mean `{near}`?"));
@@ -118,7 +129,13 @@ pub fn match_arguments<'e>(function: &str, slots: &[Slot<'_>], takes: Rest, argu
 
 impl Checker<'_> {
     /// `declared` holds the kinds of an `.as` that stands directly on this call.
-    pub(super) fn call_expression(&mut self, callee: &Expr, written: &[ast::Argument], env: &Env, declared: &[(Name, Kind)]) -> Checked {
+    pub(super) fn call_expression(
+        &mut self,
+        callee: &Expr,
+        written: &[ast::Argument],
+        env: &Env,
+        declared: &[(Name, Kind)],
+    ) -> Checked {
         let mut arguments = Vec::with_capacity(written.len() + 1);
         let mut span = self.builder.at;
         let function = match &callee.form {
@@ -127,9 +144,16 @@ impl Checker<'_> {
                 // In a chain, a call's place starts at its own name.
                 span.start = self.span(env, name.span).start;
                 match &receiver {
-                    Value::Record(fields) if matches!(fields.get(&name.name), Some(Value::Function(_))) => Ok(fields[&name.name].clone()),
+                    Value::Record(fields) if matches!(fields.get(&name.name), Some(Value::Function(_))) => {
+                        Ok(fields[&name.name].clone())
+                    }
                     _ => {
-                        arguments.push(Argument { name: None, expr: Some(owner), value: Some(receiver), span: self.span(env, owner.span) });
+                        arguments.push(Argument {
+                            name: None,
+                            expr: Some(owner),
+                            value: Some(receiver),
+                            span: self.span(env, owner.span),
+                        });
                         self.at(self.span(env, name.span), |checker| checker.resolve(&name.name, env, Wanted::Function))
                     }
                 }
@@ -146,13 +170,22 @@ impl Checker<'_> {
 
     /// Calls a function that was passed as an argument.
     pub(super) fn call_with(&mut self, function: &Value, values: &[Value]) -> Checked {
-        let argument = |value: &Value| Argument { name: None, expr: None, value: Some(value.clone()), span: self.builder.at };
+        let argument =
+            |value: &Value| Argument { name: None, expr: None, value: Some(value.clone()), span: self.builder.at };
         let arguments = values.iter().map(argument).collect();
         self.call(function, arguments, &Env::library(), &[])
     }
 
-    fn call(&mut self, function: &Value, arguments: Vec<Argument<'_>>, env: &Env, declared: &[(Name, Kind)]) -> Checked {
-        let Value::Function(index) = function else { return Err(self.builder.wrong_kind("a call", "a function", function)) };
+    fn call(
+        &mut self,
+        function: &Value,
+        arguments: Vec<Argument<'_>>,
+        env: &Env,
+        declared: &[(Name, Kind)],
+    ) -> Checked {
+        let Value::Function(index) = function else {
+            return Err(self.builder.wrong_kind("a call", "a function", function));
+        };
         let (name, text, home, captures) = match self.functions[*index].clone() {
             Callable::Lambda(text, captured) => ("this lambda".to_owned(), text.0, captured.clone(), Some(captured)),
             Callable::Def { def, trail } => {
@@ -168,7 +201,13 @@ impl Checker<'_> {
             },
         };
         let arguments = self.arguments_of(&name, &text, arguments, env, &home)?;
-        let key = CallKey { function: Text(text.clone()), captures, arguments, this: self.this.clone(), speculative: self.builder.speculative };
+        let key = CallKey {
+            function: Text(text.clone()),
+            captures,
+            arguments,
+            this: self.this.clone(),
+            speculative: self.builder.speculative,
+        };
         if let Some(known) = self.calls.get(&key) {
             return known.clone().ok_or(Failure::REPORTED);
         }
@@ -188,7 +227,14 @@ impl Checker<'_> {
     }
 
     /// A value for each parameter that is given one, checked against its annotation.
-    fn arguments_of(&mut self, name: &str, function: &Function, mut arguments: Vec<Argument<'_>>, env: &Env, home: &Env) -> Checked<Vec<Option<Value>>> {
+    fn arguments_of(
+        &mut self,
+        name: &str,
+        function: &Function,
+        mut arguments: Vec<Argument<'_>>,
+        env: &Env,
+        home: &Env,
+    ) -> Checked<Vec<Option<Value>>> {
         let parameters = &function.parameters;
         let wanted = if home.module.is_some() { Wanted::Either } else { Wanted::Value };
         every(arguments.iter_mut().map(|argument| {
@@ -202,12 +248,19 @@ impl Checker<'_> {
             None => matches!(argument.value, Some(Value::Table(_))),
         };
         if parameters.first().is_some_and(|first| &*first.name.name == "this")
-            && !arguments.iter().enumerate().any(|(at, argument)| (at == 0 || argument.name.is_some()) && gives_table(argument))
+            && !arguments
+                .iter()
+                .enumerate()
+                .any(|(at, argument)| (at == 0 || argument.name.is_some()) && gives_table(argument))
         {
             let this = self.receiver(name)?;
-            arguments.insert(0, Argument { name: None, expr: None, value: Some(Value::Table(this)), span: self.builder.at });
+            arguments
+                .insert(0, Argument { name: None, expr: None, value: Some(Value::Table(this)), span: self.builder.at });
         }
-        let slots: Vec<Slot<'_>> = parameters.iter().map(|own| Slot { name: &own.name.name, required: own.default.is_none(), positional: true }).collect();
+        let slots: Vec<Slot<'_>> = parameters
+            .iter()
+            .map(|own| Slot { name: &own.name.name, required: own.default.is_none(), positional: true })
+            .collect();
         let (filled, _) = match_arguments(name, &slots, Rest::Refuses, arguments)?;
         every(parameters.iter().zip(filled).map(|(parameter, argument)| {
             let Some(Argument { value: Some(value), span, .. }) = argument else { return Ok(None) };
@@ -217,7 +270,8 @@ impl Checker<'_> {
 
     pub(super) fn receiver(&self, function: &str) -> Checked<Rc<Table>> {
         self.this.clone().ok_or_else(|| {
-            Failure::new(Code::ErrArg, format!("{function} needs a table")).help("call it on one, as in `t.f(…)`, or use it inside a verb's arguments")
+            Failure::new(Code::ErrArg, format!("{function} needs a table"))
+                .help("call it on one, as in `t.f(…)`, or use it inside a verb's arguments")
         })
     }
 
@@ -241,10 +295,15 @@ impl Checker<'_> {
             let place = self.span(&env, parameter.name.span);
             let value = match (argument, &parameter.default) {
                 _ if function.parameters[..at].iter().any(|earlier| earlier.name.name == parameter.name.name) => {
-                    Err(self.report(Failure::new(Code::ErrArg, format!("two parameters are called `{}`", parameter.name.name)), place))
+                    Err(self.report(
+                        Failure::new(Code::ErrArg, format!("two parameters are called `{}`", parameter.name.name)),
+                        place,
+                    ))
                 }
                 (Some(value), _) => Ok(value.clone()),
-                (None, Some(default)) => self.eval(default, &env).and_then(|value| self.at(place, |checker| checker.annotated(parameter, value, &env))),
+                (None, Some(default)) => self
+                    .eval(default, &env)
+                    .and_then(|value| self.at(place, |checker| checker.annotated(parameter, value, &env))),
                 (None, None) => Err(Failure::REPORTED),
             };
             if let (0, "this", Ok(Value::Table(table))) = (at, &*parameter.name.name, &value) {
@@ -259,7 +318,12 @@ impl Checker<'_> {
     }
 
     /// Checks a verb's argument, in which bare names may be the table's columns.
-    pub(super) fn within<T>(&mut self, table: &Rc<Table>, env: &Env, check: impl FnOnce(&mut Self, &Env) -> Checked<T>) -> Checked<T> {
+    pub(super) fn within<T>(
+        &mut self,
+        table: &Rc<Table>,
+        env: &Env,
+        check: impl FnOnce(&mut Self, &Env) -> Checked<T>,
+    ) -> Checked<T> {
         let outer = self.this.replace(table.clone());
         let result = check(self, &env.receive(table));
         self.this = outer;

@@ -23,7 +23,10 @@ impl Checker<'_> {
         self.at(self.span(env, expr.span), |checker| {
             checker.spend(1)?;
             if checker.nesting > MAX_NESTING {
-                return Err(Failure::new(Code::ErrLimit, format!("expressions and calls may nest at most {MAX_NESTING} deep")));
+                return Err(Failure::new(
+                    Code::ErrLimit,
+                    format!("expressions and calls may nest at most {MAX_NESTING} deep"),
+                ));
             }
             checker.nesting += 1;
             let value = stacker::maybe_grow(256 << 10, 16 << 20, || checker.form(expr, env, wanted));
@@ -49,7 +52,9 @@ impl Checker<'_> {
         match &expr.form {
             Form::Error => Err(Failure::REPORTED),
             Form::Number(number) => Ok(Constant::from_digits(&number.digits, number.exponent, number.plain)?.into()),
-            Form::Duration(number, unit) => self.builder.duration(&Constant::from_digits(&number.digits, number.exponent, true)?, *unit),
+            Form::Duration(number, unit) => {
+                self.builder.duration(&Constant::from_digits(&number.digits, number.exponent, true)?, *unit)
+            }
             Form::Moment(text) => self.builder.moment(text),
             Form::Text(text) => Ok(self.builder.string(text)),
             Form::Signal(truth) => Ok(self.builder.signal(*truth)),
@@ -120,8 +125,12 @@ impl Checker<'_> {
 
     fn field(&mut self, owner: &Value, name: &str) -> Checked {
         match owner {
-            Value::Table(table) if !table.fields.contains_key(name) && name == "count" => Ok(self.builder.live_count(&table.scope)),
-            Value::Table(table) if !table.fields.contains_key(name) && name == "live" => Ok(self.builder.live(&table.scope)),
+            Value::Table(table) if !table.fields.contains_key(name) && name == "count" => {
+                Ok(self.builder.live_count(&table.scope))
+            }
+            Value::Table(table) if !table.fields.contains_key(name) && name == "live" => {
+                Ok(self.builder.live(&table.scope))
+            }
             Value::Table(table) => table.column(name),
             Value::Record(fields) => match fields.get(name) {
                 Some(Value::Unreadable(reason)) => Err((**reason).clone().into()),
@@ -134,7 +143,11 @@ impl Checker<'_> {
             Value::Scalar(Scalar { kind: Kind::Any, .. }) => Ok(owner.clone()),
             _ => {
                 let failure = self.builder.wrong_kind(&format!("`.{name}`"), "a record or a table", owner);
-                Err(if library::look_up(name).is_some() { failure.help(format!("to call the function, write `.{name}()`")) } else { failure })
+                Err(if library::look_up(name).is_some() {
+                    failure.help(format!("to call the function, write `.{name}()`"))
+                } else {
+                    failure
+                })
             }
         }
     }
@@ -190,8 +203,12 @@ impl Checker<'_> {
     fn with(&mut self, base: &Expr, written: &[(Ident, Expr)], env: &Env) -> Checked {
         let base = self.operand(base, env)?;
         let (scope, mut fields, changes) = match (&base, base.cell()) {
-            (Value::Table(table), _) => (None, table.fields.clone(), self.within(table, env, |checker, env| checker.record(written, env))?),
-            (Value::Column(column), Value::Record(fields)) => (Some(column.scope), (**fields).clone(), self.record(written, env)?),
+            (Value::Table(table), _) => {
+                (None, table.fields.clone(), self.within(table, env, |checker, env| checker.record(written, env))?)
+            }
+            (Value::Column(column), Value::Record(fields)) => {
+                (Some(column.scope), (**fields).clone(), self.record(written, env)?)
+            }
             (Value::Record(fields), _) => (None, (**fields).clone(), self.record(written, env)?),
             _ => return Err(self.builder.wrong_kind("`with`", "a record or a table", &base)),
         };
@@ -200,7 +217,11 @@ impl Checker<'_> {
                 let Some(old) = fields.get(&name.name) else {
                     let failure = missing_field(&name.name, &fields, "what `with` redefines");
                     let is_slip = crate::builder::nearest(&name.name, fields.keys().map(|name| &**name)).is_some();
-                    return Err(if is_slip { failure } else { failure.help("`with` only redefines; `derive` adds a column") });
+                    return Err(if is_slip {
+                        failure
+                    } else {
+                        failure.help("`with` only redefines; `derive` adds a column")
+                    });
                 };
                 let new = checker.builder.redefined(&name.name, old, &changes[&name.name])?;
                 fields[&name.name] = match (&base, scope) {

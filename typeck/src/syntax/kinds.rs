@@ -8,8 +8,8 @@ use flux_kinds::{Axis, Dim, Exponent, Kind, MAX_PLACES, Name, Repr, Tick};
 use flux_parser::ast::{Expr, Form, Ident, KindExpr, KindForm};
 
 const WORDS: &[&str] = &[
-    "num", "price", "level", "volume", "pv", "money", "meas", "metric", "int", "decimal", "f64", "signal", "str", "date", "time",
-    "duration", "vec", "Mat", "Col", "Table",
+    "num", "price", "level", "volume", "pv", "money", "meas", "metric", "int", "decimal", "f64", "signal", "str",
+    "date", "time", "duration", "vec", "Mat", "Col", "Table",
 ];
 
 impl Checker<'_> {
@@ -18,8 +18,11 @@ impl Checker<'_> {
         let spec = self.spec(kind, env);
         let value = match (&value.form, &spec) {
             (Form::Call(callee, arguments), Ok(Spec::Record(fields) | Spec::Table(fields, _))) if !lenient => {
-                let declared: Vec<_> = fields.iter().filter_map(|(name, spec)| Some((name.clone(), spec.parsed_kind()?))).collect();
-                self.at(self.span(env, value.span), |checker| checker.call_expression(callee, arguments, env, &declared))
+                let declared: Vec<_> =
+                    fields.iter().filter_map(|(name, spec)| Some((name.clone(), spec.parsed_kind()?))).collect();
+                self.at(self.span(env, value.span), |checker| {
+                    checker.call_expression(callee, arguments, env, &declared)
+                })
             }
             _ => self.operand(value, env),
         };
@@ -32,7 +35,9 @@ impl Checker<'_> {
             KindForm::Count(1) => Ok(dimension(Dim::NONE)),
             KindForm::Count(_) => Err(Failure::new(Code::ErrSyntax, "a number is not a kind")),
             KindForm::Represented(repr, dim) => match (checker.spec(repr, env)?, checker.spec(dim, env)?) {
-                (Spec::Number { repr: repr @ Some(_), dim: None }, Spec::Number { repr: None, dim }) => Ok(Spec::Number { repr, dim }),
+                (Spec::Number { repr: repr @ Some(_), dim: None }, Spec::Number { repr: None, dim }) => {
+                    Ok(Spec::Number { repr, dim })
+                }
                 _ => Err(Failure::new(Code::ErrSyntax, "a kind of two words is a representation and then a dimension")
                     .help("as in `decimal(2) pv[USD]`")),
             },
@@ -41,14 +46,18 @@ impl Checker<'_> {
                     let Spec::Number { repr: None, dim: Some(dim) } = checker.spec(term, env)? else {
                         return Err(Failure::new(Code::ErrDim, "only dimensions multiply"));
                     };
-                    let power = (*below != 0).then(|| dim.power(Exponent::new((*above).into(), (*below).into()))).flatten();
-                    let product = power.and_then(|power| product.map_or(Some(power.clone()), |product| product.product(&power)));
+                    let power =
+                        (*below != 0).then(|| dim.power(Exponent::new((*above).into(), (*below).into()))).flatten();
+                    let product =
+                        power.and_then(|power| product.map_or(Some(power.clone()), |product| product.product(&power)));
                     product.map(Some).ok_or_else(|| Failure::new(Code::ErrLimit, "this exponent does not fit 64 bits"))
                 })?;
                 Ok(dimension(product.unwrap_or(Dim::NONE)))
             }
             KindForm::Record(fields) => Ok(Spec::Record(checker.field_specs(fields, env)?)),
-            KindForm::Table(fields, rows) => Ok(Spec::Table(checker.field_specs(fields, env)?, rows.as_deref().and_then(size))),
+            KindForm::Table(fields, rows) => {
+                Ok(Spec::Table(checker.field_specs(fields, env)?, rows.as_deref().and_then(size)))
+            }
         })
     }
 
@@ -62,11 +71,14 @@ impl Checker<'_> {
 
     fn word(&mut self, word: &str, tag: Option<&str>, arguments: &[KindExpr], env: &Env) -> Checked<Spec> {
         let representation = |repr| Spec::Number { repr: Some(repr), dim: None };
-        let is_word = |kind: &KindExpr, text: &str| matches!(&kind.form, KindForm::Word { word, .. } if &*word.name == text);
+        let is_word =
+            |kind: &KindExpr, text: &str| matches!(&kind.form, KindForm::Word { word, .. } if &*word.name == text);
         Ok(match (word, tag, arguments) {
             ("num", None, []) => dimension(Dim::NONE),
             ("price" | "level", _, []) => {
-                let (base, quote) = tag.and_then(|tag| tag.split_once('/')).map_or((tag, None), |(base, quote)| (Some(base), Some(quote)));
+                let (base, quote) = tag
+                    .and_then(|tag| tag.split_once('/'))
+                    .map_or((tag, None), |(base, quote)| (Some(base), Some(quote)));
                 let axis = if word == "level" { Axis::Distance } else { Axis::Point };
                 dimension(Dim::price(asset(base)?, asset(quote)?).with_axis(axis))
             }
@@ -74,7 +86,8 @@ impl Checker<'_> {
             ("pv" | "money", _, []) => dimension(Dim::money(asset(tag)?)),
             ("metric", Some(name), []) if !name.is_empty() => dimension(Dim::metric(name)),
             ("meas", Some(units), []) => dimension(Dim::parse_units(units).ok_or_else(|| {
-                Failure::new(Code::ErrSyntax, format!("`{units}` is not a product of units")).help("write it like `meas[kg*m/s^2]`")
+                Failure::new(Code::ErrSyntax, format!("`{units}` is not a product of units"))
+                    .help("write it like `meas[kg*m/s^2]`")
             })?),
             ("int", None, []) => representation(Repr::Int),
             ("f64", None, []) => representation(Repr::Float),
@@ -87,8 +100,12 @@ impl Checker<'_> {
             ("duration", None, []) => Spec::Exactly(Kind::Duration),
             ("time", None, []) => Spec::Exactly(Kind::TIME),
             ("time", None, [tick]) if is_word(tick, "ns") => Spec::Exactly(Kind::Time(Tick::Nano)),
-            ("vec", None, [element, len @ ..]) if len.len() <= 1 => Spec::Vector(Box::new(self.spec(element, env)?), len.first().and_then(size)),
-            ("Col", None, [cell, len @ ..]) if len.len() <= 1 => Spec::Column(Box::new(self.spec(cell, env)?), len.first().and_then(size)),
+            ("vec", None, [element, len @ ..]) if len.len() <= 1 => {
+                Spec::Vector(Box::new(self.spec(element, env)?), len.first().and_then(size))
+            }
+            ("Col", None, [cell, len @ ..]) if len.len() <= 1 => {
+                Spec::Column(Box::new(self.spec(cell, env)?), len.first().and_then(size))
+            }
             ("Mat", None, [element, rows, columns]) => {
                 Spec::Vector(Box::new(Spec::Vector(Box::new(self.spec(element, env)?), size(columns))), size(rows))
             }
@@ -109,8 +126,10 @@ fn size(kind: &KindExpr) -> Option<u64> {
 
 fn asset(tag: Option<&str>) -> Checked<Option<&str>> {
     match tag.map(str::trim) {
-        Some(name) if name.is_empty() || name.contains('/') => Err(Failure::new(Code::ErrSyntax, "this does not name an asset")
-            .help("a price has two, as in `price[BTC/USD]`, and an amount has one, as in `volume[BTC]`")),
+        Some(name) if name.is_empty() || name.contains('/') => {
+            Err(Failure::new(Code::ErrSyntax, "this does not name an asset")
+                .help("a price has two, as in `price[BTC/USD]`, and an amount has one, as in `volume[BTC]`"))
+        }
         name => Ok(name),
     }
 }
@@ -124,7 +143,9 @@ fn misspelt(word: &str) -> Failure {
         "Col" => "`Col(num, 100)`",
         "Mat" => "`Mat(num, 2, 2)`",
         "time" => "`time` or `time(ns)`",
-        _ if WORDS.contains(&word) => return Failure::new(Code::ErrArg, format!("the kind `{word}` takes no such arguments")),
+        _ if WORDS.contains(&word) => {
+            return Failure::new(Code::ErrArg, format!("the kind `{word}` takes no such arguments"));
+        }
         _ => {
             let elsewhere = match word.to_lowercase().as_str() {
                 "float" | "double" | "float64" | "number" => Some("num"),
@@ -134,9 +155,11 @@ fn misspelt(word: &str) -> Failure {
                 "datetime" | "timestamp" => Some("time"),
                 _ => nearest(word, WORDS.iter().copied()),
             };
-            let fix = elsewhere.map_or_else(|| format!("a unit is written `meas[{word}]`"), |near| format!("did you mean `{near}`?"));
+            let fix = elsewhere
+                .map_or_else(|| format!("a unit is written `meas[{word}]`"), |near| format!("did you mean `{near}`?"));
             return Failure::new(Code::ErrName, format!("unknown kind `{word}`")).help(fix);
         }
     };
-    Failure::new(Code::ErrArg, format!("the kind `{word}` is not written this way")).help(format!("write it like {form}"))
+    Failure::new(Code::ErrArg, format!("the kind `{word}` is not written this way"))
+        .help(format!("write it like {form}"))
 }

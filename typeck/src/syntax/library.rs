@@ -19,7 +19,8 @@ static ENTRIES: LazyLock<HashMap<&'static str, (&'static str, Entry)>> = LazyLoc
     let defs = flux_stdlib::LIBRARY.iter().flat_map(|&(namespace, source)| {
         // A blank line ends each def of the library.
         source.split("\n\n").filter_map(move |paragraph| {
-            let def = &paragraph[paragraph.find("\ndef ").map(|at| at + 1).or(paragraph.starts_with("def ").then_some(0))?..];
+            let def = &paragraph
+                [paragraph.find("\ndef ").map(|at| at + 1).or(paragraph.starts_with("def ").then_some(0))?..];
             Some((&def["def ".len()..def.find('(')?], (namespace, Entry::Def(def))))
         })
     });
@@ -39,7 +40,9 @@ pub fn look_up(name: &str) -> Option<(&'static str, Entry)> {
 /// `stat` and `vec` are one family, and `min`, `len` and `concat` serve several.
 pub fn is_in(name: &str, namespace: &str) -> bool {
     let is_shared = |own: &str| ["stat", "vec"].contains(&own) && ["stat", "vec"].contains(&namespace);
-    ENTRIES.get(name).is_some_and(|(own, _)| *own == namespace || is_shared(own) || ["min", "max", "len", "concat"].contains(&name))
+    ENTRIES
+        .get(name)
+        .is_some_and(|(own, _)| *own == namespace || is_shared(own) || ["min", "max", "len", "concat"].contains(&name))
 }
 
 /// Flux's word for what Polars, pandas or SQL call `name`.

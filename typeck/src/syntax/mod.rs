@@ -16,7 +16,7 @@ use flux_parser::ast;
 use foldhash::HashMap;
 use std::rc::Rc;
 
-pub use library::library_names;
+pub use modules::syntax_diagnostic;
 
 const MAX_STEPS: u64 = 10_000_000;
 const MAX_VALUE_DEPTH: u32 = 256;
@@ -52,7 +52,10 @@ pub fn check(
         let outputs = checker.program(files, expression);
         let Checker { mut builder, mut diagnostics, modules, .. } = checker;
         for warning in std::mem::take(&mut builder.warnings) {
-            if !diagnostics.iter().any(|known| (known.code, known.labels.first()) == (warning.code, warning.labels.first())) {
+            if !diagnostics
+                .iter()
+                .any(|known| (known.code, known.labels.first()) == (warning.code, warning.labels.first()))
+            {
                 diagnostics.extend((diagnostics.len() < MAX_DIAGNOSTICS).then_some(warning));
             }
         }
@@ -111,7 +114,11 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn program(&mut self, files: Vec<SourceFile>, expression: Option<SourceFile>) -> Checked<(flux_ir::Shape, Vec<flux_ir::Output>)> {
+    fn program(
+        &mut self,
+        files: Vec<SourceFile>,
+        expression: Option<SourceFile>,
+    ) -> Checked<(flux_ir::Shape, Vec<flux_ir::Output>)> {
         let mut entries: Vec<usize> = files.into_iter().map(|file| self.load(file, &[])).collect();
         if let Some(expression) = expression {
             entries = vec![self.load(expression, &entries)];
@@ -125,7 +132,9 @@ impl<'a> Checker<'a> {
             [only] => Ok(only.clone()),
             _ => self.results_by_file(&entries, results),
         };
-        let outputs = result.and_then(|result| self.builder.outputs(&result)).and_then(|outputs| self.well_formed().map(|()| outputs));
+        let outputs = result
+            .and_then(|result| self.builder.outputs(&result))
+            .and_then(|outputs| self.well_formed().map(|()| outputs));
         outputs.map_err(|failure| self.report(failure, self.builder.at))
     }
 
@@ -142,7 +151,9 @@ impl<'a> Checker<'a> {
     fn report(&mut self, failure: Failure, span: Span) -> Failure {
         let Some(diagnostic) = failure.0 else { return Failure::REPORTED };
         let mut diagnostic = diagnostic.at(span);
-        let is_repeat = |known: &Diagnostic| known.message == diagnostic.message && known.labels.first() == diagnostic.labels.first();
+        let is_repeat = |known: &Diagnostic| {
+            known.message == diagnostic.message && known.labels.first() == diagnostic.labels.first()
+        };
         if !self.halted && !self.diagnostics.iter().any(is_repeat) {
             let covers = |outer: Span| outer.file == span.file && outer.start <= span.start && span.end <= outer.end;
             if let Some(call) = self.call_site.filter(|&call| !covers(call)) {
@@ -160,8 +171,11 @@ impl<'a> Checker<'a> {
             return Err(Failure::REPORTED);
         }
         if self.steps.max(self.builder.node_count() as u64) > MAX_STEPS {
-            return Err(Failure::new(Code::ErrLimit, format!("checking this program takes more than {MAX_STEPS} steps"))
-                .help("repeat work with `iterate`, `fold` or `map`, which are loops, not with nested calls"));
+            return Err(Failure::new(
+                Code::ErrLimit,
+                format!("checking this program takes more than {MAX_STEPS} steps"),
+            )
+            .help("repeat work with `iterate`, `fold` or `map`, which are loops, not with nested calls"));
         }
         Ok(())
     }
@@ -171,7 +185,8 @@ impl<'a> Checker<'a> {
         let mut size = 0;
         let fits = value.measure(&mut size, MAX_STEPS, MAX_VALUE_DEPTH);
         self.spend(size)?;
-        fits.then_some(()).ok_or_else(|| Failure::new(Code::ErrLimit, format!("values may nest at most {MAX_VALUE_DEPTH} deep")))
+        fits.then_some(())
+            .ok_or_else(|| Failure::new(Code::ErrLimit, format!("values may nest at most {MAX_VALUE_DEPTH} deep")))
     }
 
     /// Refuses what the builder's rules on columns cannot see: single values that belong to other rows.

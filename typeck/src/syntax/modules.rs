@@ -35,18 +35,26 @@ pub struct Module {
     loading: bool,
 }
 
+pub fn syntax_diagnostic(error: flux_parser::SyntaxError, file: u32) -> Diagnostic {
+    Diagnostic {
+        code: if error.past_limit { Code::ErrLimit } else { Code::ErrSyntax },
+        message: error.message,
+        labels: error
+            .labels
+            .into_iter()
+            .map(|(span, text)| (Span { file, start: span.start, end: span.end }, text))
+            .collect(),
+        help: error.help,
+    }
+}
+
 impl Checker<'_> {
     /// Parses a file and what it imports. It also sees the names of `implicit` modules.
     pub(super) fn load(&mut self, file: SourceFile, implicit: &[usize]) -> usize {
         let module = self.modules.len();
         let span = |span: ast::Span| Span { file: module as u32, start: span.start, end: span.end };
         let (ast, errors) = flux_parser::parse(&file.text);
-        self.diagnostics.extend(errors.into_iter().map(|error| Diagnostic {
-            code: if error.past_limit { Code::ErrLimit } else { Code::ErrSyntax },
-            message: error.message,
-            labels: error.labels.into_iter().map(|(place, text)| (span(place), text)).collect(),
-            help: error.help,
-        }));
+        self.diagnostics.extend(errors.into_iter().map(|error| syntax_diagnostic(error, module as u32)));
         let ast = Rc::new(ast);
         let (defs, lets, bindings) = Default::default();
         self.modules.push(Module { file, ast: ast.clone(), defs, lets, bindings, loading: true });
@@ -68,7 +76,9 @@ impl Checker<'_> {
                         self.report(failure.help("rename one of them, or give a parameter a default"), span(name.span));
                     }
                 }
-                Item::Let { name, .. } | Item::Param { name, .. } => own.lets.entry(name.name.clone()).or_default().push(global),
+                Item::Let { name, .. } | Item::Param { name, .. } => {
+                    own.lets.entry(name.name.clone()).or_default().push(global)
+                }
                 Item::Import { .. } => {}
             }
         }
@@ -79,8 +89,10 @@ impl Checker<'_> {
     fn import(&mut self, importer: usize, path: &str) -> Checked<usize> {
         let file = self.catalog.import(&self.modules[importer].file, path)?;
         match self.modules.iter().position(|module| module.file.identity == file.identity) {
-            Some(known) if self.modules[known].loading => Err(Failure::new(Code::ErrCycle, format!("{} imports itself", file.name))
-                .help("move what the files share into a third one")),
+            Some(known) if self.modules[known].loading => {
+                Err(Failure::new(Code::ErrCycle, format!("{} imports itself", file.name))
+                    .help("move what the files share into a third one"))
+            }
             Some(known) => Ok(known),
             None if self.modules.iter().filter(|module| module.loading).count() > MAX_IMPORT_DEPTH => {
                 Err(Failure::new(Code::ErrLimit, format!("imports may nest at most {MAX_IMPORT_DEPTH} deep")))
@@ -97,20 +109,24 @@ impl Checker<'_> {
 
     pub(super) fn check_settings(&mut self) {
         let items = self.modules.iter().flat_map(|module| &module.ast.items);
-        let params: Vec<&str> = items.filter_map(|item| if let Item::Param { name, .. } = item { Some(&*name.name) } else { None }).collect();
+        let params: Vec<&str> = items
+            .filter_map(|item| if let Item::Param { name, .. } = item { Some(&*name.name) } else { None })
+            .collect();
         for (name, _) in self.settings.iter().filter(|(name, _)| !params.contains(&name.as_str())) {
             let fix = match nearest(name, params.iter().copied()) {
                 Some(near) => format!("did you mean `{near}`?"),
                 None => format!("declare it with `param {name} = …`"),
             };
-            self.diagnostics.push(Diagnostic::new(Code::ErrName, format!("the program has no `param {name}` to set")).help(fix));
+            self.diagnostics
+                .push(Diagnostic::new(Code::ErrName, format!("the program has no `param {name}` to set")).help(fix));
         }
     }
 
     /// Checks every binding of a file, used or not, and then its result.
     pub(super) fn module_result(&mut self, module: usize) -> Checked {
         let ast = self.modules[module].ast.clone();
-        let bound = (0..ast.items.len()).filter(|&item| matches!(ast.items[item], Item::Let { .. } | Item::Param { .. }));
+        let bound =
+            (0..ast.items.len()).filter(|&item| matches!(ast.items[item], Item::Let { .. } | Item::Param { .. }));
         let bindings = every(bound.map(|item| self.global(Global { module, item })));
         let env = Env::top(module, ast.items.len());
         let Some(result) = &ast.result else {
@@ -126,7 +142,9 @@ impl Checker<'_> {
 
     pub(super) fn global(&mut self, global: Global) -> Checked {
         let ast = self.modules[global.module].ast.clone();
-        let (Item::Let { name, value } | Item::Param { name, value }) = &ast.items[global.item] else { return Err(Failure::REPORTED) };
+        let (Item::Let { name, value } | Item::Param { name, value }) = &ast.items[global.item] else {
+            return Err(Failure::REPORTED);
+        };
         match self.modules[global.module].bindings.get(&global.item) {
             Some(Binding::Done(value)) => return value.clone().ok_or(Failure::REPORTED),
             Some(Binding::Checking) => {
@@ -139,7 +157,9 @@ impl Checker<'_> {
         let env = Env::top(global.module, global.item);
         let mut result = self.eval(value, &env);
         if let Item::Param { .. } = ast.items[global.item] {
-            result = result.and_then(|default| self.param(&name.name, default)).map_err(|failure| self.report(failure, self.span(&env, value.span)));
+            result = result
+                .and_then(|default| self.param(&name.name, default))
+                .map_err(|failure| self.report(failure, self.span(&env, value.span)));
         }
         (self.this, self.call_site, self.builder.speculative) = context;
         let result = result.ok();
@@ -149,23 +169,29 @@ impl Checker<'_> {
 
     fn param(&mut self, name: &str, default: Value) -> Checked {
         if !self.builder.is_constant(&default) {
-            return Err(Failure::new(Code::ErrArg, format!("`param {name}` must be a constant")).help("bind other values with `let`"));
+            return Err(Failure::new(Code::ErrArg, format!("`param {name}` must be a constant"))
+                .help("bind other values with `let`"));
         }
         let Some((_, text)) = self.settings.iter().rfind(|(set, _)| set == name) else { return Ok(default) };
         let (parsed, errors) = flux_parser::parse(text);
-        let constant = parsed.result.as_ref().filter(|result| errors.is_empty() && parsed.items.is_empty() && is_literal(result));
+        let constant =
+            parsed.result.as_ref().filter(|result| errors.is_empty() && parsed.items.is_empty() && is_literal(result));
         let kind = self.builder.kind_of(&default)?;
         // The default settles what `2026-03-14` or `007` means.
         let constant = match (&kind, constant) {
-            (Kind::Date | Kind::Time(_), _) if !text.starts_with('@') && text != "na" => return self.builder.moment(text),
+            (Kind::Date | Kind::Time(_), _) if !text.starts_with('@') && text != "na" => {
+                return self.builder.moment(text);
+            }
             (Kind::Str, Some(constant)) if !matches!(constant.form, Form::Text(_) | Form::Na) => None,
             (_, constant) => constant,
         };
         let Some(constant) = constant else { return Ok(self.builder.string(text)) };
         match (self.eval(constant, &Env::library())?, default, kind) {
-            (number @ Value::Constant(_), Value::Scalar(_), Kind::Number(repr, dim)) => {
-                self.builder.annotate(&number, &Spec::Number { repr: Some(repr), dim: Some(dim) }, &format!("`param {name}`"))
-            }
+            (number @ Value::Constant(_), Value::Scalar(_), Kind::Number(repr, dim)) => self.builder.annotate(
+                &number,
+                &Spec::Number { repr: Some(repr), dim: Some(dim) },
+                &format!("`param {name}`"),
+            ),
             (value, ..) => Ok(value),
         }
     }

@@ -106,7 +106,8 @@ impl Env {
 impl Checker<'_> {
     /// The name's top-level bindings, split into those before the environment's item and the rest.
     fn lets(&self, name: &str, env: &Env) -> (&[Global], &[Global]) {
-        let Some((module, all)) = env.module.and_then(|module| Some((module, self.modules[module].lets.get(name)?))) else {
+        let Some((module, all)) = env.module.and_then(|module| Some((module, self.modules[module].lets.get(name)?)))
+        else {
             return (&[], &[]);
         };
         all.split_at(all.partition_point(|global| global.module != module || global.item < env.item))
@@ -115,7 +116,10 @@ impl Checker<'_> {
     /// The innermost binding of the name, and whether it was made outside the innermost verb.
     fn binding(&mut self, name: &str, env: &Env) -> Option<(Checked, bool)> {
         if let Some(local) = env.locals.iter().find(|local| &*local.name == name) {
-            return Some((local.value.clone().ok_or(Failure::REPORTED), local.verb_depth < env.receivers.iter().count()));
+            return Some((
+                local.value.clone().ok_or(Failure::REPORTED),
+                local.verb_depth < env.receivers.iter().count(),
+            ));
         }
         let global = *self.lets(name, env).0.last()?;
         Some((self.global(global), true))
@@ -160,7 +164,9 @@ impl Checker<'_> {
             return self.global(later);
         }
         Err(match not_a_function {
-            Some(value) => Failure::new(Code::ErrKind, format!("`{name}` is {}, not a function", self.builder.describe(&value))),
+            Some(value) => {
+                Failure::new(Code::ErrKind, format!("`{name}` is {}, not a function", self.builder.describe(&value)))
+            }
             None => self.unknown_name(name, env, wanted),
         })
     }
@@ -178,10 +184,14 @@ impl Checker<'_> {
         };
         if env.trail.iter().any(|&outer| outer == def) {
             let hides_library = library::look_up(name).is_some();
-            return Some(Err(Failure::new(Code::ErrCycle, format!("`{name}` calls itself")).help(match hides_library {
-                true => "this def hides the library's function of that name, so rename it",
-                false => "every program ends, so there is no recursion: repeat a step with `iterate`, `fold` or `scan`",
-            })));
+            return Some(Err(Failure::new(Code::ErrCycle, format!("`{name}` calls itself")).help(
+                match hides_library {
+                    true => "this def hides the library's function of that name, so rename it",
+                    false => {
+                        "every program ends, so there is no recursion: repeat a step with `iterate`, `fold` or `scan`"
+                    }
+                },
+            )));
         }
         Some(Ok(self.function_value(Callable::Def { def, trail: env.trail.clone() })))
     }
@@ -211,7 +221,8 @@ impl Checker<'_> {
             };
         }
         if is_function.contains(&name) {
-            return Failure::new(Code::ErrKind, format!("`{name}` is a function, and a value is needed here")).help(format!("call it: `{name}(…)`"));
+            return Failure::new(Code::ErrKind, format!("`{name}` is a function, and a value is needed here"))
+                .help(format!("call it: `{name}(…)`"));
         }
         let noun = if wanted == Wanted::Function { "function" } else { "name" };
         let failure = Failure::new(Code::ErrName, format!("unknown {noun} `{name}`"));

@@ -20,7 +20,12 @@ impl<'e> Call<'e> {
     }
 
     /// The option that a word such as `Left` names. A binding may hold the word as text.
-    pub(super) fn option<T: Copy>(&self, checker: &mut Checker<'_>, parameter: &str, options: &[(&str, T)]) -> Checked<Option<T>> {
+    pub(super) fn option<T: Copy>(
+        &self,
+        checker: &mut Checker<'_>,
+        parameter: &str,
+        options: &[(&str, T)],
+    ) -> Checked<Option<T>> {
         let Some(argument) = self.argument(parameter) else { return Ok(None) };
         let find = |word: &str| options.iter().find(|(name, _)| *name == word).map(|(_, option)| *option);
         checker.at(argument.span, |checker| {
@@ -33,27 +38,40 @@ impl<'e> Call<'e> {
             };
             find(&word).map(Some).ok_or_else(|| {
                 let words = || options.iter().map(|(name, _)| *name);
-                let failure = Failure::new(Code::ErrArg, format!("`{parameter}` is one of {}", words().collect::<Vec<_>>().join(", ")));
-                nearest(&word, words()).into_iter().fold(failure, |failure, near| failure.help(format!("did you mean `{near}`?")))
+                let failure = Failure::new(
+                    Code::ErrArg,
+                    format!("`{parameter}` is one of {}", words().collect::<Vec<_>>().join(", ")),
+                );
+                nearest(&word, words())
+                    .into_iter()
+                    .fold(failure, |failure, near| failure.help(format!("did you mean `{near}`?")))
             })
         })
     }
 
     pub(super) fn overflow(&self, checker: &mut Checker<'_>) -> Checked<Overflow> {
-        Ok(self.option(checker, "overflow", &[("Fail", Overflow::Fail), ("Drop", Overflow::Drop)])?.unwrap_or(Overflow::Fail))
+        Ok(self
+            .option(checker, "overflow", &[("Fail", Overflow::Fail), ("Drop", Overflow::Drop)])?
+            .unwrap_or(Overflow::Fail))
     }
 
     /// The names in a name, a list of names, or `{ name: otherName }`. A lone name is paired with itself.
     pub(super) fn pairings(&self, checker: &mut Checker<'_>, argument: &Argument<'_>) -> Checked<Vec<Pairing>> {
         let twice = |name: Name| (name.clone(), name);
         checker.at(argument.span, |checker| match argument.expr.map(|expr| (expr, &expr.form)) {
-            Some((_, Form::Record(fields))) => every(fields.iter().map(|(name, other)| Ok((name.name.clone(), self.name_in(checker, other)?)))),
+            Some((_, Form::Record(fields))) => {
+                every(fields.iter().map(|(name, other)| Ok((name.name.clone(), self.name_in(checker, other)?))))
+            }
             Some((_, Form::Vector(names))) => every(names.iter().map(|name| self.name_in(checker, name).map(twice))),
             Some((expr, Form::Name(_))) => Ok(vec![twice(self.name_in(checker, expr)?)]),
             _ => {
                 let value = checker.argument(argument, self.env, Wanted::Value)?;
-                let names = if value.vector_len().is_some() { checker.builder.elements(&value)? } else { [value].into() };
-                names.iter().map(|name| Ok(twice(checker.builder.constant_text(name, "a column's name")?.into()))).collect()
+                let names =
+                    if value.vector_len().is_some() { checker.builder.elements(&value)? } else { [value].into() };
+                names
+                    .iter()
+                    .map(|name| Ok(twice(checker.builder.constant_text(name, "a column's name")?.into())))
+                    .collect()
             }
         })
     }
@@ -67,7 +85,9 @@ impl<'e> Call<'e> {
             Form::Name(name) => Ok(name.clone()),
             _ => {
                 let value = checker.operand(expr, self.env)?;
-                checker.at(checker.span(self.env, expr.span), |checker| Ok(checker.builder.constant_text(&value, "a column's name")?.into()))
+                checker.at(checker.span(self.env, expr.span), |checker| {
+                    Ok(checker.builder.constant_text(&value, "a column's name")?.into())
+                })
             }
         }
     }
@@ -84,37 +104,64 @@ impl<'e> Call<'e> {
     {
         let names = every(arguments.into_iter().map(|argument| {
             let names = self.pairings(checker, argument)?.into_iter().map(|(_, name)| name);
-            checker.at(argument.span, |_| names.map(|name| table.cell(&name).map(|_| name)).collect::<Checked<Vec<_>>>())
+            checker
+                .at(argument.span, |_| names.map(|name| table.cell(&name).map(|_| name)).collect::<Checked<Vec<_>>>())
         }))?;
         Ok(names.concat())
     }
 
     /// An expression in which bare names are the table's columns.
-    pub(super) fn column(&self, checker: &mut Checker<'_>, table: &Rc<Table>, argument: &Argument<'_>, env: &Env) -> Checked {
+    pub(super) fn column(
+        &self,
+        checker: &mut Checker<'_>,
+        table: &Rc<Table>,
+        argument: &Argument<'_>,
+        env: &Env,
+    ) -> Checked {
         checker.within(table, env, |checker, env| checker.argument(argument, env, Wanted::Value))
     }
 
     /// The named values that some arguments give: names of columns, `name: value`, records, and lambdas that give records.
-    pub(super) fn fields(&self, checker: &mut Checker<'_>, table: &Rc<Table>, arguments: &[Argument<'_>], env: &Env) -> Checked<Fields> {
+    pub(super) fn fields(
+        &self,
+        checker: &mut Checker<'_>,
+        table: &Rc<Table>,
+        arguments: &[Argument<'_>],
+        env: &Env,
+    ) -> Checked<Fields> {
         let mut fields = Fields::default();
         every(arguments.iter().map(|argument| {
             checker.at(argument.span, |checker| {
                 let own = checker.within(table, env, |checker, env| self.fields_of(checker, table, argument, env))?;
-                own.iter().try_for_each(|(name, value)| fields.add(name, value.clone(), "give each column its own name"))
+                own.iter()
+                    .try_for_each(|(name, value)| fields.add(name, value.clone(), "give each column its own name"))
             })
         }))?;
         Ok(fields)
     }
 
-    fn fields_of(&self, checker: &mut Checker<'_>, table: &Rc<Table>, argument: &Argument<'_>, env: &Env) -> Checked<Fields> {
+    fn fields_of(
+        &self,
+        checker: &mut Checker<'_>,
+        table: &Rc<Table>,
+        argument: &Argument<'_>,
+        env: &Env,
+    ) -> Checked<Fields> {
         let columns = |names: Vec<Pairing>| {
-            names.into_iter().map(|(_, name)| Ok((name.clone(), Value::over(Some(table.scope), table.cell(&name)?.clone())))).collect()
+            names
+                .into_iter()
+                .map(|(_, name)| Ok((name.clone(), Value::over(Some(table.scope), table.cell(&name)?.clone()))))
+                .collect()
         };
         let form = argument.expr.map(|expr| &expr.form);
         let names_columns = !matches!(self.name, "agg" | "derive" | "set");
         let value = match (argument.name, form) {
-            (Some(name), _) => return Ok([(name.name.clone(), checker.argument(argument, env, Wanted::Value)?)].into_iter().collect()),
-            (None, Some(Form::Name(name))) if names_columns && (table.fields.contains_key(name) || !checker.is_bound(name, env)) => {
+            (Some(name), _) => {
+                return Ok([(name.name.clone(), checker.argument(argument, env, Wanted::Value)?)].into_iter().collect());
+            }
+            (None, Some(Form::Name(name)))
+                if names_columns && (table.fields.contains_key(name) || !checker.is_bound(name, env)) =>
+            {
                 return columns(self.pairings(checker, argument)?);
             }
             (None, Some(Form::Vector(_))) if names_columns => return columns(self.pairings(checker, argument)?),
@@ -124,12 +171,16 @@ impl<'e> Call<'e> {
             },
         };
         match (&value, value.cell(), form) {
-            (Value::Column(_), _, Some(Form::Field(_, name))) if names_columns => Ok([(name.name.clone(), value.clone())].into_iter().collect()),
-            (Value::Column(column), Value::Record(fields), _) => fields.try_map(|_, cell| Ok(Value::over(Some(column.scope), cell.clone()))),
-            (Value::Record(fields), ..) => Ok((**fields).clone()),
-            _ if names_columns && checker.builder.is_constant(&value) => {
-                columns(self.pairings(checker, &Argument { expr: None, value: Some(value.clone()), ..argument.clone() })?)
+            (Value::Column(_), _, Some(Form::Field(_, name))) if names_columns => {
+                Ok([(name.name.clone(), value.clone())].into_iter().collect())
             }
+            (Value::Column(column), Value::Record(fields), _) => {
+                fields.try_map(|_, cell| Ok(Value::over(Some(column.scope), cell.clone())))
+            }
+            (Value::Record(fields), ..) => Ok((**fields).clone()),
+            _ if names_columns && checker.builder.is_constant(&value) => columns(
+                self.pairings(checker, &Argument { expr: None, value: Some(value.clone()), ..argument.clone() })?,
+            ),
             _ => Err(Failure::new(Code::ErrArg, format!("`{}` needs a name for this value", self.name))
                 .help(format!("write `{}({{ name: … }})`", self.name))),
         }

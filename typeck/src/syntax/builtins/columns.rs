@@ -1,7 +1,9 @@
 //! The builtins of `stat` and `vec`: reductions, windows, recurrences and vectors.
 
 use super::{Builtin, Call, STATE_IN_COLUMN, builtin};
-use crate::builder::{Arithmetic, Builder, Checked, Comparison, Constant, Failure, Moment, Reduction, Window, iterate, recur};
+use crate::builder::{
+    Arithmetic, Builder, Checked, Comparison, Constant, Failure, Moment, Reduction, Window, iterate, recur,
+};
 use crate::syntax::Checker;
 use crate::value::{Scalar, Value};
 use flux_ir::{Code, Fraction};
@@ -54,8 +56,12 @@ pub const STAT: &[Builtin] = &[
     reduction!("median", "x", Reduction::Quantile(Fraction::new(0.5))),
     builtin("percentile", "x p n? on: maxRows:", percentile),
     builtin("weightedMean", "x w n? on: maxRows:", weighted_mean),
-    builtin("shift", "x n?", |c, call| call.count(c, "n", 0).and_then(|rows| c.builder.offset(true, &call["x"], rows.unwrap_or(1)))),
-    builtin("lead", "x n?", |c, call| call.count(c, "n", 0).and_then(|rows| c.builder.offset(false, &call["x"], rows.unwrap_or(1)))),
+    builtin("shift", "x n?", |c, call| {
+        call.count(c, "n", 0).and_then(|rows| c.builder.offset(true, &call["x"], rows.unwrap_or(1)))
+    }),
+    builtin("lead", "x n?", |c, call| {
+        call.count(c, "n", 0).and_then(|rows| c.builder.offset(false, &call["x"], rows.unwrap_or(1)))
+    }),
     builtin("fillBackward", "x", |c, call| c.builder.fill_backward(&call["x"])),
     builtin("rank", "x", |c, call| c.builder.rank(false, &call["x"])),
     builtin("denseRank", "x", |c, call| c.builder.rank(true, &call["x"])),
@@ -65,13 +71,21 @@ pub const STAT: &[Builtin] = &[
         Ok(c.builder.row_index(&table.scope))
     }),
     builtin("desc", "x", |_, call| Ok(Value::Descending(Rc::new(call["x"].clone())))),
-    builtin("scan", "xs init &step", |c, call| recur(c, true, &call["xs"], &call["init"], &mut |c, state, x| c.call_with(&call["step"], &[state, x]))),
-    builtin("fold", "xs init &step", |c, call| recur(c, false, &call["xs"], &call["init"], &mut |c, state, x| c.call_with(&call["step"], &[state, x]))),
+    builtin("scan", "xs init &step", |c, call| {
+        recur(c, true, &call["xs"], &call["init"], &mut |c, state, x| c.call_with(&call["step"], &[state, x]))
+    }),
+    builtin("fold", "xs init &step", |c, call| {
+        recur(c, false, &call["xs"], &call["init"], &mut |c, state, x| c.call_with(&call["step"], &[state, x]))
+    }),
     builtin("iterate", "n init &step", iterate_steps),
     builtin("range", "n", |c, call| Ok(call.cap(c, "n", 0).map(|len| c.builder.counting(len.min(i64::MAX as u64)))?)),
-    builtin("map", "v &f", |c, call| Builder::map(c, &call["v"], &mut |c, element| c.call_with(&call["f"], &[element]))),
+    builtin("map", "v &f", |c, call| {
+        Builder::map(c, &call["v"], &mut |c, element| c.call_with(&call["f"], &[element]))
+    }),
     // A window's length, as a constant.
-    builtin("_length", "n", |c, call| Ok(Constant::count(c.builder.constant_count(&call["n"], "a window's length", 1)?).into())),
+    builtin("_length", "n", |c, call| {
+        Ok(Constant::count(c.builder.constant_count(&call["n"], "a window's length", 1)?).into())
+    }),
     builtin("_summable", "x", |c, call| c.builder.summable(&call["x"], "a running sum")),
     builtin("_sumWithinCells", "x", |c, call| c.builder.sum_within_cells(&call["x"])),
     // `value`, in the kind of one element of `x`.
@@ -89,11 +103,15 @@ fn reduce(c: &mut Checker<'_>, call: &Call<'_>, reduction: Reduction) -> Checked
 
 fn reduce_operands(c: &mut Checker<'_>, call: &Call<'_>, reduction: Reduction, mut operands: Vec<Value>) -> Checked {
     // Within a verb, a single value repeats along the receiver's rows.
-    if let (Some(this), true) = (&c.this, operands.iter().all(|operand| matches!(operand, Value::Constant(_) | Value::Scalar(_)))) {
+    if let (Some(this), true) =
+        (&c.this, operands.iter().all(|operand| matches!(operand, Value::Constant(_) | Value::Scalar(_))))
+    {
         operands[0] = Value::over(Some(this.scope), operands[0].clone());
     }
     match window(c, call)? {
-        Some(window) => c.builder.reduce_window(reduction, &format!("the window of `{}`", call.name), &operands, &window),
+        Some(window) => {
+            c.builder.reduce_window(reduction, &format!("the window of `{}`", call.name), &operands, &window)
+        }
         None => c.builder.reduce(reduction, &call.subject(), &operands),
     }
 }
@@ -102,13 +120,16 @@ fn window(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Option<Window>> {
     let is_of_time = matches!(call.get("n").map(Value::cell), Some(Value::Scalar(Scalar { kind: Kind::Duration, .. })));
     if !is_of_time {
         if let Some(option) = ["on", "maxRows"].iter().find(|option| call.get(option).is_some()) {
-            return Err(Failure::new(Code::ErrArg, format!("`{option}` belongs to a window of time"))
-                .help(format!("give its length as a duration, as in `{}(x, 5m, on: time, maxRows: 1000)`", call.name)));
+            return Err(Failure::new(Code::ErrArg, format!("`{option}` belongs to a window of time")).help(format!(
+                "give its length as a duration, as in `{}(x, 5m, on: time, maxRows: 1000)`",
+                call.name
+            )));
         }
         return Ok(call.count(c, "n", 1)?.map(Window::Rows));
     }
     if !c.builder.is_constant(&call["n"]) {
-        return Err(Failure::new(Code::ErrUnbounded, "a window's length must be known before the run").help("write a constant, such as `5m`"));
+        return Err(Failure::new(Code::ErrUnbounded, "a window's length must be known before the run")
+            .help("write a constant, such as `5m`"));
     }
     let (nanos, max_rows) = (call.read(c, "n", Builder::constant_duration)?.unwrap_or(1), call.cap(c, "maxRows", 1)?);
     let on = call.get("on").cloned().ok_or_else(|| {

@@ -29,9 +29,11 @@ pub const JOINS: &[Builtin] = &[
         let (key, by) = (keys(c, call, "key", [&left, &right])?, keys(c, call, "by", [&left, &right])?);
         let take = take(c, call, &right, &[&key[..], &by].concat())?;
         let Ok([key]) = <[Pairing; 1]>::try_from(key) else {
-            return Err(Failure::new(Code::ErrArg, "`asofJoin` orders rows by one `key`").help("put the columns that must be equal in `by`"));
+            return Err(Failure::new(Code::ErrArg, "`asofJoin` orders rows by one `key`")
+                .help("put the columns that must be equal in `by`"));
         };
-        let directions = [("Backward", Direction::Backward), ("Forward", Direction::Forward), ("Nearest", Direction::Nearest)];
+        let directions =
+            [("Backward", Direction::Backward), ("Forward", Direction::Forward), ("Nearest", Direction::Nearest)];
         let direction = call.option(c, "direction", &directions)?.unwrap_or(Direction::Backward);
         let (tolerance, strict) = (call.get("tolerance").cloned(), call.flag(c, "strict")?.unwrap_or(false));
         if tolerance.as_ref().is_some_and(|tolerance| !c.builder.is_constant(tolerance)) {
@@ -56,7 +58,8 @@ fn keys(c: &mut Checker<'_>, call: &Call<'_>, parameter: &str, [left, right]: [&
             has(right, right_name, "the right table")?;
         }
         match keys.is_empty() && parameter == "key" {
-            true => Err(Failure::new(Code::ErrArg, "`key` names no column").help("to pair every row with every other, use `crossJoin`")),
+            true => Err(Failure::new(Code::ErrArg, "`key` names no column")
+                .help("to pair every row with every other, use `crossJoin`")),
             false => Ok(keys),
         }
     })

@@ -15,7 +15,8 @@ use crate::value::Value;
 use flux_ir::Code;
 use flux_kinds::{Kind, Name};
 
-pub const STATE_IN_COLUMN: &str = "a reduction, window or verb over rows cannot depend on a step's state or a vector's element";
+pub const STATE_IN_COLUMN: &str =
+    "a reduction, window or verb over rows cannot depend on a step's state or a vector's element";
 
 type Rule = fn(&mut Checker<'_>, &Call<'_>) -> Checked;
 
@@ -67,7 +68,12 @@ impl<'e> Call<'e> {
 
     /// The checked arguments, in the order of their parameters.
     fn values(&self) -> Vec<Value> {
-        self.arguments.iter().map(|(_, argument)| argument).chain(&self.rest).filter_map(|argument| argument.value.clone()).collect()
+        self.arguments
+            .iter()
+            .map(|(_, argument)| argument)
+            .chain(&self.rest)
+            .filter_map(|argument| argument.value.clone())
+            .collect()
     }
 
     fn subject(&self) -> String {
@@ -77,8 +83,11 @@ impl<'e> Call<'e> {
     /// A cap that the verb cannot do without.
     fn cap(&self, checker: &mut Checker<'_>, parameter: &str, least: u64) -> Checked<u64> {
         self.count(checker, parameter, least)?.ok_or_else(|| {
-            Failure::new(Code::ErrUnbounded, format!("`{}` needs `{parameter}`, so that its memory is known before the run", self.name))
-                .help(format!("add `{parameter}: N`, where N is the most that the data can have"))
+            Failure::new(
+                Code::ErrUnbounded,
+                format!("`{}` needs `{parameter}`, so that its memory is known before the run", self.name),
+            )
+            .help(format!("add `{parameter}: N`, where N is the most that the data can have"))
         })
     }
 
@@ -119,15 +128,32 @@ impl std::ops::Index<&str> for Call<'_> {
 }
 
 impl Checker<'_> {
-    pub(super) fn call_builtin(&mut self, builtin: &'static Builtin, arguments: Vec<Argument<'_>>, env: &Env, declared: &[(Name, Kind)]) -> Checked {
-        let (rests, words): (Vec<&str>, Vec<&'static str>) = builtin.signature.split_whitespace().partition(|word| word.contains("..."));
+    pub(super) fn call_builtin(
+        &mut self,
+        builtin: &'static Builtin,
+        arguments: Vec<Argument<'_>>,
+        env: &Env,
+        declared: &[(Name, Kind)],
+    ) -> Checked {
+        let (rests, words): (Vec<&str>, Vec<&'static str>) =
+            builtin.signature.split_whitespace().partition(|word| word.contains("..."));
         let name = |word: &'static str| word.trim_matches(['\'', '&', '?', ':']);
-        let slot = |word: &&'static str| Slot { name: name(word), required: !word.ends_with(['?', ':']), positional: !word.ends_with(':') };
-        let takes = rests.first().map_or(Rest::Refuses, |rest| if rest.ends_with(':') { Rest::TakesAll } else { Rest::TakesPositional });
+        let slot = |word: &&'static str| Slot {
+            name: name(word),
+            required: !word.ends_with(['?', ':']),
+            positional: !word.ends_with(':'),
+        };
+        let takes = rests
+            .first()
+            .map_or(Rest::Refuses, |rest| if rest.ends_with(':') { Rest::TakesAll } else { Rest::TakesPositional });
         let slots: Vec<Slot<'_>> = words.iter().map(slot).collect();
         let (filled, mut rest) = match_arguments(&format!("`{}`", builtin.name), &slots, takes, arguments)?;
-        let mut arguments: Vec<_> = words.iter().zip(filled).filter_map(|(word, argument)| Some((*word, argument?))).collect();
-        let all = arguments.iter_mut().map(|(word, argument)| (*word, argument)).chain(rest.iter_mut().map(|argument| (rests[0], argument)));
+        let mut arguments: Vec<_> =
+            words.iter().zip(filled).filter_map(|(word, argument)| Some((*word, argument?))).collect();
+        let all = arguments
+            .iter_mut()
+            .map(|(word, argument)| (*word, argument))
+            .chain(rest.iter_mut().map(|argument| (rests[0], argument)));
         every(all.filter(|(word, _)| !word.starts_with('\'')).map(|(word, argument)| {
             let wanted = if word.starts_with('&') { Wanted::Function } else { Wanted::Value };
             argument.value = Some(self.argument(argument, env, wanted)?);

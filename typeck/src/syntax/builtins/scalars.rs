@@ -1,7 +1,9 @@
 //! The builtins of `math`, `str`, `decimal` and `time`.
 
 use super::{Builtin, Call, builtin};
-use crate::builder::{Arithmetic, CalendarField, Checked, Comparison, Constant, Failure, Period, Reduction, Rounder, TextTest, Tz};
+use crate::builder::{
+    Arithmetic, CalendarField, Checked, Comparison, Constant, Failure, Period, Reduction, Rounder, TextTest, Tz,
+};
 use crate::syntax::Checker;
 use crate::syntax::names::Wanted;
 use crate::value::Value;
@@ -68,7 +70,10 @@ fn extreme(c: &mut Checker<'_>, call: &Call<'_>, op: Comparison) -> Checked {
 fn is_in(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     let (x, (scope, values)) = (&call["x"], c.builder.split(&call["values"])?);
     if values.vector_len().is_none() {
-        return Err(c.builder.wrong_kind("`isIn`", "a vector", &values).help("to look in another table's column, use `semiJoin`"));
+        return Err(c
+            .builder
+            .wrong_kind("`isIn`", "a vector", &values)
+            .help("to look in another table's column, use `semiJoin`"));
     }
     let mut found = c.builder.signal(false);
     for value in c.builder.elements(&values)?.iter() {
@@ -121,7 +126,14 @@ pub const DECIMAL: &[Builtin] = &[
 
 fn divide(c: &mut Checker<'_>, call: &Call<'_>, a: &Value, b: &Value) -> Checked {
     use Rounding::*;
-    let modes = [("HalfEven", HalfEven), ("HalfUp", HalfUp), ("Down", Down), ("Up", Up), ("Floor", Floor), ("Ceiling", Ceiling)];
+    let modes = [
+        ("HalfEven", HalfEven),
+        ("HalfUp", HalfUp),
+        ("Down", Down),
+        ("Up", Up),
+        ("Floor", Floor),
+        ("Ceiling", Ceiling),
+    ];
     let (places, mode) = (call.count(c, "places", 0), call.option(c, "mode", &modes));
     c.builder.divide_to_places(a, b, places?.unwrap_or(0), mode?.unwrap_or(HalfEven))
 }
@@ -150,8 +162,12 @@ pub const TIME: &[Builtin] = &[
         let (period, tz) = (period(c, call)?, zone(c, call)?);
         c.builder.truncate(&call["t"], period, &tz)
     }),
-    builtin("addDays", "t n tz?", |c, call| zone(c, call).and_then(|tz| c.builder.add_to_calendar(false, &call["t"], &call["n"], &tz))),
-    builtin("addMonths", "t n tz?", |c, call| zone(c, call).and_then(|tz| c.builder.add_to_calendar(true, &call["t"], &call["n"], &tz))),
+    builtin("addDays", "t n tz?", |c, call| {
+        zone(c, call).and_then(|tz| c.builder.add_to_calendar(false, &call["t"], &call["n"], &tz))
+    }),
+    builtin("addMonths", "t n tz?", |c, call| {
+        zone(c, call).and_then(|tz| c.builder.add_to_calendar(true, &call["t"], &call["n"], &tz))
+    }),
     builtin("parseTime", "s format tz?", |c, call| {
         let (format, tz) = (call.text(c, "format")?.unwrap_or_default(), zone(c, call)?);
         c.builder.parse_time(&call["s"], &format, &tz)

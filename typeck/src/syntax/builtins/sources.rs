@@ -8,7 +8,11 @@ use crate::value::Value;
 use flux_ir::{ReadOptions, SourceRequest};
 
 pub const SOURCES: &[Builtin] = &[
-    builtin("read", "path maxRows: separator: decimalMark: thousands: header: skipRows: dateFormat: tz: encoding: naValues:", read),
+    builtin(
+        "read",
+        "path maxRows: separator: decimalMark: thousands: header: skipRows: dateFormat: tz: encoding: naValues:",
+        read,
+    ),
     builtin("series", "symbol", |c, call| {
         let symbol = call.text(c, "symbol")?.unwrap_or_default();
         let binding = bind(c, SourceRequest::Series { symbol: symbol.clone() })?;
@@ -35,7 +39,8 @@ pub const SOURCES: &[Builtin] = &[
             Value::Column(column) => Some(column.scope.capacity.rows()),
             other => other.vector_len(),
         };
-        rows.map(|rows| Constant::count(rows).into()).ok_or_else(|| c.builder.wrong_kind("`capacity`", "a table or a column", &call["t"]))
+        rows.map(|rows| Constant::count(rows).into())
+            .ok_or_else(|| c.builder.wrong_kind("`capacity`", "a table or a column", &call["t"]))
     }),
 ];
 

@@ -101,7 +101,9 @@ pub const VERBS: &[Builtin] = &[
         let max_rows = call.cap(c, "maxRows", 0)?;
         Ok(c.builder.fill_gaps(&table, &on, &call["every"], &by, max_rows)?.into())
     }),
-    builtin("describe", "t", |c, call| call.table(c, "t").and_then(|table| Ok(c.builder.describe_table(&table)?.into()))),
+    builtin("describe", "t", |c, call| {
+        call.table(c, "t").and_then(|table| Ok(c.builder.describe_table(&table)?.into()))
+    }),
 ];
 
 fn grouped<'a>(call: &'a Call<'_>) -> Option<&'a Grouped> {
@@ -121,7 +123,11 @@ fn one_name(c: &mut Checker<'_>, call: &Call<'_>, table: &Table, parameter: &str
 }
 
 /// Applies a verb to a table, or within each group of a grouped one.
-fn row_wise(c: &mut Checker<'_>, call: &Call<'_>, verb: impl FnOnce(&mut Checker<'_>, &Rc<Table>, &Env) -> Checked<Table>) -> Checked {
+fn row_wise(
+    c: &mut Checker<'_>,
+    call: &Call<'_>,
+    verb: impl FnOnce(&mut Checker<'_>, &Rc<Table>, &Env) -> Checked<Table>,
+) -> Checked {
     let Some(grouped) = grouped(call) else {
         let table = call.table(c, "t")?;
         return Ok(verb(c, &table, call.env)?.into());
@@ -134,7 +140,8 @@ fn row_wise(c: &mut Checker<'_>, call: &Call<'_>, verb: impl FnOnce(&mut Checker
 
 /// The arguments of `derive` or `set`, with `name, value` and written records taken apart into `name: value`.
 fn one_by_one<'e>(c: &mut Checker<'_>, call: &Call<'e>) -> Checked<Vec<(Option<Name>, Argument<'e>)>> {
-    if let [Argument { name: None, expr: Some(name), span, .. }, value @ Argument { name: None, .. }] = at_least_one(call)?
+    if let [Argument { name: None, expr: Some(name), span, .. }, value @ Argument { name: None, .. }] =
+        at_least_one(call)?
         && !matches!(name.form, Form::Record(_))
     {
         return Ok(vec![(Some(call.name_in(c, name)?), Argument { span: *span, ..value.clone() })]);
@@ -142,7 +149,10 @@ fn one_by_one<'e>(c: &mut Checker<'_>, call: &Call<'e>) -> Checked<Vec<(Option<N
     let parts = call.rest.iter().flat_map(|argument| match (argument.name, argument.expr.map(|expr| &expr.form)) {
         (None, Some(Form::Record(fields))) => {
             let part = |(name, value): &'e (flux_parser::ast::Ident, _)| {
-                (Some(name.name.clone()), Argument { name: None, expr: Some(value), value: None, span: c.span(call.env, name.span) })
+                (
+                    Some(name.name.clone()),
+                    Argument { name: None, expr: Some(value), value: None, span: c.span(call.env, name.span) },
+                )
             };
             fields.iter().map(part).collect()
         }
@@ -151,7 +161,13 @@ fn one_by_one<'e>(c: &mut Checker<'_>, call: &Call<'e>) -> Checked<Vec<(Option<N
     Ok(parts.collect())
 }
 
-fn part(c: &mut Checker<'_>, call: &Call<'_>, table: &Rc<Table>, (name, argument): &(Option<Name>, Argument<'_>), env: &Env) -> Checked<Fields> {
+fn part(
+    c: &mut Checker<'_>,
+    call: &Call<'_>,
+    table: &Rc<Table>,
+    (name, argument): &(Option<Name>, Argument<'_>),
+    env: &Env,
+) -> Checked<Fields> {
     match name {
         Some(name) => Ok([(name.clone(), call.column(c, table, argument, env)?)].into_iter().collect()),
         None => call.fields(c, table, std::slice::from_ref(argument), env),
@@ -165,7 +181,11 @@ fn derive(c: &mut Checker<'_>, call: &Call<'_>, table: &Rc<Table>, env: &Env) ->
             c.at(named.1.span, |c| {
                 fields.iter().try_for_each(|(name, value)| {
                     let cell = c.builder.cell_for(&table.scope, value)?;
-                    Rc::make_mut(&mut table).fields.add(name, cell, "`derive` adds columns; replace one with `set` or `with`")
+                    Rc::make_mut(&mut table).fields.add(
+                        name,
+                        cell,
+                        "`derive` adds columns; replace one with `set` or `with`",
+                    )
                 })
             })
         });
@@ -201,16 +221,23 @@ fn rename(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
         let pairings = call.pairings(c, argument)?;
         c.at(argument.span, |_| {
             if argument.name.is_none() && !matches!(argument.expr.map(|expr| &expr.form), Some(Form::Record(_))) {
-                return Err(Failure::new(Code::ErrArg, "`rename` takes pairs of names").help("write `rename({ new: old })`"));
+                return Err(
+                    Failure::new(Code::ErrArg, "`rename` takes pairs of names").help("write `rename({ new: old })`")
+                );
             }
             for (new, old) in pairings {
                 let new = argument.name.map_or(new, |name| name.name.clone());
                 if !table.fields.contains_key(&old) {
                     let failure = missing_field(&old, &table.fields, "the table");
-                    return Err(if table.fields.contains_key(&new) { failure.help("the new name comes first: `{ new: old }`") } else { failure });
+                    return Err(if table.fields.contains_key(&new) {
+                        failure.help("the new name comes first: `{ new: old }`")
+                    } else {
+                        failure
+                    });
                 }
                 if new_names.insert(old.clone(), new).is_some() {
-                    return Err(Failure::new(Code::ErrField, format!("`{old}` is renamed twice")).help("copy a column with `derive`"));
+                    return Err(Failure::new(Code::ErrField, format!("`{old}` is renamed twice"))
+                        .help("copy a column with `derive`"));
                 }
             }
             Ok(())
@@ -226,7 +253,9 @@ fn rename(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
 /// `head` if `first`, and otherwise `tail`.
 fn end(c: &mut Checker<'_>, call: &Call<'_>, first: bool) -> Checked {
     let rows = call.cap(c, "k", 0)?;
-    let ends = |c: &mut Checker<'_>, table: &Table| if first { Ok(c.builder.head(table, rows)) } else { c.builder.tail(table, rows) };
+    let ends = |c: &mut Checker<'_>, table: &Table| {
+        if first { Ok(c.builder.head(table, rows)) } else { c.builder.tail(table, rows) }
+    };
     match &call["t"] {
         Value::Grouped(grouped) => Ok(c.builder.group_ends(grouped, first, rows).into()),
         Value::Column(column) => {
@@ -239,10 +268,14 @@ fn end(c: &mut Checker<'_>, call: &Call<'_>, first: bool) -> Checked {
 
 fn pivot(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     let table = call.table(c, "t")?;
-    let argument = |parameter| call.argument(parameter).map(|argument| Argument { name: None, ..argument.clone() }).ok_or(Failure::REPORTED);
+    let argument = |parameter| {
+        call.argument(parameter).map(|argument| Argument { name: None, ..argument.clone() }).ok_or(Failure::REPORTED)
+    };
     let index = call.fields(c, &table, &[argument("index")?], call.env)?;
     let [on, values] = ["on", "values"].map(|parameter| match argument(parameter)? {
-        named if matches!(named.expr.map(|expr| &expr.form), Some(Form::Name(_) | Form::Text(_))) => table.column(&one_name(c, call, &table, parameter)?),
+        named if matches!(named.expr.map(|expr| &expr.form), Some(Form::Name(_) | Form::Text(_))) => {
+            table.column(&one_name(c, call, &table, parameter)?)
+        }
         computed => call.column(c, &table, &computed, call.env),
     });
     let (labels, max_groups) = (c.builder.elements(&call["labels"])?, call.cap(c, "maxGroups", 0)?);

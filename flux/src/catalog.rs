@@ -1,0 +1,50 @@
+//! Answers the checker's questions about files.
+
+use flux_io::Binder;
+use flux_ir::{Code, Diagnostic, SourceRequest};
+use flux_typeck::{Binding, Catalog, SourceFile};
+use std::io::Read;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+/// More than a program may have, so that the parser reports the limit and an endless file is not read to its end.
+const MAX_READ_BYTES: u64 = 17 << 20;
+
+pub struct Files {
+    pub binder: Binder,
+    pub bind_time: Duration,
+}
+
+pub fn read_program(path: &Path) -> Result<SourceFile, Diagnostic> {
+    let mut text = String::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_READ_BYTES).read_to_string(&mut text));
+    read.map_err(|error| {
+        let fix = if error.kind() == std::io::ErrorKind::InvalidData { "save it as UTF-8" } else { "check the path" };
+        Diagnostic::new(Code::ErrSource, format!("cannot read the program {}: {error}", path.display())).help(fix)
+    })?;
+    Ok(SourceFile {
+        name: path.display().to_string(),
+        identity: path.canonicalize().unwrap_or_else(|_| path.to_owned()),
+        text,
+    })
+}
+
+impl Catalog for Files {
+    fn bind(&mut self, request: &SourceRequest) -> Result<Binding, Diagnostic> {
+        let start = Instant::now();
+        let bound = self.binder.bind(request);
+        self.bind_time += start.elapsed();
+        bound.map(|bound| Binding { source: bound.source, newest_first: bound.newest_first })
+    }
+
+    fn import(&mut self, importer: &SourceFile, path: &str) -> Result<SourceFile, Diagnostic> {
+        let path = Path::new(&importer.name).parent().unwrap_or(Path::new("")).join(path);
+        if !(self.binder.may_read)(&path) {
+            return Err(Diagnostic::new(
+                Code::ErrSource,
+                format!("the host does not let this program import {}", path.display()),
+            ));
+        }
+        read_program(&path)
+    }
+}

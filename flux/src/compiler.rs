@@ -1,0 +1,272 @@
+//! Gathers a program and its options, and takes it through every stage of the compiler.
+
+use crate::catalog::{Files, read_program};
+use crate::error::{Error, Sources};
+use crate::query::{Budget, Query};
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use flux_codegen::Listing;
+use flux_io::{Binder, BoundTable};
+use flux_ir::{Code, Diagnostic};
+use flux_optimizer::Planned;
+use flux_typeck::SourceFile;
+use flux_vm::Executable;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// What runs a query's loops. Both give the same bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Engine {
+    /// Machine code, made by Cranelift.
+    Jit,
+    /// The interpreter.
+    Vm,
+}
+
+/// A stage of the compiler. Its text is for people to read, and may change between releases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// The syntax tree.
+    Ast,
+    /// The graph.
+    Ir,
+    /// The passes, with their kernels.
+    Plan,
+    /// Each kernel in Cranelift's IR.
+    Clif,
+    /// Each kernel in this machine's instructions.
+    Asm,
+}
+
+/// A program, the tables that it may see, and how to compile it.
+#[derive(Clone)]
+pub struct Compiler {
+    files: Vec<PathBuf>,
+    expression: Option<String>,
+    settings: Vec<(String, String)>,
+    tables: HashMap<String, BoundTable>,
+    data_dir: Option<PathBuf>,
+    may_read: Arc<dyn Fn(&Path) -> bool + Send + Sync>,
+    engine: Engine,
+    options: flux_optimizer::Options,
+    threads: usize,
+    budget: Option<u64>,
+    deny_warnings: bool,
+}
+
+struct Checked {
+    query: flux_ir::Query,
+    sources: Sources,
+    warnings: Vec<Diagnostic>,
+    bind_time: Duration,
+}
+
+impl Default for Compiler {
+    fn default() -> Compiler {
+        Compiler::new()
+    }
+}
+
+impl Compiler {
+    /// A compiler with no program yet, whose programs may read no files.
+    pub fn new() -> Compiler {
+        Compiler {
+            files: Vec::new(),
+            expression: None,
+            settings: Vec::new(),
+            tables: HashMap::new(),
+            data_dir: None,
+            may_read: Arc::new(|_| false),
+            engine: Engine::Jit,
+            options: flux_optimizer::Options { optimize: true, morsel_rows: None },
+            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            budget: None,
+            deny_warnings: false,
+        }
+    }
+
+    /// Adds a program file. Several compile as one graph, and give a record of their results.
+    pub fn file(mut self, path: impl Into<PathBuf>) -> Compiler {
+        self.files.push(path.into());
+        self
+    }
+
+    /// Gives a program as text. It sees the names of the files, and its result replaces theirs.
+    pub fn expression(mut self, program: impl Into<String>) -> Compiler {
+        self.expression = Some(program.into());
+        self
+    }
+
+    /// Overrides a `param` with a Flux constant, or else with text.
+    pub fn set(mut self, name: impl Into<String>, value: impl Into<String>) -> Compiler {
+        self.settings.push((name.into(), value.into()));
+        self
+    }
+
+    /// Binds Arrow batches to the name that `read` or `series` uses. They are not copied.
+    pub fn table(self, name: impl Into<String>, schema: SchemaRef, batches: Vec<RecordBatch>) -> Compiler {
+        self.bind(name.into(), BoundTable::Batches(schema, batches))
+    }
+
+    /// Binds a file, folder or glob to a name. The program needs no permission to read it.
+    pub fn table_file(self, name: impl Into<String>, path: impl Into<PathBuf>) -> Compiler {
+        self.bind(name.into(), BoundTable::Path(path.into()))
+    }
+
+    /// Binds standard input to a name.
+    pub fn table_stdin(self, name: impl Into<String>) -> Compiler {
+        self.bind(name.into(), BoundTable::Stdin)
+    }
+
+    fn bind(mut self, name: String, table: BoundTable) -> Compiler {
+        self.tables.insert(name, table);
+        self
+    }
+
+    /// Where `series` and relative `read` paths look. By default it is the first file's folder, or else the current one.
+    pub fn data_dir(mut self, path: impl Into<PathBuf>) -> Compiler {
+        self.data_dir = Some(path.into());
+        self
+    }
+
+    /// Lets the program read and import the files for which `may_read` is true.
+    pub fn allow_files(mut self, may_read: impl Fn(&Path) -> bool + Send + Sync + 'static) -> Compiler {
+        self.may_read = Arc::new(may_read);
+        self
+    }
+
+    /// The default is [`Engine::Jit`].
+    pub fn engine(mut self, engine: Engine) -> Compiler {
+        self.engine = engine;
+        self
+    }
+
+    /// On by default. Turning it off changes no byte of a result.
+    pub fn optimize(mut self, optimize: bool) -> Compiler {
+        self.options.optimize = optimize;
+        self
+    }
+
+    /// The most threads to use. By default there is one for each core.
+    pub fn threads(mut self, threads: usize) -> Compiler {
+        self.threads = threads.max(1);
+        self
+    }
+
+    /// The most rows that a thread takes at a time.
+    pub fn morsel_rows(mut self, rows: usize) -> Compiler {
+        self.options.morsel_rows = Some(rows.clamp(1, 1 << 30));
+        self
+    }
+
+    /// The most heap that a run may take. By default it is the memory that the process may use.
+    pub fn budget(mut self, bytes: u64) -> Compiler {
+        self.budget = Some(bytes);
+        self
+    }
+
+    /// Makes a warning reject the program.
+    pub fn deny_warnings(mut self, deny: bool) -> Compiler {
+        self.deny_warnings = deny;
+        self
+    }
+
+    /// Checks the program, binds it to its sources, plans it and generates its code.
+    pub fn compile(&self) -> Result<Query, Error> {
+        let start = Instant::now();
+        let Checked { query, sources, warnings, bind_time } = self.check()?;
+        let Planned { plan, memory, outputs, explanation } = self.plan(query, &sources)?;
+        let budget = Budget { memory, outputs, threads: self.threads, limit: self.budget };
+        let executable = match self.engine {
+            Engine::Jit if budget.fits_engine() => {
+                Executable::native(plan).map_err(|reason| sources.error([no_native_code(&reason)]))?
+            }
+            _ => Executable::interpreted(plan),
+        };
+        let compile_time = start.elapsed().saturating_sub(bind_time);
+        let query = Query {
+            executable,
+            budget,
+            explanation,
+            warnings: sources.diagnostics(warnings),
+            sources,
+            bind_time,
+            compile_time,
+            deny_warnings: self.deny_warnings,
+        };
+        query.check_budget()?;
+        Ok(query)
+    }
+
+    /// The program as it stands after one stage.
+    pub fn emit(&self, stage: Stage) -> Result<String, Error> {
+        if stage == Stage::Ast {
+            return self.syntax_trees();
+        }
+        let Checked { query, sources, .. } = self.check()?;
+        if stage == Stage::Ir {
+            return Ok(query.to_string());
+        }
+        let plan = self.plan(query, &sources)?.plan;
+        let listing = match stage {
+            Stage::Clif => Listing::Clif,
+            Stage::Asm => Listing::Assembly,
+            _ => return Ok(flux_optimizer::list_plan(&plan)),
+        };
+        let kernels = plan
+            .kernels
+            .iter()
+            .enumerate()
+            .map(|(number, kernel)| Ok(format!("; kernel {number}\n{}\n", flux_codegen::list(kernel, listing)?)));
+        kernels.collect::<Result<_, String>>().map_err(|reason| sources.error([no_native_code(&reason)]))
+    }
+
+    fn read_files(&self) -> Result<(Vec<SourceFile>, Option<SourceFile>), Error> {
+        let files = self.files.iter().map(|path| read_program(path)).collect::<Result<Vec<_>, _>>();
+        let files = files.map_err(|fault| Sources::default().error([fault]))?;
+        let text = self.expression.clone().or(files.is_empty().then(String::new));
+        Ok((files, text.map(|text| SourceFile { name: "<program>".to_owned(), identity: PathBuf::new(), text })))
+    }
+
+    fn syntax_trees(&self) -> Result<String, Error> {
+        let (files, expression) = self.read_files()?;
+        let tree = |file: SourceFile| match flux_parser::parse(&file.text) {
+            (module, errors) if errors.is_empty() => Ok(flux_parser::print(&module)),
+            (_, errors) => Err(Sources::new(vec![file])
+                .error(errors.into_iter().map(|error| flux_typeck::syntax_diagnostic(error, 0)))),
+        };
+        files.into_iter().chain(expression).map(tree).collect()
+    }
+
+    fn check(&self) -> Result<Checked, Error> {
+        let (files, expression) = self.read_files()?;
+        let first_folder = self.files.first().and_then(|file| file.parent());
+        let data_dir = self.data_dir.as_deref().or(first_folder).unwrap_or(Path::new("")).to_owned();
+        let binder =
+            Binder { data_dir, tables: self.tables.clone(), threads: self.threads, may_read: self.may_read.clone() };
+        let mut catalog = Files { binder, bind_time: Duration::ZERO };
+        let outcome = flux_typeck::check(files, expression, &self.settings, &mut catalog);
+        let sources = Sources::new(outcome.files);
+        let Some(mut query) = outcome.query.filter(|_| !self.deny_warnings || outcome.diagnostics.is_empty()) else {
+            return Err(sources.error(outcome.diagnostics));
+        };
+        query.verify("the checker");
+        if self.options.optimize {
+            flux_optimizer::optimize(&mut query);
+        }
+        Ok(Checked { query, sources, warnings: outcome.diagnostics, bind_time: catalog.bind_time })
+    }
+
+    fn plan(&self, query: flux_ir::Query, sources: &Sources) -> Result<Planned, Error> {
+        flux_optimizer::plan(query, self.options).map_err(|fault| sources.error([fault]))
+    }
+}
+
+fn no_native_code(reason: &str) -> Diagnostic {
+    Diagnostic::new(Code::ErrLimit, format!("native code cannot be made here: {reason}"))
+        .help("the interpreter gives the same result: use `--engine vm`")
+}

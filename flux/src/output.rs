@@ -1,0 +1,62 @@
+//! Where a result can go.
+
+use flux_io::Destination;
+use std::io::Write;
+use std::path::PathBuf;
+
+/// A format for a stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// For a terminal: kinds under the names, and long results cut short.
+    Table,
+    /// Comma-separated values.
+    Csv,
+    /// One JSON value.
+    Json,
+    /// A JSON value on each line.
+    JsonLines,
+}
+
+/// Where a run puts its result.
+#[non_exhaustive]
+pub enum Output {
+    /// In [`crate::Report::tables`], as Arrow batches.
+    Memory,
+    /// In a file whose extension names its format, or in a folder for a record of tables. A failed run leaves neither.
+    Path(PathBuf),
+    /// On a stream.
+    Stream(Box<dyn Write + Send>, Format),
+    /// Nowhere, but [`crate::Report::digest`] is a hash of its kinds and values.
+    Digest,
+}
+
+impl Format {
+    fn inner(self) -> flux_io::Format {
+        match self {
+            Format::Table => flux_io::Format::Table,
+            Format::Csv => flux_io::Format::Csv,
+            Format::Json => flux_io::Format::Json,
+            Format::JsonLines => flux_io::Format::JsonLines,
+        }
+    }
+}
+
+impl Output {
+    pub(crate) fn into_destination(self) -> Destination {
+        match self {
+            Output::Stream(stream, format) => Destination::Stream(stream, format.inner()),
+            other => other.stand_in(),
+        }
+    }
+
+    /// A destination that takes the same memory.
+    pub(crate) fn stand_in(&self) -> Destination {
+        match self {
+            Output::Memory => Destination::Memory,
+            Output::Path(path) => Destination::Path(path.clone()),
+            Output::Stream(_, format) => Destination::Stream(Box::new(std::io::sink()), format.inner()),
+            Output::Digest => Destination::Digest,
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Commands and flags.
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use flux::{Compiler, Output};
+use std::io::IsTerminal;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+/// Compiles and runs Flux, a bounded dataframe language.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 done, 1 program rejected, 2 wrong usage, 3 data fault, 4 digest mismatch."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile a program and run it
+    Run(Run),
+    /// Print the result's kind and the memory bound, and run nothing
+    Check(Inspect),
+    /// Print the plan: passes, columns, masks and memory
+    Explain(Inspect),
+    /// Print the output of one stage of the compiler
+    Compile {
+        #[command(flatten)]
+        program: Program,
+        /// The stage
+        #[arg(long, default_value = "plan")]
+        emit: Stage,
+    },
+}
+
+#[derive(Args)]
+pub struct Program {
+    /// Program files. Several compile as one graph
+    #[arg(value_name = "FILE", required_unless_present = "expression")]
+    files: Vec<PathBuf>,
+    /// A program as text. With files, it is evaluated in their scope
+    #[arg(short, long, value_name = "PROGRAM", allow_hyphen_values = true)]
+    expression: Option<String>,
+    /// Where `series` and relative `read` paths look [default: the first file's folder, else the current one]
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// Bind a table to a name for `read` and `series`. The path `-` is standard input
+    #[arg(long, value_name = "NAME=PATH", value_parser = pair)]
+    table: Vec<(String, String)>,
+    /// Override a `param` with a Flux constant, or else with text
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    set: Vec<(String, String)>,
+    /// The most memory to take, such as 256MiB [default: what the process may use]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    budget: Option<u64>,
+    /// Reject a program that gives a warning
+    #[arg(long)]
+    deny_warnings: bool,
+    /// Native code, or the interpreter
+    #[arg(long, default_value = "jit", help_heading = SAME_BYTES)]
+    engine: Engine,
+    /// Run the plainest reading of the program
+    #[arg(long, help_heading = SAME_BYTES)]
+    no_optimize: bool,
+    /// The most threads to use [default: one for each core]
+    #[arg(long, value_name = "N", help_heading = SAME_BYTES)]
+    threads: Option<NonZeroUsize>,
+    /// The most rows that a thread takes at a time
+    #[arg(long, value_name = "ROWS", help_heading = SAME_BYTES)]
+    morsel: Option<NonZeroUsize>,
+}
+
+const SAME_BYTES: &str = "Options that change no byte of the result";
+
+#[derive(Args)]
+pub struct Inspect {
+    #[command(flatten)]
+    pub program: Program,
+    /// The result's file, in the format of its extension: csv, tsv, json, jsonl, parquet or arrow
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// The format of standard output [default: table on a terminal, else csv]
+    #[arg(long)]
+    pub format: Option<Format>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub inspect: Inspect,
+    /// Print only a hash of the result's kinds and values
+    #[arg(long, conflicts_with = "output")]
+    pub digest: bool,
+    /// Like --digest, and exit with 4 unless the hash is this one
+    #[arg(long, value_name = "HASH", value_parser = hash, conflicts_with = "output")]
+    pub expect: Option<String>,
+    /// Write what the run did to a JSON file
+    #[arg(long, value_name = "PATH")]
+    pub stats: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Table,
+    Csv,
+    Json,
+    Jsonl,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Engine {
+    Jit,
+    Vm,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Stage {
+    Ast,
+    Ir,
+    Plan,
+    Clif,
+    Asm,
+}
+
+impl From<Stage> for flux::Stage {
+    fn from(stage: Stage) -> flux::Stage {
+        match stage {
+            Stage::Ast => flux::Stage::Ast,
+            Stage::Ir => flux::Stage::Ir,
+            Stage::Plan => flux::Stage::Plan,
+            Stage::Clif => flux::Stage::Clif,
+            Stage::Asm => flux::Stage::Asm,
+        }
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) =
+        text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write a name, `=` and a value")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    text.parse::<bytesize::ByteSize>().map(|size| size.as_u64()).map_err(|_| "write a size such as 256MiB or 2GB")
+}
+
+fn hash(text: &str) -> Result<String, &'static str> {
+    let is_hash = text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_hash.then(|| text.to_ascii_lowercase()).ok_or("a digest is 64 hex digits")
+}
+
+impl Program {
+    pub fn compiler(&self) -> Compiler {
+        let engine = match self.engine {
+            Engine::Jit => flux::Engine::Jit,
+            Engine::Vm => flux::Engine::Vm,
+        };
+        let mut compiler = Compiler::new()
+            .allow_files(|_| true)
+            .engine(engine)
+            .optimize(!self.no_optimize)
+            .deny_warnings(self.deny_warnings);
+        compiler = self.files.iter().fold(compiler, Compiler::file);
+        compiler = self.expression.iter().fold(compiler, Compiler::expression);
+        compiler = self.data.iter().fold(compiler, Compiler::data_dir);
+        compiler = self.budget.into_iter().fold(compiler, Compiler::budget);
+        compiler = self.threads.map(usize::from).into_iter().fold(compiler, Compiler::threads);
+        compiler = self.morsel.map(usize::from).into_iter().fold(compiler, Compiler::morsel_rows);
+        compiler = self.set.iter().fold(compiler, |compiler, (name, value)| compiler.set(name, value));
+        self.table.iter().fold(compiler, |compiler, (name, path)| match path.as_str() {
+            "-" => compiler.table_stdin(name),
+            path => compiler.table_file(name, path),
+        })
+    }
+}
+
+impl Inspect {
+    /// Without a `format`, it is the default one for standard output.
+    pub fn output(&self, format: Option<Format>) -> Output {
+        let format = match format {
+            None if std::io::stdout().is_terminal() => flux::Format::Table,
+            Some(Format::Table) => flux::Format::Table,
+            None | Some(Format::Csv) => flux::Format::Csv,
+            Some(Format::Json) => flux::Format::Json,
+            Some(Format::Jsonl) => flux::Format::JsonLines,
+        };
+        self.output.clone().map_or_else(|| Output::Stream(Box::new(std::io::stdout()), format), Output::Path)
+    }
+}

@@ -1,0 +1,60 @@
+//! An allocator that can measure the most heap that some work takes.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
+
+pub struct Counting {
+    /// Counting makes threads share a cache line, so it is off unless someone asks.
+    is_on: AtomicBool,
+    bytes: AtomicIsize,
+    peak: AtomicIsize,
+}
+
+impl Counting {
+    pub const fn new() -> Counting {
+        Counting { is_on: AtomicBool::new(false), bytes: AtomicIsize::new(0), peak: AtomicIsize::new(0) }
+    }
+
+    /// Also gives the most bytes that the whole process held during `work`, beyond what it held before.
+    pub fn measure<T>(&self, work: impl FnOnce() -> T) -> (T, u64) {
+        self.bytes.store(0, Relaxed);
+        self.peak.store(0, Relaxed);
+        self.is_on.store(true, Relaxed);
+        let result = work();
+        self.is_on.store(false, Relaxed);
+        (result, self.peak.load(Relaxed) as u64)
+    }
+
+    fn count(&self, change: isize) {
+        if self.is_on.load(Relaxed) {
+            self.peak.fetch_max(self.bytes.fetch_add(change, Relaxed) + change, Relaxed);
+        }
+    }
+}
+
+// SAFETY: every call goes unchanged to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        self.count(layout.size() as isize);
+        // SAFETY: passed on from the caller.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        self.count(layout.size() as isize);
+        // SAFETY: passed on from the caller.
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        self.count(-(layout.size() as isize));
+        // SAFETY: passed on from the caller.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+
+    unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        self.count(size as isize - layout.size() as isize);
+        // SAFETY: passed on from the caller.
+        unsafe { System.realloc(pointer, layout, size) }
+    }
+}

@@ -1,0 +1,72 @@
+//! The Flux command line.
+
+mod args;
+mod heap;
+mod run;
+
+use args::{Cli, Command};
+use clap::Parser;
+use flux::{Code, Diagnostic};
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+
+#[global_allocator]
+static HEAP: heap::Counting = heap::Counting::new();
+
+const REJECTED: u8 = 1;
+const DATA_FAULT: u8 = 3;
+const DIGEST_MISMATCH: u8 = 4;
+const INTERRUPTED: u8 = 130;
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Run(args) => run::run(&args),
+        Command::Check(args) => check(&args),
+        Command::Explain(args) => {
+            compile(&args.program).and_then(|query| query.explain(&args.output(None))).map(|text| print(&text))
+        }
+        Command::Compile { program, emit } => program.compiler().emit(emit.into()).map(|text| print(&text)),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        report(error.diagnostics());
+        if error.code().is_data_fault() { DATA_FAULT } else { REJECTED }
+    }))
+}
+
+fn compile(program: &args::Program) -> Result<flux::Query, flux::Error> {
+    program.compiler().compile().inspect(|query| report(query.warnings()))
+}
+
+fn check(args: &args::Inspect) -> Result<u8, flux::Error> {
+    let query = compile(&args.program)?;
+    let (kind, bytes) = (query.kind(), query.memory_bound(&args.output(None))?);
+    Ok(print(&match args.format {
+        Some(args::Format::Json | args::Format::Jsonl) => {
+            format!("{}\n", serde_json::json!({ "kind": kind, "memory_bytes": bytes }))
+        }
+        _ => format!("{kind}\nmemory: at most {}\n", indicatif::BinaryBytes(bytes)),
+    }))
+}
+
+/// Gives the exit status. A reader that has left is no fault.
+fn print(text: &str) -> u8 {
+    match std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => cannot_write("standard output", &error),
+        _ => 0,
+    }
+}
+
+fn cannot_write(place: &str, error: &std::io::Error) -> u8 {
+    complain(&format!("[{}] Error: cannot write {place}: {error}\n", Code::ErrSource));
+    DATA_FAULT
+}
+
+fn report(diagnostics: &[Diagnostic]) {
+    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    diagnostics.iter().for_each(|diagnostic| complain(&diagnostic.render(colour)));
+}
+
+fn complain(text: &str) {
+    // With standard error gone, the exit status is all that is left to tell.
+    _ = std::io::stderr().write_all(text.as_bytes());
+}
