@@ -22,6 +22,13 @@ impl Translator<'_> {
             Prim::Not => ins.icmp_imm_u(IntCC::Equal, a, 0),
             Prim::While => a,
             Prim::Blend if ty == Ty::Float => self.blend(a, b, values[2]),
+            // Cranelift turns a whole `i128` select into a minimum, which it then cannot compile.
+            Prim::Select | Prim::Blend if ty.bytes() == 16 => {
+                let (then, otherwise) = (ins.isplit(b), self.builder.ins().isplit(values[2]));
+                let low = self.builder.ins().select(a, then.0, otherwise.0);
+                let high = self.builder.ins().select(a, then.1, otherwise.1);
+                self.builder.ins().iconcat(low, high)
+            }
             Prim::Select | Prim::Blend => ins.select(a, b, values[2]),
             Prim::Eq => ins.icmp(IntCC::Equal, a, b),
             Prim::Lt => ins.icmp(IntCC::SignedLessThan, a, b),

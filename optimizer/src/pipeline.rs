@@ -148,8 +148,11 @@ impl Planner {
                 .collect();
             passed_on.sort_unstable();
             passed_on.dedup();
+            let keys =
+                phase.hashed.iter().flat_map(|&node| &crate::phases::value_operands(&self.query.graph, node)[1..]);
             let writes = Writes {
                 passed_on,
+                keys: keys.copied().collect(),
                 filter: &phase.filter,
                 selected: takers.iter().filter(|_| is_last).map(|taker| (taker.mask, &taker.values[..])).collect(),
                 finals: &finals,

@@ -15,6 +15,8 @@ use foldhash::HashMap;
 pub struct Writes<'a> {
     /// Nodes that later steps read.
     pub passed_on: Vec<NodeId>,
+    /// Those of them that need a buffer even if they are true in every row.
+    pub keys: Vec<NodeId>,
     pub filter: &'a [NodeId],
     /// Each a mask, and the values to gather in the rows where it holds.
     pub selected: Vec<(NodeId, &'a [NodeId])>,
@@ -149,10 +151,12 @@ impl<'a> Lowering<'a> {
         let mask = conditions.into_iter().reduce(|a, b| self.apply(Prim::And, &[a, b]));
         self.buffers.established.extend(writes.filter);
         let is_settled = |node: NodeId| {
-            self.graph().ty(node) == Ty::Bool && node != NodeId::TRUE && self.buffers.always_holds(self.graph(), node)
+            self.graph().ty(node) == Ty::Bool
+                && !writes.keys.contains(&node)
+                && self.buffers.always_holds(self.graph(), node)
         };
         let (settled, nodes): (Vec<NodeId>, Vec<NodeId>) = writes.passed_on.iter().partition(|&&node| is_settled(node));
-        self.buffers.established.extend(settled);
+        self.buffers.established.extend(settled.into_iter().filter(|&node| node != NodeId::TRUE));
         let Some(mask) = mask else {
             nodes.into_iter().for_each(|node| _ = self.held(node, stores));
             return self.row;

@@ -157,7 +157,9 @@ impl<'e> Call<'e> {
         let names_columns = !matches!(self.name, "agg" | "derive" | "set");
         let value = match (argument.name, form) {
             (Some(name), _) => {
-                return Ok([(name.name.clone(), checker.argument(argument, env, Wanted::Value)?)].into_iter().collect());
+                return Ok([(name.name.clone(), checker.argument(argument, env, Wanted::Value)?)]
+                    .into_iter()
+                    .collect());
             }
             (None, Some(Form::Name(name)))
                 if names_columns && (table.fields.contains_key(name) || !checker.is_bound(name, env)) =>

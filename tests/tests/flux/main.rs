@@ -1,0 +1,4 @@
+//! The tests that drive Flux through its public API. They are one binary, because linking is slow.
+
+mod generated;
+mod pinned;

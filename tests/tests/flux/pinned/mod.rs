@@ -1,0 +1,1 @@
+//! Programs whose outcomes are pinned.
