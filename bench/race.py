@@ -1,0 +1,124 @@
+"""Races Flux against its peers: checks that the answers agree, interleaves the runs, prints ratios."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import time
+
+# Polars reads this once, when it is imported.
+os.environ["POLARS_MAX_THREADS"] = "2"
+
+import from_files
+import group_by_questions
+import in_memory
+import numpy as np
+import polars as pl
+from contenders import FLUX, FLUX_PROCESS, RELEASE, Run, contenders, database
+from workload import Workload
+
+#: The peers add in another order, and TA-Lib's running sums drift over ten million rows.
+TOLERANCE = 1e-6
+#: A peer this many times slower than the best one is run only once.
+HOPELESS = 3
+
+
+def check_agreement(
+    workload: Workload, ours: pl.DataFrame, theirs: pl.DataFrame
+) -> None:
+    assert ours.shape == theirs.shape, f"{ours.shape} against {theirs.shape}"
+    theirs.columns = ours.columns
+    if workload.keys:
+        ours, theirs = ours.sort(workload.keys), theirs.sort(workload.keys)
+    for a, b in zip(ours, theirs, strict=True):
+        if a.dtype.is_numeric():
+            x, y = a.cast(pl.Float64).to_numpy(), b.cast(pl.Float64).to_numpy()
+            np.testing.assert_allclose(x, y, TOLERANCE, TOLERANCE, err_msg=a.name)
+        else:
+            assert a.equals(b), f"the column {a.name} differs"
+
+
+def checked(workload: Workload) -> dict[str, Run]:
+    """Runs each contender once, which also warms it up, and gives those worth timing."""
+    runs, seconds, ours = contenders(workload), {}, None
+    if workload.duckdb:
+        database(tuple(workload.files))
+    for name, run in runs.items():
+        seconds[name], answer = run(True)
+        if ours is None:
+            ours = answer()
+        else:
+            check_agreement(workload, ours, answer())
+    best = min(s for name, s in seconds.items() if name not in (FLUX, FLUX_PROCESS))
+    return {
+        name: run
+        for name, run in runs.items()
+        if name in (FLUX, FLUX_PROCESS) or seconds[name] < HOPELESS * best + 0.2
+    }
+
+
+def race(workload: Workload, rounds: int) -> float:
+    """Prints the workload's row, and gives Flux's speed-up over the fastest peer."""
+    runs = checked(workload)
+    times = [{name: run(False)[0] for name, run in runs.items()} for _ in range(rounds)]
+    ms = {name: 1000 * statistics.median(t[name] for t in times) for name in runs}
+    ours, process = ms.pop(FLUX), ms.pop(FLUX_PROCESS, None)
+    peer = min(ms, key=ms.__getitem__)
+    cells = [
+        workload.name,
+        f"{ours:.0f}",
+        f"{process:.0f}" if process else "",
+        peer,
+        f"{ms[peer]:.0f}",
+        f"{ms[peer] / ours:.2f}",
+        f"{workload.target:.2g}" if workload.target else "",
+    ]
+    print(f"| {' | '.join(cells)} |", flush=True)
+    return ms[peer] / ours
+
+
+def small_query_ms() -> float:
+    """The README's example, as a whole process."""
+    example = RELEASE.parent.parent / "examples" / "indicators.flux"
+    times = []
+    for _ in range(31):
+        start = time.perf_counter()
+        subprocess.run(
+            [RELEASE / "fluxc", "run", example], check=True, capture_output=True
+        )
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "only", nargs="*", help="run the workloads whose name holds one of these"
+    )
+    parser.add_argument("--rounds", type=int, default=7)
+    options = parser.parse_args()
+    everything = (
+        in_memory.WORKLOADS + group_by_questions.WORKLOADS + from_files.WORKLOADS
+    )
+    chosen = [
+        w for w in everything if any(part in w.name for part in options.only or [""])
+    ]
+    print(
+        "| Workload | Flux, ms | `fluxc`, ms | Fastest peer | Peer, ms | Speed-up | Target |"
+    )
+    print("|---|--:|--:|---|--:|--:|--:|")
+    speed_ups = {workload.name: race(workload, options.rounds) for workload in chosen}
+    questions = [
+        s for name, s in speed_ups.items() if name.startswith(group_by_questions.PREFIX)
+    ]
+    if len(questions) == len(group_by_questions.WORKLOADS):
+        mean, target = statistics.geometric_mean(questions), group_by_questions.TARGET
+        print(
+            f"| {group_by_questions.PREFIX}, geometric mean | | | | | {mean:.2f} | {target} |"
+        )
+    if not options.only:
+        print(f"\nA small query, as a whole process: {small_query_ms():.1f} ms")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+//! Flux's side of the race. It holds tables in memory, and times the programs that `race.py` sends it.
+//!
+//! Each line of input is a JSON request, and each line of output is the seconds that it took.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{Float64Array, RecordBatch};
+use arrow_ipc::reader::FileReader;
+use arrow_ipc::writer::FileWriter;
+use arrow_schema::SchemaRef;
+use flux::{Compiler, Control, Output};
+use serde_json::Value;
+use std::collections::HashMap;
+use std::error::Error;
+use std::fs::File;
+use std::sync::Arc;
+use std::time::Instant;
+
+type Table = (SchemaRef, Vec<RecordBatch>);
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+fn main() -> Outcome<()> {
+    let mut loaded = HashMap::<String, Table>::new();
+    for line in std::io::stdin().lines() {
+        let request: Value = serde_json::from_str(&line?)?;
+        let paths = request["tables"].as_object().ok_or("a request needs `tables`")?;
+        loaded.retain(|name, _| paths.contains_key(name));
+        for (name, path) in paths {
+            if !loaded.contains_key(name) {
+                loaded.insert(name.clone(), load(path.as_str().ok_or("a table is a path")?)?);
+            }
+        }
+        let start = Instant::now();
+        let result = match request["program"].as_str() {
+            Some(program) => run(program, &loaded, request["threads"].as_u64().unwrap_or(1) as usize)?,
+            None => trailing_stop(&loaded["bars"])?,
+        };
+        let seconds = start.elapsed().as_secs_f64();
+        if let Some(path) = request["save"].as_str() {
+            let mut writer = FileWriter::try_new_buffered(File::create(path)?, &result.0)?;
+            result.1.iter().try_for_each(|batch| writer.write(batch))?;
+            writer.finish()?;
+        }
+        drop(result);
+        println!("{seconds}");
+    }
+    Ok(())
+}
+
+fn load(path: &str) -> Outcome<Table> {
+    let reader = FileReader::try_new(File::open(path)?, None)?;
+    Ok((reader.schema(), reader.collect::<Result<_, _>>()?))
+}
+
+/// Binds, compiles and runs.
+fn run(program: &str, tables: &HashMap<String, Table>, threads: usize) -> Outcome<Table> {
+    let bind = |compiler: Compiler, (name, (schema, batches)): (&String, &Table)| compiler.table(name, schema.clone(), batches.clone());
+    let query = tables.iter().fold(Compiler::new().expression(program).threads(threads), bind).compile()?;
+    Ok(query.run(Output::Memory, &Control::new())?.tables.remove(0))
+}
+
+/// The hand-written loop that a `scan` is measured against.
+fn trailing_stop((_, batches): &Table) -> Outcome<Table> {
+    let (mut stop, mut exits) = (0.0f64, 0.0);
+    for batch in batches {
+        for &close in batch["close"].as_primitive::<Float64Type>().values() {
+            let trail = close * 0.98;
+            (stop, exits) = if close < stop { (trail, exits + 1.0) } else { (if trail > stop { trail } else { stop }, exits) };
+        }
+    }
+    let column = |value: f64| Arc::new(Float64Array::from(vec![value])) as _;
+    let batch = RecordBatch::try_from_iter([("stop", column(stop)), ("exits", column(exits))])?;
+    Ok((batch.schema(), vec![batch]))
+}
