@@ -54,7 +54,9 @@ fn load(path: &str) -> Outcome<Table> {
 
 /// Binds, compiles and runs.
 fn run(program: &str, tables: &HashMap<String, Table>, threads: usize) -> Outcome<Table> {
-    let bind = |compiler: Compiler, (name, (schema, batches)): (&String, &Table)| compiler.table(name, schema.clone(), batches.clone());
+    let bind = |compiler: Compiler, (name, (schema, batches)): (&String, &Table)| {
+        compiler.table(name, schema.clone(), batches.clone())
+    };
     let query = tables.iter().fold(Compiler::new().expression(program).threads(threads), bind).compile()?;
     Ok(query.run(Output::Memory, &Control::new())?.tables.remove(0))
 }
@@ -65,7 +67,8 @@ fn trailing_stop((_, batches): &Table) -> Outcome<Table> {
     for batch in batches {
         for &close in batch["close"].as_primitive::<Float64Type>().values() {
             let trail = close * 0.98;
-            (stop, exits) = if close < stop { (trail, exits + 1.0) } else { (if trail > stop { trail } else { stop }, exits) };
+            (stop, exits) =
+                if close < stop { (trail, exits + 1.0) } else { (if trail > stop { trail } else { stop }, exits) };
         }
     }
     let column = |value: f64| Arc::new(Float64Array::from(vec![value])) as _;

@@ -4,7 +4,7 @@ use crate::callbacks::Callee;
 use crate::translate::{Translator, machine_type};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F64, I64, I128};
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
+use cranelift_codegen::ir::{InstBuilder, InstructionData, MemFlagsData, Value};
 use flux_ir::{Prim, Ty, Var};
 
 /// Every integer up to this, and every power of ten up to the 22nd, is an exact double.
@@ -15,11 +15,14 @@ impl Translator<'_> {
     pub fn apply(&mut self, prim: &Prim, operands: &[Var], ty: Ty) -> Value {
         let values: Vec<Value> = operands.iter().map(|&operand| self.get(operand)).collect();
         let (a, b) = (values[0], values[values.len().min(2) - 1]);
+        // Only a constant on the right is read straight from memory. The order shows in nothing but a NaN's payload.
+        let swaps = matches!(prim, Prim::FAdd | Prim::FMul) && self.constant_of(operands[0]).is_some();
+        let (a, b) = if swaps { (b, a) } else { (a, b) };
         let ins = self.builder.ins();
         match prim {
             Prim::And => ins.band(a, b),
             Prim::Or => ins.bor(a, b),
-            Prim::Not => ins.icmp_imm_u(IntCC::Equal, a, 0),
+            Prim::Not => self.not(a),
             Prim::While => a,
             Prim::Blend if ty == Ty::Float => self.blend(a, b, values[2]),
             // Cranelift turns a whole `i128` select into a minimum, which it then cannot compile.
@@ -105,6 +108,16 @@ impl Translator<'_> {
             Prim::DecimalToFloat(_) | Prim::Call(_) => {
                 self.call(Callee::Prim(prim.clone(), ty), operands, prim.result(ty))
             }
+        }
+    }
+
+    fn not(&mut self, condition: Value) -> Value {
+        let dfg = &self.builder.func.dfg;
+        match dfg.value_def(dfg.resolve_aliases(condition)).inst().map(|inst| dfg.insts[inst]) {
+            Some(InstructionData::FloatCompare { cond: FloatCC::Unordered, args: [a, b], .. }) => {
+                self.builder.ins().fcmp(FloatCC::Ordered, a, b)
+            }
+            _ => self.builder.ins().icmp_imm_u(IntCC::Equal, condition, 0),
         }
     }
 

@@ -8,7 +8,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
-use flux_ir::{Bits, Instr, Kernel, Place, Prim, Service, Ty, Var};
+use flux_ir::{Bits, Instr, Kernel, Place, Service, Ty, Var};
 
 const CELL_BYTES: usize = size_of::<Bits>();
 
@@ -26,6 +26,8 @@ pub struct Translator<'a> {
     callback: SigRef,
     /// Takes how the loop ended: -1 at its last row, and otherwise the number of cells to report.
     finish: Block,
+    /// Within an arm that rarely runs, whose code is kept out of the way.
+    is_cold: bool,
 }
 
 pub fn machine_type(ty: Ty) -> Type {
@@ -103,6 +105,7 @@ pub fn translate(
         cells,
         callback,
         finish,
+        is_cold: false,
     };
     translator.block(&kernel.main);
     translator.leave(-1);
@@ -111,13 +114,6 @@ pub fn translate(
     translator.report_and_return(ending);
     translator.builder.seal_all_blocks();
     translator.builder.finalize(isa.frontend_config());
-}
-
-/// Whether a branch's arm is for faults, or for refreshing a remembered answer.
-fn is_rare(arm: &[Instr], other: &[Instr]) -> bool {
-    let is_call = |instr: &Instr| matches!(instr, Instr::Apply(_, Prim::Call(routine), _) if routine.repeats);
-    matches!(arm.last(), Some(Instr::Exit | Instr::Fail(_) | Instr::Service(_, Service::Report, _)))
-        || (other.is_empty() && arm.first().is_some_and(is_call))
 }
 
 impl Translator<'_> {
@@ -165,6 +161,7 @@ impl Translator<'_> {
             Instr::Const(to, _) if self.constant_of(*to).is_some() => return,
             Instr::Const(to, bits) => (to, self.constant(self.kernel.ty(*to), *bits)),
             Instr::Param(to, index) => (to, self.builder.ins().load(I64, trusted, self.params, 8 * *index as i32)),
+            Instr::Table(to, table) => (to, self.builder.ins().iconst(I64, self.callees.address_of_table(table))),
             Instr::Move(to, from) => (to, self.get(*from)),
             Instr::Apply(to, prim, operands) => {
                 (to, self.apply(prim, operands, self.kernel.ty(operands[operands.len() - 1])))
@@ -181,7 +178,9 @@ impl Translator<'_> {
             Instr::Service(to, service, operands) => {
                 (to, self.call(Callee::Service(service.clone()), operands, self.kernel.ty(*to)))
             }
-            Instr::If { condition, then, otherwise } => return self.branch(*condition, then, otherwise),
+            Instr::If { condition, usually, then, otherwise } => {
+                return self.branch(*condition, *usually, then, otherwise);
+            }
             Instr::While { head, condition, body } => return self.repeat(head, *condition, body),
             Instr::Exit => return self.exit(&[]),
             Instr::Fail(operands) => return self.exit(operands),
@@ -194,21 +193,27 @@ impl Translator<'_> {
         self.set(*to, value);
     }
 
-    fn branch(&mut self, condition: Var, then: &[Instr], otherwise: &[Instr]) {
+    fn branch(&mut self, condition: Var, usually: Option<bool>, then: &[Instr], otherwise: &[Instr]) {
         let [first, second, after] = [(); 3].map(|()| self.builder.create_block());
-        let condition = self.get(condition);
+        let (condition, is_cold) = (self.get(condition), self.is_cold);
         self.builder.ins().brif(condition, first, &[], second, &[]);
-        for (block, arm, other) in [(first, then, otherwise), (second, otherwise, then)] {
-            if is_rare(arm, other) {
-                self.builder.set_cold_block(block);
-            }
+        for (block, arm, holds) in [(first, then, true), (second, otherwise, false)] {
+            self.is_cold = is_cold || usually == Some(!holds);
             self.builder.seal_block(block);
-            self.builder.switch_to_block(block);
+            self.enter(block);
             self.block(arm);
             self.builder.ins().jump(after, &[]);
         }
+        self.is_cold = is_cold;
         self.builder.seal_block(after);
-        self.builder.switch_to_block(after);
+        self.enter(after);
+    }
+
+    fn enter(&mut self, block: Block) {
+        if self.is_cold {
+            self.builder.set_cold_block(block);
+        }
+        self.builder.switch_to_block(block);
     }
 
     /// A loop with a short test has it twice, so that each trip takes one branch and not two.

@@ -5,6 +5,7 @@
 
 use crate::{Bits, BufferId, Measure, Prim, StoredId, Ty};
 use std::fmt;
+use std::sync::Arc;
 
 /// A mutable variable of one type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,6 +17,8 @@ pub enum Param {
     /// The position of the morsel's first row.
     FirstRow,
     Buffer(BufferId),
+    /// The morsel's own buffers, at the pipeline's offsets. One address for all saves registers.
+    Buffers,
     /// Its cells are followed by one of zero bits.
     Stored(StoredId),
     StoredLen(StoredId),
@@ -55,13 +58,17 @@ pub enum Service {
 pub enum Instr {
     Param(Var, u32),
     Const(Var, Bits),
+    /// The address of these constants.
+    Table(Var, Arc<[f64]>),
     Move(Var, Var),
     Apply(Var, Prim, Vec<Var>),
     Load(Var, Place),
     Store(Place, Var),
     Service(Var, Service, Vec<Var>),
+    /// `usually` is the condition in nearly every row, where that can be guessed.
     If {
         condition: Var,
+        usually: Option<bool>,
         then: Vec<Instr>,
         otherwise: Vec<Instr>,
     },
@@ -105,12 +112,13 @@ impl Kernel {
                     Ty::Text => writeln!(f, "{pad}{to} = text of {} bytes", bits.text().len())?,
                     ty => writeln!(f, "{pad}{to} = {}", bits.whole(ty))?,
                 },
+                Instr::Table(to, table) => writeln!(f, "{pad}{to} = table of {}", table.len())?,
                 Instr::Move(to, from) => writeln!(f, "{pad}{to} = {from}")?,
                 Instr::Apply(to, prim, operands) => writeln!(f, "{pad}{to} = {prim} {}", list(operands))?,
                 Instr::Load(to, place) => writeln!(f, "{pad}{to} = {place}")?,
                 Instr::Store(place, from) => writeln!(f, "{pad}{place} = {from}")?,
                 Instr::Service(to, service, operands) => writeln!(f, "{pad}{to} = {service:?} {}", list(operands))?,
-                Instr::If { condition, then, otherwise } => {
+                Instr::If { condition, then, otherwise, .. } => {
                     writeln!(f, "{pad}if {condition}")?;
                     self.write_block(f, then, depth + 1)?;
                     if !otherwise.is_empty() {

@@ -84,6 +84,9 @@ pub struct Pipeline {
     /// The first `given` arrive with the morsel, and the steps fill the rest.
     pub buffers: Vec<Ty>,
     pub given: usize,
+    /// Where each buffer is in the morsel's own bytes, which an origin's lanes take none of.
+    pub offsets: Vec<usize>,
+    pub own_bytes: usize,
     pub count_slots: usize,
     /// The most rows in one of its morsels.
     pub morsel_rows: usize,

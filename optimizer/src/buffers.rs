@@ -3,11 +3,21 @@
 use flux_ir::{BufferId, CountId, NodeId, Pipeline, Ty};
 use foldhash::{HashMap, HashSet};
 
+/// Buffers that are a power of two apart would compete for the same sets of the cache.
+const SPACING: usize = 192;
+
+#[derive(Clone, Copy)]
+pub struct Held {
+    pub buffer: BufferId,
+    /// After a filter, the cells stay where they were, and this buffer says where each row's is.
+    pub via: Option<BufferId>,
+}
+
 #[derive(Default)]
 pub struct Buffers {
     pub pipeline: Pipeline,
     /// The nodes that have a cell for each of the morsel's current rows.
-    pub holding: HashMap<NodeId, BufferId>,
+    pub holding: HashMap<NodeId, Held>,
     /// Conditions that hold in every row that is left.
     pub established: HashSet<NodeId>,
     /// Where the number of each `Groups` so far is.
@@ -16,8 +26,20 @@ pub struct Buffers {
 
 impl Buffers {
     pub fn add(&mut self, ty: Ty) -> BufferId {
+        let id = self.add_lane(ty);
+        self.pipeline.own_bytes += (self.pipeline.morsel_rows * ty.bytes()).next_multiple_of(16) + SPACING;
+        id
+    }
+
+    /// A buffer that an origin owns.
+    pub fn add_lane(&mut self, ty: Ty) -> BufferId {
+        self.pipeline.offsets.push(self.pipeline.own_bytes);
         self.pipeline.buffers.push(ty);
         BufferId(self.pipeline.buffers.len() - 1)
+    }
+
+    pub fn hold(&mut self, node: NodeId, buffer: BufferId) {
+        self.holding.insert(node, Held { buffer, via: None });
     }
 
     /// The first count is always the morsel's own.

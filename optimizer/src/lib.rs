@@ -7,6 +7,7 @@ mod explain;
 mod interval;
 mod lower;
 mod memory;
+mod odds;
 mod phases;
 mod pipeline;
 mod planner;

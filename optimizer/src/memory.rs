@@ -57,14 +57,10 @@ impl MemoryPlan {
         self.pass().morsels.push(0);
     }
 
-    /// A pipeline that is `fed_by_parent` holds its given lanes itself. Otherwise its origin does.
     pub(crate) fn end_pipeline(&mut self, pipeline: &Pipeline, fed_by_parent: bool) {
         let rows = pipeline.morsel_rows as u64;
-        let lanes = pipeline.buffers.iter().enumerate();
-        let cells =
-            lanes.map(|(at, ty)| if at < pipeline.given && !fed_by_parent { 0 } else { rows * ty.bytes() as u64 });
         let parts = pipeline.buffers.len() + pipeline.steps.len() + pipeline.count_slots;
-        self.for_each_morsel(cells.sum::<u64>() + PART_BYTES * parts as u64 + rows);
+        self.for_each_morsel(pipeline.own_bytes as u64 + PART_BYTES * parts as u64 + rows);
         self.for_each_thread(if fed_by_parent { 8 * rows } else { 0 });
         let sorts = pipeline.steps.iter().filter(|step| matches!(step, Step::Sort(_))).count() as u64;
         self.for_each_thread(8 * rows * sorts);

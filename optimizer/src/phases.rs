@@ -3,13 +3,19 @@
 //! Stateless work goes early, where any thread can do it. A mask that every later consumer shares
 //! is pushed down: the phase that computes it passes on only the rows where it holds.
 
+use crate::odds::nearly_always_holds;
 use flux_ir::{Flow, Graph, NodeId, Op, Prim, Ty};
 use foldhash::{HashMap, HashSet};
 
 /// A longer kernel takes Cranelift more than its share of time, and runs out of registers.
 const MAX_KERNEL_COST: usize = 600;
-/// Ordered work above this is cut in two, so that two threads can each be in one half.
-const PIPELINED_COST: usize = 60;
+/// Ordered work is cut into kernels of about this cost. Each then has the registers that it needs,
+/// and threads can be in different ones at once.
+const ORDERED_KERNEL_COST: usize = 64;
+/// The usual way through a step, beside which its rare arms do not count.
+const USUAL_STEP_COST: usize = 12;
+/// Fewer rows than this are not worth more kernels.
+const MANY_ROWS: u64 = 100_000;
 
 /// How a pipeline comes by a closed node.
 #[derive(Clone, Copy, PartialEq)]
@@ -76,19 +82,21 @@ pub fn ordered_mask(graph: &Graph, id: NodeId) -> Option<NodeId> {
     }
 }
 
-/// Whether a condition is nearly always the same, because it only tests for `na`.
-pub fn is_na_test(graph: &Graph, id: NodeId) -> bool {
+/// Whether a node is a test for `na` that costs less to repeat in each kernel than to keep in a buffer.
+fn is_repeated(graph: &Graph, id: NodeId) -> bool {
     match (&graph[id].op, &graph[id].operands[..]) {
-        (Op::Apply(Prim::IsNan) | Op::Input { valid: true, .. } | Op::Const(_), _) => true,
-        (Op::Apply(Prim::Not) | Op::Check, &[operand, ..]) => {
-            graph[operand].op != Op::Check && is_na_test(graph, operand)
-        }
-        (Op::Apply(Prim::And | Prim::Or), &[a, b]) => {
-            let is_leaf = |id: NodeId| !matches!(graph[id].op, Op::Apply(Prim::And | Prim::Or));
-            [a, b].into_iter().all(|side| is_leaf(side) && is_na_test(graph, side))
-        }
+        (Op::Apply(Prim::IsNan), _) => true,
+        (Op::Apply(Prim::Not), &[operand]) => graph[operand].op == Op::Apply(Prim::IsNan),
+        (Op::Apply(Prim::And), &[_, last]) => graph[last].op == Op::Apply(Prim::Not) && is_repeated(graph, last),
         _ => false,
     }
+}
+
+/// The nodes that have to be at hand to compute `nodes` in a kernel, in evaluation order.
+fn at_hand(graph: &Graph, nodes: &[NodeId]) -> Vec<NodeId> {
+    let mut needed = graph.reachable(nodes, |id| is_repeated(graph, id));
+    needed.retain(|&id| !is_repeated(graph, id) && graph.rows(id) != NodeId::UNIT);
+    needed
 }
 
 #[derive(Default)]
@@ -119,8 +127,7 @@ struct Work {
 
 fn collect(graph: &mut Graph, rows: NodeId, roots: &[NodeId]) -> Vec<Work> {
     let (mut seen, mut pending, mut order) = (HashSet::default(), Vec::new(), Vec::new());
-    let mut roots = roots.to_vec();
-    roots.sort_unstable();
+    let roots = at_hand(graph, roots);
     pending.extend(roots.into_iter().rev().map(|root| (root, None)));
     // Depth first, so that each value is computed close to its use.
     while let Some((id, visited)) = pending.pop() {
@@ -132,13 +139,12 @@ fn collect(graph: &mut Graph, rows: NodeId, roots: &[NodeId]) -> Vec<Work> {
         if role == Role::Single || !seen.insert(id) {
             continue;
         }
-        let (body, mut inputs) = match role {
+        let (body, inputs) = match role {
             Role::OfGroup(groups) => (Vec::new(), vec![graph.add(Op::GroupId, Ty::Int, &[groups])]),
             Role::Given => Default::default(),
             _ => body_and_inputs(graph, id),
         };
-        inputs.retain(|&input| graph.rows(input) != NodeId::UNIT);
-        inputs.sort_unstable();
+        let inputs = at_hand(graph, &inputs);
         let is_costly =
             [id].iter().chain(&body).any(|&node| matches!(graph[node].op, Op::Apply(Prim::Call(_)) | Op::Loop { .. }));
         let cost = (1 + body.len()) * if matches!(graph[id].op, Op::Window { .. }) { 3 } else { 1 };
@@ -177,42 +183,39 @@ impl Phases {
         let masks: Vec<NodeId> =
             work.iter().filter_map(|node| ordered_mask(graph, node.id)).chain(result_masks.iter().copied()).collect();
         let mut early_filter = if optimize { shared_conjuncts(graph, masks.iter().copied()) } else { Vec::new() };
-        early_filter.retain(|&conjunct| !is_na_test(graph, conjunct) && graph.rows(conjunct) != NodeId::UNIT);
+        early_filter.retain(|&conjunct| !nearly_always_holds(graph, conjunct) && graph.rows(conjunct) != NodeId::UNIT);
         let for_filter: HashSet<NodeId> =
             graph.reachable(&early_filter, |id| graph.rows(id) != NodeId::UNIT).into_iter().collect();
 
-        // Costly work waits for the filter, and state waits for whatever is worth doing in parallel.
-        let has_costly = work.iter().any(|node| node.is_costly && !graph[node.id].op.is_stateful());
-        let costly_floor = usize::from(!early_filter.is_empty());
-        let is_split =
-            optimize && (has_costly || costly_floor > 0 || work.iter().any(|node| node.role == Role::Hashed));
-        let waits = |node: &Work| node.is_costly && !for_filter.contains(&node.id);
-        let has_waiting = work.iter().any(|node| waits(node) && !graph[node.id].op.is_stateful());
-        let state_floor = usize::from(is_split) + usize::from(has_waiting) * costly_floor;
-        let ordered_cost: usize =
-            work.iter().filter(|node| graph[node.id].op.is_stateful()).map(|node| node.cost).sum();
-        let halves = optimize && ordered_cost > PIPELINED_COST && graph.capacity(rows).rows() > 100_000;
+        // Other work waits for the filter, and state waits for whatever is worth doing in parallel.
+        let is_stateful = |node: &Work| graph[node.id].op.is_stateful();
+        let mut filters_first = !early_filter.is_empty();
+        filters_first &=
+            !work.iter().any(|node| for_filter.contains(&node.id) && ordered_mask(graph, node.id).is_some());
+        let waits = |node: &Work| filters_first && !for_filter.contains(&node.id);
+        let is_worth_a_thread =
+            |node: &Work| node.role == Role::Hashed || (!is_stateful(node) && (node.is_costly || waits(node)));
+        let is_split = optimize && work.iter().any(|node| node.role != Role::Given && is_worth_a_thread(node));
+        let mut state_floor = usize::from(filters_first) + usize::from(is_split);
+        let cuts_ordered_work = optimize && graph.capacity(rows).rows() > MANY_ROWS;
 
         let mut ready = HashMap::<NodeId, usize>::default();
         let (mut phases, mut costs): (Vec<Phase>, Vec<usize>) = Default::default();
-        let (mut given, mut last_read, mut ordered_so_far, mut floor) = (Vec::new(), HashMap::default(), 0, 0);
-        let mut first_half_phase = 0;
+        let (mut given, mut last_read, mut ordered_cost, mut floor) = (Vec::new(), HashMap::default(), 0, 0);
         for node in &work {
             let op = &graph[node.id].op;
             let mut phase = node.inputs.iter().map(|input| ready[input]).max().unwrap_or(0);
             // A tuple's lanes exist only in its own kernel.
             if !matches!(op, Op::Part(_) | Op::Before(_) | Op::Position) && node.role != Role::Given {
-                phase = phase.max(floor).max(if op.is_stateful() {
-                    state_floor
-                } else {
-                    costly_floor * usize::from(waits(node))
-                });
-                if op.is_stateful() && halves {
-                    match 2 * ordered_so_far + node.cost <= ordered_cost {
-                        true => first_half_phase = first_half_phase.max(phase),
-                        false => phase = phase.max(first_half_phase + 1),
+                phase = phase.max(floor).max(usize::from(waits(node)));
+                if is_stateful(node) {
+                    let cost = if matches!(op, Op::Window { .. }) { node.cost } else { node.cost.min(USUAL_STEP_COST) };
+                    if phase > state_floor
+                        || (cuts_ordered_work && ordered_cost > 0 && ordered_cost + cost > ORDERED_KERNEL_COST)
+                    {
+                        (state_floor, ordered_cost) = (phase.max(state_floor + 1), 0);
                     }
-                    ordered_so_far += node.cost;
+                    (phase, ordered_cost) = (state_floor, ordered_cost + cost);
                 }
                 while costs.get(phase).is_some_and(|&cost| cost > MAX_KERNEL_COST) {
                     phase += 1;
@@ -228,16 +231,15 @@ impl Phases {
                 _ => phases[phase].computed.push(node.id),
             }
             ready.insert(node.id, phase + usize::from(node.role == Role::Hashed));
-            // A hash step reads its buffers after the kernel, as the next phase does.
-            let reads_in = phase + usize::from(node.role == Role::Hashed);
+
             for &input in &node.inputs {
                 let last: &mut usize = last_read.entry(input).or_default();
-                *last = reads_in.max(*last);
+                *last = phase.max(*last);
             }
         }
-        let last = ready.values().copied().max().unwrap_or(0);
+        let last = ready.values().copied().max().unwrap_or(0).max(filters_first.into());
         phases.resize_with(last + 1, Phase::default);
-        last_read.extend(results.iter().map(|&result| (result, last)));
+        last_read.extend(at_hand(graph, results).into_iter().map(|result| (result, last)));
         given.sort_by_key(|&id| (graph[id].op == Op::Repeat, id));
         if optimize {
             push_masks_down(graph, &mut phases, &ready, result_masks);
@@ -261,7 +263,7 @@ fn push_masks_down(graph: &Graph, phases: &mut [Phase], ready: &HashMap<NodeId, 
         let mut usable = also_sees(&phases[at].hashed);
         usable.retain(|conjunct| ready.get(conjunct) == Some(&at));
         // Dropping only the rare `na` would copy every row for nothing.
-        if !usable.iter().all(|&conjunct| is_na_test(graph, conjunct)) {
+        if !usable.iter().all(|&conjunct| nearly_always_holds(graph, conjunct)) {
             phases[at].filter = usable;
         }
     }

@@ -120,14 +120,16 @@ impl Planner {
             .find(|&conjunct| may_stop && self.options.optimize && graph.operands_of(conjunct, &Prim::While).is_some());
 
         let mut buffers = Buffers::default();
-        for &node in &given {
-            let buffer = buffers.add(graph.ty(node));
-            buffers.holding.insert(node, buffer);
-        }
+
         let row_bytes = 16 * (given.len() + results.len() + 1);
         let fitting = self.options.morsel_rows.unwrap_or((MORSEL_BYTES / row_bytes).clamp(64, DEFAULT_MORSEL_ROWS));
         buffers.pipeline.morsel_rows = fitting.min(graph.capacity(rows).rows().try_into().unwrap_or(usize::MAX)).max(1);
         (buffers.pipeline.given, buffers.pipeline.count_slots) = (given.len(), 1);
+        for &node in &given {
+            let buffer =
+                if graph.has_positions(rows) { buffers.add_lane(graph.ty(node)) } else { buffers.add(graph.ty(node)) };
+            buffers.hold(node, buffer);
+        }
         self.memory.begin_pipeline();
         self.explanation.begin_pipeline();
 
@@ -136,23 +138,13 @@ impl Planner {
             let is_last = at + 1 == phases.len();
             let is_read_later = |node: &NodeId| last_read.get(node).is_some_and(|&last| last > at);
             let held = buffers.holding.keys().filter(|_| !phase.filter.is_empty());
-            let hashed_inputs =
-                phase.hashed.iter().flat_map(|&node| crate::phases::value_operands(&self.query.graph, node));
-            let mut passed_on: Vec<NodeId> = phase
-                .computed
-                .iter()
-                .chain(held)
-                .filter(|node| is_read_later(node))
-                .chain(hashed_inputs)
-                .copied()
-                .collect();
+            let mut passed_on: Vec<NodeId> = phase.computed.iter().chain(held).copied().filter(is_read_later).collect();
             passed_on.sort_unstable();
-            passed_on.dedup();
-            let keys =
-                phase.hashed.iter().flat_map(|&node| &crate::phases::value_operands(&self.query.graph, node)[1..]);
+            let hashed =
+                phase.hashed.iter().map(|&node| crate::phases::value_operands(&self.query.graph, node).to_vec());
             let writes = Writes {
                 passed_on,
-                keys: keys.copied().collect(),
+                hashed: hashed.collect(),
                 filter: &phase.filter,
                 selected: takers.iter().filter(|_| is_last).map(|taker| (taker.mask, &taker.values[..])).collect(),
                 finals: &finals,
@@ -199,10 +191,10 @@ impl Planner {
     fn hash_step(&mut self, node: NodeId, buffers: &mut Buffers, tables: &IndexMap<NodeId, Vec<Task>>) -> Step {
         let graph = &self.query.graph;
         let (groups, operands) = (graph[node].operands[0], crate::phases::value_operands(graph, node).to_vec());
-        let mask = (!buffers.always_holds(graph, operands[0])).then(|| buffers.holding[&operands[0]]);
-        let keys: Vec<BufferId> = operands[1..].iter().map(|key| buffers.holding[key]).collect();
+        let mask = (!buffers.always_holds(graph, operands[0])).then(|| buffers.holding[&operands[0]].buffer);
+        let keys: Vec<BufferId> = operands[1..].iter().map(|key| buffers.holding[key].buffer).collect();
         let ids = buffers.add(Ty::Int);
-        buffers.holding.insert(node, ids);
+        buffers.hold(node, ids);
         let (words, morsel_rows) = (
             footprint::key_words(operands[1..].iter().map(|&key| graph.ty(key))) as u64,
             buffers.pipeline.morsel_rows as u64,

@@ -50,6 +50,7 @@ impl Interpreter<'_, '_> {
                 match instr {
                     Instr::Param(to, index) => (to, Bits(self.params[*index as usize].into())),
                     Instr::Const(to, bits) => (to, *bits),
+                    Instr::Table(to, table) => (to, Bits(table.as_ptr().expose_provenance() as u128)),
                     Instr::Move(to, from) => (to, self.get(*from)),
                     Instr::Apply(to, prim, operands) => {
                         self.gather(operands);
@@ -79,7 +80,7 @@ impl Interpreter<'_, '_> {
                         self.gather(operands);
                         (to, self.frame.serve(service, &self.operands))
                     }
-                    Instr::If { condition, then, otherwise } => {
+                    Instr::If { condition, then, otherwise, .. } => {
                         self.block(if self.get(*condition).bool() { then } else { otherwise })?;
                         continue;
                     }

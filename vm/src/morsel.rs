@@ -13,9 +13,9 @@ pub enum Ending {
 pub struct Morsel<'a> {
     pub pipeline: &'a Pipeline,
     pub first_row: u64,
-    /// The lanes of an origin. A parent pipeline fills `buffers` instead.
+    /// The lanes of an origin. A parent pipeline fills `own` instead.
     pub given: Vec<Lane>,
-    buffers: Vec<Vec<u128>>,
+    own: Vec<u128>,
     pub counts: Vec<i64>,
     pub text: MorselText,
     pub next_step: usize,
@@ -31,7 +31,7 @@ impl<'a> Morsel<'a> {
             pipeline,
             first_row: 0,
             given: Vec::new(),
-            buffers: vec![Vec::new(); pipeline.buffers.len()],
+            own: vec![0; pipeline.own_bytes.div_ceil(16)],
             counts: vec![0; pipeline.count_slots],
             text: MorselText::default(),
             next_step: 0,
@@ -57,38 +57,39 @@ impl<'a> Morsel<'a> {
         self.counts[count.0] as usize
     }
 
-    /// A buffer, with room for a cell in each of the morsel's rows.
+    /// The cells of one of its own buffers, one for each row.
     pub fn buffer_mut<T: bytemuck::Pod>(&mut self, id: BufferId) -> &mut [T] {
-        let words = (self.rows() * self.pipeline.buffers[id.0].bytes()).div_ceil(16);
-        if self.buffers[id.0].len() < words {
-            self.buffers[id.0] = Vec::new();
-            self.buffers[id.0] = vec![0; words];
-        }
-        bytemuck::cast_slice_mut(&mut self.buffers[id.0])
+        let (start, rows) = (self.pipeline.offsets[id.0] / 16, self.rows());
+        &mut bytemuck::cast_slice_mut(&mut self.own[start..])[..rows]
     }
 
-    /// Lends a buffer to `fill`, which may also read the others.
-    pub fn fill<R>(&mut self, id: BufferId, fill: impl FnOnce(&Morsel<'a>, &mut [i64]) -> R) -> R {
-        self.buffer_mut::<i64>(id);
-        let mut buffer = std::mem::take(&mut self.buffers[id.0]);
-        let result = fill(self, &mut bytemuck::cast_slice_mut(&mut buffer)[..self.rows()]);
-        self.buffers[id.0] = buffer;
-        result
+    /// Has `fill` write a group for each row into `ids`, given the buffers of the keys and the mask, which come before it.
+    pub fn fill_ids<R>(
+        &mut self,
+        ids: BufferId,
+        (keys, mask): (&[BufferId], Option<BufferId>),
+        fill: impl FnOnce(&[View<'_>], Option<&[u8]>, &mut [i64]) -> R,
+    ) -> R {
+        let rows = self.rows();
+        let (earlier, rest) = self.own.split_at_mut(self.pipeline.offsets[ids.0] / 16);
+        let view = |id: BufferId| view_in(self.pipeline, &self.given, earlier, id, rows);
+        let keys: Vec<View<'_>> = keys.iter().copied().map(view).collect();
+        fill(&keys, mask.map(|mask| view(mask).cells()), &mut bytemuck::cast_slice_mut(rest)[..rows])
+    }
+
+    pub fn own_address(&mut self) -> u64 {
+        self.own.as_mut_ptr().expose_provenance() as u64
     }
 
     pub fn address(&mut self, id: BufferId) -> u64 {
         match self.given.get(id.0) {
             Some(lane) => lane.buffer().as_ptr().expose_provenance() as u64,
-            None => self.buffer_mut::<u8>(id).as_mut_ptr().expose_provenance() as u64,
+            None => self.own_address() + self.pipeline.offsets[id.0] as u64,
         }
     }
 
     pub fn view(&self, id: BufferId, count: CountId) -> View<'_> {
-        let ty = self.pipeline.buffers[id.0];
-        let bytes =
-            self.given.get(id.0).map_or(bytemuck::cast_slice(&self.buffers[id.0]), |lane| lane.buffer().as_slice());
-        // SAFETY: a morsel's text points into its lanes, its own arena, its parent, the state or stored lanes, which all outlive its steps.
-        unsafe { View::new(ty, &bytes[..self.count(count) * ty.bytes()]) }
+        view_in(self.pipeline, &self.given, &self.own, id, self.count(count))
     }
 
     pub fn views(&self, ids: &[BufferId], count: CountId) -> Vec<View<'_>> {
@@ -112,4 +113,15 @@ impl<'a> Morsel<'a> {
             self.buffer_mut::<Cell>(id).iter_mut().zip(rows).for_each(|(place, &row)| *place = cells[row]);
         });
     }
+}
+
+fn view_in<'m>(pipeline: &Pipeline, given: &'m [Lane], own: &'m [u128], id: BufferId, rows: usize) -> View<'m> {
+    let ty = pipeline.buffers[id.0];
+    let bytes = match given.get(id.0) {
+        _ if rows == 0 => &[],
+        Some(lane) => lane.buffer().as_slice(),
+        None => bytemuck::cast_slice(&own[pipeline.offsets[id.0] / 16..]),
+    };
+    // SAFETY: a morsel's text points into its lanes, its arena, its parent, the state or stored lanes, which all outlive its steps.
+    unsafe { View::new(ty, &bytes[..rows * ty.bytes()]) }
 }

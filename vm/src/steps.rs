@@ -76,7 +76,6 @@ impl<'a> Context<'a> {
         if morsel.rows() == 0 {
             return;
         }
-        let all = CountId(0);
         match (step, state) {
             (Step::Kernel { kernel, state: blocks }, Some(State::Kernel(arrays, text))) => {
                 for (array, block) in arrays.iter_mut().zip(blocks) {
@@ -88,13 +87,8 @@ impl<'a> Context<'a> {
                 self.kernel(*kernel, &mut [], &mut StateText::default(), morsel, warnings)
             }
             (Step::Group(group), Some(State::Groups(table))) => self.group(group, table, morsel, warnings),
-            (Step::Lookup { index, mask, keys, ids }, _) => morsel.fill(*ids, |morsel, ids| {
-                self.store.index(*index).look_up(
-                    &morsel.views(keys, all),
-                    mask.map(|mask| morsel.view(mask, all).cells()),
-                    ids,
-                );
-            }),
+            (Step::Lookup { index, mask, keys, ids }, _) => morsel
+                .fill_ids(*ids, (keys, *mask), |keys, mask, ids| self.store.index(*index).look_up(keys, mask, ids)),
             (Step::Sort(sort), Some(State::Sort(sorter))) => {
                 sorter.add(&morsel.views(&sort.rows.buffers, sort.rows.count), morsel.count(sort.rows.count))
             }
@@ -123,6 +117,7 @@ impl<'a> Context<'a> {
             Param::RowCount => morsel.rows() as u64,
             Param::FirstRow => morsel.first_row,
             Param::Buffer(buffer) => morsel.address(buffer),
+            Param::Buffers => morsel.own_address(),
             Param::Stored(stored) => self.store.lane(stored).buffer().as_ptr().expose_provenance() as u64,
             Param::StoredLen(stored) => self.store.lane(stored).len() as u64 - 1,
             Param::State(block) => state[block as usize].address(),
@@ -145,14 +140,12 @@ impl<'a> Context<'a> {
     }
 
     fn group(&self, step: &GroupStep, table: &mut GroupTable, morsel: &mut Morsel<'a>, warnings: &mut Warnings) {
-        let all = CountId(0);
-        let refused = morsel.fill(step.ids, |morsel, ids| {
-            table.insert(&morsel.views(&step.keys, all), step.mask.map(|mask| morsel.view(mask, all).cells()), ids)
-        });
+        let refused =
+            morsel.fill_ids(step.ids, (&step.keys, step.mask), |keys, mask, ids| table.insert(keys, mask, ids));
         morsel.counts[step.seen.0] = table.len() as i64;
         let Some(row) = refused else { return };
         let site = self.executable.plan.resources.site(step.site);
-        let key: Vec<Bits> = morsel.views(&step.keys, all).iter().map(|lane| lane.bits(row)).collect();
+        let key: Vec<Bits> = morsel.views(&step.keys, CountId(0)).iter().map(|lane| lane.bits(row)).collect();
         let position = (morsel.first_row + row as u64) as i64;
         // SAFETY: the key's cells are the site's details, and the morsel keeps their text readable.
         let report = unsafe { site.report(if step.names_row { position } else { -1 }, &key) };

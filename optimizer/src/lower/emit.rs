@@ -104,19 +104,29 @@ impl Lowering<'_> {
         std::mem::replace(&mut self.code, outer)
     }
 
-    pub(super) fn branch(&mut self, condition: Var, then: impl FnOnce(&mut Self), otherwise: impl FnOnce(&mut Self)) {
+    pub(super) fn branch(
+        &mut self,
+        condition: Var,
+        usually: Option<bool>,
+        then: impl FnOnce(&mut Self),
+        otherwise: impl FnOnce(&mut Self),
+    ) {
         match self.truth(condition) {
             Some(true) => then(self),
             Some(false) => otherwise(self),
             None => {
                 let (then, otherwise) = (self.block(then), self.block(otherwise));
-                self.code.push(Instr::If { condition, then, otherwise });
+                self.code.push(Instr::If { condition, usually, then, otherwise });
             }
         }
     }
 
     pub(super) fn when(&mut self, condition: Var, then: impl FnOnce(&mut Self)) {
-        self.branch(condition, then, |_| {});
+        self.branch(condition, None, then, |_| {});
+    }
+
+    pub(super) fn rarely(&mut self, condition: Var, then: impl FnOnce(&mut Self)) {
+        self.branch(condition, Some(false), then, |_| {});
     }
 
     pub(super) fn repeat_while(&mut self, condition: impl FnOnce(&mut Self) -> Var, body: impl FnOnce(&mut Self)) {

@@ -6,17 +6,17 @@ mod step;
 mod value;
 mod window;
 
-use crate::buffers::Buffers;
+use crate::buffers::{Buffers, Held};
 use crate::planner::Planner;
 use flux_ir::*;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 /// What a kernel leaves behind, besides its state.
 pub struct Writes<'a> {
     /// Nodes that later steps read.
     pub passed_on: Vec<NodeId>,
-    /// Those of them that need a buffer even if they are true in every row.
-    pub keys: Vec<NodeId>,
+    /// For each hash step that follows, its mask and keys.
+    pub hashed: Vec<Vec<NodeId>>,
     pub filter: &'a [NodeId],
     /// Each a mask, and the values to gather in the rows where it holds.
     pub selected: Vec<(NodeId, &'a [NodeId])>,
@@ -51,13 +51,17 @@ pub struct Lowering<'a> {
     /// What has been computed on the way to the current block, and how to forget it on the way out.
     known: HashMap<Key, Lowered>,
     undo: Vec<(Key, Option<Lowered>)>,
-    binders: HashMap<Binder, (u32, Vec<Var>)>,
+    binders: HashMap<Binder, (u32, Vec<state::Cell>)>,
     activations: u32,
     blocks: Vec<state::Block>,
     /// Where each recurrence's lanes are: a block, and offsets in its slots.
     lanes: HashMap<NodeId, (usize, Vec<u64>)>,
     /// A step that runs in every row faults only where this holds.
     guard: Option<Var>,
+    /// The `Part` and `Before` nodes that the kernel reads, by operation and tuple.
+    read_lanes: HashSet<(Op, NodeId)>,
+    /// How many more floats, and other cells, of state may live in registers.
+    free_registers: [usize; 2],
     row: Var,
 }
 
@@ -80,6 +84,8 @@ impl<'a> Lowering<'a> {
             blocks: Vec::new(),
             lanes: HashMap::default(),
             guard: None,
+            read_lanes: HashSet::default(),
+            free_registers: state::STATE_REGISTERS,
             row: Var(0),
         }
     }
@@ -92,11 +98,15 @@ impl<'a> Lowering<'a> {
     pub fn kernel(mut self, computed: &[NodeId], writes: &Writes<'_>) -> Vec<Selection> {
         // Cursors come first, because `finish` reads them even if the setup exits.
         let mut cursors = vec![Instr::Const(self.row, Bits(0))];
+        let graph = &self.planner.query.graph;
+        let lanes =
+            computed.iter().map(|&node| &graph[node]).filter(|node| matches!(node.op, Op::Part(_) | Op::Before(_)));
+        self.read_lanes = lanes.map(|node| (node.op.clone(), node.operands[0])).collect();
         for &node in computed {
             self.lower(node);
             if writes.stop == Some(node) {
                 let goes_on = self.value(node);
-                self.branch(goes_on, |_| {}, |lowering| lowering.code.push(Instr::Exit));
+                self.branch(goes_on, Some(true), |_| {}, |lowering| lowering.code.push(Instr::Exit));
             }
         }
         let mut stores = Vec::new();
@@ -150,36 +160,67 @@ impl<'a> Lowering<'a> {
         let conditions: Vec<Var> = writes.filter.iter().map(|&conjunct| self.value(conjunct)).collect();
         let mask = conditions.into_iter().reduce(|a, b| self.apply(Prim::And, &[a, b]));
         self.buffers.established.extend(writes.filter);
-        let is_settled = |node: NodeId| {
-            self.graph().ty(node) == Ty::Bool
-                && !writes.keys.contains(&node)
-                && self.buffers.always_holds(self.graph(), node)
-        };
+        let is_settled =
+            |node: NodeId| self.graph().ty(node) == Ty::Bool && self.buffers.always_holds(self.graph(), node);
         let (settled, nodes): (Vec<NodeId>, Vec<NodeId>) = writes.passed_on.iter().partition(|&&node| is_settled(node));
-        self.buffers.established.extend(settled.into_iter().filter(|&node| node != NodeId::TRUE));
+        // Hash steps take whole buffers. A node that is in one already may stay there.
+        let hashed = writes.hashed.iter().flat_map(|operands| &operands[usize::from(is_settled(operands[0]))..]);
+        let (mut staying, mut copied): (Vec<NodeId>, Vec<NodeId>) =
+            nodes.into_iter().partition(|node| self.buffers.holding.contains_key(node));
+        copied.extend(hashed);
+        staying.retain(|node| !copied.contains(node));
+        self.buffers.established.extend(settled);
         let Some(mask) = mask else {
-            nodes.into_iter().for_each(|node| _ = self.held(node, stores));
+            copied.into_iter().for_each(|node| _ = self.held(node, stores));
             return self.row;
         };
-        let (cursor, buffers) = self.compacted(mask, &nodes, cursors, stores);
-        self.buffers.holding = nodes.into_iter().zip(buffers).collect();
+        let mut places = Vec::new();
+        let (cursor, buffers) = self.compacted(mask, &copied, cursors, &mut places);
+        let (mut holding, mut vias) = (HashMap::default(), HashMap::default());
+        for node in staying {
+            let Held { buffer, via } = self.buffers.holding[&node];
+            let via = *vias.entry(via).or_insert_with(|| {
+                let place = self.place_via(via);
+                self.written(place, cursor, stores)
+            });
+            holding.insert(node, Held { buffer, via: Some(via) });
+        }
+        stores.extend(places);
+        self.buffers.holding = holding;
+        copied.into_iter().zip(buffers).for_each(|(node, buffer)| self.buffers.hold(node, buffer));
         cursor
     }
 
-    /// A buffer with the node's cell for each row.
+    /// Where the current row's cell is, in a buffer that is held that way.
+    fn place_via(&mut self, via: Option<BufferId>) -> Var {
+        let Some(via) = via else { return self.row };
+        let place = self.buffer_cell(via, self.row);
+        self.load(place, Ty::Int)
+    }
+
+    fn buffer_cell(&mut self, buffer: BufferId, index: Var) -> Place {
+        let pipeline = &self.buffers.pipeline;
+        let is_own = buffer.0 >= pipeline.given || !self.graph().has_positions(self.rows);
+        match (pipeline.buffers[buffer.0], i32::try_from(pipeline.offsets[buffer.0])) {
+            (ty, Ok(offset)) if is_own => Place { offset, ..self.cell_of(Param::Buffers, index, ty) },
+            (ty, _) => self.cell_of(Param::Buffer(buffer), index, ty),
+        }
+    }
+
+    /// A buffer with the node's cell for each row, side by side.
     fn held(&mut self, node: NodeId, stores: &mut Vec<Instr>) -> BufferId {
-        if let Some(&buffer) = self.buffers.holding.get(&node) {
+        if let Some(&Held { buffer, via: None }) = self.buffers.holding.get(&node) {
             return buffer;
         }
-        let buffer = self.written(node, self.row, stores);
-        self.buffers.holding.insert(node, buffer);
+        let value = self.value(node);
+        let buffer = self.written(value, self.row, stores);
+        self.buffers.hold(node, buffer);
         buffer
     }
 
-    fn written(&mut self, node: NodeId, index: Var, stores: &mut Vec<Instr>) -> BufferId {
-        let (value, ty) = (self.value(node), self.graph().ty(node));
-        let buffer = self.buffers.add(ty);
-        stores.push(Instr::Store(self.cell_of(Param::Buffer(buffer), index, ty), value));
+    fn written(&mut self, value: Var, index: Var, stores: &mut Vec<Instr>) -> BufferId {
+        let buffer = self.buffers.add(self.kernel.ty(value));
+        stores.push(Instr::Store(self.buffer_cell(buffer, index), value));
         buffer
     }
 
@@ -196,7 +237,12 @@ impl<'a> Lowering<'a> {
         let mut written = HashMap::default();
         let buffers = nodes
             .iter()
-            .map(|&node| *written.entry(node).or_insert_with(|| self.written(node, cursor, stores)))
+            .map(|&node| {
+                *written.entry(node).or_insert_with(|| {
+                    let value = self.value(node);
+                    self.written(value, cursor, stores)
+                })
+            })
             .collect();
         let advance = self.apply(Prim::BoolToInt, &[mask]);
         stores.push(Instr::Apply(cursor, Prim::Add, vec![cursor, advance]));

@@ -3,6 +3,9 @@
 use super::Lowering;
 use flux_ir::*;
 
+/// The floats, and other cells, of state that a kernel keeps in registers. More would only be spilled.
+pub const STATE_REGISTERS: [usize; 2] = [7, 3];
+
 /// The slots of one grouping.
 pub struct Block {
     groups: NodeId,
@@ -34,7 +37,7 @@ pub enum Cell {
 }
 
 /// A ring of entries within a slot. Each lane is an array of its own.
-pub struct Ring(Vec<(Var, Ty)>);
+pub struct Ring(Vec<(Place, Ty)>);
 
 impl Lowering<'_> {
     pub(super) fn slot(&mut self, owner: NodeId, flow: Flow) -> Slot {
@@ -84,15 +87,22 @@ impl Lowering<'_> {
         offset
     }
 
-    pub(super) fn cell_at(&mut self, slot: Slot, offset: u64, ty: Ty) -> Cell {
-        if slot.is_only && ty != Ty::Text && i32::try_from(offset).is_ok() {
+    /// A cell that `is_busy` changes in most rows, and so deserves a register.
+    pub(super) fn cell_at(&mut self, slot: Slot, offset: u64, ty: Ty, is_busy: bool) -> Cell {
+        let free = &mut self.free_registers[usize::from(ty != Ty::Float)];
+        if slot.is_only && is_busy && *free > 0 && ty != Ty::Text && i32::try_from(offset).is_ok() {
+            *free -= 1;
             let var = self.var(ty);
             self.blocks[slot.block].resident.push((var, offset));
             return Cell::Resident(var);
         }
+        Cell::Memory(self.place_at(slot, offset), ty)
+    }
+
+    fn place_at(&mut self, slot: Slot, offset: u64) -> Place {
         match i32::try_from(offset) {
-            Ok(offset) => Cell::Memory(Place { base: slot.address, index: None, offset }, ty),
-            Err(_) => Cell::Memory(Place { base: self.address_at(slot, offset), index: None, offset: 0 }, ty),
+            Ok(offset) => Place { base: slot.address, index: None, offset },
+            Err(_) => Place { base: self.address_at(slot, offset), index: None, offset: 0 },
         }
     }
 
@@ -103,14 +113,14 @@ impl Lowering<'_> {
     /// A cell that starts as zero bits.
     pub(super) fn cell(&mut self, slot: Slot, ty: Ty) -> Cell {
         let offset = self.reserve(slot, ty, Bits(0), 1);
-        self.cell_at(slot, offset, ty)
+        self.cell_at(slot, offset, ty, true)
     }
 
     /// Its floats start as NaN, and its other cells as zero bits.
     pub(super) fn ring(&mut self, slot: Slot, lanes: &[Ty], len: u64) -> Ring {
         let lane = |&ty: &Ty| {
             let offset = self.reserve(slot, ty, if ty == Ty::Float { f64::NAN.into() } else { Bits(0) }, len);
-            (self.address_at(slot, offset), ty)
+            (self.place_at(slot, offset), ty)
         };
         Ring(lanes.iter().map(lane).collect())
     }
@@ -187,7 +197,7 @@ impl Ring {
     pub fn entry(&self, index: Var) -> Vec<Cell> {
         self.0
             .iter()
-            .map(|&(base, ty)| Cell::Memory(Place { base, index: Some((index, ty.bytes() as u32)), offset: 0 }, ty))
+            .map(|&(first, ty)| Cell::Memory(Place { index: Some((index, ty.bytes() as u32)), ..first }, ty))
             .collect()
     }
 }

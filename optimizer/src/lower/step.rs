@@ -2,9 +2,11 @@
 
 use super::state::Cell;
 use super::{Lowered, Lowering};
-use crate::phases::{body_and_inputs, is_na_test};
-use flux_ir::{Binder, Flow, Instr, Node, NodeId, Op, Prim, Ty, Var};
+use crate::odds::{nearly_always_holds, usual_truth};
+use crate::phases::body_and_inputs;
+use flux_ir::{Binder, Body, Flow, Instr, Node, NodeId, Op, Prim, Ty, Var};
 use foldhash::HashSet;
+use std::collections::VecDeque;
 
 /// Each level of branching may copy the rest of a body, so only small bodies branch, and not deeply.
 const MAX_BRANCH_DEPTH: usize = 3;
@@ -12,11 +14,21 @@ const MAX_BRANCHING_BODY: usize = 200;
 /// A step this small is cheaper to run in every row than to branch around on a mask.
 const MAX_BLENDED_BODY: usize = 8;
 
+/// Where a step's results go.
+#[derive(Clone, Copy)]
+struct Targets<'a> {
+    body: &'a Body<'a>,
+    /// Written only where a lane changes.
+    state: &'a [Cell],
+    /// For each lane that is read after the row, a variable to take it.
+    after: &'a [Option<Var>],
+}
+
 impl Lowering<'_> {
-    /// Runs `build` with the variables of `binder` standing for `vars`.
-    pub(super) fn bound<T>(&mut self, binder: Binder, vars: Vec<Var>, build: impl FnOnce(&mut Self) -> T) -> T {
+    /// Runs `build` with the variables of `binder` standing for `cells`, which are read when first needed.
+    pub(super) fn bound<T>(&mut self, binder: Binder, cells: Vec<Cell>, build: impl FnOnce(&mut Self) -> T) -> T {
         self.activations += 1;
-        let outer = self.binders.insert(binder, (self.activations, vars));
+        let outer = self.binders.insert(binder, (self.activations, cells));
         let built = build(self);
         self.binders.extend(outer.map(|outer| (binder, outer)));
         built
@@ -24,55 +36,87 @@ impl Lowering<'_> {
 
     pub(super) fn repeat(&mut self, node: &Node) -> Lowered {
         let body = node.body().expect("a loop has a body");
-        let state: Vec<Var> = self.values(body.inits).into_iter().map(|init| self.copy(init)).collect();
+        let vars: Vec<Var> = self.values(body.inits).into_iter().map(|init| self.copy(init)).collect();
+        let state: Vec<Cell> = vars.iter().copied().map(Cell::Resident).collect();
+        let targets = Targets { body: &body, state: &state, after: &[] };
+        // A cursor into stored rows soon ends by itself, but a counted loop must be able to stop.
+        let is_counted = self.graph().operands_of(body.go_on, &Prim::Lt).is_some();
         self.repeat_while(
             |lowering| lowering.bound(body.binder, state.clone(), |lowering| lowering.value(body.go_on)),
             |lowering| {
-                let current = state.iter().map(|&var| lowering.copy(var)).collect();
-                lowering.bound(body.binder, current, |lowering| lowering.step(body.nexts, body.check, &state, 0));
-                lowering.code.push(Instr::Poll);
+                lowering.bound(body.binder, state.clone(), |lowering| lowering.step(targets, 0));
+                lowering.code.extend(is_counted.then_some(Instr::Poll));
             },
         );
-        Lowered::Tuple { before: Vec::new(), after: state }
+        Lowered::Tuple { before: Vec::new(), after: vars }
     }
 
     pub(super) fn recurrence(&mut self, id: NodeId, node: &Node) -> Lowered {
         let (flow, body) = (Flow::of(&node.operands), node.body().expect("a recurrence has a body"));
         let (slot, mask) = (self.slot(id, flow), self.value(flow.mask));
-        let inits: Vec<_> = body
-            .inits
-            .iter()
-            .map(|&init| (self.graph().ty(init), self.graph().as_const(init).unwrap_or_default()))
-            .collect();
-        let offsets: Vec<u64> = inits.iter().map(|&(ty, bits)| self.reserve(slot, ty, bits, 1)).collect();
-        let cells: Vec<Cell> =
-            inits.iter().zip(&offsets).map(|(&(ty, _), &offset)| self.cell_at(slot, offset, ty)).collect();
+        let (mut offsets, mut state, mut before, mut after) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (lane, &init) in body.inits.iter().enumerate() {
+            let (ty, bits) = (self.graph().ty(init), self.graph().as_const(init).unwrap_or_default());
+            let is_busy = !self.is_unchanged(&body, lane, |condition| usual_truth(self.graph(), condition));
+            offsets.push(self.reserve(slot, ty, bits, 1));
+            state.push(self.cell_at(slot, offsets[lane], ty, is_busy));
+            for (view, vars) in [(Op::Before(lane as u32), &mut before), (Op::Part(lane as u32), &mut after)] {
+                vars.push(self.read_lanes.contains(&(view, id)).then(|| self.zeroed(ty)));
+            }
+        }
         self.lanes.insert(id, (slot.block, offsets));
 
+        let targets = Targets { body: &body, state: &state, after: &after };
         // A masked row has no group, so it has no slot to read.
-        let before: Vec<Var> =
-            if flow.is_grouped() { inits.iter().map(|&(ty, _)| self.zeroed(ty)).collect() } else { self.read(&cells) };
-        let after: Vec<Var> = before.iter().map(|&var| self.copy(var)).collect();
+        if !flow.is_grouped() {
+            self.read_into(&state, &before);
+        }
         if self.truth(mask).is_none() && self.blends(id, flow) {
             self.guard = Some(mask);
-            self.bound(body.binder, before.clone(), |lowering| {
-                lowering.step(body.nexts, body.check, &after, MAX_BRANCH_DEPTH)
-            });
+            self.bound(body.binder, state.clone(), |lowering| lowering.step(targets, MAX_BRANCH_DEPTH));
             self.guard = None;
-            let after: Vec<Var> =
-                after.iter().zip(&before).map(|(&next, &old)| self.apply(Prim::Blend, &[mask, next, old])).collect();
-            self.write(&cells, &after);
-            return Lowered::Tuple { before, after };
+        } else {
+            let stepping = |lowering: &mut Self| {
+                if flow.is_grouped() {
+                    lowering.read_into(&state, &before);
+                }
+                lowering.bound(body.binder, state.clone(), |lowering| lowering.step(targets, 0));
+            };
+            let waiting =
+                |lowering: &mut Self| lowering.read_into(&state, if flow.is_grouped() { &[] } else { &after });
+            self.branch(mask, self.usual_mask(flow.mask), stepping, waiting);
         }
-        self.when(mask, |lowering| {
-            if flow.is_grouped() {
-                let current = lowering.read(&cells);
-                lowering.assign_all(&before, &current);
+        // Nothing asks for the lanes that have no variable.
+        let vars = |lanes: Vec<Option<Var>>| lanes.into_iter().map(|var| var.unwrap_or(mask)).collect();
+        Lowered::Tuple { before: vars(before), after: vars(after) }
+    }
+
+    fn read_into(&mut self, cells: &[Cell], vars: &[Option<Var>]) {
+        for (&cell, var) in cells.iter().zip(vars) {
+            if let Some(var) = *var {
+                let value = self.read(&[cell])[0];
+                self.assign(var, value);
             }
-            lowering.bound(body.binder, before.clone(), |lowering| lowering.step(body.nexts, body.check, &after, 0));
-            lowering.write(&cells, &after);
-        });
-        Lowered::Tuple { before, after }
+        }
+    }
+
+    /// Whether the step leaves a lane alone, when its choices go as `truth` says.
+    fn is_unchanged(&self, body: &Body<'_>, lane: usize, truth: impl Fn(NodeId) -> Option<bool>) -> bool {
+        let (graph, mut next) = (self.graph(), body.nexts[lane]);
+        while let Some(taken) =
+            graph.operands_of(next, &Prim::Select).and_then(|arms| Some(arms[2 - usize::from(truth(arms[0])?)]))
+        {
+            next = taken;
+        }
+        graph[next].op == Op::Var(body.binder, lane as u32)
+    }
+
+    /// `Some(true)` if all that is left of the mask tests for `na`.
+    fn usual_mask(&self, mask: NodeId) -> Option<bool> {
+        let holds = |conjunct: &NodeId| {
+            self.buffers.established.contains(conjunct) || nearly_always_holds(self.graph(), *conjunct)
+        };
+        self.graph().conjuncts(mask).iter().all(holds).then_some(true)
     }
 
     fn blends(&self, id: NodeId, flow: Flow) -> bool {
@@ -81,44 +125,54 @@ impl Lowering<'_> {
         let is_plain = |&node: &NodeId| {
             graph.ty(node) != Ty::Text && !matches!(graph[node].op, Op::Apply(Prim::Call(_)) | Op::Loop { .. })
         };
-        let is_toss_up = |conjunct: &NodeId| !is_na_test(graph, *conjunct) && self.settled(*conjunct).is_none();
         self.planner.options.optimize
             && !flow.is_grouped()
             && body.len() <= MAX_BLENDED_BODY
             && body.iter().chain(&graph[id].operands).all(is_plain)
-            && graph.conjuncts(flow.mask).iter().any(is_toss_up)
+            && self.usual_mask(flow.mask).is_none()
     }
 
-    /// Computes `nexts` into `targets`. A choice that rarely changes becomes a branch, so that the other arm costs nothing.
-    fn step(&mut self, nexts: &[NodeId], check: NodeId, targets: &[Var], depth: usize) {
+    /// A choice may become a branch with the rest of the step in each arm, so that the other arm costs nothing.
+    fn step(&mut self, targets: Targets<'_>, depth: usize) {
         let branches = self.planner.options.optimize && depth < MAX_BRANCH_DEPTH;
-        let Some(condition) = branches.then(|| self.steady_choice(nexts)).flatten() else {
-            self.value(check);
-            let values = self.values(nexts);
-            return self.assign_all(targets, &values);
+        let Some(condition) = branches.then(|| self.branching_choice(targets.body.nexts)).flatten() else {
+            return self.finish_step(targets);
         };
         let decider = self.value(condition);
         let arm = |holds: bool| {
             move |lowering: &mut Self| {
                 lowering.assume(condition, holds);
-                lowering.step(nexts, check, targets, depth + 1);
+                lowering.step(targets, depth + 1);
             }
         };
-        self.branch(decider, arm(true), arm(false));
+        self.branch(decider, usual_truth(self.graph(), condition), arm(true), arm(false));
     }
 
-    /// The outermost undecided condition that only tests for `na`, a flag of the state, or a counter of the state.
-    fn steady_choice(&self, nexts: &[NodeId]) -> Option<NodeId> {
-        let graph = self.graph();
-        let is_state = |id: NodeId| matches!(graph[id].op, Op::Var(..));
-        let is_counter_test = |id: NodeId| match (&graph[id].op, &graph[id].operands[..]) {
-            (Op::Apply(Prim::Lt | Prim::Le | Prim::Eq), &[a, b]) => {
-                (is_state(a) && graph.as_const(b).is_some()) || (is_state(b) && graph.as_const(a).is_some())
+    fn finish_step(&mut self, Targets { body, state, after }: Targets<'_>) {
+        self.value(body.check);
+        let (mut cells, mut values) = (Vec::new(), Vec::new());
+        for (lane, &next) in body.nexts.iter().enumerate() {
+            let changes = !self.is_unchanged(body, lane, |condition| self.settled(condition));
+            let reader = after.get(lane).copied().flatten();
+            if changes || reader.is_some() {
+                let mut value = self.value(next);
+                if let Some(mask) = self.guard {
+                    let old = self.read(&[state[lane]])[0];
+                    value = self.apply(Prim::Blend, &[mask, value, old]);
+                }
+                reader.into_iter().for_each(|reader| self.assign(reader, value));
+                cells.extend(changes.then_some(state[lane]));
+                values.extend(changes.then_some(value));
             }
-            _ => false,
-        };
-        let (mut seen, mut pending, mut found) =
-            (HashSet::default(), std::collections::VecDeque::from(nexts.to_vec()), None);
+        }
+        self.write(&cells, &values);
+    }
+
+    /// The outermost open choice that is steady, or that the state's own floats wait on: without a
+    /// branch, each step would have to wait for the comparison before it.
+    fn branching_choice(&self, nexts: &[NodeId]) -> Option<NodeId> {
+        let graph = self.graph();
+        let (mut seen, mut pending, mut found) = (HashSet::default(), VecDeque::from(nexts.to_vec()), None);
         while let Some(id) = pending.pop_front() {
             if graph.is_closed(id) || !matches!(graph[id].op, Op::Apply(_)) || !seen.insert(id) {
                 continue;
@@ -127,9 +181,8 @@ impl Lowering<'_> {
                 Some(&[condition, then, otherwise]) => match self.settled(condition) {
                     Some(holds) => pending.push_back(if holds { then } else { otherwise }),
                     None => {
-                        let is_steady =
-                            is_na_test(graph, condition) || is_state(condition) || is_counter_test(condition);
-                        found = found.or(is_steady.then_some(condition));
+                        let waits = graph.ty(id) == Ty::Float && !graph.is_closed(condition);
+                        found = found.or((waits || usual_truth(graph, condition).is_some()).then_some(condition));
                         pending.extend([then, otherwise]);
                     }
                 },

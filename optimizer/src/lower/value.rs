@@ -1,7 +1,9 @@
 //! Lowers the nodes that keep no state.
 
 use super::{Key, Lowered, Lowering};
-use crate::phases::{Role, is_na_test, role};
+use crate::buffers::Held;
+use crate::odds::usual_truth;
+use crate::phases::{Role, role};
 use flux_ir::{Bits, Instr, Node, NodeId, Op, Param, Prim, Service, SiteId, Ty, Var};
 
 impl Lowering<'_> {
@@ -22,14 +24,22 @@ impl Lowering<'_> {
 
     /// The condition's truth, if it is settled on the way to the current block.
     pub(super) fn settled(&self, condition: NodeId) -> Option<bool> {
+        let (condition, negated) = self.without_not(condition);
         let known = self.known.get(&self.key(condition)).and_then(|lowered| match lowered {
             Lowered::Value(var) => self.truth(*var),
             Lowered::Tuple { .. } => None,
         });
-        known.or(self.buffers.established.contains(&condition).then_some(true))
+        known.or(self.buffers.established.contains(&condition).then_some(true)).map(|holds| holds != negated)
+    }
+
+    fn without_not(&self, condition: NodeId) -> (NodeId, bool) {
+        self.graph().operands_of(condition, &Prim::Not).map_or((condition, false), |operands| (operands[0], true))
     }
 
     pub(super) fn lower(&mut self, id: NodeId) -> Lowered {
+        if let Some(holds) = self.settled(id).or(self.buffers.established.contains(&id).then_some(true)) {
+            return Lowered::Value(self.constant(Ty::Bool, holds.into()));
+        }
         let key = self.key(id);
         if let Some(lowered) = self.known.get(&key).or_else(|| self.singles.get(&id)) {
             return lowered.clone();
@@ -44,9 +54,9 @@ impl Lowering<'_> {
             return lowered;
         }
         let lowered = match self.buffers.holding.get(&id) {
-            _ if self.buffers.established.contains(&id) => Lowered::Value(self.constant(Ty::Bool, true.into())),
-            Some(&buffer) => {
-                let place = self.cell_of(Param::Buffer(buffer), self.row, node.ty);
+            Some(&Held { buffer, via }) => {
+                let index = self.place_via(via);
+                let place = self.buffer_cell(buffer, index);
                 Lowered::Value(self.load(place, node.ty))
             }
             None => crate::recursing(|| self.compute(id, &node)),
@@ -63,7 +73,7 @@ impl Lowering<'_> {
             return Lowered::Value(if node.op == Op::Position { group } else { self.gather(id, group) });
         }
         Lowered::Value(match &node.op {
-            Op::Var(binder, index) => self.binders[binder].1[*index as usize],
+            Op::Var(binder, index) => self.read(&[self.binders[binder].1[*index as usize]])[0],
             Op::Apply(prim) => self.primitive(prim, operands),
             Op::Check => self.check(operands),
             Op::Position => {
@@ -105,7 +115,7 @@ impl Lowering<'_> {
         if let Some(guard) = self.guard.filter(|_| self.truth(failed) != Some(false)) {
             failed = self.apply(Prim::And, &[failed, guard]);
         }
-        self.when(failed, |lowering| {
+        self.rarely(failed, |lowering| {
             let details = lowering.values(&operands[2..]);
             match lowering
                 .graph()
@@ -134,8 +144,8 @@ impl Lowering<'_> {
         match (prim, vars.get(1).and_then(|&second| self.truth(second))) {
             (Prim::And, Some(true)) | (Prim::Or, Some(false)) => first,
             (Prim::And | Prim::Or, Some(_)) => vars[1],
-            (Prim::Select, _) if self.planner.options.optimize && self.is_toss_up(operands) => {
-                self.apply(Prim::Blend, &vars)
+            (Prim::Select, _) if self.planner.options.optimize && self.kernel.ty(vars[1]) == Ty::Float => {
+                self.float_choice(operands[0], &vars)
             }
             (Prim::Call(routine), _) if self.planner.options.optimize && routine.repeats => {
                 self.remembered_call(prim, first)
@@ -144,8 +154,17 @@ impl Lowering<'_> {
         }
     }
 
-    fn is_toss_up(&self, select: &[NodeId]) -> bool {
-        self.graph().ty(select[1]) == Ty::Float && !is_na_test(self.graph(), select[0])
+    /// The machine has no conditional move for floats: a steady choice is a branch, and any other masks the bits.
+    fn float_choice(&mut self, condition: NodeId, vars: &[Var]) -> Var {
+        let Some(usually) = usual_truth(self.graph(), condition) else { return self.apply(Prim::Blend, vars) };
+        let chosen = self.var(Ty::Float);
+        self.branch(
+            vars[0],
+            Some(usually),
+            |lowering| lowering.assign(chosen, vars[1]),
+            |lowering| lowering.assign(chosen, vars[2]),
+        );
+        chosen
     }
 
     /// Calls a routine only when its operand differs from the row before.
@@ -158,6 +177,7 @@ impl Lowering<'_> {
         let is_same = self.apply(Prim::Eq, &[operand, last]);
         self.branch(
             is_same,
+            Some(true),
             |_| {},
             |lowering| {
                 let new = lowering.apply(call.clone(), &[operand]);
@@ -168,7 +188,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn assume(&mut self, condition: NodeId, holds: bool) {
-        let constant = self.constant(Ty::Bool, Bits::from(holds));
+        let (condition, negated) = self.without_not(condition);
+        let constant = self.constant(Ty::Bool, Bits::from(holds != negated));
         self.remember(self.key(condition), Lowered::Value(constant));
     }
 }

@@ -5,7 +5,24 @@
 
 use super::state::{Cell, Ring, Slot};
 use super::{Lowered, Lowering};
-use flux_ir::{Body, Extent, Flow, Measure, Node, NodeId, Prim, Service, SlidingCall, Ty, Var};
+use flux_ir::{Body, Extent, Flow, Instr, Measure, Node, NodeId, Op, Place, Prim, Service, SlidingCall, Ty, Var};
+use foldhash::HashSet;
+
+const MAX_TABULATED_ROWS: u64 = 512;
+
+/// The rows in the two parts of a merge.
+struct Sizes {
+    rows: [Var; 2],
+    /// In a window of rows, one number below its length settles both.
+    tabulated: Option<(Var, Tabulated)>,
+}
+
+#[derive(Clone, Copy)]
+struct Tabulated {
+    rows: u64,
+    /// From that number and the window's length.
+    sizes: fn(u64, u64) -> [u64; 2],
+}
 
 /// The rows of a window of time, oldest first, in a ring.
 struct Queue {
@@ -42,10 +59,58 @@ impl Lowering<'_> {
         self.apply(Prim::Clip, &[index, back])
     }
 
-    /// `sizes` are the rows in the older and the newer part.
-    fn merge(&mut self, body: &Body<'_>, older: &[Var], newer: &[Var], sizes: [Var; 2]) -> Vec<Var> {
-        let sizes = sizes.map(|size| self.apply(Prim::IntToFloat, &[size]));
-        self.bound(body.binder, [older, newer, &sizes].concat(), |lowering| lowering.values(body.nexts))
+    fn merge(&mut self, body: &Body<'_>, older: &[Var], newer: &[Var], sizes: Sizes) -> Vec<Var> {
+        let [older_size, newer_size] = sizes.rows.map(|size| self.apply(Prim::IntToFloat, &[size]));
+        let vars = [older, newer, &[older_size, newer_size]].concat();
+        self.bound(body.binder, vars.into_iter().map(Cell::Resident).collect(), |lowering| {
+            if let Some((index, tabulated)) = sizes.tabulated.filter(|_| lowering.planner.options.optimize) {
+                lowering.look_up_weights(body, index, tabulated);
+            }
+            lowering.values(body.nexts)
+        })
+    }
+
+    /// What a merge computes from the sizes alone, divisions above all, is worked out for each size ahead of time.
+    fn look_up_weights(&mut self, body: &Body<'_>, index: Var, Tabulated { rows, sizes }: Tabulated) {
+        let graph = &mut self.planner.query.graph;
+        let (mut of_sizes, mut weights) = (HashSet::default(), Vec::new());
+        for node in graph.reading(body.nexts, body.binder) {
+            let is_size = matches!(graph[node].op, Op::Var(_, lane) if lane as usize >= 2 * body.inits.len());
+            let from_sizes = |operand: &NodeId| of_sizes.contains(operand) || graph.as_const(*operand).is_some();
+            if is_size || (matches!(graph[node].op, Op::Apply(_)) && graph[node].operands.iter().all(from_sizes)) {
+                of_sizes.insert(node);
+            } else {
+                weights.extend(
+                    graph[node]
+                        .operands
+                        .iter()
+                        .filter(|&operand| of_sizes.contains(operand) && graph.ty(*operand) == Ty::Float),
+                );
+            }
+        }
+        weights.sort_unstable();
+        weights.dedup();
+        if weights.is_empty() || rows > MAX_TABULATED_ROWS {
+            return;
+        }
+        let mut at_size = |size| {
+            let sizes = sizes(size, rows);
+            let folded = graph.substitute(&weights, body.binder, |graph, lane, _| {
+                graph.float(sizes[lane - 2 * body.inits.len()] as f64)
+            });
+            folded.into_iter().map(|weight| graph.as_const(weight).unwrap_or_default().float()).collect::<Vec<f64>>()
+        };
+        let by_size: Vec<Vec<f64>> = (0..rows).map(&mut at_size).collect();
+        let (table, base) = (
+            (0..weights.len()).flat_map(|weight| by_size.iter().map(move |row| row[weight])).collect(),
+            self.var(Ty::Int),
+        );
+        self.code.push(Instr::Table(base, table));
+        for (at, weight) in weights.into_iter().enumerate() {
+            let value =
+                self.load(Place { base, index: Some((index, 8)), offset: 8 * (at as u64 * rows) as i32 }, Ty::Float);
+            self.remember(self.key(weight), Lowered::Value(value));
+        }
     }
 
     pub(super) fn window(&mut self, id: NodeId, node: &Node, extent: Extent) -> Lowered {
@@ -57,6 +122,7 @@ impl Lowering<'_> {
             let newer: Vec<Cell> = types.iter().map(|&ty| lowering.cell(slot, ty)).collect();
             let parts = Parts {
                 body: &body,
+                extent,
                 split: [lowering.cell(slot, Ty::Int)],
                 newer,
                 ring: lowering.ring(slot, &types, extent.max_rows()),
@@ -76,11 +142,21 @@ impl Lowering<'_> {
         let grown: Vec<Var> = parts.element.iter().map(|&var| self.copy(var)).collect();
         let (zero, one) = (self.int(0), self.int(1));
         let has_rows = self.apply(Prim::Lt, &[zero, size]);
-        self.when(has_rows, |lowering| {
-            let newer = lowering.read(&parts.newer);
-            let merged = lowering.merge(parts.body, &newer, parts.element, [size, one]);
-            lowering.assign_all(&grown, &merged);
-        });
+        self.branch(
+            has_rows,
+            Some(true),
+            |lowering| {
+                let newer = lowering.read(&parts.newer);
+                let merged = lowering.merge(
+                    parts.body,
+                    &newer,
+                    parts.element,
+                    parts.sizes([size, one], size, |size, _| [size, 1]),
+                );
+                lowering.assign_all(&grown, &merged);
+            },
+            |_| {},
+        );
         self.write(&parts.newer, &grown);
         grown
     }
@@ -96,7 +172,8 @@ impl Lowering<'_> {
                 let (size, before) = (lowering.apply(Prim::Sub, &[len, at]), lowering.apply_with(Prim::Sub, at, 1));
                 let entry = parts.ring.entry(place(lowering, before));
                 let row = lowering.read(&entry);
-                let merged = lowering.merge(parts.body, &row, &suffix, [one, size]);
+                let merged =
+                    lowering.merge(parts.body, &row, &suffix, parts.sizes([one, size], size, |size, _| [1, size]));
                 let merged: Vec<Var> = merged.into_iter().map(|var| lowering.copy(var)).collect();
                 lowering.write(&entry, &merged);
                 lowering.assign_all(&suffix, &merged);
@@ -114,10 +191,16 @@ impl Lowering<'_> {
         let is_within = self.apply(Prim::Lt, &[next, len]);
         self.branch(
             is_within,
+            Some(true),
             |lowering| {
                 let (older, older_size) =
                     (lowering.read(&parts.ring.entry(next)), lowering.apply(Prim::Sub, &[len, next]));
-                let merged = lowering.merge(parts.body, &older, &newer, [older_size, next]);
+                let merged = lowering.merge(
+                    parts.body,
+                    &older,
+                    &newer,
+                    parts.sizes([older_size, next], next, |size, rows| [rows - size, size]),
+                );
                 lowering.assign_all(parts.result, &merged);
                 lowering.write(&parts.split, &[next]);
             },
@@ -151,7 +234,8 @@ impl Lowering<'_> {
         let has_older = self.apply(Prim::Lt, &[zero, older_size]);
         self.when(has_older, |lowering| {
             let older = lowering.read(&parts.ring.entry(queue.oldest));
-            let merged = lowering.merge(parts.body, &older, &newer, [older_size, newer_size]);
+            let merged =
+                lowering.merge(parts.body, &older, &newer, Sizes { rows: [older_size, newer_size], tabulated: None });
             lowering.assign_all(parts.result, &merged);
         });
     }
@@ -189,9 +273,9 @@ impl Lowering<'_> {
             },
         );
         let is_full = self.apply_with(Prim::Eq, queue.len, max_rows);
-        self.when(is_full, |lowering| {
+        self.rarely(is_full, |lowering| {
             let (site, row) = (lowering.int(site.0.into()), lowering.value(node.operands[Flow::OPERANDS + 2]));
-            lowering.code.push(flux_ir::Instr::Fail(vec![site, row, time]));
+            lowering.code.push(Instr::Fail(vec![site, row, time]));
         });
         let (place, longer) = (self.place_in(&queue, queue.len), self.apply_with(Prim::Add, queue.len, 1));
         self.write(&queue.times.entry(place), &[time]);
@@ -218,6 +302,7 @@ impl Lowering<'_> {
                     (lowering.apply_with(Prim::Eq, len, rows), lowering.apply_with(Prim::Add, len, 1));
                 lowering.branch(
                     is_full,
+                    Some(true),
                     |lowering| _ = call(lowering, SlidingCall::Pop),
                     |lowering| lowering.write(&cell, &[longer]),
                 );
@@ -235,10 +320,19 @@ impl Lowering<'_> {
 /// The state of a merging window, with the current row's element and the variables for its result.
 struct Parts<'a> {
     body: &'a Body<'a>,
+    extent: Extent,
     /// Where the older part ends and the newer begins.
     split: [Cell; 1],
     newer: Vec<Cell>,
     ring: Ring,
     element: &'a [Var],
     result: &'a [Var],
+}
+
+impl Parts<'_> {
+    fn sizes(&self, rows: [Var; 2], index: Var, sizes: fn(u64, u64) -> [u64; 2]) -> Sizes {
+        let tabulated =
+            if let Extent::Rows(rows) = self.extent { Some((index, Tabulated { rows, sizes })) } else { None };
+        Sizes { rows, tabulated }
+    }
 }
