@@ -16,6 +16,10 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::Instant;
 
+/// As in `fluxc`. Polars and NumPy also bring their own ways of getting large pages.
+#[global_allocator]
+static HEAP: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 type Table = (SchemaRef, Vec<RecordBatch>);
 type Outcome<T> = Result<T, Box<dyn Error>>;
 

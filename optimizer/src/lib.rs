@@ -4,6 +4,7 @@
 
 mod buffers;
 mod explain;
+mod fuse_windows;
 mod interval;
 mod lower;
 mod memory;
@@ -41,6 +42,8 @@ pub struct Planned {
 pub fn optimize(query: &mut Query) {
     simplify::simplify(query);
     query.verify("simplification");
+    fuse_windows::fuse_windows(query);
+    query.verify("fusing windows");
     top_k::limit_sorts(query);
     query.verify("limiting sorts");
 }

@@ -6,12 +6,22 @@ use foldhash::HashMap;
 
 /// Rebuilds every node that the query needs, operands first. `rule` may give a node to use in its place.
 pub fn rewrite(query: &mut Query, mut rule: impl FnMut(&mut Graph, NodeId, &Node) -> Option<NodeId>) {
+    let order = query.graph.reachable(&query.roots(), |_| true);
+    rewrite_in_order(query, &order, |graph, id, node, _| rule(graph, id, node));
+}
+
+/// The same in a given evaluation order, with a rule that also sees what has been replaced so far.
+pub fn rewrite_in_order(
+    query: &mut Query,
+    order: &[NodeId],
+    mut rule: impl FnMut(&mut Graph, NodeId, &Node, &HashMap<NodeId, NodeId>) -> Option<NodeId>,
+) {
     let mut replaced = HashMap::<NodeId, NodeId>::default();
-    for id in query.graph.reachable(&query.roots(), |_| true) {
+    for &id in order {
         let mut node = query.graph[id].clone();
         node.operands.iter_mut().for_each(|operand| *operand = replaced[operand]);
-        let new =
-            rule(&mut query.graph, id, &node).unwrap_or_else(|| query.graph.rebuild(node.op, node.ty, &node.operands));
+        let new = rule(&mut query.graph, id, &node, &replaced)
+            .unwrap_or_else(|| query.graph.rebuild(node.op, node.ty, &node.operands));
         replaced.insert(id, new);
     }
     for output in &mut query.outputs {

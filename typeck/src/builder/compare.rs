@@ -174,6 +174,11 @@ impl Builder {
             if !x.kind.is_float() {
                 filled.valid = builder.or(x.valid, y.valid);
             }
+            if x.kind == Kind::Signal {
+                // A signal is already false under `na`, so `fill(x, false)` needs no validity at all.
+                let fills_in = builder.and_not(y.value, known);
+                filled.value = builder.or(x.value, fills_in);
+            }
             filled.poison = builder.either(x.poison, filled.poison);
             Ok(filled.into())
         })
