@@ -49,6 +49,11 @@ impl Text {
         self.len() <= Text::INLINE_BYTES
     }
 
+    pub fn are_all_inline(cells: &[Text]) -> bool {
+        // With no early exit, this loop has no branch for each cell.
+        cells.iter().map(|cell| cell.0 as u32).fold(0, u32::max) as usize <= Text::INLINE_BYTES
+    }
+
     /// # Safety
     /// The cell came from [`Text::borrowing`], and the string that it was given outlives the result.
     #[inline]

@@ -125,6 +125,13 @@ struct Work {
     is_costly: bool,
 }
 
+impl Work {
+    /// A tuple's lanes exist only in its own kernel, and a position only before any filter.
+    fn stays_with_its_inputs(&self, graph: &Graph) -> bool {
+        matches!(graph[self.id].op, Op::Part(_) | Op::Before(_) | Op::Position) || self.role == Role::Given
+    }
+}
+
 fn collect(graph: &mut Graph, rows: NodeId, roots: &[NodeId]) -> Vec<Work> {
     let (mut seen, mut pending, mut order) = (HashSet::default(), Vec::new(), Vec::new());
     let roots = at_hand(graph, roots);
@@ -202,11 +209,36 @@ impl Phases {
         let mut ready = HashMap::<NodeId, usize>::default();
         let (mut phases, mut costs): (Vec<Phase>, Vec<usize>) = Default::default();
         let (mut given, mut last_read, mut ordered_cost, mut floor) = (Vec::new(), HashMap::default(), 0, 0);
-        for node in &work {
+        // What only the results need comes after the ordered work, where it holds up no other thread.
+        let ordered: Vec<NodeId> =
+            work.iter().filter(|node| is_stateful(node) || node.role == Role::Hashed).map(|node| node.id).collect();
+        let mut feeds_order: HashSet<NodeId> = ordered.iter().copied().collect();
+        for node in work.iter().rev() {
+            if feeds_order.contains(&node.id) {
+                feeds_order.extend(&node.inputs);
+            }
+        }
+        let all_ordered_cost: usize = work.iter().filter(|node| is_stateful(node)).map(|node| node.cost).sum();
+        let has_tail = cuts_ordered_work && all_ordered_cost > ORDERED_KERNEL_COST / 2 && !results.is_empty();
+        let is_tail = |node: &&Work| {
+            has_tail
+                && !feeds_order.contains(&node.id)
+                && !for_filter.contains(&node.id)
+                && !node.stays_with_its_inputs(graph)
+        };
+        let mut is_late = HashSet::default();
+        let (tail, head): (Vec<&Work>, Vec<&Work>) = work.iter().partition(|node| {
+            let late = is_tail(node) || node.inputs.iter().any(|input| is_late.contains(input));
+            is_late.extend(late.then_some(node.id));
+            late
+        });
+        for (at, node) in head.iter().chain(&tail).enumerate() {
+            if at == head.len() {
+                floor = phases.len();
+            }
             let op = &graph[node.id].op;
             let mut phase = node.inputs.iter().map(|input| ready[input]).max().unwrap_or(0);
-            // A tuple's lanes exist only in its own kernel.
-            if !matches!(op, Op::Part(_) | Op::Before(_) | Op::Position) && node.role != Role::Given {
+            if !node.stays_with_its_inputs(graph) {
                 phase = phase.max(floor).max(usize::from(waits(node)));
                 if is_stateful(node) {
                     let cost = if matches!(op, Op::Window { .. }) { node.cost } else { node.cost.min(USUAL_STEP_COST) };
@@ -237,7 +269,12 @@ impl Phases {
                 *last = phase.max(*last);
             }
         }
-        let last = ready.values().copied().max().unwrap_or(0).max(filters_first.into());
+        let last =
+            ready.values().copied().max().unwrap_or(0).max(filters_first.into()).max(if has_tail && tail.is_empty() {
+                phases.len()
+            } else {
+                0
+            });
         phases.resize_with(last + 1, Phase::default);
         last_read.extend(at_hand(graph, results).into_iter().map(|result| (result, last)));
         given.sort_by_key(|&id| (graph[id].op == Op::Repeat, id));

@@ -209,7 +209,7 @@ impl Planner {
         let (most, seen) = (graph.capacity(groups).rows(), buffers.add_count());
         buffers.group_counts.insert(groups, seen);
         let purpose = format!("a table of {most} groups");
-        let table = footprint::group_slots(most).saturating_mul(8 * (words + 1));
+        let table = footprint::group_table_bytes(most, words as usize);
         // A full table still meets the new keys of one morsel before it turns them away.
         let met = most.saturating_add(morsel_rows);
         let long_keys = operands[1..].iter().map(|&key| self.text.bytes(graph, key, met)).filter(|&bytes| bytes > 0);

@@ -185,10 +185,25 @@ impl Cells {
         });
     }
 
-    /// Keeps just these rows, in this order.
-    pub fn keep(&mut self, rows: impl ExactSizeIterator<Item = usize>) {
-        let mut kept = Cells { max_words: self.max_words, ..Cells::sized(self.ty, rows.len()) };
-        kept.append_rows(self.view(), rows);
+    /// Keeps just the rows of these entries, in their order.
+    pub fn keep<E: Sync>(&mut self, entries: &[E], row_of: impl Fn(&E) -> usize + Sync, threads: usize) {
+        let mut kept = Cells { max_words: self.max_words, ..Cells::sized(self.ty, entries.len()) };
+        by_width!(self.ty, Cell => {
+            let (cells, share) = (self.view().cells::<Cell>(), entries.len().div_ceil(threads).max(1));
+            let gather = |(places, entries): (&mut [Cell], &[E])| places.iter_mut().zip(entries).for_each(|(place, entry)| *place = cells[row_of(entry)]);
+            let mut shares = kept.add::<Cell>(entries.len()).chunks_mut(share).zip(entries.chunks(share));
+            let own = shares.next();
+            std::thread::scope(|scope| {
+                shares.for_each(|share| _ = scope.spawn(|| gather(share)));
+                own.into_iter().for_each(gather);
+            });
+        });
+        if entries.len() == self.len {
+            kept.arena = std::mem::take(&mut self.arena);
+        } else {
+            // SAFETY: the cells came from `self`, which still holds their text.
+            unsafe { kept.own_text(0) };
+        }
         *self = kept;
     }
 

@@ -3,7 +3,7 @@
 //! A key is packed into words. Long text is interned first, so that equal keys have equal words.
 
 use crate::cells::{Cells, View, by_width};
-use flux_ir::footprint::{FIRST_GROUP_SLOTS, key_words};
+use flux_ir::footprint::{DIRECT_PLACES_PER_SLOT, FIRST_GROUP_SLOTS, group_slots, key_words, may_index_directly};
 use flux_ir::{Lane, Text, TextArena, Ty};
 use hashbrown::HashTable;
 use std::borrow::Cow;
@@ -44,6 +44,9 @@ pub struct GroupTable {
     width: usize,
     /// Open addressing. A slot is its group's number plus one, or 0 if it is free, and then the key.
     slots: Vec<u64>,
+    /// Where one-word keys lie close together: the same numbers, by the key's distance from `direct_start`.
+    direct: Vec<u32>,
+    direct_start: u64,
     len: usize,
     max_len: u64,
     texts: Interner,
@@ -78,8 +81,7 @@ fn pack<'a>(
     mask: Option<&[u8]>,
     mut long_text: impl FnMut(&str) -> Text,
 ) -> Cow<'a, [u64]> {
-    let has_long_text =
-        |lane: &View<'_>| lane.ty == Ty::Text && !lane.cells::<Text>().iter().all(|cell| cell.is_inline());
+    let has_long_text = |lane: &View<'_>| lane.ty == Ty::Text && !Text::are_all_inline(lane.cells());
     if let [lane] = keys
         && lane.ty != Ty::Bool
         && !has_long_text(lane)
@@ -110,7 +112,17 @@ impl GroupTable {
     pub fn new(lanes: Vec<Ty>, max_len: u64) -> GroupTable {
         let width = key_words(lanes.iter().copied());
         let slots = vec![0; FIRST_GROUP_SLOTS as usize * (width + 1)];
-        GroupTable { lanes, width, slots, len: 0, max_len, texts: Interner::default(), has_refused: false }
+        GroupTable {
+            lanes,
+            width,
+            slots,
+            direct: Vec::new(),
+            direct_start: 0,
+            len: 0,
+            max_len,
+            texts: Interner::default(),
+            has_refused: false,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -163,7 +175,7 @@ impl GroupTable {
                 continue;
             }
             let key = &packed[row * width..][..width];
-            *id = self.slots[GroupTable::probe(&self.slots, last_slot, key)] as i64 - 1;
+            *id = self.find(last_slot, key);
             if *id < 0 {
                 *id = self.add(key);
                 refused = refused.or((*id < 0).then_some(row));
@@ -179,20 +191,54 @@ impl GroupTable {
             return -1;
         }
         let stride = self.width + 1;
-        if 2 * (self.len + 1) * stride > self.slots.len() {
-            let mut larger = vec![0; 2 * self.slots.len()];
-            let last_slot = larger.len() / stride - 1;
-            for slot in self.slots.chunks_exact(stride).filter(|slot| slot[0] != 0) {
-                let start = GroupTable::probe(&larger, last_slot, &slot[1..]);
-                larger[start..start + stride].copy_from_slice(slot);
-            }
-            self.slots = larger;
+        if group_slots(self.len as u64 + 1) as usize * stride > self.slots.len() {
+            self.double();
         }
         let start = GroupTable::probe(&self.slots, self.slots.len() / stride - 1, key);
         self.len += 1;
         self.slots[start] = self.len as u64;
         self.slots[start + 1..start + stride].copy_from_slice(key);
+        if let Some(place) =
+            key.first().and_then(|word| self.direct.get_mut(word.wrapping_sub(self.direct_start) as usize))
+        {
+            *place = self.len as u32;
+        }
         self.len as i64 - 1
+    }
+
+    fn double(&mut self) {
+        self.direct = Vec::new();
+        let (stride, mut larger) = (self.width + 1, vec![0; 2 * self.slots.len()]);
+        let slots = larger.len() / stride;
+        for slot in self.slots.chunks_exact(stride).filter(|slot| slot[0] != 0) {
+            let start = GroupTable::probe(&larger, slots - 1, &slot[1..]);
+            larger[start..start + stride].copy_from_slice(slot);
+        }
+        self.slots = larger;
+        if !may_index_directly(self.width, slots as u64) {
+            return;
+        }
+        let taken = || self.slots.chunks_exact(2).filter(|slot| slot[0] != 0);
+        let (low, high) =
+            taken().fold((i64::MAX, i64::MIN), |(low, high), slot| (low.min(slot[1] as i64), high.max(slot[1] as i64)));
+        let places = slots as u64 * DIRECT_PLACES_PER_SLOT;
+        if let Some(spare) = (places - 1).checked_sub(high.abs_diff(low)) {
+            // Most of the spare room goes above, since keys more often rise than fall.
+            self.direct_start = (low as u64).wrapping_sub(spare / 8);
+            self.direct = vec![0; places as usize];
+            taken().for_each(|slot| self.direct[slot[1].wrapping_sub(self.direct_start) as usize] = slot[0] as u32);
+        }
+    }
+
+    /// The key's group, or -1.
+    #[inline(always)]
+    fn find(&self, last_slot: usize, key: &[u64]) -> i64 {
+        if let [word] = key
+            && let Some(&number) = self.direct.get(word.wrapping_sub(self.direct_start) as usize)
+        {
+            return i64::from(number) - 1;
+        }
+        self.slots[GroupTable::probe(&self.slots, last_slot, key)] as i64 - 1
     }
 
     fn look_up_packed<const WIDTH: usize>(&self, packed: &[u64], mask: Option<&[u8]>, ids: &mut [i64]) {
@@ -201,9 +247,7 @@ impl GroupTable {
         for (row, id) in ids.iter_mut().enumerate() {
             *id = match mask.is_some_and(|mask| mask[row] == 0) {
                 true => -1,
-                false => {
-                    self.slots[GroupTable::probe(&self.slots, last_slot, &packed[row * width..][..width])] as i64 - 1
-                }
+                false => self.find(last_slot, &packed[row * width..][..width]),
             };
         }
     }

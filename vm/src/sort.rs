@@ -44,6 +44,16 @@ impl Key<'_> {
         if self.descending { !word } else { word }
     }
 
+    /// Calls `each` with every row's word. Integers, which floats become too, get a loop of their own.
+    #[inline]
+    fn each_word(self, rows: impl Iterator<Item = usize>, depth: usize, mut each: impl FnMut(usize, u64)) {
+        if self.cells.ty != Ty::Int {
+            return rows.for_each(|row| each(row, self.word(row, depth)));
+        }
+        let (cells, flip) = (self.cells.cells::<u64>(), if self.descending { u64::MAX >> 1 } else { 1 << 63 });
+        rows.for_each(|row| each(row, cells[row] ^ flip));
+    }
+
     fn has_word_after(self, row: usize, depth: usize) -> bool {
         match self.cells.ty {
             Ty::Wide => depth == 0,
@@ -66,16 +76,20 @@ fn sort_entries(entries: &mut [Entry], threads: usize) {
 
 /// The rows in sorted order.
 fn order(keys: &[Key<'_>], rows: usize, threads: usize) -> Vec<Entry> {
-    let mut entries: Vec<Entry> = (0..rows as Entry).collect();
+    let Some(first) = keys.first().filter(|_| rows > 1) else { return (0..rows as Entry).collect() };
+    let mut entries: Vec<Entry> = Vec::with_capacity(rows);
+    first.each_word(0..rows, 0, |row, word| entries.push(Entry::from(word) << 64 | row as Entry));
     // Ranges that are sorted by one word, and whose ties are still to be broken.
     let mut tied: Vec<(std::ops::Range<usize>, usize, usize)> = Vec::new();
-    let mut next = (rows > 1 && !keys.is_empty()).then_some((0..rows, 0, 0));
+    let mut next = Some((0..rows, 0, 0));
     loop {
         if let Some((range, key, depth)) = next.take() {
             let run = &mut entries[range.clone()];
-            run.iter_mut().for_each(|entry| {
-                *entry = Entry::from(keys[key].word(row_of(entry), depth)) << 64 | row_of(entry) as Entry
-            });
+            if (key, depth) != (0, 0) {
+                run.iter_mut().for_each(|entry| {
+                    *entry = Entry::from(keys[key].word(row_of(entry), depth)) << 64 | row_of(entry) as Entry
+                });
+            }
             sort_entries(run, threads);
             if key + 1 < keys.len() || matches!(keys[key].cells.ty, Ty::Wide | Ty::Text) {
                 tied.push((range, key, depth));
@@ -114,7 +128,11 @@ impl Sorter {
         if self.threshold < u64::MAX {
             let first = Key { cells: lanes[0], descending: self.descending[0] };
             let mut candidates = Vec::with_capacity(rows);
-            candidates.extend((0..rows).filter(|&row| first.word(row, 0) <= self.threshold));
+            first.each_word(0..rows, 0, |row, word| {
+                if word <= self.threshold {
+                    candidates.push(row)
+                }
+            });
             self.lanes.iter_mut().zip(lanes).for_each(|(own, new)| own.append_rows(*new, candidates.iter().copied()));
             self.len += candidates.len();
         } else {
@@ -125,7 +143,7 @@ impl Sorter {
             && self.len as u64 >= trim_at(kept)
         {
             let entries = self.kept_order(1);
-            self.lanes.iter_mut().for_each(|lane| lane.keep(entries.iter().map(row_of)));
+            self.lanes.iter_mut().for_each(|lane| lane.keep(&entries, row_of, 1));
             if let (Keep::First(1..), Some(key)) = (self.keep, self.keys().first()) {
                 self.threshold = key.word(self.len - 1, 0);
             }
@@ -159,7 +177,9 @@ impl Sorter {
         let mut lanes: Vec<Option<Cells>> = self.lanes.into_iter().map(Some).collect();
         for &(lane, id) in &step.kept {
             let mut cells = lanes[lane].take().expect("a lane is kept once");
-            entries.iter().for_each(|entries| cells.keep(entries.iter().map(row_of)));
+            entries.iter().for_each(|entries| {
+                cells.keep(entries, row_of, if entries.len() < PARALLEL_ROWS { 1 } else { threads })
+            });
             stored.push((id, cells.into_stored()));
         }
         if let (Some(id), Some(entries)) = (step.destinations, entries) {

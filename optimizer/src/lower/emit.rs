@@ -116,7 +116,14 @@ impl Lowering<'_> {
             Some(false) => otherwise(self),
             None => {
                 let (then, otherwise) = (self.block(then), self.block(otherwise));
-                self.code.push(Instr::If { condition, usually, then, otherwise });
+                match self.code.last_mut() {
+                    // Reductions of one column share a mask, and so can share its branch.
+                    Some(Instr::If { condition: last, then: first, otherwise: second, .. }) if *last == condition => {
+                        first.extend(then);
+                        second.extend(otherwise);
+                    }
+                    _ => self.code.push(Instr::If { condition, usually, then, otherwise }),
+                }
             }
         }
     }

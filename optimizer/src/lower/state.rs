@@ -12,6 +12,8 @@ pub struct Block {
     base: Var,
     /// Holds the size of a slot, which is known only once the kernel is complete.
     stride: Var,
+    /// The slot of the row's group, by the node that gave the group.
+    address: (NodeId, Var),
     size: u64,
     align: u64,
     fills: Vec<Fill>,
@@ -47,6 +49,7 @@ impl Lowering<'_> {
                 groups: flow.groups,
                 base,
                 stride,
+                address: (NodeId::UNIT, base),
                 size: 0,
                 align: 8,
                 fills: Vec::new(),
@@ -55,15 +58,14 @@ impl Lowering<'_> {
             });
             self.blocks.len() - 1
         });
-        let Block { base, stride, .. } = self.blocks[block];
-        let address = match flow.is_grouped() {
-            true => {
-                let group = self.value(flow.group);
-                let offset = self.apply(Prim::Mul, &[group, stride]);
-                self.apply(Prim::Add, &[base, offset])
-            }
-            false => base,
-        };
+        let Block { base, stride, mut address, .. } = self.blocks[block];
+        if flow.is_grouped() && address.0 != flow.group {
+            let group = self.value(flow.group);
+            let offset = self.apply(Prim::Mul, &[group, stride]);
+            address = (flow.group, self.apply(Prim::Add, &[base, offset]));
+            self.blocks[block].address = address;
+        }
+        let address = address.1;
         let graph = &self.planner.query.graph;
         let holds_text = graph[owner].operands.iter().any(|&operand| graph.ty(operand) == Ty::Text);
         let longest_text = if holds_text { self.planner.text.longest_in_state(graph, owner) } else { 0 };
