@@ -17,6 +17,7 @@ mod schedule;
 mod simplify;
 mod text_size;
 mod top_k;
+mod work;
 
 use flux_ir::{Diagnostic, OutputSize, Plan, Query};
 

@@ -2,9 +2,10 @@
 
 use crate::buffers::Buffers;
 use crate::lower::{Lowering, Writes};
-use crate::phases::{Phase, Phases, body_and_inputs, shared_conjuncts};
+use crate::phases::{Phase, Phases};
 use crate::planner::Planner;
 use crate::schedule::Task;
+use crate::work::{body_and_inputs, ordered_mask, shared_conjuncts, value_operands};
 use flux_ir::footprint;
 use flux_ir::*;
 use indexmap::IndexMap;
@@ -114,7 +115,7 @@ impl Planner {
         let Phases { phases, given, last_read, masks } =
             Phases::of(graph, rows, &results, &result_masks, &effects, self.options.optimize);
 
-        let final_masks = effects.iter().filter_map(|&effect| crate::phases::ordered_mask(graph, effect));
+        let final_masks = effects.iter().filter_map(|&effect| ordered_mask(graph, effect));
         let stop = shared_conjuncts(graph, final_masks.chain(result_masks))
             .into_iter()
             .find(|&conjunct| may_stop && self.options.optimize && graph.operands_of(conjunct, &Prim::While).is_some());
@@ -140,8 +141,7 @@ impl Planner {
             let held = buffers.holding.keys().filter(|_| !phase.filter.is_empty());
             let mut passed_on: Vec<NodeId> = phase.computed.iter().chain(held).copied().filter(is_read_later).collect();
             passed_on.sort_unstable();
-            let hashed =
-                phase.hashed.iter().map(|&node| crate::phases::value_operands(&self.query.graph, node).to_vec());
+            let hashed = phase.hashed.iter().map(|&node| value_operands(&self.query.graph, node).to_vec());
             let writes = Writes {
                 passed_on,
                 hashed: hashed.collect(),
@@ -190,7 +190,7 @@ impl Planner {
 
     fn hash_step(&mut self, node: NodeId, buffers: &mut Buffers, tables: &IndexMap<NodeId, Vec<Task>>) -> Step {
         let graph = &self.query.graph;
-        let (groups, operands) = (graph[node].operands[0], crate::phases::value_operands(graph, node).to_vec());
+        let (groups, operands) = (graph[node].operands[0], value_operands(graph, node).to_vec());
         let mask = (!buffers.always_holds(graph, operands[0])).then(|| buffers.holding[&operands[0]].buffer);
         let keys: Vec<BufferId> = operands[1..].iter().map(|key| buffers.holding[key].buffer).collect();
         let ids = buffers.add(Ty::Int);

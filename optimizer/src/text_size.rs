@@ -1,6 +1,6 @@
 //! Bounds the bytes of text that a node's cells point at.
 
-use crate::phases::body_and_inputs;
+use crate::work::body_and_inputs;
 use flux_ir::{Diagnostic, Graph, NodeId, Op, Plan, Prim, Text, TextSize, Ty};
 use foldhash::HashMap;
 

@@ -3,7 +3,7 @@
 use super::state::Cell;
 use super::{Lowered, Lowering};
 use crate::odds::{nearly_always_holds, usual_truth};
-use crate::phases::body_and_inputs;
+use crate::work::body_and_inputs;
 use flux_ir::{Binder, Body, Flow, Instr, Node, NodeId, Op, Prim, Ty, Var};
 use foldhash::HashSet;
 use std::collections::VecDeque;

@@ -3,7 +3,7 @@
 use super::{Key, Lowered, Lowering};
 use crate::buffers::Held;
 use crate::odds::usual_truth;
-use crate::phases::{Role, role};
+use crate::work::{Role, role};
 use flux_ir::{Bits, Instr, Node, NodeId, Op, Param, Prim, Service, SiteId, Ty, Var};
 
 impl Lowering<'_> {

@@ -1,0 +1,148 @@
+//! What a pipeline has to compute, in what order, and from what.
+
+use flux_ir::{Flow, Graph, NodeId, Op, Prim, Ty};
+use foldhash::HashSet;
+
+/// How a pipeline comes by a closed node.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// It is the same for every row.
+    Single,
+    /// It arrives with the morsel.
+    Given,
+    /// It is looked up, or is itself, the row's place among those groups.
+    OfGroup(NodeId),
+    /// A step outside the kernels computes it.
+    Hashed,
+    Computed,
+}
+
+pub fn role(graph: &Graph, rows: NodeId, id: NodeId) -> Role {
+    let (own_rows, op) = (graph.rows(id), &graph[id].op);
+    match op {
+        _ if own_rows == NodeId::UNIT => Role::Single,
+        _ if own_rows != rows && (graph.is_stored(id) || *op == Op::Position) => Role::OfGroup(own_rows),
+        Op::Input { .. } | Op::Carry | Op::Repeat => Role::Given,
+        _ if graph.is_stored(id) => Role::Given,
+        Op::GroupId | Op::Lookup => Role::Hashed,
+        _ => Role::Computed,
+    }
+}
+
+/// The operands that are values in the node's own rows.
+pub fn value_operands(graph: &Graph, id: NodeId) -> &[NodeId] {
+    let operands = &graph[id].operands[..];
+    match graph[id].op {
+        Op::GroupId => &graph[operands[0]].operands[1..],
+        Op::Lookup => &operands[2..],
+        Op::Gather => &operands[1..],
+        Op::Position => &[],
+        ref op if op.is_stateful() => &operands[2..],
+        _ if graph.is_stored(id) => &[],
+        _ => operands,
+    }
+}
+
+/// The nodes within `id`'s body, and the closed nodes that they or `id` read.
+pub fn body_and_inputs(graph: &Graph, id: NodeId) -> (Vec<NodeId>, Vec<NodeId>) {
+    let (mut body, mut inputs) = (Vec::new(), Vec::new());
+    let (mut seen, mut pending) = (HashSet::default(), vec![id]);
+    while let Some(user) = pending.pop() {
+        for &operand in value_operands(graph, user).iter().filter(|&&operand| seen.insert(operand)) {
+            if graph.is_closed(operand) {
+                inputs.push(operand);
+            } else {
+                body.push(operand);
+                pending.push(operand);
+            }
+        }
+    }
+    (body, inputs)
+}
+
+/// The mask under which a node that keeps state, or numbers groups, sees rows.
+pub fn ordered_mask(graph: &Graph, id: NodeId) -> Option<NodeId> {
+    match &graph[id].op {
+        Op::GroupId => Some(graph[graph[id].operands[0]].operands[1]),
+        op => op.is_stateful().then(|| Flow::of(&graph[id].operands).mask),
+    }
+}
+
+/// Whether a node is a test for `na` that costs less to repeat in each kernel than to keep in a buffer.
+fn is_repeated(graph: &Graph, id: NodeId) -> bool {
+    match (&graph[id].op, &graph[id].operands[..]) {
+        (Op::Apply(Prim::IsNan), _) => true,
+        (Op::Apply(Prim::Not), &[operand]) => graph[operand].op == Op::Apply(Prim::IsNan),
+        (Op::Apply(Prim::And), &[_, last]) => graph[last].op == Op::Apply(Prim::Not) && is_repeated(graph, last),
+        _ => false,
+    }
+}
+
+/// The nodes that have to be at hand to compute `nodes` in a kernel, in evaluation order.
+pub fn at_hand(graph: &Graph, nodes: &[NodeId]) -> Vec<NodeId> {
+    let mut needed = graph.reachable(nodes, |id| is_repeated(graph, id));
+    needed.retain(|&id| !is_repeated(graph, id) && graph.rows(id) != NodeId::UNIT);
+    needed
+}
+
+pub struct Work {
+    pub id: NodeId,
+    pub role: Role,
+    pub inputs: Vec<NodeId>,
+    /// About how many instructions it is.
+    pub cost: usize,
+    /// It calls, loops, divides or takes a root, which is worth saving for the rows that need it.
+    pub is_slow: bool,
+}
+
+impl Work {
+    /// A tuple's lanes exist only in its own kernel, and a position only before any filter.
+    pub fn stays_with_its_inputs(&self, graph: &Graph) -> bool {
+        matches!(graph[self.id].op, Op::Part(_) | Op::Before(_) | Op::Position) || self.role == Role::Given
+    }
+}
+
+/// Everything that `roots` need, in evaluation order.
+pub fn collect(graph: &mut Graph, rows: NodeId, roots: &[NodeId]) -> Vec<Work> {
+    let (mut seen, mut pending, mut order) = (HashSet::default(), Vec::new(), Vec::new());
+    let roots = at_hand(graph, roots);
+    pending.extend(roots.into_iter().rev().map(|root| (root, None)));
+    // Depth first, so that each value is computed close to its use.
+    while let Some((id, visited)) = pending.pop() {
+        if let Some(work) = visited {
+            order.push(work);
+            continue;
+        }
+        let role = role(graph, rows, id);
+        if role == Role::Single || !seen.insert(id) {
+            continue;
+        }
+        let (body, inputs) = match role {
+            Role::OfGroup(groups) => (Vec::new(), vec![graph.add(Op::GroupId, Ty::Int, &[groups])]),
+            Role::Given => Default::default(),
+            _ => body_and_inputs(graph, id),
+        };
+        let inputs = at_hand(graph, &inputs);
+        let is_slow = [id].iter().chain(&body).any(|&node| {
+            matches!(graph[node].op, Op::Apply(Prim::Call(_) | Prim::FDiv | Prim::Sqrt) | Op::Loop { .. })
+        });
+        let cost = (1 + body.len()) * if matches!(graph[id].op, Op::Window { .. }) { 3 } else { 1 };
+        let first: Vec<_> = inputs.iter().rev().map(|&input| (input, None)).collect();
+        pending.push((id, Some(Work { id, role, inputs, cost, is_slow })));
+        pending.extend(first);
+    }
+    order
+}
+
+/// The conjuncts that all of `masks` have.
+pub fn shared_conjuncts(graph: &Graph, masks: impl IntoIterator<Item = NodeId>) -> Vec<NodeId> {
+    let mut masks: Vec<NodeId> = masks.into_iter().collect();
+    masks.sort_unstable();
+    masks.dedup();
+    let mut each = masks.into_iter().map(|mask| graph.conjuncts(mask));
+    let mut shared = each.next().unwrap_or_default();
+    while let Some(other) = each.next().filter(|_| !shared.is_empty()) {
+        shared.retain(|conjunct| other.binary_search(conjunct).is_ok());
+    }
+    shared
+}
