@@ -110,7 +110,9 @@ def make_tpch(rng: Random) -> None:
     orders: list[Row] = []
     lines: list[Row] = []
     for key in range(1, 1001):
-        ordered = date(1992, 1, 1) + timedelta(days=rng.randint(0, 2405))
+        # Every third order is from around March 1995, so that query 3 has ten to show.
+        day = rng.randint(0, 2405) if key % 3 else rng.randint(1070, 1200)
+        ordered = date(1992, 1, 1) + timedelta(days=day)
         orders.append([key, rng.randint(1, len(customers)), ordered, 0])
         for _ in range(rng.randint(1, 7)):
             quantity = rng.randint(1, 50)
