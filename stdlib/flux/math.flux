@@ -21,7 +21,9 @@ def fahrenheit(t) =
 /// A temperature reading in `degC`, `degF` or `K`, as `meas[K]`.
 def kelvin(t) = if _scaleOf(t) == "meas[K]" then t.as(f64) else (celsius(t).as(num) + 273.15).as(meas[K])
 
-// Anything but the three scales is compared with `degC`, which refuses it by its dimension.
+// Anything but the three scales is passed as `degC`, which refuses it by its dimension.
 def _scaleOf(t) =
   let unit = kindOf(_like(t.as(f64), na)) in
-  if isIn(unit, ["meas[degC]", "meas[degF]", "meas[K]"]) then unit else t.as(f64) > (0).as(meas[degC])
+  if isIn(unit, ["meas[degC]", "meas[degF]", "meas[K]"]) then unit else _inCelsius(t.as(f64))
+
+def _inCelsius(temperature: meas[degC]) = temperature

@@ -12,7 +12,7 @@ def cumSum(x) =
   _whereKnown(terms, scan(terms, _like(terms, 0), (total, v) -> total + fill(v, 0)))
 
 /// The running product.
-def cumProd(x) = _cumProd(x.as(f64))
+def cumProd(x) = _cumProd(_float(x))
 
 def _cumProd(x: num) = _whereKnown(x, scan(x, _like(x, 1), (total, v) -> total * fill(v, 1)))
 
@@ -27,17 +27,14 @@ def fillForward(x) = scan(x, _like(x, na), (held, v) -> fill(v, held))
 
 /// How far each value is from the mean, in standard deviations.
 def zscore(x) =
-  let values = x.as(f64) in (values - mean(values)) / stdev(values)
-
-/// The number of `edges` at or below `x`: 0 below the first edge, 1 from the first to the second, and so on.
-def bucket(x, edges) = _whereKnown(x, fold(edges, 0, (passed, edge) -> passed + (x >= edge).as(int)))
+  let values = _float(x) in (values - mean(values)) / stdev(values)
 
 // The exponentially weighted means of both columns, and the weighted mean of their deviations' product.
 def _ew(x, y, lambda: f64 num) =
   let keep = _require(lambda >= 0 and lambda <= 1, "`lambda` runs from 0 to 1", lambda) in
   let a = 1 - keep in
-  let xs = _whereKnown(y, x.as(f64)) in
-  let ys = _whereKnown(x, y.as(f64)) in
+  let xs = _whereKnown(y, _float(x)) in
+  let ys = _whereKnown(x, _float(y)) in
   let start = { started: false, x: _like(xs, 0), y: _like(ys, 0), v: _like((xs - xs) * (ys - ys), 0) } in
   let step = (s, r) ->
     if isNa(r.x) then s
@@ -70,9 +67,9 @@ def dot(a, b) = _sumWithinCells(a * b)
 
 /// A vector's Euclidean length.
 def norm(v) =
-  let parts = v.as(f64) in sqrt(dot(parts, parts))
+  let parts = _float(v) in sqrt(dot(parts, parts))
 
 /// The cross product of two vectors of three elements.
 def cross(a, b) =
-  _require(len(a) == 3 and len(b) == 3, "`cross` needs two vectors of three elements",
-    [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
+  if len(a) == 3 and len(b) == 3 then [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+  else _require(false, "`cross` needs two vectors of three elements", na)

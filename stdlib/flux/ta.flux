@@ -5,7 +5,7 @@ def sma(x, n) = mean(x, _length(n))
 
 // Starts at the mean of the first `n` values, then moves toward each new one by `weight` of the gap.
 def _smooth(x, n, weight) =
-  let values = x.as(f64) in
+  let values = _float(x) in
   let step = (s, v) ->
     if isNa(v) then s
     else if s.seen >= n then s with { average: s.average + weight * (v - s.average) }
@@ -24,7 +24,7 @@ def rma(x, n) =
 
 /// The relative strength index, from 0 to 100. It is 0 while the price has not moved.
 def rsi(x, n = 14) =
-  let move = change(x.as(f64)) in
+  let move = change(_float(x)) in
   let gain = rma(max(move, 0), n) in
   let loss = rma(max(-move, 0), n) in
   if gain + loss == 0 then 0 else 100 * (gain / (gain + loss))

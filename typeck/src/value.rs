@@ -286,15 +286,15 @@ impl Value {
     /// Counts its parts into `size`, and gives up with `false` past either limit.
     pub fn measure(&self, size: &mut u64, max_size: u64, max_depth: u32) -> bool {
         *size += 1;
-        if *size > max_size || max_depth == 0 {
+        if *size > max_size {
             return false;
         }
-        let mut part = |part: &Value| part.measure(size, max_size, max_depth - 1);
+        let mut part = |part: &Value| max_depth > 0 && part.measure(size, max_size, max_depth - 1);
         match self {
             Value::Record(fields) => fields.values().all(part),
             Value::Vector(elements) => elements.iter().all(part),
             Value::Sequence(sequence) => part(&sequence.element),
-            Value::Column(column) => part(&column.cell),
+            Value::Column(column) => column.cell.measure(size, max_size, max_depth),
             Value::Descending(key) => part(key),
             _ => true,
         }

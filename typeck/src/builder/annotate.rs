@@ -106,7 +106,10 @@ impl Builder {
                     (Value::Constant(_), Some(dim)) => dim.clone(),
                     (_, Some(dim)) => {
                         let on_axis = !own_dim.is_price() || [Axis::Either, dim.axis()].contains(&own_dim.axis());
-                        own_dim.labelled(dim).filter(|_| on_axis).ok_or_else(|| refuse(Code::ErrDim))?
+                        own_dim
+                            .labelled(dim)
+                            .filter(|_| on_axis)
+                            .ok_or_else(|| refuse(Code::ErrDim).help(argument_fix(own_dim, dim)))?
                     }
                 };
                 if needed.meet(repr) != Some(repr) {
@@ -123,6 +126,16 @@ impl Builder {
         };
         self.coerce_scalar(value, &kind)
     }
+}
+
+fn argument_fix(own: &Dim, wanted: &Dim) -> String {
+    if own.is_none() || own.labelled(wanted).is_some() || flux_kinds::conversion(own, wanted).is_some() {
+        return format!("convert it with `.as({wanted})`");
+    }
+    if wanted.is_none() {
+        return "divide it by a value of the same kind, or drop the dimension with `.as(num)`".to_owned();
+    }
+    super::unify::dimension_fix(wanted, own)
 }
 
 fn check_capacity(own: Capacity, wanted: Option<u64>, subject: &str) -> Checked<()> {

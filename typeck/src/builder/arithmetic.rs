@@ -3,7 +3,7 @@
 use super::unify::{clash, repr_beside};
 use super::{Builder, Checked, Constant, Failure};
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, NodeId, Prim, Routine, Ty};
+use flux_ir::{Code, NodeId, Op, Prim, Routine, Ty};
 use flux_kinds::{Axis, Dim, Exponent, Kind, MAX_PLACES, Repr};
 use flux_stdlib::decimal::{self, Rounding};
 use flux_stdlib::math;
@@ -56,7 +56,26 @@ fn decimal_repr(places: u8) -> Checked<Repr> {
 
 impl Builder {
     pub fn arithmetic(&mut self, op: Arithmetic, a: &Value, b: &Value) -> Checked {
-        self.by_element(&[a.clone(), b.clone()], &mut |builder, cells| builder.combine(op, &cells[0], &cells[1]))
+        // Only a constant duration leaves a date a date.
+        let moves_moment = [a, b]
+            .iter()
+            .flat_map(|side| side.cell().scalars())
+            .any(|scalar| matches!(scalar.kind, Kind::Date | Kind::Time(_)));
+        let sides = [a, b].map(|side| if moves_moment { self.as_data(side) } else { side.clone() });
+        self.by_element(&sides, &mut |builder, cells| builder.combine(op, &cells[0], &cells[1]))
+    }
+
+    /// Hides that a column has the same cell in every row, for the rules in which a constant decides a kind.
+    fn as_data(&mut self, value: &Value) -> Value {
+        let Value::Column(column) = value else { return value.clone() };
+        let cell = column.cell.map_scalars(|scalar| {
+            if self.as_const(scalar.value).is_none() || !matches!(scalar.kind, Kind::Number(..) | Kind::Duration) {
+                return scalar.clone();
+            }
+            let operands = [NodeId::TRUE, scalar.value, scalar.value];
+            scalar.with(scalar.kind.clone(), self.add(Op::Apply(Prim::Select), Ty::of(&scalar.kind), &operands))
+        });
+        Value::over(Some(column.scope), cell)
     }
 
     pub(super) fn combine(&mut self, op: Arithmetic, a: &Value, b: &Value) -> Checked {
@@ -232,6 +251,10 @@ impl Builder {
             Value::Constant(constant) => Ok(constant.negated().into()),
             Value::Scalar(x @ Scalar { kind: Kind::Number(..) | Kind::Duration, .. }) => Ok(builder.negated(x).into()),
             na @ Value::Scalar(Scalar { kind: Kind::Any, .. }) => Ok(na.clone()),
+            Value::Scalar(Scalar { kind: kind @ (Kind::Date | Kind::Time(_)), .. }) => {
+                Err(Failure::new(Code::ErrDim, format!("cannot negate a {kind}"))
+                    .help("to sort the latest first, write `desc(…)`"))
+            }
             other => Err(builder.wrong_kind("`-`", "a number or a duration", other)),
         })
     }
@@ -245,7 +268,8 @@ impl Builder {
     }
 
     pub fn power(&mut self, base: &Value, exponent: &Value) -> Checked {
-        self.by_element(&[base.clone(), exponent.clone()], &mut |builder, cells| builder.raise_to(&cells[0], &cells[1]))
+        let exponent = self.as_data(exponent);
+        self.by_element(&[base.clone(), exponent], &mut |builder, cells| builder.raise_to(&cells[0], &cells[1]))
     }
 
     fn raise_to(&mut self, base: &Value, exponent: &Value) -> Checked {

@@ -86,6 +86,9 @@ impl Builder {
             (Kind::Date | Kind::Time(_), Kind::Str) if is_literal(&cells[1]) => {
                 failure.help("write a date as `@2026-03-14`, without quotes")
             }
+            (Kind::Date | Kind::Time(_), Kind::Number(..)) | (Kind::Number(..), Kind::Date | Kind::Time(_)) => {
+                failure.help("write a date as `@2026-03-14`, or compare a field of it, such as `year(…)`")
+            }
             _ => cells.iter().fold(failure, |failure, cell| self.with_text_help(failure, cell)),
         }
     }
@@ -166,7 +169,7 @@ impl Builder {
     pub fn fill(&mut self, value: &Value, other: &Value) -> Checked {
         self.by_leaf(&[value.clone(), other.clone()], &mut |builder, cells| {
             if let Value::Constant(_) = cells[0] {
-                return Ok(cells[0].clone());
+                return builder.common_kind(cells).map(|_| cells[0].clone());
             }
             let (x, y) = builder.alike(&cells[0], &cells[1])?;
             let known = builder.known(&x);

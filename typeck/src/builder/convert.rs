@@ -58,8 +58,13 @@ impl Builder {
 
     fn convert_scalar(&mut self, value: &Value, spec: &Spec, lenient: bool) -> Checked<Scalar> {
         let Some(target) = spec.parsed_kind() else { return Ok(Scalar::NA) };
+        let fix = (!lenient).then_some("`tryAs` gives `na` where a value does not convert");
         let x = match (value, &target) {
-            (Value::Constant(constant), Kind::Number(..)) => return Ok(self.constant_as(constant, &target)),
+            (Value::Constant(constant), Kind::Number(..)) => {
+                let converted = self.constant_as(constant, &target);
+                let (known, failed) = (Scalar::new(Kind::INT, NodeId::ZERO), converted.poison.failed);
+                return Ok(self.or_else(&known, Scalar::new(target, converted.value), failed, fix));
+            }
             _ => self.scalar(value)?,
         };
         let exact = |scalar: Scalar| (scalar, NodeId::FALSE);
@@ -97,12 +102,7 @@ impl Builder {
                 return Err(Failure::new(code, format!("cannot convert {from} to {spec}")).help(fix));
             }
         };
-        Ok(self.or_else(
-            &x,
-            converted,
-            failed,
-            (!lenient).then_some("`tryAs` gives `na` where a value does not convert"),
-        ))
+        Ok(self.or_else(&x, converted, failed, fix))
     }
 
     /// Where `from` was known but did not convert: `ErrData` with the `fix`, or `na` if there is none.
@@ -132,11 +132,19 @@ impl Builder {
     fn parsed(&mut self, text: &Scalar, kind: &Kind) -> Attempt {
         let (name, target) = (format!("parse({kind})"), kind.clone());
         if kind.is_float() {
-            let routine = Routine::new(name, &[Ty::Text], Ty::Float, |operands| {
-                parse::float(operands.str(0).trim().as_bytes()).unwrap_or(f64::NAN)
+            // The bits come back wide, so that "NaN", which is `na`, differs from text that is no number.
+            let routine = Routine::new(name, &[Ty::Text], Ty::Wide, |operands| {
+                let text = operands.str(0).trim();
+                let number = parse::float(text.as_bytes()).or(text.eq_ignore_ascii_case("nan").then_some(f64::NAN));
+                number.map(|number| i128::from(number.to_bits()))
             });
-            let number = self.call(routine, &[text.value]);
-            return (self.derived(text, kind.clone(), number), self.op1(Prim::IsNan, number));
+            let bits = self.call(routine, &[text.value]);
+            let as_float = Routine::new("float_of_bits", &[Ty::Wide], Ty::Float, |operands| match operands.wide(0) {
+                Bits::NO_WIDE => f64::NAN,
+                bits => f64::from_bits(bits as u64),
+            });
+            let number = self.call(as_float, &[bits]);
+            return (self.derived(text, kind.clone(), number), self.failed_wide(bits));
         }
         let routine = Routine::new(name, &[Ty::Text], Ty::Wide, move |operands| {
             let text = operands.str(0).trim().as_bytes();

@@ -21,10 +21,9 @@ impl Overflow {
                 Diagnostic::new(Code::ErrCap, format!("`{verb}` found more {things} than `{cap}: {limit}`"))
                     .help(format!("raise `{cap}`"))
             }
-            Overflow::Drop => Diagnostic::new(
-                Code::WarnDropped,
-                format!("`{verb}` dropped the {things} past `{cap}: {limit}`, starting"),
-            ),
+            Overflow::Drop => {
+                Diagnostic::new(Code::WarnDropped, format!("`{verb}` began to drop the {things} past `{cap}: {limit}`"))
+            }
         }
     }
 }

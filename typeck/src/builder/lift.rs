@@ -124,6 +124,7 @@ fn different_rows() -> Failure {
 
 pub(super) fn different_lengths(a: u64, b: u64) -> Failure {
     Failure::new(Code::ErrShape, format!("vectors of {a} and of {b} elements do not line up"))
+        .help("give them one length, padding the shorter with `na`")
 }
 
 pub(super) fn different_fields(cells: &[Value]) -> Failure {

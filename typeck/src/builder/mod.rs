@@ -315,6 +315,8 @@ impl Builder {
                 failure.help("follow `groupBy` with `agg`, `derive`, `set`, `where`, `head` or `tail`")
             }
             Value::Table(_) => failure.help("pick one of its columns, as in `t.close`"),
+            Value::Function(_) => failure.help("call it, or write its body here: in a verb, a bare name is a column"),
+            Value::Descending(_) => failure.help("`desc(…)` belongs directly in `sortBy`"),
             cell => self.with_text_help(failure, cell),
         }
     }

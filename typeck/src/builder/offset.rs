@@ -51,6 +51,12 @@ impl Builder {
     /// `shift` if `earlier`, and otherwise `lead`.
     pub fn offset(&mut self, earlier: bool, value: &Value, rows: u64) -> Checked {
         let subject = if earlier { "`shift`" } else { "`lead`" };
+        if let Value::Vector(elements) = value {
+            let from = |at: u64| if earlier { at.checked_sub(rows) } else { at.checked_add(rows) };
+            let moved = |at| from(at).and_then(|from| elements.get(from as usize)).cloned().unwrap_or(Value::NA);
+            let (kind, moved) = (self.kind_of(value)?, Value::Vector((0..elements.len() as u64).map(moved).collect()));
+            return self.coerce(&moved, &kind);
+        }
         let (along, scope, cells) = self.along_rows(std::slice::from_ref(value), subject)?;
         if rows == 0 {
             return Ok(value.clone());

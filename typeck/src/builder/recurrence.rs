@@ -4,15 +4,20 @@ use super::along::{Along, Lanes, Step};
 use super::{Builder, Checked, Failure, MAX_PARTS};
 use crate::value::{Poison, Scalar, Value};
 use flux_ir::{Code, Diagnostic, NodeId, Op, Plan, Prim, Ty};
-use flux_kinds::Kind;
+use flux_kinds::{Axis, Kind};
 
 /// A front end that can check a step function while the builder is in the middle of a recurrence.
 pub trait Host {
     fn builder(&mut self) -> &mut Builder;
+
+    /// Runs a check whose failure is no fault of the program's.
+    fn attempt<T>(&mut self, check: impl FnOnce(&mut Self) -> Checked<T>) -> Option<T>;
 }
 
 /// A field takes one round to learn from another, so a longer chain of fields counts as never settling.
 const MAX_ROUNDS: usize = 24;
+/// Placing a leaf on the price axis checks the step again, so a larger state stays as it was learned.
+const MAX_PLACED_LEAVES: usize = 32;
 
 /// The state's kind, and which of its leaves can be `na` without being floats.
 struct Layout {
@@ -37,49 +42,24 @@ pub fn recur<H: Host>(
         other => other.clone(),
     };
     let (along, element) = builder.along_whole(&elements, subject)?;
-    let (None, init) = builder.split(init)? else {
+    // Along a vector, a state that reads a column is stepped afresh in each row.
+    let (init_scope, init) = builder.split(init)?;
+    if init_scope.is_some() && matches!(along, Along::Rows(_)) {
         return Err(Failure::new(Code::ErrArg, format!("the first state of {subject} is one value, not a column"))
             .help("to start from the first row, write `first(x)`"));
-    };
-    let (layout, step) = settle(host, &init, &mut |host, state| {
-        let next = next(host, state, element.clone())?;
-        match along {
-            Along::Rows(scope) => host.builder().adopt(&scope, &next),
-            Along::Elements { .. } => Ok(next),
-        }
-    })?;
-    let builder = host.builder();
-    let init_fault = builder.poison_of(&init);
-    let state = |builder: &mut Builder, lanes: Lanes| {
-        let state = builder.state(&layout, lanes);
-        builder.poisoned(&state, init_fault)
-    };
-    match along {
-        _ if !each_row => {
-            let lanes = builder.fold_step(along, NodeId::TRUE, step);
-            Ok(state(builder, lanes))
-        }
-        Along::Rows(scope) => {
-            let lanes = builder.step_rows(scope.flow(scope.live), step, Op::Part);
-            Ok(Value::over(Some(scope), state(builder, lanes)))
-        }
-        Along::Elements { len, index } if builder.can_be_rows(&step, index) => {
-            let (scope, position) = builder.positions(len);
-            let body = builder.substitute(&[&step.poison.nodes(), &step.nexts[..]].concat(), index, |_, _, _| position);
-            let step = Step { poison: Poison::from_nodes(&body), nexts: body[3..].to_vec(), ..step };
-            let lanes = builder.step_rows(scope.flow(NodeId::TRUE), step, Op::Part);
-            let cell = state(builder, lanes);
-            Ok(builder.back_from_rows(along, scope, cell))
-        }
-        Along::Elements { len, .. } if len > MAX_PARTS => Err(Failure::new(
-            Code::ErrLimit,
-            format!("a scan within a step or a row may have at most {MAX_PARTS} elements"),
-        )),
-        Along::Elements { len, index } => {
-            let states = builder.step_unrolled(len, index, step);
-            Ok(Value::Vector(states.into_iter().map(|lanes| state(builder, lanes)).collect()))
-        }
     }
+    let mut row_scope = init_scope;
+    let (layout, step) = settle(host, &init, &mut |host, state| {
+        let next = next(host, Value::over(init_scope, state), element.clone())?;
+        if let Along::Rows(scope) = along {
+            return host.builder().adopt(&scope, &next);
+        }
+        let (own, cell) = host.builder().split(&next)?;
+        row_scope = host.builder().merge(row_scope, own)?;
+        Ok(cell)
+    })?;
+    let result = host.builder().step_along(along, each_row, &layout, &init, step)?;
+    Ok(if row_scope.is_some() { Value::over(row_scope, result) } else { result })
 }
 
 /// `next` takes the state and the step's number.
@@ -156,13 +136,46 @@ fn infer<H: Host>(host: &mut H, init: &Value, next: StepFunction<'_, H>) -> Chec
         let unknown = host.builder().unknown(&kind)?;
         let stepped = next(host, unknown.clone())?;
         let learned = host.builder().shared_kind(&[unknown, stepped], false).map_err(keeps_changing)?;
+        if learned.leaf_count() > MAX_PARTS {
+            return Err(keeps_changing(Failure::new(Code::ErrDim, "it grows with each step")));
+        }
         if std::mem::replace(&mut kind, learned) == kind {
             break;
         }
+        host.builder().starting_from(&kind, init)?;
     }
-    let builder = host.builder();
-    let learned = builder.coerce(&Value::NA, &kind)?;
-    builder.common_kind(&[learned, init.clone()]).map_err(keeps_changing)
+    let kind = host.builder().starting_from(&kind, init)?;
+    place_on_axis(host, kind, init, next)
+}
+
+/// A price that was learned from `state + x` can stand for a point or a distance, since the state could
+/// have been either. It is the one that a step gives back unchanged, if there is one.
+fn place_on_axis<H: Host>(host: &mut H, mut kind: Kind, init: &Value, next: StepFunction<'_, H>) -> Checked<Kind> {
+    let given = host.builder().shared_kind(std::slice::from_ref(init), false)?;
+    let (given, leaves): (_, Vec<Kind>) = (given.leaves(), kind.leaves().into_iter().cloned().collect());
+    for (at, leaf) in leaves.iter().enumerate().filter(|_| leaves.len() <= MAX_PLACED_LEAVES) {
+        let Kind::Number(repr, dim) = leaf else { continue };
+        if dim.axis() != Axis::Either || given.len() != leaves.len() || *given[at] != Kind::Any {
+            continue;
+        }
+        for axis in [Axis::Distance, Axis::Point] {
+            let (placed, mut places) = (Kind::Number(*repr, dim.with_axis(axis)), 0..);
+            let state = host.builder().unknown(&kind)?.map_scalars(|scalar| match places.next() == Some(at) {
+                true => scalar.with(placed.clone(), scalar.value),
+                false => scalar.clone(),
+            });
+            let stepped = host.attempt(|host| {
+                let stepped = next(host, state.clone())?;
+                let builder = host.builder();
+                Ok((builder.kind_of(&stepped)?, builder.common_kind(&[state, stepped])?))
+            });
+            if let Some((_, common)) = stepped.filter(|(own, _)| own.leaves().get(at) == Some(&&placed)) {
+                kind = common;
+                break;
+            }
+        }
+    }
+    Ok(kind)
 }
 
 impl Layout {
@@ -189,6 +202,42 @@ impl Layout {
 }
 
 impl Builder {
+    /// The state after each step if `each_row`, and otherwise after the last.
+    fn step_along(&mut self, along: Along, each_row: bool, layout: &Layout, init: &Value, step: Step) -> Checked {
+        let init_fault = self.poison_of(init);
+        let state = |builder: &mut Builder, lanes: Lanes| {
+            let state = builder.state(layout, lanes);
+            builder.poisoned(&state, init_fault)
+        };
+        match along {
+            _ if !each_row => {
+                let lanes = self.fold_step(along, NodeId::TRUE, step);
+                Ok(state(self, lanes))
+            }
+            Along::Rows(scope) => {
+                let lanes = self.step_rows(scope.flow(scope.live), step, Op::Part);
+                Ok(Value::over(Some(scope), state(self, lanes)))
+            }
+            Along::Elements { len, index } if self.can_be_rows(&step, index) => {
+                let (scope, position) = self.positions(len);
+                let body =
+                    self.substitute(&[&step.poison.nodes(), &step.nexts[..]].concat(), index, |_, _, _| position);
+                let step = Step { poison: Poison::from_nodes(&body), nexts: body[3..].to_vec(), ..step };
+                let lanes = self.step_rows(scope.flow(NodeId::TRUE), step, Op::Part);
+                let cell = state(self, lanes);
+                Ok(self.back_from_rows(along, scope, cell))
+            }
+            Along::Elements { len, .. } if len > MAX_PARTS => Err(Failure::new(
+                Code::ErrLimit,
+                format!("a scan within a step or a row may have at most {MAX_PARTS} elements"),
+            )),
+            Along::Elements { len, index } => {
+                let states = self.step_unrolled(len, index, step);
+                Ok(Value::Vector(states.into_iter().map(|lanes| state(self, lanes)).collect()))
+            }
+        }
+    }
+
     /// Like `along`, but a table's unreadable columns may come along unused.
     fn along_whole(&mut self, elements: &Value, subject: &str) -> Checked<(Along, Value)> {
         if let (Some(scope), cell) = self.split(elements)? {
@@ -213,6 +262,12 @@ impl Builder {
             let valid = if has_validity { lanes.next().unwrap_or(leaf.valid) } else { NodeId::TRUE };
             if leaf.kind == Kind::Any { Scalar::NA } else { Scalar { kind: leaf.kind.clone(), value, valid, poison } }
         })
+    }
+
+    /// The kind of a state that starts as `init` and steps to `kind`.
+    fn starting_from(&mut self, kind: &Kind, init: &Value) -> Checked<Kind> {
+        let learned = self.coerce(&Value::NA, kind)?;
+        self.common_kind(&[learned, init.clone()]).map_err(keeps_changing)
     }
 
     /// A state of `kind` about whose value nothing is known.

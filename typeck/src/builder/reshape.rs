@@ -38,7 +38,10 @@ impl Builder {
         let (mut long, copy) = self.expand_evenly(table.ungrouped("unpivot")?, names.len());
         let cells = names.iter().map(|name| long.cell(name).cloned()).collect::<Checked<Vec<_>>>()?;
         let labels: Vec<Value> = names.iter().map(|name| self.string(name)).collect();
-        let dropped: foldhash::HashSet<&Name> = names.iter().collect();
+        let mut dropped = foldhash::HashSet::<&Name>::default();
+        if let Some(name) = names.iter().find(|name| !dropped.insert(name)) {
+            return Err(Failure::new(Code::ErrField, format!("`{name}` is listed twice")).help("list each column once"));
+        }
         long.fields.retain(|name, _| !dropped.contains(name));
         long.fields.add(&"name".into(), self.pick(&labels, copy)?, RENAME_FIRST)?;
         long.fields.add(

@@ -12,7 +12,7 @@ impl Builder {
     }
 
     pub fn finish(self, shape: Shape, outputs: Vec<Output>) -> Query {
-        Query { graph: self.graph, shape, outputs, assertions: self.assertions }
+        Query { graph: self.graph, shape, outputs, assertions: self.assertions, wordings: Vec::new() }
     }
 
     fn shape(&mut self, value: &Value, outputs: &mut Vec<Output>) -> Checked<Shape> {
@@ -41,7 +41,8 @@ impl Builder {
                 return Err(self.wrong_kind("a program's result", "values or a table", value));
             }
             _ => {
-                let one_row = self.positions(1).0;
+                // A fault in a single value has no row to name.
+                let one_row = Scope { label: NodeId::UNIT, ..self.positions(1).0 };
                 Shape::Value(self.output(&one_row, std::slice::from_ref(value), outputs)?.remove(0))
             }
         })
@@ -49,8 +50,7 @@ impl Builder {
 
     fn output(&mut self, scope: &Scope, cells: &[Value], outputs: &mut Vec<Output>) -> Checked<Vec<flux_kinds::Kind>> {
         let (mut kinds, mut columns) = (Vec::new(), Vec::new());
-        let is_one_value = scope.rows == self.range(1);
-        // A fault in a single value has no row to name.
+        let is_one_value = scope.label == NodeId::UNIT;
         let named = Scope { rows: if is_one_value { NodeId::UNIT } else { scope.rows }, ..*scope };
         for cell in cells {
             let kind = self.kind_of(cell)?;

@@ -102,7 +102,8 @@ impl Builder {
             }
         })?;
         let cells = fields.values().flat_map(Value::scalars).map(|scalar| scalar.value);
-        let identity: Vec<NodeId> = [scope.rows].into_iter().chain(cells).collect();
+        let names = fields.keys().map(|name| self.text(name));
+        let identity: Vec<NodeId> = [scope.rows].into_iter().chain(cells).chain(names).collect();
         scope.label = self.add(Op::Label, Ty::Bool, &identity);
         Ok(Table { scope, fields })
     }

@@ -186,6 +186,10 @@ impl Builder {
 
     /// Whether a live row is among the first `rows` of its table or group.
     pub(super) fn is_in_head(&mut self, scope: &Scope, rows: u64) -> NodeId {
+        // An ungrouped scope that was already cut this short needs no second count.
+        if scope.grouping.is_none() && scope.label != scope.rows && rows >= scope.capacity.rows() {
+            return scope.live;
+        }
         let ordinal = self.ordinal(scope.flow(scope.live));
         let early = self.apply_with(Prim::Lt, ordinal, rows.min(i64::MAX as u64));
         let early = if scope.grouping.is_none() { self.op1(Prim::While, early) } else { early };

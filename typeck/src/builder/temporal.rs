@@ -57,7 +57,9 @@ impl Builder {
     pub(super) fn combine_temporal(&mut self, op: Arithmetic, a: &Value, b: &Value) -> Checked<Scalar> {
         use {Arithmetic::*, Kind::*};
         let is_zero = |value: &Value| matches!(value, Value::Constant(constant) if constant.is_zero());
-        let mut operand = |value: &Value| match op.is_additive() && is_zero(value) {
+        let is_span = |value: &Value| matches!(value, Value::Scalar(Scalar { kind: Duration, .. }));
+        let adds_spans = op.is_additive() && (is_span(a) || is_span(b));
+        let mut operand = |value: &Value| match adds_spans && is_zero(value) {
             true => self.coerce_scalar(value, &Duration),
             false => self.scalar(value),
         };

@@ -4,7 +4,7 @@ use super::lift::{different_fields, different_lengths};
 use super::{Builder, Checked, Constant, Failure};
 use crate::value::{Fields, Scalar, Value};
 use flux_ir::{Code, NodeId, Prim, Ty};
-use flux_kinds::{Axis, Dim, Kind, Name, Repr, Tick};
+use flux_kinds::{Axis, Base, Dim, Factor, Kind, Name, Repr, Tick};
 use flux_stdlib::decimal;
 use num_traits::ToPrimitive;
 use std::sync::Arc;
@@ -23,11 +23,13 @@ pub(super) fn clash(attempt: String, a: &Kind, b: &Kind) -> Failure {
         (Kind::Signal, Kind::Number(..)) | (Kind::Number(..), Kind::Signal) => {
             Failure::new(Code::ErrKind, attempt).help("`.as(int)` turns a signal into 0 or 1")
         }
+        (Kind::Str, other) | (other, Kind::Str) if *other != Kind::Str => Failure::new(Code::ErrKind, attempt)
+            .help(format!("parse the text with `.as({other})`, or spell the {other} with `.as(str)`")),
         _ => Failure::new(Code::ErrKind, attempt),
     }
 }
 
-fn dimension_fix(a: &Dim, b: &Dim) -> String {
+pub(super) fn dimension_fix(a: &Dim, b: &Dim) -> String {
     if a.same(b) {
         return "a price is a point and a level is a distance: subtract two prices to get a level, \
                 or relabel one side with `.as(level)` or `.as(price)`"
@@ -40,9 +42,12 @@ fn dimension_fix(a: &Dim, b: &Dim) -> String {
     if flux_kinds::conversion(a, b).is_some() || b.labelled(a).is_some() {
         return format!("convert the second with `.as({a})`");
     }
-    match a.quotient(b) {
+    let is_unit = |factor: &Factor| matches!(factor.base, Base::Unit(_));
+    let is_familiar =
+        |ratio: &Dim| ratio.is_price() || ratio.factors().len() == 1 || ratio.factors().iter().all(is_unit);
+    match a.quotient(b).filter(is_familiar) {
         Some(ratio) => format!("multiply the {b} by a {} to get a {a}", ratio.with_axis(Axis::Point)),
-        None => "both sides need one dimension".to_owned(),
+        None => "both sides need one dimension; if the mix is meant, drop the dimensions with `.as(num)`".to_owned(),
     }
 }
 
@@ -137,7 +142,7 @@ impl Builder {
                 }
                 Value::Constant(constant) => constants.push(constant),
                 Value::Vector(_) | Value::Sequence(_) | Value::Record(_) => return Err(self.unlike(&cells[0], cell)),
-                other => return Err(self.wrong_kind("this", "a value", other)),
+                other => return Err(self.wrong_kind("an element, an arm or a state", "a value of fixed size", other)),
             }
         }
         if !count_constants || (unknown && kind == Kind::Any) {

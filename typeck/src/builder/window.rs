@@ -18,6 +18,8 @@ struct Frame {
     /// The operands of its flow and extent.
     head: Vec<NodeId>,
     extent: Extent,
+    /// No blanked row's own time lies in the window.
+    is_clear: NodeId,
 }
 
 type Merge<'a> = &'a mut dyn FnMut(&mut Builder, &[NodeId], &[NodeId], [NodeId; 2]) -> Vec<NodeId>;
@@ -38,7 +40,8 @@ impl Builder {
         let (frame, can_fill) = match *window {
             Window::Rows(rows) => {
                 let can_fill = rows <= scope.capacity.rows();
-                (Frame { head: flow.then(&[]), extent: Extent::Rows(if can_fill { rows } else { 1 }) }, can_fill)
+                let extent = Extent::Rows(if can_fill { rows } else { 1 });
+                (Frame { head: flow.then(&[]), extent, is_clear: NodeId::TRUE }, can_fill)
             }
             Window::Time { nanos, max_rows, .. } => {
                 (self.time_frame(&scope, &cells[operands.len()], nanos, max_rows)?, true)
@@ -55,7 +58,7 @@ impl Builder {
                 scalars.push(builder.keep_if(&scalar, solid));
             }
             let result = builder.window_of(reduction, &frame, &scope, &scalars)?;
-            Ok(if can_fill { result } else { builder.missing(&result.kind) }.into())
+            Ok(if can_fill { builder.keep_if(&result, frame.is_clear) } else { builder.missing(&result.kind) }.into())
         })?;
         Ok(self.back_from_rows(along, scope, cell))
     }
@@ -67,7 +70,10 @@ impl Builder {
                 format!("{subject} sees each blanked row as a hole, and gives `na` there"),
             )
             .at(self.at)
-            .help("call `compact()` after `where` to close the gaps, or compute this before `where`");
+            .help(match scope.grouping {
+                Some(_) => "put `where` before `groupBy`, so that the blanked rows belong to no group",
+                None => "call `compact()` after `where` to close the gaps, or compute this before `where`",
+            });
             self.warnings.push(warning);
         }
     }
@@ -90,7 +96,22 @@ impl Builder {
         let cap = self.int(max_rows as i64);
         let site = self.fault_site(&[cutoff, cap], diagnostic, vec![time]);
         let extent = Extent::Time { max_rows: max_rows.min(scope.capacity.rows().max(1)), site };
-        Ok(Frame { head: flow.then(&[latest, cutoff, self.fault_row(scope.rows)]), extent })
+        let is_clear = if scope.live == scope.present {
+            NodeId::TRUE
+        } else {
+            self.is_clear_of_blanks(scope, &on, cutoff, latest)
+        };
+        Ok(Frame { head: flow.then(&[latest, cutoff, self.fault_row(scope.rows)]), extent, is_clear })
+    }
+
+    /// A blanked row queues at the time of the live row before it, because its own may be out of order. It is a hole at its own time too.
+    fn is_clear_of_blanks(&mut self, scope: &Scope, on: &Scalar, cutoff: NodeId, latest: NodeId) -> NodeId {
+        let (is_timed_blank, earliest) = (self.and_not(on.valid, scope.live), self.int(i64::MIN));
+        let blank_time = self.running(scope.flow(scope.present), Op::Part, earliest, |builder, last| {
+            builder.select(is_timed_blank, on.value, last)
+        });
+        let (has_left, is_later) = (self.op2(Prim::Le, blank_time, cutoff), self.op2(Prim::Lt, latest, blank_time));
+        self.or(has_left, is_later)
     }
 
     fn merged(&mut self, frame: &Frame, elements: &[NodeId], merge: Merge<'_>) -> Vec<NodeId> {

@@ -100,6 +100,9 @@ pub fn match_arguments<'e>(
         slots.iter().position(|slot| is_open(slot) && argument.name.is_some_and(|name| &*name.name == slot.name))
     };
     arguments.iter().filter_map(named_slot).for_each(|slot| is_claimed[slot] = true);
+    // The arguments before the first name fill the first parameters, whatever is named later.
+    let leading = arguments.iter().take_while(|argument| argument.name.is_none()).count();
+    (0..slots.len()).filter(|&slot| slots[slot].positional).take(leading).for_each(|slot| is_claimed[slot] = false);
     let mut open = (0..slots.len()).filter(|&slot| slots[slot].positional && !is_claimed[slot]);
     for argument in arguments {
         let slot = if argument.name.is_some() { named_slot(&argument) } else { open.next() };
@@ -115,7 +118,10 @@ pub fn match_arguments<'e>(
                 return Err(wrong(format!("{function} is given too many arguments"), argument.span).help(usage()));
             }
             (None, Some(name)) => {
-                let near = nearest(&name.name, slots.iter().map(|slot| slot.name));
+                let names = || slots.iter().map(|slot| slot.name);
+                let known =
+                    library::parameter_known_elsewhere_as(&name.name).filter(|&known| names().any(|own| own == known));
+                let near = known.or_else(|| nearest(&name.name, names().filter(|own| own.len() > 1)));
                 let fix = near.map_or_else(usage, |near| format!("did you mean `{near}`?"));
                 return Err(wrong(format!("{function} has no parameter `{}`", name.name), argument.span).help(fix));
             }
@@ -212,7 +218,8 @@ impl Checker<'_> {
             return known.clone().ok_or(Failure::REPORTED);
         }
         if self.call_depth >= MAX_CALL_DEPTH {
-            return Err(Failure::new(Code::ErrLimit, format!("calls may nest at most {MAX_CALL_DEPTH} deep")));
+            return Err(Failure::new(Code::ErrLimit, format!("calls may nest at most {MAX_CALL_DEPTH} deep"))
+                .help("repeat work with `iterate`, `fold` or `map`, which are loops, not with nested calls"));
         }
         let outer_site = self.call_site;
         if env.module.is_some() || home.module.is_none() {
@@ -257,11 +264,21 @@ impl Checker<'_> {
             arguments
                 .insert(0, Argument { name: None, expr: None, value: Some(Value::Table(this)), span: self.builder.at });
         }
+        // In the library, `n` is the length of a window.
+        let is_length = |own: &ast::Parameter| home.module.is_none() && &*own.name.name == "n" && own.default.is_none();
         let slots: Vec<Slot<'_>> = parameters
             .iter()
-            .map(|own| Slot { name: &own.name.name, required: own.default.is_none(), positional: true })
+            .map(|own| Slot {
+                name: &own.name.name,
+                required: own.default.is_none() && !is_length(own),
+                positional: true,
+            })
             .collect();
         let (filled, _) = match_arguments(name, &slots, Rest::Refuses, arguments)?;
+        if parameters.iter().zip(&filled).any(|(own, argument)| is_length(own) && argument.is_none()) {
+            return Err(Failure::new(Code::ErrUnbounded, format!("{name} needs `n`, the length of its window"))
+                .help("give it a constant number of rows, such as 20"));
+        }
         every(parameters.iter().zip(filled).map(|(parameter, argument)| {
             let Some(Argument { value: Some(value), span, .. }) = argument else { return Ok(None) };
             self.at(span, |checker| checker.annotated(parameter, value, home)).map(Some)

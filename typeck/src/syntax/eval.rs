@@ -98,12 +98,14 @@ impl Checker<'_> {
 
     pub(super) fn record(&mut self, written: &[(Ident, Expr)], env: &Env) -> Checked<Fields> {
         let wanted = if env.has_receiver() { Wanted::Value } else { Wanted::Either };
-        let mut fields = Fields::default();
-        every(written.iter().map(|(name, value)| {
-            let value = self.eval_as(value, env, wanted)?;
-            self.at(self.span(env, name.span), |_| fields.add(&name.name, value, "give each field its own name"))
-        }))?;
-        Ok(fields)
+        let (mut fields, outer) = (Fields::default(), self.siblings.len());
+        let added = every(written.iter().map(|(name, value)| {
+            let value = self.eval_as(value, env, wanted);
+            self.siblings.push(name.name.clone());
+            self.at(self.span(env, name.span), |_| fields.add(&name.name, value?, "give each field its own name"))
+        }));
+        self.siblings.truncate(outer);
+        added.map(|_| fields)
     }
 
     pub(super) fn member(&mut self, namespace: &str, name: &str) -> Checked {
@@ -154,7 +156,12 @@ impl Checker<'_> {
 
     fn binary(&mut self, operator: Operator, left: &Expr, right: &Expr, env: &Env) -> Checked {
         let (a, b) = (self.operand(left, env), self.operand(right, env));
-        let (a, b, builder) = (a?, b?, &mut self.builder);
+        let (a, b) = (a?, b?);
+        if operator == Operator::And && env.module.is_some() {
+            self.word_condition(&a, self.span(env, left.span));
+            self.word_condition(&b, self.span(env, right.span));
+        }
+        let builder = &mut self.builder;
         let result = match operator {
             Operator::Or => builder.logical(true, &a, &b),
             Operator::And => builder.logical(false, &a, &b),

@@ -71,6 +71,32 @@ pub fn known_elsewhere_as(name: &str) -> Option<&'static str> {
     })
 }
 
+/// The fix for a bare word that other languages know.
+pub fn word_known_elsewhere(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "null" | "NULL" | "None" | "nil" | "NA" | "NaN" | "nan" => {
+            "a missing value is `na`; test for it with `isNa(x)`"
+        }
+        "True" | "False" | "TRUE" | "FALSE" => "write `true` or `false`",
+        "pi" => "did you mean `math.pi`?",
+        "inf" => "did you mean `math.inf`?",
+        _ => return None,
+    })
+}
+
+/// Flux's word for a parameter that Polars or pandas call `name`.
+pub fn parameter_known_elsewhere_as(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "on" => "key",
+        "how" => "kind",
+        "strategy" => "direction",
+        "window" | "length" | "period" | "periods" => "n",
+        "sep" | "delimiter" => "separator",
+        "timezone" | "timeZone" => "tz",
+        _ => return None,
+    })
+}
+
 /// Every public function of the library.
 pub fn library_names() -> impl Iterator<Item = &'static str> {
     ENTRIES.keys().copied().filter(|name| !name.starts_with('_'))

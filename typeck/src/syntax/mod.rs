@@ -2,11 +2,13 @@
 
 mod builtins;
 mod call;
+mod cycles;
 mod eval;
 mod kinds;
 mod library;
 mod modules;
 mod names;
+mod wording;
 
 use crate::Catalog;
 use crate::builder::{Builder, Checked, Failure, Host};
@@ -50,7 +52,7 @@ pub fn check(
     stacker::grow(256 << 20, || {
         let mut checker = Checker::new(catalog, settings);
         let outputs = checker.program(files, expression);
-        let Checker { mut builder, mut diagnostics, modules, .. } = checker;
+        let Checker { mut builder, mut diagnostics, modules, wordings, .. } = checker;
         for warning in std::mem::take(&mut builder.warnings) {
             if !diagnostics
                 .iter()
@@ -60,7 +62,10 @@ pub fn check(
             }
         }
         let accepted = diagnostics.iter().all(|diagnostic| diagnostic.code.is_warning());
-        let query = outputs.ok().filter(|_| accepted).map(|(shape, outputs)| builder.finish(shape, outputs));
+        let query = outputs.ok().filter(|_| accepted).map(|(shape, outputs)| Query {
+            wordings: wordings.into_iter().map(|(node, span)| (node, wording::quote(&modules, span))).collect(),
+            ..builder.finish(shape, outputs)
+        });
         Outcome { query, diagnostics, files: modules.into_iter().map(|module| module.file).collect() }
     })
 }
@@ -76,6 +81,11 @@ struct Checker<'a> {
     /// What `Value::Function` indexes.
     functions: indexmap::IndexSet<call::Callable, foldhash::fast::RandomState>,
     calls: HashMap<call::CallKey, Option<Value>>,
+    /// The defs whose recursion has been reported.
+    recursive: foldhash::HashSet<modules::Global>,
+    /// The fields so far of the records that are being checked.
+    siblings: Vec<flux_kinds::Name>,
+    wordings: Vec<(flux_ir::NodeId, Span)>,
     /// The receiver of the verb whose arguments are being checked.
     this: Option<Rc<Table>>,
     /// The innermost call written in the user's own source.
@@ -91,6 +101,15 @@ impl Host for Checker<'_> {
     fn builder(&mut self) -> &mut Builder {
         &mut self.builder
     }
+
+    fn attempt<T>(&mut self, check: impl FnOnce(&mut Self) -> Checked<T>) -> Option<T> {
+        let reported = self.diagnostics.len();
+        let outcome = check(self).ok();
+        if outcome.is_none() && !self.halted {
+            self.take_back(reported);
+        }
+        outcome
+    }
 }
 
 impl<'a> Checker<'a> {
@@ -105,6 +124,9 @@ impl<'a> Checker<'a> {
             bindings: HashMap::default(),
             functions: Default::default(),
             calls: HashMap::default(),
+            recursive: Default::default(),
+            siblings: Vec::new(),
+            wordings: Vec::new(),
             this: None,
             call_site: None,
             call_depth: 0,
@@ -127,6 +149,7 @@ impl<'a> Checker<'a> {
         if !self.diagnostics.is_empty() {
             return Err(Failure::REPORTED);
         }
+        self.refuse_recursion();
         let results = every(entries.iter().map(|&entry| self.module_result(entry)))?;
         let result = match &results[..] {
             [only] => Ok(only.clone()),
@@ -163,6 +186,13 @@ impl<'a> Checker<'a> {
             self.diagnostics.push(diagnostic);
         }
         Failure::REPORTED
+    }
+
+    /// Forgets all but the first `reported` diagnostics, and the calls and bindings that failed, so that they can fail afresh.
+    fn take_back(&mut self, reported: usize) {
+        self.diagnostics.truncate(reported);
+        self.modules.iter_mut().for_each(modules::Module::forget_failures);
+        self.calls.retain(|_, outcome| outcome.is_some());
     }
 
     fn spend(&mut self, steps: u64) -> Checked<()> {

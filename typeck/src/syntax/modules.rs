@@ -35,6 +35,12 @@ pub struct Module {
     loading: bool,
 }
 
+impl Module {
+    pub fn forget_failures(&mut self) {
+        self.bindings.retain(|_, binding| !matches!(binding, Binding::Done(None)));
+    }
+}
+
 pub fn syntax_diagnostic(error: flux_parser::SyntaxError, file: u32) -> Diagnostic {
     Diagnostic {
         code: if error.past_limit { Code::ErrLimit } else { Code::ErrSyntax },
@@ -148,7 +154,8 @@ impl Checker<'_> {
         match self.modules[global.module].bindings.get(&global.item) {
             Some(Binding::Done(value)) => return value.clone().ok_or(Failure::REPORTED),
             Some(Binding::Checking) => {
-                return Err(Failure::new(Code::ErrCycle, format!("`{}` is defined in terms of itself", name.name)));
+                return Err(Failure::new(Code::ErrCycle, format!("`{}` is defined in terms of itself", name.name))
+                    .help("pass the value to the def as an argument, or carry it from row to row with `scan`"));
             }
             None => self.modules[global.module].bindings.insert(global.item, Binding::Checking),
         };

@@ -182,16 +182,11 @@ impl Checker<'_> {
         let Some(&def) = env.module.and_then(|module| self.modules[module].defs.get(name)) else {
             return (env.module.is_none() || !name.starts_with('_')).then(|| self.library_function(name))?.map(Ok);
         };
+        if self.recursive.contains(&def) {
+            return Some(Err(Failure::REPORTED));
+        }
         if env.trail.iter().any(|&outer| outer == def) {
-            let hides_library = library::look_up(name).is_some();
-            return Some(Err(Failure::new(Code::ErrCycle, format!("`{name}` calls itself")).help(
-                match hides_library {
-                    true => "this def hides the library's function of that name, so rename it",
-                    false => {
-                        "every program ends, so there is no recursion: repeat a step with `iterate`, `fold` or `scan`"
-                    }
-                },
-            )));
+            return Some(Err(super::cycles::recursion(&[name])));
         }
         Some(Ok(self.function_value(Callable::Def { def, trail: env.trail.clone() })))
     }
@@ -211,8 +206,16 @@ impl Checker<'_> {
         let defs = module.into_iter().flat_map(|module| module.defs.keys().map(|name| &**name));
         let functions = defs.chain(library::library_names().map(|name| -> &str { name }));
         let is_function = functions.collect::<Vec<_>>();
+        let foreign = library::word_known_elsewhere(name).filter(|_| wanted != Wanted::Function);
         if let Some(table) = env.receivers.iter().next().filter(|_| wanted != Wanted::Function) {
             let failure = missing_field(name, &table.fields, "the table");
+            if let Some(fix) = foreign {
+                return failure.help(fix);
+            }
+            if self.siblings.iter().any(|sibling| &**sibling == name) {
+                return failure
+                    .help("the fields of `select`, `set` and `agg` do not see each other: use it in a later `derive`");
+            }
             let near = nearest(name, table.fields.keys().map(|name| &**name).chain(bound));
             return match near {
                 _ if is_function.contains(&name) => failure.help(format!("to call the function, write `{name}(…)`")),
@@ -231,9 +234,9 @@ impl Checker<'_> {
             _ => library::known_elsewhere_as(name).or_else(|| nearest(name, is_function.into_iter().chain(bound))),
         };
         match near {
+            _ if foreign.is_some() => failure.help(foreign.unwrap_or_default()),
             Some(near) if near == name => failure.help("a `let` is in scope only after it, so move it up"),
             Some(near) => failure.help(format!("did you mean `{near}`?")),
-            None if ["pi", "e", "inf"].contains(&name) => failure.help(format!("did you mean `math.{name}`?")),
             None if wanted == Wanted::Function => failure,
             None => failure.help("a bare name is a column only inside a verb's arguments; elsewhere write `t.name`"),
         }

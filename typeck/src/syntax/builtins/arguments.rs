@@ -129,15 +129,17 @@ impl<'e> Call<'e> {
         arguments: &[Argument<'_>],
         env: &Env,
     ) -> Checked<Fields> {
-        let mut fields = Fields::default();
-        every(arguments.iter().map(|argument| {
+        let (mut fields, outer) = (Fields::default(), checker.siblings.len());
+        let added = every(arguments.iter().map(|argument| {
             checker.at(argument.span, |checker| {
-                let own = checker.within(table, env, |checker, env| self.fields_of(checker, table, argument, env))?;
-                own.iter()
+                let own = checker.within(table, env, |checker, env| self.fields_of(checker, table, argument, env));
+                checker.siblings.extend(argument.name.map(|name| name.name.clone()));
+                own?.iter()
                     .try_for_each(|(name, value)| fields.add(name, value.clone(), "give each column its own name"))
             })
-        }))?;
-        Ok(fields)
+        }));
+        checker.siblings.truncate(outer);
+        added.map(|_| fields)
     }
 
     fn fields_of(

@@ -2,16 +2,17 @@
 
 use super::{Builtin, Call, STATE_IN_COLUMN, builtin};
 use crate::builder::{
-    Arithmetic, Builder, Checked, Comparison, Constant, Failure, Moment, Reduction, Window, iterate, recur,
+    Arithmetic, Builder, Checked, Comparison, Constant, Failure, Moment, Reduction, Spec, Window, iterate, recur,
 };
 use crate::syntax::Checker;
 use crate::value::{Scalar, Value};
 use flux_ir::{Code, Fraction};
-use flux_kinds::Kind;
+use flux_kinds::{Kind, Repr};
 use std::rc::Rc;
 
-/// Each step of an `iterate` that reduces a column is a pass of its own.
-const MAX_ITERATED_PASSES: u64 = 1000;
+/// An `iterate` or a `map` whose step reduces a column is written out, up to this many steps.
+const MAX_WRITTEN_STEPS: u64 = 1000;
+const FLOAT: Spec = Spec::Number { repr: Some(Repr::Float), dim: None };
 
 macro_rules! reduction {
     ($name:literal, $operands:literal, $reduction:expr) => {
@@ -56,12 +57,8 @@ pub const STAT: &[Builtin] = &[
     reduction!("median", "x", Reduction::Quantile(Fraction::new(0.5))),
     builtin("percentile", "x p n? on: maxRows:", percentile),
     builtin("weightedMean", "x w n? on: maxRows:", weighted_mean),
-    builtin("shift", "x n?", |c, call| {
-        call.count(c, "n", 0).and_then(|rows| c.builder.offset(true, &call["x"], rows.unwrap_or(1)))
-    }),
-    builtin("lead", "x n?", |c, call| {
-        call.count(c, "n", 0).and_then(|rows| c.builder.offset(false, &call["x"], rows.unwrap_or(1)))
-    }),
+    builtin("shift", "x n?", |c, call| offset(c, call, true)),
+    builtin("lead", "x n?", |c, call| offset(c, call, false)),
     builtin("fillBackward", "x", |c, call| c.builder.fill_backward(&call["x"])),
     builtin("rank", "x", |c, call| c.builder.rank(false, &call["x"])),
     builtin("denseRank", "x", |c, call| c.builder.rank(true, &call["x"])),
@@ -79,14 +76,18 @@ pub const STAT: &[Builtin] = &[
     }),
     builtin("iterate", "n init &step", iterate_steps),
     builtin("range", "n", |c, call| Ok(call.cap(c, "n", 0).map(|len| c.builder.counting(len.min(i64::MAX as u64)))?)),
-    builtin("map", "v &f", |c, call| {
-        Builder::map(c, &call["v"], &mut |c, element| c.call_with(&call["f"], &[element]))
-    }),
+    builtin("map", "v &f", map),
+    builtin("bucket", "x edges", bucket),
     // A window's length, as a constant.
     builtin("_length", "n", |c, call| {
         Ok(Constant::count(c.builder.constant_count(&call["n"], "a window's length", 1)?).into())
     }),
     builtin("_summable", "x", |c, call| c.builder.summable(&call["x"], "a running sum")),
+    // Unlike `.as(f64)`, it parses no text.
+    builtin("_float", "x", |c, call| {
+        let number = c.builder.summable(&call["x"], "this statistic")?;
+        c.builder.convert(&number, &FLOAT, false)
+    }),
     builtin("_sumWithinCells", "x", |c, call| c.builder.sum_within_cells(&call["x"])),
     // `value`, in the kind of one element of `x`.
     builtin("_like", "x value", |c, call| c.builder.like_element(&call["x"], &call["value"])),
@@ -95,6 +96,16 @@ pub const STAT: &[Builtin] = &[
         _ => Ok(call["value"].clone()),
     }),
 ];
+
+/// `shift` if `earlier`, and otherwise `lead`.
+fn offset(c: &mut Checker<'_>, call: &Call<'_>, earlier: bool) -> Checked {
+    let rows = call.read(c, "n", |builder, value, what| {
+        let is_negative = builder.exact(value).is_some_and(|rows| rows.is_negative());
+        let fix = if earlier { "for a later row, use `lead`" } else { "for an earlier row, use `shift`" };
+        builder.constant_count(value, what, 0).map_err(|failure| if is_negative { failure.help(fix) } else { failure })
+    })?;
+    c.builder.offset(earlier, &call["x"], rows.unwrap_or(1))
+}
 
 fn reduce(c: &mut Checker<'_>, call: &Call<'_>, reduction: Reduction) -> Checked {
     let operands: Vec<Value> = ["x", "y", "key"].iter().filter_map(|name| call.get(name).cloned()).collect();
@@ -149,9 +160,8 @@ fn percentile(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
 
 /// Rows where either side is `na` count for neither sum.
 fn weighted_mean(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
-    let float = crate::builder::Spec::Number { repr: Some(flux_kinds::Repr::Float), dim: None };
     let (x, w) = (c.builder.summable(&call["x"], "`weightedMean`")?, c.builder.summable(&call["w"], "`weightedMean`")?);
-    let (x, w) = (c.builder.convert(&x, &float, false)?, c.builder.convert(&w, &float, false)?);
+    let (x, w) = (c.builder.convert(&x, &FLOAT, false)?, c.builder.convert(&w, &FLOAT, false)?);
     let weighted = c.builder.arithmetic(Arithmetic::Multiply, &x, &w)?;
     let missing = c.builder.is_na(&weighted)?;
     let weights = c.builder.choose(&missing, &Value::NA, &w)?;
@@ -161,18 +171,54 @@ fn weighted_mean(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     c.builder.like_element(&x, &mean)
 }
 
+/// The number of `edges` at or below `x`.
+fn bucket(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
+    let (x, count) = (&call["x"], Spec::Number { repr: Some(Repr::Int), dim: None });
+    let missing = c.builder.is_na(x)?;
+    let none = c.builder.choose(&missing, &Value::NA, &Constant::from(0).into())?;
+    c.builder.elements(&call["edges"])?.iter().try_fold(none, |passed, edge| {
+        let passes = c.builder.compare(Comparison::GreaterOrEqual, x, edge)?;
+        let passes = c.builder.convert(&passes, &count, false)?;
+        c.builder.arithmetic(Arithmetic::Add, &passed, &passes)
+    })
+}
+
 /// A loop, unless the step reduces a column that depends on the state: then each step is its own pass.
 fn iterate_steps(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     let (times, reported) = (call.cap(c, "n", 0)?, c.diagnostics.len());
     let looped = iterate(c, times, &call["init"], &mut |c, state, index| c.call_with(&call["step"], &[state, index]));
-    let needs_passes = c.diagnostics[reported..].iter().any(|diagnostic| diagnostic.message == STATE_IN_COLUMN);
-    if !needs_passes || c.halted || times > MAX_ITERATED_PASSES {
+    if !must_write_out(c, reported, times) {
         return looped;
     }
-    c.diagnostics.truncate(reported);
-    c.calls.retain(|_, outcome| outcome.is_some());
     (0..times).try_fold(call["init"].clone(), |state, step| {
         let index = c.builder.settle(&Constant::count(step).into())?;
         c.call_with(&call["step"], &[state, index])
     })
+}
+
+/// A loop, unless the function reduces a column that depends on the element.
+fn map(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
+    let (vector, reported) = (&call["v"], c.diagnostics.len());
+    let looped = Builder::map(c, vector, &mut |c, element| c.call_with(&call["f"], &[element]));
+    if !must_write_out(c, reported, vector.vector_len().unwrap_or(u64::MAX)) {
+        return looped;
+    }
+    let elements = c.builder.elements(vector)?;
+    let mapped = elements.iter().map(|element| c.call_with(&call["f"], std::slice::from_ref(element)));
+    let mapped = mapped.collect::<Checked<Vec<_>>>()?;
+    c.builder.vector(&mapped)
+}
+
+/// Whether a loop failed only for being one. If so, what it `reported` is taken back.
+fn must_write_out(c: &mut Checker<'_>, reported: usize, steps: u64) -> bool {
+    let cause = c.diagnostics[reported..].iter_mut().find(|diagnostic| diagnostic.message == STATE_IN_COLUMN);
+    let Some(cause) = cause.filter(|_| !c.halted) else { return false };
+    if steps > MAX_WRITTEN_STEPS {
+        cause.help = Some(format!(
+            "each such step may need a pass of its own, so `iterate` and `map` allow at most {MAX_WRITTEN_STEPS} of them"
+        ));
+        return false;
+    }
+    c.take_back(reported);
+    true
 }

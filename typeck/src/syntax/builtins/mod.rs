@@ -100,6 +100,7 @@ impl<'e> Call<'e> {
     ) -> Checked<Option<T>> {
         let Some(Argument { value: Some(value), span, .. }) = self.argument(parameter) else { return Ok(None) };
         let what = match parameter {
+            "n" if self.name == "iterate" => "the number of steps in `iterate`".to_owned(),
             "n" | "k" => format!("the length in `{}`", self.name),
             _ => format!("`{parameter}`"),
         };
@@ -160,6 +161,9 @@ impl Checker<'_> {
             Ok(())
         }))?;
         arguments.iter_mut().for_each(|(word, _)| *word = name(word));
-        (builtin.rule)(self, &Call { name: builtin.name, arguments, rest, env, declared })
+        let call = Call { name: builtin.name, arguments, rest, env, declared };
+        let result = (builtin.rule)(self, &call)?;
+        self.word_verb(call.arguments.first().and_then(|(_, receiver)| receiver.value.as_ref()), &result);
+        Ok(result)
     }
 }

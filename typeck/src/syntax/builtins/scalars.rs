@@ -2,7 +2,8 @@
 
 use super::{Builtin, Call, builtin};
 use crate::builder::{
-    Arithmetic, CalendarField, Checked, Comparison, Constant, Failure, Period, Reduction, Rounder, TextTest, Tz,
+    Arithmetic, Builder, CalendarField, Checked, Comparison, Constant, Failure, Period, Reduction, Rounder, TextTest,
+    Tz,
 };
 use crate::syntax::Checker;
 use crate::syntax::names::Wanted;
@@ -27,7 +28,10 @@ pub const MATH: &[Builtin] = &[
     builtin("ceil", "x", |c, call| c.builder.round(Rounder::Ceil, &call["x"])),
     builtin("trunc", "x", |c, call| c.builder.round(Rounder::Trunc, &call["x"])),
     builtin("round", "x places?", |c, call| {
-        let places = call.read(c, "places", |builder, value, what| builder.constant_whole(value, what))?.unwrap_or(0);
+        let whole = |builder: &mut Builder, value: &Value, what: &str| {
+            builder.constant_number(value, what).and_then(|_| builder.constant_whole(value, what))
+        };
+        let places = call.read(c, "places", whole)?.unwrap_or(0);
         c.builder.round(Rounder::Places(places.clamp(-400, 400) as i64), &call["x"])
     }),
     builtin("sqrt", "x", |c, call| c.builder.root(2, &call["x"])),

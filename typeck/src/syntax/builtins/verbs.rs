@@ -16,6 +16,7 @@ pub const VERBS: &[Builtin] = &[
         row_wise(c, call, |c, table, env| {
             let argument = call.argument("mask").ok_or(Failure::REPORTED)?;
             let mask = call.column(c, table, argument, env)?;
+            c.word_condition(&mask, argument.span);
             c.at(argument.span, |c| c.builder.filter(table, &mask))
         })
     }),
@@ -41,15 +42,19 @@ pub const VERBS: &[Builtin] = &[
     }),
     builtin("compact", "t maxRows?", |c, call| {
         let (table, max_rows) = (call.table(c, "t")?, call.count(c, "maxRows", 0)?);
-        Ok(c.builder.compact(&table, max_rows).into())
+        Ok(c.builder.compact(table.ungrouped("compact")?, max_rows).into())
     }),
     builtin("head", "t k", |c, call| end(c, call, true)),
     builtin("tail", "t k", |c, call| end(c, call, false)),
     builtin("sortBy", "t '...", |c, call| {
         let table = call.table(c, "t")?;
-        let keys = every(at_least_one(call)?.iter().map(|key| match key.expr.map(|expr| &expr.form) {
-            Some(Form::Text(name)) => c.at(key.span, |_| table.column(name)),
-            _ => call.column(c, &table, key, call.env),
+        let written = at_least_one(call)?.iter().flat_map(|key| match key.expr.map(|expr| &expr.form) {
+            Some(Form::Vector(keys)) => keys.iter().map(|expr| Argument { expr: Some(expr), ..key.clone() }).collect(),
+            _ => vec![key.clone()],
+        });
+        let keys = every(written.map(|key| {
+            let value = call.column(c, &table, &key, call.env)?;
+            c.at(key.span, |c| sort_key(c, &table, value))
         }))?;
         Ok(c.builder.sort(&table, &keys)?.into())
     }),
@@ -105,6 +110,16 @@ pub const VERBS: &[Builtin] = &[
         call.table(c, "t").and_then(|table| Ok(c.builder.describe_table(&table)?.into()))
     }),
 ];
+
+/// Constant text would sort nothing, so it names a column.
+fn sort_key(c: &mut Checker<'_>, table: &Rc<Table>, key: Value) -> Checked {
+    match &key {
+        Value::Descending(inner) => Ok(Value::Descending(Rc::new(sort_key(c, table, (**inner).clone())?))),
+        Value::Function(_) => c.call_with(&key, &[Value::Table(table.clone())]),
+        Value::Scalar(_) => c.builder.constant_text(&key, "").map_or(Ok(key), |name| table.column(&name)),
+        _ => Ok(key),
+    }
+}
 
 fn grouped<'a>(call: &'a Call<'_>) -> Option<&'a Grouped> {
     if let Value::Grouped(grouped) = &call["t"] { Some(grouped) } else { None }
