@@ -281,6 +281,8 @@ impl Graph {
             Op::Gather => self.gather(operands[0], operands[1]),
             Op::Carry => self.carry(operands[0], &operands[1..]),
             Op::Check if operands[1] == FALSE => operands[0],
+            // The check of the keys' order folds away only with the last of their rows.
+            Op::Search { .. } if !self.is_stored(operands[0]) => NodeId::ZERO,
             op => self.add(op, ty, operands),
         }
     }

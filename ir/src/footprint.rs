@@ -1,43 +1,47 @@
 //! The sizes of the VM's growing structures. The planner bounds memory with the same rules that the VM allocates by.
 
-use crate::{Keep, Ty};
+use crate::Keep;
 
+/// A group's number has 32 bits, and so has the part of its hash that finds its slot.
+pub const MAX_GROUPS: u64 = 1 << 31;
 /// A group table starts with this many slots.
 pub const FIRST_GROUP_SLOTS: u64 = 256;
 /// Up to this many slots it stays nearly empty, because a collision costs more than the cache does.
-const SPARSE_GROUP_SLOTS: u64 = 16_384;
-/// For each slot, a table of integers has this many places in an array that their values index.
-pub const DIRECT_PLACES_PER_SLOT: u64 = 4;
+pub const SPARSE_GROUP_SLOTS: u64 = 16_384;
 
-const MAX_DIRECT_SLOTS: u64 = 1 << 22;
+/// The work that ends a pass takes a thread for each this many rows.
+pub const ROWS_PER_THREAD: u64 = 1 << 18;
+/// A thread sorts this many rows in a scratch space of its own. More are first dealt into buckets.
+pub const SORT_SCRATCH_ROWS: u64 = 1 << 15;
+pub const MAX_SORT_BUCKETS: u64 = 4096;
 
-/// The heap of one distinct long key beyond its bytes, while the set that holds it grows.
-pub const BYTES_PER_LONG_KEY: u64 = 64;
-
-/// What sorting takes for each row, besides the row: part of its key, and its index.
-pub const SORT_BYTES_PER_ROW: u64 = 16;
-
-/// A group key is packed into 64-bit words.
-pub fn key_words(lanes: impl IntoIterator<Item = Ty>) -> usize {
-    lanes.into_iter().map(|ty| ty.bytes().div_ceil(8)).sum()
-}
-
-/// The slots of a table of that many groups. Each is the key's words and one for the group's number.
-pub fn group_slots(groups: u64) -> u64 {
+/// The fewest slots that hold that many groups well.
+pub fn needed_slots(groups: u64) -> u64 {
     let sparse = groups.saturating_mul(16).clamp(FIRST_GROUP_SLOTS, SPARSE_GROUP_SLOTS);
-    groups.saturating_mul(2).max(sparse).checked_next_power_of_two().unwrap_or(u64::MAX)
+    (groups.saturating_mul(7) / 4).max(sparse)
 }
 
-/// Whether a table of that many slots may also index its keys directly. Group numbers there have 32 bits.
-pub fn may_index_directly(key_words: usize, slots: u64) -> bool {
-    key_words == 1 && slots <= MAX_DIRECT_SLOTS
+/// The 8-byte slots of a table of that many groups. It grows fourfold, through sizes that end at what `max_groups` need.
+pub fn group_slots(groups: u64, max_groups: u64) -> u64 {
+    let (needed, most) = (needed_slots(groups), needed_slots(max_groups));
+    most >> ((most / needed).ilog2() & !1)
 }
 
-/// The bytes of a table of that many groups, without its text.
-pub fn group_table_bytes(groups: u64, key_words: usize) -> u64 {
-    let slots = group_slots(groups);
-    let direct = if key_words == 1 { 4 * DIRECT_PLACES_PER_SLOT * slots.min(MAX_DIRECT_SLOTS) } else { 0 };
-    slots.saturating_mul(8 * (key_words as u64 + 1)).saturating_add(direct)
+/// The most 4-byte places that a table of integers may index by their values, instead of slots.
+pub fn direct_places(max_groups: u64) -> u64 {
+    group_table_bytes(max_groups) / 4
+}
+
+/// The bytes of a table of that many groups while its slots grow, without its keys.
+pub fn group_table_bytes(groups: u64) -> u64 {
+    if groups > MAX_GROUPS { u64::MAX } else { 10 * needed_slots(groups) }
+}
+
+/// What finding the order of that many rows takes, besides the rows and 8 bytes for each.
+pub fn sort_bytes(rows: u64) -> u64 {
+    let for_each_thread = 24 * rows.min(SORT_SCRATCH_ROWS) + (rows / 128).min(32 * MAX_SORT_BUCKETS);
+    let threads = (rows / ROWS_PER_THREAD).max(1);
+    rows.saturating_mul(18).saturating_add(for_each_thread.saturating_mul(threads))
 }
 
 /// The most rows that a sort holds at once, when at most `capacity` come in, `morsel_rows` at a time.

@@ -100,7 +100,7 @@ impl Graph {
                 .fold(NodeId::UNIT, |rows, &operand| self.finer(rows, self.rows(operand)).unwrap_or(rows)),
             Op::Gather => self.rows(operands[1]),
             Op::GroupId => self[operands[0]].operands[0],
-            Op::Lookup => operands[1],
+            Op::Lookup | Op::Search { .. } => operands[1],
             Op::Final(_) => Flow::of(&self[operands[0]].operands).groups,
             Op::Quantile(_) => Flow::of(operands).groups,
             _ if op.is_rows() => id,

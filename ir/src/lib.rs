@@ -26,7 +26,7 @@ pub use kernel::{Instr, Kernel, Param, Place, Service, SlidingCall, Var};
 pub use node::{Binder, Body, Extent, Flow, Fraction, Keep, Measure, Node, NodeId, Op};
 pub use output::{Commit, OutputSize, Shape, Sink};
 pub use plan::*;
-pub use prim::{Bits, Prim, float_of_key};
+pub use prim::{Bits, Prim, float_key, float_of_key};
 pub use query::{Output, OutputLeaf, Query};
 pub use routine::{Operands, Routine};
 pub use site::{Detail, Site, SiteId, spell_cell};

@@ -188,6 +188,11 @@ pub enum Op {
     Key(u32),
     /// `groups, rows, mask, keys…`: the finished group with that key, or -1.
     Lookup,
+    /// `stored, rows, mask, key`: how many of the stored `Int`s lie below the key. They ascend, and so do the
+    /// keys where `mask` holds. Elsewhere it is unspecified.
+    Search {
+        passes_equal: bool,
+    },
 
     /// `inits…, go on, nexts…, check`: a tuple. It repeats while `go on` holds, at most `trips` times.
     Loop {
@@ -221,6 +226,11 @@ pub enum Op {
         measure: Measure,
         extent: Extent,
     },
+    /// `flow, value`: the same for a short window of ungrouped rows. Each morsel slides a window of its own, so threads share the work.
+    Trailing {
+        fraction: Fraction,
+        rows: u64,
+    },
     /// `flow, value`: stored. An order statistic of each group, NaN if it has no rows.
     Quantile(Fraction),
 }
@@ -241,7 +251,10 @@ impl Op {
 
     /// Whether it carries state from row to row.
     pub fn is_stateful(&self) -> bool {
-        matches!(self, Op::Recurrence { .. } | Op::Window { .. } | Op::Delay(_) | Op::Sliding { .. })
+        matches!(
+            self,
+            Op::Recurrence { .. } | Op::Window { .. } | Op::Delay(_) | Op::Sliding { .. } | Op::Trailing { .. }
+        )
     }
 
     pub fn binder(&self) -> Option<Binder> {

@@ -167,9 +167,31 @@ pub struct QuantileStep {
 }
 
 pub enum Step {
+    /// `in_runs` does the same, and is faster where the groups in that buffer come in long runs.
     Kernel {
         kernel: KernelId,
         state: Vec<StateBlock>,
+        in_runs: Option<(KernelId, BufferId)>,
+    },
+    /// Gives the morsel the values before its own that a window of `rows` reaches, for the `Trailing` that follows.
+    Recall {
+        rows: u64,
+        mask: Option<BufferId>,
+        values: BufferId,
+    },
+    Trailing {
+        fraction: Fraction,
+        rows: u64,
+        mask: Option<BufferId>,
+        values: BufferId,
+        results: BufferId,
+    },
+    Search {
+        sorted: StoredId,
+        passes_equal: bool,
+        mask: Option<BufferId>,
+        keys: BufferId,
+        counts: BufferId,
     },
     Group(GroupStep),
     Lookup {

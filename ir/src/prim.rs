@@ -178,7 +178,9 @@ fn floor_div(a: i64, b: i64) -> i64 {
     a.wrapping_div(b) - i64::from(remainder != 0 && (remainder ^ b) < 0)
 }
 
-fn float_key(x: f64) -> i64 {
+/// The meaning of [`Prim::FloatKey`].
+#[inline]
+pub fn float_key(x: f64) -> i64 {
     if x.is_nan() { i64::MAX } else { flip_negative((x + 0.0).to_bits() as i64) }
 }
 
@@ -187,6 +189,7 @@ pub fn float_of_key(key: i64) -> f64 {
     f64::from_bits(flip_negative(key) as u64)
 }
 
+#[inline]
 fn flip_negative(bits: i64) -> i64 {
     bits ^ ((bits >> 63) & i64::MAX)
 }

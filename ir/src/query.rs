@@ -42,6 +42,8 @@ pub struct Query {
     pub outputs: Vec<Output>,
     /// Stored values that are computed for their faults, whether or not an output needs them.
     pub assertions: Vec<NodeId>,
+    /// What the user wrote for some masks and rows, a part before the whole. Only `explain` reads it.
+    pub wordings: Vec<(NodeId, String)>,
 }
 
 impl Query {

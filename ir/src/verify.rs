@@ -41,7 +41,9 @@ impl Graph {
                     self.is_closed(id) && seen_from(self[node.operands[0]].operands[0], &node.operands[1..])
                 }
                 Op::Carry | Op::Concat(_) => self.is_closed(id),
-                Op::Lookup => self.is_closed(id) && seen_from(node.operands[1], &node.operands[2..]),
+                Op::Lookup | Op::Search { .. } => {
+                    self.is_closed(id) && seen_from(node.operands[1], &node.operands[2..])
+                }
                 _ => true,
             }
     }

@@ -1,10 +1,9 @@
 //! Describes a plan: in words for `explain`, and in full for `--emit plan`.
 
 use crate::phases::Phase;
-use flux_ir::{Graph, NodeId, Op, Origin, Plan, Prim, Resources, Step};
+use flux_ir::{Graph, NodeId, Op, Origin, Plan, Prim, Query, Resources, Step};
+use foldhash::{HashMap, HashSet};
 use std::fmt::{self, Write};
-
-const MAX_SPELLED_DEPTH: usize = 5;
 
 #[derive(Default)]
 struct PassNotes {
@@ -15,19 +14,62 @@ struct PassNotes {
 }
 
 #[derive(Default)]
-pub struct Explanation(Vec<PassNotes>);
+pub struct Explanation {
+    passes: Vec<PassNotes>,
+    /// What the user wrote for a set of rows, or for the conjunct that stands for a condition.
+    wordings: HashMap<NodeId, String>,
+    /// Every conjunct that belongs to a written condition.
+    worded: HashSet<NodeId>,
+}
 
 fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 impl Explanation {
+    pub(crate) fn new(query: &Query) -> Explanation {
+        let mut explanation = Explanation::default();
+        for (node, text) in &query.wordings {
+            if let Some(node) = explanation.claim(&query.graph, *node) {
+                explanation.wordings.entry(node).or_insert_with(|| text.clone());
+            }
+        }
+        explanation
+    }
+
+    /// One condition lowers to several conjuncts, such as that a value is known and that it is large.
+    /// Of those that no earlier condition has, the last one stands for it.
+    fn claim(&mut self, graph: &Graph, condition: NodeId) -> Option<NodeId> {
+        let mut last = graph.operands_of(condition, &Prim::And).is_none().then_some(condition);
+        let mut open = vec![condition];
+        while let Some(node) = open.pop() {
+            if self.worded.insert(node) {
+                match graph.operands_of(node, &Prim::And) {
+                    Some(parts) => open.extend(parts),
+                    None => last = last.max(Some(node)),
+                }
+            }
+        }
+        last
+    }
+
+    fn worded_for(&self, rows: NodeId, description: String) -> String {
+        match self.wordings.get(&rows) {
+            Some(text) => format!("{description}, from `{text}`"),
+            None => description,
+        }
+    }
+
+    pub(crate) fn step_for(&mut self, rows: NodeId, step: String) {
+        self.step(self.worded_for(rows, step));
+    }
+
     fn pass(&mut self) -> &mut PassNotes {
-        self.0.last_mut().expect("planning happens within a pass")
+        self.passes.last_mut().expect("planning happens within a pass")
     }
 
     pub(crate) fn begin_pass(&mut self) {
-        self.0.push(PassNotes::default());
+        self.passes.push(PassNotes::default());
     }
 
     pub(crate) fn end_pass(&mut self, is_finish: bool) {
@@ -58,18 +100,26 @@ impl Explanation {
                 work.join(", ")
             ));
         }
-        if !phase.filter.is_empty() {
-            let conditions: Vec<String> = phase.filter.iter().map(|&conjunct| spell(graph, conjunct, 0)).collect();
-            self.step(format!("mask pushed down: {}", conditions.join(" and ")));
+        let mut conditions: Vec<&str> = phase
+            .filter
+            .iter()
+            .filter_map(|conjunct| match self.wordings.get(conjunct) {
+                Some(text) => Some(text.as_str()),
+                None => (!self.worded.contains(conjunct)).then_some("the rows that a later step uses"),
+            })
+            .collect();
+        conditions.dedup();
+        if !conditions.is_empty() {
+            self.step(format!("mask pushed down: {}", conditions.join("; ")));
         }
     }
 
-    pub(crate) fn origin(&mut self, origin: &Origin, capacity: u64, resources: &Resources) {
+    pub(crate) fn origin(&mut self, origin: &Origin, rows: NodeId, capacity: u64, resources: &Resources) {
         let line = match origin {
             Origin::Range(1) => "the single values".to_owned(),
-            Origin::Range(len) => format!("{len} rows that are written in the program"),
-            Origin::Stored { is_groups: true, .. } => format!("at most {capacity} groups"),
-            Origin::Stored { .. } => format!("at most {capacity} stored rows"),
+            Origin::Range(len) => self.worded_for(rows, format!("{len} rows")),
+            Origin::Stored { is_groups: true, .. } => self.worded_for(rows, format!("at most {capacity} groups")),
+            Origin::Stored { .. } => self.worded_for(rows, format!("at most {capacity} stored rows")),
             Origin::Source { index, columns, chunks, .. } => {
                 let source = &resources.sources[*index];
                 let names: Vec<&str> = columns.iter().map(|&column| &*source.fields()[column].name).collect();
@@ -94,51 +144,13 @@ impl Explanation {
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut number = 0;
-        for pass in &self.0 {
+        for pass in &self.passes {
             number += usize::from(!pass.is_finish);
             let title = if pass.is_finish { "finish".to_owned() } else { format!("pass {number}") };
             writeln!(f, "{title} over {}", pass.origins.join("\nthen over "))?;
             pass.pipelines.iter().rev().flatten().try_for_each(|step| writeln!(f, "  {step}"))?;
         }
         Ok(())
-    }
-}
-
-/// A condition, roughly as the user wrote it.
-fn spell(graph: &Graph, id: NodeId, depth: usize) -> String {
-    let part = |at: usize| spell(graph, graph[id].operands[at], depth + 1);
-    let infix = |sign: &str| {
-        if depth == 0 { format!("{} {sign} {}", part(0), part(1)) } else { format!("({} {sign} {})", part(0), part(1)) }
-    };
-    match &graph[id].op {
-        Op::Const(_) => graph.spell_const(id).unwrap_or_default(),
-        Op::Input { column, valid, .. } => {
-            let Op::Source { index, .. } = graph[graph[id].operands[0]].op else { return String::new() };
-            let name = &graph.resources.sources[index as usize].fields()[*column as usize].name;
-            if *valid { format!("not isNa({name})") } else { name.to_string() }
-        }
-        Op::Position => "row".to_owned(),
-        Op::Length => "rows".to_owned(),
-        Op::Lookup => "match".to_owned(),
-        Op::Check | Op::Apply(Prim::While | Prim::IntToFloat | Prim::Widen) if depth < MAX_SPELLED_DEPTH => part(0),
-        Op::Apply(prim) if depth < MAX_SPELLED_DEPTH => match prim {
-            Prim::And => infix("and"),
-            Prim::Or => infix("or"),
-            Prim::Not => format!("not {}", part(0)),
-            Prim::IsNan => format!("isNa({})", part(0)),
-            Prim::Eq | Prim::FEq => infix("=="),
-            Prim::Lt | Prim::FLt => infix("<"),
-            Prim::Le | Prim::FLe => infix("<="),
-            Prim::Add | Prim::FAdd => infix("+"),
-            Prim::Sub | Prim::FSub => infix("-"),
-            Prim::Mul | Prim::FMul | Prim::DecimalMul => infix("*"),
-            Prim::FDiv => infix("/"),
-            _ => {
-                let operands: Vec<String> = (0..graph[id].operands.len().min(3)).map(part).collect();
-                format!("{}({})", prim.to_string().trim_start_matches("call "), operands.join(", "))
-            }
-        },
-        _ => "…".to_owned(),
     }
 }
 
@@ -166,17 +178,27 @@ fn write_plan(plan: &Plan, out: &mut String) -> fmt::Result {
             writeln!(out, "  pipeline {number}: buffers {:?}, the first {} given", pipeline.buffers, pipeline.given)?;
             for step in &pipeline.steps {
                 match step {
-                    Step::Kernel { kernel, state } => {
+                    Step::Kernel { kernel, state, in_runs } => {
                         let bytes: Vec<u64> = state.iter().map(|block| block.slot_bytes).collect();
                         write!(
                             out,
                             "    kernel {} with slots of {bytes:?} bytes\n{}",
                             kernel.0, plan.kernels[kernel.0]
                         )?;
+                        if let Some((kernel, _)) = in_runs {
+                            write!(out, "    or, for groups in runs, kernel {}\n{}", kernel.0, plan.kernels[kernel.0])?;
+                        }
                     }
                     Step::Group(step) => writeln!(out, "    group {:?} into {:?}", step.keys, step.ids)?,
                     Step::Lookup { index, keys, ids, .. } => {
                         writeln!(out, "    look up {keys:?} in {index:?} into {ids:?}")?
+                    }
+                    Step::Search { sorted, keys, counts, .. } => {
+                        writeln!(out, "    search {sorted:?} for {keys:?} into {counts:?}")?
+                    }
+                    Step::Recall { rows, values, .. } => writeln!(out, "    recall {values:?} for a window of {rows}")?,
+                    Step::Trailing { fraction, values, results, .. } => {
+                        writeln!(out, "    trailing quantile {fraction:?} of {values:?} into {results:?}")?
                     }
                     Step::Forward { rows, child, .. } => {
                         writeln!(out, "    forward {:?} to pipeline {}", rows.buffers, child.0)?

@@ -2,6 +2,7 @@
 //!
 //! Invariant: no choice made here changes a byte of a result, or adds a fault.
 
+mod batch_steps;
 mod buffers;
 mod explain;
 mod fuse_windows;
@@ -23,6 +24,9 @@ use flux_ir::{Diagnostic, OutputSize, Plan, Query};
 
 pub use explain::{Explanation, list_plan};
 pub use memory::{MemoryPlan, format_bytes};
+
+/// Fewer rows than this are not worth more kernels or steps.
+const MANY_ROWS: u64 = 100_000;
 
 #[derive(Clone, Copy)]
 pub struct Options {

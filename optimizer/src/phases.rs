@@ -1,8 +1,9 @@
-//! Cuts a pipeline's work into phases. Each phase is one kernel, followed by the hash steps that it feeds.
+//! Cuts a pipeline's work into phases. Each phase is one kernel, followed by the batch steps that it feeds.
 //!
 //! A mask that every later consumer shares is pushed down: the phase that has it passes on only the
 //! rows where it holds. Slow work waits for such a filter, and stays out of the ordered kernels.
 
+use crate::MANY_ROWS;
 use crate::odds::nearly_always_holds;
 use crate::work::{Role, Work, at_hand, collect, ordered_mask, shared_conjuncts};
 use flux_ir::{Graph, NodeId, Op};
@@ -15,8 +16,6 @@ const MAX_KERNEL_COST: usize = 600;
 const ORDERED_KERNEL_COST: usize = 64;
 /// The usual way through a step, beside which its rare arms do not count.
 const USUAL_STEP_COST: usize = 12;
-/// Fewer rows than this are not worth more kernels.
-const MANY_ROWS: u64 = 100_000;
 
 #[derive(Default)]
 pub struct Phase {
@@ -24,7 +23,7 @@ pub struct Phase {
     pub computed: Vec<NodeId>,
     /// Conditions that every row must meet to go on.
     pub filter: Vec<NodeId>,
-    pub hashed: Vec<NodeId>,
+    pub batched: Vec<NodeId>,
 }
 
 pub struct Phases {
@@ -68,13 +67,13 @@ impl Layout {
         self.reach(phase);
         match node.role {
             Role::Given => self.given.push(node.id),
-            Role::Hashed => self.phases[phase].hashed.push(node.id),
+            Role::Batched => self.phases[phase].batched.push(node.id),
             _ => {
                 self.costs[phase] += node.cost;
                 self.phases[phase].computed.push(node.id);
             }
         }
-        let ready = phase + usize::from(node.role == Role::Hashed);
+        let ready = phase + usize::from(node.role == Role::Batched);
         self.reach(ready);
         self.ready.insert(node.id, ready);
         self.read_in(phase, &node.inputs);
@@ -110,7 +109,7 @@ impl Layout {
         let mut shared = (!result_masks.is_empty()).then(|| shared_conjuncts(graph, result_masks.iter().copied()));
         let mut usable = vec![Vec::new(); self.phases.len() - 1];
         for (at, usable) in usable.iter_mut().enumerate().rev() {
-            let later = self.phases[at + 1].computed.iter().chain(&self.phases[at].hashed);
+            let later = self.phases[at + 1].computed.iter().chain(&self.phases[at].batched);
             let masks: Vec<NodeId> = later.filter_map(|&node| ordered_mask(graph, node)).collect();
             if !masks.is_empty() {
                 let own = shared_conjuncts(graph, masks);
@@ -165,7 +164,7 @@ fn with_users(work: &[Work], is_root: impl Fn(&Work) -> bool) -> HashSet<NodeId>
 /// The work for the conditions that can filter the rows before anything else sees them: the quick ones, if there are any.
 fn first_filter(graph: &Graph, work: &[Work], masks: &[NodeId]) -> HashSet<NodeId> {
     let ordered = with_users(work, |node| ordered_mask(graph, node.id).is_some());
-    let slow = with_users(work, |node| node.is_slow || node.role == Role::Hashed);
+    let slow = with_users(work, |node| node.is_slow || node.role == Role::Batched);
     let mut conditions = shared_conjuncts(graph, masks.iter().copied());
     conditions
         .retain(|&id| !nearly_always_holds(graph, id) && graph.rows(id) != NodeId::UNIT && !ordered.contains(&id));
@@ -203,12 +202,13 @@ impl Phases {
 
         // State waits a phase if the work before it is worth doing on other threads meanwhile.
         let stateful = with_users(&work, is_stateful);
-        let is_worth_a_thread =
-            |node: &&Work| node.role == Role::Hashed || node.is_slow || (!first.is_empty() && node.role != Role::Given);
+        let is_worth_a_thread = |node: &&Work| {
+            node.role == Role::Batched || node.is_slow || (!first.is_empty() && node.role != Role::Given)
+        };
         let splits = optimize && rest.iter().filter(|node| !stateful.contains(&node.id)).any(is_worth_a_thread);
         layout.ordered.0 = layout.floor + usize::from(splits);
 
-        let ordered = work.iter().filter(|node| is_stateful(node) || node.role == Role::Hashed);
+        let ordered = work.iter().filter(|node| is_stateful(node) || node.role == Role::Batched);
         let for_state = with_inputs(&work, ordered.map(|node| node.id));
         let tail = with_users(&work, |node| {
             layout.cuts_ordered_work && node.is_slow && stateful.contains(&node.id) && !for_state.contains(&node.id)

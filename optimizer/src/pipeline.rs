@@ -1,4 +1,4 @@
-//! Lays out one pipeline: a kernel for each phase, the hash steps between them, and the steps that take its rows.
+//! Lays out one pipeline: a kernel for each phase, the batch steps between them, and the steps that take its rows.
 
 use crate::buffers::Buffers;
 use crate::lower::{Lowering, Writes};
@@ -116,9 +116,12 @@ impl Planner {
             Phases::of(graph, rows, &results, &result_masks, &effects, self.options.optimize);
 
         let final_masks = effects.iter().filter_map(|&effect| ordered_mask(graph, effect));
+        // Even the plainest reading must end, and it would never come to the end of such a range.
+        let is_endless = matches!(graph[rows].op, Op::Range(len) if len > u32::MAX.into());
+        let may_stop = may_stop && (self.options.optimize || is_endless);
         let stop = shared_conjuncts(graph, final_masks.chain(result_masks))
             .into_iter()
-            .find(|&conjunct| may_stop && self.options.optimize && graph.operands_of(conjunct, &Prim::While).is_some());
+            .find(|&conjunct| may_stop && graph.operands_of(conjunct, &Prim::While).is_some());
 
         let mut buffers = Buffers::default();
 
@@ -141,10 +144,10 @@ impl Planner {
             let held = buffers.holding.keys().filter(|_| !phase.filter.is_empty());
             let mut passed_on: Vec<NodeId> = phase.computed.iter().chain(held).copied().filter(is_read_later).collect();
             passed_on.sort_unstable();
-            let hashed = phase.hashed.iter().map(|&node| value_operands(&self.query.graph, node).to_vec());
+            let batched = phase.batched.iter().map(|&node| value_operands(&self.query.graph, node).to_vec());
             let writes = Writes {
                 passed_on,
-                hashed: hashed.collect(),
+                batched: batched.collect(),
                 filter: &phase.filter,
                 selected: takers.iter().filter(|_| is_last).map(|taker| (taker.mask, &taker.values[..])).collect(),
                 finals: &finals,
@@ -153,9 +156,8 @@ impl Planner {
             self.explanation.kernel(&self.query.graph, phase);
             self.plan_arena(phase, buffers.pipeline.morsel_rows as u64);
             selections = Lowering::new(self, &mut buffers, rows).kernel(&phase.computed, &writes);
-            for &node in &phase.hashed {
-                let step = self.hash_step(node, &mut buffers, &tables);
-                buffers.pipeline.steps.push(step);
+            for &node in &phase.batched {
+                self.batch_step(node, &mut buffers, &tables);
             }
         }
         for (taker, selection) in takers.into_iter().zip(selections) {
@@ -186,65 +188,6 @@ impl Planner {
                 self.memory.for_each_thread(routine.scratch_bytes.saturating_add(longest.saturating_mul(3)));
             }
         }
-    }
-
-    fn hash_step(&mut self, node: NodeId, buffers: &mut Buffers, tables: &IndexMap<NodeId, Vec<Task>>) -> Step {
-        let graph = &self.query.graph;
-        let (groups, operands) = (graph[node].operands[0], value_operands(graph, node).to_vec());
-        let mask = (!buffers.always_holds(graph, operands[0])).then(|| buffers.holding[&operands[0]].buffer);
-        let keys: Vec<BufferId> = operands[1..].iter().map(|key| buffers.holding[key].buffer).collect();
-        let ids = buffers.add(Ty::Int);
-        buffers.hold(node, ids);
-        let (words, morsel_rows) = (
-            footprint::key_words(operands[1..].iter().map(|&key| graph.ty(key))) as u64,
-            buffers.pipeline.morsel_rows as u64,
-        );
-        self.memory.for_each_thread(8 * words * morsel_rows);
-        let Op::Groups { max_groups, site } = graph[groups].op else { unreachable!("hash steps work on groups") };
-        if graph[node].op == Op::Lookup {
-            self.explanation.step("look up each row's key".to_owned());
-            return Step::Lookup { index: self.index(groups), mask, keys, ids };
-        }
-
-        let (most, seen) = (graph.capacity(groups).rows(), buffers.add_count());
-        buffers.group_counts.insert(groups, seen);
-        let purpose = format!("a table of {most} groups");
-        let table = footprint::group_table_bytes(most, words as usize);
-        // A full table still meets the new keys of one morsel before it turns them away.
-        let met = most.saturating_add(morsel_rows);
-        let long_keys = operands[1..].iter().map(|&key| self.text.bytes(graph, key, met)).filter(|&bytes| bytes > 0);
-        let text = long_keys.map(|bytes| {
-            TextArena::heap_bound(bytes).saturating_add(met.saturating_mul(footprint::BYTES_PER_LONG_KEY))
-        });
-        let kept = text.fold(table, u64::saturating_add);
-        self.memory.for_pass(&purpose, table / 2);
-        self.explanation.step(format!("group by key, in at most {most} groups"));
-
-        let position = graph.has_positions(graph[groups].operands[0]) && buffers.established.is_empty();
-        let mut step = GroupStep {
-            mask,
-            keys,
-            names_row: position,
-            ids,
-            seen,
-            max_groups: max_groups.rows(),
-            site,
-            kept_keys: Vec::new(),
-            length: None,
-            index: None,
-        };
-        for task in tables.get(&groups).into_iter().flatten() {
-            match task.node().map(|node| (node, self.query.graph[node].op.clone())) {
-                Some((node, Op::Key(lane))) => step.kept_keys.push((lane as usize, self.store(node, most, &purpose))),
-                Some((node, _)) => step.length = Some(self.store(node, 1, &purpose)),
-                None => step.index = Some(self.index(groups)),
-            }
-        }
-        match step.index {
-            Some(_) => self.memory.stored(&purpose, kept, None),
-            None => self.memory.for_pass(&purpose, kept),
-        }
-        Step::Group(step)
     }
 
     fn taker_step(&mut self, taker: Taker, mut rows: Selection, buffers: &Buffers) -> Step {
@@ -318,7 +261,7 @@ impl Planner {
             (false, Keep::All) => format!("a sort of {out} rows"),
             (false, _) => format!("the top {out} rows of a sort"),
         };
-        self.explanation.step(format!("collect {purpose}"));
+        self.explanation.step_for(sorted, format!("collect {purpose}"));
         let mut step = SortStep {
             rows,
             descending,
@@ -336,17 +279,14 @@ impl Planner {
                 _ => step.kept.push((lane_of[&self.query.graph[node].operands[1]], self.store(node, held, &purpose))),
             }
         }
-        let graph = &self.query.graph;
-        let mut lane_bytes = |lane: usize| {
-            let text = TextArena::heap_bound(self.text.bytes(graph, values[lane], held));
-            held.saturating_add(1).saturating_mul(graph.ty(values[lane]).bytes() as u64).saturating_add(text)
-        };
+        let mut lane_bytes = |lane: usize| self.lane_bytes(values[lane], held);
         let only_keys = (0..step.descending.len()).filter(|key| !step.kept.iter().any(|(lane, _)| lane == key));
         let mut bytes = only_keys.map(&mut lane_bytes).fold(0, u64::saturating_add);
         if !step.descending.is_empty() || keep != Keep::All {
             // Lanes are put in order one at a time, each into a new copy.
             let copy = (0..values.len()).map(lane_bytes).max().unwrap_or(0);
-            bytes = bytes.saturating_add(held.saturating_mul(footprint::SORT_BYTES_PER_ROW)).saturating_add(copy);
+            // Before that, the same room lists the rows of a large tie.
+            bytes = bytes.saturating_add(footprint::sort_bytes(held)).saturating_add(copy.max(held.saturating_mul(8)));
         }
         self.memory.for_pass(&purpose, bytes);
         step

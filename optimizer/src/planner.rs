@@ -38,7 +38,8 @@ impl Planner {
             .iter()
             .map(|output| OutputSize { rows: output.capacity, batch_rows: 1, text: Vec::new() })
             .collect();
-        let (memory, explanation, text, stored, indexes) = Default::default();
+        let (memory, text, stored, indexes) = Default::default();
+        let explanation = Explanation::new(&query);
         Planner { query, options, plan, memory, explanation, outputs, text, stored, indexes }
     }
 
@@ -120,7 +121,7 @@ impl Planner {
                 Origin::Stored { length: self.stored(length), lanes, is_groups: matches!(op, Op::Groups { .. }) }
             }
         };
-        self.explanation.origin(&origin, capacity, &self.plan.resources);
+        self.explanation.origin(&origin, rows, capacity, &self.plan.resources);
         self.memory.feed(memory, planned.id);
         self.pass().feeds.push(Feed { origin, pipeline: planned.id });
     }
@@ -191,11 +192,16 @@ impl Planner {
 
     /// Plans for `node` to be stored, in `rows` cells.
     pub fn store(&mut self, node: NodeId, rows: u64, purpose: &str) -> StoredId {
-        let (id, graph) = (self.stored(node), &self.query.graph);
-        let cells = rows.saturating_add(1).saturating_mul(graph.ty(node).bytes() as u64);
-        let text = TextArena::heap_bound(self.text.bytes(graph, node, rows));
-        self.memory.stored(purpose, cells.saturating_add(text), Some(id));
+        let (id, bytes) = (self.stored(node), self.lane_bytes(node, rows));
+        self.memory.stored(purpose, bytes, Some(id));
         id
+    }
+
+    /// The heap of a stored lane with `rows` of the node's cells, and their text.
+    pub fn lane_bytes(&mut self, node: NodeId, rows: u64) -> u64 {
+        let graph = &self.query.graph;
+        let cells = rows.saturating_add(1).saturating_mul(graph.ty(node).bytes() as u64);
+        cells.saturating_add(TextArena::heap_bound(self.text.bytes(graph, node, rows)))
     }
 }
 

@@ -56,7 +56,7 @@ fn stepped_through(graph: &Graph, id: NodeId) -> Vec<NodeId> {
     let node = &graph[id];
     match node.op {
         Op::Concat(_) => vec![node.operands[0], node.operands[2]],
-        Op::Lookup => vec![node.operands[1]],
+        Op::Lookup | Op::Search { .. } => vec![node.operands[1]],
         Op::Groups { .. } | Op::Sorted { .. } | Op::Expand(_) | Op::Position | Op::Quantile(_) => {
             vec![node.operands[0]]
         }

@@ -1,8 +1,12 @@
 //! Algebraic identities that hold to the bit, and moving loop-invariant loops out of the way.
 
-use flux_ir::{Graph, Node, NodeId, Op, Prim, Query, Ty};
+use crate::MANY_ROWS;
+use flux_ir::{Extent, Flow, Graph, Measure, Node, NodeId, Op, Prim, Query, Ty};
 use flux_kinds::Capacity;
 use foldhash::HashMap;
+
+/// Past this length, shifting a sorted window costs more than two heaps do.
+const MAX_TRAILING_ROWS: u64 = 2048;
 
 /// Rebuilds every node that the query needs, operands first. `rule` may give a node to use in its place.
 pub fn rewrite(query: &mut Query, mut rule: impl FnMut(&mut Graph, NodeId, &Node) -> Option<NodeId>) {
@@ -29,12 +33,18 @@ pub fn rewrite_in_order(
         output.columns.iter_mut().flatten().for_each(|leaf| *leaf = leaf.map(|lane| replaced[&lane]));
     }
     query.assertions.iter_mut().for_each(|assertion| *assertion = replaced[assertion]);
+    query.wordings.retain_mut(|(node, _)| replaced.get(node).map(|new| *node = *new).is_some());
 }
 
 pub fn simplify(query: &mut Query) {
     rewrite(query, |graph, id, node| match &node.op {
         Op::Apply(prim) => identity(graph, prim, &node.operands),
         Op::Part(_) if graph.rows(id) == NodeId::UNIT && graph.is_closed(id) => Some(computed_once(graph, node)),
+        &Op::Sliding { measure: Measure::Quantile(fraction), extent: Extent::Rows(rows @ ..=MAX_TRAILING_ROWS) } => {
+            let flow = Flow::of(&node.operands);
+            let is_shared_out = !flow.is_grouped() && graph.capacity(flow.rows).rows() > MANY_ROWS;
+            is_shared_out.then(|| graph.add(Op::Trailing { fraction, rows }, node.ty, &node.operands))
+        }
         _ => None,
     });
 }

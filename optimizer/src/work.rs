@@ -12,8 +12,8 @@ pub enum Role {
     Given,
     /// It is looked up, or is itself, the row's place among those groups.
     OfGroup(NodeId),
-    /// A step outside the kernels computes it.
-    Hashed,
+    /// A step outside the kernels computes it, a morsel at a time. Its first value operand is a mask.
+    Batched,
     Computed,
 }
 
@@ -24,7 +24,7 @@ pub fn role(graph: &Graph, rows: NodeId, id: NodeId) -> Role {
         _ if own_rows != rows && (graph.is_stored(id) || *op == Op::Position) => Role::OfGroup(own_rows),
         Op::Input { .. } | Op::Carry | Op::Repeat => Role::Given,
         _ if graph.is_stored(id) => Role::Given,
-        Op::GroupId | Op::Lookup => Role::Hashed,
+        Op::GroupId | Op::Lookup | Op::Search { .. } | Op::Trailing { .. } => Role::Batched,
         _ => Role::Computed,
     }
 }
@@ -34,7 +34,8 @@ pub fn value_operands(graph: &Graph, id: NodeId) -> &[NodeId] {
     let operands = &graph[id].operands[..];
     match graph[id].op {
         Op::GroupId => &graph[operands[0]].operands[1..],
-        Op::Lookup => &operands[2..],
+        Op::Lookup | Op::Search { .. } => &operands[2..],
+        Op::Trailing { .. } => &operands[3..],
         Op::Gather => &operands[1..],
         Op::Position => &[],
         ref op if op.is_stateful() => &operands[2..],

@@ -1,5 +1,6 @@
 //! Borrowed and growing runs of cells. Whoever holds text cells here also holds their bytes.
 
+use crate::parallel;
 use arrow_buffer::Buffer;
 use bytemuck::Pod;
 use flux_ir::{Bits, Lane, Text, TextArena, Ty};
@@ -39,14 +40,21 @@ impl<'a> View<'a> {
         View { ty, bytes }
     }
 
+    /// A lane's first cells.
+    pub fn of(lane: &'a Lane, len: usize) -> View<'a> {
+        View { ty: lane.ty(), bytes: &lane.buffer().as_slice()[..len * lane.ty().bytes()] }
+    }
+
     pub fn len(self) -> usize {
         self.bytes.len() / self.ty.bytes()
     }
 
+    #[inline]
     pub fn cells<T: Pod>(self) -> &'a [T] {
         if self.bytes.is_empty() { &[] } else { bytemuck::cast_slice(self.bytes) }
     }
 
+    #[inline]
     pub fn bits(self, row: usize) -> Bits {
         by_width!(self.ty, Cell => Bits(u128::from(self.cells::<Cell>()[row])))
     }
@@ -59,7 +67,7 @@ impl<'a> View<'a> {
     }
 }
 
-/// A lane that grows by doubling, but never past the size that was planned for it.
+/// A lane that grows as it fills, but never past the size that was planned for it.
 pub struct Cells {
     ty: Ty,
     /// Only for their alignment are these 16 bytes wide.
@@ -72,7 +80,8 @@ pub struct Cells {
 /// Makes `len` elements of `vec` usable, with zeros for the new ones.
 pub fn grow<T: Pod>(vec: &mut Vec<T>, len: usize, planned_len: usize) {
     if len > vec.capacity() {
-        vec.reserve_exact((2 * vec.capacity()).min(planned_len).max(len) - vec.len());
+        // Pages that are never touched cost nothing, and long strides spare most of the copying.
+        vec.reserve_exact((8 * vec.capacity()).min(planned_len).max(len) - vec.len());
     }
     vec.resize(len.max(vec.len()), T::zeroed());
 }
@@ -110,6 +119,10 @@ impl Cells {
 
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    pub fn has_long_text(&self) -> bool {
+        self.arena.bytes() > 0
     }
 
     pub fn view(&self) -> View<'_> {
@@ -187,15 +200,14 @@ impl Cells {
 
     /// Keeps just the rows of these entries, in their order.
     pub fn keep<E: Sync>(&mut self, entries: &[E], row_of: impl Fn(&E) -> usize + Sync, threads: usize) {
-        let mut kept = Cells { max_words: self.max_words, ..Cells::sized(self.ty, entries.len()) };
+        // Zeros from the allocator leave each page for the thread that fills it.
+        let words = vec![0; ((entries.len() + 1) * self.ty.bytes()).div_ceil(16)];
+        let mut kept = Cells { words, len: entries.len(), max_words: self.max_words, ..Cells::new(self.ty, 0) };
         by_width!(self.ty, Cell => {
             let (cells, share) = (self.view().cells::<Cell>(), entries.len().div_ceil(threads).max(1));
-            let gather = |(places, entries): (&mut [Cell], &[E])| places.iter_mut().zip(entries).for_each(|(place, entry)| *place = cells[row_of(entry)]);
-            let mut shares = kept.add::<Cell>(entries.len()).chunks_mut(share).zip(entries.chunks(share));
-            let own = shares.next();
-            std::thread::scope(|scope| {
-                shares.for_each(|share| _ = scope.spawn(|| gather(share)));
-                own.into_iter().for_each(gather);
+            let places: &mut [Cell] = bytemuck::cast_slice_mut(&mut kept.words);
+            parallel::each(threads, places.chunks_mut(share).zip(entries.chunks(share)), |(places, entries)| {
+                places.iter_mut().zip(entries).for_each(|(place, entry)| *place = cells[row_of(entry)]);
             });
         });
         if entries.len() == self.len {
@@ -218,6 +230,7 @@ impl Cells {
 
     /// With the cell of zero bits that an index out of range reads.
     pub fn into_stored(mut self) -> Lane {
+        self.max_words = 0;
         by_width!(self.ty, Cell => self.extend([0 as Cell].into_iter()));
         self.into_lane()
     }

@@ -8,11 +8,14 @@ mod groups;
 mod interpreter;
 mod morsel;
 mod origin;
+mod parallel;
 mod pass;
 mod quantile;
+mod search;
 mod slots;
 mod sort;
 mod steps;
+mod trailing;
 mod turns;
 
 use flux_codegen::Native;
@@ -43,7 +46,7 @@ pub struct Finished {
 /// What passes leave for later ones.
 struct Store {
     lanes: Vec<Option<Lane>>,
-    indexes: Vec<Option<groups::GroupTable>>,
+    indexes: Vec<Option<groups::Index>>,
 }
 
 type Warnings = BTreeMap<SiteId, (i64, Diagnostic)>;

@@ -1,6 +1,7 @@
 //! A morsel: some consecutive rows on their way through a pipeline.
 
 use crate::cells::{Cells, View, by_width};
+use crate::groups::Asked;
 use flux_ir::{BufferId, Commit, CountId, Diagnostic, Lane, MorselText, Pipeline};
 
 /// Why no row after a morsel's last may go on.
@@ -8,6 +9,21 @@ pub enum Ending {
     Fault(Diagnostic),
     /// Every consumer has all the rows that it wants.
     Enough,
+}
+
+/// What a step has done for a morsel outside its turn.
+#[derive(Default)]
+pub enum Prepared<'a> {
+    #[default]
+    Nothing,
+    Output(Commit<'a>),
+    /// The rows have the groups that were known then, which were that many.
+    LookedUp {
+        groups: usize,
+        found_all: bool,
+    },
+    /// The keys of the values before the morsel's.
+    Recalled(Vec<i64>),
 }
 
 pub struct Morsel<'a> {
@@ -19,8 +35,7 @@ pub struct Morsel<'a> {
     pub counts: Vec<i64>,
     pub text: MorselText,
     pub next_step: usize,
-    /// An output that is prepared, and waits for its turn.
-    pub prepared: Option<Commit<'a>>,
+    pub prepared: Prepared<'a>,
     pub ending: Option<Ending>,
     pub ends_chunk: bool,
 }
@@ -35,7 +50,7 @@ impl<'a> Morsel<'a> {
             counts: vec![0; pipeline.count_slots],
             text: MorselText::default(),
             next_step: 0,
-            prepared: None,
+            prepared: Prepared::Nothing,
             ending: None,
             ends_chunk: false,
         }
@@ -46,7 +61,7 @@ impl<'a> Morsel<'a> {
         self.given.clear();
         self.counts.fill(0);
         self.text.clear();
-        (self.next_step, self.prepared, self.ending) = (0, None, None);
+        (self.next_step, self.prepared, self.ending) = (0, Prepared::Nothing, None);
     }
 
     pub fn rows(&self) -> usize {
@@ -63,18 +78,21 @@ impl<'a> Morsel<'a> {
         &mut bytemuck::cast_slice_mut(&mut self.own[start..])[..rows]
     }
 
-    /// Has `fill` write a group for each row into `ids`, given the buffers of the keys and the mask, which come before it.
-    pub fn fill_ids<R>(
+    /// Has `fill` write a cell for each row into `ids`, given the buffers of the keys and the mask, which come before it.
+    pub fn fill<T: bytemuck::Pod, R>(
         &mut self,
         ids: BufferId,
         (keys, mask): (&[BufferId], Option<BufferId>),
-        fill: impl FnOnce(&[View<'_>], Option<&[u8]>, &mut [i64]) -> R,
+        fill: impl FnOnce(Asked<'_>, &mut [T]) -> R,
     ) -> R {
         let rows = self.rows();
         let (earlier, rest) = self.own.split_at_mut(self.pipeline.offsets[ids.0] / 16);
         let view = |id: BufferId| view_in(self.pipeline, &self.given, earlier, id, rows);
         let keys: Vec<View<'_>> = keys.iter().copied().map(view).collect();
-        fill(&keys, mask.map(|mask| view(mask).cells()), &mut bytemuck::cast_slice_mut(rest)[..rows])
+        fill(
+            Asked { keys: &keys, mask: mask.map(|mask| view(mask).cells()) },
+            &mut bytemuck::cast_slice_mut(rest)[..rows],
+        )
     }
 
     pub fn own_address(&mut self) -> u64 {

@@ -34,7 +34,7 @@ impl Store {
         self.lanes[id.0].as_ref().expect("an earlier pass stored this lane")
     }
 
-    pub fn index(&self, id: flux_ir::IndexId) -> &crate::groups::GroupTable {
+    pub fn index(&self, id: flux_ir::IndexId) -> &crate::groups::Index {
         self.indexes[id.0].as_ref().expect("an earlier pass built this index")
     }
 }

@@ -7,8 +7,8 @@ use crate::turns::{Turn, Turns, lock};
 use crate::{Control, Executable, Store, Warnings};
 use flux_ir::{BufferId, Code, Diagnostic, Feed, Origin, Pass, PipelineId, Plan, Selection, Sink, Step};
 use std::collections::VecDeque;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, RwLock};
 
 /// Pipelines call their children, and a chain of `concat`s can be thousands deep. The stack is only reserved.
 const STACK_BYTES: usize = 64 << 20;
@@ -18,7 +18,7 @@ pub struct PassRun<'a> {
     context: Context<'a>,
     pass: &'a Pass,
     /// By pipeline and step. Only ordered steps have state.
-    states: Vec<Vec<Option<Mutex<State>>>>,
+    states: Vec<Vec<Option<RwLock<State>>>>,
     warnings: Mutex<Warnings>,
 }
 
@@ -67,7 +67,7 @@ impl<'a> PassRun<'a> {
         control: &'a Control,
     ) -> PassRun<'a> {
         let states = |pipeline: &'a flux_ir::Pipeline| {
-            pipeline.steps.iter().map(|step| State::of(step, pipeline).map(Mutex::new)).collect()
+            pipeline.steps.iter().map(|step| State::of(step, pipeline).map(RwLock::new)).collect()
         };
         let context = Context { executable, store, sink, control };
         PassRun { context, pass, states: pass.pipelines.iter().map(states).collect(), warnings: Mutex::default() }
@@ -113,7 +113,7 @@ impl<'a> PassRun<'a> {
 
     pub fn into_states(self, warnings: &mut Warnings) -> Vec<Vec<Option<State>>> {
         merge(warnings, std::mem::take(&mut lock(&self.warnings)));
-        let unwrap = |state: Option<Mutex<State>>| state?.into_inner().ok();
+        let unwrap = |state: Option<RwLock<State>>| state?.into_inner().ok();
         self.states.into_iter().map(|steps| steps.into_iter().map(unwrap).collect()).collect()
     }
 }
@@ -223,16 +223,16 @@ impl<'a> Worker<'_, 'a> {
                         return Progress::Abandoned;
                     }
                 }
-                (_, None) => context.run(step, None, morsel, &mut self.warnings),
+                (_, None) => context.run(step, morsel, &mut self.warnings),
                 (_, Some(state)) => {
-                    context.prepare(step, morsel);
+                    context.prepare(step, state, morsel);
                     if patience == Patience::Behind || (patience == Patience::Try && !turn.is_at(self.chunk)) {
                         return Progress::Blocked;
                     }
                     if !turns.wait(turn, self.chunk) {
                         return Progress::Abandoned;
                     }
-                    context.run(step, Some(&mut lock(state)), morsel, &mut self.warnings);
+                    context.run_in_turn(step, state, morsel, &mut self.warnings);
                     if morsel.ends_chunk && morsel.ending.is_none() {
                         turns.pass_on(turn, self.chunk);
                     }

@@ -1,57 +1,66 @@
 //! Order statistics of whole columns. The rows are held once, however many groups there are.
 
 use crate::cells::{Cells, View};
-use flux_ir::{Fraction, Lane, StoredId, Ty};
+use crate::parallel::{each, pieces, threads_for};
+use flux_ir::{Fraction, Lane, StoredId, Ty, float_key, float_of_key};
 
 pub struct Quantiles {
-    values: Cells,
+    /// As integers that order them, which compare faster.
+    keys: Cells,
     groups: Cells,
 }
 
 impl Quantiles {
     pub fn new(capacity: u64) -> Quantiles {
-        Quantiles { values: Cells::new(Ty::Float, capacity), groups: Cells::new(Ty::Int, capacity) }
+        Quantiles { keys: Cells::new(Ty::Int, capacity), groups: Cells::new(Ty::Int, capacity) }
     }
 
     /// The values, and their groups if there are any.
     pub fn add(&mut self, lanes: &[View<'_>]) {
-        // Adding zero makes `-0.0` the same as `0.0`.
-        self.values.push_all(lanes[0].cells::<f64>().iter().map(|value| value + 0.0));
+        self.keys.push_all(lanes[0].cells::<f64>().iter().copied().map(float_key));
         lanes.get(1).into_iter().for_each(|groups| self.groups.append(*groups));
     }
 
-    pub fn finish(mut self, groups: usize, wanted: &[(Fraction, StoredId)]) -> Vec<(StoredId, Lane)> {
+    pub fn finish(mut self, groups: usize, wanted: &[(Fraction, StoredId)], threads: usize) -> Vec<(StoredId, Lane)> {
         let mut ends = vec![0; groups];
-        let mut by_group = Vec::new();
-        let values = if self.groups.len() == 0 {
-            ends.fill(self.values.len());
-            self.values.cells_mut()
+        let mut by_group;
+        let keys = if self.groups.len() == 0 {
+            ends.fill(self.keys.len());
+            self.keys.cells_mut()
         } else {
             let ids = self.groups.view().cells::<u64>();
             ids.iter().for_each(|&group| ends[group as usize] += 1);
             ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-            by_group.resize(ids.len(), 0.0);
-            for (&group, &value) in ids.iter().zip(self.values.view().cells::<f64>()) {
-                by_group[ends[group as usize]] = value;
+            by_group = vec![0; ids.len()];
+            for (&group, &key) in ids.iter().zip(self.keys.view().cells::<i64>()) {
+                by_group[ends[group as usize]] = key;
                 ends[group as usize] += 1;
             }
             &mut by_group[..]
         };
+        ends.iter_mut().fold(0, |start, end| std::mem::replace(end, *end - start));
+        let (lengths, threads) = (ends, threads_for(keys.len(), threads));
+        let share = groups.div_ceil(16 * threads).max(1);
         let lane = |&(fraction, id): &(Fraction, StoredId)| {
-            let (mut lane, mut start) = (Cells::sized(Ty::Float, groups), 0);
-            lane.push_all(
-                ends.iter().map(|&end| quantile(&mut values[std::mem::replace(&mut start, end)..end], fraction.get())),
-            );
+            let mut lane = Cells::sized(Ty::Float, groups);
+            lane.push_all(std::iter::repeat_n(f64::NAN, groups));
+            let shares = pieces(keys, lengths.chunks(share).map(|lengths| lengths.iter().sum()));
+            let jobs = shares.zip(lengths.chunks(share)).zip(lane.cells_mut::<f64>().chunks_mut(share));
+            each(threads, jobs, |((keys, lengths), results)| {
+                for (keys, result) in pieces(keys, lengths.iter().copied()).zip(results) {
+                    *result = quantile(keys, fraction.get());
+                }
+            });
             (id, lane.into_stored())
         };
         wanted.iter().map(lane).collect()
     }
 }
 
-fn quantile(values: &mut [f64], fraction: f64) -> f64 {
-    let Some(last) = values.len().checked_sub(1) else { return f64::NAN };
+fn quantile(keys: &mut [i64], fraction: f64) -> f64 {
+    let Some(last) = keys.len().checked_sub(1) else { return f64::NAN };
     let rank = fraction * last as f64;
-    let (_, &mut low, above) = values.select_nth_unstable_by(rank as usize, f64::total_cmp);
-    let high = above.iter().copied().reduce(f64::min).unwrap_or(low);
-    flux_stdlib::math::interpolate(low, high, rank - rank.floor())
+    let (_, &mut low, above) = keys.select_nth_unstable(rank as usize);
+    let high = above.iter().copied().min().unwrap_or(low);
+    flux_stdlib::math::interpolate(float_of_key(low), float_of_key(high), rank - rank.floor())
 }

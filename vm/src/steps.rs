@@ -1,13 +1,17 @@
 //! What each step does with a morsel, and what it leaves when the pass ends.
 
-use crate::cells::Cells;
+use crate::cells::{Cells, View};
 use crate::groups::GroupTable;
-use crate::morsel::{Ending, Morsel};
+use crate::morsel::{Ending, Morsel, Prepared};
 use crate::quantile::Quantiles;
 use crate::slots::SlotArray;
 use crate::sort::Sorter;
-use crate::{Control, Executable, Store, Warnings};
+use crate::{Control, Executable, Store, Warnings, search, trailing};
 use flux_ir::*;
+use std::sync::{PoisonError, RwLock};
+
+/// This many pairs of neighbouring rows show whether a morsel's groups come in runs.
+const SAMPLED_PAIRS: usize = 32;
 
 /// What every thread of a pass shares.
 pub struct Context<'a> {
@@ -22,6 +26,8 @@ pub enum State {
     Groups(GroupTable),
     Sort(Sorter),
     Quantiles(Quantiles),
+    /// The keys of the latest values.
+    Latest(Vec<i64>),
     /// An output only needs its turn.
     Output,
 }
@@ -34,8 +40,13 @@ impl State {
             Step::Kernel { state, .. } if !state.is_empty() => {
                 State::Kernel(state.iter().map(|_| SlotArray::default()).collect(), StateText::default())
             }
-            Step::Kernel { .. } | Step::Lookup { .. } | Step::Forward { .. } => return None,
-            Step::Group(group) => State::Groups(GroupTable::new(types(&group.keys), group.max_groups)),
+            Step::Kernel { .. }
+            | Step::Lookup { .. }
+            | Step::Forward { .. }
+            | Step::Search { .. }
+            | Step::Trailing { .. } => return None,
+            Step::Recall { .. } => State::Latest(Vec::new()),
+            Step::Group(group) => State::Groups(GroupTable::new(&types(&group.keys), group.max_groups)),
             Step::Sort(sort) => State::Sort(Sorter::new(sort, &types(&sort.rows.buffers), pipeline.morsel_rows)),
             Step::Quantile(quantile) => State::Quantiles(Quantiles::new(quantile.capacity)),
             Step::Output { .. } => State::Output,
@@ -47,59 +58,130 @@ fn slot_count(slots: Slots, store: &Store, counted: impl FnOnce(CountId) -> usiz
     match slots {
         Slots::One => 1,
         Slots::Counted(count) => counted(count),
-        Slots::Indexed(index) => store.index(index).len(),
+        Slots::Indexed(index) => store.index(index).len,
     }
 }
 
+/// Some row has a group if this holds.
+fn come_in_runs(ids: &[i64]) -> bool {
+    let pairs = ids.windows(2).step_by(ids.len().div_ceil(SAMPLED_PAIRS) | 1);
+    let (all, alike) =
+        pairs.fold((0, 0), |(all, alike), pair| (all + 1, alike + usize::from(pair[0] == pair[1] && pair[0] >= 0)));
+    8 * alike > 7 * all
+}
+
 impl<'a> Context<'a> {
-    /// The part of an ordered step that needs no turn.
-    pub fn prepare(&self, step: &Step, morsel: &mut Morsel<'a>) {
-        let Step::Output { output, count, columns } = step else { return };
-        if morsel.prepared.is_some() || morsel.count(*count) == 0 || matches!(morsel.ending, Some(Ending::Fault(_))) {
+    /// The part of an ordered step that needs no turn. It may be asked for again while the morsel waits.
+    pub fn prepare(&self, step: &Step, state: &RwLock<State>, morsel: &mut Morsel<'a>) {
+        if !matches!(morsel.prepared, Prepared::Nothing) || morsel.rows() == 0 {
+            return;
+        }
+        match step {
+            Step::Output { output, count, columns } => self.prepare_output(*output, *count, columns, morsel),
+            Step::Group(step) => {
+                if let Ok(State::Groups(table)) = state.try_read().as_deref()
+                    && !table.is_filling
+                {
+                    let found_all =
+                        morsel.fill(step.ids, (&step.keys, step.mask), |asked, ids| table.look_up(asked, ids));
+                    morsel.prepared = Prepared::LookedUp { groups: table.len(), found_all };
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn prepare_output(
+        &self,
+        output: usize,
+        count: CountId,
+        columns: &[Vec<OutputLeaf<BufferId>>],
+        morsel: &mut Morsel<'a>,
+    ) {
+        if morsel.count(count) == 0 || matches!(morsel.ending, Some(Ending::Fault(_))) {
             return;
         }
         let leaf = |leaf: &OutputLeaf<BufferId>| Leaf {
-            values: morsel.lane(leaf.values, *count),
-            valid: leaf.valid.map(|valid| morsel.lane(valid, *count)),
+            values: morsel.lane(leaf.values, count),
+            valid: leaf.valid.map(|valid| morsel.lane(valid, count)),
         };
-        let batch = Batch {
-            rows: morsel.count(*count),
-            columns: columns.iter().map(|leaves| leaves.iter().map(leaf).collect()).collect(),
-        };
-        match self.sink.prepare(*output, batch) {
-            Ok(commit) => morsel.prepared = Some(commit),
+        let columns = columns.iter().map(|leaves| leaves.iter().map(leaf).collect()).collect();
+        match self.sink.prepare(output, Batch { rows: morsel.count(count), columns }) {
+            Ok(commit) => morsel.prepared = Prepared::Output(commit),
             Err(fault) => morsel.ending = Some(Ending::Fault(fault)),
         }
     }
 
-    pub fn run(&self, step: &Step, state: Option<&mut State>, morsel: &mut Morsel<'a>, warnings: &mut Warnings) {
-        if morsel.rows() == 0 {
-            return;
-        }
-        match (step, state) {
-            (Step::Kernel { kernel, state: blocks }, Some(State::Kernel(arrays, text))) => {
-                for (array, block) in arrays.iter_mut().zip(blocks) {
-                    array.grow_to(slot_count(block.slots, self.store, |count| morsel.count(count)), block);
-                }
-                self.kernel(*kernel, arrays, text, morsel, warnings);
-            }
+    /// A step that keeps no state.
+    pub fn run(&self, step: &Step, morsel: &mut Morsel<'a>, warnings: &mut Warnings) {
+        let prepared = std::mem::take(&mut morsel.prepared);
+        match (step, prepared) {
+            _ if morsel.rows() == 0 => {}
             (Step::Kernel { kernel, .. }, _) => {
                 self.kernel(*kernel, &mut [], &mut StateText::default(), morsel, warnings)
             }
-            (Step::Group(group), Some(State::Groups(table))) => self.group(group, table, morsel, warnings),
-            (Step::Lookup { index, mask, keys, ids }, _) => morsel
-                .fill_ids(*ids, (keys, *mask), |keys, mask, ids| self.store.index(*index).look_up(keys, mask, ids)),
-            (Step::Sort(sort), Some(State::Sort(sorter))) => {
-                sorter.add(&morsel.views(&sort.rows.buffers, sort.rows.count), morsel.count(sort.rows.count))
+            (Step::Lookup { index, mask, keys, ids }, _) => {
+                morsel.fill(*ids, (keys, *mask), |asked, ids| self.store.index(*index).look_up(asked, ids));
             }
-            (Step::Quantile(step), Some(State::Quantiles(quantiles))) => {
-                quantiles.add(&morsel.views(&step.rows.buffers, step.rows.count))
+            (&Step::Search { sorted, passes_equal, mask, keys, counts }, _) => {
+                let sorted = self.store.lane(sorted);
+                let sorted = &sorted.cells()[..sorted.len() - 1];
+                morsel.fill(counts, (&[keys], mask), |asked, counts| {
+                    search::count_before(sorted, passes_equal, asked.keys[0].cells(), asked.mask, counts);
+                });
             }
-            _ => {
-                if let Some(Err(fault)) = morsel.prepared.take().map(|commit| commit()) {
+            (&Step::Trailing { fraction, rows, mask, values, results }, Prepared::Recalled(earlier)) => {
+                morsel.fill(results, (&[values], mask), |asked, results| {
+                    trailing::slide(
+                        &earlier,
+                        rows as usize,
+                        fraction.get(),
+                        asked.keys[0].cells(),
+                        asked.mask,
+                        results,
+                    );
+                });
+            }
+            _ => unreachable!("the other steps keep state"),
+        }
+    }
+
+    pub fn run_in_turn(&self, step: &Step, state: &RwLock<State>, morsel: &mut Morsel<'a>, warnings: &mut Warnings) {
+        let is_looked_up = match (step, std::mem::take(&mut morsel.prepared)) {
+            _ if morsel.rows() == 0 => return,
+            (_, Prepared::Output(commit)) => {
+                if let Err(fault) = commit() {
                     morsel.ending = Some(Ending::Fault(fault));
                 }
+                return;
             }
+            (Step::Group(step), Prepared::LookedUp { groups, found_all: true }) => {
+                morsel.counts[step.seen.0] = groups as i64;
+                return;
+            }
+            (_, prepared) => matches!(prepared, Prepared::LookedUp { .. }),
+        };
+        match (step, &mut *state.write().unwrap_or_else(PoisonError::into_inner)) {
+            (Step::Kernel { kernel, state: blocks, in_runs }, State::Kernel(arrays, text)) => {
+                for (array, block) in arrays.iter_mut().zip(blocks) {
+                    array.grow_to(slot_count(block.slots, self.store, |count| morsel.count(count)), block);
+                }
+                let in_runs = in_runs.filter(|&(_, ids)| come_in_runs(morsel.view(ids, CountId(0)).cells()));
+                self.kernel(in_runs.map_or(*kernel, |(kernel, _)| kernel), arrays, text, morsel, warnings);
+            }
+            (Step::Group(step), State::Groups(table)) => self.group(step, table, is_looked_up, morsel, warnings),
+            (&Step::Recall { rows, mask, values }, State::Latest(latest)) => {
+                let (values, mask) = (morsel.view(values, CountId(0)), mask.map(|mask| morsel.view(mask, CountId(0))));
+                morsel.prepared =
+                    Prepared::Recalled(trailing::recall(latest, rows as usize, values.cells(), mask.map(View::cells)));
+            }
+            (Step::Sort(sort), State::Sort(sorter)) => {
+                sorter.add(&morsel.views(&sort.rows.buffers, sort.rows.count), morsel.count(sort.rows.count))
+            }
+            (Step::Quantile(step), State::Quantiles(quantiles)) => {
+                quantiles.add(&morsel.views(&step.rows.buffers, step.rows.count))
+            }
+            _ => {}
         }
     }
 
@@ -139,9 +221,16 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn group(&self, step: &GroupStep, table: &mut GroupTable, morsel: &mut Morsel<'a>, warnings: &mut Warnings) {
+    fn group(
+        &self,
+        step: &GroupStep,
+        table: &mut GroupTable,
+        is_looked_up: bool,
+        morsel: &mut Morsel<'a>,
+        warnings: &mut Warnings,
+    ) {
         let refused =
-            morsel.fill_ids(step.ids, (&step.keys, step.mask), |keys, mask, ids| table.insert(keys, mask, ids));
+            morsel.fill(step.ids, (&step.keys, step.mask), |asked, ids| table.insert(asked, is_looked_up, ids));
         morsel.counts[step.seen.0] = table.len() as i64;
         let Some(row) = refused else { return };
         let site = self.executable.plan.resources.site(step.site);
@@ -179,16 +268,17 @@ pub fn finish(pass: &Pass, states: Vec<Vec<Option<State>>>, store: &mut Store, t
                     }
                 }
                 (Step::Group(group), Some(State::Groups(table))) => {
-                    group_counts[group.seen.0] = table.len();
-                    kept.extend(group.kept_keys.iter().map(|&(lane, id)| (id, table.key_lane(lane))));
-                    kept.extend(group.length.map(|id| (id, Cells::count(table.len()))));
-                    if let Some(index) = group.index {
-                        store.indexes[index.0] = Some(table);
+                    let index = table.finish();
+                    group_counts[group.seen.0] = index.len;
+                    kept.extend(group.kept_keys.iter().map(|&(lane, id)| (id, index.keys[lane].clone())));
+                    kept.extend(group.length.map(|id| (id, Cells::count(index.len))));
+                    if let Some(id) = group.index {
+                        store.indexes[id.0] = Some(index);
                     }
                 }
                 (Step::Sort(sort), Some(State::Sort(sorter))) => kept = sorter.finish(sort, threads),
                 (Step::Quantile(step), Some(State::Quantiles(quantiles))) => {
-                    kept = quantiles.finish(slots(step.slots, store), &step.results)
+                    kept = quantiles.finish(slots(step.slots, store), &step.results, threads)
                 }
                 _ => {}
             }

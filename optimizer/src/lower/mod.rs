@@ -1,6 +1,7 @@
 //! Lowers one phase of a pipeline to a kernel: a loop over a morsel's rows.
 
 mod emit;
+mod runs;
 mod state;
 mod step;
 mod value;
@@ -15,8 +16,8 @@ use foldhash::{HashMap, HashSet};
 pub struct Writes<'a> {
     /// Nodes that later steps read.
     pub passed_on: Vec<NodeId>,
-    /// For each hash step that follows, its mask and keys.
-    pub hashed: Vec<Vec<NodeId>>,
+    /// For each batch step that follows, its mask and keys.
+    pub batched: Vec<Vec<NodeId>>,
     pub filter: &'a [NodeId],
     /// Each a mask, and the values to gather in the rows where it holds.
     pub selected: Vec<(NodeId, &'a [NodeId])>,
@@ -109,6 +110,7 @@ impl<'a> Lowering<'a> {
                 self.branch(goes_on, Some(true), |_| {}, |lowering| lowering.code.push(Instr::Exit));
             }
         }
+        let only_grouping = self.only_grouping();
         let mut stores = Vec::new();
         let mut counts = Vec::new();
         let selections = writes.selected.iter().map(|&(mask, values)| {
@@ -143,6 +145,7 @@ impl<'a> Lowering<'a> {
                 .finish
                 .push(Instr::Store(Place { base: address, index: None, offset: 8 * count.0 as i32 }, var));
         }
+
         let (state_setup, state) = self.finish_state(writes.finals);
         let rows = Instr::While {
             head: vec![Instr::Apply(condition, Prim::Lt, vec![self.row, row_count])],
@@ -150,8 +153,14 @@ impl<'a> Lowering<'a> {
             body: self.code,
         };
         self.kernel.main = [cursors, state_setup, self.setup, vec![rows]].concat();
-        self.planner.plan.kernels.push(self.kernel);
-        self.buffers.pipeline.steps.push(Step::Kernel { kernel: KernelId(self.planner.plan.kernels.len() - 1), state });
+        let in_runs =
+            only_grouping.and_then(|(slot, ids)| Some((runs::with_slot_in_registers(&self.kernel, slot)?, ids)));
+        let mut add = |kernel: Kernel| {
+            self.planner.plan.kernels.push(kernel);
+            KernelId(self.planner.plan.kernels.len() - 1)
+        };
+        let (kernel, in_runs) = (add(self.kernel), in_runs.map(|(kernel, ids)| (add(kernel), ids)));
+        self.buffers.pipeline.steps.push(Step::Kernel { kernel, state, in_runs });
         selections
     }
 
@@ -163,11 +172,11 @@ impl<'a> Lowering<'a> {
         let is_settled =
             |node: NodeId| self.graph().ty(node) == Ty::Bool && self.buffers.always_holds(self.graph(), node);
         let (settled, nodes): (Vec<NodeId>, Vec<NodeId>) = writes.passed_on.iter().partition(|&&node| is_settled(node));
-        // Hash steps take whole buffers. A node that is in one already may stay there.
-        let hashed = writes.hashed.iter().flat_map(|operands| &operands[usize::from(is_settled(operands[0]))..]);
+        // Batch steps take whole buffers. A node that is in one already may stay there.
+        let batched = writes.batched.iter().flat_map(|operands| &operands[usize::from(is_settled(operands[0]))..]);
         let (mut staying, mut copied): (Vec<NodeId>, Vec<NodeId>) =
             nodes.into_iter().partition(|node| self.buffers.holding.contains_key(node));
-        copied.extend(hashed);
+        copied.extend(batched);
         staying.retain(|node| !copied.contains(node));
         self.buffers.established.extend(settled);
         let Some(mask) = mask else {

@@ -1,6 +1,7 @@
 //! Lays out state. Ungrouped, it lives in variables for the length of a morsel. Grouped, it lives in the group's slot.
 
 use super::Lowering;
+use super::runs::SlotVars;
 use flux_ir::*;
 
 /// The floats, and other cells, of state that a kernel keeps in registers. More would only be spilled.
@@ -14,6 +15,8 @@ pub struct Block {
     stride: Var,
     /// The slot of the row's group, by the node that gave the group.
     address: (NodeId, Var),
+    /// How many times that was worked out.
+    addresses: usize,
     size: u64,
     align: u64,
     fills: Vec<Fill>,
@@ -41,6 +44,11 @@ pub enum Cell {
 /// A ring of entries within a slot. Each lane is an array of its own.
 pub struct Ring(Vec<(Place, Ty)>);
 
+/// What stands for the rows before the first.
+pub fn blank(ty: Ty) -> Bits {
+    if ty == Ty::Float { f64::NAN.into() } else { Bits(0) }
+}
+
 impl Lowering<'_> {
     pub(super) fn slot(&mut self, owner: NodeId, flow: Flow) -> Slot {
         let block = self.blocks.iter().position(|block| block.groups == flow.groups).unwrap_or_else(|| {
@@ -50,6 +58,7 @@ impl Lowering<'_> {
                 base,
                 stride,
                 address: (NodeId::UNIT, base),
+                addresses: 0,
                 size: 0,
                 align: 8,
                 fills: Vec::new(),
@@ -64,6 +73,7 @@ impl Lowering<'_> {
             let offset = self.apply(Prim::Mul, &[group, stride]);
             address = (flow.group, self.apply(Prim::Add, &[base, offset]));
             self.blocks[block].address = address;
+            self.blocks[block].addresses += 1;
         }
         let address = address.1;
         let graph = &self.planner.query.graph;
@@ -121,7 +131,7 @@ impl Lowering<'_> {
     /// Its floats start as NaN, and its other cells as zero bits.
     pub(super) fn ring(&mut self, slot: Slot, lanes: &[Ty], len: u64) -> Ring {
         let lane = |&ty: &Ty| {
-            let offset = self.reserve(slot, ty, if ty == Ty::Float { f64::NAN.into() } else { Bits(0) }, len);
+            let offset = self.reserve(slot, ty, blank(ty), len);
             (self.place_at(slot, offset), ty)
         };
         Ring(lanes.iter().map(lane).collect())
@@ -150,6 +160,15 @@ impl Lowering<'_> {
                 Cell::Memory(place, _) => self.code.push(Instr::Store(place, value)),
             }
         }
+    }
+
+    /// Where the kernel finds each row's slot, and the buffer of the rows' groups, if it has one grouping and many rows.
+    pub(super) fn only_grouping(&self) -> Option<(SlotVars, BufferId)> {
+        let [Block { base, address: (group, address), addresses: 1, .. }] = self.blocks[..] else { return None };
+        let is_numbered = matches!(self.graph()[group].op, Op::GroupId | Op::Lookup);
+        let is_worth_it = self.planner.options.optimize && self.graph().capacity(self.rows).rows() > crate::MANY_ROWS;
+        let ids = self.buffers.holding.get(&group).filter(|held| held.via.is_none() && is_numbered && is_worth_it)?;
+        Some((SlotVars { base, address }, ids.buffer))
     }
 
     /// Gives the instructions that load the state, and adds those that save it to the kernel's `finish`.

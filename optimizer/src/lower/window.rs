@@ -3,7 +3,7 @@
 //! A window is the merge of an older part, whose suffixes were merged ahead of time, and a newer
 //! part that grows a row at a time. Each row takes part in three merges, and nothing is ever taken out.
 
-use super::state::{Cell, Ring, Slot};
+use super::state::{Cell, Ring, Slot, blank};
 use super::{Lowered, Lowering};
 use flux_ir::{Body, Extent, Flow, Instr, Measure, Node, NodeId, Op, Place, Prim, Service, SlidingCall, Ty, Var};
 use foldhash::HashSet;
@@ -39,8 +39,18 @@ impl Lowering<'_> {
         let flow = Flow::of(&node.operands);
         let (slot, mask, value) =
             (self.slot(id, flow), self.value(flow.mask), self.value(node.operands[Flow::OPERANDS]));
-        let (cursor, ring, result) =
-            ([self.cell(slot, Ty::Int)], self.ring(slot, &[node.ty], rows), self.zeroed(node.ty));
+        let result = self.zeroed(node.ty);
+        if rows == 1 {
+            let offset = self.reserve(slot, node.ty, blank(node.ty), 1);
+            let cell = [self.cell_at(slot, offset, node.ty, true)];
+            self.when(mask, |lowering| {
+                let old = lowering.read(&cell)[0];
+                lowering.assign(result, old);
+                lowering.write(&cell, &[value]);
+            });
+            return result;
+        }
+        let (cursor, ring) = ([self.cell(slot, Ty::Int)], self.ring(slot, &[node.ty], rows));
         self.when(mask, |lowering| {
             let at = lowering.read(&cursor)[0];
             let old = lowering.read(&ring.entry(at))[0];

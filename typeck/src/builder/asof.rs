@@ -4,7 +4,7 @@ use super::offset::Runs;
 use super::reorder::in_column;
 use super::{Arithmetic, Builder, Checked, Comparison, Pairing};
 use crate::value::{Poison, Scalar, Table, Value};
-use flux_ir::{Flow, NodeId, Op, Prim};
+use flux_ir::{Flow, NodeId, Op, Prim, Ty};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -103,19 +103,31 @@ impl Builder {
         self.combine(Arithmetic::Subtract, &candidate.keys[0], &candidate.keys[1])
     }
 
-    fn candidate(&mut self, search: &Search, backward: bool, strict: bool) -> Candidate {
-        // The cursor passes every right key that lies before the left key, and the equal ones unless they are ahead.
-        let passes = if backward != strict { Comparison::LessOrEqual } else { Comparison::Less };
-        let passed = self.running(search.flow, Op::Part, NodeId::ZERO, |builder, passed| {
+    /// How many of the row's right keys lie before its own key. The equal ones count if `passes_equal`.
+    fn passed(&mut self, search: &Search, passes_equal: bool) -> NodeId {
+        let Search { flow, right_keys, .. } = *search;
+        if !flow.is_grouped() && self.ty(right_keys) == Ty::Int && self.is_stored(right_keys) {
+            return self.add(
+                Op::Search { passes_equal },
+                Ty::Int,
+                &[right_keys, flow.rows, flow.mask, search.key.value],
+            );
+        }
+        let passes = if passes_equal { Comparison::LessOrEqual } else { Comparison::Less };
+        self.running(flow, Op::Part, NodeId::ZERO, |builder, passed| {
             let (step, vars) = builder.begin_step(&[passed]);
             let index = builder.op2(Prim::Add, search.start, vars[0]);
-            let next_key = builder.gather(search.right_keys, index);
+            let next_key = builder.gather(right_keys, index);
             let tests =
                 [builder.op2(Prim::Lt, vars[0], search.len), builder.ordered(passes, next_key, search.key.value)];
             let body = [builder.all(tests), builder.apply_with(Prim::Add, vars[0], 1), NodeId::TRUE];
             let cursor = builder.repeat(step.binder, search.max_len, &step.inits, &body);
             builder.lane(Op::Part, cursor, 0)
-        });
+        })
+    }
+
+    fn candidate(&mut self, search: &Search, backward: bool, strict: bool) -> Candidate {
+        let passed = self.passed(search, backward != strict);
         let offset = self.apply_with(Prim::Sub, passed, i64::from(backward));
         let exists =
             if backward { self.op2(Prim::Lt, NodeId::ZERO, passed) } else { self.op2(Prim::Lt, passed, search.len) };

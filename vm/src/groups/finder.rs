@@ -1,0 +1,195 @@
+//! Finds a key's group among keys that are held elsewhere, by group.
+//!
+//! The loops over a block have no branch that depends on the data, so their cache misses overlap.
+
+use super::keys::{self, Hasher, UNSURE};
+use crate::cells::{View, by_width};
+use flux_ir::Ty;
+use flux_ir::footprint::{FIRST_GROUP_SLOTS, SPARSE_GROUP_SLOTS, direct_places, group_slots, needed_slots};
+use std::hint::select_unpredictable;
+
+/// Keys are taken this many at a time, so that what one loop leaves for the next stays in the nearest cache.
+pub const BLOCK_ROWS: usize = 512;
+/// Integers are indexed directly only while they span at most this many values for each slot that hashing would take.
+const MAX_SPAN_PER_SLOT: u64 = 16;
+
+#[derive(Default)]
+pub struct Finder {
+    hasher: Hasher,
+    /// Open addressing. A slot is the top half of a hash above its group's number plus one, or 0 if it is free.
+    slots: Vec<u64>,
+    /// In place of the slots, where the keys are integers that lie close together: the same numbers, by
+    /// the key's distance from `direct_start`. The last place stays free.
+    direct: Vec<u32>,
+    direct_start: u64,
+    /// The lowest and highest key, if keys are single integers.
+    span: Option<(i64, i64)>,
+    pub has_long_text: bool,
+}
+
+fn number_in(slot: u64) -> i64 {
+    i64::from(slot as u32) - 1
+}
+
+fn has_tag(slot: u64, hash: u64) -> bool {
+    (slot ^ hash) >> 32 == 0
+}
+
+/// The top half of a hash chooses its slot, so growing keeps the slots in order and needs no key. It is never the last slot.
+#[inline(always)]
+fn home(slots: &[u64], hash: u64) -> usize {
+    (((hash >> 32) * (slots.len() as u64 - 1)) >> 32) as usize
+}
+
+/// The slot of the group that `is_key`, or else the free one where it belongs.
+#[inline]
+fn probe(slots: &[u64], hash: u64, is_key: impl Fn(usize) -> bool) -> usize {
+    let mut at = home(slots, hash);
+    while slots[at] != 0 && !(has_tag(slots[at], hash) && is_key(number_in(slots[at]) as usize)) {
+        at = if at + 1 == slots.len() { 0 } else { at + 1 };
+    }
+    at
+}
+
+impl Finder {
+    /// Gives the rows of a block their groups, or -1.
+    pub fn find(&self, held: &[View<'_>], keys: &[View<'_>], first_row: usize, ids: &mut [i64]) {
+        if let Some(last) = self.direct.len().checked_sub(1) {
+            for (id, key) in ids.iter_mut().zip(&keys[0].cells::<u64>()[first_row..]) {
+                *id = i64::from(self.direct[key.wrapping_sub(self.direct_start).min(last as u64) as usize]) - 1;
+            }
+            return;
+        }
+        if self.slots.is_empty() {
+            return ids.fill(-1);
+        }
+        match (held, keys) {
+            (&[held], &[lane]) if !self.has_long_text && 16 * held.len() as u64 <= SPARSE_GROUP_SLOTS => {
+                by_width!(lane.ty, Cell => self.find_among_few(held.cells::<Cell>(), &lane.cells()[first_row..], ids));
+            }
+            _ => {
+                self.guess(keys, first_row, ids);
+                keys::confirm(held, self.has_long_text, keys, first_row, ids);
+            }
+        }
+        for (first_row, ids) in (first_row..).step_by(16).zip(ids.chunks_mut(16)) {
+            // Of the negative numbers here, only `UNSURE` is even.
+            if ids.iter().fold(0, |any, id| any | (id & !(id << 63))) >= 0 {
+                continue;
+            }
+            for (row, id) in (first_row..).zip(ids).filter(|(_, id)| **id == UNSURE) {
+                let mut hash = [0];
+                self.hasher.of_rows(keys, row, &mut hash);
+                *id =
+                    number_in(self.slots[probe(&self.slots, hash[0], |group| keys::are_equal(held, group, keys, row))]);
+            }
+        }
+    }
+
+    /// In a nearly empty table, a key is almost always in its first slot.
+    fn find_among_few<Cell: Copy + Eq + Into<u128>>(&self, held: &[Cell], keys: &[Cell], ids: &mut [i64]) {
+        let (slots, Some(last)) = (&self.slots[..], held.len().checked_sub(1)) else { return ids.fill(-1) };
+        for (id, &key) in ids.iter_mut().zip(keys) {
+            let number = number_in(slots[home(slots, self.hasher.of_cell(key))]);
+            *id = select_unpredictable((held[last.min(number as usize)] == key) | (number < 0), number, UNSURE);
+        }
+    }
+
+    /// By the tags in each key's first two slots.
+    fn guess(&self, keys: &[View<'_>], first_row: usize, ids: &mut [i64]) {
+        self.hasher.of_rows(keys, first_row, bytemuck::cast_slice_mut(ids));
+        let slots = &self.slots[..];
+        for id in ids {
+            let hash = *id as u64;
+            let at = home(slots, hash);
+            let (second, first) = (slots[at + 1], slots[at]);
+            let slot = select_unpredictable(has_tag(first, hash) | (first == 0), first, second);
+            *id = select_unpredictable(has_tag(slot, hash) | (slot == 0), number_in(slot), UNSURE);
+        }
+    }
+
+    /// Gives each of a block's `rows` its group. A key that is not held takes the next number, up to
+    /// `max_len`, and its row is added to `firsts`. The caller then holds those keys too.
+    pub fn insert(
+        &mut self,
+        (held, len, max_len): (&[View<'_>], usize, usize),
+        keys: &[View<'_>],
+        rows: &[usize],
+        ids: &mut [i64],
+        firsts: &mut Vec<usize>,
+    ) {
+        self.make_room(held, keys, rows, (len + rows.len()).min(max_len) as u64, max_len as u64);
+        if !self.direct.is_empty() {
+            let cells = keys[0].cells::<u64>();
+            for &row in rows {
+                let place = &mut self.direct[cells[row].wrapping_sub(self.direct_start) as usize];
+                if *place == 0 && len + firsts.len() < max_len {
+                    firsts.push(row);
+                    *place = (len + firsts.len()) as u32;
+                }
+                ids[row] = i64::from(*place) - 1;
+            }
+            return;
+        }
+        let (mut hashes, first_row) = ([0; BLOCK_ROWS], rows[0]);
+        self.hasher.of_rows(keys, first_row, &mut hashes[..=rows[rows.len() - 1] - first_row]);
+        for &row in rows {
+            let hash = hashes[row - first_row];
+            let at = probe(&self.slots, hash, |group| match group.checked_sub(len) {
+                Some(new) => keys::are_equal(keys, firsts[new], keys, row),
+                None => keys::are_equal(held, group, keys, row),
+            });
+            if self.slots[at] == 0 && len + firsts.len() < max_len {
+                firsts.push(row);
+                self.slots[at] = hash >> 32 << 32 | (len + firsts.len()) as u64;
+            }
+            ids[row] = number_in(self.slots[at]);
+        }
+    }
+
+    /// For `len` groups, with those of `rows` among them.
+    fn make_room(&mut self, held: &[View<'_>], keys: &[View<'_>], rows: &[usize], len: u64, max_len: u64) {
+        let slots = group_slots(len, max_len);
+        if let [lane @ View { ty: Ty::Int, .. }] = keys {
+            let cells = rows.iter().map(|&row| lane.cells::<i64>()[row]);
+            let start = self.span.unwrap_or((i64::MAX, i64::MIN));
+            let (low, high) = cells.fold(start, |(low, high), cell| (low.min(cell), high.max(cell)));
+            self.span = Some((low, high));
+            let places = [low, high].map(|key| (key as u64).wrapping_sub(self.direct_start));
+            if places[0] <= places[1] && places[1] < self.direct.len().saturating_sub(1) as u64 {
+                return;
+            }
+            // Half as much again to spare keeps the copying linear.
+            let span = high.abs_diff(low).saturating_add(FIRST_GROUP_SLOTS);
+            let fits = span <= MAX_SPAN_PER_SLOT * needed_slots(len) && span + span / 2 <= direct_places(max_len);
+            if fits && slots as usize > self.slots.len() {
+                return self.index_directly(held[0].cells(), low, span);
+            }
+        }
+        if !std::mem::take(&mut self.direct).is_empty() {
+            self.slots = vec![0; slots as usize];
+            for (number, &key) in (1..).zip(held[0].cells::<u64>()) {
+                let hash = self.hasher.of_cell(key);
+                let at = probe(&self.slots, hash, |_| false);
+                self.slots[at] = hash >> 32 << 32 | number;
+            }
+        } else if slots as usize > self.slots.len() {
+            let mut larger = vec![0; slots as usize];
+            for &slot in self.slots.iter().filter(|slot| **slot != 0) {
+                let at = probe(&larger, slot, |_| false);
+                larger[at] = slot;
+            }
+            self.slots = larger;
+        }
+    }
+
+    fn index_directly(&mut self, held: &[u64], low: i64, span: u64) {
+        (self.slots, self.direct) = Default::default();
+        // Most of the spare room goes above, since keys more often rise than fall.
+        self.direct_start = (low as u64).wrapping_sub(span / 8);
+        self.direct = vec![0; (span + span / 2) as usize];
+        for (number, key) in (1..).zip(held) {
+            self.direct[key.wrapping_sub(self.direct_start) as usize] = number;
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Hashes and compares keys. A key is one cell from each of several lanes, and the loops go a lane at a time.
+
+use crate::cells::{View, by_width};
+use flux_ir::{Text, Ty};
+use std::hash::BuildHasher;
+use std::hint::select_unpredictable;
+
+/// A row's group while a quick look has left it open.
+pub const UNSURE: i64 = -2;
+
+/// Seeded at random, so that no file can be made to collide. No result depends on a hash.
+pub struct Hasher {
+    seed: u64,
+    of_text: foldhash::fast::RandomState,
+}
+
+impl Default for Hasher {
+    fn default() -> Hasher {
+        let of_text = foldhash::fast::RandomState::default();
+        Hasher { seed: of_text.hash_one(0), of_text }
+    }
+}
+
+#[inline(always)]
+fn mix(hash: u64, word: u64) -> u64 {
+    let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
+    product as u64 ^ (product >> 64) as u64
+}
+
+#[inline(always)]
+fn mix_cell<Cell: Into<u128>>(hash: u64, cell: Cell) -> u64 {
+    let bits: u128 = cell.into();
+    let low = mix(hash, bits as u64);
+    if size_of::<Cell>() > 8 { mix(low, (bits >> 64) as u64) } else { low }
+}
+
+impl Hasher {
+    /// Of a key that is one cell, and not long text.
+    #[inline(always)]
+    pub fn of_cell(&self, cell: impl Into<u128>) -> u64 {
+        mix_cell(self.seed, cell)
+    }
+
+    pub fn of_rows(&self, keys: &[View<'_>], first_row: usize, hashes: &mut [u64]) {
+        hashes.fill(self.seed);
+        for lane in keys {
+            if lane.ty == Ty::Text {
+                for (hash, (row, cell)) in hashes.iter_mut().zip((first_row..).zip(&lane.cells::<Text>()[first_row..]))
+                {
+                    *hash = match cell.is_inline() {
+                        true => mix_cell(*hash, cell.0),
+                        false => mix(*hash, self.of_text.hash_one(lane.str(row))),
+                    };
+                }
+                continue;
+            }
+            by_width!(lane.ty, Cell => for (hash, &cell) in hashes.iter_mut().zip(&lane.cells::<Cell>()[first_row..]) {
+                *hash = mix_cell(*hash, cell);
+            });
+        }
+    }
+}
+
+#[inline]
+pub fn are_equal(a: &[View<'_>], row_of_a: usize, b: &[View<'_>], row_of_b: usize) -> bool {
+    a.iter().zip(b).all(|(a, b)| {
+        let (first, second) = (a.bits(row_of_a), b.bits(row_of_b));
+        first == second || (a.ty == Ty::Text && !first.text().is_inline() && a.str(row_of_a) == b.str(row_of_b))
+    })
+}
+
+/// Makes [`UNSURE`] of each guessed group whose `held` key is not its row's. `held` is not empty.
+pub fn confirm(held: &[View<'_>], has_long_text: bool, keys: &[View<'_>], first_row: usize, ids: &mut [i64]) {
+    for (held, lane) in held.iter().zip(keys) {
+        if lane.ty == Ty::Text && has_long_text {
+            for (row, id) in (first_row..).zip(ids.iter_mut()) {
+                if *id >= 0 && held.str(*id as usize) != lane.str(row) {
+                    *id = UNSURE;
+                }
+            }
+            continue;
+        }
+        by_width!(lane.ty, Cell => {
+            let held = held.cells::<Cell>();
+            let Some(last) = held.len().checked_sub(1) else { continue };
+            for (id, &cell) in ids.iter_mut().zip(&lane.cells::<Cell>()[first_row..]) {
+                *id = select_unpredictable((held[last.min(*id as usize)] == cell) | (*id < 0), *id, UNSURE);
+            }
+        });
+    }
+}

@@ -1,0 +1,55 @@
+//! Merges ascending keys with ascending stored ones, to count the stored keys before each.
+
+/// Each step of a merge waits for the one before, so this many run side by side.
+const CURSORS: usize = 4;
+/// With more stored keys than this for each row, searching beats stepping.
+const MAX_STEPS_PER_ROW: usize = 12;
+
+pub fn count_before(sorted: &[i64], passes_equal: bool, keys: &[i64], mask: Option<&[u8]>, counts: &mut [i64]) {
+    // A masked row repeats the key before it, so that all of them ascend.
+    let filled: Option<Vec<i64>> = mask.map(|mask| {
+        let mut last = i64::MIN;
+        let fill = |(&key, &counts): (&i64, &u8)| {
+            last = std::hint::select_unpredictable(counts != 0, key, last);
+            last
+        };
+        keys.iter().zip(mask).map(fill).collect()
+    });
+    let keys = filled.as_deref().unwrap_or(keys);
+    match passes_equal {
+        true => merge(sorted, keys, counts, |stored, key| stored <= key),
+        false => merge(sorted, keys, counts, |stored, key| stored < key),
+    }
+}
+
+fn merge(sorted: &[i64], keys: &[i64], counts: &mut [i64], passes: impl Fn(i64, i64) -> bool) {
+    let search = |among: &[i64], key: i64| among.partition_point(|&stored| passes(stored, key));
+    // Without the keys that pass them all, no cursor runs off the end.
+    let inside = sorted.last().map_or(0, |&last| keys.partition_point(|&key| !passes(last, key)));
+    counts[inside..].fill(sorted.len() as i64);
+    let (keys, counts) = (&keys[..inside], &mut counts[..inside]);
+    let (Some(&first), Some(&last)) = (keys.first(), keys.last()) else { return };
+    let (low, high) = (search(sorted, first), search(sorted, last));
+    if high - low > MAX_STEPS_PER_ROW * inside {
+        let found = keys.iter().map(|&key| low + search(&sorted[low..high], key));
+        return counts.iter_mut().zip(found).for_each(|(count, found)| *count = found as i64);
+    }
+    let ends: [usize; CURSORS] = std::array::from_fn(|cursor| inside * (cursor + 1) / CURSORS);
+    let mut cursors: [(usize, usize); CURSORS] = std::array::from_fn(|cursor| {
+        let row = inside * cursor / CURSORS;
+        (row, low + search(&sorted[low..high], keys[row]))
+    });
+    let mut step = |(row, passed): &mut (usize, usize)| {
+        let goes_on = passes(sorted[*passed], keys[*row]);
+        counts[*row] = *passed as i64;
+        (*row, *passed) = (*row + usize::from(!goes_on), *passed + usize::from(goes_on));
+    };
+    while let Some(steps @ 1..) = cursors.iter().zip(ends).map(|(cursor, end)| end - cursor.0).min() {
+        (0..steps).for_each(|_| cursors.iter_mut().for_each(&mut step));
+    }
+    for (mut cursor, end) in cursors.into_iter().zip(ends) {
+        while cursor.0 < end {
+            step(&mut cursor);
+        }
+    }
+}

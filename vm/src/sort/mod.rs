@@ -1,0 +1,95 @@
+//! Collects rows and sorts them stably, keeping all of them, the first few or the last few.
+
+mod entries;
+mod order;
+
+use crate::cells::{Cells, View};
+use crate::parallel::threads_for;
+use entries::{Entry, row_of};
+use flux_ir::footprint::{held_rows, trim_at};
+use flux_ir::{Keep, Lane, SortStep, StoredId, Ty};
+use order::{Key, order};
+use std::sync::Arc;
+
+pub struct Sorter {
+    /// The keys come first.
+    lanes: Vec<Cells>,
+    len: usize,
+    descending: Arc<[bool]>,
+    keep: Keep,
+    /// A row whose first word is past this cannot be among the first rows.
+    threshold: u64,
+}
+
+impl Sorter {
+    pub fn new(step: &SortStep, types: &[Ty], morsel_rows: usize) -> Sorter {
+        let held = held_rows(step.keep, step.capacity, morsel_rows as u64);
+        let lanes = types.iter().map(|&ty| Cells::new(ty, held)).collect();
+        Sorter { lanes, len: 0, descending: step.descending.clone(), keep: step.keep, threshold: u64::MAX }
+    }
+
+    pub fn add(&mut self, lanes: &[View<'_>], rows: usize) {
+        if self.threshold < u64::MAX {
+            let first = Key { cells: lanes[0], descending: self.descending[0] };
+            let (mut candidates, threshold) = (Vec::with_capacity(rows), self.threshold);
+            match first.as_integers() {
+                Some((cells, flip)) => candidates
+                    .extend((0..).zip(cells).filter(|(_, cell)| *cell ^ flip <= threshold).map(|(row, _)| row)),
+                None => candidates.extend((0..rows).filter(|&row| first.word(row, 0) <= threshold)),
+            }
+            self.lanes.iter_mut().zip(lanes).for_each(|(own, new)| own.append_rows(*new, candidates.iter().copied()));
+            self.len += candidates.len();
+        } else {
+            self.lanes.iter_mut().zip(lanes).for_each(|(own, new)| own.append(*new));
+            self.len += rows;
+        }
+        if let Keep::First(kept) | Keep::Last(kept) = self.keep
+            && self.len as u64 >= trim_at(kept)
+        {
+            let entries = self.kept_order(1);
+            self.lanes.iter_mut().for_each(|lane| lane.keep(&entries, row_of, 1));
+            if let (Keep::First(1..), Some(key)) = (self.keep, self.keys().first()) {
+                self.threshold = key.word(self.len - 1, 0);
+            }
+        }
+    }
+
+    fn keys(&self) -> Vec<Key<'_>> {
+        self.lanes
+            .iter()
+            .zip(&*self.descending)
+            .map(|(lane, &descending)| Key { cells: lane.view(), descending })
+            .collect()
+    }
+
+    /// The rows that stay, in order.
+    fn kept_order(&mut self, threads: usize) -> Vec<Entry> {
+        let mut entries = order(&self.keys(), self.len, threads);
+        match self.keep {
+            Keep::All => {}
+            Keep::First(rows) => entries.truncate(rows.min(self.len as u64) as usize),
+            Keep::Last(rows) => drop(entries.drain(..self.len - rows.min(self.len as u64) as usize)),
+        }
+        self.len = entries.len();
+        entries
+    }
+
+    pub fn finish(mut self, step: &SortStep, threads: usize) -> Vec<(StoredId, Lane)> {
+        let entries = (!self.descending.is_empty() || self.keep != Keep::All).then(|| self.kept_order(threads));
+        let mut stored: Vec<(StoredId, Lane)> =
+            step.length.map(|id| (id, Cells::count(self.len))).into_iter().collect();
+        let mut lanes: Vec<Option<Cells>> = self.lanes.into_iter().map(Some).collect();
+        for &(lane, id) in &step.kept {
+            let mut cells = lanes[lane].take().expect("a lane is kept once");
+            entries.iter().for_each(|entries| cells.keep(entries, row_of, threads_for(entries.len(), threads)));
+            stored.push((id, cells.into_stored()));
+        }
+        if let (Some(id), Some(entries)) = (step.destinations, entries) {
+            let mut destinations = Cells::sized(Ty::Int, self.len);
+            // SAFETY: the cells are not text.
+            unsafe { destinations.scatter_in(self.len, entries.iter().map(row_of).zip(0u64..)) };
+            stored.push((id, destinations.into_stored()));
+        }
+        stored
+    }
+}
