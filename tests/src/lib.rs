@@ -1,1 +1,22 @@
-//! End-to-end and property tests. They are all in `tests/`, beside this file.
+//! What the end-to-end tests share: tables and programs made from seeds, properties over them, and the goldens.
+
+mod case;
+mod dice;
+mod domain;
+mod expression;
+mod golden;
+mod grammar;
+mod layout;
+mod program;
+mod property;
+mod table;
+mod verbs;
+
+pub use case::{Case, Settings};
+pub use dice::Dice;
+pub use domain::Domain;
+pub use golden::{Golden, files_in, printed, repository};
+pub use layout::{Batches, lay_out, plain_batch};
+pub use program::program;
+pub use property::{Recipe, Size, Tally, for_all};
+pub use table::{Cell, Column, Row, Table, Ty};

@@ -1,1 +1,6 @@
-//! Properties of generated programs.
+//! Properties of generated programs. `FLUX_SOAK=50` runs fifty times as many, from another seed.
+
+mod differential;
+mod kind_laws;
+mod model;
+mod pruning;

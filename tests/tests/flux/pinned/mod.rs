@@ -1,1 +1,5 @@
-//! Programs whose outcomes are pinned.
+//! Programs whose outcome is written down.
+
+mod goldens;
+mod manual;
+mod snapshots;

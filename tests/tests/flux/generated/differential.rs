@@ -1,0 +1,82 @@
+//! Generated programs give the same bytes as optimized native code as they do on the unoptimized interpreter.
+
+use flux::{Code, Control, Error, Output, Query};
+use flux_tests::{Case, Dice, Recipe, Settings, Size, Tally, for_all, program};
+
+type Outcome = Result<String, Error>;
+
+fn digest(query: &Query) -> Outcome {
+    Ok(query.run(Output::Digest, &Control::new())?.digest.unwrap())
+}
+
+fn describe(outcome: &Outcome) -> String {
+    outcome.clone().unwrap_or_else(|error| error.to_string())
+}
+
+#[derive(Default)]
+struct Tallies {
+    compiled: Tally,
+    gave_rows: Tally,
+}
+
+fn compare(case: &Case, (mut dice, rows): (Dice, usize), tallies: &Tallies) -> Result<(), String> {
+    let judged = match case.compiler(Settings::JUDGE).compile() {
+        Ok(query) => digest(&query),
+        Err(error) => {
+            tallies.compiled.miss(format!("{:?}\n{}", error.diagnostics()[0], case.program));
+            return Ok(());
+        }
+    };
+    tallies.compiled.add(true);
+    let threaded = Settings::any_fast(&mut dice, rows);
+    let mut all = vec![threaded, Settings { threads: dice.pick(&[1, 2, 4]), ..Settings::FAST }];
+    // Only a fault needs the same morsels on one thread, to show that threads do not change it.
+    all.extend(judged.is_err().then_some(Settings { threads: 1, ..threaded }));
+
+    let mut outcomes = Vec::new();
+    for settings in &all {
+        let query = case.compiler(*settings).compile().map_err(|error| format!("only {settings} gives\n{error}"))?;
+        let outcome = digest(&query);
+        let agrees = match (&judged, &outcome) {
+            (Ok(expected), found) => found.as_ref().is_ok_and(|found| found == expected),
+            (Err(fault), Ok(_)) => fault.code() != Code::ErrAssert,
+            (Err(_), Err(fault)) => fault.code().is_data_fault(),
+        };
+        if !agrees {
+            return Err(format!("the judge gives {}\nbut {settings} gives {}", describe(&judged), describe(&outcome)));
+        }
+        if outcomes.is_empty() {
+            let report = query.run(Output::Memory, &Control::new());
+            let has_rows = report.is_ok_and(|report| report.tables[0].1.iter().any(|batch| batch.num_rows() > 0));
+            tallies.gave_rows.add(judged.is_ok() && has_rows);
+        }
+        outcomes.push(outcome);
+    }
+    let differ = |a: usize, b: usize| {
+        let (first, second) = (describe(&outcomes[a]), describe(&outcomes[b]));
+        if first == second { Ok(()) } else { Err(format!("{} gives {first}\nbut {} gives {second}", all[a], all[b])) }
+    };
+    if outcomes[0].is_ok() && outcomes[1].is_ok() {
+        differ(0, 1)?;
+    }
+    if judged.is_err() { differ(0, 2) } else { Ok(()) }
+}
+
+fn check(cases: u32, size: Size) -> Tallies {
+    let tallies = Tallies::default();
+    let make = |recipe: &Recipe| (program(recipe), (Dice::new(!recipe.seed), recipe.rows[0].max(recipe.rows[1])));
+    for_all(cases, size, make, |case, rest| compare(case, rest, &tallies));
+    tallies
+}
+
+#[test]
+fn engines_agree_on_small_tables() {
+    let tallies = check(100, Size::Small);
+    tallies.compiled.expect(97, "programs compiled");
+    tallies.gave_rows.expect(60, "programs gave rows");
+}
+
+#[test]
+fn engines_agree_on_large_tables() {
+    check(3, Size::Large).gave_rows.expect(50, "programs gave rows");
+}

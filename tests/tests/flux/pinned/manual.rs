@@ -1,0 +1,70 @@
+//! Every Flux block in the manual runs on the examples' data.
+//!
+//! A block marked `flux error=CODE` must fail with that code. A `text output` block right after
+//! a program is what it prints: its result as CSV, or its error.
+
+use flux::{Compiler, Format};
+use flux_tests::{files_in, printed, repository};
+use std::path::PathBuf;
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let paths = files_in(&repository().join("docs"), "md").into_iter();
+    let paths =
+        paths.chain(["README.md", "examples/README.md", "goldens/README.md"].map(|name| repository().join(name)));
+    paths.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
+}
+
+/// Each fenced block's mark and text.
+fn blocks(page: &str) -> Vec<(&str, &str)> {
+    page.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap_or((block, ""))).collect()
+}
+
+fn check(mark: &str, program: &str, shown: Option<&str>) -> Result<(), String> {
+    let compiler = Compiler::new().allow_files(|_| true).data_dir(repository().join("examples/data"));
+    let outcome = compiler.expression(program).compile().and_then(|query| printed(&query, Format::Csv));
+    let text = match (mark.strip_prefix("flux error="), outcome) {
+        (None, Ok((text, _))) => text,
+        (Some(code), Err(error)) if error.code().to_string() == code => error.to_string(),
+        (_, Err(error)) => return Err(error.to_string()),
+        (Some(code), Ok(_)) => return Err(format!("it does not fail with {code}")),
+    };
+    if shown.is_none_or(|shown| shown.trim_end() == text.trim_end()) {
+        Ok(())
+    } else {
+        Err(format!("it prints\n{text}"))
+    }
+}
+
+#[test]
+fn flux_blocks_do_what_the_manual_says() {
+    let (mut checked, mut failures) = (0, Vec::new());
+    for (path, page) in pages() {
+        let blocks = blocks(&page);
+        for (at, (mark, program)) in blocks.iter().enumerate().filter(|(_, (mark, _))| mark.starts_with("flux")) {
+            let shown = blocks.get(at + 1).filter(|(mark, _)| *mark == "text output").map(|(_, text)| *text);
+            failures
+                .extend(check(mark, program, shown).err().map(|why| format!("{}:\n{program}\n{why}", path.display())));
+            checked += 1;
+        }
+    }
+    assert!(checked > 50 && failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn links_lead_somewhere() {
+    let anchor = |heading: &str| {
+        let title = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        title.replace(|c: char| !c.is_alphanumeric() && c != '-', "")
+    };
+    for (path, page) in pages() {
+        let prose: String = page.split("\n```").step_by(2).flat_map(|text| text.split('`').step_by(2)).collect();
+        for link in prose.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0)) {
+            let (file, section) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let has_section = |text: String| text.lines().any(|line| line.starts_with('#') && anchor(line) == section);
+            let leads =
+                target.exists() && (section.is_empty() || std::fs::read_to_string(&target).is_ok_and(has_section));
+            assert!(leads || link.starts_with("https:"), "{} links to {link}", path.display());
+        }
+    }
+}

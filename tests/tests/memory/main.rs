@@ -1,0 +1,127 @@
+//! Holds the measured heap under the planned bound. It is a binary of its own, because it counts every thread.
+
+mod heap;
+
+use flux::{Compiler, Control, Format, Output, Query};
+use flux_tests::{Dice, Golden, Recipe, Settings, Size, Tally, for_all, program};
+use heap::Heap;
+use std::path::Path;
+
+/// Each way out, by its number.
+fn output(way: usize, folder: &Path) -> Output {
+    match way % 7 {
+        0 => Output::Digest,
+        1 => Output::Memory,
+        2 => Output::Stream(Box::new(std::io::sink()), Format::Csv),
+        3 => Output::Stream(Box::new(std::io::sink()), Format::Json),
+        4 => Output::Stream(Box::new(std::io::sink()), Format::Table),
+        5 => Output::Path(folder.join("out.parquet")),
+        _ => Output::Path(folder.join("out.arrow")),
+    }
+}
+
+/// The peak and the bound. A run that faults is held to its bound too.
+fn measure(heap: &Heap, query: &Query, output: Output) -> Result<(u64, u64), String> {
+    let bound = query.memory_bound(&output).map_err(|error| error.to_string())?;
+    let (_, peak) = heap.peak(|| query.run(output, &Control::new()));
+    if peak <= bound { Ok((peak, bound)) } else { Err(format!("the peak is {peak}, and the bound {bound}")) }
+}
+
+#[test]
+fn goldens_stay_under_their_bounds() {
+    let (heap, mut measured) = (Heap::alone(), 0);
+    for (way, golden) in Golden::all().iter().enumerate() {
+        let (folder, settings) = (tempfile::tempdir().unwrap(), Settings { threads: 2, ..Settings::FAST });
+        let Ok(query) = settings.apply(golden.compiler()).compile() else { continue };
+        for way in [way, 0] {
+            let outcome = measure(&heap, &query, output(way, folder.path()));
+            outcome.unwrap_or_else(|why| panic!("{}, way {}: {why}", golden.path.display(), way % 7));
+        }
+        measured += 1;
+    }
+    assert!(measured > 0);
+}
+
+fn generated_programs_stay_under_their_bounds(cases: u32, size: Size) {
+    let (heap, compiled) = (Heap::alone(), Tally::default());
+    let make = |recipe: &Recipe| (program(recipe), (Dice::new(!recipe.seed), recipe.rows[0]));
+    for_all(cases, size, make, |case, (mut dice, rows)| {
+        let settings = if dice.percent(50) { Settings::any_fast(&mut dice, rows) } else { Settings::FAST };
+        let (folder, way, query) = (tempfile::tempdir().unwrap(), dice.below(7), case.compiler(settings).compile());
+        compiled.add(query.is_ok());
+        let Ok(query) = query else { return Ok(()) };
+        measure(&heap, &query, output(way, folder.path()))
+            .map(drop)
+            .map_err(|why| format!("{settings}, way {way}: {why}"))
+    });
+    compiled.expect(90, "programs compiled");
+}
+
+#[test]
+fn small_generated_programs_stay_under_their_bounds() {
+    generated_programs_stay_under_their_bounds(100, Size::Small);
+}
+
+#[test]
+fn large_generated_programs_stay_under_their_bounds() {
+    generated_programs_stay_under_their_bounds(4, Size::Large);
+}
+
+fn compile(program: &str, folder: &Path) -> Query {
+    Compiler::new().expression(program).allow_files(|_| true).data_dir(folder).threads(2).compile().unwrap()
+}
+
+/// Writes a table with that many rows, 100,000 keys, and text too long to lie in its cells.
+fn write_table(rows: u64, path: &Path) {
+    let program = format!(
+        "table({{ i: range({rows}) }}).derive({{ k: i * 7919 % 100000, x: (i * 104729 % 9973) / 7,
+           name: concat(\"a rather long name, number \", (i % 5000 + 1000).as(str)) }})"
+    );
+    compile(&program, path).run(Output::Path(path.to_owned()), &Control::new()).unwrap();
+}
+
+#[test]
+fn tight_caps_give_a_bound_within_twice_the_peak() {
+    let (heap, folder) = (Heap::alone(), tempfile::tempdir().unwrap());
+    write_table(600_000, &folder.path().join("t.arrow"));
+    let verbs = [
+        "select(k, x).sortBy(x)",
+        "select(name, x).sortBy(name, x)",
+        "groupBy(k, maxGroups: 100000).agg({ total: sum(x), spread: stdev(x) })",
+        "groupBy(k, name, maxGroups: 100000).agg({ rows: count() })",
+        "groupBy(k, maxGroups: 100000).derive(m, mean(x, 5)).select(m)",
+        "groupBy(k, maxGroups: 100000).agg({ middle: median(x) })",
+        "agg({ middle: median(x) })",
+        "distinct(i, maxGroups: 600000).select(i)",
+        "select(i).join(t, key: i, maxFanout: 1)",
+        "select(i).asofJoin(t, key: i)",
+        "select(r: rank(x))",
+    ];
+    let loose = |verb: &&str| {
+        let query = compile(&format!("let t = read(\"t.arrow\")\nt.{verb}"), folder.path());
+        let (peak, bound) = measure(&heap, &query, Output::Digest).unwrap_or_else(|why| panic!("{verb}: {why}"));
+        (bound > 2 * peak).then(|| format!("{verb}: the peak is {peak}, and the bound {bound}"))
+    };
+    let loose: Vec<String> = verbs.iter().filter_map(loose).collect();
+    assert!(loose.is_empty(), "{}", loose.join("\n"));
+}
+
+#[test]
+fn a_stream_ten_times_as_long_takes_the_same_memory() {
+    let (heap, folder) = (Heap::alone(), tempfile::tempdir().unwrap());
+    for extension in ["csv", "jsonl", "parquet", "arrow"] {
+        let [short, long] = [1, 10].map(|files| {
+            let name = format!("{extension}{files}");
+            let place = folder.path().join(&name);
+            std::fs::create_dir(&place).unwrap();
+            // A Parquet reader holds a row group's pages, so only the number of row groups may differ.
+            let (files, rows) = if extension == "parquet" { (files, 40_000) } else { (1, 40_000 * files) };
+            (0..files).for_each(|file| write_table(rows, &place.join(format!("{file}.{extension}"))));
+            let program = format!("read(\"{name}\").derive(m, mean(x, 20)).where(k > 10)");
+            let compiler = Compiler::new().expression(program).allow_files(|_| true).data_dir(folder.path());
+            measure(&heap, &compiler.threads(1).compile().unwrap(), output(2, folder.path())).unwrap()
+        });
+        let is_same = |short: u64, long: u64| long <= short + short / 10;
+        assert!(is_same(short.0, long.0) && is_same(short.1, long.1), "{extension}: {short:?} against {long:?}");
+    }
+}
