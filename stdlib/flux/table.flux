@@ -1,0 +1,325 @@
+// Sources of tables, the verbs and joins on them, and questions about kinds.
+// A table has a constant capacity, and a mask that says which of its rows are live. A verb that blanks rows
+// only changes the mask. In a verb's arguments, a bare name that you have not bound is a column of `t`.
+// `maxRows`, `maxGroups` and `maxFanout` are constants that bound memory. Data past one is `ErrCap`.
+// In a join, `key` and `by` are a name, a list of names or `{ leftName: rightName }`, and an `na` key
+// matches nothing. `take` picks the columns of `right`, as a list of names or `{ newName: rightName }`.
+// By default they are all but the keys. A name that both sides would supply is `ErrField`.
+
+/// A table whose columns are the fields of a record.
+/// The fields are vectors of one length, which is the capacity. A single value among them repeats in
+/// each row.
+///
+/// > table({ item: ["tea", "rye"], stock: [40, 7] })
+/// item,stock
+/// tea,40
+/// rye,7
+// Built in: table(columns)
+
+/// The table in a file, a folder or a glob, or the one that is bound to the name `path`.
+/// It reads CSV, TSV, JSON, JSON Lines, Parquet and Arrow. A relative path starts from the data folder. The
+/// capacity is `maxRows`, or else the number of rows. `.as({ name: KIND })` right after it declares kinds.
+/// Every argument is a constant. The other options describe a text file. `separator`, `decimalMark` and
+/// `thousands` are single marks, which are otherwise inferred. `header: false` names the columns `column1`,
+/// `column2` and so on, and `skipRows` passes over lines at the top. `dateFormat` is a strftime format, and
+/// `tz` the zone of times that give no offset. `encoding` is a name such as "windows-1252", for a file that
+/// is not UTF-8. `naValues` is a word, or a vector of words, to read as `na`.
+///
+/// > read("companies.csv").head(2)
+/// symbol,name,sector
+/// ALDR,Alder Freight,transport
+/// BRCH,Birch Foods,food
+///
+/// > read("bank.csv").as({ amount: decimal(2) }).select(date, amount).head(2)
+/// date,amount
+/// 2025-01-03,774.25
+/// 2025-01-06,1664.70
+// Built in: read(path, maxRows:, separator:, decimalMark:, thousands:, header: true, skipRows:, dateFormat:, tz: "UTC", encoding:, naValues:)
+
+/// The price bars of a symbol, oldest first.
+/// They come from the bound table of that name, or the file `SYMBOL.*` in the data folder. The columns are
+/// `time`, `open`, `high`, `low`, `close`, `volume` and `symbol`. The name sets their kinds: "BTC-USD" gives
+/// `price[BTC/USD]` and `volume[BTC]`. Times that neither all ascend nor all descend are `ErrOrder`.
+///
+/// > series("BTC-USD").select(time, close).head(2)
+/// time,close
+/// 2023-01-01T00:00:00Z,30031.33
+/// 2023-01-02T00:00:00Z,30757.57
+// Built in: series(symbol)
+
+/// The latest `n` bars of a series, as a table of capacity `n`.
+/// `n` is a constant. A shorter series gives all its bars.
+///
+/// > series("BTC-USD").toTable(2).select(time, close)
+/// time,close
+/// 2025-09-25T00:00:00Z,27904.27
+/// 2025-09-26T00:00:00Z,29055.6
+// Built in: toTable(s, n)
+
+/// Blanks the rows where `mask` is `false` or `na`.
+/// The capacity stays, and `shift` and windows see the blanked rows as holes until `compact` closes them.
+/// After `groupBy`, the mask is worked out within each group.
+///
+/// > table({ x: [1, 5, na, 9] }).where(x > 2)
+/// x
+/// 5
+/// 9
+// Built in: where(t, mask)
+
+/// Adds columns, given as `{ name: value }`, as `name: value` or as `name, value`.
+/// Each may use the ones before it. A name that the table already has is `ErrField`. After `groupBy`, the
+/// values are worked out within each group, and the rows stay in place.
+///
+/// > table({ x: [1, 2] }).derive({ twice: 2 * x, more: twice + 1 })
+/// x,twice,more
+/// 1,2,3
+/// 2,4,5
+// Built in: derive(t, …)
+
+/// Replaces columns where they stand, with values of any kind.
+/// The arguments are as in `derive`, but each column must exist, and every name in a value means the
+/// old column.
+///
+/// > table({ a: [1, 2], b: [3, 4] }).set({ a: b, b: a })
+/// a,b
+/// 3,1
+/// 4,2
+// Built in: set(t, …)
+
+/// Keeps only the given columns, in the given order.
+/// Each argument is a column's name, `name: value`, or a record of values. A value sees only the
+/// columns of `t`.
+///
+/// > table({ a: [1, 2], b: [3, 4] }).select(b, total: a + b)
+/// b,total
+/// 3,4
+/// 4,6
+// Built in: select(t, …)
+
+/// Removes the named columns.
+///
+/// > table({ a: [1, 2], b: [3, 4] }).drop(a)
+/// b
+/// 3
+/// 4
+// Built in: drop(t, …)
+
+/// Renames columns where they stand, given as `{ new: old }` or `new: old`.
+///
+/// > table({ `Unit Price`: [3], n: [2] }).rename({ cost: `Unit Price` })
+/// cost,n
+/// 3,2
+// Built in: rename(t, …)
+
+/// The same table, once `mask` is `true` in every live row.
+/// A row where it is `false` or `na` stops the run with `ErrAssert`, which shows that row and the constant
+/// `message`.
+///
+/// > table({ x: [1, 2] }).assert(x > 0, "x must be positive")
+/// x
+/// 1
+/// 2
+// Built in: assert(t, mask, message?)
+
+/// The live rows, with no holes between them.
+/// The capacity becomes `maxRows`, if that is given.
+///
+/// > table({ x: [1, 0, 3] }).where(x > 0).compact().derive({ before: shift(x) })
+/// x,before
+/// 1,
+/// 3,1
+// Built in: compact(t, maxRows?)
+
+/// The first `k` live rows of a table or a column.
+/// `k` is a constant. After `groupBy`, it blanks all but the first `k` rows of each group.
+///
+/// > table({ x: [1, 2, 3] }).head(2)
+/// x
+/// 1
+/// 2
+// Built in: head(t, k)
+
+/// The last `k` live rows of a table or a column.
+/// `k` is a constant. After `groupBy`, it blanks all but the last `k` rows of each group.
+///
+/// > table({ x: [1, 2, 3] }).tail(2)
+/// x
+/// 2
+/// 3
+// Built in: tail(t, k)
+
+/// The live rows in ascending order of one or more keys.
+/// A key is a column or an expression, and `desc(key)` reverses it. Tied rows keep their order, and
+/// `na` comes last either way. Followed by `head(k)`, it holds only about `k` rows in memory.
+///
+/// > table({ s: ["b", "a", "a"], x: [1, 2, 3] }).sortBy(s, desc(x))
+/// s,x
+/// a,3
+/// a,2
+/// b,1
+// Built in: sortBy(t, …)
+
+/// The first row with each combination of values in the named columns.
+/// With no names, it compares whole rows. `maxGroups` is required: the most rows that can come out.
+///
+/// > table({ s: ["a", "b", "a"], x: [1, 2, 3] }).distinct(s, maxGroups: 10)
+/// s,x
+/// a,1
+/// b,2
+// Built in: distinct(t, …, maxGroups:)
+
+/// Groups the live rows for the `agg`, `derive`, `set`, `where`, `head` or `tail` that follows.
+/// The keys are column names or a record of computed values, given in place or as `keys`. An `na` key
+/// forms a group. `maxGroups` is required. With `overflow: Drop`, groups past it are left out, with a
+/// warning.
+///
+/// > table({ s: ["b", "a", "b"], x: [1, 2, 3] }).groupBy(s, maxGroups: 10).agg({ total: sum(x) })
+/// s,total
+/// b,4
+/// a,2
+///
+/// > table({ s: ["b", "a", "b"], x: [1, 2, 3] }).groupBy(s, maxGroups: 10).derive({ share: x / sum(x) })
+/// s,x,share
+/// b,1,0.25
+/// a,2,1.0
+/// b,3,0.75
+// Built in: groupBy(t, …, keys:, maxGroups:, overflow: Fail)
+
+/// Reduces a table to one row, or each group to a row of its keys and the given fields.
+/// It takes `{ name: value }`, `name: value`, or a lambda from the rows to such a record. Groups come out in
+/// the order in which they first appear.
+///
+/// > table({ x: [1, 2, 6] }).agg({ rows: count(), average: mean(x) })
+/// rows,average
+/// 3,3.0
+///
+/// > table({ s: ["b", "a", "b"], x: [1, 2, 3] })
+/// >   .groupBy(s, maxGroups: 10)
+/// >   .agg((g) -> { large: g.where(x > 1).count() })
+/// s,large
+/// b,1
+/// a,1
+// Built in: agg(t, …)
+
+/// A row for each `index`, with a column for each label that holds `values` where `on` equals that label.
+/// `index` is one or more keys, as in `groupBy`, and `labels` is a vector of constants. Other values of
+/// `on` go in no column. A cell with no row is `na`, and one with several takes the last. `maxGroups`
+/// is required.
+///
+/// > table({ day: [1, 1, 2], item: ["tea", "rye", "tea"], sold: [5, 6, 7] })
+/// >   .pivot(index: day, on: item, values: sold, labels: ["tea", "rye"], maxGroups: 10)
+/// day,tea,rye
+/// 1,5,6
+/// 2,7,
+// Built in: pivot(t, index, on, values, labels, maxGroups:)
+
+/// A row for each cell of the named columns, with the other columns and then `name` and `value`.
+/// The named columns need a kind in common. The capacity is multiplied by their number.
+///
+/// > table({ day: [1], tea: [5], rye: [6] }).unpivot(tea, rye)
+/// day,name,value
+/// 1,tea,5
+/// 1,rye,6
+// Built in: unpivot(t, …)
+
+/// A row for each element of the column of vectors `v`, with the other columns repeated.
+/// An `na` element gets a row too. The capacity is multiplied by the vectors' length.
+///
+/// > table({ id: [1, 2], v: [[5, 6], [7, na]] }).explode(v)
+/// id,v
+/// 1,5
+/// 1,6
+/// 2,7
+/// 2,
+// Built in: explode(t, v)
+
+/// Inserts a row of `na` at each step of `every` that the column `on` skips.
+/// `on` must ascend, or the run ends with `ErrOrder`. `by` names columns whose groups are each filled
+/// separately. `maxRows` is required, and is the capacity of the result.
+///
+/// > table({ day: [@2025-03-01, @2025-03-03], x: [12, 9] }).fillGaps(on: day, every: 1d, maxRows: 31)
+/// day,x
+/// 2025-03-01,12
+/// 2025-03-02,
+/// 2025-03-03,9
+// Built in: fillGaps(t, on, every, by?, maxRows:)
+
+/// A row of summary statistics for each column.
+/// A column that does not hold numbers has only `count` and `missing`.
+///
+/// > table({ x: [1, 2, 3], s: ["a", "b", na] }).describe()
+/// name,count,missing,mean,stdev,lowest,p25,median,p75,highest
+/// x,3,0,2.0,1.0,1.0,1.5,2.0,2.5,3.0
+/// s,2,1,,,,,,,
+// Built in: describe(t)
+
+/// Pairs each row with the rows of `right` that have an equal key.
+/// `kind: Left` also keeps the rows of `t` that match nothing, and `Full` then adds those of `right` at
+/// the end. `maxFanout` is required: the most matches that one row can have, by which the capacity is
+/// multiplied. With `overflow: Drop`, further matches are left out, with a warning. `right` is held in
+/// memory.
+///
+/// > let stock = table({ item: ["tea"], left: [40] })
+/// > table({ item: ["tea", "rye"] }).join(stock, key: item, kind: Left, maxFanout: 1)
+/// item,left
+/// tea,40
+/// rye,
+// Built in: join(t, right, key, kind: Inner, maxFanout:, take:, overflow: Fail)
+
+/// Blanks the rows whose key is not in `right`.
+///
+/// > table({ id: [1, 2, 3] }).semiJoin(table({ id: [2, 2, 9] }), key: id)
+/// id
+/// 2
+// Built in: semiJoin(t, right, key)
+
+/// Blanks the rows whose key is in `right`.
+/// A row with an `na` key stays.
+///
+/// > table({ id: [1, 2, 3] }).antiJoin(table({ paid: [2] }), key: { id: paid })
+/// id
+/// 1
+/// 3
+// Built in: antiJoin(t, right, key)
+
+/// Pairs each row with every row of `right`.
+/// The capacity is the product of the two.
+///
+/// > table({ a: [1, 2] }).crossJoin(table({ b: ["x", "y"] }))
+/// a,b
+/// 1,x
+/// 1,y
+/// 2,x
+/// 2,y
+// Built in: crossJoin(t, right, take:)
+
+/// Adds to each row the columns of the last row of `right` whose key is at or before its own.
+/// They are `na` where there is none. `direction: Forward` finds the first at or after it, and `Nearest` the
+/// closer of the two, or the earlier in a tie. `by` names columns that must be equal, `tolerance` is the
+/// greatest distance that matches, as a constant, and `strict: true` rules out an equal key. There is
+/// one `key`, which must ascend on both sides within each `by` group, or the run ends with `ErrOrder`.
+///
+/// > let rates = table({ day: [@2025-03-03, @2025-03-10], rate: [1.04, 1.08] })
+/// > table({ day: [@2025-03-01, @2025-03-05, @2025-03-10] }).asofJoin(rates, key: day)
+/// day,rate
+/// 2025-03-01,
+/// 2025-03-05,1.04
+/// 2025-03-10,1.08
+// Built in: asofJoin(t, right, key, take:, by:, tolerance:, direction: Backward, strict: false)
+
+/// The kind of a value, as constant text.
+/// For a column, it is the kind of one cell.
+///
+/// > kindOf(60_000.as(price[BTC/USD]) * 2.as(volume[BTC]))
+/// "pv[USD]"
+///
+/// > kindOf(table({ a: [1, 2] }))
+/// "Table<{ a: int }>[2]"
+// Built in: kindOf(x)
+
+/// The most rows that a table or a column can hold, or the length of a vector.
+/// It is a constant, so it can serve as a cap. For the number of live rows, use `count`.
+///
+/// > capacity(table({ x: [1, 2, 3] }).where(x > 2))
+/// 3
+// Built in: capacity(t)
