@@ -216,7 +216,15 @@ impl Query {
         let (start, rows_before, fit) = (Instant::now(), control.rows_read(), self.fit(Some(&output))?);
         let fail = |fault| self.sources.error([fault]);
         let writer = Writer::create(&self.executable.plan.shape, output.into_destination()).map_err(fail)?;
-        let finished = self.executable.run(&writer, fit.threads, &control.0).map_err(fail)?;
+        let finished = self
+            .executable
+            .run(
+                &mut self.executable.plan.resources.sources.iter().map(|_| None).collect::<Vec<_>>(),
+                &writer,
+                fit.threads,
+                &control.0,
+            )
+            .map_err(fail)?;
         if self.deny_warnings && !finished.warnings.is_empty() {
             return Err(self.sources.error(finished.warnings));
         }

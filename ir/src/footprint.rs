@@ -56,3 +56,34 @@ pub fn held_rows(keep: Keep, capacity: u64, morsel_rows: u64) -> u64 {
 pub fn trim_at(rows: u64) -> u64 {
     rows.saturating_mul(2).max(1024)
 }
+
+/// How far a feed's threads may read ahead of a morsel that is slow.
+#[derive(Clone, Copy)]
+pub struct Lookahead {
+    pub chunks: u64,
+    pub morsels_per_chunk: u64,
+}
+
+impl Lookahead {
+    const MAX_ROWS_PER_CHUNK: u64 = 1 << 20;
+    const MAX_MORSELS_PER_CHUNK: u64 = 64;
+    const MORSELS_PER_THREAD: u64 = 4;
+
+    /// How many of a chunk's morsels may be on their way at once.
+    pub fn morsels_in(chunk_rows: u64, morsel_rows: u64) -> u64 {
+        chunk_rows.min(Lookahead::MAX_ROWS_PER_CHUNK).div_ceil(morsel_rows).clamp(1, Lookahead::MAX_MORSELS_PER_CHUNK)
+    }
+
+    /// For a feed of that many `chunks`.
+    pub fn new(threads: u64, chunks: u64, morsels_per_chunk: u64) -> Lookahead {
+        if threads == 1 {
+            return Lookahead { chunks: 1, morsels_per_chunk: 1 };
+        }
+        let for_each_thread = (Lookahead::MORSELS_PER_THREAD / morsels_per_chunk).max(1);
+        Lookahead { chunks: threads.saturating_mul(for_each_thread).saturating_add(1).min(chunks), morsels_per_chunk }
+    }
+
+    pub fn morsels(self) -> u64 {
+        self.chunks.saturating_mul(self.morsels_per_chunk)
+    }
+}

@@ -25,13 +25,6 @@ pub struct MorselText {
     retired: Vec<Box<str>>,
 }
 
-impl MorselText {
-    pub fn clear(&mut self) {
-        self.arena.clear();
-        self.retired = Vec::new();
-    }
-}
-
 /// What one call of a kernel works with, besides its parameters.
 pub struct Frame<'a> {
     pub resources: &'a Resources,

@@ -44,7 +44,7 @@ impl fmt::Display for Shape {
 }
 
 /// The ordered half of writing a batch.
-pub type Commit<'a> = Box<dyn FnOnce() -> Result<(), Diagnostic> + 'a>;
+pub type Commit<'a> = Box<dyn FnOnce() -> Result<(), Diagnostic> + Send + 'a>;
 
 /// Takes a result. The outputs of a record may arrive interleaved, and in any order.
 pub trait Sink: Sync {

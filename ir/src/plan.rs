@@ -39,6 +39,8 @@ pub struct Stored {
     pub ty: Ty,
     /// Its cells, if they are known before the run.
     pub given: Option<Arc<[Bits]>>,
+    /// The source whose number of rows it holds.
+    pub length_of: Option<usize>,
     /// The last pass that reads it.
     pub last_use: usize,
 }
@@ -52,6 +54,8 @@ pub struct Pass {
 pub struct Feed {
     pub origin: Origin,
     pub pipeline: PipelineId,
+    /// The most that may be on their way at once.
+    pub morsels_per_chunk: u64,
 }
 
 /// Where a feed's rows come from. Its lanes are the pipeline's first buffers.
@@ -61,7 +65,9 @@ pub enum Origin {
         index: usize,
         columns: Vec<usize>,
         lanes: Vec<SourceLane>,
+        /// Empty if the source is only declared.
         chunks: Vec<usize>,
+        capacity: u64,
     },
     /// `length` holds the number of rows.
     Stored {
@@ -216,6 +222,12 @@ pub enum Step {
     },
 }
 
+impl Origin {
+    pub fn source(&self) -> Option<usize> {
+        if let Origin::Source { index, .. } = self { Some(*index) } else { None }
+    }
+}
+
 impl Pass {
     /// Reading off the groups or single values that a pass left is part of that pass, not another.
     pub fn is_finish(&self) -> bool {
@@ -224,9 +236,6 @@ impl Pass {
 }
 
 impl Plan {
-    /// A thread that waits for its turn reads ahead, up to this many rows of its chunk.
-    pub const LOOKAHEAD_ROWS: u64 = 1 << 20;
-    pub const LOOKAHEAD_MORSELS: u64 = 64;
     /// The longest text that a step may build from its own state.
     pub const STATE_TEXT_BYTES: u64 = 64 << 10;
 

@@ -42,6 +42,9 @@ pub struct Field {
     pub hint: Option<String>,
 }
 
+/// The rows of a chunk, where a table can be sliced for free.
+pub const SLICE_ROWS: usize = 16_384;
+
 /// Consecutive rows that one thread reads without the others: a row group, or a range of a file.
 #[derive(Clone, Debug)]
 pub struct Chunk {
@@ -90,7 +93,12 @@ pub trait Source: Send + Sync {
 
     fn fields(&self) -> &[Field];
 
-    /// In row order and without gaps, from row 0.
+    /// For a table that has only a schema until each run supplies its rows: the most that it may have. It has no chunks.
+    fn declared_rows(&self) -> Option<u64> {
+        None
+    }
+
+    /// In row order, from row 0, without gaps and none of them empty.
     fn chunks(&self) -> &[Chunk];
 
     fn file_count(&self) -> usize;

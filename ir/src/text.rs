@@ -35,6 +35,40 @@ impl Text {
         Text(body << 32 | len as u128)
     }
 
+    /// The same for the text at `start` in `bytes`. Where 16 bytes follow, no branch depends on its length.
+    #[inline(always)]
+    pub fn within(bytes: &[u8], start: usize, len: usize) -> Text {
+        let Some(chunk) = bytes[start..].first_chunk() else { return Text::near_end(&bytes[start..][..len]) };
+        let address = std::hint::select_unpredictable(len > Text::INLINE_BYTES, chunk.as_ptr().expose_provenance(), 0);
+        Text(u128::from_le_bytes(*chunk) << 32 & Text::held_bytes(len) | (address as u128) << 64 | len as u128)
+    }
+
+    #[cold]
+    fn near_end(text: &[u8]) -> Text {
+        let mut padded = [0; 16];
+        padded.iter_mut().zip(text).for_each(|(place, byte)| *place = *byte);
+        let address = if text.len() > Text::INLINE_BYTES { text.as_ptr().expose_provenance() } else { 0 };
+        Text(
+            u128::from_le_bytes(padded) << 32 & Text::held_bytes(text.len())
+                | (address as u128) << 64
+                | text.len() as u128,
+        )
+    }
+
+    /// The bits of a cell that hold bytes of a string that long.
+    #[inline(always)]
+    pub fn held_bytes(len: usize) -> u128 {
+        const MASKS: [u128; Text::INLINE_BYTES + 2] = {
+            let (mut masks, mut len) = ([0xffff_ffff << 32; Text::INLINE_BYTES + 2], 0);
+            while len <= Text::INLINE_BYTES {
+                masks[len] = ((1 << (8 * len)) - 1) << 32;
+                len += 1;
+            }
+            masks
+        };
+        MASKS[len.min(Text::INLINE_BYTES + 1)]
+    }
+
     #[inline]
     pub fn len(self) -> usize {
         self.0 as u32 as usize
@@ -55,7 +89,7 @@ impl Text {
     }
 
     /// # Safety
-    /// The cell came from [`Text::borrowing`], and the string that it was given outlives the result.
+    /// The cell came from [`Text::borrowing`], or [`Text::within`] of UTF-8, and the string that it was given outlives the result.
     #[inline]
     pub unsafe fn as_str(&self) -> &str {
         let start = match self.is_inline() {
@@ -75,7 +109,7 @@ impl Text {
     }
 }
 
-/// Owns the bytes of long cells. They stay where they are until the arena is cleared or dropped.
+/// Owns the bytes of long cells. They stay where they are until the arena is dropped.
 #[derive(Debug, Default)]
 pub struct TextArena {
     blocks: Vec<String>,
@@ -124,10 +158,5 @@ impl TextArena {
     /// The bytes of long text copied so far.
     pub fn bytes(&self) -> usize {
         self.bytes
-    }
-
-    pub fn clear(&mut self) {
-        self.blocks.clear();
-        self.bytes = 0;
     }
 }

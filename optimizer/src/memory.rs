@@ -1,5 +1,6 @@
 //! The memory plan: the most heap that each pass can take, by operator.
 
+use flux_ir::footprint::Lookahead;
 use flux_ir::{Pipeline, PipelineId, Plan, Step, StoredId};
 use indexmap::IndexMap;
 
@@ -12,9 +13,18 @@ const PART_BYTES: u64 = 256;
 pub struct FeedMemory {
     pub name: String,
     pub chunks: u64,
-    pub morsels_ahead: u64,
-    /// For a thread that works alone, and for one that reads ahead.
+    pub morsels_per_chunk: u64,
+    /// For a chunk, where one thread works alone, and where several read ahead.
     pub reader: [u64; 2],
+}
+
+impl FeedMemory {
+    /// The threads that it keeps busy, and the chunks and morsels that they have at once.
+    fn in_flight(&self, threads: usize) -> [u64; 3] {
+        let threads = self.chunks.clamp(1, threads as u64);
+        let lookahead = Lookahead::new(threads, self.chunks, self.morsels_per_chunk);
+        [threads, lookahead.chunks, lookahead.morsels()]
+    }
 }
 
 #[derive(Default)]
@@ -109,11 +119,7 @@ impl MemoryPlan {
     /// The most morsels that can be on their way to the result's writer at once.
     pub fn morsels_in_flight(&self, threads: usize) -> usize {
         let feeds = self.passes.iter().flat_map(|pass| &pass.feeds);
-        let in_flight = feeds.map(|(feed, _)| match feed.chunks.min(threads as u64) {
-            0 | 1 => 1,
-            threads => threads * feed.morsels_ahead,
-        });
-        in_flight.max().unwrap_or(1) as usize
+        feeds.map(|(feed, _)| feed.in_flight(threads)[2]).max().unwrap_or(1) as usize
     }
 
     fn items(&self, at: usize, threads: usize) -> IndexMap<String, u64> {
@@ -129,10 +135,10 @@ impl MemoryPlan {
         }
         let one_of_each = pass.morsels.iter().copied().fold(pass.for_each_thread + THREAD_BYTES, u64::saturating_add);
         let feeds = pass.feeds.iter().map(|(feed, pipeline)| {
-            let threads = feed.chunks.clamp(1, threads as u64);
-            let ahead = if threads > 1 { pass.morsels[pipeline.0].saturating_mul(feed.morsels_ahead - 1) } else { 0 };
-            let reader = feed.reader[usize::from(threads > 1)];
-            (reader.saturating_mul(threads), one_of_each.saturating_add(ahead).saturating_mul(threads), &feed.name)
+            let [threads, chunks, morsels] = feed.in_flight(threads);
+            let ahead = pass.morsels[pipeline.0].saturating_mul(morsels - threads);
+            let readers = feed.reader[usize::from(threads > 1)].saturating_mul(chunks);
+            (readers, one_of_each.saturating_mul(threads).saturating_add(ahead), &feed.name)
         });
         if let Some((readers, morsels, name)) =
             feeds.max_by_key(|(readers, morsels, _)| readers.saturating_add(*morsels))

@@ -10,7 +10,9 @@ use flux_ir::footprint;
 use flux_ir::*;
 use indexmap::IndexMap;
 
-const DEFAULT_MORSEL_ROWS: usize = 16_384;
+/// What one kernel writes for the next should still be in the core's own cache, unless a morsel would then be too short for its turns to pay.
+const CACHED_BYTES: usize = 512 << 10;
+const FEWEST_CACHED_ROWS: usize = 4096;
 /// A wide table takes fewer rows at a time, so that a morsel stays near this size.
 const MORSEL_BYTES: usize = 4 << 20;
 
@@ -126,7 +128,11 @@ impl Planner {
         let mut buffers = Buffers::default();
 
         let row_bytes = 16 * (given.len() + results.len() + 1);
-        let fitting = self.options.morsel_rows.unwrap_or((MORSEL_BYTES / row_bytes).clamp(64, DEFAULT_MORSEL_ROWS));
+        let passed_on = (0..).zip(&phases).flat_map(|(at, phase)| phase.computed.iter().map(move |node| (at, node)));
+        let written =
+            passed_on.filter(|(at, node)| last_read.get(node).is_some_and(|last| last > at)).count() + results.len();
+        let cached = (1 << (CACHED_BYTES / (8 * written).max(1)).max(1).ilog2()).clamp(FEWEST_CACHED_ROWS, SLICE_ROWS);
+        let fitting = self.options.morsel_rows.unwrap_or((MORSEL_BYTES / row_bytes).clamp(64, cached));
         buffers.pipeline.morsel_rows = fitting.min(graph.capacity(rows).rows().try_into().unwrap_or(usize::MAX)).max(1);
         (buffers.pipeline.given, buffers.pipeline.count_slots) = (given.len(), 1);
         for &node in &given {

@@ -111,9 +111,11 @@ impl Planner {
         let morsel_rows = self.pass().pipelines[planned.id.0].morsel_rows;
         let capacity = self.query.graph.capacity(rows).rows();
         let mut memory =
-            FeedMemory { chunks: capacity.div_ceil(morsel_rows as u64), morsels_ahead: 1, ..Default::default() };
+            FeedMemory { chunks: capacity.div_ceil(morsel_rows as u64), morsels_per_chunk: 1, ..Default::default() };
         let origin = match self.query.graph[rows].op.clone() {
-            Op::Source { index, .. } => self.source_origin(index as usize, planned, morsel_rows, &mut memory),
+            Op::Source { index, .. } => {
+                self.source_origin((index as usize, capacity), planned, morsel_rows, &mut memory)
+            }
             Op::Range(len) => Origin::Range(len),
             op => {
                 let length = self.query.graph.length(rows);
@@ -122,13 +124,13 @@ impl Planner {
             }
         };
         self.explanation.origin(&origin, rows, capacity, &self.plan.resources);
+        self.pass().feeds.push(Feed { origin, pipeline: planned.id, morsels_per_chunk: memory.morsels_per_chunk });
         self.memory.feed(memory, planned.id);
-        self.pass().feeds.push(Feed { origin, pipeline: planned.id });
     }
 
     fn source_origin(
         &self,
-        index: usize,
+        (index, capacity): (usize, u64),
         planned: &PlannedPipeline,
         morsel_rows: usize,
         memory: &mut FeedMemory,
@@ -149,29 +151,28 @@ impl Planner {
         };
         let longest_chunk =
             chunks.iter().map(|&chunk| &source.chunks()[chunk].rows).map(|rows| rows.end - rows.start).max();
-        let morsels_ahead = longest_chunk
-            .unwrap_or(1)
-            .min(Plan::LOOKAHEAD_ROWS)
-            .div_ceil(morsel_rows as u64)
-            .clamp(1, Plan::LOOKAHEAD_MORSELS);
-        let reader =
-            [1, morsels_ahead].map(|morsels| source.reader_bytes(&columns, morsel_rows, morsels * morsel_rows as u64));
-        *memory = FeedMemory { chunks: chunks.len() as u64, morsels_ahead, reader, name: source.name().to_owned() };
-        Origin::Source { index, columns, lanes, chunks }
+        let (longest_chunk, chunk_count) = match source.declared_rows() {
+            Some(_) => (capacity.min(SLICE_ROWS as u64), capacity),
+            None => (longest_chunk.unwrap_or(1), chunks.len() as u64),
+        };
+        let morsels_per_chunk = footprint::Lookahead::morsels_in(longest_chunk, morsel_rows as u64);
+        let reader = [1, morsels_per_chunk]
+            .map(|morsels| source.reader_bytes(&columns, morsel_rows, morsels * morsel_rows as u64));
+        *memory = FeedMemory { chunks: chunk_count, morsels_per_chunk, reader, name: source.name().to_owned() };
+        Origin::Source { index, columns, lanes, chunks, capacity }
     }
 
     /// Where a stored node lives. The current pass counts as using it.
     pub fn stored(&mut self, node: NodeId) -> StoredId {
         let (graph, plan) = (&self.query.graph, &mut self.plan);
         let id = *self.stored.entry(node).or_insert_with(|| {
-            let given = match (&graph[node].op, graph[node].operands.first().map(|&rows| &graph[rows].op)) {
-                (Op::Literal(cells), _) => Some(cells.clone()),
-                (Op::Length, Some(Op::Source { index, .. })) => {
-                    Some([(plan.resources.sources[*index as usize].row_count() as i64).into()].into())
-                }
-                _ => None,
+            let (given, length_of) = match (&graph[node].op, graph[node].operands.first().map(|&rows| &graph[rows].op))
+            {
+                (Op::Literal(cells), _) => (Some(cells.clone()), None),
+                (Op::Length, Some(Op::Source { index, .. })) => (None, Some(*index as usize)),
+                _ => (None, None),
             };
-            plan.stored.push(Stored { ty: graph.ty(node), given, last_use: 0 });
+            plan.stored.push(Stored { ty: graph.ty(node), given, length_of, last_use: 0 });
             StoredId(plan.stored.len() - 1)
         });
         plan.stored[id.0].last_use = plan.passes.len() - 1;

@@ -16,7 +16,11 @@ pub mod text;
 
 /// The library's Flux source, by namespace.
 pub const LIBRARY: &[(&str, &str)] = &[
+    ("table", include_str!("../flux/table.flux")),
     ("math", include_str!("../flux/math.flux")),
+    ("str", include_str!("../flux/str.flux")),
+    ("decimal", include_str!("../flux/decimal.flux")),
+    ("time", include_str!("../flux/time.flux")),
     ("stat", include_str!("../flux/stat.flux")),
     ("ta", include_str!("../flux/ta.flux")),
 ];

@@ -3,6 +3,7 @@
 //! Invariant: a step that keeps state sees the rows in order, however they are cut up and
 //! whichever thread brings them. So threads and morsels change neither a result nor a fault.
 
+mod board;
 mod cells;
 mod groups;
 mod interpreter;
@@ -16,12 +17,16 @@ mod slots;
 mod sort;
 mod steps;
 mod trailing;
-mod turns;
 
 use flux_codegen::Native;
-use flux_ir::{Diagnostic, Instr, Kernel, Lane, Origin, Plan, Sink, SiteId, Step};
+use flux_ir::{
+    Diagnostic, Feed, IndexId, Instr, Kernel, Lane, Origin, Pass, Plan, Sink, SiteId, Source, Step, StoredId,
+};
+use origin::Rows;
+use pass::PassState;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use steps::Context;
 
 /// A plan with its machine code. It can run many times, and from many threads at once.
 pub struct Executable {
@@ -47,6 +52,23 @@ pub struct Finished {
 struct Store {
     lanes: Vec<Option<Lane>>,
     indexes: Vec<Option<groups::Index>>,
+}
+
+impl Store {
+    fn lane(&self, id: StoredId) -> &Lane {
+        self.lanes[id.0].as_ref().expect("an earlier pass stored this lane")
+    }
+
+    fn index(&self, id: IndexId) -> &groups::Index {
+        self.indexes[id.0].as_ref().expect("an earlier pass built this index")
+    }
+}
+
+/// The rows of a source that was only declared when the plan was made.
+pub enum Supply<'a> {
+    Whole(Box<dyn Source + 'a>),
+    /// They come once, so the plan may have only one feed from them, and not ask for their length.
+    Pieces(Box<dyn Iterator<Item = Result<Box<dyn Source + 'a>, Diagnostic>> + 'a>),
 }
 
 type Warnings = BTreeMap<SiteId, (i64, Diagnostic)>;
@@ -76,24 +98,93 @@ impl Executable {
         Ok(Executable { plan, native })
     }
 
-    pub fn run(&self, sink: &dyn Sink, threads: usize, control: &Control) -> Result<Finished, Diagnostic> {
-        let given =
-            |stored: &flux_ir::Stored| stored.given.as_ref().map(|given| cells::Cells::constants(stored.ty, given));
+    /// `supplies` has an entry for each of the plan's sources, which is there for those that were only declared.
+    pub fn run(
+        &self,
+        supplies: &mut [Option<Supply<'_>>],
+        sink: &dyn Sink,
+        threads: usize,
+        control: &Control,
+    ) -> Result<Finished, Diagnostic> {
+        Ok(self.run_passes(self.plan.passes.len(), supplies, sink, threads, control)?.1)
+    }
+
+    fn run_passes(
+        &self,
+        passes: usize,
+        supplies: &mut [Option<Supply<'_>>],
+        sink: &dyn Sink,
+        threads: usize,
+        control: &Control,
+    ) -> Result<(Store, Finished), Diagnostic> {
+        let given = |stored: &flux_ir::Stored| match (
+            &stored.given,
+            stored.length_of.map(|source| (source, &supplies[source])),
+        ) {
+            (Some(cells), _) => Some(cells::Cells::constants(stored.ty, cells)),
+            (_, Some((_, Some(Supply::Whole(source))))) => Some(cells::Cells::count(source.row_count() as usize)),
+            (_, length_of) => length_of
+                .map(|(source, _)| cells::Cells::count(self.plan.resources.sources[source].row_count() as usize)),
+        };
         let lanes = self.plan.stored.iter().map(given).collect();
         let mut store = Store { lanes, indexes: (0..self.plan.index_count).map(|_| None).collect() };
         let (mut warnings, mut chunks_started) = (Warnings::new(), Vec::new());
-        for (number, pass) in self.plan.passes.iter().enumerate() {
-            let mut run = pass::PassRun::new(self, pass, &store, sink, control);
+        for (number, pass) in self.plan.passes[..passes].iter().enumerate() {
+            let (context, mut state) =
+                (Context { executable: self, store: &store, sink, control }, PassState::new(pass));
             for feed in &pass.feeds {
-                chunks_started.push(run.feed(feed, threads)?);
+                chunks_started.push(context.feed(pass, &state, feed, supplies, threads)?);
+                state.rooms.fill_with(Default::default);
             }
-            let states = run.into_states(&mut warnings);
-            steps::finish(pass, states, &mut store, threads);
+            pass::merge(&mut warnings, std::mem::take(&mut parallel::lock(&state.warnings)));
+            steps::finish(pass, state.steps, &mut store, threads);
             for (lane, stored) in store.lanes.iter_mut().zip(&self.plan.stored) {
                 lane.take_if(|_| stored.last_use == number);
             }
         }
-        Ok(Finished { warnings: warnings.into_values().map(|(_, warning)| warning).collect(), chunks_started })
+        Ok((store, Finished { warnings: warnings.into_values().map(|(_, warning)| warning).collect(), chunks_started }))
+    }
+}
+
+impl Context<'_> {
+    /// Gives how many of the planned chunks were started.
+    fn feed(
+        &self,
+        pass: &Pass,
+        state: &PassState,
+        feed: &Feed,
+        supplies: &mut [Option<Supply<'_>>],
+        threads: usize,
+    ) -> Result<usize, Diagnostic> {
+        let morsel_rows = pass.pipelines[feed.pipeline.0].morsel_rows;
+        let feed_piece = |piece: &dyn Source, first_row: u64| {
+            state.feed(
+                self,
+                pass,
+                feed,
+                &Rows::supplied(&feed.origin, self.store, piece, first_row, morsel_rows)?,
+                threads,
+            )
+        };
+        match feed.origin.source().and_then(|source| supplies[source].as_mut()) {
+            None => {
+                let rows =
+                    Rows::planned(&feed.origin, self.store, &self.executable.plan.resources.sources, morsel_rows);
+                return Ok(state.feed(self, pass, feed, &rows, threads)?.chunks_started);
+            }
+            Some(Supply::Whole(source)) => _ = feed_piece(&**source, 0)?,
+            Some(Supply::Pieces(pieces)) => {
+                let mut first_row = 0;
+                for piece in pieces {
+                    let piece = self.unless_cancelled().and(piece)?;
+                    if feed_piece(&*piece, first_row)?.has_enough {
+                        break;
+                    }
+                    first_row += piece.row_count();
+                }
+            }
+        }
+        Ok(0)
     }
 }
 

@@ -2,7 +2,11 @@
 
 use crate::cells::{Cells, View, by_width};
 use crate::groups::Asked;
-use flux_ir::{BufferId, Commit, CountId, Diagnostic, Lane, MorselText, Pipeline};
+use crate::parallel::lock;
+use flux_ir::{BufferId, Commit, CountId, Diagnostic, Lane, MorselText, Pipeline, Selection};
+use std::mem::take;
+use std::ops::Range;
+use std::sync::Mutex;
 
 /// Why no row after a morsel's last may go on.
 pub enum Ending {
@@ -26,8 +30,38 @@ pub enum Prepared<'a> {
     Recalled(Vec<i64>),
 }
 
+/// The heap of a morsel, which the next one takes over.
+struct Room {
+    /// Whose cache it is in.
+    thread: usize,
+    given: Vec<Lane>,
+    own: Vec<u128>,
+    counts: Vec<i64>,
+}
+
+/// The rooms that one pipeline's morsels have left, and how many there are in all.
+#[derive(Default)]
+pub struct Rooms(Mutex<(Vec<Room>, u64)>);
+
+impl Rooms {
+    /// Writing over what another core's cache holds is slow, so a thread takes another's room only once there are `most`.
+    fn take(&self, thread: usize, most: u64) -> Option<Room> {
+        let (left, made) = &mut *lock(&self.0);
+        let own = left.iter().rposition(|room| room.thread == thread);
+        let room = own.or((*made >= most && !left.is_empty()).then_some(0)).map(|at| left.remove(at));
+        *made += u64::from(room.is_none());
+        room
+    }
+}
+
 pub struct Morsel<'a> {
     pub pipeline: &'a Pipeline,
+    rooms: &'a Rooms,
+    thread: usize,
+    /// Where it lies among its feed's rows, or else where the morsel that it was made from does.
+    pub places: Range<u64>,
+    /// No later morsel of its pipeline has these places.
+    pub is_last: bool,
     pub first_row: u64,
     /// The lanes of an origin. A parent pipeline fills `own` instead.
     pub given: Vec<Lane>,
@@ -37,31 +71,45 @@ pub struct Morsel<'a> {
     pub next_step: usize,
     pub prepared: Prepared<'a>,
     pub ending: Option<Ending>,
-    pub ends_chunk: bool,
+}
+
+impl Drop for Morsel<'_> {
+    fn drop(&mut self) {
+        self.given.clear();
+        self.counts.fill(0);
+        lock(&self.rooms.0).0.push(Room {
+            thread: self.thread,
+            given: take(&mut self.given),
+            own: take(&mut self.own),
+            counts: take(&mut self.counts),
+        });
+    }
 }
 
 impl<'a> Morsel<'a> {
-    pub fn new(pipeline: &'a Pipeline) -> Morsel<'a> {
-        Morsel {
-            pipeline,
-            first_row: 0,
+    pub fn new(pipeline: &'a Pipeline, rooms: &'a Rooms, thread: usize, most: u64) -> Morsel<'a> {
+        let new = || Room {
+            thread,
             given: Vec::new(),
             own: vec![0; pipeline.own_bytes.div_ceil(16)],
             counts: vec![0; pipeline.count_slots],
+        };
+        let Room { given, own, counts, .. } = rooms.take(thread, most).unwrap_or_else(new);
+        Morsel {
+            pipeline,
+            rooms,
+            thread,
+            places: 0..0,
+            is_last: true,
+            first_row: 0,
+            given,
+            own,
+            counts,
             text: MorselText::default(),
             next_step: 0,
             prepared: Prepared::Nothing,
             ending: None,
-            ends_chunk: false,
         }
-    }
-
-    /// Readies it for other rows. Its buffers stay.
-    pub fn clear(&mut self) {
-        self.given.clear();
-        self.counts.fill(0);
-        self.text.clear();
-        (self.next_step, self.prepared, self.ending) = (0, Prepared::Nothing, None);
     }
 
     pub fn rows(&self) -> usize {
@@ -123,13 +171,54 @@ impl<'a> Morsel<'a> {
         cells.append(self.view(id, count));
         cells.into_lane()
     }
+}
 
-    /// Fills a buffer with those rows of a parent's.
-    pub fn take_rows(&mut self, id: BufferId, from: View<'_>, rows: &[usize]) {
-        by_width!(from.ty, Cell => {
-            let cells = from.cells::<Cell>();
-            self.buffer_mut::<Cell>(id).iter_mut().zip(rows).for_each(|(place, &row)| *place = cells[row]);
-        });
+/// Deals a morsel's selected rows out to the morsels of a child pipeline, each row as many times as `times` says.
+pub struct Repeats<'p> {
+    selected: &'p Selection,
+    times: Option<BufferId>,
+    row: usize,
+    copy: i64,
+    rows: Vec<usize>,
+}
+
+impl<'p> Repeats<'p> {
+    pub fn new(selected: &'p Selection, times: Option<BufferId>) -> Repeats<'p> {
+        Repeats { selected, times, row: 0, copy: 0, rows: Vec::new() }
+    }
+
+    pub fn has_more(&self, parent: &Morsel<'_>) -> bool {
+        self.row < parent.count(self.selected.count)
+    }
+
+    pub fn fill(&mut self, parent: &Morsel<'_>, child: &mut Morsel<'_>) {
+        let (Selection { count, buffers }, limit) = (self.selected, child.pipeline.morsel_rows);
+        let (times, mut next_copy) = (self.times.map(|times| parent.view(times, *count).cells::<i64>()), self.copy);
+        self.rows.clear();
+        self.rows.reserve_exact(limit);
+        while self.has_more(parent) && self.rows.len() < limit {
+            let wanted = times.map_or(1, |times| times[self.row]);
+            let taken = (wanted - self.copy).clamp(0, (limit - self.rows.len()) as i64);
+            self.rows.extend(std::iter::repeat_n(self.row, taken as usize));
+            (self.row, self.copy) =
+                if self.copy + taken >= wanted { (self.row + 1, 0) } else { (self.row, self.copy + taken) };
+        }
+        let rows = &self.rows[..];
+        (child.counts[0], child.places) = (rows.len() as i64, parent.places.clone());
+        child.is_last = parent.is_last && parent.ending.is_none() && !self.has_more(parent);
+        for (lane, &from) in buffers.iter().enumerate() {
+            let from = parent.view(from, *count);
+            by_width!(from.ty, Cell => {
+                let cells = from.cells::<Cell>();
+                child.buffer_mut::<Cell>(BufferId(lane)).iter_mut().zip(rows).for_each(|(place, &row)| *place = cells[row]);
+            });
+        }
+        if child.pipeline.given > buffers.len() {
+            for (at, place) in child.buffer_mut::<i64>(BufferId(buffers.len())).iter_mut().enumerate() {
+                *place = if at > 0 && rows[at] != rows[at - 1] { 0 } else { next_copy };
+                next_copy = *place + 1;
+            }
+        }
     }
 }
 

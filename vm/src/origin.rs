@@ -2,70 +2,117 @@
 
 use crate::Store;
 use crate::morsel::Morsel;
-use flux_ir::{Batches, Code, Diagnostic, Lane, Origin, Resources, Ty};
+use flux_ir::{Batches, Code, Diagnostic, Lane, Origin, Source, Ty};
 use std::ops::Range;
+
+/// The rows of a feed. Those that are made or stored have a morsel to a chunk.
+pub struct Rows<'a> {
+    origin: &'a Origin,
+    store: &'a Store,
+    source: Option<&'a dyn Source>,
+    /// The source's chunks that are read, if not all of them.
+    kept: Option<&'a [usize]>,
+    /// The position of the source's first row, where it is one piece of a table.
+    first_row: u64,
+    made_rows: u64,
+    morsel_rows: usize,
+    pub chunks: usize,
+}
 
 /// What is left of one chunk.
 pub struct Reader<'a> {
-    origin: &'a Origin,
-    store: &'a Store,
-    pub rows: Range<u64>,
+    rows: &'a Rows<'a>,
+    chunk: usize,
+    /// Places among the feed's rows, which have no gaps where chunks were skipped.
+    pub unread: Range<u64>,
+    position: u64,
     batches: Option<Batches<'a>>,
 }
 
-fn made_rows(origin: &Origin, store: &Store) -> u64 {
-    match origin {
-        Origin::Range(len) => *len,
-        Origin::Stored { length, .. } => store.lane(*length).cells::<i64>()[0] as u64,
-        Origin::Source { .. } => 0,
-    }
-}
-
-/// Rows that are made or stored have a morsel to a chunk.
-pub fn chunk_count(origin: &Origin, store: &Store, morsel_rows: usize) -> usize {
-    match origin {
-        Origin::Source { chunks, .. } => chunks.len(),
-        _ => made_rows(origin, store).div_ceil(morsel_rows as u64) as usize,
-    }
-}
-
-impl Store {
-    pub fn lane(&self, id: flux_ir::StoredId) -> &Lane {
-        self.lanes[id.0].as_ref().expect("an earlier pass stored this lane")
-    }
-
-    pub fn index(&self, id: flux_ir::IndexId) -> &crate::groups::Index {
-        self.indexes[id.0].as_ref().expect("an earlier pass built this index")
-    }
-}
-
-impl<'a> Reader<'a> {
-    pub fn open(
+impl<'a> Rows<'a> {
+    /// Of an origin that is whole before the run.
+    pub fn planned(
         origin: &'a Origin,
         store: &'a Store,
-        resources: &'a Resources,
-        chunk: usize,
+        sources: &'a [std::sync::Arc<dyn Source>],
         morsel_rows: usize,
-    ) -> Result<Reader<'a>, Diagnostic> {
-        let Origin::Source { index, columns, chunks, .. } = origin else {
-            let start = chunk as u64 * morsel_rows as u64;
-            return Ok(Reader {
-                origin,
-                store,
-                rows: start..made_rows(origin, store).min(start + morsel_rows as u64),
-                batches: None,
-            });
+    ) -> Rows<'a> {
+        let none = Rows { origin, store, source: None, kept: None, first_row: 0, made_rows: 0, morsel_rows, chunks: 0 };
+        let made_rows = match origin {
+            Origin::Range(len) => *len,
+            Origin::Stored { length, .. } => store.lane(*length).cells::<i64>()[0] as u64,
+            Origin::Source { index, chunks, .. } => {
+                return Rows { source: Some(&*sources[*index]), kept: Some(chunks), chunks: chunks.len(), ..none };
+            }
         };
-        let source = &resources.sources[*index];
-        let batches = source.read(chunks[chunk], columns, morsel_rows)?;
-        Ok(Reader { origin, store, rows: source.chunks()[chunks[chunk]].rows.clone(), batches: Some(batches) })
+        Rows { made_rows, chunks: made_rows.div_ceil(morsel_rows as u64) as usize, ..none }
+    }
+
+    /// Of a `piece` of a table that the host supplies, which follows `first_row` rows.
+    pub fn supplied(
+        origin: &'a Origin,
+        store: &'a Store,
+        piece: &'a dyn Source,
+        first_row: u64,
+        morsel_rows: usize,
+    ) -> Result<Rows<'a>, Diagnostic> {
+        if let Origin::Source { capacity, .. } = origin
+            && piece.row_count() > capacity - first_row
+        {
+            let message =
+                format!("`{}` has more than the {capacity} rows that the query was compiled for", piece.name());
+            return Err(Diagnostic::new(Code::ErrCap, message).help("compile it for more rows"));
+        }
+        Ok(Rows {
+            origin,
+            store,
+            source: Some(piece),
+            kept: None,
+            first_row,
+            made_rows: 0,
+            morsel_rows,
+            chunks: piece.chunks().len(),
+        })
+    }
+
+    fn source_chunk(&self, chunk: usize) -> usize {
+        self.kept.map_or(chunk, |kept| kept[chunk])
+    }
+
+    fn positions(&self, chunk: usize) -> Range<u64> {
+        let Some(source) = self.source else {
+            let start = chunk as u64 * self.morsel_rows as u64;
+            return start..self.made_rows.min(start + self.morsel_rows as u64);
+        };
+        let rows = &source.chunks()[self.source_chunk(chunk)].rows;
+        self.first_row + rows.start..self.first_row + rows.end
+    }
+
+    pub fn chunk_len(&self, chunk: usize) -> u64 {
+        let positions = self.positions(chunk);
+        positions.end - positions.start
+    }
+
+    pub fn reader(&'a self, chunk: usize, places: Range<u64>) -> Reader<'a> {
+        Reader { rows: self, chunk, unread: places, position: self.positions(chunk).start, batches: None }
+    }
+}
+
+impl Reader<'_> {
+    pub fn is_of_source(&self) -> bool {
+        self.rows.source.is_some()
     }
 
     /// Puts the next rows in an empty morsel.
     pub fn load(&mut self, morsel: &mut Morsel<'_>) -> Result<(), Diagnostic> {
-        let mut rows = (self.rows.end - self.rows.start) as usize;
-        match (self.origin, &mut self.batches) {
-            (Origin::Source { lanes, .. }, Some(batches)) => {
+        let Rows { origin, store, source, morsel_rows, .. } = *self.rows;
+        let mut rows = (self.unread.end - self.unread.start) as usize;
+        match (origin, source) {
+            (Origin::Source { columns, lanes, .. }, Some(source)) => {
+                let batches = match &mut self.batches {
+                    Some(batches) => batches,
+                    none => none.insert(source.read(self.rows.source_chunk(self.chunk), columns, morsel_rows)?),
+                };
                 let batch = batches.next().ok_or_else(changed)??;
                 let mut all_valid = None;
                 for lane in lanes {
@@ -80,7 +127,7 @@ impl<'a> Reader<'a> {
                 }
                 // Kernels trust these, so a reader's slip must not reach them.
                 let fits = |(lane, ty): (&Lane, &Ty)| lane.ty() == *ty && lane.len() == batch.rows;
-                if !(1..=rows.min(morsel.pipeline.morsel_rows)).contains(&batch.rows)
+                if !(1..=rows.min(morsel_rows)).contains(&batch.rows)
                     || !morsel.given.iter().zip(&morsel.pipeline.buffers).all(fits)
                 {
                     morsel.given.clear();
@@ -89,15 +136,14 @@ impl<'a> Reader<'a> {
                 rows = batch.rows;
             }
             (Origin::Stored { lanes, .. }, _) => {
-                morsel
-                    .given
-                    .extend(lanes.iter().map(|&lane| self.store.lane(lane).slice(self.rows.start as usize, rows)));
+                morsel.given.extend(lanes.iter().map(|&lane| store.lane(lane).slice(self.position as usize, rows)));
             }
             _ => {}
         }
-        (morsel.first_row, morsel.counts[0]) = (self.rows.start, rows as i64);
-        self.rows.start += rows as u64;
-        morsel.ends_chunk = self.rows.is_empty();
+        (morsel.first_row, morsel.counts[0]) = (self.position, rows as i64);
+        self.position += rows as u64;
+        self.unread.start += rows as u64;
+        morsel.places.end = self.unread.start;
         Ok(())
     }
 }

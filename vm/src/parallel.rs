@@ -1,7 +1,11 @@
 //! Shares out the work that ends a pass.
 
-use crate::turns::lock;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic on one thread already ends the run, so a poisoned lock has nothing more to tell.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Calls `work` on every item, in any order. Each thread has a scratch space of its own.
 pub fn each_with<T, S: Default>(

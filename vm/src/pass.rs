@@ -1,125 +1,105 @@
-//! Runs one pass: each thread takes the next chunk and carries its morsels through every step.
+//! Runs one pass: threads read morsels and carry them through the steps, as the board directs.
 
-use crate::morsel::{Ending, Morsel};
-use crate::origin::{Reader, chunk_count};
+use crate::Warnings;
+use crate::board::{Board, Job, Outcome};
+use crate::morsel::{Ending, Morsel, Repeats, Rooms};
+use crate::origin::{Reader, Rows};
+use crate::parallel::lock;
 use crate::steps::{Context, State};
-use crate::turns::{Turn, Turns, lock};
-use crate::{Control, Executable, Store, Warnings};
-use flux_ir::{BufferId, Code, Diagnostic, Feed, Origin, Pass, PipelineId, Plan, Selection, Sink, Step};
-use std::collections::VecDeque;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use flux_ir::footprint::Lookahead;
+use flux_ir::{BufferId, Diagnostic, Feed, Pass, PipelineId, Selection, Step};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, RwLock};
 
 /// Pipelines call their children, and a chain of `concat`s can be thousands deep. The stack is only reserved.
 const STACK_BYTES: usize = 64 << 20;
 const SHALLOW_PIPELINES: usize = 64;
 
-pub struct PassRun<'a> {
-    context: Context<'a>,
-    pass: &'a Pass,
-    /// By pipeline and step. Only ordered steps have state.
-    states: Vec<Vec<Option<RwLock<State>>>>,
-    warnings: Mutex<Warnings>,
+/// What a pass keeps from one morsel to the next.
+pub struct PassState {
+    /// For the steps of all its pipelines, in order. Only ordered steps have one. A step's turn has the same index.
+    pub steps: Vec<Option<RwLock<State>>>,
+    /// Where each pipeline's steps start.
+    first_steps: Vec<usize>,
+    pub rooms: Vec<Rooms>,
+    pub warnings: Mutex<Warnings>,
 }
 
-/// One feed's progress.
-struct Feeding<'a> {
-    feed: &'a Feed,
-    chunks: usize,
-    next_chunk: AtomicUsize,
-    turns: Turns,
-    /// By pipeline and step.
-    turn_of: Vec<Vec<Turn>>,
-    morsels_ahead: usize,
-}
-
-/// What a morsel does at a step whose turn has not come.
-#[derive(Clone, Copy, PartialEq)]
-enum Patience {
-    /// An earlier morsel of its chunk is not through, so it may not even ask.
-    Behind,
-    Try,
-    Wait,
-}
-
-#[derive(PartialEq)]
-enum Progress {
-    Through,
-    Blocked,
-    Abandoned,
+/// How a feed went.
+pub struct Fed {
+    pub chunks_started: usize,
+    /// Every consumer has all the rows that it wants.
+    pub has_enough: bool,
 }
 
 struct Worker<'r, 'a> {
-    run: &'r PassRun<'a>,
-    feeding: &'r Feeding<'a>,
-    chunk: usize,
-    /// By pipeline.
-    spare: Vec<Vec<Morsel<'a>>>,
+    context: &'a Context<'a>,
+    pass: &'a Pass,
+    state: &'a PassState,
+    board: &'r Board<'a, 'r>,
+    thread: usize,
+    threads: usize,
     warnings: Warnings,
 }
 
-impl<'a> PassRun<'a> {
-    pub fn new(
-        executable: &'a Executable,
-        pass: &'a Pass,
-        store: &'a Store,
-        sink: &'a dyn Sink,
-        control: &'a Control,
-    ) -> PassRun<'a> {
-        let states = |pipeline: &'a flux_ir::Pipeline| {
-            pipeline.steps.iter().map(|step| State::of(step, pipeline).map(RwLock::new)).collect()
-        };
-        let context = Context { executable, store, sink, control };
-        PassRun { context, pass, states: pass.pipelines.iter().map(states).collect(), warnings: Mutex::default() }
-    }
-
-    /// Gives the number of chunks that were started.
-    pub fn feed(&mut self, feed: &'a Feed, threads: usize) -> Result<usize, Diagnostic> {
-        let morsel_rows = self.pass.pipelines[feed.pipeline.0].morsel_rows;
-        let chunks = chunk_count(&feed.origin, self.context.store, morsel_rows);
-        let threads = threads.min(chunks).max(1);
-        let ahead = Plan::LOOKAHEAD_ROWS.div_ceil(morsel_rows as u64).min(Plan::LOOKAHEAD_MORSELS) as usize;
-        let feeding = Feeding {
-            feed,
-            chunks,
-            next_chunk: AtomicUsize::new(0),
-            turns: Turns::default(),
-            turn_of: self.states.iter().map(|steps| steps.iter().map(|_| Turn::default()).collect()).collect(),
-            morsels_ahead: if threads == 1 { 1 } else { ahead },
-        };
-        let work = || {
-            Worker {
-                run: self,
-                feeding: &feeding,
-                chunk: 0,
-                spare: self.states.iter().map(|_| Vec::new()).collect(),
-                warnings: Warnings::new(),
-            }
-            .work()
-        };
-        std::thread::scope(|scope| {
-            let is_shallow = self.pass.pipelines.len() <= SHALLOW_PIPELINES;
-            // A thread that cannot be had only makes the run slower.
-            let spawn = |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).is_ok();
-            if (usize::from(is_shallow)..threads).map(spawn).filter(|spawned| *spawned).count() == 0 || is_shallow {
-                work();
-            }
-        });
-        match feeding.turns.into_ending() {
-            Some(Ending::Fault(fault)) => Err(fault),
-            _ => Ok(feeding.next_chunk.into_inner().min(chunks)),
+impl PassState {
+    pub fn new(pass: &Pass) -> PassState {
+        let (mut steps, mut first_steps) = (Vec::new(), Vec::new());
+        for pipeline in &pass.pipelines {
+            first_steps.push(steps.len());
+            steps.extend(pipeline.steps.iter().map(|step| State::of(step, pipeline).map(RwLock::new)));
         }
+        let rooms = pass.pipelines.iter().map(|_| Rooms::default()).collect();
+        PassState { steps, first_steps, rooms, warnings: Mutex::default() }
     }
 
-    pub fn into_states(self, warnings: &mut Warnings) -> Vec<Vec<Option<State>>> {
-        merge(warnings, std::mem::take(&mut lock(&self.warnings)));
-        let unwrap = |state: Option<RwLock<State>>| state?.into_inner().ok();
-        self.states.into_iter().map(|steps| steps.into_iter().map(unwrap).collect()).collect()
+    pub fn feed(
+        &self,
+        context: &Context<'_>,
+        pass: &Pass,
+        feed: &Feed,
+        rows: &Rows<'_>,
+        threads: usize,
+    ) -> Result<Fed, Diagnostic> {
+        let threads = threads.min(rows.chunks).max(1);
+        let (chunk_rows, lookahead) =
+            (|chunk| rows.chunk_len(chunk), Lookahead::new(threads as u64, rows.chunks as u64, feed.morsels_per_chunk));
+        // Where several steps have large states, each thread keeps some of them.
+        let first_threads = self.steps.iter().scan(0, |ordered, state| {
+            *ordered += usize::from(state.is_some());
+            Some(*ordered % threads)
+        });
+        let board = Board::new(first_threads, rows.chunks, &chunk_rows, lookahead);
+        let work = |thread| {
+            Worker { context, pass, state: self, board: &board, thread, threads, warnings: Warnings::new() }
+                .work(feed.pipeline, rows)
+        };
+        let is_shallow = pass.pipelines.len() <= SHALLOW_PIPELINES;
+        if threads == 1 && is_shallow {
+            work(0);
+        } else {
+            std::thread::scope(|scope| {
+                // A thread that cannot be had only makes the run slower.
+                let spawn = |&thread: &usize| {
+                    std::thread::Builder::new()
+                        .stack_size(STACK_BYTES)
+                        .spawn_scoped(scope, move || work(thread))
+                        .is_ok()
+                };
+                if (usize::from(is_shallow)..threads).filter(spawn).count() == 0 || is_shallow {
+                    work(0);
+                }
+            });
+        }
+        match board.finish() {
+            (_, Some(Ending::Fault(fault))) => Err(fault),
+            (chunks_started, ending) => Ok(Fed { chunks_started, has_enough: ending.is_some() }),
+        }
     }
 }
 
 /// Keeps each site's warning from its earliest row.
-fn merge(all: &mut Warnings, more: Warnings) {
+pub fn merge(all: &mut Warnings, more: Warnings) {
     for (site, warning) in more {
         if all.get(&site).is_none_or(|(row, _)| warning.0 < *row) {
             all.insert(site, warning);
@@ -130,174 +110,132 @@ fn merge(all: &mut Warnings, more: Warnings) {
 impl Drop for Worker<'_, '_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            // The others would wait for this chunk for ever.
-            self.feeding.turns.end(self.chunk, Ending::Enough);
+            self.board.note_panic();
+        } else if !self.warnings.is_empty() {
+            merge(&mut lock(&self.state.warnings), std::mem::take(&mut self.warnings));
         }
     }
 }
 
 impl<'a> Worker<'_, 'a> {
-    fn work(mut self) {
+    fn work(mut self, pipeline: PipelineId, rows: &Rows<'_>) {
+        let (mut outcome, mut reader) = (Outcome::Nothing, None::<Reader<'_>>);
         loop {
-            self.chunk = self.feeding.next_chunk.fetch_add(1, Relaxed);
-            if self.chunk >= self.feeding.chunks || self.feeding.turns.is_abandoned(self.chunk) {
-                break;
-            }
-            if let Some(ending) = self.take_chunk() {
-                self.feeding.turns.end(self.chunk, ending);
-                break;
-            }
+            reader.take_if(|reader| reader.unread.is_empty());
+            let (morsel, has_turn) =
+                match self.board.next_job(self.thread, outcome, reader.as_ref().map(|reader| reader.unread.start)) {
+                    Job::Stop => return,
+                    Job::Resume(morsel) => (morsel, true),
+                    Job::Open(chunk, places) => (self.load(pipeline, reader.insert(rows.reader(chunk, places))), false),
+                    Job::Load => (
+                        self.load(pipeline, reader.as_mut().expect("only a thread with a chunk is told to load")),
+                        false,
+                    ),
+                };
+            outcome = self.carry(pipeline, morsel, has_turn);
         }
-        merge(&mut lock(&self.run.warnings), std::mem::take(&mut self.warnings));
     }
 
-    fn morsel(&mut self, pipeline: PipelineId) -> Morsel<'a> {
-        self.spare[pipeline.0].pop().unwrap_or_else(|| Morsel::new(&self.run.pass.pipelines[pipeline.0]))
+    /// The pipeline has at most `most` at once.
+    fn morsel(&self, pipeline: PipelineId, most: u64) -> Morsel<'a> {
+        Morsel::new(&self.pass.pipelines[pipeline.0], &self.state.rooms[pipeline.0], self.thread, most)
     }
 
-    fn recycle(&mut self, pipeline: PipelineId, mut morsel: Morsel<'a>) -> Option<Ending> {
-        let ending = morsel.ending.take();
-        morsel.clear();
-        self.spare[pipeline.0].push(morsel);
-        ending
-    }
-
-    /// While the chunk's first morsel waits for a turn, the later ones are read and brought up to their first ordered step.
-    fn take_chunk(&mut self) -> Option<Ending> {
-        let (Feed { origin, pipeline }, context) = (self.feeding.feed, &self.run.context);
-        let morsel_rows = self.run.pass.pipelines[pipeline.0].morsel_rows;
-        let mut reader =
-            match Reader::open(origin, context.store, &context.executable.plan.resources, self.chunk, morsel_rows) {
-                Ok(reader) => reader,
-                Err(fault) => return Some(Ending::Fault(fault)),
-            };
-        let mut queue = VecDeque::<Morsel<'a>>::new();
-        loop {
-            let has_more = !reader.rows.is_empty() && queue.back().is_none_or(|last| last.ending.is_none());
-            let may_load = has_more && queue.len() < self.feeding.morsels_ahead;
-            match queue
-                .front_mut()
-                .map(|first| self.advance(*pipeline, first, if may_load { Patience::Try } else { Patience::Wait }))
-            {
-                Some(Progress::Abandoned) => return None,
-                Some(Progress::Through) => {
-                    if let Some(ending) = queue.pop_front().and_then(|morsel| self.recycle(*pipeline, morsel)) {
-                        return Some(ending);
-                    }
-                }
-                None if !has_more => break,
-                _ => {
-                    let mut morsel = self.morsel(*pipeline);
-                    morsel.ending =
-                        context.unless_cancelled().and_then(|()| reader.load(&mut morsel)).err().map(Ending::Fault);
-                    if let Origin::Source { .. } = origin {
-                        context.control.rows_read.fetch_add(morsel.rows() as u64, Relaxed);
-                    }
-                    self.advance(*pipeline, &mut morsel, Patience::Behind);
-                    queue.push_back(morsel);
-                }
-            }
+    fn load(&self, pipeline: PipelineId, reader: &mut Reader<'_>) -> Morsel<'a> {
+        let mut morsel = self.morsel(pipeline, self.board.lookahead.morsels());
+        morsel.places = reader.unread.clone();
+        if let Err(fault) = self.context.unless_cancelled().and_then(|()| reader.load(&mut morsel)) {
+            (morsel.ending, reader.unread.start) = (Some(Ending::Fault(fault)), reader.unread.end);
         }
-        // The steps that none of the chunk's rows reached must still let the next chunk in.
-        let ordered = self
-            .run
-            .states
-            .iter()
-            .flatten()
-            .zip(self.feeding.turn_of.iter().flatten())
-            .filter(|(state, _)| state.is_some());
-        for (_, turn) in ordered.filter(|(_, turn)| !turn.is_past(self.chunk)) {
-            self.feeding.turns.wait(turn, self.chunk).then(|| self.feeding.turns.pass_on(turn, self.chunk))?;
+        if reader.is_of_source() {
+            self.context.control.rows_read.fetch_add(morsel.rows() as u64, Relaxed);
         }
-        None
+        morsel
     }
 
-    fn advance(&mut self, pipeline: PipelineId, morsel: &mut Morsel<'a>, patience: Patience) -> Progress {
-        let (context, turns) = (&self.run.context, &self.feeding.turns);
+    /// Takes a morsel of the feed's own pipeline as far as it can go without asking for a turn.
+    fn carry(&mut self, pipeline: PipelineId, mut morsel: Morsel<'a>, mut has_turn: bool) -> Outcome<'a> {
         while let Some(step) = morsel.pipeline.steps.get(morsel.next_step) {
-            let turn = &self.feeding.turn_of[pipeline.0][morsel.next_step];
-            match (step, &self.run.states[pipeline.0][morsel.next_step]) {
-                (Step::Forward { .. }, _) if patience == Patience::Behind => return Progress::Blocked,
-                (Step::Forward { rows, times, child }, _) => {
-                    if self.forward(morsel, rows, *times, *child) == Progress::Abandoned {
-                        return Progress::Abandoned;
+            let turn = self.state.first_steps[pipeline.0] + morsel.next_step;
+            match (step, &self.state.steps[turn], std::mem::take(&mut has_turn)) {
+                // Its children cannot be parked, so they may wait only for morsels that are already on their way.
+                (Step::Forward { .. }, _, false) => return Outcome::Arrived { morsel, turn, follows_state: false },
+                (Step::Forward { rows, times, child }, ..) => {
+                    self.board.pass_on(turn, self.thread, &morsel);
+                    if self
+                        .forward(&mut morsel, rows, *times, *child)
+                        .and_then(|()| self.let_next_in(&morsel, *child))
+                        .is_none()
+                    {
+                        break;
                     }
                 }
-                (_, None) => context.run(step, morsel, &mut self.warnings),
-                (_, Some(state)) => {
-                    context.prepare(step, state, morsel);
-                    if patience == Patience::Behind || (patience == Patience::Try && !turn.is_at(self.chunk)) {
-                        return Progress::Blocked;
+                (_, None, _) => self.context.run(step, &mut morsel, &mut self.warnings),
+                (_, Some(state), false) => {
+                    self.context.prepare(step, state, &mut morsel);
+                    return Outcome::Arrived { follows_state: self.context.follows_state(step, &morsel), morsel, turn };
+                }
+                (_, Some(state), true) => {
+                    self.context.run_in_turn(step, state, &mut morsel, &mut self.warnings);
+                    if morsel.next_step + 1 == morsel.pipeline.steps.len() {
+                        return Outcome::Finished { morsel, turn: Some(turn) };
                     }
-                    if !turns.wait(turn, self.chunk) {
-                        return Progress::Abandoned;
-                    }
-                    context.run_in_turn(step, state, morsel, &mut self.warnings);
-                    if morsel.ends_chunk && morsel.ending.is_none() {
-                        turns.pass_on(turn, self.chunk);
-                    }
+                    self.board.pass_on(turn, self.thread, &morsel);
                 }
             }
             morsel.next_step += 1;
         }
-        Progress::Through
+        Outcome::Finished { morsel, turn: None }
     }
 
-    /// Sends the selected rows through a child pipeline, as many morsels as they fill.
+    /// Sends the selected rows through a child pipeline, as many morsels as they fill. `None` if an earlier morsel has ended the feed.
     fn forward(
         &mut self,
         parent: &mut Morsel<'a>,
         selected: &Selection,
         times: Option<BufferId>,
         child: PipelineId,
-    ) -> Progress {
-        let (count, limit) = (parent.count(selected.count), self.run.pass.pipelines[child.0].morsel_rows);
-        let (mut row, mut copy, mut rows) = (0, 0, Vec::new());
-        while row < count {
-            let times = times.map(|times| parent.view(times, selected.count).cells::<i64>());
-            let mut morsel = self.morsel(child);
-            let numbers_copies = morsel.pipeline.given > selected.buffers.len();
-            let mut next_copy = copy;
-            rows.clear();
-            rows.reserve_exact(limit);
-            while row < count && rows.len() < limit {
-                let wanted = times.map_or(1, |times| times[row]);
-                let taken = (wanted - copy).clamp(0, (limit - rows.len()) as i64);
-                rows.extend(std::iter::repeat_n(row, taken as usize));
-                (row, copy) = if copy + taken >= wanted { (row + 1, 0) } else { (row, copy + taken) };
-            }
-            morsel.counts[0] = rows.len() as i64;
-            for (lane, &from) in selected.buffers.iter().enumerate() {
-                morsel.take_rows(BufferId(lane), parent.view(from, selected.count), &rows);
-            }
-            if numbers_copies {
-                for (at, place) in
-                    morsel.buffer_mut::<i64>(BufferId(selected.buffers.len()))[..rows.len()].iter_mut().enumerate()
-                {
-                    *place = if at > 0 && rows[at] != rows[at - 1] { 0 } else { next_copy };
-                    next_copy = *place + 1;
+    ) -> Option<()> {
+        let mut repeats = Repeats::new(selected, times);
+        while repeats.has_more(parent) {
+            let mut morsel = self.morsel(child, self.threads as u64);
+            repeats.fill(parent, &mut morsel);
+            morsel.ending = self.context.unless_cancelled().err().map(Ending::Fault);
+            for (turn, step) in (self.state.first_steps[child.0]..).zip(&morsel.pipeline.steps) {
+                match (step, &self.state.steps[turn]) {
+                    (Step::Forward { rows, times, child }, _) => self.forward(&mut morsel, rows, *times, *child)?,
+                    (_, None) => self.context.run(step, &mut morsel, &mut self.warnings),
+                    (_, Some(state)) => {
+                        self.context.prepare(step, state, &mut morsel);
+                        self.board.wait_for(turn, morsel.places.start)?;
+                        self.context.run_in_turn(step, state, &mut morsel, &mut self.warnings);
+                        if morsel.is_last {
+                            self.board.pass_on(turn, self.thread, &morsel);
+                        }
+                    }
                 }
             }
-            morsel.ends_chunk = parent.ends_chunk && parent.ending.is_none() && row == count;
-            morsel.ending = self.run.context.unless_cancelled().err().map(Ending::Fault);
-            if self.advance(child, &mut morsel, Patience::Wait) == Progress::Abandoned {
-                return Progress::Abandoned;
-            }
-            if let Some(ending) = self.recycle(child, morsel) {
-                parent.ending = Some(ending);
+            if morsel.ending.is_some() {
+                parent.ending = morsel.ending.take();
                 parent.counts.fill(0);
                 break;
             }
         }
-        Progress::Through
+        Some(())
     }
-}
 
-impl Context<'_> {
-    pub fn unless_cancelled(&self) -> Result<(), Diagnostic> {
-        match self.control.cancelled.load(Relaxed) {
-            true => Err(Diagnostic::new(Code::ErrCancelled, "the run was cancelled")),
-            false => Ok(()),
+    /// The steps below that none of the morsel's last rows reached must still let the next morsel in.
+    fn let_next_in(&self, morsel: &Morsel<'a>, child: PipelineId) -> Option<()> {
+        if morsel.ending.is_some() {
+            return Some(());
         }
+        for (turn, step) in (self.state.first_steps[child.0]..).zip(&self.pass.pipelines[child.0].steps) {
+            if let Step::Forward { child, .. } = step {
+                self.let_next_in(morsel, *child)?;
+            } else if self.state.steps[turn].is_some() && self.board.wait_for(turn, morsel.places.start)? {
+                self.board.pass_on(turn, self.thread, morsel);
+            }
+        }
+        Some(())
     }
 }

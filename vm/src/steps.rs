@@ -8,10 +8,12 @@ use crate::slots::SlotArray;
 use crate::sort::Sorter;
 use crate::{Control, Executable, Store, Warnings, search, trailing};
 use flux_ir::*;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{PoisonError, RwLock};
 
 /// This many pairs of neighbouring rows show whether a morsel's groups come in runs.
 const SAMPLED_PAIRS: usize = 32;
+const SMALL_STATE_BYTES: u64 = 32 << 10;
 
 /// What every thread of a pass shares.
 pub struct Context<'a> {
@@ -71,9 +73,30 @@ fn come_in_runs(ids: &[i64]) -> bool {
 }
 
 impl<'a> Context<'a> {
-    /// The part of an ordered step that needs no turn. It may be asked for again while the morsel waits.
+    pub fn unless_cancelled(&self) -> Result<(), Diagnostic> {
+        match self.control.cancelled.load(Relaxed) {
+            true => Err(Diagnostic::new(Code::ErrCancelled, "the run was cancelled")),
+            false => Ok(()),
+        }
+    }
+
+    /// Whether moving an ordered step's state to another core's cache would cost more than moving the morsel.
+    pub fn follows_state(&self, step: &Step, morsel: &Morsel<'a>) -> bool {
+        let bytes = |block: &StateBlock| {
+            block.slot_bytes.saturating_mul(slot_count(block.slots, self.store, |count| morsel.count(count)) as u64)
+        };
+        match step {
+            Step::Kernel { state, .. } => {
+                morsel.next_step == 0 || state.iter().any(|block| bytes(block) > SMALL_STATE_BYTES)
+            }
+            Step::Group(_) => matches!(morsel.prepared, Prepared::Nothing),
+            _ => false,
+        }
+    }
+
+    /// The part of an ordered step that needs no turn.
     pub fn prepare(&self, step: &Step, state: &RwLock<State>, morsel: &mut Morsel<'a>) {
-        if !matches!(morsel.prepared, Prepared::Nothing) || morsel.rows() == 0 {
+        if morsel.rows() == 0 {
             return;
         }
         match step {
@@ -249,10 +272,11 @@ impl<'a> Context<'a> {
 }
 
 /// Moves what each step has gathered into the store.
-pub fn finish(pass: &Pass, states: Vec<Vec<Option<State>>>, store: &mut Store, threads: usize) {
-    for (pipeline, states) in pass.pipelines.iter().zip(states) {
+pub fn finish(pass: &Pass, states: Vec<Option<RwLock<State>>>, store: &mut Store, threads: usize) {
+    let mut states = states.into_iter().map(|state| state?.into_inner().ok());
+    for pipeline in &pass.pipelines {
         let mut group_counts = vec![0; pipeline.count_slots];
-        for (step, state) in pipeline.steps.iter().zip(states) {
+        for (step, state) in pipeline.steps.iter().zip(&mut states) {
             let slots = |slots: Slots, store: &Store| slot_count(slots, store, |count| group_counts[count.0]);
             let mut kept: Vec<(StoredId, Lane)> = Vec::new();
             match (step, state) {

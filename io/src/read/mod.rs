@@ -74,7 +74,7 @@ impl Binder {
     }
 
     fn open(&self, name: &str, options: &TextOptions, find: impl FnOnce() -> Result<Found>) -> Result<Table> {
-        let lone = |part| Table::new(name, vec![part], &[], options);
+        let lone = |part| Table::new(name, vec![part], &[], options, self.threads);
         let found = match self.tables.get(name) {
             Some(BoundTable::Batches(schema, batches)) => {
                 return lone(Box::new(arrow::MemoryPart::open(name, schema, batches)?));
@@ -93,7 +93,7 @@ impl Binder {
             }
             Ok(part)
         });
-        Table::new(&found.name, parts.into_iter().collect::<Result<_>>()?, files, options)
+        Table::new(&found.name, parts.into_iter().collect::<Result<_>>()?, files, options, self.threads)
     }
 }
 

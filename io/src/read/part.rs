@@ -39,9 +39,7 @@ pub trait Part: Send + Sync {
 
     fn reader_bytes(&self, wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size;
 
-    fn text_size(&self, wanted: Wanted) -> Result<TextSize> {
-        measure_text(self, wanted, 0..self.chunk_rows().len())
-    }
+    fn text_size(&self, wanted: Wanted, threads: usize) -> Result<TextSize>;
 
     fn bounds(&self, _chunk: usize, _wanted: Wanted, _leaf: usize) -> Option<Bounds> {
         None
@@ -66,6 +64,17 @@ pub fn measure_text<P: Part + ?Sized>(
         }
     }
     Ok(size)
+}
+
+/// The sizes of `count` pieces of a column together, which `threads` measure.
+pub fn measure_pieces(
+    count: usize,
+    threads: usize,
+    measure: impl Fn(usize) -> Result<TextSize> + Sync,
+) -> Result<TextSize> {
+    super::parallel::map(count, threads, measure)
+        .into_iter()
+        .try_fold(TextSize::default(), |sum, piece| Ok(add_text(sum, piece?)))
 }
 
 /// A batch size that keeps a scan of one column small.

@@ -22,6 +22,8 @@ pub struct Table {
     fields: Vec<Field>,
     chunks: Vec<Chunk>,
     members: Vec<Member>,
+    /// For measuring text.
+    threads: usize,
 }
 
 struct Member {
@@ -43,9 +45,16 @@ enum Origin {
 
 impl Table {
     /// `files` is empty, or describes each of the `parts`.
-    pub fn new(name: &str, parts: Vec<Box<dyn Part>>, files: &[FoundFile], options: &TextOptions) -> Result<Table> {
+    pub fn new(
+        name: &str,
+        parts: Vec<Box<dyn Part>>,
+        files: &[FoundFile],
+        options: &TextOptions,
+        threads: usize,
+    ) -> Result<Table> {
         let columns = match_columns(&parts);
-        let mut table = Table { name: name.to_owned(), fields: Vec::new(), chunks: Vec::new(), members: Vec::new() };
+        let mut table =
+            Table { name: name.to_owned(), fields: Vec::new(), chunks: Vec::new(), members: Vec::new(), threads };
         for part in parts {
             let mut origins = vec![Origin::Missing; columns.len()];
             for (index, field) in part.fields().iter().enumerate() {
@@ -272,7 +281,9 @@ impl Source for Table {
         }
         self.members.iter().try_fold(TextSize::default(), |sum, member| {
             let own = match &member.origins[column] {
-                Origin::Stored(index) => member.part.text_size(Wanted { column: *index, kind: &field.kind })?,
+                Origin::Stored(index) => {
+                    member.part.text_size(Wanted { column: *index, kind: &field.kind }, self.threads)?
+                }
                 Origin::Partition(cell) => part::repeated_text(cell.values.str(0).len() as u64, member.rows),
                 Origin::Missing => TextSize::default(),
             };

@@ -11,7 +11,7 @@ use std::hint::select_unpredictable;
 /// Keys are taken this many at a time, so that what one loop leaves for the next stays in the nearest cache.
 pub const BLOCK_ROWS: usize = 512;
 /// Integers are indexed directly only while they span at most this many values for each slot that hashing would take.
-const MAX_SPAN_PER_SLOT: u64 = 16;
+const MAX_SPAN_PER_SLOT: u64 = 32;
 
 #[derive(Default)]
 pub struct Finder {
@@ -65,7 +65,7 @@ impl Finder {
         }
         match (held, keys) {
             (&[held], &[lane]) if !self.has_long_text && 16 * held.len() as u64 <= SPARSE_GROUP_SLOTS => {
-                by_width!(lane.ty, Cell => self.find_among_few(held.cells::<Cell>(), &lane.cells()[first_row..], ids));
+                return by_width!(lane.ty, Cell => self.find_among_few(held.cells::<Cell>(), &lane.cells()[first_row..], ids));
             }
             _ => {
                 self.guess(keys, first_row, ids);
@@ -87,11 +87,18 @@ impl Finder {
     }
 
     /// In a nearly empty table, a key is almost always in its first slot.
+    #[inline(never)]
     fn find_among_few<Cell: Copy + Eq + Into<u128>>(&self, held: &[Cell], keys: &[Cell], ids: &mut [i64]) {
-        let (slots, Some(last)) = (&self.slots[..], held.len().checked_sub(1)) else { return ids.fill(-1) };
+        let slots = &self.slots[..];
         for (id, &key) in ids.iter_mut().zip(keys) {
-            let number = number_in(slots[home(slots, self.hasher.of_cell(key))]);
-            *id = select_unpredictable((held[last.min(number as usize)] == key) | (number < 0), number, UNSURE);
+            let mut at = home(slots, self.hasher.of_cell(key));
+            *id = loop {
+                let number = number_in(slots[at]);
+                if held.get(number as usize).is_none_or(|cell| *cell == key) {
+                    break number;
+                }
+                at = if at + 1 == slots.len() { 0 } else { at + 1 };
+            };
         }
     }
 

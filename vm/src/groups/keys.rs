@@ -11,34 +11,35 @@ pub const UNSURE: i64 = -2;
 /// Seeded at random, so that no file can be made to collide. No result depends on a hash.
 pub struct Hasher {
     seed: u64,
+    factor: u64,
     of_text: foldhash::fast::RandomState,
 }
 
 impl Default for Hasher {
     fn default() -> Hasher {
         let of_text = foldhash::fast::RandomState::default();
-        Hasher { seed: of_text.hash_one(0), of_text }
+        Hasher { seed: of_text.hash_one(0), factor: of_text.hash_one(1), of_text }
     }
 }
 
 #[inline(always)]
-fn mix(hash: u64, word: u64) -> u64 {
-    let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
+fn fold(a: u64, b: u64) -> u64 {
+    let product = u128::from(a) * u128::from(b);
     product as u64 ^ (product >> 64) as u64
 }
 
-#[inline(always)]
-fn mix_cell<Cell: Into<u128>>(hash: u64, cell: Cell) -> u64 {
-    let bits: u128 = cell.into();
-    let low = mix(hash, bits as u64);
-    if size_of::<Cell>() > 8 { mix(low, (bits >> 64) as u64) } else { low }
-}
-
 impl Hasher {
+    /// One multiplication takes both halves of a wide cell.
+    #[inline(always)]
+    fn mix(&self, hash: u64, cell: impl Into<u128>) -> u64 {
+        let bits: u128 = cell.into();
+        fold(hash ^ bits as u64, self.factor ^ (bits >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    }
+
     /// Of a key that is one cell, and not long text.
     #[inline(always)]
     pub fn of_cell(&self, cell: impl Into<u128>) -> u64 {
-        mix_cell(self.seed, cell)
+        self.mix(self.seed, cell)
     }
 
     pub fn of_rows(&self, keys: &[View<'_>], first_row: usize, hashes: &mut [u64]) {
@@ -48,14 +49,14 @@ impl Hasher {
                 for (hash, (row, cell)) in hashes.iter_mut().zip((first_row..).zip(&lane.cells::<Text>()[first_row..]))
                 {
                     *hash = match cell.is_inline() {
-                        true => mix_cell(*hash, cell.0),
-                        false => mix(*hash, self.of_text.hash_one(lane.str(row))),
+                        true => self.mix(*hash, cell.0),
+                        false => self.mix(*hash, self.of_text.hash_one(lane.str(row))),
                     };
                 }
                 continue;
             }
             by_width!(lane.ty, Cell => for (hash, &cell) in hashes.iter_mut().zip(&lane.cells::<Cell>()[first_row..]) {
-                *hash = mix_cell(*hash, cell);
+                *hash = self.mix(*hash, cell);
             });
         }
     }

@@ -3,8 +3,7 @@
 
 use super::entries::{Entry, Scratch, deal, entry, row_of, word_of};
 use crate::cells::View;
-use crate::parallel::{each_with, threads_for};
-use crate::turns::lock;
+use crate::parallel::{each_with, lock, threads_for};
 use flux_ir::Ty;
 use flux_ir::footprint::SORT_SCRATCH_ROWS;
 use std::sync::Mutex;

@@ -6,12 +6,14 @@ use crate::budget::{LEAF_OVERHEAD, Size, Window, size};
 use crate::fault::{Result, data_error};
 use crate::read::leaves;
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, downcast_dictionary_array, downcast_run_array};
-use arrow_buffer::ArrowNativeType;
+use arrow_array::types::ArrowDictionaryKeyType;
+use arrow_array::{Array, ArrayRef, DictionaryArray, downcast_dictionary_array, downcast_run_array};
+use arrow_buffer::{ArrowNativeType, Buffer};
 use arrow_schema::DataType;
-use flux_ir::{Diagnostic, Leaf};
+use flux_ir::{Diagnostic, Lane, Leaf};
 use flux_kinds::Kind;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// Converts one column of one chunk.
 #[derive(Clone, Copy)]
@@ -45,7 +47,10 @@ fn convert(array: &ArrayRef, rows: &Rows, kind: &Kind, out: &mut Vec<Leaf>) -> R
         (DataType::Dictionary(..), _) => downcast_dictionary_array!(
             inner => {
                 let keys = inner.keys().values();
-                convert(inner.values(), &rows.pick(inner.nulls(), |row| Some(keys[row].as_usize())), kind, out)?
+                match rows {
+                    Rows::Span(span) if let Some(leaf) = by_small_dictionary(inner, span, kind) => out.push(leaf),
+                    _ => convert(inner.values(), &rows.pick(inner.nulls(), |row| Some(keys[row].as_usize())), kind, out)?,
+                }
             }
             _ => unreachable!("the type is a dictionary")
         ),
@@ -73,11 +78,27 @@ fn convert(array: &ArrayRef, rows: &Rows, kind: &Kind, out: &mut Vec<Leaf>) -> R
     Ok(())
 }
 
+/// Makes each string of the dictionary a cell once, so that a row costs one copy.
+fn by_small_dictionary<K: ArrowDictionaryKeyType>(
+    array: &DictionaryArray<K>,
+    span: &Range<usize>,
+    kind: &Kind,
+) -> Option<Leaf> {
+    let (values, last) = (array.values(), array.values().len().checked_sub(1)?);
+    let is_worth_it = *kind == Kind::Str && last < span.len() && !array.is_nullable();
+    let dictionary = is_worth_it.then(|| super::strings::cells(values, 0..values.len()))??;
+    let cells = &dictionary.cells::<i128>()[..=last];
+    let picked: Vec<i128> =
+        array.keys().values()[span.clone()].iter().map(|key| cells[key.as_usize().min(last)]).collect();
+    // SAFETY: the long cells point into the dictionary's buffers, which never change.
+    Some(Leaf { values: unsafe { Lane::text(Buffer::from_vec(picked), Arc::new(values.clone())) }, valid: None })
+}
+
 /// The heap of a column's leaves, and of the lists of rows that converting it makes.
 pub fn conversion_bytes(ty: &DataType, kind: &Kind, has_nulls: bool, window: &Window) -> Size {
     fn depth(ty: &DataType) -> u64 {
         children(ty).into_iter().map(|child| 1 + depth(child)).max().unwrap_or(0)
     }
     let lanes = if !has_nulls && scalar::is_shared(ty, kind) { window.headers(kind) } else { window.lanes(kind) };
-    lanes + size(depth(ty)) * (window.batch_rows * size(size_of::<usize>()) + size(LEAF_OVERHEAD))
+    lanes + size(depth(ty)) * (window.batch_rows * size(size_of::<i128>()) + size(LEAF_OVERHEAD))
 }

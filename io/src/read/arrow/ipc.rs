@@ -1,8 +1,9 @@
 //! Reads Arrow IPC files and streams. Binding reads only the messages' headers and the dictionaries;
-//! a column is decoded, and checked, when it is first read. Uncompressed cells stay in the mapping.
+//! a column is decoded, and checked, as it is read. Uncompressed cells stay in the mapping.
 
 use super::{
-    Converter, ListLengths, SLICE_ROWS, children, conversion_bytes, field_kind, has_lists, read_arrays, slices,
+    Converter, ListLengths, SLICE_ROWS, SLICES_PER_THREAD, children, conversion_bytes, field_kind, has_lists,
+    read_arrays, slices, strings,
 };
 use crate::budget::{KIB, LEAF_OVERHEAD, MIB, Size, Window, size, total};
 use crate::fault::{Result, contain, damaged};
@@ -10,9 +11,11 @@ use crate::read::input::Input;
 use crate::read::part::{self, Part, Wanted};
 use arrow_array::ArrayRef;
 use arrow_buffer::Buffer;
-use arrow_ipc::{Message, reader};
+use arrow_data::UnsafeFlag;
+use arrow_ipc::Message;
+use arrow_ipc::reader::{self, RecordBatchDecoder};
 use arrow_schema::{DataType, SchemaRef, UnionMode};
-use flux_ir::{Batches, Field};
+use flux_ir::{Batches, Field, TextSize};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -48,7 +51,7 @@ struct Column {
     has_nulls: bool,
     /// The most heap that decoding it from one block takes.
     decoding_bytes: u64,
-    /// The sliced block that was decoded last, so that its text is not checked again for each chunk.
+    /// The sliced block that was decoded last, so that it is not checked again for each chunk.
     decoded: Mutex<Option<(usize, ArrayRef)>>,
 }
 
@@ -129,6 +132,12 @@ fn buffer_bytes(stored: &[u8], is_compressed: bool, alignment: usize) -> Size {
     }
 }
 
+/// Takes the page faults here, on any thread, and not later in a step that must go in row order.
+fn map_in(batch: &flux_ir::Batch) {
+    let lanes = batch.columns.iter().flatten().map(|leaf| leaf.values.buffer());
+    lanes.for_each(|cells| _ = std::hint::black_box(cells.iter().step_by(16 << 10).fold(0, |bits, byte| bits | byte)));
+}
+
 impl IpcPart {
     pub fn open(input: Input) -> Result<IpcPart> {
         let (name, file) = (input.name().to_owned(), Buffer::from(input.bytes()?));
@@ -206,6 +215,7 @@ impl IpcPart {
         part::field(field.name().as_str().into(), kind, self.columns[column].has_nulls)
     }
 
+    /// A flat column of text is left for [`strings::are_sound`] to check, so that threads share that work.
     fn decode(&self, file: &Buffer, block: usize, column: usize) -> Result<ArrayRef> {
         let (name, block) = (self.name(), &self.blocks[block]);
         contain(name, || {
@@ -213,15 +223,16 @@ impl IpcPart {
             let (message, body) = message_at(name, file, block.offset)?.ok_or_else(changed)?;
             let (batch, body) =
                 (message.header_as_record_batch().ok_or_else(changed)?, file.slice_with_length(body.start, body.len()));
-            let decoded = reader::read_record_batch(
-                &body,
-                batch,
-                self.schema.clone(),
-                &block.dictionaries,
-                Some(&[column]),
-                &message.version(),
-            );
-            Ok(decoded.map_err(|cause| damaged(name, cause))?.column(0).clone())
+            let (version, columns, mut is_unchecked) = (message.version(), [column], UnsafeFlag::new());
+            // SAFETY: its buffers' lengths are checked below, and each row before it is read.
+            unsafe { is_unchecked.set(strings::is_text(self.schema.field(column).data_type())) };
+            let decoder = RecordBatchDecoder::try_new(&body, batch, self.schema.clone(), &block.dictionaries, &version);
+            let decoded = decoder.and_then(|decoder| {
+                decoder.with_projection(Some(&columns)).with_skip_validation(is_unchecked).read_record_batch()
+            });
+            let checked =
+                decoded.and_then(|batch| batch.column(0).to_data().validate().map(|()| batch.column(0).clone()));
+            checked.map_err(|cause| damaged(name, cause))
         })
     }
 
@@ -257,9 +268,17 @@ impl Part for IpcPart {
         let first_row = self.blocks[block].first_row + rows.start as u64;
         let column = |&Wanted { column, kind }: &Wanted<'a>| {
             let converter = Converter { source: self.name(), column: &self.fields[column].name, kind, first_row };
-            Ok((self.array(&file, block, column)?, converter))
+            let array = self.array(&file, block, column)?;
+            if strings::is_text(array.data_type()) && !strings::are_sound(&array, rows.clone()) {
+                return Err(damaged(
+                    self.name(),
+                    format!("the text of column `{}` is not UTF-8, or lies outside it", converter.column),
+                ));
+            }
+            Ok((array, converter))
         };
-        let mut batches = read_arrays(wanted.iter().map(column).collect::<Result<_>>()?, rows, batch_rows);
+        let columns = wanted.iter().map(column).collect::<Result<_>>()?;
+        let mut batches = read_arrays(columns, rows, batch_rows).inspect(|batch| batch.iter().for_each(map_in));
         Ok(Box::new(std::iter::from_fn(move || contain(self.name(), || batches.next().transpose()).transpose())))
     }
 
@@ -273,6 +292,17 @@ impl Part for IpcPart {
             conversion_bytes(ty, kind, own.has_nulls, &window) + arrays * size(own.decoding_bytes)
         };
         total(wanted.iter().map(bytes)) + size(32 * self.columns.len())
+    }
+
+    fn text_size(&self, wanted: Wanted, threads: usize) -> Result<TextSize> {
+        let (file, rows) =
+            (Buffer::from(self.input.bytes()?), self.chunks.iter().map(|(_, rows)| rows.len()).sum::<usize>());
+        part::measure_pieces(self.chunks.len(), threads.min(rows / SLICE_ROWS / SLICES_PER_THREAD), |chunk| {
+            let (block, rows) = &self.chunks[chunk];
+            let array = self.array(&file, *block, wanted.column)?;
+            let quick = contain(self.name(), || Ok(strings::measure(&array.slice(rows.start, rows.len()))))?;
+            quick.map_or_else(|| part::measure_text(self, wanted, chunk..chunk + 1), Ok)
+        })
     }
 
     fn release(&mut self) {

@@ -1,12 +1,14 @@
 //! Reads record batches that the host holds in memory.
 
-use super::{Converter, ListLengths, SLICE_ROWS, conversion_bytes, field_kind, read_arrays, slices};
+use super::{
+    Converter, ListLengths, SLICE_ROWS, SLICES_PER_THREAD, conversion_bytes, field_kind, read_arrays, slices, strings,
+};
 use crate::budget::{Size, Window, total};
 use crate::fault::{Result, source_error};
 use crate::read::part::{self, Part, Wanted};
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::SchemaRef;
-use flux_ir::{Batches, Field};
+use flux_ir::{Batches, Field, TextSize};
 use std::ops::Range;
 
 pub struct MemoryPart {
@@ -82,5 +84,13 @@ impl Part for MemoryPart {
             conversion_bytes(self.schema.field(column).data_type(), kind, self.has_nulls[column], &window)
         };
         total(wanted.iter().map(bytes))
+    }
+
+    fn text_size(&self, wanted: Wanted, threads: usize) -> Result<TextSize> {
+        part::measure_pieces(self.chunks.len(), threads.min(self.chunks.len() / SLICES_PER_THREAD), |chunk| {
+            let (batch, rows, _) = &self.chunks[chunk];
+            let quick = strings::measure(&self.batches[*batch].column(wanted.column).slice(rows.start, rows.len()));
+            quick.map_or_else(|| part::measure_text(self, wanted, chunk..chunk + 1), Ok)
+        })
     }
 }

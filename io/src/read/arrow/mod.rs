@@ -5,6 +5,7 @@ mod ipc;
 mod memory;
 mod scalar;
 mod schema;
+mod strings;
 
 pub use convert::{Converter, conversion_bytes};
 pub use ipc::{IpcPart, is_ipc};
@@ -12,10 +13,10 @@ pub use memory::MemoryPart;
 pub use scalar::Whole;
 pub use schema::{ListLengths, children, field_kind, has_lists};
 
-use flux_ir::Batches;
+use flux_ir::{Batches, SLICE_ROWS};
 
-/// The rows of a chunk, where an array can be sliced for free.
-const SLICE_ROWS: usize = 16_384;
+/// Fewer are measured sooner than a thread starts.
+const SLICES_PER_THREAD: usize = 16;
 
 /// Cuts the rows of one record batch into chunks.
 fn slices(rows: usize) -> impl Iterator<Item = std::ops::Range<usize>> {

@@ -290,13 +290,15 @@ impl Source<'_> {
     }
 
     fn text(&self, array: &ArrayRef) -> Result<Leaf, Misfit> {
+        if let Rows::Span(span) = self.rows
+            && let Some(values) = super::strings::cells(array, span.clone())
+        {
+            return Ok(Leaf { values, valid: self.validity(span) });
+        }
         match array.data_type() {
             DataType::Utf8 => self.strings(array, array.as_string::<i32>(), |strings, row| Ok(strings.value(row))),
             DataType::LargeUtf8 => self.strings(array, array.as_string::<i64>(), |strings, row| Ok(strings.value(row))),
-            DataType::Utf8View => match self.inline_views(array) {
-                Some(leaf) => Ok(leaf),
-                None => self.strings(array, array.as_string_view(), |strings, row| Ok(strings.value(row))),
-            },
+            DataType::Utf8View => self.strings(array, array.as_string_view(), |strings, row| Ok(strings.value(row))),
             DataType::Binary => self.strings(array, array.as_binary::<i32>(), |bytes, row| utf8(bytes.value(row))),
             DataType::LargeBinary => self.strings(array, array.as_binary::<i64>(), |bytes, row| utf8(bytes.value(row))),
             DataType::BinaryView => self.strings(array, array.as_binary_view(), |bytes, row| utf8(bytes.value(row))),
@@ -304,14 +306,10 @@ impl Source<'_> {
         }
     }
 
-    /// A short view is already a text cell.
-    fn inline_views(&self, array: &ArrayRef) -> Option<Leaf> {
-        let views = self.shared(Ty::Wide, array.as_string_view().views().inner())?.values;
-        // SAFETY: the cells are whole strings, which Arrow has checked and padded with zeros. None points anywhere.
-        Text::are_all_inline(views.cells()).then(|| Leaf {
-            values: unsafe { Lane::text(views.buffer().clone(), std::sync::Arc::new(())) },
-            valid: None,
-        })
+    /// The lane that is 0 in the span's nulls, if it has any.
+    fn validity(&self, span: &Range<usize>) -> Option<Lane> {
+        let nulls = self.nulls?.slice(span.start, span.len());
+        (nulls.null_count() > 0).then(|| Lane::from_vec(Ty::Bool, nulls.iter().map(u8::from).collect()))
     }
 
     /// `typed` is `array`.

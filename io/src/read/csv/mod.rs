@@ -189,7 +189,7 @@ impl Part for CsvPart {
             + total(wanted.iter().map(column_bytes))
     }
 
-    fn text_size(&self, wanted: Wanted) -> Result<TextSize> {
+    fn text_size(&self, wanted: Wanted, _threads: usize) -> Result<TextSize> {
         Ok(self.columns[wanted.column].1.text)
     }
 

@@ -165,7 +165,7 @@ impl Part for JsonPart {
             + parsing
     }
 
-    fn text_size(&self, wanted: Wanted) -> Result<TextSize> {
+    fn text_size(&self, wanted: Wanted, _threads: usize) -> Result<TextSize> {
         Ok(self.survey.fields[wanted.column].text_size(wanted.kind))
     }
 

@@ -95,8 +95,8 @@ impl Value for i128 {
             if start + len > checked_at + checked.len() {
                 (checked_at, checked) = (start, valid_start(&after[..after.len().min(len + (16 * left).min(8192))]));
             }
-            let text = checked.get(start - checked_at..start - checked_at + len).ok_or("its text is not UTF-8")?;
-            out.push(Text::borrowing(text).0 as i128);
+            checked.get(start - checked_at..start - checked_at + len).ok_or("its text is not UTF-8")?;
+            out.push(Text::within(data, start, len).0 as i128);
         }
         Ok(data.len() - rest.len())
     }

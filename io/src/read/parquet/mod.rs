@@ -169,7 +169,7 @@ impl ParquetPart {
             }
             // Prefixes are shared between cells, so the pages do not bound their text.
             let longest = match stored.encodings().any(|encoding| encoding == Encoding::DELTA_BYTE_ARRAY) {
-                true => self.text_size(wanted).map_or(0, |text| text.longest),
+                true => self.text_size(wanted, 1).map_or(0, |text| text.longest),
                 false => 0,
             };
             bytes += pages.general_heap_bound(stored, wanted.kind, longest, window);
@@ -178,26 +178,17 @@ impl ParquetPart {
     }
 
     /// A dictionary that every page uses tells the longest cell without a look at the rows.
-    fn measure_text(&self, wanted: Wanted) -> Result<TextSize> {
-        let (file, mut sum) = (self.input.bytes()?, TextSize::default());
-        for chunk in 0..self.groups.len() {
-            let is_indexed =
-                |stored: &ColumnChunkMetaData| Pages::check(&file, stored).is_some_and(|pages| pages.are_indexed());
-            let own = match self.flat_chunk(chunk, wanted.column, is_indexed) {
-                Some(stored) => {
-                    let longest = contain(self.name(), || {
-                        flat::longest_in_dictionary(&file, stored).map_err(|cause| damaged(self.name(), cause))
-                    })?;
-                    let at_most = part::repeated_text(longest, stored.num_values() as u64);
-                    let stated =
-                        stored.unencoded_byte_array_data_bytes().map_or(u64::MAX, |bytes| size(bytes).0.max(longest));
-                    TextSize { longest, total: at_most.total.min(stated) }
-                }
-                None => part::measure_text(self, wanted, chunk..chunk + 1)?,
-            };
-            sum = part::add_text(sum, own);
-        }
-        Ok(sum)
+    fn measure_text(&self, file: &Bytes, wanted: Wanted, chunk: usize) -> Result<TextSize> {
+        let is_indexed =
+            |stored: &ColumnChunkMetaData| Pages::check(file, stored).is_some_and(|pages| pages.are_indexed());
+        let Some(stored) = self.flat_chunk(chunk, wanted.column, is_indexed) else {
+            return part::measure_text(self, wanted, chunk..chunk + 1);
+        };
+        let longest = contain(self.name(), || {
+            flat::longest_in_dictionary(file, stored).map_err(|cause| damaged(self.name(), cause))
+        })?;
+        let stated = stored.unencoded_byte_array_data_bytes().map_or(u64::MAX, |bytes| size(bytes).0.max(longest));
+        Ok(TextSize { longest, total: part::repeated_text(longest, stored.num_values() as u64).total.min(stated) })
     }
 }
 
@@ -269,8 +260,11 @@ impl Part for ParquetPart {
         (0..self.groups.len()).map(group_bytes).max().unwrap_or(size(0)) + readers
     }
 
-    fn text_size(&self, wanted: Wanted) -> Result<TextSize> {
-        self.columns[wanted.column].text_size.get_or_init(|| self.measure_text(wanted)).clone()
+    fn text_size(&self, wanted: Wanted, threads: usize) -> Result<TextSize> {
+        let file = self.input.bytes()?;
+        let measure =
+            || part::measure_pieces(self.groups.len(), threads, |chunk| self.measure_text(&file, wanted, chunk));
+        self.columns[wanted.column].text_size.get_or_init(measure).clone()
     }
 
     fn bounds(&self, chunk: usize, wanted: Wanted, leaf: usize) -> Option<Bounds> {

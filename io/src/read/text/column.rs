@@ -139,7 +139,7 @@ impl<'a> ColumnBuilder<'a> {
             (Cells::Wide(cells), Kind::Str) if lies_in(self.file, text) => run(cells, ranges, |start, end| {
                 let cell = text.get(start..end)?;
                 let is_bare = *cell.as_bytes().first()? > b'"' && *cell.as_bytes().last()? > b' ';
-                is_bare.then(|| Text::borrowing(cell).0 as i128)
+                is_bare.then(|| Text::within(data, start, cell.len()).0 as i128)
             }),
             _ => ranges.next(),
         }

@@ -1,0 +1,262 @@
+//! Hands out a feed's work, and lets morsels through each ordered step one at a time, in row order.
+//!
+//! A morsel whose turn has not come is parked here, and its thread does something else. So a
+//! thread that is slow, or has lost its core for a while, holds up only the step that it is in.
+
+use crate::morsel::{Ending, Morsel};
+use crate::parallel::lock;
+use flux_ir::footprint::Lookahead;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+/// Work usually comes within the time of a few morsels, which is less than a sleep and a wake would take.
+const WATCH: Duration = Duration::from_micros(1000);
+/// Moving rows between cores' caches can cost more than the work on them, so a thread takes over another's morsel only after this long with no news.
+const PATIENCE: Duration = Duration::from_micros(200);
+
+/// What a thread has just done.
+pub enum Outcome<'a> {
+    Nothing,
+    /// With `follows_state`, the thread that has the step's state in its cache should take it.
+    Arrived {
+        morsel: Morsel<'a>,
+        turn: usize,
+        follows_state: bool,
+    },
+    /// The morsel is through. It still holds `turn`, if that was its last step's.
+    Finished {
+        morsel: Morsel<'a>,
+        turn: Option<usize>,
+    },
+}
+
+pub enum Job<'a> {
+    /// The morsel has the turn at its next step.
+    Resume(Morsel<'a>),
+    /// Read the next morsel of the thread's chunk.
+    Load,
+    /// Start that chunk, whose rows lie at these places among the feed's, and read its first morsel.
+    Open(usize, Range<u64>),
+    Stop,
+}
+
+#[derive(Clone, Copy)]
+struct Turn {
+    /// The place of the morsel whose turn it is.
+    at: u64,
+    last_thread: usize,
+}
+
+struct Parked<'a> {
+    morsel: Morsel<'a>,
+    turn: usize,
+    /// The thread that has its rows in cache, unless it follows the state.
+    home: Option<usize>,
+}
+
+struct OpenChunk {
+    places: Range<u64>,
+    /// Until its last morsel is read.
+    reader: Option<usize>,
+    morsels: u64,
+}
+
+#[derive(Default)]
+struct Progress<'a> {
+    turns: Vec<Turn>,
+    /// In row order.
+    parked: Vec<Parked<'a>>,
+    open: Vec<OpenChunk>,
+    next_chunk: usize,
+    next_place: u64,
+    /// The earliest, so that it does not matter which thread found one first.
+    ending: Option<(u64, Ending)>,
+    has_panicked: bool,
+    sleepers: usize,
+}
+
+pub struct Board<'a, 'c> {
+    progress: Mutex<Progress<'a>>,
+    chunks: usize,
+    chunk_rows: &'c (dyn Fn(usize) -> u64 + Sync),
+    pub lookahead: Lookahead,
+    changes: AtomicUsize,
+    changed: Condvar,
+}
+
+impl<'a> Progress<'a> {
+    fn is_abandoned(&self, place: u64) -> bool {
+        self.has_panicked || self.ending.as_ref().is_some_and(|(at, _)| *at < place)
+    }
+
+    fn pass_on(&mut self, turn: usize, thread: usize, morsel: &Morsel<'_>) {
+        if morsel.ending.is_none() {
+            self.turns[turn] = Turn { at: morsel.places.end, last_thread: thread };
+        }
+    }
+
+    fn retire(&mut self, mut morsel: Morsel<'a>) {
+        let place = morsel.places.start;
+        if let Some(ending) = morsel.ending.take().filter(|_| !self.is_abandoned(place)) {
+            self.ending = Some((place, ending));
+            let later = self.parked.partition_point(|parked| parked.morsel.places.start < place);
+            self.parked.split_off(later).into_iter().for_each(|parked| self.retire(parked.morsel));
+        }
+        self.open.iter_mut().filter(|chunk| chunk.places.contains(&place)).for_each(|chunk| chunk.morsels -= 1);
+    }
+
+    /// The first parked morsel whose turn has come, and that `suits`, given the thread that it belongs with.
+    fn ready(&self, suits: impl Fn(&Morsel<'_>, usize) -> bool) -> Option<usize> {
+        self.parked.iter().position(|Parked { morsel, turn, home }| {
+            let turn = self.turns[*turn];
+            turn.at == morsel.places.start && suits(morsel, home.unwrap_or(turn.last_thread))
+        })
+    }
+
+    fn resume(&mut self, at: usize) -> Job<'a> {
+        Job::Resume(self.parked.remove(at).morsel)
+    }
+}
+
+impl<'a, 'c> Board<'a, 'c> {
+    /// `first_threads` has, for each turn, the thread that its state starts with.
+    pub fn new(
+        first_threads: impl Iterator<Item = usize>,
+        chunks: usize,
+        chunk_rows: &'c (dyn Fn(usize) -> u64 + Sync),
+        lookahead: Lookahead,
+    ) -> Self {
+        let turns = first_threads.map(|last_thread| Turn { at: 0, last_thread }).collect();
+        let progress = Mutex::new(Progress { turns, ..Progress::default() });
+        Board { progress, chunks, chunk_rows, lookahead, changes: AtomicUsize::new(0), changed: Condvar::new() }
+    }
+
+    /// Takes what `thread` has done, and waits until there is more for it. `unread` is the place of the next row in its chunk.
+    pub fn next_job(&self, thread: usize, outcome: Outcome<'a>, unread: Option<u64>) -> Job<'a> {
+        let mut progress = lock(&self.progress);
+        match outcome {
+            Outcome::Nothing => {}
+            Outcome::Arrived { morsel, .. } if progress.is_abandoned(morsel.places.start) => progress.retire(morsel),
+            Outcome::Arrived { morsel, turn, follows_state } => {
+                let at = progress.parked.partition_point(|parked| parked.morsel.places.start < morsel.places.start);
+                progress.parked.insert(at, Parked { morsel, turn, home: (!follows_state).then_some(thread) });
+            }
+            Outcome::Finished { morsel, turn } => {
+                turn.into_iter().for_each(|turn| progress.pass_on(turn, thread, &morsel));
+                progress.retire(morsel);
+            }
+        }
+        let mut is_news = true;
+        loop {
+            if unread.is_none_or(|place| progress.is_abandoned(place)) {
+                let own = progress.open.iter_mut().find(|chunk| chunk.reader == Some(thread));
+                is_news |= own.and_then(|chunk| chunk.reader.take()).is_some();
+            }
+            progress.open.retain(|chunk| chunk.reader.is_some() || chunk.morsels > 0);
+            let job = self.choose(&mut progress, thread);
+            if std::mem::take(&mut is_news) || job.is_some() {
+                self.announce(&progress);
+            }
+            if let Some(job) = job {
+                return job;
+            }
+            let Some(at) = progress.ready(|_, _| true) else {
+                progress = self.await_change(progress);
+                continue;
+            };
+            let seen = self.changes.load(Relaxed);
+            progress = self.watch(progress, PATIENCE);
+            if self.changes.load(Relaxed) == seen {
+                self.announce(&progress);
+                return progress.resume(at);
+            }
+        }
+    }
+
+    fn choose(&self, progress: &mut Progress<'a>, thread: usize) -> Option<Job<'a>> {
+        let has_more = progress.next_chunk < self.chunks && progress.ending.is_none();
+        if progress.has_panicked || (!has_more && progress.open.is_empty()) {
+            return Some(Job::Stop);
+        }
+        if let Some(at) = progress.ready(|_, home| home == thread) {
+            return Some(progress.resume(at));
+        }
+        let has_room = (progress.open.len() as u64) < self.lookahead.chunks;
+        match progress.open.iter_mut().find(|chunk| chunk.reader == Some(thread)) {
+            Some(chunk) if chunk.morsels < self.lookahead.morsels_per_chunk => {
+                chunk.morsels += 1;
+                Some(Job::Load)
+            }
+            None if has_more && has_room => {
+                let (chunk, start) = (progress.next_chunk, progress.next_place);
+                let places = start..start + (self.chunk_rows)(chunk);
+                (progress.next_chunk, progress.next_place) = (chunk + 1, places.end);
+                progress.open.push(OpenChunk { places: places.clone(), reader: Some(thread), morsels: 1 });
+                Some(Job::Open(chunk, places))
+            }
+            // No thread has touched its rows yet.
+            _ => progress.ready(|morsel, _| morsel.next_step == 0).map(|at| progress.resume(at)),
+        }
+    }
+
+    fn announce(&self, progress: &Progress<'_>) {
+        self.changes.store(self.changes.load(Relaxed).wrapping_add(1), Relaxed);
+        if progress.sleepers > 0 {
+            self.changed.notify_all();
+        }
+    }
+
+    /// Lets go of the lock until something changes, or for `most` at most.
+    fn watch<'g>(&'g self, progress: MutexGuard<'g, Progress<'a>>, most: Duration) -> MutexGuard<'g, Progress<'a>> {
+        let (seen, start) = (self.changes.load(Relaxed), Instant::now());
+        drop(progress);
+        while self.changes.load(Relaxed) == seen && start.elapsed() < most {
+            std::thread::yield_now();
+        }
+        lock(&self.progress)
+    }
+
+    fn await_change<'g>(&'g self, progress: MutexGuard<'g, Progress<'a>>) -> MutexGuard<'g, Progress<'a>> {
+        let seen = self.changes.load(Relaxed);
+        let mut progress = self.watch(progress, WATCH);
+        progress.sleepers += 1;
+        let mut progress = self
+            .changed
+            .wait_while(progress, |_| self.changes.load(Relaxed) == seen)
+            .unwrap_or_else(PoisonError::into_inner);
+        progress.sleepers -= 1;
+        progress
+    }
+
+    /// Lets the next morsel in, unless this one ends the feed.
+    pub fn pass_on(&self, turn: usize, thread: usize, morsel: &Morsel<'_>) {
+        let mut progress = lock(&self.progress);
+        progress.pass_on(turn, thread, morsel);
+        self.announce(&progress);
+    }
+
+    /// For a morsel that cannot be parked. Gives whether it has the turn, which is false if it has
+    /// passed it on already, and `None` if the turn will never come.
+    pub fn wait_for(&self, turn: usize, place: u64) -> Option<bool> {
+        let mut progress = lock(&self.progress);
+        while progress.turns[turn].at < place && !progress.is_abandoned(place) {
+            progress = self.await_change(progress);
+        }
+        (!progress.is_abandoned(place)).then_some(progress.turns[turn].at == place)
+    }
+
+    /// The other threads would otherwise wait for ever.
+    pub fn note_panic(&self) {
+        let mut progress = lock(&self.progress);
+        progress.has_panicked = true;
+        self.announce(&progress);
+    }
+
+    /// How many chunks were started, and why the feed ended early, if it did.
+    pub fn finish(self) -> (usize, Option<Ending>) {
+        let progress = self.progress.into_inner().unwrap_or_else(PoisonError::into_inner);
+        (progress.next_chunk, progress.ending.map(|(_, ending)| ending))
+    }
+}
