@@ -3,6 +3,7 @@
 use flux_io::Binder;
 use flux_ir::{Code, Diagnostic, SourceRequest};
 use flux_typeck::{Binding, Catalog, SourceFile};
+use std::collections::HashMap;
 use std::io::Read;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -11,8 +12,16 @@ use std::time::{Duration, Instant};
 const MAX_READ_BYTES: u64 = 17 << 20;
 
 pub struct Files {
-    pub binder: Binder,
+    binder: Binder,
     pub bind_time: Duration,
+    /// Sources with kinds of their own are the same whatever is declared of them, so their readers share one scan.
+    typed: HashMap<SourceRequest, Binding>,
+}
+
+impl Files {
+    pub fn new(binder: Binder) -> Files {
+        Files { binder, bind_time: Duration::ZERO, typed: HashMap::new() }
+    }
 }
 
 pub fn read_program(path: &Path) -> Result<SourceFile, Diagnostic> {
@@ -31,10 +40,19 @@ pub fn read_program(path: &Path) -> Result<SourceFile, Diagnostic> {
 
 impl Catalog for Files {
     fn bind(&mut self, request: &SourceRequest) -> Result<Binding, Diagnostic> {
+        let mut undeclared = request.clone();
+        if let SourceRequest::Read { options, .. } = &mut undeclared {
+            options.declared.clear();
+        }
+        if let Some(binding) = self.typed.get(&undeclared) {
+            return Ok(binding.clone());
+        }
         let start = Instant::now();
-        let bound = self.binder.bind(request);
+        let bound = self.binder.bind(request)?;
         self.bind_time += start.elapsed();
-        bound.map(|bound| Binding { source: bound.source, newest_first: bound.newest_first })
+        let binding = Binding { source: bound.source, newest_first: bound.newest_first };
+        self.typed.extend((!bound.is_text).then(|| (undeclared, binding.clone())));
+        Ok(binding)
     }
 
     fn import(&mut self, importer: &SourceFile, path: &str) -> Result<SourceFile, Diagnostic> {

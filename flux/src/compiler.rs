@@ -248,7 +248,7 @@ impl Compiler {
         let data_dir = self.data_dir.as_deref().or(first_folder).unwrap_or(Path::new("")).to_owned();
         let binder =
             Binder { data_dir, tables: self.tables.clone(), threads: self.threads, may_read: self.may_read.clone() };
-        let mut catalog = Files { binder, bind_time: Duration::ZERO };
+        let mut catalog = Files::new(binder);
         let outcome = flux_typeck::check(files, expression, &self.settings, &mut catalog);
         let sources = Sources::new(outcome.files);
         let Some(mut query) = outcome.query.filter(|_| !self.deny_warnings || outcome.diagnostics.is_empty()) else {

@@ -18,6 +18,10 @@ static WAS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 pub fn run(args: &Run) -> Result<u8, flux::Error> {
     let query = crate::compile(&args.inspect.program)?;
+    // A run that cannot write its statistics must leave no result, so that is tried first.
+    if let Some((path, Err(error))) = args.stats.as_ref().map(|path| (path, can_write(path))) {
+        return Ok(cannot_write(&path.display().to_string(), &error));
+    }
     let output =
         if args.digest || args.expect.is_some() { Output::Digest } else { args.inspect.output(args.inspect.format) };
     // Only a file needs cleaning up. Anywhere else, Ctrl-C may end the process at once.
@@ -79,6 +83,13 @@ fn with_progress<T>(query: &Query, work: impl FnOnce() -> T) -> T {
         let _done = done;
         work()
     })
+}
+
+fn can_write(path: &Path) -> std::io::Result<()> {
+    match std::fs::File::create_new(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => Ok(()),
+        created => created.and_then(|_| std::fs::remove_file(path)),
+    }
 }
 
 fn write_stats(path: &Path, stats: &Stats, peak_bytes: u64) -> std::io::Result<()> {

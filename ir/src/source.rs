@@ -107,8 +107,8 @@ pub trait Source: Send + Sync {
     /// that order. `columns` ascend, and may be empty.
     fn read(&self, chunk: usize, columns: &[usize], batch_rows: usize) -> Result<Batches<'_>, Diagnostic>;
 
-    /// The most heap that one call of `read` takes, with its batches for `held_rows` rows still alive.
-    fn reader_bytes(&self, columns: &[usize], batch_rows: usize, held_rows: u64) -> u64;
+    /// The most heap that a `read` of any of `chunks` takes, with its batches for `held_rows` rows still alive.
+    fn reader_bytes(&self, chunks: &[usize], columns: &[usize], batch_rows: usize, held_rows: u64) -> u64;
 
     /// The planner asks only about text that it must store or transform, so this may read the column.
     fn text_size(&self, column: usize) -> Result<TextSize, Diagnostic>;

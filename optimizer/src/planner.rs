@@ -157,7 +157,7 @@ impl Planner {
         };
         let morsels_per_chunk = footprint::Lookahead::morsels_in(longest_chunk, morsel_rows as u64);
         let reader = [1, morsels_per_chunk]
-            .map(|morsels| source.reader_bytes(&columns, morsel_rows, morsels * morsel_rows as u64));
+            .map(|morsels| source.reader_bytes(&chunks, &columns, morsel_rows, morsels * morsel_rows as u64));
         *memory = FeedMemory { chunks: chunk_count, morsels_per_chunk, reader, name: source.name().to_owned() };
         Origin::Source { index, columns, lanes, chunks, capacity }
     }

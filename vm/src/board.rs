@@ -32,6 +32,7 @@ pub enum Outcome<'a> {
     },
 }
 
+#[expect(clippy::large_enum_variant, reason = "a job is taken apart at once, and a box would cost an allocation")]
 pub enum Job<'a> {
     /// The morsel has the turn at its next step.
     Resume(Morsel<'a>),

@@ -56,7 +56,10 @@ impl<'a> View<'a> {
 
     #[inline]
     pub fn bits(self, row: usize) -> Bits {
-        by_width!(self.ty, Cell => Bits(u128::from(self.cells::<Cell>()[row])))
+        fn widen(cell: impl Into<u128>) -> Bits {
+            Bits(cell.into())
+        }
+        by_width!(self.ty, Cell => widen(self.cells::<Cell>()[row]))
     }
 
     #[inline]

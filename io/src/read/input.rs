@@ -109,8 +109,18 @@ impl Input {
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
                 self.rewritten(|out| zstd::stream::copy_decode(&bytes[..], out))
             }
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Err(self.unknown_compression("xz")),
+            [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..] => Err(self.unknown_compression("bzip2")),
+            [] if without_compression(Path::new(&self.name)) != Path::new(&self.name) => {
+                Err(cannot_read(&self.name, "it has no bytes, so it was cut short"))
+            }
             _ => Ok(self),
         }
+    }
+
+    fn unknown_compression(&self, tool: &str) -> Diagnostic {
+        cannot_read(&self.name, format!("it is compressed with {tool}, and only gzip and zstd are read"))
+            .help(format!("unpack it, or pipe it through `{tool} -dc` into `--table NAME=-`"))
     }
 
     /// Transcodes from the byte-order mark's encoding, or else `stated`. UTF-8 is left for its reader to check.

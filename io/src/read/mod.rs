@@ -54,6 +54,8 @@ pub struct Bound {
     pub source: Arc<dyn Source>,
     /// The source is a series whose times descend.
     pub newest_first: bool,
+    /// Its cells are parsed, so declared kinds change how it is read.
+    pub is_text: bool,
 }
 
 impl Binder {
@@ -63,7 +65,7 @@ impl Binder {
             SourceRequest::Read { path, options } => {
                 let find = || discover::files(&self.data_dir, Path::new(path), &*self.may_read);
                 let table = self.open(path, &TextOptions::new(options)?, find)?;
-                Ok(Bound { source: Arc::new(table), newest_first: false })
+                Ok(Bound { is_text: table.is_text(), source: Arc::new(table), newest_first: false })
             }
             SourceRequest::Series { symbol } => {
                 let find = || discover::series(&self.data_dir, symbol, &*self.may_read);

@@ -34,10 +34,15 @@ pub trait Part: Send + Sync {
         false
     }
 
+    /// Whether the column is known to hold an integer that no float equals.
+    fn has_inexact_ints(&self, _column: usize) -> bool {
+        false
+    }
+
     /// Every batch but the last has `batch_rows` rows. A leaf has a `valid` lane only if it holds an `na`.
     fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>>;
 
-    fn reader_bytes(&self, wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size;
+    fn reader_bytes(&self, chunks: &[usize], wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size;
 
     fn text_size(&self, wanted: Wanted, threads: usize) -> Result<TextSize>;
 

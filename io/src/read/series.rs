@@ -24,7 +24,7 @@ pub fn bind(table: Table, threads: usize) -> Result<Bound> {
     }
     let table = table.select(columns);
     let newest_first = runs_newest_first(&table, threads)?;
-    Ok(Bound { source: Arc::new(table), newest_first })
+    Ok(Bound { is_text: table.is_text(), source: Arc::new(table), newest_first })
 }
 
 /// An exact match wins over one in another letter case. Folder names are not the bars' columns.
@@ -70,14 +70,21 @@ fn value_column(table: &Table, name: &str) -> Result<usize> {
 fn lacks(table: &Table, names: &str) -> Diagnostic {
     let own: Vec<String> =
         table.fields().iter().take(20).map(|field| crate::fault::excerpt(field.name.as_bytes())).collect();
-    data_error(format!("`{}` has no column {names}, which a series needs", table.name()))
-        .help(format!("its columns are [{}]; `read` takes any table", own.join(", ")))
+    data_error(format!("`{}` has no column {names}, which a series needs", table.name())).help(match own.is_empty() {
+        true => "the file is empty".to_owned(),
+        false => format!(
+            "its columns are [{}]; `read` takes any table, and `skipRows:` for lines above the header",
+            own.join(", ")
+        ),
+    })
 }
 
 fn wrong_kind(table: &Table, field: &Field, needed: &str) -> Diagnostic {
     let message = format!("`{}`, column `{}`: a series needs {needed}, not `{}`", table.name(), field.name, field.kind);
     match &field.hint {
         Some(hint) => data_error(format!("{message}: {hint}")).help("`series` takes no options, but `read` does"),
+        None if matches!(field.kind, Kind::Number(..)) => data_error(message)
+            .help("use `read`, with an option such as `dateFormat: \"%Y%m%d\"`, or convert with `fromEpoch`"),
         None => data_error(message).help("use `read`, and convert the column"),
     }
 }

@@ -6,13 +6,12 @@ use super::discover::FoundFile;
 use super::leaves;
 use super::part::{self, MAX_COLUMNS, Part, Wanted};
 use super::text::{self, TextOptions};
-use super::unify::unify;
+use super::unify::match_columns;
 use crate::budget::{KIB, Window, size, text_leaves, total};
 use crate::fault::{Result, damaged, data_error};
 use flux_ir::{Batch, Batches, Bounds, Chunk, Field, Leaf, Limit, Source, TextSize, Ty};
 use flux_kinds::{Kind, Name};
 use indexmap::IndexMap;
-use indexmap::map::Entry;
 
 /// What Hive and Spark name the folder of rows whose key is null.
 const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -52,7 +51,7 @@ impl Table {
         options: &TextOptions,
         threads: usize,
     ) -> Result<Table> {
-        let columns = match_columns(&parts);
+        let columns = match_columns(&parts)?;
         let mut table =
             Table { name: name.to_owned(), fields: Vec::new(), chunks: Vec::new(), members: Vec::new(), threads };
         for part in parts {
@@ -154,6 +153,12 @@ impl Table {
         self
     }
 
+    /// Whether any cells are parsed, from a file or from a folder's name.
+    pub fn is_text(&self) -> bool {
+        self.members.iter().any(|member| member.part.is_text())
+            || (0..self.fields.len()).any(|column| self.is_partition(column))
+    }
+
     /// Whether any of the column's cells come from folder names.
     pub fn is_partition(&self, column: usize) -> bool {
         self.members.iter().any(|member| matches!(member.origins[column], Origin::Partition(_)))
@@ -188,53 +193,6 @@ impl Table {
     }
 }
 
-struct Matched {
-    field: Field,
-    /// The part that first gave the column a kind.
-    first_part: usize,
-    are_text: bool,
-}
-
-fn match_columns(parts: &[Box<dyn Part>]) -> IndexMap<Name, Matched> {
-    let mut columns: IndexMap<Name, Matched> = IndexMap::new();
-    for (index, part) in parts.iter().enumerate() {
-        for own in part.fields() {
-            let fresh = || Matched { field: own.clone(), first_part: index, are_text: part.is_text() };
-            let known = match columns.entry(own.name.clone()) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(slot) => {
-                    slot.insert(fresh());
-                    continue;
-                }
-            };
-            if known.field.unreadable.is_some() {
-                continue;
-            }
-            if own.unreadable.is_some() || known.field.kind == Kind::Any {
-                *known = fresh();
-                continue;
-            }
-            known.are_text &= part.is_text() || own.kind == Kind::Any;
-            let (first, second) = (parts[known.first_part].name(), part.name());
-            let clash = || format!("`{}` in `{first}` and `{}` in `{second}`", known.field.kind, own.kind);
-            match unify(&known.field.kind, &own.kind, known.are_text) {
-                Some(kind) => {
-                    let fell_back = kind == Kind::Str && known.field.kind != own.kind && own.kind != Kind::Any;
-                    let hint = own.hint.clone().or_else(|| fell_back.then(|| format!("it is {}", clash())));
-                    known.field.hint = known.field.hint.take().or(hint);
-                    known.field.kind = kind;
-                }
-                None => {
-                    let why = data_error(format!("column `{}` is {}", own.name, clash()));
-                    known.field =
-                        part::field(own.name.clone(), Err(why.help("read the files apart, and convert one")), true);
-                }
-            }
-        }
-    }
-    columns
-}
-
 impl Source for Table {
     fn name(&self) -> &str {
         &self.name
@@ -262,16 +220,19 @@ impl Source for Table {
         Ok(Box::new(stored.map(move |batch| self.complete(member, &columns, batch?))))
     }
 
-    fn reader_bytes(&self, columns: &[usize], batch_rows: usize, held_rows: u64) -> u64 {
-        let member_bytes = |member: &Member| {
+    fn reader_bytes(&self, chunks: &[usize], columns: &[usize], batch_rows: usize, held_rows: u64) -> u64 {
+        let member_bytes = |chunks: &[usize]| {
+            let member = &self.members[self.chunks[chunks[0]].file];
+            let own: Vec<usize> = chunks.iter().map(|chunk| chunk - member.first_chunk).collect();
             let window = Window::new(member.largest_chunk_rows, batch_rows, held_rows);
             let made_here = columns.iter().filter(|column| !matches!(member.origins[**column], Origin::Stored(_)));
             let lists = size(columns.len() + 1) * size(128) * (window.batches + size(2));
-            let stored = member.part.reader_bytes(&self.wanted(member, columns), batch_rows, held_rows);
+            let stored = member.part.reader_bytes(&own, &self.wanted(member, columns), batch_rows, held_rows);
             stored + lists + total(made_here.map(|column| window.lanes(&self.fields[*column].kind)))
         };
+        let by_file = chunks.chunk_by(|a, b| self.chunks[*a].file == self.chunks[*b].file);
         // The constant covers the iterators, a file's mapping and a diagnostic.
-        (self.members.iter().map(member_bytes).max().unwrap_or(size(0)) + size(8 * KIB)).0
+        (by_file.map(member_bytes).max().unwrap_or(size(0)) + size(8 * KIB)).0
     }
 
     fn text_size(&self, column: usize) -> Result<TextSize> {

@@ -1,10 +1,86 @@
-//! Finds the one kind that holds a column of several files.
+//! Matches the columns of several files by name, and finds the one kind that holds each.
 
+use super::discover::without_compression;
+use super::part::{self, Part};
+use crate::Format;
+use crate::fault::{Result, data_error};
+use flux_ir::Field;
 use flux_kinds::{Kind, Name};
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+use std::path::Path;
 use std::sync::Arc;
 
+pub struct Matched {
+    pub field: Field,
+    /// The part that first gave the column a kind.
+    first_part: usize,
+    are_text: bool,
+    has_inexact_ints: bool,
+    is_shared: bool,
+}
+
+pub fn match_columns(parts: &[Box<dyn Part>]) -> Result<IndexMap<Name, Matched>> {
+    let mut columns: IndexMap<Name, Matched> = IndexMap::new();
+    for (index, part) in parts.iter().enumerate() {
+        for (column, own) in part.fields().iter().enumerate() {
+            let (are_text, has_inexact_ints) = (part.is_text(), part.has_inexact_ints(column));
+            let fresh =
+                |is_shared| Matched { field: own.clone(), first_part: index, are_text, has_inexact_ints, is_shared };
+            let known = match columns.entry(own.name.clone()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(slot) => {
+                    slot.insert(fresh(false));
+                    continue;
+                }
+            };
+            known.is_shared = true;
+            if known.field.unreadable.is_some() {
+                continue;
+            }
+            if own.unreadable.is_some() || known.field.kind == Kind::Any {
+                *known = fresh(true);
+                continue;
+            }
+            known.are_text &= are_text || own.kind == Kind::Any;
+            known.has_inexact_ints |= has_inexact_ints;
+            let (first, second) = (parts[known.first_part].name(), part.name());
+            let clash = || format!("`{}` in `{first}` and `{}` in `{second}`", known.field.kind, own.kind);
+            match unify(&known.field.kind, &own.kind, known.are_text) {
+                Some(kind) => {
+                    let loses_digits = kind.is_float()
+                        && known.field.kind != own.kind
+                        && own.kind != Kind::Any
+                        && known.has_inexact_ints;
+                    let kind = if loses_digits && known.are_text { Kind::Str } else { kind };
+                    let fell_back = kind == Kind::Str && known.field.kind != own.kind && own.kind != Kind::Any;
+                    let hint = own.hint.clone().or_else(|| fell_back.then(|| format!("it is {}", clash())));
+                    known.field.hint = known.field.hint.take().or(hint);
+                    known.field.kind = kind;
+                }
+                None => {
+                    let why = data_error(format!("column `{}` is {}", own.name, clash()));
+                    known.field =
+                        part::field(own.name.clone(), Err(why.help("read the files apart, and convert one")), true);
+                }
+            }
+        }
+    }
+    let is_stray = |part: &&dyn Part| {
+        let is_apart = !part.fields().is_empty() && part.fields().iter().all(|own| !columns[&own.name].is_shared);
+        is_apart
+            && part.fields().len() < columns.len()
+            && Format::from_path(&without_compression(Path::new(part.name()))).is_none()
+    };
+    match parts.iter().map(AsRef::as_ref).find(is_stray) {
+        Some(stray) => Err(data_error(format!("`{}` shares no column with the files beside it", stray.name()))
+            .help("if it is no table, name the others with a glob, as in `folder/*.csv`")),
+        None => Ok(columns),
+    }
+}
+
 /// `None` if the kinds have no common one. Where both sides `are_text`, two scalars can always be `str`.
-pub fn unify(a: &Kind, b: &Kind, are_text: bool) -> Option<Kind> {
+fn unify(a: &Kind, b: &Kind, are_text: bool) -> Option<Kind> {
     let is_scalar = |kind: &Kind| !matches!(kind, Kind::Vector(..) | Kind::Record(_));
     let common = match (a, b) {
         _ if a == b => Some(a.clone()),

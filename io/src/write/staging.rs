@@ -4,6 +4,7 @@
 
 use super::target::{Target, write_error};
 use crate::fault::Result;
+use flux_ir::Diagnostic;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -31,6 +32,15 @@ fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// Only the kind of `cause` is told, since its text names the temporary file.
+fn cannot_stage(path: &Path, cause: &io::Error) -> Diagnostic {
+    let cause = match cause.kind() {
+        io::ErrorKind::NotFound => io::Error::other(format!("there is no folder {}", quoted(parent(path)))),
+        kind => kind.into(),
+    };
+    write_error(&quoted(path), cause)
+}
+
 /// A reader of the folder passes over names that start with a dot.
 fn builder() -> Builder<'static, 'static> {
     let mut builder = Builder::new();
@@ -55,13 +65,13 @@ impl Staged {
             old.map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
             Ok((Staged::File { temporary, path }, file))
         };
-        let (staged, file) = stage().map_err(|cause| write_error(&quoted(path), cause.kind().into()))?;
+        let (staged, file) = stage().map_err(|cause| cannot_stage(path, &cause))?;
         Ok((staged, Target::stream(&quoted(path), Box::new(file))))
     }
 
     /// `names` are plain file names.
     pub fn folder(path: &Path, names: &[String]) -> Result<(Staged, Vec<Target>)> {
-        let failed = |cause: io::Error| write_error(&quoted(path), cause.kind().into());
+        let failed = |cause: io::Error| cannot_stage(path, &cause);
         if path.exists() && !path.is_dir() {
             return Err(failed(io::ErrorKind::NotADirectory.into()).help("a record of tables is written as a folder"));
         }

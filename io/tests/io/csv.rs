@@ -68,6 +68,8 @@ fn inference_loses_nothing() {
         ("13/05/2024|05/13/2024", "str", Some("dateFormat")),
         ("04/05/24", "str", Some("dateFormat")),
         ("1|-", "str", Some("naValues")),
+        ("1|Total", "str", Some("totals")),
+        ("1|(1.5)", "str", Some("replace")),
         ("1|1e999", "str", Some("1e999")),
     ];
     for (cells, kind, hint) in cases {
@@ -266,4 +268,38 @@ fn a_late_cell_decides_the_kind() {
     let table = folder.read("in.csv").unwrap();
     assert_eq!(kinds(&table), "a: num, b: str, c: int");
     assert_eq!(table.fields().iter().map(|field| field.nullable).collect::<Vec<_>>(), [false, false, true]);
+}
+
+#[test]
+fn regular_blocks_equal_records_split_cell_by_cell() {
+    let mut random = Random(21);
+    for end in ["\n", "\r\n"] {
+        let odd_lines = ["", ",,", " , ,", "7", "7,a,1.5,", "7,\"a,b\",2", "7,a\r8,b,3", ",a,1", "7,5\" pipe,2"];
+        let mut line = |row: usize| match random.below(900) {
+            0 => random.pick(&odd_lines).to_owned(),
+            draw => format!("{row},{},{draw}", "word".repeat(draw % 5)),
+        };
+        let lines: Vec<String> = (0..20_000).map(&mut line).collect();
+        // A blank line after each record keeps every block from being regular.
+        let [dense, sparse] = [end, "\n\n"].map(|between| csv(format!("a,b,c{end}{}", lines.join(between))).unwrap());
+        assert!(dense == sparse && dense.matches('{').count() > 19_900, "{end:?}");
+    }
+}
+
+#[test]
+fn a_late_cell_among_short_wholes_is_seen() {
+    for (cell, kind) in [("007", "str"), ("1.5", "num"), ("1x", "str"), ("", "int"), ("123456789", "int")] {
+        let filler = "12,1\n".repeat(3000);
+        let table = file("in.csv", format!("a,b\n{filler}{cell},1\n{filler}")).read("in.csv").unwrap();
+        assert_eq!((table.fields()[0].kind.to_string().as_str(), table.fields()[0].nullable), (kind, cell.is_empty()));
+    }
+}
+
+#[test]
+fn leftovers_of_other_programs_are_not_rows() {
+    assert_eq!(csv("a,b\n1,2\n\x1a").as_deref(), Ok(r#"{"a":1,"b":2}"#));
+    assert_fails(csv("a,b\n1,2\n\0\0"), Code::ErrData, &["NUL"]);
+    assert_fails(csv("city,code\nr1,Oslo,x\nr2,Rome,7\n"), Code::ErrData, &["more cells"]);
+    assert_fails(csv(b"\xfd7zXZ\0\0"), Code::ErrSource, &["xz"]);
+    assert_fails(file("in.csv.gz", "").read("in.csv.gz"), Code::ErrSource, &["cut short"]);
 }

@@ -12,7 +12,7 @@ fn survives(name: &str, bytes: &[u8]) -> bool {
     let peak = heap::peak(|| {
         outcome = folder.read(name).and_then(|table| {
             for column in all_columns(&table) {
-                table.reader_bytes(&[column], 64, 64);
+                table.reader_bytes(&Vec::from_iter(0..table.chunks().len()), &[column], 64, 64);
                 table.text_size(column)?;
                 (0..table.chunks().len()).for_each(|chunk| drop(table.bounds(chunk, column, 0)));
             }

@@ -30,3 +30,10 @@ fn bad_lines_are_named() {
         assert_fails(file("in.jsonl", format!("{{}}\n{line}\n")).read("in.jsonl"), Code::ErrData, &["line 2", mention]);
     }
 }
+
+#[test]
+fn words_that_json_lacks_are_quoted() {
+    for (cell, word) in [("NaN", "`NaN`"), ("Infinity", "`Infinity`"), ("-Infinity", "`Infinity`")] {
+        assert_fails(file("in.jsonl", format!("{{\"a\": {cell}}}\n")).read("in.jsonl"), Code::ErrData, &[word]);
+    }
+}

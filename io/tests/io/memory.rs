@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 /// The peak and its bound, for a reader whose caller keeps the latest `held_rows` rows.
 fn reading(table: &Table, columns: &[usize], batch_rows: usize, held_rows: usize) -> (u64, u64) {
-    let bound = table.reader_bytes(columns, batch_rows, held_rows as u64);
+    let bound = table.reader_bytes(&Vec::from_iter(0..table.chunks().len()), columns, batch_rows, held_rows as u64);
     let mut held: VecDeque<Batch> = VecDeque::with_capacity(held_rows / batch_rows + 2);
     let peak = heap::peak(|| {
         for chunk in 0..table.chunks().len() {

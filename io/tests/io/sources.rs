@@ -98,3 +98,15 @@ fn a_series_runs_one_way() {
     assert_fails(series(&bars("When", &["2020-01-01"])), Code::ErrData, &["`timestamp`", "`When`"]);
     assert_fails(series(&bars("Date", &[]).with("S.parquet", "")), Code::ErrSource, &["S.csv", "S.parquet"]);
 }
+
+#[test]
+fn widening_across_files_keeps_every_digit() {
+    let folder = Folder::new().with("g/1.csv", "b\n9007199254740993\n").with("g/2.csv", "b\n0.5\n");
+    assert_eq!(rows(&folder.read("g").unwrap()).as_deref(), Ok(r#"{"b":"9007199254740993"} {"b":"0.5"}"#));
+}
+
+#[test]
+fn a_stray_file_in_a_folder_is_named() {
+    let folder = Folder::new().with("g/1.csv", "a,b\n1,2\n").with("g/README.md", "# About\nSome files.\n");
+    assert_fails(folder.read("g"), Code::ErrData, &["README.md", "glob"]);
+}

@@ -25,8 +25,19 @@ fn every_layout_gives_the_same_values_and_text_sizes() {
         }
         assert!(!table.fields()[0].nullable && table.fields()[1].nullable, "{name}");
         for column in [6, 7] {
-            let (own, exact) = (table.text_size(column).unwrap(), in_memory(&batch).text_size(column).unwrap());
-            assert!(own.longest == exact.longest && own.total >= exact.total, "{name}");
+            let read = batches(&table, 4096).unwrap();
+            let lens = || {
+                read.iter()
+                    .flat_map(|batch| batch.columns[column][0].values.cells::<Text>())
+                    .map(|cell| cell.len() as u64)
+            };
+            let (longest, total) = (lens().max().unwrap(), lens().filter(|len| *len > Text::INLINE_BYTES as u64).sum());
+            for own in [&table, &in_memory(&batch)].map(|table| table.text_size(column).unwrap()) {
+                assert!(
+                    (longest..=longest.max(Text::INLINE_BYTES as u64)).contains(&own.longest) && own.total >= total,
+                    "{name}: {own:?} against {longest} and {total}"
+                );
+            }
         }
     }
 }
@@ -50,6 +61,7 @@ fn ordinary_types_widen() {
         (column(Time32SecondArray::from(vec![3660])), r#""PT1H1M""#),
         (column(Decimal128Array::from(vec![12]).with_precision_and_scale(5, -2).unwrap()), r#""1200""#),
         (column(BinaryArray::from_vec(vec![b"bytes"])), r#""bytes""#),
+        (column(FixedSizeBinaryArray::try_from_iter([b"ab"].into_iter()).unwrap()), r#""ab""#),
         (column(NullArray::new(1)), "null"),
         (column(record), r#"{"x":1} {"x":null}"#),
         (column(runs), r#""x" "x""#),
@@ -142,4 +154,18 @@ fn bounds_hold_every_cell() {
     }
     assert!(ranges.iter().all(|count| *count > 100), "{ranges:?}");
     assert_eq!(table.bounds(2, 0, 0).unwrap().range, Some((Limit::Whole(6), Limit::Whole(8))));
+}
+
+#[test]
+fn decimals_of_every_width_equal_those_in_memory() {
+    for (precision, has_dictionary) in (1..=38).flat_map(|precision| [(precision, true), (precision, false)]) {
+        let most = 10i128.pow(precision.into()) - 1;
+        let cells = [Some(most), None, Some(-most), Some(0), Some(-1), Some(most / 7)];
+        let batch = column(Decimal128Array::from_iter(cells).with_precision_and_scale(precision, 1).unwrap());
+        let folder = file(
+            "in.parquet",
+            parquet_bytes(&batch, WriterProperties::builder().set_dictionary_enabled(has_dictionary)),
+        );
+        assert_eq!(rows(&folder.read("in.parquet").unwrap()), rows(&in_memory(&batch)), "{precision}");
+    }
 }

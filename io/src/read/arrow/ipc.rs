@@ -282,7 +282,7 @@ impl Part for IpcPart {
         Ok(Box::new(std::iter::from_fn(move || contain(self.name(), || batches.next().transpose()).transpose())))
     }
 
-    fn reader_bytes(&self, wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
+    fn reader_bytes(&self, _chunks: &[usize], wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
         let largest = self.chunks.iter().map(|(_, rows)| rows.len()).max().unwrap_or(0);
         let window = Window::new(largest as u64, batch_rows, held_rows);
         // The array that is kept for other chunks may be another block's.

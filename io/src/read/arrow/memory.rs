@@ -77,7 +77,7 @@ impl Part for MemoryPart {
         Ok(read_arrays(wanted.iter().map(column).collect(), rows, batch_rows))
     }
 
-    fn reader_bytes(&self, wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
+    fn reader_bytes(&self, _chunks: &[usize], wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
         let largest = self.batches.iter().map(RecordBatch::num_rows).max().unwrap_or(0).min(SLICE_ROWS);
         let window = Window::new(largest as u64, batch_rows, held_rows);
         let bytes = |&Wanted { column, kind }: &Wanted| {

@@ -11,6 +11,7 @@ pub use convert::{Converter, conversion_bytes};
 pub use ipc::{IpcPart, is_ipc};
 pub use memory::MemoryPart;
 pub use scalar::Whole;
+pub use scalar::is_shared;
 pub use schema::{ListLengths, children, field_kind, has_lists};
 
 use flux_ir::{Batches, SLICE_ROWS};

@@ -185,9 +185,10 @@ pub fn convert(array: &ArrayRef, rows: &Rows, kind: &Kind) -> Result<Leaf, Misfi
         }
         (DataType::Decimal128(..), _) => {
             let values = array.as_primitive::<Decimal128Type>().values();
-            let fits = |leaf: &Leaf| {
-                leaf.values.cells::<i128>().iter().all(|cell| cell.unsigned_abs() <= LARGEST_DECIMAL as u128)
-            };
+            // Whatever is below 2^126 has at most 38 digits.
+            let top_bits = |cell: &i128| ((cell >> 64) as i64).wrapping_add(1 << 62);
+            let fits =
+                |leaf: &Leaf| leaf.values.cells::<i128>().iter().fold(0, |signs, cell| signs | top_bits(cell)) >= 0;
             let shared = is_shared(array.data_type(), kind).then(|| source.shared(Ty::Wide, values.inner())).flatten();
             shared.filter(fits).map_or_else(|| source.exact(array, kind, |row| Some(values[row])), Ok)
         }
@@ -265,7 +266,13 @@ impl Source<'_> {
             Whole::new(array.data_type(), kind).filter(|whole| whole.is_identity() && Ty::of(kind) == Ty::Int)
         {
             let shared = (size_of::<T>() == 8).then(|| self.shared(Ty::Int, buffer)).flatten();
-            let leaf = shared.or_else(|| self.leaf(Ty::Int, |row| Some(values[row].into())).ok());
+            let leaf = shared.or_else(|| match (self.rows, self.nulls) {
+                (Rows::Span(span), None) => {
+                    let cells: Vec<i64> = values[span.clone()].iter().map(|cell| (*cell).into()).collect();
+                    Some(Leaf { values: Lane::from_vec(Ty::Int, cells), valid: None })
+                }
+                _ => self.leaf(Ty::Int, |row| Some(values[row].into())).ok(),
+            });
             if let Some(leaf) = leaf.filter(|leaf| whole.holds_all(leaf.values.cells())) {
                 return Ok(leaf);
             }
@@ -302,6 +309,9 @@ impl Source<'_> {
             DataType::Binary => self.strings(array, array.as_binary::<i32>(), |bytes, row| utf8(bytes.value(row))),
             DataType::LargeBinary => self.strings(array, array.as_binary::<i64>(), |bytes, row| utf8(bytes.value(row))),
             DataType::BinaryView => self.strings(array, array.as_binary_view(), |bytes, row| utf8(bytes.value(row))),
+            DataType::FixedSizeBinary(_) => {
+                self.strings(array, array.as_fixed_size_binary(), |bytes, row| utf8(bytes.value(row)))
+            }
             _ => Err(Misfit::of_type(array, &Kind::Str)),
         }
     }

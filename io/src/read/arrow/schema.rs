@@ -143,7 +143,7 @@ fn kind_of(ty: &DataType, lists: &ListLengths, depth: usize) -> Option<Kind> {
             (scale.unsigned_abs() <= MAX_PLACES).then(|| Kind::decimal(0.max(*scale) as u8))?
         }
         // Older writers store text without marking it as such.
-        Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView => Kind::Str,
+        Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => Kind::Str,
         Date32 | Date64 => Kind::Date,
         Timestamp(TimeUnit::Nanosecond, _) => Kind::Time(Tick::Nano),
         Timestamp(..) => Kind::TIME,
@@ -162,6 +162,6 @@ fn kind_of(ty: &DataType, lists: &ListLengths, depth: usize) -> Option<Kind> {
                 .map(|(index, field)| Some((field.name().as_str().into(), child(index, field)?)));
             Kind::Record(named.collect::<Option<_>>()?)
         }
-        FixedSizeBinary(_) | Interval(_) | Union(..) | Map(..) => return None,
+        Interval(_) | Union(..) | Map(..) => return None,
     })
 }

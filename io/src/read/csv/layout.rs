@@ -163,8 +163,9 @@ impl<'a> Sample<'a> {
     /// long rows: a blank line between them, or names with values under them.
     fn is_header_under_title(&self, index: usize) -> bool {
         let (title, header, rows) = (&self.lines[..index], &self.lines[index], &self.lines[index + 1..]);
+        // A line that is one cell short may be a header that does not name the rows' labels.
         let is_title = |line: &Line| {
-            line.used < header.used && (line.cells.len() < header.used || line.used == 1 || header.follows_blank)
+            line.used < header.used && (line.cells.len() + 1 < header.used || line.used == 1 || header.follows_blank)
         };
         if !title.iter().all(is_title) {
             return false;

@@ -2,6 +2,7 @@
 //! the wanted columns, each in a loop of its own kind.
 
 mod layout;
+mod marks;
 mod profile;
 mod records;
 
@@ -31,9 +32,15 @@ pub struct CsvPart {
 impl CsvPart {
     pub fn open(input: Input, options: &TextOptions, threads: usize) -> Result<CsvPart> {
         let (name, data) = (input.name(), &input.bytes()?[..]);
-        let data = layout::without_closing_fence(data);
+        // DOS programs end a file with Ctrl-Z.
+        let data = layout::without_closing_fence(data.strip_suffix(b"\x1a").unwrap_or(data));
         if let Some(at) = memchr::memchr(0, &data[..data.len().min(4)]) {
             return Err(line_error(name, data, at, "the file is not UTF-8 text").help(ENCODING_HELP));
+        }
+        if data.ends_with(&[0]) {
+            let refusal =
+                line_error(name, data, data.len() - 1, "the file ends in NUL bytes, so its writer did not finish");
+            return Err(refusal.help("write it again, or remove them with `tr -d '\\0'`"));
         }
         let implied_separator = (input.named_format() == Some(Format::Tsv)).then_some(b'\t');
         let layout =
@@ -95,7 +102,7 @@ fn explain(name: &str, data: &[u8], layout: Option<&Layout>, fault: Fault) -> Di
         (Problem::TooManyCells, Some(layout)) => {
             let (width, separator) = (layout.names.len(), char::from(layout.separator));
             error(format!("the row {rest} has more cells than the {width} of the first line")).help(format!(
-                "quote each cell that holds {separator:?}, or set `separator:`, or pass over a title with `skipRows:`"
+                "quote each cell that holds {separator:?}, set `separator:` or `decimalMark:`, or pass over a title with `skipRows:`"
             ))
         }
     }
@@ -129,6 +136,10 @@ impl Part for CsvPart {
 
     fn is_text(&self) -> bool {
         true
+    }
+
+    fn has_inexact_ints(&self, column: usize) -> bool {
+        self.columns[column].1.evidence.has_inexact_ints()
     }
 
     fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>> {
@@ -174,7 +185,7 @@ impl Part for CsvPart {
         }))
     }
 
-    fn reader_bytes(&self, wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
+    fn reader_bytes(&self, _chunks: &[usize], wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
         let window =
             Window::new(self.segments.iter().map(|segment| segment.rows).max().unwrap_or(0), batch_rows, held_rows);
         let column_bytes = |wanted: &Wanted| {
@@ -184,7 +195,7 @@ impl Part for CsvPart {
             window.lanes(wanted.kind) + ColumnBuilder::copied_text_bound(copied, window.batches) + unescaping
         };
         let builders = size(wanted.len() * size_of::<ColumnBuilder>()) * (window.batches + size(1));
-        size(Block::cell_count(self.width.max(1)) * size_of::<CellRange>())
+        size(Block::edge_count(self.width.max(1)) * size_of::<usize>())
             + builders
             + total(wanted.iter().map(column_bytes))
     }

@@ -72,6 +72,10 @@ pub fn scan(
                 return Err(Some(Fault { at, problem: Problem::RepeatedHeader }));
             }
             for (column, (profile, declared)) in profiles.iter_mut().zip(declared).enumerate() {
+                if let Some(longest) = profile.evidence.longest_of_short_wholes(data, block.column(column), options) {
+                    count_text(&mut profile.text, longest);
+                    continue;
+                }
                 profile.measure(data, block.column(column), options);
                 if declared.map_or(!profile.evidence.is_text(), |kind| *kind != Kind::Str) {
                     profile.evidence.observe_all(data, block.column(column), clean, options);
@@ -87,7 +91,7 @@ pub fn scan(
 
 /// Where a record of `block` that equals `line` starts. A byte-order mark may come first, as in joined files.
 fn find_line(data: &[u8], block: &Block, line: &[u8]) -> Option<usize> {
-    let spans = block.records().map(|record| record[0].0..record[record.len() - 1].1);
+    let spans = block.records().map(|(start, end)| start..end);
     let mut alike = spans.filter(|span| (data[span.start] == line[0]) | (data[span.start] == 0xef));
     let equals = |text: &[u8]| text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text) == line;
     alike.find(|span| equals(&data[span.clone()])).map(|span| span.start)

@@ -1,12 +1,14 @@
 //! Splits CSV into records and cells, a block of records at a time.
 //!
-//! A cell is a range of the text that still has its padding and quotes. Separators, line ends and
-//! quotes are found 64 bytes at a time, so the bytes between them cost almost nothing.
+//! A cell is a range of the text that still has its padding and quotes.
 
+use super::marks::{find_marks, list_marks};
 use flux_ir::Text;
 
 /// Enough cells to amortize a column's dispatch, and few enough to stay in the first-level cache.
 const BLOCK_CELLS: usize = 1536;
+/// After a block that is not regular, this many are not even tried.
+const IRREGULAR_BLOCKS: usize = 8;
 
 pub type CellRange = (usize, usize);
 
@@ -26,20 +28,29 @@ pub struct Fault {
     pub problem: Problem,
 }
 
-/// The cells of some records, row by row. A short record is padded with empty cells.
+/// The cells of some records, as the places of the marks around them. A short record is padded with empty cells.
 pub struct Block {
     width: usize,
     rows: usize,
-    cells: Vec<CellRange>,
+    /// From one record's edges to the next one's. Where it equals the width, they share an edge.
+    stride: usize,
+    edges: Vec<usize>,
+    /// How many more blocks to split cell by cell, since a recent one was not regular.
+    irregular_for: usize,
 }
 
 impl Block {
     pub fn new(width: usize) -> Block {
-        Block { width, rows: 0, cells: vec![(0, 0); Block::cell_count(width)] }
+        Block { width, rows: 0, stride: width + 1, edges: vec![0; Block::edge_count(width)], irregular_for: 0 }
     }
 
-    pub fn cell_count(width: usize) -> usize {
-        (BLOCK_CELLS / width).max(4) * width
+    fn most_rows(width: usize) -> usize {
+        (BLOCK_CELLS / width).max(4)
+    }
+
+    /// With room for a last record's overhang, and for the marks of 64 bytes more.
+    pub fn edge_count(width: usize) -> usize {
+        (Block::most_rows(width) + 1) * (width + 1) + 64
     }
 
     pub fn rows(&self) -> usize {
@@ -48,13 +59,28 @@ impl Block {
 
     #[inline]
     pub fn column(&self, column: usize) -> impl Iterator<Item = CellRange> + Clone {
-        self.records().map(move |record| record[column])
+        self.edges[column..][..self.rows * self.stride]
+            .chunks_exact(self.stride)
+            .map(|edges| between(edges[0], edges[1]))
     }
 
+    /// From the start of each record's first cell to the end of its last.
     #[inline]
-    pub fn records(&self) -> std::slice::ChunksExact<'_, CellRange> {
-        self.cells[..self.rows * self.width].chunks_exact(self.width)
+    pub fn records(&self) -> impl Iterator<Item = CellRange> {
+        self.column(0).zip(self.column(self.width - 1)).map(|((start, _), (_, end))| (start, end))
     }
+}
+
+#[inline(always)]
+fn between(before: usize, end: usize) -> CellRange {
+    (before.wrapping_add(1).min(end), end)
+}
+
+/// Whether the record with these edges has a cell that is not blank.
+#[inline(always)]
+fn has_value(data: &[u8], edges: &[usize]) -> bool {
+    let (start, end) = between(edges[0], edges[1]);
+    (start < end && data[start] > b' ') || !edges.windows(2).all(|cell| is_blank(data, between(cell[0], cell[1])))
 }
 
 /// The positions of separators, line ends and quotes.
@@ -80,32 +106,6 @@ impl Marks<'_> {
     }
 }
 
-/// Past its end, the text counts as line ends.
-#[inline]
-fn find_marks(data: &[u8], base: usize, separator: u8) -> u64 {
-    let rest = data.get(base..).unwrap_or_default();
-    match rest.first_chunk() {
-        Some(bytes) => mark_bits(bytes, separator),
-        None => {
-            let mut bytes = [b'\n'; 64];
-            bytes[..rest.len()].copy_from_slice(rest);
-            mark_bits(&bytes, separator)
-        }
-    }
-}
-
-/// Kept apart so that the compiler turns the comparisons into vector instructions.
-#[inline(never)]
-fn mark_bits(bytes: &[u8; 64], separator: u8) -> u64 {
-    let mut flags = [0u8; 64];
-    for (flag, &byte) in flags.iter_mut().zip(bytes) {
-        *flag = u8::from((byte == separator) | (byte == b'\n') | (byte == b'\r') | (byte == b'"'));
-    }
-    // The product gathers the low bit of each of eight bytes in its top byte.
-    let gather = |word: &[u8; 8]| u64::from_le_bytes(*word).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    flags.as_chunks().0.iter().enumerate().fold(0, |bits, (index, word)| bits | gather(word) << (8 * index))
-}
-
 pub struct Records<'a> {
     marks: Marks<'a>,
     /// Where the next record starts.
@@ -126,33 +126,70 @@ impl<'a> Records<'a> {
 
     /// Fills `block` with up to `most_rows` records that start before `limit`. Blank ones are passed over.
     pub fn fill(&mut self, block: &mut Block, limit: usize, most_rows: usize) -> Result<(), Fault> {
+        let most_rows = most_rows.min(Block::most_rows(block.width));
+        if block.irregular_for > 0 {
+            block.irregular_for -= 1;
+        } else if self.fill_regular(block, limit, most_rows).is_some() {
+            return Ok(());
+        } else {
+            block.irregular_for = IRREGULAR_BLOCKS;
+        }
+        self.fill_by_cell(block, limit, most_rows)
+    }
+
+    /// Where records are whole, alike in their line ends and without quotes, the marks are the edges as they stand.
+    fn fill_regular(&mut self, block: &mut Block, limit: usize, most_rows: usize) -> Option<()> {
+        let (Marks { data, separator, .. }, start, width) = (self.marks, self.at, block.width);
+        block.edges[0] = start.wrapping_sub(1);
+        let reach = &data[..data.len().min(start + Text::MAX_BYTES)];
+        let count = list_marks(reach, start..limit, separator, most_rows * (width + 1), &mut block.edges[1..]);
+        let edges = &block.edges[..=count];
+        let has_returns = data[*edges.get(width).filter(|_| width > 1)?] == b'\r';
+        let stride = width + usize::from(has_returns);
+        let mut rows = 0;
+        while let Some(record) = edges.get(rows * stride..=(rows + 1) * stride)
+            && rows < most_rows
+            && record[0].wrapping_add(1) < limit
+        {
+            let (last, feed) = (record[width], record[stride]);
+            let is_ended = data[feed] == b'\n' && (!has_returns || (data[last] == b'\r' && last + 1 == feed));
+            (is_ended && has_value(data, &record[..=width])).then(|| rows += 1)?;
+        }
+        let end = edges[Some(rows).filter(|rows| *rows > 0)? * stride] + 1;
+        // Then every mark but those line ends is a separator.
+        (memchr::memchr_iter(separator, &data[start..end]).count() == rows * (width - 1)).then(|| {
+            (block.rows, block.stride, *self) = (rows, stride, Records::new(data, end, separator));
+        })
+    }
+
+    fn fill_by_cell(&mut self, block: &mut Block, limit: usize, most_rows: usize) -> Result<(), Fault> {
         let (mut marks, mut at) = (self.marks, self.at);
-        let (data, width) = (marks.data, block.width);
-        let most_rows = most_rows.min(block.cells.len() / width);
+        let (data, stride) = (marks.data, block.width + 1);
         let mut rows = 0;
         while rows < most_rows && at < limit {
-            let (start, record) = (at, &mut block.cells[rows * width..][..width]);
-            let mut count = 0;
+            let (start, record) = (at, &mut block.edges[rows * stride..][..stride]);
+            record[0] = start.wrapping_sub(1);
+            let mut count = 1;
             at = split(&mut marks, start, |cell| {
                 match record.get_mut(count) {
-                    Some(slot) => *slot = cell,
+                    Some(edge) => *edge = cell.1,
                     None if is_blank(data, cell) => {}
                     None => return Err(Fault { at: start, problem: Problem::TooManyCells }),
                 }
                 count += 1;
                 Ok(())
             })?;
-            if count < width {
-                let end = record[count - 1].1;
-                record[count..].fill((end, end));
+            if count < stride {
+                let end = record[count - 1];
+                record[count..].fill(end);
             }
-            if at - start > Text::MAX_BYTES && record.iter().any(|(start, end)| end - start > Text::MAX_BYTES) {
+            let is_too_long = |cell: &[usize]| cell[1].wrapping_sub(cell[0]) > Text::MAX_BYTES + 1;
+            if at - start > Text::MAX_BYTES && record.windows(2).any(is_too_long) {
                 return Err(Fault { at: start, problem: Problem::CellTooLong });
             }
-            let starts_with_value = data[start] > b' ' && record[0].1 > start;
-            rows += usize::from(starts_with_value || !record.iter().all(|cell| is_blank(data, *cell)));
+            rows += usize::from(has_value(data, record));
         }
-        (self.marks, self.at, block.rows) = (marks, at, rows);
+        (self.marks, self.at, block.rows, block.stride) = (marks, at, rows, stride);
         Ok(())
     }
 

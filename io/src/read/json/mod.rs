@@ -150,7 +150,7 @@ impl Part for JsonPart {
         }))
     }
 
-    fn reader_bytes(&self, wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
+    fn reader_bytes(&self, _chunks: &[usize], wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
         let window =
             Window::new(self.segments.iter().map(|segment| segment.rows).max().unwrap_or(0), batch_rows, held_rows);
         let builders = total(wanted.iter().map(|wanted| Builder::heap_bound(wanted.kind)));

@@ -14,7 +14,16 @@ pub fn members<'a, E: From<String>>(
     let mut parser = serde_json::Deserializer::from_str(object);
     let walk = Walk(|key: &str, value| visit(key, value).map_err(|why| stopped = Some(why)));
     let parsed = parser.deserialize_map(walk).and_then(|()| parser.end());
-    stopped.map_or_else(|| parsed.map_err(|fault| describe(&fault).into()), Err)
+    let explain = |fault: serde_json::Error| {
+        let rest = object.get(fault.column().saturating_sub(1)..).unwrap_or_default();
+        match ["NaN", "Infinity"].into_iter().find(|word| rest.starts_with(word)) {
+            Some(word) => {
+                format!("`{word}` is not JSON: write `null` for a missing value, and \"inf\" for an infinity")
+            }
+            None => describe(&fault),
+        }
+    };
+    stopped.map_or_else(|| parsed.map_err(|fault| explain(fault).into()), Err)
 }
 
 /// Calls `visit` with the text of each element of `array`.

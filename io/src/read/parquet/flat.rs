@@ -5,14 +5,15 @@
 
 use super::hybrid::{Hybrid, Run};
 use super::pages::Pages;
+use super::plain::{self, CUT_SHORT, Decoded, Plain};
 use crate::budget::{LEAF_OVERHEAD, Size, Window, size};
 use crate::fault::{Result, damaged};
-use crate::read::arrow::Converter;
+use crate::read::arrow::{Converter, is_shared};
 use arrow_array::make_array;
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
-use bytemuck::Pod;
+
 use bytes::Bytes;
 use flux_ir::{Lane, Leaf, Text, Ty};
 use flux_kinds::Kind;
@@ -22,20 +23,29 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 use std::sync::Arc;
 
-type Decoded<T> = Result<T, Box<dyn std::error::Error>>;
-
 const BAD_INDEX: &str = "an index lies outside its dictionary";
-const CUT_SHORT: &str = "a page ends before its values do";
 
-/// Whether the column is flat, and stored with the same bits that `ty` has.
+/// Whether the column is flat, and stored with the same bits that `ty` has, or as a narrower decimal.
 pub fn decodes(stored: &ColumnChunkMetaData, ty: &DataType) -> bool {
     let has_same_bits = match stored.column_type() {
+        _ if decimal_width(stored, ty).is_some() => true,
         Type::INT32 | Type::FLOAT => ty.primitive_width() == Some(4),
         Type::INT64 | Type::DOUBLE => ty.primitive_width() == Some(8),
         Type::BYTE_ARRAY => *ty == DataType::Utf8View,
         _ => false,
     };
     has_same_bits && stored.column_descr().max_rep_level() == 0 && stored.column_descr().max_def_level() <= 1
+}
+
+/// The bytes of each stored value, if they are a decimal's digits.
+fn decimal_width(stored: &ColumnChunkMetaData, ty: &DataType) -> Option<usize> {
+    let width = match stored.column_type() {
+        Type::INT32 => 4,
+        Type::INT64 => 8,
+        Type::FIXED_LEN_BYTE_ARRAY => usize::try_from(stored.column_descr().type_length()).ok()?,
+        _ => return None,
+    };
+    (matches!(ty, DataType::Decimal128(..)) && (1..=16).contains(&width)).then_some(width)
 }
 
 /// `converted` is what turning the stored numbers into `kind` takes.
@@ -55,6 +65,9 @@ pub fn heap_bound(
         (_, DataType::Float64 | DataType::Int64 | DataType::Timestamp(..)) => {
             window.lanes(kind).max(converted) + window.batch_rows * width + pages.heap_of_span(window.rows)
         }
+        (_, DataType::Decimal128(..)) => {
+            window.lanes(kind).max(converted) + window.batch_rows * width + pages.heap_of_span(size(0))
+        }
         _ => converted + window.batch_rows * width + pages.heap_of_span(size(0)),
     };
     lanes + dictionary + window.batch_rows * size(2) + pages.codec_bytes(stored) + size(8 * LEAF_OVERHEAD)
@@ -64,48 +77,8 @@ pub fn longest_in_dictionary(file: &Bytes, stored: &ColumnChunkMetaData) -> Deco
     let mut pages = SerializedPageReader::new(Arc::new(file.clone()), stored, 0, None)?;
     let Some(Page::DictionaryPage { buf, num_values, .. }) = pages.get_next_page()? else { return Ok(0) };
     let mut cells = Vec::new();
-    i128::plain(&buf, num_values as usize, &mut cells)?;
+    plain::text(&buf, num_values as usize, 0, &mut cells)?;
     Ok(cells.iter().map(|cell| Text(*cell as u128).len() as u64).max().unwrap_or(0))
-}
-
-/// A stored value: the bits of a number, or a text cell.
-trait Value: ArrowNativeType + Pod {
-    /// Appends `count` plain values, and returns the bytes that they took.
-    fn plain(data: &[u8], count: usize, out: &mut Vec<Self>) -> Decoded<usize> {
-        let data = data.get(..count * size_of::<Self>()).ok_or(CUT_SHORT)?;
-        out.extend(data.chunks_exact(size_of::<Self>()).map(bytemuck::pod_read_unaligned::<Self>));
-        Ok(data.len())
-    }
-}
-
-impl Value for u32 {}
-impl Value for u64 {}
-
-impl Value for i128 {
-    fn plain(data: &[u8], count: usize, out: &mut Vec<i128>) -> Decoded<usize> {
-        let mut rest = data;
-        // Text that is valid along with its length prefixes, as most is, needs no second look.
-        let mut checked = "";
-        let mut checked_at = 0;
-        for left in (1..=count).rev() {
-            let (len, after) = rest.split_first_chunk().ok_or(CUT_SHORT)?;
-            let len = u32::from_le_bytes(*len) as usize;
-            let start = data.len() - after.len();
-            rest = after.get(len..).filter(|_| len <= Text::MAX_BYTES).ok_or(CUT_SHORT)?;
-            if start + len > checked_at + checked.len() {
-                (checked_at, checked) = (start, valid_start(&after[..after.len().min(len + (16 * left).min(8192))]));
-            }
-            checked.get(start - checked_at..start - checked_at + len).ok_or("its text is not UTF-8")?;
-            out.push(Text::within(data, start, len).0 as i128);
-        }
-        Ok(data.len() - rest.len())
-    }
-}
-
-fn valid_start(bytes: &[u8]) -> &str {
-    simdutf8::compat::from_utf8(bytes)
-        .or_else(|fault| simdutf8::compat::from_utf8(&bytes[..fault.valid_up_to()]))
-        .unwrap_or("")
 }
 
 enum Values {
@@ -115,6 +88,9 @@ enum Values {
 
 struct Decoder<T> {
     pages: SerializedPageReader<Bytes>,
+    plain: Plain<T>,
+    width: usize,
+    is_text: bool,
     is_optional: bool,
     dictionary: Vec<T>,
     dictionary_page: Bytes,
@@ -133,9 +109,12 @@ struct Cells {
     pages: Vec<Bytes>,
 }
 
-impl<T: Value> Decoder<T> {
-    fn new(file: &Bytes, stored: &ColumnChunkMetaData) -> Decoded<Self> {
+impl<T: ArrowNativeType> Decoder<T> {
+    fn new(file: &Bytes, stored: &ColumnChunkMetaData, plain: Plain<T>, width: usize) -> Decoded<Self> {
         Ok(Decoder {
+            plain,
+            width,
+            is_text: stored.column_type() == Type::BYTE_ARRAY,
             pages: SerializedPageReader::new(Arc::new(file.clone()), stored, 0, None)?,
             is_optional: stored.column_descr().max_def_level() > 0,
             dictionary: Vec::new(),
@@ -157,7 +136,7 @@ impl<T: Value> Decoder<T> {
             Page::DictionaryPage { .. } => {
                 self.dictionary_page = data.clone();
                 self.dictionary.reserve_exact(rows);
-                return T::plain(data, rows, &mut self.dictionary).map(drop);
+                return (self.plain)(data, rows, self.width, &mut self.dictionary).map(drop);
             }
             Page::DataPage { .. } if self.is_optional => {
                 4..4 + u32::from_le_bytes(*data.first_chunk().ok_or(CUT_SHORT)?) as usize
@@ -206,7 +185,7 @@ impl<T: Value> Decoder<T> {
     fn read_values(&mut self, count: usize, out: &mut Vec<T>, pages: &mut Vec<Bytes>) -> Decoded<()> {
         let indices = match &mut self.values {
             Values::Plain(data) => {
-                let used = T::plain(data, count, out)?;
+                let used = (self.plain)(data, count, self.width, out)?;
                 pages.push(data.split_to(used));
                 return Ok(());
             }
@@ -248,7 +227,7 @@ impl<T: Value> Decoder<T> {
                 out.resize(done + rows, blank);
                 spread(&mut out[done..], &valid[done..done + rows], present, blank);
             }
-            if size_of::<T>() != size_of::<Text>() {
+            if !self.is_text {
                 pages.clear();
             }
         }
@@ -273,9 +252,10 @@ fn spread<T: Copy>(cells: &mut [T], valid: &[u8], mut present: usize, blank: T) 
 }
 
 enum AnyDecoder {
-    Narrow(Decoder<u32>),
-    Wide(Decoder<u64>),
-    Text(Decoder<i128>),
+    Four(Decoder<u32>),
+    Eight(Decoder<u64>),
+    /// Decimals or text.
+    Sixteen(Decoder<i128>),
 }
 
 pub struct FlatReader {
@@ -285,10 +265,18 @@ pub struct FlatReader {
 
 impl FlatReader {
     pub fn new(file: &Bytes, stored: &ColumnChunkMetaData, ty: &DataType) -> Decoded<FlatReader> {
-        let decoder = match ty.primitive_width() {
-            Some(4) => AnyDecoder::Narrow(Decoder::new(file, stored)?),
-            Some(_) => AnyDecoder::Wide(Decoder::new(file, stored)?),
-            None => AnyDecoder::Text(Decoder::new(file, stored)?),
+        let decoder = match (decimal_width(stored, ty), ty.primitive_width()) {
+            (Some(width), _) => {
+                let plain: Plain<i128> = match stored.column_type() {
+                    Type::INT32 => plain::numbers::<i32, _>,
+                    Type::INT64 => plain::numbers::<i64, _>,
+                    _ => plain::big_endian,
+                };
+                AnyDecoder::Sixteen(Decoder::new(file, stored, plain, width)?)
+            }
+            (_, Some(4)) => AnyDecoder::Four(Decoder::new(file, stored, plain::numbers::<u32, _>, 4)?),
+            (_, Some(_)) => AnyDecoder::Eight(Decoder::new(file, stored, plain::numbers::<u64, _>, 8)?),
+            (_, None) => AnyDecoder::Sixteen(Decoder::new(file, stored, plain::text, 0)?),
         };
         Ok(FlatReader { decoder, ty: ty.clone() })
     }
@@ -301,17 +289,25 @@ impl FlatReader {
         // A null float is decoded as NaN, which is already `na`.
         let is_float = self.ty.is_floating();
         let cells = match &mut self.decoder {
-            AnyDecoder::Narrow(decoder) => decoder.read(rows, if is_float { f32::NAN.to_bits() } else { 0 }),
-            AnyDecoder::Wide(decoder) => decoder.read(rows, if is_float { f64::NAN.to_bits() } else { 0 }),
-            AnyDecoder::Text(decoder) => decoder.read(rows, 0),
+            AnyDecoder::Four(decoder) => decoder.read(rows, if is_float { f32::NAN.to_bits() } else { 0 }),
+            AnyDecoder::Eight(decoder) => decoder.read(rows, if is_float { f64::NAN.to_bits() } else { 0 }),
+            AnyDecoder::Sixteen(decoder) => decoder.read(rows, 0),
         };
         let Cells { values, valid, mut pages } = cells.map_err(|cause| fail(&cause))?;
         let valid = Some(valid).filter(|valid| !valid.is_empty() && !is_float);
-        if let AnyDecoder::Text(decoder) = &self.decoder {
-            pages.push(decoder.dictionary_page.clone());
-            // SAFETY: each long cell points into the dictionary's page or into one of the plain pages.
-            let values = unsafe { Lane::text(values, Arc::new(pages)) };
-            return Ok(vec![Leaf { values, valid: valid.map(|valid| Lane::from_vec(Ty::Bool, valid)) }]);
+        let leaf =
+            |values, valid: Option<Vec<u8>>| Leaf { values, valid: valid.map(|valid| Lane::from_vec(Ty::Bool, valid)) };
+        match &self.decoder {
+            AnyDecoder::Sixteen(decoder) if decoder.is_text => {
+                pages.push(decoder.dictionary_page.clone());
+                // SAFETY: each long cell points into the dictionary's page or into one of the plain pages.
+                return Ok(vec![leaf(unsafe { Lane::text(values, Arc::new(pages)) }, valid)]);
+            }
+            // Fewer than 16 bytes hold fewer than 38 digits.
+            AnyDecoder::Sixteen(decoder) if decoder.width < 16 && is_shared(&self.ty, converter.kind) => {
+                return Ok(vec![leaf(Lane::shared(Ty::Wide, values), valid)]);
+            }
+            _ => {}
         }
         // A null's zero is a value of every kind, so the nulls are needed only where they become NaN.
         let nulls = valid.as_ref().filter(|_| converter.kind.is_float());

@@ -4,6 +4,7 @@
 mod flat;
 mod hybrid;
 mod pages;
+mod plain;
 mod schema;
 mod statistics;
 
@@ -249,7 +250,7 @@ impl Part for ParquetPart {
         }))
     }
 
-    fn reader_bytes(&self, wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
+    fn reader_bytes(&self, chunks: &[usize], wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
         let Ok(file) = self.input.bytes() else { return size(0) };
         let group_bytes = |chunk| {
             let window = Window::new(self.group(chunk).num_rows() as u64, batch_rows, held_rows);
@@ -257,7 +258,7 @@ impl Part for ParquetPart {
         };
         let readers =
             size(wanted.len() * size_of::<FlatReader>() + self.metadata.parquet_schema().num_columns()) + size(4 * KIB);
-        (0..self.groups.len()).map(group_bytes).max().unwrap_or(size(0)) + readers
+        chunks.iter().copied().map(group_bytes).max().unwrap_or(size(0)) + readers
     }
 
     fn text_size(&self, wanted: Wanted, threads: usize) -> Result<TextSize> {

@@ -108,6 +108,25 @@ impl Evidence {
         self.has(MISSING)
     }
 
+    pub fn has_inexact_ints(&self) -> bool {
+        self.has(INEXACT)
+    }
+
+    /// The longest of the cells, if the column holds numbers and each cell is 1 to 8 digits, which adds no evidence.
+    #[inline]
+    pub fn longest_of_short_wholes(
+        &self,
+        data: &[u8],
+        mut cells: impl Iterator<Item = (usize, usize)>,
+        options: &TextOptions,
+    ) -> Option<usize> {
+        let is_plain = options.na_values.is_empty() && options.date_format.is_none();
+        (is_plain && self.flags & FAMILIES == NUMBER).then_some(())?;
+        cells.try_fold(0, |longest, (start, end)| {
+            number::is_short_whole(data.get(start..)?.first_chunk()?, end - start).then(|| longest.max(end - start))
+        })
+    }
+
     /// Observes the cells at these ranges of `data`. `clean` strips one of its padding and quotes.
     pub fn observe_all<'a>(
         &mut self,
@@ -310,15 +329,24 @@ impl Evidence {
             (_, Some(text)) if is_grouped(text) => {
                 format!("{} needs its grouping mark named in `thousands:`", excerpt(text))
             }
-            (families, Some(text)) if families != TEXT => {
+            (_, Some(text)) if 3 * text.iter().filter(|byte| byte.is_ascii_digit()).count() >= text.len() => {
                 format!(
-                    "it holds {} among other values; if that means a missing one, list it in `naValues:`",
+                    "{} is not a plain number or date; say how it is written with `decimalMark:`, `thousands:` or \
+                     `dateFormat:`, or mend the text with `replace` before `.as(…)`",
                     excerpt(text)
                 )
             }
-            (_, Some(text)) if text.iter().filter(|byte| byte.is_ascii_digit()).count() * 2 >= text.len() => {
+            (families, Some(text))
+                if families != TEXT && text.to_ascii_lowercase().windows(5).any(|word| word == b"total") =>
+            {
                 format!(
-                    "{} is not a plain number or date; `decimalMark:`, `thousands:` or `dateFormat:` may help",
+                    "{} looks like a row of totals; leave it out with `where`, then convert with `.as(…)`",
+                    excerpt(text)
+                )
+            }
+            (families, Some(text)) if families != TEXT => {
+                format!(
+                    "it holds {} among other values; if that means a missing one, list it in `naValues:`",
                     excerpt(text)
                 )
             }

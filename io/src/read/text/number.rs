@@ -90,6 +90,14 @@ pub fn non_digits(word: u64) -> u64 {
     (word.wrapping_add(EACH_BYTE * 0x76) | word) & (EACH_BYTE * 0x80)
 }
 
+/// Whether the first `len` bytes are 1 to 8 digits, with no leading zero.
+#[inline(always)]
+pub fn is_short_whole(bytes: &[u8; 8], len: usize) -> bool {
+    let word = u64::from_le_bytes(*bytes) ^ (EACH_BYTE * b'0' as u64);
+    let are_digits = non_digits(word).wrapping_shl((8 * len).wrapping_neg() as u32) == 0;
+    (1..=8).contains(&len) & are_digits & ((word as u8 != 0) | (len == 1))
+}
+
 /// The value of the first `count` digits of `word`, for a count of 1 to 8.
 #[inline(always)]
 fn leading_value(word: u64, count: usize) -> u64 {

@@ -1,0 +1,56 @@
+//! Decodes values in Parquet's plain encoding into cells.
+
+use bytemuck::Pod;
+use flux_ir::Text;
+
+pub type Decoded<T> = Result<T, Box<dyn std::error::Error>>;
+
+pub const CUT_SHORT: &str = "a page ends before its values do";
+
+/// Takes a page's bytes, a count of values and their stored width. Appends their cells, and gives the bytes that they took.
+pub type Plain<T> = fn(&[u8], usize, usize, &mut Vec<T>) -> Decoded<usize>;
+
+pub fn numbers<Stored: Pod + Into<T>, T>(data: &[u8], count: usize, _width: usize, out: &mut Vec<T>) -> Decoded<usize> {
+    let data = data.get(..count * size_of::<Stored>()).ok_or(CUT_SHORT)?;
+    out.extend(
+        data.chunks_exact(size_of::<Stored>()).map(|bytes| bytemuck::pod_read_unaligned::<Stored>(bytes).into()),
+    );
+    Ok(data.len())
+}
+
+/// Signed integers of 1 to 16 bytes, the highest first.
+pub fn big_endian(data: &[u8], count: usize, width: usize, out: &mut Vec<i128>) -> Decoded<usize> {
+    data.get(..count * width).ok_or(CUT_SHORT)?;
+    out.extend((0..count).map(|index| {
+        let rest = &data[index * width..];
+        let bytes =
+            rest.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)));
+        i128::from_be_bytes(bytes) >> (128 - 8 * width)
+    }));
+    Ok(count * width)
+}
+
+pub fn text(data: &[u8], count: usize, _width: usize, out: &mut Vec<i128>) -> Decoded<usize> {
+    let mut rest = data;
+    // Text that is valid along with its length prefixes, as most is, needs no second look.
+    let mut checked = "";
+    let mut checked_at = 0;
+    for left in (1..=count).rev() {
+        let (len, after) = rest.split_first_chunk().ok_or(CUT_SHORT)?;
+        let len = u32::from_le_bytes(*len) as usize;
+        let start = data.len() - after.len();
+        rest = after.get(len..).filter(|_| len <= Text::MAX_BYTES).ok_or(CUT_SHORT)?;
+        if start + len > checked_at + checked.len() {
+            (checked_at, checked) = (start, valid_start(&after[..after.len().min(len + (16 * left).min(8192))]));
+        }
+        checked.get(start - checked_at..start - checked_at + len).ok_or("its text is not UTF-8")?;
+        out.push(Text::within(data, start, len).0 as i128);
+    }
+    Ok(data.len() - rest.len())
+}
+
+fn valid_start(bytes: &[u8]) -> &str {
+    simdutf8::compat::from_utf8(bytes)
+        .or_else(|fault| simdutf8::compat::from_utf8(&bytes[..fault.valid_up_to()]))
+        .unwrap_or("")
+}
