@@ -302,12 +302,13 @@ def fillForward(x) = scan(x, _like(x, na), (held, v) -> fill(v, held))
 // Built in: desc(x)
 
 /// How far each value is from the mean, in standard deviations.
-/// The mean and the sample's `stdev` are those of all the rows, later ones included.
+/// The mean and the sample's `stdev` are those of all the rows, later ones included. Equal values give `na`.
 ///
 /// > zscore([2, 4, 6])
 /// [-1.0,0.0,1.0]
 def zscore(x) =
-  let values = _float(x) in (values - mean(values)) / stdev(values)
+  let values = _float(x) in
+  let spread = stdev(values) in (values - mean(values)) / (if spread.as(num) > 0 then spread else na)
 
 /// The number of elements of the vector `edges` that are at or below `x`.
 /// With ascending edges, that is the number of the bin that holds `x`, from 0. An `na` gives `na`.

@@ -293,8 +293,11 @@ impl Builder {
             }
         };
         let times = constant.as_ref().and_then(|constant| constant.whole()?.to_i64());
+        let stays_whole = times >= Some(0) && constant.is_some_and(|constant| constant.plain);
+        // Past the 64th power every `int` overflows but 0, 1 and -1, for which only the parity counts.
+        let times =
+            times.map(|times| if stays_whole && *repr == Repr::Int { times.min(64 + times % 2) } else { times });
         if let Some(times) = times.filter(|times| times.unsigned_abs() <= MAX_REPEATED_POWER) {
-            let stays_whole = times >= 0 && constant.is_some_and(|constant| constant.plain);
             let repr = if *repr == Repr::Int && !stays_whole { Repr::Float } else { *repr };
             let x = self.widen(&x, &Kind::Number(repr, Dim::NONE));
             let power = self.repeated_product(&x, times)?;

@@ -2,9 +2,10 @@
 
 use super::offset::Runs;
 use super::reorder::in_column;
-use super::{Arithmetic, Builder, Checked, Comparison, Pairing};
+use super::{Arithmetic, Builder, Checked, Comparison, Failure, Pairing};
 use crate::value::{Poison, Scalar, Table, Value};
-use flux_ir::{Flow, NodeId, Op, Prim, Ty};
+use flux_ir::{Code, Flow, NodeId, Op, Prim, Ty};
+use flux_kinds::{Kind, Repr};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -88,7 +89,17 @@ impl Builder {
         };
         let mut found = best.exists;
         if let Some(tolerance) = &options.tolerance {
-            let distance = self.distance(&best)?;
+            if self.is_negative(tolerance) {
+                return Err(Failure::new(Code::ErrArg, "`tolerance` is a distance, so it cannot be negative"));
+            }
+            let mut distance = self.distance(&best)?;
+            if let (Value::Scalar(own), Value::Scalar(Scalar { kind: Kind::Number(Repr::Float, _), .. })) =
+                (&distance, tolerance)
+                && let Kind::Number(Repr::Decimal(0), dim) = &own.kind
+            {
+                let float = self.op1(Prim::DecimalToFloat(0), own.value);
+                distance = self.derived(own, Kind::Number(Repr::Float, dim.clone()), float).into();
+            }
             let near = self
                 .compare_scalars(Comparison::LessOrEqual, &distance, tolerance)
                 .map_err(|failure| in_column(failure, "tolerance"))?;
@@ -99,8 +110,26 @@ impl Builder {
         Ok(joined)
     }
 
+    fn is_negative(&self, constant: &Value) -> bool {
+        match self.known_const(constant) {
+            Some((scalar, bits)) if self.ty(scalar.value) == Ty::Float => bits.float() < 0.0,
+            Some((scalar, bits)) if self.ty(scalar.value) == Ty::Int => bits.int() < 0,
+            Some((scalar, bits)) => self.ty(scalar.value) == Ty::Wide && bits.wide() < 0,
+            None => self.exact(constant).is_some_and(|exact| exact.is_negative()),
+        }
+    }
+
     fn distance(&mut self, candidate: &Candidate) -> Checked {
-        self.combine(Arithmetic::Subtract, &candidate.keys[0], &candidate.keys[1])
+        // Two `int`s can lie further apart than an `int` holds.
+        let [greater, lesser] = candidate.keys.each_ref().map(|key| {
+            key.map_scalars(|key| match &key.kind {
+                Kind::Number(Repr::Int, dim) => {
+                    key.with(Kind::Number(Repr::Decimal(0), dim.clone()), self.op1(Prim::Widen, key.value))
+                }
+                _ => key.clone(),
+            })
+        });
+        self.combine(Arithmetic::Subtract, &greater, &lesser)
     }
 
     /// How many of the row's right keys lie before its own key. The equal ones count if `passes_equal`.

@@ -169,9 +169,15 @@ impl Builder {
                     if in_months { calendar::add_months(x.int(0), x.int(1)) } else { x.int(0).checked_add(x.int(1)) };
                 moved.unwrap_or(i64::MAX)
             });
-            let day = builder.call(routine, &[day, count.value]);
+            let new_day = builder.call(routine, &[day, count.value]);
             let both = builder.of_both(&moment, &count, moment.kind.clone(), moment.value);
-            Ok(builder.at_local(&both, day, ticks, tz).into())
+            let mut moved = builder.at_local(&both, new_day, ticks, tz);
+            if tz.is_some() {
+                // The clocks cannot tell which of a repeated hour's two times it was.
+                let stays = builder.op2(Prim::Eq, new_day, day);
+                moved.value = builder.select(stays, moment.value, moved.value);
+            }
+            Ok(moved.into())
         })
     }
 
@@ -222,7 +228,7 @@ impl Builder {
             }
             let unit = builder.scalar(unit)?;
             let span = builder.scaled_duration(Arithmetic::Multiply, &unit, &count.into())?;
-            builder.combine(Arithmetic::Add, &Scalar::new(time, NodeId::ZERO).into(), &span.into())
+            Ok(builder.moved_within(time.clone(), Arithmetic::Add, &Scalar::new(time, NodeId::ZERO), &span).into())
         })
     }
 

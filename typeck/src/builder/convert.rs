@@ -197,8 +197,12 @@ impl Builder {
         } else if written.is_none() {
             Dim::NONE
         } else {
-            return Err(Failure::new(Code::ErrDim, format!("cannot convert {own_dim} to {written}"))
-                .help("to relabel it on purpose, go through a plain number: `.as(num).as(…)`"));
+            let is_temperature = |dim: &Dim| ["K", "degC", "degF"].into_iter().any(|unit| dim.same(&Dim::unit(unit)));
+            let fix = match is_temperature(own_dim) && is_temperature(written) {
+                true => "these scales have different zeros: convert with `kelvin`, `celsius` or `fahrenheit`",
+                false => "to relabel it on purpose, go through a plain number: `.as(num).as(…)`",
+            };
+            return Err(Failure::new(Code::ErrDim, format!("cannot convert {own_dim} to {written}")).help(fix));
         };
         let scaled_repr = x.kind.repr().unwrap_or(*own_repr);
         let repr = repr.unwrap_or(if is_decimal { scaled_repr } else { Repr::Float });

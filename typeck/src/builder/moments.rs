@@ -154,8 +154,14 @@ impl Builder {
             }
             Moment::Corr => {
                 let (root_x, root_y) = (self.op1(Prim::Sqrt, l3), self.op1(Prim::Sqrt, l4));
-                let (corr, one, minus_one) =
-                    (formula!(self, (l2 / (root_x * root_y))), self.float(1.0), self.float(-1.0));
+                // One root is exact where the two sums are equal, but their product can leave the range of floats.
+                let (product, least, most) =
+                    (formula!(self, (l3 * l4)), self.float(f64::MIN_POSITIVE), self.float(f64::INFINITY));
+                let in_range = [self.op2(Prim::FLt, least, product), self.op2(Prim::FLt, product, most)];
+                let (in_range, root, roots) =
+                    (self.all(in_range), self.op1(Prim::Sqrt, product), formula!(self, (root_x * root_y)));
+                let scale = self.select(in_range, root, roots);
+                let (corr, one, minus_one) = (formula!(self, (l2 / scale)), self.float(1.0), self.float(-1.0));
                 // Rounding can land a hair outside the range.
                 let corr = self.op2(Prim::Lesser, one, corr);
                 (self.op2(Prim::Greater, minus_one, corr), Dim::NONE)

@@ -3,8 +3,9 @@
 use super::along::{Along, Lanes, Step};
 use super::{Builder, Checked, Failure, MAX_PARTS};
 use crate::value::{Poison, Scalar, Value};
-use flux_ir::{Code, Diagnostic, NodeId, Op, Plan, Prim, Ty};
+use flux_ir::{Binder, Code, Diagnostic, NodeId, Op, Plan, Prim, Ty};
 use flux_kinds::{Axis, Kind};
+use indexmap::IndexSet;
 
 /// A front end that can check a step function while the builder is in the middle of a recurrence.
 pub trait Host {
@@ -23,6 +24,12 @@ const MAX_PLACED_LEAVES: usize = 32;
 struct Layout {
     kind: Kind,
     nullable: Vec<bool>,
+}
+
+/// Variables that stand for a row's own nodes.
+struct StandIns {
+    binder: Binder,
+    nodes: IndexSet<NodeId>,
 }
 
 type StepFunction<'a, H> = &'a mut dyn FnMut(&mut H, Value) -> Checked;
@@ -49,10 +56,15 @@ pub fn recur<H: Host>(
             .help("to start from the first row, write `first(x)`"));
     }
     let mut row_scope = init_scope;
+    let (element, stand_ins) = match along {
+        Along::Rows(_) => builder.disguise(&element),
+        Along::Elements { index, .. } => (element, StandIns { binder: index, nodes: IndexSet::new() }),
+    };
     let (layout, step) = settle(host, &init, &mut |host, state| {
         let next = next(host, Value::over(init_scope, state), element.clone())?;
         if let Along::Rows(scope) = along {
-            return host.builder().adopt(&scope, &next);
+            let next = host.builder().adopt(&scope, &next)?;
+            return Ok(host.builder().reveal(&next, &stand_ins));
         }
         let (own, cell) = host.builder().split(&next)?;
         row_scope = host.builder().merge(row_scope, own)?;
@@ -202,6 +214,27 @@ impl Layout {
 }
 
 impl Builder {
+    /// A step's element is one row's value. As a variable, it cannot be mistaken for its column by a reduction in the step.
+    fn disguise(&mut self, element: &Value) -> (Value, StandIns) {
+        let (binder, mut nodes) = (self.open_binder(), IndexSet::new());
+        let mut stand_in = |builder: &mut Builder, node: NodeId| {
+            if builder.rows(node) == NodeId::UNIT || !builder.is_closed(node) {
+                return node;
+            }
+            let ty = builder.ty(node);
+            let var = builder.var(binder, nodes.insert_full(node).0, ty);
+            builder.hints.extend(builder.hints.get(&node).cloned().map(|hint| (var, hint)));
+            var
+        };
+        (element.map_scalars(|scalar| self.map_nodes(scalar, &mut stand_in)), StandIns { binder, nodes })
+    }
+
+    fn reveal(&mut self, cell: &Value, stand_ins: &StandIns) -> Value {
+        let roots: Vec<NodeId> = cell.scalars().into_iter().flat_map(Scalar::nodes).collect();
+        let mut revealed = self.substitute(&roots, stand_ins.binder, |_, lane, _| stand_ins.nodes[lane]).into_iter();
+        cell.map_scalars(|scalar| self.map_nodes(scalar, |_, node| revealed.next().unwrap_or(node)))
+    }
+
     /// The state after each step if `each_row`, and otherwise after the last.
     fn step_along(&mut self, along: Along, each_row: bool, layout: &Layout, init: &Value, step: Step) -> Checked {
         let init_fault = self.poison_of(init);

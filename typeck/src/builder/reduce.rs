@@ -36,7 +36,51 @@ impl Builder {
         if let (Reduction::CountDistinct, Along::Rows(scope)) = (reduction, along) {
             return Ok(self.count_distinct(&scope, &cells[0])?.into());
         }
-        self.zip(&cells, true, &mut |builder, leaves| {
+        let present = self.presence_of_whole(reduction, along, &cells);
+        if let (Reduction::Count, Some(present), Value::Record(_)) = (reduction, present, &cells[0]) {
+            let counted =
+                Scalar { valid: present, poison: self.poison_of(&cells[0]), ..Scalar::new(Kind::INT, NodeId::ZERO) };
+            return self.reduce_cells(reduction, along, subject, &[counted.into()], None);
+        }
+        let present = present.filter(|_| !matches!(reduction, Reduction::Count));
+        self.reduce_cells(reduction, along, subject, &cells, present)
+    }
+
+    /// Where a record or vector cell is there at all, for the reductions that take such a cell whole.
+    fn presence_of_whole(&mut self, reduction: Reduction, along: Along, cells: &[Value]) -> Option<NodeId> {
+        let takes_whole = match reduction {
+            Reduction::Count | Reduction::First | Reduction::Last => true,
+            Reduction::Extreme(_) => matches!(cells, [_, Value::Scalar(_)]),
+            _ => false,
+        };
+        (takes_whole && !matches!(cells[0], Value::Scalar(_))).then_some(())?;
+        let spelled_out = self
+            .spelled_out(&cells[0])
+            .ok()
+            .filter(|_| matches!(along, Along::Rows(_)) || matches!(cells[0], Value::Record(_)))?;
+        let missing = self.is_missing(&spelled_out);
+        Some(self.not(missing))
+    }
+
+    fn spelled_out(&mut self, cell: &Value) -> Checked {
+        Ok(match cell {
+            Value::Record(fields) => fields.try_map(|_, field| self.spelled_out(field))?.into(),
+            _ if cell.vector_len().is_none() => cell.clone(),
+            _ => Value::Vector(
+                self.elements(cell)?.iter().map(|element| self.spelled_out(element)).collect::<Checked<_>>()?,
+            ),
+        })
+    }
+
+    fn reduce_cells(
+        &mut self,
+        reduction: Reduction,
+        along: Along,
+        subject: &str,
+        cells: &[Value],
+        present: Option<NodeId>,
+    ) -> Checked {
+        self.zip(cells, true, &mut |builder, leaves| {
             let (mut scalars, mut fault) = (Vec::new(), Poison::NONE);
             for leaf in leaves {
                 let scalar = builder.reduction_operand(reduction, leaf, subject)?;
@@ -44,7 +88,12 @@ impl Builder {
                 fault = builder.either(fault, own);
                 scalars.push(scalar);
             }
-            let result = builder.reduce_scalars(reduction, along, &scalars)?;
+            let result = match present {
+                Some(present) if scalars[0].kind != Kind::Any => {
+                    builder.part_of_picked(reduction, along, present, &scalars)
+                }
+                _ => builder.reduce_scalars(reduction, along, &scalars)?,
+            };
             Ok(builder.poisoned(&result.into(), fault))
         })
     }
@@ -197,6 +246,17 @@ impl Builder {
         // Beside an infinity the error is NaN, and the plain total is the answer.
         let (corrected, is_infinite) = (formula!(self, (total + lost)), self.op1(Prim::IsNan, lost));
         self.select(is_infinite, total, corrected)
+    }
+
+    /// One leaf of the picked row's cell, even if that leaf is `na`.
+    fn part_of_picked(&mut self, reduction: Reduction, along: Along, present: NodeId, operands: &[Scalar]) -> Scalar {
+        let (leaf, key) = (&operands[0], &operands[1..]);
+        let known: Vec<NodeId> = key.iter().map(|key| self.known(key)).chain([present]).collect();
+        let known = self.all(known);
+        let [value, is_there] = [leaf.clone(), Scalar::new(Kind::Signal, leaf.valid)]
+            .map(|lane| self.picked(reduction, along, known, &[&[lane], key].concat()));
+        // With no row to pick, the signal keeps its blank, which is false.
+        self.keep_if(&value, is_there.value)
     }
 
     /// The reductions that give the value of one row.

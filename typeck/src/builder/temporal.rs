@@ -118,7 +118,13 @@ impl Builder {
             None => *kind != Kind::Date && step_nanos(kind) <= step_nanos(&moment.kind),
         };
         let kind = [Kind::Date, Kind::TIME].into_iter().find(holds).unwrap_or(Kind::Time(Tick::Nano));
+        self.moved_within(kind, op, moment, span)
+    }
+
+    /// The duration is rounded to the steps of `kind`.
+    pub(super) fn moved_within(&mut self, kind: Kind, op: Arithmetic, moment: &Scalar, span: &Scalar) -> Scalar {
         let moment = self.widen(moment, &kind);
+
         let step = self.wide(step_nanos(&kind).into());
         let steps = self.shifted_quotient(span.value, step, 0, Rounding::HalfEven);
         let (steps, too_far) = self.narrowed(steps);

@@ -39,6 +39,9 @@ pub(super) fn dimension_fix(a: &Dim, b: &Dim) -> String {
         let dim = if a.is_none() { b } else { a };
         return format!("give the plain number its dimension with `.as({dim})`");
     }
+    if a.labelled(b).is_some_and(|labelled| labelled.same(b)) {
+        return format!("convert the first with `.as({b})`");
+    }
     if flux_kinds::conversion(a, b).is_some() || b.labelled(a).is_some() {
         return format!("convert the second with `.as({a})`");
     }

@@ -75,7 +75,7 @@ pub const STAT: &[Builtin] = &[
         recur(c, false, &call["xs"], &call["init"], &mut |c, state, x| c.call_with(&call["step"], &[state, x]))
     }),
     builtin("iterate", "n init &step", iterate_steps),
-    builtin("range", "n", |c, call| Ok(call.cap(c, "n", 0).map(|len| c.builder.counting(len.min(i64::MAX as u64)))?)),
+    builtin("range", "n", |c, call| call.cap(c, "n", 0).map(|len| c.builder.counting(len.min(i64::MAX as u64)))),
     builtin("map", "v &f", map),
     builtin("bucket", "x edges", bucket),
     // A window's length, as a constant.

@@ -39,7 +39,7 @@ pub const SOURCES: &[Builtin] = &[
             Value::Column(column) => Some(column.scope.capacity.rows()),
             other => other.vector_len(),
         };
-        rows.map(|rows| Constant::count(rows).into())
+        rows.map(|rows| Constant::count(rows.min(i64::MAX as u64)).into())
             .ok_or_else(|| c.builder.wrong_kind("`capacity`", "a table or a column", &call["t"]))
     }),
 ];

@@ -6,8 +6,10 @@ use std::collections::BTreeSet;
 
 judged!(aggregate, ends);
 
+type Reduce = fn(&[Cell]) -> Cell;
+
 /// Each reduction with its operand, and what it makes of the values that are not `na`.
-pub const REDUCTIONS: [(&str, &str, fn(&[Cell]) -> Cell); 10] = [
+pub const REDUCTIONS: [(&str, &str, Reduce); 10] = [
     ("sum", "n", |cells| cells.iter().filter_map(Cell::whole).reduce(|a, b| a + b).map_or(Cell::Na, Cell::Whole)),
     ("mean", "x", |cells| Cell::float(numbers(cells).iter().sum::<f64>() / cells.len() as f64)),
     ("variance", "n", variance),
