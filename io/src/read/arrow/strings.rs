@@ -94,6 +94,17 @@ pub fn cells(array: &ArrayRef, rows: Range<usize>) -> Option<Lane> {
     Some(unsafe { Lane::text(cells, Arc::new(array.clone())) })
 }
 
+/// Arrow may leave anything under a null, and long text there would be copied without being in any bound.
+pub fn without_hidden(cells: Lane, valid: &Lane) -> Lane {
+    if Text::are_all_inline(cells.cells()) {
+        return cells;
+    }
+    let rows = cells.cells::<i128>().iter().zip(valid.cells::<u8>());
+    let shown: Vec<i128> = rows.map(|(cell, is_there)| cell & -i128::from(*is_there)).collect();
+    // SAFETY: each cell is empty or one of `cells`, which holds their owner.
+    unsafe { cells.with_text(Buffer::from_vec(shown)) }
+}
+
 /// A short view is already a text cell.
 fn by_views(array: &StringViewArray, rows: Range<usize>) -> Option<Buffer> {
     let (views, buffers) = (array.views().slice(rows.start, rows.len()), array.data_buffers());
