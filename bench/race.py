@@ -11,6 +11,7 @@ os.environ["POLARS_MAX_THREADS"] = "2"
 
 import from_files
 import group_by_questions
+import growth
 import in_memory
 import numpy as np
 import polars as pl
@@ -117,7 +118,8 @@ def main() -> None:
             f"| {group_by_questions.PREFIX}, geometric mean | | | | | {mean:.2f} | {target} |"
         )
     if not options.only:
-        print(f"\nA small query, as a whole process: {small_query_ms():.1f} ms")
+        print(f"\nA small query, as a whole process: {small_query_ms():.1f} ms\n")
+        growth.main()
 
 
 if __name__ == "__main__":

@@ -13,12 +13,17 @@ use serde_json::Value;
 use std::collections::HashMap;
 use std::error::Error;
 use std::fs::File;
+use std::hint::black_box;
 use std::sync::Arc;
 use std::time::Instant;
 
 /// As in `fluxc`. Polars and NumPy also bring their own ways of getting large pages.
 #[global_allocator]
 static HEAP: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Few enough to be in the cache, as a row that has just arrived is.
+const PUSHED_ROWS: usize = 500;
+const PUSHES: usize = 200_000;
 
 type Table = (SchemaRef, Vec<RecordBatch>);
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -33,6 +38,10 @@ fn main() -> Outcome<()> {
             if !loaded.contains_key(name) {
                 loaded.insert(name.clone(), load(path.as_str().ok_or("a table is a path")?)?);
             }
+        }
+        if let Some(program) = request["push"].as_str() {
+            println!("{}", push_rows(program, &loaded["bars"])?);
+            continue;
         }
         let start = Instant::now();
         let result = match request["program"].as_str() {
@@ -63,6 +72,17 @@ fn run(program: &str, tables: &HashMap<String, Table>, threads: usize) -> Outcom
     };
     let query = tables.iter().fold(Compiler::new().expression(program).threads(threads), bind).compile()?;
     Ok(query.run(Output::Memory, &Control::new())?.tables.remove(0))
+}
+
+/// The mean seconds that a push of one row takes, with its result made and dropped.
+fn push_rows(program: &str, (schema, batches): &Table) -> Outcome<f64> {
+    let rows: Vec<RecordBatch> = (0..PUSHED_ROWS).map(|row| batches[0].slice(row, 1)).collect();
+    let query = Compiler::new().schema("bars", schema.clone(), u64::MAX).expression(program).compile_resumable()?;
+    let (mut stream, control, start) = (query.start(), Control::new(), Instant::now());
+    for row in rows.iter().cycle().take(PUSHES) {
+        black_box(stream.push(row, &control)?);
+    }
+    Ok(start.elapsed().as_secs_f64() / PUSHES as f64)
 }
 
 /// The hand-written loop that a `scan` is measured against.

@@ -1,26 +1,29 @@
 //! Answers the checker's questions about files.
 
-use flux_io::Binder;
+use flux_io::{Binder, Declared};
 use flux_ir::{Code, Diagnostic, SourceRequest};
 use flux_typeck::{Binding, Catalog, SourceFile};
 use std::collections::HashMap;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// More than a program may have, so that the parser reports the limit and an endless file is not read to its end.
 const MAX_READ_BYTES: u64 = 17 << 20;
 
 pub struct Files {
-    binder: Binder,
+    pub binder: Binder,
     pub bind_time: Duration,
+    /// The sources so far whose rows each run supplies.
+    pub declared: Vec<Arc<Declared>>,
     /// Sources with kinds of their own are the same whatever is declared of them, so their readers share one scan.
     typed: HashMap<SourceRequest, Binding>,
 }
 
 impl Files {
     pub fn new(binder: Binder) -> Files {
-        Files { binder, bind_time: Duration::ZERO, typed: HashMap::new() }
+        Files { binder, bind_time: Duration::ZERO, declared: Vec::new(), typed: HashMap::new() }
     }
 }
 
@@ -50,6 +53,7 @@ impl Catalog for Files {
         let start = Instant::now();
         let bound = self.binder.bind(request)?;
         self.bind_time += start.elapsed();
+        self.declared.extend(bound.declared);
         let binding = Binding { source: bound.source, newest_first: bound.newest_first };
         self.typed.extend((!bound.is_text).then(|| (undeclared, binding.clone())));
         Ok(binding)

@@ -2,19 +2,25 @@
 
 use crate::catalog::{Files, read_program};
 use crate::error::{Error, Sources};
+use crate::input::Declarations;
 use crate::query::{Budget, Query};
+use crate::resume::Resumable;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use flux_codegen::Listing;
-use flux_io::{Binder, BoundTable};
+use flux_io::{Binder, BoundTable, Declaration};
 use flux_ir::{Code, Diagnostic};
 use flux_optimizer::Planned;
-use flux_typeck::SourceFile;
+use flux_typeck::{Outcome, SourceFile};
 use flux_vm::Executable;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
+
+const DEFAULT_LONGEST_TEXT: u64 = 256;
+/// Small, because a host may keep a stream for each of many symbols.
+const STREAM_MORSEL_ROWS: usize = 1024;
 
 /// What runs a query's loops. Both give the same bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,9 +53,10 @@ pub enum Stage {
 pub struct Compiler {
     files: Vec<PathBuf>,
     expression: Option<String>,
-    settings: Vec<(String, String)>,
+    pub(crate) settings: Vec<(String, String)>,
     tables: HashMap<String, BoundTable>,
-    data_dir: Option<PathBuf>,
+    longest_text: u64,
+    pub(crate) data_dir: Option<PathBuf>,
     may_read: Arc<dyn Fn(&Path) -> bool + Send + Sync>,
     engine: Engine,
     options: flux_optimizer::Options,
@@ -58,11 +65,11 @@ pub struct Compiler {
     deny_warnings: bool,
 }
 
-struct Checked {
-    query: flux_ir::Query,
+pub(crate) struct Checked {
+    pub query: flux_ir::Query,
     sources: Sources,
     warnings: Vec<Diagnostic>,
-    bind_time: Duration,
+    catalog: Files,
 }
 
 impl Default for Compiler {
@@ -79,6 +86,7 @@ impl Compiler {
             expression: None,
             settings: Vec::new(),
             tables: HashMap::new(),
+            longest_text: DEFAULT_LONGEST_TEXT,
             data_dir: None,
             may_read: Arc::new(|_| false),
             engine: Engine::Jit,
@@ -110,6 +118,17 @@ impl Compiler {
     /// Binds Arrow batches to the name that `read` or `series` uses. They are not copied.
     pub fn table(self, name: impl Into<String>, schema: SchemaRef, batches: Vec<RecordBatch>) -> Compiler {
         self.bind(name.into(), BoundTable::Batches(schema, batches))
+    }
+
+    /// Declares a table of at most `max_rows` rows, which come later: from [`Query::run_on`], or from [`crate::Stream::push`].
+    pub fn schema(self, name: impl Into<String>, schema: SchemaRef, max_rows: u64) -> Compiler {
+        self.bind(name.into(), BoundTable::Declared(Declaration { schema, max_rows, longest_text: 0 }))
+    }
+
+    /// The most bytes in a text cell of a declared table, which the memory bound allows for. The default is 256.
+    pub fn longest_text(mut self, bytes: u64) -> Compiler {
+        self.longest_text = bytes.min(flux_ir::Text::MAX_BYTES as u64);
+        self
     }
 
     /// Binds a file, folder or glob to a name. The program needs no permission to read it.
@@ -178,7 +197,30 @@ impl Compiler {
     /// Checks the program, binds it to its sources, plans it and generates its code.
     pub fn compile(&self) -> Result<Query, Error> {
         let start = Instant::now();
-        let Checked { query, sources, warnings, bind_time } = self.check()?;
+        self.build(self.optimized(self.check()?), start)
+    }
+
+    /// Compiles a query that takes its one declared table a batch at a time. It reads its other tables now.
+    ///
+    /// It is `ErrArg` if the query must see a later row before it can give an earlier one.
+    pub fn compile_resumable(&self) -> Result<Resumable, Error> {
+        let mut compiler = self.clone();
+        compiler.options.morsel_rows.get_or_insert(STREAM_MORSEL_ROWS);
+        // The graph stays as it was written, so that no later optimizer changes what a saved state holds.
+        Resumable::new(compiler.build(self.check()?, Instant::now())?, &self.settings)
+    }
+
+    pub(crate) fn optimized(&self, mut checked: Checked) -> Checked {
+        if self.options.optimize {
+            flux_optimizer::optimize(&mut checked.query);
+        }
+        checked
+    }
+
+    pub(crate) fn build(&self, checked: Checked, start: Instant) -> Result<Query, Error> {
+        let Checked { query, sources, warnings, catalog: Files { bind_time, declared, .. } } = checked;
+        let names = self.tables.iter().filter(|(_, table)| matches!(table, BoundTable::Declared(_)));
+        let declarations = Declarations { names: names.map(|(name, _)| name.clone()).collect(), sources: declared };
         let Planned { plan, memory, outputs, explanation } = self.plan(query, &sources)?;
         let budget = Budget { memory, outputs, threads: self.threads, limit: self.budget };
         let executable = match self.engine {
@@ -194,11 +236,12 @@ impl Compiler {
             explanation,
             warnings: sources.diagnostics(warnings),
             sources,
+            declarations,
             bind_time,
             compile_time,
             deny_warnings: self.deny_warnings,
         };
-        query.check_budget()?;
+        query.engine_fit()?;
         Ok(query)
     }
 
@@ -207,7 +250,7 @@ impl Compiler {
         if stage == Stage::Ast {
             return self.syntax_trees();
         }
-        let Checked { query, sources, .. } = self.check()?;
+        let Checked { query, sources, .. } = self.optimized(self.check()?);
         if stage == Stage::Ir {
             return Ok(query.to_string());
         }
@@ -242,23 +285,32 @@ impl Compiler {
         files.into_iter().chain(expression).map(tree).collect()
     }
 
-    fn check(&self) -> Result<Checked, Error> {
-        let (files, expression) = self.read_files()?;
+    pub(crate) fn catalog(&self) -> Files {
         let first_folder = self.files.first().and_then(|file| file.parent());
         let data_dir = self.data_dir.as_deref().or(first_folder).unwrap_or(Path::new("")).to_owned();
-        let binder =
-            Binder { data_dir, tables: self.tables.clone(), threads: self.threads, may_read: self.may_read.clone() };
-        let mut catalog = Files::new(binder);
-        let outcome = flux_typeck::check(files, expression, &self.settings, &mut catalog);
-        let sources = Sources::new(outcome.files);
-        let Some(mut query) = outcome.query.filter(|_| !self.deny_warnings || outcome.diagnostics.is_empty()) else {
-            return Err(sources.error(outcome.diagnostics));
-        };
-        query.verify("the checker");
-        if self.options.optimize {
-            flux_optimizer::optimize(&mut query);
+        let mut tables = self.tables.clone();
+        for table in tables.values_mut() {
+            if let BoundTable::Declared(declaration) = table {
+                declaration.longest_text = self.longest_text;
+            }
         }
-        Ok(Checked { query, sources, warnings: outcome.diagnostics, bind_time: catalog.bind_time })
+        Files::new(Binder { data_dir, tables, threads: self.threads, may_read: self.may_read.clone() })
+    }
+
+    fn check(&self) -> Result<Checked, Error> {
+        let ((files, expression), mut catalog) = (self.read_files()?, self.catalog());
+        let outcome = flux_typeck::check(files, expression, &self.settings, &mut catalog);
+        self.accept(outcome, catalog)?.ok_or_else(|| Sources::default().error([]))
+    }
+
+    /// `None` if the program is sound and has no result.
+    pub(crate) fn accept(&self, outcome: Outcome, catalog: Files) -> Result<Option<Checked>, Error> {
+        let (sources, warnings) = (Sources::new(outcome.files), outcome.diagnostics);
+        if warnings.iter().any(|diagnostic| self.deny_warnings || !diagnostic.code.is_warning()) {
+            return Err(sources.error(warnings));
+        }
+        outcome.query.iter().for_each(|query| query.verify("the checker"));
+        Ok(outcome.query.map(|query| Checked { query, sources, warnings, catalog }))
     }
 
     fn plan(&self, query: flux_ir::Query, sources: &Sources) -> Result<Planned, Error> {

@@ -10,6 +10,8 @@ use std::path::PathBuf;
 pub enum Format {
     /// For a terminal: kinds under the names, and long results cut short.
     Table,
+    /// The same, without the middle columns that do not fit in a terminal of that width.
+    TableWithin(u16),
     /// Comma-separated values.
     Csv,
     /// One JSON value.
@@ -32,20 +34,22 @@ pub enum Output {
 }
 
 impl Format {
-    fn inner(self) -> flux_io::Format {
-        match self {
+    fn on(self, stream: Box<dyn Write + Send>) -> Destination {
+        let format = match self {
+            Format::TableWithin(width) => return Destination::Terminal(stream, width),
             Format::Table => flux_io::Format::Table,
             Format::Csv => flux_io::Format::Csv,
             Format::Json => flux_io::Format::Json,
             Format::JsonLines => flux_io::Format::JsonLines,
-        }
+        };
+        Destination::Stream(stream, format)
     }
 }
 
 impl Output {
     pub(crate) fn into_destination(self) -> Destination {
         match self {
-            Output::Stream(stream, format) => Destination::Stream(stream, format.inner()),
+            Output::Stream(stream, format) => format.on(stream),
             other => other.stand_in(),
         }
     }
@@ -55,7 +59,7 @@ impl Output {
         match self {
             Output::Memory => Destination::Memory,
             Output::Path(path) => Destination::Path(path.clone()),
-            Output::Stream(_, format) => Destination::Stream(Box::new(std::io::sink()), format.inner()),
+            Output::Stream(_, format) => format.on(Box::new(std::io::sink())),
             Output::Digest => Destination::Digest,
         }
     }

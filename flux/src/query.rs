@@ -2,6 +2,7 @@
 
 use crate::Output;
 use crate::error::{Diagnostic, Error, Sources};
+use crate::input::{Declarations, Input};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use flux_io::{Writer, Written};
@@ -97,6 +98,7 @@ pub struct Query {
     pub(crate) budget: Budget,
     pub(crate) explanation: Explanation,
     pub(crate) sources: Sources,
+    pub(crate) declarations: Declarations,
     pub(crate) warnings: Vec<Diagnostic>,
     pub(crate) deny_warnings: bool,
     pub(crate) bind_time: Duration,
@@ -105,7 +107,7 @@ pub struct Query {
 
 /// Lets another thread watch a run, and cancel it.
 #[derive(Default)]
-pub struct Control(flux_vm::Control);
+pub struct Control(pub(crate) flux_vm::Control);
 
 impl Control {
     /// One that has not been cancelled.
@@ -177,7 +179,7 @@ impl Query {
         &self.warnings
     }
 
-    /// The most rows that a run reads from sources.
+    /// The most rows that a run reads from the files and batches that the query was compiled with.
     pub fn rows_to_read(&self) -> u64 {
         let rows = self.source_feeds().flat_map(|(_, source, _, chunks)| {
             chunks.iter().map(move |&chunk| &self.executable.plan.resources.sources[source].chunks()[chunk].rows)
@@ -185,8 +187,9 @@ impl Query {
         rows.map(|rows| rows.end - rows.start).sum()
     }
 
-    pub(crate) fn check_budget(&self) -> Result<(), Error> {
-        self.fit(None).map(drop)
+    /// The threads that fit in the budget, and the bytes that they take without a writer.
+    pub(crate) fn engine_fit(&self) -> Result<(usize, u64), Error> {
+        self.fit(None).map(|fit| (fit.threads, fit.bytes()))
     }
 
     fn fit(&self, output: Option<&Output>) -> Result<Fit, Error> {
@@ -211,20 +214,23 @@ impl Query {
         Ok(format!("result: {}\npasses: {passes}\n\n{}\n{memory}", self.kind(), self.explanation))
     }
 
-    /// Runs the query.
+    /// Runs the query on the files and batches that it was compiled with.
     pub fn run(&self, output: Output, control: &Control) -> Result<Report, Error> {
+        self.run_on([], output, control)
+    }
+
+    /// Runs the query with rows for each table that was declared with [`crate::Compiler::schema`], by its name.
+    pub fn run_on<'a>(
+        &'a self,
+        inputs: impl IntoIterator<Item = (&'a str, Input<'a>)>,
+        output: Output,
+        control: &Control,
+    ) -> Result<Report, Error> {
         let (start, rows_before, fit) = (Instant::now(), control.rows_read(), self.fit(Some(&output))?);
         let fail = |fault| self.sources.error([fault]);
+        let mut supplies = self.declarations.supplies(&self.executable.plan, inputs).map_err(fail)?;
         let writer = Writer::create(&self.executable.plan.shape, output.into_destination()).map_err(fail)?;
-        let finished = self
-            .executable
-            .run(
-                &mut self.executable.plan.resources.sources.iter().map(|_| None).collect::<Vec<_>>(),
-                &writer,
-                fit.threads,
-                &control.0,
-            )
-            .map_err(fail)?;
+        let finished = self.executable.run(&mut supplies, &writer, fit.threads, &control.0).map_err(fail)?;
         if self.deny_warnings && !finished.warnings.is_empty() {
             return Err(self.sources.error(finished.warnings));
         }
@@ -239,7 +245,7 @@ impl Query {
     }
 
     /// Each feed that reads a source: its number among all feeds, the source, the columns and the chunks.
-    fn source_feeds(&self) -> impl Iterator<Item = (usize, usize, &[usize], &[usize])> {
+    pub(crate) fn source_feeds(&self) -> impl Iterator<Item = (usize, usize, &[usize], &[usize])> {
         let feeds = self.executable.plan.passes.iter().flat_map(|pass| &pass.feeds).enumerate();
         feeds.filter_map(|(number, feed)| match &feed.origin {
             Origin::Source { index, columns, chunks, .. } => Some((number, *index, &columns[..], &chunks[..])),

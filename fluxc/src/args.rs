@@ -6,20 +6,34 @@ use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-/// Compiles and runs Flux, a bounded dataframe language.
+const EXAMPLES: &str = "\
+Examples:
+  fluxc                                         Start the REPL
+  fluxc run -e 'read(\"trades.csv\").describe()'  Run a program that is given as text
+  fluxc run report.flux -o report.parquet       Run a file, and write its result
+  fluxc check report.flux --budget 256MiB       See its kind and its memory bound first
+  fluxc doc asofJoin                            Read about a function
+
+Exit status: 0 done, 1 program rejected, 2 wrong usage, 3 data fault, 4 digest mismatch.";
+
+const RUN_EXAMPLES: &str = "\
+Examples:
+  fluxc run -e 'read(\"trades.csv\").groupBy(symbol, maxGroups: 100).agg({ total: sum(size) })'
+  fluxc run backtest.flux --data prices --set fast=5 -o result.parquet
+  cat trades.csv | fluxc run --table t=- -e 'read(\"t\").head(5)' --format json";
+
+/// Compiles and runs Flux, a bounded dataframe language. With no command, it starts the REPL.
 #[derive(Parser)]
-#[command(
-    version,
-    after_help = "Exit status: 0 done, 1 program rejected, 2 wrong usage, 3 data fault, 4 digest mismatch."
-)]
+#[command(version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Compile a program and run it
+    #[command(after_help = RUN_EXAMPLES)]
     Run(Run),
     /// Print the result's kind and the memory bound, and run nothing
     Check(Inspect),
@@ -33,6 +47,33 @@ pub enum Command {
         #[arg(long, default_value = "plan")]
         emit: Stage,
     },
+    /// Type programs and see their results
+    Repl(Repl),
+    /// Print the reference for a function or a section of the library, or list them all
+    Doc {
+        /// Such as `ema`, `groupBy` or `time`
+        name: Option<String>,
+        /// Print the whole reference as a page of the manual
+        #[arg(long, conflicts_with = "name")]
+        markdown: bool,
+    },
+    /// Print a script that completes commands and flags in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args, Default)]
+pub struct Repl {
+    /// Program files to load first
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The format of results [default: table on a terminal, else csv]
+    #[arg(long)]
+    pub format: Option<Format>,
+    #[command(flatten)]
+    pub options: Options,
 }
 
 #[derive(Args)]
@@ -43,12 +84,18 @@ pub struct Program {
     /// A program as text. With files, it is evaluated in their scope
     #[arg(short, long, value_name = "PROGRAM", allow_hyphen_values = true)]
     expression: Option<String>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args, Default)]
+pub struct Options {
     /// Where `series` and relative `read` paths look [default: the first file's folder, else the current one]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
     /// Bind a table to a name for `read` and `series`. The path `-` is standard input
     #[arg(long, value_name = "NAME=PATH", value_parser = pair)]
-    table: Vec<(String, String)>,
+    pub table: Vec<(String, String)>,
     /// Override a `param` with a Flux constant, or else with text
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
     set: Vec<(String, String)>,
@@ -72,6 +119,7 @@ pub struct Program {
     morsel: Option<NonZeroUsize>,
 }
 
+const RESULT: &str = "The result";
 const SAME_BYTES: &str = "Options that change no byte of the result";
 
 #[derive(Args)]
@@ -79,10 +127,10 @@ pub struct Inspect {
     #[command(flatten)]
     pub program: Program,
     /// The result's file, in the format of its extension: csv, tsv, json, jsonl, parquet or arrow
-    #[arg(short, long, value_name = "PATH")]
+    #[arg(short, long, value_name = "PATH", help_heading = RESULT)]
     output: Option<PathBuf>,
     /// The format of standard output [default: table on a terminal, else csv]
-    #[arg(long)]
+    #[arg(long, help_heading = RESULT)]
     pub format: Option<Format>,
 }
 
@@ -91,13 +139,13 @@ pub struct Run {
     #[command(flatten)]
     pub inspect: Inspect,
     /// Print only a hash of the result's kinds and values
-    #[arg(long, conflicts_with = "output")]
+    #[arg(long, conflicts_with = "output", help_heading = RESULT)]
     pub digest: bool,
     /// Like --digest, and exit with 4 unless the hash is this one
-    #[arg(long, value_name = "HASH", value_parser = hash, conflicts_with = "output")]
+    #[arg(long, value_name = "HASH", value_parser = hash, conflicts_with = "output", help_heading = RESULT)]
     pub expect: Option<String>,
     /// Write what the run did to a JSON file
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", help_heading = RESULT)]
     pub stats: Option<PathBuf>,
 }
 
@@ -109,8 +157,9 @@ pub enum Format {
     Jsonl,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, Default, ValueEnum)]
 enum Engine {
+    #[default]
     Jit,
     Vm,
 }
@@ -153,6 +202,13 @@ fn hash(text: &str) -> Result<String, &'static str> {
 
 impl Program {
     pub fn compiler(&self) -> Compiler {
+        let compiler = self.files.iter().fold(self.options.compiler(), Compiler::file);
+        self.expression.iter().fold(compiler, Compiler::expression)
+    }
+}
+
+impl Options {
+    pub fn compiler(&self) -> Compiler {
         let engine = match self.engine {
             Engine::Jit => flux::Engine::Jit,
             Engine::Vm => flux::Engine::Vm,
@@ -162,8 +218,6 @@ impl Program {
             .engine(engine)
             .optimize(!self.no_optimize)
             .deny_warnings(self.deny_warnings);
-        compiler = self.files.iter().fold(compiler, Compiler::file);
-        compiler = self.expression.iter().fold(compiler, Compiler::expression);
         compiler = self.data.iter().fold(compiler, Compiler::data_dir);
         compiler = self.budget.into_iter().fold(compiler, Compiler::budget);
         compiler = self.threads.map(usize::from).into_iter().fold(compiler, Compiler::threads);
@@ -177,15 +231,21 @@ impl Program {
 }
 
 impl Inspect {
-    /// Without a `format`, it is the default one for standard output.
     pub fn output(&self, format: Option<Format>) -> Output {
-        let format = match format {
-            None if std::io::stdout().is_terminal() => flux::Format::Table,
-            Some(Format::Table) => flux::Format::Table,
-            None | Some(Format::Csv) => flux::Format::Csv,
-            Some(Format::Json) => flux::Format::Json,
-            Some(Format::Jsonl) => flux::Format::JsonLines,
-        };
-        self.output.clone().map_or_else(|| Output::Stream(Box::new(std::io::stdout()), format), Output::Path)
+        self.output.clone().map_or_else(|| standard_output(format), Output::Path)
     }
+}
+
+/// A table that is asked for by name keeps all its columns, however wide the terminal is.
+pub fn standard_output(format: Option<Format>) -> Output {
+    let format = match (format, std::io::stdout().is_terminal()) {
+        (None, true) => {
+            terminal_size::terminal_size().map_or(flux::Format::Table, |(width, _)| flux::Format::TableWithin(width.0))
+        }
+        (Some(Format::Table), _) => flux::Format::Table,
+        (None | Some(Format::Csv), _) => flux::Format::Csv,
+        (Some(Format::Json), _) => flux::Format::Json,
+        (Some(Format::Jsonl), _) => flux::Format::JsonLines,
+    };
+    Output::Stream(Box::new(std::io::stdout()), format)
 }

@@ -2,10 +2,12 @@
 
 mod args;
 mod heap;
+mod repl;
 mod run;
+mod watch;
 
 use args::{Cli, Command};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use flux::{Code, Diagnostic};
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
@@ -14,18 +16,27 @@ use std::process::ExitCode;
 static HEAP: heap::Counting = heap::Counting::new();
 
 const REJECTED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
 const DATA_FAULT: u8 = 3;
 const DIGEST_MISMATCH: u8 = 4;
 const INTERRUPTED: u8 = 130;
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let outcome = match Cli::parse().command.unwrap_or_else(|| Command::Repl(args::Repl::default())) {
         Command::Run(args) => run::run(&args),
         Command::Check(args) => check(&args),
         Command::Explain(args) => {
             compile(&args.program).and_then(|query| query.explain(&args.output(None))).map(|text| print(&text))
         }
         Command::Compile { program, emit } => program.compiler().emit(emit.into()).map(|text| print(&text)),
+        Command::Repl(args) => Ok(repl::run(&args)),
+        Command::Doc { markdown: true, .. } => Ok(print(&flux::shell::markdown())),
+        Command::Doc { name, .. } => Ok(doc(name.as_deref(), "fluxc doc")),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "fluxc", &mut script);
+            Ok(print(&String::from_utf8_lossy(&script)))
+        }
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {
         report(error.diagnostics());
@@ -48,6 +59,16 @@ fn check(args: &args::Inspect) -> Result<u8, flux::Error> {
     }))
 }
 
+/// `listing` is the command that lists every name.
+fn doc(name: Option<&str>, listing: &str) -> u8 {
+    flux::shell::reference(name).map(|text| print(&text)).unwrap_or_else(|similar| {
+        let fix = similar.map_or(format!("`{listing}` lists them all"), |similar| format!("did you mean `{similar}`?"));
+        let name = name.unwrap_or_default().escape_debug();
+        complain(&format!("[{}] Error: the library has no `{name}`\n  Help: {fix}\n", Code::ErrName));
+        REJECTED
+    })
+}
+
 /// Gives the exit status. A reader that has left is no fault.
 fn print(text: &str) -> u8 {
     match std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()) {
@@ -61,8 +82,12 @@ fn cannot_write(place: &str, error: &std::io::Error) -> u8 {
     DATA_FAULT
 }
 
+fn wants_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
 fn report(diagnostics: &[Diagnostic]) {
-    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let colour = std::io::stderr().is_terminal() && wants_colour();
     diagnostics.iter().for_each(|diagnostic| complain(&diagnostic.render(colour)));
 }
 

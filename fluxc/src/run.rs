@@ -1,20 +1,14 @@
-//! `fluxc run`: the run itself, its progress, Ctrl-C, the digest and the statistics.
+//! `fluxc run`: the run itself, the digest and the statistics.
 
 use crate::args::Run;
+use crate::watch::watch;
 use crate::{DIGEST_MISMATCH, HEAP, INTERRUPTED, cannot_write, complain, print, report};
-use flux::{Code, Control, Output, Query, Report, Stats};
-use indicatif::{ProgressBar, ProgressStyle};
+use flux::{Code, Output, Report, Stats};
 use std::io::{IsTerminal, Write};
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{LazyLock, mpsc};
 use std::time::Duration;
-
-const QUIET_START: Duration = Duration::from_secs(1);
-const PROGRESS_STEP: Duration = Duration::from_millis(100);
-
-static CONTROL: LazyLock<Control> = LazyLock::new(Control::new);
-static WAS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 pub fn run(args: &Run) -> Result<u8, flux::Error> {
     let query = crate::compile(&args.inspect.program)?;
@@ -25,26 +19,15 @@ pub fn run(args: &Run) -> Result<u8, flux::Error> {
     let output =
         if args.digest || args.expect.is_some() { Output::Digest } else { args.inspect.output(args.inspect.format) };
     // Only a file needs cleaning up. Anywhere else, Ctrl-C may end the process at once.
-    if let Output::Path(_) = output {
-        _ = ctrlc::set_handler(|| {
-            if WAS_INTERRUPTED.swap(true, Relaxed) {
-                std::process::exit(INTERRUPTED.into());
-            }
-            CONTROL.cancel();
-        });
-    }
-    let shares_terminal =
-        std::io::stdout().is_terminal() && matches!(output, Output::Stream(_, format) if format != flux::Format::Table);
-    let run = || match &args.stats {
-        Some(_) => HEAP.measure(|| query.run(output, &CONTROL)),
-        None => (query.run(output, &CONTROL), 0),
-    };
-    let (outcome, peak_bytes) =
-        if std::io::stderr().is_terminal() && !shares_terminal { with_progress(&query, run) } else { run() };
+    let interrupted = matches!(output, Output::Path(_)).then(catch_signals);
+    let (outcome, peak_bytes) = watch(&query, output, interrupted.as_deref(), |output, control| match &args.stats {
+        Some(_) => HEAP.measure(|| query.run(output, control)),
+        None => (query.run(output, control), 0),
+    });
     let Report { digest, warnings, stats, .. } = match outcome {
         // Otherwise it was the reader of the output that left.
         Err(error) if error.code() == Code::ErrCancelled => {
-            return Ok(if WAS_INTERRUPTED.load(Relaxed) { INTERRUPTED } else { 0 });
+            return Ok(if interrupted.is_some_and(|interrupted| interrupted.load(Relaxed)) { INTERRUPTED } else { 0 });
         }
         outcome => outcome?,
     };
@@ -60,29 +43,18 @@ pub fn run(args: &Run) -> Result<u8, flux::Error> {
     Ok(status)
 }
 
-/// Shows a bar on standard error once `work` has taken a while.
-fn with_progress<T>(query: &Query, work: impl FnOnce() -> T) -> T {
-    let (done, waiting) = mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            let is_running = |wait| waiting.recv_timeout(wait) == Err(mpsc::RecvTimeoutError::Timeout);
-            if !is_running(QUIET_START) {
-                return;
-            }
-            let rows = query.rows_to_read();
-            let template =
-                if rows == 0 { "{spinner} {elapsed}" } else { "{bar:32} {human_pos} of {human_len} rows, {elapsed}" };
-            let bar = ProgressBar::new(rows)
-                .with_style(ProgressStyle::with_template(template).expect("the templates are valid"));
-            while is_running(PROGRESS_STEP) {
-                bar.set_position(CONTROL.rows_read());
-                bar.tick();
-            }
-            bar.finish_and_clear();
-        });
-        let _done = done;
-        work()
-    })
+/// The first signal sets the flag, and a second ends the process.
+fn catch_signals() -> Arc<AtomicBool> {
+    let (flag, mut signals) = (Arc::<AtomicBool>::default(), signal_hook::consts::TERM_SIGNALS.to_vec());
+    // Under `nohup`, a hang-up must stay ignored.
+    #[cfg(unix)]
+    signals.extend(std::io::stderr().is_terminal().then_some(signal_hook::consts::SIGHUP));
+    for signal in signals {
+        // Without a handler the run still works, and a signal leaves a hidden temporary file.
+        _ = signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), flag.clone());
+        _ = signal_hook::flag::register(signal, flag.clone());
+    }
+    flag
 }
 
 fn can_write(path: &Path) -> std::io::Result<()> {

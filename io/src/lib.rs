@@ -11,5 +11,5 @@ mod thrift;
 mod write;
 
 pub use format::Format;
-pub use read::{Binder, Bound, BoundTable};
-pub use write::{Destination, Writer, Written};
+pub use read::{Binder, Bound, BoundTable, Cursor, Declaration, Declared, Stamp};
+pub use write::{Destination, Encoder, Writer, Written, digest_of};

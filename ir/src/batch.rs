@@ -90,12 +90,6 @@ impl Lane {
         Lane { ty: Ty::Text, cells, _text_owner: Some(owner) }
     }
 
-    /// # Safety
-    /// `cells` are aligned [`Text`] cells, and the long ones are among this lane's.
-    pub unsafe fn with_text(self, cells: Buffer) -> Lane {
-        Lane { cells, ..self }
-    }
-
     pub fn ty(&self) -> Ty {
         self.ty
     }

@@ -15,6 +15,17 @@ pub struct StateText(foldhash::HashMap<usize, Box<str>>);
 impl StateText {
     /// The heap that one cell takes beyond its bytes, while the table that tracks it grows.
     pub const BYTES_PER_CELL: u64 = 96;
+
+    /// A cell for a copy of `text`.
+    pub fn keep(&mut self, text: &str) -> Text {
+        if text.len() <= Text::INLINE_BYTES {
+            return Text::borrowing(text);
+        }
+        let copy: Box<str> = text.into();
+        let cell = Text::borrowing(&copy);
+        self.0.insert(copy.as_ptr().addr(), copy);
+        cell
+    }
 }
 
 /// Text that the cells of one morsel point at.
@@ -41,6 +52,22 @@ impl Measure {
         match self {
             Measure::Quantile(_) => quantile::words(capacity),
             Measure::Distinct => distinct::words(capacity),
+        }
+    }
+
+    /// What the window holds, oldest first. Pushing them into an empty one gives an equal window.
+    pub fn held(self, state: &mut [u64], capacity: u64) -> Vec<Bits> {
+        match self {
+            Measure::Quantile(_) => quantile::held(state, capacity).into_iter().map(Bits::from).collect(),
+            Measure::Distinct => distinct::held(state, capacity).into_iter().map(Bits).collect(),
+        }
+    }
+
+    #[inline]
+    pub fn push(self, state: &mut [u64], capacity: u64, value: Bits) {
+        match self {
+            Measure::Quantile(_) => quantile::push(state, capacity, value.float()),
+            Measure::Distinct => distinct::push(state, capacity, value.0),
         }
     }
 }
@@ -89,9 +116,7 @@ impl Frame<'_> {
         }
         if !new.is_inline() {
             // SAFETY: the caller passes a readable cell.
-            let copy: Box<str> = unsafe { new.as_str() }.into();
-            new = Text::borrowing(&copy);
-            self.state_text.0.insert(copy.as_ptr().addr(), copy);
+            new = self.state_text.keep(unsafe { new.as_str() });
         }
         let old = std::mem::replace(cell, new);
         if !old.is_inline() {
@@ -106,8 +131,7 @@ fn slide(call: SlidingCall, measure: Measure, capacity: u64, state: &mut [u64], 
             return quantile::get(state, capacity, fraction.get()).into();
         }
         (SlidingCall::Get, Measure::Distinct) => return distinct::count(state).into(),
-        (SlidingCall::Push, Measure::Quantile(_)) => quantile::push(state, capacity, operands[1].float()),
-        (SlidingCall::Push, Measure::Distinct) => distinct::push(state, capacity, operands[1].0),
+        (SlidingCall::Push, _) => measure.push(state, capacity, operands[1]),
         (SlidingCall::Pop, Measure::Quantile(_)) => quantile::pop(state, capacity),
         (SlidingCall::Pop, Measure::Distinct) => distinct::pop(state, capacity),
     }

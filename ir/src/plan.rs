@@ -2,7 +2,7 @@
 //!
 //! A step that keeps state sees the morsels in row order. Every other step runs on any thread.
 
-use crate::{Bits, Fraction, Keep, Kernel, OutputLeaf, Resources, Shape, SiteId, Ty};
+use crate::{Bits, Fraction, Keep, Kernel, Measure, NodeId, OutputLeaf, Resources, Shape, SiteId, Ty};
 use std::sync::Arc;
 
 macro_rules! indices {
@@ -112,8 +112,7 @@ pub struct StateBlock {
     pub slots: Slots,
     /// A multiple of 16 if the slot holds a cell of that size, and otherwise of 8.
     pub slot_bytes: u64,
-    /// The cells of a new slot that are not zero bits.
-    pub fills: Vec<Fill>,
+    pub parts: Vec<StatePart>,
     pub max_slots: u64,
     /// Lanes to keep after the pass, by their offset in the slot.
     pub finals: Vec<(u64, Ty, StoredId)>,
@@ -128,15 +127,30 @@ pub enum Slots {
     Indexed(IndexId),
 }
 
+/// Consecutive cells of a slot, which belong to one node.
 #[derive(Clone, Copy, Debug)]
-pub struct Fill {
+pub struct StatePart {
+    pub owner: NodeId,
     pub offset: u64,
     pub repeat: u64,
     pub ty: Ty,
+    /// What each cell of a new slot holds.
     pub bits: Bits,
+    pub holds: Holds,
+}
+
+/// What a part's cells mean. State that comes from outside is checked by it.
+#[derive(Clone, Copy, Debug)]
+pub enum Holds {
+    Values,
+    /// A place in a ring or a count, from 0 to this. Kernels index by it unchecked.
+    UpTo(u64),
+    /// The words of a window of that many rows.
+    Sliding(Measure, u64),
 }
 
 pub struct GroupStep {
+    pub groups: NodeId,
     pub mask: Option<BufferId>,
     pub keys: Vec<BufferId>,
     /// The morsel's rows are still those of its origin, so a fault can name one.

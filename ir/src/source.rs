@@ -30,6 +30,14 @@ pub enum SourceRequest {
     Series { symbol: String },
 }
 
+impl SourceRequest {
+    /// The path or the symbol.
+    pub fn name(&self) -> &str {
+        let (SourceRequest::Read { path: name, .. } | SourceRequest::Series { symbol: name }) = self;
+        name
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Field {
     pub name: Name,

@@ -60,6 +60,7 @@ impl Planner {
         buffers.group_counts.insert(groups, seen);
         self.explanation.step_for(groups, format!("group by key, in at most {most} groups"));
         let mut step = GroupStep {
+            groups,
             mask: ports.mask,
             keys: ports.inputs,
             names_row: graph.has_positions(graph[groups].operands[0]) && buffers.established.is_empty(),

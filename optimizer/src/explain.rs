@@ -130,7 +130,10 @@ impl Explanation {
                     source.name(),
                     if names.is_empty() { "none".to_owned() } else { names.join(", ") }
                 );
-                line += &format!("\n  rows read: {rows} of {}", source.row_count());
+                line += &match source.declared_rows() {
+                    Some(_) => format!("\n  rows read: at most {capacity}, which each run supplies"),
+                    None => format!("\n  rows read: {rows} of {}", source.row_count()),
+                };
                 if all.iter().any(|chunk| chunk.is_row_group) {
                     line += &format!("\n  row groups kept: {} of {}", chunks.len(), all.len());
                 }

@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 /// What one kernel writes for the next should still be in the core's own cache, unless a morsel would then be too short for its turns to pay.
 const CACHED_BYTES: usize = 512 << 10;
 const FEWEST_CACHED_ROWS: usize = 4096;
-/// The morsels that threads read ahead must stay a small share of a table.
+/// The morsels that threads read ahead must stay a small share of a stored table.
 const FEWEST_MORSELS: usize = 16;
 /// A wide table takes fewer rows at a time, so that a morsel stays near this size.
 const MORSEL_BYTES: usize = 4 << 20;
@@ -135,7 +135,12 @@ impl Planner {
             passed_on.filter(|(at, node)| last_read.get(node).is_some_and(|last| last > at)).count() + results.len();
         let cached = (1 << (CACHED_BYTES / (8 * written).max(1)).max(1).ilog2()).clamp(FEWEST_CACHED_ROWS, SLICE_ROWS);
         let capacity = graph.capacity(rows).rows().try_into().unwrap_or(usize::MAX);
-        let most = cached.min(1 << (capacity / FEWEST_MORSELS).max(FEWEST_CACHED_ROWS).ilog2());
+        let is_stored = matches!(graph[rows].op, Op::Groups { .. } | Op::Sorted { .. });
+        let most = if is_stored {
+            cached.min(1 << (capacity / FEWEST_MORSELS).max(FEWEST_CACHED_ROWS).ilog2())
+        } else {
+            cached
+        };
         let fitting = self.options.morsel_rows.unwrap_or((MORSEL_BYTES / row_bytes).clamp(64, most));
         buffers.pipeline.morsel_rows = fitting.min(capacity).max(1);
         (buffers.pipeline.given, buffers.pipeline.count_slots) = (given.len(), 1);

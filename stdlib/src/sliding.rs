@@ -1,7 +1,7 @@
 //! Order statistics of a window: a queue that values enter at one end and leave at the other.
 //!
 //! Invariant: a state is plain words without pointers, and all zeros is the empty window, so it can
-//! live in a group's slot or be saved. `capacity` is under 2^32 and the same on every call.
+//! live in a group's slot. `capacity` is under 2^32 and the same on every call.
 
 pub mod distinct;
 pub mod quantile;

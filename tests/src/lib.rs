@@ -20,3 +20,8 @@ pub use layout::{Batches, lay_out, plain_batch};
 pub use program::program;
 pub use property::{Recipe, Size, Tally, for_all};
 pub use table::{Cell, Column, Row, Table, Ty};
+
+/// The manual's Rust blocks run as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Manual;

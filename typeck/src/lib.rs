@@ -10,11 +10,16 @@ mod value;
 use flux_ir::{Diagnostic, Source, SourceRequest};
 use std::sync::Arc;
 
-pub use syntax::{Outcome, SourceFile, check, syntax_diagnostic};
+pub use syntax::{Names, Outcome, SourceFile, check, check_entry, library_words, similar_function, syntax_diagnostic};
 
 /// The host's side of checking.
 pub trait Catalog {
     fn bind(&mut self, request: &SourceRequest) -> Result<Binding, Diagnostic>;
+
+    /// The path or symbol to bind, for one that `reader` names.
+    fn locate(&self, _reader: &SourceFile, name: String) -> String {
+        name
+    }
 
     /// The file that `importer` means by `path`. The same file always has the same `identity`.
     fn import(&mut self, importer: &SourceFile, path: &str) -> Result<SourceFile, Diagnostic>;

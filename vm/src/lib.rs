@@ -12,6 +12,8 @@ mod origin;
 mod parallel;
 mod pass;
 mod quantile;
+mod resume;
+mod saved;
 mod search;
 mod slots;
 mod sort;
@@ -24,6 +26,7 @@ use flux_ir::{
 };
 use origin::Rows;
 use pass::PassState;
+pub use resume::{Resumable, Stream};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use steps::Context;

@@ -57,11 +57,12 @@ impl<'a> Rows<'a> {
         morsel_rows: usize,
     ) -> Result<Rows<'a>, Diagnostic> {
         if let Origin::Source { capacity, .. } = origin
-            && piece.row_count() > capacity - first_row
+            && piece.row_count() > capacity.saturating_sub(first_row)
         {
             let message =
                 format!("`{}` has more than the {capacity} rows that the query was compiled for", piece.name());
-            return Err(Diagnostic::new(Code::ErrCap, message).help("compile it for more rows"));
+            return Err(Diagnostic::new(Code::ErrCap, message)
+                .help("declare more rows with its schema, and raise any `maxRows` on its `read`"));
         }
         Ok(Rows {
             origin,

@@ -1,7 +1,7 @@
 //! The slots of one state block, which grow with the groups.
 
 use crate::cells::{Cells, by_width, grow};
-use flux_ir::{Lane, StateBlock, Ty};
+use flux_ir::{Lane, StateBlock, StatePart, Ty};
 
 #[derive(Default)]
 pub struct SlotArray {
@@ -18,13 +18,19 @@ impl SlotArray {
         let words = |slots: usize| slots.saturating_mul(slot_bytes).div_ceil(16);
         grow(&mut self.words, words(len), words(block.max_slots.try_into().unwrap_or(usize::MAX)));
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.words);
-        for fill in &block.fills {
+        for fill in block.parts.iter().filter(|part| part.bits.0 != 0) {
             by_width!(fill.ty, Cell => for slot in self.len..len {
                 let start = slot * slot_bytes + fill.offset as usize;
                 bytemuck::cast_slice_mut(&mut bytes[start..][..fill.repeat as usize * size_of::<Cell>()]).fill(fill.bits.0 as Cell);
             });
         }
         self.len = len;
+    }
+
+    /// The bytes of one part in one slot, which are aligned for its cells.
+    pub fn part(&mut self, block: &StateBlock, part: &StatePart, slot: usize) -> &mut [u8] {
+        let start = slot * block.slot_bytes as usize + part.offset as usize;
+        &mut bytemuck::cast_slice_mut(&mut self.words)[start..][..part.repeat as usize * part.ty.bytes()]
     }
 
     pub fn address(&mut self) -> u64 {

@@ -56,7 +56,7 @@ impl State {
     }
 }
 
-fn slot_count(slots: Slots, store: &Store, counted: impl FnOnce(CountId) -> usize) -> usize {
+pub fn slot_count(slots: Slots, store: &Store, counted: impl FnOnce(CountId) -> usize) -> usize {
     match slots {
         Slots::One => 1,
         Slots::Counted(count) => counted(count),

@@ -2,6 +2,7 @@
 
 mod arrow;
 mod csv;
+mod declared;
 mod discover;
 mod input;
 mod json;
@@ -18,6 +19,7 @@ use crate::Format;
 use crate::fault::{Result, cannot_read};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
+pub use declared::{Cursor, Declaration, Declared};
 use discover::Found;
 use flux_ir::{Diagnostic, ReadOptions, Source, SourceRequest};
 use input::Input;
@@ -25,6 +27,7 @@ use part::Part;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 use table::Table;
 use text::TextOptions;
 
@@ -38,6 +41,8 @@ pub enum BoundTable {
     Path(PathBuf),
     Stdin,
     Batches(SchemaRef, Vec<RecordBatch>),
+    /// Each run supplies its rows.
+    Declared(Declaration),
 }
 
 #[derive(Clone)]
@@ -56,34 +61,73 @@ pub struct Bound {
     pub newest_first: bool,
     /// Its cells are parsed, so declared kinds change how it is read.
     pub is_text: bool,
+    /// The source again, if each run supplies its rows.
+    pub declared: Option<Arc<Declared>>,
+}
+
+/// The files of a table, each with its size and the time of its last change.
+#[derive(Clone, Default, PartialEq)]
+pub struct Stamp(Vec<(PathBuf, u64, SystemTime)>);
+
+enum Place<'a> {
+    Files(Found),
+    Stdin,
+    Batches(&'a SchemaRef, &'a [RecordBatch]),
 }
 
 impl Binder {
     /// Finds the table's columns, their kinds and its rows.
     pub fn bind(&self, request: &SourceRequest) -> Result<Bound, Diagnostic> {
-        match request {
-            SourceRequest::Read { path, options } => {
-                let find = || discover::files(&self.data_dir, Path::new(path), &*self.may_read);
-                let table = self.open(path, &TextOptions::new(options)?, find)?;
-                Ok(Bound { is_text: table.is_text(), source: Arc::new(table), newest_first: false })
-            }
-            SourceRequest::Series { symbol } => {
-                let find = || discover::series(&self.data_dir, symbol, &*self.may_read);
-                let table = self.open(symbol, &TextOptions::new(&ReadOptions::default())?, find)?;
-                series::bind(table, self.threads)
-            }
+        let (table, is_series) = (self.open(request)?, matches!(request, SourceRequest::Series { .. }));
+        let bars = is_series.then(|| series::columns(&table)).transpose()?;
+        if let Some(BoundTable::Declared(declaration)) = self.tables.get(request.name()) {
+            let declared = Arc::new(Declared::new(request.name(), declaration, bars));
+            return Ok(Bound {
+                source: declared.clone(),
+                newest_first: false,
+                is_text: false,
+                declared: Some(declared),
+            });
+        }
+        let table = bars.into_iter().fold(table, Table::select);
+        let newest_first = is_series && series::runs_newest_first(&table, self.threads)?;
+        Ok(Bound { is_text: table.is_text(), source: Arc::new(table), newest_first, declared: None })
+    }
+
+    /// A binding holds for as long as this stays the same. A pipe has none.
+    pub fn stamp(&self, request: &SourceRequest) -> Option<Stamp> {
+        let of_file = |file: discover::FoundFile| {
+            let metadata = file.path.metadata().ok().filter(|metadata| metadata.is_file())?;
+            Some((file.path, metadata.len(), metadata.modified().ok()?))
+        };
+        match self.find(request).ok()? {
+            Place::Files(found) => found.files.into_iter().map(of_file).collect::<Option<_>>().map(Stamp),
+            Place::Stdin | Place::Batches(..) => Some(Stamp::default()),
         }
     }
 
-    fn open(&self, name: &str, options: &TextOptions, find: impl FnOnce() -> Result<Found>) -> Result<Table> {
-        let lone = |part| Table::new(name, vec![part], &[], options, self.threads);
-        let found = match self.tables.get(name) {
-            Some(BoundTable::Batches(schema, batches)) => {
-                return lone(Box::new(arrow::MemoryPart::open(name, schema, batches)?));
+    fn find(&self, request: &SourceRequest) -> Result<Place<'_>> {
+        Ok(Place::Files(match (self.tables.get(request.name()), request) {
+            (Some(BoundTable::Batches(schema, batches)), _) => return Ok(Place::Batches(schema, batches)),
+            (Some(BoundTable::Declared(declaration)), _) => return Ok(Place::Batches(&declaration.schema, &[])),
+            (Some(BoundTable::Stdin), _) => return Ok(Place::Stdin),
+            (Some(BoundTable::Path(path)), _) => discover::files(Path::new(""), path, &|_| true)?,
+            (None, SourceRequest::Read { path, .. }) => {
+                discover::files(&self.data_dir, Path::new(path), &*self.may_read)?
             }
-            Some(BoundTable::Stdin) => return lone(open_part(Input::stdin()?, options, self.threads)?),
-            Some(BoundTable::Path(path)) => discover::files(Path::new(""), path, &|_| true)?,
-            None => find()?,
+            (None, SourceRequest::Series { symbol }) => discover::series(&self.data_dir, symbol, &*self.may_read)?,
+        }))
+    }
+
+    fn open(&self, request: &SourceRequest) -> Result<Table> {
+        let (name, defaults) = (request.name(), ReadOptions::default());
+        let options =
+            &TextOptions::new(if let SourceRequest::Read { options, .. } = request { options } else { &defaults })?;
+        let lone = |part| Table::new(name, vec![part], &[], options, self.threads);
+        let found = match self.find(request)? {
+            Place::Batches(schema, batches) => return lone(Box::new(arrow::MemoryPart::open(name, schema, batches)?)),
+            Place::Stdin => return lone(open_part(Input::stdin()?, options, self.threads)?),
+            Place::Files(found) => found,
         };
         let files = &found.files;
         let threads_per_file = if files.len() >= 4 * self.threads { 1 } else { self.threads };

@@ -1,12 +1,11 @@
 //! Reads a table as a series of price bars, and finds which way its times run.
 
 use super::table::Table;
-use super::{Bound, parallel};
+use super::{Cursor, parallel};
 use crate::fault::{Result, data_error};
 use flux_ir::{Code, Diagnostic, Field, Source};
-use flux_kinds::Kind;
+use flux_kinds::{Kind, Name};
 use flux_stdlib::format;
-use std::sync::Arc;
 
 const TIME_NAMES: [&str; 4] = ["time", "date", "datetime", "timestamp"];
 /// What the CSV reader and pandas call a first column that has no name.
@@ -17,14 +16,13 @@ const VALUE_NAMES: [&str; 5] = ["open", "high", "low", "close", "volume"];
 const SCAN_ROWS: usize = 8192;
 const ROWS_PER_THREAD: u64 = 1 << 17;
 
-pub fn bind(table: Table, threads: usize) -> Result<Bound> {
-    let mut columns = vec![(time_column(&table)?, "time".into(), Kind::TIME)];
+/// The columns that make up the bars, each with its name and kind there.
+pub fn columns(table: &Table) -> Result<Vec<(usize, Name, Kind)>> {
+    let mut columns = vec![(time_column(table)?, "time".into(), Kind::TIME)];
     for name in VALUE_NAMES {
-        columns.push((value_column(&table, name)?, name.into(), Kind::NUM));
+        columns.push((value_column(table, name)?, name.into(), Kind::NUM));
     }
-    let table = table.select(columns);
-    let newest_first = runs_newest_first(&table, threads)?;
-    Ok(Bound { is_text: table.is_text(), source: Arc::new(table), newest_first })
+    Ok(columns)
 }
 
 /// An exact match wins over one in another letter case. Folder names are not the bars' columns.
@@ -110,30 +108,45 @@ impl Steps {
     }
 }
 
-fn runs_newest_first(table: &Table, threads: usize) -> Result<bool> {
-    let threads = threads.min((table.row_count() / ROWS_PER_THREAD) as usize);
-    let scanned = parallel::map(table.chunks().len(), threads, |chunk| scan(table, chunk));
-    let mut whole = Steps::default();
-    for (chunk, steps) in table.chunks().iter().zip(scanned) {
+/// Of the bars that follow those of `before`.
+fn steps(bars: &dyn Source, before: Cursor, threads: usize) -> Result<Steps> {
+    let threads = threads.min((bars.row_count() / ROWS_PER_THREAD) as usize);
+    let scanned = parallel::map(bars.chunks().len(), threads, |chunk| scan(bars, chunk, before.rows));
+    let mut whole = Steps { last: before.last_time, ..Steps::default() };
+    for (chunk, steps) in bars.chunks().iter().zip(scanned) {
         let steps = steps?;
         if let Some(first) = steps.first {
-            whole.step(chunk.rows.start, first);
+            whole.step(before.rows + chunk.rows.start, first);
             whole =
                 Steps { last: steps.last, rise: whole.rise.or(steps.rise), fall: whole.fall.or(steps.fall), ..whole };
         }
     }
-    let (Some(rise), Some(fall)) = (whole.rise, whole.fall) else { return Ok(whole.fall.is_some()) };
-    let (row, time) = rise.max(fall);
-    let mut text = Vec::new();
-    format::time(time, flux_kinds::Tick::Micro.per_second(), &mut text);
-    let (name, text) = (table.name(), String::from_utf8_lossy(&text));
-    let order = if rise < fall { "oldest" } else { "newest" };
-    let message = format!("`{name}` runs {order} first, but row {} ({text}) is out of that order", row + 1);
-    Err(Diagnostic::new(Code::ErrOrder, message).help("sort the file, or use `read` and `sortBy`"))
+    Ok(whole)
 }
 
-fn scan(table: &Table, chunk: usize) -> Result<Steps> {
-    let (mut steps, mut row) = (Steps::default(), table.chunks()[chunk].rows.start);
+fn out_of_order(bars: &dyn Source, order: &str, (row, time): (u64, i64)) -> Diagnostic {
+    let mut text = Vec::new();
+    format::time(time, flux_kinds::Tick::Micro.per_second(), &mut text);
+    let (name, text) = (bars.name(), String::from_utf8_lossy(&text));
+    let message = format!("`{name}` runs {order} first, but row {} ({text}) is out of that order", row + 1);
+    Diagnostic::new(Code::ErrOrder, message)
+}
+
+pub fn runs_newest_first(bars: &Table, threads: usize) -> Result<bool> {
+    let Steps { rise, fall, .. } = steps(bars, Cursor::default(), threads)?;
+    let (Some(rise), Some(fall)) = (rise, fall) else { return Ok(fall.is_some()) };
+    Err(out_of_order(bars, if rise < fall { "oldest" } else { "newest" }, rise.max(fall))
+        .help("sort the file, or use `read` and `sortBy`"))
+}
+
+/// The last time so far, of bars that must come oldest first.
+pub fn last_of_ascending(bars: &dyn Source, before: Cursor) -> Result<Option<i64>> {
+    let Steps { last, fall, .. } = steps(bars, before, 1)?;
+    fall.map_or(Ok(last), |fall| Err(out_of_order(bars, "oldest", fall).help("supply the bars in order of time")))
+}
+
+fn scan(table: &dyn Source, chunk: usize, rows_before: u64) -> Result<Steps> {
+    let (mut steps, mut row) = (Steps::default(), rows_before + table.chunks()[chunk].rows.start);
     for batch in table.read(chunk, &[0], SCAN_ROWS)? {
         let batch = batch?;
         let times = &batch.columns[0][0];

@@ -4,9 +4,10 @@ use super::cell::{Column, Value};
 use super::sheet::Load;
 use super::{lock, unlock};
 use crate::budget::{Size, size, total};
+use crate::fault::Result;
 use blake3::Hasher;
-use flux_ir::{Batch, Commit, Shape, Ty};
-use flux_kinds::Kind;
+use flux_ir::{Batch, Commit, SLICE_ROWS, Shape, Source, Ty};
+use flux_kinds::{Capacity, Kind};
 use std::sync::Mutex;
 
 const PREFIX: &[u8] = b"flux digest 1\n";
@@ -36,6 +37,19 @@ pub fn describe(shape: &Shape) -> String {
             format!("{{ {} }}", fields.join(", "))
         }
     }
+}
+
+/// The digest of some of a source's columns, which ascend.
+pub fn digest_of(source: &dyn Source, columns: &[usize]) -> Result<String> {
+    let fields = columns.iter().map(|&column| &source.fields()[column]);
+    let digest = Digest::new(&Shape::Table(
+        fields.map(|field| (field.name.clone(), field.kind.clone())).collect(),
+        Capacity::MAX,
+    ));
+    for chunk in 0..source.chunks().len() {
+        source.read(chunk, columns, SLICE_ROWS)?.try_for_each(|batch| digest.prepare(0, &batch?)())?;
+    }
+    Ok(digest.finish())
 }
 
 fn parts(output: &Shape) -> Vec<Kind> {

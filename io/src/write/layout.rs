@@ -38,6 +38,8 @@ pub struct Files {
     /// What follows the last output on a shared stream.
     ending: Vec<u8>,
     staged: Staged,
+    /// Of a drawn table.
+    most_width: usize,
 }
 
 struct Output {
@@ -59,6 +61,7 @@ struct State {
 pub fn format_of(shape: &Shape, to: &Destination) -> Option<Format> {
     match to {
         Destination::Stream(_, format) => Some(*format),
+        Destination::Terminal(..) => Some(Format::Table),
         Destination::Path(path) => path_format(shape, path),
         Destination::Digest | Destination::Memory => None,
     }
@@ -117,6 +120,10 @@ impl Files {
         Files::shared(shape, format, Staged::Direct, Target::stream("the output", stream))
     }
 
+    pub fn on_terminal(shape: &Shape, stream: Box<Out<'static>>, width: u16) -> Result<Files> {
+        Ok(Files { most_width: width.into(), ..Files::on_stream(shape, stream, Format::Table)? })
+    }
+
     pub fn at_path(shape: &Shape, path: &Path) -> Result<Files> {
         let format = path_format(shape, path).ok_or_else(|| {
             argument_error(format!("{} does not end in the extension of a format that Flux writes", quoted(path)))
@@ -141,7 +148,13 @@ impl Files {
             .into_iter()
             .zip(targets)
             .map(|(output, target)| Output::new(output, format, false, Vec::new(), target));
-        Ok(Files { outputs: outputs.collect::<Result<_>>()?, spare: None, ending: Vec::new(), staged })
+        Ok(Files {
+            outputs: outputs.collect::<Result<_>>()?,
+            spare: None,
+            ending: Vec::new(),
+            staged,
+            most_width: usize::MAX,
+        })
     }
 
     fn shared(shape: &Shape, format: Format, staged: Staged, target: Target) -> Result<Files> {
@@ -170,7 +183,7 @@ impl Files {
             Output::new(output, format, is_record, before, spare.take().unwrap_or_else(Target::spool))
         };
         let outputs = shape.outputs().into_iter().zip(frame).map(output).collect::<Result<_>>()?;
-        Ok(Files { outputs, spare: spare.map(Mutex::new), ending, staged })
+        Ok(Files { outputs, spare: spare.map(Mutex::new), ending, staged, most_width: usize::MAX })
     }
 
     pub fn prepare(&self, output: usize, batch: Batch) -> Result<Commit<'_>> {
@@ -204,7 +217,7 @@ impl Files {
     pub fn finish(self) -> Result<()> {
         let mut first = self.spare.map(unlock);
         for output in self.outputs {
-            let target = output.finish()?;
+            let target = output.finish(self.most_width)?;
             match &mut first {
                 Some(first) => first.absorb(target)?,
                 None => first = Some(target),
@@ -229,13 +242,13 @@ impl Output {
         Ok(Output { sheet, text, is_drawn: format == Format::Table, state })
     }
 
-    fn finish(self) -> Result<Target> {
+    fn finish(self, most_width: usize) -> Result<Target> {
         let State { mut target, head, has_rows, excerpt, columnar } = unlock(self.state);
         target.write(&head)?;
         match (self.text, columnar) {
             (Some(encoder), _) => target.write(encoder.tail(has_rows))?,
             (None, Some(columnar)) => columnar.finish(&self.sheet, &mut target)?,
-            (None, None) => target.write(excerpt.draw(&self.sheet).as_bytes())?,
+            (None, None) => target.write(excerpt.draw(&self.sheet, most_width).as_bytes())?,
         }
         Ok(target)
     }

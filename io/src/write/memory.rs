@@ -19,6 +19,23 @@ pub struct Memory {
     state: Mutex<(Vec<RecordBatch>, Rebatcher)>,
 }
 
+/// Turns each batch of an output into a record batch as it comes.
+pub struct Encoder {
+    sheet: Sheet,
+    pub schema: SchemaRef,
+}
+
+impl Encoder {
+    pub fn new(output: &Shape) -> Result<Encoder> {
+        let sheet = Sheet::of(output);
+        Ok(Encoder { schema: arrow::schema(&sheet)?, sheet })
+    }
+
+    pub fn encode(&self, batch: Batch) -> Result<RecordBatch> {
+        arrow::record_batch(&self.sheet, &self.schema, &self.sheet.rows(batch))
+    }
+}
+
 impl Memory {
     pub fn new(output: &Shape) -> Result<Memory> {
         let sheet = Sheet::of(output);

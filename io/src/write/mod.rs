@@ -19,13 +19,15 @@ mod terminal;
 mod text;
 
 use crate::Format;
-use crate::budget::{KIB, size, text_leaves, total};
+use crate::budget::{KIB, size, total};
 use crate::fault::Result;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use digest::Digest;
+pub use digest::digest_of;
 use flux_ir::{Batch, Commit, Diagnostic, OutputSize, Shape, Sink};
 use layout::Files;
+pub use memory::Encoder;
 use memory::Memory;
 use sheet::Sheet;
 use std::io::Write;
@@ -34,6 +36,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub enum Destination {
     Stream(Box<dyn Write + Send>, Format),
+    /// A drawn table, without the columns that do not fit in that many characters.
+    Terminal(Box<dyn Write + Send>, u16),
     /// A file in the format that its extension names, or a folder for a record of tables.
     Path(PathBuf),
     Digest,
@@ -78,18 +82,10 @@ impl Writer {
         .0
     }
 
-    /// Whether [`Writer::memory_bound`] looks at `OutputSize::text`.
-    pub fn needs_text_sizes(shape: &Shape, to: &Destination) -> bool {
-        let is_drawn = layout::format_of(shape, to) == Some(Format::Table);
-        let needs = |sheet: Sheet| {
-            sheet.columns.iter().any(|(_, kind)| text_leaves(kind) > size(0)) && (!is_drawn || sheet.is_scalar())
-        };
-        shape.outputs().into_iter().map(Sheet::of).any(needs)
-    }
-
     pub fn create(shape: &Shape, to: Destination) -> Result<Writer, Diagnostic> {
         Ok(Writer(match to {
             Destination::Stream(stream, format) => Backend::Files(Files::on_stream(shape, stream, format)?),
+            Destination::Terminal(stream, width) => Backend::Files(Files::on_terminal(shape, stream, width)?),
             Destination::Path(path) => Backend::Files(Files::at_path(shape, &path)?),
             Destination::Digest => Backend::Digest(Digest::new(shape)),
             Destination::Memory => {

@@ -7,11 +7,13 @@ use crate::fault::printable;
 use comfy_table::{CellAlignment, Table, presets};
 use flux_kinds::Kind;
 use std::collections::VecDeque;
+use std::ops::Range;
 
 const HEAD_ROWS: usize = 20;
 const TAIL_ROWS: usize = 10;
 const MAX_COLUMNS: usize = 40;
 const MAX_CELL_CHARS: usize = 60;
+const GAP: &str = "…";
 
 type Row = Vec<String>;
 
@@ -70,31 +72,55 @@ impl Excerpt {
         }
     }
 
-    pub fn draw(self, sheet: &Sheet) -> String {
-        let shown = &sheet.columns[..sheet.columns.len().min(MAX_COLUMNS)];
+    pub fn draw(self, sheet: &Sheet, most_width: usize) -> String {
         let is_elided = self.rows > (self.head.len() + self.tail.len()) as u64;
-        let mut table = Table::new();
-        table.load_preset(presets::UTF8_FULL_CONDENSED);
         let title = |(name, kind): &(flux_kinds::Name, Kind)| {
             format!("{}\n{}", printable(name, MAX_CELL_CHARS), printable(&kind.to_string(), MAX_CELL_CHARS))
         };
-        table.set_header(shown.iter().map(title));
-        table.add_rows(
-            self.head.into_iter().chain(is_elided.then(|| vec!["…".to_owned(); shown.len()])).chain(self.tail),
-        );
-        for (column, (_, kind)) in table.column_iter_mut().zip(shown) {
-            if matches!(kind, Kind::Number(..)) {
+        let header: Row = sheet.columns.iter().take(MAX_COLUMNS).map(title).collect();
+        let gap = is_elided.then(|| vec![GAP.to_owned(); header.len()]);
+        let rows: Vec<Row> = self.head.into_iter().chain(gap).chain(self.tail).collect();
+        let hidden =
+            hidden_columns(&Table::new().set_header(&header).add_rows(&rows).column_max_content_widths(), most_width);
+        let without_hidden = |mut row: Row| {
+            row.splice(hidden.clone(), (!hidden.is_empty()).then(|| GAP.to_owned()));
+            row
+        };
+        let shown = header.len() - hidden.len();
+        let mut table = Table::new();
+        table.load_preset(presets::UTF8_FULL_CONDENSED).set_header(without_hidden(header));
+        table.add_rows(rows.into_iter().map(without_hidden));
+        for (at, column) in table.column_iter_mut().enumerate() {
+            let own = if at <= hidden.start { at } else { at + hidden.len().max(1) - 1 };
+            if matches!(sheet.columns.get(own), Some((_, Kind::Number(..)))) {
                 column.set_cell_alignment(CellAlignment::Right);
             }
         }
+        let rows = if self.rows == 1 { "1 row".to_owned() } else { format!("{} rows", self.rows) };
         let size = match sheet.columns.len() {
-            columns if columns > MAX_COLUMNS => {
-                format!("{} rows; {MAX_COLUMNS} of {columns} columns shown\n", self.rows)
-            }
-            _ if is_elided || self.rows == 0 => format!("{} rows\n", self.rows),
+            columns if columns > shown => format!("{rows}; {shown} of {columns} columns shown\n"),
+            _ if is_elided || self.rows == 0 => format!("{rows}\n"),
             _ => String::new(),
         };
         format!("{table}\n{size}")
+    }
+}
+
+/// The middle ones go first, since keys come first and derived columns last. The first always stays.
+fn hidden_columns(widths: &[u16], most_width: usize) -> Range<usize> {
+    let with_border = |width: &u16| usize::from(*width) + 3;
+    if widths.iter().map(with_border).sum::<usize>() < most_width || widths.len() < 2 {
+        return 0..0;
+    }
+    let (mut hidden, mut width) = (1..widths.len(), 1 + with_border(&widths[0]) + with_border(&1));
+    loop {
+        let (first, last) = (hidden.start, hidden.end - 1);
+        let ends = if widths.len() - hidden.end < hidden.start { [last, first] } else { [first, last] };
+        let Some(at) = ends.into_iter().find(|at| width + with_border(&widths[*at]) <= most_width) else {
+            return hidden;
+        };
+        width += with_border(&widths[at]);
+        hidden = if at == last { first..last } else { first + 1..hidden.end };
     }
 }
 

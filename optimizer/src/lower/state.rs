@@ -19,7 +19,7 @@ pub struct Block {
     addresses: usize,
     size: u64,
     align: u64,
-    fills: Vec<Fill>,
+    parts: Vec<StatePart>,
     /// Variables that stand for cells of the one slot.
     resident: Vec<(Var, u64)>,
     text_bytes: u64,
@@ -29,6 +29,7 @@ pub struct Block {
 #[derive(Clone, Copy)]
 pub struct Slot {
     pub block: usize,
+    owner: NodeId,
     address: Var,
     is_only: bool,
     /// The longest text that the owner of the state may keep.
@@ -61,7 +62,7 @@ impl Lowering<'_> {
                 addresses: 0,
                 size: 0,
                 align: 8,
-                fills: Vec::new(),
+                parts: Vec::new(),
                 resident: Vec::new(),
                 text_bytes: 0,
             });
@@ -79,15 +80,15 @@ impl Lowering<'_> {
         let graph = &self.planner.query.graph;
         let holds_text = graph[owner].operands.iter().any(|&operand| graph.ty(operand) == Ty::Text);
         let longest_text = if holds_text { self.planner.text.longest_in_state(graph, owner) } else { 0 };
-        Slot { block, address, is_only: !flow.is_grouped(), longest_text }
+        Slot { block, owner, address, is_only: !flow.is_grouped(), longest_text }
     }
 
     /// Makes room in each slot for `repeat` cells that start as `bits`, and gives their offset.
-    pub(super) fn reserve(&mut self, slot: Slot, ty: Ty, bits: Bits, repeat: u64) -> u64 {
+    pub(super) fn reserve(&mut self, slot: Slot, ty: Ty, bits: Bits, repeat: u64, holds: Holds) -> u64 {
         let (block, width) = (&mut self.blocks[slot.block], ty.bytes() as u64);
         let offset = block.size.checked_next_multiple_of(width).unwrap_or(u64::MAX);
         (block.size, block.align) = (offset.saturating_add(width.saturating_mul(repeat)), block.align.max(width));
-        block.fills.extend((bits != Bits(0)).then_some(Fill { offset, repeat, ty, bits }));
+        block.parts.push(StatePart { owner: slot.owner, offset, repeat, ty, bits, holds });
         if ty == Ty::Text && slot.longest_text > Text::INLINE_BYTES as u64 {
             let cell = slot.longest_text + StateText::BYTES_PER_CELL;
             block.text_bytes = block.text_bytes.saturating_add(cell.saturating_mul(repeat));
@@ -124,14 +125,20 @@ impl Lowering<'_> {
 
     /// A cell that starts as zero bits.
     pub(super) fn cell(&mut self, slot: Slot, ty: Ty) -> Cell {
-        let offset = self.reserve(slot, ty, Bits(0), 1);
+        let offset = self.reserve(slot, ty, Bits(0), 1, Holds::Values);
         self.cell_at(slot, offset, ty, true)
+    }
+
+    /// A cell that starts at 0, and stays from there to `most`.
+    pub(super) fn counter(&mut self, slot: Slot, most: u64) -> Cell {
+        let offset = self.reserve(slot, Ty::Int, Bits(0), 1, Holds::UpTo(most));
+        self.cell_at(slot, offset, Ty::Int, true)
     }
 
     /// Its floats start as NaN, and its other cells as zero bits.
     pub(super) fn ring(&mut self, slot: Slot, lanes: &[Ty], len: u64) -> Ring {
         let lane = |&ty: &Ty| {
-            let offset = self.reserve(slot, ty, blank(ty), len);
+            let offset = self.reserve(slot, ty, blank(ty), len, Holds::Values);
             (self.place_at(slot, offset), ty)
         };
         Ring(lanes.iter().map(lane).collect())
@@ -195,7 +202,7 @@ impl Lowering<'_> {
                 slot_bytes.saturating_add(block.text_bytes).saturating_mul(max_slots).saturating_add(16),
             );
             let slots = self.planner.slots(block.groups, self.buffers);
-            blocks.push((StateBlock { slots, slot_bytes, fills: block.fills, max_slots, finals: Vec::new() }, purpose));
+            blocks.push((StateBlock { slots, slot_bytes, parts: block.parts, max_slots, finals: Vec::new() }, purpose));
         }
         for &node in finals {
             let (Op::Final(lane), Some((block, offsets))) =

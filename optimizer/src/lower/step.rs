@@ -4,7 +4,7 @@ use super::state::Cell;
 use super::{Lowered, Lowering};
 use crate::odds::{nearly_always_holds, usual_truth};
 use crate::work::body_and_inputs;
-use flux_ir::{Binder, Body, Flow, Instr, Node, NodeId, Op, Prim, Ty, Var};
+use flux_ir::{Binder, Body, Flow, Holds, Instr, Node, NodeId, Op, Prim, Ty, Var};
 use foldhash::HashSet;
 use std::collections::VecDeque;
 
@@ -58,7 +58,7 @@ impl Lowering<'_> {
         for (lane, &init) in body.inits.iter().enumerate() {
             let (ty, bits) = (self.graph().ty(init), self.graph().as_const(init).unwrap_or_default());
             let is_busy = !self.is_unchanged(&body, lane, |condition| usual_truth(self.graph(), condition));
-            offsets.push(self.reserve(slot, ty, bits, 1));
+            offsets.push(self.reserve(slot, ty, bits, 1, Holds::Values));
             state.push(self.cell_at(slot, offsets[lane], ty, is_busy));
             for (view, vars) in [(Op::Before(lane as u32), &mut before), (Op::Part(lane as u32), &mut after)] {
                 vars.push(self.read_lanes.contains(&(view, id)).then(|| self.zeroed(ty)));

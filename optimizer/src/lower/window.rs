@@ -5,7 +5,9 @@
 
 use super::state::{Cell, Ring, Slot, blank};
 use super::{Lowered, Lowering};
-use flux_ir::{Body, Extent, Flow, Instr, Measure, Node, NodeId, Op, Place, Prim, Service, SlidingCall, Ty, Var};
+use flux_ir::{
+    Body, Extent, Flow, Holds, Instr, Measure, Node, NodeId, Op, Place, Prim, Service, SlidingCall, Ty, Var,
+};
 use foldhash::HashSet;
 
 const MAX_TABULATED_ROWS: u64 = 512;
@@ -41,7 +43,7 @@ impl Lowering<'_> {
             (self.slot(id, flow), self.value(flow.mask), self.value(node.operands[Flow::OPERANDS]));
         let result = self.zeroed(node.ty);
         if rows == 1 {
-            let offset = self.reserve(slot, node.ty, blank(node.ty), 1);
+            let offset = self.reserve(slot, node.ty, blank(node.ty), 1, Holds::Values);
             let cell = [self.cell_at(slot, offset, node.ty, true)];
             self.when(mask, |lowering| {
                 let old = lowering.read(&cell)[0];
@@ -50,7 +52,7 @@ impl Lowering<'_> {
             });
             return result;
         }
-        let (cursor, ring) = ([self.cell(slot, Ty::Int)], self.ring(slot, &[node.ty], rows));
+        let (cursor, ring) = ([self.counter(slot, rows - 1)], self.ring(slot, &[node.ty], rows));
         self.when(mask, |lowering| {
             let at = lowering.read(&cursor)[0];
             let old = lowering.read(&ring.entry(at))[0];
@@ -133,7 +135,7 @@ impl Lowering<'_> {
             let parts = Parts {
                 body: &body,
                 extent,
-                split: [lowering.cell(slot, Ty::Int)],
+                split: [lowering.counter(slot, extent.max_rows() - u64::from(matches!(extent, Extent::Rows(_))))],
                 newer,
                 ring: lowering.ring(slot, &types, extent.max_rows()),
                 element: &element,
@@ -265,8 +267,10 @@ impl Lowering<'_> {
     ) -> (Queue, Var) {
         let Extent::Time { max_rows, site } = extent else { unreachable!("only a window of time has a queue") };
         let [time, cutoff] = [0, 1].map(|at| self.value(node.operands[Flow::OPERANDS + at]));
-        let (cells, times) =
-            ([self.cell(slot, Ty::Int), self.cell(slot, Ty::Int)], self.ring(slot, &[Ty::Int], max_rows));
+        let (cells, times) = (
+            [self.counter(slot, max_rows.saturating_sub(1)), self.counter(slot, max_rows)],
+            self.ring(slot, &[Ty::Int], max_rows),
+        );
         let (state, zero, one) = (self.read(&cells), self.int(0), self.int(1));
         let queue = Queue { times, cells, oldest: state[0], len: state[1], capacity: max_rows };
         self.repeat_while(
@@ -300,13 +304,19 @@ impl Lowering<'_> {
             (self.slot(id, flow), self.value(flow.mask), self.value(node.operands[extent.operands()]));
         let result = self.zeroed(node.ty);
         self.when(mask, |lowering| {
-            let offset = lowering.reserve(slot, Ty::Int, flux_ir::Bits(0), measure.words(capacity));
+            let offset = lowering.reserve(
+                slot,
+                Ty::Int,
+                flux_ir::Bits(0),
+                measure.words(capacity),
+                Holds::Sliding(measure, capacity),
+            );
             let state = lowering.address_at(slot, offset);
             let call = |lowering: &mut Self, call| {
                 lowering.serve(Service::Sliding { call, measure, capacity }, &[state, value], node.ty)
             };
             if let Extent::Rows(rows) = extent {
-                let cell = [lowering.cell(slot, Ty::Int)];
+                let cell = [lowering.counter(slot, rows)];
                 let len = lowering.read(&cell)[0];
                 let (is_full, longer) =
                     (lowering.apply_with(Prim::Eq, len, rows), lowering.apply_with(Prim::Add, len, 1));

@@ -46,11 +46,18 @@ pub fn pop(state: &mut [u64], capacity: u64) {
     }
 }
 
+/// The keys, oldest first.
+pub fn held(state: &mut [u64], capacity: u64) -> Vec<u128> {
+    let Some(window) = Window::new(state, capacity) else { return Vec::new() };
+    let keys = (0..*window.len).map(|nth| window.keys[advance(*window.oldest, nth, capacity) as usize]);
+    keys.map(|[low, high]| u128::from(high) << 64 | u128::from(low)).collect()
+}
+
 pub fn count(state: &[u64]) -> i64 {
     state.first().map_or(0, |&distinct| distinct as i64)
 }
 
-/// 32 bits. The constants are fixed, so that a saved state is the same on every run.
+/// 32 bits.
 #[inline]
 fn hash([low, high]: [u64; 2]) -> u64 {
     let mix = |word: u64| {

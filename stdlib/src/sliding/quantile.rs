@@ -59,6 +59,14 @@ pub fn get(state: &mut [u64], capacity: u64, fraction: f64) -> f64 {
     if below == last { low } else { interpolate(low, value_of(window.entry::<UPPER>(0)[0]), rank - below as f64) }
 }
 
+/// The values, oldest first.
+pub fn held(state: &mut [u64], capacity: u64) -> Vec<f64> {
+    let Some(window) = Window::new(state, capacity) else { return Vec::new() };
+    let places = (0..*window.len).map(|nth| window.places[advance(*window.oldest, nth, capacity) as usize] as usize);
+    let key = |place: usize| window.entries[place][0] ^ if place < window.size::<LOWER>() { u64::MAX } else { 0 };
+    places.map(|place| value_of(key(place))).collect()
+}
+
 /// An integer that sorts as the value does. Adding zero turns -0.0 into 0.0.
 #[inline]
 fn key_of(value: f64) -> u64 {

@@ -1,4 +1,5 @@
 //! The tests that drive Flux through its public API. They are one binary, because linking is slow.
 
+mod embedding;
 mod generated;
 mod pinned;

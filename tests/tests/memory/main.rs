@@ -2,7 +2,7 @@
 
 mod heap;
 
-use flux::{Compiler, Control, Format, Output, Query};
+use flux::{Compiler, Control, Format, Input, Output, Query};
 use flux_tests::{Dice, Golden, Recipe, Settings, Size, Tally, for_all, program};
 use heap::Heap;
 use std::path::Path;
@@ -124,4 +124,60 @@ fn a_stream_ten_times_as_long_takes_the_same_memory() {
         let is_same = |short: u64, long: u64| long <= short + short / 10;
         assert!(is_same(short.0, long.0) && is_same(short.1, long.1), "{extension}: {short:?} against {long:?}");
     }
+}
+
+#[test]
+fn supplied_rows_stay_under_the_bound_of_their_schema() {
+    let (heap, folder) = (Heap::alone(), tempfile::tempdir().unwrap());
+    write_table(200_000, &folder.path().join("t.arrow"));
+    let (schema, batches) =
+        compile("read(\"t.arrow\")", folder.path()).run(Output::Memory, &Control::new()).unwrap().tables.remove(0);
+    let declared = |verb: &str| {
+        Compiler::new().schema("t", schema.clone(), 200_000).longest_text(32).expression(format!("read(\"t\").{verb}"))
+    };
+    let grouped = "groupBy(name, maxGroups: 5000).derive({ m: median(x, 9), before: shift(upper(name)) })";
+    for verb in ["sortBy(name)", grouped] {
+        let query = declared(verb).compile().unwrap();
+        let (report, peak) =
+            heap.peak(|| query.run_on([("t", Input::Batches(&batches))], Output::Digest, &Control::new()));
+        assert!(peak <= report.unwrap().stats.planned_bytes, "{verb}: {peak}");
+    }
+    let query = declared(grouped).compile_resumable().unwrap();
+    let ((), peak) = heap.peak(|| {
+        let mut stream = query.start();
+        for batch in &batches {
+            (0..batch.num_rows() / 64)
+                .for_each(|piece| drop(stream.push(&batch.slice(64 * piece, 64), &Control::new()).unwrap()));
+        }
+    });
+    assert!(peak <= query.memory_bound(), "{peak}");
+}
+
+/// Machine code is not on the heap. Only Linux lists it.
+fn executable_bytes() -> u64 {
+    let size = |line: &str| {
+        let (range, _) = line.split_once(" r-xp").or(line.split_once(" rwxp"))?;
+        let (start, end) = range.split_once('-')?;
+        Some(u64::from_str_radix(end, 16).ok()? - u64::from_str_radix(start, 16).ok()?)
+    };
+    std::fs::read_to_string("/proc/self/maps").unwrap_or_default().lines().filter_map(size).sum()
+}
+
+#[test]
+fn ten_thousand_queries_leave_nothing_behind() {
+    let heap = Heap::alone();
+    let query = |number: u32| {
+        let program = format!("table({{ i: range(3) }}).select(name{number}: i * {number})");
+        Compiler::new().expression(program).compile().unwrap()
+    };
+    let run = |number| drop(query(number).run(Output::Digest, &Control::new()).unwrap());
+    run(2);
+    let (live, code) = (heap.live(), executable_bytes());
+    let held = query(3);
+    assert!(executable_bytes() > code || !cfg!(target_os = "linux"), "the query has no machine code to leak");
+    drop(held);
+    (0..10_000).for_each(run);
+    // The test harness may allocate a little meanwhile, but not a byte for each query.
+    assert!(heap.live() - live < 10_000, "{} bytes leaked", heap.live() - live);
+    assert_eq!(executable_bytes(), code);
 }

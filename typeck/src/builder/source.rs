@@ -23,7 +23,7 @@ impl Builder {
             sources.push(source.clone());
             sources.len() - 1
         });
-        let capacity = Capacity::new(max_rows.unwrap_or(rows));
+        let capacity = Capacity::new(max_rows.into_iter().chain(source.declared_rows()).min().unwrap_or(rows));
         let rows = self.add(Op::Source { index: index as u32, capacity }, Ty::Bool, &[]);
         let mut fields = Fields::default();
         for (column, field) in (0..).zip(source.fields()) {

@@ -71,6 +71,11 @@ pub fn known_elsewhere_as(name: &str) -> Option<&'static str> {
     })
 }
 
+/// The function that someone who wrote `name` may have meant.
+pub fn similar_function(name: &str) -> Option<&'static str> {
+    known_elsewhere_as(name).or_else(|| crate::builder::nearest(name, library_names()))
+}
+
 /// The fix for a bare word that other languages know.
 pub fn word_known_elsewhere(name: &str) -> Option<&'static str> {
     Some(match name {
@@ -100,6 +105,11 @@ pub fn parameter_known_elsewhere_as(name: &str) -> Option<&'static str> {
 /// Every public function of the library.
 pub fn library_names() -> impl Iterator<Item = &'static str> {
     ENTRIES.keys().copied().filter(|name| !name.starts_with('_'))
+}
+
+/// The public functions, in no order, and the namespaces.
+pub fn library_words() -> (Vec<&'static str>, &'static [&'static str]) {
+    (library_names().collect(), NAMESPACES)
 }
 
 #[derive(Default)]

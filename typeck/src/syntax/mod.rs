@@ -3,6 +3,7 @@
 mod builtins;
 mod call;
 mod cycles;
+mod entry;
 mod eval;
 mod kinds;
 mod library;
@@ -18,6 +19,8 @@ use flux_parser::ast;
 use foldhash::HashMap;
 use std::rc::Rc;
 
+pub use entry::{Names, check_entry};
+pub use library::{library_words, similar_function};
 pub use modules::syntax_diagnostic;
 
 const MAX_STEPS: u64 = 10_000_000;
@@ -33,7 +36,7 @@ pub struct SourceFile {
 }
 
 pub struct Outcome {
-    /// There is one unless a diagnostic is an error.
+    /// There is none if a diagnostic is an error, or for an entry that has no result.
     pub query: Option<Query>,
     pub diagnostics: Vec<Diagnostic>,
     /// What the diagnostics' spans index.
@@ -48,10 +51,20 @@ pub fn check(
     settings: &[(String, String)],
     catalog: &mut dyn Catalog,
 ) -> Outcome {
+    check_with(catalog, settings, |checker| checker.program(files, expression).ok())
+}
+
+type Outputs = (flux_ir::Shape, Vec<flux_ir::Output>);
+
+fn check_with(
+    catalog: &mut dyn Catalog,
+    settings: &[(String, String)],
+    work: impl FnOnce(&mut Checker<'_>) -> Option<Outputs>,
+) -> Outcome {
     // Chains of bindings are dropped recursively. The stack is only reserved, not touched.
     stacker::grow(256 << 20, || {
         let mut checker = Checker::new(catalog, settings);
-        let outputs = checker.program(files, expression);
+        let outputs = work(&mut checker);
         let Checker { mut builder, mut diagnostics, modules, wordings, .. } = checker;
         for warning in std::mem::take(&mut builder.warnings) {
             if !diagnostics
@@ -62,7 +75,7 @@ pub fn check(
             }
         }
         let accepted = diagnostics.iter().all(|diagnostic| diagnostic.code.is_warning());
-        let query = outputs.ok().filter(|_| accepted).map(|(shape, outputs)| Query {
+        let query = outputs.filter(|_| accepted).map(|(shape, outputs)| Query {
             wordings: wordings.into_iter().map(|(node, span)| (node, wording::quote(&modules, span))).collect(),
             ..builder.finish(shape, outputs)
         });
@@ -136,11 +149,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn program(
-        &mut self,
-        files: Vec<SourceFile>,
-        expression: Option<SourceFile>,
-    ) -> Checked<(flux_ir::Shape, Vec<flux_ir::Output>)> {
+    fn program(&mut self, files: Vec<SourceFile>, expression: Option<SourceFile>) -> Checked<Outputs> {
         let mut entries: Vec<usize> = files.into_iter().map(|file| self.load(file, &[])).collect();
         if let Some(expression) = expression {
             entries = vec![self.load(expression, &entries)];
@@ -155,6 +164,10 @@ impl<'a> Checker<'a> {
             [only] => Ok(only.clone()),
             _ => self.results_by_file(&entries, results),
         };
+        self.outputs(result)
+    }
+
+    fn outputs(&mut self, result: Checked) -> Checked<Outputs> {
         let outputs = result
             .and_then(|result| self.builder.outputs(&result))
             .and_then(|outputs| self.well_formed().map(|()| outputs));

@@ -128,12 +128,20 @@ impl Checker<'_> {
         }
     }
 
-    /// Checks every binding of a file, used or not, and then its result.
-    pub(super) fn module_result(&mut self, module: usize) -> Checked {
+    /// Checks every binding of a file, used or not.
+    pub(super) fn module_bindings(&mut self, module: usize) -> Checked<Vec<(Name, Value)>> {
         let ast = self.modules[module].ast.clone();
-        let bound =
-            (0..ast.items.len()).filter(|&item| matches!(ast.items[item], Item::Let { .. } | Item::Param { .. }));
-        let bindings = every(bound.map(|item| self.global(Global { module, item })));
+        every(ast.items.iter().enumerate().filter_map(|(item, form)| match form {
+            Item::Let { name, .. } | Item::Param { name, .. } => {
+                Some(self.global(Global { module, item }).map(|value| (name.name.clone(), value)))
+            }
+            _ => None,
+        }))
+    }
+
+    /// Checks a file's bindings, and then its result.
+    pub(super) fn module_result(&mut self, module: usize) -> Checked {
+        let (ast, bindings) = (self.modules[module].ast.clone(), self.module_bindings(module));
         let env = Env::top(module, ast.items.len());
         let Some(result) = &ast.result else {
             let end = self.modules[module].file.text.trim_end().len() as u32;

@@ -66,6 +66,10 @@ impl GroupTable {
         self.len
     }
 
+    pub fn keys(&self) -> Vec<View<'_>> {
+        views(&self.keys)
+    }
+
     /// Whether this is the first time that a key was turned away.
     pub fn note_refusal(&mut self) -> bool {
         !std::mem::replace(&mut self.has_refused, true)

@@ -20,7 +20,7 @@ use flux_ir::{Batches, SLICE_ROWS};
 const SLICES_PER_THREAD: usize = 16;
 
 /// Cuts the rows of one record batch into chunks.
-fn slices(rows: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
+pub fn slices(rows: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
     (0..rows).step_by(SLICE_ROWS).map(move |start| start..rows.min(start + SLICE_ROWS))
 }
 

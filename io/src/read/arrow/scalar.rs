@@ -300,8 +300,7 @@ impl Source<'_> {
         if let Rows::Span(span) = self.rows
             && let Some(values) = super::strings::cells(array, span.clone())
         {
-            let valid = self.validity(span);
-            return Ok(Leaf { values: valid.iter().fold(values, super::strings::without_hidden), valid });
+            return Ok(Leaf { values, valid: self.validity(span) });
         }
         match array.data_type() {
             DataType::Utf8 => self.strings(array, array.as_string::<i32>(), |strings, row| Ok(strings.value(row))),

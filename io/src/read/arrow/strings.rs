@@ -2,7 +2,7 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, GenericStringArray, OffsetSizeTrait, StringViewArray};
-use arrow_buffer::Buffer;
+use arrow_buffer::{Buffer, NullBuffer};
 use arrow_schema::DataType;
 use flux_ir::{Lane, Text, TextSize};
 use std::ops::Range;
@@ -76,7 +76,7 @@ fn by_lengths(lengths: impl Iterator<Item = u32> + Clone) -> TextSize {
     TextSize { longest: u64::from(longest).min(Text::MAX_BYTES as u64), total }
 }
 
-/// The cells of sound rows, whatever lies under their nulls. `None` if one may be too long.
+/// The cells of sound rows. `None` if one may be too long.
 pub fn cells(array: &ArrayRef, rows: Range<usize>) -> Option<Lane> {
     fn by_offsets<O: OffsetSizeTrait>(array: &GenericStringArray<O>, rows: Range<usize>) -> Option<Vec<i128>> {
         let (offsets, bytes) = (&array.value_offsets()[rows.start..=rows.end], array.value_data());
@@ -84,10 +84,11 @@ pub fn cells(array: &ArrayRef, rows: Range<usize>) -> Option<Lane> {
         ((offsets[rows.len()] - offsets[0]).as_usize() <= Text::MAX_BYTES)
             .then(|| offsets.iter().zip(&offsets[1..]).map(cell).collect())
     }
+    let nulls = array.nulls().map(|nulls| nulls.slice(rows.start, rows.len()));
     let cells = match array.data_type() {
-        DataType::Utf8 => Buffer::from_vec(by_offsets(array.as_string::<i32>(), rows)?),
-        DataType::LargeUtf8 => Buffer::from_vec(by_offsets(array.as_string::<i64>(), rows)?),
-        DataType::Utf8View => by_views(array.as_string_view(), rows)?,
+        DataType::Utf8 => without_hidden(by_offsets(array.as_string::<i32>(), rows)?, nulls),
+        DataType::LargeUtf8 => without_hidden(by_offsets(array.as_string::<i64>(), rows)?, nulls),
+        DataType::Utf8View => by_views(array.as_string_view(), rows, nulls)?,
         _ => return None,
     };
     // SAFETY: the rows are sound, and the long cells point into the array's buffers, which never change.
@@ -95,18 +96,15 @@ pub fn cells(array: &ArrayRef, rows: Range<usize>) -> Option<Lane> {
 }
 
 /// Arrow may leave anything under a null, and long text there would be copied without being in any bound.
-pub fn without_hidden(cells: Lane, valid: &Lane) -> Lane {
-    if Text::are_all_inline(cells.cells()) {
-        return cells;
+fn without_hidden(mut cells: Vec<i128>, nulls: Option<NullBuffer>) -> Buffer {
+    if let Some(nulls) = nulls {
+        cells.iter_mut().zip(&nulls).for_each(|(cell, is_there)| *cell &= -i128::from(is_there));
     }
-    let rows = cells.cells::<i128>().iter().zip(valid.cells::<u8>());
-    let shown: Vec<i128> = rows.map(|(cell, is_there)| cell & -i128::from(*is_there)).collect();
-    // SAFETY: each cell is empty or one of `cells`, which holds their owner.
-    unsafe { cells.with_text(Buffer::from_vec(shown)) }
+    Buffer::from_vec(cells)
 }
 
 /// A short view is already a text cell.
-fn by_views(array: &StringViewArray, rows: Range<usize>) -> Option<Buffer> {
+fn by_views(array: &StringViewArray, rows: Range<usize>, nulls: Option<NullBuffer>) -> Option<Buffer> {
     let (views, buffers) = (array.views().slice(rows.start, rows.len()), array.data_buffers());
     if align_of::<u128>() == 16 && (buffers.is_empty() || Text::are_all_inline(bytemuck::cast_slice(&views))) {
         return Some(views.into_inner());
@@ -119,5 +117,5 @@ fn by_views(array: &StringViewArray, rows: Range<usize>) -> Option<Buffer> {
     };
     let fits = buffers.iter().all(|buffer| buffer.len() <= Text::MAX_BYTES)
         || views.iter().all(|view| Text(*view).len() <= Text::MAX_BYTES);
-    fits.then(|| Buffer::from_vec(views.iter().map(cell).collect::<Vec<i128>>()))
+    fits.then(|| without_hidden(views.iter().map(cell).collect(), nulls))
 }

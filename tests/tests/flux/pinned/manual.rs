@@ -3,7 +3,7 @@
 //! A block marked `flux error=CODE` must fail with that code. A `text output` block right after
 //! a program is what it prints: its result as CSV, or its error.
 
-use flux::{Compiler, Format};
+use flux::{Compiler, Error, Format, Query};
 use flux_tests::{files_in, printed, repository};
 use std::path::PathBuf;
 
@@ -19,9 +19,12 @@ fn blocks(page: &str) -> Vec<(&str, &str)> {
     page.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap_or((block, ""))).collect()
 }
 
+fn compile(program: &str) -> Result<Query, Error> {
+    Compiler::new().allow_files(|_| true).data_dir(repository().join("examples/data")).expression(program).compile()
+}
+
 fn check(mark: &str, program: &str, shown: Option<&str>) -> Result<(), String> {
-    let compiler = Compiler::new().allow_files(|_| true).data_dir(repository().join("examples/data"));
-    let outcome = compiler.expression(program).compile().and_then(|query| printed(&query, Format::Csv));
+    let outcome = compile(program).and_then(|query| printed(&query, Format::Csv));
     let text = match (mark.strip_prefix("flux error="), outcome) {
         (None, Ok((text, _))) => text,
         (Some(code), Err(error)) if error.code().to_string() == code => error.to_string(),
@@ -67,4 +70,35 @@ fn links_lead_somewhere() {
             assert!(leads || link.starts_with("https:"), "{} links to {link}", path.display());
         }
     }
+}
+
+#[test]
+fn the_library_page_is_current_and_its_examples_run() {
+    let page = repository().join("docs/library.md");
+    if std::env::var_os("FLUX_BLESS").is_some() {
+        std::fs::write(&page, flux::shell::markdown()).unwrap();
+    }
+    assert!(std::fs::read_to_string(page).unwrap() == flux::shell::markdown(), "run the tests with FLUX_BLESS=1");
+    let functions = flux::shell::library().into_iter().flat_map(|section| section.functions);
+    let examples: Vec<_> = functions.flat_map(|function| function.examples).collect();
+    let failure = |example: &flux::shell::Example| {
+        let run =
+            |query: Query| printed(&query, if query.kind().starts_with("Table<") { Format::Csv } else { Format::Json });
+        let text =
+            compile(&example.program.join("\n")).and_then(run).map_or_else(|error| error.to_string(), |(text, _)| text);
+        (!text.lines().eq(example.output.iter().copied())).then(|| format!("{}\nprints\n{text}", example.program[0]))
+    };
+    let failures: Vec<String> = examples.iter().filter_map(failure).collect();
+    assert!(examples.len() > 150 && failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn every_code_has_a_section() {
+    let (page, source) = ["docs/errors.md", "ir/src/diagnostic.rs"]
+        .map(|path| std::fs::read_to_string(repository().join(path)).unwrap())
+        .into();
+    let is_code = |word: &&str| word.starts_with("Err") || word.starts_with("Warn");
+    let codes: Vec<&str> = source.lines().filter_map(|line| line.trim().strip_suffix(',')).filter(is_code).collect();
+    let lacking: Vec<_> = codes.iter().filter(|code| !page.contains(&format!("\n### {code}\n"))).collect();
+    assert!(codes.len() > 20 && lacking.is_empty(), "{lacking:?}");
 }

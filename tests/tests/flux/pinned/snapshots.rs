@@ -72,3 +72,11 @@ fn the_graph_shares_subexpressions() {
 fn a_masked_sum_is_two_small_kernels() {
     assert_snapshot!(compiler(r#"read("trades.csv").where(size > 100).price.sum()"#).emit(Stage::Plan).unwrap());
 }
+
+#[test]
+fn a_narrow_terminal_loses_the_middle_columns() {
+    let program = r#"table({ key: ["a", "b"], one: [1, 10], two: [2, 20], three: [3, 30], derived: [0.5, na] })"#;
+    let query = Compiler::new().expression(program).compile().unwrap();
+    let drawn = |width| flux_tests::printed(&query, flux::Format::TableWithin(width)).unwrap().0;
+    insta::assert_snapshot!([37, 36, 24, 5].map(drawn).concat());
+}

@@ -15,7 +15,7 @@ pub const SOURCES: &[Builtin] = &[
     ),
     builtin("series", "symbol", |c, call| {
         let symbol = call.text(c, "symbol")?.unwrap_or_default();
-        let binding = bind(c, SourceRequest::Series { symbol: symbol.clone() })?;
+        let binding = bind(c, SourceRequest::Series { symbol: locate(c, symbol.clone()) })?;
         Ok(c.builder.series(&binding, &symbol)?.into())
     }),
     builtin("toTable", "s n", |c, call| {
@@ -44,6 +44,10 @@ pub const SOURCES: &[Builtin] = &[
     }),
 ];
 
+fn locate(c: &Checker<'_>, name: String) -> String {
+    c.catalog.locate(&c.modules[c.builder.at.file as usize].file, name)
+}
+
 fn bind(c: &mut Checker<'_>, request: SourceRequest) -> Checked<Binding> {
     if let Some(binding) = c.bindings.get(&request) {
         return Ok(binding.clone());
@@ -71,6 +75,6 @@ fn read(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
         declared: call.declared.to_vec(),
     };
     let (path, max_rows) = (call.text(c, "path")?.unwrap_or_default(), call.count(c, "maxRows", 0)?);
-    let binding = bind(c, SourceRequest::Read { path, options })?;
+    let binding = bind(c, SourceRequest::Read { path: locate(c, path), options })?;
     Ok(c.builder.read(&binding, max_rows)?.into())
 }

@@ -1,0 +1,222 @@
+//! Resumable queries, and the envelope of their saved state. `docs/embedding.md` states the format.
+
+use crate::error::{Diagnostic, Error, Sources};
+use crate::{Control, Query};
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use flux_io::{Cursor, Declared, Encoder};
+use flux_ir::{Batch, Code, Commit, Sink, Source};
+use flux_lexer::Token;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
+
+const MAGIC: &[u8; 8] = b"FLUXSAVE";
+const VERSION: u32 = 1;
+/// Stands for the last time before there is one.
+const NO_TIME: i64 = i64::MIN;
+
+/// A query that takes its rows as they arrive. Cloning it is cheap, and its streams are independent.
+///
+/// ```
+/// use flux::arrow_array::{RecordBatch, record_batch};
+/// use flux::{Compiler, Control, arrow_schema};
+///
+/// let first = record_batch!(("x", Int64, [1, 2]))?;
+/// let compiler = Compiler::new().schema("t", first.schema(), 1_000).expression(r#"read("t").select(y: cumSum(x))"#);
+/// let query = compiler.compile_resumable()?;
+///
+/// let mut stream = query.start();
+/// stream.push(&first, &Control::new())?;
+/// let saved = stream.save()?;
+///
+/// let rows = query.restore(&saved)?.push(&record_batch!(("x", Int64, [10]))?, &Control::new())?;
+/// assert_eq!(rows[0].columns(), record_batch!(("y", Int64, [13]))?.columns());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Resumable(Arc<Shared>);
+
+struct Shared {
+    engine: flux_vm::Resumable,
+    pushed: Arc<Declared>,
+    encoder: Encoder,
+    sources: Sources,
+    warnings: Vec<Diagnostic>,
+    memory_bound: u64,
+    hash: blake3::Hash,
+}
+
+/// One run of a [`Resumable`], with the state of its windows, scans and groups.
+pub struct Stream {
+    query: Resumable,
+    engine: flux_vm::Stream,
+    cursor: Cursor,
+}
+
+struct NewRows<'a>(&'a Encoder, Mutex<Vec<RecordBatch>>);
+
+impl Sink for NewRows<'_> {
+    /// A push has one thread, so its batches are in order already.
+    fn prepare(&self, _output: usize, batch: Batch) -> Result<Commit<'_>, flux_ir::Diagnostic> {
+        self.1.lock().unwrap_or_else(PoisonError::into_inner).push(self.0.encode(batch)?);
+        Ok(Box::new(|| Ok(())))
+    }
+}
+
+fn add(hasher: &mut blake3::Hasher, piece: impl AsRef<[u8]>) {
+    hasher.update(&(piece.as_ref().len() as u64).to_le_bytes()).update(piece.as_ref());
+}
+
+/// Everything that gives a state its meaning. Comments and spacing may change.
+fn describe(
+    query: &Query,
+    pushed: &Declared,
+    settings: &[(String, String)],
+) -> Result<blake3::Hasher, flux_ir::Diagnostic> {
+    let mut hasher = blake3::Hasher::new();
+    for file in query.sources.0.iter() {
+        let tokens = flux_lexer::tokenize(&file.text).filter(|(token, _)| *token != Token::Comment);
+        tokens.for_each(|(_, bytes)| add(&mut hasher, &file.text[bytes]));
+        add(&mut hasher, "");
+    }
+    for (name, value) in settings.iter().cloned().collect::<BTreeMap<_, _>>() {
+        add(&mut hasher, format!("{name}={value}"));
+    }
+    pushed.fields().iter().for_each(|field| add(&mut hasher, format!("{}: {}", field.name, field.kind)));
+    let mut read = BTreeMap::<usize, BTreeSet<usize>>::new();
+    query.source_feeds().for_each(|(_, source, columns, _)| read.entry(source).or_default().extend(columns));
+    for (number, source) in query.executable.plan.resources.sources.iter().enumerate() {
+        if source.declared_rows().is_none() {
+            let columns = Vec::from_iter(read.remove(&number).unwrap_or_default());
+            add(&mut hasher, flux_io::digest_of(&**source, &columns)?);
+        }
+    }
+    Ok(hasher)
+}
+
+impl Resumable {
+    pub(crate) fn new(query: Query, settings: &[(String, String)]) -> Result<Resumable, Error> {
+        let ((threads, memory_bound), sources) = (query.engine_fit()?, query.sources.clone());
+        let fail = |fault| sources.error([fault]);
+        let (source, pushed) = match Vec::from_iter(query.declarations.used(&query.executable.plan))[..] {
+            [(source, pushed)] => (source, pushed.clone()),
+            ref used => {
+                let message = format!("this query cannot be resumed: it reads {} declared tables, not one", used.len());
+                let help = "declare the table to push with `Compiler::schema`, and bind the others to files or batches";
+                return Err(fail(flux_ir::Diagnostic::new(Code::ErrArg, message).help(help)));
+            }
+        };
+        let mut hasher = describe(&query, &pushed, settings).map_err(fail)?;
+        let engine = flux_vm::Resumable::new(query.executable, source, threads).map_err(fail)?;
+        if query.deny_warnings && !engine.warnings.is_empty() {
+            return Err(sources.error(engine.warnings));
+        }
+        add(&mut hasher, engine.layout());
+        let encoder = Encoder::new(&engine.executable.plan.shape).map_err(fail)?;
+        let warnings = [query.warnings, sources.diagnostics(engine.warnings.clone())].concat();
+        Ok(Resumable(Arc::new(Shared {
+            engine,
+            pushed,
+            encoder,
+            sources,
+            warnings,
+            memory_bound,
+            hash: hasher.finalize(),
+        })))
+    }
+
+    /// The kind of all the rows that a stream gives, as a program would write it.
+    pub fn kind(&self) -> String {
+        self.0.engine.executable.plan.shape.to_string()
+    }
+
+    /// The schema of the batches that [`Stream::push`] gives.
+    pub fn schema(&self) -> SchemaRef {
+        self.0.encoder.schema.clone()
+    }
+
+    /// Those that compiling gave.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.0.warnings
+    }
+
+    /// The most bytes of heap that it takes with one stream, besides the batches that go in and come out.
+    pub fn memory_bound(&self) -> u64 {
+        self.0.memory_bound
+    }
+
+    /// A stream that has seen no rows.
+    pub fn start(&self) -> Stream {
+        Stream { query: self.clone(), engine: self.0.engine.start(), cursor: Cursor::default() }
+    }
+
+    /// The stream that [`Stream::save`] gave these bytes for. It is `ErrSource` if they are damaged, or are from another program.
+    pub fn restore(&self, saved: &[u8]) -> Result<Stream, Error> {
+        let refuse = |why: &str, fix: &str| {
+            let message = format!("the saved state cannot be restored: {why}");
+            self.0.sources.error([flux_ir::Diagnostic::new(Code::ErrSource, message).help(fix)])
+        };
+        let damaged = || {
+            refuse(
+                "it is damaged or cut short",
+                "restore an earlier one, or start a new stream and push every row again",
+            )
+        };
+        let Some((version, rest)) = saved.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk) else {
+            return Err(refuse("it is not a Flux state", "give the bytes that `Stream::save` made"));
+        };
+        if let other @ (0 | 2..) = u32::from_le_bytes(*version) {
+            let why = format!("its format is version {other}, and this release knows version {VERSION}");
+            return Err(refuse(&why, "use the release of Flux that saved it, or a later one"));
+        }
+        let (rest, checksum) = rest.split_last_chunk::<32>().ok_or_else(damaged)?;
+        let is_whole = blake3::hash(&saved[..saved.len() - checksum.len()]) == *checksum;
+        let (hash, rest) = rest.split_first_chunk::<32>().filter(|_| is_whole).ok_or_else(damaged)?;
+        if self.0.hash != *hash {
+            return Err(refuse(
+                "it belongs to another program",
+                "compile the same program, with the same parameters, schema and other tables, or else start a new stream",
+            ));
+        }
+        let (rows, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
+        let (time, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
+        let last_time = Some(i64::from_le_bytes(*time)).filter(|time| *time != NO_TIME);
+        let cursor = Cursor { rows: u64::try_from(i64::from_le_bytes(*rows)).map_err(|_| damaged())?, last_time };
+        Ok(Stream { query: self.clone(), engine: self.0.engine.restore(rest).ok_or_else(damaged)?, cursor })
+    }
+}
+
+impl Stream {
+    /// Takes the next rows, and gives the rows of the result that they lead to.
+    ///
+    /// A batch that is refused for its schema, its order or the table's capacity changes nothing. After any
+    /// other error the stream refuses to go on, and must be restored from its last save.
+    pub fn push(&mut self, batch: &RecordBatch, control: &Control) -> Result<Vec<RecordBatch>, Error> {
+        let (query, mut cursor) = (&*self.query.0, self.cursor);
+        let (fail, new_rows) = (|fault| query.sources.error([fault]), NewRows(&query.encoder, Mutex::default()));
+        let piece = query.pushed.supply(std::slice::from_ref(batch), &mut cursor).map_err(fail)?;
+        query.engine.push(&mut self.engine, &piece, self.cursor.rows, &new_rows, &control.0).map_err(fail)?;
+        self.cursor = cursor;
+        Ok(new_rows.1.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// The rows that have been pushed, before a restore too. The next push goes on from there.
+    pub fn rows_pushed(&self) -> u64 {
+        self.cursor.rows
+    }
+
+    /// Those that the pushed rows have caused since the stream was started or restored.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        self.query.0.sources.diagnostics(self.engine.warnings())
+    }
+
+    /// The state as bytes, for [`Resumable::restore`] in any process.
+    pub fn save(&self) -> Result<Vec<u8>, Error> {
+        let (query, Cursor { rows, last_time }) = (&*self.query.0, self.cursor);
+        let (rows, time) = (rows.to_le_bytes(), last_time.unwrap_or(NO_TIME).to_le_bytes());
+        let mut saved = [&MAGIC[..], &VERSION.to_le_bytes(), query.hash.as_bytes(), &rows, &time].concat();
+        query.engine.save(&self.engine, &mut saved).map_err(|fault| query.sources.error([fault]))?;
+        saved.extend(blake3::hash(&saved).as_bytes());
+        Ok(saved)
+    }
+}

@@ -1,0 +1,224 @@
+//! A table that has only a schema when a program is compiled, and the batches that each run supplies for it.
+//!
+//! Invariant: supplied rows that would break what the plan relies on are a fault, and never reach a kernel.
+
+use super::arrow::{self, Converter, ListLengths};
+use super::part;
+use super::series;
+use crate::budget::{KIB, Window, size, text_leaves, total};
+use crate::fault::{Result, data_error, source_error};
+use arrow_array::RecordBatch;
+use arrow_schema::{Schema, SchemaRef};
+use flux_ir::{Batches, Chunk, Code, Diagnostic, Field, Leaf, SLICE_ROWS, Source, Text, TextSize, Ty};
+use flux_kinds::{Kind, Name};
+use smallvec::SmallVec;
+
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    pub schema: SchemaRef,
+    pub max_rows: u64,
+    /// The most bytes in a text cell.
+    pub longest_text: u64,
+}
+
+pub struct Declared {
+    name: String,
+    declaration: Declaration,
+    fields: Vec<Field>,
+    /// For each field, its column in the schema.
+    columns: Vec<usize>,
+    is_series: bool,
+}
+
+/// Consecutive rows of a declared table. A chunk's `file` is its batch.
+pub struct Supplied<'a, B> {
+    declared: &'a Declared,
+    batches: B,
+    chunks: SmallVec<[Chunk; 1]>,
+    rows_before: u64,
+}
+
+/// How far a declared table has been supplied.
+#[derive(Clone, Copy, Default)]
+pub struct Cursor {
+    pub rows: u64,
+    /// Of a series' last bar.
+    pub last_time: Option<i64>,
+}
+
+impl Declared {
+    /// A series has the `bars` of the schema, under their new names and kinds.
+    pub(super) fn new(name: &str, declaration: &Declaration, bars: Option<Vec<(usize, Name, Kind)>>) -> Declared {
+        let field = |column: usize, renamed: Option<(Name, Kind)>| {
+            let own = declaration.schema.field(column);
+            let (field_name, kind) = match renamed {
+                Some((name, kind)) => (name, Ok(kind)),
+                None if arrow::has_lists(own.data_type()) => {
+                    let message =
+                        format!("`{name}`, column `{}`: a schema does not say how long its lists are", own.name());
+                    (own.name().as_str().into(), Err(data_error(message).help("declare it as a `FixedSizeList`")))
+                }
+                None => (own.name().as_str().into(), arrow::field_kind(name, own, &ListLengths::default())),
+            };
+            (column, part::field(field_name, kind, own.is_nullable() || own.data_type().is_nested()))
+        };
+        let is_series = bars.is_some();
+        let (columns, fields) = match bars {
+            Some(bars) => bars.into_iter().map(|(column, name, kind)| field(column, Some((name, kind)))).unzip(),
+            None => (0..declaration.schema.fields().len()).map(|column| field(column, None)).unzip(),
+        };
+        Declared { name: name.to_owned(), declaration: declaration.clone(), fields, columns, is_series }
+    }
+
+    /// Takes the rows after `cursor`, and moves it past them unless they are refused.
+    pub fn supply<B>(&self, batches: B, cursor: &mut Cursor) -> Result<Supplied<'_, B>>
+    where
+        B: AsRef<[RecordBatch]> + Send + Sync,
+    {
+        let (mut chunks, mut start) = (SmallVec::new(), 0);
+        for (file, batch) in batches.as_ref().iter().enumerate() {
+            self.check_schema(batch.schema_ref())?;
+            let chunk = |rows: std::ops::Range<usize>| Chunk {
+                rows: start + rows.start as u64..start + rows.end as u64,
+                file,
+                is_row_group: false,
+            };
+            chunks.extend(arrow::slices(batch.num_rows()).map(chunk));
+            start += batch.num_rows() as u64;
+        }
+        let supplied = Supplied { declared: self, batches, chunks, rows_before: cursor.rows };
+        if self.is_series {
+            cursor.last_time = series::last_of_ascending(&supplied, *cursor)?;
+        }
+        cursor.rows += start;
+        Ok(supplied)
+    }
+
+    fn check_schema(&self, found: &Schema) -> Result<()> {
+        let (own, found) = (self.declaration.schema.fields(), found.fields());
+        let differs = |at: &usize| match (own.get(*at), found.get(*at)) {
+            (Some(own), Some(found)) => own.name() != found.name() || own.data_type() != found.data_type(),
+            _ => true,
+        };
+        let is_same = std::ptr::eq(&own[..], &found[..]);
+        let Some(at) = (0..if is_same { 0 } else { own.len().max(found.len()) }).find(differs) else { return Ok(()) };
+        let [own, found] = [own, found].map(|fields| {
+            fields.get(at).map_or("nothing".to_owned(), |field| format!("`{}: {}`", field.name(), field.data_type()))
+        });
+        Err(source_error(format!(
+            "a batch of `{}` has {found} as column {}, but the schema has {own}",
+            self.name,
+            at + 1
+        ))
+        .help("give batches with the columns and types that the query was compiled for"))
+    }
+
+    /// `first_row` is that of the leaves.
+    fn check_cells(&self, field: &Field, leaves: &[Leaf], first_row: u64) -> Result<()> {
+        let place =
+            |row: usize| format!("`{}`, row {}: column `{}`", self.name, first_row + row as u64 + 1, field.name);
+        for leaf in leaves {
+            let valid = leaf.valid.as_ref().map(|valid| valid.cells::<u8>());
+            if let Some(row) = valid.filter(|_| !field.nullable).and_then(|valid| memchr::memchr(0, valid)) {
+                return Err(data_error(format!("{} is null", place(row))).help("make it nullable in the schema"));
+            }
+            let (most, cells) = match leaf.values.ty() {
+                Ty::Text => (self.declaration.longest_text, leaf.values.cells::<Text>()),
+                _ => continue,
+            };
+            let is_long = |row: &usize| cells[*row].len() as u64 > most && valid.is_none_or(|valid| valid[*row] != 0);
+            if let Some(row) = (0..cells.len()).find(is_long) {
+                let (place, len) = (place(row), cells[row].len());
+                let message = format!("{place} has {len} bytes of text, and the query was compiled for {most}");
+                return Err(Diagnostic::new(Code::ErrCap, message).help("raise `Compiler::longest_text`"));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Source for Declared {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    fn declared_rows(&self) -> Option<u64> {
+        Some(self.declaration.max_rows)
+    }
+
+    fn chunks(&self) -> &[Chunk] {
+        &[]
+    }
+
+    fn file_count(&self) -> usize {
+        0
+    }
+
+    fn read(&self, _chunk: usize, _columns: &[usize], _batch_rows: usize) -> Result<Batches<'_>> {
+        unreachable!("a declared table has no chunks")
+    }
+
+    fn reader_bytes(&self, _chunks: &[usize], columns: &[usize], batch_rows: usize, held_rows: u64) -> u64 {
+        let window = Window::new(self.declaration.max_rows.min(SLICE_ROWS as u64), batch_rows, held_rows);
+        let bytes = |&column: &usize| {
+            let own = self.declaration.schema.field(self.columns[column]);
+            arrow::conversion_bytes(own.data_type(), &self.fields[column].kind, own.is_nullable(), &window)
+        };
+        let lists = size(columns.len() + 1) * size(128) * (window.batches + size(2));
+        (total(columns.iter().map(bytes)) + lists + size(8 * KIB)).0
+    }
+
+    fn text_size(&self, column: usize) -> Result<TextSize> {
+        let cells = text_leaves(&self.fields[column].kind) * size(self.declaration.max_rows);
+        Ok(part::repeated_text(if cells.0 == 0 { 0 } else { self.declaration.longest_text }, cells.0))
+    }
+}
+
+impl<B: AsRef<[RecordBatch]> + Send + Sync> Source for Supplied<'_, B> {
+    fn name(&self) -> &str {
+        &self.declared.name
+    }
+
+    fn fields(&self) -> &[Field] {
+        &self.declared.fields
+    }
+
+    fn chunks(&self) -> &[Chunk] {
+        &self.chunks
+    }
+
+    fn file_count(&self) -> usize {
+        0
+    }
+
+    fn read(&self, chunk: usize, columns: &[usize], batch_rows: usize) -> Result<Batches<'_>> {
+        let (declared, Chunk { rows, file, .. }) = (self.declared, &self.chunks[chunk]);
+        let batch_start = self.chunks[self.chunks.partition_point(|earlier| earlier.file < *file)].rows.start;
+        let (batch, first_row) = (&self.batches.as_ref()[*file], self.rows_before + rows.start);
+        let columns = SmallVec::<[usize; 8]>::from_slice(columns);
+        Ok(part::batches(rows.end - rows.start, batch_rows, move |done, count| {
+            let (start, mut all) = ((rows.start - batch_start + done) as usize, Vec::with_capacity(columns.len()));
+            for &column in &columns {
+                let field = &declared.fields[column];
+                field.unreadable.clone().map_or(Ok(()), Err)?;
+                let converter = Converter { source: &declared.name, column: &field.name, kind: &field.kind, first_row };
+                let leaves = converter.leaves(batch.column(declared.columns[column]), start..start + count, done)?;
+                declared.check_cells(field, &leaves, first_row + done)?;
+                all.push(leaves);
+            }
+            Ok(all)
+        }))
+    }
+
+    fn reader_bytes(&self, chunks: &[usize], columns: &[usize], batch_rows: usize, held_rows: u64) -> u64 {
+        self.declared.reader_bytes(chunks, columns, batch_rows, held_rows)
+    }
+
+    fn text_size(&self, column: usize) -> Result<TextSize> {
+        self.declared.text_size(column)
+    }
+}
