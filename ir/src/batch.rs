@@ -102,6 +102,11 @@ impl Lane {
         self.cells.is_empty()
     }
 
+    /// `Int` cells as `Wide` ones.
+    pub fn widened(&self) -> Lane {
+        Lane::from_vec(Ty::Wide, self.cells::<i64>().iter().map(|&cell| i128::from(cell)).collect())
+    }
+
     pub fn buffer(&self) -> &Buffer {
         &self.cells
     }

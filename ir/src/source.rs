@@ -44,6 +44,8 @@ pub struct Field {
     pub kind: Kind,
     /// False promises that no leaf has a `valid` lane with a 0 in it. It says nothing about NaN.
     pub nullable: bool,
+    /// For a decimal: its cells are `Int`s, not `Wide`s, and have at most this many digits, also under `na`.
+    pub narrow_digits: Option<u8>,
     /// Why the column cannot be read. Only a query that uses the column fails with it.
     pub unreadable: Option<Diagnostic>,
     /// Why inference left the column as text, and which option settles it.
@@ -124,6 +126,16 @@ pub trait Source: Send + Sync {
     /// `None` if nothing is known.
     fn bounds(&self, _chunk: usize, _column: usize, _leaf: usize) -> Option<Bounds> {
         None
+    }
+
+    /// A batch of `columns` with the cells that their kinds usually have.
+    fn widen(&self, columns: &[usize], mut batch: Batch) -> Batch {
+        for (leaves, _) in
+            batch.columns.iter_mut().zip(columns).filter(|(_, column)| self.fields()[**column].narrow_digits.is_some())
+        {
+            leaves[0].values = leaves[0].values.widened();
+        }
+        batch
     }
 
     fn row_count(&self) -> u64 {

@@ -13,6 +13,16 @@ pub struct Held {
     pub via: Option<BufferId>,
 }
 
+impl Held {
+    /// Stands for a buffer of the rows' positions, which are worked out where they are needed.
+    pub const POSITIONS: BufferId = BufferId(usize::MAX);
+
+    /// The buffer, if it has each row's cell side by side.
+    pub fn direct(self) -> Option<BufferId> {
+        (self.via.is_none() && self.buffer != Held::POSITIONS).then_some(self.buffer)
+    }
+}
+
 #[derive(Default)]
 pub struct Buffers {
     pub pipeline: Pipeline,

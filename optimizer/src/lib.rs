@@ -8,6 +8,7 @@ mod explain;
 mod fuse_windows;
 mod interval;
 mod lower;
+mod magnitudes;
 mod memory;
 mod odds;
 mod phases;
@@ -47,6 +48,8 @@ pub struct Planned {
 pub fn optimize(query: &mut Query) {
     simplify::simplify(query);
     query.verify("simplification");
+    magnitudes::use_magnitudes(query);
+    query.verify("using magnitudes");
     fuse_windows::fuse_windows(query);
     query.verify("fusing windows");
     top_k::limit_sorts(query);

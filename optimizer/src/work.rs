@@ -69,10 +69,10 @@ pub fn ordered_mask(graph: &Graph, id: NodeId) -> Option<NodeId> {
     }
 }
 
-/// Whether a node is a test for `na` that costs less to repeat in each kernel than to keep in a buffer.
+/// Whether a node, such as a test for `na`, costs less to repeat in each kernel than to keep in a buffer.
 fn is_repeated(graph: &Graph, id: NodeId) -> bool {
     match (&graph[id].op, &graph[id].operands[..]) {
-        (Op::Apply(Prim::IsNan), _) => true,
+        (Op::Apply(Prim::IsNan | Prim::Widen), _) => true,
         (Op::Apply(Prim::Not), &[operand]) => graph[operand].op == Op::Apply(Prim::IsNan),
         (Op::Apply(Prim::And), &[_, last]) => graph[last].op == Op::Apply(Prim::Not) && is_repeated(graph, last),
         _ => false,

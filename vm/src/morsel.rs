@@ -3,7 +3,7 @@
 use crate::cells::{Cells, View, by_width};
 use crate::groups::Asked;
 use crate::parallel::lock;
-use flux_ir::{BufferId, Commit, CountId, Diagnostic, Lane, MorselText, Pipeline, Selection};
+use flux_ir::{BufferId, Commit, CountId, Diagnostic, Lane, MorselText, Pipeline, Selection, Ty};
 use std::mem::take;
 use std::ops::Range;
 use std::sync::Mutex;
@@ -167,9 +167,16 @@ impl<'a> Morsel<'a> {
         if let Some(lane) = self.given.get(id.0) {
             return lane.slice(0, self.count(count));
         }
-        let mut cells = Cells::sized(self.pipeline.buffers[id.0], self.count(count));
-        cells.append(self.view(id, count));
-        cells.into_lane()
+        let view = self.view(id, count);
+        match view.ty {
+            Ty::Bool => Lane::from_vec(view.ty, view.cells::<u8>().to_vec()),
+            Ty::Int | Ty::Float => Lane::from_vec(view.ty, view.cells::<i64>().to_vec()),
+            Ty::Wide | Ty::Text => {
+                let mut cells = Cells::sized(view.ty, view.len());
+                cells.append(view);
+                cells.into_lane()
+            }
+        }
     }
 }
 

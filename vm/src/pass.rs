@@ -36,7 +36,8 @@ struct Worker<'r, 'a> {
     context: &'a Context<'a>,
     pass: &'a Pass,
     state: &'a PassState,
-    board: &'r Board<'a, 'r>,
+    /// A thread that works alone has none, since every turn is its own.
+    board: Option<&'r Board<'a, 'r>>,
     thread: usize,
     threads: usize,
     warnings: Warnings,
@@ -61,7 +62,12 @@ impl PassState {
         rows: &Rows<'_>,
         threads: usize,
     ) -> Result<Fed, Diagnostic> {
-        let threads = threads.min(rows.chunks).max(1);
+        let (threads, is_shallow) = (threads.min(rows.chunks).max(1), pass.pipelines.len() <= SHALLOW_PIPELINES);
+        let worker =
+            |board, thread| Worker { context, pass, state: self, board, thread, threads, warnings: Warnings::new() };
+        if threads == 1 && is_shallow {
+            return Fed::of(worker(None, 0).work_alone(feed.pipeline, rows));
+        }
         let (chunk_rows, lookahead) =
             (|chunk| rows.chunk_len(chunk), Lookahead::new(threads as u64, rows.chunks as u64, feed.morsels_per_chunk));
         // Where several steps have large states, each thread keeps some of them.
@@ -70,30 +76,25 @@ impl PassState {
             Some(*ordered % threads)
         });
         let board = Board::new(first_threads, rows.chunks, &chunk_rows, lookahead);
-        let work = |thread| {
-            Worker { context, pass, state: self, board: &board, thread, threads, warnings: Warnings::new() }
-                .work(feed.pipeline, rows)
-        };
-        let is_shallow = pass.pipelines.len() <= SHALLOW_PIPELINES;
-        if threads == 1 && is_shallow {
-            work(0);
-        } else {
-            std::thread::scope(|scope| {
-                // A thread that cannot be had only makes the run slower.
-                let spawn = |&thread: &usize| {
-                    std::thread::Builder::new()
-                        .stack_size(STACK_BYTES)
-                        .spawn_scoped(scope, move || work(thread))
-                        .is_ok()
-                };
-                if (usize::from(is_shallow)..threads).filter(spawn).count() == 0 || is_shallow {
-                    work(0);
-                }
-            });
-        }
-        match board.finish() {
-            (_, Some(Ending::Fault(fault))) => Err(fault),
-            (chunks_started, ending) => Ok(Fed { chunks_started, has_enough: ending.is_some() }),
+        let work = |thread| worker(Some(&board), thread).work(&board, feed.pipeline, rows);
+        std::thread::scope(|scope| {
+            // A thread that cannot be had only makes the run slower.
+            let spawn = |&thread: &usize| {
+                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || work(thread)).is_ok()
+            };
+            if (usize::from(is_shallow)..threads).filter(spawn).count() == 0 || is_shallow {
+                work(0);
+            }
+        });
+        Fed::of(board.finish())
+    }
+}
+
+impl Fed {
+    fn of((chunks_started, ending): (usize, Option<Ending>)) -> Result<Fed, Diagnostic> {
+        match ending {
+            Some(Ending::Fault(fault)) => Err(fault),
+            ending => Ok(Fed { chunks_started, has_enough: ending.is_some() }),
         }
     }
 }
@@ -110,7 +111,7 @@ pub fn merge(all: &mut Warnings, more: Warnings) {
 impl Drop for Worker<'_, '_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            self.board.note_panic();
+            self.board.into_iter().for_each(Board::note_panic);
         } else if !self.warnings.is_empty() {
             merge(&mut lock(&self.state.warnings), std::mem::take(&mut self.warnings));
         }
@@ -118,12 +119,27 @@ impl Drop for Worker<'_, '_> {
 }
 
 impl<'a> Worker<'_, 'a> {
-    fn work(mut self, pipeline: PipelineId, rows: &Rows<'_>) {
+    /// Gives how many chunks it started, and why it ended early, if it did.
+    fn work_alone(mut self, pipeline: PipelineId, rows: &Rows<'_>) -> (usize, Option<Ending>) {
+        for chunk in 0..rows.chunks {
+            let mut reader = rows.reader(chunk, 0..rows.chunk_len(chunk));
+            while !reader.unread.is_empty() {
+                let mut morsel = self.load(pipeline, &mut reader);
+                self.run_through(pipeline, &mut morsel);
+                if morsel.ending.is_some() {
+                    return (chunk + 1, morsel.ending.take());
+                }
+            }
+        }
+        (rows.chunks, None)
+    }
+
+    fn work(mut self, board: &Board<'a, '_>, pipeline: PipelineId, rows: &Rows<'_>) {
         let (mut outcome, mut reader) = (Outcome::Nothing, None::<Reader<'_>>);
         loop {
             reader.take_if(|reader| reader.unread.is_empty());
             let (morsel, has_turn) =
-                match self.board.next_job(self.thread, outcome, reader.as_ref().map(|reader| reader.unread.start)) {
+                match board.next_job(self.thread, outcome, reader.as_ref().map(|reader| reader.unread.start)) {
                     Job::Stop => return,
                     Job::Resume(morsel) => (morsel, true),
                     Job::Open(chunk, places) => (self.load(pipeline, reader.insert(rows.reader(chunk, places))), false),
@@ -132,7 +148,7 @@ impl<'a> Worker<'_, 'a> {
                         false,
                     ),
                 };
-            outcome = self.carry(pipeline, morsel, has_turn);
+            outcome = self.carry(board, pipeline, morsel, has_turn);
         }
     }
 
@@ -142,7 +158,7 @@ impl<'a> Worker<'_, 'a> {
     }
 
     fn load(&self, pipeline: PipelineId, reader: &mut Reader<'_>) -> Morsel<'a> {
-        let mut morsel = self.morsel(pipeline, self.board.lookahead.morsels());
+        let mut morsel = self.morsel(pipeline, self.board.map_or(1, |board| board.lookahead.morsels()));
         morsel.places = reader.unread.clone();
         if let Err(fault) = self.context.unless_cancelled().and_then(|()| reader.load(&mut morsel)) {
             (morsel.ending, reader.unread.start) = (Some(Ending::Fault(fault)), reader.unread.end);
@@ -154,17 +170,23 @@ impl<'a> Worker<'_, 'a> {
     }
 
     /// Takes a morsel of the feed's own pipeline as far as it can go without asking for a turn.
-    fn carry(&mut self, pipeline: PipelineId, mut morsel: Morsel<'a>, mut has_turn: bool) -> Outcome<'a> {
+    fn carry(
+        &mut self,
+        board: &Board<'a, '_>,
+        pipeline: PipelineId,
+        mut morsel: Morsel<'a>,
+        mut has_turn: bool,
+    ) -> Outcome<'a> {
         while let Some(step) = morsel.pipeline.steps.get(morsel.next_step) {
             let turn = self.state.first_steps[pipeline.0] + morsel.next_step;
             match (step, &self.state.steps[turn], std::mem::take(&mut has_turn)) {
                 // Its children cannot be parked, so they may wait only for morsels that are already on their way.
                 (Step::Forward { .. }, _, false) => return Outcome::Arrived { morsel, turn, follows_state: false },
                 (Step::Forward { rows, times, child }, ..) => {
-                    self.board.pass_on(turn, self.thread, &morsel);
+                    board.pass_on(turn, self.thread, &morsel);
                     if self
                         .forward(&mut morsel, rows, *times, *child)
-                        .and_then(|()| self.let_next_in(&morsel, *child))
+                        .and_then(|()| self.let_next_in(board, &morsel, *child))
                         .is_none()
                     {
                         break;
@@ -180,7 +202,7 @@ impl<'a> Worker<'_, 'a> {
                     if morsel.next_step + 1 == morsel.pipeline.steps.len() {
                         return Outcome::Finished { morsel, turn: Some(turn) };
                     }
-                    self.board.pass_on(turn, self.thread, &morsel);
+                    board.pass_on(turn, self.thread, &morsel);
                 }
             }
             morsel.next_step += 1;
@@ -201,20 +223,7 @@ impl<'a> Worker<'_, 'a> {
             let mut morsel = self.morsel(child, self.threads as u64);
             repeats.fill(parent, &mut morsel);
             morsel.ending = self.context.unless_cancelled().err().map(Ending::Fault);
-            for (turn, step) in (self.state.first_steps[child.0]..).zip(&morsel.pipeline.steps) {
-                match (step, &self.state.steps[turn]) {
-                    (Step::Forward { rows, times, child }, _) => self.forward(&mut morsel, rows, *times, *child)?,
-                    (_, None) => self.context.run(step, &mut morsel, &mut self.warnings),
-                    (_, Some(state)) => {
-                        self.context.prepare(step, state, &mut morsel);
-                        self.board.wait_for(turn, morsel.places.start)?;
-                        self.context.run_in_turn(step, state, &mut morsel, &mut self.warnings);
-                        if morsel.is_last {
-                            self.board.pass_on(turn, self.thread, &morsel);
-                        }
-                    }
-                }
-            }
+            self.run_through(child, &mut morsel)?;
             if morsel.ending.is_some() {
                 parent.ending = morsel.ending.take();
                 parent.counts.fill(0);
@@ -224,16 +233,35 @@ impl<'a> Worker<'_, 'a> {
         Some(())
     }
 
+    /// Takes a morsel through all its steps, and waits for each turn.
+    fn run_through(&mut self, pipeline: PipelineId, morsel: &mut Morsel<'a>) -> Option<()> {
+        for (turn, step) in (self.state.first_steps[pipeline.0]..).zip(&morsel.pipeline.steps) {
+            match (step, &self.state.steps[turn]) {
+                (Step::Forward { rows, times, child }, _) => self.forward(morsel, rows, *times, *child)?,
+                (_, None) => self.context.run(step, morsel, &mut self.warnings),
+                (_, Some(state)) => {
+                    self.context.prepare(step, state, morsel);
+                    self.board.map_or(Some(true), |board| board.wait_for(turn, morsel.places.start))?;
+                    self.context.run_in_turn(step, state, morsel, &mut self.warnings);
+                    if let Some(board) = self.board.filter(|_| morsel.is_last) {
+                        board.pass_on(turn, self.thread, morsel);
+                    }
+                }
+            }
+        }
+        Some(())
+    }
+
     /// The steps below that none of the morsel's last rows reached must still let the next morsel in.
-    fn let_next_in(&self, morsel: &Morsel<'a>, child: PipelineId) -> Option<()> {
+    fn let_next_in(&self, board: &Board<'a, '_>, morsel: &Morsel<'a>, child: PipelineId) -> Option<()> {
         if morsel.ending.is_some() {
             return Some(());
         }
         for (turn, step) in (self.state.first_steps[child.0]..).zip(&self.pass.pipelines[child.0].steps) {
             if let Step::Forward { child, .. } = step {
-                self.let_next_in(morsel, *child)?;
-            } else if self.state.steps[turn].is_some() && self.board.wait_for(turn, morsel.places.start)? {
-                self.board.pass_on(turn, self.thread, morsel);
+                self.let_next_in(board, morsel, *child)?;
+            } else if self.state.steps[turn].is_some() && board.wait_for(turn, morsel.places.start)? {
+                board.pass_on(turn, self.thread, morsel);
             }
         }
         Some(())

@@ -5,6 +5,9 @@ const CURSORS: usize = 4;
 /// With more stored keys than this for each row, searching beats stepping.
 const MAX_STEPS_PER_ROW: usize = 12;
 
+/// Where rows far outnumber the stored keys, a step looks at this many rows.
+const LEAP_ROWS: usize = 16;
+
 pub fn count_before(sorted: &[i64], passes_equal: bool, keys: &[i64], mask: Option<&[u8]>, counts: &mut [i64]) {
     // A masked row repeats the key before it, so that all of them ascend.
     let filled: Option<Vec<i64>> = mask.map(|mask| {
@@ -39,6 +42,17 @@ fn merge(sorted: &[i64], keys: &[i64], counts: &mut [i64], passes: impl Fn(i64, 
         let row = inside * cursor / CURSORS;
         (row, low + search(&sorted[low..high], keys[row]))
     });
+    while inside > 4 * (high - low) && cursors.iter().zip(ends).all(|(cursor, end)| cursor.0 + LEAP_ROWS <= end) {
+        for (row, passed) in &mut cursors {
+            let (stored, ahead) = (sorted[*passed], &keys[*row..][..LEAP_ROWS]);
+            let before = [8, 4, 2, 1, 1].into_iter().fold(0, |before, half| {
+                std::hint::select_unpredictable(passes(stored, ahead[before + half - 1]), before, before + half)
+            });
+            // The rows past those are written again later.
+            counts[*row..][..LEAP_ROWS].fill(*passed as i64);
+            (*row, *passed) = (*row + before, *passed + usize::from(before < LEAP_ROWS));
+        }
+    }
     let mut step = |(row, passed): &mut (usize, usize)| {
         let goes_on = passes(sorted[*passed], keys[*row]);
         counts[*row] = *passed as i64;
@@ -50,6 +64,23 @@ fn merge(sorted: &[i64], keys: &[i64], counts: &mut [i64], passes: impl Fn(i64, 
     for (mut cursor, end) in cursors.into_iter().zip(ends) {
         while cursor.0 < end {
             step(&mut cursor);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn merging_agrees_with_searching_at_any_density() {
+        let ascending = |len: i64, span: i64| Vec::from_iter((0..len).map(|at| at * at / len * span / len));
+        for (stored, rows) in [(0, 9), (3, 1000), (90, 1000), (1000, 1000), (5000, 70)] {
+            for (span, passes_equal) in [(50, true), (50, false), (100_000, true), (100_000, false)] {
+                let (sorted, keys, mut counts) =
+                    (ascending(stored, span), ascending(rows, span + 9), vec![0; rows as usize]);
+                super::count_before(&sorted, passes_equal, &keys, None, &mut counts);
+                let search = |key: &i64| sorted.partition_point(|own| own < key || (passes_equal && own == key)) as i64;
+                assert_eq!(counts, Vec::from_iter(keys.iter().map(search)));
+            }
         }
     }
 }

@@ -23,7 +23,6 @@ pub struct Function {
 }
 
 pub struct Example {
-    /// Its later lines are indented.
     pub program: Vec<&'static str>,
     /// A table as CSV, and anything else as JSON.
     pub output: Vec<&'static str>,
@@ -33,7 +32,9 @@ fn function(paragraph: &'static str) -> Option<Function> {
     let (mut about, mut examples, mut signatures) = (Vec::new(), Vec::<Example>::new(), Vec::new());
     for line in paragraph.lines() {
         match (line.strip_prefix("/// "), examples.last_mut()) {
-            (Some(text), Some(example)) if text.starts_with(">  ") => example.program.push(&text[2..]),
+            (Some(text), Some(example)) if example.output.is_empty() && text.starts_with("> ") => {
+                example.program.push(&text[2..])
+            }
             (Some(text), _) if let Some(line) = text.strip_prefix("> ") => {
                 examples.push(Example { program: vec![line], output: Vec::new() })
             }

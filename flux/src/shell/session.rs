@@ -43,6 +43,9 @@ pub struct Entered {
     pub query: Option<Query>,
 }
 
+/// An entry's result if it has one, and its warnings.
+type Accepted = (Option<Checked>, Vec<Diagnostic>);
+
 struct SessionCatalog<'a>(&'a mut Files, &'a mut Opened);
 
 impl Catalog for SessionCatalog<'_> {
@@ -156,7 +159,7 @@ impl Session {
         SourceFile { name: format!("<entry {}>", self.typed_count), identity: PathBuf::new(), text: text.to_owned() }
     }
 
-    fn check(&mut self, kept: usize, entry: SourceFile) -> (Result<(Option<Checked>, Vec<Diagnostic>), Error>, Names) {
+    fn check(&mut self, kept: usize, entry: SourceFile) -> (Result<Accepted, Error>, Names) {
         let mut files = self.compiler.catalog();
         let mut catalog = SessionCatalog(&mut files, &mut self.opened);
         let (outcome, names) =

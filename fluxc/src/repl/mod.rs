@@ -93,11 +93,7 @@ impl Repl {
     fn take(&mut self, entry: &str) {
         self.interrupted.iter().for_each(|flag| flag.store(false, Relaxed));
         let Some((name, rest)) = command(entry) else {
-            if !flux::shell::is_blank(entry) {
-                let text = entry.trim_end().to_owned();
-                self.compile(move |session| session.enter(&text)).into_iter().for_each(|entered| self.show(entered));
-            }
-            return;
+            return self.enter(entry.trim_end());
         };
         let text = rest.to_owned();
         match (name, rest) {
@@ -128,6 +124,20 @@ impl Repl {
                 name.escape_debug(),
                 COMMANDS.join(" ")
             )),
+        }
+    }
+
+    fn enter(&mut self, entry: &str) {
+        if flux::shell::is_blank(entry) {
+            return;
+        }
+        let text = entry.to_owned();
+        match self.compile(move |session| session.enter(&text)) {
+            Some(entered) => self.show(entered),
+            None if ["help", "exit", "quit"].contains(&entry.trim_end_matches("()")) => {
+                complain("Commands start with a colon: `:help` lists them, and `:quit` leaves.\n");
+            }
+            None => {}
         }
     }
 

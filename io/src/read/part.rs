@@ -40,6 +40,7 @@ pub trait Part: Send + Sync {
     }
 
     /// Every batch but the last has `batch_rows` rows. A leaf has a `valid` lane only if it holds an `na`.
+    /// A narrow decimal may come in cells of either width, and its digits are not checked.
     fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>>;
 
     fn reader_bytes(&self, chunks: &[usize], wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size;
@@ -109,7 +110,7 @@ pub fn field(name: Name, kind: Result<Kind>, has_nulls: bool) -> Field {
         Err(why) => (Kind::Any, Some(why)),
     };
     let nullable = kind == Kind::Any || (has_nulls && !kind.is_float());
-    Field { name, kind, nullable, unreadable, hint: None }
+    Field { name, kind, nullable, narrow_digits: None, unreadable, hint: None }
 }
 
 pub fn check_names<'a>(source: &str, names: impl Iterator<Item = &'a str>) -> Result<()> {

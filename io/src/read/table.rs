@@ -9,8 +9,8 @@ use super::text::{self, TextOptions};
 use super::unify::match_columns;
 use crate::budget::{KIB, Window, size, text_leaves, total};
 use crate::fault::{Result, damaged, data_error};
-use flux_ir::{Batch, Batches, Bounds, Chunk, Field, Leaf, Limit, Source, TextSize, Ty};
-use flux_kinds::{Kind, Name};
+use flux_ir::{Batch, Batches, Bounds, Chunk, Field, Lane, Leaf, Limit, Source, TextSize, Ty};
+use flux_kinds::{Kind, Name, Repr};
 use indexmap::IndexMap;
 
 /// What Hive and Spark name the folder of rows whose key is null.
@@ -83,6 +83,15 @@ impl Table {
                 Origin::Missing => true,
             };
             field.nullable = field.kind == Kind::Any || (!field.kind.is_float() && table.members.iter().any(has_gaps));
+            let digits = |most: u8, member: &Member| match member.origins[column] {
+                Origin::Stored(index) => {
+                    let own = &member.part.fields()[index];
+                    own.narrow_digits.filter(|_| own.kind == field.kind).map(|digits| digits.max(most))
+                }
+                Origin::Partition(_) => None,
+                Origin::Missing => Some(most),
+            };
+            field.narrow_digits = field.narrow_digits.and_then(|_| table.members.iter().try_fold(0, digits));
         }
         Ok(table)
     }
@@ -145,6 +154,7 @@ impl Table {
                 name,
                 nullable: old.nullable && !kind.is_float(),
                 kind,
+                narrow_digits: None,
                 unreadable: old.unreadable.clone(),
                 hint: None,
             }
@@ -178,19 +188,39 @@ impl Table {
         let mut whole = Vec::with_capacity(columns.len());
         for &column in columns {
             let field = &self.fields[column];
-            let leaves = match &member.origins[column] {
+            let mut leaves = match &member.origins[column] {
                 Origin::Stored(_) => stored.next().unwrap_or_default(),
                 Origin::Partition(cell) => vec![leaves::repeated(cell, rows)],
                 Origin::Missing => leaves::missing(&field.kind, rows),
             };
             let is_sound = |leaf: &Leaf| leaf.values.len() == rows && (field.nullable || leaf.valid.is_none());
-            if leaves.len() as u64 != field.kind.leaf_count() || !leaves.iter().all(is_sound) {
+            if leaves.len() as u64 != field.kind.leaf_count()
+                || !leaves.iter().all(is_sound)
+                || fit_decimals(field, &mut leaves).is_none()
+            {
                 return Err(damaged(member.part.name(), format!("column `{}` contradicts its metadata", field.name)));
             }
             whole.push(leaves);
         }
         Ok(Batch { rows, columns: whole })
     }
+}
+
+/// Gives a decimal column the width that its field promises. `None` if a cell has more digits than that.
+fn fit_decimals(field: &Field, leaves: &mut [Leaf]) -> Option<()> {
+    let (Kind::Number(Repr::Decimal(_), _), [Leaf { values, .. }]) = (&field.kind, leaves) else { return Some(()) };
+    match (field.narrow_digits, values.ty()) {
+        (None, Ty::Int) => *values = values.widened(),
+        (Some(_), Ty::Wide) => {
+            let narrow = |cell: &i128| i64::try_from(*cell).unwrap_or(i64::MAX);
+            *values = Lane::from_vec(Ty::Int, values.cells().iter().map(narrow).collect::<Vec<i64>>());
+        }
+        _ => {}
+    }
+    let Some(most) = field.narrow_digits.map(|digits| 10i64.pow(digits.into()) - 1) else { return Some(()) };
+    let signs =
+        values.cells::<i64>().iter().fold(0, |signs, cell| signs | cell.wrapping_add(most) | most.wrapping_sub(*cell));
+    (signs >= 0).then_some(())
 }
 
 impl Source for Table {
@@ -228,7 +258,9 @@ impl Source for Table {
             let made_here = columns.iter().filter(|column| !matches!(member.origins[**column], Origin::Stored(_)));
             let lists = size(columns.len() + 1) * size(128) * (window.batches + size(2));
             let stored = member.part.reader_bytes(&own, &self.wanted(member, columns), batch_rows, held_rows);
-            stored + lists + total(made_here.map(|column| window.lanes(&self.fields[*column].kind)))
+            let is_decimal = |column: &&usize| matches!(self.fields[**column].kind, Kind::Number(Repr::Decimal(_), _));
+            let refitting = size(columns.iter().filter(is_decimal).count()) * window.batch_rows * size(8);
+            stored + lists + refitting + total(made_here.map(|column| window.lanes(&self.fields[*column].kind)))
         };
         let by_file = chunks.chunk_by(|a, b| self.chunks[*a].file == self.chunks[*b].file);
         // The constant covers the iterators, a file's mapping and a diagnostic.

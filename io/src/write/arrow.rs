@@ -11,12 +11,12 @@ use arrow_array::types::{
     TimestampNanosecondType,
 };
 use arrow_array::{
-    ArrayRef, ArrowPrimitiveType, BooleanArray, FixedSizeListArray, NullArray, PrimitiveArray, RecordBatch,
-    RecordBatchOptions, StructArray,
+    ArrayRef, ArrowPrimitiveType, BooleanArray, FixedSizeListArray, Float64Array, Int64Array, NullArray,
+    PrimitiveArray, RecordBatch, RecordBatchOptions, StructArray,
 };
-use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
-use flux_ir::{Code, Diagnostic, Leaf};
+use flux_ir::{Code, Diagnostic, Lane, Leaf};
 use flux_kinds::{Kind, MAX_PLACES, Name, Repr, Tick};
 use std::sync::Arc;
 
@@ -82,7 +82,8 @@ fn overflow(message: String) -> Diagnostic {
 pub fn record_batch(sheet: &Sheet, schema: &SchemaRef, rows: &Rows) -> Result<RecordBatch> {
     let (mut arrays, mut first) = (Vec::with_capacity(sheet.columns.len()), 0);
     for ((name, kind), field) in sheet.columns.iter().zip(schema.fields()) {
-        let array = Slots { rows, starts: vec![first] }.array(kind, field.data_type());
+        let general = || Slots { rows, starts: &[first] }.array(kind, field.data_type());
+        let array = rows.leaves.get(first).and_then(|leaf| without_na(kind, leaf)).map_or_else(general, Ok);
         arrays.push(array.map_err(|problem| overflow(format!("column `{name}` {problem}")))?);
         first += kind.leaf_count() as usize;
     }
@@ -91,10 +92,42 @@ pub fn record_batch(sheet: &Sheet, schema: &SchemaRef, rows: &Rows) -> Result<Re
         .expect("the arrays were made for the schema"))
 }
 
+/// The commonest arrays, which need no look at each cell's validity.
+fn without_na(kind: &Kind, Leaf { values, valid }: &Leaf) -> Option<ArrayRef> {
+    valid.is_none().then_some(())?;
+    Some(match kind {
+        Kind::Number(Repr::Float, _) if !has_nan(values.cells()) => Arc::new(Float64Array::new(shared(values), None)),
+        Kind::Number(Repr::Int, _) => Arc::new(Int64Array::new(shared(values), None)),
+        Kind::Signal => {
+            let cells = values.cells::<u8>();
+            let (eights, rest) = cells.as_chunks();
+            // The product gathers the low bit of each of eight bytes in its top byte.
+            let pack = |eight: &[u8; 8]| (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+            let last = (!rest.is_empty()).then(|| rest.iter().rfold(0, |bits, cell| bits << 1 | cell));
+            let bytes: Vec<u8> = eights.iter().map(pack).chain(last).collect();
+            Arc::new(BooleanArray::new(BooleanBuffer::new(bytes.into(), 0, cells.len()), None))
+        }
+        _ => return None,
+    })
+}
+
+/// By integer arithmetic, which the compiler turns into vector instructions.
+fn has_nan(floats: &[i64]) -> bool {
+    floats.iter().fold(0, |signs, bits| signs | (f64::INFINITY.to_bits() as i64 - (bits & i64::MAX))) < 0
+}
+
+/// The lane's own cells, unless that would keep a larger buffer alive.
+fn shared<T: ArrowNativeType>(lane: &Lane) -> ScalarBuffer<T> {
+    match lane.buffer() {
+        cells if cells.capacity() <= cells.len() + 64 => cells.clone().into(),
+        cells => cells.typed_data::<T>().to_vec().into(),
+    }
+}
+
 /// The cells of one array: for each row, one from each of the leaves at `starts`. Vectors give it several.
 struct Slots<'a> {
     rows: &'a Rows,
-    starts: Vec<usize>,
+    starts: &'a [usize],
 }
 
 impl Slots<'_> {
@@ -104,13 +137,13 @@ impl Slots<'_> {
 
     fn array(&self, kind: &Kind, ty: &DataType) -> Result<ArrayRef, &'static str> {
         const FITS: &str = "the children were made for the type";
-        let within = |starts| Slots { rows: self.rows, starts };
+        let within = |starts: Vec<usize>, kind, ty| Slots { rows: self.rows, starts: &starts }.array(kind, ty);
         Ok(match (kind, ty) {
             (Kind::Vector(element, len), DataType::FixedSizeList(item, arrow_len)) => {
                 let stride = element.leaf_count() as usize;
                 let starts =
                     self.starts.iter().flat_map(|start| (0..*len as usize).map(move |index| start + index * stride));
-                let elements = within(starts.collect()).array(element, item.data_type())?;
+                let elements = within(starts.collect(), element, item.data_type())?;
                 Arc::new(
                     FixedSizeListArray::try_new_with_length(item.clone(), *arrow_len, elements, None, self.len())
                         .expect(FITS),
@@ -119,10 +152,11 @@ impl Slots<'_> {
             (Kind::Record(fields), DataType::Struct(arrow_fields)) => {
                 let (mut arrays, mut offset) = (Vec::new(), 0);
                 for ((_, kind), field) in fields.iter().zip(arrow_fields) {
-                    arrays.push(
-                        within(self.starts.iter().map(|start| start + offset).collect())
-                            .array(kind, field.data_type())?,
-                    );
+                    arrays.push(within(
+                        self.starts.iter().map(|start| start + offset).collect(),
+                        kind,
+                        field.data_type(),
+                    )?);
                     offset += kind.leaf_count() as usize;
                 }
                 Arc::new(StructArray::try_new_with_length(arrow_fields.clone(), arrays, None, self.len()).expect(FITS))
@@ -139,7 +173,7 @@ impl Slots<'_> {
             _ => columns[slot % columns.len()].value(slot / columns.len()),
         };
         let has_na = |leaf: &Leaf| match kind.is_float() {
-            true => leaf.values.cells::<f64>().iter().fold(false, |found, cell| found | cell.is_nan()),
+            true => has_nan(leaf.values.cells()),
             false => leaf.valid.as_ref().is_some_and(|valid| valid.cells::<u8>().contains(&0)),
         };
         let nulls = self.starts.iter().any(|start| has_na(&self.rows.leaves[*start]));
@@ -183,7 +217,7 @@ impl Slots<'_> {
         })
     }
 
-    /// Shares the lane if it has the array's cells, unless that would keep a larger buffer alive.
+    /// Shares the lane if it has the array's cells.
     fn numbers<T: ArrowPrimitiveType>(
         &self,
         ty: &DataType,
@@ -193,11 +227,7 @@ impl Slots<'_> {
         let lane = self.starts.first().map(|start| &self.rows.leaves[*start].values);
         let lane = lane
             .filter(|lane| self.starts.len() == 1 && nulls.is_none() && lane.ty().bytes() == size_of::<T::Native>());
-        let values: ScalarBuffer<T::Native> = match lane.map(|lane| lane.buffer()) {
-            Some(cells) if cells.capacity() <= cells.len() + 64 => cells.clone().into(),
-            Some(cells) => cells.typed_data::<T::Native>().to_vec().into(),
-            None => (0..self.len()).map(cell).collect::<Vec<_>>().into(),
-        };
+        let values = lane.map_or_else(|| (0..self.len()).map(cell).collect::<Vec<_>>().into(), shared);
         Arc::new(PrimitiveArray::<T>::new(values, nulls).with_data_type(ty.clone()))
     }
 }

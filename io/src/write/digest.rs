@@ -47,7 +47,9 @@ pub fn digest_of(source: &dyn Source, columns: &[usize]) -> Result<String> {
         Capacity::MAX,
     ));
     for chunk in 0..source.chunks().len() {
-        source.read(chunk, columns, SLICE_ROWS)?.try_for_each(|batch| digest.prepare(0, &batch?)())?;
+        source
+            .read(chunk, columns, SLICE_ROWS)?
+            .try_for_each(|batch| digest.prepare(0, &source.widen(columns, batch?))())?;
     }
     Ok(digest.finish())
 }

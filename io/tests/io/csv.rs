@@ -303,3 +303,63 @@ fn leftovers_of_other_programs_are_not_rows() {
     assert_fails(csv(b"\xfd7zXZ\0\0"), Code::ErrSource, &["xz"]);
     assert_fails(file("in.csv.gz", "").read("in.csv.gz"), Code::ErrSource, &["cut short"]);
 }
+
+/// A word in `naValues` turns every quick way off.
+#[test]
+fn one_odd_cell_among_many_is_seen_by_the_quick_ways_too() {
+    let odd = [
+        "",
+        "7",
+        "-0",
+        "007",
+        "-01",
+        "00.5",
+        "0.5",
+        "0,5",
+        "1.",
+        ".5",
+        "-.5",
+        "-",
+        "--1",
+        "1-2",
+        "1.2.3",
+        "1..2",
+        "1,2,3",
+        "+1",
+        "1e3",
+        " 1",
+        "1 ",
+        "NA",
+        "x",
+        "9007199254740993",
+        "99999999999999999999",
+        "0.1234567890123456789",
+        "a longer text than twelve",
+    ];
+    let mut random = Random(23);
+    for (odd, usual) in
+        odd.into_iter().flat_map(|odd| ["12", "-3.25", "3,25", "0.30000000000000004", "word"].map(|usual| (odd, usual)))
+    {
+        let (end, width, odd_row) = (random.pick(&["\n", "\r\n"]), 2 + random.below(9), 800 + random.below(300));
+        let (column, mut text) = (random.below(width), Vec::from_iter((0..width).map(|at| format!("c{at}"))).join(";"));
+        for row in 0..1200 {
+            let cell = |at| {
+                if at != column {
+                    &"123456"[row * at % 6..]
+                } else if row == odd_row {
+                    odd
+                } else {
+                    usual
+                }
+            };
+            text += &format!("{end}{}", Vec::from_iter((0..width).map(cell)).join(";"));
+        }
+        let folder = file("in.csv", text);
+        let [quick, slow] = [None, Some(vec!["zzz".to_owned()])].map(|na_values| {
+            let table = folder.read_with("in.csv", flux_ir::ReadOptions { na_values, ..Default::default() }).unwrap();
+            let field = &table.fields()[column];
+            (field.kind.clone(), field.nullable, digest(&table, 500), table.text_size(column).unwrap())
+        });
+        assert_eq!(quick, slow, "{odd:?} among {usual:?}");
+    }
+}

@@ -92,7 +92,8 @@ pub fn all_columns(table: &Table) -> Vec<usize> {
 pub fn batches(table: &Table, batch_rows: usize) -> Outcome<Vec<Batch>> {
     let mut batches = Vec::new();
     for chunk in 0..table.chunks().len() {
-        batches.extend(table.read(chunk, &all_columns(table), batch_rows)?.collect::<Outcome<Vec<_>>>()?);
+        let read = table.read(chunk, &all_columns(table), batch_rows)?.collect::<Outcome<Vec<_>>>()?;
+        batches.extend(read.into_iter().map(|batch| table.widen(&all_columns(table), batch)));
     }
     assert!(batches.iter().all(|batch| (1..=batch_rows).contains(&batch.rows)));
     assert_eq!(batches.iter().map(|batch| batch.rows as u64).sum::<u64>(), table.row_count());

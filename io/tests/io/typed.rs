@@ -169,3 +169,31 @@ fn decimals_of_every_width_equal_those_in_memory() {
         assert_eq!(rows(&folder.read("in.parquet").unwrap()), rows(&in_memory(&batch)), "{precision}");
     }
 }
+
+#[test]
+fn a_decimal_past_its_precision_is_damage() {
+    let batch = column(Decimal128Array::from(vec![5, 1000]).with_precision_and_scale(3, 1).unwrap());
+    let folder = file("in.parquet", parquet_bytes(&batch, WriterProperties::builder()));
+    assert_fails(batches(&folder.read("in.parquet").unwrap(), 9), Code::ErrSource, &["`a` contradicts its metadata"]);
+}
+
+#[test]
+fn files_with_decimals_of_different_widths_are_one_table() {
+    let decimals = |cell: i128, precision, scale| {
+        column(Decimal128Array::from(vec![cell]).with_precision_and_scale(precision, scale).unwrap())
+    };
+    let other = RecordBatch::try_from_iter([("b", Arc::new(Int64Array::from(vec![1])) as ArrayRef)]).unwrap();
+    let seconds = [
+        (decimals(123_456_789_012, 12, 1), ["-2.5", "12345678901.2"]),
+        (decimals(10i128.pow(21), 38, 1), ["-2.5", "100000000000000000000.0"]),
+        (decimals(5, 4, 3), ["-2.500", "0.005"]),
+        (other, ["-2.5", "null"]),
+    ];
+    for (second, cells) in seconds {
+        let folder = file("1.parquet", parquet_bytes(&decimals(-25, 3, 1), WriterProperties::builder()));
+        std::fs::write(folder.binder.data_dir.join("2.parquet"), parquet_bytes(&second, WriterProperties::builder()))
+            .unwrap();
+        let both = rows(&folder.read("*.parquet").unwrap()).unwrap();
+        assert!(cells.iter().all(|cell| both.contains(cell)), "{both}");
+    }
+}

@@ -104,6 +104,10 @@ impl<'a> Lowering<'a> {
             computed.iter().map(|&node| &graph[node]).filter(|node| matches!(node.op, Op::Part(_) | Op::Before(_)));
         self.read_lanes = lanes.map(|node| (node.op.clone(), node.operands[0])).collect();
         for &node in computed {
+            if self.graph()[node].op == Op::Position && self.graph().rows(node) == self.rows {
+                self.buffers.hold(node, Held::POSITIONS);
+                continue;
+            }
             self.lower(node);
             if writes.stop == Some(node) {
                 let goes_on = self.value(node);
@@ -218,11 +222,14 @@ impl<'a> Lowering<'a> {
 
     /// A buffer with the node's cell for each row, side by side.
     fn held(&mut self, node: NodeId, stores: &mut Vec<Instr>) -> BufferId {
-        if let Some(&Held { buffer, via: None }) = self.buffers.holding.get(&node) {
+        let direct = |node: NodeId| self.buffers.holding.get(&node).and_then(|held| held.direct());
+        if let Some(buffer) = direct(node) {
             return buffer;
         }
+        // A row that passes a check keeps its value.
+        let unchecked = (self.graph()[node].op == Op::Check).then(|| direct(self.graph()[node].operands[0])).flatten();
         let value = self.value(node);
-        let buffer = self.written(value, self.row, stores);
+        let buffer = unchecked.unwrap_or_else(|| self.written(value, self.row, stores));
         self.buffers.hold(node, buffer);
         buffer
     }

@@ -54,6 +54,10 @@ impl Lowering<'_> {
             return lowered;
         }
         let lowered = match self.buffers.holding.get(&id) {
+            Some(&Held { buffer: Held::POSITIONS, via }) => {
+                let (first, index) = (self.param(Param::FirstRow), self.place_via(via));
+                Lowered::Value(self.apply(Prim::Add, &[first, index]))
+            }
             Some(&Held { buffer, via }) => {
                 let index = self.place_via(via);
                 let place = self.buffer_cell(buffer, index);
@@ -76,10 +80,6 @@ impl Lowering<'_> {
             Op::Var(binder, index) => self.read(&[self.binders[binder].1[*index as usize]])[0],
             Op::Apply(prim) => self.primitive(prim, operands),
             Op::Check => self.check(operands),
-            Op::Position => {
-                let first = self.param(Param::FirstRow);
-                self.apply(Prim::Add, &[first, self.row])
-            }
             Op::Gather => {
                 let index = self.value(operands[1]);
                 self.gather(operands[0], index)

@@ -104,7 +104,16 @@ impl Builder {
         let (scope, right_scope) = (left.ungrouped("join")?.scope, right.ungrouped("join")?.scope);
         let matched = self.match_keys(left, right, keys, right_scope.live)?;
         let counts = self.count(matched.right);
-        let (count, most) = (self.gather(counts, matched.id), self.int(max_fanout.min(i64::MAX as u64) as i64));
+        let firsts = (max_fanout == 1)
+            .then(|| self.is_first_of_group(right_scope.rows, matched.right.mask, matched.right.group));
+        // Where no key repeats, any count will do, and the first is always in the cache.
+        let counted = firsts.map_or(matched.id, |firsts| {
+            let repeats = self.and_not(matched.right.mask, firsts);
+            let repeats = self.count(Flow::ungrouped(right_scope.rows, repeats));
+            let has_repeats = self.op2(Prim::Lt, NodeId::ZERO, repeats);
+            self.select(has_repeats, matched.id, NodeId::ZERO)
+        });
+        let (count, most) = (self.gather(counts, counted), self.int(max_fanout.min(i64::MAX as u64) as i64));
         let too_many = self.op2(Prim::Lt, most, count);
         let mut report = overflow.diagnostic("join", "matches for a key", "maxFanout", max_fanout);
         if overflow == Overflow::Fail {
@@ -114,11 +123,10 @@ impl Builder {
         let is_inner = kind == JoinKind::Inner;
 
         let (mut joined, stored, index, found);
-        if max_fanout == 1 {
+        if let Some(firsts) = firsts {
             // No row repeats, so the join only masks. Each key's first row is stored at its group's number.
             let fits = self.require(NodeId::TRUE, too_many, scope.rows, report, &matched.left_keys);
             let kept = self.all([scope.live, if is_inner { matched.found } else { NodeId::TRUE }, fits]);
-            let firsts = self.is_first_of_group(right_scope.rows, matched.right.mask, matched.right.group);
             joined = left.over(self.renumbered(&scope, kept, capacity));
             (stored, index, found) =
                 (self.store(right_scope.rows, firsts, right_scope.capacity), matched.id, matched.found);

@@ -47,7 +47,9 @@ impl Builder {
             if kind == Kind::Any {
                 return Scalar::NA;
             }
-            let value = self.add(Op::Input { column, leaf, valid: false }, Ty::of(&kind), &[rows]);
+            let ty = if field.narrow_digits.is_some() { Ty::Int } else { Ty::of(&kind) };
+            let stored = self.add(Op::Input { column, leaf, valid: false }, ty, &[rows]);
+            let value = if field.narrow_digits.is_some() { self.op1(Prim::Widen, stored) } else { stored };
             self.hints.extend(field.hint.clone().map(|hint| (value, hint)));
             let valid = match field.nullable && !kind.is_float() {
                 true => self.add(Op::Input { column, leaf, valid: true }, Ty::Bool, &[rows]),

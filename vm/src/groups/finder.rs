@@ -3,6 +3,7 @@
 //! The loops over a block have no branch that depends on the data, so their cache misses overlap.
 
 use super::keys::{self, Hasher, UNSURE};
+use super::sieve::Sieve;
 use crate::cells::{View, by_width};
 use flux_ir::Ty;
 use flux_ir::footprint::{FIRST_GROUP_SLOTS, SPARSE_GROUP_SLOTS, direct_places, group_slots, needed_slots};
@@ -51,6 +52,17 @@ fn probe(slots: &[u64], hash: u64, is_key: impl Fn(usize) -> bool) -> usize {
     at
 }
 
+/// Lists a block's rows whose flag is set, without a branch.
+#[inline(always)]
+fn rows_where(list: &mut [usize; BLOCK_ROWS], flags: impl Iterator<Item = bool>) -> &[usize] {
+    let mut count = 0;
+    for (row, flag) in flags.enumerate() {
+        list[count % BLOCK_ROWS] = row;
+        count += usize::from(flag);
+    }
+    &list[..count]
+}
+
 impl Finder {
     /// Gives the rows of a block their groups, or -1.
     pub fn find(&self, held: &[View<'_>], keys: &[View<'_>], first_row: usize, ids: &mut [i64]) {
@@ -65,7 +77,20 @@ impl Finder {
         }
         match (held, keys) {
             (&[held], &[lane]) if !self.has_long_text && 16 * held.len() as u64 <= SPARSE_GROUP_SLOTS => {
-                return by_width!(lane.ty, Cell => self.find_among_few(held.cells::<Cell>(), &lane.cells()[first_row..], ids));
+                return by_width!(lane.ty, Cell => {
+                    let (held, keys) = (held.cells::<Cell>(), &lane.cells::<Cell>()[first_row..]);
+                    self.find_among_few(keys.iter(), ids, |cell| self.hasher.of_cell(*cell), |group| held.get(group));
+                });
+            }
+            (&[held, other_held], &[lane, other])
+                if !self.has_long_text && 16 * held.len() as u64 <= SPARSE_GROUP_SLOTS =>
+            {
+                return by_width!(lane.ty, Cell => by_width!(other.ty, Other => {
+                    let keys = lane.cells::<Cell>()[first_row..].iter().zip(&other.cells::<Other>()[first_row..]);
+                    let (held, other_held) = (held.cells::<Cell>(), other_held.cells::<Other>());
+                    let hash = |(cell, other): (&Cell, &Other)| self.hasher.mix(self.hasher.of_cell(*cell), *other);
+                    self.find_among_few(keys, ids, hash, |group| held.get(group).zip(other_held.get(group)));
+                }));
             }
             _ => {
                 self.guess(keys, first_row, ids);
@@ -80,21 +105,56 @@ impl Finder {
             for (row, id) in (first_row..).zip(ids).filter(|(_, id)| **id == UNSURE) {
                 let mut hash = [0];
                 self.hasher.of_rows(keys, row, &mut hash);
-                *id =
-                    number_in(self.slots[probe(&self.slots, hash[0], |group| keys::are_equal(held, group, keys, row))]);
+                *id = self.find_one(held, keys, row, hash[0]);
             }
         }
     }
 
+    fn find_one(&self, held: &[View<'_>], keys: &[View<'_>], row: usize, hash: u64) -> i64 {
+        number_in(self.slots[probe(&self.slots, hash, |group| keys::are_equal(held, group, keys, row))])
+    }
+
+    /// For a table that will not grow again. `None` if it is so small that a lookup costs no more.
+    pub fn sieve(&self, len: usize) -> Option<Sieve> {
+        let hashes = self.slots.iter().copied().filter(|slot| *slot != 0);
+        (!self.slots.is_empty() && 16 * len as u64 > SPARSE_GROUP_SLOTS).then(|| Sieve::of(hashes, len))
+    }
+
+    /// Like [`Finder::find`], where most keys are not held. It does nothing and gives false if they may be.
+    pub fn find_rare(
+        &self,
+        sieve: &Sieve,
+        held: &[View<'_>],
+        keys: &[View<'_>],
+        first_row: usize,
+        ids: &mut [i64],
+    ) -> bool {
+        let (mut hashes, mut open) = ([0; BLOCK_ROWS], [0; BLOCK_ROWS]);
+        self.hasher.of_rows(keys, first_row, &mut hashes[..ids.len()]);
+        let open = rows_where(&mut open, hashes[..ids.len()].iter().map(|hash| sieve.may_hold(*hash)));
+        if open.len() > ids.len() / 4 {
+            return false;
+        }
+        ids.fill(-1);
+        open.iter().for_each(|&row| ids[row] = self.find_one(held, keys, first_row + row, hashes[row]));
+        true
+    }
+
     /// In a nearly empty table, a key is almost always in its first slot.
     #[inline(never)]
-    fn find_among_few<Cell: Copy + Eq + Into<u128>>(&self, held: &[Cell], keys: &[Cell], ids: &mut [i64]) {
+    fn find_among_few<Key: Copy + Eq>(
+        &self,
+        keys: impl Iterator<Item = Key>,
+        ids: &mut [i64],
+        hash: impl Fn(Key) -> u64,
+        held: impl Fn(usize) -> Option<Key>,
+    ) {
         let slots = &self.slots[..];
-        for (id, &key) in ids.iter_mut().zip(keys) {
-            let mut at = home(slots, self.hasher.of_cell(key));
+        for (id, key) in ids.iter_mut().zip(keys) {
+            let mut at = home(slots, hash(key));
             *id = loop {
                 let number = number_in(slots[at]);
-                if held.get(number as usize).is_none_or(|cell| *cell == key) {
+                if held(number as usize).is_none_or(|own| own == key) {
                     break number;
                 }
                 at = if at + 1 == slots.len() { 0 } else { at + 1 };
@@ -102,16 +162,19 @@ impl Finder {
         }
     }
 
-    /// By the tags in each key's first two slots.
+    /// By tags alone: those of each key's first two slots, and then for the few keys that are further on.
     fn guess(&self, keys: &[View<'_>], first_row: usize, ids: &mut [i64]) {
-        self.hasher.of_rows(keys, first_row, bytemuck::cast_slice_mut(ids));
-        let slots = &self.slots[..];
-        for id in ids {
-            let hash = *id as u64;
+        let (slots, mut hashes, mut open) = (&self.slots[..], [0; BLOCK_ROWS], [0; BLOCK_ROWS]);
+        self.hasher.of_rows(keys, first_row, &mut hashes[..ids.len()]);
+        let is_further = |(id, &hash): (&mut i64, &u64)| {
             let at = home(slots, hash);
             let (second, first) = (slots[at + 1], slots[at]);
             let slot = select_unpredictable(has_tag(first, hash) | (first == 0), first, second);
-            *id = select_unpredictable(has_tag(slot, hash) | (slot == 0), number_in(slot), UNSURE);
+            *id = number_in(slot);
+            !(has_tag(slot, hash) | (slot == 0))
+        };
+        for &row in rows_where(&mut open, ids.iter_mut().zip(&hashes).map(is_further)) {
+            ids[row] = number_in(slots[probe(slots, hashes[row], |_| true)]);
         }
     }
 

@@ -31,7 +31,7 @@ fn fold(a: u64, b: u64) -> u64 {
 impl Hasher {
     /// One multiplication takes both halves of a wide cell.
     #[inline(always)]
-    fn mix(&self, hash: u64, cell: impl Into<u128>) -> u64 {
+    pub fn mix(&self, hash: u64, cell: impl Into<u128>) -> u64 {
         let bits: u128 = cell.into();
         fold(hash ^ bits as u64, self.factor ^ (bits >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }

@@ -2,11 +2,14 @@
 
 mod finder;
 mod keys;
+mod sieve;
 
 use crate::cells::{Cells, View};
 use finder::{BLOCK_ROWS, Finder};
 use flux_ir::footprint::MAX_GROUPS;
 use flux_ir::{Lane, Ty};
+use sieve::Sieve;
+use std::sync::OnceLock;
 
 /// A table that is still growing.
 pub struct GroupTable {
@@ -23,6 +26,8 @@ pub struct GroupTable {
 /// A finished table.
 pub struct Index {
     finder: Finder,
+    /// Made at the first lookup, since most finished tables get none.
+    sieve: OnceLock<Option<Sieve>>,
     /// Stored lanes.
     pub keys: Vec<Lane>,
     pub len: usize,
@@ -39,6 +44,10 @@ impl Asked<'_> {
     /// Gives whether every row that counts has a group.
     fn find(self, finder: &Finder, held: &[View<'_>], first_row: usize, ids: &mut [i64]) -> bool {
         finder.find(held, self.keys, first_row, ids);
+        self.apply_mask(first_row, ids)
+    }
+
+    fn apply_mask(self, first_row: usize, ids: &mut [i64]) -> bool {
         let Some(mask) = self.mask else { return ids.iter().fold(0, |signs, id| signs | id) >= 0 };
         let mut signs = 0;
         for (id, &counts) in ids.iter_mut().zip(&mask[first_row..]) {
@@ -46,11 +55,6 @@ impl Asked<'_> {
             *id |= i64::from(counts) - 1;
         }
         signs >= 0
-    }
-
-    fn find_all(self, finder: &Finder, held: &[View<'_>], ids: &mut [i64]) -> bool {
-        let blocks = (0..).step_by(BLOCK_ROWS).zip(ids.chunks_mut(BLOCK_ROWS));
-        blocks.fold(true, |all, (first_row, ids)| self.find(finder, held, first_row, ids) & all)
     }
 }
 
@@ -77,7 +81,8 @@ impl GroupTable {
 
     /// Gives each row its group so far, or -1, and gives whether all were found.
     pub fn look_up(&self, asked: Asked<'_>, ids: &mut [i64]) -> bool {
-        asked.find_all(&self.finder, &views(&self.keys), ids)
+        let (blocks, held) = ((0..).step_by(BLOCK_ROWS).zip(ids.chunks_mut(BLOCK_ROWS)), views(&self.keys));
+        blocks.fold(true, |all, (first_row, ids)| asked.find(&self.finder, &held, first_row, ids) & all)
     }
 
     /// Gives each row its group, or -1 if it is masked or the table is full, and gives the first row that was
@@ -114,17 +119,68 @@ impl GroupTable {
     }
 
     pub fn finish(self) -> Index {
-        Index { finder: self.finder, keys: self.keys.into_iter().map(Cells::into_stored).collect(), len: self.len }
+        Index {
+            finder: self.finder,
+            sieve: OnceLock::new(),
+            keys: self.keys.into_iter().map(Cells::into_stored).collect(),
+            len: self.len,
+        }
     }
 }
 
 impl Index {
     pub fn look_up(&self, asked: Asked<'_>, ids: &mut [i64]) {
         let held: Vec<View<'_>> = self.keys.iter().map(|lane| View::of(lane, self.len)).collect();
-        asked.find_all(&self.finder, &held, ids);
+        let mut sieve = self.sieve.get_or_init(|| self.finder.sieve(self.len)).as_ref();
+        for (first_row, ids) in (0..).step_by(BLOCK_ROWS).zip(ids.chunks_mut(BLOCK_ROWS)) {
+            sieve = sieve.filter(|sieve| self.finder.find_rare(sieve, &held, asked.keys, first_row, ids));
+            match sieve {
+                Some(_) => asked.apply_mask(first_row, ids),
+                None => asked.find(&self.finder, &held, first_row, ids),
+            };
+        }
     }
 }
 
 fn views(lanes: &[Cells]) -> Vec<View<'_>> {
     lanes.iter().map(Cells::view).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::HashMap;
+
+    /// The sizes reach each way of finding a key, and the strides have most keys found or most missing.
+    #[test]
+    fn lookups_agree_with_a_map() {
+        for (len, width, stride) in [5, 900, 5000]
+            .into_iter()
+            .flat_map(|len| [(len, 1, 1), (len, 1, 37), (len, 2, 1), (len, 2, 37), (len, 3, 37)])
+        {
+            let key = |number: i64| [number.wrapping_mul(0x0123_4567_89ab_cdef), number % 7, number / 3];
+            let lanes = |numbers: &[i64]| {
+                Vec::from_iter(
+                    (0..width)
+                        .map(|lane| Lane::from_vec(Ty::Int, numbers.iter().map(|number| key(*number)[lane]).collect())),
+                )
+            };
+            let (held, wanted) =
+                (Vec::from_iter((0..len).map(|at| at * stride)), Vec::from_iter((0..3000).map(|at| at * 5 / 3)));
+            let (held_lanes, wanted_lanes) = (lanes(&held), lanes(&wanted));
+            let [held_keys, wanted_keys] = [&held_lanes, &wanted_lanes]
+                .map(|lanes| Vec::from_iter(lanes.iter().map(|lane| View::of(lane, lane.len()))));
+            let mut table = GroupTable::new(&vec![Ty::Int; width], len as u64);
+            assert_eq!(table.insert(Asked { keys: &held_keys, mask: None }, false, &mut vec![0; held.len()]), None);
+
+            let (mask, mut ids) = (Vec::from_iter((0..3000).map(|row| u8::from(row % 11 != 0))), vec![0; 3000]);
+            table.finish().look_up(Asked { keys: &wanted_keys, mask: Some(&mask) }, &mut ids);
+            let map: HashMap<i64, i64> = held.into_iter().zip(0..).collect();
+            let expected = wanted
+                .iter()
+                .zip(&mask)
+                .map(|(number, counts)| *map.get(number).filter(|_| *counts != 0).unwrap_or(&-1));
+            assert!(ids.into_iter().eq(expected), "{len} keys of {width} lanes, {stride} apart");
+        }
+    }
 }

@@ -6,11 +6,11 @@ use crate::budget::{LEAF_OVERHEAD, Size, Window, size};
 use crate::fault::{Result, data_error};
 use crate::read::leaves;
 use arrow_array::cast::AsArray;
-use arrow_array::types::ArrowDictionaryKeyType;
+use arrow_array::types::{ArrowDictionaryKeyType, Float64Type};
 use arrow_array::{Array, ArrayRef, DictionaryArray, downcast_dictionary_array, downcast_run_array};
 use arrow_buffer::{ArrowNativeType, Buffer};
 use arrow_schema::DataType;
-use flux_ir::{Diagnostic, Lane, Leaf};
+use flux_ir::{Diagnostic, Lane, Leaf, Ty};
 use flux_kinds::Kind;
 use std::ops::Range;
 use std::sync::Arc;
@@ -28,6 +28,12 @@ pub struct Converter<'a> {
 impl Converter<'_> {
     /// `rows` of `array`, which start `done` rows into the chunk.
     pub fn leaves(&self, array: &ArrayRef, rows: Range<usize>, done: u64) -> Result<Vec<Leaf>> {
+        if let Some(floats) =
+            array.as_primitive_opt::<Float64Type>().filter(|floats| floats.nulls().is_none() && self.kind.is_float())
+        {
+            let cells = floats.values().inner().slice_with_length(8 * rows.start, 8 * rows.len());
+            return Ok(vec![Leaf { values: Lane::shared(Ty::Float, cells), valid: None }]);
+        }
         let mut leaves = Vec::with_capacity(self.kind.leaf_count() as usize);
         convert(array, &Rows::Span(rows), self.kind, &mut leaves).map_err(|misfit| self.explain(misfit, done))?;
         Ok(leaves)

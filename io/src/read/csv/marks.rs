@@ -19,17 +19,33 @@ pub fn find_marks(data: &[u8], base: usize, separator: u8) -> u64 {
 /// Lists the places of the first marks in `bytes`, and gives their count. It stops within 64 bytes of having
 /// `wanted` or of the end, so `places` needs room for 64 more.
 pub fn list_marks(data: &[u8], bytes: Range<usize>, separator: u8, wanted: usize, places: &mut [usize]) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if super::avx2::is_available() {
+        // SAFETY: the processor has what `avx2` needs.
+        return unsafe { super::avx2::list_marks(data, bytes, separator, wanted, places) };
+    }
+    list_with(data, bytes, wanted, places, |bytes| mark_bits(bytes, separator))
+}
+
+#[inline(always)]
+pub fn list_with(
+    data: &[u8],
+    bytes: Range<usize>,
+    wanted: usize,
+    places: &mut [usize],
+    mark_bits: impl Fn(&[u8; 64]) -> u64,
+) -> usize {
     let (mut base, mut count) = (bytes.start, 0);
     while count < wanted
         && base < bytes.end
         && let Some(chunk) = data.get(base..).and_then(<[u8]>::first_chunk)
     {
-        let mut bits = mark_bits(chunk, separator);
+        let mut bits = mark_bits(chunk);
         let found = bits.count_ones() as usize;
         // Places are written eight at a time, some in vain, so that the loop's branch is easy to predict.
         for eight in places[count..][..found.next_multiple_of(8)].as_chunks_mut::<8>().0 {
             for place in eight {
-                *place = base + (bits | 1 << 63).trailing_zeros() as usize;
+                *place = base + bits.trailing_zeros() as usize;
                 bits &= bits.wrapping_sub(1);
             }
         }

@@ -1,10 +1,13 @@
 //! Reads CSV and TSV. Binding scans the whole file for kinds, sizes and segments; reading parses only
 //! the wanted columns, each in a loop of its own kind.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 mod layout;
 mod marks;
 mod profile;
 mod records;
+mod shapes;
 
 use super::input::{ENCODING_HELP, Input};
 use super::part::{self, Part, Wanted};

@@ -2,11 +2,15 @@
 
 use super::layout::Layout;
 use super::records::{Block, CellRange, Content, Fault, Problem, Records, clean};
+use super::shapes::Tallies;
 use crate::read::part::{add_text, count_text};
-use crate::read::text::{Evidence, Segment, TextOptions};
-use flux_ir::TextSize;
+use crate::read::text::{Evidence, Segment, Shape, TextOptions};
+use flux_ir::{Text, TextSize};
 use flux_kinds::Kind;
 use std::ops::Range;
+
+/// If these of a block show that a column is text, they are also enough to word a hint.
+const FIRST_CELLS: usize = 8;
 
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
@@ -24,6 +28,15 @@ impl Profile {
         self.text = add_text(self.text, later.text);
         self.has_na_text |= later.has_na_text;
         self.most_escaped_bytes = self.most_escaped_bytes.max(later.most_escaped_bytes);
+    }
+
+    /// The same as [`Profile::measure`], for cells of that shape.
+    fn measure_shape(&mut self, shape: &Shape, cells: impl Iterator<Item = CellRange>) {
+        self.has_na_text |= shape.has_empty;
+        self.text.longest = self.text.longest.max(shape.longest as u64);
+        if shape.longest > Text::INLINE_BYTES {
+            cells.for_each(|(start, end)| count_text(&mut self.text, end - start));
+        }
     }
 
     fn measure(&mut self, data: &[u8], cells: impl Iterator<Item = CellRange>, options: &TextOptions) {
@@ -63,6 +76,7 @@ pub fn scan(
         (Records::new(data, bytes.start, layout.separator), Block::new(declared.len()), 0);
     // In one column, a value may well equal the name.
     let header = Some(&data[layout.header.clone()]).filter(|header| !header.is_empty() && declared.len() > 1);
+    let mut tallies = Tallies::default();
     let mut scan_blocks = || {
         while records.position() < bytes.end {
             let start = records.position();
@@ -71,14 +85,31 @@ pub fn scan(
             if let Some(at) = header.and_then(|header| find_line(data, &block, header)) {
                 return Err(Some(Fault { at, problem: Problem::RepeatedHeader }));
             }
+            let decimal_mark = profiles.iter().find_map(|profile| profile.evidence.decimal_mark()).unwrap_or(b'.');
+            let shapes =
+                options.is_plain().then(|| tallies.shapes(data, &block, layout.separator, decimal_mark)).flatten();
             for (column, (profile, declared)) in profiles.iter_mut().zip(declared).enumerate() {
-                if let Some(longest) = profile.evidence.longest_of_short_wholes(data, block.column(column), options) {
+                let (cells, shape) = (block.column(column), shapes.map(|shapes| &shapes[column]));
+                if let Some(shape) = shape {
+                    profile.measure_shape(shape, cells.clone());
+                    if profile.evidence.observe_shape(shape, decimal_mark) {
+                        continue;
+                    }
+                } else if let Some(longest) = profile.evidence.longest_of_short_wholes(data, cells.clone(), options) {
                     count_text(&mut profile.text, longest);
                     continue;
+                } else {
+                    profile.measure(data, cells.clone(), options);
                 }
-                profile.measure(data, block.column(column), options);
-                if declared.map_or(!profile.evidence.is_text(), |kind| *kind != Kind::Str) {
-                    profile.evidence.observe_all(data, block.column(column), clean, options);
+                match declared {
+                    None if !profile.evidence.is_text() => {
+                        profile.evidence.observe_all(data, cells.clone().take(FIRST_CELLS), clean, options);
+                        if !profile.evidence.is_text() {
+                            profile.evidence.observe_all(data, cells.skip(FIRST_CELLS), clean, options);
+                        }
+                    }
+                    None | Some(Kind::Str) => {}
+                    Some(_) => profile.evidence.observe_all(data, cells, clean, options),
                 }
             }
             rows += block.rows() as u64;

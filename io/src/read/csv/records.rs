@@ -37,11 +37,19 @@ pub struct Block {
     edges: Vec<usize>,
     /// How many more blocks to split cell by cell, since a recent one was not regular.
     irregular_for: usize,
+    is_regular: bool,
 }
 
 impl Block {
     pub fn new(width: usize) -> Block {
-        Block { width, rows: 0, stride: width + 1, edges: vec![0; Block::edge_count(width)], irregular_for: 0 }
+        Block {
+            width,
+            rows: 0,
+            stride: width + 1,
+            edges: vec![0; Block::edge_count(width)],
+            irregular_for: 0,
+            is_regular: false,
+        }
     }
 
     fn most_rows(width: usize) -> usize {
@@ -62,6 +70,11 @@ impl Block {
         self.edges[column..][..self.rows * self.stride]
             .chunks_exact(self.stride)
             .map(|edges| between(edges[0], edges[1]))
+    }
+
+    /// The mark before the first cell and after each one, with how many a record has, unless some had to be made up.
+    pub fn regular_edges(&self) -> Option<(&[usize], usize)> {
+        self.is_regular.then(|| (&self.edges[..=self.rows * self.stride], self.stride))
     }
 
     /// From the start of each record's first cell to the end of its last.
@@ -127,13 +140,11 @@ impl<'a> Records<'a> {
     /// Fills `block` with up to `most_rows` records that start before `limit`. Blank ones are passed over.
     pub fn fill(&mut self, block: &mut Block, limit: usize, most_rows: usize) -> Result<(), Fault> {
         let most_rows = most_rows.min(Block::most_rows(block.width));
-        if block.irregular_for > 0 {
-            block.irregular_for -= 1;
-        } else if self.fill_regular(block, limit, most_rows).is_some() {
+        block.is_regular = block.irregular_for == 0 && self.fill_regular(block, limit, most_rows).is_some();
+        if block.is_regular {
             return Ok(());
-        } else {
-            block.irregular_for = IRREGULAR_BLOCKS;
         }
+        block.irregular_for = block.irregular_for.checked_sub(1).unwrap_or(IRREGULAR_BLOCKS);
         self.fill_by_cell(block, limit, most_rows)
     }
 

@@ -21,6 +21,7 @@ use parquet::basic::{Encoding, Type};
 use parquet::column::page::{Page, PageReader};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::schema::types::ColumnDescriptor;
 use std::sync::Arc;
 
 const BAD_INDEX: &str = "an index lies outside its dictionary";
@@ -28,7 +29,7 @@ const BAD_INDEX: &str = "an index lies outside its dictionary";
 /// Whether the column is flat, and stored with the same bits that `ty` has, or as a narrower decimal.
 pub fn decodes(stored: &ColumnChunkMetaData, ty: &DataType) -> bool {
     let has_same_bits = match stored.column_type() {
-        _ if decimal_width(stored, ty).is_some() => true,
+        _ if decimal_width(stored.column_descr(), ty).is_some() => true,
         Type::INT32 | Type::FLOAT => ty.primitive_width() == Some(4),
         Type::INT64 | Type::DOUBLE => ty.primitive_width() == Some(8),
         Type::BYTE_ARRAY => *ty == DataType::Utf8View,
@@ -38,14 +39,22 @@ pub fn decodes(stored: &ColumnChunkMetaData, ty: &DataType) -> bool {
 }
 
 /// The bytes of each stored value, if they are a decimal's digits.
-fn decimal_width(stored: &ColumnChunkMetaData, ty: &DataType) -> Option<usize> {
-    let width = match stored.column_type() {
+fn decimal_width(stored: &ColumnDescriptor, ty: &DataType) -> Option<usize> {
+    let width = match stored.physical_type() {
         Type::INT32 => 4,
         Type::INT64 => 8,
-        Type::FIXED_LEN_BYTE_ARRAY => usize::try_from(stored.column_descr().type_length()).ok()?,
+        Type::FIXED_LEN_BYTE_ARRAY => usize::try_from(stored.type_length()).ok()?,
         _ => return None,
     };
     (matches!(ty, DataType::Decimal128(..)) && (1..=16).contains(&width)).then_some(width)
+}
+
+/// The precision of a decimal that is stored in at most 64 bits.
+pub fn narrow_digits(stored: &ColumnDescriptor, ty: &DataType) -> Option<u8> {
+    match (ty, decimal_width(stored, ty)?) {
+        (&DataType::Decimal128(digits @ ..=18, 0..), ..=8) => Some(digits),
+        _ => None,
+    }
 }
 
 /// `converted` is what turning the stored numbers into `kind` takes.
@@ -66,7 +75,8 @@ pub fn heap_bound(
             window.lanes(kind).max(converted) + window.batch_rows * width + pages.heap_of_span(window.rows)
         }
         (_, DataType::Decimal128(..)) => {
-            window.lanes(kind).max(converted) + window.batch_rows * width + pages.heap_of_span(size(0))
+            let shared_rows = if stored.column_type() == Type::INT64 { window.rows } else { size(0) };
+            window.lanes(kind).max(converted) + window.batch_rows * width + pages.heap_of_span(shared_rows)
         }
         _ => converted + window.batch_rows * width + pages.heap_of_span(size(0)),
     };
@@ -90,6 +100,8 @@ struct Decoder<T> {
     pages: SerializedPageReader<Bytes>,
     plain: Plain<T>,
     width: usize,
+    /// A plain value is stored just as its cell is.
+    is_cell: bool,
     is_text: bool,
     is_optional: bool,
     dictionary: Vec<T>,
@@ -114,6 +126,7 @@ impl<T: ArrowNativeType> Decoder<T> {
         Ok(Decoder {
             plain,
             width,
+            is_cell: size_of::<T>() == 8 && matches!(stored.column_type(), Type::INT64 | Type::DOUBLE),
             is_text: stored.column_type() == Type::BYTE_ARRAY,
             pages: SerializedPageReader::new(Arc::new(file.clone()), stored, 0, None)?,
             is_optional: stored.column_descr().max_def_level() > 0,
@@ -214,7 +227,7 @@ impl<T: ArrowNativeType> Decoder<T> {
             let present = self.read_levels(done, rows, batch_rows, &mut valid)?;
             self.rows -= rows;
             if let Values::Plain(data) = &mut self.values
-                && size_of::<T>() == 8
+                && self.is_cell
                 && present == batch_rows
                 && data.as_ptr().addr().is_multiple_of(8)
                 && data.len() >= 8 * present
@@ -253,7 +266,7 @@ fn spread<T: Copy>(cells: &mut [T], valid: &[u8], mut present: usize, blank: T) 
 
 enum AnyDecoder {
     Four(Decoder<u32>),
-    Eight(Decoder<u64>),
+    Eight(Decoder<i64>),
     /// Decimals or text.
     Sixteen(Decoder<i128>),
 }
@@ -261,24 +274,24 @@ enum AnyDecoder {
 pub struct FlatReader {
     decoder: AnyDecoder,
     ty: DataType,
+    is_narrow: bool,
 }
 
 impl FlatReader {
-    pub fn new(file: &Bytes, stored: &ColumnChunkMetaData, ty: &DataType) -> Decoded<FlatReader> {
-        let decoder = match (decimal_width(stored, ty), ty.primitive_width()) {
+    /// If `is_narrow`, a decimal's cells are `Int`s.
+    pub fn new(file: &Bytes, stored: &ColumnChunkMetaData, ty: &DataType, is_narrow: bool) -> Decoded<FlatReader> {
+        let decoder = match (decimal_width(stored.column_descr(), ty), ty.primitive_width()) {
+            (Some(width), _) if is_narrow => {
+                AnyDecoder::Eight(Decoder::new(file, stored, plain::decimals(stored.column_type()), width)?)
+            }
             (Some(width), _) => {
-                let plain: Plain<i128> = match stored.column_type() {
-                    Type::INT32 => plain::numbers::<i32, _>,
-                    Type::INT64 => plain::numbers::<i64, _>,
-                    _ => plain::big_endian,
-                };
-                AnyDecoder::Sixteen(Decoder::new(file, stored, plain, width)?)
+                AnyDecoder::Sixteen(Decoder::new(file, stored, plain::decimals(stored.column_type()), width)?)
             }
             (_, Some(4)) => AnyDecoder::Four(Decoder::new(file, stored, plain::numbers::<u32, _>, 4)?),
-            (_, Some(_)) => AnyDecoder::Eight(Decoder::new(file, stored, plain::numbers::<u64, _>, 8)?),
+            (_, Some(_)) => AnyDecoder::Eight(Decoder::new(file, stored, plain::numbers::<i64, _>, 8)?),
             (_, None) => AnyDecoder::Sixteen(Decoder::new(file, stored, plain::text, 0)?),
         };
-        Ok(FlatReader { decoder, ty: ty.clone() })
+        Ok(FlatReader { decoder, ty: ty.clone(), is_narrow })
     }
 
     /// The next `rows` rows, which follow `done` others in the row group.
@@ -290,7 +303,7 @@ impl FlatReader {
         let is_float = self.ty.is_floating();
         let cells = match &mut self.decoder {
             AnyDecoder::Four(decoder) => decoder.read(rows, if is_float { f32::NAN.to_bits() } else { 0 }),
-            AnyDecoder::Eight(decoder) => decoder.read(rows, if is_float { f64::NAN.to_bits() } else { 0 }),
+            AnyDecoder::Eight(decoder) => decoder.read(rows, if is_float { f64::NAN.to_bits() as i64 } else { 0 }),
             AnyDecoder::Sixteen(decoder) => decoder.read(rows, 0),
         };
         let Cells { values, valid, mut pages } = cells.map_err(|cause| fail(&cause))?;
@@ -298,6 +311,7 @@ impl FlatReader {
         let leaf =
             |values, valid: Option<Vec<u8>>| Leaf { values, valid: valid.map(|valid| Lane::from_vec(Ty::Bool, valid)) };
         match &self.decoder {
+            _ if self.is_narrow => return Ok(vec![leaf(Lane::shared(Ty::Int, values), valid)]),
             AnyDecoder::Sixteen(decoder) if decoder.is_text => {
                 pages.push(decoder.dictionary_page.clone());
                 // SAFETY: each long cell points into the dictionary's page or into one of the plain pages.

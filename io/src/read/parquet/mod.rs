@@ -86,7 +86,10 @@ impl ParquetPart {
         for (column, field) in part.metadata.schema().fields().iter().enumerate() {
             let has_nulls = field.data_type().is_nested() || part.chunks_of(column).any(statistics::may_have_nulls);
             let kind = part.list_lengths(&file, column).and_then(|lists| field_kind(&name, field, &lists));
-            part.fields.push(part::field(field.name().as_str().into(), kind, has_nulls));
+            let stored = part.metadata.parquet_schema().columns().get(part.columns[column].leaves.start);
+            let narrow_digits =
+                stored.filter(|_| kind.is_ok()).and_then(|stored| flat::narrow_digits(stored, field.data_type()));
+            part.fields.push(Field { narrow_digits, ..part::field(field.name().as_str().into(), kind, has_nulls) });
             part.columns[column].has_nulls = has_nulls;
         }
         Ok(part)
@@ -213,8 +216,9 @@ impl Part for ParquetPart {
     fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>> {
         let (file, name) = (self.input.bytes()?, self.name());
         let (mut flat_readers, mut general) = (Vec::with_capacity(wanted.len()), Vec::new());
-        for &Wanted { column, .. } in &wanted {
-            let mut are_common = true;
+        for &Wanted { column, kind } in &wanted {
+            let (mut are_common, own) = (true, &self.fields[column]);
+            let is_narrow = own.narrow_digits.is_some() && own.kind == *kind;
             for stored in self.stored(chunk, column) {
                 are_common &= self.pages(&file, stored)?.are_plain_or_indexed();
             }
@@ -222,7 +226,8 @@ impl Part for ParquetPart {
             general.extend(flat.is_none().then_some(column));
             let open = |stored| {
                 contain(name, || {
-                    FlatReader::new(&file, stored, self.data_type(column)).map_err(|cause| damaged(name, cause))
+                    FlatReader::new(&file, stored, self.data_type(column), is_narrow)
+                        .map_err(|cause| damaged(name, cause))
                 })
             };
             flat_readers.push(flat.map(open).transpose()?);

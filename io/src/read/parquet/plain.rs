@@ -2,6 +2,7 @@
 
 use bytemuck::Pod;
 use flux_ir::Text;
+use parquet::basic::Type;
 
 pub type Decoded<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -18,14 +19,25 @@ pub fn numbers<Stored: Pod + Into<T>, T>(data: &[u8], count: usize, _width: usiz
     Ok(data.len())
 }
 
+/// The stored values must fit a `T`.
+pub fn decimals<T: Pod + From<i32> + From<i64>>(stored: Type) -> Plain<T> {
+    match stored {
+        Type::INT32 => numbers::<i32, T>,
+        Type::INT64 => numbers::<i64, T>,
+        _ => big_endian,
+    }
+}
+
 /// Signed integers of 1 to 16 bytes, the highest first.
-pub fn big_endian(data: &[u8], count: usize, width: usize, out: &mut Vec<i128>) -> Decoded<usize> {
+fn big_endian<T: Pod>(data: &[u8], count: usize, width: usize, out: &mut Vec<T>) -> Decoded<usize> {
     data.get(..count * width).ok_or(CUT_SHORT)?;
     out.extend((0..count).map(|index| {
         let rest = &data[index * width..];
         let bytes =
             rest.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)));
-        i128::from_be_bytes(bytes) >> (128 - 8 * width)
+        bytemuck::pod_read_unaligned::<T>(
+            &(i128::from_be_bytes(bytes) >> (128 - 8 * width)).to_le_bytes()[..size_of::<T>()],
+        )
     }));
     Ok(count * width)
 }

@@ -67,6 +67,18 @@ pub struct Marks {
     semicolons: bool,
 }
 
+/// What some cells of a column have in common. A plain number is digits with no leading zero, perhaps after a minus and
+/// before a decimal mark and more digits.
+#[derive(Clone, Copy, Default)]
+pub struct Shape {
+    pub longest: usize,
+    pub has_empty: bool,
+    pub has_wholes: bool,
+    pub has_fractions: bool,
+    /// Cells that are neither empty nor plain numbers.
+    pub has_others: bool,
+}
+
 /// How to read a column.
 pub struct Reading {
     pub kind: Kind,
@@ -112,6 +124,24 @@ impl Evidence {
         self.has(INEXACT)
     }
 
+    /// The one that its fractions are known to have.
+    pub fn decimal_mark(&self) -> Option<u8> {
+        let shows = |flags: u32| self.flags & FAMILIES == NUMBER && self.flags & flags == flags;
+        let point = shows(NOT_COMMA | POINT_FRACTION | HAS_POINT).then_some(b'.');
+        point.or(shows(NOT_POINT | COMMA_FRACTION | HAS_COMMA).then_some(b','))
+    }
+
+    /// Gives whether the shape tells all that its cells would.
+    pub fn observe_shape(&mut self, shape: &Shape, decimal_mark: u8) -> bool {
+        // A float holds any whole number of 15 digits, and no fraction of 64 is too small for it.
+        let is_enough = self.flags & FAMILIES == NUMBER
+            && !shape.has_others
+            && (!shape.has_fractions || self.decimal_mark() == Some(decimal_mark))
+            && shape.longest <= if shape.has_wholes { 15 } else { 64 };
+        self.flags |= if is_enough && shape.has_empty { MISSING } else { 0 };
+        is_enough
+    }
+
     /// The longest of the cells, if the column holds numbers and each cell is 1 to 8 digits, which adds no evidence.
     #[inline]
     pub fn longest_of_short_wholes(
@@ -120,8 +150,7 @@ impl Evidence {
         mut cells: impl Iterator<Item = (usize, usize)>,
         options: &TextOptions,
     ) -> Option<usize> {
-        let is_plain = options.na_values.is_empty() && options.date_format.is_none();
-        (is_plain && self.flags & FAMILIES == NUMBER).then_some(())?;
+        (options.is_plain() && self.flags & FAMILIES == NUMBER).then_some(())?;
         cells.try_fold(0, |longest, (start, end)| {
             number::is_short_whole(data.get(start..)?.first_chunk()?, end - start).then(|| longest.max(end - start))
         })
@@ -135,24 +164,20 @@ impl Evidence {
         clean: impl Fn(&'a [u8]) -> &'a [u8],
         options: &TextOptions,
     ) {
-        let is_plain = options.na_values.is_empty() && options.date_format.is_none();
+        let is_plain = options.is_plain();
         loop {
             // The quick loops pass over cells that would add no evidence.
             let unusual = match self.flags & FAMILIES {
                 NUMBER if is_plain => {
-                    let has_points =
-                        self.flags & (NOT_COMMA | POINT_FRACTION | HAS_POINT) == NOT_COMMA | POINT_FRACTION | HAS_POINT;
-                    let has_commas =
-                        self.flags & (NOT_POINT | COMMA_FRACTION | HAS_COMMA) == NOT_POINT | COMMA_FRACTION | HAS_COMMA;
-                    let has_wide_ints = self.has(INEXACT);
-                    let mark = if has_points { b'.' } else { b',' };
+                    let (known_mark, has_wide_ints) = (self.decimal_mark(), self.has(INEXACT));
+                    let mark = known_mark.unwrap_or(b'.');
                     cells.find(|&(start, end)| {
                         let number =
                             number::padded(data, start).and_then(|bytes| QuickNumber::read(bytes, end - start, mark));
                         !number.is_some_and(|number| {
                             let is_known = match number.places {
                                 0 => number.is_exact_int() || has_wide_ints && number.digits <= i64::MAX as u64,
-                                _ => has_points || has_commas,
+                                _ => known_mark.is_some(),
                             };
                             is_known && !number.has_leading_zero
                         })

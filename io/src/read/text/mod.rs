@@ -8,7 +8,7 @@ mod options;
 mod segments;
 
 pub use column::{ColumnBuilder, Misfit, Spelling, reads_as_na};
-pub use infer::{Evidence, Marks, Reading};
+pub use infer::{Evidence, Marks, Reading, Shape};
 pub use options::TextOptions;
 pub use segments::{Segment, check_utf8, line_end, scan_segments, text_start};
 

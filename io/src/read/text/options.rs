@@ -68,6 +68,11 @@ impl TextOptions {
     }
 
     #[inline]
+    /// Whether every cell means what it would with no options.
+    pub fn is_plain(&self) -> bool {
+        self.na_values.is_empty() && self.date_format.is_none()
+    }
+
     pub fn lists_as_na(&self, text: &[u8]) -> bool {
         self.na_values.iter().any(|listed| listed.as_bytes() == text)
     }

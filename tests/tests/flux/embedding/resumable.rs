@@ -113,7 +113,7 @@ fn every_sort_of_state_survives_any_cut() {
     let programs = [
         EVERY_STATE,
         r#"read("trades.csv").head(7).concat(read("t")).select(y: mean(price, 9)).head(40)"#,
-        r#"read("t").asofJoin(read("quotes.csv"), key: time, by: symbol, maxGroups: 10).distinct(bid, maxGroups: 2000).bid"#,
+        r#"read("t").asofJoin(read("quotes.csv"), key: time, by: symbol).distinct(bid, maxGroups: 2000).bid"#,
     ];
     for program in programs {
         let expected = whole(&on_examples(program).table("t", trades.schema(), vec![trades.clone()])).unwrap();
@@ -133,9 +133,6 @@ fn every_sort_of_state_survives_any_cut() {
 fn a_version_1_state_still_opens() {
     let (trades, query) = (trades(), on_trades(EVERY_STATE).compile_resumable().unwrap());
     let expected = whole(&on_examples(EVERY_STATE).table("t", trades.schema(), vec![trades.clone()])).unwrap();
-    if std::env::var_os("MAKE_SAMPLE").is_some() {
-        std::fs::write(repository().join("tests/samples/state-1.bin"), saved_sample(&query)).unwrap();
-    } //SAMPLE
     let mut stream = query.restore(&std::fs::read(repository().join("tests/samples/state-1.bin")).unwrap()).unwrap();
     assert_eq!(stream.rows_pushed(), SAMPLE_ROWS as u64);
     let rest = |batch: &RecordBatch| batch.slice(SAMPLE_ROWS, batch.num_rows() - SAMPLE_ROWS);

@@ -3,4 +3,5 @@
 mod differential;
 mod kind_laws;
 mod model;
+mod narrow_decimals;
 mod pruning;
