@@ -92,7 +92,11 @@ def stream_mebibytes() -> tuple[float, float, float]:
             for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
                 if line.startswith("VmHWM:"):
                     resident = int(line.split()[1])
-    return figures["planned_bytes"] / 2**20, figures["peak_bytes"] / 2**20, resident / 2**10
+    return (
+        figures["planned_bytes"] / 2**20,
+        figures["peak_bytes"] / 2**20,
+        resident / 2**10,
+    )
 
 
 def main() -> None:
@@ -103,16 +107,23 @@ def main() -> None:
         compiling = f"{small['compile_ms']:.1f} to {large['compile_ms']:.1f}"
         running = f"{small['run_ms']:.0f} to {large['run_ms']:.0f}"
         before, after = (run["compile_ms"] + run["run_ms"] for run in (small, large))
-        print(f"| {name} | {size:,} | {compiling} | {running} | {after / before:.1f} |", flush=True)
+        print(
+            f"| {name} | {size:,} | {compiling} | {running} | {after / before:.1f} |",
+            flush=True,
+        )
     bound, heap, resident = stream_mebibytes()
     print(f"\n{STREAM_ROWS:,} rows through three windows, MiB:", end=" ")
     print(f"bound {bound:.1f}, heap {heap:.1f}, resident {resident:.1f}")
 
     stack = f"{STACK} t.select({', '.join(INDICATORS)}, entry)"
     bars = f"--table=bars={RELEASE.parent.parent / 'examples/data/BTC-USD.csv'}"
-    by_year = 'read("bars").groupBy({ y: year(date) }, maxGroups: 9).agg({ v: sum(volume) })'
+    by_year = (
+        'read("bars").groupBy({ y: year(date) }, maxGroups: 9).agg({ v: sum(volume) })'
+    )
     for name, query in (("a group-by", by_year), ("seven indicators", stack)):
-        print(f"Compiling {name} on 1,000 rows: {stats(query, bars)['compile_ms']:.1f} ms")
+        print(
+            f"Compiling {name} on 1,000 rows: {stats(query, bars)['compile_ms']:.1f} ms"
+        )
     print(f"Pushing a row through seven indicators: {push_microseconds(stack):.2f} µs")
 
 
