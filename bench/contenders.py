@@ -3,7 +3,7 @@
 import json
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from pathlib import Path
 from typing import Literal
@@ -75,19 +75,21 @@ def timed(work: Callable[[], object], answer: Callable[[], pl.DataFrame] | None)
     return run
 
 
-def in_flux_server(
-    files: list[str], program: str | None, wants_answer: bool
+def ask_server(
+    request: Mapping[str, object], wants_answer: bool
 ) -> tuple[float, Callable[[], pl.DataFrame]]:
     server = flux_server()
     assert server.stdin and server.stdout
-    request = {
-        "tables": {Path(file).stem: str(datasets.path(file)) for file in files},
-        "program": program,
-        "threads": THREADS,
-        "save": str(ANSWER) if wants_answer else None,
-    }
-    print(json.dumps(request), file=server.stdin, flush=True)
+    options = {"threads": THREADS, "save": str(ANSWER) if wants_answer else None}
+    print(json.dumps({**request, **options}), file=server.stdin, flush=True)
     return float(server.stdout.readline()), read_answer
+
+
+def in_flux_server(
+    files: list[str], program: str | None, wants_answer: bool
+) -> tuple[float, Callable[[], pl.DataFrame]]:
+    tables = {Path(file).stem: str(datasets.path(file)) for file in files}
+    return ask_server({"tables": tables, "program": program}, wants_answer)
 
 
 def as_flux_process(workload: Workload) -> Run:

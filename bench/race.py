@@ -13,6 +13,7 @@ import from_files
 import group_by_questions
 import growth
 import in_memory
+import lake
 import numpy as np
 import polars as pl
 from contenders import FLUX, FLUX_PROCESS, RELEASE, Run, contenders, database
@@ -104,8 +105,12 @@ def main() -> None:
     chosen = [
         w for w in everything if any(part in w.name for part in options.only or [""])
     ]
+    if not options.only or lake.NAME in options.only:
+        lake.main(3 * options.rounds)
+    if not chosen:
+        return
     print(
-        "| Workload | Flux, ms | `fluxc`, ms | Fastest peer | Peer, ms | Speed-up | Target |"
+        "\n| Workload | Flux, ms | `fluxc`, ms | Fastest peer | Peer, ms | Speed-up | Target |"
     )
     print("|---|--:|--:|---|--:|--:|--:|")
     speed_ups = {workload.name: race(workload, options.rounds) for workload in chosen}

@@ -44,10 +44,13 @@ fn main() -> Outcome<()> {
             continue;
         }
         let start = Instant::now();
-        let result = match request["program"].as_str() {
-            Some(program) => run(program, &loaded, request["threads"].as_u64().unwrap_or(1) as usize)?,
-            None => trailing_stop(&loaded["bars"])?,
-        };
+        let threads = request["threads"].as_u64().unwrap_or(1) as usize;
+        let result =
+            match (request["program"].as_str(), request["workspace"].as_str().zip(request["statement"].as_str())) {
+                (Some(program), _) => run(program, &loaded, threads)?,
+                (_, Some((workspace, statement))) => run_in_lake(workspace, statement, threads)?,
+                _ => trailing_stop(&loaded["bars"])?,
+            };
         let seconds = start.elapsed().as_secs_f64();
         if let Some(path) = request["save"].as_str() {
             let mut writer = FileWriter::try_new_buffered(File::create(path)?, &result.0)?;
@@ -72,6 +75,15 @@ fn run(program: &str, tables: &HashMap<String, Table>, threads: usize) -> Outcom
     };
     let query = tables.iter().fold(Compiler::new().expression(program).threads(threads), bind).compile()?;
     Ok(query.run(Output::Memory, &Control::new())?.tables.remove(0))
+}
+
+/// Reads the catalog, lists, compiles and runs.
+fn run_in_lake(workspace: &str, statement: &str, threads: usize) -> Outcome<Table> {
+    let (lake, compiler, control) = (flux_lake::Lake::new(workspace), Compiler::new().threads(threads), Control::new());
+    match lake.execute(statement, &compiler, &Output::Memory, &control)? {
+        flux_lake::Outcome::Rows(query) => Ok(query.run(Output::Memory, &control)?.tables.remove(0)),
+        _ => Err("the statement gives no rows".into()),
+    }
 }
 
 /// The mean seconds that a push of one row takes, with its result made and dropped.

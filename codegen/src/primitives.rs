@@ -23,7 +23,7 @@ impl Translator<'_> {
             Prim::And => ins.band(a, b),
             Prim::Or => ins.bor(a, b),
             Prim::Not => self.not(a),
-            Prim::While => a,
+            Prim::While | Prim::Measured { .. } => a,
             Prim::Blend if ty == Ty::Float => self.blend(a, b, values[2]),
             // Cranelift turns a whole `i128` select into a minimum, which it then cannot compile.
             Prim::Select | Prim::Blend if ty.bytes() == 16 => {

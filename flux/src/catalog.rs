@@ -1,7 +1,10 @@
 //! Answers the checker's questions about files.
 
+use crate::front::{Labels, Reading};
 use flux_io::{Binder, Declared};
 use flux_ir::{Code, Diagnostic, SourceRequest};
+use flux_typeck::builder::{Builder, Checked, Failure};
+use flux_typeck::value::Table;
 use flux_typeck::{Binding, Catalog, SourceFile};
 use std::collections::HashMap;
 use std::io::Read;
@@ -19,11 +22,15 @@ pub struct Files {
     pub declared: Vec<Arc<Declared>>,
     /// Sources with kinds of their own are the same whatever is declared of them, so their readers share one scan.
     typed: HashMap<SourceRequest, Binding>,
+    labels: Option<Labels>,
+    optimizes: bool,
+    opened_labels: HashMap<String, Table>,
 }
 
 impl Files {
-    pub fn new(binder: Binder) -> Files {
-        Files { binder, bind_time: Duration::ZERO, declared: Vec::new(), typed: HashMap::new() }
+    pub fn new(binder: Binder, labels: Option<Labels>, optimizes: bool) -> Files {
+        let (bind_time, declared, typed, opened_labels) = Default::default();
+        Files { binder, bind_time, declared, typed, labels, optimizes, opened_labels }
     }
 }
 
@@ -57,6 +64,22 @@ impl Catalog for Files {
         let binding = Binding { source: bound.source, newest_first: bound.newest_first };
         self.typed.extend((!bound.is_text).then(|| (undeclared, binding.clone())));
         Ok(binding)
+    }
+
+    fn label(&mut self, builder: &mut Builder, name: &str) -> Checked<Table> {
+        let Some(labels) = &self.labels else {
+            return Err(Failure::new(
+                Code::ErrName,
+                format!("there is no workspace to look for the label `{name}` in"),
+            )
+            .help("name one with `--workspace DIR`"));
+        };
+        if !self.opened_labels.contains_key(name) {
+            let (start, reading) = (Instant::now(), Reading { threads: self.binder.threads, prunes: self.optimizes });
+            self.opened_labels.insert(name.to_owned(), labels(builder, name, reading)?);
+            self.bind_time += start.elapsed();
+        }
+        Ok(self.opened_labels[name].clone())
     }
 
     fn import(&mut self, importer: &SourceFile, path: &str) -> Result<SourceFile, Diagnostic> {

@@ -2,6 +2,7 @@
 
 use crate::catalog::{Files, read_program};
 use crate::error::{Error, Sources};
+use crate::front::Labels;
 use crate::input::Declarations;
 use crate::query::{Budget, Query};
 use crate::resume::Resumable;
@@ -59,8 +60,9 @@ pub struct Compiler {
     pub(crate) data_dir: Option<PathBuf>,
     may_read: Arc<dyn Fn(&Path) -> bool + Send + Sync>,
     engine: Engine,
-    options: flux_optimizer::Options,
-    threads: usize,
+    pub(crate) labels: Option<Labels>,
+    pub(crate) options: flux_optimizer::Options,
+    pub(crate) threads: usize,
     budget: Option<u64>,
     deny_warnings: bool,
 }
@@ -90,6 +92,7 @@ impl Compiler {
             data_dir: None,
             may_read: Arc::new(|_| false),
             engine: Engine::Jit,
+            labels: None,
             options: flux_optimizer::Options { optimize: true, morsel_rows: None },
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             budget: None,
@@ -294,7 +297,8 @@ impl Compiler {
                 declaration.longest_text = self.longest_text;
             }
         }
-        Files::new(Binder { data_dir, tables, threads: self.threads, may_read: self.may_read.clone() })
+        let binder = Binder { data_dir, tables, threads: self.threads, may_read: self.may_read.clone() };
+        Files::new(binder, self.labels.clone(), self.options.optimize)
     }
 
     fn check(&self) -> Result<Checked, Error> {

@@ -83,6 +83,11 @@ impl Error {
         self.0.first().map_or(Code::ErrSyntax, Diagnostic::code)
     }
 
+    pub(crate) fn helped(mut self, fix: &str) -> Error {
+        self.0.iter_mut().for_each(|diagnostic| diagnostic.inner.help = Some(fix.to_owned()));
+        self
+    }
+
     /// Everything that was found.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.0

@@ -40,6 +40,8 @@
 mod catalog;
 mod compiler;
 mod error;
+#[doc(hidden)]
+pub mod front;
 mod input;
 mod output;
 mod query;

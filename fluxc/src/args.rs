@@ -22,6 +22,16 @@ Examples:
   fluxc run backtest.flux --data prices --set fast=5 -o result.parquet
   cat trades.csv | fluxc run --table t=- -e 'read(\"t\").head(5)' --format json";
 
+const LAKE_EXAMPLES: &str = "\
+Statements:
+  CREATE [OR REPLACE] NODE LABEL L VIRTUAL FROM PARTITION 'lake://dir/{key}' [COMPUTE name = expr, …]
+  [EXPLAIN] MATCH (f:L) [WHERE …] RETURN [DISTINCT] … [ORDER BY …] [SKIP n] [LIMIT n]
+  ANALYZE L    DESCRIBE L    SHOW LABELS    DROP NODE LABEL L
+
+Examples:
+  fluxc lake ws --lake data \"CREATE NODE LABEL Trade VIRTUAL FROM PARTITION 'lake://trades/{day}' COMPUTE value = price * size\"
+  fluxc lake ws 'MATCH (t:Trade) WHERE t.day = $day RETURN t.symbol, sum(t.value)' --set day=2026-03-14";
+
 /// Compiles and runs Flux, a bounded dataframe language. With no command, it starts the REPL.
 #[derive(Parser)]
 #[command(version, after_help = EXAMPLES)]
@@ -49,6 +59,9 @@ pub enum Command {
     },
     /// Type programs and see their results
     Repl(Repl),
+    /// Declare computed columns over a Parquet lake, and query them in Cypher
+    #[command(after_help = LAKE_EXAMPLES)]
+    Lake(Lake),
     /// Print the reference for a function or a section of the library, or list them all
     Doc {
         /// Such as `ema`, `groupBy` or `time`
@@ -77,6 +90,23 @@ pub struct Repl {
 }
 
 #[derive(Args)]
+pub struct Lake {
+    /// The folder of the catalog
+    pub workspace: PathBuf,
+    /// One statement
+    pub statement: String,
+    /// The folder that `lake://` stands for in a label that is created [default: WORKSPACE/lake]
+    #[arg(long, value_name = "DIR")]
+    pub lake: Option<PathBuf>,
+    #[command(flatten)]
+    pub tuning: Tuning,
+    #[command(flatten)]
+    pub destination: Destination,
+    #[command(flatten)]
+    pub record: Record,
+}
+
+#[derive(Args)]
 pub struct Program {
     /// Program files. Several compile as one graph
     #[arg(value_name = "FILE", required_unless_present = "expression")]
@@ -96,15 +126,24 @@ pub struct Options {
     /// Bind a table to a name for `read` and `series`. The path `-` is standard input
     #[arg(long, value_name = "NAME=PATH", value_parser = pair)]
     pub table: Vec<(String, String)>,
-    /// Override a `param` with a Flux constant, or else with text
+    /// The workspace whose labels `label` reads
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    /// Reject a program that gives a warning
+    #[arg(long)]
+    deny_warnings: bool,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+#[derive(Args, Default)]
+pub struct Tuning {
+    /// Give a parameter a value: a constant, or else text
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
     set: Vec<(String, String)>,
     /// The most memory to take, such as 256MiB [default: what the process may use]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     budget: Option<u64>,
-    /// Reject a program that gives a warning
-    #[arg(long)]
-    deny_warnings: bool,
     /// Native code, or the interpreter
     #[arg(long, default_value = "jit", help_heading = SAME_BYTES)]
     engine: Engine,
@@ -126,6 +165,12 @@ const SAME_BYTES: &str = "Options that change no byte of the result";
 pub struct Inspect {
     #[command(flatten)]
     pub program: Program,
+    #[command(flatten)]
+    pub destination: Destination,
+}
+
+#[derive(Args)]
+pub struct Destination {
     /// The result's file, in the format of its extension: csv, tsv, json, jsonl, parquet or arrow
     #[arg(short, long, value_name = "PATH", help_heading = RESULT)]
     output: Option<PathBuf>,
@@ -138,6 +183,12 @@ pub struct Inspect {
 pub struct Run {
     #[command(flatten)]
     pub inspect: Inspect,
+    #[command(flatten)]
+    pub record: Record,
+}
+
+#[derive(Args)]
+pub struct Record {
     /// Print only a hash of the result's kinds and values
     #[arg(long, conflicts_with = "output", help_heading = RESULT)]
     pub digest: bool,
@@ -209,20 +260,10 @@ impl Program {
 
 impl Options {
     pub fn compiler(&self) -> Compiler {
-        let engine = match self.engine {
-            Engine::Jit => flux::Engine::Jit,
-            Engine::Vm => flux::Engine::Vm,
-        };
-        let mut compiler = Compiler::new()
-            .allow_files(|_| true)
-            .engine(engine)
-            .optimize(!self.no_optimize)
-            .deny_warnings(self.deny_warnings);
+        let mut compiler = self.tuning.compiler().allow_files(|_| true).deny_warnings(self.deny_warnings);
         compiler = self.data.iter().fold(compiler, Compiler::data_dir);
-        compiler = self.budget.into_iter().fold(compiler, Compiler::budget);
-        compiler = self.threads.map(usize::from).into_iter().fold(compiler, Compiler::threads);
-        compiler = self.morsel.map(usize::from).into_iter().fold(compiler, Compiler::morsel_rows);
-        compiler = self.set.iter().fold(compiler, |compiler, (name, value)| compiler.set(name, value));
+        compiler =
+            self.workspace.iter().fold(compiler, |compiler, folder| flux_lake::Lake::new(folder).attach(compiler));
         self.table.iter().fold(compiler, |compiler, (name, path)| match path.as_str() {
             "-" => compiler.table_stdin(name),
             path => compiler.table_file(name, path),
@@ -230,9 +271,29 @@ impl Options {
     }
 }
 
-impl Inspect {
+impl Tuning {
+    pub fn compiler(&self) -> Compiler {
+        let engine = match self.engine {
+            Engine::Jit => flux::Engine::Jit,
+            Engine::Vm => flux::Engine::Vm,
+        };
+        let mut compiler = Compiler::new().engine(engine).optimize(!self.no_optimize);
+        compiler = self.budget.into_iter().fold(compiler, Compiler::budget);
+        compiler = self.threads.map(usize::from).into_iter().fold(compiler, Compiler::threads);
+        compiler = self.morsel.map(usize::from).into_iter().fold(compiler, Compiler::morsel_rows);
+        self.set.iter().fold(compiler, |compiler, (name, value)| compiler.set(name, value))
+    }
+}
+
+impl Destination {
     pub fn output(&self, format: Option<Format>) -> Output {
         self.output.clone().map_or_else(|| standard_output(format), Output::Path)
+    }
+}
+
+impl Record {
+    pub fn output(&self, destination: &Destination) -> Output {
+        if self.digest || self.expect.is_some() { Output::Digest } else { destination.output(destination.format) }
     }
 }
 

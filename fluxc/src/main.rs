@@ -9,6 +9,7 @@ mod watch;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
 use flux::{Code, Diagnostic};
+use flux_lake::{Lake, Outcome};
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
@@ -23,11 +24,14 @@ const INTERRUPTED: u8 = 130;
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command.unwrap_or_else(|| Command::Repl(args::Repl::default())) {
-        Command::Run(args) => run::run(&args),
-        Command::Check(args) => check(&args),
-        Command::Explain(args) => {
-            compile(&args.program).and_then(|query| query.explain(&args.output(None))).map(|text| print(&text))
+        Command::Run(args::Run { inspect, record }) => {
+            compile(&inspect.program).and_then(|query| run::run(&query, record.output(&inspect.destination), &record))
         }
+        Command::Lake(args) => lake(&args),
+        Command::Check(args) => check(&args),
+        Command::Explain(args) => compile(&args.program)
+            .and_then(|query| query.explain(&args.destination.output(None)))
+            .map(|text| print(&text)),
         Command::Compile { program, emit } => program.compiler().emit(emit.into()).map(|text| print(&text)),
         Command::Repl(args) => Ok(repl::run(&args)),
         Command::Doc { markdown: true, .. } => Ok(print(&flux::shell::markdown())),
@@ -50,13 +54,25 @@ fn compile(program: &args::Program) -> Result<flux::Query, flux::Error> {
 
 fn check(args: &args::Inspect) -> Result<u8, flux::Error> {
     let query = compile(&args.program)?;
-    let (kind, bytes) = (query.kind(), query.memory_bound(&args.output(None))?);
-    Ok(print(&match args.format {
+    let (kind, bytes) = (query.kind(), query.memory_bound(&args.destination.output(None))?);
+    Ok(print(&match args.destination.format {
         Some(args::Format::Json | args::Format::Jsonl) => {
             format!("{}\n", serde_json::json!({ "kind": kind, "memory_bytes": bytes }))
         }
         _ => format!("{kind}\nmemory: at most {}\n", indicatif::BinaryBytes(bytes)),
     }))
+}
+
+fn lake(args: &args::Lake) -> Result<u8, flux::Error> {
+    let (lake, output) =
+        (args.lake.iter().fold(Lake::new(&args.workspace), Lake::root), args.record.output(&args.destination));
+    match lake.execute(&args.statement, &args.tuning.compiler(), &output, &flux::Control::new())? {
+        Outcome::Rows(query) => return run::run(&query, output, &args.record),
+        Outcome::Plan(text) => return Ok(print(&text)),
+        Outcome::Done(text) => complain(&format!("{text}\n")),
+        _ => {}
+    }
+    Ok(0)
 }
 
 /// `listing` is the command that lists every name.

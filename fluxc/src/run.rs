@@ -1,26 +1,23 @@
-//! `fluxc run`: the run itself, the digest and the statistics.
+//! Runs a query for `fluxc run` and `fluxc lake`: the digest and the statistics.
 
-use crate::args::Run;
+use crate::args::Record;
 use crate::watch::watch;
 use crate::{DIGEST_MISMATCH, HEAP, INTERRUPTED, cannot_write, complain, print, report};
-use flux::{Code, Output, Report, Stats};
+use flux::{Code, Output, Query, Report, Stats};
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-pub fn run(args: &Run) -> Result<u8, flux::Error> {
-    let query = crate::compile(&args.inspect.program)?;
+pub fn run(query: &Query, output: Output, args: &Record) -> Result<u8, flux::Error> {
     // A run that cannot write its statistics must leave no result, so that is tried first.
     if let Some((path, Err(error))) = args.stats.as_ref().map(|path| (path, can_write(path))) {
         return Ok(cannot_write(&path.display().to_string(), &error));
     }
-    let output =
-        if args.digest || args.expect.is_some() { Output::Digest } else { args.inspect.output(args.inspect.format) };
     // Only a file needs cleaning up. Anywhere else, Ctrl-C may end the process at once.
     let interrupted = matches!(output, Output::Path(_)).then(catch_signals);
-    let (outcome, peak_bytes) = watch(&query, output, interrupted.as_deref(), |output, control| match &args.stats {
+    let (outcome, peak_bytes) = watch(query, output, interrupted.as_deref(), |output, control| match &args.stats {
         Some(_) => HEAP.measure(|| query.run(output, control)),
         None => (query.run(output, control), 0),
     });

@@ -24,7 +24,7 @@ struct StoredKind {
 }
 
 #[derive(Serialize, Deserialize)]
-struct StoredDim {
+pub struct StoredDim {
     #[serde(with = "StoredAxis")]
     axis: Axis,
     factors: Vec<StoredFactor>,
@@ -55,11 +55,21 @@ enum StoredBase {
     Unit(String),
 }
 
+impl StoredDim {
+    pub fn of(dim: &Dim) -> StoredDim {
+        StoredDim { axis: dim.axis(), factors: dim.factors().iter().map(store_factor).collect() }
+    }
+
+    pub fn load(&self) -> Option<Dim> {
+        Dim::new(self.factors.iter().map(load_factor).collect::<Option<_>>()?, self.axis)
+    }
+}
+
 /// `field` with `kind` in its metadata.
 pub fn attach(field: Field, kind: &Kind) -> Field {
     let mut dimensions = Vec::new();
     map_dimensions(kind, &mut |dim| {
-        dimensions.push(StoredDim { axis: dim.axis(), factors: dim.factors().iter().map(store_factor).collect() });
+        dimensions.push(StoredDim::of(dim));
         Some(dim.clone())
     });
     let stored = StoredKind { version: VERSION, kind: kind.to_string(), dimensions };
@@ -77,8 +87,7 @@ pub fn restore(source: &str, field: &Field, plain: Kind) -> Result<Kind> {
         return Err(refuse(&why).help("use a newer Flux"));
     }
     let stored: StoredKind = serde_json::from_str(json).map_err(|_| refuse("is damaged"))?;
-    let load = |dim: &StoredDim| Dim::new(dim.factors.iter().map(load_factor).collect::<Option<_>>()?, dim.axis);
-    let dimensions: Option<Vec<Dim>> = stored.dimensions.iter().map(load).collect();
+    let dimensions: Option<Vec<Dim>> = stored.dimensions.iter().map(StoredDim::load).collect();
     let mut dimensions = dimensions.ok_or_else(|| refuse("is damaged"))?.into_iter();
     let kind = map_dimensions(&plain, &mut |_| dimensions.next());
     // Another tool may have changed the type and kept the metadata, which then says nothing.

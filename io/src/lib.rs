@@ -7,9 +7,10 @@ mod fault;
 mod format;
 mod kind_metadata;
 mod read;
+pub mod stored_kind;
 mod thrift;
 mod write;
 
 pub use format::Format;
-pub use read::{Binder, Bound, BoundTable, Cursor, Declaration, Declared, Stamp};
+pub use read::{Binder, Bound, BoundTable, Cursor, Declaration, Declared, Stamp, partitioned};
 pub use write::{Destination, Encoder, Writer, Written, digest_of};

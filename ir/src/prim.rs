@@ -76,6 +76,8 @@ macro_rules! primitives {
             /// A decimal with this many places, as the nearest double.
             DecimalToFloat(u8),
             Call(Arc<Routine>),
+            /// Its operand, whose values, or else whose validity, the source has measured for each chunk.
+            Measured { leaf: u32, valid: bool },
         }
 
         impl Prim {
@@ -85,6 +87,7 @@ macro_rules! primitives {
                     $(Prim::$name => primitives!(@type $result operand),)*
                     Prim::DecimalToFloat(_) => Ty::Float,
                     Prim::Call(routine) => routine.result(),
+                    Prim::Measured { .. } => operand,
                 }
             }
 
@@ -97,6 +100,7 @@ macro_rules! primitives {
                 match self {
                     $(Prim::$name => Bits::from($meaning),)*
                     Prim::DecimalToFloat(places) => decimal::to_float($a.wide(), *places).into(),
+                    Prim::Measured { .. } => $a,
                     // SAFETY: passed on from the caller.
                     Prim::Call(routine) => unsafe { routine.call(operands, arena) },
                 }

@@ -94,6 +94,17 @@ pub struct Bounds {
     pub may_be_there: bool,
 }
 
+impl Bounds {
+    /// Of cells that are all the same: this value, or else `na`.
+    pub fn of_one(value: Option<Limit>) -> Bounds {
+        Bounds {
+            may_be_na: value.is_none(),
+            may_be_there: value.is_some(),
+            range: value.map(|value| (value.clone(), value)),
+        }
+    }
+}
+
 pub type Batches<'a> = Box<dyn Iterator<Item = Result<Batch, Diagnostic>> + 'a>;
 
 /// A table that is bound: its columns and rows are known, and it can be read any number of times.
@@ -125,6 +136,11 @@ pub trait Source: Send + Sync {
 
     /// `None` if nothing is known.
     fn bounds(&self, _chunk: usize, _column: usize, _leaf: usize) -> Option<Bounds> {
+        None
+    }
+
+    /// The same for a value that is computed from the rows, and that `Prim::Measured` numbers.
+    fn measured_bounds(&self, _chunk: usize, _leaf: usize) -> Option<Bounds> {
         None
     }
 

@@ -65,6 +65,7 @@ fn takes(prim: &Prim, types: &[Ty]) -> bool {
         FNeg | FAbs | Sqrt | Floor | Ceil | Trunc | Nearest | IsNan | FloatToInt | FloatKey => types == [Float],
         IntToFloat | Widen => types == [Int],
         TextLen => types == [Text],
+        Measured { .. } => types.len() == 1,
         Call(routine) => types == routine.operands(),
     }
 }

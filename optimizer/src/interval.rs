@@ -3,7 +3,7 @@
 //! Rounding to nearest never reverses an order, so a float operation's ends are that same
 //! operation on its operands' ends, with no allowance for error.
 
-use flux_ir::{Bits, Bounds, Graph, Limit, NodeId, Prim, TextArena, Ty};
+use flux_ir::{Bits, Bounds, Graph, Limit, NodeId, Prim, Routine, TextArena, Ty};
 use flux_stdlib::calendar::{FIRST_DAY, LAST_DAY};
 
 /// The values that a node can have. The cells under `na` are left out: nothing that is known depends on them.
@@ -19,6 +19,8 @@ pub enum Interval {
 
 use Interval::{Float, Text, Whole};
 
+/// Longer text is not worth a routine's time for each chunk.
+const LONGEST_POINT: usize = 1024;
 const ANY_FLOAT: Interval = Float { low: f64::NEG_INFINITY, high: f64::INFINITY, nan: true };
 const ONLY_NAN: Interval = Float { low: f64::INFINITY, high: f64::NEG_INFINITY, nan: true };
 
@@ -70,6 +72,8 @@ impl Interval {
 
     pub fn apply(prim: &Prim, operands: &[&Interval], ty: Ty) -> Interval {
         let result = match (prim, operands) {
+            (Prim::Measured { .. }, [only]) => Some((*only).clone()),
+            (Prim::Call(routine), _) if let Some(exact) = at_points(routine, operands) => Some(exact),
             (Prim::Select | Prim::Blend, [Whole(0, 0), _, taken] | [Whole(1, 1), taken, _]) => Some((*taken).clone()),
             (Prim::Select | Prim::Blend, [_, a, b]) => a.union(b),
             (_, [Whole(a, b)]) => of_whole(prim, (*a, *b)),
@@ -80,7 +84,7 @@ impl Interval {
             }
             (_, [Text(Some((a, b))), Text(Some((c, d)))]) => match prim {
                 Prim::Eq => Some(truth(a != b || c != d || a != c, a <= d && c <= b)),
-                Prim::Call(routine) if routine.name() == flux_ir::Routine::COMPARE_TEXT => {
+                Prim::Call(routine) if routine.name() == Routine::COMPARE_TEXT => {
                     Some(Whole(a.cmp(d) as i128, b.cmp(c) as i128))
                 }
                 _ => None,
@@ -110,6 +114,34 @@ impl Interval {
 fn eval(prim: &Prim, operands: &[Bits], ty: Ty) -> Bits {
     // SAFETY: no operand is text.
     unsafe { prim.eval(operands, ty, &mut TextArena::default()) }
+}
+
+/// A routine's one result, if each operand has one value, as a partition's key has.
+fn at_points(routine: &Routine, operands: &[&Interval]) -> Option<Interval> {
+    let point = |(operand, ty): (&&Interval, &Ty)| match operand {
+        Whole(low, high) if low == high => Some(Bits::from_whole(*low, *ty)),
+        // A zero may have either sign.
+        Float { low, high, nan: false } if low == high && *low != 0.0 => Some(Bits::from(*low)),
+        Text(Some((low, high))) if low == high && low.len() <= LONGEST_POINT => {
+            Some(flux_ir::Text::borrowing(str::from_utf8(low).ok()?).into())
+        }
+        _ => None,
+    };
+    let cells: Vec<Bits> = operands.iter().zip(routine.operands()).map(point).collect::<Option<_>>()?;
+    let mut arena = TextArena::default();
+    // SAFETY: the cells have the routine's types, and their text is borrowed from the operands.
+    let result = unsafe { routine.call(&cells, &mut arena) };
+    Some(match routine.result() {
+        Ty::Float if result.float().is_nan() => ONLY_NAN,
+        Ty::Float => Float { low: result.float(), high: result.float(), nan: false },
+        Ty::Text => {
+            // SAFETY: the result lives in the arena.
+            let text = unsafe { result.text().as_str().as_bytes().to_vec() };
+            // An interval cannot tell empty text from `Routine::NO_TEXT`.
+            Text((!text.is_empty()).then(|| (text.clone(), text)))
+        }
+        ty => Whole(result.whole(ty), result.whole(ty)),
+    })
 }
 
 fn of_whole(prim: &Prim, (low, high): (i128, i128)) -> Option<Interval> {
@@ -164,6 +196,7 @@ fn of_float(prim: &Prim, low: f64, high: f64, nan: bool) -> Option<Interval> {
         Prim::FNeg | Prim::FAbs | Prim::Sqrt | Prim::Floor | Prim::Ceil | Prim::Trunc | Prim::Nearest if low > high => {
             ONLY_NAN
         }
+        Prim::FloatToInt if low <= high && !nan => Whole((low as i64).into(), (high as i64).into()),
         Prim::FNeg => Float { low: -high, high: -low, nan },
         Prim::FAbs => Float { low: low.max(-high).max(0.0), high: high.max(-low), nan },
         Prim::Sqrt if high < 0.0 => ONLY_NAN,

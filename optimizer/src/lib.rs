@@ -25,6 +25,7 @@ use flux_ir::{Diagnostic, OutputSize, Plan, Query};
 
 pub use explain::{Explanation, list_plan};
 pub use memory::{MemoryPlan, format_bytes};
+pub use prune::MaskTest;
 
 /// Fewer rows than this are not worth more kernels or steps.
 const MANY_ROWS: u64 = 100_000;

@@ -4,32 +4,38 @@
 //! is certainly false there, and only row-wise nodes take part in that proof.
 
 use crate::interval::Interval;
-use flux_ir::{Graph, NodeId, Op, Source};
+use flux_ir::{Bounds, Graph, NodeId, Op, Prim, Source};
 use foldhash::HashMap;
 
-pub fn kept_chunks(graph: &Graph, source: &dyn Source, masks: &[NodeId]) -> Vec<usize> {
-    let all = 0..source.chunks().len();
-    if masks.contains(&NodeId::TRUE) {
-        return all.collect();
+/// Tells whether some masks can hold, given what is known of the rows.
+pub struct MaskTest<'a> {
+    graph: &'a Graph,
+    masks: Vec<NodeId>,
+    nodes: Vec<NodeId>,
+    intervals: HashMap<NodeId, Interval>,
+}
+
+impl<'a> MaskTest<'a> {
+    pub fn new(graph: &'a Graph, masks: &[NodeId]) -> MaskTest<'a> {
+        let nodes = graph.reachable(masks, |id| matches!(graph[id].op, Op::Apply(_) | Op::Check));
+        MaskTest { graph, masks: masks.to_vec(), nodes, intervals: HashMap::default() }
     }
-    let nodes = graph.reachable(masks, |id| matches!(graph[id].op, Op::Apply(_) | Op::Check));
-    let mut intervals = HashMap::<NodeId, Interval>::default();
-    let mut may_matter = |chunk: &usize| {
-        for &id in &nodes {
-            let (node, rows) = (&graph[id], &source.chunks()[*chunk].rows);
-            let is_of_source = || {
-                matches!(graph[node.operands[0]].op, Op::Source { index, .. }
-                if std::ptr::addr_eq(&*graph.resources.sources[index as usize], source))
-            };
-            let interval = match &node.op {
+
+    /// `bounds` gives those of a column that has one leaf, if they are known.
+    pub fn may_hold(&mut self, bounds: impl Fn(usize) -> Option<Bounds>) -> bool {
+        let graph = self.graph;
+        self.may_hold_given(|id| match graph[id].op {
+            Op::Input { column, valid, .. } => Some(Interval::of_bounds(bounds(column as usize), valid, graph.ty(id))),
+            _ => None,
+        })
+    }
+
+    fn may_hold_given(&mut self, given: impl Fn(NodeId) -> Option<Interval>) -> bool {
+        let (graph, intervals) = (self.graph, &mut self.intervals);
+        for &id in &self.nodes {
+            let node = &graph[id];
+            let interval = given(id).unwrap_or_else(|| match &node.op {
                 Op::Const(_) => Interval::of_const(graph, id),
-                Op::Input { column, leaf, valid } => {
-                    Interval::of_bounds(source.bounds(*chunk, *column as usize, *leaf as usize), *valid, node.ty)
-                }
-                Op::Position if is_of_source() => {
-                    Interval::Whole(rows.start.into(), i128::from(rows.end.max(rows.start + 1)) - 1)
-                }
-                Op::Length if is_of_source() => Interval::Whole(source.row_count().into(), source.row_count().into()),
                 // A fault that the mask would raise must still be raised if the mask could then hold.
                 Op::Check if intervals[&node.operands[1]].is_false() => intervals[&node.operands[0]].clone(),
                 Op::Apply(prim) => {
@@ -37,10 +43,40 @@ pub fn kept_chunks(graph: &Graph, source: &dyn Source, masks: &[NodeId]) -> Vec<
                     Interval::apply(prim, &operands, node.ty)
                 }
                 _ => Interval::anything(node.ty),
-            };
+            });
             intervals.insert(id, interval);
         }
-        !masks.iter().all(|mask| intervals[mask].is_false())
+        !self.masks.iter().all(|mask| intervals[mask].is_false())
+    }
+}
+
+pub fn kept_chunks(graph: &Graph, source: &dyn Source, masks: &[NodeId]) -> Vec<usize> {
+    let all = 0..source.chunks().len();
+    if masks.contains(&NodeId::TRUE) {
+        return all.collect();
+    }
+    let is_source = |rows: NodeId| {
+        matches!(graph[rows].op, Op::Source { index, .. }
+        if std::ptr::addr_eq(&*graph.resources.sources[index as usize], source))
     };
-    all.filter(&mut may_matter).collect()
+    let given = |chunk: usize, id: NodeId| {
+        let (node, rows) = (&graph[id], &source.chunks()[chunk].rows);
+        Some(match node.op {
+            Op::Input { column, leaf, valid } => {
+                Interval::of_bounds(source.bounds(chunk, column as usize, leaf as usize), valid, node.ty)
+            }
+            Op::Apply(Prim::Measured { leaf, valid }) if is_source(graph.rows(id)) => {
+                Interval::of_bounds(Some(source.measured_bounds(chunk, leaf as usize)?), valid, node.ty)
+            }
+            Op::Position if is_source(node.operands[0]) => {
+                Interval::Whole(rows.start.into(), i128::from(rows.end.max(rows.start + 1)) - 1)
+            }
+            Op::Length if is_source(node.operands[0]) => {
+                Interval::Whole(source.row_count().into(), source.row_count().into())
+            }
+            _ => return None,
+        })
+    };
+    let mut test = MaskTest::new(graph, masks);
+    all.filter(|&chunk| test.may_hold_given(|id| given(chunk, id))).collect()
 }

@@ -47,6 +47,15 @@
 /// 2023-01-02T00:00:00Z,30757.57
 // Built in: series(symbol)
 
+/// The table that a workspace's catalog has under a name, with its partition keys and its computed columns.
+/// `fluxc lake` declares labels, and `--workspace` names the workspace. Here it is `examples/workspace`.
+///
+/// > label("Frame").where(distance <= 1).select(day, agent, distance)
+/// day,agent,distance
+/// 2026-03-14,0,1.0
+/// 2026-03-15,0,1.0
+// Built in: label(name)
+
 /// The latest `n` bars of a series, as a table of capacity `n`.
 /// `n` is a constant. A shorter series gives all its bars.
 ///

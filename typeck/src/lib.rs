@@ -3,10 +3,11 @@
 //! `builder` holds the rules and knows no syntax, so other front ends can drive it. `syntax`
 //! resolves Flux's names and calls on top of it. Neither opens a file: they ask the [`Catalog`].
 
-mod builder;
+pub mod builder;
 mod syntax;
-mod value;
+pub mod value;
 
+use builder::{Builder, Checked};
 use flux_ir::{Diagnostic, Source, SourceRequest};
 use std::sync::Arc;
 
@@ -15,6 +16,9 @@ pub use syntax::{Names, Outcome, SourceFile, check, check_entry, library_words, 
 /// The host's side of checking.
 pub trait Catalog {
     fn bind(&mut self, request: &SourceRequest) -> Result<Binding, Diagnostic>;
+
+    /// The table that a lake's catalog has under `name`, with its computed columns.
+    fn label(&mut self, builder: &mut Builder, name: &str) -> Checked<value::Table>;
 
     /// The path or symbol to bind, for one that `reader` names.
     fn locate(&self, _reader: &SourceFile, name: String) -> String {

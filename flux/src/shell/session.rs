@@ -9,6 +9,8 @@ use crate::error::Sources;
 use crate::{Compiler, Diagnostic, Error, Query};
 use flux_io::Stamp;
 use flux_ir::SourceRequest;
+use flux_typeck::builder::{self, Builder};
+use flux_typeck::value::Table;
 use flux_typeck::{Binding, Catalog, Names, SourceFile};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -57,6 +59,10 @@ impl Catalog for SessionCatalog<'_> {
         };
         self.1.bindings.extend(stamp.map(|stamp| (request.clone(), (stamp, binding.clone()))));
         Ok(binding)
+    }
+
+    fn label(&mut self, builder: &mut Builder, name: &str) -> builder::Checked<Table> {
+        self.0.label(builder, name)
     }
 
     fn locate(&self, reader: &SourceFile, name: String) -> String {

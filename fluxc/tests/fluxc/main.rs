@@ -1,6 +1,7 @@
 //! Drives the `fluxc` binary as a user does. The tests are one binary, because linking is slow.
 
 mod commands;
+mod lake;
 mod piped_repl;
 #[cfg(unix)]
 mod terminal;

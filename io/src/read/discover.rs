@@ -9,7 +9,7 @@ use percent_encoding::percent_decode_str;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const MAX_FILES: usize = 1_000_000;
+pub const MAX_FILES: usize = 1_000_000;
 
 type MayRead<'a> = &'a dyn Fn(&Path) -> bool;
 
@@ -105,7 +105,7 @@ fn below<'a>(base: &Path, path: &'a Path) -> &'a Path {
     path.strip_prefix(base).unwrap_or(path)
 }
 
-fn is_ignored(name: &std::ffi::OsStr) -> bool {
+pub fn is_ignored(name: &std::ffi::OsStr) -> bool {
     matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_'))
 }
 
@@ -120,7 +120,7 @@ fn add(path: PathBuf, ancestors: &mut Vec<PathBuf>, paths: &mut Vec<PathBuf>) ->
     Ok(())
 }
 
-fn walk(folder: &Path, ancestors: &mut Vec<PathBuf>, paths: &mut Vec<PathBuf>) -> Result<()> {
+pub fn walk(folder: &Path, ancestors: &mut Vec<PathBuf>, paths: &mut Vec<PathBuf>) -> Result<()> {
     let failed = |cause| cannot_read(&folder.display().to_string(), cause);
     let real = folder.canonicalize().map_err(failed)?;
     // A link back to an enclosing folder adds no files.
@@ -155,8 +155,12 @@ fn expand(base: &Path, pattern: &str, paths: &mut Vec<PathBuf>) -> Result<()> {
     Ok(())
 }
 
+/// A folder's name, without its percent signs if they spell text.
+pub fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8().map_or_else(|_| text.to_owned(), String::from)
+}
+
 fn partitions(file: &Path) -> Vec<(String, String)> {
-    let decode = |text: &str| percent_decode_str(text).decode_utf8().map_or_else(|_| text.to_owned(), String::from);
     let pairs = file.parent().into_iter().flatten().filter_map(|folder| folder.to_str()?.split_once('='));
-    pairs.filter(|(key, _)| !key.is_empty()).map(|(key, value)| (decode(key), decode(value))).collect()
+    pairs.filter(|(key, _)| !key.is_empty()).map(|(key, value)| (decoded(key), decoded(value))).collect()
 }

@@ -10,6 +10,7 @@ mod leaves;
 mod parallel;
 mod parquet;
 mod part;
+pub mod partitioned;
 mod series;
 mod table;
 mod text;
@@ -157,7 +158,7 @@ fn open_part(input: Input, options: &TextOptions, threads: usize) -> Result<Box<
         named => named,
     };
     Ok(match format {
-        Some(Format::Parquet) => Box::new(parquet::ParquetPart::open(input)?),
+        Some(Format::Parquet) => Box::new(parquet::ParquetPart::open(input, parquet::Lists::Measured)?),
         Some(Format::Arrow) => Box::new(arrow::IpcPart::open(input)?),
         Some(Format::Json | Format::JsonLines) => {
             Box::new(json::JsonPart::open(input.in_utf8(options.encoding)?, options, threads)?)

@@ -6,7 +6,7 @@ use super::discover::FoundFile;
 use super::leaves;
 use super::part::{self, MAX_COLUMNS, Part, Wanted};
 use super::text::{self, TextOptions};
-use super::unify::match_columns;
+use super::unify::{fits, match_columns};
 use crate::budget::{KIB, Window, size, text_leaves, total};
 use crate::fault::{Result, damaged, data_error};
 use flux_ir::{Batch, Batches, Bounds, Chunk, Field, Lane, Leaf, Limit, Source, TextSize, Ty};
@@ -14,7 +14,7 @@ use flux_kinds::{Kind, Name, Repr};
 use indexmap::IndexMap;
 
 /// What Hive and Spark name the folder of rows whose key is null.
-const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+pub const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 
 pub struct Table {
     name: String,
@@ -72,7 +72,33 @@ impl Table {
                 "`{name}` has over {MAX_COLUMNS} columns, which is more than a table holds"
             )));
         }
-        for (column, field) in table.fields.iter_mut().enumerate() {
+        Ok(table.settled())
+    }
+
+    /// One part, with the `expected` columns in place of its own.
+    pub fn expecting(part: Box<dyn Part>, expected: &[Field]) -> Result<Table> {
+        let (name, mut fields, mut origins) = (part.name().to_owned(), expected.to_vec(), Vec::new());
+        let places: foldhash::HashMap<&Name, usize> = part.fields().iter().map(|own| &own.name).zip(0..).collect();
+        for field in &mut fields {
+            let own = places.get(&field.name).map(|&index| (index, &part.fields()[index]));
+            origins.push(match own {
+                Some((_, own)) if own.unreadable.is_some() || !fits(&own.kind, &field.kind) => {
+                    let why = format!("`{name}`: column `{}` does not hold `{}`", own.name, field.kind);
+                    field.unreadable.get_or_insert_with(|| data_error(why));
+                    Origin::Missing
+                }
+                Some((index, own)) if own.kind != Kind::Any => Origin::Stored(index),
+                _ => Origin::Missing,
+            });
+        }
+        let mut table = Table { name, fields, chunks: Vec::new(), members: Vec::new(), threads: 1 };
+        table.add_member(part, origins)?;
+        Ok(table.settled())
+    }
+
+    /// Makes each field promise only what every member keeps.
+    fn settled(mut self) -> Table {
+        for (column, field) in self.fields.iter_mut().enumerate() {
             let has_gaps = |member: &Member| match member.origins[column] {
                 _ if member.rows == 0 => false,
                 Origin::Stored(index) => {
@@ -82,7 +108,7 @@ impl Table {
                 Origin::Partition(_) => false,
                 Origin::Missing => true,
             };
-            field.nullable = field.kind == Kind::Any || (!field.kind.is_float() && table.members.iter().any(has_gaps));
+            field.nullable = field.kind == Kind::Any || (!field.kind.is_float() && self.members.iter().any(has_gaps));
             let digits = |most: u8, member: &Member| match member.origins[column] {
                 Origin::Stored(index) => {
                     let own = &member.part.fields()[index];
@@ -91,9 +117,9 @@ impl Table {
                 Origin::Partition(_) => None,
                 Origin::Missing => Some(most),
             };
-            field.narrow_digits = field.narrow_digits.and_then(|_| table.members.iter().try_fold(0, digits));
+            field.narrow_digits = field.narrow_digits.and_then(|_| self.members.iter().try_fold(0, digits));
         }
-        Ok(table)
+        self
     }
 
     fn add_member(&mut self, part: Box<dyn Part>, origins: Vec<Origin>) -> Result<()> {
@@ -300,9 +326,9 @@ impl Source for Table {
                     Ty::Float => Limit::Float(lane.cells::<f64>()[0]),
                     Ty::Text => Limit::Text(lane.str(0).into()),
                 };
-                Some(Bounds { range: Some((limit.clone(), limit)), may_be_na: false, may_be_there: true })
+                Some(Bounds::of_one(Some(limit)))
             }
-            Origin::Missing => Some(Bounds { range: None, may_be_na: true, may_be_there: false }),
+            Origin::Missing => Some(Bounds::of_one(None)),
         }
     }
 }

@@ -107,3 +107,14 @@ fn unify(a: &Kind, b: &Kind, are_text: bool) -> Option<Kind> {
     };
     common.or_else(|| (are_text && is_scalar(a) && is_scalar(b)).then_some(Kind::Str))
 }
+
+/// Whether a column of the kind `own` can be read as `wanted`. A record's further fields are passed over.
+pub fn fits(own: &Kind, wanted: &Kind) -> bool {
+    match (own, wanted) {
+        (Kind::Vector(own, len), Kind::Vector(wanted, room)) => len <= room && fits(own, wanted),
+        (Kind::Record(own), Kind::Record(wanted)) => {
+            wanted.iter().all(|(name, wanted)| own.iter().all(|(other, own)| other != name || fits(own, wanted)))
+        }
+        _ => unify(own, wanted, false).as_ref() == Some(wanted),
+    }
+}

@@ -44,6 +44,20 @@ fn readers_stay_within_their_bounds() {
 }
 
 #[test]
+fn lists_of_one_length_stay_within_their_bounds() {
+    for (name, bytes) in typed_files(&even_lists(20_000)) {
+        let folder = file(name, bytes);
+        let table = folder.read(name).unwrap();
+        for (columns, (batch_rows, held_rows)) in
+            all_columns(&table).chunks(1).flat_map(|one| [(one, (4096, 16_384)), (one, (50, 0))])
+        {
+            let (peak, bound) = reading(&table, columns, batch_rows, held_rows);
+            assert!(peak <= bound, "{name}, {columns:?}, batches of {batch_rows}: {peak} > {bound}");
+        }
+    }
+}
+
+#[test]
 fn a_longer_file_takes_no_more_to_read() {
     let usage = |rows| {
         let folder = file("in.csv", format!("n,s\n{}", "12345,some longer text\n".repeat(rows)));

@@ -215,6 +215,27 @@ pub fn sample(rows: usize) -> RecordBatch {
     RecordBatch::try_from_iter(columns).unwrap()
 }
 
+/// Lists of three numbers, some of them null. Those of the last column only average three.
+pub fn even_lists(rows: usize) -> RecordBatch {
+    use arrow_array::types::{Float32Type, Float64Type, Int32Type, Int64Type};
+    fn lists<T: arrow_array::ArrowPrimitiveType>(
+        rows: usize,
+        len: fn(usize) -> usize,
+        element: fn(usize) -> Option<T::Native>,
+    ) -> arrow_array::ArrayRef {
+        let list = |row| Some((0..len(row)).map(move |at| element(3 * row + at)));
+        std::sync::Arc::new(arrow_array::ListArray::from_iter_primitive::<T, _, _>((0..rows).map(list)))
+    }
+    let columns = [
+        ("doubles", lists::<Float64Type>(rows, |_| 3, |at| Some(at as f64 / 7.0))),
+        ("floats", lists::<Float32Type>(rows, |_| 3, |at| (at % 11 != 0).then_some((at % 5) as f32))),
+        ("longs", lists::<Int64Type>(rows, |_| 3, |at| (at % 600 != 1).then_some(-(at as i64)))),
+        ("ints", lists::<Int32Type>(rows, |_| 3, |at| Some(at as i32 % 9))),
+        ("uneven", lists::<Int64Type>(rows, |row| 2 + row % 2 * 2, |at| Some(at as i64))),
+    ];
+    RecordBatch::try_from_iter(columns).unwrap()
+}
+
 pub fn parquet_bytes(batch: &RecordBatch, properties: WriterPropertiesBuilder) -> Vec<u8> {
     let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
     writer.write(batch).unwrap();

@@ -43,6 +43,18 @@ fn every_layout_gives_the_same_values_and_text_sizes() {
 }
 
 #[test]
+fn lists_of_one_length_give_the_values_of_any_other_list() {
+    let batch = even_lists(3000);
+    let expected = digest(&in_memory(&batch), 4096);
+    for (name, bytes) in typed_files(&batch) {
+        let folder = file(name, bytes);
+        for batch_rows in [1, 77, 4096] {
+            assert_eq!(digest(&folder.read(name).unwrap(), batch_rows), expected, "{name}");
+        }
+    }
+}
+
+#[test]
 fn ordinary_types_widen() {
     let field = Arc::new(Field::new("x", DataType::Int32, true));
     let record = StructArray::new(

@@ -136,7 +136,7 @@ impl Lowering<'_> {
         match (prim, self.truth(first)) {
             (Prim::Select, Some(holds)) => return self.value(operands[if holds { 1 } else { 2 }]),
             (Prim::And, Some(true)) | (Prim::Or, Some(false)) => return self.value(operands[1]),
-            (Prim::And | Prim::Or, Some(_)) | (Prim::While, _) => return first,
+            (Prim::And | Prim::Or, Some(_)) | (Prim::While | Prim::Measured { .. }, _) => return first,
             (Prim::Not, Some(holds)) => return self.constant(Ty::Bool, (!holds).into()),
             _ => {}
         }

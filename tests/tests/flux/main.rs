@@ -2,4 +2,5 @@
 
 mod embedding;
 mod generated;
+mod lake;
 mod pinned;

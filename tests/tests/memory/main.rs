@@ -67,6 +67,29 @@ fn large_generated_programs_stay_under_their_bounds() {
     generated_programs_stay_under_their_bounds(4, Size::Large);
 }
 
+#[test]
+fn lake_queries_stay_under_their_bounds() {
+    let (heap, folder) = (Heap::alone(), tempfile::tempdir().unwrap());
+    std::fs::create_dir(folder.path().join("lake")).unwrap();
+    for name in ["a key that is too long for its cell", "b"] {
+        let table = compile("table({ i: range(60_000) }).derive({ v: [i * 1.0, 2.0] })", folder.path());
+        table.run(Output::Path(folder.path().join(format!("lake/{name}.parquet"))), &Control::new()).unwrap();
+    }
+    let (lake, compiler) = (flux_lake::Lake::new(folder.path()), Compiler::new().threads(2));
+    let execute = |statement: &str| lake.execute(statement, &compiler, &Output::Digest, &Control::new()).unwrap();
+    execute("CREATE NODE LABEL L VIRTUAL FROM PARTITION 'lake://{k}' COMPUTE d = v[0] * v[1]");
+    execute("ANALYZE L");
+    for rest in [
+        "RETURN f",
+        "RETURN f.k",
+        "RETURN f.k, count(*)",
+        "WHERE f.d > 9 RETURN f.k + '!', round(f.d, 2) ORDER BY f.d DESC",
+    ] {
+        let flux_lake::Outcome::Rows(query) = execute(&format!("MATCH (f:L) {rest}")) else { panic!("{rest}") };
+        measure(&heap, &query, Output::Digest).unwrap_or_else(|why| panic!("{rest}: {why}"));
+    }
+}
+
 fn compile(program: &str, folder: &Path) -> Query {
     Compiler::new().expression(program).allow_files(|_| true).data_dir(folder).threads(2).compile().unwrap()
 }

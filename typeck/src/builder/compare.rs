@@ -147,7 +147,7 @@ impl Builder {
     }
 
     /// Whether every leaf of the cell is `na`.
-    pub(super) fn is_missing(&mut self, cell: &Value) -> NodeId {
+    pub fn is_missing(&mut self, cell: &Value) -> NodeId {
         if matches!(cell, Value::Constant(_)) {
             return NodeId::FALSE;
         }

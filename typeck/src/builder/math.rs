@@ -34,7 +34,7 @@ impl Builder {
     }
 
     /// A number as the nearest `f64`, with its dimension.
-    pub(super) fn float_operand(&mut self, value: &Value, subject: &str) -> Checked<(Scalar, Dim)> {
+    pub fn float_operand(&mut self, value: &Value, subject: &str) -> Checked<(Scalar, Dim)> {
         if let Value::Constant(constant) = value {
             return Ok((self.constant_as(constant, &Kind::NUM), Dim::NONE));
         }
@@ -64,7 +64,7 @@ impl Builder {
         self.call(Routine::new(name, &[Ty::Float], Ty::Float, move |x| function(x.float(0))), &[x])
     }
 
-    pub(super) fn float_function(
+    pub fn float_function(
         &mut self,
         name: &str,
         function: fn(f64, f64) -> f64,

@@ -26,6 +26,7 @@ mod group;
 mod join;
 mod lift;
 mod math;
+mod membership;
 mod moments;
 mod offset;
 mod poison;
@@ -101,6 +102,8 @@ pub struct Builder {
     /// Inside an arm that may not be taken, where even a reduction must put off its faults.
     pub speculative: bool,
     pub warnings: Vec<Diagnostic>,
+    /// Puts a fault's message and its fix in the words of another language than Flux.
+    pub reword: Box<dyn Fn(Diagnostic) -> Diagnostic>,
     assertions: Vec<NodeId>,
     /// Sites by the node that causes their fault, so that a repeated expression stays one node.
     sites: HashMap<(Code, Vec<NodeId>), SiteId>,
@@ -128,6 +131,7 @@ impl Builder {
             at,
             speculative: false,
             warnings: Vec::new(),
+            reword: Box::new(|fault| fault),
             assertions: Vec::new(),
             sites: HashMap::default(),
             hints: HashMap::default(),
@@ -147,7 +151,7 @@ impl Builder {
     }
 
     /// Whether the scalar is not `na`.
-    fn known(&mut self, scalar: &Scalar) -> NodeId {
+    pub fn known(&mut self, scalar: &Scalar) -> NodeId {
         if !scalar.kind.is_float() {
             return scalar.valid;
         }

@@ -12,7 +12,7 @@ impl Builder {
         if let Some(&site) = self.sites.get(&key) {
             return site;
         }
-        let diagnostic = diagnostic.at(self.at);
+        let diagnostic = (self.reword)(diagnostic).at(self.at);
         let site = self.site(Site { diagnostic, details });
         self.sites.insert(key, site);
         site
@@ -29,6 +29,12 @@ impl Builder {
         let cause = [failed, self.int(place.into())];
         let site = self.fault_site(&cause, diagnostic, shown.into_iter().collect());
         Poison { failed, site: self.site_code(site), text: text.unwrap_or(NodeId::EMPTY_TEXT) }
+    }
+
+    /// The cell, with a fault wherever `failed` holds.
+    pub fn unless(&mut self, cell: &Value, failed: NodeId, diagnostic: Diagnostic) -> Value {
+        let own = self.poison(failed, diagnostic, None);
+        cell.map_scalars(|scalar| Scalar { poison: self.either(scalar.poison, own), ..scalar.clone() })
     }
 
     /// Adds `ErrOverflow` where the scalar is not `na` and `overflows` holds.
@@ -71,7 +77,7 @@ impl Builder {
         }
     }
 
-    pub(super) fn poison_of(&mut self, cell: &Value) -> Poison {
+    pub fn poison_of(&mut self, cell: &Value) -> Poison {
         cell.scalars().iter().fold(Poison::NONE, |poison, scalar| self.either(poison, scalar.poison))
     }
 

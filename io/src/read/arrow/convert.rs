@@ -75,6 +75,9 @@ fn convert(array: &ArrayRef, rows: &Rows, kind: &Kind, out: &mut Vec<Leaf>) -> R
         }
         (_, Kind::Vector(element, len)) => {
             let (elements, range_of) = as_list(inner).ok_or_else(|| Misfit::of_type(array, kind))?;
+            if let Some(row) = rows.find(array.nulls(), |row| range_of(row).len() as u64 > *len) {
+                return Err(Misfit { row, problem: format!("has a list of more than {len} elements") });
+            }
             for index in 0..*len as usize {
                 convert(elements, &pick(&|row| range_of(row).nth(index)), element, out)?;
             }

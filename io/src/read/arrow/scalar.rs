@@ -39,6 +39,11 @@ impl Rows {
         Rows::Picked(self.map(nulls, |_, row| row.and_then(&place).unwrap_or(Rows::NONE)))
     }
 
+    /// The index in the leaf of the first row that is not null and passes `test`.
+    pub fn find(&self, nulls: Option<&NullBuffer>, test: impl Fn(usize) -> bool) -> Option<usize> {
+        self.map(nulls, |_, row| row.is_some_and(&test)).iter().position(|passes| *passes)
+    }
+
     /// Calls `cell` with each index in the leaf, and the array's row unless it is null.
     #[inline(always)]
     fn map<T>(&self, nulls: Option<&NullBuffer>, mut cell: impl FnMut(usize, Option<usize>) -> T) -> Vec<T> {

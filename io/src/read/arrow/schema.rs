@@ -80,6 +80,11 @@ impl ListLengths {
         self.observe_rows(array, 0..array.len());
     }
 
+    /// Notes a list of scalars that has `len` elements.
+    pub fn observe_length(&mut self, len: u64) {
+        self.longest = self.longest.max(len);
+    }
+
     fn observe_rows(&mut self, array: &dyn Array, rows: Range<usize>) {
         if !has_lists(array.data_type()) {
             return;

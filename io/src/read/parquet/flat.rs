@@ -4,10 +4,11 @@
 //! so that a row costs one copy of a cell.
 
 use super::hybrid::{Hybrid, Run};
+use super::lists::{Repeats, Uneven};
 use super::pages::Pages;
 use super::plain::{self, CUT_SHORT, Decoded, Plain};
 use crate::budget::{LEAF_OVERHEAD, Size, Window, size};
-use crate::fault::{Result, damaged};
+use crate::fault::{Result, damaged, data_error};
 use crate::read::arrow::{Converter, is_shared};
 use arrow_array::make_array;
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer};
@@ -28,14 +29,19 @@ const BAD_INDEX: &str = "an index lies outside its dictionary";
 
 /// Whether the column is flat, and stored with the same bits that `ty` has, or as a narrower decimal.
 pub fn decodes(stored: &ColumnChunkMetaData, ty: &DataType) -> bool {
-    let has_same_bits = match stored.column_type() {
+    has_same_bits(stored, ty)
+        && stored.column_descr().max_rep_level() == 0
+        && stored.column_descr().max_def_level() <= 1
+}
+
+pub fn has_same_bits(stored: &ColumnChunkMetaData, ty: &DataType) -> bool {
+    match stored.column_type() {
         _ if decimal_width(stored.column_descr(), ty).is_some() => true,
         Type::INT32 | Type::FLOAT => ty.primitive_width() == Some(4),
         Type::INT64 | Type::DOUBLE => ty.primitive_width() == Some(8),
         Type::BYTE_ARRAY => *ty == DataType::Utf8View,
         _ => false,
-    };
-    has_same_bits && stored.column_descr().max_rep_level() == 0 && stored.column_descr().max_def_level() <= 1
+    }
 }
 
 /// The bytes of each stored value, if they are a decimal's digits.
@@ -91,6 +97,26 @@ pub fn longest_in_dictionary(file: &Bytes, stored: &ColumnChunkMetaData) -> Deco
     Ok(cells.iter().map(|cell| Text(*cell as u128).len() as u64).max().unwrap_or(0))
 }
 
+/// A data page's repetition levels, its definition levels and its values.
+pub fn sections(page: &Page, has_repeats: bool, has_levels: bool) -> Decoded<[Bytes; 3]> {
+    let mut rest = page.buffer().clone();
+    let mut take = |is_there: bool, stated: Option<u32>| {
+        let (start, len) = match stated {
+            Some(len) => (0, len as usize),
+            None if is_there => (4, u32::from_le_bytes(*rest.first_chunk().ok_or(CUT_SHORT)?) as usize),
+            None => (0, 0),
+        };
+        (start + len <= rest.len()).then(|| rest.split_to(start + len).slice(start..)).ok_or(CUT_SHORT)
+    };
+    let (repeats, levels) = match page {
+        Page::DataPageV2 { rep_levels_byte_len, def_levels_byte_len, .. } => {
+            (Some(*rep_levels_byte_len), Some(*def_levels_byte_len))
+        }
+        _ => (None, None),
+    };
+    Ok([take(has_repeats, repeats)?, take(has_levels, levels)?, rest])
+}
+
 enum Values {
     Plain(Bytes),
     Indexed(Box<Hybrid>),
@@ -103,7 +129,9 @@ struct Decoder<T> {
     /// A plain value is stored just as its cell is.
     is_cell: bool,
     is_text: bool,
-    is_optional: bool,
+    /// The level of a value that is there.
+    max_level: u32,
+    repeats: Option<Repeats>,
     dictionary: Vec<T>,
     dictionary_page: Bytes,
     /// What is left of the current page.
@@ -122,14 +150,21 @@ struct Cells {
 }
 
 impl<T: ArrowNativeType> Decoder<T> {
-    fn new(file: &Bytes, stored: &ColumnChunkMetaData, plain: Plain<T>, width: usize) -> Decoded<Self> {
+    fn new(
+        file: &Bytes,
+        stored: &ColumnChunkMetaData,
+        repeats: Option<Repeats>,
+        plain: Plain<T>,
+        width: usize,
+    ) -> Decoded<Self> {
         Ok(Decoder {
             plain,
             width,
             is_cell: size_of::<T>() == 8 && matches!(stored.column_type(), Type::INT64 | Type::DOUBLE),
             is_text: stored.column_type() == Type::BYTE_ARRAY,
             pages: SerializedPageReader::new(Arc::new(file.clone()), stored, 0, None)?,
-            is_optional: stored.column_descr().max_def_level() > 0,
+            max_level: stored.column_descr().max_def_level() as u32,
+            repeats,
             dictionary: Vec::new(),
             dictionary_page: Bytes::new(),
             rows: 0,
@@ -142,25 +177,18 @@ impl<T: ArrowNativeType> Decoder<T> {
         (self.levels, self.values) = (None, Values::Plain(Bytes::new()));
         let page = self.pages.get_next_page()?.ok_or("a column has too few pages")?;
         let (rows, encoding, data) = (page.num_values() as usize, page.encoding(), page.buffer());
-        let levels = match page {
-            Page::DictionaryPage { .. } if !self.dictionary.is_empty() => {
-                return Err("a column has two dictionaries".into());
-            }
-            Page::DictionaryPage { .. } => {
-                self.dictionary_page = data.clone();
-                self.dictionary.reserve_exact(rows);
-                return (self.plain)(data, rows, self.width, &mut self.dictionary).map(drop);
-            }
-            Page::DataPage { .. } if self.is_optional => {
-                4..4 + u32::from_le_bytes(*data.first_chunk().ok_or(CUT_SHORT)?) as usize
-            }
-            Page::DataPage { .. } => 0..0,
-            Page::DataPageV2 { rep_levels_byte_len: start, def_levels_byte_len: len, .. } => {
-                start as usize..start as usize + len as usize
-            }
-        };
-        let values = data.slice_ref(data.get(levels.end..).ok_or(CUT_SHORT)?);
-        self.levels = Hybrid::new(data.slice(levels), 1).filter(|_| self.is_optional).map(Box::new);
+        if let Page::DictionaryPage { .. } = page {
+            self.dictionary.is_empty().then_some(()).ok_or("a column has two dictionaries")?;
+            self.dictionary_page = data.clone();
+            self.dictionary.reserve_exact(rows);
+            return (self.plain)(data, rows, self.width, &mut self.dictionary).map(drop);
+        }
+        let [repeats, levels, values] = sections(&page, self.repeats.is_some(), self.max_level > 0)?;
+        if let Some(expected) = &mut self.repeats {
+            expected.check(repeats, rows)?;
+        }
+        let level_width = (u32::BITS - self.max_level.leading_zeros()) as u8;
+        self.levels = Hybrid::new(levels, level_width).filter(|_| self.max_level > 0).map(Box::new);
         self.values = match (encoding, values.first()) {
             (Encoding::PLAIN, _) | (_, None) => Values::Plain(values),
             (_, Some(width)) => {
@@ -174,20 +202,23 @@ impl<T: ArrowNativeType> Decoder<T> {
     /// Reads the levels of `rows` rows, which follow `done` others, and returns how many are not null.
     fn read_levels(&mut self, done: usize, rows: usize, batch_rows: usize, valid: &mut Vec<u8>) -> Decoded<usize> {
         let Some(levels) = &mut self.levels else { return Ok(rows) };
-        let (mut at, mut present) = (done, 0);
+        let (mut at, mut present, max_level) = (done, 0, self.max_level);
         while at < done + rows {
             let run = levels.next_run(done + rows - at).ok_or(CUT_SHORT)?;
             let (count, ones) = match run {
-                Run::Repeated(level, count) => (count, count * usize::from(level != 0)),
-                Run::Listed(levels) => (levels.len(), levels.iter().sum::<u32>() as usize),
+                Run::Repeated(level, count) => (count, count * usize::from(level == max_level)),
+                Run::Listed(levels) => {
+                    (levels.len(), levels.iter().map(|level| u32::from(*level == max_level)).sum::<u32>() as usize)
+                }
             };
             if ones < count {
                 valid.resize(batch_rows, 1);
                 match run {
                     Run::Repeated(..) => valid[at..at + count].fill(0),
-                    Run::Listed(levels) => {
-                        valid[at..].iter_mut().zip(levels).for_each(|(flag, level)| *flag = *level as u8)
-                    }
+                    Run::Listed(levels) => valid[at..]
+                        .iter_mut()
+                        .zip(levels)
+                        .for_each(|(flag, level)| *flag = (*level == max_level).into()),
                 }
             }
             (at, present) = (at + count, present + ones);
@@ -278,18 +309,24 @@ pub struct FlatReader {
 }
 
 impl FlatReader {
-    /// If `is_narrow`, a decimal's cells are `Int`s.
-    pub fn new(file: &Bytes, stored: &ColumnChunkMetaData, ty: &DataType, is_narrow: bool) -> Decoded<FlatReader> {
+    /// If `is_narrow`, a decimal's cells are `Int`s. With `repeats`, its rows are the elements of lists.
+    pub fn new(
+        file: &Bytes,
+        stored: &ColumnChunkMetaData,
+        ty: &DataType,
+        is_narrow: bool,
+        repeats: Option<Repeats>,
+    ) -> Decoded<FlatReader> {
         let decoder = match (decimal_width(stored.column_descr(), ty), ty.primitive_width()) {
             (Some(width), _) if is_narrow => {
-                AnyDecoder::Eight(Decoder::new(file, stored, plain::decimals(stored.column_type()), width)?)
+                AnyDecoder::Eight(Decoder::new(file, stored, repeats, plain::decimals(stored.column_type()), width)?)
             }
             (Some(width), _) => {
-                AnyDecoder::Sixteen(Decoder::new(file, stored, plain::decimals(stored.column_type()), width)?)
+                AnyDecoder::Sixteen(Decoder::new(file, stored, repeats, plain::decimals(stored.column_type()), width)?)
             }
-            (_, Some(4)) => AnyDecoder::Four(Decoder::new(file, stored, plain::numbers::<u32, _>, 4)?),
-            (_, Some(_)) => AnyDecoder::Eight(Decoder::new(file, stored, plain::numbers::<i64, _>, 8)?),
-            (_, None) => AnyDecoder::Sixteen(Decoder::new(file, stored, plain::text, 0)?),
+            (_, Some(4)) => AnyDecoder::Four(Decoder::new(file, stored, repeats, plain::numbers::<u32, _>, 4)?),
+            (_, Some(_)) => AnyDecoder::Eight(Decoder::new(file, stored, repeats, plain::numbers::<i64, _>, 8)?),
+            (_, None) => AnyDecoder::Sixteen(Decoder::new(file, stored, repeats, plain::text, 0)?),
         };
         Ok(FlatReader { decoder, ty: ty.clone(), is_narrow })
     }
@@ -306,7 +343,10 @@ impl FlatReader {
             AnyDecoder::Eight(decoder) => decoder.read(rows, if is_float { f64::NAN.to_bits() as i64 } else { 0 }),
             AnyDecoder::Sixteen(decoder) => decoder.read(rows, 0),
         };
-        let Cells { values, valid, mut pages } = cells.map_err(|cause| fail(&cause))?;
+        let Cells { values, valid, mut pages } = cells.map_err(|cause| match cause.downcast::<Uneven>() {
+            Ok(uneven) => data_error(format!("`{}`: column `{}` {uneven}", converter.source, converter.column)),
+            Err(cause) => fail(&cause),
+        })?;
         let valid = Some(valid).filter(|valid| !valid.is_empty() && !is_float);
         let leaf =
             |values, valid: Option<Vec<u8>>| Leaf { values, valid: valid.map(|valid| Lane::from_vec(Ty::Bool, valid)) };

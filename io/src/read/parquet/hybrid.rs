@@ -4,7 +4,7 @@ use crate::thrift::Thrift;
 use bytes::Bytes;
 
 /// Values are unpacked this many at a time.
-const GROUP: usize = 256;
+pub const GROUP: usize = 256;
 
 pub struct Hybrid {
     data: Bytes,

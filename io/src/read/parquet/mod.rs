@@ -1,8 +1,9 @@
-//! Reads Parquet, a row group at a time. Flat columns in the common encodings are decoded straight into
-//! lanes; the `parquet` crate decodes the rest.
+//! Reads Parquet, a row group at a time. Flat columns and even lists in the common encodings are decoded
+//! straight into lanes; the `parquet` crate decodes the rest.
 
 mod flat;
 mod hybrid;
+mod lists;
 mod pages;
 mod plain;
 mod schema;
@@ -18,6 +19,8 @@ use arrow_schema::DataType;
 use bytes::Bytes;
 use flat::FlatReader;
 use flux_ir::{Batches, Bounds, Field, TextSize};
+use flux_kinds::Kind;
+use lists::Even;
 use pages::Pages;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
@@ -45,12 +48,29 @@ struct Column {
     text_size: OnceLock<Result<TextSize>>,
 }
 
+/// Where the lengths of vectors come from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lists {
+    /// From a scan of every list.
+    Measured,
+    /// From the kind that each read asks for. The part's own vectors are empty.
+    Stated,
+}
+
+/// How one column of one row group is decoded.
+enum Reader<'a> {
+    Flat(FlatReader),
+    /// With the kind of the elements.
+    Lists(Even<'a>, FlatReader, &'a Kind),
+    General,
+}
+
 pub fn is_parquet(data: &[u8]) -> bool {
     data.len() >= 12 && data.starts_with(MAGIC) && data.ends_with(MAGIC)
 }
 
 impl ParquetPart {
-    pub fn open(input: Input) -> Result<ParquetPart> {
+    pub fn open(input: Input, lists: Lists) -> Result<ParquetPart> {
         let (name, file) = (input.name().to_owned(), input.bytes()?);
         if !is_parquet(&file) {
             let is_encrypted = file.ends_with(b"PARE");
@@ -85,7 +105,9 @@ impl ParquetPart {
         };
         for (column, field) in part.metadata.schema().fields().iter().enumerate() {
             let has_nulls = field.data_type().is_nested() || part.chunks_of(column).any(statistics::may_have_nulls);
-            let kind = part.list_lengths(&file, column).and_then(|lists| field_kind(&name, field, &lists));
+            let lengths =
+                if lists == Lists::Measured { part.list_lengths(&file, column) } else { Ok(Default::default()) };
+            let kind = lengths.and_then(|lengths| field_kind(&name, field, &lengths));
             let stored = part.metadata.parquet_schema().columns().get(part.columns[column].leaves.start);
             let narrow_digits =
                 stored.filter(|_| kind.is_ok()).and_then(|stored| flat::narrow_digits(stored, field.data_type()));
@@ -115,6 +137,11 @@ impl ParquetPart {
         let mut lists = ListLengths::default();
         for chunk in (0..self.groups.len()).filter(|_| has_lists(self.data_type(column))) {
             self.stored(chunk, column).iter().try_for_each(|stored| self.pages(file, stored).map(drop))?;
+            let even = self.even_lists(file, chunk, column);
+            if let Some(even) = even.filter(|even| contain(self.name(), || Ok(even.is_so(file))) == Ok(true)) {
+                lists.observe_length(even.len as u64);
+                continue;
+            }
             let mut reader = self.general_reader(file, chunk, &[column], LIST_SCAN_ROWS)?;
             while let Some(batch) = self.next_batch(&mut reader)? {
                 lists.observe(batch.column(0));
@@ -161,6 +188,30 @@ impl ParquetPart {
         }
     }
 
+    fn even_lists(&self, file: &[u8], chunk: usize, column: usize) -> Option<Even<'_>> {
+        let stored = self.stored(chunk, column);
+        Even::of(stored, self.data_type(column), self.group(chunk).num_rows())
+            .filter(|_| Pages::check(file, &stored[0]).is_some_and(|pages| pages.are_plain_or_indexed()))
+    }
+
+    fn reader<'a>(&'a self, file: &Bytes, chunk: usize, Wanted { column, kind }: Wanted<'a>) -> Result<Reader<'a>> {
+        let (mut are_common, own) = (true, &self.fields[column]);
+        for stored in self.stored(chunk, column) {
+            are_common &= self.pages(file, stored)?.are_plain_or_indexed();
+        }
+        let open = || {
+            if let Some(stored) = self.flat_chunk(chunk, column, |_| are_common) {
+                let is_narrow = own.narrow_digits.is_some() && own.kind == *kind;
+                return FlatReader::new(file, stored, self.data_type(column), is_narrow, None).map(Reader::Flat);
+            }
+            match self.even_lists(file, chunk, column).and_then(|even| Some((even, even.element_kind(kind)?))) {
+                Some((even, element)) => Ok(Reader::Lists(even, even.reader(file)?, element)),
+                None => Ok(Reader::General),
+            }
+        };
+        contain(self.name(), || open().map_err(|cause| damaged(self.name(), cause)))
+    }
+
     fn column_bytes(&self, file: &[u8], chunk: usize, wanted: Wanted, window: &Window) -> Size {
         let (ty, column) = (self.data_type(wanted.column), &self.columns[wanted.column]);
         let converted = conversion_bytes(ty, wanted.kind, column.has_nulls, window);
@@ -170,6 +221,11 @@ impl ParquetPart {
             let Some(pages) = Pages::check(file, stored) else { continue };
             if self.flat_chunk(chunk, wanted.column, |_| pages.are_plain_or_indexed()).is_some() {
                 return flat::heap_bound(stored, &pages, ty, wanted.kind, converted, window);
+            }
+            if let Some(even) = self.even_lists(file, chunk, wanted.column)
+                && let Some(element) = even.element_kind(wanted.kind)
+            {
+                return even.heap_bound(&pages, wanted.kind, element, window);
             }
             // Prefixes are shared between cells, so the pages do not bound their text.
             let longest = match stored.encodings().any(|encoding| encoding == Encoding::DELTA_BYTE_ARRAY) {
@@ -215,43 +271,30 @@ impl Part for ParquetPart {
 
     fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>> {
         let (file, name) = (self.input.bytes()?, self.name());
-        let (mut flat_readers, mut general) = (Vec::with_capacity(wanted.len()), Vec::new());
-        for &Wanted { column, kind } in &wanted {
-            let (mut are_common, own) = (true, &self.fields[column]);
-            let is_narrow = own.narrow_digits.is_some() && own.kind == *kind;
-            for stored in self.stored(chunk, column) {
-                are_common &= self.pages(&file, stored)?.are_plain_or_indexed();
-            }
-            let flat = self.flat_chunk(chunk, column, |_| are_common);
-            general.extend(flat.is_none().then_some(column));
-            let open = |stored| {
-                contain(name, || {
-                    FlatReader::new(&file, stored, self.data_type(column), is_narrow)
-                        .map_err(|cause| damaged(name, cause))
-                })
-            };
-            flat_readers.push(flat.map(open).transpose()?);
-        }
+        let mut readers = wanted.iter().map(|own| self.reader(&file, chunk, *own)).collect::<Result<Vec<_>>>()?;
+        let is_general = |(own, reader): (&Wanted, &Reader)| matches!(reader, Reader::General).then_some(own.column);
+        let mut general: Vec<usize> = wanted.iter().zip(&readers).filter_map(is_general).collect();
         general.sort_unstable();
         let mut reader =
             (!general.is_empty()).then(|| self.general_reader(&file, chunk, &general, batch_rows)).transpose()?;
         Ok(part::batches(self.group(chunk).num_rows() as u64, batch_rows, move |done, rows| {
             let decoded = reader.as_mut().map(|reader| self.next_batch(reader)).transpose()?.flatten();
             let decoded = decoded.filter(|batch| batch.num_rows() == rows);
-            let column = |(&Wanted { column, kind }, flat): (&Wanted, &mut Option<FlatReader>)| {
+            let column = |(&Wanted { column, kind }, own): (&Wanted, &mut Reader)| {
                 let converter = Converter {
                     source: name,
                     column: &self.fields[column].name,
                     kind,
                     first_row: self.groups[chunk].1,
                 };
-                match (flat, &decoded, general.binary_search(&column)) {
-                    (Some(flat), ..) => flat.read(rows, &converter, done),
-                    (None, Some(batch), Ok(index)) => converter.leaves(batch.column(index), 0..rows, done),
+                match (own, &decoded, general.binary_search(&column)) {
+                    (Reader::Flat(flat), ..) => flat.read(rows, &converter, done),
+                    (Reader::Lists(even, flat, kind), ..) => even.read(flat, rows, &Converter { kind, ..converter }),
+                    (Reader::General, Some(batch), Ok(index)) => converter.leaves(batch.column(index), 0..rows, done),
                     _ => Err(damaged(name, "a row group does not have the rows that it states")),
                 }
             };
-            contain(name, || wanted.iter().zip(&mut flat_readers).map(column).collect())
+            contain(name, || wanted.iter().zip(&mut readers).map(column).collect())
         }))
     }
 
@@ -262,7 +305,7 @@ impl Part for ParquetPart {
             total(wanted.iter().map(|wanted| self.column_bytes(&file, chunk, *wanted, &window)))
         };
         let readers =
-            size(wanted.len() * size_of::<FlatReader>() + self.metadata.parquet_schema().num_columns()) + size(4 * KIB);
+            size(2 * wanted.len() * size_of::<Reader>() + self.metadata.parquet_schema().num_columns()) + size(4 * KIB);
         chunks.iter().copied().map(group_bytes).max().unwrap_or(size(0)) + readers
     }
 

@@ -24,6 +24,7 @@ pub struct Header {
     pub values: u64,
     encoding: i64,
     level_encoding: i64,
+    has_packed_repeats: bool,
 }
 
 impl Header {
@@ -48,6 +49,7 @@ impl Header {
                 (_, 1) => count(thrift).map(|values| header.values = values),
                 (5 | 7, 2) | (8, 4) => thrift.int().map(|encoding| header.encoding = encoding),
                 (5, 3) => thrift.int().map(|encoding| header.level_encoding = encoding),
+                (5, 4) => thrift.int().map(|encoding| header.has_packed_repeats = encoding != RLE),
                 _ => thrift.skip(ty),
             }),
             _ => thrift.skip(ty),
@@ -61,6 +63,7 @@ pub struct Pages<'a> {
     chunk: &'a [u8],
     is_compressed: bool,
     has_levels: bool,
+    has_repeats: bool,
     /// All zeros if there is none.
     pub dictionary: Header,
 }
@@ -74,6 +77,7 @@ impl<'a> Pages<'a> {
             chunk,
             is_compressed,
             has_levels: stored.column_descr().max_def_level() > 0,
+            has_repeats: stored.column_descr().max_rep_level() > 0,
             dictionary: Header::default(),
         };
         let (mut rest, mut values) = (chunk, 0u64);
@@ -109,7 +113,9 @@ impl<'a> Pages<'a> {
 
     pub fn are_plain_or_indexed(&self) -> bool {
         self.data().all(|page| {
-            (page.encoding == PLAIN || page.is_indexed()) && (page.level_encoding == RLE || !self.has_levels)
+            (page.encoding == PLAIN || page.is_indexed())
+                && (page.level_encoding == RLE || !self.has_levels)
+                && !(page.has_packed_repeats && self.has_repeats)
         })
     }
 

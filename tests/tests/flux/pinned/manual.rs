@@ -20,7 +20,8 @@ fn blocks(page: &str) -> Vec<(&str, &str)> {
 }
 
 fn compile(program: &str) -> Result<Query, Error> {
-    Compiler::new().allow_files(|_| true).data_dir(repository().join("examples/data")).expression(program).compile()
+    let compiler = Compiler::new().allow_files(|_| true).data_dir(repository().join("examples/data"));
+    flux_lake::Lake::new(repository().join("examples/workspace")).attach(compiler).expression(program).compile()
 }
 
 fn check(mark: &str, program: &str, shown: Option<&str>) -> Result<(), String> {
@@ -51,6 +52,19 @@ fn flux_blocks_do_what_the_manual_says() {
         }
     }
     assert!(checked > 50 && failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn cypher_blocks_do_what_the_manual_says() {
+    let (page, desk) =
+        (std::fs::read_to_string(repository().join("docs/lake.md")).unwrap(), crate::lake::Desk::example());
+    let blocks = blocks(&page);
+    let shown: Vec<_> = blocks.windows(2).filter(|pair| pair[0].0 == "cypher").collect();
+    for pair in &shown {
+        let text = desk.run(pair[0].1);
+        assert!(pair[1].0 == "text output" && text.starts_with(pair[1].1.trim_end()), "{}\nprints\n{text}", pair[0].1);
+    }
+    assert!(shown.len() > 4);
 }
 
 #[test]

@@ -79,8 +79,11 @@ fn is_in(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
             .wrong_kind("`isIn`", "a vector", &values)
             .help("to look in another table's column, use `semiJoin`"));
     }
-    let mut found = c.builder.signal(false);
-    for value in c.builder.elements(&values)?.iter() {
+    let (values, mut found) = (c.builder.elements(&values)?, c.builder.signal(false));
+    if let Some(found) = c.builder.is_among_many(x, &values).filter(|_| scope.is_none()) {
+        return Ok(found);
+    }
+    for value in values.iter() {
         let equal = c.builder.same(x, &Value::over(scope, value.clone()))?;
         found = c.builder.logical(true, &found, &equal)?;
     }

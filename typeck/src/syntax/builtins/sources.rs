@@ -18,6 +18,10 @@ pub const SOURCES: &[Builtin] = &[
         let binding = bind(c, SourceRequest::Series { symbol: locate(c, symbol.clone()) })?;
         Ok(c.builder.series(&binding, &symbol)?.into())
     }),
+    builtin("label", "name", |c, call| {
+        let name = call.text(c, "name")?.unwrap_or_default();
+        Ok(c.catalog.label(&mut c.builder, &name)?.into())
+    }),
     builtin("toTable", "s n", |c, call| {
         let (table, rows) = (call.table(c, "s")?, call.cap(c, "n", 0)?);
         Ok(c.builder.latest(&table, rows)?.into())

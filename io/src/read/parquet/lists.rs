@@ -1,0 +1,136 @@
+//! Decodes a column whose lists of numbers all have one length, as one flat column that is then dealt out.
+
+use super::flat::{self, FlatReader};
+use super::hybrid::{GROUP, Hybrid, Run};
+use super::pages::Pages;
+use super::plain::{CUT_SHORT, Decoded};
+use crate::budget::{Size, Window, size};
+use crate::fault::Result;
+use crate::read::arrow::{Converter, children, conversion_bytes};
+use crate::read::part::MAX_COLUMNS;
+use arrow_buffer::ArrowNativeType;
+use arrow_schema::DataType;
+use bytemuck::Pod;
+use bytes::Bytes;
+use flux_ir::{Lane, Leaf};
+use flux_kinds::{Kind, Repr};
+use parquet::column::page::PageReader;
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::serialized_reader::SerializedPageReader;
+use std::sync::Arc;
+
+/// The lists of a column chunk, if their elements are as many as lists of one length would have.
+#[derive(Clone, Copy)]
+pub struct Even<'a> {
+    stored: &'a ColumnChunkMetaData,
+    element: &'a DataType,
+    pub len: usize,
+}
+
+/// The lists average that length, so one of them is longer.
+#[derive(Debug)]
+pub struct Uneven(usize);
+
+impl std::fmt::Display for Uneven {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "has a list of more than {} elements", self.0)
+    }
+}
+
+impl std::error::Error for Uneven {}
+
+/// Checks that the repetition levels start a list at every `len`th value.
+pub struct Repeats {
+    len: usize,
+    place: usize,
+    /// The right levels, for as far as one run can reach from any place.
+    pattern: Vec<u32>,
+}
+
+impl Repeats {
+    fn new(len: usize) -> Repeats {
+        Repeats { len, place: 0, pattern: (0..len + GROUP).map(|at| u32::from(at % len != 0)).collect() }
+    }
+
+    pub fn check(&mut self, levels: Bytes, mut left: usize) -> Decoded<()> {
+        let mut levels = Hybrid::new(levels, 1).ok_or(CUT_SHORT)?;
+        while left > 0 {
+            let expected = &self.pattern[self.place..];
+            let (count, fits) = match levels.next_run(left.min(GROUP)).ok_or(CUT_SHORT)? {
+                Run::Repeated(level, count) => (count, expected[..count].iter().all(|own| *own == level)),
+                Run::Listed(levels) => (levels.len(), expected.starts_with(levels)),
+            };
+            fits.then_some(()).ok_or(Uneven(self.len))?;
+            (self.place, left) = ((self.place + count) % self.len, left - count);
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Even<'a> {
+    pub fn of(stored: &'a [ColumnChunkMetaData], ty: &'a DataType, rows: i64) -> Option<Even<'a>> {
+        use DataType::*;
+        let ([stored], List(_) | LargeList(_) | FixedSizeList(..)) = (stored, ty) else { return None };
+        let (element, len) = (children(ty)[0], usize::try_from(stored.num_values() / rows).ok()?);
+        // No value of these types can fail to convert, so no fault needs its row.
+        let is_number = matches!(element, Float64 | Float32 | Int64 | Int32) && flat::has_same_bits(stored, element);
+        // An empty or a null list takes one place, as a list of one element does.
+        (is_number && stored.num_values() % rows == 0 && (2..=MAX_COLUMNS).contains(&len)).then_some(Even {
+            stored,
+            element,
+            len,
+        })
+    }
+
+    /// The kind of the elements, if `kind` has as many and can be decoded here.
+    pub fn element_kind<'k>(&self, kind: &'k Kind) -> Option<&'k Kind> {
+        let Kind::Vector(element, len) = kind else { return None };
+        (*len == self.len as u64 && matches!(element.repr(), Some(Repr::Int | Repr::Float))).then_some(element)
+    }
+
+    /// Whether every list has the one length. The values are not decoded.
+    pub fn is_so(&self, file: &Bytes) -> bool {
+        let check = || -> Decoded<()> {
+            let mut pages = SerializedPageReader::new(Arc::new(file.clone()), self.stored, 0, None)?;
+            let mut repeats = Repeats::new(self.len);
+            while let Some(page) = pages.get_next_page()? {
+                if page.is_data_page() {
+                    let [levels, ..] = flat::sections(&page, true, true)?;
+                    repeats.check(levels, page.num_values() as usize)?;
+                }
+            }
+            Ok(())
+        };
+        check().is_ok()
+    }
+
+    pub fn reader(&self, file: &Bytes) -> Decoded<FlatReader> {
+        FlatReader::new(file, self.stored, self.element, false, Some(Repeats::new(self.len)))
+    }
+
+    /// The next `rows` lists. `converter` has the kind of the elements.
+    pub fn read(&self, reader: &mut FlatReader, rows: usize, converter: &Converter) -> Result<Vec<Leaf>> {
+        let all = reader.read(rows * self.len, converter, 0)?.remove(0);
+        let leaf = |place| Leaf {
+            values: self.dealt::<i64>(&all.values, place),
+            valid: all
+                .valid
+                .as_ref()
+                .map(|valid| self.dealt::<u8>(valid, place))
+                .filter(|own| own.cells::<u8>().contains(&0)),
+        };
+        Ok((0..self.len).map(leaf).collect())
+    }
+
+    fn dealt<T: Pod + ArrowNativeType>(&self, all: &Lane, place: usize) -> Lane {
+        Lane::from_vec(all.ty(), all.cells::<T>().chunks_exact(self.len).map(|list| list[place]).collect())
+    }
+
+    pub fn heap_bound(&self, pages: &Pages, kind: &Kind, element: &Kind, window: &Window) -> Size {
+        let values = window.batch_rows * size(self.len);
+        let flat = Window::new(values.0, values.0 as usize, 0);
+        let converted = conversion_bytes(self.element, element, true, &flat);
+        let repeats = size(4 * (self.len + GROUP) + size_of::<Hybrid>());
+        window.lanes(kind) + flat::heap_bound(self.stored, pages, self.element, element, converted, &flat) + repeats
+    }
+}

@@ -1,0 +1,47 @@
+//! The pieces of a source whose host lists its Parquet files, and keeps their columns in a catalog.
+
+use super::input::Input;
+use super::parquet::{Lists, ParquetPart};
+use super::part::Part;
+use super::table::Table;
+use super::unify::match_columns;
+use super::{MAX_KEPT_MAPPINGS, discover};
+use crate::fault::Result;
+use flux_ir::{Field, Source};
+use std::path::{Path, PathBuf};
+
+pub use super::discover::{MAX_FILES, decoded, is_ignored};
+pub use super::leaves::{missing, repeated};
+pub use super::parallel::map as in_parallel;
+pub use super::part::{add_text, batches, repeated_text};
+pub use super::table::NULL_PARTITION;
+pub use super::unify::fits;
+pub use crate::fault::{cannot_read, changed};
+
+/// Every file in a folder and below it, as `read` finds them, in no order.
+pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    discover::walk(folder, &mut Vec::new(), &mut paths).map(|()| paths)
+}
+
+/// The columns that hold those of all the files, each given by its path and its name. It reads their lists through.
+pub fn survey(files: &[(&Path, &str)], threads: usize) -> Result<Vec<Field>> {
+    let parts = in_parallel(files.len(), threads, |index| {
+        let mut part = ParquetPart::open(Input::open(files[index].0, files[index].1)?, Lists::Measured)?;
+        part.release();
+        Ok(Box::new(part) as Box<dyn Part>)
+    });
+    let columns = match_columns(&parts.into_iter().collect::<Result<Vec<_>>>()?)?;
+    Ok(columns.into_values().map(|column| column.field).collect())
+}
+
+/// One of `file_count` files, as a table of the `expected` columns. Only its footer is read.
+///
+/// A column that does not fit is `ErrData`, with no help, when it is read.
+pub fn open(path: &Path, name: &str, expected: &[Field], file_count: usize) -> Result<Box<dyn Source>> {
+    let mut part = ParquetPart::open(Input::open(path, name)?, Lists::Stated)?;
+    if file_count > MAX_KEPT_MAPPINGS {
+        part.release();
+    }
+    Ok(Box::new(Table::expecting(Box::new(part), expected)?))
+}

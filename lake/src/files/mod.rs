@@ -1,0 +1,10 @@
+//! A label's Parquet files: which they are, what is known of them, and reading them as one table.
+
+mod listing;
+mod pattern;
+mod source;
+pub mod summary;
+
+pub use listing::{DataFile, KeyText, Listing, key_limit, list};
+pub use pattern::Pattern;
+pub use source::LabelSource;

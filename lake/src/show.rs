@@ -1,0 +1,58 @@
+//! `SHOW LABELS` and `DESCRIBE`, as tables that the engine writes like any other.
+
+use crate::syntax::ast::Ident;
+use crate::task::{Done, Task};
+use flux::Query;
+use flux_ir::Span;
+use flux_kinds::Kind;
+use flux_typeck::builder::{Builder, Checked, Spec};
+use flux_typeck::value::Value;
+
+impl Task<'_> {
+    pub fn show_labels(&self) -> Done<Query> {
+        let row = |label: crate::label::Label| {
+            let (lake, computed) =
+                (self.lake.folder_of(&label), label.computed.iter().map(|column| column.name.as_str()));
+            [computed.collect::<Vec<_>>().join(", "), label.name, label.pattern.text, lake.display().to_string()]
+        };
+        let rows = self
+            .lake
+            .catalog()
+            .load()?
+            .labels
+            .into_iter()
+            .map(row)
+            .map(|[computed, name, pattern, lake]| [name, pattern, lake, computed]);
+        self.table(["label", "pattern", "lake", "computed"], rows.collect())
+    }
+
+    pub fn describe(&self, name: &Ident) -> Done<Query> {
+        let label = self.label(name)?;
+        let stored = label
+            .stored
+            .iter()
+            .map(|column| (column, if column.unreadable.is_some() { "unreadable" } else { "stored" }));
+        let given = stored.chain(label.keys.iter().map(|key| (key, "key")));
+        let given = given
+            .map(|(column, origin)| [column.name.clone(), column.kind.to_string(), origin.to_owned(), String::new()]);
+        let computed = label
+            .computed
+            .iter()
+            .map(|column| [column.name.clone(), column.kind.to_string(), "computed".to_owned(), column.source.clone()]);
+        self.table(["name", "kind", "origin", "expression"], given.chain(computed).collect())
+    }
+
+    /// Empty text is null.
+    fn table<const N: usize>(&self, names: [&str; N], rows: Vec<[String; N]>) -> Done<Query> {
+        let mut b = Builder::new(Span { file: 0, start: 0, end: 0 });
+        let column = |(at, name): (usize, &str)| {
+            let cells = rows.iter().map(|row| if row[at].is_empty() { Value::NA } else { b.string(&row[at]) });
+            (name.into(), Value::Vector(cells.collect()))
+        };
+        let fields = names.into_iter().enumerate().map(column).collect();
+        let mut table = b.table_of(&fields)?;
+        table.fields =
+            table.fields.try_map(|_, cell| -> Checked { b.convert(cell, &Spec::Exactly(Kind::Str), true) })?;
+        self.compile_table(b, table)
+    }
+}
