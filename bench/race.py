@@ -13,7 +13,7 @@ import from_files
 import group_by_questions
 import growth
 import in_memory
-import lake
+import lake_query
 import numpy as np
 import polars as pl
 from contenders import FLUX, FLUX_PROCESS, RELEASE, Run, contenders, database
@@ -105,8 +105,8 @@ def main() -> None:
     chosen = [
         w for w in everything if any(part in w.name for part in options.only or [""])
     ]
-    if not options.only or lake.NAME in options.only:
-        lake.main(3 * options.rounds)
+    if not options.only or lake_query.NAME in options.only:
+        lake_query.main(3 * options.rounds)
     if not chosen:
         return
     print(

@@ -6,8 +6,8 @@ Four drones fly past a target on each day, and each shard holds two of them.
 import math
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow as pa  # type: ignore[import-untyped]
+import pyarrow.parquet as pq  # type: ignore[import-untyped]
 
 FRAMES = Path(__file__).parent / "workspace" / "lake" / "frames"
 DAYS = ["2026-03-14", "2026-03-15"]

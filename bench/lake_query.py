@@ -13,8 +13,8 @@ import datasets
 import duckdb
 import numpy as np
 import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow as pa  # type: ignore[import-untyped]
+import pyarrow.parquet as pq  # type: ignore[import-untyped]
 from contenders import ANSWER, RELEASE, THREADS, Run, ask_server, read_answer, timed
 
 NAME = "lake"
