@@ -1,11 +1,12 @@
 //! What the other front ends need, to run a graph that they built. Any release may change it.
 
 use crate::error::Sources;
-use crate::{Compiler, Error, Query};
-use flux_ir::Diagnostic;
+use crate::{Compiler, Error, Query, Resumable, Stream};
+use arrow_schema::SchemaRef;
+use flux_ir::{Diagnostic, SourceRequest};
 use flux_typeck::builder::{Builder, Checked};
 use flux_typeck::value::Table;
-use flux_typeck::{Outcome, SourceFile};
+use flux_typeck::{Binding, Catalog, Outcome, SourceFile};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -40,6 +41,11 @@ pub fn source_file(name: &str, text: &str) -> SourceFile {
     SourceFile { name: name.to_owned(), identity: Default::default(), text: text.to_owned() }
 }
 
+/// The text of a file that holds a program.
+pub fn read_text(path: &std::path::Path) -> Result<String, Error> {
+    crate::catalog::read_program(path).map(|file| file.text).map_err(|fault| error(&[], fault))
+}
+
 pub fn error(files: &[SourceFile], fault: Diagnostic) -> Error {
     Sources::new(files.to_vec()).error([fault])
 }
@@ -66,4 +72,33 @@ pub fn compile(
 /// The chunks of its one source that a query does not prune.
 pub fn kept_chunks(query: &Query) -> BTreeSet<usize> {
     query.source_feeds().flat_map(|(.., chunks)| chunks).copied().collect()
+}
+
+/// A query whose one table is pushed to it. `build` gives the graph over that table, and the rows of a morsel.
+///
+/// The graph is planned as it stands. Nothing caps its rows or its text, so it has no useful memory bound.
+pub fn resumable(
+    compiler: &Compiler,
+    schema: SchemaRef,
+    build: impl FnOnce(&Binding) -> Result<(flux_ir::Query, usize), Error>,
+) -> Result<Resumable, Error> {
+    let mut compiler =
+        compiler.clone().schema("rows", schema, u64::MAX).longest_text(u64::MAX).budget(u64::MAX).threads(1);
+    let (mut catalog, request) =
+        (compiler.catalog(), SourceRequest::Read { path: "rows".to_owned(), options: Default::default() });
+    let (query, morsel_rows) = build(&catalog.bind(&request).map_err(|fault| error(&[], fault))?)?;
+    compiler.options.morsel_rows.get_or_insert(morsel_rows);
+    let outcome = Outcome { query: Some(query), diagnostics: Vec::new(), files: vec![source_file("<rows>", "")] };
+    let checked = compiler.accept(outcome, catalog)?.expect("the outcome has a query");
+    Resumable::new(compiler.build(checked, Instant::now())?, &[])
+}
+
+/// The body of the stream's saved state, as `docs/embedding.md` lays it out.
+pub fn slots(stream: &Stream) -> Result<Vec<u8>, Error> {
+    stream.body()
+}
+
+/// A stream with that body. `None` if it is no state of this query.
+pub fn with_slots(query: &Resumable, body: &[u8]) -> Option<Stream> {
+    query.with_body(body, Default::default())
 }

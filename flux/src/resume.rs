@@ -182,7 +182,11 @@ impl Resumable {
         let (time, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
         let last_time = Some(i64::from_le_bytes(*time)).filter(|time| *time != NO_TIME);
         let cursor = Cursor { rows: u64::try_from(i64::from_le_bytes(*rows)).map_err(|_| damaged())?, last_time };
-        Ok(Stream { query: self.clone(), engine: self.0.engine.restore(rest).ok_or_else(damaged)?, cursor })
+        self.with_body(rest, cursor).ok_or_else(damaged)
+    }
+
+    pub(crate) fn with_body(&self, body: &[u8], cursor: Cursor) -> Option<Stream> {
+        Some(Stream { query: self.clone(), engine: self.0.engine.restore(body)?, cursor })
     }
 }
 
@@ -210,12 +214,17 @@ impl Stream {
         self.query.0.sources.diagnostics(self.engine.warnings())
     }
 
+    pub(crate) fn body(&self) -> Result<Vec<u8>, Error> {
+        let (query, mut body) = (&*self.query.0, Vec::new());
+        query.engine.save(&self.engine, &mut body).map(|()| body).map_err(|fault| query.sources.error([fault]))
+    }
+
     /// The state as bytes, for [`Resumable::restore`] in any process.
     pub fn save(&self) -> Result<Vec<u8>, Error> {
         let (query, Cursor { rows, last_time }) = (&*self.query.0, self.cursor);
         let (rows, time) = (rows.to_le_bytes(), last_time.unwrap_or(NO_TIME).to_le_bytes());
         let mut saved = [&MAGIC[..], &VERSION.to_le_bytes(), query.hash.as_bytes(), &rows, &time].concat();
-        query.engine.save(&self.engine, &mut saved).map_err(|fault| query.sources.error([fault]))?;
+        saved.extend(self.body()?);
         saved.extend(blake3::hash(&saved).as_bytes());
         Ok(saved)
     }

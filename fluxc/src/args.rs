@@ -62,6 +62,9 @@ pub enum Command {
     /// Declare computed columns over a Parquet lake, and query them in Cypher
     #[command(after_help = LAKE_EXAMPLES)]
     Lake(Lake),
+    /// Keep calculated fields, written in Lua, up to date in a SQLite database
+    #[command(subcommand, after_help = crate::calc::args::EXAMPLES)]
+    Calc(crate::calc::args::Command),
     /// Print the reference for a function or a section of the library, or list them all
     Doc {
         /// Such as `ema`, `groupBy` or `time`
@@ -144,15 +147,21 @@ pub struct Tuning {
     /// The most memory to take, such as 256MiB [default: what the process may use]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     budget: Option<u64>,
+    /// The most threads to use [default: one for each core]
+    #[arg(long, value_name = "N", help_heading = SAME_BYTES)]
+    threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    execution: Execution,
+}
+
+#[derive(Args, Default)]
+pub struct Execution {
     /// Native code, or the interpreter
     #[arg(long, default_value = "jit", help_heading = SAME_BYTES)]
     engine: Engine,
     /// Run the plainest reading of the program
     #[arg(long, help_heading = SAME_BYTES)]
     no_optimize: bool,
-    /// The most threads to use [default: one for each core]
-    #[arg(long, value_name = "N", help_heading = SAME_BYTES)]
-    threads: Option<NonZeroUsize>,
     /// The most rows that a thread takes at a time
     #[arg(long, value_name = "ROWS", help_heading = SAME_BYTES)]
     morsel: Option<NonZeroUsize>,
@@ -187,7 +196,7 @@ pub struct Run {
     pub record: Record,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Record {
     /// Print only a hash of the result's kinds and values
     #[arg(long, conflicts_with = "output", help_heading = RESULT)]
@@ -273,15 +282,20 @@ impl Options {
 
 impl Tuning {
     pub fn compiler(&self) -> Compiler {
+        let mut compiler = self.budget.into_iter().fold(self.execution.compiler(), Compiler::budget);
+        compiler = self.threads.map(usize::from).into_iter().fold(compiler, Compiler::threads);
+        self.set.iter().fold(compiler, |compiler, (name, value)| compiler.set(name, value))
+    }
+}
+
+impl Execution {
+    pub fn compiler(&self) -> Compiler {
         let engine = match self.engine {
             Engine::Jit => flux::Engine::Jit,
             Engine::Vm => flux::Engine::Vm,
         };
-        let mut compiler = Compiler::new().engine(engine).optimize(!self.no_optimize);
-        compiler = self.budget.into_iter().fold(compiler, Compiler::budget);
-        compiler = self.threads.map(usize::from).into_iter().fold(compiler, Compiler::threads);
-        compiler = self.morsel.map(usize::from).into_iter().fold(compiler, Compiler::morsel_rows);
-        self.set.iter().fold(compiler, |compiler, (name, value)| compiler.set(name, value))
+        let compiler = Compiler::new().engine(engine).optimize(!self.no_optimize);
+        self.morsel.map(usize::from).into_iter().fold(compiler, Compiler::morsel_rows)
     }
 }
 

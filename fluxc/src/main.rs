@@ -1,6 +1,7 @@
 //! The Flux command line.
 
 mod args;
+mod calc;
 mod heap;
 mod repl;
 mod run;
@@ -28,6 +29,7 @@ fn main() -> ExitCode {
             compile(&inspect.program).and_then(|query| run::run(&query, record.output(&inspect.destination), &record))
         }
         Command::Lake(args) => lake(&args),
+        Command::Calc(command) => calc::execute(command),
         Command::Check(args) => check(&args),
         Command::Explain(args) => compile(&args.program)
             .and_then(|query| query.explain(&args.destination.output(None)))
@@ -42,10 +44,17 @@ fn main() -> ExitCode {
             Ok(print(&String::from_utf8_lossy(&script)))
         }
     };
-    ExitCode::from(outcome.unwrap_or_else(|error| {
-        report(error.diagnostics());
-        if error.code().is_data_fault() { DATA_FAULT } else { REJECTED }
-    }))
+    ExitCode::from(outcome.unwrap_or_else(|error| fail(&error)))
+}
+
+fn status_of(error: &flux::Error) -> u8 {
+    if error.code().is_data_fault() { DATA_FAULT } else { REJECTED }
+}
+
+/// Reports the error, and gives the exit status.
+fn fail(error: &flux::Error) -> u8 {
+    report(error.diagnostics());
+    status_of(error)
 }
 
 fn compile(program: &args::Program) -> Result<flux::Query, flux::Error> {

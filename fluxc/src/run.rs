@@ -1,4 +1,4 @@
-//! Runs a query for `fluxc run` and `fluxc lake`: the digest and the statistics.
+//! Runs a query for a command: the digest and the statistics.
 
 use crate::args::Record;
 use crate::watch::watch;
@@ -41,7 +41,7 @@ pub fn run(query: &Query, output: Output, args: &Record) -> Result<u8, flux::Err
 }
 
 /// The first signal sets the flag, and a second ends the process.
-fn catch_signals() -> Arc<AtomicBool> {
+pub fn catch_signals() -> Arc<AtomicBool> {
     let (flag, mut signals) = (Arc::<AtomicBool>::default(), signal_hook::consts::TERM_SIGNALS.to_vec());
     // Under `nohup`, a hang-up must stay ignored.
     #[cfg(unix)]

@@ -94,7 +94,7 @@ impl Builder {
     }
 
     /// Compares two nodes of one type, whatever their validity.
-    pub(super) fn ordered(&mut self, op: Comparison, a: NodeId, b: NodeId) -> NodeId {
+    pub fn ordered(&mut self, op: Comparison, a: NodeId, b: NodeId) -> NodeId {
         let ty = self.ty(a);
         let is_inline = |node| self.as_const(node).is_some_and(|cell| cell.text().is_inline());
         match op {

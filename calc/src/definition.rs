@@ -1,0 +1,83 @@
+//! What a user says about a field.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// A calculated field.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Definition {
+    /// The column that it writes.
+    pub name: String,
+    /// The type that every result is checked against.
+    pub field_type: FieldType,
+    /// Lua that defines `compute(row, prev, event)`, or is its body.
+    pub script: String,
+    /// It runs only when one of these columns arrives. With none, it runs in every row.
+    pub triggers: Vec<String>,
+    /// It runs only on these events. With none, it runs on all.
+    pub events: Vec<Event>,
+    /// Whether it runs at all.
+    pub enabled: bool,
+}
+
+impl Definition {
+    /// A field that runs in every row.
+    pub fn new(name: impl Into<String>, field_type: FieldType, script: impl Into<String>) -> Definition {
+        let (name, script) = (name.into(), script.into());
+        Definition { name, field_type, script, triggers: Vec::new(), events: Vec::new(), enabled: true }
+    }
+}
+
+/// Declares an enum that is written as one word.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident, $what:literal { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum $name { $($(#[$variant_doc])* $variant,)* }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(match self { $($name::$variant => $word,)* })
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(word: &str) -> Result<$name, String> {
+                match word.to_ascii_lowercase().as_str() {
+                    $($word => Ok($name::$variant),)*
+                    _ => Err(format!("`{}` is not {}: choose from {}", word.escape_debug(), $what, [$($word),*].join(", "))),
+                }
+            }
+        }
+    };
+}
+
+words! {
+    /// The type of a field's column.
+    FieldType, "a type" {
+        /// `true` or `false`.
+        Bool = "bool",
+        /// An integer, or a whole float.
+        Int = "int",
+        /// A float, or an integer.
+        Float64 = "float64",
+        /// Text.
+        String = "string",
+    }
+}
+
+words! {
+    /// What a row means for its entity.
+    Event, "an event" {
+        /// The entity is seen for the first time.
+        Insert = "insert",
+        /// It was seen before.
+        Update = "update",
+        /// The row's `x_deleted` is true.
+        Delete = "delete",
+    }
+}

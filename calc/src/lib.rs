@@ -1,0 +1,34 @@
+//! Calculated fields: Lua formulas that are compiled into one native loop for each table.
+//!
+//! A [`Database`] keeps definitions in SQLite, and writes their values back beside the raw columns.
+//! [`apply`] computes the same fields over Arrow record batches:
+//!
+//! ```
+//! use flux::arrow_array::{RecordBatch, record_batch};
+//! use flux::{Compiler, arrow_schema};
+//! use flux_calc::{Definition, FieldType, apply};
+//!
+//! let rows = record_batch!(("entity", Utf8, ["a", "b", "a"]), ("ts", Int64, [1, 1, 2]), ("rpm", Int64, [800, 900, 1100]))?;
+//! let gain = Definition::new("gain", FieldType::Int, "return row.rpm - (prev.rpm or 0)");
+//! let applied = apply("engines", &[gain], &rows.schema(), &[rows], &Compiler::new())?;
+//! assert_eq!(applied.batches[0].column(3), record_batch!(("gain", Int64, [800, 900, 300]))?.column(0));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![deny(missing_docs)]
+
+mod batches;
+mod datum;
+mod definition;
+mod lower;
+mod lua;
+mod program;
+mod row_step;
+mod schedule;
+mod sqlite;
+mod summary;
+
+pub use batches::{Applied, apply};
+pub use definition::{Definition, Event, FieldType};
+pub use sqlite::Database;
+pub use summary::{Failure, Summary};

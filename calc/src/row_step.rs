@@ -1,0 +1,260 @@
+//! All of a table's fields as one step: from a row and its entity's slot, to the row's cells and the next slot.
+
+use crate::datum::Datum;
+use crate::definition::FieldType;
+use crate::lower::{self, Fault, Lowered, Record, Type, Value, equal, less_by_type, whole_float};
+use crate::schedule::{Field, NO_PLACE, Schedule};
+use crate::summary::Failure;
+use flux_ir::{Binder, NodeId, Prim, Ty};
+use flux_kinds::Kind;
+use flux_typeck::builder::Builder;
+use foldhash::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A field's status in a row where it did not run. It is 0 where all went well, and otherwise numbers the failure from 1.
+pub const SKIPPED: i64 = -1;
+const LONGEST_QUOTE: usize = 60;
+
+/// Something that an entity keeps from row to row.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Held {
+    Mark,
+    Prev(String),
+    /// A field's name, and a key of its `state`.
+    State(String, String),
+}
+
+/// The types that each held value can have, besides `nil`.
+///
+/// A slot's first lane says whether the entity was seen. Then each of these types has a flag and a cell, in order.
+pub type Layout = BTreeMap<Held, BTreeSet<Type>>;
+
+pub struct Row {
+    pub columns: BTreeMap<String, Value>,
+    pub mark: Value,
+}
+
+pub struct Cell {
+    pub kind: Kind,
+    pub value: NodeId,
+    pub is_there: NodeId,
+    pub status: NodeId,
+    pub failures: Vec<Failure>,
+}
+
+pub struct Step {
+    /// The slot's lanes are its variables.
+    pub binder: Binder,
+    pub nexts: Vec<NodeId>,
+    pub was_seen: NodeId,
+    pub is_late: NodeId,
+    /// One for each field.
+    pub cells: Vec<Cell>,
+    pub strings_built: usize,
+}
+
+struct Stepper<'a> {
+    b: &'a mut Builder,
+    schedule: &'a Schedule,
+    columns: BTreeMap<String, Value>,
+    before: BTreeMap<Held, Value>,
+    after: BTreeMap<Held, Value>,
+    event: NodeId,
+    is_next: NodeId,
+    strings_built: usize,
+}
+
+/// Widens `layout` until it has room for everything that the step leaves in it.
+pub fn step(b: &mut Builder, schedule: &Schedule, row: &Row, layout: &mut Layout) -> Result<Step, flux::Error> {
+    loop {
+        let binder = b.open_binder();
+        let (was_seen, mut lanes) = (b.var(binder, 0, Ty::Bool), 1..);
+        let mut unpack = |types: &BTreeSet<Type>| {
+            let mut lane = |ty| b.var(binder, lanes.next().unwrap_or_default(), ty);
+            let cases: Vec<_> = types.iter().map(|&ty| (ty, lane(Ty::Bool), lane(ty.cell_type()))).collect();
+            Value::or_nil(b, cases)
+        };
+        let before: BTreeMap<Held, Value> = layout.iter().map(|(held, types)| (held.clone(), unpack(types))).collect();
+        let mut stepper = Stepper::new(b, schedule, row, before, was_seen);
+        let cells = schedule.fields.iter().map(|field| stepper.run(field)).collect::<Result<_, _>>()?;
+        stepper.advance(row);
+        let Stepper { after, is_next, strings_built, .. } = stepper;
+        let old = layout.clone();
+        for (held, value) in &after {
+            layout.entry(held.clone()).or_default().extend(value.types().filter(|&ty| ty != Type::Nil));
+        }
+        if *layout == old {
+            let mut nexts = vec![NodeId::TRUE];
+            for (value, &ty) in layout.iter().flat_map(|(held, types)| types.iter().map(|ty| (&after[held], ty))) {
+                nexts.extend([value.when(ty), value.cell(ty).unwrap_or_else(|| b.blank(ty.cell_type()))]);
+            }
+            return Ok(Step { binder, nexts, was_seen, is_late: b.not(is_next), cells, strings_built });
+        }
+    }
+}
+
+impl<'a> Stepper<'a> {
+    fn new(
+        b: &'a mut Builder,
+        schedule: &'a Schedule,
+        row: &Row,
+        before: BTreeMap<Held, Value>,
+        was_seen: NodeId,
+    ) -> Stepper<'a> {
+        let last_mark = before.get(&Held::Mark).cloned().unwrap_or_else(Value::nil);
+        let is_later = less_by_type(b, &last_mark.narrowed(|ty| ty != Type::Nil), &row.mark);
+        let is_next = b.or(last_mark.when(Type::Nil), is_later);
+        let deleted = schedule.roles.deleted.as_ref().and_then(|name| row.columns.get(name));
+        let is_deleted = deleted.map_or(NodeId::FALSE, |flag| is_set(b, flag));
+        let [insert, update, delete] = ["insert", "update", "delete"].map(|event| b.text(event));
+        let event = b.select(was_seen, update, insert);
+        let event = b.select(is_deleted, delete, event);
+        Stepper {
+            b,
+            schedule,
+            columns: row.columns.clone(),
+            after: before.clone(),
+            before,
+            event,
+            is_next,
+            strings_built: 0,
+        }
+    }
+
+    fn column(&self, name: &str) -> Value {
+        self.columns.get(name).cloned().unwrap_or_else(Value::nil)
+    }
+
+    fn held(&self, held: &Held) -> Value {
+        self.before.get(held).cloned().unwrap_or_else(Value::nil)
+    }
+
+    fn hold(&mut self, held: Held, when: NodeId, value: &Value) {
+        let old = self.held(&held);
+        self.after.insert(held, Value::choose(self.b, when, value, &old));
+    }
+
+    fn advance(&mut self, row: &Row) {
+        self.hold(Held::Mark, self.is_next, &row.mark);
+        for name in self.schedule.prev_reads() {
+            self.hold(Held::Prev(name.clone()), self.is_next, &self.column(name));
+        }
+    }
+
+    fn is_due(&mut self, field: &Field) -> NodeId {
+        let definition = &field.definition;
+        let [mut is_triggered, mut is_wanted] = [definition.triggers.is_empty(), definition.events.is_empty()]
+            .map(|always| self.b.constant(Ty::Bool, always));
+        for name in &definition.triggers {
+            let (value, last) = (self.column(name), self.held(&Held::Prev(name.clone())));
+            let is_quiet =
+                if self.schedule.field(name).is_some() { equal(self.b, &value, &last) } else { value.when(Type::Nil) };
+            let arrives = self.b.not(is_quiet);
+            is_triggered = self.b.or(is_triggered, arrives);
+        }
+        for event in &definition.events {
+            let event = Value::new(Type::Str, self.b.text(&event.to_string()));
+            let is_this = equal(self.b, &Value::new(Type::Str, self.event), &event);
+            is_wanted = self.b.or(is_wanted, is_this);
+        }
+        let is_due = self.b.and(is_triggered, is_wanted);
+        self.b.and(is_due, if field.is_stateful { self.is_next } else { NodeId::TRUE })
+    }
+
+    fn run(&mut self, field: &Field) -> Result<Cell, flux::Error> {
+        let (is_due, state_of) = (self.is_due(field), |key: &str| Held::State(field.name().to_owned(), key.to_owned()));
+        let mut read = |_: &mut Builder, record, name: &str| {
+            let found = match record {
+                Record::Row => self.columns.get(name),
+                Record::Prev => self.before.get(&Held::Prev(name.to_owned())),
+                Record::State => self.before.get(&state_of(name)),
+            };
+            found.cloned().unwrap_or_else(Value::nil)
+        };
+        let lowered = lower::lower(self.b, &field.script, Value::new(Type::Str, self.event), &mut read);
+        let Lowered { result, mut faults, state, strings_built } =
+            lowered.map_err(|reason| field.source.error(reason))?;
+        self.strings_built += strings_built;
+        let (ty, kind, result) = fitted(self.b, &result, field.definition.field_type, &mut faults);
+        let (fails, status, failures) = first_failure(self.b, field, faults);
+        let (succeeds, skipped) = (self.b.and_not(is_due, fails), self.b.int(SKIPPED));
+        state.iter().for_each(|(key, value)| self.hold(state_of(key), succeeds, value));
+
+        let value = result.cell(ty).unwrap_or_else(|| self.b.blank(ty.cell_type()));
+        let mut is_there = self.b.and(succeeds, result.when(ty));
+        if ty == Type::Float {
+            // SQLite has no NaN, and stores NULL for it.
+            let is_nan = self.b.apply(Prim::IsNan, &[value]);
+            is_there = self.b.and_not(is_there, is_nan);
+        }
+        let (written, old) = (Value::or_nil(self.b, [(ty, is_there, value)]), self.column(field.name()));
+        let seen = if old == Value::nil() { written } else { Value::choose(self.b, is_due, &written, &old) };
+        self.columns.insert(field.name().to_owned(), seen);
+        Ok(Cell { kind, value, is_there, status: self.b.select(is_due, status, skipped), failures })
+    }
+}
+
+/// Whether a flag is true, in any of the ways that a client may write that.
+fn is_set(b: &mut Builder, flag: &Value) -> NodeId {
+    let mut equals = |datum| {
+        let constant = Value::constant(b, &datum);
+        equal(b, flag, &constant)
+    };
+    let words = ["1", "true", "True", "TRUE"].map(|word| equals(Datum::Str(word.to_owned())));
+    let (is_true, is_zero) = (equals(Datum::Bool(true)), equals(Datum::Int(0)));
+    let is_number = flag.is(b, Type::is_number);
+    let is_other_number = b.and_not(is_number, is_zero);
+    words.into_iter().chain([is_true]).fold(is_other_number, |any, is_this| b.or(any, is_this))
+}
+
+/// The result as the field's type or `nil`. What does not fit is a fault.
+fn fitted(b: &mut Builder, result: &Value, field_type: FieldType, faults: &mut Vec<Fault>) -> (Type, Kind, Value) {
+    let (ty, kind) = match field_type {
+        FieldType::Bool => (Type::Bool, Kind::Signal),
+        FieldType::Int => (Type::Int, Kind::INT),
+        FieldType::Float64 => (Type::Float, Kind::NUM),
+        FieldType::String => (Type::Str, Kind::Str),
+    };
+    let mut misfit = |when, found: &str| {
+        faults.push(Fault {
+            when,
+            at: NO_PLACE,
+            message: format!("the result is a {found}, and the field's type is {field_type}"),
+        });
+    };
+    let fitted = result.map(b, |g, case| match (case.ty, ty) {
+        (Type::Int, Type::Float) => Value::new(ty, g.apply(Prim::IntToFloat, &[case.cell])),
+        (Type::Float, Type::Int) => {
+            let (is_whole, int) = whole_float(g, case.cell);
+            misfit(g.and_not(case.when, is_whole), "float that is not whole");
+            Value::new(ty, int)
+        }
+        (own, _) if own == ty || own == Type::Nil => Value::new(own, case.cell),
+        (other, _) => {
+            misfit(case.when, other.name());
+            Value::nil()
+        }
+    });
+    (ty, kind, fitted)
+}
+
+/// Whether there is a fault, its number, and what each number means.
+fn first_failure(b: &mut Builder, field: &Field, mut faults: Vec<Fault>) -> (NodeId, NodeId, Vec<Failure>) {
+    let mut conditions = HashSet::from_iter([NodeId::FALSE]);
+    faults.retain(|fault| conditions.insert(fault.when));
+    let (mut fails, mut status, mut failures, mut numbers) =
+        (NodeId::FALSE, NodeId::ZERO, Vec::new(), HashMap::default());
+    for Fault { when, at, message } in faults.into_iter().rev() {
+        let number = *numbers.entry((at, message)).or_insert_with_key(|(_, message)| {
+            let quote = Some(field.source.text(at))
+                .filter(|text| (1..LONGEST_QUOTE).contains(&text.len()) && !text.contains('\n'));
+            let message = quote.map_or(message.clone(), |quote| format!("{message}, in `{quote}`"));
+            let line = (at != NO_PLACE).then(|| field.source.line(at));
+            failures.push(Failure { field: field.name().to_owned(), line, message, rows: 0 });
+            failures.len() as i64
+        });
+        let number = b.int(number);
+        (fails, status) = (b.or(fails, when), b.select(when, number, status));
+    }
+    (fails, status, failures)
+}

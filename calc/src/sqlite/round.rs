@@ -1,0 +1,148 @@
+//! Some rows of a table in memory, and their trip through the compiled step.
+
+use super::cells::Cells;
+use super::changes::Selection;
+use super::fault::Result;
+use super::state::Memory;
+use super::table::Table;
+use super::{quoted, slots};
+use crate::batches::{arrow_fault, batch_of};
+use crate::datum::whole;
+use crate::program::{Computed, Feed, Program};
+use crate::schedule::{Roles, Schedule};
+use arrow_array::{ArrayRef, Int64Array};
+use arrow_schema::{Field, Schema};
+use arrow_select::concat::concat_batches;
+use flux::{Compiler, Control};
+use foldhash::HashMap;
+use rusqlite::Connection;
+use rusqlite::types::ValueRef;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct Round {
+    pub handles: Vec<i64>,
+    /// Each row's place in `keys`.
+    pub entities: Vec<usize>,
+    pub keys: Vec<Key>,
+    pub columns: BTreeMap<String, Cells>,
+    /// The rows, in the order in which they are computed.
+    pub order: Vec<usize>,
+    pub last_position: i64,
+}
+
+/// An entity's identity: a byte for its type, and then its value.
+#[derive(Clone)]
+pub struct Key(Vec<u8>);
+
+impl Key {
+    fn set(&mut self, cell: ValueRef<'_>) {
+        self.0.clear();
+        let mut fill = |mark: u8, bytes: &[u8]| {
+            self.0.push(mark);
+            self.0.extend_from_slice(bytes);
+        };
+        match cell {
+            ValueRef::Null => fill(b'n', &[]),
+            ValueRef::Integer(int) => fill(b'i', &int.to_le_bytes()),
+            // To SQLite, 1.0 is the same key as 1.
+            ValueRef::Real(float) => match whole(float) {
+                Some(int) => fill(b'i', &int.to_le_bytes()),
+                None => fill(b'r', &float.to_le_bytes()),
+            },
+            ValueRef::Text(bytes) => fill(b't', bytes),
+            ValueRef::Blob(bytes) => fill(b'b', bytes),
+        }
+    }
+
+    pub fn cell(&self) -> ValueRef<'_> {
+        let (bytes, word) = (&self.0[1..], self.0[1..].first_chunk().copied().unwrap_or_default());
+        match self.0[0] {
+            b'i' => ValueRef::Integer(i64::from_le_bytes(word)),
+            b'r' => ValueRef::Real(f64::from_le_bytes(word)),
+            b't' => ValueRef::Text(bytes),
+            b'b' => ValueRef::Blob(bytes),
+            _ => ValueRef::Null,
+        }
+    }
+}
+
+impl Round {
+    /// Reads the columns that are `wanted`, and those that identify and order rows.
+    pub fn read(
+        db: &Connection,
+        table: &Table,
+        roles: &Roles,
+        selection: &Selection,
+        wanted: impl Fn(&String) -> bool,
+    ) -> Result<Round> {
+        let columns =
+            table.columns.iter().filter(|column| wanted(&column.name) || roles.order.as_ref() == Some(&column.name));
+        let mut columns: Vec<(String, Cells)> =
+            columns.map(|column| (column.name.clone(), Cells::new(column.is_bool))).collect();
+        let names = columns.iter().map(|(name, _)| name).chain(&roles.key).map(|name| format!(", t.{}", quoted(name)));
+        let cells: String = names.chain(selection.position.map(|position| format!(", {position}"))).collect();
+        let mut statement = db.prepare(&format!("SELECT {}{cells} FROM {}", selection.handle, selection.rows))?;
+        let (key_at, position_at) = (columns.len() + 1, selection.position.map(|_| statement.column_count() - 1));
+        let (mut round, mut rows) = (Round::default(), statement.raw_query());
+        let (mut key, mut places) = (Key(Vec::new()), HashMap::<Vec<u8>, usize>::default());
+        while let Some(row) = rows.next()? {
+            let handle = row.get(0)?;
+            round.handles.push(handle);
+            round.last_position = position_at.map_or(Ok(handle), |at| row.get(at))?;
+            for (at, (_, cells)) in columns.iter_mut().enumerate() {
+                cells.push(row.get_ref(at + 1)?);
+            }
+            if roles.key.is_some() {
+                key.set(row.get_ref(key_at)?);
+                round.entities.push(places.get(&key.0).copied().unwrap_or_else(|| {
+                    places.insert(key.0.clone(), round.keys.len());
+                    round.keys.push(key.clone());
+                    round.keys.len() - 1
+                }));
+            }
+        }
+        (round.columns, round.order) = (columns.into_iter().collect(), (0..round.handles.len()).collect());
+        roles.order.iter().for_each(|name| round.columns[name].sort(&mut round.order));
+        Ok(round)
+    }
+
+    /// `memories` has one for each key. It brings the entities' state, and takes it back.
+    pub fn compute(
+        &self,
+        schedule: &Schedule,
+        memories: &mut [Memory],
+        keeps_cells: bool,
+        compiler: &Compiler,
+    ) -> Result<(Program, Computed)> {
+        let entities = Int64Array::from_iter_values(
+            self.order.iter().map(|&row| self.entities.get(row).map_or(0, |&id| id as i64)),
+        );
+        let (mut arrays, mut parts) = (vec![Arc::new(entities) as ArrayRef], BTreeMap::new());
+        for name in schedule.inputs().into_iter().filter(|name| keeps_cells || schedule.field(name).is_none()) {
+            let first = arrays.len();
+            arrays.extend(self.columns.get(name).into_iter().flat_map(|cells| cells.parts(&self.order)));
+            parts.insert(name.clone(), (first..arrays.len()).collect());
+        }
+        let fields = arrays
+            .iter()
+            .enumerate()
+            .map(|(at, array)| Field::new(at.to_string(), array.data_type().clone(), array.is_nullable()));
+        let feed = Feed {
+            schema: Arc::new(Schema::new(Vec::from_iter(fields))),
+            key: schedule.roles.key.as_ref().map(|_| 0),
+            parts,
+        };
+
+        let program = Program::compile(schedule, &feed, slots::layout(schedule, memories), compiler)?;
+        let mut stream =
+            if feed.key.is_some() { slots::load(&program, schedule, memories) } else { program.query.start() };
+        let batches = stream.push(&batch_of(&feed.schema, arrays, self.order.len())?, &Control::new())?;
+        if feed.key.is_some() {
+            slots::unload(&program, &stream, memories)?;
+        }
+        let computed = Computed(concat_batches(&program.query.schema(), &batches).map_err(arrow_fault)?);
+        Ok((program, computed))
+    }
+}
