@@ -9,6 +9,7 @@ import time
 # Polars reads this once, when it is imported.
 os.environ["POLARS_MAX_THREADS"] = "2"
 
+import calculated_fields
 import from_files
 import group_by_questions
 import growth
@@ -107,6 +108,8 @@ def main() -> None:
     ]
     if not options.only or lake_query.NAME in options.only:
         lake_query.main(3 * options.rounds)
+    if not options.only or calculated_fields.NAME in options.only:
+        calculated_fields.main(options.rounds)
     if not chosen:
         return
     print(

@@ -2,6 +2,8 @@
 //!
 //! Each line of input is a JSON request, and each line of output is the seconds that it took.
 
+mod calc;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Float64Array, RecordBatch};
@@ -49,6 +51,7 @@ fn main() -> Outcome<()> {
             match (request["program"].as_str(), request["workspace"].as_str().zip(request["statement"].as_str())) {
                 (Some(program), _) => run(program, &loaded, threads)?,
                 (_, Some((workspace, statement))) => run_in_lake(workspace, statement, threads)?,
+                _ if request["contender"].is_string() => calc::run(&request, loaded.get("events"))?,
                 _ => trailing_stop(&loaded["bars"])?,
             };
         let seconds = start.elapsed().as_secs_f64();

@@ -18,7 +18,7 @@ pub use domain::Domain;
 pub use golden::{Golden, files_in, printed, repository};
 pub use layout::{Batches, lay_out, plain_batch};
 pub use program::program;
-pub use property::{Recipe, Size, Tally, for_all};
+pub use property::{Recipe, Size, Tally, for_all, seeds};
 pub use table::{Cell, Column, Row, Table, Ty};
 
 /// The manual's Rust blocks run as tests.

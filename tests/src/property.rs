@@ -53,6 +53,20 @@ fn variable(name: &str) -> Option<u32> {
     std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number")))
 }
 
+/// The running test's name, its seed, and how many times its usual cases to take.
+fn plan() -> (String, u64, u32) {
+    let (soak, name) = (variable("FLUX_SOAK"), std::thread::current().name().unwrap_or("case").replace("::", "-"));
+    let seed = hash(variable("FLUX_SEED").or(soak).unwrap_or(0).into(), &name);
+    (name, seed, soak.unwrap_or(1))
+}
+
+/// A seed for each case of a property that does not shrink.
+pub fn seeds(cases: u32) -> impl Iterator<Item = u64> {
+    let (_, seed, times) = plan();
+    let mut dice = Dice::new(seed);
+    (0..cases * times).map(move |_| dice.bits())
+}
+
 /// `make` gives a case, and whatever else `test` needs to judge it.
 pub fn for_all<T>(
     cases: u32,
@@ -60,11 +74,10 @@ pub fn for_all<T>(
     make: impl Fn(&Recipe) -> (Case, T),
     test: impl Fn(&Case, T) -> Result<(), String>,
 ) {
-    let (soak, name) = (variable("FLUX_SOAK"), std::thread::current().name().unwrap_or("case").replace("::", "-"));
-    let seed = variable("FLUX_SEED").or(soak).unwrap_or(0);
+    let (name, seed, times) = plan();
     let config = Config {
-        cases: cases * soak.unwrap_or(1),
-        rng_seed: RngSeed::Fixed(hash(seed.into(), &name)),
+        cases: cases * times,
+        rng_seed: RngSeed::Fixed(seed),
         max_shrink_iters: if size == Size::Large { 8 } else { 200 },
         failure_persistence: None,
         ..Config::default()

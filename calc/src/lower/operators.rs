@@ -107,11 +107,7 @@ impl Machine<'_, '_> {
         let Some(prim) = for_ints else { return Ok(Value::new(Type::Float, float)) };
         let is_int = g.and(left.is_int, right.is_int);
         if matches!(prim, Prim::Div | Prim::Mod) {
-            self.fail_on_zero(
-                is_int,
-                right.int,
-                if prim == Prim::Div { "attempt to perform 'n//0'" } else { "attempt to perform 'n%%0'" },
-            )?;
+            self.fail_on_zero(is_int, right.int, "attempt to divide by zero")?;
         }
         Ok(Number { is_int, int: self.b.apply(prim, &[left.int, right.int]), float }.value(self.b))
     }

@@ -1,5 +1,6 @@
 //! Drives the `fluxc` binary as a user does. The tests are one binary, because linking is slow.
 
+mod calc;
 mod commands;
 mod lake;
 mod piped_repl;

@@ -1,5 +1,6 @@
 //! The tests that drive Flux through its public API. They are one binary, because linking is slow.
 
+mod calc;
 mod embedding;
 mod generated;
 mod lake;

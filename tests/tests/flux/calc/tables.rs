@@ -1,0 +1,132 @@
+//! Tables as people make them, and what else people do to a database.
+
+use super::{Shop, TOTAL};
+use flux::Code;
+use flux_calc::{Database, Definition, FieldType};
+
+#[test]
+fn every_sort_of_table_takes_fields() {
+    let tables = [
+        "(entity TEXT, ts INTEGER, v INTEGER) STRICT",
+        "(entity TEXT COLLATE NOCASE, ts, v, PRIMARY KEY (ts DESC, entity)) WITHOUT ROWID",
+        "(entity, ts INTEGER PRIMARY KEY, v)",
+        "(Entity, TS TEXT, v, rowid DEFAULT 1, _rowid_ DEFAULT 1, w AS (v + 1))",
+    ];
+    for table in tables {
+        let mut shop = Shop::new(&format!("CREATE TABLE t {table}"));
+        shop.define("total", FieldType::Int, TOTAL);
+        shop.define("odd", FieldType::Bool, "return not prev.odd");
+        for rows in ["('a', 30, 2), ('a', 10, 1)", "('a', 51, 8), ('b', 70, 5), ('a', 50, 4)"] {
+            shop.insert(rows);
+            shop.run();
+        }
+        assert_eq!(shop.show("SELECT total, odd FROM t ORDER BY ts"), "1,1 3,0 7,1 15,0 5,1", "{table}");
+        assert_eq!(shop.calc.preview("t", None, 2).unwrap().summary.rows, 2);
+    }
+}
+
+#[test]
+fn a_table_without_entities_takes_only_stateless_fields() {
+    let mut shop = Shop::new("CREATE TABLE t (v); INSERT INTO t VALUES (1), (2)");
+    assert_eq!(
+        shop.calc.add("t", &Definition::new("total", FieldType::Int, TOTAL)).unwrap_err().code(),
+        Code::ErrField
+    );
+    shop.define("twice", FieldType::Int, "return row.v * 2");
+    shop.run();
+    shop.sql("UPDATE t SET v = 5 WHERE v = 2");
+    assert_eq!((shop.run().rows, shop.show("SELECT twice FROM t").as_str()), (1, "2 10"));
+}
+
+#[test]
+fn names_stay_names() {
+    let (table, spelled) = ("a\"; DROP TABLE t; --'%", r#""a""; DROP TABLE t; --'%""#);
+    let mut shop = Shop::new(&format!(
+        r#"CREATE TABLE t (v); CREATE TABLE {spelled} (xid PRIMARY KEY, "select ""é""") WITHOUT ROWID"#
+    ));
+    shop.calc
+        .add(
+            table,
+            &Definition::new("x\") --", FieldType::Int, r#"return row['select "é"'] + (prev['select "é"'] or 0)"#),
+        )
+        .unwrap();
+    shop.sql(&format!(r#"INSERT INTO {spelled} (xid, "select ""é""") VALUES (1, 2)"#));
+    shop.run();
+    shop.calc.rename(table, "x\") --", "?1 [y]").unwrap();
+    shop.sql(&format!(r#"UPDATE {spelled} SET "select ""é""" = 5"#));
+    shop.run();
+    assert_eq!(shop.show(&format!(r#"SELECT "?1 [y]", (SELECT count(*) FROM t) FROM {spelled}"#)), "7,0");
+}
+
+#[test]
+fn waiting_rows_survive_deletes_and_vacuum() {
+    let mut shop = Shop::series();
+    shop.define("total", FieldType::Int, TOTAL);
+    shop.insert("('a', 1, 1), ('a', 2, 2), ('a', 3, 4)");
+    shop.run();
+    shop.sql("DELETE FROM t WHERE ts != 2");
+    shop.insert("('a', 4, 8), ('a', 5, 16), ('a', 6, 32)");
+    shop.sql("DELETE FROM t WHERE ts = 5; VACUUM");
+    assert_eq!((shop.run().rows, shop.show("SELECT total FROM t").as_str()), (2, "3 15 47"));
+}
+
+#[test]
+fn a_rebuilt_or_renamed_table_starts_again() {
+    let mut shop = Shop::series();
+    shop.define("total", FieldType::Int, TOTAL);
+    shop.insert("('a', 1, 1)");
+    shop.run();
+    shop.sql("DROP TABLE t; CREATE TABLE t (entity, ts, v)");
+    shop.insert("('a', 1, 2)");
+    assert_eq!((shop.run().warnings.len(), shop.show("SELECT total FROM t").as_str()), (1, "2"));
+    shop.sql("ALTER TABLE t RENAME TO u; UPDATE x_calc_columns SET target_table = 'u'; INSERT INTO u VALUES ('a', 2, 3, NULL)");
+    assert_eq!((shop.run().rows, shop.show("SELECT total FROM u").as_str()), (2, "2 5"));
+    assert_eq!(shop.show(r"SELECT count(*) FROM sqlite_schema WHERE name LIKE '%\_t' ESCAPE '\'"), "0");
+}
+
+#[test]
+fn writing_back_fires_no_trigger_and_deletes_no_row() {
+    let mut shop = Shop::series();
+    shop.define("twice", FieldType::Int, "return row.v * 2");
+    shop.sql(
+        "CREATE TRIGGER touch AFTER UPDATE ON t BEGIN UPDATE t SET v = 0; END; CREATE UNIQUE INDEX once ON t (twice)",
+    );
+    shop.insert("('a', 1, 1)");
+    shop.run();
+    shop.insert("('a', 2, 2), ('a', 3, 1)");
+    assert_eq!(shop.calc.run().unwrap()[0].errors[0].code(), Code::ErrSource);
+    assert_eq!(shop.show("SELECT v, twice FROM t"), "1,2 2,- 1,-");
+    shop.sql("DROP INDEX once");
+    assert_eq!((shop.run().rows, shop.show("SELECT v, twice FROM t").as_str()), (2, "1,2 2,4 1,2"));
+}
+
+#[test]
+fn a_database_that_is_not_ours_is_refused() {
+    let mut shop = Shop::series();
+    shop.define("total", FieldType::Int, TOTAL);
+    shop.insert("('a', 1, 1)");
+    shop.run();
+    shop.sql("UPDATE x_calc_state SET state = '{'");
+    shop.insert("('a', 2, 1)");
+    assert!(shop.calc.run().unwrap()[0].errors[0].to_string().contains("recompute"));
+    assert_eq!(shop.calc.recompute("t").unwrap().rows, 2);
+
+    let path = |name: &str| shop.folder.path().join(name);
+    shop.sql("UPDATE x_calc_format SET version = 2");
+    std::fs::write(path("text"), "entity,ts\n".repeat(20)).and_then(|()| std::fs::write(path("empty"), "")).unwrap();
+    for (name, word) in
+        [("db", "version 2"), ("text", "not a database"), ("empty", "calc init"), ("missing", "calc init")]
+    {
+        assert!(Database::open(path(name)).err().unwrap().to_string().contains(word), "{name}");
+    }
+    assert!(!path("missing").exists());
+}
+
+#[test]
+fn a_database_of_format_one_goes_on() {
+    let mut shop = Shop::new(
+        "DROP TABLE x_calc_format; DROP TABLE x_calc_columns; DROP TABLE x_calc_state; DROP TABLE x_re_cursors",
+    );
+    shop.sql(include_str!("../../../../calc/samples/format-1.sql"));
+    assert_eq!((shop.run().rows, shop.show("SELECT total, rising FROM t").as_str()), (1, "1,0 3,1 7,1"));
+}
