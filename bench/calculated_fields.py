@@ -19,7 +19,7 @@ from lupa import luajit21  # type: ignore[import-untyped]
 
 NAME = "calc"
 ENTITIES, ROWS = 1000, 2_000_000
-STORED_ROWS = (1_000_000, ROWS)
+STORED_ROWS = (100_000, ROWS)
 FOLDER = datasets.FOLDER / "calc"
 EVENTS, DATABASE = FOLDER / "events.arrow", FOLDER / "events.db"
 
@@ -116,6 +116,7 @@ def race_on_batches(events: pl.DataFrame, rounds: int) -> pl.DataFrame:
     assert ours.equals(theirs)
     runs = {
         "Flux": partial(seconds, flux),
+        "Flux, on one thread": partial(seconds, {**flux, "threads": 1}),
         "Lua 5.4, called for each row": partial(seconds, lua),
         "LuaJIT, with the loop in Lua": in_luajit(events, ours["smooth"][-1]),
     }

@@ -81,7 +81,7 @@ def ask_server(
     server = flux_server()
     assert server.stdin and server.stdout
     options = {"threads": THREADS, "save": str(ANSWER) if wants_answer else None}
-    print(json.dumps({**request, **options}), file=server.stdin, flush=True)
+    print(json.dumps({**options, **request}), file=server.stdin, flush=True)
     return float(server.stdout.readline()), read_answer
 
 

@@ -11,7 +11,7 @@ use serde_json::Value;
 use std::sync::Arc;
 
 /// `request` has the contender's name, and what it needs.
-pub fn run(request: &Value, events: Option<&Table>) -> Outcome<Table> {
+pub fn run(request: &Value, events: Option<&Table>, threads: usize) -> Outcome<Table> {
     let text = |key: &str| request[key].as_str().ok_or(format!("the request needs `{key}`"));
     let fields = || serde_json::from_value::<Vec<[String; 3]>>(request["fields"].clone());
     match (text("contender")?, events) {
@@ -19,7 +19,8 @@ pub fn run(request: &Value, events: Option<&Table>) -> Outcome<Table> {
             let define =
                 |[name, field_type, script]: [String; 3]| Ok(Definition::new(name, field_type.parse()?, script));
             let definitions = fields()?.into_iter().map(define).collect::<Outcome<Vec<_>>>()?;
-            let applied = flux_calc::apply("events", &definitions, schema, batches, &flux::Compiler::new())?;
+            let applied =
+                flux_calc::apply("events", &definitions, schema, batches, &flux::Compiler::new().threads(threads))?;
             return Ok((applied.schema, applied.batches));
         }
         ("lua", Some((_, batches))) => return in_lua(&fields()?, batches),

@@ -51,7 +51,7 @@ fn main() -> Outcome<()> {
             match (request["program"].as_str(), request["workspace"].as_str().zip(request["statement"].as_str())) {
                 (Some(program), _) => run(program, &loaded, threads)?,
                 (_, Some((workspace, statement))) => run_in_lake(workspace, statement, threads)?,
-                _ if request["contender"].is_string() => calc::run(&request, loaded.get("events"))?,
+                _ if request["contender"].is_string() => calc::run(&request, loaded.get("events"), threads)?,
                 _ => trailing_stop(&loaded["bars"])?,
             };
         let seconds = start.elapsed().as_secs_f64();

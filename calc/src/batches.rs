@@ -8,9 +8,12 @@ use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, UInt64Array}
 use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
 use arrow_select::concat::concat_batches;
 use arrow_select::take::take_record_batch;
-use flux::{Compiler, Control, Error};
+use flux::{Compiler, Error};
 use flux_ir::{Code, Diagnostic};
 use std::sync::Arc;
+
+/// Enough to share among threads. Their statuses are then counted and dropped, so that the next rows can use that memory.
+const PUSHED_ROWS: usize = 1 << 18;
 
 /// Rows with their calculated fields.
 #[derive(Debug)]
@@ -65,71 +68,84 @@ pub fn apply(
     let rows = batches.iter().map(|batch| batch.project(&used)).collect::<Result<Vec<_>, _>>().map_err(arrow_fault)?;
 
     let program = Program::compile(&schedule, &feed, Default::default(), compiler)?;
-    let mut computed = run(&program, &rows)?;
-    // If each entity's times only rose, its rows were in order already.
-    let is_doubtful = mark != order || computed.iter().any(|computed| computed.is_late().true_count() > 0);
-    if let Some(order) = place(order).filter(|_| is_doubtful) {
-        computed = run_sorted(&program, &feed.schema, &rows, order)?;
-    }
-
-    let mut summary = schedule.summary(table);
-    computed.iter().for_each(|computed| program.count(computed, &mut summary));
     // The columns come out as they were defined, not as they ran.
     let place_of = |definition: &Definition| schedule.fields.iter().position(|field| field.definition == *definition);
     let fields: Vec<usize> = definitions.iter().filter_map(place_of).collect();
     let blank = Computed(RecordBatch::new_empty(program.query.schema()));
     let added =
         fields.iter().map(|&at| Field::new(schedule.fields[at].name(), blank.values(at).data_type().clone(), true));
-    let all = kept.iter().map(|&at| schema.field(at).clone()).chain(added);
-    let schema = Arc::new(Schema::new_with_metadata(all.collect::<Vec<_>>(), schema.metadata().clone()));
-    let batches = beside(batches, &computed).map(|(rows, computed)| {
-        let columns = kept.iter().map(|&at| rows.column(at)).chain(fields.iter().map(|&at| computed.values(at)));
+    let runner =
+        Runner { program: &program, compiler, fields: &fields, schema: Arc::new(Schema::new(Vec::from_iter(added))) };
+
+    let mut summary = schedule.summary(table);
+    let mut values = runner.run(&rows, &mut summary)?;
+    // If each entity's times only rose, its rows were in order already.
+    if let Some(order) = place(order).filter(|_| mark != order || summary.late_rows > 0) {
+        summary = schedule.summary(table);
+        values =
+            vec![runner.run_sorted(&concat_batches(&feed.schema, &rows).map_err(arrow_fault)?, order, &mut summary)?];
+    }
+    let all = kept.iter().map(|&at| &schema.fields()[at]).chain(runner.schema.fields());
+    let schema = Arc::new(Schema::new_with_metadata(Vec::from_iter(all.cloned()), schema.metadata().clone()));
+    let batches = beside(batches.to_vec(), values).map(|[rows, values]| {
+        let columns = kept.iter().map(|&at| rows.column(at)).chain(values.columns());
         batch_of(&schema, columns.cloned().collect(), rows.num_rows())
     });
     Ok(Applied { batches: batches.collect::<Result<_, _>>()?, schema, summary })
 }
 
-fn run(program: &Program, batches: &[RecordBatch]) -> Result<Vec<Computed>, Error> {
-    let (mut stream, control, mut computed) = (program.query.start(), Control::new(), Vec::new());
-    for batch in batches {
-        computed.extend(stream.push(batch, &control)?.into_iter().map(Computed));
-    }
-    Ok(computed)
+/// Gives just the values of `fields`.
+struct Runner<'a> {
+    program: &'a Program,
+    compiler: &'a Compiler,
+    fields: &'a [usize],
+    schema: SchemaRef,
 }
 
-/// Takes the rows by the column `order`, and puts the results back in the batches' order.
-fn run_sorted(
-    program: &Program,
-    schema: &SchemaRef,
-    batches: &[RecordBatch],
-    order: usize,
-) -> Result<Vec<Computed>, Error> {
-    let rows = concat_batches(schema, batches).map_err(arrow_fault)?;
-    let times = rows.column(order);
-    let compare = arrow_ord::ord::make_comparator(times, times, Default::default()).map_err(arrow_fault)?;
-    let (mut sources, mut places) = (Vec::from_iter(0..rows.num_rows() as u64), vec![0; rows.num_rows()]);
-    sources.sort_by(|&a, &b| compare(a as usize, b as usize));
-    sources.iter().zip(0..).for_each(|(&source, place)| places[source as usize] = place);
-    let computed = run(program, &[take_record_batch(&rows, &UInt64Array::from(sources)).map_err(arrow_fault)?])?;
-    let computed = concat_batches(&program.query.schema(), computed.iter().map(|computed| &computed.0));
-    let restored = computed.and_then(|computed| take_record_batch(&computed, &UInt64Array::from(places)));
-    Ok(vec![Computed(restored.map_err(arrow_fault)?)])
+impl Runner<'_> {
+    fn run(&self, batches: &[RecordBatch], summary: &mut Summary) -> Result<Vec<RecordBatch>, Error> {
+        let (mut stream, mut values) = (self.program.query.start(), Vec::new());
+        for batch in batches {
+            for start in (0..batch.num_rows()).step_by(PUSHED_ROWS) {
+                let slice = batch.slice(start, PUSHED_ROWS.min(batch.num_rows() - start));
+                for computed in flux::front::push(&mut stream, &slice, self.compiler)?.into_iter().map(Computed) {
+                    self.program.count(&computed, summary);
+                    let columns = self.fields.iter().map(|&field| computed.values(field).clone());
+                    values.push(batch_of(&self.schema, columns.collect(), computed.0.num_rows())?);
+                }
+            }
+        }
+        Ok(values)
+    }
+
+    /// Takes the rows by the column `order`, and puts the values back in the rows' own order.
+    fn run_sorted(&self, rows: &RecordBatch, order: usize, summary: &mut Summary) -> Result<RecordBatch, Error> {
+        let times = rows.column(order);
+        let compare = arrow_ord::ord::make_comparator(times, times, Default::default()).map_err(arrow_fault)?;
+        let (mut sources, mut places) = (Vec::from_iter(0..rows.num_rows() as u64), vec![0; rows.num_rows()]);
+        sources.sort_by(|&a, &b| compare(a as usize, b as usize));
+        sources.iter().zip(0..).for_each(|(&source, place)| places[source as usize] = place);
+        let values =
+            self.run(&[take_record_batch(rows, &UInt64Array::from(sources)).map_err(arrow_fault)?], summary)?;
+        let values = concat_batches(&self.schema, &values);
+        values.and_then(|values| take_record_batch(&values, &UInt64Array::from(places))).map_err(arrow_fault)
+    }
 }
 
 /// Cuts both lists wherever either has a boundary.
-fn beside(batches: &[RecordBatch], computed: &[Computed]) -> impl Iterator<Item = (RecordBatch, Computed)> {
-    let mut sides = [batches.to_vec(), computed.iter().map(|computed| computed.0.clone()).collect()].map(|mut side| {
-        side.retain(|batch| batch.num_rows() > 0);
-        side.reverse();
-        side
-    });
+fn beside(left: Vec<RecordBatch>, right: Vec<RecordBatch>) -> impl Iterator<Item = [RecordBatch; 2]> {
+    let mut sides = [left, right].map(|side| side.into_iter().filter(|batch| batch.num_rows() > 0).peekable());
+    let mut taken = [0, 0];
     std::iter::from_fn(move || {
-        let rows = sides[0].last()?.num_rows().min(sides[1].last()?.num_rows());
-        let [given, computed] = sides.each_mut().map(|side| {
-            let batch = side.pop()?;
-            side.extend((batch.num_rows() > rows).then(|| batch.slice(rows, batch.num_rows() - rows)));
-            Some(batch.slice(0, rows))
+        let rows = (sides[0].peek()?.num_rows() - taken[0]).min(sides[1].peek()?.num_rows() - taken[1]);
+        let [left, right] = [0, 1].map(|side| {
+            let piece = sides[side].peek()?.slice(taken[side], rows);
+            taken[side] += rows;
+            if sides[side].next_if(|batch| batch.num_rows() == taken[side]).is_some() {
+                taken[side] = 0;
+            }
+            Some(piece)
         });
-        given.zip(computed.map(Computed))
+        Some([left?, right?])
     })
 }

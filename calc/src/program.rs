@@ -6,7 +6,7 @@ use crate::schedule::{NO_PLACE, Schedule};
 use crate::summary::{Failure, Summary};
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
+use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch};
 use arrow_schema::SchemaRef;
 use flux::{Compiler, Error, Resumable};
 use flux_ir::{Code, Diagnostic, Flow, NodeId, Op, Prim, Ty};
@@ -35,6 +35,7 @@ pub struct Feed {
 pub struct Program {
     pub query: Resumable,
     pub layout: Layout,
+    feed: Feed,
     /// For each field, what its statuses mean.
     failures: Vec<Vec<Failure>>,
 }
@@ -75,7 +76,12 @@ impl Program {
             failures = step.cells.into_iter().map(|cell| cell.failures).collect();
             Ok((query, (MORSEL_STRINGS / step.strings_built.max(1)).clamp(1, MORSEL_ROWS)))
         })?;
-        Ok(Program { query, layout, failures })
+        Ok(Program { query, layout, feed: feed.clone(), failures })
+    }
+
+    pub fn takes(&self, feed: &Feed, layout: &Layout) -> bool {
+        self.feed == *feed
+            && layout.iter().all(|(held, types)| self.layout.get(held).is_some_and(|own| own.is_superset(types)))
     }
 
     pub fn failure(&self, field: usize, status: i64) -> Option<&Failure> {
@@ -86,11 +92,10 @@ impl Program {
         summary.rows += computed.0.num_rows() as u64;
         summary.late_rows += computed.is_late().true_count() as u64;
         for (field, failures) in self.failures.iter().enumerate() {
+            // A field that fails has no value.
+            let Some(nulls) = computed.values(field).nulls() else { continue };
             let (statuses, mut counts) = (computed.statuses(field), vec![0; failures.len() + 2]);
-            // Most morsels have no failure, and this test of them has no branch.
-            if statuses.iter().fold(0, |signs, status| signs | -status) < 0 {
-                statuses.iter().for_each(|status| counts[(status - SKIPPED) as usize] += 1);
-            }
+            (!nulls.inner()).set_indices().for_each(|row| counts[(statuses[row] - SKIPPED) as usize] += 1);
             let happened = failures.iter().zip(&counts[2..]).filter(|(_, rows)| **rows > 0);
             happened.rev().for_each(|(failure, &rows)| summary.count(failure, rows));
         }

@@ -2,6 +2,7 @@
 
 use crate::error::Sources;
 use crate::{Compiler, Error, Query, Resumable, Stream};
+use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use flux_ir::{Diagnostic, SourceRequest};
 use flux_typeck::builder::{Builder, Checked};
@@ -91,6 +92,11 @@ pub fn resumable(
     let outcome = Outcome { query: Some(query), diagnostics: Vec::new(), files: vec![source_file("<rows>", "")] };
     let checked = compiler.accept(outcome, catalog)?.expect("the outcome has a query");
     Resumable::new(compiler.build(checked, Instant::now())?, &[])
+}
+
+/// [`Stream::push`], on the compiler's threads.
+pub fn push(stream: &mut Stream, batch: &RecordBatch, compiler: &Compiler) -> Result<Vec<RecordBatch>, Error> {
+    stream.push_on(batch, compiler.threads, &Default::default())
 }
 
 /// The body of the stream's saved state, as `docs/embedding.md` lays it out.

@@ -56,10 +56,12 @@ pub struct Stream {
 struct NewRows<'a>(&'a Encoder, Mutex<Vec<RecordBatch>>);
 
 impl Sink for NewRows<'_> {
-    /// A push has one thread, so its batches are in order already.
     fn prepare(&self, _output: usize, batch: Batch) -> Result<Commit<'_>, flux_ir::Diagnostic> {
-        self.1.lock().unwrap_or_else(PoisonError::into_inner).push(self.0.encode(batch)?);
-        Ok(Box::new(|| Ok(())))
+        let batch = self.0.encode(batch)?;
+        Ok(Box::new(move || {
+            self.1.lock().unwrap_or_else(PoisonError::into_inner).push(batch);
+            Ok(())
+        }))
     }
 }
 
@@ -196,10 +198,20 @@ impl Stream {
     /// A batch that is refused for its schema, its order or the table's capacity changes nothing. After any
     /// other error the stream refuses to go on, and must be restored from its last save.
     pub fn push(&mut self, batch: &RecordBatch, control: &Control) -> Result<Vec<RecordBatch>, Error> {
+        self.push_on(batch, 1, control)
+    }
+
+    /// The memory bound allows for one thread.
+    pub(crate) fn push_on(
+        &mut self,
+        batch: &RecordBatch,
+        threads: usize,
+        control: &Control,
+    ) -> Result<Vec<RecordBatch>, Error> {
         let (query, mut cursor) = (&*self.query.0, self.cursor);
         let (fail, new_rows) = (|fault| query.sources.error([fault]), NewRows(&query.encoder, Mutex::default()));
         let piece = query.pushed.supply(std::slice::from_ref(batch), &mut cursor).map_err(fail)?;
-        query.engine.push(&mut self.engine, &piece, self.cursor.rows, &new_rows, &control.0).map_err(fail)?;
+        query.engine.push(&mut self.engine, &piece, self.cursor.rows, &new_rows, threads, &control.0).map_err(fail)?;
         self.cursor = cursor;
         Ok(new_rows.1.into_inner().unwrap_or_else(PoisonError::into_inner))
     }

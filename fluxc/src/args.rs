@@ -147,9 +147,6 @@ pub struct Tuning {
     /// The most memory to take, such as 256MiB [default: what the process may use]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     budget: Option<u64>,
-    /// The most threads to use [default: one for each core]
-    #[arg(long, value_name = "N", help_heading = SAME_BYTES)]
-    threads: Option<NonZeroUsize>,
     #[command(flatten)]
     execution: Execution,
 }
@@ -162,6 +159,9 @@ pub struct Execution {
     /// Run the plainest reading of the program
     #[arg(long, help_heading = SAME_BYTES)]
     no_optimize: bool,
+    /// The most threads to use [default: one for each core]
+    #[arg(long, value_name = "N", help_heading = SAME_BYTES)]
+    threads: Option<NonZeroUsize>,
     /// The most rows that a thread takes at a time
     #[arg(long, value_name = "ROWS", help_heading = SAME_BYTES)]
     morsel: Option<NonZeroUsize>,
@@ -282,8 +282,7 @@ impl Options {
 
 impl Tuning {
     pub fn compiler(&self) -> Compiler {
-        let mut compiler = self.budget.into_iter().fold(self.execution.compiler(), Compiler::budget);
-        compiler = self.threads.map(usize::from).into_iter().fold(compiler, Compiler::threads);
+        let compiler = self.budget.into_iter().fold(self.execution.compiler(), Compiler::budget);
         self.set.iter().fold(compiler, |compiler, (name, value)| compiler.set(name, value))
     }
 }
@@ -295,6 +294,7 @@ impl Execution {
             Engine::Vm => flux::Engine::Vm,
         };
         let compiler = Compiler::new().engine(engine).optimize(!self.no_optimize);
+        let compiler = self.threads.map(usize::from).into_iter().fold(compiler, Compiler::threads);
         self.morsel.map(usize::from).into_iter().fold(compiler, Compiler::morsel_rows)
     }
 }

@@ -85,13 +85,14 @@ impl Resumable {
         Stream { state: PassState::new(self.pass()), progress: Progress::New, fault: None }
     }
 
-    /// `piece` follows `first_row` rows. The sink is given its batches in order, on this thread.
+    /// `piece` follows `first_row` rows.
     pub fn push(
         &self,
         stream: &mut Stream,
         piece: &dyn Source,
         first_row: u64,
         sink: &dyn Sink,
+        threads: usize,
         control: &Control,
     ) -> Result<(), Diagnostic> {
         stream.check_whole()?;
@@ -109,7 +110,8 @@ impl Resumable {
                     .iter()
                     .try_for_each(|feed| context.feed(pass, &stream.state, feed, &mut supplies, 1).map(drop))?;
             }
-            Ok(stream.progress == Progress::Done || stream.state.feed(&context, pass, pushed, &rows, 1)?.has_enough)
+            Ok(stream.progress == Progress::Done
+                || stream.state.feed(&context, pass, pushed, &rows, threads)?.has_enough)
         };
         let is_done = run().inspect_err(|fault: &Diagnostic| stream.fault = Some(fault.clone()))?;
         stream.progress = if is_done { Progress::Done } else { Progress::Going };

@@ -95,7 +95,7 @@ impl Cells {
         &self.text[self.text_ends[number]..self.text_ends[number + 1]]
     }
 
-    fn cell(&self, row: usize) -> ValueRef<'_> {
+    pub fn cell(&self, row: usize) -> ValueRef<'_> {
         match self.classes[row] {
             Class::Null => ValueRef::Null,
             Class::Bool | Class::Int => ValueRef::Integer(self.bits[row]),

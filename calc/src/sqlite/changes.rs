@@ -1,14 +1,12 @@
 //! The log of rows that wait for a run. Triggers fill it, whichever client writes.
 
-use super::cells::compare;
 use super::fault::Result;
 use super::quoted;
 use super::table::{Identity, Table};
 use rusqlite::Connection;
-use rusqlite::types::{Value, ValueRef};
 
 /// A run holds this many rows in memory at a time.
-const ROUND_ROWS: i64 = 1 << 20;
+const ROUND_ROWS: i64 = 1 << 18;
 
 /// The SQL for some rows of a table, which it calls `t`.
 pub struct Selection {
@@ -120,7 +118,7 @@ pub fn at_handles(table: &Table) -> String {
     }
 }
 
-/// The rows that wait, which is all of them if the log `is_new`. Its rounds follow the column `order`.
+/// The rows that wait, which is all of them if the log `is_new`. Its rounds follow the column `order`, or else the handles.
 pub fn pending(db: &Connection, table: &Table, is_new: bool, order: Option<&str>) -> Result<Selection> {
     let (name, log) = (quoted(&table.name), object("log", &table.name));
     let (handle, rows) = match table.identity {
@@ -133,28 +131,9 @@ pub fn pending(db: &Connection, table: &Table, is_new: bool, order: Option<&str>
     let selection = Selection { handle, position: None, rows };
     let Some(order) = order.map(quoted) else { return Ok(selection) };
     let Selection { handle, rows, .. } = &selection;
-    // One round is sorted in memory.
-    let counted = if is_new { name } else { log };
-    let is_large = db.prepare(&format!("SELECT 1 FROM {counted} LIMIT 1 OFFSET {ROUND_ROWS}"))?.exists([])?;
-    if !is_large || ascends(db, &format!("SELECT t.{order} FROM {rows} ORDER BY {handle}"))? {
-        return Ok(selection);
-    }
     db.execute_batch(&format!(
         "CREATE TEMP TABLE x_calc_order AS SELECT {handle} AS id FROM {rows} ORDER BY t.{order} COLLATE BINARY, {handle}"
     ))?;
     let rows = format!("temp.x_calc_order AS o CROSS JOIN {rows} AND {handle} = o.id");
     Ok(Selection { position: Some("o.rowid"), rows, ..selection })
-}
-
-fn ascends(db: &Connection, sql: &str) -> Result<bool> {
-    let mut statement = db.prepare(sql)?;
-    let (mut rows, mut last) = (statement.raw_query(), Value::Null);
-    while let Some(row) = rows.next()? {
-        match compare(ValueRef::from(&last), row.get_ref(0)?) {
-            std::cmp::Ordering::Greater => return Ok(false),
-            std::cmp::Ordering::Less => last = row.get(0)?,
-            std::cmp::Ordering::Equal => {}
-        }
-    }
-    Ok(true)
 }

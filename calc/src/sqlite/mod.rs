@@ -107,6 +107,12 @@ impl Database {
         })
     }
 
+    /// An entity's rows nearly always arrive in time order, so sorting them all is only the second attempt.
+    fn computing<T>(&mut self, work: impl Fn(&Connection, run::Attempt<'_>) -> Result<T>) -> Result<T, Error> {
+        let mut attempt = |sorts_all| self.writing(|db, compiler| work(db, run::Attempt { compiler, sorts_all }));
+        attempt(false).or_else(|error| if error.code() == flux::Code::ErrOrder { attempt(true) } else { Err(error) })
+    }
+
     /// Rereads the definitions, and computes each row that arrived or changed since the last run.
     ///
     /// A bad definition stops no other field, and a fault in one table stops no other table. Both are in [`Summary::errors`].
@@ -115,7 +121,7 @@ impl Database {
         self.seen_version = Some(version);
         let summaries = tables.into_iter().filter_map(|table| {
             let failed = |error| Some(Summary { table: table.clone(), errors: vec![error], ..Summary::default() });
-            self.writing(|db, compiler| run::run(db, &table, compiler)).unwrap_or_else(failed)
+            self.computing(|db, attempt| run::run(db, &table, attempt)).unwrap_or_else(failed)
         });
         Ok(summaries.collect())
     }
@@ -127,7 +133,7 @@ impl Database {
 
     /// Clears the table's state and its fields' cells, and computes all its rows again.
     pub fn recompute(&mut self, table: &str) -> Result<Summary, Error> {
-        self.writing(|db, compiler| run::recompute(db, table, compiler))
+        self.computing(|db, attempt| run::recompute(db, table, attempt))
     }
 
     /// Checks a new field, stores it and creates its column. Gives its warnings.

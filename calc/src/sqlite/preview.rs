@@ -93,7 +93,7 @@ pub fn preview(
     let round =
         Round::read(db, &table, &schedule.roles, &latest(&table, schedule.roles.order.as_ref(), rows), is_given)?;
     let (program, computed) =
-        round.compute(&schedule, &mut vec![Memory::default(); round.keys.len()], false, compiler)?;
+        round.compute(None, &schedule, &mut vec![Memory::default(); round.keys.len()], false, compiler)?;
     let mut summary = schedule.summary(&table.name);
     program.count(&computed, &mut summary);
 

@@ -1,6 +1,6 @@
 //! Some rows of a table in memory, and their trip through the compiled step.
 
-use super::cells::Cells;
+use super::cells::{Cells, compare};
 use super::changes::Selection;
 use super::fault::Result;
 use super::state::Memory;
@@ -13,7 +13,7 @@ use crate::schedule::{Roles, Schedule};
 use arrow_array::{ArrayRef, Int64Array};
 use arrow_schema::{Field, Schema};
 use arrow_select::concat::concat_batches;
-use flux::{Compiler, Control};
+use flux::Compiler;
 use foldhash::HashMap;
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
@@ -32,8 +32,8 @@ pub struct Round {
     pub last_position: i64,
 }
 
-/// An entity's identity: a byte for its type, and then its value.
-#[derive(Clone)]
+/// An entity's identity, or a time: a byte for its type, and then its value.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Key(Vec<u8>);
 
 impl Key {
@@ -108,9 +108,22 @@ impl Round {
         Ok(round)
     }
 
-    /// `memories` has one for each key. It brings the entities' state, and takes it back.
+    /// Whether each entity's rows come at or after its time in `latest`, which then moves on.
+    pub fn follows(&self, order: &str, latest: &mut HashMap<Key, Key>) -> bool {
+        let mut spans = vec![None; self.keys.len()];
+        self.order.iter().for_each(|&row| spans[self.entities[row]].get_or_insert((row, row)).1 = row);
+        let times = &self.columns[order];
+        self.keys.iter().zip(spans.into_iter().flatten()).all(|(key, (first, last))| {
+            let mut time = Key(Vec::new());
+            time.set(times.cell(last));
+            latest.insert(key.clone(), time).is_none_or(|before| compare(before.cell(), times.cell(first)).is_le())
+        })
+    }
+
+    /// `memories` has one for each key. It brings the entities' state, and takes it back. The `earlier` program is used if it fits.
     pub fn compute(
         &self,
+        earlier: Option<Program>,
         schedule: &Schedule,
         memories: &mut [Memory],
         keeps_cells: bool,
@@ -135,10 +148,13 @@ impl Round {
             parts,
         };
 
-        let program = Program::compile(schedule, &feed, slots::layout(schedule, memories), compiler)?;
+        let layout = slots::layout(schedule, memories);
+        let program = earlier
+            .filter(|earlier| earlier.takes(&feed, &layout))
+            .map_or_else(|| Program::compile(schedule, &feed, layout, compiler), Ok)?;
         let mut stream =
             if feed.key.is_some() { slots::load(&program, schedule, memories) } else { program.query.start() };
-        let batches = stream.push(&batch_of(&feed.schema, arrays, self.order.len())?, &Control::new())?;
+        let batches = flux::front::push(&mut stream, &batch_of(&feed.schema, arrays, self.order.len())?, compiler)?;
         if feed.key.is_some() {
             slots::unload(&program, &stream, memories)?;
         }

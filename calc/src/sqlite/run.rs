@@ -1,7 +1,7 @@
 //! One run over one table, within a transaction that holds the write lock.
 
 use super::definitions::Stored;
-use super::fault::Result;
+use super::fault::{Fault, Result};
 use super::round::Round;
 use super::state::{self, CURSOR_PREFIX, Memory, StateKeys};
 use super::table::Table;
@@ -11,7 +11,15 @@ use crate::program::Computed;
 use crate::schedule::Schedule;
 use crate::summary::Summary;
 use flux::Compiler;
+use flux_ir::Code;
 use rusqlite::Connection;
+
+#[derive(Clone, Copy)]
+pub struct Attempt<'a> {
+    pub compiler: &'a Compiler,
+    /// Otherwise only each round is sorted, and it is `ErrOrder` if that turns out not to be enough.
+    pub sorts_all: bool,
+}
 
 /// Those that have definitions, or had some at their last run.
 pub fn tables(db: &Connection) -> Result<Vec<String>> {
@@ -20,22 +28,22 @@ pub fn tables(db: &Connection) -> Result<Vec<String>> {
     Ok(db.prepare(sql)?.query_map([CURSOR_PREFIX], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
-pub fn recompute(db: &Connection, name: &str, compiler: &Compiler) -> Result<Summary> {
+pub fn recompute(db: &Connection, name: &str, attempt: Attempt<'_>) -> Result<Summary> {
     let (stored, mut table) = (Stored::required(db, name)?, Table::required(db, name)?);
     let schedule = table.schedule(&stored);
     if !schedule.fields.is_empty() {
         state::forget(db, name)?;
     }
-    run_schedule(db, table, &stored, &schedule, compiler)
+    run_schedule(db, table, &stored, &schedule, attempt)
 }
 
 /// `None` if there is nothing to tell.
-pub fn run(db: &Connection, name: &str, compiler: &Compiler) -> Result<Option<Summary>> {
+pub fn run(db: &Connection, name: &str, attempt: Attempt<'_>) -> Result<Option<Summary>> {
     let stored = Stored::read(db, name)?;
     let summary = match Table::find(db, name)? {
         Some(mut table) => {
             let schedule = table.schedule(&stored);
-            run_schedule(db, table, &stored, &schedule, compiler)?
+            run_schedule(db, table, &stored, &schedule, attempt)?
         }
         None => {
             if stored.entries.is_empty() {
@@ -54,7 +62,7 @@ fn run_schedule(
     mut table: Table,
     stored: &Stored,
     schedule: &Schedule,
-    compiler: &Compiler,
+    attempt: Attempt<'_>,
 ) -> Result<Summary> {
     let mut summary = schedule.summary(&table.name);
     let cursor = state::cursor(db, &table.name)?;
@@ -79,26 +87,42 @@ fn run_schedule(
     let keys = stored.entries.iter().filter_map(|entry| Some((entry.name.clone(), keys_of(&entry.name)?)));
     state::keep_only(db, &table.name, &old_keys, &keys.filter(|(_, keys)| !keys.is_empty()).collect())?;
 
-    let (pending, inputs) = (changes::pending(db, &table, is_new, schedule.roles.order.as_deref())?, schedule.inputs());
-    let mut next = Some(i64::MIN);
-    while let Some(first) = next {
-        let round = Round::read(db, &table, &schedule.roles, &pending.round(first), |name| inputs.contains(name))?;
-        if round.handles.is_empty() {
-            break;
-        }
-        let mut memories =
-            round.keys.iter().map(|key| Memory::load(db, &table.name, key.cell())).collect::<Result<Vec<_>>>()?;
-        let (program, computed) = round.compute(schedule, &mut memories, !is_new, compiler)?;
-        program.count(&computed, &mut summary);
-        write_back::write(db, &table, schedule, &round, &computed, !is_new)?;
-        remember(db, &table, &round, &computed, memories)?;
-        next = round.last_position.checked_add(1);
-    }
+    compute_pending(db, &table, schedule, is_new, attempt, &mut summary)?;
     // An idle run must commit nothing, or two watchers would keep waking each other.
     if summary.rows > 0 || changes::has_entries(db, &table)? {
         changes::clear(db, &table)?;
     }
     Ok(summary)
+}
+
+fn compute_pending(
+    db: &Connection,
+    table: &Table,
+    schedule: &Schedule,
+    is_new: bool,
+    attempt: Attempt<'_>,
+    summary: &mut Summary,
+) -> Result<()> {
+    let (order, inputs) = (schedule.roles.order.as_deref(), schedule.inputs());
+    let pending = changes::pending(db, table, is_new, order.filter(|_| attempt.sorts_all))?;
+    let (mut next, mut earlier, mut latest) = (Some(i64::MIN), None, Default::default());
+    while let Some(first) = next {
+        let round = Round::read(db, table, &schedule.roles, &pending.round(first), |name| inputs.contains(name))?;
+        if round.handles.is_empty() {
+            break;
+        }
+        if order.is_some_and(|order| !attempt.sorts_all && !round.follows(order, &mut latest)) {
+            return Err(Fault::new(Code::ErrOrder, "the rows did not arrive in time order", "sort them all"));
+        }
+        let mut memories =
+            round.keys.iter().map(|key| Memory::load(db, &table.name, key.cell())).collect::<Result<Vec<_>>>()?;
+        let (program, computed) = round.compute(earlier, schedule, &mut memories, !is_new, attempt.compiler)?;
+        program.count(&computed, summary);
+        write_back::write(db, table, schedule, &round, &computed, !is_new)?;
+        remember(db, table, &round, &computed, memories)?;
+        (next, earlier) = (round.last_position.checked_add(1), Some(program));
+    }
+    Ok(())
 }
 
 /// Saves each entity that moved forward, with its last row as it now stands in the table.

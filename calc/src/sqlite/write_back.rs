@@ -18,6 +18,10 @@ use rusqlite::functions::FunctionFlags;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ToSql};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+/// SQLite keeps what it needs to undo a statement, and for a longer stretch it would spill that to a file.
+const STRETCH_ROWS: usize = 256;
 
 /// A text cell that outlives the call that chose it.
 struct TextCell(Arc<StringArray>, usize);
@@ -28,19 +32,21 @@ impl ToSql for TextCell {
     }
 }
 
-/// Defines SQL functions from the number of a write to one of its cells.
+/// Defines SQL functions from a row's handle to one of its cells.
 struct Functions<'a> {
     db: &'a Connection,
     /// For each write, its row among the results.
     rows: Arc<[usize]>,
+    /// Turns a handle in the current stretch into the number of its write.
+    shift: Arc<AtomicI64>,
     names: Vec<String>,
 }
 
 impl Functions<'_> {
     fn define<T: ToSql>(&mut self, cell: impl Fn(usize) -> Option<T> + Send + 'static) -> Result<String> {
-        let (name, rows) = (format!("x_calc_cell{}", self.names.len()), self.rows.clone());
+        let (name, rows, shift) = (format!("x_calc_cell{}", self.names.len()), self.rows.clone(), self.shift.clone());
         self.db.create_scalar_function(name.as_str(), 1, FunctionFlags::SQLITE_DIRECTONLY, move |call| {
-            Ok(cell(rows[call.get::<i64>(0)? as usize]))
+            Ok(cell(rows[call.get_raw(0).as_i64()?.wrapping_add(shift.load(Relaxed)) as usize]))
         })?;
         self.names.push(name.clone());
         Ok(name)
@@ -80,19 +86,17 @@ pub fn write(
     let mut writes: Vec<(i64, usize)> = vec![(0, 0); round.order.len()];
     round.order.iter().enumerate().for_each(|(result, &row)| writes[row] = (round.handles[row], result));
     writes.sort_unstable();
-    let mut functions = Functions { db, rows: writes.iter().map(|write| write.1).collect(), names: Vec::new() };
-    let number = match table.identity {
-        Identity::Rowid(rowid) => format!("{rowid} - ?1 + ?3"),
-        Identity::PrimaryKey(_) => "?3".to_owned(),
-    };
+    let mut functions =
+        Functions { db, rows: writes.iter().map(|write| write.1).collect(), shift: Arc::default(), names: Vec::new() };
+    let handle = if let Identity::Rowid(rowid) = table.identity { rowid } else { "?1" };
     let mut settings = Vec::new();
     for (at, field) in schedule.fields.iter().enumerate() {
         let (column, mut cell) =
-            (quoted(field.name()), format!("{}({number})", functions.of_values(computed.values(at))?));
+            (quoted(field.name()), format!("{}({handle})", functions.of_values(computed.values(at))?));
         if keeps_cells && computed.statuses(at).contains(&SKIPPED) {
             let ran: Vec<bool> = computed.statuses(at).iter().map(|&status| status != SKIPPED).collect();
             cell = format!(
-                "CASE WHEN {}({number}) THEN {cell} ELSE {column} END",
+                "CASE WHEN {}({handle}) THEN {cell} ELSE {column} END",
                 functions.define(move |row| Some(ran[row]))?
             );
         }
@@ -102,10 +106,11 @@ pub fn write(
         // A constraint's own `REPLACE` would delete raw rows.
         let sql =
             format!("UPDATE OR ABORT {} SET {} WHERE {}", quoted(&table.name), settings.join(", "), at_handles(table));
-        let (mut update, mut done) = (db.prepare(&sql)?, 0);
+        let (mut update, mut done) = (db.prepare(&sql)?, 0i64);
         let has_rowids = matches!(table.identity, Identity::Rowid(_));
-        for stretch in writes.chunk_by(|a, b| has_rowids && a.0 + 1 == b.0) {
-            update.execute([stretch[0].0, stretch[stretch.len() - 1].0, done])?;
+        for stretch in writes.chunk_by(|a, b| has_rowids && a.0 + 1 == b.0).flat_map(|run| run.chunks(STRETCH_ROWS)) {
+            functions.shift.store(done.wrapping_sub(stretch[0].0), Relaxed);
+            update.execute([stretch[0].0, stretch[stretch.len() - 1].0])?;
             done += stretch.len() as i64;
         }
     }

@@ -123,7 +123,9 @@ impl Declared {
                 return Err(data_error(format!("{} is null", place(row))).help("make it nullable in the schema"));
             }
             let (most, cells) = match leaf.values.ty() {
-                Ty::Text => (self.declaration.longest_text, leaf.values.cells::<Text>()),
+                Ty::Text if self.declaration.longest_text < Text::MAX_BYTES as u64 => {
+                    (self.declaration.longest_text, leaf.values.cells::<Text>())
+                }
                 _ => continue,
             };
             let is_long = |row: &usize| cells[*row].len() as u64 > most && valid.is_none_or(|valid| valid[*row] != 0);

@@ -1,6 +1,7 @@
 //! Turns rows into Arrow record batches. Every field is nullable, and the cell under a null is zero.
 
 use super::cell::{Column, Value};
+use super::flat::{self, has_nan, shared};
 use super::sheet::{Load, Rows, Sheet};
 use crate::budget::{LEAF_OVERHEAD, Size, size, sum_leaves, total};
 use crate::fault::Result;
@@ -11,12 +12,12 @@ use arrow_array::types::{
     TimestampNanosecondType,
 };
 use arrow_array::{
-    ArrayRef, ArrowPrimitiveType, BooleanArray, FixedSizeListArray, Float64Array, Int64Array, NullArray,
-    PrimitiveArray, RecordBatch, RecordBatchOptions, StructArray,
+    ArrayRef, ArrowPrimitiveType, BooleanArray, FixedSizeListArray, NullArray, PrimitiveArray, RecordBatch,
+    RecordBatchOptions, StructArray,
 };
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, ScalarBuffer};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
-use flux_ir::{Code, Diagnostic, Lane, Leaf};
+use flux_ir::{Code, Diagnostic, Leaf};
 use flux_kinds::{Kind, MAX_PLACES, Name, Repr, Tick};
 use std::sync::Arc;
 
@@ -83,45 +84,13 @@ pub fn record_batch(sheet: &Sheet, schema: &SchemaRef, rows: &Rows) -> Result<Re
     let (mut arrays, mut first) = (Vec::with_capacity(sheet.columns.len()), 0);
     for ((name, kind), field) in sheet.columns.iter().zip(schema.fields()) {
         let general = || Slots { rows, starts: &[first] }.array(kind, field.data_type());
-        let array = rows.leaves.get(first).and_then(|leaf| without_na(kind, leaf)).map_or_else(general, Ok);
+        let array = rows.leaves.get(first).and_then(|leaf| flat::array(kind, leaf)).map_or_else(general, Ok);
         arrays.push(array.map_err(|problem| overflow(format!("column `{name}` {problem}")))?);
         first += kind.leaf_count() as usize;
     }
     let options = RecordBatchOptions::new().with_row_count(Some(rows.count));
     Ok(RecordBatch::try_new_with_options(schema.clone(), arrays, &options)
         .expect("the arrays were made for the schema"))
-}
-
-/// The commonest arrays, which need no look at each cell's validity.
-fn without_na(kind: &Kind, Leaf { values, valid }: &Leaf) -> Option<ArrayRef> {
-    valid.is_none().then_some(())?;
-    Some(match kind {
-        Kind::Number(Repr::Float, _) if !has_nan(values.cells()) => Arc::new(Float64Array::new(shared(values), None)),
-        Kind::Number(Repr::Int, _) => Arc::new(Int64Array::new(shared(values), None)),
-        Kind::Signal => {
-            let cells = values.cells::<u8>();
-            let (eights, rest) = cells.as_chunks();
-            // The product gathers the low bit of each of eight bytes in its top byte.
-            let pack = |eight: &[u8; 8]| (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
-            let last = (!rest.is_empty()).then(|| rest.iter().rfold(0, |bits, cell| bits << 1 | cell));
-            let bytes: Vec<u8> = eights.iter().map(pack).chain(last).collect();
-            Arc::new(BooleanArray::new(BooleanBuffer::new(bytes.into(), 0, cells.len()), None))
-        }
-        _ => return None,
-    })
-}
-
-/// By integer arithmetic, which the compiler turns into vector instructions.
-fn has_nan(floats: &[i64]) -> bool {
-    floats.iter().fold(0, |signs, bits| signs | (f64::INFINITY.to_bits() as i64 - (bits & i64::MAX))) < 0
-}
-
-/// The lane's own cells, unless that would keep a larger buffer alive.
-fn shared<T: ArrowNativeType>(lane: &Lane) -> ScalarBuffer<T> {
-    match lane.buffer() {
-        cells if cells.capacity() <= cells.len() + 64 => cells.clone().into(),
-        cells => cells.typed_data::<T>().to_vec().into(),
-    }
 }
 
 /// The cells of one array: for each row, one from each of the leaves at `starts`. Vectors give it several.

@@ -7,6 +7,7 @@ mod arrow;
 mod cell;
 mod columnar;
 mod digest;
+mod flat;
 mod ipc;
 mod layout;
 mod memory;

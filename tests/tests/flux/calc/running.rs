@@ -119,15 +119,17 @@ fn deleting_the_cursor_replays_history() {
 
 #[test]
 fn a_run_of_several_rounds_keeps_time_order() {
-    const ROWS: i64 = (1 << 20) + 1000;
+    const ROWS: i64 = (1 << 19) + 1000;
     let rows =
         format!("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {ROWS}) SELECT i FROM n");
-    let mut shop = Shop::new(&format!("CREATE TABLE t AS SELECT 0 AS entity, {ROWS} + 1 - i AS ts FROM ({rows})"));
-    shop.define("place", FieldType::Int, "state.n = (state.n or 0) + 1 return state.n");
-    assert_eq!(
-        (shop.run().rows as i64, shop.show("SELECT count(*) FROM t WHERE place IS NOT ts").as_str()),
-        (ROWS, "0")
-    );
+    for ts in ["i".to_owned(), format!("{ROWS} + 1 - i")] {
+        let mut shop = Shop::new(&format!("CREATE TABLE t AS SELECT 0 AS entity, {ts} AS ts FROM ({rows})"));
+        shop.define("place", FieldType::Int, "state.n = (state.n or 0) + 1 return state.n");
+        assert_eq!(
+            (shop.run().rows as i64, shop.show("SELECT count(*) FROM t WHERE place IS NOT ts").as_str()),
+            (ROWS, "0")
+        );
+    }
 }
 
 #[test]

@@ -121,7 +121,9 @@ fn every_code_has_a_section() {
 fn the_calculated_fields_of_the_manual_run() {
     let page = std::fs::read_to_string(repository().join("docs/calc.md")).unwrap();
     let block = |wanted| blocks(&page).into_iter().find(|(mark, _)| *mark == wanted).unwrap().1;
-    let mut shop = crate::calc::Shop::new("CREATE TABLE events (entity, ts, speed, rpm); INSERT INTO events VALUES ('van', 1, 0, 800), ('van', 2, 30, 3400)");
+    let mut shop = crate::calc::Shop::new(
+        "CREATE TABLE events (entity, ts, speed, rpm); INSERT INTO events VALUES ('van', 1, 0, 800), ('van', 2, 30, 3400)",
+    );
     shop.sql(block("sql"));
     shop.calc.add("events", &flux_calc::Definition::new("note", flux_calc::FieldType::String, block("lua"))).unwrap();
     shop.run();

@@ -1,0 +1,79 @@
+//! The commonest Arrow arrays, made from a whole leaf at a time. As in every array that Flux makes, the cell under a null is zero.
+
+use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, StringArray};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, OffsetBuffer, ScalarBuffer};
+use flux_ir::{Lane, Leaf, Text};
+use flux_kinds::{Kind, Repr};
+use std::sync::Arc;
+
+/// `None` for the other kinds, and for more text than one array can hold.
+pub fn array(kind: &Kind, Leaf { values, valid }: &Leaf) -> Option<ArrayRef> {
+    let valid = valid.as_ref().map(Lane::cells::<u8>).filter(|valid| memchr::memchr(0, valid).is_some());
+    let nulls = || valid.map(|valid| NullBuffer::new(packed(valid)));
+    Some(match (kind, valid) {
+        (Kind::Number(Repr::Float, _), None) if has_nan(values.cells()) => {
+            let cells = values.cells::<f64>();
+            let nulls = NullBuffer::new(BooleanBuffer::collect_bool(cells.len(), |row| !cells[row].is_nan()));
+            Arc::new(Float64Array::new(
+                cells.iter().map(|&cell| if cell.is_nan() { 0.0 } else { cell }).collect(),
+                Some(nulls),
+            ))
+        }
+        (Kind::Number(Repr::Float, _), None) => Arc::new(Float64Array::new(shared(values), None)),
+        (Kind::Number(Repr::Int, _), None) => Arc::new(Int64Array::new(shared(values), None)),
+        (Kind::Number(Repr::Int, _), Some(valid)) => {
+            let cells = values.cells::<i64>().iter().zip(valid).map(|(cell, &valid)| cell & -i64::from(valid));
+            Arc::new(Int64Array::new(cells.collect(), nulls()))
+        }
+        (Kind::Signal, _) => {
+            let (bits, nulls) = (packed(values.cells()), nulls());
+            Arc::new(BooleanArray::new(nulls.iter().fold(bits, |bits, nulls| &bits & nulls.inner()), nulls))
+        }
+        (Kind::Str, _) => Arc::new(strings(values, valid, nulls())?),
+        _ => return None,
+    })
+}
+
+fn packed(cells: &[u8]) -> BooleanBuffer {
+    let (eights, rest) = cells.as_chunks();
+    // The product gathers the low bit of each of eight bytes in its top byte.
+    let pack = |eight: &[u8; 8]| (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+    let last = (!rest.is_empty()).then(|| rest.iter().rfold(0, |bits, cell| bits << 1 | cell));
+    let bytes: Vec<u8> = eights.iter().map(pack).chain(last).collect();
+    BooleanBuffer::new(bytes.into(), 0, cells.len())
+}
+
+fn strings(lane: &Lane, valid: Option<&[u8]>, nulls: Option<NullBuffer>) -> Option<StringArray> {
+    let cells = lane.cells::<Text>();
+    let (mut offsets, mut end) = (vec![0; cells.len() + 1], 0);
+    for (row, (cell, offset)) in cells.iter().zip(&mut offsets[1..]).enumerate() {
+        end += cell.len() * usize::from(valid.is_none_or(|valid| valid[row] != 0));
+        *offset = end as i32;
+    }
+    i32::try_from(end).ok()?;
+    let mut bytes = vec![0; end + Text::INLINE_BYTES];
+    for (row, (cell, span)) in cells.iter().zip(offsets.windows(2)).enumerate() {
+        let (start, end) = (span[0] as usize, span[1] as usize);
+        if end - start <= Text::INLINE_BYTES {
+            // A copy of fixed size needs no call. The next cell overwrites what is too much.
+            bytes[start..start + Text::INLINE_BYTES].copy_from_slice(&bytemuck::bytes_of(cell)[4..]);
+        } else {
+            bytes[start..end].copy_from_slice(lane.str(row).as_bytes());
+        }
+    }
+    bytes.truncate(end);
+    Some(StringArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), nulls))
+}
+
+/// By integer arithmetic, which the compiler turns into vector instructions.
+pub fn has_nan(floats: &[i64]) -> bool {
+    floats.iter().fold(0, |signs, bits| signs | (f64::INFINITY.to_bits() as i64 - (bits & i64::MAX))) < 0
+}
+
+/// The lane's own cells, unless that would keep a larger buffer alive.
+pub fn shared<T: ArrowNativeType>(lane: &Lane) -> ScalarBuffer<T> {
+    match lane.buffer() {
+        cells if cells.capacity() <= cells.len() + 64 => cells.clone().into(),
+        cells => cells.typed_data::<T>().to_vec().into(),
+    }
+}
