@@ -5,7 +5,7 @@ import sqlite3
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -100,7 +100,7 @@ def medians(runs: dict[str, Callable[[], float]], rounds: int) -> dict[str, floa
     return {name: 1000 * statistics.median(t[name] for t in times) for name in runs}
 
 
-def seconds(request: dict[str, object]) -> float:
+def seconds(request: Mapping[str, object]) -> float:
     return ask_server(request, False)[0]
 
 
@@ -114,7 +114,7 @@ def race_on_batches(events: pl.DataFrame, rounds: int) -> pl.DataFrame:
     flux, lua = ({**given, "contender": name} for name in ("apply", "lua"))
     ours, theirs = (ask_server(request, True)[1]()[NAMES] for request in (flux, lua))
     assert ours.equals(theirs)
-    runs = {
+    runs: dict[str, Callable[[], float]] = {
         "Flux": partial(seconds, flux),
         "Flux, on one thread": partial(seconds, {**flux, "threads": 1}),
         "Lua 5.4, called for each row": partial(seconds, lua),
