@@ -18,6 +18,8 @@ pub enum Format {
     Json,
     /// A JSON value on each line.
     JsonLines,
+    /// The picture of a chart. Any other result is an error.
+    Svg,
 }
 
 /// Where a run puts its result.
@@ -40,6 +42,7 @@ impl Format {
             Format::Table => flux_io::Format::Table,
             Format::Csv => flux_io::Format::Csv,
             Format::Json => flux_io::Format::Json,
+            Format::Svg => flux_io::Format::Svg,
             Format::JsonLines => flux_io::Format::JsonLines,
         };
         Destination::Stream(stream, format)

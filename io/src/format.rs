@@ -12,6 +12,8 @@ pub enum Format {
     JsonLines,
     Parquet,
     Arrow,
+    /// A drawn chart. No file is read as one.
+    Svg,
 }
 
 impl Format {

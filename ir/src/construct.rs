@@ -208,6 +208,24 @@ impl Graph {
         self.add(Op::Loop { binder, lanes: inits.len() as u32, trips }, Ty::Bool, &[inits, &body].concat())
     }
 
+    /// `step` is `nexts…, check`.
+    pub fn sweep(
+        &mut self,
+        flow: Flow,
+        value: NodeId,
+        rows: u64,
+        open: Binder,
+        inits: &[NodeId],
+        step: &[NodeId],
+    ) -> NodeId {
+        let (binder, body) = self.close(open, step);
+        self.add(
+            Op::Sweep { binder, lanes: inits.len() as u32, rows },
+            Ty::Bool,
+            &flow.then(&[&[value], inits, &body].concat()),
+        )
+    }
+
     /// `head` is the flow's and the extent's operands.
     pub fn window(
         &mut self,

@@ -44,6 +44,8 @@ pub struct Frame<'a> {
     /// The first warning of each site, with its row.
     pub warnings: &'a mut BTreeMap<SiteId, (i64, Diagnostic)>,
     pub fault: Option<Diagnostic>,
+    /// Of the latest dense routine.
+    pub results: Vec<f64>,
 }
 
 impl Measure {
@@ -88,6 +90,12 @@ impl Frame<'_> {
                 // SAFETY: the planner gave the window this many words at that address.
                 let state = unsafe { std::slice::from_raw_parts_mut(start, measure.words(capacity) as usize) };
                 slide(call, measure, capacity, state, operands)
+            }
+            Service::Dense(ref routine) => {
+                self.results = Vec::new();
+                self.results = routine.call(&Vec::from_iter(operands.iter().map(|cell| cell.float())));
+                assert!(self.results.len() as u64 == routine.results, "the kernel reads every result of {routine:?}");
+                (self.results.as_ptr().expose_provenance() as i64).into()
             }
             // SAFETY: passed on from the caller.
             Service::Report => unsafe { self.report(SiteId(address as u32), operands[1].int(), &operands[2..]) }.into(),

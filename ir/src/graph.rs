@@ -94,8 +94,8 @@ impl Graph {
     fn infer_rows(&self, id: NodeId) -> NodeId {
         let Node { op, operands, .. } = &self[id];
         match op {
-            Op::Const(_) | Op::Literal(_) | Op::Var(..) | Op::Length | Op::Label => NodeId::UNIT,
-            Op::Apply(_) | Op::Check | Op::Loop { .. } | Op::Part(_) | Op::Before(_) => operands
+            Op::Const(_) | Op::Literal(_) | Op::Var(..) | Op::Length | Op::Label | Op::Collect(_) => NodeId::UNIT,
+            Op::Apply(_) | Op::Check | Op::Loop { .. } | Op::Dense(_) | Op::Part(_) | Op::Before(_) => operands
                 .iter()
                 .fold(NodeId::UNIT, |rows, &operand| self.finer(rows, self.rows(operand)).unwrap_or(rows)),
             Op::Gather => self.rows(operands[1]),
@@ -164,7 +164,13 @@ impl Graph {
     /// Whether an earlier pass leaves it in memory, for every row of its own.
     pub fn is_stored(&self, id: NodeId) -> bool {
         match self[id].op {
-            Op::Literal(_) | Op::Length | Op::Destination | Op::Key(_) | Op::Final(_) | Op::Quantile(_) => true,
+            Op::Literal(_)
+            | Op::Length
+            | Op::Destination
+            | Op::Key(_)
+            | Op::Final(_)
+            | Op::Quantile(_)
+            | Op::Collect(_) => true,
             Op::Carry => matches!(self[self.rows(id)].op, Op::Sorted { .. }),
             _ => false,
         }

@@ -3,7 +3,7 @@
 //! Memory is reached through addresses in `Int` variables. The caller fills each parameter with
 //! one word, and the planner has sized everything that a kernel touches.
 
-use crate::{Bits, BufferId, Measure, Prim, StoredId, Ty};
+use crate::{Bits, BufferId, Dense, Measure, Prim, StoredId, Ty};
 use std::fmt;
 use std::sync::Arc;
 
@@ -50,6 +50,8 @@ pub enum Service {
     KeepText,
     /// `address` of the state, and for `Push` the value.
     Sliding { call: SlidingCall, measure: Measure, capacity: u64 },
+    /// `floats…`: gives the address of the routine's results, which stay there until the next such call.
+    Dense(Arc<Dense>),
     /// `site, row, details…`: records a warning or the kernel's fault.
     Report,
 }

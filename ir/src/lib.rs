@@ -2,6 +2,7 @@
 
 mod batch;
 mod construct;
+mod dense;
 mod diagnostic;
 pub mod footprint;
 mod frame;
@@ -19,12 +20,13 @@ mod text;
 mod verify;
 
 pub use batch::{Batch, Lane, Leaf, TextLaneBuilder, TextOwner, Ty};
+pub use dense::Dense;
 pub use diagnostic::{Code, Diagnostic, Span};
 pub use frame::{Entry, Frame, MorselText, StateText};
 pub use graph::{Graph, Resources};
 pub use kernel::{Instr, Kernel, Param, Place, Service, SlidingCall, Var};
 pub use node::{Binder, Body, Extent, Flow, Fraction, Keep, Measure, Node, NodeId, Op};
-pub use output::{Commit, OutputSize, Shape, Sink};
+pub use output::{Chart, ChartStyle, Commit, OutputSize, Shape, Sink};
 pub use plan::*;
 pub use prim::{Bits, Prim, float_key, float_of_key};
 pub use query::{Output, OutputLeaf, Query};

@@ -4,7 +4,7 @@
 //! none, in which case there is one of it for the whole run. Masks and validity are ordinary
 //! `Bool` values, so a column that cannot be `na` has the constant `true` and costs nothing.
 
-use crate::{Bits, Prim, SiteId, Ty};
+use crate::{Bits, Dense, Prim, SiteId, Ty};
 use flux_kinds::Capacity;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -213,6 +213,15 @@ pub enum Op {
         lanes: u32,
         extent: Extent,
     },
+    /// `flow, value, inits…, nexts…, check`: a tuple, the fold of the last `rows` floats, oldest first. The variable
+    /// after the lanes is the float. Rows before the first are NaN.
+    Sweep {
+        binder: Binder,
+        lanes: u32,
+        rows: u64,
+    },
+    /// `floats…`: a tuple, the routine's results.
+    Dense(Arc<Dense>),
     /// `tuple`.
     Part(u32),
     /// `recurrence`: a lane as it stood before the row.
@@ -233,6 +242,8 @@ pub enum Op {
     },
     /// `flow, value`: stored. An order statistic of each group, NaN if it has no rows.
     Quantile(Fraction),
+    /// `flow, floats…`: stored, for `Gather` to index. The routine's results for all the rows of an ungrouped flow.
+    Collect(Arc<Dense>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -253,19 +264,27 @@ impl Op {
     pub fn is_stateful(&self) -> bool {
         matches!(
             self,
-            Op::Recurrence { .. } | Op::Window { .. } | Op::Delay(_) | Op::Sliding { .. } | Op::Trailing { .. }
+            Op::Recurrence { .. }
+                | Op::Window { .. }
+                | Op::Sweep { .. }
+                | Op::Delay(_)
+                | Op::Sliding { .. }
+                | Op::Trailing { .. }
         )
     }
 
     pub fn binder(&self) -> Option<Binder> {
         match self {
-            Op::Loop { binder, .. } | Op::Recurrence { binder, .. } | Op::Window { binder, .. } => Some(*binder),
+            Op::Loop { binder, .. }
+            | Op::Recurrence { binder, .. }
+            | Op::Window { binder, .. }
+            | Op::Sweep { binder, .. } => Some(*binder),
             _ => None,
         }
     }
 }
 
-/// The operands of a `Loop`, `Recurrence` or `Window`, by role.
+/// The operands of a `Loop`, `Recurrence`, `Window` or `Sweep`, by role.
 pub struct Body<'a> {
     pub binder: Binder,
     /// A window's elements, and otherwise the first state.
@@ -284,6 +303,7 @@ impl Node {
             Op::Loop { binder, lanes, .. } => (binder, lanes as usize, 0),
             Op::Recurrence { binder, lanes } => (binder, lanes as usize, Flow::OPERANDS),
             Op::Window { binder, lanes, extent } => (binder, lanes as usize, extent.operands()),
+            Op::Sweep { binder, lanes, .. } => (binder, lanes as usize, Flow::OPERANDS + 1),
             _ => return None,
         };
         let (inits, rest) = all[start..].split_at(lanes);

@@ -14,8 +14,30 @@ pub enum Shape {
     /// One column, with its live rows.
     Column(Kind, Capacity),
     Table(Vec<(Name, Kind)>, Capacity),
+    /// A table, with a way to draw it.
+    Chart(Chart, Box<Shape>),
     /// A record that holds a table, a column or a long vector.
     Record(Vec<(Name, Shape)>),
+}
+
+/// How to draw a table. Its first column goes along the bottom, and each of the others is a series.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Chart {
+    pub style: ChartStyle,
+    pub title: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ChartStyle {
+    Line,
+    Scatter,
+    Bars,
+    /// Of the one column.
+    Histogram {
+        bins: Option<u64>,
+    },
+    /// The first four series are the open, the high, the low and the close.
+    Candles,
 }
 
 impl Shape {
@@ -23,7 +45,17 @@ impl Shape {
     pub fn outputs(&self) -> Vec<&Shape> {
         match self {
             Shape::Record(fields) => fields.iter().flat_map(|(_, shape)| shape.outputs()).collect(),
+            Shape::Chart(_, table) => vec![table],
             output => vec![output],
+        }
+    }
+
+    /// For each output, how to draw it.
+    pub fn charts(&self) -> Vec<Option<&Chart>> {
+        match self {
+            Shape::Record(fields) => fields.iter().flat_map(|(_, shape)| shape.charts()).collect(),
+            Shape::Chart(chart, _) => vec![Some(chart)],
+            _ => vec![None],
         }
     }
 }
@@ -32,9 +64,10 @@ impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Shape::Value(kind) => kind.fmt(f),
-            Shape::Vector(kind, len) => write!(f, "vec({kind}, {len})"),
+            Shape::Vector(kind, len) => Kind::Vector(kind.clone().into(), *len).fmt(f),
             Shape::Column(kind, rows) => write!(f, "Col({kind}, {rows})"),
             Shape::Table(fields, rows) => write!(f, "Table<{}>[{rows}]", Kind::Record(fields[..].into())),
+            Shape::Chart(_, table) => write!(f, "Chart({table})"),
             Shape::Record(fields) => {
                 let field = |(name, shape): &(Name, Shape)| format!("{}: {shape}", Kind::spell_name(name));
                 write!(f, "{{ {} }}", fields.iter().map(field).collect::<Vec<_>>().join(", "))

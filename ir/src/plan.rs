@@ -2,7 +2,7 @@
 //!
 //! A step that keeps state sees the morsels in row order. Every other step runs on any thread.
 
-use crate::{Bits, Fraction, Keep, Kernel, Measure, NodeId, OutputLeaf, Resources, Shape, SiteId, Ty};
+use crate::{Bits, Dense, Fraction, Keep, Kernel, Measure, NodeId, OutputLeaf, Resources, Shape, SiteId, Ty};
 use std::sync::Arc;
 
 macro_rules! indices {
@@ -186,6 +186,14 @@ pub struct QuantileStep {
     pub results: Vec<(Fraction, StoredId)>,
 }
 
+pub struct CollectStep {
+    pub rows: Selection,
+    /// The most floats that go in.
+    pub operands: u64,
+    pub routine: Arc<Dense>,
+    pub results: StoredId,
+}
+
 pub enum Step {
     /// `in_runs` does the same, and is faster where the groups in that buffer come in long runs.
     Kernel {
@@ -229,6 +237,7 @@ pub enum Step {
     },
     Sort(SortStep),
     Quantile(QuantileStep),
+    Collect(CollectStep),
     Output {
         output: usize,
         count: CountId,

@@ -86,7 +86,7 @@ impl fmt::Display for Query {
                 Op::Source { index, .. } => format!("Source({:?})", graph.resources.sources[*index as usize].name()),
                 op => format!("{op:?}").replace("Capacity", ""),
             };
-            let is_value = !node.op.is_rows() && node.op.binder().is_none();
+            let is_value = !node.op.is_rows() && node.op.binder().is_none() && !matches!(node.op, Op::Dense(_));
             let ty = if is_value { format!(": {:?}", node.ty) } else { String::new() };
             let line = format!("{}{ty} = {op} {}", name(id), list(&mut node.operands.iter().copied()));
             writeln!(f, "{}", line.trim_end())?;

@@ -28,13 +28,13 @@ impl Graph {
             && match &node.op {
                 Op::Apply(prim) => takes(prim, &types) && seen_from(self.rows(id), &node.operands),
                 Op::Check => types[1..4] == [Ty::Bool, Ty::Int, Ty::Int] && seen_from(self.rows(id), &node.operands),
-                Op::Loop { .. } => seen_from(self.rows(id), &node.operands),
+                Op::Loop { .. } | Op::Dense(_) => seen_from(self.rows(id), &node.operands),
                 Op::Gather => self.is_stored(node.operands[0]) && types[1] == Ty::Int,
                 Op::Position | Op::Length => self.has_positions(node.operands[0]),
                 Op::Groups { .. } | Op::Sorted { .. } | Op::Expand(_) => {
                     self.is_closed(id) && seen_from(node.operands[0], &node.operands[1..])
                 }
-                op if op.is_stateful() || matches!(op, Op::Quantile(_)) => {
+                op if op.is_stateful() || matches!(op, Op::Quantile(_) | Op::Collect(_)) => {
                     self.is_closed(id) && seen_from(Flow::of(&node.operands).rows, &node.operands[2..])
                 }
                 Op::Carry if !matches!(self[node.operands[0]].op, Op::Concat(_)) => {

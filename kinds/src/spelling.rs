@@ -22,6 +22,12 @@ impl fmt::Display for Kind {
             Kind::Time(Tick::Micro) => f.write_str("time"),
             Kind::Time(Tick::Nano) => f.write_str("time(ns)"),
             Kind::Duration => f.write_str("duration"),
+            Kind::Vector(row, rows)
+                if let Kind::Vector(element, columns) = &**row
+                    && element.repr().is_some() =>
+            {
+                write!(f, "Mat({element}, {rows}, {columns})")
+            }
             Kind::Vector(element, len) => write!(f, "vec({element}, {len})"),
             Kind::Record(fields) if fields.is_empty() => f.write_str("{}"),
             Kind::Record(fields) => {

@@ -87,9 +87,12 @@ impl Explanation {
     pub(crate) fn kernel(&mut self, graph: &Graph, phase: &Phase) {
         let count = |is_one: fn(&Op) -> bool| phase.computed.iter().filter(|&&node| is_one(&graph[node].op)).count();
         let parts = [
-            (count(|op| matches!(op, Op::Apply(_) | Op::Gather | Op::Loop { .. } | Op::Check)), "operation"),
+            (
+                count(|op| matches!(op, Op::Apply(_) | Op::Gather | Op::Loop { .. } | Op::Dense(_) | Op::Check)),
+                "operation",
+            ),
             (count(|op| matches!(op, Op::Recurrence { .. } | Op::Delay(_))), "running state"),
-            (count(|op| matches!(op, Op::Window { .. } | Op::Sliding { .. })), "window"),
+            (count(|op| matches!(op, Op::Window { .. } | Op::Sweep { .. } | Op::Sliding { .. })), "window"),
         ];
         let work: Vec<String> =
             parts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)).collect();
@@ -216,6 +219,7 @@ fn write_plan(plan: &Plan, out: &mut String) -> fmt::Result {
                     Step::Quantile(step) => {
                         writeln!(out, "    quantiles {:?} of {:?}", step.results, step.rows.buffers)?
                     }
+                    Step::Collect(step) => writeln!(out, "    collect {:?} for {:?}", step.rows.buffers, step.routine)?,
                     Step::Output { output, .. } => writeln!(out, "    output {output}")?,
                 }
             }

@@ -136,7 +136,11 @@ impl Layout {
 }
 
 fn usual_cost(graph: &Graph, node: &Work) -> usize {
-    if matches!(graph[node.id].op, Op::Window { .. }) { node.cost } else { node.cost.min(USUAL_STEP_COST) }
+    match graph[node.id].op {
+        Op::Window { .. } => node.cost,
+        Op::Sweep { .. } => ORDERED_KERNEL_COST,
+        _ => node.cost.min(USUAL_STEP_COST),
+    }
 }
 
 /// `roots`, and all the work that they need.

@@ -50,6 +50,7 @@ enum Taken {
     /// The stored nodes that it makes, here and below.
     Sort(NodeId, Vec<NodeId>),
     Quantiles(Flow, Vec<NodeId>),
+    Collect(NodeId),
 }
 
 #[derive(Default)]
@@ -82,6 +83,11 @@ impl Demands {
                 Demand::Task(task @ Task::Index(groups)) => all.tables.entry(groups).or_default().push(task),
                 Demand::Task(task @ Task::Store(node)) => match (&graph[node].op, graph[node].operands[0]) {
                     (Op::Final(_), _) => all.finals.push(node),
+                    (Op::Collect(_), _) => {
+                        let (mask, values) =
+                            (Flow::of(&graph[node].operands).mask, graph[node].operands[Flow::OPERANDS..].to_vec());
+                        all.takers.push(Taker { what: Taken::Collect(node), mask, values });
+                    }
                     (Op::Quantile(_), _) => quantiles.entry(&graph[node].operands).or_default().push(node),
                     (_, groups) if matches!(graph[groups].op, Op::Groups { .. }) => {
                         all.tables.entry(groups).or_default().push(task)
@@ -192,9 +198,15 @@ impl Planner {
             nodes.push(owner);
             let trips = nodes
                 .iter()
-                .map(|&node| if let Op::Loop { trips, .. } = graph[node].op { trips } else { 1 })
+                .map(|&node| {
+                    if let Op::Loop { trips, .. } | Op::Sweep { rows: trips, .. } = graph[node].op { trips } else { 1 }
+                })
                 .fold(1, u64::saturating_mul);
             for &node in &nodes {
+                if let Op::Dense(routine) = &graph[node].op {
+                    // An operand is a 16-byte cell in a list that grows, and then a float.
+                    self.memory.for_each_thread(routine.bytes(5 * graph[node].operands.len() as u64));
+                }
                 let Op::Apply(Prim::Call(routine)) = &graph[node].op else { continue };
                 let bytes = self.text.bytes_within(graph, owner, node, morsel_rows).saturating_mul(trips);
                 let longest =
@@ -231,6 +243,21 @@ impl Planner {
                 Step::Forward { times: rows.buffers.pop_if(|_| repeats), rows, child }
             }
             Taken::Sort(sorted, nodes) => Step::Sort(self.sort_step(sorted, &nodes, &taker.values, rows, morsel_rows)),
+            Taken::Collect(node) => {
+                let Op::Collect(routine) = graph[node].op.clone() else {
+                    unreachable!("only a collection is taken this way")
+                };
+                let operands = graph.capacity(graph[node].operands[0]).rows().saturating_mul(taker.values.len() as u64);
+                let purpose = format!("{routine:?}");
+                self.memory.for_pass(&purpose, routine.bytes(operands.saturating_add(2)));
+                self.explanation.step(format!("collect the operands of {purpose}"));
+                Step::Collect(CollectStep {
+                    rows,
+                    operands,
+                    results: self.store(node, routine.results, &purpose),
+                    routine,
+                })
+            }
             Taken::Quantiles(flow, nodes) => {
                 let (capacity, groups) = (graph.capacity(flow.rows).rows(), graph.capacity(flow.groups).rows());
                 let purpose = format!("an order statistic of {capacity} rows");

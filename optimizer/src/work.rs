@@ -125,7 +125,10 @@ pub fn collect(graph: &mut Graph, rows: NodeId, roots: &[NodeId]) -> Vec<Work> {
         };
         let inputs = at_hand(graph, &inputs);
         let is_slow = [id].iter().chain(&body).any(|&node| {
-            matches!(graph[node].op, Op::Apply(Prim::Call(_) | Prim::FDiv | Prim::Sqrt) | Op::Loop { .. })
+            matches!(
+                graph[node].op,
+                Op::Apply(Prim::Call(_) | Prim::FDiv | Prim::Sqrt) | Op::Loop { .. } | Op::Dense(_)
+            )
         });
         let cost = (1 + body.len()) * if matches!(graph[id].op, Op::Window { .. }) { 3 } else { 1 };
         let first: Vec<_> = inputs.iter().rev().map(|&input| (input, None)).collect();

@@ -387,11 +387,36 @@ def ewCorr(x, y, lambda) =
 
 /// The state after `n` rounds of `step(state, i)`, starting from `init`.
 /// `n` is a constant, and `i` counts from 0. If `init` or the step uses a column, the loop runs for
-/// each row. A step that reduces a column computed from the state allows at most 1,000 rounds.
+/// each row. A step that reduces a column computed from the state allows at most 1,000 rounds. The loop
+/// ends early, before a round, once `until(state)` is true.
 ///
 /// > iterate(5, 1, (total, i) -> total * (i + 1))
 /// 120
-// Built in: iterate(n, init, step)
+// Built in: iterate(n, init, step, until:)
+
+/// For each row, the `fold` of the last `n` values of `x`, oldest first, as `f64`.
+/// The step may use the row's other columns. A row costs `n` steps, so prefer `mergeWindow` where it fits.
+///
+/// > foldWindow([1, 2, 3, 4], 2, 0, (number, digit) -> 10 * number + digit)
+/// [null,12.0,23.0,34.0]
+// Built in: foldWindow(x, n, init, step)
+
+/// A window of your own: the parts of its rows, joined by `merge(older, newer)`.
+/// `x` holds each row's part, as a number or a record of numbers. `merge` must be associative, and use only
+/// its two arguments. A row costs three merges at most, whatever `n` is.
+///
+/// > mergeWindow([3, 4, 0, 12], 2, (older, newer) -> hypot(older, newer))
+/// [null,5.0,4.0,12.0]
+// Built in: mergeWindow(x, n, merge, on:, maxRows:)
+
+/// The least-squares fit of `y` to a record of terms, as `{ intercept, coef, stderr, r2, n }`.
+/// Each coefficient has the kind of `y` over its term's. Rows with an `na` are skipped, and a term that the
+/// others determine makes the fit `na`. It is a reduction, so it works for each group, and with `n` as a
+/// window. It takes up to 200 terms, or 20 in a window.
+///
+/// > ols([1, 3, 5, 7], { slope: [0, 1, 2, 3] }).coef.slope.round(9)
+/// 2.0
+// Built in: ols(y, terms, n?, on:, maxRows:, intercept: true)
 
 /// The vector of the `int`s from 0 to `n - 1`.
 /// `n` is a constant. As a column of `table`, it takes no memory.

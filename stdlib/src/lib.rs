@@ -6,13 +6,19 @@ pub mod calendar;
 pub mod civil;
 pub mod decimal;
 pub mod format;
+pub mod fourier;
+pub mod linalg;
 pub mod math;
 pub mod parse;
+pub mod random;
+pub mod regression;
 mod scratch;
 pub mod sliding;
 #[cfg(test)]
 mod test_random;
 pub mod text;
+
+use std::borrow::Cow;
 
 /// The library's Flux source, by namespace.
 pub const LIBRARY: &[(&str, &str)] = &[
@@ -23,4 +29,18 @@ pub const LIBRARY: &[(&str, &str)] = &[
     ("time", include_str!("../flux/time.flux")),
     ("stat", include_str!("../flux/stat.flux")),
     ("ta", include_str!("../flux/ta.flux")),
+    ("linalg", include_str!("../flux/linalg.flux")),
+    ("dsp", include_str!("../flux/dsp.flux")),
+    ("rand", include_str!("../flux/rand.flux")),
+    ("opt", include_str!("../flux/opt.flux")),
+    ("fin", include_str!("../flux/fin.flux")),
+    ("geom", include_str!("../flux/geom.flux")),
+    ("viz", include_str!("../flux/viz.flux")),
 ];
+
+/// What a program calls a def of that namespace. The first few namespaces need no prefix, and nor does a private name.
+pub fn full_name<'a>(namespace: &str, name: &'a str) -> Cow<'a, str> {
+    let is_bare =
+        name.starts_with('_') || matches!(namespace, "table" | "math" | "str" | "decimal" | "time" | "stat" | "ta");
+    if is_bare { name.into() } else { format!("{namespace}.{name}").into() }
+}

@@ -1,7 +1,7 @@
 //! What an expression is to the checker: graph nodes, with the kinds and rows that they have.
 
 use crate::builder::Constant;
-use flux_ir::{Binder, Diagnostic, Flow, NodeId};
+use flux_ir::{Binder, Chart, Diagnostic, Flow, NodeId};
 use flux_kinds::{Capacity, Kind, Name};
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
@@ -193,6 +193,8 @@ pub enum Value {
     Column(Rc<Column>),
     Table(Rc<Table>),
     Grouped(Rc<Grouped>),
+    /// It can only be a result.
+    Chart(Rc<(Chart, Table)>),
     /// `desc(x)`.
     Descending(Rc<Value>),
     /// An index that only the front end understands.

@@ -5,6 +5,7 @@
 
 mod board;
 mod cells;
+mod collect;
 mod groups;
 mod interpreter;
 mod morsel;

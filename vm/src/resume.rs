@@ -50,7 +50,8 @@ fn check(plan: &Plan, source: usize) -> Result<(), Diagnostic> {
         let steps = || last.pipelines.iter().flat_map(|pipeline| &pipeline.steps);
         last.feeds.last().as_ref().is_some_and(reads)
             && steps().any(|step| matches!(step, Step::Output { .. }))
-            && !steps().any(|step| matches!(step, Step::Sort(_) | Step::Quantile(_) | Step::Recall { .. }))
+            && !steps()
+                .any(|step| matches!(step, Step::Sort(_) | Step::Quantile(_) | Step::Collect(_) | Step::Recall { .. }))
     };
     if !matches!(plan.shape, Shape::Table(..) | Shape::Column(..)) {
         return Err(refuse("its result is not one table or column".to_owned())

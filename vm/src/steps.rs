@@ -1,6 +1,7 @@
 //! What each step does with a morsel, and what it leaves when the pass ends.
 
 use crate::cells::{Cells, View};
+use crate::collect::Collector;
 use crate::groups::GroupTable;
 use crate::morsel::{Ending, Morsel, Prepared};
 use crate::quantile::Quantiles;
@@ -28,6 +29,7 @@ pub enum State {
     Groups(GroupTable),
     Sort(Sorter),
     Quantiles(Quantiles),
+    Collected(Collector),
     /// The keys of the latest values.
     Latest(Vec<i64>),
     /// An output only needs its turn.
@@ -51,6 +53,7 @@ impl State {
             Step::Group(group) => State::Groups(GroupTable::new(&types(&group.keys), group.max_groups)),
             Step::Sort(sort) => State::Sort(Sorter::new(sort, &types(&sort.rows.buffers), pipeline.morsel_rows)),
             Step::Quantile(quantile) => State::Quantiles(Quantiles::new(quantile.capacity)),
+            Step::Collect(collect) => State::Collected(Collector::new(collect)),
             Step::Output { .. } => State::Output,
         })
     }
@@ -201,6 +204,9 @@ impl<'a> Context<'a> {
             (Step::Sort(sort), State::Sort(sorter)) => {
                 sorter.add(&morsel.views(&sort.rows.buffers, sort.rows.count), morsel.count(sort.rows.count))
             }
+            (Step::Collect(step), State::Collected(collector)) => {
+                collector.add(&morsel.views(&step.rows.buffers, step.rows.count))
+            }
             (Step::Quantile(step), State::Quantiles(quantiles)) => {
                 quantiles.add(&morsel.views(&step.rows.buffers, step.rows.count))
             }
@@ -229,7 +235,14 @@ impl<'a> Context<'a> {
             Param::Counts => morsel.counts.as_mut_ptr().expose_provenance() as u64,
         };
         let params: Vec<u64> = kernel.params.iter().map(word).collect();
-        let mut frame = Frame { resources: &plan.resources, text: &mut morsel.text, state_text, warnings, fault: None };
+        let mut frame = Frame {
+            resources: &plan.resources,
+            text: &mut morsel.text,
+            state_text,
+            warnings,
+            fault: None,
+            results: Vec::new(),
+        };
         // SAFETY: each buffer has a cell for each row, each state block a slot for each group so far,
         // and this thread alone holds both. The native code lives as long as the executable.
         let exited = unsafe {
@@ -299,6 +312,9 @@ pub fn finish(pass: &Pass, states: Vec<Option<RwLock<State>>>, store: &mut Store
                     if let Some(id) = group.index {
                         store.indexes[id.0] = Some(index);
                     }
+                }
+                (Step::Collect(step), Some(State::Collected(collector))) => {
+                    kept.push((step.results, collector.finish(step)))
                 }
                 (Step::Sort(sort), Some(State::Sort(sorter))) => kept = sorter.finish(sort, threads),
                 (Step::Quantile(step), Some(State::Quantiles(quantiles))) => {

@@ -15,8 +15,9 @@ pub struct Section {
 }
 
 pub struct Function {
-    pub name: &'static str,
-    pub signatures: Vec<&'static str>,
+    /// With its namespace, if it needs one.
+    pub name: String,
+    pub signatures: Vec<String>,
     /// Its first line is a summary.
     pub about: Vec<&'static str>,
     pub examples: Vec<Example>,
@@ -28,7 +29,7 @@ pub struct Example {
     pub output: Vec<&'static str>,
 }
 
-fn function(paragraph: &'static str) -> Option<Function> {
+fn function(namespace: &str, paragraph: &'static str) -> Option<Function> {
     let (mut about, mut examples, mut signatures) = (Vec::new(), Vec::<Example>::new(), Vec::new());
     for line in paragraph.lines() {
         match (line.strip_prefix("/// "), examples.last_mut()) {
@@ -42,11 +43,12 @@ fn function(paragraph: &'static str) -> Option<Function> {
             (Some(text), None) => about.push(text),
             (None, _) => {
                 let def = line.strip_prefix("def ").and_then(|def| Some(&def[..=def.find(") =")?]));
-                signatures.extend(def.or(line.strip_prefix(BUILT_IN)));
+                signatures.extend(def.map(|def| flux_stdlib::full_name(namespace, def).into_owned()));
+                signatures.extend(line.strip_prefix(BUILT_IN).map(str::to_owned));
             }
         }
     }
-    let name = signatures.first()?.split('(').next().filter(|_| !about.is_empty())?;
+    let name = signatures.first()?.split('(').next().filter(|_| !about.is_empty())?.to_owned();
     Some(Function { name, signatures, about, examples })
 }
 
@@ -54,7 +56,7 @@ pub fn library() -> Vec<Section> {
     let section = |&(name, source): &(&'static str, &'static str)| Section {
         name,
         about: source.lines().map_while(|line| line.strip_prefix("// ")).collect(),
-        functions: source.split("\n\n").filter_map(function).collect(),
+        functions: source.split("\n\n").filter_map(|paragraph| function(name, paragraph)).collect(),
     };
     flux_stdlib::LIBRARY.iter().map(section).collect()
 }
@@ -88,7 +90,7 @@ impl Section {
     }
 
     fn overview(&self) -> String {
-        let names: Vec<&str> = self.functions.iter().map(|function| function.name).collect();
+        let names: Vec<&str> = self.functions.iter().map(|function| &*function.name).collect();
         format!("{}: {}\n{}", self.name, self.about[0], wrapped(&names, "  "))
     }
 }
@@ -98,7 +100,10 @@ pub fn reference(name: Option<&str>) -> Result<String, Option<&'static str>> {
     let library = library();
     let Some(name) = name else { return Ok(library.iter().map(Section::overview).collect::<Vec<_>>().join("\n")) };
     let name = name.rsplit('.').next().unwrap_or(name).trim_end_matches("()");
-    let functions = library.iter().flat_map(|section| &section.functions).filter(|function| function.name == name);
+    let functions = library
+        .iter()
+        .flat_map(|section| &section.functions)
+        .filter(|function| function.name.rsplit('.').next() == Some(name));
     let section = library.iter().filter(|section| section.name == name || (section.name, name) == ("stat", "vec"));
     let found: Vec<String> = functions.map(Function::text).chain(section.map(Section::text)).collect();
     if found.is_empty() { Err(flux_typeck::similar_function(name)) } else { Ok(found.join("\n")) }
@@ -134,10 +139,10 @@ mod tests {
     #[test]
     fn every_public_function_has_an_entry_with_an_example() {
         let functions = super::library().into_iter().flat_map(|section| section.functions);
-        let mut documented: BTreeSet<&str> =
+        let mut documented: BTreeSet<String> =
             functions.filter(|own| !own.examples.is_empty()).map(|own| own.name).collect();
         let lacking: Vec<&str> =
-            flux_typeck::library_words().0.into_iter().filter(|name| !documented.remove(name)).collect();
+            flux_typeck::library_words().0.into_iter().filter(|name| !documented.remove(*name)).collect();
         assert_eq!(lacking, [""; 0]);
     }
 }

@@ -144,6 +144,15 @@ impl Session {
         };
         let word = text[word_start..].trim_start_matches('`');
         let (functions, namespaces) = flux_typeck::library_words();
+        let owner =
+            text[..word_start].strip_suffix('.').and_then(|text| text.rsplit(|c: char| !c.is_alphanumeric()).next());
+        let (members, functions): (Vec<&str>, Vec<&str>) = functions.into_iter().partition(|name| name.contains('.'));
+        let members = members
+            .into_iter()
+            .filter_map(|name| name.split_once('.').filter(|(namespace, _)| Some(*namespace) == owner));
+        let functions = Some(Vec::from_iter(members.map(|(_, name)| name)))
+            .filter(|members| !members.is_empty())
+            .unwrap_or(functions);
         let others = if follows_dot { &["as", "tryAs"][..] } else { namespaces };
         let names = self.in_scope.iter().map(String::as_str).chain(functions).chain(others.iter().copied());
         // With nothing typed, hundreds of functions would bury the columns.

@@ -30,6 +30,7 @@ pub fn describe(shape: &Shape) -> String {
         Shape::Value(_) | Shape::Vector(..) => shape.to_string(),
         Shape::Column(kind, _) => format!("Col({kind})"),
         Shape::Table(fields, _) => format!("Table<{}>", Kind::Record(fields[..].into())),
+        Shape::Chart(_, table) => describe(table),
         Shape::Record(fields) if fields.is_empty() => "{}".to_owned(),
         Shape::Record(fields) => {
             let fields: Vec<_> =
@@ -61,7 +62,7 @@ fn parts(output: &Shape) -> Vec<Kind> {
         }
         Shape::Value(kind) | Shape::Vector(kind, _) | Shape::Column(kind, _) => vec![kind.clone()],
         Shape::Table(fields, _) => vec![Kind::Record(fields[..].into())],
-        Shape::Record(_) => unreachable!("a record of outputs is not an output"),
+        Shape::Record(_) | Shape::Chart(..) => unreachable!("it holds outputs, and is not one"),
     }
 }
 

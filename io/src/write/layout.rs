@@ -2,6 +2,7 @@
 //!
 //! Where outputs share a stream, the first is written as it comes and the others are spooled until the end.
 
+use super::chart::Plot;
 use super::columnar::Columnar;
 use super::sheet::{Load, Sheet};
 use super::staging::{Staged, quoted};
@@ -12,7 +13,7 @@ use super::{Destination, lock, unlock};
 use crate::Format;
 use crate::budget::{Size, size};
 use crate::fault::{Result, argument_error, printable};
-use flux_ir::{Batch, Commit, Shape};
+use flux_ir::{Batch, Chart, Commit, Shape};
 use percent_encoding::{AsciiSet, CONTROLS};
 use std::path::Path;
 use std::sync::Mutex;
@@ -56,6 +57,7 @@ struct State {
     has_rows: bool,
     excerpt: Excerpt,
     columnar: Option<Columnar>,
+    plot: Option<Plot>,
 }
 
 pub fn format_of(shape: &Shape, to: &Destination) -> Option<Format> {
@@ -68,6 +70,9 @@ pub fn format_of(shape: &Shape, to: &Destination) -> Option<Format> {
 }
 
 fn path_format(shape: &Shape, path: &Path) -> Option<Format> {
+    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) {
+        return Some(Format::Svg);
+    }
     Format::from_path(path).or((matches!(shape, Shape::Record(_)) || path.extension().is_none()).then_some(Format::Csv))
 }
 
@@ -78,7 +83,7 @@ fn syntax(sheet: &Sheet, format: Format, is_shared: bool) -> Option<Syntax> {
         Format::JsonLines if !is_shared => Some(Syntax::JsonLines),
         Format::Json | Format::JsonLines => Some(Syntax::Json { is_one_line: format == Format::JsonLines }),
         Format::Table => sheet.is_scalar().then_some(Syntax::Shown),
-        Format::Parquet | Format::Arrow => None,
+        Format::Parquet | Format::Arrow | Format::Svg => None,
     }
 }
 
@@ -107,11 +112,12 @@ fn json_frame(shape: &Shape, texts: &mut Vec<Vec<u8>>) {
 }
 
 impl Files {
-    pub fn heap_bound(sheet: &Sheet, load: &Load, format: Format, threads: Size) -> Size {
+    pub fn heap_bound(sheet: &Sheet, chart: Option<&Chart>, load: &Load, format: Format, threads: Size) -> Size {
         size(TARGET_HEAP)
             + match syntax(sheet, format, false) {
                 Some(syntax) => TextEncoder::new(sheet, syntax).heap_bound(load, threads),
                 None if format == Format::Table => Excerpt::heap_bound(sheet, load, threads),
+                None if format == Format::Svg => chart.map_or(size(0), |chart| Plot::heap_bound(chart, load, threads)),
                 None => Columnar::heap_bound(sheet, load, format, threads),
             }
     }
@@ -127,13 +133,14 @@ impl Files {
     pub fn at_path(shape: &Shape, path: &Path) -> Result<Files> {
         let format = path_format(shape, path).ok_or_else(|| {
             argument_error(format!("{} does not end in the extension of a format that Flux writes", quoted(path)))
-                .help("use `.csv`, `.tsv`, `.json`, `.jsonl`, `.parquet` or `.arrow`")
+                .help("use `.csv`, `.tsv`, `.json`, `.jsonl`, `.parquet` or `.arrow`, or `.svg` for a chart")
         })?;
         if format == Format::Json || !matches!(shape, Shape::Record(_)) {
             let (staged, target) = Staged::file(path)?;
             return Files::shared(shape, format, staged, target);
         }
-        let extension = Format::from_path(path).and(path.extension()).map_or("csv".into(), |own| own.to_string_lossy());
+        let names_format = format == Format::Svg || Format::from_path(path).is_some();
+        let extension = path.extension().filter(|_| names_format).map_or("csv".into(), |own| own.to_string_lossy());
         let escape = |c: char| match c.is_ascii() {
             true => percent_encoding::percent_encode(&[c as u8], UNSAFE_IN_NAMES).to_string(),
             false => c.to_string(),
@@ -146,6 +153,7 @@ impl Files {
         let outputs = shape
             .outputs()
             .into_iter()
+            .zip(shape.charts())
             .zip(targets)
             .map(|(output, target)| Output::new(output, format, false, Vec::new(), target));
         Ok(Files {
@@ -166,7 +174,7 @@ impl Files {
                 frame.last_mut().into_iter().for_each(|ending| ending.push(b'\n'));
             }
             _ if !is_record => frame.push(Vec::new()),
-            Format::Parquet | Format::Arrow => {
+            Format::Parquet | Format::Arrow | Format::Svg => {
                 return Err(argument_error("one stream cannot hold a record of tables in this format")
                     .help("write it to a folder"));
             }
@@ -182,7 +190,7 @@ impl Files {
         let output = |(output, before)| {
             Output::new(output, format, is_record, before, spare.take().unwrap_or_else(Target::spool))
         };
-        let outputs = shape.outputs().into_iter().zip(frame).map(output).collect::<Result<_>>()?;
+        let outputs = shape.outputs().into_iter().zip(shape.charts()).zip(frame).map(output).collect::<Result<_>>()?;
         Ok(Files { outputs, spare: spare.map(Mutex::new), ending, staged, most_width: usize::MAX })
     }
 
@@ -208,7 +216,8 @@ impl Files {
                 })
             }
             None => Box::new(move || {
-                let State { columnar, target, .. } = &mut *lock(state);
+                let State { columnar, plot, target, .. } = &mut *lock(state);
+                plot.iter_mut().for_each(|plot| plot.add(sheet, &rows));
                 columnar.iter_mut().try_for_each(|columnar| columnar.write(sheet, &rows, target))
             }),
         })
@@ -231,24 +240,32 @@ impl Files {
 }
 
 impl Output {
-    fn new(output: &Shape, format: Format, is_shared: bool, mut head: Vec<u8>, target: Target) -> Result<Output> {
+    fn new(
+        (output, chart): (&Shape, Option<&Chart>),
+        format: Format,
+        is_shared: bool,
+        mut head: Vec<u8>,
+        target: Target,
+    ) -> Result<Output> {
         let sheet = Sheet::of(output);
         let text = syntax(&sheet, format, is_shared).map(|syntax| TextEncoder::new(&sheet, syntax));
         head.extend(text.iter().flat_map(TextEncoder::head));
         let columnar = matches!(format, Format::Parquet | Format::Arrow)
             .then(|| Columnar::new(&sheet, format, "the output"))
             .transpose()?;
-        let state = Mutex::new(State { target, head, has_rows: false, excerpt: Excerpt::default(), columnar });
+        let plot = (format == Format::Svg).then(|| Plot::new(chart, &sheet)).transpose()?;
+        let state = Mutex::new(State { target, head, has_rows: false, excerpt: Excerpt::default(), columnar, plot });
         Ok(Output { sheet, text, is_drawn: format == Format::Table, state })
     }
 
     fn finish(self, most_width: usize) -> Result<Target> {
-        let State { mut target, head, has_rows, excerpt, columnar } = unlock(self.state);
+        let State { mut target, head, has_rows, excerpt, columnar, plot } = unlock(self.state);
         target.write(&head)?;
-        match (self.text, columnar) {
-            (Some(encoder), _) => target.write(encoder.tail(has_rows))?,
-            (None, Some(columnar)) => columnar.finish(&self.sheet, &mut target)?,
-            (None, None) => target.write(excerpt.draw(&self.sheet, most_width).as_bytes())?,
+        match (self.text, columnar, plot) {
+            (Some(encoder), ..) => target.write(encoder.tail(has_rows))?,
+            (_, Some(columnar), _) => columnar.finish(&self.sheet, &mut target)?,
+            (.., Some(plot)) => target.write(plot.draw(&self.sheet).as_bytes())?,
+            _ => target.write(excerpt.draw(&self.sheet, most_width).as_bytes())?,
         }
         Ok(target)
     }

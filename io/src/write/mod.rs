@@ -5,6 +5,7 @@
 
 mod arrow;
 mod cell;
+mod chart;
 mod columnar;
 mod digest;
 mod flat;
@@ -26,7 +27,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use digest::Digest;
 pub use digest::digest_of;
-use flux_ir::{Batch, Commit, Diagnostic, OutputSize, Shape, Sink};
+use flux_ir::{Batch, Chart, Commit, Diagnostic, OutputSize, Shape, Sink};
 use layout::Files;
 pub use memory::Encoder;
 use memory::Memory;
@@ -67,17 +68,17 @@ impl Writer {
     /// prepared and not yet committed. The batches that it is given are not counted.
     pub fn memory_bound(shape: &Shape, to: &Destination, sizes: &[OutputSize], threads: usize) -> u64 {
         let (threads, format) = (size(threads.max(1)), layout::format_of(shape, to));
-        let output_bytes = |(output, sizes): (&Shape, &OutputSize)| {
+        let output_bytes = |((output, chart), sizes): ((&Shape, Option<&Chart>), &OutputSize)| {
             let sheet = Sheet::of(output);
             let load = sheet.load(sizes);
             size(KIB) * size(sheet.columns.len() + 1)
                 + match to {
                     Destination::Digest => Digest::heap_bound(output, &load, threads),
                     Destination::Memory => Memory::heap_bound(&sheet, &load, threads),
-                    _ => Files::heap_bound(&sheet, &load, format.unwrap_or(Format::Csv), threads),
+                    _ => Files::heap_bound(&sheet, chart, &load, format.unwrap_or(Format::Csv), threads),
                 }
         };
-        (total(shape.outputs().into_iter().zip(sizes).map(output_bytes))
+        (total(shape.outputs().into_iter().zip(shape.charts()).zip(sizes).map(output_bytes))
             + size(4) * size(digest::describe(shape).len())
             + size(8 * KIB))
         .0

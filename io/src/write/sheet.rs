@@ -49,7 +49,7 @@ impl Sheet {
             Shape::Vector(kind, len) => lone(Form::List, kind, *len),
             Shape::Column(kind, rows) => lone(Form::List, kind, rows.rows()),
             Shape::Table(fields, rows) => Sheet { form: Form::Table, columns: fields.clone(), most_rows: rows.rows() },
-            Shape::Record(_) => unreachable!("a record of outputs is not an output"),
+            Shape::Record(_) | Shape::Chart(..) => unreachable!("it holds outputs, and is not one"),
         }
     }
 

@@ -1,10 +1,10 @@
-//! Lowers the bodies of loops and recurrences.
+//! Lowers the bodies of loops, sweeps and recurrences.
 
 use super::state::Cell;
 use super::{Lowered, Lowering};
 use crate::odds::{nearly_always_holds, usual_truth};
 use crate::work::body_and_inputs;
-use flux_ir::{Binder, Body, Flow, Holds, Instr, Node, NodeId, Op, Prim, Ty, Var};
+use flux_ir::{Binder, Body, Flow, Holds, Instr, Node, NodeId, Op, Place, Prim, Ty, Var};
 use foldhash::HashSet;
 use std::collections::VecDeque;
 
@@ -13,6 +13,11 @@ const MAX_BRANCH_DEPTH: usize = 3;
 const MAX_BRANCHING_BODY: usize = 200;
 /// A step this small is cheaper to run in every row than to branch around on a mask.
 const MAX_BLENDED_BODY: usize = 8;
+
+/// A shorter loop with a test of its own is left to end by itself.
+const LONG_LOOP_TRIPS: u64 = 256;
+/// A sweep this short is written out.
+const MAX_UNROLLED_COST: usize = 160;
 
 /// Where a step's results go.
 #[derive(Clone, Copy)]
@@ -40,7 +45,10 @@ impl Lowering<'_> {
         let state: Vec<Cell> = vars.iter().copied().map(Cell::Resident).collect();
         let targets = Targets { body: &body, state: &state, after: &[] };
         // A cursor into stored rows soon ends by itself, but a counted loop must be able to stop.
-        let is_counted = self.graph().operands_of(body.go_on, &Prim::Lt).is_some();
+        let counts = |test: NodeId| self.graph().operands_of(test, &Prim::Lt).is_some();
+        let is_counted = counts(body.go_on)
+            || matches!(node.op, Op::Loop { trips: LONG_LOOP_TRIPS.., .. })
+                && self.graph().conjuncts(body.go_on).into_iter().any(counts);
         self.repeat_while(
             |lowering| lowering.bound(body.binder, state.clone(), |lowering| lowering.value(body.go_on)),
             |lowering| {
@@ -48,6 +56,49 @@ impl Lowering<'_> {
                 lowering.code.extend(is_counted.then_some(Instr::Poll));
             },
         );
+        Lowered::Tuple { before: Vec::new(), after: vars }
+    }
+
+    /// Each value goes into the ring twice, so that the window always lies side by side.
+    pub(super) fn sweep(&mut self, id: NodeId, node: &Node, rows: u64) -> Lowered {
+        let (flow, body) = (Flow::of(&node.operands), node.body().expect("a sweep has a body"));
+        let (slot, mask, value) =
+            (self.slot(id, flow), self.value(flow.mask), self.value(node.operands[Flow::OPERANDS]));
+        let vars: Vec<Var> = self.values(body.inits).into_iter().map(|init| self.copy(init)).collect();
+        let state: Vec<Cell> = vars.iter().copied().map(Cell::Resident).collect();
+        let (cursor, ring) = ([self.counter(slot, rows - 1)], self.ring(slot, &[Ty::Float], rows.saturating_mul(2)));
+        let cost = body_and_inputs(self.graph(), id).0.len().saturating_mul(rows as usize);
+        let step = |lowering: &mut Self, element: Cell| {
+            let targets = Targets { body: &body, state: &state, after: &[] };
+            lowering.bound(body.binder, [&state[..], &[element]].concat(), |lowering| {
+                lowering.step(targets, MAX_BRANCH_DEPTH)
+            });
+        };
+        self.when(mask, |lowering| {
+            let at = lowering.read(&cursor)[0];
+            let (place, newest) = (lowering.apply_with(Prim::Add, at, 1), lowering.apply_with(Prim::Add, at, rows));
+            [at, newest].into_iter().for_each(|at| lowering.write(&ring.entry(at), &[value]));
+            let next = lowering.wrapped(place, rows);
+            lowering.write(&cursor, &[next]);
+            if lowering.planner.options.optimize && cost <= MAX_UNROLLED_COST {
+                let Cell::Memory(oldest, ty) = ring.entry(place)[0] else { unreachable!("a ring is in memory") };
+                if let Some(end) = oldest.offset.checked_add(8 * rows as i32) {
+                    return (oldest.offset..end)
+                        .step_by(8)
+                        .for_each(|offset| step(lowering, Cell::Memory(Place { offset, ..oldest }, ty)));
+                }
+            }
+            let place = lowering.copy(place);
+            lowering.repeat_while(
+                |lowering| lowering.apply(Prim::Le, &[place, newest]),
+                |lowering| {
+                    step(lowering, ring.entry(place)[0]);
+                    let later = lowering.apply_with(Prim::Add, place, 1);
+                    lowering.assign(place, later);
+                },
+            );
+            lowering.code.extend((rows >= LONG_LOOP_TRIPS).then_some(Instr::Poll));
+        });
         Lowered::Tuple { before: Vec::new(), after: vars }
     }
 
@@ -123,7 +174,8 @@ impl Lowering<'_> {
         let graph = self.graph();
         let (body, _) = body_and_inputs(graph, id);
         let is_plain = |&node: &NodeId| {
-            graph.ty(node) != Ty::Text && !matches!(graph[node].op, Op::Apply(Prim::Call(_)) | Op::Loop { .. })
+            graph.ty(node) != Ty::Text
+                && !matches!(graph[node].op, Op::Apply(Prim::Call(_)) | Op::Loop { .. } | Op::Dense(_))
         };
         self.planner.options.optimize
             && !flow.is_grouped()

@@ -4,7 +4,7 @@ use super::{Key, Lowered, Lowering};
 use crate::buffers::Held;
 use crate::odds::usual_truth;
 use crate::work::{Role, role};
-use flux_ir::{Bits, Instr, Node, NodeId, Op, Param, Prim, Service, SiteId, Ty, Var};
+use flux_ir::{Bits, Instr, Node, NodeId, Op, Param, Place, Prim, Service, SiteId, Ty, Var};
 
 impl Lowering<'_> {
     pub(super) fn key(&self, node: NodeId) -> Key {
@@ -92,6 +92,13 @@ impl Lowering<'_> {
             Op::Loop { .. } => return self.repeat(node),
             Op::Recurrence { .. } => return self.recurrence(id, node),
             Op::Window { extent, .. } => return self.window(id, node, *extent),
+            Op::Sweep { rows, .. } => return self.sweep(id, node, *rows),
+            Op::Dense(routine) => {
+                let operands = self.values(operands);
+                let base = self.serve(Service::Dense(routine.clone()), &operands, Ty::Int);
+                let result = |at: u64| self.load(Place { base, index: None, offset: 8 * at as i32 }, Ty::Float);
+                return Lowered::Tuple { before: Vec::new(), after: (0..routine.results).map(result).collect() };
+            }
             Op::Delay(rows) => self.delay(id, node, *rows),
             Op::Sliding { measure, extent } => self.sliding(id, node, *measure, *extent),
             _ => {

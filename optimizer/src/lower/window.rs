@@ -66,7 +66,7 @@ impl Lowering<'_> {
     }
 
     /// An index under twice the ring's length, brought into the ring.
-    fn wrapped(&mut self, index: Var, len: u64) -> Var {
+    pub(super) fn wrapped(&mut self, index: Var, len: u64) -> Var {
         let back = self.apply_with(Prim::Sub, index, len);
         self.apply(Prim::Clip, &[index, back])
     }

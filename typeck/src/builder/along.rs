@@ -110,7 +110,7 @@ impl Builder {
     }
 
     /// Makes the step's first fault part of its state. Gives the first of the three lanes that hold it.
-    fn put_off_fault(&mut self, step: &mut Step) -> Option<usize> {
+    pub(super) fn put_off_fault(&mut self, step: &mut Step) -> Option<usize> {
         let first = (!step.poison.is_none()).then_some(step.inits.len())?;
         let mut held = Poison::from_nodes(&Poison::NONE.nodes().map(|init| self.add_lane(step, init)));
         if step.poison.text == NodeId::EMPTY_TEXT {
@@ -121,7 +121,7 @@ impl Builder {
         Some(first)
     }
 
-    fn with_fault(mut lanes: Vec<NodeId>, fault_lanes: Option<usize>) -> Lanes {
+    pub(super) fn with_fault(mut lanes: Vec<NodeId>, fault_lanes: Option<usize>) -> Lanes {
         let poison = fault_lanes.map_or(Poison::NONE, |first| Poison::from_nodes(&lanes.split_off(first)));
         (lanes, poison)
     }
@@ -178,14 +178,15 @@ impl Builder {
         (0..len).map(after).collect()
     }
 
-    /// The state after `len` steps, in a loop whose counter is the variable of `index`.
-    pub(super) fn step_loop(&mut self, len: u64, index: Binder, mut step: Step) -> Lanes {
+    /// The state after `len` steps, in a loop whose counter is the variable of `index`. It ends early where `is_done`.
+    pub(super) fn step_loop(&mut self, len: u64, index: Binder, mut step: Step, is_done: NodeId) -> Lanes {
         let fault_lanes = self.put_off_fault(&mut step);
         let lanes = step.inits.len();
         let counter = self.add_lane(&mut step, NodeId::ZERO);
         let mut nexts = self.substitute(&step.nexts, index, |_, _, _| counter);
         nexts[lanes] = self.apply_with(Prim::Add, counter, 1);
         let go_on = self.apply_with(Prim::Lt, counter, len.min(i64::MAX as u64));
+        let go_on = self.and_not(go_on, is_done);
         let tuple = self.repeat(step.binder, len, &step.inits, &[&[go_on], &nexts[..], &[NodeId::TRUE]].concat());
         Builder::with_fault((0..lanes).map(|lane| self.lane(Op::Part, tuple, lane)).collect(), fault_lanes)
     }
@@ -206,7 +207,7 @@ impl Builder {
         }
         step.poison.failed = self.and(step.poison.failed, mask);
         if len > SHORT {
-            return self.step_loop(len, index, step);
+            return self.step_loop(len, index, step, NodeId::FALSE);
         }
         let inits = step.inits.clone();
         self.step_unrolled(len, index, step).pop().unwrap_or((inits, Poison::NONE))

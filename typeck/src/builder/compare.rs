@@ -21,6 +21,7 @@ impl Builder {
     pub fn compare(&mut self, op: Comparison, a: &Value, b: &Value) -> Checked {
         let is_whole_thing = |value: &Value| match value.cell() {
             Value::Vector(rows) => rows.first().is_some_and(|row| row.vector_len().is_some()),
+            Value::Sequence(rows) => rows.element.vector_len().is_some(),
             cell => matches!(cell, Value::Record(_) | Value::Table(_)),
         };
         if matches!(op, Comparison::Equal | Comparison::NotEqual) && is_whole_thing(a) && is_whole_thing(b) {
@@ -198,7 +199,7 @@ impl Builder {
         Ok(pair.into())
     }
 
-    pub(super) fn signal_operand(&mut self, value: &Value, subject: &str) -> Checked<Scalar> {
+    pub fn signal_operand(&mut self, value: &Value, subject: &str) -> Checked<Scalar> {
         match value {
             Value::Scalar(signal @ Scalar { kind: Kind::Signal | Kind::Any, .. }) => {
                 Ok(self.widen(signal, &Kind::Signal))

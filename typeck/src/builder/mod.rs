@@ -17,21 +17,27 @@ macro_rules! formula {
 mod along;
 mod annotate;
 mod arithmetic;
+mod array;
 mod asof;
 mod calendar;
 mod compare;
 mod constant;
 mod convert;
+mod fourier;
 mod group;
 mod join;
 mod lift;
+mod linalg;
 mod math;
 mod membership;
 mod moments;
 mod offset;
+mod own_window;
 mod poison;
+mod random;
 mod recurrence;
 mod reduce;
+mod regression;
 mod reorder;
 mod reshape;
 mod result;
@@ -51,8 +57,11 @@ pub use compare::Comparison;
 pub use constant::Constant;
 pub use group::Overflow;
 pub use join::{JoinKind, Pairing};
+pub use linalg::Factoring;
 pub use math::Rounder;
 pub use moments::Moment;
+pub use own_window::{fold_window, merge_window};
+pub use random::Draw;
 pub use recurrence::{Host, iterate, recur};
 pub use reduce::Reduction;
 pub use table::{missing_field, nearest};
@@ -299,6 +308,7 @@ impl Builder {
         match value {
             Value::Function(_) => "a function".to_owned(),
             Value::Grouped(_) => "a grouped table".to_owned(),
+            Value::Chart(_) => "a chart".to_owned(),
             Value::Descending(_) => "a sort key".to_owned(),
             Value::Table(_) => "a table".to_owned(),
             _ => match self.split(value).and_then(|(_, cell)| self.kind_of(&cell)) {

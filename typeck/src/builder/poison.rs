@@ -1,6 +1,7 @@
 //! Faults from the data: carried along as poison, and raised where a value is used.
 
 use super::Builder;
+use super::along::{Along, Step};
 use crate::value::{Poison, Scalar, Scope, Value};
 use flux_ir::{Code, Detail, Diagnostic, NodeId, Site, SiteId};
 use flux_kinds::{Kind, Name};
@@ -78,7 +79,26 @@ impl Builder {
     }
 
     pub fn poison_of(&mut self, cell: &Value) -> Poison {
-        cell.scalars().iter().fold(Poison::NONE, |poison, scalar| self.either(poison, scalar.poison))
+        let parts: Vec<&Value> = match cell {
+            Value::Scalar(scalar) => return scalar.poison,
+            Value::Record(fields) => fields.values().collect(),
+            Value::Vector(elements) => elements.iter().collect(),
+            // Its element stands for all of them, so the first fault takes a loop to find.
+            Value::Sequence(sequence) => {
+                let poison = self.poison_of(&sequence.element);
+                if poison.is_none() {
+                    return poison;
+                }
+                let (along, step) =
+                    (Along::Elements { len: sequence.len, index: sequence.index }, self.begin_step(&[]).0);
+                return self.fold_step(along, NodeId::TRUE, Step { poison, ..step }).1;
+            }
+            _ => Vec::new(),
+        };
+        parts.into_iter().fold(Poison::NONE, |earlier, part| {
+            let poison = self.poison_of(part);
+            self.either(earlier, poison)
+        })
     }
 
     pub(super) fn poisoned(&mut self, cell: &Value, poison: Poison) -> Value {

@@ -21,7 +21,7 @@ const MAX_ROUNDS: usize = 24;
 const MAX_PLACED_LEAVES: usize = 32;
 
 /// The state's kind, and which of its leaves can be `na` without being floats.
-struct Layout {
+pub(super) struct Layout {
     kind: Kind,
     nullable: Vec<bool>,
 }
@@ -74,10 +74,11 @@ pub fn recur<H: Host>(
     Ok(if row_scope.is_some() { Value::over(row_scope, result) } else { result })
 }
 
-/// `next` takes the state and the step's number.
+/// `next` takes the state and the step's number. If it `ends_early`, the state's last leaf is a signal that says when.
 pub fn iterate<H: Host>(
     host: &mut H,
     times: u64,
+    ends_early: bool,
     init: &Value,
     next: &mut dyn FnMut(&mut H, Value, Value) -> Checked,
 ) -> Checked {
@@ -91,13 +92,14 @@ pub fn iterate<H: Host>(
         Ok(cell)
     })?;
     let builder = host.builder();
-    let lanes = builder.step_loop(times, binder, step);
+    let is_done = if ends_early { builder.var(step.binder, step.inits.len() - 1, Ty::Bool) } else { NodeId::FALSE };
+    let lanes = builder.step_loop(times, binder, step, is_done);
     let (state, init_fault) = (builder.state(&layout, lanes), builder.poison_of(&init));
     Ok(Value::over(scope, builder.poisoned(&state, init_fault)))
 }
 
 /// Checks the step until the state's kind and nullability stop changing.
-fn settle<H: Host>(host: &mut H, init: &Value, next: StepFunction<'_, H>) -> Checked<(Layout, Step)> {
+pub(super) fn settle<H: Host>(host: &mut H, init: &Value, next: StepFunction<'_, H>) -> Checked<(Layout, Step)> {
     let mut layout = Layout { kind: infer(host, init, next)?, nullable: Vec::new() };
     let mut last_kind = layout.kind.clone();
     for round in 0..MAX_ROUNDS {
@@ -286,7 +288,7 @@ impl Builder {
         Ok((along, fields.keys().cloned().zip(cells).collect::<crate::value::Fields>().into()))
     }
 
-    fn state(&mut self, layout: &Layout, (lanes, poison): Lanes) -> Value {
+    pub(super) fn state(&mut self, layout: &Layout, (lanes, poison): Lanes) -> Value {
         let (mut lanes, mut nullable) = (lanes.into_iter(), layout.nullable.iter());
         let shape = self.coerce(&Value::NA, &layout.kind).unwrap_or(Value::NA);
         shape.map_scalars(|leaf| {

@@ -62,7 +62,7 @@ impl Builder {
         Some(self.not(missing))
     }
 
-    fn spelled_out(&mut self, cell: &Value) -> Checked {
+    pub(super) fn spelled_out(&mut self, cell: &Value) -> Checked {
         Ok(match cell {
             Value::Record(fields) => fields.try_map(|_, field| self.spelled_out(field))?.into(),
             _ if cell.vector_len().is_none() => cell.clone(),

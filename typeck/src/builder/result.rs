@@ -22,6 +22,9 @@ impl Builder {
                 let kinds = self.output(&table.scope, &cells, outputs)?;
                 Shape::Table(table.fields.keys().cloned().zip(kinds).collect(), table.scope.capacity)
             }
+            Value::Chart(chart) => {
+                Shape::Chart(chart.0.clone(), Box::new(self.shape(&chart.1.clone().into(), outputs)?))
+            }
             Value::Column(column) => {
                 let kind = self.output(&column.scope, std::slice::from_ref(&column.cell), outputs)?.remove(0);
                 Shape::Column(kind, column.scope.capacity)

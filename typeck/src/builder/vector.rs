@@ -141,8 +141,18 @@ impl Builder {
         let len = self.int(len as i64);
         let in_range = self.is_index(&at, len);
         let element = self.element(vector, at.value)?;
-        let element = self.settle(&element)?.map_scalars(|scalar| self.keep_if(scalar, in_range));
+        let element = self.settled_as_it_is(&element)?.map_scalars(|scalar| self.keep_if(scalar, in_range));
         Ok(self.poisoned(&element, at.poison))
+    }
+
+    /// Like [`Builder::settle`], but a long vector stays a formula.
+    fn settled_as_it_is(&mut self, cell: &Value) -> Checked {
+        match cell {
+            Value::Sequence(sequence) if sequence.len > SHORT => {
+                self.each_element(cell, &mut Builder::settled_as_it_is)
+            }
+            _ => self.settle(cell),
+        }
     }
 
     /// Whether `at` is known and from 0 up to, but not, `len`.

@@ -2,6 +2,7 @@
 //!
 //! Each is a merge of two adjacent parts, so a value that has left the window has no effect at all.
 
+use super::along::Along;
 use super::temporal::step_nanos;
 use super::{Builder, Checked, Comparison, Failure, Reduction};
 use crate::value::{Scalar, Scope, Value};
@@ -14,27 +15,32 @@ pub enum Window {
 }
 
 /// A window placed on some rows.
-struct Frame {
+pub(super) struct Frame {
     /// The operands of its flow and extent.
-    head: Vec<NodeId>,
-    extent: Extent,
+    pub head: Vec<NodeId>,
+    pub extent: Extent,
     /// No blanked row's own time lies in the window.
     is_clear: NodeId,
+}
+
+/// A window, with the operands that it goes over.
+pub(super) struct Placed {
+    along: Along,
+    pub scope: Scope,
+    pub cells: Vec<Value>,
+    pub frame: Frame,
+    /// The row is no hole, whatever its cells hold.
+    solid: NodeId,
+    can_fill: bool,
 }
 
 type Merge<'a> = &'a mut dyn FnMut(&mut Builder, &[NodeId], &[NodeId], [NodeId; 2]) -> Vec<NodeId>;
 
 impl Builder {
-    pub fn reduce_window(
-        &mut self,
-        reduction: Reduction,
-        subject: &str,
-        operands: &[Value],
-        window: &Window,
-    ) -> Checked {
+    pub(super) fn place_window(&mut self, subject: &str, operands: &[Value], window: &Window) -> Checked<Placed> {
         let mut values = operands.to_vec();
         values.extend(if let Window::Time { on, .. } = window { Some(on.clone()) } else { None });
-        let (along, scope, cells) = self.along_rows(&values, subject)?;
+        let (along, scope, mut cells) = self.along_rows(&values, subject)?;
         self.warn_of_holes(&scope, subject);
         let flow = scope.flow(scope.present);
         let (frame, can_fill) = match *window {
@@ -50,7 +56,28 @@ impl Builder {
         // A row with no time is a hole, like a blanked one.
         let timed = cells.get(operands.len()).map_or(NodeId::TRUE, |time| time.scalars()[0].valid);
         let solid = if scope.live == scope.present { timed } else { self.and(scope.live, timed) };
-        let cell = self.zip(&cells[..operands.len()], true, &mut |builder, leaves| {
+        cells.truncate(operands.len());
+        Ok(Placed { along, scope, cells, frame, solid, can_fill })
+    }
+
+    /// A window's result as a column or a vector, with `na` unless the window is full of rows that are `known`.
+    pub(super) fn where_solid(&mut self, placed: &Placed, known: NodeId, cell: &Value) -> Value {
+        let (known, can_fill) = (self.and(known, placed.solid), self.constant(Ty::Bool, placed.can_fill));
+        let conditions = [self.is_solid(&placed.frame, known), placed.frame.is_clear, can_fill];
+        let is_there = self.all(conditions);
+        let cell = cell.map_scalars(|scalar| self.keep_if(scalar, is_there));
+        self.back_from_rows(placed.along, placed.scope, cell)
+    }
+
+    pub fn reduce_window(
+        &mut self,
+        reduction: Reduction,
+        subject: &str,
+        operands: &[Value],
+        window: &Window,
+    ) -> Checked {
+        let Placed { along, scope, cells, frame, solid, can_fill } = self.place_window(subject, operands, window)?;
+        let cell = self.zip(&cells, true, &mut |builder, leaves| {
             let mut scalars = Vec::new();
             for leaf in leaves {
                 let scalar = builder.reduction_operand(reduction, leaf, subject)?;
@@ -114,7 +141,7 @@ impl Builder {
         self.or(has_left, is_later)
     }
 
-    fn merged(&mut self, frame: &Frame, elements: &[NodeId], merge: Merge<'_>) -> Vec<NodeId> {
+    pub(super) fn merged(&mut self, frame: &Frame, elements: &[NodeId], merge: Merge<'_>) -> Vec<NodeId> {
         let lanes = elements.len();
         let (step, vars) = self.begin_step(&[elements, elements, &[NodeId::NAN; 2]].concat());
         let merged = merge(self, &vars[..lanes], &vars[lanes..2 * lanes], [vars[2 * lanes], vars[2 * lanes + 1]]);

@@ -1,5 +1,6 @@
 //! Calls: matching arguments to parameters, and specializing a def for its arguments.
 
+use super::builtins::is_period;
 use super::library::{self, Entry};
 use super::modules::Global;
 use super::names::{Env, Link, Wanted};
@@ -243,9 +244,15 @@ impl Checker<'_> {
         home: &Env,
     ) -> Checked<Vec<Option<Value>>> {
         let parameters = &function.parameters;
-        let wanted = if home.module.is_some() { Wanted::Either } else { Wanted::Value };
+        let is_library = home.module.is_none();
+        let takes = |name: &str| parameters.iter().any(|own| &*own.name.name == name);
         every(arguments.iter_mut().map(|argument| {
-            let value = self.argument(argument, env, wanted)?;
+            // In the library, `f` is a function, and `every` may be a word such as `Month`.
+            let wanted = if is_library && !takes("f") { Wanted::Value } else { Wanted::Either };
+            let value = match argument.expr.map(|expr| &expr.form) {
+                Some(Form::Name(word)) if is_library && takes("every") && is_period(word) => self.builder.string(word),
+                _ => self.argument(argument, env, wanted)?,
+            };
             self.weigh(&value)?;
             argument.value = Some(value);
             Ok(())
@@ -264,20 +271,28 @@ impl Checker<'_> {
             arguments
                 .insert(0, Argument { name: None, expr: None, value: Some(Value::Table(this)), span: self.builder.at });
         }
-        // In the library, `n` is the length of a window.
-        let is_length = |own: &ast::Parameter| home.module.is_none() && &*own.name.name == "n" && own.default.is_none();
+        let is_cap = |own: &ast::Parameter| {
+            is_library && own.default.is_none() && ["n", "maxIter", "maxGroups"].contains(&&*own.name.name)
+        };
         let slots: Vec<Slot<'_>> = parameters
             .iter()
-            .map(|own| Slot {
-                name: &own.name.name,
-                required: own.default.is_none() && !is_length(own),
-                positional: true,
-            })
+            .map(|own| Slot { name: &own.name.name, required: own.default.is_none() && !is_cap(own), positional: true })
             .collect();
         let (filled, _) = match_arguments(name, &slots, Rest::Refuses, arguments)?;
-        if parameters.iter().zip(&filled).any(|(own, argument)| is_length(own) && argument.is_none()) {
-            return Err(Failure::new(Code::ErrUnbounded, format!("{name} needs `n`, the length of its window"))
-                .help("give it a constant number of rows, such as 20"));
+        if let Some((cap, _)) = parameters.iter().zip(&filled).find(|(own, argument)| is_cap(own) && argument.is_none())
+        {
+            let (needs, fix) = match &*cap.name.name {
+                "maxIter" => {
+                    ("`maxIter`, so that it is sure to end", "add `maxIter: 100`, or however many steps it may take")
+                }
+                "maxGroups" => (
+                    "`maxGroups`, so that its memory is known before the run",
+                    "add `maxGroups: N`, where N is the most that the data can have",
+                ),
+                _ if name.contains('.') => ("`n`, its size", "give it a constant, such as 20"),
+                _ => ("`n`, the length of its window", "give it a constant number of rows, such as 20"),
+            };
+            return Err(Failure::new(Code::ErrUnbounded, format!("{name} needs {needs}")).help(fix));
         }
         every(parameters.iter().zip(filled).map(|(parameter, argument)| {
             let Some(Argument { value: Some(value), span, .. }) = argument else { return Ok(None) };

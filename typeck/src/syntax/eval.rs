@@ -115,17 +115,21 @@ impl Checker<'_> {
             ("math", "inf") => return Ok(self.builder.number(f64::INFINITY)),
             _ => {}
         }
-        let members = || library::library_names().filter(|name| library::is_in(name, namespace));
-        members().find(|member| *member == name).and_then(|name| self.library_function(name)).ok_or_else(|| {
+        let found = library::member(namespace, name).filter(|_| !name.starts_with('_'));
+        found.and_then(|name| self.library_function(name)).ok_or_else(|| {
             let failure = Failure::new(Code::ErrName, format!("`{namespace}` has no `{name}`"));
-            match crate::builder::nearest(name, library::library_names().map(|name| -> &str { name })) {
+            let own = library::library_names().filter(|own| own.split_once('.').is_some_and(|own| own.0 == namespace));
+            match crate::builder::nearest(&format!("{namespace}.{name}"), own.map(|own| -> &str { own }))
+                .or(library::similar_function(name))
+            {
+                Some(near) if near.contains('.') => failure.help(format!("did you mean `{near}`?")),
                 Some(near) => failure.help(format!("did you mean `{near}`, which needs no prefix?")),
-                None => failure,
+                None => failure.help(format!("`fluxc doc {namespace}` lists what it has")),
             }
         })
     }
 
-    fn field(&mut self, owner: &Value, name: &str) -> Checked {
+    pub(super) fn field(&mut self, owner: &Value, name: &str) -> Checked {
         match owner {
             Value::Table(table) if !table.fields.contains_key(name) && name == "count" => {
                 Ok(self.builder.live_count(&table.scope))

@@ -231,7 +231,9 @@ impl Checker<'_> {
         let failure = Failure::new(Code::ErrName, format!("unknown {noun} `{name}`"));
         let near = match wanted {
             Wanted::Value => nearest(name, bound),
-            _ => library::known_elsewhere_as(name).or_else(|| nearest(name, is_function.into_iter().chain(bound))),
+            _ => library::known_elsewhere_as(name)
+                .or(library::with_prefix(name))
+                .or_else(|| nearest(name, is_function.into_iter().chain(bound))),
         };
         match near {
             _ if foreign.is_some() => failure.help(foreign.unwrap_or_default()),

@@ -2,10 +2,11 @@
 
 use super::{Builtin, Call, STATE_IN_COLUMN, builtin};
 use crate::builder::{
-    Arithmetic, Builder, Checked, Comparison, Constant, Failure, Moment, Reduction, Spec, Window, iterate, recur,
+    Arithmetic, Builder, Checked, Comparison, Constant, Failure, Moment, Reduction, Spec, Window, fold_window, iterate,
+    merge_window, recur,
 };
 use crate::syntax::Checker;
-use crate::value::{Scalar, Value};
+use crate::value::{Fields, Scalar, Value};
 use flux_ir::{Code, Fraction};
 use flux_kinds::{Kind, Repr};
 use std::rc::Rc;
@@ -74,7 +75,19 @@ pub const STAT: &[Builtin] = &[
     builtin("fold", "xs init &step", |c, call| {
         recur(c, false, &call["xs"], &call["init"], &mut |c, state, x| c.call_with(&call["step"], &[state, x]))
     }),
-    builtin("iterate", "n init &step", iterate_steps),
+    builtin("iterate", "n init &step &until:", iterate_steps),
+    builtin("foldWindow", "x n init &step", |c, call| {
+        let rows = call.cap(c, "n", 1)?;
+        fold_window(c, &call["x"], rows, &call["init"], &mut |c, state, x| c.call_with(&call["step"], &[state, x]))
+    }),
+    builtin("mergeWindow", "x n &merge on: maxRows:", |c, call| {
+        let window = window(c, call)?.expect("the signature requires a length");
+        merge_window(c, &call["x"], &window, &mut |c, older, newer| c.call_with(&call["merge"], &[older, newer]))
+    }),
+    builtin("ols", "y terms n? on: maxRows: intercept:", |c, call| {
+        let (window, has_intercept) = (window(c, call)?, call.flag(c, "intercept")?.unwrap_or(true));
+        c.builder.ols(&call["y"], &call["terms"], has_intercept, window.as_ref())
+    }),
     builtin("range", "n", |c, call| call.cap(c, "n", 0).map(|len| c.builder.counting(len.min(i64::MAX as u64)))),
     builtin("map", "v &f", map),
     builtin("bucket", "x edges", bucket),
@@ -82,6 +95,11 @@ pub const STAT: &[Builtin] = &[
     builtin("_length", "n", |c, call| {
         Ok(Constant::count(c.builder.constant_count(&call["n"], "a window's length", 1)?).into())
     }),
+    builtin("_count", "n what", |c, call| {
+        let what = c.builder.constant_text(&call["what"], "")?;
+        Ok(Constant::count(c.builder.constant_count(&call["n"], &what, 1)?).into())
+    }),
+    builtin("_isVector", "x", |c, call| Ok(c.builder.signal(call["x"].cell().vector_len().is_some()))),
     builtin("_summable", "x", |c, call| c.builder.summable(&call["x"], "a running sum")),
     // Unlike `.as(f64)`, it parses no text.
     builtin("_float", "x", |c, call| {
@@ -185,14 +203,39 @@ fn bucket(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
 
 /// A loop, unless the step reduces a column that depends on the state: then each step is its own pass.
 fn iterate_steps(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
-    let (times, reported) = (call.cap(c, "n", 0)?, c.diagnostics.len());
-    let looped = iterate(c, times, &call["init"], &mut |c, state, index| c.call_with(&call["step"], &[state, index]));
+    let (times, reported, until) = (call.cap(c, "n", 0)?, c.diagnostics.len(), call.get("until"));
+    let is_done = |c: &mut Checker<'_>, until: &Value, state: &Value| {
+        let (holds, no) = (c.call_with(until, std::slice::from_ref(state))?, c.builder.signal(false));
+        c.builder.by_row(&[holds], &mut |builder, cells| {
+            builder.signal_operand(&cells[0], "`until`").and_then(|holds| builder.fill(&holds.into(), &no))
+        })
+    };
+    let looped = match until {
+        None => {
+            iterate(c, times, false, &call["init"], &mut |c, state, index| c.call_with(&call["step"], &[state, index]))
+        }
+        Some(until) => {
+            let marked = |c: &mut Checker<'_>, state: Value| {
+                let done = is_done(c, until, &state)?;
+                Ok(Fields::from_iter([("state".into(), state), ("done".into(), done)]).into())
+            };
+            let mut next = |c: &mut Checker<'_>, both: Value, index| {
+                let state = c.field(&both, "state")?;
+                c.call_with(&call["step"], &[state, index]).and_then(|state| marked(c, state))
+            };
+            let both = marked(c, call["init"].clone()).and_then(|init| iterate(c, times, true, &init, &mut next));
+            both.and_then(|both| c.field(&both, "state"))
+        }
+    };
     if !must_write_out(c, reported, times) {
         return looped;
     }
     (0..times).try_fold(call["init"].clone(), |state, step| {
         let index = c.builder.settle(&Constant::count(step).into())?;
-        c.call_with(&call["step"], &[state, index])
+        let next = c.call_with(&call["step"], &[state.clone(), index])?;
+        until.map_or(Ok(next.clone()), |until| {
+            is_done(c, until, &state).and_then(|done| c.builder.choose(&done, &state, &next))
+        })
     })
 }
 

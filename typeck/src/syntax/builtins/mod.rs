@@ -1,8 +1,10 @@
 //! The functions that the library cannot write in Flux. Each is one entry: a name, a signature and a rule.
 
 mod arguments;
+mod charts;
 mod columns;
 mod joins;
+mod numeric;
 mod scalars;
 mod sources;
 mod verbs;
@@ -14,6 +16,8 @@ use crate::builder::{Checked, Failure};
 use crate::value::Value;
 use flux_ir::Code;
 use flux_kinds::{Kind, Name};
+
+pub use scalars::is_period;
 
 pub const STATE_IN_COLUMN: &str =
     "a reduction, window or verb over rows cannot depend on a step's state or a vector's element";
@@ -33,7 +37,7 @@ const fn builtin(name: &'static str, signature: &'static str, rule: Rule) -> Bui
     Builtin { name, signature, rule }
 }
 
-/// Each builtin with its namespace.
+/// Each builtin with its namespace, unless its name starts with one.
 pub fn all() -> impl Iterator<Item = (&'static str, &'static Builtin)> {
     let tables = [
         ("math", scalars::MATH),
@@ -41,6 +45,8 @@ pub fn all() -> impl Iterator<Item = (&'static str, &'static Builtin)> {
         ("decimal", scalars::DECIMAL),
         ("time", scalars::TIME),
         ("stat", columns::STAT),
+        ("linalg", numeric::NUMERIC),
+        ("viz", charts::CHARTS),
         ("", sources::SOURCES),
         ("", verbs::VERBS),
         ("", joins::JOINS),

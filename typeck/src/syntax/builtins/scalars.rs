@@ -191,22 +191,27 @@ fn zone(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Tz> {
     Ok(call.read(c, "tz", |builder, name, _| builder.time_zone(name))?.flatten())
 }
 
+const PERIODS: [(&str, Period); 5] = [
+    ("Day", Period::Calendar("start_of_day", |day| day)),
+    ("Week", Period::Calendar("start_of_week", calendar::start_of_week)),
+    ("Month", Period::Calendar("start_of_month", calendar::start_of_month)),
+    ("Quarter", Period::Calendar("start_of_quarter", calendar::start_of_quarter)),
+    ("Year", Period::Calendar("start_of_year", calendar::start_of_year)),
+];
+
+pub fn is_period(word: &str) -> bool {
+    PERIODS.iter().any(|(name, _)| *name == word)
+}
+
 fn period(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Period> {
-    let periods = [
-        ("Day", Period::Calendar("start_of_day", |day| day)),
-        ("Week", Period::Calendar("start_of_week", calendar::start_of_week)),
-        ("Month", Period::Calendar("start_of_month", calendar::start_of_month)),
-        ("Quarter", Period::Calendar("start_of_quarter", calendar::start_of_quarter)),
-        ("Year", Period::Calendar("start_of_year", calendar::start_of_year)),
-    ];
     let missing = || Failure::new(Code::ErrArg, "`truncate` needs `every`");
     let every = call.argument("every").ok_or_else(missing)?;
-    let is_word = |word: &str| periods.iter().any(|(name, _)| *name == word) || !c.is_bound(word, call.env);
+    let is_word = |word: &str| is_period(word) || !c.is_bound(word, call.env);
     if !matches!(every.expr.map(|expr| &expr.form), Some(Form::Name(word)) if is_word(word)) {
         let value = c.argument(every, call.env, Wanted::Value)?;
         if c.builder.constant_text(&value, "").is_err() {
             return c.at(every.span, |c| c.builder.constant_duration(&value, "`every`")).map(Period::Fixed);
         }
     }
-    call.option(c, "every", &periods)?.ok_or_else(missing)
+    call.option(c, "every", &PERIODS)?.ok_or_else(missing)
 }

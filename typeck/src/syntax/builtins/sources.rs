@@ -32,7 +32,7 @@ pub const SOURCES: &[Builtin] = &[
     }),
     builtin("kindOf", "x", |c, call| {
         let kind = match &call["x"] {
-            table @ Value::Table(_) => c.builder.outputs(table)?.0.to_string(),
+            table @ (Value::Table(_) | Value::Chart(_)) => c.builder.outputs(table)?.0.to_string(),
             other => c.builder.describe(other),
         };
         Ok(c.builder.string(&kind))

@@ -1,0 +1,163 @@
+//! `ols`: least squares by a QR that takes a row at a time, with Gentleman's rotations, which need no roots.
+//!
+//! With an intercept, each row goes in as its distance from the running means, as in Welford's variance.
+
+use super::along::Along;
+use super::arithmetic::exponent_overflow;
+use super::{Builder, Checked, Failure, Window};
+use crate::value::{Fields, Poison, Scalar, Value};
+use flux_ir::{Code, Dense, NodeId, Prim};
+use flux_kinds::{Dim, Kind};
+use flux_stdlib::regression::Lanes;
+
+/// The state, and the code of its step, grow with the square of the terms. A window's merge grows with the cube.
+const MAX_TERMS: usize = 200;
+const MAX_WINDOW_TERMS: usize = 20;
+const SUBJECT: &str = "`ols`";
+const INTERCEPT: &str = "intercept";
+
+impl Builder {
+    /// Rotates a weighted row into the triangle. The row's cells before `first` are zero, and are left out.
+    fn absorb(&mut self, lanes: Lanes, state: &mut [NodeId], mut weight: NodeId, first: usize, mut row: Vec<NodeId>) {
+        let (zero, one) = (self.float(0.0), self.float(1.0));
+        for column in first..=lanes.terms {
+            let (x, old) = (row[column - first], state[lanes.cell(column, column)]);
+            let weighted = formula!(self, (weight * x));
+            let new = formula!(self, (old + (weighted * x)));
+            state[lanes.cell(column, column)] = new;
+            let (is_empty, kept, taken) =
+                (self.op2(Prim::FEq, new, zero), formula!(self, (old / new)), formula!(self, (weighted / new)));
+            let (kept, taken) = (self.select(is_empty, one, kept), self.select(is_empty, zero, taken));
+            weight = formula!(self, (weight * kept));
+            for later in column + 1..=lanes.terms {
+                let (own, cell) = (row[later - first], state[lanes.cell(column, later)]);
+                row[later - first] = formula!(self, (own - (x * cell)));
+                state[lanes.cell(column, later)] = formula!(self, ((kept * cell) + (taken * own)));
+            }
+        }
+    }
+
+    /// Takes in `count` rows that all lie at `point`.
+    fn absorb_point(&mut self, lanes: Lanes, state: &mut [NodeId], count: NodeId, point: &[NodeId]) {
+        let seen = state[Lanes::COUNT];
+        let total = formula!(self, (seen + count));
+        state[Lanes::COUNT] = total;
+        if !lanes.has_intercept {
+            return self.absorb(lanes, state, count, 0, point.to_vec());
+        }
+        let (share, mut row) = (formula!(self, (count / total)), Vec::new());
+        for (column, &x) in point.iter().enumerate() {
+            let mean = state[lanes.mean(column)];
+            let distance = formula!(self, (x - mean));
+            state[lanes.mean(column)] = formula!(self, (mean + (distance * share)));
+            row.push(distance);
+        }
+        let weight = formula!(self, (seen * share));
+        self.absorb(lanes, state, weight, 0, row);
+    }
+
+    fn merge_fits(&mut self, lanes: Lanes, older: &[NodeId], newer: &[NodeId]) -> Vec<NodeId> {
+        let (mut state, one) = (older.to_vec(), self.float(1.0));
+        for first in 0..=lanes.terms {
+            let row = [one]
+                .into_iter()
+                .chain((first + 1..=lanes.terms).map(|later| newer[lanes.cell(first, later)]))
+                .collect();
+            self.absorb(lanes, &mut state, newer[lanes.cell(first, first)], first, row);
+        }
+        match lanes.has_intercept {
+            true => self.absorb_point(
+                lanes,
+                &mut state,
+                newer[Lanes::COUNT],
+                &newer[lanes.mean(0)..=lanes.mean(lanes.terms)],
+            ),
+            false => state[Lanes::COUNT] = self.op2(Prim::FAdd, older[Lanes::COUNT], newer[Lanes::COUNT]),
+        }
+        state
+    }
+
+    pub fn ols(&mut self, response: &Value, terms: &Value, has_intercept: bool, window: Option<&Window>) -> Checked {
+        let (scope, Value::Record(terms)) = (match terms {
+            Value::Table(table) => (Some(table.scope), table.fields.clone().into()),
+            Value::Column(column) => (Some(column.scope), column.cell.clone()),
+            other => (None, other.clone()),
+        }) else {
+            return Err(self
+                .wrong_kind(SUBJECT, "a record of terms", terms)
+                .help("name each term, as in `ols(y, { slope: x })`"));
+        };
+        let most = if window.is_some() { MAX_WINDOW_TERMS } else { MAX_TERMS };
+        if terms.len() > most {
+            return Err(Failure::new(Code::ErrLimit, format!("this `ols` may have at most {most} terms"))
+                .help("use `linalg.lstsq`"));
+        }
+        if terms.contains_key(INTERCEPT) {
+            return Err(Failure::new(Code::ErrField, "a term cannot be called `intercept`")
+                .help("`ols` adds the intercept by itself"));
+        }
+        let operands: Vec<Value> =
+            terms.values().map(|term| Value::over(scope, term.clone())).chain([response.clone()]).collect();
+        let lanes = Lanes { terms: terms.len(), has_intercept };
+        let (zero, one) = (self.float(0.0), self.float(1.0));
+        let Some(window) = window else {
+            let (along, cells) = self.along(&operands, SUBJECT)?;
+            let (point, dims, known, poison) = self.regression_point(along, &cells)?;
+            let (mut step, mut state) = self.begin_step(&vec![zero; lanes.total()]);
+            self.absorb_point(lanes, &mut state, one, &point);
+            step.nexts = state;
+            let state = self.fold_step(along, known, step).0;
+            let fit = self.fit(lanes, &state, &terms, &dims)?;
+            return Ok(self.poisoned(&fit, poison));
+        };
+        let placed = self.place_window("the window of `ols`", &operands, window)?;
+        let (point, dims, known, poison) = self.regression_point(Along::Rows(placed.scope), &placed.cells)?;
+        let mut element = vec![zero; lanes.total()];
+        match has_intercept {
+            true => element[..=lanes.mean(lanes.terms)].copy_from_slice(&[&[one], &point[..]].concat()),
+            false => self.absorb_point(lanes, &mut element, one, &point),
+        }
+        let state = self
+            .merged(&placed.frame, &element, &mut |builder, older, newer, _| builder.merge_fits(lanes, older, newer));
+        let fit = self.fit(lanes, &state, &terms, &dims)?;
+        let fit = self.poisoned(&fit, poison);
+        Ok(self.where_solid(&placed, known, &fit))
+    }
+
+    /// A row's floats, their dimensions, whether all are there, and the fault that is put off.
+    fn regression_point(&mut self, along: Along, cells: &[Value]) -> Checked<(Vec<NodeId>, Vec<Dim>, NodeId, Poison)> {
+        let (mut point, mut dims, mut all_known, mut poison) = (Vec::new(), Vec::new(), NodeId::TRUE, Poison::NONE);
+        for cell in cells {
+            let number = self.summable(cell, SUBJECT)?;
+            let (float, dim) = self.float_operand(&number, SUBJECT)?;
+            let ((float, fault), known) = (self.take_fault(along, &float), self.known(&float));
+            (all_known, poison) = (self.and(all_known, known), self.either(poison, fault));
+            point.push(float.value);
+            dims.push(dim);
+        }
+        Ok((point, dims, all_known, poison))
+    }
+
+    fn fit(&mut self, lanes: Lanes, state: &[NodeId], terms: &Fields, dims: &[Dim]) -> Checked {
+        let results = 2 * lanes.terms as u64 + 3;
+        let routine = Dense::new(format!("fit {lanes:?}"), results, 2 * results, move |state| lanes.fit(state));
+        let (mut results, response) = (self.dense_of_nodes(routine, state), &dims[lanes.terms]);
+        let mut with_terms = |builder: &mut Builder, first: Dim| {
+            let mut fields = Fields::from_iter([(INTERCEPT.into(), builder.take_out(&mut results, &[], first))]);
+            for (name, dim) in terms.keys().zip(dims) {
+                let dim = response.spread().quotient(dim).ok_or_else(exponent_overflow)?;
+                fields.insert(name.clone(), builder.take_out(&mut results, &[], dim));
+            }
+            Ok::<_, Failure>(fields)
+        };
+        let (mut coefficients, errors) = (with_terms(self, response.clone())?, with_terms(self, response.spread())?);
+        let fields = [
+            (INTERCEPT, coefficients.shift_remove(INTERCEPT).unwrap_or(Value::NA)),
+            ("coef", coefficients.into()),
+            ("stderr", errors.into()),
+            ("r2", self.take_out(&mut results, &[], Dim::NONE)),
+            ("n", Scalar::new(Kind::INT, self.op1(Prim::FloatToInt, state[Lanes::COUNT])).into()),
+        ];
+        Ok(Fields::from_iter(fields.map(|(name, value)| (name.into(), value))).into())
+    }
+}

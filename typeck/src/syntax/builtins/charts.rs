@@ -1,0 +1,133 @@
+//! The builtins of `viz`. A chart is a table of what to draw, whose columns are named as the program wrote them.
+
+use super::{Builtin, Call, builtin};
+use crate::builder::{Checked, Failure};
+use crate::syntax::call::Argument;
+use crate::syntax::{Checker, every, wording};
+use crate::value::{Fields, Table, Value};
+use flux_ir::{Chart, ChartStyle, Code};
+use flux_kinds::{Dim, Kind, Name};
+use flux_parser::ast::Form;
+use std::rc::Rc;
+
+/// More would not be told apart.
+const MAX_SERIES: usize = 100;
+const MAX_BINS: u64 = 1000;
+
+pub const CHARTS: &[Builtin] = &[
+    builtin("viz.line", "t 'x: 'y: title:", |c, call| against_x(c, call, ChartStyle::Line)),
+    builtin("viz.scatter", "t 'x: 'y: title:", |c, call| against_x(c, call, ChartStyle::Scatter)),
+    builtin("viz.bars", "t 'x: 'y: title:", |c, call| against_x(c, call, ChartStyle::Bars)),
+    builtin("viz.histogram", "t 'x? bins: title:", histogram),
+    builtin("viz.candles", "t 'overlay: title:", |c, call| {
+        let table = call.table(c, "t")?;
+        let bars = ["time", "open", "high", "low", "close"].map(|name| Ok((name.into(), table.column(name)?)));
+        let columns = [every(bars.into_iter())?, series(c, call, &table, "overlay")?].concat();
+        chart(c, call, &table, ChartStyle::Candles, columns)
+    }),
+];
+
+fn name_of(c: &Checker<'_>, argument: &Argument<'_>) -> Name {
+    match argument.expr.map(|expr| &expr.form) {
+        Some(Form::Name(name)) => name.clone(),
+        _ => wording::quote(&c.modules, argument.span).into(),
+    }
+}
+
+/// The columns that an argument gives: one, a list, or a record.
+fn series(c: &mut Checker<'_>, call: &Call<'_>, table: &Rc<Table>, parameter: &str) -> Checked<Vec<(Name, Value)>> {
+    let Some((argument, expr)) = call.argument(parameter).and_then(|argument| Some((argument, argument.expr?))) else {
+        return Ok(Vec::new());
+    };
+    let written = if let Form::Vector(elements) = &expr.form { elements.iter().collect() } else { vec![expr] };
+    let columns = every(written.into_iter().map(|expr| {
+        let own = Argument { expr: Some(expr), span: c.span(call.env, expr.span), ..argument.clone() };
+        let value = call.column(c, table, &own, call.env)?;
+        let (name, cell) = (name_of(c, &own), c.at(own.span, |c| c.builder.cell_for(&table.scope, &value))?);
+        Ok(match cell {
+            Value::Record(fields) => fields.iter().map(|(name, cell)| (name.clone(), cell.clone())).collect(),
+            cell => vec![(name, cell)],
+        })
+    }))?;
+    Ok(columns.concat())
+}
+
+fn against_x(c: &mut Checker<'_>, call: &Call<'_>, style: ChartStyle) -> Checked {
+    let table = call.table(c, "t")?;
+    let (mut x, y) = (series(c, call, &table, "x")?, series(c, call, &table, "y")?);
+    if call.argument("x").is_none() {
+        x.push(
+            table
+                .column("time")
+                .map_or_else(|_| ("row".into(), c.builder.row_index(&table.scope)), |time| ("time".into(), time)),
+        );
+    }
+    if x.len() != 1 || y.is_empty() {
+        return Err(Failure::new(
+            Code::ErrArg,
+            format!("{} needs one column for `x`, and one or more for `y`", call.subject()),
+        )
+        .help(format!("as in `{}(t, x: day, y: [low, high])`", call.name)));
+    }
+    chart(c, call, &table, style, [x, y].concat())
+}
+
+fn histogram(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
+    let (table, columns) = match (&call["t"], call.argument("t")) {
+        (Value::Table(table), _) => (table.clone(), series(c, call, table, "x")?),
+        (values, Some(argument)) if call.argument("x").is_none() => {
+            let table = c.builder.table_of(&Fields::from_iter([(name_of(c, argument), values.clone())]))?;
+            (
+                Rc::new(table.clone()),
+                Vec::from_iter(table.fields.iter().map(|(name, cell)| (name.clone(), cell.clone()))),
+            )
+        }
+        (other, _) => return Err(c.builder.wrong_kind(&call.subject(), "a table", other)),
+    };
+    let bins = call.count(c, "bins", 1)?;
+    if columns.len() != 1 || bins > Some(MAX_BINS) {
+        return Err(Failure::new(
+            Code::ErrArg,
+            format!("`viz.histogram` needs one column, and at most {MAX_BINS} bins"),
+        )
+        .help("as in `viz.histogram(t, x: size, bins: 30)`"));
+    }
+    chart(c, call, &table, ChartStyle::Histogram { bins }, columns)
+}
+
+fn chart(
+    c: &mut Checker<'_>,
+    call: &Call<'_>,
+    table: &Table,
+    style: ChartStyle,
+    columns: Vec<(Name, Value)>,
+) -> Checked {
+    if columns.len() > 1 + MAX_SERIES {
+        return Err(Failure::new(Code::ErrLimit, format!("a chart may have at most {MAX_SERIES} series")));
+    }
+    let (mut fields, mut shared) = (Fields::default(), None::<(Name, Dim)>);
+    for (at, (name, value)) in columns.into_iter().enumerate() {
+        let (kind, subject) = (c.builder.kind_of(value.cell())?, format!("`{name}` in a chart"));
+        let is_label = style == ChartStyle::Bars && !matches!(kind, Kind::Vector(..) | Kind::Record(_));
+        if at > 0 || !(is_label || matches!(kind, Kind::Date | Kind::Time(_))) {
+            let dim = c.builder.float_operand(value.cell(), &subject)?.1;
+            let is_on_axis = at > 0 && kind != Kind::Any && !c.builder.is_constant(&value);
+            match shared.as_ref().filter(|(_, first)| is_on_axis && !first.same(&dim)) {
+                Some((other, first)) => {
+                    return Err(Failure::new(
+                        Code::ErrDim,
+                        format!("`{other}` is {first} and `{name}` is {dim}, so they cannot share an axis"),
+                    )
+                    .help("draw two charts, or drop the dimensions with `.as(num)`"));
+                }
+                None => shared = shared.or(is_on_axis.then(|| (name.clone(), dim))),
+            }
+        }
+        // A column may be drawn twice, or against itself.
+        let mut names = std::iter::successors(Some(name), |name| Some(format!("{name} ").into()));
+        let name = names.find(|name| !fields.contains_key(name)).expect("the names never end");
+        fields.insert(name, value);
+    }
+    let title = call.text(c, "title")?.unwrap_or_default();
+    Ok(Value::Chart(Rc::new((Chart { style, title }, c.builder.select_columns(table, &fields)?))))
+}

@@ -1,0 +1,31 @@
+//! Gathers rows of floats for a routine that needs them all at once.
+
+use crate::cells::{Cells, View};
+use flux_ir::{CollectStep, Lane, Ty};
+
+/// Row by row.
+pub struct Collector(Cells);
+
+impl Collector {
+    pub fn new(step: &CollectStep) -> Collector {
+        Collector(Cells::new(Ty::Float, step.operands))
+    }
+
+    pub fn add(&mut self, lanes: &[View<'_>]) {
+        match lanes {
+            [only] => self.0.append(*only),
+            _ => {
+                let cell = |at: usize| lanes[at % lanes.len()].cells::<f64>()[at / lanes.len()];
+                self.0.push_all((0..lanes.len() * lanes[0].len()).map(cell));
+            }
+        }
+    }
+
+    pub fn finish(self, step: &CollectStep) -> Lane {
+        let results = step.routine.call(self.0.view().cells());
+        drop(self);
+        let mut lane = Cells::sized(Ty::Float, results.len());
+        lane.push_all(results.into_iter());
+        lane.into_stored()
+    }
+}
