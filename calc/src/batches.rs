@@ -23,6 +23,8 @@ pub struct Applied {
     pub schema: SchemaRef,
     /// The rows, in the order that they had.
     pub batches: Vec<RecordBatch>,
+    /// How many of the columns, from the last, were added.
+    pub field_count: usize,
     /// What failed, and which definitions were refused.
     pub summary: Summary,
 }
@@ -67,7 +69,8 @@ pub fn apply(
     };
     let rows = batches.iter().map(|batch| batch.project(&used)).collect::<Result<Vec<_>, _>>().map_err(arrow_fault)?;
 
-    let program = Program::compile(&schedule, &feed, Default::default(), compiler)?;
+    let program =
+        Program::compile(&schedule, &feed, Default::default(), rows.iter().map(RecordBatch::num_rows).sum(), compiler)?;
     // The columns come out as they were defined, not as they ran.
     let place_of = |definition: &Definition| schedule.fields.iter().position(|field| field.definition == *definition);
     let fields: Vec<usize> = definitions.iter().filter_map(place_of).collect();
@@ -91,7 +94,7 @@ pub fn apply(
         let columns = kept.iter().map(|&at| rows.column(at)).chain(values.columns());
         batch_of(&schema, columns.cloned().collect(), rows.num_rows())
     });
-    Ok(Applied { batches: batches.collect::<Result<_, _>>()?, schema, summary })
+    Ok(Applied { batches: batches.collect::<Result<_, _>>()?, schema, field_count: fields.len(), summary })
 }
 
 /// Gives just the values of `fields`.

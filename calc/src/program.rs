@@ -68,10 +68,11 @@ impl Program {
         schedule: &Schedule,
         feed: &Feed,
         mut layout: Layout,
+        expected_rows: usize,
         compiler: &Compiler,
     ) -> Result<Program, Error> {
         let mut failures = Vec::new();
-        let query = flux::front::resumable(compiler, feed.schema.clone(), |binding| {
+        let query = flux::front::resumable(compiler, feed.schema.clone(), expected_rows, |binding| {
             let (query, step) = graph(schedule, feed, binding, &mut layout)?;
             failures = step.cells.into_iter().map(|cell| cell.failures).collect();
             Ok((query, (MORSEL_STRINGS / step.strings_built.max(1)).clamp(1, MORSEL_ROWS)))

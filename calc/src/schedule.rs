@@ -213,7 +213,19 @@ impl Schedule {
     /// Of a run that has seen no rows yet.
     pub fn summary(&self, table: &str) -> Summary {
         let errors = self.refused.iter().map(|(_, error)| error.clone()).collect();
-        Summary { table: table.to_owned(), warnings: self.warnings.clone(), errors, ..Summary::default() }
+        let is_refused = |name: &&String| self.refused.iter().any(|(own, _)| own == *name);
+        let misled = self.fields.iter().flat_map(|field| {
+            field.row_reads.union(&field.prev_reads).filter(is_refused).map(|name| {
+                let (field, refused) = (field.name().escape_debug(), name.escape_debug());
+                format!("`{field}` reads `{refused}`, which is refused and so not computed: correct it, then recompute")
+            })
+        });
+        Summary {
+            table: table.to_owned(),
+            warnings: self.warnings.iter().cloned().chain(misled).collect(),
+            errors,
+            ..Summary::default()
+        }
     }
 
     pub fn field(&self, name: &str) -> Option<&Field> {

@@ -4,6 +4,7 @@ use crate::error::Sources;
 use crate::{Compiler, Error, Query, Resumable, Stream};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
+pub use flux_io::verbatim;
 use flux_ir::{Diagnostic, SourceRequest};
 use flux_typeck::builder::{Builder, Checked};
 use flux_typeck::value::Table;
@@ -75,12 +76,15 @@ pub fn kept_chunks(query: &Query) -> BTreeSet<usize> {
     query.source_feeds().flat_map(|(.., chunks)| chunks).copied().collect()
 }
 
+const LARGE_LOOP_NODES: usize = 3000;
+
 /// A query whose one table is pushed to it. `build` gives the graph over that table, and the rows of a morsel.
 ///
 /// The graph is planned as it stands. Nothing caps its rows or its text, so it has no useful memory bound.
 pub fn resumable(
     compiler: &Compiler,
     schema: SchemaRef,
+    expected_rows: usize,
     build: impl FnOnce(&Binding) -> Result<(flux_ir::Query, usize), Error>,
 ) -> Result<Resumable, Error> {
     let mut compiler =
@@ -89,6 +93,10 @@ pub fn resumable(
         (compiler.catalog(), SourceRequest::Read { path: "rows".to_owned(), options: Default::default() });
     let (query, morsel_rows) = build(&catalog.bind(&request).map_err(|fault| error(&[], fault))?)?;
     compiler.options.morsel_rows.get_or_insert(morsel_rows);
+    // The time to compile a loop grows faster than its size, so a large one is not worth it for a few rows.
+    if query.graph.reachable(&query.roots(), |_| true).len() > LARGE_LOOP_NODES.max(expected_rows) {
+        compiler = compiler.engine(crate::Engine::Vm);
+    }
     let outcome = Outcome { query: Some(query), diagnostics: Vec::new(), files: vec![source_file("<rows>", "")] };
     let checked = compiler.accept(outcome, catalog)?.expect("the outcome has a query");
     Resumable::new(compiler.build(checked, Instant::now())?, &[])
@@ -107,4 +115,9 @@ pub fn slots(stream: &Stream) -> Result<Vec<u8>, Error> {
 /// A stream with that body. `None` if it is no state of this query.
 pub fn with_slots(query: &Resumable, body: &[u8]) -> Option<Stream> {
     query.with_body(body, Default::default())
+}
+
+/// A fault of the machine, such as a full disk.
+pub fn cannot(action: &str, cause: impl std::fmt::Display) -> Error {
+    error(&[], Diagnostic::new(flux_ir::Code::ErrSource, format!("cannot {action}: {cause}")))
 }

@@ -180,7 +180,7 @@ pub struct Inspect {
 
 #[derive(Args)]
 pub struct Destination {
-    /// The result's file, in the format of its extension: csv, tsv, json, jsonl, parquet or arrow
+    /// The result's file, in the format of its extension: csv, tsv, json, jsonl, parquet, arrow, or svg for a chart
     #[arg(short, long, value_name = "PATH", help_heading = RESULT)]
     output: Option<PathBuf>,
     /// The format of standard output [default: table on a terminal, else csv]
@@ -301,7 +301,7 @@ impl Execution {
 
 impl Destination {
     pub fn output(&self, format: Option<Format>) -> Output {
-        self.output.clone().map_or_else(|| standard_output(format), Output::Path)
+        self.output.clone().filter(|path| path != "-").map_or_else(|| standard_output(format), Output::Path)
     }
 }
 

@@ -9,6 +9,7 @@ mod kind_metadata;
 mod read;
 pub mod stored_kind;
 mod thrift;
+pub mod verbatim;
 mod write;
 
 pub use format::Format;

@@ -28,7 +28,21 @@ pub fn define(db: &Connection, name: &str, definition: &Definition, replaces: bo
             .help("give its exact name with `--replace`, or choose another");
         return Err(stored.error(&old.name, reason).into());
     }
-    let schedule = schedule_with(&mut table, &mut stored, definition)?;
+    let old = stored.find(&definition.name).and_then(|old| old.definition().ok());
+    let mut schedule = schedule_with(&mut table, &mut stored, definition)?;
+    let lost = old.iter().flat_map(|old| {
+        let triggers = definition.triggers.is_empty() && !old.triggers.is_empty();
+        [
+            (triggers, "triggers", "--triggers"),
+            (definition.events.is_empty() && !old.events.is_empty(), "events", "--on"),
+        ]
+    });
+    schedule.warnings.extend(lost.filter(|(is_lost, ..)| *is_lost).map(|(_, what, flag)| {
+        format!(
+            "`{}` is no longer limited by its {what}: to keep them, give `{flag}` again",
+            definition.name.escape_debug()
+        )
+    }));
     table.provide_column(db, definition)?;
     stored.write(db, definition)?;
     Ok(schedule.warnings)

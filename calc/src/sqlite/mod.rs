@@ -168,6 +168,13 @@ impl Database {
         self.reading(|db, compiler| preview::preview(db, table, draft, rows, compiler))
     }
 
+    /// The raw columns that hold text or booleans whatever a cell looks like, each with its kind in Flux.
+    #[doc(hidden)]
+    pub fn declared_kinds(&mut self, table: &str) -> Result<Vec<(String, &'static str)>, Error> {
+        let columns = self.reading(|db, _| table::Table::find(db, table))?.into_iter().flat_map(|table| table.columns);
+        Ok(columns.filter_map(|column| column.declared_kind().map(|kind| (column.name, kind))).collect())
+    }
+
     /// Runs the table's stored definitions over batches, as [`crate::apply`] does. The table itself need not exist.
     pub fn apply(&mut self, table: &str, schema: &SchemaRef, batches: &[RecordBatch]) -> Result<Applied, Error> {
         let stored = self.reading(|db, _| definitions::Stored::required(db, table))?;

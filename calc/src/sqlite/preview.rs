@@ -115,5 +115,5 @@ pub fn preview(
     });
     let columns = given.chain(fields).chain([("x_error", Arc::new(StringArray::from_iter(errors)) as ArrayRef)]);
     let batch = RecordBatch::try_from_iter(columns).map_err(arrow_fault)?;
-    Ok(Applied { schema: batch.schema(), batches: vec![batch], summary })
+    Ok(Applied { field_count: schedule.fields.len() + 1, schema: batch.schema(), batches: vec![batch], summary })
 }

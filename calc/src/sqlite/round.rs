@@ -151,7 +151,7 @@ impl Round {
         let layout = slots::layout(schedule, memories);
         let program = earlier
             .filter(|earlier| earlier.takes(&feed, &layout))
-            .map_or_else(|| Program::compile(schedule, &feed, layout, compiler), Ok)?;
+            .map_or_else(|| Program::compile(schedule, &feed, layout, self.order.len(), compiler), Ok)?;
         let mut stream =
             if feed.key.is_some() { slots::load(&program, schedule, memories) } else { program.query.start() };
         let batches = flux::front::push(&mut stream, &batch_of(&feed.schema, arrays, self.order.len())?, compiler)?;

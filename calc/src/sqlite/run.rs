@@ -31,10 +31,18 @@ pub fn tables(db: &Connection) -> Result<Vec<String>> {
 pub fn recompute(db: &Connection, name: &str, attempt: Attempt<'_>) -> Result<Summary> {
     let (stored, mut table) = (Stored::required(db, name)?, Table::required(db, name)?);
     let schedule = table.schedule(&stored);
-    if !schedule.fields.is_empty() {
-        state::forget(db, name)?;
+    if schedule.fields.is_empty() {
+        return run_schedule(db, table, &stored, &schedule, attempt);
     }
-    run_schedule(db, table, &stored, &schedule, attempt)
+    // The cursor may be the damage that this is to repair.
+    let had_state = state::cursor(db, name).ok().flatten().unwrap_or_default().into_keys();
+    let idle = had_state.filter(|field| schedule.field(field).is_none() && stored.find(field).is_some());
+    state::forget(db, name)?;
+    let mut summary = run_schedule(db, table, &stored, &schedule, attempt)?;
+    summary.warnings.extend(idle.map(|field| {
+        format!("`{}` did not run, and lost its state: recompute again once it runs", field.escape_debug())
+    }));
+    Ok(summary)
 }
 
 /// `None` if there is nothing to tell.

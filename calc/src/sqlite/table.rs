@@ -19,6 +19,17 @@ pub struct Column {
     pub is_bool: bool,
 }
 
+impl Column {
+    pub fn declared_kind(&self) -> Option<&'static str> {
+        let has = |word: &str| self.declared.contains(word);
+        match self.is_bool {
+            _ if self.is_calculated => None,
+            true => Some("signal"),
+            false => (!has("INT") && (has("CHAR") || has("CLOB") || has("TEXT"))).then_some("str"),
+        }
+    }
+}
+
 /// What tells one stored row from another.
 pub enum Identity {
     /// Under a name that no column hides.
@@ -66,7 +77,9 @@ impl Table {
             Code::ErrName,
             format!("the database has no table `{}` that can take fields", name.escape_debug()),
         )
-        .help("create the table first: a view or a virtual table cannot hold a calculated column")
+        .help(
+            "create the table, or after a rename update `target_table` in `x_calc_columns`; a view cannot take fields",
+        )
     }
 
     pub fn required(db: &Connection, name: &str) -> Result<Table> {
@@ -82,7 +95,7 @@ impl Table {
             Code::ErrField,
             format!("`{}` is a raw column, and a field never writes one", name.escape_debug()),
         )
-        .help("give the field another name")
+        .help("give the field another name; or, if a copy of the table made it raw, drop the column and run again")
     }
 
     /// Also gives each calculated column the spelling and the type of its field.

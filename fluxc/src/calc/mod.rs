@@ -1,5 +1,6 @@
 //! Runs `fluxc calc`. Rows go to standard output, and summaries to standard error.
 
+mod apply;
 pub mod args;
 
 use crate::args::{Destination, Record};
@@ -7,9 +8,8 @@ use crate::{complain, fail, run};
 use args::{Command, Formula, Target};
 use flux::arrow_array::RecordBatch;
 use flux::arrow_schema::SchemaRef;
-use flux::{Code, Compiler, Control, Error, Output};
+use flux::{Code, Compiler, Error};
 use flux_calc::{Applied, Database, Definition, Summary};
-use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -43,8 +43,7 @@ pub fn execute(command: Command) -> Result<u8, Error> {
         }
         Command::Apply { target, input, destination, execution } => {
             let mut database = Database::open(target.database)?.compiler(execution.compiler());
-            let (schema, batches) = read(&input)?;
-            show(database.apply(&target.table, &schema, &batches)?, &destination)
+            apply::apply(&mut database, &target.table, &input, &destination)
         }
     }
 }
@@ -114,12 +113,6 @@ fn keep_running(database: &mut Database) -> u8 {
         std::thread::sleep(WATCH_STEP);
     }
     status
-}
-
-fn read(input: &Path) -> Result<(SchemaRef, Vec<RecordBatch>), Error> {
-    let compiler = Compiler::new().expression(READ_ROWS);
-    let compiler = if input == "-" { compiler.table_stdin("rows") } else { compiler.table_file("rows", input) };
-    Ok(compiler.compile()?.run(Output::Memory, &Control::new())?.tables.remove(0))
 }
 
 fn write(schema: SchemaRef, batches: Vec<RecordBatch>, destination: &Destination) -> Result<u8, Error> {

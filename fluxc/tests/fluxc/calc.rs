@@ -200,3 +200,57 @@ fn a_file_is_computed_from_empty_state() {
     assert_eq!(shown.out, "count,smooth,move\n2,90.5,update:3\n1,0.0,\n1,0.0,insert:2\n");
     assert_eq!(number(&client, "SELECT count(*) FROM x_calc_state"), 0);
 }
+
+#[test]
+fn apply_keeps_the_text_of_a_csv_and_the_types_of_the_table() {
+    let desk = Desk::new();
+    assert_eq!(calc(&desk, &["init", "a.db"]).status, 0);
+    client(&desk, "a.db").execute_batch("CREATE TABLE t (zip TEXT, ok BOOLEAN)").unwrap();
+    let script = "return row.zip == '1.10' and not row.ok";
+    assert_eq!(calc(&desk, &["add", "a.db", "t", "hit", "--type", "bool", "--script", script]).status, 0);
+    let rows = ["zip,ok,phone,n", "1.10,0,+4915112345,NA", "1.2,1,+12025550100,1e3"];
+    std::fs::write(desk.0.path().join("in.csv"), rows.join("\n")).unwrap();
+    let ran = calc(&desk, &["apply", "a.db", "t", "in.csv", "-o", "-"]);
+    assert_eq!(ran.out, format!("{},hit\n{},true\n{},false\n", rows[0], rows[1], rows[2]));
+}
+
+#[test]
+fn apply_keeps_columns_that_flux_has_no_kind_for() {
+    use flux::arrow_array::{
+        ArrayRef, BinaryArray, Float32Array, Int64Array, ListArray, RecordBatch, types::Int32Type,
+    };
+    use flux::front::verbatim;
+    use std::sync::Arc;
+    let desk = Desk::new();
+    prepare(&desk, "a.db");
+    let lists = ListArray::from_iter_primitive::<Int32Type, _, _>([Some(vec![Some(1)]), None]);
+    let rows = RecordBatch::try_from_iter([
+        ("entity", Arc::new(Int64Array::from(vec![1, 1])) as ArrayRef),
+        ("ts", Arc::new(Int64Array::from(vec![1, 2]))),
+        ("v", Arc::new(Float32Array::from(vec![0.1, f32::NAN]))),
+        ("blob", Arc::new(BinaryArray::from(vec![&b"\xff"[..], b""]))),
+        ("list", Arc::new(lists)),
+    ]);
+    let (rows, path) = (rows.unwrap(), |name| desk.0.path().join(name));
+    verbatim::write(&path("in.parquet"), &rows).unwrap();
+    for (from, to) in [("in.parquet", "out.arrow"), ("out.arrow", "out.parquet")] {
+        assert_eq!(calc(&desk, &["apply", "a.db", "t", from, "-o", to]).status, 0);
+        let written = verbatim::read(&path(to)).unwrap().1.remove(0);
+        assert_eq!((&written.columns()[..5], written.num_columns()), (rows.columns(), 8));
+    }
+}
+
+#[test]
+fn an_edit_that_costs_something_says_so() {
+    let desk = Desk::new();
+    let client = prepare(&desk, "a.db");
+    let add = ["add", "a.db", "t", "twice", "--type", "int", "--script", "return 2 * row.count", "--replace"];
+    assert_eq!(calc(&desk, &[&add[..], &["--triggers", "v"]].concat()).status, 0);
+    assert!(calc(&desk, &add).err.contains("`twice` is no longer limited by its triggers"));
+    insert(&client, 0, 3);
+    assert_eq!(calc(&desk, &["run", "a.db"]).status, 0);
+    client.execute_batch("UPDATE x_calc_columns SET script = 'retrn 1' WHERE col = 'count'").unwrap();
+    let told = calc(&desk, &["recompute", "a.db", "t"]).err;
+    assert!(told.contains("`twice` reads `count`, which is refused"), "{told}");
+    assert!(told.contains("`count` did not run, and lost its state"), "{told}");
+}

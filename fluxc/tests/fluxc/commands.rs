@@ -46,7 +46,7 @@ fn the_reference_and_the_completions_are_built_in() {
     for (arguments, expected) in [
         (&["doc"][..], "asofJoin"),
         (&["doc", "ta.ema"], "ema(x, n)\n\n  The exponential moving average"),
-        (&["doc", "ta"], "\n  trueRange  The bar's range"),
+        (&["doc", "ta"], "\n  trueRange   The bar's range"),
         (&["completions", "bash"], "--deny-warnings"),
         (&["completions", "zsh"], "#compdef fluxc"),
         (&["--help"], "fluxc doc asofJoin"),

@@ -32,6 +32,7 @@ use layout::Files;
 pub use memory::Encoder;
 use memory::Memory;
 use sheet::Sheet;
+pub(crate) use staging::Staged;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
