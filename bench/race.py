@@ -15,13 +15,12 @@ import group_by_questions
 import growth
 import in_memory
 import lake_query
+import numeric
 import numpy as np
 import polars as pl
 from contenders import FLUX, FLUX_PROCESS, RELEASE, Run, contenders, database
 from workload import Workload
 
-#: The peers add in another order, and TA-Lib's running sums drift over ten million rows.
-TOLERANCE = 1e-6
 #: A peer this many times slower than the best one is run only once.
 HOPELESS = 3
 
@@ -36,7 +35,10 @@ def check_agreement(
     for a, b in zip(ours, theirs, strict=True):
         if a.dtype.is_numeric():
             x, y = a.cast(pl.Float64).to_numpy(), b.cast(pl.Float64).to_numpy()
-            np.testing.assert_allclose(x, y, TOLERANCE, TOLERANCE, err_msg=a.name)
+            within, first = workload.tolerance, workload.unchecked_rows
+            np.testing.assert_allclose(
+                x[first:], y[first:], within, within, err_msg=a.name
+            )
         else:
             assert a.equals(b), f"the column {a.name} differs"
 
@@ -101,7 +103,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
     everything = (
-        in_memory.WORKLOADS + group_by_questions.WORKLOADS + from_files.WORKLOADS
+        in_memory.WORKLOADS
+        + numeric.WORKLOADS
+        + group_by_questions.WORKLOADS
+        + from_files.WORKLOADS
     )
     chosen = [
         w for w in everything if any(part in w.name for part in options.only or [""])

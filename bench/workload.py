@@ -24,6 +24,10 @@ class Workload:
     #: The peers give rows in any order, so answers are sorted by these columns first.
     keys: list[str] = field(default_factory=list)
     writes_csv: bool = False
+    #: The peers add in another order, and TA-Lib's running sums drift over ten million rows.
+    tolerance: float = 1e-6
+    #: The first rows, in which a peer is known to differ.
+    unchecked_rows: int = 0
 
     @property
     def in_memory(self) -> bool:

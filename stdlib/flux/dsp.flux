@@ -26,7 +26,7 @@ def convolve(x, taps) =
     let step = (s, v) -> { tap: s.tap - 1, total: s.total + _float(taps)[s.tap] * v } in
     foldWindow(x, len(taps), { tap: len(taps) - 1, total: 0 }, step).total
 
-/// The symmetric Hann window of `n` points.
+/// The symmetric Hann window of `n` points. To taper a column, write `x * dsp.hann(n)[rowIndex()]`.
 ///
 /// > dsp.hann(5).round(9)
 /// [0.0,0.5,1.0,0.5,0.0]

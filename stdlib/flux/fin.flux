@@ -1,7 +1,8 @@
 // Returns, risk, cash flows and options.
 // `p` is a column of prices or values, and `r` a column of returns, which must be `num`. A yearly figure needs
 // `period`, the time from one row to the next, and `year`, such as `252d`. A period under a day also needs
-// `session`, the trading time in a day: `390m`, or `1d` round the clock. Rates are fractions, so 5% is 0.05.
+// `session`, the trading time in a day: `390m`, or `1d` round the clock. Give both on one calendar: weekly rows are
+// `1w` in `365d`, or `5d` in `252d`. Rates are fractions, so 5% is 0.05.
 
 /// The simple return of each row. The first is `na`.
 ///
@@ -16,10 +17,12 @@ def returns(p) = _float(p) / shift(_float(p)) - 1
 def logReturns(p) = log(_float(p) / shift(_float(p)))
 
 /// How far each value is under the highest so far, as a fraction that is 0 or negative.
+/// It is `na` until a value is positive.
 ///
 /// > fin.drawdown([100, 200, 150, 250])
 /// [0.0,0.0,-0.25,0.0]
-def drawdown(p) = _float(p) / cumMax(_float(p)) - 1
+def drawdown(p) =
+  let peak = cumMax(_float(p)) in if peak > 0 then _float(p) / peak - 1 else na
 
 /// The lowest `drawdown`.
 ///
@@ -69,7 +72,7 @@ def sortino(r: num, period, year, riskFree: num = 0, session = na) =
   let shortfall = min(excess, 0) in
   mean(excess) / sqrt(mean(shortfall * shortfall)) * sqrt(periods)
 
-/// The compound yearly growth from the first value to the last.
+/// The compound yearly growth from the first value to the last. Each live row counts as one `period`.
 ///
 /// > fin.cagr([100, 90, 121], period: 365d, year: 365d).round(9)
 /// 0.1
@@ -91,7 +94,7 @@ def beta(r: num, market: num) = cov(r, market) / variance(_whereKnown(r, market)
 /// 0.02
 def valueAtRisk(r: num, confidence = 0.95) =
   let share = _require(confidence > 0 and confidence < 1, "`confidence` lies between 0 and 1, as in 0.95", confidence) in
-  0 - percentile(r, 100 * (1 - share))
+  0 - percentile(r, round(100 * (1 - share), 12))
 
 /// The mean loss of the rows that lose at least the `valueAtRisk`.
 ///
@@ -108,7 +111,7 @@ def npv(rate: num, flows) =
   let amounts = _float(flows) in
   let isVector = _isVector(flows) in
   let flow = (i) -> if isVector then amounts[i] else at(amounts, i) in
-  let start = { left: if isVector then len(flows) else count(isNa(flows)), value: _like(amounts, 0) } in
+  let start = { left: if isVector then len(flows) else count(isNa(flows)), value: if isVector then _like(amounts[0], 0) else _like(amounts, 0) } in
   let step = (s, i) -> { left: s.left - 1, value: flow(s.left - 1) + s.value / (1 + _float(rate)) } in
   iterate(if isVector then len(flows) else capacity(flows), start, step, until: (s) -> s.left == 0).value
 
@@ -134,12 +137,14 @@ def pmt(rate: num, periods: num, present, future = 0) =
   let owed = _float(present + future) in
   if interest == 0 then -owed / _float(periods) else -(_float(present) + owed / gain) * interest
 
+// Two numbers of one dimension, which a constant takes from the other.
+def _floats(a, b) = [_floatOrConstant(a), _floatOrConstant(b)].as(f64)
+
 // The terms that the Black-Scholes formulas share.
 def _option(spot, strike, rate: num, vol: num, expiry: duration) =
   let years = expiry / 365d in
   let spread = if vol >= 0 then _float(vol) * sqrt(years) else na in
-  // Side by side, a constant takes the other's dimension.
-  let both = _float([spot, strike]) in
+  let both = _floats(spot, strike) in
   let price = both[0] in
   let present = both[1] * exp(-_float(rate) * years) in
   let moneyness = log(price / present) in
@@ -163,11 +168,14 @@ def blackScholes(spot, strike, rate, vol, expiry) =
 def greeks(spot, strike, rate, vol, expiry) =
   let o = _option(spot, strike, rate, vol, expiry) in
   let density = exp(-o.d1 * o.d1 / 2) / sqrt(2 * math.pi) in
+  // At expiry the density falls to zero faster than what divides it.
+  let unlessSettled = (divisor) -> if density == 0 then 1.0 else divisor in
+  let decay = density * o.spread / (2 * unlessSettled(o.years)) in
   let side = (way) -> {
     delta: way * normCdf(way * o.d1),
-    gamma: density / (o.price * o.spread),
+    gamma: density / (o.price * unlessSettled(o.spread)),
     vega: o.price * density * sqrt(o.years),
-    theta: -o.price * density * o.spread / (2 * o.years) - way * _float(rate) * o.present * normCdf(way * o.d2),
+    theta: -o.price * decay - way * _float(rate) * o.present * normCdf(way * o.d2),
     rho: way * o.years * o.present * normCdf(way * o.d2),
   } in
   { call: side(1), put: side(-1) }
@@ -180,5 +188,5 @@ def greeks(spot, strike, rate, vol, expiry) =
 def impliedVol(premium, spot, strike, rate, expiry, put = false) =
   let excess = (vol) ->
     let value = fin.blackScholes(spot, strike, rate, vol, expiry) in
-    (if put then value.put else value.call) - _float([premium, 1 * spot])[0] in
-  opt.root(excess, 0, 20, maxIter: 200).x
+    (if put then value.put else value.call) - _floatOrConstant(premium) in
+  opt.root(excess, 0, if expiry > 0s then 20 else na, maxIter: 200).x

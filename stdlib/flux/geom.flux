@@ -7,8 +7,14 @@ def _point(p) = _require(len(p) == 2, "a point is a vector of two numbers, `[x, 
 // Twice the area of the triangle, positive if it runs anticlockwise.
 def _turn(a, b, c) = (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
 
+def _vertexCount(vertices) =
+  let hint = "a polygon is a vector of points, as in `[[0, 0], [4, 0], [0, 3]]` or `t.toMat(x, y)`" in
+  let isPolygon = if not _isVector(vertices) then false else if len(vertices) == 0 then false else _isVector(vertices[0]) in
+  len(_require(isPolygon, hint, vertices))
+
 def _lastVertex(vertices) =
-  iterate(len(vertices), _point(vertices[0]), (held, i) -> if isNa(norm(vertices[i])) then held else _point(vertices[i]))
+  let corners = _vertexCount(vertices) in
+  iterate(corners, _point(vertices[0]), (held, i) -> if isNa(norm(vertices[i])) then held else _point(vertices[i]))
 
 // Folds `f(total, from, to)` over a polygon's edges.
 def _overEdges(vertices, init, f) =

@@ -1,7 +1,7 @@
 // Matrices and linear algebra.
 // A matrix is a vector of equally long rows, and `m[i][j]` is a cell. Results are `f64`, and dimensions
-// carry through. A singular or non-converging problem, or an `na` in its input, gives `na` in every cell.
-// [Numerics](numerics.md) has the methods.
+// carry through. A problem that has no single answer, or does not converge, gives `na` in every cell.
+// [Numerics](numerics.md) has the methods, and what each does with an `na`.
 
 /// The matrix with these rows. Rows of different lengths are `ErrShape`.
 ///
@@ -10,7 +10,8 @@
 // Built in: mat(rows)
 
 /// The named columns of a table, or all of them, as a matrix with as many rows as its capacity.
-/// The live rows come first, and any others are `na`. The columns need one dimension.
+/// The live rows come first, and any others are `na`, so after `where` give the exact count to `compact`. The
+/// columns need one dimension.
 ///
 /// > table({ a: [1, 2], b: [3, 4] }).toMat(a, b)
 /// [[1,3],[2,4]]
@@ -49,7 +50,7 @@ def identity(n) =
 // Built in: linalg.solve(a, b)
 
 /// The `x` that brings `a x` closest to `b`, by least squares.
-/// It is `na` unless the columns of `a` are independent. For a table's columns, use `ols`.
+/// It is `na` unless `a` has full rank. A wide `a` gives the shortest `x`. For a table's columns, use `ols`.
 ///
 /// > linalg.lstsq([[1, 0], [1, 1], [1, 2]], [1, 3, 5]).round(9)
 /// [1.0,2.0]
@@ -80,13 +81,14 @@ def identity(n) =
 /// [[5.0,3.0],[0.0,4.0]]
 // Built in: linalg.qr(m)
 
-/// The lower triangle whose product with its own transpose is `m`, which must be positive definite.
+/// The lower triangle whose product with its own transpose is `m`, which must be symmetric and positive definite.
 ///
 /// > linalg.cholesky([[4, 2], [2, 10]])
 /// [[2.0,0.0],[1.0,3.0]]
 // Built in: linalg.cholesky(m)
 
 /// The eigenvalues of a symmetric matrix, ascending, and an eigenvector in each column, as `{ values, vectors }`.
+/// Any other matrix gives `na`.
 ///
 /// > linalg.eigh([[2, 1], [1, 2]]).values.round(9)
 /// [1.0,3.0]

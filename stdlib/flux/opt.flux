@@ -1,6 +1,7 @@
 // Roots and minima.
 // Each gives `{ x, converged, iterations }`, after at most `maxIter` rounds, a constant. `x` is `na` unless
-// it converged. If `f` or a bound uses a column, each row is solved by itself.
+// it converged. If `f` or a bound uses a column, each row is solved by itself. If `f` reduces a column, as a
+// fit does, the rows that it reads are held in memory.
 
 def _solved(x, converged, iterations) = { x: if converged then x else na * x, converged, iterations }
 
@@ -35,10 +36,13 @@ def root(f, lo, hi, maxIter) =
   let a = point(_float(min(lo, hi))) in
   let start = { a, b: point(_float(max(lo, hi))), c: a, rounds: 0 } in
   let end = iterate(_count(maxIter, "`maxIter`"), start, step, until: (s) -> isFound(s) or not brackets(s)) in
-  _solved(best(end).x, isFound(end), end.rounds)
+  // At a pole the sign changes too, but `f` has grown on the way there.
+  let isPole = abs(best(end).y) > max(abs(start.a.y), abs(start.b.y)) and abs(end.c.y) < abs(end.a.y) in
+  _solved(best(end).x, isFound(end) and not isPole, end.rounds)
 
 /// An `x` from `lo` to `hi` at which `f(x)` is locally lowest, by Brent's method.
-/// It is found to 1e-8 or better, unless rounding makes `f` flat over a wider stretch.
+/// It is found to 1e-8 or better, unless rounding makes `f` flat over a wider stretch. Keep the bounds where `f`
+/// has values.
 ///
 /// > opt.minimize((x) -> (x - 1.5) ^ 2, 0, 4, maxIter: 100).x.round(8)
 /// 1.5
@@ -112,4 +116,4 @@ def nelderMead(f, start, maxIter) =
   let corner = (i) -> point(map(range(n), (j) -> first[j] + (if j + 1 == i then max(0.05 * abs(first[j]), 0.01) else 0))) in
   let end = iterate(_count(maxIter, "`maxIter`"), { simplex: map(corners, corner), rounds: 0 }, step, until: (s) -> isSmall(s.simplex)) in
   let found = best(end.simplex) in
-  _solved(found.x * unit, isSmall(end.simplex) and abs(found.y) < math.inf, end.rounds)
+  _solved(found.x * unit, isSmall(end.simplex) and fill(abs(found.y) + norm(found.x) < math.inf, false), end.rounds)

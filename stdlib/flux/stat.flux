@@ -387,8 +387,8 @@ def ewCorr(x, y, lambda) =
 
 /// The state after `n` rounds of `step(state, i)`, starting from `init`.
 /// `n` is a constant, and `i` counts from 0. If `init` or the step uses a column, the loop runs for
-/// each row. A step that reduces a column computed from the state allows at most 1,000 rounds. The loop
-/// ends early, before a round, once `until(state)` is true.
+/// each row. The loop ends early, before a round, once `until(state)` is true. A step may
+/// [reduce a column](tables.md#recurrences) that it computes from the state.
 ///
 /// > iterate(5, 1, (total, i) -> total * (i + 1))
 /// 120

@@ -193,8 +193,9 @@ def adx(this, n = 14) =
 /// [null,null,28.57,100.0,-50.0]
 def cci(this, n = 20) =
   let typical = _typicalPrice(this) in
-  let average = sma(typical, n) in
-  let deviation = foldWindow(typical, n, 0, (total, v) -> total + abs(v - average)) / n in
+  let length = _length(n) in
+  let average = sma(typical, length) in
+  let deviation = foldWindow(typical, length, 0, (total, v) -> total + abs(v - average)) / length in
   // What is left in a flat window is the mean's rounding.
   if deviation <= 1e-14 * abs(average) then 0 else (typical - average) / (0.015 * deviation)
 
@@ -259,11 +260,16 @@ def donchian(this, n = 20) =
   { lower, middle: _inKindOf(lower, (lower + upper) / 2), upper }
 
 /// The Keltner channel, as `{ lower, middle, upper }`: the `ema` of the typical price, and `k` times
-/// `atr(atrLength)` to each side.
+/// the average true range to each side. The average that warms up sooner starts later, so that both begin together.
 ///
 /// > table({ high: [11, 15, 14, 17, 16], low: [9, 13, 12, 14, 11], close: [10, 14, 13, 16, 12] }).keltner(3, atrLength: 2).upper.round(2)
 /// [null,null,19.33,21.5,22.25]
-def keltner(this, n = 20, k = 2, atrLength = 10) = _bands(ema(_typicalPrice(this), n), k * this.atr(atrLength))
+def keltner(this, n = 20, k = 2, atrLength = 10) =
+  let lead = _length(atrLength) - (_length(n) - 1) in
+  _bands(ema(_after(_typicalPrice(this), lead), n), k * rma(_after(this.trueRange(), -lead), atrLength))
+
+// `x` without its first `skipped` values.
+def _after(x, skipped) = if skipped <= 0 then x else if cumSum(not isNa(x)) > skipped then x else na
 
 /// Wilder's parabolic stop and reverse.
 /// The stop closes in on the trend's extreme by a share of the gap, which grows by `acceleration` at each new
@@ -274,7 +280,7 @@ def keltner(this, n = 20, k = 2, atrLength = 10) = _bands(ema(_typicalPrice(this
 def sar(this, acceleration = 0.02, maximum = 0.2) =
   let high = _whereKnown(this.low, _float(this.high)) in
   let low = _whereKnown(this.high, _float(this.low)) in
-  let slowest = min(acceleration, maximum) in
+  let slowest = _require(min(acceleration, maximum) >= 0, "the steps of `sar` cannot be negative", min(acceleration, maximum)) in
   // The second bar sets the first direction.
   let opened = (s, bar) ->
     let isLong = not (s.low - bar.low > max(bar.high - s.high, 0)) in

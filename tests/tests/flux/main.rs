@@ -4,4 +4,5 @@ mod calc;
 mod embedding;
 mod generated;
 mod lake;
+mod library;
 mod pinned;

@@ -204,3 +204,29 @@ fn ten_thousand_queries_leave_nothing_behind() {
     assert!(heap.live() - live < 10_000, "{} bytes leaked", heap.live() - live);
     assert_eq!(executable_bytes(), code);
 }
+
+#[test]
+fn routines_and_charts_stay_under_their_bounds() {
+    let (heap, folder) = (Heap::alone(), tempfile::tempdir().unwrap());
+    let given =
+        "let t = table({ i: range(70_001) }).derive({ x: rand.uniform(i, seed: 1), y: rand.uniform(i, seed: 2) })
+        let m = map(range(70), (i) -> map(range(70), (j) -> rand.normal(i * j + i + j, seed: 1)))
+        let bars = t.select({ time: i, open: x, high: x, low: y, close: y })";
+    let routines =
+        ["dsp.fft(t.x)", "dsp.fft(sin(range(20_011)))", "t.groupBy({ k: i % 7 }, maxGroups: 7).derive(f, dsp.fft(x))"];
+    let matrices = ["svd(m)", "eigh(m)", "qr(m)", "inv(m)", "matmul(m, m)", "lstsq(t.toMat(x, y), t.toMat(i))"];
+    let charts = [
+        "line(t, y: [x, y])",
+        "scatter(t, x: x, y: y)",
+        "bars(t, x: x, y: y)",
+        "histogram(t.x, bins: 1000)",
+        "candles(bars)",
+    ];
+    let results = routines.map(str::to_owned).into_iter().chain(matrices.map(|call| format!("linalg.{call}")));
+    for result in results.chain(charts.map(|call| format!("viz.{call}"))) {
+        let output =
+            if result.starts_with("viz") { Output::Path(folder.path().join("out.svg")) } else { Output::Digest };
+        let query = compile(&format!("{given}\n{result}"), folder.path());
+        measure(&heap, &query, output).unwrap_or_else(|why| panic!("{result}: {why}"));
+    }
+}

@@ -101,7 +101,16 @@ impl Builder {
     }
 
     /// Adds a lane that stays as it is, and gives its variable.
-    fn add_lane(&mut self, step: &mut Step, init: NodeId) -> NodeId {
+    pub(super) fn step_only_if(&mut self, step: &mut Step, mask: NodeId) {
+        for lane in 0..step.nexts.len() {
+            let ty = self.ty(step.inits[lane]);
+            let unchanged = self.var(step.binder, lane, ty);
+            step.nexts[lane] = self.select(mask, step.nexts[lane], unchanged);
+        }
+        step.poison.failed = self.and(step.poison.failed, mask);
+    }
+
+    pub(super) fn add_lane(&mut self, step: &mut Step, init: NodeId) -> NodeId {
         let ty = self.ty(init);
         let var = self.var(step.binder, step.inits.len(), ty);
         step.inits.push(init);
@@ -195,17 +204,15 @@ impl Builder {
     pub(super) fn fold_step(&mut self, along: Along, mask: NodeId, mut step: Step) -> Lanes {
         let (len, index) = match along {
             Along::Rows(scope) => {
-                let flow = scope.flow(self.and(scope.live, mask));
-                return self.step_rows(flow, step, Op::Final);
+                let mask = self.and(scope.live, mask);
+                return match self.needs_held_rows(&scope, mask, &step) {
+                    true => self.fold_held(&scope, mask, step),
+                    false => self.step_rows(scope.flow(mask), step, Op::Final),
+                };
             }
             Along::Elements { len, index } => (len, index),
         };
-        for lane in 0..step.nexts.len() {
-            let ty = self.ty(step.inits[lane]);
-            let unchanged = self.var(step.binder, lane, ty);
-            step.nexts[lane] = self.select(mask, step.nexts[lane], unchanged);
-        }
-        step.poison.failed = self.and(step.poison.failed, mask);
+        self.step_only_if(&mut step, mask);
         if len > SHORT {
             return self.step_loop(len, index, step, NodeId::FALSE);
         }
@@ -244,7 +251,11 @@ impl Builder {
     pub(super) fn take_fault(&mut self, along: Along, scalar: &Scalar) -> (Scalar, Poison) {
         match along {
             _ if scalar.poison.is_none() => (scalar.clone(), Poison::NONE),
-            Along::Rows(scope) if !self.speculative => (self.consume(scalar, &scope), Poison::NONE),
+            Along::Rows(scope)
+                if !self.speculative && (!self.may_hold_rows || self.is_closed(scalar.poison.failed)) =>
+            {
+                (self.consume(scalar, &scope), Poison::NONE)
+            }
             _ => {
                 let (step, _) = self.begin_step(&[]);
                 let (_, fault) = self.fold_step(along, NodeId::TRUE, Step { poison: scalar.poison, ..step });

@@ -25,6 +25,7 @@ mod constant;
 mod convert;
 mod fourier;
 mod group;
+mod held;
 mod join;
 mod lift;
 mod linalg;
@@ -110,6 +111,10 @@ pub struct Builder {
     pub at: Span,
     /// Inside an arm that may not be taken, where even a reduction must put off its faults.
     pub speculative: bool,
+    /// Inside a loop that may hold a column, to reduce it in each round.
+    pub may_hold_rows: bool,
+    /// How many reductions have done so.
+    pub held_folds: usize,
     pub warnings: Vec<Diagnostic>,
     /// Puts a fault's message and its fix in the words of another language than Flux.
     pub reword: Box<dyn Fn(Diagnostic) -> Diagnostic>,
@@ -139,6 +144,8 @@ impl Builder {
             graph: Graph::default(),
             at,
             speculative: false,
+            may_hold_rows: false,
+            held_folds: 0,
             warnings: Vec::new(),
             reword: Box::new(|fault| fault),
             assertions: Vec::new(),

@@ -54,6 +54,7 @@ pub struct CallKey {
     arguments: Vec<Option<Value>>,
     this: Option<Rc<Table>>,
     speculative: bool,
+    may_hold_rows: bool,
 }
 
 /// An argument as written, as already checked, or both.
@@ -214,6 +215,7 @@ impl Checker<'_> {
             arguments,
             this: self.this.clone(),
             speculative: self.builder.speculative,
+            may_hold_rows: self.builder.may_hold_rows,
         };
         if let Some(known) = self.calls.get(&key) {
             return known.clone().ok_or(Failure::REPORTED);

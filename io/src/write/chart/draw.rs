@@ -83,8 +83,7 @@ impl Plot {
             title => page.margin(12, 0, 0, 0).titled(&legible(title, 90), text(22))?,
         };
         let first_series = if style == ChartStyle::Candles { OHLC.end } else { 1 };
-        let body =
-            if names.len() > first_series.min(OHLC.end).max(2) { legend(&body, &names[first_series..])? } else { body };
+        let body = if names.len() > first_series.max(2) { legend(&body, &names[first_series..])? } else { body };
         let mut frame = ChartBuilder::on(&body)
             .margin(16)
             .margin_right(48)

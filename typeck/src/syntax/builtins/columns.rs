@@ -11,6 +11,8 @@ use flux_ir::{Code, Fraction};
 use flux_kinds::{Kind, Repr};
 use std::rc::Rc;
 
+/// Past this many rounds, holding a column costs less than compiling a pass over it for each.
+const MAX_STREAMED_STEPS: u64 = 100;
 /// An `iterate` or a `map` whose step reduces a column is written out, up to this many steps.
 const MAX_WRITTEN_STEPS: u64 = 1000;
 const FLOAT: Spec = Spec::Number { repr: Some(Repr::Float), dim: None };
@@ -105,6 +107,13 @@ pub const STAT: &[Builtin] = &[
     builtin("_float", "x", |c, call| {
         let number = c.builder.summable(&call["x"], "this statistic")?;
         c.builder.convert(&number, &FLOAT, false)
+    }),
+    // A constant stays one, so that it can still take a dimension.
+    builtin("_floatOrConstant", "x", |c, call| match &call["x"] {
+        constant @ Value::Constant(_) => Ok(constant.clone()),
+        other => {
+            c.builder.summable(other, "this function").and_then(|number| c.builder.convert(&number, &FLOAT, false))
+        }
     }),
     builtin("_sumWithinCells", "x", |c, call| c.builder.sum_within_cells(&call["x"])),
     // `value`, in the kind of one element of `x`.
@@ -201,7 +210,8 @@ fn bucket(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     })
 }
 
-/// A loop, unless the step reduces a column that depends on the state: then each step is its own pass.
+/// A loop. If the step reduces a column that depends on the state, a long or open-ended loop holds that column, and
+/// otherwise each step is its own pass.
 fn iterate_steps(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     let (times, reported, until) = (call.cap(c, "n", 0)?, c.diagnostics.len(), call.get("until"));
     let is_done = |c: &mut Checker<'_>, until: &Value, state: &Value| {
@@ -210,6 +220,8 @@ fn iterate_steps(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
             builder.signal_operand(&cells[0], "`until`").and_then(|holds| builder.fill(&holds.into(), &no))
         })
     };
+    let (could_hold, held_folds) = (c.builder.may_hold_rows, c.builder.held_folds);
+    c.builder.may_hold_rows |= until.is_some() || times > MAX_STREAMED_STEPS;
     let looped = match until {
         None => {
             iterate(c, times, false, &call["init"], &mut |c, state, index| c.call_with(&call["step"], &[state, index]))
@@ -227,7 +239,13 @@ fn iterate_steps(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
             both.and_then(|both| c.field(&both, "state"))
         }
     };
-    if !must_write_out(c, reported, times) {
+    c.builder.may_hold_rows = could_hold;
+    // A held fold takes the state for one value, so it is wrong if each row has a state of its own.
+    if c.builder.held_folds > held_folds && matches!(looped, Ok(Value::Column(_))) {
+        if times > MAX_WRITTEN_STEPS {
+            return Err(Failure::new(Code::ErrArg, STATE_IN_COLUMN).help(passes_allowed()));
+        }
+    } else if !must_write_out(c, reported, times) {
         return looped;
     }
     (0..times).try_fold(call["init"].clone(), |state, step| {
@@ -252,14 +270,18 @@ fn map(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     c.builder.vector(&mapped)
 }
 
+fn passes_allowed() -> String {
+    format!(
+        "each such step may need a pass of its own, so `iterate` and `map` allow at most {MAX_WRITTEN_STEPS} of them"
+    )
+}
+
 /// Whether a loop failed only for being one. If so, what it `reported` is taken back.
 fn must_write_out(c: &mut Checker<'_>, reported: usize, steps: u64) -> bool {
     let cause = c.diagnostics[reported..].iter_mut().find(|diagnostic| diagnostic.message == STATE_IN_COLUMN);
     let Some(cause) = cause.filter(|_| !c.halted) else { return false };
     if steps > MAX_WRITTEN_STEPS {
-        cause.help = Some(format!(
-            "each such step may need a pass of its own, so `iterate` and `map` allow at most {MAX_WRITTEN_STEPS} of them"
-        ));
+        cause.help = Some(passes_allowed());
         return false;
     }
     c.take_back(reported);
