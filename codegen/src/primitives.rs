@@ -76,7 +76,11 @@ impl Translator<'_> {
             Prim::FMul => ins.fmul(a, b),
             Prim::FDiv => ins.fdiv(a, b),
             Prim::FNeg => ins.fneg(a),
-            Prim::FAbs => ins.fabs(a),
+            // Cranelift's own `fabs` builds its mask in an integer register each time.
+            Prim::FAbs => {
+                let all_but_sign = ins.f64const(f64::from_bits(u64::MAX >> 1));
+                self.builder.ins().band(a, all_but_sign)
+            }
             Prim::Sqrt => ins.sqrt(a),
             Prim::Floor => ins.floor(a),
             Prim::Ceil => ins.ceil(a),

@@ -8,7 +8,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
-use flux_ir::{Bits, Instr, Kernel, Place, Service, Ty, Var};
+use flux_ir::{Bits, Instr, Kernel, Place, Prim, Service, Ty, Var};
 
 const CELL_BYTES: usize = size_of::<Bits>();
 
@@ -289,6 +289,18 @@ impl Translator<'_> {
         }
     }
 
+    fn call_for_float(&mut self, function: Value, routine: Value, operands: &[Var]) -> Value {
+        let arguments: Vec<Value> =
+            [routine].into_iter().chain(operands.iter().map(|&operand| self.get(operand))).collect();
+        let params =
+            arguments.iter().map(|&argument| AbiParam::new(self.builder.func.dfg.value_type(argument))).collect();
+        let call_conv = self.builder.func.signature.call_conv;
+        let signature =
+            self.builder.import_signature(Signature { params, returns: vec![AbiParam::new(F64)], call_conv });
+        let call = self.builder.ins().call_indirect(signature, function, &arguments);
+        self.builder.inst_results(call)[0]
+    }
+
     fn call_with_cells(&mut self, callee: Callee, count: Value) {
         let function = self.builder.ins().iconst(I64, callbacks::call as *const () as i64);
         let frame = self.builder.ins().stack_load(I64, I64, self.context, 0);
@@ -298,6 +310,15 @@ impl Translator<'_> {
     }
 
     pub fn call(&mut self, callee: Callee, operands: &[Var], result: Ty) -> Value {
+        if let Callee::Prim(Prim::Call(routine), _) = &callee
+            && let Some(direct) = &routine.direct
+        {
+            let [function, routine] =
+                callbacks::direct_call(direct).map(|address| self.builder.ins().iconst(I64, address));
+            // It keeps the routine alive, at that address.
+            self.callees.address_of(callee);
+            return self.call_for_float(function, routine, operands);
+        }
         self.fill_cells(operands);
         let count = self.builder.ins().iconst(I64, operands.len() as i64);
         self.call_with_cells(callee, count);

@@ -3,9 +3,17 @@
 use crate::{Bits, Text, TextArena, Ty};
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 type Function = dyn Fn(&Operands<'_>, &mut TextArena) -> Bits + Send + Sync;
 type Growth = dyn Fn(&[u64]) -> u64 + Send + Sync;
+
+/// A routine that is so short that native code should hand it its operands in registers.
+#[derive(Clone)]
+pub enum Direct {
+    OfFloat(Arc<dyn Fn(f64) -> f64 + Send + Sync>),
+    OfInts(fn(i64, i64) -> f64),
+}
 
 /// A total, pure function. Its name, which spells out its constant options, is its identity.
 pub struct Routine {
@@ -20,6 +28,7 @@ pub struct Routine {
     pub increasing: bool,
     /// The heap that a thread needs to run it.
     pub scratch_bytes: u64,
+    pub direct: Option<Direct>,
 }
 
 impl Routine {
@@ -36,6 +45,16 @@ impl Routine {
     ) -> Routine {
         assert!(result != Ty::Text, "a text routine must bound its result");
         Routine::build(name.into(), operands, result, Box::new(move |operands, _| function(operands).into()), None)
+    }
+
+    pub fn direct(name: impl Into<String>, direct: Direct) -> Routine {
+        let routine = match direct.clone() {
+            Direct::OfFloat(function) => Routine::new(name, &[Ty::Float], Ty::Float, move |x| function(x.float(0))),
+            Direct::OfInts(function) => {
+                Routine::new(name, &[Ty::Int; 2], Ty::Float, move |x| function(x.int(0), x.int(1)))
+            }
+        };
+        Routine { direct: Some(direct), ..routine }
     }
 
     /// `function` copies its result into the arena. `longest` bounds the result's bytes, given
@@ -61,7 +80,17 @@ impl Routine {
         longest: Option<Box<Growth>>,
     ) -> Routine {
         let operands = operands.to_vec();
-        Routine { name, operands, result, function, longest, repeats: false, increasing: false, scratch_bytes: 0 }
+        Routine {
+            name,
+            operands,
+            result,
+            function,
+            longest,
+            repeats: false,
+            increasing: false,
+            scratch_bytes: 0,
+            direct: None,
+        }
     }
 
     pub fn name(&self) -> &str {

@@ -17,6 +17,8 @@ const FEWEST_CACHED_ROWS: usize = 4096;
 const FEWEST_MORSELS: usize = 16;
 /// A wide table takes fewer rows at a time, so that a morsel stays near this size.
 const MORSEL_BYTES: usize = 4 << 20;
+/// About a millisecond of work.
+const MORSEL_TRIPS: u64 = 1 << 16;
 
 pub struct Forward {
     pub child: PipelineId,
@@ -147,6 +149,14 @@ impl Planner {
         } else {
             cached
         };
+        // Rows that each run a long loop are worth sharing among threads, however few there are.
+        let trips = phases.iter().flat_map(|phase| &phase.computed).filter_map(|&node| match graph[node].op {
+            Op::Loop { trips, .. } if is_counted(graph, node) => Some(trips),
+            _ => None,
+        });
+        let is_made = is_stored || matches!(graph[rows].op, Op::Range(_));
+        let shared = (MORSEL_TRIPS / trips.max().filter(|_| is_made).unwrap_or(1).max(1)).max(64);
+        let most = most.min(1 << shared.ilog2());
         let fitting = self.options.morsel_rows.unwrap_or((MORSEL_BYTES / row_bytes).clamp(64, most));
         buffers.pipeline.morsel_rows = fitting.min(capacity).max(1);
         (buffers.pipeline.given, buffers.pipeline.count_slots) = (given.len(), 1);
@@ -333,4 +343,13 @@ impl Planner {
         self.memory.for_pass(&purpose, bytes);
         step
     }
+}
+
+/// Whether a loop counts up to a constant, unlike a cursor into stored rows, whose bound says nothing of its work.
+fn is_counted(graph: &flux_ir::Graph, id: NodeId) -> bool {
+    let tests = graph[id].body().map(|body| graph.conjuncts(body.go_on)).unwrap_or_default();
+    tests
+        .into_iter()
+        .filter_map(|test| graph.operands_of(test, &Prim::Lt))
+        .any(|sides| graph.as_const(sides[1]).is_some())
 }

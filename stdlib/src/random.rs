@@ -1,5 +1,8 @@
 //! Random numbers as pure functions of a counter and a seed, by Philox4x32-10. `docs/numerics.md` states each recipe.
 
+mod ahead;
+
+pub use ahead::normal;
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2};
 use std::sync::LazyLock;
 
@@ -72,14 +75,25 @@ static WIDTHS: LazyLock<[f64; LAYERS + 1]> = LazyLock::new(|| {
     widths
 });
 
+/// A layer, and a size within its width.
+#[inline(always)]
+fn candidate(bits: u64, widths: &[f64; LAYERS + 1]) -> (usize, f64) {
+    let layer = bits as usize % LAYERS;
+    (layer, fraction(bits) * widths[layer])
+}
+
+#[inline(always)]
+fn with_sign(size: f64, bits: u64) -> f64 {
+    f64::from_bits(size.to_bits() | bits >> 8 << 63)
+}
+
 /// By Marsaglia and Tsang's ziggurat. One draw in a hundred needs more than a product and a comparison.
-pub fn normal(counter: i64, seed: i64) -> f64 {
+fn lone_normal(counter: i64, seed: i64) -> f64 {
     let (widths, mut attempt) = (&*WIDTHS, 0u32);
     loop {
         let [bits, more] = draw(counter, seed, Stream::Normal, attempt);
-        let (layer, sign) = (bits as usize % LAYERS, bits >> 8 << 63);
-        let signed = |size: f64| f64::from_bits(size.to_bits() | sign);
-        let size = fraction(bits) * widths[layer];
+        let (layer, size) = candidate(bits, widths);
+        let signed = |size: f64| with_sign(size, bits);
         if size < widths[layer + 1] {
             return signed(size);
         }

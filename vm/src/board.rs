@@ -16,6 +16,10 @@ const WATCH: Duration = Duration::from_micros(1000);
 /// Moving rows between cores' caches can cost more than the work on them, so a thread takes over another's morsel only after this long with no news.
 const PATIENCE: Duration = Duration::from_micros(200);
 
+/// With this many ordered steps, a thread takes its whole chunk through each step before the next. Otherwise the
+/// thread with the next chunk could start only when this one is nearly through.
+const MANY_TURNS: usize = 4;
+
 /// What a thread has just done.
 pub enum Outcome<'a> {
     Nothing,
@@ -83,6 +87,7 @@ pub struct Board<'a, 'c> {
     chunks: usize,
     chunk_rows: &'c (dyn Fn(usize) -> u64 + Sync),
     pub lookahead: Lookahead,
+    goes_by_step: bool,
     changes: AtomicUsize,
     changed: Condvar,
 }
@@ -110,7 +115,12 @@ impl<'a> Progress<'a> {
 
     /// The first parked morsel whose turn has come, and that `suits`, given the thread that it belongs with.
     fn ready(&self, suits: impl Fn(&Morsel<'_>, usize) -> bool) -> Option<usize> {
-        self.parked.iter().position(|Parked { morsel, turn, home }| {
+        self.all_ready(suits).next()
+    }
+
+    fn all_ready(&self, suits: impl Fn(&Morsel<'_>, usize) -> bool) -> impl Iterator<Item = usize> {
+        (0..self.parked.len()).filter(move |&at| {
+            let Parked { morsel, turn, home } = &self.parked[at];
             let turn = self.turns[*turn];
             turn.at == morsel.places.start && suits(morsel, home.unwrap_or(turn.last_thread))
         })
@@ -125,13 +135,23 @@ impl<'a, 'c> Board<'a, 'c> {
     /// `first_threads` has, for each turn, the thread that its state starts with.
     pub fn new(
         first_threads: impl Iterator<Item = usize>,
+        ordered_steps: usize,
         chunks: usize,
         chunk_rows: &'c (dyn Fn(usize) -> u64 + Sync),
         lookahead: Lookahead,
     ) -> Self {
         let turns = first_threads.map(|last_thread| Turn { at: 0, last_thread }).collect();
         let progress = Mutex::new(Progress { turns, ..Progress::default() });
-        Board { progress, chunks, chunk_rows, lookahead, changes: AtomicUsize::new(0), changed: Condvar::new() }
+        let goes_by_step = ordered_steps >= MANY_TURNS;
+        Board {
+            progress,
+            chunks,
+            chunk_rows,
+            lookahead,
+            goes_by_step,
+            changes: AtomicUsize::new(0),
+            changed: Condvar::new(),
+        }
     }
 
     /// Takes what `thread` has done, and waits until there is more for it. `unread` is the place of the next row in its chunk.
@@ -181,7 +201,15 @@ impl<'a, 'c> Board<'a, 'c> {
         if progress.has_panicked || (!has_more && progress.open.is_empty()) {
             return Some(Job::Stop);
         }
-        if let Some(at) = progress.ready(|_, home| home == thread) {
+        let is_own = |_: &Morsel<'_>, home: usize| home == thread;
+        let can_load =
+            |chunk: &OpenChunk| chunk.reader == Some(thread) && chunk.morsels < self.lookahead.morsels_per_chunk;
+        let own = match self.goes_by_step {
+            true if progress.open.iter().any(can_load) => None,
+            true => progress.all_ready(is_own).min_by_key(|&at| progress.parked[at].turn),
+            false => progress.ready(is_own),
+        };
+        if let Some(at) = own {
             return Some(progress.resume(at));
         }
         let has_room = (progress.open.len() as u64) < self.lookahead.chunks;

@@ -75,7 +75,10 @@ impl PassState {
             *ordered += usize::from(state.is_some());
             Some(*ordered % threads)
         });
-        let board = Board::new(first_threads, rows.chunks, &chunk_rows, lookahead);
+        let steps = pass.pipelines[feed.pipeline.0].steps.iter().zip(&self.steps[self.first_steps[feed.pipeline.0]..]);
+        let ordered_loops =
+            steps.filter(|(step, state)| matches!(step, Step::Kernel { .. }) && state.is_some()).count();
+        let board = Board::new(first_threads, ordered_loops, rows.chunks, &chunk_rows, lookahead);
         let work = |thread| worker(Some(&board), thread).work(&board, feed.pipeline, rows);
         std::thread::scope(|scope| {
             // A thread that cannot be had only makes the run slower.

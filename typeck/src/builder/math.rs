@@ -61,7 +61,7 @@ impl Builder {
         function: impl Fn(f64) -> f64 + Send + Sync + 'static,
         x: NodeId,
     ) -> NodeId {
-        self.call(Routine::new(name, &[Ty::Float], Ty::Float, move |x| function(x.float(0))), &[x])
+        self.call(Routine::direct(name, flux_ir::Direct::OfFloat(std::sync::Arc::new(function))), &[x])
     }
 
     pub fn float_function(

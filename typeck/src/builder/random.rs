@@ -2,7 +2,7 @@
 
 use super::{Builder, Checked, Failure};
 use crate::value::{Poison, Scalar, Value};
-use flux_ir::{Code, NodeId, Prim, Routine, Ty};
+use flux_ir::{Code, Direct, NodeId, Prim, Routine, Ty};
 use flux_kinds::Kind;
 use flux_stdlib::random;
 
@@ -28,12 +28,8 @@ impl Builder {
             let ints = cells.iter().map(|cell| builder.whole_operand(cell, subject)).collect::<Checked<Vec<_>>>()?;
             let float = |routine| (routine, Kind::NUM, NodeId::TRUE);
             let (routine, kind, is_sound) = match draw {
-                Draw::Uniform => {
-                    float(Routine::new("uniform", &[Ty::Int; 2], Ty::Float, |x| random::uniform(x.int(0), x.int(1))))
-                }
-                Draw::Normal => {
-                    float(Routine::new("normal", &[Ty::Int; 2], Ty::Float, |x| random::normal(x.int(0), x.int(1))))
-                }
+                Draw::Uniform => float(Routine::direct("uniform", Direct::OfInts(random::uniform))),
+                Draw::Normal => float(Routine::direct("normal", Direct::OfInts(random::normal))),
                 Draw::Integer => {
                     let routine = Routine::new("integer", &[Ty::Int; 3], Ty::Int, |x| {
                         random::integer(x.int(0), x.int(1), x.int(2))

@@ -96,8 +96,16 @@ fn the_library_page_is_current_and_its_examples_run() {
     let functions = flux::shell::library().into_iter().flat_map(|section| section.functions);
     let examples: Vec<_> = functions.flat_map(|function| function.examples).collect();
     let failure = |example: &flux::shell::Example| {
-        let run =
-            |query: Query| printed(&query, if ["Table<", "Chart("].iter().any(|kind| query.kind().starts_with(kind)) { Format::Csv } else { Format::Json });
+        let run = |query: Query| {
+            printed(
+                &query,
+                if ["Table<", "Chart("].iter().any(|kind| query.kind().starts_with(kind)) {
+                    Format::Csv
+                } else {
+                    Format::Json
+                },
+            )
+        };
         let text =
             compile(&example.program.join("\n")).and_then(run).map_or_else(|error| error.to_string(), |(text, _)| text);
         (!text.lines().eq(example.output.iter().copied())).then(|| format!("{}\nprints\n{text}", example.program[0]))
