@@ -18,6 +18,7 @@ import lake_query
 import numeric
 import numpy as np
 import polars as pl
+import python_package
 from contenders import FLUX, FLUX_PROCESS, RELEASE, Run, contenders, database
 from workload import Workload
 
@@ -115,6 +116,8 @@ def main() -> None:
         lake_query.main(3 * options.rounds)
     if not options.only or calculated_fields.NAME in options.only:
         calculated_fields.main(options.rounds)
+    if not options.only or python_package.NAME in options.only:
+        python_package.main(options.rounds)
     if not chosen:
         return
     print(

@@ -8,7 +8,7 @@ use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, UInt64Array}
 use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
 use arrow_select::concat::concat_batches;
 use arrow_select::take::take_record_batch;
-use flux::{Compiler, Error};
+use flux::{Compiler, Control, Error};
 use flux_ir::{Code, Diagnostic};
 use std::sync::Arc;
 
@@ -50,6 +50,18 @@ pub fn apply(
     batches: &[RecordBatch],
     compiler: &Compiler,
 ) -> Result<Applied, Error> {
+    apply_with(&Control::new(), table, definitions, (schema, batches), compiler)
+}
+
+/// [`apply`], which `control` can cancel. Any release may change it.
+#[doc(hidden)]
+pub fn apply_with(
+    control: &Control,
+    table: &str,
+    definitions: &[Definition],
+    (schema, batches): (&SchemaRef, &[RecordBatch]),
+    compiler: &Compiler,
+) -> Result<Applied, Error> {
     let names: Vec<String> = schema.fields().iter().map(|field| field.name().clone()).collect();
     let mut schedule = Schedule::new(table, definitions, &names);
     if !schedule.fields.iter().any(|field| field.is_stateful) {
@@ -77,8 +89,13 @@ pub fn apply(
     let blank = Computed(RecordBatch::new_empty(program.query.schema()));
     let added =
         fields.iter().map(|&at| Field::new(schedule.fields[at].name(), blank.values(at).data_type().clone(), true));
-    let runner =
-        Runner { program: &program, compiler, fields: &fields, schema: Arc::new(Schema::new(Vec::from_iter(added))) };
+    let runner = Runner {
+        program: &program,
+        compiler,
+        control,
+        fields: &fields,
+        schema: Arc::new(Schema::new(Vec::from_iter(added))),
+    };
 
     let mut summary = schedule.summary(table);
     let mut values = runner.run(&rows, &mut summary)?;
@@ -101,6 +118,7 @@ pub fn apply(
 struct Runner<'a> {
     program: &'a Program,
     compiler: &'a Compiler,
+    control: &'a Control,
     fields: &'a [usize],
     schema: SchemaRef,
 }
@@ -111,7 +129,9 @@ impl Runner<'_> {
         for batch in batches {
             for start in (0..batch.num_rows()).step_by(PUSHED_ROWS) {
                 let slice = batch.slice(start, PUSHED_ROWS.min(batch.num_rows() - start));
-                for computed in flux::front::push(&mut stream, &slice, self.compiler)?.into_iter().map(Computed) {
+                for computed in
+                    flux::front::push(&mut stream, &slice, self.compiler, self.control)?.into_iter().map(Computed)
+                {
                     self.program.count(&computed, summary);
                     let columns = self.fields.iter().map(|&field| computed.values(field).clone());
                     values.push(batch_of(&self.schema, columns.collect(), computed.0.num_rows())?);

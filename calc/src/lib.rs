@@ -28,7 +28,7 @@ mod schedule;
 mod sqlite;
 mod summary;
 
-pub use batches::{Applied, apply};
+pub use batches::{Applied, apply, apply_with};
 pub use definition::{Definition, Event, FieldType};
 pub use sqlite::Database;
 pub use summary::{Failure, Summary};

@@ -11,7 +11,7 @@ use arrow_schema::SchemaRef;
 use flux_codegen::Listing;
 use flux_io::{Binder, BoundTable, Declaration};
 use flux_ir::{Code, Diagnostic};
-use flux_optimizer::Planned;
+use flux_optimizer::{Effort, Planned};
 use flux_typeck::{Outcome, SourceFile};
 use flux_vm::Executable;
 use std::collections::HashMap;
@@ -63,15 +63,16 @@ pub struct Compiler {
     pub(crate) labels: Option<Labels>,
     pub(crate) options: flux_optimizer::Options,
     pub(crate) threads: usize,
+    pub(crate) checks_text: bool,
     budget: Option<u64>,
     deny_warnings: bool,
 }
 
 pub(crate) struct Checked {
     pub query: flux_ir::Query,
-    sources: Sources,
-    warnings: Vec<Diagnostic>,
-    catalog: Files,
+    pub sources: Sources,
+    pub warnings: Vec<Diagnostic>,
+    pub catalog: Files,
 }
 
 impl Default for Compiler {
@@ -95,6 +96,7 @@ impl Compiler {
             labels: None,
             options: flux_optimizer::Options { optimize: true, morsel_rows: None },
             threads: std::thread::available_parallelism().map_or(1, usize::from),
+            checks_text: false,
             budget: None,
             deny_warnings: false,
         }
@@ -224,6 +226,7 @@ impl Compiler {
         let Checked { query, sources, warnings, catalog: Files { bind_time, declared, .. } } = checked;
         let names = self.tables.iter().filter(|(_, table)| matches!(table, BoundTable::Declared(_)));
         let declarations = Declarations { names: names.map(|(name, _)| name.clone()).collect(), sources: declared };
+        let effort = Effort::of(&query);
         let Planned { plan, memory, outputs, explanation } = self.plan(query, &sources)?;
         let budget = Budget { memory, outputs, threads: self.threads, limit: self.budget };
         let executable = match self.engine {
@@ -235,6 +238,7 @@ impl Compiler {
         let compile_time = start.elapsed().saturating_sub(bind_time);
         let query = Query {
             executable,
+            effort,
             budget,
             explanation,
             warnings: sources.diagnostics(warnings),
@@ -297,11 +301,17 @@ impl Compiler {
                 declaration.longest_text = self.longest_text;
             }
         }
-        let binder = Binder { data_dir, tables, threads: self.threads, may_read: self.may_read.clone() };
+        let binder = Binder {
+            data_dir,
+            tables,
+            threads: self.threads,
+            may_read: self.may_read.clone(),
+            checks_text: self.checks_text,
+        };
         Files::new(binder, self.labels.clone(), self.options.optimize)
     }
 
-    fn check(&self) -> Result<Checked, Error> {
+    pub(crate) fn check(&self) -> Result<Checked, Error> {
         let ((files, expression), mut catalog) = (self.read_files()?, self.catalog());
         let outcome = flux_typeck::check(files, expression, &self.settings, &mut catalog);
         self.accept(outcome, catalog)?.ok_or_else(|| Sources::default().error([]))

@@ -88,6 +88,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn reworded(mut self, reword: impl Fn(&str) -> String) -> Error {
+        self.0.iter_mut().filter_map(|diagnostic| diagnostic.inner.help.as_mut()).for_each(|help| *help = reword(help));
+        self
+    }
+
     /// Everything that was found.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.0

@@ -1,7 +1,7 @@
 //! What the other front ends need, to run a graph that they built. Any release may change it.
 
 use crate::error::Sources;
-use crate::{Compiler, Error, Query, Resumable, Stream};
+use crate::{Compiler, Control, Error, Query, Resumable, Stream};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 pub use flux_io::verbatim;
@@ -103,8 +103,13 @@ pub fn resumable(
 }
 
 /// [`Stream::push`], on the compiler's threads.
-pub fn push(stream: &mut Stream, batch: &RecordBatch, compiler: &Compiler) -> Result<Vec<RecordBatch>, Error> {
-    stream.push_on(batch, compiler.threads, &Default::default())
+pub fn push(
+    stream: &mut Stream,
+    batch: &RecordBatch,
+    compiler: &Compiler,
+    control: &Control,
+) -> Result<Vec<RecordBatch>, Error> {
+    stream.push_on(std::slice::from_ref(batch), compiler.threads, control)
 }
 
 /// The body of the stream's saved state, as `docs/embedding.md` lays it out.

@@ -42,6 +42,8 @@ mod compiler;
 mod error;
 #[doc(hidden)]
 pub mod front;
+#[doc(hidden)]
+pub mod host;
 mod input;
 mod output;
 mod query;

@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use flux_io::{Writer, Written};
 use flux_ir::{Code, Origin, OutputSize, Plan};
-use flux_optimizer::{Explanation, MemoryPlan, format_bytes};
+use flux_optimizer::{Effort, Explanation, MemoryPlan, format_bytes};
 use flux_vm::Executable;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -95,6 +95,7 @@ impl Budget {
 /// A program that is bound to its sources and ready to run, any number of times and from any thread.
 pub struct Query {
     pub(crate) executable: Executable,
+    pub(crate) effort: Effort,
     pub(crate) budget: Budget,
     pub(crate) explanation: Explanation,
     pub(crate) sources: Sources,

@@ -5,8 +5,9 @@ use crate::{Control, Query};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use flux_io::{Cursor, Declared, Encoder};
-use flux_ir::{Batch, Code, Commit, Sink, Source};
+use flux_ir::{Batch, Code, Commit, Shape, Sink, Source};
 use flux_lexer::Token;
+use flux_optimizer::Effort;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -43,6 +44,7 @@ struct Shared {
     sources: Sources,
     warnings: Vec<Diagnostic>,
     memory_bound: u64,
+    effort: Effort,
     hash: blake3::Hash,
 }
 
@@ -123,13 +125,26 @@ impl Resumable {
             sources,
             warnings,
             memory_bound,
+            effort: query.effort,
             hash: hasher.finalize(),
         })))
     }
 
+    pub(crate) fn pushed_name(&self) -> &str {
+        self.0.pushed.name()
+    }
+
+    pub(crate) fn effort(&self) -> Effort {
+        self.0.effort
+    }
+
+    pub(crate) fn shape(&self) -> &Shape {
+        &self.0.engine.executable.plan.shape
+    }
+
     /// The kind of all the rows that a stream gives, as a program would write it.
     pub fn kind(&self) -> String {
-        self.0.engine.executable.plan.shape.to_string()
+        self.shape().to_string()
     }
 
     /// The schema of the batches that [`Stream::push`] gives.
@@ -198,19 +213,19 @@ impl Stream {
     /// A batch that is refused for its schema, its order or the table's capacity changes nothing. After any
     /// other error the stream refuses to go on, and must be restored from its last save.
     pub fn push(&mut self, batch: &RecordBatch, control: &Control) -> Result<Vec<RecordBatch>, Error> {
-        self.push_on(batch, 1, control)
+        self.push_on(std::slice::from_ref(batch), 1, control)
     }
 
     /// The memory bound allows for one thread.
     pub(crate) fn push_on(
         &mut self,
-        batch: &RecordBatch,
+        batches: &[RecordBatch],
         threads: usize,
         control: &Control,
     ) -> Result<Vec<RecordBatch>, Error> {
         let (query, mut cursor) = (&*self.query.0, self.cursor);
         let (fail, new_rows) = (|fault| query.sources.error([fault]), NewRows(&query.encoder, Mutex::default()));
-        let piece = query.pushed.supply(std::slice::from_ref(batch), &mut cursor).map_err(fail)?;
+        let piece = query.pushed.supply(batches, &mut cursor).map_err(fail)?;
         query.engine.push(&mut self.engine, &piece, self.cursor.rows, &new_rows, threads, &control.0).map_err(fail)?;
         self.cursor = cursor;
         Ok(new_rows.1.into_inner().unwrap_or_else(PoisonError::into_inner))

@@ -38,6 +38,8 @@ pub struct Graph {
     open_binders: u32,
     malformed: Option<NodeId>,
     pub resources: Resources,
+    /// Values that are computed across groups, and yet are right for any set of whole groups. Each has the node that it rests on.
+    pub per_group: foldhash::HashMap<NodeId, NodeId>,
 }
 
 impl Default for Graph {
@@ -55,8 +57,8 @@ impl std::ops::Index<NodeId> for Graph {
 
 impl Graph {
     pub fn with_resources(resources: Resources) -> Graph {
-        let mut graph =
-            Graph { nodes: IndexSet::default(), facts: Vec::new(), open_binders: 0, malformed: None, resources };
+        let (nodes, facts, per_group) = Default::default();
+        let mut graph = Graph { nodes, facts, open_binders: 0, malformed: None, resources, per_group };
         // In the order of `NodeId`'s constants.
         graph.constant(Ty::Bool, false);
         graph.constant(Ty::Bool, true);

@@ -4,6 +4,7 @@
 
 mod batch_steps;
 mod buffers;
+mod effort;
 mod explain;
 mod fuse_windows;
 mod interval;
@@ -17,15 +18,18 @@ mod planner;
 mod prune;
 mod schedule;
 mod simplify;
+mod split;
 mod text_size;
 mod top_k;
 mod work;
 
 use flux_ir::{Diagnostic, OutputSize, Plan, Query};
 
+pub use effort::Effort;
 pub use explain::{Explanation, list_plan};
 pub use memory::{MemoryPlan, format_bytes};
 pub use prune::MaskTest;
+pub use split::Split;
 
 /// Fewer rows than this are not worth more kernels or steps.
 const MANY_ROWS: u64 = 100_000;

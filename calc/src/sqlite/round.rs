@@ -154,7 +154,12 @@ impl Round {
             .map_or_else(|| Program::compile(schedule, &feed, layout, self.order.len(), compiler), Ok)?;
         let mut stream =
             if feed.key.is_some() { slots::load(&program, schedule, memories) } else { program.query.start() };
-        let batches = flux::front::push(&mut stream, &batch_of(&feed.schema, arrays, self.order.len())?, compiler)?;
+        let batches = flux::front::push(
+            &mut stream,
+            &batch_of(&feed.schema, arrays, self.order.len())?,
+            compiler,
+            &Default::default(),
+        )?;
         if feed.key.is_some() {
             slots::unload(&program, &stream, memories)?;
         }

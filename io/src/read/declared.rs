@@ -28,6 +28,7 @@ pub struct Declared {
     /// For each field, its column in the schema.
     columns: Vec<usize>,
     is_series: bool,
+    checks_text: bool,
 }
 
 /// Consecutive rows of a declared table. A chunk's `file` is its batch.
@@ -48,7 +49,12 @@ pub struct Cursor {
 
 impl Declared {
     /// A series has the `bars` of the schema, under their new names and kinds.
-    pub(super) fn new(name: &str, declaration: &Declaration, bars: Option<Vec<(usize, Name, Kind)>>) -> Declared {
+    pub(super) fn new(
+        name: &str,
+        declaration: &Declaration,
+        bars: Option<Vec<(usize, Name, Kind)>>,
+        checks_text: bool,
+    ) -> Declared {
         let field = |column: usize, renamed: Option<(Name, Kind)>| {
             let own = declaration.schema.field(column);
             let (field_name, kind) = match renamed {
@@ -67,7 +73,7 @@ impl Declared {
             Some(bars) => bars.into_iter().map(|(column, name, kind)| field(column, Some((name, kind)))).unzip(),
             None => (0..declaration.schema.fields().len()).map(|column| field(column, None)).unzip(),
         };
-        Declared { name: name.to_owned(), declaration: declaration.clone(), fields, columns, is_series }
+        Declared { name: name.to_owned(), declaration: declaration.clone(), fields, columns, is_series, checks_text }
     }
 
     /// Takes the rows after `cursor`, and moves it past them unless they are refused.
@@ -208,7 +214,11 @@ impl<B: AsRef<[RecordBatch]> + Send + Sync> Source for Supplied<'_, B> {
                 let field = &declared.fields[column];
                 field.unreadable.clone().map_or(Ok(()), Err)?;
                 let converter = Converter { source: &declared.name, column: &field.name, kind: &field.kind, first_row };
-                let leaves = converter.leaves(batch.column(declared.columns[column]), start..start + count, done)?;
+                let array = batch.column(declared.columns[column]);
+                if declared.checks_text {
+                    converter.check_text(array, start..start + count)?;
+                }
+                let leaves = converter.leaves(array, start..start + count, done)?;
                 declared.check_cells(field, &leaves, first_row + done)?;
                 all.push(leaves);
             }

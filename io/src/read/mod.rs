@@ -54,6 +54,8 @@ pub struct Binder {
     pub threads: usize,
     /// Asked about every file that a program names. Bound tables need no permission.
     pub may_read: Arc<dyn Fn(&Path) -> bool + Send + Sync>,
+    /// Whether the flat text columns of batches may be unsound, and so are checked as they are read.
+    pub checks_text: bool,
 }
 
 pub struct Bound {
@@ -82,7 +84,7 @@ impl Binder {
         let (table, is_series) = (self.open(request)?, matches!(request, SourceRequest::Series { .. }));
         let bars = is_series.then(|| series::columns(&table)).transpose()?;
         if let Some(BoundTable::Declared(declaration)) = self.tables.get(request.name()) {
-            let declared = Arc::new(Declared::new(request.name(), declaration, bars));
+            let declared = Arc::new(Declared::new(request.name(), declaration, bars, self.checks_text));
             return Ok(Bound {
                 source: declared.clone(),
                 newest_first: false,
@@ -126,7 +128,9 @@ impl Binder {
             &TextOptions::new(if let SourceRequest::Read { options, .. } = request { options } else { &defaults })?;
         let lone = |part| Table::new(name, vec![part], &[], options, self.threads);
         let found = match self.find(request)? {
-            Place::Batches(schema, batches) => return lone(Box::new(arrow::MemoryPart::open(name, schema, batches)?)),
+            Place::Batches(schema, batches) => {
+                return lone(Box::new(arrow::MemoryPart::open(name, schema, batches, self.checks_text)?));
+            }
             Place::Stdin => return lone(open_part(Input::stdin()?, options, self.threads)?),
             Place::Files(found) => found,
         };

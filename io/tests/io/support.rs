@@ -24,6 +24,7 @@ impl Folder {
     pub fn new() -> Folder {
         let root = tempfile::tempdir().unwrap();
         let binder = Binder {
+            checks_text: false,
             data_dir: root.path().into(),
             tables: Default::default(),
             threads: 1,

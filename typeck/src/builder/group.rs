@@ -177,6 +177,7 @@ impl Builder {
             builder.better(super::Comparison::Greater, id, highest)
         });
         let is_new = self.op2(Prim::Lt, highest, id);
+        self.per_group.insert(is_new, id);
         self.and(mask, is_new)
     }
 

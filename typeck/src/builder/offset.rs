@@ -25,7 +25,9 @@ impl Builder {
         let groups = Flow::ungrouped(flow.groups, NodeId::TRUE);
         let start = self.running(groups, Op::Before, NodeId::ZERO, |builder, start| builder.op2(Prim::Add, start, len));
         let position = self.ordinal(groups);
-        Runs { stored, start: self.value_at(flow.groups, start, position), len }
+        let start = self.value_at(flow.groups, start, position);
+        self.per_group.insert(start, len);
+        Runs { stored, start, len }
     }
 
     /// The cell of the scope's rows, as it is in the stored row at `index`. It is `na` unless `found`.
@@ -160,9 +162,9 @@ impl Builder {
             let (destinations, ordinal) =
                 (self.add(Op::Destination, Ty::Int, &[sorted]), self.ordinal(Flow::ungrouped(flow.rows, flow.mask)));
             let place = self.gather(destinations, ordinal);
-            Ok::<Value, super::Failure>(
-                Scalar { valid: known, ..Scalar::new(Kind::INT, self.value_at(sorted, rank, place)) }.into(),
-            )
+            let rank = self.value_at(sorted, rank, place);
+            self.per_group.extend(flow.is_grouped().then_some((rank, sorted)));
+            Ok::<Value, super::Failure>(Scalar { valid: known, ..Scalar::new(Kind::INT, rank) }.into())
         })?;
         Ok(self.back_from_rows(along, scope, ranks))
     }

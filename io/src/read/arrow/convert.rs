@@ -39,6 +39,16 @@ impl Converter<'_> {
         Ok(leaves)
     }
 
+    /// For an array whose flat text nothing has checked yet.
+    pub fn check_text(&self, array: &ArrayRef, rows: Range<usize>) -> Result<()> {
+        if super::strings::is_text(array.data_type()) && !super::strings::are_sound(array, rows) {
+            let message =
+                format!("`{}`: the text of column `{}` is not UTF-8, or lies outside it", self.source, self.column);
+            return Err(data_error(message).help("decode the column before you pass it"));
+        }
+        Ok(())
+    }
+
     pub fn explain(&self, Misfit { row, problem }: Misfit, done: u64) -> Diagnostic {
         let row = self.first_row + done + row as u64 + 1;
         data_error(format!("`{}`, row {row}: column `{}` {problem}", self.source, self.column))

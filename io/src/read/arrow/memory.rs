@@ -16,13 +16,14 @@ pub struct MemoryPart {
     schema: SchemaRef,
     fields: Vec<Field>,
     has_nulls: Vec<bool>,
+    checks_text: bool,
     batches: Vec<RecordBatch>,
     /// A batch, rows of it, and the first one's row in the table.
     chunks: Vec<(usize, Range<usize>, u64)>,
 }
 
 impl MemoryPart {
-    pub fn open(name: &str, schema: &SchemaRef, batches: &[RecordBatch]) -> Result<MemoryPart> {
+    pub fn open(name: &str, schema: &SchemaRef, batches: &[RecordBatch], checks_text: bool) -> Result<MemoryPart> {
         part::check_names(name, schema.fields().iter().map(|field| field.name().as_str()))?;
         let fits = |batch: &RecordBatch| {
             let own = batch.schema_ref().fields().iter().map(|field| (field.name(), field.data_type()));
@@ -49,6 +50,7 @@ impl MemoryPart {
             schema: schema.clone(),
             fields,
             has_nulls,
+            checks_text,
             batches: batches.to_vec(),
             chunks,
         })
@@ -72,9 +74,13 @@ impl Part for MemoryPart {
         let (batch, rows, first_row) = self.chunks[chunk].clone();
         let column = |&Wanted { column, kind }: &Wanted<'a>| {
             let converter = Converter { source: &self.name, column: &self.fields[column].name, kind, first_row };
-            (self.batches[batch].column(column).clone(), converter)
+            let array = self.batches[batch].column(column);
+            if self.checks_text {
+                converter.check_text(array, rows.clone())?;
+            }
+            Ok((array.clone(), converter))
         };
-        Ok(read_arrays(wanted.iter().map(column).collect(), rows, batch_rows))
+        Ok(read_arrays(wanted.iter().map(column).collect::<Result<_>>()?, rows, batch_rows))
     }
 
     fn reader_bytes(&self, _chunks: &[usize], wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {

@@ -5,3 +5,4 @@ mod kind_laws;
 mod model;
 mod narrow_decimals;
 mod pruning;
+mod splitting;

@@ -1,0 +1,116 @@
+//! A result in memory that keeps its shape, so that it can still be hashed, drawn or saved.
+
+use crate::error::Sources;
+use crate::{Compiler, Error, Output, Query, Resumable};
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use flux_io::{BoundTable, Writer, Written};
+use flux_ir::{Diagnostic, SLICE_ROWS, Shape, Sink, Source, SourceRequest};
+use flux_kinds::Kind;
+use std::sync::Arc;
+
+type Table = (SchemaRef, Vec<RecordBatch>);
+
+#[derive(Clone)]
+pub struct Held {
+    shape: Shape,
+    /// One for each of the shape's outputs.
+    pub tables: Vec<Table>,
+}
+
+/// What a result's table stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Its one cell.
+    Scalar,
+    /// Its one row.
+    Record,
+    /// Its one column.
+    List,
+    Table,
+    Chart,
+    /// There is a table for each of several results.
+    Parts,
+}
+
+pub(super) fn source_of((schema, batches): Table) -> Result<Arc<dyn Source>, Diagnostic> {
+    let mut binder = Compiler::new().threads(1).catalog().binder;
+    binder.tables.insert("result".to_owned(), BoundTable::Batches(schema, batches));
+    Ok(binder.bind(&SourceRequest::Read { path: "result".to_owned(), options: Default::default() })?.source)
+}
+
+/// In memory, a vector is a column however the query held it.
+fn as_held(shape: &Shape) -> Shape {
+    match shape {
+        Shape::Value(Kind::Vector(element, len)) => Shape::Vector((**element).clone(), *len),
+        Shape::Record(fields) => {
+            Shape::Record(fields.iter().map(|(name, part)| (name.clone(), as_held(part))).collect())
+        }
+        _ => shape.clone(),
+    }
+}
+
+impl Held {
+    /// `tables` are from a run of `query` to memory.
+    pub fn new(query: &Query, tables: Vec<Table>) -> Held {
+        Held { shape: as_held(&query.executable.plan.shape), tables }
+    }
+
+    pub fn pushed(query: &Resumable, batches: Vec<RecordBatch>) -> Held {
+        Held { shape: query.shape().clone(), tables: vec![(query.schema(), batches)] }
+    }
+
+    pub fn kind(&self) -> String {
+        self.shape.to_string()
+    }
+
+    pub fn form(&self) -> Form {
+        match self.shape {
+            Shape::Value(Kind::Record(_)) => Form::Record,
+            Shape::Value(_) => Form::Scalar,
+            Shape::Vector(..) | Shape::Column(..) => Form::List,
+            Shape::Table(..) => Form::Table,
+            Shape::Chart(..) => Form::Chart,
+            Shape::Record(_) => Form::Parts,
+        }
+    }
+
+    /// The kind of each column of the first table.
+    pub fn column_kinds(&self) -> Vec<String> {
+        match self.shape.outputs().first() {
+            Some(Shape::Table(fields, _)) => fields.iter().map(|(_, kind)| kind.to_string()).collect(),
+            Some(Shape::Value(Kind::Record(fields))) => fields.iter().map(|(_, kind)| kind.to_string()).collect(),
+            Some(Shape::Value(kind) | Shape::Vector(kind, _) | Shape::Column(kind, _)) => vec![kind.to_string()],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn parts(&self) -> Vec<(String, Held)> {
+        let (Shape::Record(fields), mut tables) = (&self.shape, self.tables.iter()) else { return Vec::new() };
+        let held = |shape: &Shape, tables: &mut std::slice::Iter<Table>| Held {
+            shape: shape.clone(),
+            tables: tables.take(shape.outputs().len()).cloned().collect(),
+        };
+        fields.iter().map(|(name, shape)| (name.to_string(), held(shape, &mut tables))).collect()
+    }
+
+    /// Writes what a run to `output` would have. It gives the digest, if that is the output.
+    pub fn write(&self, output: Output) -> Result<Option<String>, Error> {
+        let write = || {
+            let writer = Writer::create(&self.shape, output.into_destination())?;
+            for (number, table) in self.tables.iter().enumerate() {
+                let source = source_of(table.clone())?;
+                let columns = Vec::from_iter(0..source.fields().len());
+                for chunk in 0..source.chunks().len() {
+                    let mut batches = source.read(chunk, &columns, SLICE_ROWS)?;
+                    batches.try_for_each(|batch| writer.prepare(number, source.widen(&columns, batch?))?())?;
+                }
+            }
+            writer.finish()
+        };
+        match write().map_err(|fault| Sources::default().error([fault]))? {
+            Written::Digest(digest) => Ok(Some(digest)),
+            _ => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! What the Python package needs besides the public API. Any release may change it.
+
+mod held;
+mod split;
+
+use crate::{Compiler, Control, Error, Query, Resumable, Stream};
+use arrow_array::RecordBatch;
+pub use held::{Form, Held};
+pub use split::{Split, Tables};
+
+/// A few hundredths of a second.
+const BRIEF_STEPS: u64 = 20_000_000;
+
+/// Whether a run that is given `rows` rows is sure to end before anyone could want to stop it.
+pub fn is_brief(query: &Query, rows: u64) -> bool {
+    query.effort.steps(query.rows_to_read().saturating_add(rows)) < BRIEF_STEPS
+}
+
+/// The same for a push.
+pub fn is_brief_push(query: &Resumable, rows: u64) -> bool {
+    query.effort().steps(rows) < BRIEF_STEPS
+}
+
+/// Has the text of batches checked as it is read, for those that came through Arrow's C interface.
+pub fn checking_text(mut compiler: Compiler) -> Compiler {
+    compiler.checks_text = true;
+    compiler
+}
+
+/// The same error, with its fixes in the host's words.
+pub fn reworded(error: Error, reword: impl Fn(&str) -> String) -> Error {
+    error.reworded(reword)
+}
+
+/// The heap that a run takes, without its result.
+pub fn working_bytes(query: &Query) -> Result<u64, Error> {
+    query.engine_fit().map(|(_, bytes)| bytes)
+}
+
+/// The name of the table that is pushed.
+pub fn pushed_table(query: &Resumable) -> &str {
+    query.pushed_name()
+}
+
+/// [`Stream::push`] for several batches, which are refused or taken together.
+pub fn push_all(stream: &mut Stream, batches: &[RecordBatch], control: &Control) -> Result<Vec<RecordBatch>, Error> {
+    stream.push_on(batches, 1, control)
+}

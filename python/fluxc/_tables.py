@@ -1,0 +1,61 @@
+"""What can stand for a table."""
+
+import os
+from typing import Protocol, TypeAlias
+
+from fluxc._native import Batches
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self) -> object: ...
+
+
+class ArrowSchema(Protocol):
+    def __arrow_c_schema__(self) -> object: ...
+
+
+Path: TypeAlias = str | os.PathLike[str]
+Table: TypeAlias = ArrowStream | Path
+
+
+class Schema:
+    """Declares a table whose rows come later, to `Query.run` or `Stream.push`.
+
+    `like` is a table or an Arrow schema. The memory bound allows for `max_rows` rows,
+    and for text cells of `longest_text` bytes.
+    """
+
+    def __init__(self, like: ArrowStream | ArrowSchema, max_rows: int, *, longest_text: int = 256) -> None:
+        if not hasattr(like, "__arrow_c_schema__"):
+            require_stream("like", like)
+        check_count("max_rows", max_rows, least=0)
+        check_count("longest_text", longest_text, least=0)
+        self._declaration = (Batches.empty_like(like), max_rows, longest_text)
+
+
+def check_count(name: str, count: object, least: int) -> None:
+    if not hasattr(count, "__index__") or not least <= count.__index__() < 2**63:
+        raise ValueError(f"`{name}` must be a whole number of at least {least}, not {count!r}")
+
+
+def require_stream(name: str, table: object) -> None:
+    if hasattr(table, "__arrow_c_stream__"):
+        return
+    if hasattr(table, "collect"):
+        fix = "call `.collect()` on it first"
+    elif isinstance(table, Schema):
+        fix = "a `Schema` goes to `compile`, and its rows to the query's `run`"
+    elif hasattr(table, "__arrow_c_schema__"):
+        fix = "to declare a table, compile with `fluxc.Schema(schema, max_rows=…)`"
+    else:
+        fix = "pass a Polars, pandas, PyArrow or DuckDB table. Other values go in `params={…}`"
+    raise TypeError(f"`{name}` must be a table, not {type(table).__name__}: {fix}")
+
+
+def batches_of(name: str, table: object) -> Batches:
+    require_stream(name, table)
+    return Batches(name, table)
+
+
+def unpickled(stream: bytes) -> Batches:
+    return Batches.from_bytes(stream)

@@ -1,0 +1,162 @@
+//! Takes a job's program, tables and options to each of the front ends.
+
+use crate::batches::Batches;
+use crate::errors::{fault, raised};
+use crate::interrupt::interruptibly;
+use crate::query::Query;
+use crate::split::Split;
+use crate::stream::Resumable;
+use arrow_schema::SchemaRef;
+use flux::{Code, Engine, Output};
+use flux_calc::Definition;
+use flux_lake::{Lake, Outcome};
+use pyo3::prelude::*;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// `fluxc.Options`.
+#[derive(FromPyObject)]
+struct Options {
+    data_dir: Option<PathBuf>,
+    workspace: Option<PathBuf>,
+    allow_files: bool,
+    budget: Option<u64>,
+    threads: Option<usize>,
+    engine: String,
+    optimize: bool,
+    deny_warnings: bool,
+}
+
+/// `fluxc._job.Job`.
+#[derive(FromPyObject)]
+struct Job {
+    text: Option<String>,
+    file: Option<PathBuf>,
+    settings: HashMap<String, String>,
+    batches: HashMap<String, Batches>,
+    paths: HashMap<String, PathBuf>,
+    /// A table with no rows, the most rows, and the longest text.
+    schemas: HashMap<String, (Batches, u64, u64)>,
+    options: Options,
+}
+
+/// `fluxc.Field`.
+#[derive(FromPyObject)]
+struct Field {
+    name: String,
+    #[pyo3(attribute("type"))]
+    field_type: String,
+    script: String,
+    triggers: Vec<String>,
+    events: Vec<String>,
+}
+
+impl Field {
+    fn definition(self) -> PyResult<Definition> {
+        let refuse =
+            |why: String| fault(Code::ErrArg, format!("field `{}`: {why}", self.name), "use one of those words");
+        let mut definition = Definition::new(&self.name, self.field_type.parse().map_err(refuse)?, self.script);
+        definition.events = self.events.iter().map(|event| event.parse()).collect::<Result<_, _>>().map_err(refuse)?;
+        definition.triggers = self.triggers;
+        Ok(definition)
+    }
+}
+
+/// A field, a line of its script, a message, and in how many rows.
+type Failure = (String, Option<usize>, String, u64);
+
+#[pyclass(frozen, module = "fluxc._native")]
+pub struct Compiler {
+    compiler: flux::Compiler,
+    declared: HashMap<String, SchemaRef>,
+}
+
+impl Options {
+    fn compiler(self) -> flux::Compiler {
+        let engine = if self.engine == "vm" { Engine::Vm } else { Engine::Jit };
+        let compiler = flux::host::checking_text(flux::Compiler::new()).allow_files(move |_| self.allow_files);
+        let compiler = compiler.engine(engine).optimize(self.optimize).deny_warnings(self.deny_warnings);
+        let compiler = self.data_dir.into_iter().fold(compiler, flux::Compiler::data_dir);
+        let compiler = self.budget.into_iter().fold(compiler, flux::Compiler::budget);
+        let compiler = self.threads.into_iter().fold(compiler, flux::Compiler::threads);
+        self.workspace.into_iter().fold(compiler, |compiler, workspace| Lake::new(workspace).attach(compiler))
+    }
+}
+
+#[pymethods]
+impl Compiler {
+    #[new]
+    fn new(job: Job) -> Compiler {
+        let compiler = job.text.into_iter().fold(job.options.compiler(), flux::Compiler::expression);
+        let mut compiler = job.file.into_iter().fold(compiler, flux::Compiler::file);
+        for (name, value) in job.settings {
+            compiler = compiler.set(name, value);
+        }
+        for (name, table) in job.batches {
+            compiler = compiler.table(name, table.schema, table.batches);
+        }
+        for (name, path) in job.paths {
+            compiler = compiler.table_file(name, path);
+        }
+        compiler = compiler.longest_text(job.schemas.values().map(|(.., bytes)| *bytes).max().unwrap_or(0));
+        let mut declared = HashMap::new();
+        for (name, (table, max_rows, _)) in job.schemas {
+            compiler = compiler.schema(&name, table.schema.clone(), max_rows);
+            declared.insert(name, table.schema);
+        }
+        Compiler { compiler, declared }
+    }
+
+    fn compile(&self, py: Python<'_>) -> PyResult<Query> {
+        let compiler = self.compiler.clone();
+        Ok(Query::new(interruptibly(py, move |_| compiler.compile())?, self.declared.clone()))
+    }
+
+    fn resumable(&self, py: Python<'_>) -> PyResult<Resumable> {
+        let compiler = self.compiler.clone();
+        let query = interruptibly(py, move |_| compiler.compile_resumable())?;
+        Ok(Resumable { pushed: self.declared[flux::host::pushed_table(&query)].clone(), query })
+    }
+
+    fn split(&self, py: Python<'_>) -> PyResult<Split> {
+        let compiler = self.compiler.clone();
+        Ok(Split(Arc::new(interruptibly(py, move |_| flux::host::Split::new(&compiler))?)))
+    }
+
+    /// A query for the statement's rows, or else its text.
+    fn lake(
+        &self,
+        py: Python<'_>,
+        workspace: PathBuf,
+        root: Option<PathBuf>,
+        statement: String,
+    ) -> PyResult<Py<PyAny>> {
+        let (lake, compiler) = (root.into_iter().fold(Lake::new(workspace), Lake::root), self.compiler.clone());
+        match interruptibly(py, move |control| lake.execute(&statement, &compiler, &Output::Memory, control))? {
+            Outcome::Rows(query) => Ok(Py::new(py, Query::new(*query, HashMap::new()))?.into_any()),
+            Outcome::Plan(text) | Outcome::Done(text) => Ok(text.into_pyobject(py)?.into_any().unbind()),
+            _ => unreachable!("the lake and this package are released together"),
+        }
+    }
+
+    /// Gives the rows, their failures and the warnings.
+    fn calculate(
+        &self,
+        py: Python<'_>,
+        table: Batches,
+        fields: Vec<Field>,
+    ) -> PyResult<(Batches, Vec<Failure>, Vec<String>)> {
+        let definitions = fields.into_iter().map(Field::definition).collect::<PyResult<Vec<_>>>()?;
+        table.check_text("table")?;
+        let compiler = self.compiler.clone();
+        let applied = interruptibly(py, move |control| {
+            flux_calc::apply_with(control, "table", &definitions, (&table.schema, &table.batches), &compiler)
+        })?;
+        if let Some(refusal) = applied.summary.errors.into_iter().next() {
+            return Err(raised(refusal));
+        }
+        let failures = applied.summary.failures.into_iter().map(|it| (it.field, it.line, it.message, it.rows));
+        Ok((Batches { schema: applied.schema, batches: applied.batches }, failures.collect(), applied.summary.warnings))
+    }
+}
