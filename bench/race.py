@@ -19,6 +19,7 @@ import numeric
 import numpy as np
 import polars as pl
 import python_package
+import spreadsheet
 from contenders import FLUX, FLUX_PROCESS, RELEASE, Run, contenders, database
 from workload import Workload
 
@@ -118,6 +119,8 @@ def main() -> None:
         calculated_fields.main(options.rounds)
     if not options.only or python_package.NAME in options.only:
         python_package.main(options.rounds)
+    if not options.only or spreadsheet.NAME in options.only:
+        spreadsheet.main(options.rounds)
     if not chosen:
         return
     print(

@@ -65,6 +65,9 @@ pub enum Command {
     /// Keep calculated fields, written in Lua, up to date in a SQLite database
     #[command(subcommand, after_help = crate::calc::args::EXAMPLES)]
     Calc(crate::calc::args::Command),
+    /// Compute a spreadsheet, change its cells and read the results
+    #[command(after_help = crate::sheet::EXAMPLES)]
+    Sheet(crate::sheet::Sheet),
     /// Print the reference for a function or a section of the library, or list them all
     Doc {
         /// Such as `ema`, `groupBy` or `time`
@@ -180,7 +183,7 @@ pub struct Inspect {
 
 #[derive(Args)]
 pub struct Destination {
-    /// The result's file, in the format of its extension: csv, tsv, json, jsonl, parquet, arrow, or svg for a chart
+    /// The result's file, in the format of its extension: csv, tsv, json, jsonl, parquet, arrow, xlsx, or svg for a chart
     #[arg(short, long, value_name = "PATH", help_heading = RESULT)]
     output: Option<PathBuf>,
     /// The format of standard output [default: table on a terminal, else csv]
@@ -245,7 +248,7 @@ impl From<Stage> for flux::Stage {
     }
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) =
         text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write a name, `=` and a value")?;
     Ok((name.to_owned(), value.to_owned()))

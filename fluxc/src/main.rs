@@ -5,6 +5,7 @@ mod calc;
 mod heap;
 mod repl;
 mod run;
+mod sheet;
 mod watch;
 
 use args::{Cli, Command};
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
         }
         Command::Lake(args) => lake(&args),
         Command::Calc(command) => calc::execute(command),
+        Command::Sheet(args) => sheet::execute(&args),
         Command::Check(args) => check(&args),
         Command::Explain(args) => compile(&args.program)
             .and_then(|query| query.explain(&args.destination.output(None)))

@@ -12,6 +12,7 @@ pub enum Format {
     JsonLines,
     Parquet,
     Arrow,
+    Xlsx,
     /// A drawn chart. No file is read as one.
     Svg,
 }
@@ -26,6 +27,7 @@ impl Format {
             "jsonl" | "ndjson" => Some(Format::JsonLines),
             "parquet" | "pq" => Some(Format::Parquet),
             "arrow" | "feather" | "ipc" => Some(Format::Arrow),
+            "xlsx" => Some(Format::Xlsx),
             _ => None,
         }
     }

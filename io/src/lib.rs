@@ -10,8 +10,9 @@ mod read;
 pub mod stored_kind;
 mod thrift;
 pub mod verbatim;
+pub mod workbook;
 mod write;
 
 pub use format::Format;
-pub use read::{Binder, Bound, BoundTable, Cursor, Declaration, Declared, Stamp, partitioned};
+pub use read::{Binder, Bound, BoundTable, Cursor, Declaration, Declared, Stamp, partitioned, source_of};
 pub use write::{Destination, Encoder, Writer, Written, digest_of};

@@ -16,6 +16,7 @@ pub struct ReadOptions {
     pub time_zone: Option<String>,
     pub encoding: Option<String>,
     pub na_values: Option<Vec<String>>,
+    pub sheet: Option<String>,
     /// Scalar kinds from an `.as` directly on the `read`. A text format parses those columns as
     /// declared. Typed formats ignore them, as every format ignores names that it does not have.
     pub declared: Vec<(Name, Kind)>,

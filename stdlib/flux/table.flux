@@ -17,13 +17,14 @@
 // Built in: table(columns)
 
 /// The table in a file, a folder or a glob, or the one that is bound to the name `path`.
-/// It reads CSV, TSV, JSON, JSON Lines, Parquet and Arrow. A relative path starts from the data folder. The
-/// capacity is `maxRows`, or else the number of rows. `.as({ name: KIND })` right after it declares kinds.
+/// It reads CSV, TSV, JSON, JSON Lines, Parquet, Arrow and workbooks. A relative path starts from the data folder.
+/// The capacity is `maxRows`, or else the number of rows. `.as({ name: KIND })` right after it declares kinds.
 /// Every argument is a constant. The other options describe a text file. `separator`, `decimalMark` and
 /// `thousands` are single marks, which are otherwise inferred. `header: false` names the columns `column1`,
 /// `column2` and so on, and `skipRows` passes over lines at the top. `dateFormat` is a strftime format, and
 /// `tz` the zone of times that give no offset. `encoding` is a name such as "windows-1252", for a file that
-/// is not UTF-8. `naValues` is a word, or a vector of words, to read as `na`.
+/// is not UTF-8. `naValues` is a word, or a vector of words, to read as `na`. `sheet` names a workbook's sheet,
+/// which is otherwise the first.
 ///
 /// > read("companies.csv").head(2)
 /// symbol,name,sector
@@ -34,7 +35,7 @@
 /// date,amount
 /// 2025-01-03,774.25
 /// 2025-01-06,1664.70
-// Built in: read(path, maxRows:, separator:, decimalMark:, thousands:, header: true, skipRows:, dateFormat:, tz: "UTC", encoding:, naValues:)
+// Built in: read(path, maxRows:, separator:, decimalMark:, thousands:, header: true, skipRows:, dateFormat:, tz: "UTC", encoding:, naValues:, sheet:)
 
 /// The price bars of a symbol, oldest first.
 /// They come from the bound table of that name, or the file `SYMBOL.*` in the data folder. The columns are

@@ -25,3 +25,7 @@ pub use table::{Cell, Column, Row, Table, Ty};
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/embedding.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/sheet.md")]
+struct SheetManual;

@@ -6,6 +6,7 @@
 mod board;
 mod cells;
 mod collect;
+mod function;
 mod groups;
 mod interpreter;
 mod morsel;
@@ -25,6 +26,7 @@ use flux_codegen::Native;
 use flux_ir::{
     Diagnostic, Feed, IndexId, Instr, Kernel, Lane, Origin, Pass, Plan, Sink, SiteId, Source, Step, StoredId,
 };
+pub use function::Function;
 use origin::Rows;
 use pass::PassState;
 pub use resume::{Resumable, Stream};

@@ -1,13 +1,12 @@
 //! A result in memory that keeps its shape, so that it can still be hashed, drawn or saved.
 
 use crate::error::Sources;
-use crate::{Compiler, Error, Output, Query, Resumable};
+use crate::{Error, Output, Query, Resumable};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use flux_io::{BoundTable, Writer, Written};
-use flux_ir::{Diagnostic, SLICE_ROWS, Shape, Sink, Source, SourceRequest};
+use flux_io::{Writer, Written};
+use flux_ir::{SLICE_ROWS, Shape, Sink};
 use flux_kinds::Kind;
-use std::sync::Arc;
 
 type Table = (SchemaRef, Vec<RecordBatch>);
 
@@ -31,12 +30,6 @@ pub enum Form {
     Chart,
     /// There is a table for each of several results.
     Parts,
-}
-
-pub(super) fn source_of((schema, batches): Table) -> Result<Arc<dyn Source>, Diagnostic> {
-    let mut binder = Compiler::new().threads(1).catalog().binder;
-    binder.tables.insert("result".to_owned(), BoundTable::Batches(schema, batches));
-    Ok(binder.bind(&SourceRequest::Read { path: "result".to_owned(), options: Default::default() })?.source)
 }
 
 /// In memory, a vector is a column however the query held it.
@@ -99,7 +92,7 @@ impl Held {
         let write = || {
             let writer = Writer::create(&self.shape, output.into_destination())?;
             for (number, table) in self.tables.iter().enumerate() {
-                let source = source_of(table.clone())?;
+                let source = flux_io::source_of("result", &table.0, &table.1)?;
                 let columns = Vec::from_iter(0..source.fields().len());
                 for chunk in 0..source.chunks().len() {
                     let mut batches = source.read(chunk, &columns, SLICE_ROWS)?;

@@ -1,6 +1,5 @@
 //! A query that runs as shares, which may be on different machines, and then as a merge of their tables.
 
-use super::held::source_of;
 use crate::error::Sources;
 use crate::{Compiler, Diagnostic, Error, Query};
 use arrow_array::cast::AsArray;
@@ -63,7 +62,10 @@ impl Split {
         let size = |column: &ArrayRef| column.as_primitive::<Int64Type>().values().iter().sum::<i64>() as u64;
         let total = |at: usize| counts.iter().map(|batch| size(batch.column(at))).sum();
         let sizes: Vec<u64> = (0..schema.fields().len()).map(total).collect();
-        let sources = tables.into_iter().map(source_of).collect::<Result<_, _>>();
+        let sources = tables
+            .iter()
+            .map(|(schema, batches)| flux_io::source_of("shares", schema, batches))
+            .collect::<Result<_, _>>();
         let query = sources.and_then(|sources| self.split.merge(sources, &sizes));
         self.build(&self.compiler, query.map_err(|fault| self.sources.error([fault]))?)
     }

@@ -16,8 +16,8 @@ mod table;
 mod text;
 mod unify;
 
-use crate::Format;
-use crate::fault::{Result, cannot_read};
+use crate::fault::{Result, argument_error};
+use crate::{Format, workbook};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 pub use declared::{Cursor, Declaration, Declared};
@@ -148,12 +148,24 @@ impl Binder {
     }
 }
 
+/// Batches in memory, as a table.
+pub fn source_of(name: &str, schema: &SchemaRef, batches: &[RecordBatch]) -> Result<Arc<dyn Source>> {
+    let part = Box::new(arrow::MemoryPart::open(name, schema, batches, false)?);
+    Ok(Arc::new(Table::new(name, vec![part], &[], &TextOptions::default(), 1)?))
+}
+
 fn open_part(input: Input, options: &TextOptions, threads: usize) -> Result<Box<dyn Part>> {
     let input = input.decompressed()?;
     let bytes = input.bytes()?;
-    if [&b"PK\x03\x04"[..], b"\xd0\xcf\x11\xe0"].iter().any(|magic| bytes.starts_with(magic)) {
-        let refusal = cannot_read(input.name(), "it is a workbook or a zip archive");
-        return Err(refusal.help("unpack it, or save it as CSV"));
+    if workbook::is_workbook(&bytes) {
+        let table = workbook::Table::read(input.name(), &bytes, &options.given)?;
+        return Ok(Box::new(
+            arrow::MemoryPart::open(input.name(), &table.batch.schema(), &[table.batch], false)?.noted(table.notes),
+        ));
+    }
+    if options.given.sheet.is_some() {
+        return Err(argument_error(format!("`{}` is not a workbook, so it has no sheets", input.name()))
+            .help("leave `sheet` out"));
     }
     let format = match input.named_format() {
         _ if parquet::is_parquet(&bytes) => Some(Format::Parquet),

@@ -9,6 +9,7 @@ use super::staging::{Staged, quoted};
 use super::target::{Out, TARGET_HEAP, Target};
 use super::terminal::Excerpt;
 use super::text::{self, Syntax, TextEncoder};
+use super::worksheet::Worksheet;
 use super::{Destination, lock, unlock};
 use crate::Format;
 use crate::budget::{Size, size};
@@ -58,6 +59,7 @@ struct State {
     excerpt: Excerpt,
     columnar: Option<Columnar>,
     plot: Option<Plot>,
+    worksheet: Option<Worksheet>,
 }
 
 pub fn format_of(shape: &Shape, to: &Destination) -> Option<Format> {
@@ -83,7 +85,7 @@ fn syntax(sheet: &Sheet, format: Format, is_shared: bool) -> Option<Syntax> {
         Format::JsonLines if !is_shared => Some(Syntax::JsonLines),
         Format::Json | Format::JsonLines => Some(Syntax::Json { is_one_line: format == Format::JsonLines }),
         Format::Table => sheet.is_scalar().then_some(Syntax::Shown),
-        Format::Parquet | Format::Arrow | Format::Svg => None,
+        Format::Parquet | Format::Arrow | Format::Xlsx | Format::Svg => None,
     }
 }
 
@@ -118,6 +120,7 @@ impl Files {
                 Some(syntax) => TextEncoder::new(sheet, syntax).heap_bound(load, threads),
                 None if format == Format::Table => Excerpt::heap_bound(sheet, load, threads),
                 None if format == Format::Svg => chart.map_or(size(0), |chart| Plot::heap_bound(chart, load, threads)),
+                None if format == Format::Xlsx => Worksheet::heap_bound(sheet, load, threads),
                 None => Columnar::heap_bound(sheet, load, format, threads),
             }
     }
@@ -133,7 +136,7 @@ impl Files {
     pub fn at_path(shape: &Shape, path: &Path) -> Result<Files> {
         let format = path_format(shape, path).ok_or_else(|| {
             argument_error(format!("{} does not end in the extension of a format that Flux writes", quoted(path)))
-                .help("use `.csv`, `.tsv`, `.json`, `.jsonl`, `.parquet` or `.arrow`, or `.svg` for a chart")
+                .help("use `.csv`, `.tsv`, `.json`, `.jsonl`, `.parquet`, `.arrow` or `.xlsx`, or `.svg` for a chart")
         })?;
         if format == Format::Json || !matches!(shape, Shape::Record(_)) {
             let (staged, target) = Staged::file(path)?;
@@ -174,7 +177,7 @@ impl Files {
                 frame.last_mut().into_iter().for_each(|ending| ending.push(b'\n'));
             }
             _ if !is_record => frame.push(Vec::new()),
-            Format::Parquet | Format::Arrow | Format::Svg => {
+            Format::Parquet | Format::Arrow | Format::Xlsx | Format::Svg => {
                 return Err(argument_error("one stream cannot hold a record of tables in this format")
                     .help("write it to a folder"));
             }
@@ -216,8 +219,9 @@ impl Files {
                 })
             }
             None => Box::new(move || {
-                let State { columnar, plot, target, .. } = &mut *lock(state);
+                let State { columnar, plot, worksheet, target, .. } = &mut *lock(state);
                 plot.iter_mut().for_each(|plot| plot.add(sheet, &rows));
+                worksheet.iter_mut().try_for_each(|worksheet| worksheet.write(sheet, &rows))?;
                 columnar.iter_mut().try_for_each(|columnar| columnar.write(sheet, &rows, target))
             }),
         })
@@ -254,14 +258,17 @@ impl Output {
             .then(|| Columnar::new(&sheet, format, "the output"))
             .transpose()?;
         let plot = (format == Format::Svg).then(|| Plot::new(chart, &sheet)).transpose()?;
-        let state = Mutex::new(State { target, head, has_rows: false, excerpt: Excerpt::default(), columnar, plot });
+        let worksheet = (format == Format::Xlsx).then(|| Worksheet::new(&sheet)).transpose()?;
+        let state =
+            Mutex::new(State { worksheet, target, head, has_rows: false, excerpt: Excerpt::default(), columnar, plot });
         Ok(Output { sheet, text, is_drawn: format == Format::Table, state })
     }
 
     fn finish(self, most_width: usize) -> Result<Target> {
-        let State { mut target, head, has_rows, excerpt, columnar, plot } = unlock(self.state);
+        let State { mut target, head, has_rows, excerpt, columnar, plot, worksheet } = unlock(self.state);
         target.write(&head)?;
         match (self.text, columnar, plot) {
+            _ if let Some(worksheet) = worksheet => worksheet.finish(&mut target)?,
             (Some(encoder), ..) => target.write(encoder.tail(has_rows))?,
             (_, Some(columnar), _) => columnar.finish(&self.sheet, &mut target)?,
             (.., Some(plot)) => target.write(plot.draw(&self.sheet).as_bytes())?,

@@ -4,7 +4,7 @@
 //! into batches or on what lies under an `na`.
 
 mod arrow;
-mod cell;
+pub(crate) mod cell;
 mod chart;
 mod columnar;
 mod digest;
@@ -19,6 +19,7 @@ mod staging;
 mod target;
 mod terminal;
 mod text;
+mod worksheet;
 
 use crate::Format;
 use crate::budget::{KIB, size, total};

@@ -6,3 +6,4 @@ mod generated;
 mod lake;
 mod library;
 mod pinned;
+mod sheet;

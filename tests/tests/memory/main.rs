@@ -9,14 +9,15 @@ use std::path::Path;
 
 /// Each way out, by its number.
 fn output(way: usize, folder: &Path) -> Output {
-    match way % 7 {
+    match way % 8 {
         0 => Output::Digest,
         1 => Output::Memory,
         2 => Output::Stream(Box::new(std::io::sink()), Format::Csv),
         3 => Output::Stream(Box::new(std::io::sink()), Format::Json),
         4 => Output::Stream(Box::new(std::io::sink()), Format::Table),
         5 => Output::Path(folder.join("out.parquet")),
-        _ => Output::Path(folder.join("out.arrow")),
+        6 => Output::Path(folder.join("out.arrow")),
+        _ => Output::Path(folder.join("out.xlsx")),
     }
 }
 
@@ -35,7 +36,7 @@ fn goldens_stay_under_their_bounds() {
         let Ok(query) = settings.apply(golden.compiler()).compile() else { continue };
         for way in [way, 0] {
             let outcome = measure(&heap, &query, output(way, folder.path()));
-            outcome.unwrap_or_else(|why| panic!("{}, way {}: {why}", golden.path.display(), way % 7));
+            outcome.unwrap_or_else(|why| panic!("{}, way {}: {why}", golden.path.display(), way % 8));
         }
         measured += 1;
     }
@@ -47,7 +48,7 @@ fn generated_programs_stay_under_their_bounds(cases: u32, size: Size) {
     let make = |recipe: &Recipe| (program(recipe), (Dice::new(!recipe.seed), recipe.rows[0]));
     for_all(cases, size, make, |case, (mut dice, rows)| {
         let settings = if dice.percent(50) { Settings::any_fast(&mut dice, rows) } else { Settings::FAST };
-        let (folder, way, query) = (tempfile::tempdir().unwrap(), dice.below(7), case.compiler(settings).compile());
+        let (folder, way, query) = (tempfile::tempdir().unwrap(), dice.below(8), case.compiler(settings).compile());
         compiled.add(query.is_ok());
         let Ok(query) = query else { return Ok(()) };
         measure(&heap, &query, output(way, folder.path()))

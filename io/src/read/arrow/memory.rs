@@ -55,6 +55,12 @@ impl MemoryPart {
             chunks,
         })
     }
+
+    /// For each column, why it cannot be read, and why it is text.
+    pub fn noted(mut self, notes: Vec<(Option<flux_ir::Diagnostic>, Option<String>)>) -> MemoryPart {
+        self.fields.iter_mut().zip(notes).for_each(|(field, note)| (field.unreadable, field.hint) = note);
+        self
+    }
 }
 
 impl Part for MemoryPart {

@@ -23,6 +23,8 @@ pub struct TextOptions {
     pub time_zone: Option<TimeZone>,
     pub encoding: Option<&'static Encoding>,
     pub na_values: Arc<[String]>,
+    /// For a workbook, whose cells need no parsing.
+    pub given: Arc<ReadOptions>,
     declared: Arc<HashMap<Name, Kind>>,
 }
 
@@ -50,6 +52,7 @@ impl TextOptions {
             time_zone: check("tz", &given.time_zone, "a time zone's name, like \"Europe/Paris\"", time_zone)?,
             encoding: check("encoding", &given.encoding, "an encoding's name, like \"windows-1252\"", encoding)?,
             na_values: given.na_values.as_deref().unwrap_or_default().into(),
+            given: Arc::new(given.clone()),
             declared: Arc::new(given.declared.iter().filter(is_scalar).cloned().collect()),
         };
         if options.decimal_mark.is_some() && options.decimal_mark.map(char::from) == options.thousands.flatten() {

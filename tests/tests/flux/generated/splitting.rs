@@ -42,7 +42,6 @@ fn generated_programs_give_the_same_bytes_in_shares() {
 const TABLES: &str = r#"
 let t = read("trades.csv")
 let u = read("companies.csv")
-let q = read("quotes.csv").head(1000)
 let bySymbol = t.groupBy(symbol, maxGroups: 20)
 "#;
 
@@ -67,7 +66,7 @@ fn everyday_work_is_split() {
         "bySymbol.tail(2)",
         "t.distinct(symbol, maxGroups: 20)",
         "t.join(u, key: symbol, maxFanout: 2).groupBy(symbol, maxGroups: 20).agg({ n: count() })",
-        "t.asofJoin(read(\"quotes.csv\").head(900).compact(), key: time, by: symbol)",
+        "read(\"quotes.csv\").asofJoin(t, key: time, by: symbol)",
         "{ a: bySymbol.agg({ n: count() }), b: t.groupBy({ symbol, big: size > 100 }, maxGroups: 40).agg({ n: count() }) }",
     ];
     for (result, is_by_key) in

@@ -10,7 +10,7 @@ use flux_ir::{ReadOptions, SourceRequest};
 pub const SOURCES: &[Builtin] = &[
     builtin(
         "read",
-        "path maxRows: separator: decimalMark: thousands: header: skipRows: dateFormat: tz: encoding: naValues:",
+        "path maxRows: separator: decimalMark: thousands: header: skipRows: dateFormat: tz: encoding: naValues: sheet:",
         read,
     ),
     builtin("series", "symbol", |c, call| {
@@ -76,6 +76,7 @@ fn read(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
         time_zone: call.text(c, "tz")?,
         encoding: call.text(c, "encoding")?,
         na_values,
+        sheet: call.text(c, "sheet")?,
         declared: call.declared.to_vec(),
     };
     let (path, max_rows) = (call.text(c, "path")?.unwrap_or_default(), call.count(c, "maxRows", 0)?);

@@ -1,0 +1,111 @@
+//! Lays a table's rows out as cells. What a spreadsheet's number cannot hold becomes text, so that nothing is lost.
+
+use super::{Datum, FIRST_SURE_SERIAL, MAX_COLUMNS, MAX_ROWS, Place, Style, UNIX_SERIAL};
+use crate::fault::Result;
+use crate::write::cell::{Column, Value, write_json};
+use arrow_array::RecordBatch;
+use flux_ir::{Code, Diagnostic, Leaf, SLICE_ROWS};
+use flux_kinds::{Kind, Name};
+
+/// A spreadsheet keeps 15 digits.
+const TOO_LONG: u128 = 10u128.pow(15);
+
+type Visit<'v> = dyn FnMut(Place, Datum<'_>) -> Result<()> + 'v;
+
+/// Where a table's next row goes.
+pub struct Rows(Place);
+
+fn too_large(what: String) -> Diagnostic {
+    Diagnostic::new(Code::ErrCap, format!("a worksheet holds at most {what}"))
+        .help("filter the table, or write Parquet or CSV")
+}
+
+impl Rows {
+    pub fn under_names(corner: Place, columns: &[(Name, Kind)], visit: &mut Visit<'_>) -> Result<Rows> {
+        if corner.1 as usize + columns.len() > MAX_COLUMNS as usize {
+            return Err(too_large(format!("{MAX_COLUMNS} columns")));
+        }
+        columns
+            .iter()
+            .zip(corner.1..)
+            .try_for_each(|((name, _), column)| visit((corner.0, column), Datum::Text((**name).into())))?;
+        Ok(Rows((corner.0 + 1, corner.1)))
+    }
+
+    /// A vector or a record is its JSON.
+    pub fn add(
+        &mut self,
+        columns: &[(Name, Kind)],
+        leaves: &[Leaf],
+        count: usize,
+        visit: &mut Visit<'_>,
+    ) -> Result<()> {
+        if self.0.0 as usize + count > MAX_ROWS as usize {
+            return Err(too_large(format!("{MAX_ROWS} rows, with the header")));
+        }
+        let leaves = Column::all(columns.iter().map(|(_, kind)| kind), leaves);
+        for row in 0..count {
+            let mut leaves = leaves.iter();
+            for ((_, kind), column) in columns.iter().zip(self.0.1..) {
+                let datum = match kind {
+                    Kind::Vector(..) | Kind::Record(_) => written(|out| write_json(kind, &mut leaves, row, out)),
+                    _ => leaves.next().map_or(Datum::Empty, |leaf| datum(leaf.value(row))),
+                };
+                visit((self.0.0, column), datum)?;
+            }
+            self.0.0 += 1;
+        }
+        Ok(())
+    }
+}
+
+fn written(write: impl FnOnce(&mut Vec<u8>)) -> Datum<'static> {
+    let mut text = Vec::new();
+    write(&mut text);
+    Datum::Text(String::from_utf8_lossy(&text).into_owned().into())
+}
+
+fn datum(value: Value<'_>) -> Datum<'_> {
+    let fits = |mut digits: u128| {
+        while digits >= TOO_LONG && digits.is_multiple_of(10) {
+            digits /= 10;
+        }
+        digits < TOO_LONG
+    };
+    let first_day = FIRST_SURE_SERIAL - UNIX_SERIAL;
+    match value {
+        Value::Na => Datum::Empty,
+        Value::Signal(truth) => Datum::Bool(truth),
+        Value::Text(text) => Datum::Text(text.into()),
+        Value::Int(int) if u128::from(int.unsigned_abs()) < TOO_LONG => Datum::Number(int as f64, Style::General),
+        Value::Float(float) if float.is_finite() => Datum::Number(float, Style::General),
+        Value::Decimal(scaled, places) if fits(scaled.unsigned_abs()) => {
+            Datum::Number(flux_stdlib::decimal::to_float(scaled, places), Style::General)
+        }
+        Value::Date(day) if day >= first_day => Datum::Number((day + UNIX_SERIAL) as f64, Style::Date),
+        Value::Time(ticks, tick) if ticks.div_euclid(86_400 * tick.per_second()) >= first_day => {
+            Datum::Number(ticks as f64 / (86_400 * tick.per_second()) as f64 + UNIX_SERIAL as f64, Style::Moment)
+        }
+        Value::Duration(nanos) => Datum::Number(nanos as f64 / 86_400e9, Style::Span),
+        other => written(|out| other.write_plain(out)),
+    }
+}
+
+/// Visits a cell for each column's name, and then for each value.
+pub fn lay_out(batches: &[RecordBatch], corner: Place, visit: &mut dyn FnMut(Place, Datum<'_>)) -> Result<()> {
+    let Some(first) = batches.first() else { return Ok(()) };
+    let source = crate::source_of("table", &first.schema(), batches)?;
+    let visit = &mut |place, datum: Datum<'_>| {
+        visit(place, datum);
+        Ok(())
+    };
+    let columns = Vec::from_iter(source.fields().iter().map(|field| (field.name.clone(), field.kind.clone())));
+    let (mut rows, all) = (Rows::under_names(corner, &columns, visit)?, Vec::from_iter(0..columns.len()));
+    for chunk in 0..source.chunks().len() {
+        for batch in source.read(chunk, &all, SLICE_ROWS)? {
+            let batch = source.widen(&all, batch?);
+            rows.add(&columns, &batch.columns.concat(), batch.rows, visit)?;
+        }
+    }
+    Ok(())
+}

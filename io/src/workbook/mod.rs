@@ -1,0 +1,101 @@
+//! Spreadsheet files: their cells, and tables made of those. A place is a row and a column, from 0.
+
+mod cells;
+mod read;
+mod table;
+mod write;
+
+use crate::fault::{argument_error, printable};
+pub(crate) use cells::Rows;
+pub use cells::lay_out;
+use flux_ir::{Code, Diagnostic};
+use flux_stdlib::format;
+pub use read::{Reader, is_workbook};
+use std::borrow::Cow;
+pub use table::Table;
+pub use write::{Xlsx, replace_file};
+
+pub const MAX_ROWS: u32 = 1 << 20;
+pub const MAX_COLUMNS: u32 = 1 << 14;
+/// The serial numbers of 1970-01-01 and of 9999-12-31.
+pub const UNIX_SERIAL: i64 = 25_569;
+pub const LAST_SERIAL: i64 = 2_958_465;
+/// Before this day, March 1900, programs disagree about what a serial number means.
+const FIRST_SURE_SERIAL: i64 = 61;
+const MILLIS_PER_DAY: i64 = 86_400_000;
+
+pub type Place = (u32, u32);
+
+/// What a number stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    General,
+    Date,
+    /// A date with a time of day.
+    Moment,
+    /// A length of time, or a time of day, in days.
+    Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Datum<'a> {
+    Empty,
+    Number(f64, Style),
+    Text(Cow<'a, str>),
+    Bool(bool),
+    /// As it is spelled.
+    Error(Cow<'a, str>),
+}
+
+impl Datum<'_> {
+    /// From 1970, or the length of a span. A double holds no finer time.
+    fn millis(&self) -> Option<i64> {
+        match *self {
+            Datum::Number(days, Style::Span) if days.abs() < 1e5 => Some((days * MILLIS_PER_DAY as f64).round() as i64),
+            Datum::Number(serial, Style::Date | Style::Moment)
+                if serial >= 1.0 && serial < (LAST_SERIAL + 1) as f64 =>
+            {
+                let skipped = i64::from(serial < (FIRST_SURE_SERIAL - 1) as f64);
+                let millis =
+                    ((serial * MILLIS_PER_DAY as f64).round() as i64).min((LAST_SERIAL + 1) * MILLIS_PER_DAY - 1);
+                Some(millis + (skipped - UNIX_SERIAL) * MILLIS_PER_DAY)
+            }
+            _ => None,
+        }
+    }
+
+    /// A date or a time, as a spreadsheet reads it back.
+    pub fn as_moment(&self) -> Option<String> {
+        let (millis, mut text) = (self.millis()?, Vec::new());
+        match self {
+            Datum::Number(_, Style::Span) => {
+                let fraction = if millis % 1000 == 0 { String::new() } else { format!(".{:03}", millis % 1000) };
+                let (hours, minutes, seconds) = (millis / 3_600_000, millis / 60_000 % 60, millis / 1000 % 60);
+                return (millis >= 0 && hours < 10_000).then(|| format!("{hours}:{minutes:02}:{seconds:02}{fraction}"));
+            }
+            _ if millis % MILLIS_PER_DAY == 0 => format::date(millis / MILLIS_PER_DAY, &mut text),
+            _ => format::time(millis, 1000, &mut text),
+        }
+        Some(String::from_utf8_lossy(&text).trim_end_matches('Z').replace('T', " "))
+    }
+}
+
+pub fn column_letters(column: u32) -> String {
+    let before = if column >= 26 { column_letters(column / 26 - 1) } else { String::new() };
+    format!("{before}{}", char::from(b'A' + (column % 26) as u8))
+}
+
+fn spelled((row, column): Place) -> String {
+    format!("{}{}", column_letters(column), row + 1)
+}
+
+pub fn no_such_sheet(name: &str, sheets: &[impl AsRef<str>]) -> Diagnostic {
+    let sheets = Vec::from_iter(sheets.iter().map(|sheet| format!("`{}`", sheet.as_ref())));
+    Diagnostic::new(Code::ErrName, format!("there is no sheet `{}`", printable(name, 80)))
+        .help(format!("the sheets are {}", printable(&sheets.join(", "), 400)))
+}
+
+pub fn check_sheet_name(name: &str) -> Result<(), Diagnostic> {
+    rust_xlsxwriter::utility::check_sheet_name(name)
+        .map_err(|cause| argument_error(cause.to_string()).help("choose another name"))
+}

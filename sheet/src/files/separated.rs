@@ -1,0 +1,110 @@
+//! A sheet as CSV. Each cell is read as if it were typed.
+
+use super::{FIRST_SHEET, datum, used};
+use crate::address::{Address, MAX_COLUMNS, MAX_ROWS};
+use crate::book::{Book, Content, error};
+use crate::entry;
+use crate::grid::whole;
+use crate::value::Value;
+use flux::Error;
+use flux_io::workbook::Style;
+use flux_ir::{Code, Diagnostic};
+
+const SAMPLED_LINES: usize = 100;
+
+/// The mark that most lines have outside quotes and brackets. A comma may also be a decimal mark, so it loses a tie.
+fn separator(text: &str) -> u8 {
+    let lines_with = |mark: &u8| {
+        let (mut is_quoted, mut depth) = (false, 0);
+        let has_it = |line: &&str| {
+            depth = if is_quoted { depth } else { 0 };
+            line.bytes().fold(false, |has_it, byte| {
+                is_quoted ^= byte == b'"';
+                depth += i32::from(byte == b'(' && !is_quoted) - i32::from(byte == b')' && !is_quoted);
+                has_it || (byte == *mark && !is_quoted && depth <= 0)
+            })
+        };
+        text.lines().take(SAMPLED_LINES).filter(has_it).count()
+    };
+    b",;\t"
+        .iter()
+        .map(|mark| (lines_with(mark), *mark))
+        .filter(|(lines, _)| *lines > 0)
+        .max_by_key(|(lines, _)| *lines)
+        .map_or(b',', |(_, mark)| mark)
+}
+
+/// The reader passes over empty lines, but here each is a row. `start` is where it ended the record before.
+fn empty_lines(text: &str, start: usize) -> u32 {
+    let ends = &text[start..text.len() - text[start..].trim_start_matches(['\r', '\n']).len()];
+    let ends = if text[..start].ends_with('\r') { ends.strip_prefix('\n').unwrap_or(ends) } else { ends };
+    (ends.len() - ends.matches("\r\n").count()) as u32
+}
+
+pub fn load(book: &mut Book, name: &str, bytes: &[u8]) -> Result<(), Error> {
+    let refuse =
+        |code, why: String, fix: &str| error(Diagnostic::new(code, format!("cannot read `{name}`: {why}")).help(fix));
+    let text = str::from_utf8(bytes)
+        .map_err(|cause| refuse(Code::ErrSource, cause.to_string(), "save it as `.xlsx`, or as CSV in UTF-8"))?;
+    let text = text.trim_start_matches('\u{feff}');
+    let (separator, mut record, mut row) = (separator(text), csv::StringRecord::new(), 0u32);
+    let mut reader =
+        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
+    book.names.sheets.push(FIRST_SHEET.into());
+    loop {
+        row = row.saturating_add(empty_lines(text, reader.position().byte() as usize));
+        if !reader
+            .read_record(&mut record)
+            .map_err(|cause| refuse(Code::ErrData, cause.to_string(), "save it again"))?
+        {
+            return Ok(());
+        }
+        for (field, column) in record.iter().zip(0..).filter(|(field, _)| !field.is_empty()) {
+            if row >= MAX_ROWS || column >= MAX_COLUMNS {
+                return Err(refuse(
+                    Code::ErrLimit,
+                    format!("a sheet has at most {MAX_ROWS} rows and {MAX_COLUMNS} columns"),
+                    "use Flux's `read` for a large table",
+                ));
+            }
+            let cell = Address { sheet: 0, column, row };
+            let content = match (separator == b';').then(|| with_decimal_comma(field)).flatten() {
+                Some(number) => Content::Constant(number.into(), Style::General),
+                None => book.entry(cell, field)?,
+            };
+            book.load(cell, content)?;
+        }
+        row += 1;
+    }
+}
+
+/// Where cells are separated by `;`, `1.234,5` is how a number is written.
+fn with_decimal_comma(field: &str) -> Option<f64> {
+    let swapped = field.chars().map(|letter| {
+        if letter == ',' {
+            '.'
+        } else if letter == '.' {
+            ','
+        } else {
+            letter
+        }
+    });
+    field.contains(',').then(|| entry::number(&String::from_iter(swapped)))?.map(|(number, _)| number)
+}
+
+/// The first sheet's values. Text that would be read as anything else gets an apostrophe.
+pub fn separated(book: &Book, separator: u8) -> Result<String, Error> {
+    let (grid, mut writer) =
+        (&book.store().grid, csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new()));
+    let area = used(grid, whole(0))?;
+    let field = |cell: Address| match grid.value(cell) {
+        Value::Text(text) if entry::needs_apostrophe(text) => format!("'{text}"),
+        value => datum(grid, cell).as_moment().unwrap_or_else(|| value.to_string()),
+    };
+    for row in 0..area.rows {
+        writer
+            .write_record((0..area.columns).map(|column| field(area.at(row, column))))
+            .expect("a vector takes any bytes");
+    }
+    Ok(String::from_utf8_lossy(&writer.into_inner().expect("a vector takes any bytes")).into_owned())
+}

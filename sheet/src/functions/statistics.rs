@@ -1,0 +1,168 @@
+//! Functions of all the numbers in some ranges.
+
+use super::call::{Call, Operand, Outcome, require};
+use super::{Function, routine};
+use crate::value::ErrorValue::{self, DivZero, NotAvailable, Num};
+use crate::value::Value;
+
+pub const ALL: &[Function] = &[
+    routine("SUM", "*r", |call| tally(call).sum()),
+    routine("AVERAGE", "*r", |call| tally(call).mean()),
+    routine("MIN", "*r", |call| tally(call).least()),
+    routine("MAX", "*r", |call| tally(call).most()),
+    routine("COUNT", "*r", |call| Ok(tally(call).numbers.into())),
+    routine("COUNTA", "*r", |call| Ok(tally(call).filled.into())),
+    routine("COUNTBLANK", "r", count_blank),
+    routine("PRODUCT", "*r", |call| Ok(call.numbers()?.into_iter().reduce(|a, b| a * b).unwrap_or(0.0).into())),
+    routine("SUMPRODUCT", "*r", sum_of_products),
+    routine("VAR", "*r", |call| Ok(variance(call, 1)?.into())),
+    routine("VAR.S", "*r", |call| Ok(variance(call, 1)?.into())),
+    routine("VARP", "*r", |call| Ok(variance(call, 0)?.into())),
+    routine("VAR.P", "*r", |call| Ok(variance(call, 0)?.into())),
+    routine("STDEV", "*r", |call| Ok(variance(call, 1)?.sqrt().into())),
+    routine("STDEV.S", "*r", |call| Ok(variance(call, 1)?.sqrt().into())),
+    routine("STDEVP", "*r", |call| Ok(variance(call, 0)?.sqrt().into())),
+    routine("STDEV.P", "*r", |call| Ok(variance(call, 0)?.sqrt().into())),
+    routine("MEDIAN", "*r", |call| {
+        let mut numbers = call.numbers()?;
+        numbers.sort_unstable_by(f64::total_cmp);
+        quantile(&numbers, 0.5)
+    }),
+    routine("PERCENTILE", "rv", percentile),
+    routine("PERCENTILE.INC", "rv", percentile),
+    routine("SMALL", "rv", |call| nth(call, false)),
+    routine("LARGE", "rv", |call| nth(call, true)),
+    routine("RANK", "vr|v", rank),
+    routine("RANK.EQ", "vr|v", rank),
+];
+
+/// What one trip over some values finds. The sum is compensated, by Neumaier's method.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    filled: i64,
+    numbers: i64,
+    sum: f64,
+    lost: f64,
+    ends: Option<(f64, f64)>,
+    error: Option<ErrorValue>,
+}
+
+impl Tally {
+    #[inline]
+    pub fn with(self, value: &Value) -> Tally {
+        let filled = self.filled + 1;
+        match *value {
+            Value::Number(number) => {
+                self.and(Tally { filled: 1, numbers: 1, sum: number, ends: Some((number, number)), ..Tally::default() })
+            }
+            Value::Error(error) => Tally { filled, error: self.error.or(Some(error)), ..self },
+            _ => Tally { filled, ..self },
+        }
+    }
+
+    #[inline]
+    fn and(self, later: Tally) -> Tally {
+        let sum = self.sum + later.sum;
+        let (large, small) =
+            if self.sum.abs() >= later.sum.abs() { (self.sum, later.sum) } else { (later.sum, self.sum) };
+        Tally {
+            filled: self.filled + later.filled,
+            numbers: self.numbers + later.numbers,
+            sum,
+            lost: self.lost + ((large - sum) + small + later.lost),
+            ends: self.ends.zip(later.ends).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))).or(self.ends).or(later.ends),
+            error: self.error.or(later.error),
+        }
+    }
+
+    /// What is left of numbers that cancel in all their 15 digits is 0.
+    fn total(self) -> f64 {
+        let (total, (least, most)) = (self.sum + self.lost, self.ends.unwrap_or_default());
+        if total.fract() != 0.0 && total.abs() < (-least).min(most) * 1e-15 { 0.0 } else { total }
+    }
+
+    fn giving(self, number: f64) -> Outcome {
+        self.error.map_or(Ok(number.into()), Err)
+    }
+
+    pub fn sum(self) -> Outcome {
+        self.giving(self.total())
+    }
+
+    pub fn mean(self) -> Outcome {
+        self.giving(self.total() / self.numbers as f64)
+            .and_then(|mean| require(self.numbers > 0, DivZero).map(|()| mean))
+    }
+
+    pub fn least(self) -> Outcome {
+        self.giving(self.ends.unwrap_or_default().0)
+    }
+
+    pub fn most(self) -> Outcome {
+        self.giving(self.ends.unwrap_or_default().1)
+    }
+}
+
+fn tally(call: &mut Call<'_>) -> Tally {
+    call.operands.iter().fold(Tally::default(), |tally, operand| match operand {
+        Operand::Range(view) => tally.and(call.memo.tally(call.grid, view)),
+        other => tally.with(&other.value().number().map_or_else(Value::Error, Value::Number)),
+    })
+}
+
+fn total(numbers: impl Iterator<Item = f64>) -> f64 {
+    numbers.fold(Tally::default(), |tally, number| tally.with(&Value::Number(number))).total()
+}
+
+fn count_blank(call: &mut Call<'_>) -> Outcome {
+    let view = call.view(0)?;
+    let filled = view.fold(call.grid, 0, |filled, _, value| {
+        filled + u64::from(!matches!(value, Value::Text(text) if text.is_empty()))
+    });
+    Ok(((view.area.size() - filled) as f64).into())
+}
+
+fn sum_of_products(call: &mut Call<'_>) -> Outcome {
+    let views = (0..call.operands.len()).map(|at| call.view(at)).collect::<Result<Vec<_>, _>>()?;
+    require(views.iter().all(|view| view.size() == views[0].size()), ErrorValue::Value)?;
+    views.iter().try_for_each(|view| view.check(call.grid))?;
+    let products = views[0].fold(call.grid, Tally::default(), |tally, (row, column), _| {
+        let factors = views
+            .iter()
+            .map(|view| if let Value::Number(number) = view.at(call.grid, row, column) { *number } else { 0.0 });
+        tally.with(&Value::Number(factors.product()))
+    });
+    products.sum()
+}
+
+fn variance(call: &Call<'_>, lost_degrees: usize) -> Result<f64, ErrorValue> {
+    let numbers = call.numbers()?;
+    require(numbers.len() > lost_degrees, DivZero)?;
+    let mean = total(numbers.iter().copied()) / numbers.len() as f64;
+    Ok(total(numbers.iter().map(|number| (number - mean) * (number - mean))) / (numbers.len() - lost_degrees) as f64)
+}
+
+fn quantile(sorted: &[f64], fraction: f64) -> Outcome {
+    require(!sorted.is_empty() && (0.0..=1.0).contains(&fraction), Num)?;
+    let place = fraction * (sorted.len() - 1) as f64;
+    Ok(flux_stdlib::math::interpolate(sorted[place.floor() as usize], sorted[place.ceil() as usize], place.fract())
+        .into())
+}
+
+fn percentile(call: &mut Call<'_>) -> Outcome {
+    quantile(&call.memo.sorted(call.grid, &call.view(0)?)?, call.number(1)?)
+}
+
+fn nth(call: &mut Call<'_>, from_the_top: bool) -> Outcome {
+    let (sorted, place) = (call.memo.sorted(call.grid, &call.view(0)?)?, call.whole(1)?);
+    require((1..=sorted.len() as i64).contains(&place), Num)?;
+    Ok(sorted[if from_the_top { sorted.len() - place as usize } else { place as usize - 1 }].into())
+}
+
+fn rank(call: &mut Call<'_>) -> Outcome {
+    let (number, sorted) = (call.number(0)?, call.memo.sorted(call.grid, &call.view(1)?)?);
+    let (below, at_most) =
+        (sorted.partition_point(|other| *other < number), sorted.partition_point(|other| *other <= number));
+    let ahead = if call.number(2)? == 0.0 { sorted.len() - at_most } else { below };
+    require(below < at_most, NotAvailable).map(|()| (ahead as i64 + 1).into())
+}

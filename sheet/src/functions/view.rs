@@ -1,0 +1,116 @@
+//! A rectangle of the grid, or of an array, as a function reads it. Places are a row and a column within it.
+
+use crate::address::{Address, Area};
+use crate::grid::Grid;
+use crate::value::{ErrorValue, Value};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+pub type Place = (u32, u32);
+
+#[derive(Clone)]
+pub struct Array {
+    pub rows: u32,
+    pub columns: u32,
+    /// Row by row.
+    pub values: Vec<Value>,
+}
+
+#[derive(Clone)]
+pub struct View {
+    pub area: Area,
+    array: Option<Arc<Array>>,
+}
+
+impl View {
+    pub fn of_cells(area: Area) -> View {
+        View { area, array: None }
+    }
+
+    pub fn of_array(array: Arc<Array>) -> View {
+        View { area: Area { first: Address::default(), rows: array.rows, columns: array.columns }, array: Some(array) }
+    }
+
+    pub fn is_cells(&self) -> bool {
+        self.array.is_none()
+    }
+
+    pub fn size(&self) -> Place {
+        (self.area.rows, self.area.columns)
+    }
+
+    pub fn part(&self, row: u32, column: u32, rows: u32, columns: u32) -> View {
+        View { area: Area { first: self.area.at(row, column), rows, columns }, array: self.array.clone() }
+    }
+
+    #[inline]
+    pub fn at<'a>(&'a self, grid: &'a Grid, row: u32, column: u32) -> &'a Value {
+        let cell = self.area.at(row, column);
+        match &self.array {
+            Some(array) => &array.values[cell.row as usize * array.columns as usize + cell.column as usize],
+            None => grid.value(cell),
+        }
+    }
+
+    /// Goes down each column, past the blanks.
+    #[inline]
+    pub fn try_fold<'a, S, B>(
+        &'a self,
+        grid: &'a Grid,
+        state: S,
+        mut step: impl FnMut(S, Place, &'a Value) -> ControlFlow<B, S>,
+    ) -> ControlFlow<B, S> {
+        let Area { first, rows, columns } = self.area;
+        if self.is_cells() {
+            return grid.filled(self.area).try_fold(state, |state, (cell, value)| {
+                step(state, (cell.row - first.row, cell.column - first.column), value)
+            });
+        }
+        let cells =
+            (0..columns).flat_map(|column| (0..rows).map(move |row| ((row, column), self.at(grid, row, column))));
+        cells
+            .filter(|(_, value)| **value != Value::Blank)
+            .try_fold(state, |state, (place, value)| step(state, place, value))
+    }
+
+    #[inline]
+    pub fn fold<'a, S>(&'a self, grid: &'a Grid, state: S, mut step: impl FnMut(S, Place, &'a Value) -> S) -> S {
+        let ControlFlow::Continue(state) =
+            self.try_fold::<S, std::convert::Infallible>(grid, state, |state, place, value| {
+                ControlFlow::Continue(step(state, place, value))
+            });
+        state
+    }
+
+    #[inline]
+    pub fn find_map<'a, T>(&'a self, grid: &'a Grid, mut test: impl FnMut(Place, &'a Value) -> Option<T>) -> Option<T> {
+        self.try_fold(grid, (), |(), place, value| {
+            test(place, value).map_or(ControlFlow::Continue(()), ControlFlow::Break)
+        })
+        .break_value()
+    }
+
+    /// Those that are not blank, in reading order.
+    pub fn by_rows<'a>(&'a self, grid: &'a Grid) -> Vec<(Place, &'a Value)> {
+        let mut cells = Vec::new();
+        self.fold(grid, (), |(), place, value| cells.push((place, value)));
+        cells.sort_by_key(|((row, _), _)| *row);
+        cells
+    }
+
+    pub fn check(&self, grid: &Grid) -> Result<(), ErrorValue> {
+        self.find_map(grid, |_, value| if let Value::Error(error) = value { Some(*error) } else { None })
+            .map_or(Ok(()), Err)
+    }
+
+    /// Text and truths in a range are passed over.
+    pub fn numbers(&self, grid: &Grid) -> Result<Vec<f64>, ErrorValue> {
+        let mut numbers = Vec::new();
+        self.fold(grid, (), |(), _, value| {
+            if let Value::Number(number) = value {
+                numbers.push(*number)
+            }
+        });
+        self.check(grid).map(|()| numbers)
+    }
+}

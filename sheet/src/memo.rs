@@ -1,0 +1,138 @@
+//! Remembers work on large ranges, so that a formula that is filled down beside one does not repeat it in every row.
+//!
+//! Invariant: a range is read only once all its cells are up to date, so what is kept holds until the recalculation ends.
+
+use crate::address::{Address, Area};
+use crate::functions::{Call, Operand, Outcome, Tally, View};
+use crate::grid::Grid;
+use crate::value::{ErrorValue, Value, folded};
+use foldhash::HashMap;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// A smaller range is read again sooner than it is looked up.
+const LARGE_CELLS: u64 = 64;
+/// An index costs about as much as this many searches without one.
+const SEARCHES_BEFORE_INDEX: u32 = 8;
+/// Past this many entries and cells, all is forgotten.
+const MOST_KEPT: usize = 1 << 22;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Key {
+    Omitted,
+    Blank,
+    Number(u64),
+    Text(Arc<str>),
+    Bool(bool),
+    Error(ErrorValue),
+    Cells(Area),
+}
+
+impl Key {
+    fn of(value: &Value) -> Key {
+        match value {
+            Value::Blank => Key::Blank,
+            Value::Number(number) => Key::Number(number.to_bits()),
+            Value::Text(text) => Key::Text(text.clone()),
+            Value::Bool(truth) => Key::Bool(*truth),
+            Value::Error(error) => Key::Error(*error),
+        }
+    }
+
+    fn without_case(value: &Value) -> Key {
+        if let Value::Text(text) = value { Key::Text(String::from_iter(folded(text)).into()) } else { Key::of(value) }
+    }
+}
+
+type Places = SmallVec<[(u32, u32); 1]>;
+
+#[derive(Default)]
+pub struct Memo {
+    calls: HashMap<(&'static str, Vec<Key>), Operand>,
+    /// By the first cell of one column: how many rows were tallied last, and their tally.
+    tallies: HashMap<Address, (u32, Tally)>,
+    sorted: HashMap<Area, Result<Arc<[f64]>, ErrorValue>>,
+    indexes: HashMap<Area, (u32, HashMap<Key, Places>)>,
+    kept: usize,
+    /// For tests, which compare it with the plain way.
+    pub is_off: bool,
+}
+
+impl Memo {
+    pub fn forget(&mut self) {
+        *self = Memo { is_off: self.is_off, ..Memo::default() };
+    }
+
+    fn large(&mut self, view: &View) -> Option<Area> {
+        if self.kept > MOST_KEPT {
+            self.forget();
+        }
+        (view.is_cells() && view.area.size() >= LARGE_CELLS && !self.is_off).then_some(view.area)
+    }
+
+    pub fn call(
+        &mut self,
+        grid: &Grid,
+        name: &'static str,
+        run: fn(&mut Call<'_>) -> Outcome,
+        operands: &[Operand],
+    ) -> Operand {
+        let views =
+            || operands.iter().filter_map(|operand| if let Operand::Range(view) = operand { Some(view) } else { None });
+        let is_worth_it = views().any(|view| self.large(view).is_some()) && views().all(View::is_cells);
+        let key = |operand: &Operand| match operand {
+            Operand::Omitted => Key::Omitted,
+            Operand::Value(value) => Key::of(value),
+            Operand::Range(view) => Key::Cells(view.area),
+        };
+        let key = is_worth_it.then(|| (name, Vec::from_iter(operands.iter().map(key))));
+        if let Some(known) = key.as_ref().and_then(|key| self.calls.get(key)) {
+            return known.clone();
+        }
+        let outcome = run(&mut Call { grid, memo: self, operands }).unwrap_or_else(Operand::from);
+        if let Some(key) = key {
+            self.kept +=
+                4 * operands.len() + if let Operand::Value(Value::Text(text)) = &outcome { text.len() / 16 } else { 0 };
+            self.calls.insert(key, outcome.clone());
+        }
+        outcome
+    }
+
+    /// A range that grows by a row in each cell, as `$B$1:B9` does, goes on from the tally before.
+    pub fn tally(&mut self, grid: &Grid, view: &View) -> Tally {
+        let added = |tally: Tally, view: &View| view.fold(grid, tally, |tally, _, value| tally.with(value));
+        let Some(area) = self.large(view).filter(|area| area.columns == 1) else {
+            return added(Tally::default(), view);
+        };
+        let (rows, so_far) =
+            self.tallies.get(&area.first).copied().filter(|(rows, _)| *rows <= area.rows).unwrap_or_default();
+        let tally = if rows < area.rows { added(so_far, &view.part(rows, 0, area.rows - rows, 1)) } else { so_far };
+        self.kept += 4 * usize::from(self.tallies.insert(area.first, (area.rows, tally)).is_none());
+        tally
+    }
+
+    /// Its numbers in ascending order, or its first error.
+    pub fn sorted(&mut self, grid: &Grid, view: &View) -> Result<Arc<[f64]>, ErrorValue> {
+        let sort = || {
+            let mut numbers = view.numbers(grid)?;
+            numbers.sort_unstable_by(f64::total_cmp);
+            Ok(Arc::from(numbers))
+        };
+        let Some(area) = self.large(view) else { return sort() };
+        let counted = |numbers: &Arc<[f64]>| self.kept += 4 + numbers.len();
+        self.sorted.entry(area).or_insert_with(|| sort().inspect(counted)).clone()
+    }
+
+    /// Where the value is, down each column, whatever its letter case. `None` until the range has been searched often.
+    pub fn places(&mut self, grid: &Grid, view: &View, wanted: &Value) -> Option<&[(u32, u32)]> {
+        let area = self.large(view)?;
+        let (searches, index) = self.indexes.entry(area).or_default();
+        (*searches, self.kept) = (searches.saturating_add(1), self.kept + 4 * usize::from(*searches == 0));
+        if *searches == SEARCHES_BEFORE_INDEX {
+            view.fold(grid, (), |(), place, value| index.entry(Key::without_case(value)).or_default().push(place));
+            self.kept += index.values().map(|places| 1 + places.len()).sum::<usize>();
+        }
+        (*searches >= SEARCHES_BEFORE_INDEX)
+            .then(|| index.get(&Key::without_case(wanted)).map_or(&[][..], |places| places))
+    }
+}

@@ -1,0 +1,152 @@
+//! What a cell holds, and Excel's rules for taking one sort of value as another.
+
+use crate::{digits, entry};
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::fmt;
+use std::sync::Arc;
+
+/// The most characters in a cell.
+pub const MAX_TEXT: usize = 32_767;
+
+/// A cell's value. `Display` shows it as the General format does.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// Nothing. A formula never gives this.
+    #[default]
+    Blank,
+    /// A finite number. A date is its days from the start of 1900.
+    Number(f64),
+    /// Text.
+    Text(Arc<str>),
+    /// `TRUE` or `FALSE`.
+    Bool(bool),
+    /// A value such as `#DIV/0!`.
+    Error(ErrorValue),
+}
+
+/// Excel's error values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorValue {
+    /// `#NULL!`
+    Null,
+    /// `#DIV/0!`
+    DivZero,
+    /// `#VALUE!`
+    Value,
+    /// `#REF!`
+    Ref,
+    /// `#NAME?`
+    Name,
+    /// `#NUM!`
+    Num,
+    /// `#N/A`
+    NotAvailable,
+}
+
+impl ErrorValue {
+    /// In the order of their discriminants.
+    pub(crate) const ALL: [(ErrorValue, &str); 7] = [
+        (ErrorValue::Null, "#NULL!"),
+        (ErrorValue::DivZero, "#DIV/0!"),
+        (ErrorValue::Value, "#VALUE!"),
+        (ErrorValue::Ref, "#REF!"),
+        (ErrorValue::Name, "#NAME?"),
+        (ErrorValue::Num, "#NUM!"),
+        (ErrorValue::NotAvailable, "#N/A"),
+    ];
+
+    pub(crate) fn spelled(text: &str) -> Option<ErrorValue> {
+        ErrorValue::ALL.iter().find(|(_, spelling)| spelling.eq_ignore_ascii_case(text)).map(|(error, _)| *error)
+    }
+}
+
+impl fmt::Display for ErrorValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(ErrorValue::ALL[*self as usize].1)
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.text() {
+            Ok(text) => f.write_str(&text),
+            Err(error) => error.fmt(f),
+        }
+    }
+}
+
+impl From<f64> for Value {
+    /// It is `#NUM!` unless the number is finite.
+    fn from(number: f64) -> Value {
+        if number.is_finite() { Value::Number(number + 0.0) } else { Value::Error(ErrorValue::Num) }
+    }
+}
+
+impl From<bool> for Value {
+    fn from(truth: bool) -> Value {
+        Value::Bool(truth)
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Value {
+        Value::Text(text.into())
+    }
+}
+
+pub fn is_too_long(text: &str) -> bool {
+    text.len() > MAX_TEXT && text.chars().count() > MAX_TEXT
+}
+
+pub fn folded(text: &str) -> impl Iterator<Item = char> + Clone {
+    text.chars().flat_map(char::to_lowercase)
+}
+
+pub fn compare_text(a: &str, b: &str) -> Ordering {
+    match a.is_ascii() && b.is_ascii() {
+        true => a.bytes().map(|byte| byte.to_ascii_lowercase()).cmp(b.bytes().map(|byte| byte.to_ascii_lowercase())),
+        false => folded(a).cmp(folded(b)),
+    }
+}
+
+impl Value {
+    pub(crate) fn number(&self) -> Result<f64, ErrorValue> {
+        match self {
+            Value::Blank => Ok(0.0),
+            Value::Number(number) => Ok(*number),
+            Value::Bool(truth) => Ok(f64::from(*truth)),
+            Value::Text(text) => entry::number(text).map(|(number, _)| number).ok_or(ErrorValue::Value),
+            Value::Error(error) => Err(*error),
+        }
+    }
+
+    pub(crate) fn text(&self) -> Result<Cow<'_, str>, ErrorValue> {
+        Ok(match self {
+            Value::Blank => "".into(),
+            Value::Number(number) => digits::general(*number).into(),
+            Value::Bool(truth) => if *truth { "TRUE" } else { "FALSE" }.into(),
+            Value::Text(text) => Cow::Borrowed(text),
+            Value::Error(error) => return Err(*error),
+        })
+    }
+
+    pub(crate) fn truth(&self) -> Result<bool, ErrorValue> {
+        match self {
+            Value::Text(text) => entry::truth(text).ok_or(ErrorValue::Value),
+            other => other.number().map(|number| number != 0.0),
+        }
+    }
+
+    /// Only for two numbers, two texts or two truths. Letter case is ignored.
+    pub(crate) fn order(&self, other: &Value) -> Option<Ordering> {
+        match (self, other) {
+            (Value::Number(a), Value::Number(b)) => a.partial_cmp(b),
+            (Value::Text(a), Value::Text(b)) => Some(compare_text(a, b)),
+            (Value::Bool(a), Value::Bool(b)) => Some(a.cmp(b)),
+            _ => None,
+        }
+    }
+}
