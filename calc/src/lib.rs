@@ -31,4 +31,6 @@ mod summary;
 pub use batches::{Applied, apply, apply_with};
 pub use definition::{Definition, Event, FieldType};
 pub use sqlite::Database;
+#[doc(hidden)]
+pub use sqlite::editor::Base;
 pub use summary::{Failure, Summary};

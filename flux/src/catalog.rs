@@ -24,13 +24,15 @@ pub struct Files {
     typed: HashMap<SourceRequest, Binding>,
     labels: Option<Labels>,
     optimizes: bool,
+    /// Imports start from the data folder, and no folder outside it is even listed.
+    is_confined: bool,
     opened_labels: HashMap<String, Table>,
 }
 
 impl Files {
-    pub fn new(binder: Binder, labels: Option<Labels>, optimizes: bool) -> Files {
+    pub fn new(binder: Binder, labels: Option<Labels>, optimizes: bool, is_confined: bool) -> Files {
         let (bind_time, declared, typed, opened_labels) = Default::default();
-        Files { binder, bind_time, declared, typed, labels, optimizes, opened_labels }
+        Files { binder, bind_time, declared, typed, labels, optimizes, is_confined, opened_labels }
     }
 }
 
@@ -50,6 +52,9 @@ pub fn read_program(path: &Path) -> Result<SourceFile, Diagnostic> {
 
 impl Catalog for Files {
     fn bind(&mut self, request: &SourceRequest) -> Result<Binding, Diagnostic> {
+        if self.is_confined && !(self.binder.may_read)(&self.binder.data_dir.join(request.name())) {
+            return Err(flux_io::refused(request.name()));
+        }
         let mut undeclared = request.clone();
         if let SourceRequest::Read { options, .. } = &mut undeclared {
             options.declared.clear();
@@ -83,12 +88,10 @@ impl Catalog for Files {
     }
 
     fn import(&mut self, importer: &SourceFile, path: &str) -> Result<SourceFile, Diagnostic> {
-        let path = Path::new(&importer.name).parent().unwrap_or(Path::new("")).join(path);
+        let base = if self.is_confined { &self.binder.data_dir } else { Path::new("") };
+        let (written, path) = (path, base.join(Path::new(&importer.name).parent().unwrap_or(Path::new(""))).join(path));
         if !(self.binder.may_read)(&path) {
-            return Err(Diagnostic::new(
-                Code::ErrSource,
-                format!("the host does not let this program import {}", path.display()),
-            ));
+            return Err(flux_io::refused(written));
         }
         read_program(&path)
     }

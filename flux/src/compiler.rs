@@ -64,6 +64,7 @@ pub struct Compiler {
     pub(crate) options: flux_optimizer::Options,
     pub(crate) threads: usize,
     pub(crate) checks_text: bool,
+    pub(crate) is_confined: bool,
     budget: Option<u64>,
     deny_warnings: bool,
 }
@@ -97,6 +98,7 @@ impl Compiler {
             options: flux_optimizer::Options { optimize: true, morsel_rows: None },
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             checks_text: false,
+            is_confined: false,
             budget: None,
             deny_warnings: false,
         }
@@ -308,7 +310,7 @@ impl Compiler {
             may_read: self.may_read.clone(),
             checks_text: self.checks_text,
         };
-        Files::new(binder, self.labels.clone(), self.options.optimize)
+        Files::new(binder, self.labels.clone(), self.options.optimize, self.is_confined)
     }
 
     pub(crate) fn check(&self) -> Result<Checked, Error> {

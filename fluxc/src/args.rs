@@ -68,6 +68,8 @@ pub enum Command {
     /// Compute a spreadsheet, change its cells and read the results
     #[command(after_help = crate::sheet::EXAMPLES)]
     Sheet(crate::sheet::Sheet),
+    /// Edit calculated fields and try queries in a browser
+    Console(Console),
     /// Print the reference for a function or a section of the library, or list them all
     Doc {
         /// Such as `ema`, `groupBy` or `time`
@@ -93,6 +95,22 @@ pub struct Repl {
     pub format: Option<Format>,
     #[command(flatten)]
     pub options: Options,
+}
+
+#[derive(Args)]
+pub struct Console {
+    /// A SQLite database that `fluxc calc init` has prepared
+    #[arg(long, value_name = "DB")]
+    pub db: Option<PathBuf>,
+    /// The one folder that queries may read and import from [default: none]
+    #[arg(long, value_name = "DIR")]
+    pub data: Option<PathBuf>,
+    /// The most memory that a query may need [default: 1GiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub budget: Option<u64>,
+    /// The port, on 127.0.0.1 [default: any that is free]
+    #[arg(long)]
+    pub port: Option<u16>,
 }
 
 #[derive(Args)]

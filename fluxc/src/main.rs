@@ -11,6 +11,7 @@ mod watch;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
 use flux::{Code, Diagnostic};
+use flux_console::Console;
 use flux_lake::{Lake, Outcome};
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
@@ -32,6 +33,7 @@ fn main() -> ExitCode {
         Command::Lake(args) => lake(&args),
         Command::Calc(command) => calc::execute(command),
         Command::Sheet(args) => sheet::execute(&args),
+        Command::Console(args) => console(&args),
         Command::Check(args) => check(&args),
         Command::Explain(args) => compile(&args.program)
             .and_then(|query| query.explain(&args.destination.output(None)))
@@ -84,6 +86,14 @@ fn lake(args: &args::Lake) -> Result<u8, flux::Error> {
         _ => {}
     }
     Ok(0)
+}
+
+fn console(args: &args::Console) -> Result<u8, flux::Error> {
+    let console = args.data.iter().fold(args.db.iter().fold(Console::new(), Console::database), Console::data);
+    let server = args.budget.into_iter().fold(console, Console::budget).listen(args.port.unwrap_or(0))?;
+    print(&format!("{}\n", server.address()));
+    complain("Open that address in a browser, and keep it to yourself. Ctrl-C stops the console.\n");
+    server.run().map(|()| 0)
 }
 
 /// `listing` is the command that lists every name.

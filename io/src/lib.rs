@@ -14,5 +14,5 @@ pub mod workbook;
 mod write;
 
 pub use format::Format;
-pub use read::{Binder, Bound, BoundTable, Cursor, Declaration, Declared, Stamp, partitioned, source_of};
-pub use write::{Destination, Encoder, Writer, Written, digest_of};
+pub use read::{Binder, Bound, BoundTable, Cursor, Declaration, Declared, Stamp, partitioned, refused, source_of};
+pub use write::{Destination, Encoder, Writer, Written, digest_of, spelled};

@@ -6,25 +6,12 @@ use crate::values;
 use arrow_array::RecordBatch;
 use flux::{Format, Output};
 use pyo3::prelude::*;
-use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+
+type Columns = Vec<(String, String)>;
 
 #[pyclass(frozen, module = "fluxc._native")]
 pub struct Held(pub flux::host::Held);
-
-#[derive(Clone, Default)]
-struct Page(Arc<Mutex<Vec<u8>>>);
-
-impl Write for Page {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).write(bytes)
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
-    }
-}
 
 impl Held {
     fn write(&self, py: Python<'_>, output: Output) -> PyResult<Option<String>> {
@@ -32,21 +19,7 @@ impl Held {
     }
 
     fn text(&self, py: Python<'_>, format: Format) -> PyResult<String> {
-        let page = Page::default();
-        self.write(py, Output::Stream(Box::new(page.clone()), format))?;
-        Ok(String::from_utf8_lossy(&page.0.lock().unwrap_or_else(PoisonError::into_inner)).into_owned())
-    }
-
-    fn slices(&self, start: usize, stop: usize) -> impl Iterator<Item = RecordBatch> {
-        self.0.tables[0]
-            .1
-            .iter()
-            .scan(0, move |first, batch| {
-                let [from, to] = [start, stop.max(start)].map(|row| row.saturating_sub(*first).min(batch.num_rows()));
-                *first += batch.num_rows();
-                Some((from < to).then(|| batch.slice(from, to - from)))
-            })
-            .flatten()
+        py.detach(|| self.0.text(format)).map_err(raised)
     }
 }
 
@@ -60,10 +33,6 @@ impl Held {
         format!("{:?}", self.0.form())
     }
 
-    fn column_kinds(&self) -> Vec<String> {
-        self.0.column_kinds()
-    }
-
     fn parts(&self) -> Vec<(String, Held)> {
         self.0.parts().into_iter().map(|(name, part)| (name, Held(part))).collect()
     }
@@ -75,7 +44,11 @@ impl Held {
     fn rows<'py>(&self, py: Python<'py>, start: usize, stop: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let rows =
             |batch: RecordBatch| values::records(py, batch.schema_ref().fields(), batch.columns(), batch.num_rows());
-        Ok(self.slices(start, stop).map(rows).collect::<PyResult<Vec<_>>>()?.concat())
+        Ok(flux::host::sliced(&self.0.tables[0].1, start..stop)
+            .into_iter()
+            .map(rows)
+            .collect::<PyResult<Vec<_>>>()?
+            .concat())
     }
 
     fn column<'py>(&self, py: Python<'py>, place: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {
@@ -83,11 +56,10 @@ impl Held {
         Ok(self.0.tables[0].1.iter().map(cells).collect::<PyResult<Vec<_>>>()?.concat())
     }
 
-    /// Those rows as Flux spells them, as a JSON array.
-    fn json(&self, py: Python<'_>, start: usize, stop: usize) -> PyResult<String> {
-        let mut some = self.0.clone();
-        some.tables[0].1 = self.slices(start, stop).collect();
-        Held(some).text(py, Format::Json)
+    /// Each column's name and kind, and those rows as Flux spells them.
+    fn spelled(&self, start: usize, stop: usize) -> PyResult<(Columns, Vec<Vec<Option<String>>>)> {
+        let (schema, batches) = &self.0.tables[0];
+        flux::host::spelled(schema, batches, start..stop).map(|cells| (cells.columns, cells.rows)).map_err(raised)
     }
 
     fn drawn(&self, py: Python<'_>, width: u16) -> PyResult<String> {

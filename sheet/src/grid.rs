@@ -119,6 +119,11 @@ impl Grid {
         })
     }
 
+    /// Runs of cells, down each column. Only blanks are left out.
+    pub fn runs(&self, area: Area) -> impl Iterator<Item = &[Value]> {
+        self.pages_in(area).map(|(_, page, slots)| &page.values[slots])
+    }
+
     /// The cells that are not blank, down each column.
     pub fn filled(&self, area: Area) -> impl Iterator<Item = (Address, &Value)> {
         let cells = self.pages_in(area).flat_map(|(first, page, slots)| {

@@ -100,7 +100,10 @@ impl Memo {
 
     /// A range that grows by a row in each cell, as `$B$1:B9` does, goes on from the tally before.
     pub fn tally(&mut self, grid: &Grid, view: &View) -> Tally {
-        let added = |tally: Tally, view: &View| view.fold(grid, tally, |tally, _, value| tally.with(value));
+        let added = |tally: Tally, view: &View| match view.is_cells() {
+            true => grid.runs(view.area).fold(tally, |tally, values| values.iter().fold(tally, Tally::with)),
+            false => view.fold(grid, tally, |tally, _, value| tally.with(value)),
+        };
         let Some(area) = self.large(view).filter(|area| area.columns == 1) else {
             return added(Tally::default(), view);
         };

@@ -97,6 +97,10 @@ pub fn has_entries(db: &Connection, table: &Table) -> Result<bool> {
     Ok(db.prepare(&format!("SELECT 1 FROM {}", object("log", &table.name)))?.exists([])?)
 }
 
+pub fn count(db: &Connection, table: &Table) -> Result<i64> {
+    Ok(db.query_row(&format!("SELECT count(*) FROM {}", object("log", &table.name)), [], |row| row.get(0))?)
+}
+
 pub fn clear(db: &Connection, table: &Table) -> Result<()> {
     Ok(db.execute_batch(&format!(
         "DELETE FROM {}; DROP TABLE IF EXISTS temp.x_calc_order;",

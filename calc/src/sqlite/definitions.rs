@@ -23,7 +23,7 @@ pub struct Stored {
     pub entries: Vec<Entry>,
 }
 
-fn names(json: &str, column: &str) -> Result<Vec<String>, Diagnostic> {
+pub fn names(json: &str, column: &str) -> Result<Vec<String>, Diagnostic> {
     let names = serde_json::from_str::<Option<Vec<String>>>(if json.trim().is_empty() { "null" } else { json });
     names.map(Option::unwrap_or_default).map_err(|_| {
         let message = format!("its `{column}` is not a JSON list of names");
@@ -32,7 +32,7 @@ fn names(json: &str, column: &str) -> Result<Vec<String>, Diagnostic> {
 }
 
 impl Entry {
-    fn is_enabled(&self) -> Option<bool> {
+    pub fn is_enabled(&self) -> Option<bool> {
         match self.enabled.to_ascii_lowercase().as_str() {
             "1" | "true" => Some(true),
             "0" | "false" => Some(false),

@@ -6,6 +6,7 @@ mod cells;
 mod changes;
 mod definitions;
 mod edit;
+pub mod editor;
 mod fault;
 mod format;
 mod preview;

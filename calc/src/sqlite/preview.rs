@@ -60,7 +60,7 @@ pub fn list(db: &Connection, only: Option<&str>) -> Result<RecordBatch> {
 }
 
 /// The rows that arrived last, oldest first.
-fn latest(table: &Table, order: Option<&String>, rows: usize) -> Selection {
+pub fn latest(table: &Table, order: Option<&String>, rows: usize) -> Selection {
     let identity: Vec<String> = match &table.identity {
         Identity::Rowid(rowid) => vec![(*rowid).to_owned()],
         Identity::PrimaryKey(key) => {

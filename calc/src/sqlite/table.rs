@@ -13,7 +13,7 @@ const BORN_CALCULATED: &str = "NULL/*calculated*/";
 
 pub struct Column {
     pub name: String,
-    declared: String,
+    pub declared: String,
     pub is_calculated: bool,
     /// SQLite stores a boolean as 0 or 1.
     pub is_bool: bool,

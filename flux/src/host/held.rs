@@ -1,12 +1,14 @@
 //! A result in memory that keeps its shape, so that it can still be hashed, drawn or saved.
 
 use crate::error::Sources;
-use crate::{Error, Output, Query, Resumable};
+use crate::{Error, Format, Output, Query, Resumable};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use flux_io::{Writer, Written};
 use flux_ir::{SLICE_ROWS, Shape, Sink};
 use flux_kinds::Kind;
+use std::io::Write;
+use std::sync::{Arc, Mutex, PoisonError};
 
 type Table = (SchemaRef, Vec<RecordBatch>);
 
@@ -68,16 +70,6 @@ impl Held {
         }
     }
 
-    /// The kind of each column of the first table.
-    pub fn column_kinds(&self) -> Vec<String> {
-        match self.shape.outputs().first() {
-            Some(Shape::Table(fields, _)) => fields.iter().map(|(_, kind)| kind.to_string()).collect(),
-            Some(Shape::Value(Kind::Record(fields))) => fields.iter().map(|(_, kind)| kind.to_string()).collect(),
-            Some(Shape::Value(kind) | Shape::Vector(kind, _) | Shape::Column(kind, _)) => vec![kind.to_string()],
-            _ => Vec::new(),
-        }
-    }
-
     pub fn parts(&self) -> Vec<(String, Held)> {
         let (Shape::Record(fields), mut tables) = (&self.shape, self.tables.iter()) else { return Vec::new() };
         let held = |shape: &Shape, tables: &mut std::slice::Iter<Table>| Held {
@@ -85,6 +77,13 @@ impl Held {
             tables: tables.take(shape.outputs().len()).cloned().collect(),
         };
         fields.iter().map(|(name, shape)| (name.to_string(), held(shape, &mut tables))).collect()
+    }
+
+    /// What a run to a stream would have written.
+    pub fn text(&self, format: Format) -> Result<String, Error> {
+        let page = Page::default();
+        self.write(Output::Stream(Box::new(page.clone()), format))?;
+        Ok(String::from_utf8_lossy(&page.0.lock().unwrap_or_else(PoisonError::into_inner)).into_owned())
     }
 
     /// Writes what a run to `output` would have. It gives the digest, if that is the output.
@@ -105,5 +104,18 @@ impl Held {
             Written::Digest(digest) => Ok(Some(digest)),
             _ => Ok(None),
         }
+    }
+}
+
+#[derive(Clone, Default)]
+struct Page(Arc<Mutex<Vec<u8>>>);
+
+impl Write for Page {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
     }
 }

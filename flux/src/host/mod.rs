@@ -1,10 +1,13 @@
-//! What the Python package needs besides the public API. Any release may change it.
+//! What the Python package and the console need besides the public API. Any release may change it.
 
+mod confinement;
 mod held;
 mod split;
 
 use crate::{Compiler, Control, Error, Query, Resumable, Stream};
 use arrow_array::RecordBatch;
+pub use confinement::{confined, is_within};
+pub use flux_io::spelled::{Spelled, shortened, sliced};
 pub use held::{Form, Held};
 pub use split::{Split, Tables};
 
@@ -45,4 +48,13 @@ pub fn pushed_table(query: &Resumable) -> &str {
 /// [`Stream::push`] for several batches, which are refused or taken together.
 pub fn push_all(stream: &mut Stream, batches: &[RecordBatch], control: &Control) -> Result<Vec<RecordBatch>, Error> {
     stream.push_on(batches, 1, control)
+}
+
+/// Those rows, as text.
+pub fn spelled(
+    schema: &arrow_schema::SchemaRef,
+    batches: &[RecordBatch],
+    rows: std::ops::Range<usize>,
+) -> Result<Spelled, Error> {
+    Spelled::new(schema, batches, rows).map_err(|fault| crate::front::error(&[], fault))
 }

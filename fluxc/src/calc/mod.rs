@@ -89,6 +89,9 @@ fn tell_all(summaries: &[Summary]) -> u8 {
 /// Ends between two runs, with the status of the last. An error or a warning is told once, and not again while it lasts.
 fn keep_running(database: &mut Database) -> u8 {
     let (is_interrupted, mut told) = (run::catch_signals(), Vec::new());
+    let _announcement = database
+        .announce_watching()
+        .inspect_err(|cause| complain(&format!("warning: the console will not see this run: {cause}\n")));
     let (mut status, mut retry_in) = (0, None);
     while !is_interrupted.load(Relaxed) {
         retry_in = retry_in.map(|steps: u32| steps.saturating_sub(1));

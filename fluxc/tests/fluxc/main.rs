@@ -2,6 +2,8 @@
 
 mod calc;
 mod commands;
+#[cfg(unix)]
+mod console;
 mod lake;
 mod piped_repl;
 #[cfg(unix)]

@@ -97,7 +97,7 @@ pub fn without_compression(path: &Path) -> PathBuf {
     if ["gz", "gzip", "zst", "zstd"].iter().any(has) { path.with_extension("") } else { path.to_owned() }
 }
 
-fn refused(name: &str) -> Diagnostic {
+pub fn refused(name: &str) -> Diagnostic {
     source_error(format!("this program may not read `{name}`")).help("the host decides which files a program may read")
 }
 

@@ -22,6 +22,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 pub use declared::{Cursor, Declaration, Declared};
 use discover::Found;
+pub use discover::refused;
 use flux_ir::{Diagnostic, ReadOptions, Source, SourceRequest};
 use input::Input;
 use part::Part;

@@ -15,6 +15,7 @@ mod memory;
 mod parquet;
 mod rebatch;
 mod sheet;
+pub mod spelled;
 mod staging;
 mod target;
 mod terminal;

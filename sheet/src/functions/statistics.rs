@@ -11,7 +11,10 @@ pub const ALL: &[Function] = &[
     routine("MIN", "*r", |call| tally(call).least()),
     routine("MAX", "*r", |call| tally(call).most()),
     routine("COUNT", "*r", |call| Ok(tally(call).numbers.into())),
-    routine("COUNTA", "*r", |call| Ok(tally(call).filled.into())),
+    routine("COUNTA", "*r", |call| {
+        let Tally { numbers, others, .. } = tally(call);
+        Ok((numbers + others).into())
+    }),
     routine("COUNTBLANK", "r", count_blank),
     routine("PRODUCT", "*r", |call| Ok(call.numbers()?.into_iter().reduce(|a, b| a * b).unwrap_or(0.0).into())),
     routine("SUMPRODUCT", "*r", sum_of_products),
@@ -36,49 +39,55 @@ pub const ALL: &[Function] = &[
     routine("RANK.EQ", "vr|v", rank),
 ];
 
-/// What one trip over some values finds. The sum is compensated, by Neumaier's method.
-#[derive(Clone, Copy, Default)]
+/// What one trip over some values finds. What each addition rounds away is kept, and added last.
+#[derive(Clone, Copy)]
 pub struct Tally {
-    filled: i64,
+    others: i64,
     numbers: i64,
     sum: f64,
     lost: f64,
-    ends: Option<(f64, f64)>,
+    least: f64,
+    most: f64,
     error: Option<ErrorValue>,
 }
 
+impl Default for Tally {
+    fn default() -> Tally {
+        Tally { others: 0, numbers: 0, sum: 0.0, lost: 0.0, least: f64::INFINITY, most: f64::NEG_INFINITY, error: None }
+    }
+}
+
 impl Tally {
-    #[inline]
+    #[inline(always)]
     pub fn with(self, value: &Value) -> Tally {
-        let filled = self.filled + 1;
         match *value {
-            Value::Number(number) => {
-                self.and(Tally { filled: 1, numbers: 1, sum: number, ends: Some((number, number)), ..Tally::default() })
-            }
-            Value::Error(error) => Tally { filled, error: self.error.or(Some(error)), ..self },
-            _ => Tally { filled, ..self },
+            Value::Number(number) => Tally { numbers: self.numbers + 1, ..self.adding(number, number, number) },
+            Value::Blank => self,
+            Value::Error(error) => Tally { others: self.others + 1, error: self.error.or(Some(error)), ..self },
+            _ => Tally { others: self.others + 1, ..self },
         }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn adding(self, number: f64, least: f64, most: f64) -> Tally {
+        let sum = self.sum + number;
+        let taken = sum - self.sum;
+        let lost = self.lost + ((self.sum - (sum - taken)) + (number - taken));
+        let (least, most) =
+            (if least < self.least { least } else { self.least }, if most > self.most { most } else { self.most });
+        Tally { sum, lost, least, most, ..self }
+    }
+
     fn and(self, later: Tally) -> Tally {
-        let sum = self.sum + later.sum;
-        let (large, small) =
-            if self.sum.abs() >= later.sum.abs() { (self.sum, later.sum) } else { (later.sum, self.sum) };
-        Tally {
-            filled: self.filled + later.filled,
-            numbers: self.numbers + later.numbers,
-            sum,
-            lost: self.lost + ((large - sum) + small + later.lost),
-            ends: self.ends.zip(later.ends).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))).or(self.ends).or(later.ends),
-            error: self.error.or(later.error),
-        }
+        let (others, numbers, both) =
+            (self.others + later.others, self.numbers + later.numbers, self.adding(later.sum, later.least, later.most));
+        Tally { others, numbers, lost: both.lost + later.lost, error: self.error.or(later.error), ..both }
     }
 
     /// What is left of numbers that cancel in all their 15 digits is 0.
     fn total(self) -> f64 {
-        let (total, (least, most)) = (self.sum + self.lost, self.ends.unwrap_or_default());
-        if total.fract() != 0.0 && total.abs() < (-least).min(most) * 1e-15 { 0.0 } else { total }
+        let total = self.sum + self.lost;
+        if total.fract() != 0.0 && total.abs() < (-self.least).min(self.most) * 1e-15 { 0.0 } else { total }
     }
 
     fn giving(self, number: f64) -> Outcome {
@@ -95,11 +104,11 @@ impl Tally {
     }
 
     pub fn least(self) -> Outcome {
-        self.giving(self.ends.unwrap_or_default().0)
+        self.giving(if self.numbers > 0 { self.least } else { 0.0 })
     }
 
     pub fn most(self) -> Outcome {
-        self.giving(self.ends.unwrap_or_default().1)
+        self.giving(if self.numbers > 0 { self.most } else { 0.0 })
     }
 }
 

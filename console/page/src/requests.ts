@@ -1,0 +1,77 @@
+// Hooks that tie a request's life to a component's.
+import { type Answer, type Outcome, type Problem, type Request, type Route, ask } from "./api.js";
+import { useEffect, useRef, useState } from "./vendor.js";
+
+const TYPING_PAUSE_MS = 250;
+
+export interface Call<R extends Route> {
+  /** The last one that came. */
+  outcome: Outcome<Answer<R>> | null;
+  asked: Request<R> | null;
+  /** Whether that was for this request. */
+  answers: (request: Request<R>) => boolean;
+  isBusy: boolean;
+  /** Takes the place of one that is under way, which then gives null. */
+  send: (request: Request<R>) => Promise<Outcome<Answer<R>> | null>;
+  cancel: () => void;
+}
+
+export function useCall<R extends Route>(route: R): Call<R> {
+  const [last, setLast] = useState<{ asked: Request<R>; outcome: Outcome<Answer<R>> } | null>(null);
+  const [isBusy, setBusy] = useState(false);
+  const current = useRef<AbortController | null>(null);
+  const cancel = (): void => {
+    current.current?.abort();
+    setBusy(false);
+  };
+  const send: Call<R>["send"] = async (request) => {
+    cancel();
+    const { signal } = (current.current = new AbortController());
+    setBusy(true);
+    const outcome = await ask(route, request, signal);
+    if (signal.aborted) return null;
+    setBusy(false);
+    setLast({ asked: request, outcome });
+    return outcome;
+  };
+  useEffect(() => cancel, []);
+  return {
+    outcome: last?.outcome ?? null,
+    asked: last?.asked ?? null,
+    answers: (request) => JSON.stringify(last?.asked) === JSON.stringify(request),
+    isBusy,
+    send,
+    cancel,
+  };
+}
+
+/** The outcome for this very request, which is sent once the typing pauses. */
+export function useChecked<R extends Route>(route: R, request: Request<R> | null): Outcome<Answer<R>> | null {
+  const call = useCall(route);
+  useEffect(() => {
+    const timer = setTimeout(() => void (request && call.send(request)), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [JSON.stringify(request)]);
+  return request && call.answers(request) ? call.outcome : null;
+}
+
+/** Calls `poll` now, and again a while after each time that it ends. */
+export function usePolling(poll: () => Promise<unknown>, isOn = true): void {
+  useEffect(() => {
+    let [timer, isOver] = [0, !isOn];
+    const again = async (): Promise<void> => {
+      if (isOver) return;
+      if (!document.hidden) await poll();
+      timer = window.setTimeout(() => void again(), 2000);
+    };
+    void again();
+    return () => {
+      isOver = true;
+      clearTimeout(timer);
+    };
+  }, [isOn]);
+}
+
+export function problemsOf(outcome: Outcome<{ problems: Problem[] }> | null): Problem[] {
+  return outcome?.problems ?? outcome?.value.problems ?? [];
+}

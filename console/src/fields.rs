@@ -1,0 +1,155 @@
+//! The requests about tables and their calculated fields. Each opens the database for itself, and holds no lock afterwards.
+
+use crate::Shared;
+use crate::answer::{Answer, Refusal, blocking, grid, note, problems};
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use flux_calc::{Base, Database, Definition};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+const SHOWN_ROWS: usize = 100;
+const PREVIEWED_ROWS: usize = 20;
+
+#[derive(Deserialize)]
+pub struct OfTable {
+    table: String,
+    #[serde(default)]
+    all: bool,
+}
+
+#[derive(Deserialize)]
+pub struct OfField {
+    table: String,
+    base: Base,
+    #[serde(default)]
+    name: String,
+}
+
+#[derive(Deserialize)]
+pub struct OfDraft {
+    table: String,
+    base: Option<Base>,
+    draft: Draft,
+}
+
+#[derive(Deserialize)]
+struct Draft {
+    name: String,
+    #[serde(rename = "type")]
+    field_type: String,
+    script: String,
+    triggers: Vec<String>,
+    events: Vec<String>,
+    enabled: bool,
+}
+
+impl OfDraft {
+    fn definition(&self) -> Result<Definition, Refusal> {
+        let (draft, wrong) = (&self.draft, |why: String| Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, &why));
+        let mut definition = Definition::new(&draft.name, draft.field_type.parse().map_err(wrong)?, &draft.script);
+        definition.events = draft.events.iter().map(|event| event.parse()).collect::<Result<_, _>>().map_err(wrong)?;
+        (definition.triggers, definition.enabled) = (draft.triggers.clone(), draft.enabled);
+        Ok(definition)
+    }
+
+    fn refusal(&self, error: flux::Error) -> Refusal {
+        Refusal::of(
+            &error,
+            (&format!("{}.{}", self.table.escape_debug(), self.draft.name.escape_debug()), &self.draft.script),
+        )
+    }
+}
+
+fn conflict() -> Refusal {
+    Refusal::new(StatusCode::CONFLICT, "Someone else has changed this field. Nothing was written.")
+}
+
+async fn with_database(
+    shared: Arc<Shared>,
+    work: impl FnOnce(&mut Database) -> Result<Value, Refusal> + Send + 'static,
+) -> Answer {
+    let path = shared
+        .database
+        .clone()
+        .ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, "Start the console with `--db` to edit fields."))?;
+    blocking(move || work(&mut Database::open(path)?)).await
+}
+
+pub async fn overview(State(shared): State<Arc<Shared>>) -> Answer {
+    let Some(name) = shared.database.as_ref().map(|path| path.display().to_string()) else {
+        return Ok(Json(Value::Null));
+    };
+    with_database(shared, move |database| {
+        Ok(json!({ "name": name, "isWatched": database.is_watched(), "tables": database.overview()? }))
+    })
+    .await
+}
+
+pub async fn rows(State(shared): State<Arc<Shared>>, Json(asked): Json<OfTable>) -> Answer {
+    with_database(shared, move |database| Ok(grid(database.latest_rows(&asked.table, SHOWN_ROWS)?))).await
+}
+
+pub async fn compute(State(shared): State<Arc<Shared>>, Json(asked): Json<OfTable>) -> Answer {
+    with_database(shared, move |database| {
+        let summary = if asked.all { database.recompute(&asked.table) } else { database.run_table(&asked.table) }?;
+        let refused = summary.errors.iter().flat_map(|error| problems(error.diagnostics(), ("", "")));
+        let remarks = Vec::from_iter(
+            summary
+                .to_string()
+                .lines()
+                .skip(1)
+                .map(|line| note(line.trim_start().trim_start_matches("warning: "), true)),
+        );
+        Ok(json!({ "rows": summary.rows, "problems": Vec::from_iter(refused.chain(remarks)) }))
+    })
+    .await
+}
+
+pub async fn check(State(shared): State<Arc<Shared>>, Json(asked): Json<OfDraft>) -> Answer {
+    with_database(shared, move |database| {
+        let warnings = database
+            .check_draft(&asked.table, asked.base.as_ref(), &asked.definition()?)
+            .map_err(|error| asked.refusal(error))?;
+        Ok(json!({ "problems": Vec::from_iter(warnings.iter().map(|warning| note(warning, true))) }))
+    })
+    .await
+}
+
+pub async fn preview(State(shared): State<Arc<Shared>>, Json(asked): Json<OfDraft>) -> Answer {
+    with_database(shared, move |database| {
+        let applied = database
+            .preview(&asked.table, Some(&asked.definition()?), PREVIEWED_ROWS)
+            .map_err(|error| asked.refusal(error))?;
+        Ok(grid(flux::host::spelled(&applied.schema, &applied.batches, 0..PREVIEWED_ROWS)?))
+    })
+    .await
+}
+
+pub async fn save(State(shared): State<Arc<Shared>>, Json(asked): Json<OfDraft>) -> Answer {
+    with_database(shared, move |database| {
+        let saved = database
+            .save_draft(&asked.table, asked.base.as_ref(), &asked.definition()?)
+            .map_err(|error| asked.refusal(error))?;
+        Ok(json!(saved.ok_or_else(conflict)?))
+    })
+    .await
+}
+
+async fn rename_or_remove(shared: Arc<Shared>, asked: OfField, renames: bool) -> Answer {
+    with_database(shared, move |database| {
+        let is_done = database.rename_or_remove(&asked.table, &asked.base, renames.then_some(&asked.name))?;
+        is_done.then_some(Value::Null).ok_or_else(conflict)
+    })
+    .await
+}
+
+pub async fn rename(State(shared): State<Arc<Shared>>, Json(asked): Json<OfField>) -> Answer {
+    rename_or_remove(shared, asked, true).await
+}
+
+pub async fn delete(State(shared): State<Arc<Shared>>, Json(asked): Json<OfField>) -> Answer {
+    rename_or_remove(shared, asked, false).await
+}
