@@ -106,9 +106,16 @@ fn show(result: &Held, name: &str, limits: (u64, &Control), shown: &mut Vec<Valu
 /// Lines if the first column is a number or a time, and otherwise bars. `None` if it is no table for either.
 fn drawn(result: &Held, (budget, control): (u64, &Control)) -> Option<String> {
     let (schema, batches) = result.tables[0].clone();
+    // The name is the user's text, so it goes in only if it cannot end its quotes.
+    let first = schema.fields().first()?.name().clone();
+    let along = if schema.fields().len() > 1 && !first.contains(['`', '\n']) {
+        format!(", x: `{first}`")
+    } else {
+        String::new()
+    };
     let compiler = Compiler::new().budget(budget).table("t", schema, batches);
     ["line", "bars"].iter().find_map(|style| {
-        let query = compiler.clone().expression(format!("viz.{style}(read(\"t\"))")).compile().ok()?;
+        let query = compiler.clone().expression(format!("viz.{style}(read(\"t\"){along})")).compile().ok()?;
         Held::new(&query, query.run(Output::Memory, control).ok()?.tables).text(flux::Format::Svg).ok()
     })
 }

@@ -126,3 +126,8 @@ pub fn with_slots(query: &Resumable, body: &[u8]) -> Option<Stream> {
 pub fn cannot(action: &str, cause: impl std::fmt::Display) -> Error {
     error(&[], Diagnostic::new(flux_ir::Code::ErrSource, format!("cannot {action}: {cause}")))
 }
+
+/// Refuses a path whose file holds more than a result would put back.
+pub fn check_replaceable(path: &std::path::Path) -> Result<(), Error> {
+    flux_io::workbook::check_replaceable(path).map_err(|fault| error(&[], fault))
+}

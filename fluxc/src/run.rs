@@ -15,6 +15,9 @@ pub fn run(query: &Query, output: Output, args: &Record) -> Result<u8, flux::Err
     if let Some((path, Err(error))) = args.stats.as_ref().map(|path| (path, can_write(path))) {
         return Ok(cannot_write(&path.display().to_string(), &error));
     }
+    if let Output::Path(path) = &output {
+        flux::front::check_replaceable(path)?;
+    }
     // Only a file needs cleaning up. Anywhere else, Ctrl-C may end the process at once.
     let interrupted = matches!(output, Output::Path(_)).then(catch_signals);
     let (outcome, peak_bytes) = watch(query, output, interrupted.as_deref(), |output, control| match &args.stats {

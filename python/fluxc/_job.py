@@ -1,6 +1,7 @@
 """Everything that compiling needs, in a form that can be sent to another process."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -63,7 +64,7 @@ def job_of(
     if not isinstance(params, Mapping | None):
         raise TypeError(f"`params` must be a dict, not {type(params).__name__}")
     job = Job(options_or_default(options), settings=_constants.settings(params, _constants.in_flux))
-    if isinstance(program, str):
+    if isinstance(program, str) and not re.fullmatch(r"[^\s(]+\.flux", program):
         job.text = program
     else:
         job.file = os.fspath(program)

@@ -79,7 +79,7 @@ def run(
     options: Options | None = None,
     **tables: Table,
 ) -> Result:
-    """Runs a program, which is text or the `pathlib.Path` of a file.
+    """Runs a program, which is text or the path of a `.flux` file.
 
     Each keyword's table, or path, is what `read("name")` and `series("name")` see.
     `params` overrides the program's `param`s.

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 from fluxc import _native
 from fluxc._notebook import as_html
@@ -62,6 +62,12 @@ class Result:
         cells = self._held.column(names.index(name))
         return cells[0] if self._held.form() == "Record" else cells
 
+    def __contains__(self, name: object) -> bool:
+        return name in (dict(self._held.parts()) or self.columns)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a `Result` cannot be pickled: send its `value`, `to_polars()` or `to_arrow()`")
+
     def __iter__(self) -> Iterator[dict[str, Any]]:
         for start in range(0, len(self), _ROWS_AT_A_TIME):
             yield from self._held.rows(start, start + _ROWS_AT_A_TIME)
@@ -87,8 +93,11 @@ class Result:
         return import_module("pyarrow").table(self)
 
     def to_pandas(self) -> Any:
-        """A `pandas.DataFrame`, by way of PyArrow."""
-        return self.to_arrow().to_pandas()
+        """A `pandas.DataFrame`, by way of PyArrow. Integers with an `na` stay integers."""
+        table = self.to_arrow()
+        frame = table.to_pandas(integer_object_nulls=True)
+        gapped = (field.name for field in table.schema if field.type == "int64" and table[field.name].null_count)
+        return frame.astype(dict.fromkeys(gapped, "Int64"))
 
     def _table(self) -> _native.Batches:
         if parts := self._held.parts():

@@ -3,6 +3,7 @@
 import os
 from typing import Protocol, TypeAlias
 
+from fluxc._errors import Error
 from fluxc._native import Batches
 
 
@@ -54,7 +55,13 @@ def require_stream(name: str, table: object) -> None:
 
 def batches_of(name: str, table: object) -> Batches:
     require_stream(name, table)
-    return Batches(name, table)
+    try:
+        return Batches(name, table)
+    except Error as error:
+        # Polars gives a column of only nulls a buffer, which the interface forbids and PyArrow forgives.
+        if '"Null"' not in error.message or not hasattr(table, "to_arrow"):
+            raise
+        return Batches(name, table.to_arrow())
 
 
 def unpickled(stream: bytes) -> Batches:

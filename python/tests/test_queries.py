@@ -77,7 +77,7 @@ def test_a_parameter_that_is_no_constant_is_refused():
 def test_options_limit_memory_and_files(tmp_path):
     (tmp_path / "t.csv").write_text("x\n1\n")
     (tmp_path / "q.flux").write_text('read("t.csv")')
-    assert fluxc.run(tmp_path / "q.flux").value == [{"x": 1}]
+    assert fluxc.run(str(tmp_path / "q.flux")).value == [{"x": 1}]
     with pytest.raises(fluxc.Error, match="ErrSource"):
         fluxc.run(tmp_path / "q.flux", options=fluxc.Options(allow_files=False))
     with pytest.raises(fluxc.Error, match=r"Options\(budget="):

@@ -133,3 +133,13 @@ def test_a_notebook_draws_a_chart():
 def test_what_is_no_table_is_refused_with_a_fix(table, fix):
     with pytest.raises(TypeError, match=fix):
         fluxc.run('read("t")', t=table)
+
+
+def test_a_polars_column_of_only_nulls_goes_in():
+    table = pl.DataFrame({"x": [1], "note": [None]})
+    assert fluxc.run('read("t")', t=table).value == [{"x": 1, "note": None}]
+
+
+def test_pandas_gets_every_digit_of_an_integer_beside_na():
+    result = fluxc.run("table({ i: [9007199254740993, na] })")
+    assert result.to_pandas()["i"][0] == 2**53 + 1 and "i" in result and "j" not in result

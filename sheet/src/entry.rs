@@ -33,7 +33,7 @@ fn unmarked(entry: &str) -> (Value, Style) {
 
 pub fn number(text: &str) -> Option<(f64, Style)> {
     let text = text.trim_matches(' ');
-    text.starts_with(|first: char| first.is_ascii_digit() || "+-.$".contains(first)).then_some(())?;
+    text.starts_with(|first: char| first.is_ascii_digit() || "+-.($€£".contains(first)).then_some(())?;
     plain(text).or_else(|| decorated(text)).map(|number| (number, Style::General)).or_else(|| moment(text))
 }
 
@@ -41,11 +41,13 @@ fn plain(text: &str) -> Option<f64> {
     text.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
-/// With a dollar sign, a percent sign or commas between its thousands.
+/// With a currency sign, a percent sign, commas between its thousands, or an accountant's brackets for a minus.
 fn decorated(text: &str) -> Option<f64> {
-    let (sign, text) = text.split_at(usize::from(text.starts_with(['-', '+'])));
-    let (text, scale) =
-        text.strip_suffix('%').map_or((text.strip_prefix('$').unwrap_or(text), ""), |text| (text, "e-2"));
+    let negated = text.strip_prefix('(').and_then(|text| text.strip_suffix(')')).map(|text| ("-", text));
+    let (sign, text) = negated.unwrap_or_else(|| text.split_at(usize::from(text.starts_with(['-', '+']))));
+    let (text, scale) = text
+        .strip_suffix('%')
+        .map_or((text.strip_prefix(['$', '€', '£']).unwrap_or(text), ""), |text| (text, "e-2"));
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
     let is_grouped =
         |(at, group): (usize, &str)| if at == 0 { (1..=3).contains(&group.len()) } else { group.len() == 3 };

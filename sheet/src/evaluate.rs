@@ -147,10 +147,36 @@ impl Evaluator {
             }
         });
         let (rows, columns) = sizes.fold((1, 1), |(rows, columns), own| (own.0.max(rows), own.1.max(columns)));
-        if u64::from(rows) * u64::from(columns) > MAX_ARRAY_CELLS {
-            return ErrorValue::Num.into();
+        let mut store = lock(&self.shared);
+        let varying = |input: &Ready| match input {
+            Ready::Fixed(_) => 1,
+            Ready::Elements(view) if [1, rows].contains(&view.area.rows) => view.varying_rows(&store.grid),
+            _ => rows,
+        };
+        let (held_rows, kept) = (inputs.iter().map(varying).max().unwrap_or(1), store.handles.len());
+        let operand = |input: &Ready| match input {
+            Ready::Fixed(word) => Some(store.operand_of(*word)),
+            Ready::Elements(view) => Some(Operand::Range(view.clone())),
+            Ready::Counted(..) => None,
+        };
+        let key = inputs
+            .iter()
+            .map(operand)
+            .collect::<Option<Vec<_>>>()
+            .and_then(|operands| store.memo.array_key(plan.shape, &operands));
+        let known = store
+            .memo
+            .last_array()
+            .as_ref()
+            .filter(|(last, _)| Some(last) == key.as_ref())
+            .map(|(_, array)| array.clone());
+        if let Some(answer) =
+            known.or((u64::from(rows) * u64::from(columns) > MAX_ARRAY_CELLS).then(|| ErrorValue::Num.into()))
+        {
+            store.handles.truncate(mark);
+            return answer;
         }
-        let kept = lock(&self.shared).handles.len();
+        drop(store);
         let element = |(row, column): (u32, u32)| {
             // One row or column repeats, and a shorter range runs out.
             let along = |at: u32, count: u32| if count == 1 { Some(0) } else { (at < count).then_some(at) };
@@ -161,9 +187,13 @@ impl Evaluator {
                 (row.min(view.area.rows - 1), column.min(view.area.columns - 1))
             })
         };
-        let values = (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column))).map(element).collect();
-        lock(&self.shared).handles.truncate(mark);
-        Operand::Range(View::of_array(Arc::new(Array { rows, columns, values })))
+        let values =
+            (0..held_rows).flat_map(|row| (0..columns).map(move |column| (row, column))).map(element).collect();
+        let (array, mut store) =
+            (Operand::Range(View::of_array(Arc::new(Array { rows, columns, values }))), lock(&self.shared));
+        store.handles.truncate(mark);
+        *store.memo.last_array() = key.map(|key| (key, array.clone()));
+        array
     }
 
     fn ready(&mut self, plan: &Plan, own: Address) -> SmallVec<[Ready; 8]> {

@@ -18,7 +18,7 @@ const SEARCHES_BEFORE_INDEX: u32 = 8;
 const MOST_KEPT: usize = 1 << 22;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Key {
+pub enum Key {
     Omitted,
     Blank,
     Number(u64),
@@ -39,6 +39,14 @@ impl Key {
         }
     }
 
+    fn of_operand(operand: &Operand) -> Option<Key> {
+        match operand {
+            Operand::Omitted => Some(Key::Omitted),
+            Operand::Value(value) => Some(Key::of(value)),
+            Operand::Range(view) => view.is_cells().then_some(Key::Cells(view.area)),
+        }
+    }
+
     fn without_case(value: &Value) -> Key {
         if let Value::Text(text) = value { Key::Text(String::from_iter(folded(text)).into()) } else { Key::of(value) }
     }
@@ -47,12 +55,23 @@ impl Key {
 type Places = SmallVec<[(u32, u32); 1]>;
 
 #[derive(Default)]
+struct Index {
+    searches: u32,
+    /// It grows with a range such as `A$1:A9`.
+    rows: u32,
+    places: HashMap<Key, Places>,
+}
+
+#[derive(Default)]
 pub struct Memo {
     calls: HashMap<(&'static str, Vec<Key>), Operand>,
     /// By the first cell of one column: how many rows were tallied last, and their tally.
     tallies: HashMap<Address, (u32, Tally)>,
     sorted: HashMap<Area, Result<Arc<[f64]>, ErrorValue>>,
-    indexes: HashMap<Area, (u32, HashMap<Key, Places>)>,
+    /// By the first cell and the width.
+    indexes: HashMap<(Address, u32), Index>,
+    /// The last array that was computed, by its shape and its inputs.
+    array: Option<((usize, Vec<Key>), Operand)>,
     kept: usize,
     /// For tests, which compare it with the plain way.
     pub is_off: bool,
@@ -77,15 +96,11 @@ impl Memo {
         run: fn(&mut Call<'_>) -> Outcome,
         operands: &[Operand],
     ) -> Operand {
-        let views =
-            || operands.iter().filter_map(|operand| if let Operand::Range(view) = operand { Some(view) } else { None });
-        let is_worth_it = views().any(|view| self.large(view).is_some()) && views().all(View::is_cells);
-        let key = |operand: &Operand| match operand {
-            Operand::Omitted => Key::Omitted,
-            Operand::Value(value) => Key::of(value),
-            Operand::Range(view) => Key::Cells(view.area),
-        };
-        let key = is_worth_it.then(|| (name, Vec::from_iter(operands.iter().map(key))));
+        let is_worth_it =
+            operands.iter().any(|operand| matches!(operand, Operand::Range(view) if self.large(view).is_some()));
+        let key = is_worth_it
+            .then(|| Some((name, operands.iter().map(Key::of_operand).collect::<Option<Vec<_>>>()?)))
+            .flatten();
         if let Some(known) = key.as_ref().and_then(|key| self.calls.get(key)) {
             return known.clone();
         }
@@ -126,16 +141,29 @@ impl Memo {
         self.sorted.entry(area).or_insert_with(|| sort().inspect(counted)).clone()
     }
 
-    /// Where the value is, down each column, whatever its letter case. `None` until the range has been searched often.
+    /// Where the value is, row by row, whatever its letter case. `None` until the range has been searched often.
     pub fn places(&mut self, grid: &Grid, view: &View, wanted: &Value) -> Option<&[(u32, u32)]> {
         let area = self.large(view)?;
-        let (searches, index) = self.indexes.entry(area).or_default();
+        let Index { searches, rows, places } = self.indexes.entry((area.first, area.columns)).or_default();
         (*searches, self.kept) = (searches.saturating_add(1), self.kept + 4 * usize::from(*searches == 0));
-        if *searches == SEARCHES_BEFORE_INDEX {
-            view.fold(grid, (), |(), place, value| index.entry(Key::without_case(value)).or_default().push(place));
-            self.kept += index.values().map(|places| 1 + places.len()).sum::<usize>();
+        (*searches >= SEARCHES_BEFORE_INDEX).then_some(())?;
+        if *rows < area.rows {
+            for ((row, column), value) in view.part(*rows, 0, area.rows - *rows, area.columns).by_rows(grid) {
+                places.entry(Key::without_case(value)).or_default().push((*rows + row, column));
+                self.kept += 2;
+            }
+            *rows = area.rows;
         }
-        (*searches >= SEARCHES_BEFORE_INDEX)
-            .then(|| index.get(&Key::without_case(wanted)).map_or(&[][..], |places| places))
+        let found = places.get(&Key::without_case(wanted)).map_or(&[][..], |found| found);
+        Some(&found[..found.partition_point(|(row, _)| *row < area.rows)])
+    }
+
+    /// Each cell of an array formula asks for the same array. `None` if the operands cannot tell it from another.
+    pub fn array_key(&self, shape: usize, operands: &[Operand]) -> Option<(usize, Vec<Key>)> {
+        Some((shape, operands.iter().map(Key::of_operand).collect::<Option<_>>().filter(|_| !self.is_off)?))
+    }
+
+    pub fn last_array(&mut self) -> &mut Option<((usize, Vec<Key>), Operand)> {
+        &mut self.array
     }
 }

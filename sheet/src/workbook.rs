@@ -131,8 +131,7 @@ impl Workbook {
     }
 
     fn area(&self, text: &str) -> Result<Area, Error> {
-        let definition =
-            self.0.names.defined.get(&text.to_uppercase()).and_then(|(_, definition)| definition.as_deref());
+        let definition = self.0.names.definition(0, text);
         let refusal = || {
             error(
                 Diagnostic::new(Code::ErrName, format!("`{text}` names no cells"))

@@ -55,3 +55,26 @@ fn the_reference_and_the_completions_are_built_in() {
         assert!(ran.status == 0 && ran.out.contains(expected), "{arguments:?}: {ran:?}");
     }
 }
+
+#[test]
+fn a_sheet_is_edited_and_no_workbook_is_overwritten() {
+    let desk = Desk::new();
+    let ran = desk.run(&[
+        "sheet",
+        "sales.csv",
+        "--set",
+        "D1==SUM(B:B)",
+        "--set",
+        "B2=10",
+        "--get",
+        "D1",
+        "--stats",
+        "s.json",
+    ]);
+    assert!(ran.out == "19\n" && desk.read("s.json").contains("\"cells_recomputed\": 2"), "{ran:?}");
+    assert_eq!(desk.run(&["sheet", "sales.csv", "-o", "./sales.csv"]).status, 2);
+    let model = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/samples/sheet/model.xlsx")).unwrap();
+    std::fs::write(desk.0.path().join("model.xlsx"), &model).unwrap();
+    assert!(desk.run(&["run", "-e", "read(\"model.xlsx\")", "-o", "model.xlsx"]).err.contains("2 sheets"));
+    assert_eq!(std::fs::read(desk.0.path().join("model.xlsx")).unwrap(), model);
+}

@@ -1,6 +1,7 @@
 //! Spreadsheet files: their cells, and tables made of those. A place is a row and a column, from 0.
 
 mod cells;
+mod package;
 mod read;
 mod table;
 mod write;
@@ -10,7 +11,7 @@ pub(crate) use cells::Rows;
 pub use cells::lay_out;
 use flux_ir::{Code, Diagnostic};
 use flux_stdlib::format;
-pub use read::{Reader, is_workbook};
+pub use read::{Reader, check_replaceable, is_workbook};
 use std::borrow::Cow;
 pub use table::Table;
 pub use write::{Xlsx, replace_file};

@@ -1,8 +1,8 @@
 //! Reads the cells of `.xlsx`, `.xlsb`, `.xls` and `.ods` files.
 
-use super::{Datum, MAX_COLUMNS, MAX_ROWS, MILLIS_PER_DAY, Place, Style, UNIX_SERIAL};
+use super::{Datum, MAX_COLUMNS, MAX_ROWS, MILLIS_PER_DAY, Place, Style, UNIX_SERIAL, package};
 use crate::fault::{Result, cannot_read, contain, damaged};
-use calamine::{Data, DataRef, Reader as _, SheetType, Sheets};
+use calamine::{Data, DataRef, Reader as _, SheetType, SheetVisible, Sheets};
 use std::io::Cursor;
 
 /// The days between the two starts that serial numbers can have.
@@ -10,6 +10,7 @@ const DAYS_TO_1904: f64 = 1462.0;
 
 pub struct Reader<'a> {
     name: &'a str,
+    bytes: &'a [u8],
     sheets: Sheets<Cursor<&'a [u8]>>,
     counts_from_1904: bool,
 }
@@ -32,7 +33,7 @@ impl<'a> Reader<'a> {
             Sheets::Xls(book) => book.has_1904_epoch(),
             Sheets::Ods(_) => false,
         };
-        let reader = Reader { name, sheets, counts_from_1904 };
+        let reader = Reader { name, bytes, sheets, counts_from_1904 };
         if reader.sheets().is_empty() { Err(damaged(name, "it has no sheet of cells")) } else { Ok(reader) }
     }
 
@@ -53,8 +54,44 @@ impl<'a> Reader<'a> {
         sheets.map(|sheet| sheet.name.clone()).collect()
     }
 
-    pub fn defined_names(&self) -> &[(String, String)] {
-        self.sheets.defined_names()
+    pub fn first_visible_sheet(&self) -> String {
+        let sheets = self.sheets.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+        sheets
+            .min_by_key(|sheet| sheet.visible != SheetVisible::Visible)
+            .map(|sheet| sheet.name.clone())
+            .unwrap_or_default()
+    }
+
+    /// Each one's sheet if it has one, its name and its formula.
+    pub fn defined_names(&self) -> Result<Vec<(Option<String>, String, String)>> {
+        let names = self.sheets.defined_names();
+        let scopes = if self.is_open_document() || names.is_empty() {
+            Vec::new()
+        } else {
+            package::scopes(self.bytes).map_err(|cause| damaged(self.name, cause))?
+        };
+        let sheet = |at: usize| {
+            Some(
+                self.sheets
+                    .sheets_metadata()
+                    .get(scopes.get(at).filter(|(name, _)| *name == names[at].0)?.1?)?
+                    .name
+                    .clone(),
+            )
+        };
+        Ok(names.iter().enumerate().map(|(at, (name, formula))| (sheet(at), name.clone(), formula.clone())).collect())
+    }
+
+    /// The first and the last cell of each array formula on the sheet. It reads the sheet again.
+    pub fn arrays(&self, sheet: &str) -> Result<Vec<[Place; 2]>> {
+        let broken = |cause| damaged(self.name, cause);
+        match self.is_open_document() {
+            true if package::has_matrices(self.bytes).map_err(broken)? => {
+                Err(cannot_read(self.name, "it has array formulas").help("save it as `.xlsx`"))
+            }
+            true => Ok(Vec::new()),
+            false => package::arrays(self.bytes, sheet).map_err(broken),
+        }
     }
 
     /// Visits each cell that has a value or a formula, until `visit` fails. A formula's value is the one that was saved.
@@ -148,5 +185,19 @@ fn datum<'a>(data: &'a DataRef<'_>, counts_from_1904: bool) -> Datum<'a> {
         DataRef::DurationIso(text) => {
             text.parse().map_or(Datum::Text(text.into()), |span| Datum::Number(days(span), Style::Span))
         }
+    }
+}
+
+/// A workbook of several sheets is no query's result, and may be the very one that the query reads.
+pub fn check_replaceable(path: &std::path::Path) -> Result<()> {
+    let is_workbook = crate::Format::from_path(path) == Some(crate::Format::Xlsx) && path.is_file();
+    let bytes = is_workbook.then(|| std::fs::read(path).ok()).flatten();
+    match bytes.and_then(|bytes| Some(Reader::new("", &bytes).ok()?.sheets().len())) {
+        Some(sheets @ 2..) => Err(crate::fault::argument_error(format!(
+            "`{}` has {sheets} sheets, which writing it would lose",
+            path.display()
+        ))
+        .help("write to another name, or delete it first")),
+        _ => Ok(()),
     }
 }

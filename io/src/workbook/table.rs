@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 /// With the blanks, which a table holds too.
 const MAX_CELLS: usize = 1 << 28;
+const MAX_TITLE_ROWS: usize = 20;
 const NA_WORDS: [&str; 5] = ["", "NA", "N/A", "null", "NaN"];
 
 pub struct Table {
@@ -46,18 +47,39 @@ fn sort_of(datum: &Datum<'_>) -> Sort {
 fn text_of(datum: &Datum<'_>) -> String {
     match datum {
         Datum::Empty => String::new(),
-        Datum::Number(number, _) => datum.as_moment().unwrap_or_else(|| number.to_string()),
+        Datum::Number(number, _) => {
+            datum.as_moment().unwrap_or_else(|| format!("{number:?}").trim_end_matches(".0").to_owned())
+        }
         Datum::Text(text) | Datum::Error(text) => text.to_string(),
         Datum::Bool(truth) => truth.to_string(),
     }
 }
 
+/// As in a CSV: the rows above are narrower, and a blank row or the values below set it apart from them.
+fn is_header_under_title(rows: &[&[(Place, Datum<'_>)]], at: usize) -> bool {
+    let (title, header, below) = (&rows[..at], rows[at], &rows[at + 1..rows.len().min(at + 100)]);
+    let is_text = |(_, datum): &(Place, Datum<'_>)| matches!(datum, Datum::Text(_));
+    let follows_blank = rows[at - 1][0].0.0 + 1 < header[0].0.0;
+    let is_title = |row: &&[(Place, Datum<'_>)]| {
+        is_text(&row[0])
+            && row.len() < header.len()
+            && (row.len() == 1 || row.len() + 1 < header.len() || follows_blank)
+    };
+    let has_names =
+        is_text(&header[0]) && (follows_blank && title.iter().all(|row| row.len() == 1) || header.iter().all(is_text));
+    let is_filled = 2 * below.iter().filter(|row| row.len() > 1).count() >= below.len();
+    title.iter().all(is_title)
+        && has_names
+        && is_filled
+        && (follows_blank || !below.iter().copied().flatten().all(is_text))
+}
+
 impl Table {
-    /// The sheet that the options name, or else the first.
+    /// The sheet that the options name, or else the first that is not hidden.
     pub fn read(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<Table> {
         let mut reader = Reader::new(name, bytes)?;
         let (sheets, mut cells) = (reader.sheets(), Vec::new());
-        let wanted = options.sheet.as_ref().unwrap_or(&sheets[0]);
+        let wanted = &options.sheet.clone().unwrap_or_else(|| reader.first_visible_sheet());
         let sheet = sheets
             .iter()
             .find(|own| own.to_lowercase() == wanted.to_lowercase())
@@ -90,10 +112,9 @@ impl Table {
         let mut rows = Vec::from_iter(cells.chunk_by(|(a, _), (b, _)| a.0 == b.0));
         let has_header = options.header != Some(false);
         if has_header && options.skip_rows.is_none() {
-            // A title is a lone cell above a row of several names.
-            let is_names = |row: &&[(Place, Datum<'_>)]| row.iter().all(|(_, datum)| matches!(datum, Datum::Text(_)));
-            let header = rows.iter().position(|row| row.len() > 1).filter(|at| is_names(&rows[*at]));
-            rows.drain(..header.unwrap_or(0));
+            rows.drain(
+                ..(1..rows.len().min(MAX_TITLE_ROWS + 1)).find(|at| is_header_under_title(&rows, *at)).unwrap_or(0),
+            );
         }
         let used = BTreeSet::from_iter(rows.iter().flat_map(|row| row.iter().map(|((_, column), _)| *column)));
         let header = if has_header && !rows.is_empty() { rows.remove(0) } else { &[] };

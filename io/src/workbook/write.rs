@@ -1,5 +1,6 @@
 //! Writes `.xlsx`, a row at a time through a temporary file. The same cells always give the same bytes.
 
+use super::package::{TEXT_MARK, without_text_marks};
 use super::{Datum, Place, Style, spelled};
 use crate::fault::{Result, contain, data_error, source_error};
 use crate::write::Staged;
@@ -16,6 +17,7 @@ pub struct Xlsx {
     book: Workbook,
     sheets: usize,
     widths: Vec<f64>,
+    has_text_marks: bool,
 }
 
 /// The last sheet. Its rows must come in order.
@@ -23,6 +25,7 @@ pub struct Cells<'a> {
     sheet: &'a mut Worksheet,
     formats: [Format; 4],
     widths: &'a mut Vec<f64>,
+    has_text_marks: &'a mut bool,
 }
 
 fn unwritable(cause: impl std::fmt::Display) -> flux_ir::Diagnostic {
@@ -50,7 +53,9 @@ impl Xlsx {
             self.book.worksheet_from_index(self.sheets - 1).map_err(unwritable)?,
             FORMATS.map(|(code, _)| Format::new().set_num_format(code)),
         );
-        contained(|| write(&mut Cells { sheet, formats, widths: &mut self.widths }))
+        contained(|| {
+            write(&mut Cells { sheet, formats, widths: &mut self.widths, has_text_marks: &mut self.has_text_marks })
+        })
     }
 
     pub fn define(&mut self, name: &str, formula: &str) -> Result<()> {
@@ -60,9 +65,17 @@ impl Xlsx {
     pub fn finish(&mut self, out: &mut (dyn Write + Send)) -> io::Result<()> {
         let created = ExcelDateTime::from_ymd(2000, 1, 1).map_err(io::Error::other)?;
         self.book.set_properties(&DocProperties::new().set_creation_datetime(&created));
-        contain("", || Ok(self.book.save_to_writer(out)))
-            .map_err(|_| io::Error::other("it could not be put together"))?
-            .map_err(io::Error::other)
+        let mut save = |out: &mut (dyn Write + Send)| {
+            contain("", || Ok(self.book.save_to_writer(out)))
+                .map_err(|_| io::Error::other("it could not be put together"))?
+                .map_err(io::Error::other)
+        };
+        if !self.has_text_marks {
+            return save(out);
+        }
+        let mut marked = Vec::new();
+        save(&mut marked)?;
+        out.write_all(&without_text_marks(&marked).map_err(|cause| io::Error::other(cause.to_string()))?)
     }
 }
 
@@ -103,6 +116,16 @@ impl Cells<'_> {
         let (result, style) = match value {
             Datum::Empty => (String::new(), Style::General),
             Datum::Number(number, style) => (number.to_string(), style),
+            // The library takes a result's type from its spelling.
+            Datum::Text(text)
+                if text.parse::<f64>().is_ok()
+                    || text.is_empty()
+                    || text.starts_with('#')
+                    || ["TRUE", "FALSE"].contains(&&*text) =>
+            {
+                *self.has_text_marks = true;
+                (format!("{TEXT_MARK}{text}"), Style::General)
+            }
             Datum::Text(text) | Datum::Error(text) => (text.into_owned(), Style::General),
             Datum::Bool(truth) => (truth.to_string().to_uppercase(), Style::General),
         };

@@ -1,16 +1,19 @@
 //! A sheet as CSV. Each cell is read as if it were typed.
 
 use super::{FIRST_SHEET, datum, used};
-use crate::address::{Address, MAX_COLUMNS, MAX_ROWS};
+use crate::address::{Address, MAX_COLUMNS, MAX_ROWS, column_letters};
 use crate::book::{Book, Content, error};
 use crate::entry;
+use crate::formula::token::Token;
 use crate::grid::whole;
 use crate::value::Value;
 use flux::Error;
 use flux_io::workbook::Style;
 use flux_ir::{Code, Diagnostic};
+use logos::Logos;
 
 const SAMPLED_LINES: usize = 100;
+const END: &str = "\u{fdd0}";
 
 /// The mark that most lines have outside quotes and brackets. A comma may also be a decimal mark, so it loses a tie.
 fn separator(text: &str) -> u8 {
@@ -47,17 +50,33 @@ pub fn load(book: &mut Book, name: &str, bytes: &[u8]) -> Result<(), Error> {
     let text = str::from_utf8(bytes)
         .map_err(|cause| refuse(Code::ErrSource, cause.to_string(), "save it as `.xlsx`, or as CSV in UTF-8"))?;
     let text = text.trim_start_matches('\u{feff}');
-    let (separator, mut record, mut row) = (separator(text), csv::StringRecord::new(), 0u32);
+    if text.starts_with("<?xml") {
+        return Err(refuse(Code::ErrSource, "it is XML".to_owned(), "save it as `.xlsx` or `.ods`"));
+    }
+    let stated = text.split_once('\n').and_then(|(first, rest)| {
+        match first.trim_end_matches('\r').strip_prefix("sep=")?.as_bytes() {
+            &[mark] => Some((mark, rest)),
+            _ => None,
+        }
+    });
+    let (separator, text) = stated.unwrap_or_else(|| (separator(text), text));
+    // A quote that is never closed swallows this last line.
+    let (text, mut record, mut row) = (&format!("{text}\n{END}")[..], csv::StringRecord::new(), 0u32);
     let mut reader =
         csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
     book.names.sheets.push(FIRST_SHEET.into());
     loop {
         row = row.saturating_add(empty_lines(text, reader.position().byte() as usize));
-        if !reader
-            .read_record(&mut record)
-            .map_err(|cause| refuse(Code::ErrData, cause.to_string(), "save it again"))?
-        {
-            return Ok(());
+        reader.read_record(&mut record).map_err(|cause| refuse(Code::ErrData, cause.to_string(), "save it again"))?;
+        if reader.position().byte() as usize == text.len() {
+            let unclosed = || {
+                refuse(
+                    Code::ErrData,
+                    format!("a quote in row {} is never closed", row + 1),
+                    "close it, and write \"\" for a quote within a cell",
+                )
+            };
+            return if record.as_slice() == END { Ok(()) } else { Err(unclosed()) };
         }
         for (field, column) in record.iter().zip(0..).filter(|(field, _)| !field.is_empty()) {
             if row >= MAX_ROWS || column >= MAX_COLUMNS {
@@ -70,12 +89,29 @@ pub fn load(book: &mut Book, name: &str, bytes: &[u8]) -> Result<(), Error> {
             let cell = Address { sheet: 0, column, row };
             let content = match (separator == b';').then(|| with_decimal_comma(field)).flatten() {
                 Some(number) => Content::Constant(number.into(), Style::General),
+                None if separator == b';' && may_have_decimal_comma(field) => {
+                    let why = format!(
+                        "the comma between two numbers in {}{} may be a decimal mark",
+                        column_letters(column),
+                        row + 1
+                    );
+                    return Err(refuse(
+                        Code::ErrData,
+                        why,
+                        "in formulas, write numbers with a point and separate arguments with `;`",
+                    ));
+                }
                 None => book.entry(cell, field)?,
             };
             book.load(cell, content)?;
         }
         row += 1;
     }
+}
+
+fn may_have_decimal_comma(field: &str) -> bool {
+    let tokens = Vec::from_iter(field.strip_prefix('=').into_iter().flat_map(Token::lexer).flatten());
+    tokens.windows(3).any(|three| matches!(three, [Token::Number(_), Token::Symbol(","), Token::Number(_)]))
 }
 
 /// Where cells are separated by `;`, `1.234,5` is how a number is written.

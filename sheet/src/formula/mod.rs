@@ -20,11 +20,16 @@ use token::{Token, function_name, sheet_and_area};
 #[derive(Default)]
 pub struct Names {
     pub sheets: Vec<Arc<str>>,
-    /// By the name in capitals: the name, and its formula unless it has several.
-    pub defined: HashMap<String, (String, Option<String>)>,
+    /// By the sheet that it belongs to, if any, and the name in capitals: the name and its formula.
+    pub defined: HashMap<(Option<u32>, String), (String, String)>,
 }
 
 impl Names {
+    /// A sheet's own name hides the workbook's.
+    pub fn definition(&self, sheet: u32, name: &str) -> Option<&str> {
+        [Some(sheet), None].into_iter().find_map(|scope| Some(&*self.defined.get(&(scope, name.to_uppercase()))?.1))
+    }
+
     pub fn sheet(&self, name: &str) -> Result<u32, Diagnostic> {
         let found = self.sheets.iter().position(|own| crate::value::compare_text(own, name).is_eq());
         found.map(|index| index as u32).ok_or_else(|| flux_io::workbook::no_such_sheet(name, &self.sheets))
@@ -38,6 +43,8 @@ pub struct Formula {
     pub plan: Plan,
     pub reads: Vec<Reference>,
     pub computes_arrays: bool,
+    /// Whether it would give several values as an array formula.
+    pub may_spill: bool,
     /// For a cell that has none of its own.
     pub style: Style,
 }
@@ -69,7 +76,7 @@ impl Formulas {
         if let Some(formula) = self.known.get(&key) {
             return Ok(formula.clone());
         }
-        let mut shaper = Shaper { number_of, reads: Vec::new(), computes_arrays: false };
+        let mut shaper = Shaper { number_of, reads: Vec::new(), computes_arrays: false, may_spill: false };
         // A chain of operators is a tree as deep as it is long.
         let (plan, style) = stacker::maybe_grow((64 << 10) + 8192 * words.len(), 64 << 20, || {
             let expr = parse::parse(&words)?;
@@ -77,8 +84,8 @@ impl Formulas {
                 if let Expr::Call { name, .. } = &expr { crate::functions::style_of(name) } else { Style::General };
             Ok::<_, Diagnostic>((shaper.plan(expr)?, style))
         })?;
-        let Shaper { reads, computes_arrays, .. } = shaper;
-        let formula = Formula { text: text.to_owned(), origin: own, plan, reads, computes_arrays, style };
+        let Shaper { reads, computes_arrays, may_spill, .. } = shaper;
+        let formula = Formula { text: text.to_owned(), origin: own, plan, reads, computes_arrays, may_spill, style };
         Ok(self.known.entry(key).or_insert(Arc::new(formula)).clone())
     }
 

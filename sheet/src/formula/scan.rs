@@ -79,14 +79,10 @@ impl<'a> Scanner<'a> {
     }
 
     fn name(&mut self, text: &'a str, place: Range<usize>) -> Result<(), Diagnostic> {
-        match self.names.defined.get(&text.to_uppercase()) {
+        match self.names.definition(self.own.sheet, text) {
             None => self.push(Word::Other(Token::Name(text)), place),
-            Some((_, None)) => {
-                Err(error_at(Code::ErrName, "this name has a different meaning on each of several sheets", place)
-                    .help("give each its own name"))
-            }
             // The brackets also count toward the limit that ends a name that uses itself.
-            Some((_, Some(definition))) => {
+            Some(definition) => {
                 self.push(Word::Other(Token::Symbol("(")), place.clone())?;
                 self.add(definition, Some(place.clone()))?;
                 self.push(Word::Other(Token::Symbol(")")), place)

@@ -50,6 +50,7 @@ pub struct Shaper<'a> {
     pub number_of: &'a mut dyn FnMut(Vec<Step>) -> usize,
     pub reads: Vec<Reference>,
     pub computes_arrays: bool,
+    pub may_spill: bool,
 }
 
 #[derive(Default)]
@@ -77,7 +78,9 @@ impl Draft {
 impl Shaper<'_> {
     pub fn plan(&mut self, expr: Expr) -> Result<Plan, Diagnostic> {
         let mut draft = Draft::default();
-        self.value(expr, &mut draft).map(|()| self.finish(draft))
+        self.value(expr, &mut draft)?;
+        self.may_spill = draft.has_elements() || draft.steps.last() == Some(&Step::Fetch);
+        Ok(self.finish(draft))
     }
 
     fn finish(&mut self, draft: Draft) -> Plan {

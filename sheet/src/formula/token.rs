@@ -14,6 +14,8 @@ pub enum Token<'a> {
     #[regex(r#""([^"]|"")*""#)]
     Text(&'a str),
     #[regex(r"(?&sheet)?#(?i:null!|div/0!|value!|ref!|name\?|num!|n/a)")]
+    // What is left of a reference to a sheet that was deleted.
+    #[regex(r"#REF!(?&column)(?&row)(:(?&column)(?&row))?")]
     Error(&'a str),
     #[regex(r"(?&sheet)?((?&column)(?&row)(:(?&column)(?&row))?|(?&column):(?&column)|(?&row):(?&row))", priority = 20)]
     Reference(&'a str),

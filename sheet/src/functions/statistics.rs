@@ -134,6 +134,14 @@ fn count_blank(call: &mut Call<'_>) -> Outcome {
 fn sum_of_products(call: &mut Call<'_>) -> Outcome {
     let views = (0..call.operands.len()).map(|at| call.view(at)).collect::<Result<Vec<_>, _>>()?;
     require(views.iter().all(|view| view.size() == views[0].size()), ErrorValue::Value)?;
+    // Rows that add nothing are left out, since whole columns end in a million of them.
+    let (rows, columns) =
+        (views.iter().map(|view| view.varying_rows(call.grid)).max().unwrap_or(1), views[0].area.columns);
+    let adds = |column| {
+        views.iter().all(|view| matches!(view.at(call.grid, rows - 1, column), Value::Number(number) if *number != 0.0))
+    };
+    let views =
+        if (0..columns).any(adds) { views } else { views.iter().map(|view| view.part(0, 0, rows, columns)).collect() };
     views.iter().try_for_each(|view| view.check(call.grid))?;
     let products = views[0].fold(call.grid, Tally::default(), |tally, (row, column), _| {
         let factors = views

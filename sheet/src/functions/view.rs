@@ -12,7 +12,7 @@ pub type Place = (u32, u32);
 pub struct Array {
     pub rows: u32,
     pub columns: u32,
-    /// Row by row.
+    /// Row by row. The last row here repeats to the end, as the blanks of a whole column do.
     pub values: Vec<Value>,
 }
 
@@ -47,9 +47,19 @@ impl View {
     pub fn at<'a>(&'a self, grid: &'a Grid, row: u32, column: u32) -> &'a Value {
         let cell = self.area.at(row, column);
         match &self.array {
-            Some(array) => &array.values[cell.row as usize * array.columns as usize + cell.column as usize],
+            Some(array) => {
+                let (start, last) =
+                    (cell.row as usize * array.columns as usize, array.values.len() - array.columns as usize);
+                &array.values[start.min(last) + cell.column as usize]
+            }
             None => grid.value(cell),
         }
+    }
+
+    /// All the rows after these are like the last of them.
+    pub fn varying_rows(&self, grid: &Grid) -> u32 {
+        let held = |array: &Arc<Array>| (array.values.len() as u32 / array.columns).saturating_sub(self.area.first.row);
+        self.array.as_ref().map_or_else(|| grid.trimmed(self.area).rows + 1, held).clamp(1, self.area.rows)
     }
 
     /// Goes down each column, past the blanks.

@@ -11,7 +11,10 @@ const ROWS: usize = 90;
 const COLUMNS: [&str; 6] = ["A", "B", "C", "D", "E", "F"];
 
 /// `@` is the row's number, `^` the one above, `X` an earlier column, and `Y` any column.
-const FORMULAS: [&str; 26] = [
+const FORMULAS: [&str; 29] = [
+    "COUNTIF(X$1:X@,X@)",
+    "SUMPRODUCT((X:X=X@)*1,X:X)",
+    "INDEX(X$1:X$90&1,ROW())",
     "X@*2-X$3",
     "X@/X@",
     "Z^+X@",

@@ -10,6 +10,7 @@ fn a_csv_as_people_save_it_is_the_same_sheet() {
         "tea,1234.5\n\n\"a\nb\",\"=ROUND(B1/3,1)\"\n\n\n=B3*2",
         "\u{feff}tea,\"1,234.5\"\r\n\r\n\"a\nb\",=round(b1/3;1)\r\n\r\n\r\n=B3*2\r\n",
         "tea;1.234,5\r\n;\r\n\"a\nb\";\"=ROUND(B1/3;1)\"\r\n;\r\n;\r\n=B3*2;",
+        "sep=|\ntea|$1234.5\n\n\"a\nb\"|=ROUND(B1/3,1)\n\n\n=B3*2",
         "tea\t1234.5\r\r\"a\nb\"\t=ROUND(B1/3,1)\r\r\r=B3*2",
     ] {
         assert_eq!(shown(&load(csv).unwrap(), "A:B"), "tea 1234.5 /   / a\nb 411.5 /   /   / 823 ", "{csv:?}");
@@ -76,4 +77,33 @@ fn a_damaged_workbook_is_an_error() {
         }
         assert!(refused > bytes.len() / 97);
     }
+}
+
+#[test]
+fn a_csv_that_could_be_misread_is_refused() {
+    for (csv, told) in [
+        ("a;b\n2;=MAX(0,5)", "in B2 may be a decimal mark"),
+        ("1\n\"2,3\n4", "row 2 is never closed"),
+        ("<?xml ?>", "XML"),
+    ] {
+        assert!(load(csv).err().unwrap().to_string().contains(told), "{csv}");
+    }
+    let book =
+        load("\"(1,200)\",€5,=A1+B1,=#REF!A1,\"=COUNTIF(A1:B1,\"\">3/1/2024\"\")\",\"=SUMPRODUCT(--(G:G=\"\"\"\"))\"")
+            .unwrap();
+    assert_eq!(shown(&book, "C1:F1"), "-1195 #REF! #VALUE! 1048576");
+}
+
+#[test]
+fn array_formulas_and_a_sheets_own_names_are_computed_and_saved() {
+    let (mut book, folder) = (Workbook::open(sample("arrays.xlsx")).unwrap(), tempfile::tempdir().unwrap());
+    book.set("A2", "5").unwrap();
+    book.save(folder.path().join("saved.xlsx")).unwrap();
+    for book in [book, Workbook::open(folder.path().join("saved.xlsx")).unwrap()] {
+        assert_eq!(
+            ["C2:C4", "D2:D4", "E2:F2", "Other!A1"].map(|range| shown(&book, range)),
+            ["20 / 10 / 60", "n / 90 / 10", "30 z", "30"]
+        );
+    }
+    assert!(Workbook::open(sample("arrays.ods")).err().unwrap().to_string().contains("array formulas"));
 }

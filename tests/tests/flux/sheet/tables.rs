@@ -91,3 +91,23 @@ fn odd_cells_are_never_misread() {
             .ends_with("8.5\n")
     );
 }
+
+#[test]
+fn a_formulas_text_is_saved_as_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("texts.xlsx");
+    load("s\n=0&0&7\n=TRUE&LEFT(1;0)\n=\"#N/A\"\n=LEFT(1;0)").unwrap().save(&path).unwrap();
+    assert!(read(&path, r#"read("t")"#).unwrap().ends_with("s\n007\nTRUE\n#N/A\n\"\"\n"));
+}
+
+#[test]
+fn only_a_title_is_passed_over() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("titled.xlsx");
+    for (csv, table) in
+        [("name\nx\nq,check\nr", "name,column2\nx,\nq,check\nr,\n"), ("By,Bob\n\na,b,c\n1,2,3", "a,b,c\n1,2,3\n")]
+    {
+        load(csv).unwrap().save(&path).unwrap();
+        assert_eq!(read(&path, r#"read("t")"#).unwrap().split_once('\n').unwrap().1, table);
+    }
+}
