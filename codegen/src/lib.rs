@@ -39,7 +39,11 @@ fn host() -> Result<OwnedTargetIsa, String> {
     for (name, value) in wanted {
         flags.set(name, value).map_err(|error| error.to_string())?;
     }
-    cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
+    // The bytes are the same without newer instructions, and this lets a test show it.
+    let uses_extensions = std::env::var_os("FLUX_CPU").is_none_or(|cpu| cpu != "baseline");
+    cranelift_native::builder_with_options(uses_extensions)?
+        .finish(settings::Flags::new(flags))
+        .map_err(|error| error.to_string())
 }
 
 impl Native {

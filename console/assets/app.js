@@ -166,7 +166,7 @@ function Problems({ problems }) {
   return /* @__PURE__ */ h2("ul", { class: "problems", "aria-live": "polite" }, problems.map(({ code, message, help, isWarning, file }) => /* @__PURE__ */ h2("li", { class: isWarning ? "warning" : "" }, /* @__PURE__ */ h2("b", null, code ?? (isWarning ? "Warning" : "Error")), /* @__PURE__ */ h2(Prose, { text: file ? `${message} (in ${file})` : message }), help && /* @__PURE__ */ h2("p", { class: "faint" }, /* @__PURE__ */ h2(Prose, { text: help })))));
 }
 function Grid({ label, cells: { columns, rows }, missing, calculated = [], marked, isStale }) {
-  const sides = columns.map(({ kind }) => /^str$|text|char|clob/.test(kind) ? "text" : "");
+  const sides = columns.map(({ kind }) => /^str|text|char|clob/.test(kind) ? "text" : "");
   return /* @__PURE__ */ h2("div", { class: isStale ? "grid stale" : "grid", tabIndex: 0, role: "region", "aria-label": label }, /* @__PURE__ */ h2("table", null, /* @__PURE__ */ h2("thead", null, /* @__PURE__ */ h2("tr", null, columns.map(({ name, kind }, at) => /* @__PURE__ */ h2("th", { scope: "col", class: sides[at] }, calculated.includes(name) && /* @__PURE__ */ h2(Fragment, null, /* @__PURE__ */ h2(Fx, null), " "), name, /* @__PURE__ */ h2("small", null, kind))))), /* @__PURE__ */ h2("tbody", null, rows.map((row) => /* @__PURE__ */ h2("tr", null, row.map((cell, at) => /* @__PURE__ */ h2(
     "td",
     {
@@ -231,7 +231,7 @@ function Panel({ isShown, shortcuts = {}, children }) {
 // src/status.tsx
 function describe(database, table, canRun) {
   if (!canRun) {
-    return `Nothing is computing this table: it has no field that ${table.fields.length ? "can run" : "is saved"}.`;
+    return `Nothing is computing this table: ${table.fields.length ? "none of its fields can run" : "it has no calculated fields yet"}.`;
   }
   const backlog = table.waiting === null ? "All its rows are waiting." : table.waiting ? `Waiting: ${counted(table.waiting, "change")}.` : "No changes are waiting.";
   return database.isWatched ? `\`fluxc calc run --watch\` is computing this table. ${backlog}` : `Nothing is computing this table. ${backlog} \`fluxc calc run --watch\` keeps it current.`;
@@ -261,6 +261,7 @@ function Status({
 // src/field_tab.tsx
 import { Fragment as Fragment3, h as h4, useLayoutEffect as useLayoutEffect3, useRef as useRef4, useState as useState3 } from "./vendor.js";
 var TYPES = ["bool", "int", "float64", "string"];
+var TYPE_OF_KIND = { signal: "bool", num: "float64", str: "string" };
 var EVENTS = ["insert", "update", "delete"];
 var BLANK = { name: "", type: "float64", script: "", triggers: [], events: [], enabled: true };
 function draftOf(field) {
@@ -271,9 +272,12 @@ function Choices({ label, options, chosen, otherwise, onChange }) {
   const toggled = (option) => chosen.includes(option) ? chosen.filter((own) => own !== option) : [...chosen, option];
   return /* @__PURE__ */ h4(Fragment3, null, /* @__PURE__ */ h4("span", null, label), /* @__PURE__ */ h4("div", { role: "group", "aria-label": label }, [.../* @__PURE__ */ new Set([...options, ...chosen])].map((option) => /* @__PURE__ */ h4("label", { class: "choice", key: option }, /* @__PURE__ */ h4("input", { type: "checkbox", checked: chosen.includes(option), onChange: () => onChange(toggled(option)) }), /* @__PURE__ */ h4("span", { class: "cut" }, option))), chosen.length === 0 && /* @__PURE__ */ h4("span", { class: "faint" }, otherwise)));
 }
-function withoutEmptyErrors({ columns, rows }) {
+function asPreview({ columns, rows }) {
   const end = rows.some((row) => row.at(-1) !== null) ? void 0 : -1;
-  return { columns: columns.slice(0, end), rows: rows.map((row) => row.slice(0, end)) };
+  return {
+    columns: columns.slice(0, end).map(({ name, kind }) => ({ name, kind: TYPE_OF_KIND[kind] ?? kind })),
+    rows: rows.map((row) => row.slice(0, end))
+  };
 }
 function FieldTab({ workspace, table, base, isShown, onChange }) {
   const [draft, setDraft] = useState3(draftOf(base));
@@ -363,7 +367,7 @@ function FieldTab({ workspace, table, base, isShown, onChange }) {
       Grid,
       {
         label: "Preview",
-        cells: withoutEmptyErrors(shown),
+        cells: asPreview(shown),
         missing: "NULL",
         calculated: [trial.draft.name, ...table.fields.map(({ name }) => name)],
         marked: trial.draft.name,

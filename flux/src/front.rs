@@ -14,6 +14,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use flux_optimizer::MaskTest;
+pub use flux_vm::Function;
 
 /// The compiler's options that bear on binding a source.
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use crate::grid::Grid;
 use crate::lower::lower;
 use crate::memo::Memo;
 use crate::value::{ErrorValue, Value};
-use flux_vm::Function;
+use flux::front::Function;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -4,7 +4,7 @@
 // dimension. A series is a column or an expression over `t`; give several as a list, or as a record to name them.
 
 /// A line for each series, from left to right. It breaks at an `na`.
-/// Without `x`, it runs along the column `time`, or else along the rows.
+/// Without `x`, it runs along the column `time`, or else along the rows. Without `y`, it draws every other column of numbers.
 ///
 /// > viz.line(table({ day: [1, 2], low: [3, 4], high: [5, 7] }), x: day, y: [low, high])
 /// day,low,high

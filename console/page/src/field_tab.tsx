@@ -7,6 +7,7 @@ import { Fragment, type VNode, h, useLayoutEffect, useRef, useState } from "./ve
 import { Grid, MODIFIER, Panel, Problems } from "./widgets.js";
 
 const TYPES = ["bool", "int", "float64", "string"];
+const TYPE_OF_KIND: Record<string, string> = { signal: "bool", num: "float64", str: "string" };
 const EVENTS = ["insert", "update", "delete"];
 const BLANK: Draft = { name: "", type: "float64", script: "", triggers: [], events: [], enabled: true };
 
@@ -45,9 +46,12 @@ function Choices({ label, options, chosen, otherwise, onChange }: ChoicesProps):
 }
 
 /** The last column says why a script failed, and is left out if none did. */
-function withoutEmptyErrors({ columns, rows }: Cells): Cells {
+function asPreview({ columns, rows }: Cells): Cells {
   const end = rows.some((row) => row.at(-1) !== null) ? undefined : -1;
-  return { columns: columns.slice(0, end), rows: rows.map((row) => row.slice(0, end)) };
+  return {
+    columns: columns.slice(0, end).map(({ name, kind }) => ({ name, kind: TYPE_OF_KIND[kind] ?? kind })),
+    rows: rows.map((row) => row.slice(0, end)),
+  };
 }
 
 interface Props {
@@ -182,7 +186,7 @@ export function FieldTab({ workspace, table, base, isShown, onChange }: Props): 
       {shown && shown.rows.length > 0 && (
         <Grid
           label="Preview"
-          cells={withoutEmptyErrors(shown)}
+          cells={asPreview(shown)}
           missing="NULL"
           calculated={[trial.draft.name, ...table.fields.map(({ name }) => name)]}
           marked={trial.draft.name}

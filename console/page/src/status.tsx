@@ -13,7 +13,7 @@ export interface Workspace {
 
 function describe(database: Database, table: Table, canRun: boolean): string {
   if (!canRun) {
-    return `Nothing is computing this table: it has no field that ${table.fields.length ? "can run" : "is saved"}.`;
+    return `Nothing is computing this table: ${table.fields.length ? "none of its fields can run" : "it has no calculated fields yet"}.`;
   }
   const backlog =
     table.waiting === null

@@ -50,7 +50,7 @@ interface GridProps {
 }
 
 export function Grid({ label, cells: { columns, rows }, missing, calculated = [], marked, isStale }: GridProps): VNode {
-  const sides = columns.map(({ kind }) => (/^str$|text|char|clob/.test(kind) ? "text" : ""));
+  const sides = columns.map(({ kind }) => (/^str|text|char|clob/.test(kind) ? "text" : ""));
   return (
     <div class={isStale ? "grid stale" : "grid"} tabIndex={0} role="region" aria-label={label}>
       <table>

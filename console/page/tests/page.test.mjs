@@ -68,7 +68,7 @@ test("a field is made, previewed, computed, renamed and deleted", async () => {
   await page.keyboard.type("idle");
   await panel().getByLabel("Type").selectOption("bool");
   await type("Script", "while row.rpm > 0 do end");
-  await sees("ErrSyntax");
+  await sees("ErrUnbounded");
   assert.match(await panel().locator(".cm-lintRange-error").first().textContent(), /^while/);
   await shoot("error");
 
@@ -128,7 +128,7 @@ test("a query is checked, run, drawn and cancelled", async () => {
   await page.emulateMedia({ colorScheme: "dark" });
   await type(
     "Query",
-    'series("BTC-USD") // with its average\n  .select({ time, close, average: ema(close, 50) })\n  .viz.line()',
+    '// The price, with its average.\nviz.line(series("BTC-USD").select({ time, close, average: ema(close, 50) }))',
   );
   await page.keyboard.press("Control+Enter");
   await sees("1,000 rows");

@@ -54,13 +54,20 @@ fn series(c: &mut Checker<'_>, call: &Call<'_>, table: &Rc<Table>, parameter: &s
 
 fn against_x(c: &mut Checker<'_>, call: &Call<'_>, style: ChartStyle) -> Checked {
     let table = call.table(c, "t")?;
-    let (mut x, y) = (series(c, call, &table, "x")?, series(c, call, &table, "y")?);
+    let (mut x, mut y) = (series(c, call, &table, "x")?, series(c, call, &table, "y")?);
     if call.argument("x").is_none() {
         x.push(
             table
                 .column("time")
                 .map_or_else(|_| ("row".into(), c.builder.row_index(&table.scope)), |time| ("time".into(), time)),
         );
+    }
+    if call.argument("y").is_none() {
+        let is_series = |(name, cell): &(&Name, &Value)| {
+            x.iter().all(|(own, _)| own != *name)
+                && matches!(cell, Value::Scalar(scalar) if matches!(scalar.kind, Kind::Number(..)))
+        };
+        y.extend(table.fields.iter().filter(is_series).map(|(name, cell)| (name.clone(), cell.clone())));
     }
     if x.len() != 1 || y.is_empty() {
         return Err(Failure::new(
