@@ -14,6 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// A field's status in a row where it did not run. It is 0 where all went well, and otherwise numbers the failure from 1.
 pub const SKIPPED: i64 = -1;
 const LONGEST_QUOTE: usize = 60;
+const ROUNDS_BEFORE_POOLING: u32 = 6;
 
 /// Something that an entity keeps from row to row.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,6 +67,7 @@ struct Stepper<'a> {
 
 /// Widens `layout` until it has room for everything that the step leaves in it.
 pub fn step(b: &mut Builder, schedule: &Schedule, row: &Row, layout: &mut Layout) -> Result<Step, flux::Error> {
+    let mut rounds = 0;
     loop {
         let binder = b.open_binder();
         let (was_seen, mut lanes) = (b.var(binder, 0, Ty::Bool), 1..);
@@ -89,6 +91,25 @@ pub fn step(b: &mut Builder, schedule: &Schedule, row: &Row, layout: &mut Layout
                 nexts.extend([value.when(ty), value.cell(ty).unwrap_or_else(|| b.blank(ty.cell_type()))]);
             }
             return Ok(Step { binder, nexts, was_seen, is_late: b.not(is_next), cells, strings_built });
+        }
+        rounds += 1;
+        if rounds >= ROUNDS_BEFORE_POOLING {
+            pool_state_types(layout);
+        }
+    }
+}
+
+/// A type moves one key along a shift register in each round. Giving all of a field's keys the same types ends that at once.
+fn pool_state_types(layout: &mut Layout) {
+    let mut pools = BTreeMap::<String, BTreeSet<Type>>::new();
+    for (held, types) in layout.iter() {
+        if let Held::State(field, _) = held {
+            pools.entry(field.clone()).or_default().extend(types);
+        }
+    }
+    for (held, types) in layout {
+        if let Held::State(field, _) = held {
+            types.clone_from(&pools[field]);
         }
     }
 }

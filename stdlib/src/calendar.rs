@@ -11,6 +11,8 @@ mod time_format;
 mod write;
 mod zone;
 
+pub use directive::{MONTHS, WEEKDAYS};
+
 pub use time_format::TimeFormat;
 pub use zone::Zone;
 

@@ -4,22 +4,8 @@ use crate::digits::{Digits, Rounding, general};
 use crate::serial;
 use crate::value::{ErrorValue, Value};
 use flux_io::workbook::LAST_SERIAL;
+use flux_stdlib::calendar::{MONTHS, WEEKDAYS};
 
-const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
-const DAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 const MAX_CODE_BYTES: usize = 255;
 
 #[derive(Clone, PartialEq)]
@@ -129,7 +115,7 @@ fn moment(parts: &[Part], number: f64) -> Option<String> {
         let number = match (letter, run) {
             ('m', 3..) | ('d', 3..) => {
                 let name =
-                    if letter == 'm' { MONTHS[month as usize - 1] } else { DAYS[serial::weekday(days) as usize] };
+                    if letter == 'm' { MONTHS[month as usize - 1] } else { WEEKDAYS[serial::weekday(days) as usize] };
                 return Some(
                     name[..if run == 3 {
                         3

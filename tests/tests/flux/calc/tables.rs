@@ -130,3 +130,17 @@ fn a_database_of_format_one_goes_on() {
     shop.sql(include_str!("../../../../calc/samples/format-1.sql"));
     assert_eq!((shop.run().rows, shop.show("SELECT total, rising FROM t").as_str()), (1, "1,0 3,1 7,1"));
 }
+
+#[test]
+fn a_long_shift_register_keeps_each_value_with_its_type() {
+    let mut shop = Shop::series();
+    let script = "for i = 300, 2, -1 do state['v' .. i] = state['v' .. i - 1] end
+        state.v1, state.note = row.v, 'kept'
+        return state.note .. ' ' .. tostring(state.v2) .. ' ' .. tostring(state.v300)";
+    shop.define("late", FieldType::String, script);
+    shop.insert("('a', 1, 7), ('a', 2, 8)");
+    shop.run();
+    shop.insert("('a', 3, 9)");
+    shop.run();
+    assert_eq!(shop.show("SELECT late FROM t"), "kept nil nil kept 7 nil kept 8 nil");
+}
