@@ -32,8 +32,8 @@ impl StateText {
 #[derive(Default)]
 pub struct MorselText {
     pub arena: TextArena,
-    /// Replaced in state, but perhaps still read by this morsel's rows.
-    retired: Vec<Box<str>>,
+    /// Replaced in state, but perhaps still read by this morsel's rows, or by an earlier morsel's.
+    pub retired: Vec<Box<str>>,
 }
 
 /// What one call of a kernel works with, besides its parameters.

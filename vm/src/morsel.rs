@@ -41,12 +41,16 @@ struct Room {
 
 /// The rooms that one pipeline's morsels have left, and how many there are in all.
 #[derive(Default)]
-pub struct Rooms(Mutex<(Vec<Room>, u64)>);
+pub struct Rooms {
+    left: Mutex<(Vec<Room>, u64)>,
+    /// What morsels that were cut short had replaced in state. Earlier ones may read it until the feed ends.
+    retired: Mutex<Vec<Vec<Box<str>>>>,
+}
 
 impl Rooms {
     /// Writing over what another core's cache holds is slow, so a thread takes another's room only once there are `most`.
     fn take(&self, thread: usize, most: u64) -> Option<Room> {
-        let (left, made) = &mut *lock(&self.0);
+        let (left, made) = &mut *lock(&self.left);
         let own = left.iter().rposition(|room| room.thread == thread);
         let room = own.or((*made >= most && !left.is_empty()).then_some(0)).map(|at| left.remove(at));
         *made += u64::from(room.is_none());
@@ -77,7 +81,10 @@ impl Drop for Morsel<'_> {
     fn drop(&mut self) {
         self.given.clear();
         self.counts.fill(0);
-        lock(&self.rooms.0).0.push(Room {
+        if !self.text.retired.is_empty() {
+            lock(&self.rooms.retired).push(take(&mut self.text.retired));
+        }
+        lock(&self.rooms.left).0.push(Room {
             thread: self.thread,
             given: take(&mut self.given),
             own: take(&mut self.own),
@@ -109,6 +116,13 @@ impl<'a> Morsel<'a> {
             next_step: 0,
             prepared: Prepared::Nothing,
             ending: None,
+        }
+    }
+
+    /// For a morsel that has had every turn, so that no earlier one is left to read what it replaced in state.
+    pub fn free_retired_text(&mut self) {
+        if self.ending.is_none() {
+            self.text.retired.clear();
         }
     }
 

@@ -129,6 +129,7 @@ impl<'a> Worker<'_, 'a> {
             while !reader.unread.is_empty() {
                 let mut morsel = self.load(pipeline, &mut reader);
                 self.run_through(pipeline, &mut morsel);
+                morsel.free_retired_text();
                 if morsel.ending.is_some() {
                     return (chunk + 1, morsel.ending.take());
                 }
@@ -192,7 +193,7 @@ impl<'a> Worker<'_, 'a> {
                         .and_then(|()| self.let_next_in(board, &morsel, *child))
                         .is_none()
                     {
-                        break;
+                        return Outcome::Finished { morsel, turn: None };
                     }
                 }
                 (_, None, _) => self.context.run(step, &mut morsel, &mut self.warnings),
@@ -203,6 +204,7 @@ impl<'a> Worker<'_, 'a> {
                 (_, Some(state), true) => {
                     self.context.run_in_turn(step, state, &mut morsel, &mut self.warnings);
                     if morsel.next_step + 1 == morsel.pipeline.steps.len() {
+                        morsel.free_retired_text();
                         return Outcome::Finished { morsel, turn: Some(turn) };
                     }
                     board.pass_on(turn, self.thread, &morsel);
@@ -210,6 +212,7 @@ impl<'a> Worker<'_, 'a> {
             }
             morsel.next_step += 1;
         }
+        morsel.free_retired_text();
         Outcome::Finished { morsel, turn: None }
     }
 
@@ -227,6 +230,10 @@ impl<'a> Worker<'_, 'a> {
             repeats.fill(parent, &mut morsel);
             morsel.ending = self.context.unless_cancelled().err().map(Ending::Fault);
             self.run_through(child, &mut morsel)?;
+            if let Some(board) = self.board.filter(|_| !morsel.text.retired.is_empty()) {
+                self.each_turn(child, &mut |turn| board.wait_for(turn, morsel.places.start).map(drop))?;
+            }
+            morsel.free_retired_text();
             if morsel.ending.is_some() {
                 parent.ending = morsel.ending.take();
                 parent.counts.fill(0);
@@ -260,11 +267,22 @@ impl<'a> Worker<'_, 'a> {
         if morsel.ending.is_some() {
             return Some(());
         }
+        self.each_turn(child, &mut |turn| {
+            let has_turn = board.wait_for(turn, morsel.places.start)?;
+            if has_turn {
+                board.pass_on(turn, self.thread, morsel);
+            }
+            Some(())
+        })
+    }
+
+    /// The ordered steps of a child pipeline, and of those below it.
+    fn each_turn(&self, child: PipelineId, visit: &mut dyn FnMut(usize) -> Option<()>) -> Option<()> {
         for (turn, step) in (self.state.first_steps[child.0]..).zip(&self.pass.pipelines[child.0].steps) {
             if let Step::Forward { child, .. } = step {
-                self.let_next_in(board, morsel, *child)?;
-            } else if self.state.steps[turn].is_some() && board.wait_for(turn, morsel.places.start)? {
-                board.pass_on(turn, self.thread, morsel);
+                self.each_turn(*child, visit)?;
+            } else if self.state.steps[turn].is_some() {
+                visit(turn)?;
             }
         }
         Some(())

@@ -36,7 +36,11 @@ fn key_pairs(table: &Table) -> Vec<(String, String)> {
     match &table.identity {
         Identity::Rowid(rowid) => vec![("id".to_owned(), (*rowid).to_owned())],
         Identity::PrimaryKey(key) => {
-            key.iter().enumerate().map(|(at, (name, _))| (format!("k{at}"), quoted(name))).collect()
+            // The key may tell rows apart by another collation than its column's.
+            let pair = |(at, (name, order)): (usize, &(String, String))| {
+                (format!("k{at}"), format!("{} COLLATE {}", quoted(name), quoted(order)))
+            };
+            key.iter().enumerate().map(pair).collect()
         }
     }
 }

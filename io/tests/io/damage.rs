@@ -46,3 +46,11 @@ fn damage_never_panics() {
         }
     }
 }
+
+#[test]
+fn parquet_text_that_is_not_utf8_is_refused() {
+    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples")).unwrap() {
+        let path = entry.unwrap().path();
+        assert!(!survives("t.parquet", &std::fs::read(&path).unwrap()), "{}", path.display());
+    }
+}

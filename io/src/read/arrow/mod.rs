@@ -14,6 +14,8 @@ pub use scalar::Whole;
 pub use scalar::is_shared;
 pub use schema::{ListLengths, children, field_kind, has_lists};
 
+pub use strings::has_text;
+
 use flux_ir::{Batches, SLICE_ROWS};
 
 /// Fewer are measured sooner than a thread starts.

@@ -14,6 +14,11 @@ pub fn is_text(ty: &DataType) -> bool {
     matches!(ty, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View)
 }
 
+/// At any depth.
+pub fn has_text(ty: &DataType) -> bool {
+    is_text(ty) || super::children(ty).into_iter().any(has_text)
+}
+
 /// Whether these rows of an array that nothing has checked yet are whole UTF-8 strings within its buffers.
 pub fn are_sound(array: &dyn Array, rows: Range<usize>) -> bool {
     match array.data_type() {

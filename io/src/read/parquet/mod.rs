@@ -173,7 +173,15 @@ impl ParquetPart {
     }
 
     fn next_batch(&self, reader: &mut ParquetRecordBatchReader) -> Result<Option<RecordBatch>> {
-        contain(self.name(), || reader.next().transpose().map_err(|cause| damaged(self.name(), cause)))
+        // The reader checks neither JSON columns, nor each value of a delta encoding by itself.
+        let checked = |batch: RecordBatch| {
+            let mut texts = batch.columns().iter().filter(|column| super::arrow::has_text(column.data_type()));
+            texts.try_for_each(|column| column.to_data().validate_full())?;
+            Ok::<_, arrow_schema::ArrowError>(batch)
+        };
+        contain(self.name(), || {
+            reader.next().map(|batch| checked(batch?)).transpose().map_err(|cause| damaged(self.name(), cause))
+        })
     }
 
     fn flat_chunk(

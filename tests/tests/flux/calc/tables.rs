@@ -144,3 +144,19 @@ fn a_long_shift_register_keeps_each_value_with_its_type() {
     shop.run();
     assert_eq!(shop.show("SELECT late FROM t"), "kept nil nil kept 7 nil kept 8 nil");
 }
+
+#[test]
+fn a_key_with_a_collation_of_its_own_finds_its_rows() {
+    for (column, key, rows, shown) in
+        [("NOCASE", "BINARY", "('a', 1), ('A', 50)", "2 100"), ("BINARY", "NOCASE", "('a', 1)", "2")]
+    {
+        let mut shop = Shop::new(&format!(
+            "CREATE TABLE t (k TEXT COLLATE {column}, v, PRIMARY KEY (k COLLATE {key})) WITHOUT ROWID"
+        ));
+        shop.define("twice", FieldType::Int, "return row.v * 2");
+        shop.run();
+        shop.sql(&format!("INSERT INTO t (k, v) VALUES {rows}; UPDATE OR IGNORE t SET k = 'A' WHERE v = 1"));
+        shop.run();
+        assert_eq!(shop.show("SELECT twice FROM t ORDER BY v"), shown);
+    }
+}

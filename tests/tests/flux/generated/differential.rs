@@ -80,3 +80,29 @@ fn engines_agree_on_small_tables() {
 fn engines_agree_on_large_tables() {
     check(3, Size::Large).gave_rows.expect(50, "programs gave rows");
 }
+
+/// The later rows replace the text in state and then go nowhere, while the earlier ones are still reading it.
+#[test]
+fn text_that_state_has_replaced_outlives_its_readers() {
+    use flux::arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
+    use std::sync::Arc;
+    let batch = |letter: &str, kept: i64| {
+        let text = StringArray::from_iter((0..300).map(|row| (row == 0).then(|| letter.repeat(3000))));
+        RecordBatch::try_from_iter([
+            ("s", Arc::new(text) as ArrayRef),
+            ("k", Arc::new(Int64Array::from(vec![kept; 300]))),
+        ])
+        .unwrap()
+    };
+    let batches = vec![batch("a", 1), batch("b", 0), batch("c", 0)];
+    for start in ["crossJoin(table({ a: [1] })).derive(f, fillForward(s))", "derive(f, fillForward(s)).head(450)"] {
+        let program = format!(
+            r#"read("t").{start}.where(k == 1).select({{ f, j: [k, k, k] }}).explode(j).select(u: lower(upper(f)))"#
+        );
+        let compiler = flux::Compiler::new().table("t", batches[0].schema(), batches.clone()).expression(program);
+        let [plain, threaded] = [Settings::JUDGE, Settings { threads: 3, ..Settings::FAST }]
+            .map(|settings| settings.apply(compiler.clone()).compile().unwrap());
+        let expected = digest(&plain).unwrap();
+        assert!((0..5).all(|_| digest(&threaded).unwrap() == expected), "{start}");
+    }
+}
