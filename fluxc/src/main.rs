@@ -4,26 +4,21 @@ mod args;
 mod calc;
 mod heap;
 mod repl;
+mod reply;
 mod run;
 mod sheet;
 mod watch;
 
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
-use flux::{Code, Diagnostic};
+use flux::Code;
 use flux_console::Console;
 use flux_lake::{Lake, Outcome};
-use std::io::{IsTerminal, Write};
+use reply::{REJECTED, complain, fail, print, report};
 use std::process::ExitCode;
 
 #[global_allocator]
 static HEAP: heap::Counting = heap::Counting::new();
-
-const REJECTED: u8 = 1;
-const WRONG_USAGE: u8 = 2;
-const DATA_FAULT: u8 = 3;
-const DIGEST_MISMATCH: u8 = 4;
-const INTERRUPTED: u8 = 130;
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command.unwrap_or_else(|| Command::Repl(args::Repl::default())) {
@@ -49,16 +44,6 @@ fn main() -> ExitCode {
         }
     };
     ExitCode::from(outcome.unwrap_or_else(|error| fail(&error)))
-}
-
-fn status_of(error: &flux::Error) -> u8 {
-    if error.code().is_data_fault() { DATA_FAULT } else { REJECTED }
-}
-
-/// Reports the error, and gives the exit status.
-fn fail(error: &flux::Error) -> u8 {
-    report(error.diagnostics());
-    status_of(error)
 }
 
 fn compile(program: &args::Program) -> Result<flux::Query, flux::Error> {
@@ -106,29 +91,3 @@ fn doc(name: Option<&str>, listing: &str) -> u8 {
     })
 }
 
-/// Gives the exit status. A reader that has left is no fault.
-fn print(text: &str) -> u8 {
-    match std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => cannot_write("standard output", &error),
-        _ => 0,
-    }
-}
-
-fn cannot_write(place: &str, error: &std::io::Error) -> u8 {
-    complain(&format!("[{}] Error: cannot write {place}: {error}\n", Code::ErrSource));
-    DATA_FAULT
-}
-
-fn wants_colour() -> bool {
-    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-}
-
-fn report(diagnostics: &[Diagnostic]) {
-    let colour = std::io::stderr().is_terminal() && wants_colour();
-    diagnostics.iter().for_each(|diagnostic| complain(&diagnostic.render(colour)));
-}
-
-fn complain(text: &str) {
-    // With standard error gone, the exit status is all that is left to tell.
-    _ = std::io::stderr().write_all(text.as_bytes());
-}

@@ -2,7 +2,8 @@
 
 use crate::args::Record;
 use crate::watch::watch;
-use crate::{DIGEST_MISMATCH, HEAP, INTERRUPTED, cannot_write, complain, print, report};
+use crate::HEAP;
+use crate::reply::{DIGEST_MISMATCH, INTERRUPTED, cannot_write, complain, print, report};
 use flux::{Code, Output, Query, Report, Stats};
 use std::io::{IsTerminal, Write};
 use std::path::Path;

@@ -1,7 +1,7 @@
 //! `fluxc sheet`.
 
 use crate::args::pair;
-use crate::{WRONG_USAGE, cannot_write, complain, print};
+use crate::reply::{WRONG_USAGE, cannot_write, complain, print};
 use clap::Args;
 use flux_sheet::Workbook;
 use std::path::PathBuf;

@@ -2,20 +2,17 @@
 
 mod apply;
 pub mod args;
+mod scheduler;
 
 use crate::args::{Destination, Record};
-use crate::{complain, fail, run};
+use crate::reply::{complain, fail};
+use crate::run;
 use args::{Command, Formula, Target};
 use flux::arrow_array::RecordBatch;
 use flux::arrow_schema::SchemaRef;
-use flux::{Code, Compiler, Error};
+use flux::{Compiler, Error};
 use flux_calc::{Applied, Database, Definition, Summary};
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
-const WATCH_STEP: Duration = Duration::from_millis(100);
-/// A fault such as a full disk can pass without any commit to show it.
-const STEPS_BETWEEN_RETRIES: u32 = 50;
 const READ_ROWS: &str = r#"read("rows")"#;
 
 pub fn execute(command: Command) -> Result<u8, Error> {
@@ -23,7 +20,7 @@ pub fn execute(command: Command) -> Result<u8, Error> {
         Command::Init { database } => Database::init(database).map(|_| 0),
         Command::Run { database, watch, execution } => {
             let mut database = Database::open(database)?.compiler(execution.compiler());
-            if watch { Ok(keep_running(&mut database)) } else { database.run().map(|summaries| tell_all(&summaries)) }
+            if watch { Ok(scheduler::keep_running(&mut database)) } else { database.run().map(|summaries| tell_all(&summaries)) }
         }
         Command::Add { target, name, formula, replace } => add(&target, formula.definition(name)?, replace),
         Command::List { database, table, destination } => {
@@ -84,38 +81,6 @@ fn tell_all(summaries: &[Summary]) -> u8 {
         complain("no fields are defined: add one with `fluxc calc add`\n");
     }
     summaries.iter().map(tell).max().unwrap_or(0)
-}
-
-/// Ends between two runs, with the status of the last. An error or a warning is told once, and not again while it lasts.
-fn keep_running(database: &mut Database) -> u8 {
-    let (is_interrupted, mut told) = (run::catch_signals(), Vec::new());
-    let _announcement = database
-        .announce_watching()
-        .inspect_err(|cause| complain(&format!("warning: the console will not see this run: {cause}\n")));
-    let (mut status, mut retry_in) = (0, None);
-    while !is_interrupted.load(Relaxed) {
-        retry_in = retry_in.map(|steps: u32| steps.saturating_sub(1));
-        if retry_in == Some(0) || database.has_changed().unwrap_or(true) {
-            let (mut summaries, mut errors) =
-                database.run().map_or_else(|error| (Vec::new(), vec![error]), |all| (all, Vec::new()));
-            errors.extend(summaries.iter_mut().flat_map(|summary| std::mem::take(&mut summary.errors)));
-            let lasting = errors
-                .iter()
-                .map(Error::to_string)
-                .chain(summaries.iter().flat_map(|summary| summary.warnings.clone()));
-            let earlier = std::mem::replace(&mut told, lasting.collect());
-            errors.iter().filter(|error| !earlier.contains(&error.to_string())).for_each(|error| _ = fail(error));
-            summaries.iter_mut().for_each(|summary| summary.warnings.retain(|warning| !earlier.contains(warning)));
-            summaries
-                .iter()
-                .filter(|summary| summary.rows > 0 || !summary.warnings.is_empty())
-                .for_each(|summary| _ = tell(summary));
-            status = errors.iter().map(crate::status_of).max().unwrap_or(0);
-            retry_in = errors.iter().any(|error| error.code() == Code::ErrSource).then_some(STEPS_BETWEEN_RETRIES);
-        }
-        std::thread::sleep(WATCH_STEP);
-    }
-    status
 }
 
 fn write(schema: SchemaRef, batches: Vec<RecordBatch>, destination: &Destination) -> Result<u8, Error> {

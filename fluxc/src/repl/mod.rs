@@ -5,7 +5,7 @@ mod terminal;
 
 use crate::args::{self, Format, standard_output};
 use crate::watch::{STEP, watch};
-use crate::{WRONG_USAGE, complain, print, report};
+use crate::reply::{WRONG_USAGE, complain, print, report};
 use flux::shell::{Entered, Session};
 use flux::{Code, Error};
 use std::io::IsTerminal;

@@ -21,7 +21,7 @@ pub fn read(repl: &mut Repl) -> rustyline::Result<()> {
         .auto_add_history(true)
         .max_history_size(HISTORY_ENTRIES)?
         .completion_type(CompletionType::List)
-        .color_mode(if crate::wants_colour() { ColorMode::Enabled } else { ColorMode::Disabled });
+        .color_mode(if crate::reply::wants_colour() { ColorMode::Enabled } else { ColorMode::Disabled });
     let mut editor = Editor::<Helper, _>::with_config(config.build())?;
     // History is a convenience: the REPL works without a home, or with one that cannot be written.
     let history = std::env::home_dir().map(|home| home.join(HISTORY_FILE));
@@ -38,7 +38,7 @@ pub fn read(repl: &mut Repl) -> rustyline::Result<()> {
             Err(ReadlineError::Interrupted) => {}
             Err(ReadlineError::Eof) => break,
             Err(ReadlineError::Io(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
-                crate::complain("that line is not UTF-8; check the terminal's encoding\n");
+                crate::reply::complain("that line is not UTF-8; check the terminal's encoding\n");
             }
             Err(error) => return Err(error),
         }
