@@ -108,6 +108,7 @@ impl Builder {
             if overflow == Overflow::Drop { self.op2(Prim::Le, NodeId::ZERO, grouping.id) } else { NodeId::TRUE };
         let live = self.and(scope.live, has_group);
         let within = Scope { present: live, live, grouping: Some(grouping), ..scope };
+        self.within_groups.insert((grouping.groups, scope.label), within);
         let mut lanes = 0..;
         let mut lane =
             |builder: &mut Builder, ty| builder.add(Op::Key(lanes.next().unwrap_or_default()), ty, &[grouping.groups]);

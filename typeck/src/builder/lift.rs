@@ -1,7 +1,7 @@
 //! Lifts operations on scalars to vectors, records and columns.
 
 use super::{Builder, Checked, Failure};
-use crate::value::{Fields, Scope, Sequence, Value};
+use crate::value::{Fields, Scalar, Scope, Sequence, Value};
 use flux_ir::Code;
 use std::rc::Rc;
 
@@ -36,7 +36,17 @@ impl Builder {
             shared = self.merge(shared, scope)?;
             cells.push(cell);
         }
-        Ok((shared, cells))
+        Ok((shared.map(|scope| self.beside(scope, values)).transpose()?, cells))
+    }
+
+    /// Rows that meet a value of their group are within that group, as they are when they meet one of its columns.
+    pub(super) fn beside(&mut self, scope: Scope, values: &[Value]) -> Checked<Scope> {
+        if scope.grouping.is_some() || self.within_groups.is_empty() {
+            return Ok(scope);
+        }
+        let mut nodes = values.iter().flat_map(Value::scalars).flat_map(Scalar::nodes);
+        let within = nodes.find_map(|node| self.within_groups.get(&(self.rows(node), scope.label)).copied());
+        Ok(self.merge(Some(scope), within)?.unwrap_or(scope))
     }
 
     /// The cell that `value` gives the rows of `scope`: `na` where its own rows are blanked.

@@ -69,7 +69,7 @@ pub use table::{missing_field, nearest};
 pub use text::TextTest;
 pub use window::Window;
 
-use crate::value::{Scalar, Value};
+use crate::value::{Scalar, Scope, Value};
 use flux_ir::{Code, Diagnostic, Graph, NodeId, Prim, SiteId, Span, Ty};
 use flux_kinds::{Kind, Repr};
 use foldhash::HashMap;
@@ -123,6 +123,8 @@ pub struct Builder {
     sites: HashMap<(Code, Vec<NodeId>), SiteId>,
     /// Why a text column was not read as something else.
     hints: HashMap<NodeId, String>,
+    /// The rows as the groups of each `groupBy` see them, by those groups and the rows' label.
+    within_groups: HashMap<(NodeId, NodeId), Scope>,
 }
 
 impl std::ops::Deref for Builder {
@@ -148,6 +150,7 @@ impl Builder {
             held_folds: 0,
             warnings: Vec::new(),
             reword: Box::new(|fault| fault),
+            within_groups: HashMap::default(),
             assertions: Vec::new(),
             sites: HashMap::default(),
             hints: HashMap::default(),

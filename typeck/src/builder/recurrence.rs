@@ -55,6 +55,10 @@ pub fn recur<H: Host>(
         return Err(Failure::new(Code::ErrArg, format!("the first state of {subject} is one value, not a column"))
             .help("to start from the first row, write `first(x)`"));
     }
+    let along = match along {
+        Along::Rows(scope) => Along::Rows(builder.beside(scope, std::slice::from_ref(&init))?),
+        elements => elements,
+    };
     let mut row_scope = init_scope;
     let (element, stand_ins) = match along {
         Along::Rows(_) => builder.disguise(&element),
