@@ -132,7 +132,8 @@ impl<'a> Lowering<'a> {
         let selections: Vec<Selection> = selections.collect();
         let rows_left = self.pass_on(writes, &mut cursors, &mut stores);
         counts.push((CountId(0), rows_left));
-        if self.code.is_empty() && stores.is_empty() {
+        // State that no row changes still has to be there, for its last values to be stored.
+        if self.code.is_empty() && stores.is_empty() && self.blocks.is_empty() {
             return selections;
         }
 
