@@ -2,24 +2,38 @@
 //!
 //! Invariant: the rows are taken in their order, so the bits are those of a pass over them.
 
-use super::Builder;
 use super::along::{Lanes, Step};
+use super::{Builder, Failure};
 use crate::value::{Poison, Scope};
-use flux_ir::{NodeId, Prim};
+use flux_ir::{Binder, Code, NodeId, Prim};
 use foldhash::HashMap;
+use std::collections::BTreeSet;
+
+pub const STATE_IN_COLUMN: &str =
+    "a reduction, window or verb over rows cannot depend on a step's state or a vector's element";
+
+pub fn state_in_column() -> Failure {
+    Failure::new(Code::ErrArg, STATE_IN_COLUMN).help("compute it before the step, or carry what it needs in the state")
+}
 
 impl Builder {
-    /// Whether a fold's step, or its mask, reads a variable of a loop around it that may hold rows.
+    /// Whether a fold is inside a loop that may hold rows, and depends on it.
     pub(super) fn needs_held_rows(&self, scope: &Scope, mask: NodeId, step: &Step) -> bool {
-        let mut nodes = step.inits.iter().chain(&step.nexts).copied().chain(step.poison.nodes()).chain([mask]);
-        self.may_hold_rows
-            && self.is_closed(scope.present)
-            && nodes.any(|node| self.free(node).iter().any(|binder| *binder != step.binder))
+        self.may_hold_rows && self.is_closed(scope.present) && !self.outer_loops(mask, step).is_empty()
+    }
+
+    /// The loops around a fold whose variables its step, or its mask, reads.
+    fn outer_loops(&self, mask: NodeId, step: &Step) -> BTreeSet<Binder> {
+        let nodes = step.inits.iter().chain(&step.nexts).copied().chain(step.poison.nodes()).chain([mask]);
+        nodes.flat_map(|node| self.free(node)).copied().filter(|binder| *binder != step.binder).collect()
     }
 
     /// The state after the rows where `mask` holds, as a loop over those of the group.
+    ///
+    /// It takes each outer variable for one value, so a loop whose rows each have a state must check `held_for`.
     pub(super) fn fold_held(&mut self, scope: &Scope, mask: NodeId, mut step: Step) -> Lanes {
-        self.held_folds += 1;
+        let outer_loops = self.outer_loops(mask, &step);
+        self.held_for.extend(outer_loops);
         let held = if self.is_closed(scope.live) { scope.live } else { scope.present };
         let (runs, lanes) = (self.runs(scope.flow(held), scope.capacity), step.inits.len());
         self.step_only_if(&mut step, if mask == held { NodeId::TRUE } else { mask });

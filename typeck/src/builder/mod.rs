@@ -57,6 +57,7 @@ pub use calendar::{CalendarField, Period, Tz};
 pub use compare::Comparison;
 pub use constant::Constant;
 pub use group::Overflow;
+pub(crate) use held::{STATE_IN_COLUMN, state_in_column};
 pub use join::{JoinKind, Pairing};
 pub use linalg::Factoring;
 pub use math::Rounder;
@@ -70,7 +71,7 @@ pub use text::TextTest;
 pub use window::Window;
 
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, Diagnostic, Graph, NodeId, Prim, SiteId, Span, Ty};
+use flux_ir::{Binder, Code, Diagnostic, Graph, NodeId, Prim, SiteId, Span, Ty};
 use flux_kinds::{Kind, Repr};
 use foldhash::HashMap;
 use num_traits::ToPrimitive;
@@ -113,8 +114,8 @@ pub struct Builder {
     pub speculative: bool,
     /// Inside a loop that may hold a column, to reduce it in each round.
     pub may_hold_rows: bool,
-    /// How many reductions have done so.
-    pub held_folds: usize,
+    /// For each reduction that has done so, the loops whose variables it reads.
+    pub held_for: Vec<Binder>,
     pub warnings: Vec<Diagnostic>,
     /// Puts a fault's message and its fix in the words of another language than Flux.
     pub reword: Box<dyn Fn(Diagnostic) -> Diagnostic>,
@@ -145,7 +146,7 @@ impl Builder {
             at,
             speculative: false,
             may_hold_rows: false,
-            held_folds: 0,
+            held_for: Vec::new(),
             warnings: Vec::new(),
             reword: Box::new(|fault| fault),
             assertions: Vec::new(),

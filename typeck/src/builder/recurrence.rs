@@ -1,7 +1,7 @@
 //! `scan`, `fold` and `iterate`: state whose kind is inferred from its first value and its step.
 
 use super::along::{Along, Lanes, Step};
-use super::{Builder, Checked, Failure, MAX_PARTS};
+use super::{Builder, Checked, Failure, MAX_PARTS, state_in_column};
 use crate::value::{Poison, Scalar, Value};
 use flux_ir::{Binder, Code, Diagnostic, NodeId, Op, Plan, Prim, Ty};
 use flux_kinds::{Axis, Kind};
@@ -70,6 +70,9 @@ pub fn recur<H: Host>(
         row_scope = host.builder().merge(row_scope, own)?;
         Ok(cell)
     })?;
+    if row_scope.is_some() && host.builder().held_for.contains(&step.binder) {
+        return Err(state_in_column());
+    }
     let result = host.builder().step_along(along, each_row, &layout, &init, step)?;
     Ok(if row_scope.is_some() { Value::over(row_scope, result) } else { result })
 }

@@ -12,7 +12,7 @@ mod names;
 mod wording;
 
 use crate::Catalog;
-use crate::builder::{Builder, Checked, Failure, Host};
+use crate::builder::{Builder, Checked, Failure, Host, state_in_column};
 use crate::value::{Fields, Table, Value};
 use flux_ir::{Code, Diagnostic, Query, SourceRequest, Span};
 use flux_parser::ast;
@@ -240,8 +240,7 @@ impl<'a> Checker<'a> {
                 Err(Failure::new(Code::ErrRows, "this mixes values that belong to different rows or groups")
                     .help("compute each group's value with `agg`, and bring the tables together with `join`"))
             }
-            Some(_) => Err(Failure::new(Code::ErrArg, builtins::STATE_IN_COLUMN)
-                .help("compute it before the step, or carry what it needs in the state")),
+            Some(_) => Err(state_in_column()),
         }
     }
 

@@ -1,9 +1,9 @@
 //! The builtins of `stat` and `vec`: reductions, windows, recurrences and vectors.
 
-use super::{Builtin, Call, STATE_IN_COLUMN, builtin};
+use super::{Builtin, Call, builtin};
 use crate::builder::{
-    Arithmetic, Builder, Checked, Comparison, Constant, Failure, Moment, Reduction, Spec, Window, fold_window, iterate,
-    merge_window, recur,
+    Arithmetic, Builder, Checked, Comparison, Constant, Failure, Moment, Reduction, STATE_IN_COLUMN, Spec, Window,
+    fold_window, iterate, merge_window, recur,
 };
 use crate::syntax::Checker;
 use crate::value::{Fields, Scalar, Value};
@@ -220,7 +220,7 @@ fn iterate_steps(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
             builder.signal_operand(&cells[0], "`until`").and_then(|holds| builder.fill(&holds.into(), &no))
         })
     };
-    let (could_hold, held_folds) = (c.builder.may_hold_rows, c.builder.held_folds);
+    let (could_hold, held_before) = (c.builder.may_hold_rows, c.builder.held_for.len());
     c.builder.may_hold_rows |= until.is_some() || times > MAX_STREAMED_STEPS;
     let looped = match until {
         None => {
@@ -241,7 +241,7 @@ fn iterate_steps(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     };
     c.builder.may_hold_rows = could_hold;
     // A held fold takes the state for one value, so it is wrong if each row has a state of its own.
-    if c.builder.held_folds > held_folds && matches!(looped, Ok(Value::Column(_))) {
+    if c.builder.held_for.len() > held_before && matches!(looped, Ok(Value::Column(_))) {
         if times > MAX_WRITTEN_STEPS {
             return Err(Failure::new(Code::ErrArg, STATE_IN_COLUMN).help(passes_allowed()));
         }

@@ -19,9 +19,6 @@ use flux_kinds::{Kind, Name};
 
 pub use scalars::is_period;
 
-pub const STATE_IN_COLUMN: &str =
-    "a reduction, window or verb over rows cannot depend on a step's state or a vector's element";
-
 type Rule = fn(&mut Checker<'_>, &Call<'_>) -> Checked;
 
 pub struct Builtin {
