@@ -33,6 +33,19 @@ pub fn missing_field(name: &str, fields: &Fields, owner: &str) -> Failure {
     })
 }
 
+/// Whether a value of the kind `was` needs no change to be one of `is`, the kind that it shares with another.
+fn keeps_representation(was: &Kind, is: &Kind) -> bool {
+    match (was, is) {
+        (Kind::Any, _) | (Kind::Vector(_, 0), _) => true,
+        (Kind::Vector(was, _), Kind::Vector(is, _)) => keeps_representation(was, is),
+        (Kind::Record(was), Kind::Record(is)) => {
+            was.iter().zip(is.iter()).all(|((_, was), (_, is))| keeps_representation(was, is))
+        }
+        (Kind::Number(was, _), Kind::Number(is, _)) => was == is,
+        _ => was == is,
+    }
+}
+
 impl Fields {
     /// Adds a field whose name must be new.
     pub fn add(&mut self, name: &Name, value: Value, fix: &str) -> Checked<()> {
@@ -106,10 +119,7 @@ impl Builder {
                 .map_err(|failure| failure.0.map_or(Failure::REPORTED, |cause| changed(cause.code)))?;
             // A constant has no kind to keep.
             let own = builder.shared_kind(&both[..1], false)?;
-            let keeps = |(was, is): (&&Kind, &Kind)| {
-                **was == Kind::Any || *was == is || (was.repr().is_some() && was.repr() == is.repr())
-            };
-            match own.leaves().iter().zip(kind.leaves()).all(keeps) {
+            match keeps_representation(&own, &kind) {
                 true if own == Kind::Any => Ok(cells[0].clone()),
                 true => builder.coerce(&cells[0], &kind),
                 false => Err(changed(Code::ErrRepr)),

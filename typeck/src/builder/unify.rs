@@ -1,7 +1,8 @@
 //! Finds the one kind that alternatives share, and brings values to it without losing anything.
 
 use super::lift::{different_fields, different_lengths};
-use super::{Builder, Checked, Constant, Failure};
+use super::vector::too_many_elements;
+use super::{Builder, Checked, Constant, Failure, MAX_PARTS};
 use crate::value::{Fields, Scalar, Value};
 use flux_ir::{Code, NodeId, Prim, Ty};
 use flux_kinds::{Axis, Base, Dim, Factor, Kind, Name, Repr, Tick};
@@ -193,6 +194,7 @@ impl Builder {
         match kind {
             Kind::Vector(element, len) => {
                 let elements = match cell {
+                    Value::Scalar(_) if kind.leaf_count().max(*len) > MAX_PARTS => return Err(too_many_elements()),
                     Value::Scalar(_) => vec![cell.clone(); *len as usize].into(),
                     _ => self.elements(cell)?,
                 };

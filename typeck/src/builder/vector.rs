@@ -9,6 +9,11 @@ use std::rc::Rc;
 /// Up to this many elements, straight code beats a loop, and constants stay exact.
 pub(super) const SHORT: u64 = 16;
 
+pub(super) fn too_many_elements() -> Failure {
+    Failure::new(Code::ErrLimit, format!("a cell or a state may have at most {MAX_PARTS} elements"))
+        .help("make the elements rows, as in `table({ i: range(n) })`")
+}
+
 impl Builder {
     pub fn vector(&mut self, elements: &[Value]) -> Checked {
         self.by_row(elements, &mut |builder, cells| {
@@ -99,8 +104,7 @@ impl Builder {
         match vector {
             Value::Vector(elements) => Ok(elements.clone()),
             Value::Sequence(sequence) if self.kind_of(vector)?.leaf_count().max(sequence.len) > MAX_PARTS => {
-                Err(Failure::new(Code::ErrLimit, format!("a cell or a state may have at most {MAX_PARTS} elements"))
-                    .help("make the elements rows, as in `table({ i: range(n) })`"))
+                Err(too_many_elements())
             }
             Value::Sequence(sequence) => {
                 let element = |position| {
