@@ -20,7 +20,7 @@ pub enum Base {
 }
 
 impl Base {
-    pub fn is_asset(&self) -> bool {
+    pub(crate) fn is_asset(&self) -> bool {
         matches!(self, Base::Asset(_) | Base::BaseAsset | Base::QuoteAsset)
     }
 

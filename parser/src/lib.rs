@@ -25,10 +25,10 @@ pub use error::SyntaxError;
 pub use module::parse;
 pub use print::print;
 
-pub const MAX_SOURCE_BYTES: usize = 16 << 20;
-pub const MAX_BRACKET_NESTING: usize = 256;
+const MAX_SOURCE_BYTES: usize = 16 << 20;
+const MAX_BRACKET_NESTING: usize = 256;
 /// The most links in one chain of operators, calls, `let` or `else if`.
-pub const MAX_LINKS: usize = 10_000;
+const MAX_LINKS: usize = 10_000;
 /// Parsing stops once it has this many errors.
 const MAX_ERRORS: usize = 25;
 

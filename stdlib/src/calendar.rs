@@ -16,14 +16,12 @@ pub use directive::{MONTHS, WEEKDAYS};
 pub use time_format::TimeFormat;
 pub use zone::Zone;
 
-use crate::civil::{DAY_RANGE, civil_from_days, days_from_civil, days_in_month};
+use crate::civil::{DAY_RANGE, SECONDS_PER_DAY, civil_from_days, days_from_civil, days_in_month};
 
 /// 0001-01-01.
 pub const FIRST_DAY: i64 = *DAY_RANGE.start();
 /// 9999-12-31.
 pub const LAST_DAY: i64 = *DAY_RANGE.end();
-
-const SECONDS_PER_DAY: i64 = 86_400;
 
 /// Leaves a margin, because a valid time's local date may lie just outside the valid days.
 #[inline]

@@ -7,7 +7,10 @@ use std::ops::RangeInclusive;
 /// The days of the years 1 to 9999.
 pub const DAY_RANGE: RangeInclusive<i64> = -719_162..=2_932_896;
 
-const DAYS_IN_400_YEARS: i64 = 146_097;
+pub(crate) const SECONDS_PER_DAY: i64 = 86_400;
+pub(crate) const NANOS_PER_SECOND: i64 = 1_000_000_000;
+/// The calendar repeats after this many.
+pub(crate) const DAYS_IN_400_YEARS: i64 = 146_097;
 /// From 1 March of the year 0 to 1 January 1970.
 const DAYS_BEFORE_EPOCH: i64 = 719_468;
 
@@ -41,7 +44,7 @@ fn days_before(months_from_march: i64) -> i64 {
 }
 
 #[inline]
-pub fn days_in_month(year: i64, month: i64) -> i64 {
+pub(crate) fn days_in_month(year: i64, month: i64) -> i64 {
     match month {
         2 => 28 + i64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
         4 | 6 | 9 | 11 => 30,

@@ -2,9 +2,9 @@
 //!
 //! Invariant: [`crate::parse`] reads every text back as the same value.
 
-use crate::civil::civil_from_days;
+use crate::civil::{self, SECONDS_PER_DAY, civil_from_days};
 
-const NANOS_PER_SECOND: u32 = 1_000_000_000;
+const NANOS_PER_SECOND: u32 = civil::NANOS_PER_SECOND as u32;
 
 #[inline]
 pub fn int(value: i64, out: &mut Vec<u8>) {
@@ -49,8 +49,8 @@ pub fn date(days: i64, out: &mut Vec<u8>) {
 #[inline]
 pub fn time(ticks: i64, ticks_per_second: i64, out: &mut Vec<u8>) {
     let (seconds, rest) = (ticks.div_euclid(ticks_per_second), ticks.rem_euclid(ticks_per_second));
-    date(seconds.div_euclid(86_400), out);
-    let clock = seconds.rem_euclid(86_400);
+    date(seconds.div_euclid(SECONDS_PER_DAY), out);
+    let clock = seconds.rem_euclid(SECONDS_PER_DAY);
     let ([h0, h1], [m0, m1], [s0, s1]) = (pair(clock / 3600), pair(clock / 60 % 60), pair(clock % 60));
     out.extend_from_slice(&[b'T', h0, h1, b':', m0, m1, b':', s0, s1]);
     if rest != 0 {

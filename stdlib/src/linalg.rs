@@ -18,7 +18,7 @@ pub use svd::svd;
 use std::ops::{Index, IndexMut};
 
 /// A column is dependent on those before it if less than this share of its norm is its own.
-pub const RANK_TOLERANCE: f64 = 1e-13;
+pub(crate) const RANK_TOLERANCE: f64 = 1e-13;
 /// Rounding leaves a computed symmetric matrix well within this, relative to its largest cell.
 const SYMMETRY_TOLERANCE: f64 = 1e-8;
 
@@ -61,7 +61,7 @@ impl Matrix {
         self.cells.len() / self.columns
     }
 
-    pub fn transposed(&self) -> Matrix {
+    fn transposed(&self) -> Matrix {
         Matrix::from_fn(self.columns, self.rows(), |row, column| self[column][row])
     }
 

@@ -151,16 +151,6 @@ pub fn floor_div(x: f64, y: f64) -> f64 {
     floor + f64::from(quotient - floor > 0.5)
 }
 
-/// `None` on overflow, or for a negative exponent.
-pub fn int_pow(base: i64, exponent: i64) -> Option<i64> {
-    match exponent {
-        ..0 => None,
-        0..64 => base.checked_pow(exponent as u32),
-        // Only -1, 0 and 1 get this far without overflow, and for them parity decides.
-        _ => base.checked_pow(64 + (exponent % 2) as u32),
-    }
-}
-
 /// The point `weight` of the way from `low` to `high`.
 #[inline]
 pub fn interpolate(low: f64, high: f64, weight: f64) -> f64 {
@@ -236,12 +226,6 @@ mod tests {
         assert_eq!([floor_div(-7.0, 2.0), floor_div(1.0, 0.1), floor_div(-1.0, f64::INFINITY)], [-4.0, 9.0, -1.0]);
         assert!(modulo(1.0, 0.0).is_nan() && modulo(6.0, -3.0).is_sign_negative());
         assert_eq!(floor_div(1.0, 0.0), f64::INFINITY);
-    }
-
-    #[test]
-    fn powers_never_wrap() {
-        assert_eq!([int_pow(-2, 63), int_pow(-1, i64::MAX), int_pow(0, 0)], [Some(i64::MIN), Some(-1), Some(1)]);
-        assert_eq!([int_pow(2, 63), int_pow(2, 1 << 32), int_pow(2, -1)], [None; 3]);
     }
 
     #[test]

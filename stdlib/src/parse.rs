@@ -2,10 +2,7 @@
 //!
 //! Invariant: nothing is dropped. Only a float is rounded; any other text that a kind cannot hold gives `None`.
 
-use crate::civil::{DAY_RANGE, checked_days};
-
-const NANOS_PER_SECOND: i64 = 1_000_000_000;
-const DECIMAL_LIMIT: u128 = 10u128.pow(38);
+use crate::civil::{DAY_RANGE, NANOS_PER_SECOND, SECONDS_PER_DAY, checked_days};
 
 /// `true` or `false`, in any letter case.
 pub fn signal(text: &[u8]) -> Option<bool> {
@@ -50,7 +47,7 @@ pub fn decimal(text: &[u8], places: u8) -> Option<i128> {
     }
     let shift = i64::from(places) + (whole.len() - kept.len()) as i64 - fraction.len() as i64;
     let scale = 10u128.checked_pow(u32::try_from(exponent.checked_add(shift)?).ok()?)?;
-    let size = digits.checked_mul(scale).filter(|size| *size < DECIMAL_LIMIT)? as i128;
+    let size = digits.checked_mul(scale).filter(|size| *size < crate::decimal::LIMIT as u128)? as i128;
     Some(if negative { -size } else { size })
 }
 
@@ -70,14 +67,18 @@ pub fn time(text: &[u8], ticks_per_second: i64) -> Option<i64> {
         [b'T' | b't' | b' ', rest @ ..] => clock(rest)?,
         _ => return None,
     };
-    ticks(date(day)? * 86_400 + clock.seconds - clock.offset_seconds.unwrap_or(0), clock.nanos, ticks_per_second)
+    ticks(
+        date(day)? * SECONDS_PER_DAY + clock.seconds - clock.offset_seconds.unwrap_or(0),
+        clock.nanos,
+        ticks_per_second,
+    )
 }
 
 /// A moment in ticks, if they hold it exactly and it lies in the years 1 to 9999.
 #[inline]
 pub fn ticks(seconds: i64, nanos: i64, ticks_per_second: i64) -> Option<i64> {
     let scaled = nanos * ticks_per_second;
-    if scaled % NANOS_PER_SECOND != 0 || !DAY_RANGE.contains(&seconds.div_euclid(86_400)) {
+    if scaled % NANOS_PER_SECOND != 0 || !DAY_RANGE.contains(&seconds.div_euclid(SECONDS_PER_DAY)) {
         return None;
     }
     i64::try_from(i128::from(seconds) * i128::from(ticks_per_second) + i128::from(scaled / NANOS_PER_SECOND)).ok()

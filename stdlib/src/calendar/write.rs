@@ -4,9 +4,7 @@ use super::directive::{Directive, Field, MONTHS, WEEKDAYS};
 use super::{
     SECONDS_PER_DAY, Zone, day_of_year, is_valid_second, iso_week, thursday_of_week, weekday, whole_seconds, year,
 };
-use crate::civil::civil_from_days;
-
-const NANOS_PER_SECOND: i64 = 1_000_000_000;
+use crate::civil::{NANOS_PER_SECOND, civil_from_days};
 
 /// Appends nothing and gives false for a time outside the years 1 to 9999.
 pub fn write(directives: &[Directive], ticks: i64, per_second: i64, zone: &Zone, out: &mut String) -> bool {

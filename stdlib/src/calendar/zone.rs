@@ -5,6 +5,7 @@ use jiff::tz::{AmbiguousOffset, Offset, TimeZone, TimeZoneDatabase};
 
 use super::read::whole_offset;
 use super::{FIRST_DAY, LAST_DAY, SECONDS_PER_DAY, is_valid_second, whole_seconds};
+use crate::civil::DAYS_IN_400_YEARS;
 
 #[derive(Clone, Debug)]
 pub struct Zone(Rules);
@@ -81,7 +82,7 @@ impl Zone {
 /// An instant with the same offsets as `seconds`, inside jiff's range, which ends before the year
 /// 9999 does. That far ahead only a zone's yearly rule applies, and it repeats every 400 years.
 fn stand_in(seconds: i64) -> Timestamp {
-    const CYCLE: i64 = 146_097 * SECONDS_PER_DAY;
+    const CYCLE: i64 = DAYS_IN_400_YEARS * SECONDS_PER_DAY;
     const END: i64 = (LAST_DAY + 3) * SECONDS_PER_DAY;
     let seconds = seconds.clamp((FIRST_DAY - 2) * SECONDS_PER_DAY, END);
     Timestamp::from_second(if seconds > END - CYCLE { seconds - CYCLE } else { seconds }).unwrap_or_default()
