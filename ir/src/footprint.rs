@@ -7,7 +7,8 @@ pub const MAX_GROUPS: u64 = 1 << 31;
 /// A group table starts with this many slots.
 pub const FIRST_GROUP_SLOTS: u64 = 256;
 /// Up to this many slots it stays nearly empty, because a collision costs more than the cache does.
-pub const SPARSE_GROUP_SLOTS: u64 = 16_384;
+const SPARSE_GROUP_SLOTS: u64 = 16_384;
+const SLOTS_PER_SPARSE_GROUP: u64 = 16;
 
 /// The work that ends a pass takes a thread for each this many rows.
 pub const ROWS_PER_THREAD: u64 = 1 << 18;
@@ -15,9 +16,15 @@ pub const ROWS_PER_THREAD: u64 = 1 << 18;
 pub const SORT_SCRATCH_ROWS: u64 = 1 << 15;
 pub const MAX_SORT_BUCKETS: u64 = 4096;
 
-/// The fewest slots that hold that many groups well.
+/// Whether a table of that many groups is still nearly empty.
+#[inline]
+pub fn is_sparse(groups: usize) -> bool {
+    groups as u64 <= SPARSE_GROUP_SLOTS / SLOTS_PER_SPARSE_GROUP
+}
+
+/// The fewest slots that hold that many groups well: at most four in seven are taken.
 pub fn needed_slots(groups: u64) -> u64 {
-    let sparse = groups.saturating_mul(16).clamp(FIRST_GROUP_SLOTS, SPARSE_GROUP_SLOTS);
+    let sparse = groups.saturating_mul(SLOTS_PER_SPARSE_GROUP).clamp(FIRST_GROUP_SLOTS, SPARSE_GROUP_SLOTS);
     (groups.saturating_mul(7) / 4).max(sparse)
 }
 
@@ -34,13 +41,16 @@ pub fn direct_places(max_groups: u64) -> u64 {
 
 /// The bytes of a table of that many groups while its slots grow, without its keys.
 pub fn group_table_bytes(groups: u64) -> u64 {
+    // Slots of 8 bytes, beside the quarter as many that they replace.
     if groups > MAX_GROUPS { u64::MAX } else { 10 * needed_slots(groups) }
 }
 
 /// What finding the order of that many rows takes, besides the rows and 8 bytes for each.
 pub fn sort_bytes(rows: u64) -> u64 {
+    // A thread has a 16-byte copy and two 4-byte counts for each row in its scratch space, and a cursor for each bucket.
     let for_each_thread = 24 * rows.min(SORT_SCRATCH_ROWS) + (rows / 128).min(32 * MAX_SORT_BUCKETS);
     let threads = (rows / ROWS_PER_THREAD).max(1);
+    // Each row has a 16-byte entry, and 2 bytes for its bucket.
     rows.saturating_mul(18).saturating_add(for_each_thread.saturating_mul(threads))
 }
 

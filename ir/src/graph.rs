@@ -44,7 +44,16 @@ pub struct Graph {
 
 impl Default for Graph {
     fn default() -> Graph {
-        Graph::with_resources(Resources::default())
+        let (nodes, facts, resources, per_group) = Default::default();
+        let mut graph = Graph { nodes, facts, open_binders: 0, malformed: None, resources, per_group };
+        // In the order of `NodeId`'s constants.
+        graph.constant(Ty::Bool, false);
+        graph.constant(Ty::Bool, true);
+        graph.int(0);
+        graph.float(f64::NAN);
+        graph.text("");
+        graph.add(Op::Unit, Ty::Bool, &[]);
+        graph
     }
 }
 
@@ -56,19 +65,6 @@ impl std::ops::Index<NodeId> for Graph {
 }
 
 impl Graph {
-    pub fn with_resources(resources: Resources) -> Graph {
-        let (nodes, facts, per_group) = Default::default();
-        let mut graph = Graph { nodes, facts, open_binders: 0, malformed: None, resources, per_group };
-        // In the order of `NodeId`'s constants.
-        graph.constant(Ty::Bool, false);
-        graph.constant(Ty::Bool, true);
-        graph.int(0);
-        graph.float(f64::NAN);
-        graph.text("");
-        graph.add(Op::Unit, Ty::Bool, &[]);
-        graph
-    }
-
     pub fn node_count(&self) -> usize {
         self.nodes.len()
     }
@@ -211,9 +207,9 @@ impl Graph {
         self.add(Op::Const(cell.into()), Ty::Text, &[])
     }
 
-    /// What stands under `na`: NaN, or zero bits.
+    /// The constant [`Bits::blank`].
     pub fn blank(&mut self, ty: Ty) -> NodeId {
-        if ty == Ty::Float { NodeId::NAN } else { self.constant(ty, Bits(0)) }
+        self.constant(ty, Bits::blank(ty))
     }
 
     pub fn as_const(&self, id: NodeId) -> Option<Bits> {

@@ -17,6 +17,11 @@ impl Bits {
     /// What a fallible `Wide` operation gives in place of a result.
     pub const NO_WIDE: i128 = i128::MIN;
 
+    /// What stands under `na`, and for the rows before the first: NaN, or zero bits.
+    pub fn blank(ty: Ty) -> Bits {
+        if ty == Ty::Float { f64::NAN.into() } else { Bits(0) }
+    }
+
     pub fn bool(self) -> bool {
         self.0 != 0
     }

@@ -56,7 +56,7 @@ impl Query {
 
 impl Graph {
     /// A constant as a person would write it.
-    pub fn spell_const(&self, id: NodeId) -> Option<String> {
+    fn spell_const(&self, id: NodeId) -> Option<String> {
         let bits = self.as_const(id)?;
         Some(match self.ty(id) {
             Ty::Bool => bits.bool().to_string(),

@@ -20,12 +20,11 @@ mod search;
 mod slots;
 mod sort;
 mod steps;
+mod store;
 mod trailing;
 
 use flux_codegen::Native;
-use flux_ir::{
-    Diagnostic, Feed, IndexId, Instr, Kernel, Lane, Origin, Pass, Plan, Sink, SiteId, Source, Step, StoredId,
-};
+use flux_ir::{Diagnostic, Feed, Instr, Kernel, Origin, Pass, Plan, Sink, SiteId, Source, Step};
 pub use function::Function;
 use origin::Rows;
 use pass::PassState;
@@ -33,6 +32,7 @@ pub use resume::{Resumable, Stream};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use steps::Context;
+use store::Store;
 
 /// A plan with its machine code. It can run many times, and from many threads at once.
 pub struct Executable {
@@ -54,21 +54,8 @@ pub struct Finished {
     pub chunks_started: Vec<usize>,
 }
 
-/// What passes leave for later ones.
-struct Store {
-    lanes: Vec<Option<Lane>>,
-    indexes: Vec<Option<groups::Index>>,
-}
-
-impl Store {
-    fn lane(&self, id: StoredId) -> &Lane {
-        self.lanes[id.0].as_ref().expect("an earlier pass stored this lane")
-    }
-
-    fn index(&self, id: IndexId) -> &groups::Index {
-        self.indexes[id.0].as_ref().expect("an earlier pass built this index")
-    }
-}
+/// Its fraction, in 64 bits. Multiples of it spread evenly, whatever pattern the multipliers have.
+const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// The rows of a source that was only declared when the plan was made.
 pub enum Supply<'a> {
@@ -123,17 +110,7 @@ impl Executable {
         threads: usize,
         control: &Control,
     ) -> Result<(Store, Finished), Diagnostic> {
-        let given = |stored: &flux_ir::Stored| match (
-            &stored.given,
-            stored.length_of.map(|source| (source, &supplies[source])),
-        ) {
-            (Some(cells), _) => Some(cells::Cells::constants(stored.ty, cells)),
-            (_, Some((_, Some(Supply::Whole(source))))) => Some(cells::Cells::count(source.row_count() as usize)),
-            (_, length_of) => length_of
-                .map(|(source, _)| cells::Cells::count(self.plan.resources.sources[source].row_count() as usize)),
-        };
-        let lanes = self.plan.stored.iter().map(given).collect();
-        let mut store = Store { lanes, indexes: (0..self.plan.index_count).map(|_| None).collect() };
+        let mut store = Store::new(&self.plan, supplies);
         let (mut warnings, mut chunks_started) = (Warnings::new(), Vec::new());
         for (number, pass) in self.plan.passes[..passes].iter().enumerate() {
             let (context, mut state) =

@@ -135,7 +135,7 @@ impl<'a> Morsel<'a> {
     }
 
     /// The cells of one of its own buffers, one for each row.
-    pub fn buffer_mut<T: bytemuck::Pod>(&mut self, id: BufferId) -> &mut [T] {
+    fn buffer_mut<T: bytemuck::Pod>(&mut self, id: BufferId) -> &mut [T] {
         let (start, rows) = (self.pipeline.offsets[id.0] / 16, self.rows());
         &mut bytemuck::cast_slice_mut(&mut self.own[start..])[..rows]
     }

@@ -14,6 +14,7 @@ use std::sync::{PoisonError, RwLock};
 
 /// This many pairs of neighbouring rows show whether a morsel's groups come in runs.
 const SAMPLED_PAIRS: usize = 32;
+/// State up to this size moves to another core's cache for less than a morsel does.
 const SMALL_STATE_BYTES: u64 = 32 << 10;
 
 /// What every thread of a pass shares.
@@ -67,7 +68,7 @@ pub fn slot_count(slots: Slots, store: &Store, counted: impl FnOnce(CountId) -> 
     }
 }
 
-/// Some row has a group if this holds.
+/// Whether over seven in eight of the sampled rows are in the group of the next. If so, some row has a group.
 fn come_in_runs(ids: &[i64]) -> bool {
     let pairs = ids.windows(2).step_by(ids.len().div_ceil(SAMPLED_PAIRS) | 1);
     let (all, alike) =

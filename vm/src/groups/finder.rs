@@ -6,11 +6,13 @@ use super::keys::{self, Hasher, UNSURE};
 use super::sieve::Sieve;
 use crate::cells::{View, by_width};
 use flux_ir::Ty;
-use flux_ir::footprint::{FIRST_GROUP_SLOTS, SPARSE_GROUP_SLOTS, direct_places, group_slots, needed_slots};
+use flux_ir::footprint::{FIRST_GROUP_SLOTS, direct_places, group_slots, is_sparse, needed_slots};
 use std::hint::select_unpredictable;
 
 /// Keys are taken this many at a time, so that what one loop leaves for the next stays in the nearest cache.
 pub const BLOCK_ROWS: usize = 512;
+/// Rows are scanned for unsure groups this many at a time, with one branch for them all.
+const SCANNED_ROWS: usize = 16;
 /// Integers are indexed directly only while they span at most this many values for each slot that hashing would take.
 const MAX_SPAN_PER_SLOT: u64 = 32;
 
@@ -28,6 +30,12 @@ pub struct Finder {
     pub has_long_text: bool,
 }
 
+/// The slot of a key with that hash, whose group is the last of `groups`.
+fn slot_for(hash: u64, groups: u64) -> u64 {
+    hash >> 32 << 32 | groups
+}
+
+/// A slot's group, or -1 if it is free.
 fn number_in(slot: u64) -> i64 {
     i64::from(slot as u32) - 1
 }
@@ -76,15 +84,13 @@ impl Finder {
             return ids.fill(-1);
         }
         match (held, keys) {
-            (&[held], &[lane]) if !self.has_long_text && 16 * held.len() as u64 <= SPARSE_GROUP_SLOTS => {
+            (&[held], &[lane]) if !self.has_long_text && is_sparse(held.len()) => {
                 return by_width!(lane.ty, Cell => {
                     let (held, keys) = (held.cells::<Cell>(), &lane.cells::<Cell>()[first_row..]);
                     self.find_among_few(keys.iter(), ids, |cell| self.hasher.of_cell(*cell), |group| held.get(group));
                 });
             }
-            (&[held, other_held], &[lane, other])
-                if !self.has_long_text && 16 * held.len() as u64 <= SPARSE_GROUP_SLOTS =>
-            {
+            (&[held, other_held], &[lane, other]) if !self.has_long_text && is_sparse(held.len()) => {
                 return by_width!(lane.ty, Cell => by_width!(other.ty, Other => {
                     let keys = lane.cells::<Cell>()[first_row..].iter().zip(&other.cells::<Other>()[first_row..]);
                     let (held, other_held) = (held.cells::<Cell>(), other_held.cells::<Other>());
@@ -97,7 +103,7 @@ impl Finder {
                 keys::confirm(held, self.has_long_text, keys, first_row, ids);
             }
         }
-        for (first_row, ids) in (first_row..).step_by(16).zip(ids.chunks_mut(16)) {
+        for (first_row, ids) in (first_row..).step_by(SCANNED_ROWS).zip(ids.chunks_mut(SCANNED_ROWS)) {
             // Of the negative numbers here, only `UNSURE` is even.
             if ids.iter().fold(0, |any, id| any | (id & !(id << 63))) >= 0 {
                 continue;
@@ -117,10 +123,10 @@ impl Finder {
     /// For a table that will not grow again. `None` if it is so small that a lookup costs no more.
     pub fn sieve(&self, len: usize) -> Option<Sieve> {
         let hashes = self.slots.iter().copied().filter(|slot| *slot != 0);
-        (!self.slots.is_empty() && 16 * len as u64 > SPARSE_GROUP_SLOTS).then(|| Sieve::of(hashes, len))
+        (!self.slots.is_empty() && !is_sparse(len)).then(|| Sieve::of(hashes, len))
     }
 
-    /// Like [`Finder::find`], where most keys are not held. It does nothing and gives false if they may be.
+    /// Like [`Finder::find`], where most keys are not held. It does nothing and gives false if over a quarter may be.
     pub fn find_rare(
         &self,
         sieve: &Sieve,
@@ -211,7 +217,7 @@ impl Finder {
             });
             if self.slots[at] == 0 && len + firsts.len() < max_len {
                 firsts.push(row);
-                self.slots[at] = hash >> 32 << 32 | (len + firsts.len()) as u64;
+                self.slots[at] = slot_for(hash, (len + firsts.len()) as u64);
             }
             ids[row] = number_in(self.slots[at]);
         }
@@ -241,7 +247,7 @@ impl Finder {
             for (number, &key) in (1..).zip(held[0].cells::<u64>()) {
                 let hash = self.hasher.of_cell(key);
                 let at = probe(&self.slots, hash, |_| false);
-                self.slots[at] = hash >> 32 << 32 | number;
+                self.slots[at] = slot_for(hash, number);
             }
         } else if slots as usize > self.slots.len() {
             let mut larger = vec![0; slots as usize];

@@ -1,5 +1,6 @@
 //! Hashes and compares keys. A key is one cell from each of several lanes, and the loops go a lane at a time.
 
+use crate::GOLDEN_RATIO;
 use crate::cells::{View, by_width};
 use flux_ir::{Text, Ty};
 use std::hash::BuildHasher;
@@ -33,7 +34,7 @@ impl Hasher {
     #[inline(always)]
     pub fn mix(&self, hash: u64, cell: impl Into<u128>) -> u64 {
         let bits: u128 = cell.into();
-        fold(hash ^ bits as u64, self.factor ^ (bits >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        fold(hash ^ bits as u64, self.factor ^ (bits >> 64) as u64).wrapping_mul(GOLDEN_RATIO)
     }
 
     /// Of a key that is one cell, and not long text.

@@ -3,6 +3,7 @@
 //! Many rows are first dealt into buckets that each fit the cache, between splitters drawn from a
 //! sample. Within a bucket the words are spread almost evenly, so their leading bits nearly sort them.
 
+use crate::GOLDEN_RATIO;
 use crate::parallel::{each, pieces};
 use flux_ir::footprint::{MAX_SORT_BUCKETS, SORT_SCRATCH_ROWS};
 
@@ -30,7 +31,7 @@ pub fn word_of(entry: &Entry) -> u64 {
 fn splitters(rows: usize, word: impl Fn(usize) -> u64) -> Vec<u64> {
     let buckets = (rows / ROWS_PER_BUCKET).next_power_of_two().clamp(2, MAX_SORT_BUCKETS as usize);
     // Steps of the golden ratio cannot fall in with a period of the data.
-    let place = |nth: u64| ((u128::from(nth.wrapping_mul(0x9e37_79b9_7f4a_7c15)) * rows as u128) >> 64) as usize;
+    let place = |nth: u64| ((u128::from(nth.wrapping_mul(GOLDEN_RATIO)) * rows as u128) >> 64) as usize;
     let mut sample: Vec<u64> = (0..(buckets * SAMPLES_PER_BUCKET) as u64).map(|nth| word(place(nth))).collect();
     sample.sort_unstable();
     let lowest = |bucket: usize| {

@@ -1,0 +1,34 @@
+//! What passes leave for later ones.
+
+use crate::Supply;
+use crate::cells::Cells;
+use crate::groups::Index;
+use flux_ir::{IndexId, Lane, Plan, Stored, StoredId};
+
+pub struct Store {
+    pub lanes: Vec<Option<Lane>>,
+    pub indexes: Vec<Option<Index>>,
+}
+
+impl Store {
+    /// It starts with the lanes that no pass makes: the plan's constants, and its sources' lengths.
+    pub fn new(plan: &Plan, supplies: &[Option<Supply<'_>>]) -> Store {
+        let rows_in = |source: usize| match &supplies[source] {
+            Some(Supply::Whole(supplied)) => supplied.row_count(),
+            _ => plan.resources.sources[source].row_count(),
+        };
+        let given = |stored: &Stored| match &stored.given {
+            Some(cells) => Some(Cells::constants(stored.ty, cells)),
+            None => stored.length_of.map(|source| Cells::count(rows_in(source) as usize)),
+        };
+        Store { lanes: plan.stored.iter().map(given).collect(), indexes: (0..plan.index_count).map(|_| None).collect() }
+    }
+
+    pub fn lane(&self, id: StoredId) -> &Lane {
+        self.lanes[id.0].as_ref().expect("an earlier pass stored this lane")
+    }
+
+    pub fn index(&self, id: IndexId) -> &Index {
+        self.indexes[id.0].as_ref().expect("an earlier pass built this index")
+    }
+}
