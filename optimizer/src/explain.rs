@@ -81,7 +81,9 @@ impl Explanation {
     }
 
     pub(crate) fn step(&mut self, step: String) {
-        self.pass().pipelines.last_mut().into_iter().for_each(|steps| steps.push(step.clone()));
+        if let Some(steps) = self.pass().pipelines.last_mut() {
+            steps.push(step);
+        }
     }
 
     pub(crate) fn kernel(&mut self, graph: &Graph, phase: &Phase) {

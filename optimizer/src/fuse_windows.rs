@@ -1,6 +1,6 @@
 //! Makes windows of one length over the same rows into one window, so that they share its ring's bookkeeping.
 
-use crate::simplify::rewrite_in_order;
+use crate::rewrite::rewrite_in_order;
 use flux_ir::{Extent, Graph, NodeId, Op, Query};
 use foldhash::HashMap;
 

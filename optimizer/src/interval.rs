@@ -233,7 +233,7 @@ fn of_floats(prim: &Prim, (a, b): (f64, f64), (c, d): (f64, f64), nan: bool, is_
         Prim::Lesser if has_numbers && !nan => Float { low: a.min(c), high: b.min(d), nan },
         Prim::Greater if has_numbers && !nan => Float { low: a.max(c), high: b.max(d), nan },
         Prim::Lesser | Prim::Greater => Float { low: a.min(c), high: b.max(d), nan },
-        Prim::Call(routine) if routine.name() == "hypot" && has_numbers => {
+        Prim::Call(routine) if routine.name() == Routine::HYPOT && has_numbers => {
             // `hypot` is not exactly rounded, so it is bounded by its legs: from the longer one to their sum.
             let (near, far) = (a.max(-b).max(c.max(-d)).max(0.0), b.max(-a) + d.max(-c));
             Float { low: near * (1.0 - 1e-12), high: far * (1.0 + 1e-12) + f64::MIN_POSITIVE, nan }

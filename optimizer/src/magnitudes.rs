@@ -4,7 +4,7 @@
 //! Invariant: a bound holds in every row, also a blanked one, and for the cell under an `na`.
 
 use crate::interval::Interval::{self, Whole};
-use crate::simplify::rewrite;
+use crate::rewrite::rewrite;
 use flux_ir::{Flow, Graph, Node, NodeId, Op, Prim, Query, Ty};
 use foldhash::HashMap;
 

@@ -14,16 +14,24 @@ pub struct FeedMemory {
     pub name: String,
     pub chunks: u64,
     pub morsels_per_chunk: u64,
-    /// For a chunk, where one thread works alone, and where several read ahead.
-    pub reader: [u64; 2],
+    /// For a chunk, where one thread works alone.
+    pub lone_reader: u64,
+    /// For a chunk, where several threads read ahead.
+    pub reader_ahead: u64,
+}
+
+/// The threads that a feed keeps busy, and the chunks and morsels that they have at once.
+struct InFlight {
+    threads: u64,
+    chunks: u64,
+    morsels: u64,
 }
 
 impl FeedMemory {
-    /// The threads that it keeps busy, and the chunks and morsels that they have at once.
-    fn in_flight(&self, threads: usize) -> [u64; 3] {
+    fn in_flight(&self, threads: usize) -> InFlight {
         let threads = self.chunks.clamp(1, threads as u64);
         let lookahead = Lookahead::new(threads, self.chunks, self.morsels_per_chunk);
-        [threads, lookahead.chunks, lookahead.morsels()]
+        InFlight { threads, chunks: lookahead.chunks, morsels: lookahead.morsels() }
     }
 }
 
@@ -119,7 +127,7 @@ impl MemoryPlan {
     /// The most morsels that can be on their way to the result's writer at once.
     pub fn morsels_in_flight(&self, threads: usize) -> usize {
         let feeds = self.passes.iter().flat_map(|pass| &pass.feeds);
-        feeds.map(|(feed, _)| feed.in_flight(threads)[2]).max().unwrap_or(1) as usize
+        feeds.map(|(feed, _)| feed.in_flight(threads).morsels).max().unwrap_or(1) as usize
     }
 
     fn items(&self, at: usize, threads: usize) -> IndexMap<String, u64> {
@@ -135,9 +143,9 @@ impl MemoryPlan {
         }
         let one_of_each = pass.morsels.iter().copied().fold(pass.for_each_thread + THREAD_BYTES, u64::saturating_add);
         let feeds = pass.feeds.iter().map(|(feed, pipeline)| {
-            let [threads, chunks, morsels] = feed.in_flight(threads);
+            let InFlight { threads, chunks, morsels } = feed.in_flight(threads);
             let ahead = pass.morsels[pipeline.0].saturating_mul(morsels - threads);
-            let readers = feed.reader[usize::from(threads > 1)].saturating_mul(chunks);
+            let readers = if threads > 1 { feed.reader_ahead } else { feed.lone_reader }.saturating_mul(chunks);
             (readers, one_of_each.saturating_mul(threads).saturating_add(ahead), &feed.name)
         });
         if let Some((readers, morsels, name)) =

@@ -2,6 +2,7 @@
 
 use crate::buffers::Buffers;
 use crate::lower::{Lowering, Writes};
+use crate::morsel_size::morsel_rows;
 use crate::phases::{Phase, Phases};
 use crate::planner::Planner;
 use crate::schedule::Task;
@@ -9,16 +10,6 @@ use crate::work::{body_and_inputs, ordered_mask, shared_conjuncts, value_operand
 use flux_ir::footprint;
 use flux_ir::*;
 use indexmap::IndexMap;
-
-/// What one kernel writes for the next should still be in the core's own cache, unless a morsel would then be too short for its turns to pay.
-const CACHED_BYTES: usize = 512 << 10;
-const FEWEST_CACHED_ROWS: usize = 4096;
-/// The morsels that threads read ahead must stay a small share of a stored table.
-const FEWEST_MORSELS: usize = 16;
-/// A wide table takes fewer rows at a time, so that a morsel stays near this size.
-const MORSEL_BYTES: usize = 4 << 20;
-/// About a millisecond of work.
-const MORSEL_TRIPS: u64 = 1 << 16;
 
 pub struct Forward {
     pub child: PipelineId,
@@ -124,8 +115,7 @@ impl Planner {
             takers.iter().flat_map(|taker| taker.values.iter().copied()).chain(result_masks.clone()).collect();
         let mut effects: Vec<NodeId> = finals.iter().map(|&node| graph[node].operands[0]).collect();
         effects.extend(tables.keys().map(|&groups| graph.add(Op::GroupId, Ty::Int, &[groups])));
-        let Phases { phases, given, last_read, masks } =
-            Phases::of(graph, rows, &results, &result_masks, &effects, self.options.optimize);
+        let layout = Phases::of(graph, rows, &results, &result_masks, &effects, self.options.optimize);
 
         let final_masks = effects.iter().filter_map(|&effect| ordered_mask(graph, effect));
         // Even the plainest reading must end, and it would never come to the end of such a range.
@@ -136,29 +126,8 @@ impl Planner {
             .find(|&conjunct| may_stop && graph.operands_of(conjunct, &Prim::While).is_some());
 
         let mut buffers = Buffers::default();
-
-        let row_bytes = 16 * (given.len() + results.len() + 1);
-        let passed_on = (0..).zip(&phases).flat_map(|(at, phase)| phase.computed.iter().map(move |node| (at, node)));
-        let written =
-            passed_on.filter(|(at, node)| last_read.get(node).is_some_and(|last| last > at)).count() + results.len();
-        let cached = (1 << (CACHED_BYTES / (8 * written).max(1)).max(1).ilog2()).clamp(FEWEST_CACHED_ROWS, SLICE_ROWS);
-        let capacity = graph.capacity(rows).rows().try_into().unwrap_or(usize::MAX);
-        let is_stored = matches!(graph[rows].op, Op::Groups { .. } | Op::Sorted { .. });
-        let most = if is_stored {
-            cached.min(1 << (capacity / FEWEST_MORSELS).max(FEWEST_CACHED_ROWS).ilog2())
-        } else {
-            cached
-        };
-        // Rows that each run a long loop are worth sharing among threads, however few there are.
-        let trips = phases.iter().flat_map(|phase| &phase.computed).filter_map(|&node| match graph[node].op {
-            Op::Loop { trips, .. } if is_counted(graph, node) => Some(trips),
-            _ => None,
-        });
-        let is_made = is_stored || matches!(graph[rows].op, Op::Range(_));
-        let shared = (MORSEL_TRIPS / trips.max().filter(|_| is_made).unwrap_or(1).max(1)).max(64);
-        let most = most.min(1 << shared.ilog2());
-        let fitting = self.options.morsel_rows.unwrap_or((MORSEL_BYTES / row_bytes).clamp(64, most));
-        buffers.pipeline.morsel_rows = fitting.min(capacity).max(1);
+        buffers.pipeline.morsel_rows = morsel_rows(graph, rows, &layout, results.len(), self.options.morsel_rows);
+        let Phases { phases, given, last_read, masks } = layout;
         (buffers.pipeline.given, buffers.pipeline.count_slots) = (given.len(), 1);
         for &node in &given {
             let buffer =
@@ -343,13 +312,4 @@ impl Planner {
         self.memory.for_pass(&purpose, bytes);
         step
     }
-}
-
-/// Whether a loop counts up to a constant, unlike a cursor into stored rows, whose bound says nothing of its work.
-fn is_counted(graph: &flux_ir::Graph, id: NodeId) -> bool {
-    let tests = graph[id].body().map(|body| graph.conjuncts(body.go_on)).unwrap_or_default();
-    tests
-        .into_iter()
-        .filter_map(|test| graph.operands_of(test, &Prim::Lt))
-        .any(|sides| graph.as_const(sides[1]).is_some())
 }

@@ -3,7 +3,7 @@
 use crate::explain::Explanation;
 use crate::memory::{FeedMemory, MemoryPlan};
 use crate::pipeline::{Demand, Forward, PlannedPipeline};
-use crate::schedule::{Task, expanded_where, rows_of, schedule};
+use crate::schedule::{expanded_where, rows_of, schedule};
 use crate::text_size::TextSizes;
 use crate::{Options, Planned};
 use flux_ir::*;
@@ -156,9 +156,15 @@ impl Planner {
             None => (longest_chunk.unwrap_or(1), chunks.len() as u64),
         };
         let morsels_per_chunk = footprint::Lookahead::morsels_in(longest_chunk, morsel_rows as u64);
-        let reader = [1, morsels_per_chunk]
+        let [lone_reader, reader_ahead] = [1, morsels_per_chunk]
             .map(|morsels| source.reader_bytes(&chunks, &columns, morsel_rows, morsels * morsel_rows as u64));
-        *memory = FeedMemory { chunks: chunk_count, morsels_per_chunk, reader, name: source.name().to_owned() };
+        *memory = FeedMemory {
+            chunks: chunk_count,
+            morsels_per_chunk,
+            lone_reader,
+            reader_ahead,
+            name: source.name().to_owned(),
+        };
         Origin::Source { index, columns, lanes, chunks, capacity }
     }
 
@@ -203,12 +209,5 @@ impl Planner {
         let graph = &self.query.graph;
         let cells = rows.saturating_add(1).saturating_mul(graph.ty(node).bytes() as u64);
         cells.saturating_add(TextArena::heap_bound(self.text.bytes(graph, node, rows)))
-    }
-}
-
-impl Task {
-    /// The stored node that the task makes.
-    pub fn node(self) -> Option<NodeId> {
-        if let Task::Store(node) = self { Some(node) } else { None }
     }
 }

@@ -14,6 +14,13 @@ pub enum Task {
     Output(usize),
 }
 
+impl Task {
+    /// The stored node that the task makes.
+    pub fn node(self) -> Option<NodeId> {
+        if let Task::Store(node) = self { Some(node) } else { None }
+    }
+}
+
 /// The rows that `Expand` repeats at all.
 pub fn expanded_where(graph: &Graph, expand: NodeId) -> NodeId {
     match graph.operands_of(graph[expand].operands[1], &Prim::Select) {
@@ -34,7 +41,7 @@ pub fn rows_of(query: &Query, task: Task) -> NodeId {
 }
 
 /// The rows that a pass starts from to reach `rows`.
-pub fn root_of(graph: &Graph, mut rows: NodeId) -> NodeId {
+fn root_of(graph: &Graph, mut rows: NodeId) -> NodeId {
     while let Op::Expand(_) = graph[rows].op {
         rows = graph[rows].operands[0];
     }
@@ -69,8 +76,14 @@ struct Dependencies {
     nodes: Vec<NodeId>,
     /// For a node, the tasks that it waits for directly.
     waits: HashMap<NodeId, Vec<Task>>,
-    /// For each task, the nodes that it computes from, and the tasks that it waits for directly.
-    tasks: BTreeMap<Task, (Vec<NodeId>, Vec<Task>)>,
+    tasks: BTreeMap<Task, Needs>,
+}
+
+struct Needs {
+    /// The nodes that a task computes from.
+    inputs: Vec<NodeId>,
+    /// The tasks that it waits for directly.
+    waits: Vec<Task>,
 }
 
 impl Dependencies {
@@ -81,7 +94,7 @@ impl Dependencies {
         let stored_rows = |graph: &mut Graph, rows: NodeId, tasks: &mut BTreeMap<_, _>| {
             matches!(graph[rows].op, Op::Groups { .. } | Op::Sorted { .. }).then(|| {
                 let length = Task::Store(graph.length(rows));
-                tasks.insert(length, (vec![rows], Vec::new()));
+                tasks.insert(length, Needs { inputs: vec![rows], waits: Vec::new() });
                 length
             })
         };
@@ -92,14 +105,13 @@ impl Dependencies {
                 .collect();
             if graph[id].op == Op::Lookup {
                 let groups = graph[id].operands[0];
-                tasks.insert(Task::Index(groups), (vec![groups], Vec::new()));
+                tasks.insert(Task::Index(groups), Needs { inputs: vec![groups], waits: Vec::new() });
                 own.push(Task::Index(groups));
             }
             if is_task(graph, id) {
-                tasks.insert(
-                    Task::Store(id),
-                    (graph[id].operands.to_vec(), std::mem::replace(&mut own, vec![Task::Store(id)])),
-                );
+                // The task takes over the node's waits, and the node waits for the task.
+                let waits = std::mem::replace(&mut own, vec![Task::Store(id)]);
+                tasks.insert(Task::Store(id), Needs { inputs: graph[id].operands.to_vec(), waits });
             }
             if !own.is_empty() {
                 waits.insert(id, own);
@@ -107,10 +119,8 @@ impl Dependencies {
         }
         for (index, output) in query.outputs.iter().enumerate() {
             let length = stored_rows(graph, output.rows, &mut tasks);
-            tasks.insert(
-                Task::Output(index),
-                (output.lanes().chain([output.rows, output.mask]).collect(), length.into_iter().collect()),
-            );
+            let inputs = output.lanes().chain([output.rows, output.mask]).collect();
+            tasks.insert(Task::Output(index), Needs { inputs, waits: length.into_iter().collect() });
         }
         Dependencies { nodes, waits, tasks }
     }
@@ -122,9 +132,8 @@ impl Dependencies {
             let waits = self.waits.get(&id).is_some_and(|waits| !waits.iter().all(is_done));
             blocked[id.index()] = waits || graph[id].operands.iter().any(|operand| blocked[operand.index()]);
         }
-        let is_ready = |(inputs, waits): &(Vec<NodeId>, Vec<Task>)| {
-            waits.iter().all(is_done) && !inputs.iter().any(|id| blocked[id.index()])
-        };
+        let is_ready =
+            |Needs { inputs, waits }: &Needs| waits.iter().all(is_done) && !inputs.iter().any(|id| blocked[id.index()]);
         self.tasks.iter().filter(|(_, needs)| is_ready(needs)).map(|(task, _)| *task).collect()
     }
 }

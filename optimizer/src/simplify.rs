@@ -1,40 +1,13 @@
-//! Algebraic identities that hold to the bit, and moving loop-invariant loops out of the way.
+//! Replaces single nodes by cheaper ones with the same bits: identities, loops that need run only once, and
+//! short order statistics that threads can share.
 
 use crate::MANY_ROWS;
+use crate::rewrite::rewrite;
 use flux_ir::{Extent, Flow, Graph, Measure, Node, NodeId, Op, Prim, Query, Ty};
 use flux_kinds::Capacity;
-use foldhash::HashMap;
 
 /// Past this length, shifting a sorted window costs more than two heaps do.
 const MAX_TRAILING_ROWS: u64 = 2048;
-
-/// Rebuilds every node that the query needs, operands first. `rule` may give a node to use in its place.
-pub fn rewrite(query: &mut Query, mut rule: impl FnMut(&mut Graph, NodeId, &Node) -> Option<NodeId>) {
-    let order = query.graph.reachable(&query.roots(), |_| true);
-    rewrite_in_order(query, &order, |graph, id, node, _| rule(graph, id, node));
-}
-
-/// The same in a given evaluation order, with a rule that also sees what has been replaced so far.
-pub fn rewrite_in_order(
-    query: &mut Query,
-    order: &[NodeId],
-    mut rule: impl FnMut(&mut Graph, NodeId, &Node, &HashMap<NodeId, NodeId>) -> Option<NodeId>,
-) {
-    let mut replaced = HashMap::<NodeId, NodeId>::default();
-    for &id in order {
-        let mut node = query.graph[id].clone();
-        node.operands.iter_mut().for_each(|operand| *operand = replaced[operand]);
-        let new = rule(&mut query.graph, id, &node, &replaced)
-            .unwrap_or_else(|| query.graph.rebuild(node.op, node.ty, &node.operands));
-        replaced.insert(id, new);
-    }
-    for output in &mut query.outputs {
-        (output.rows, output.mask) = (replaced[&output.rows], replaced[&output.mask]);
-        output.columns.iter_mut().flatten().for_each(|leaf| *leaf = leaf.map(|lane| replaced[&lane]));
-    }
-    query.assertions.iter_mut().for_each(|assertion| *assertion = replaced[assertion]);
-    query.wordings.retain_mut(|(node, _)| replaced.get(node).map(|new| *node = *new).is_some());
-}
 
 pub fn simplify(query: &mut Query) {
     rewrite(query, |graph, id, node| match &node.op {

@@ -1,6 +1,6 @@
 //! Makes a sort keep only its first rows, when nothing looks past them.
 
-use crate::simplify::rewrite;
+use crate::rewrite::rewrite;
 use flux_ir::{Flow, Graph, Keep, NodeId, Op, Prim, Query};
 use foldhash::HashMap;
 

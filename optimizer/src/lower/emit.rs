@@ -2,6 +2,7 @@
 
 use super::{Key, Lowered, Lowering};
 use flux_ir::{Bits, Instr, Param, Place, Prim, Service, Ty, Var};
+use std::mem::{replace, take};
 
 impl Lowering<'_> {
     pub(super) fn var(&mut self, ty: Ty) -> Var {
@@ -54,10 +55,16 @@ impl Lowering<'_> {
             return var;
         }
         let var = self.var(Ty::Int);
-        self.setup.push(Instr::Param(var, self.kernel.params.len() as u32));
-        self.kernel.params.push(param);
+        let read = self.read_param(var, param);
+        self.setup.push(read);
         self.params.insert(param, var);
         var
+    }
+
+    /// Adds a parameter to the kernel, and gives the instruction that reads it.
+    pub(super) fn read_param(&mut self, to: Var, param: Param) -> Instr {
+        self.kernel.params.push(param);
+        Instr::Param(to, self.kernel.params.len() as u32 - 1)
     }
 
     pub(super) fn apply(&mut self, prim: Prim, operands: &[Var]) -> Var {
@@ -93,7 +100,7 @@ impl Lowering<'_> {
 
     /// The instructions that `build` writes. What it computed is forgotten afterwards, since they may not run.
     pub(super) fn block(&mut self, build: impl FnOnce(&mut Self)) -> Vec<Instr> {
-        let (outer, mark) = (std::mem::take(&mut self.code), self.undo.len());
+        let (outer, mark) = (take(&mut self.code), self.undo.len());
         build(self);
         for (key, earlier) in self.undo.drain(mark..).rev() {
             match earlier {
@@ -101,7 +108,7 @@ impl Lowering<'_> {
                 None => self.known.remove(&key),
             };
         }
-        std::mem::replace(&mut self.code, outer)
+        replace(&mut self.code, outer)
     }
 
     pub(super) fn branch(
@@ -145,17 +152,11 @@ impl Lowering<'_> {
 
     /// Runs `build` so that its instructions go before the loop over the rows.
     pub(super) fn in_setup<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = (
-            std::mem::take(&mut self.code),
-            std::mem::take(&mut self.known),
-            std::mem::take(&mut self.undo),
-            self.guard.take(),
-        );
+        let (code, known, undo) = (take(&mut self.code), take(&mut self.known), take(&mut self.undo));
+        let guard = self.guard.take();
         let built = build(self);
-        let code;
-        (code, self.known, self.undo, self.guard) =
-            (std::mem::replace(&mut self.code, outer.0), outer.1, outer.2, outer.3);
-        self.setup.extend(code);
+        self.setup.extend(replace(&mut self.code, code));
+        (self.known, self.undo, self.guard) = (known, undo, guard);
         built
     }
 }

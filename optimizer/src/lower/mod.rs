@@ -61,8 +61,8 @@ pub struct Lowering<'a> {
     guard: Option<Var>,
     /// The `Part` and `Before` nodes that the kernel reads, by operation and tuple.
     read_lanes: HashSet<(Op, NodeId)>,
-    /// How many more floats, and other cells, of state may live in registers.
-    free_registers: [usize; 2],
+    /// How much more state may live in registers.
+    free_registers: state::Registers,
     row: Var,
 }
 
@@ -97,24 +97,10 @@ impl<'a> Lowering<'a> {
 
     /// Adds the kernel to the pipeline, unless it has nothing to do. Gives the buffers of `writes.selected`.
     pub fn kernel(mut self, computed: &[NodeId], writes: &Writes<'_>) -> Vec<Selection> {
+        self.compute_all(computed, writes.stop);
+        let only_grouping = self.only_grouping();
         // Cursors come first, because `finish` reads them even if the setup exits.
         let mut cursors = vec![Instr::Const(self.row, Bits(0))];
-        let graph = &self.planner.query.graph;
-        let lanes =
-            computed.iter().map(|&node| &graph[node]).filter(|node| matches!(node.op, Op::Part(_) | Op::Before(_)));
-        self.read_lanes = lanes.map(|node| (node.op.clone(), node.operands[0])).collect();
-        for &node in computed {
-            if self.graph()[node].op == Op::Position && self.graph().rows(node) == self.rows {
-                self.buffers.hold(node, Held::POSITIONS);
-                continue;
-            }
-            self.lower(node);
-            if writes.stop == Some(node) {
-                let goes_on = self.value(node);
-                self.branch(goes_on, Some(true), |_| {}, |lowering| lowering.code.push(Instr::Exit));
-            }
-        }
-        let only_grouping = self.only_grouping();
         let mut stores = Vec::new();
         let mut counts = Vec::new();
         let selections = writes.selected.iter().map(|&(mask, values)| {
@@ -142,14 +128,7 @@ impl<'a> Lowering<'a> {
         let one = self.int(1);
         self.code.push(Instr::Apply(self.row, Prim::Add, vec![self.row, one]));
         let (row_count, condition) = (self.param(Param::RowCount), self.var(Ty::Bool));
-        let address = self.var(Ty::Int);
-        self.kernel.params.push(Param::Counts);
-        self.kernel.finish.push(Instr::Param(address, self.kernel.params.len() as u32 - 1));
-        for (count, var) in counts {
-            self.kernel
-                .finish
-                .push(Instr::Store(Place { base: address, index: None, offset: 8 * count.0 as i32 }, var));
-        }
+        self.save_counts(&counts);
 
         let (state_setup, state) = self.finish_state(writes.finals);
         let rows = Instr::While {
@@ -167,6 +146,36 @@ impl<'a> Lowering<'a> {
         let (kernel, in_runs) = (add(self.kernel), in_runs.map(|(kernel, ids)| (add(kernel), ids)));
         self.buffers.pipeline.steps.push(Step::Kernel { kernel, state, in_runs });
         selections
+    }
+
+    /// Lowers the nodes in order. The loop exits at the first row where `stop` is false.
+    fn compute_all(&mut self, computed: &[NodeId], stop: Option<NodeId>) {
+        let graph = &self.planner.query.graph;
+        let lanes =
+            computed.iter().map(|&node| &graph[node]).filter(|node| matches!(node.op, Op::Part(_) | Op::Before(_)));
+        self.read_lanes = lanes.map(|node| (node.op.clone(), node.operands[0])).collect();
+        for &node in computed {
+            if self.graph()[node].op == Op::Position && self.graph().rows(node) == self.rows {
+                self.buffers.hold(node, Held::POSITIONS);
+                continue;
+            }
+            self.lower(node);
+            if stop == Some(node) {
+                let goes_on = self.value(node);
+                self.branch(goes_on, Some(true), |_| {}, |lowering| lowering.code.push(Instr::Exit));
+            }
+        }
+    }
+
+    /// Has the kernel's `finish` store each of the variables as that count.
+    fn save_counts(&mut self, counts: &[(CountId, Var)]) {
+        let base = self.var(Ty::Int);
+        let read = self.read_param(base, Param::Counts);
+        self.kernel.finish.push(read);
+        for &(count, var) in counts {
+            let offset = (count.0 * Ty::Int.bytes()) as i32;
+            self.kernel.finish.push(Instr::Store(Place { base, index: None, offset }, var));
+        }
     }
 
     /// Gives the variable that counts the rows that go on.

@@ -4,8 +4,14 @@ use super::Lowering;
 use super::runs::SlotVars;
 use flux_ir::*;
 
-/// The floats, and other cells, of state that a kernel keeps in registers. More would only be spilled.
-pub const STATE_REGISTERS: [usize; 2] = [7, 3];
+/// A number of cells of state, by the sort of register that they take.
+pub struct Registers {
+    floats: usize,
+    others: usize,
+}
+
+/// What a kernel keeps in registers. More would only be spilled.
+pub const STATE_REGISTERS: Registers = Registers { floats: 7, others: 3 };
 
 /// The slots of one grouping.
 pub struct Block {
@@ -44,11 +50,6 @@ pub enum Cell {
 
 /// A ring of entries within a slot. Each lane is an array of its own.
 pub struct Ring(Vec<(Place, Ty)>);
-
-/// What stands for the rows before the first.
-pub fn blank(ty: Ty) -> Bits {
-    if ty == Ty::Float { f64::NAN.into() } else { Bits(0) }
-}
 
 impl Lowering<'_> {
     pub(super) fn slot(&mut self, owner: NodeId, flow: Flow) -> Slot {
@@ -102,7 +103,7 @@ impl Lowering<'_> {
 
     /// A cell that `is_busy` changes in most rows, and so deserves a register.
     pub(super) fn cell_at(&mut self, slot: Slot, offset: u64, ty: Ty, is_busy: bool) -> Cell {
-        let free = &mut self.free_registers[usize::from(ty != Ty::Float)];
+        let free = if ty == Ty::Float { &mut self.free_registers.floats } else { &mut self.free_registers.others };
         if slot.is_only && is_busy && *free > 0 && ty != Ty::Text && i32::try_from(offset).is_ok() {
             *free -= 1;
             let var = self.var(ty);
@@ -138,7 +139,7 @@ impl Lowering<'_> {
     /// Its floats start as NaN, and its other cells as zero bits.
     pub(super) fn ring(&mut self, slot: Slot, lanes: &[Ty], len: u64) -> Ring {
         let lane = |&ty: &Ty| {
-            let offset = self.reserve(slot, ty, blank(ty), len, Holds::Values);
+            let offset = self.reserve(slot, ty, Bits::blank(ty), len, Holds::Values);
             (self.place_at(slot, offset), ty)
         };
         Ring(lanes.iter().map(lane).collect())
@@ -183,8 +184,7 @@ impl Lowering<'_> {
         let (mut setup, mut blocks) = (Vec::new(), Vec::new());
         for (index, block) in std::mem::take(&mut self.blocks).into_iter().enumerate() {
             let slot_bytes = block.size.checked_next_multiple_of(block.align).unwrap_or(u64::MAX);
-            self.kernel.params.push(Param::State(index as u32));
-            setup.push(Instr::Param(block.base, self.kernel.params.len() as u32 - 1));
+            setup.push(self.read_param(block.base, Param::State(index as u32)));
             setup.push(Instr::Const(block.stride, (slot_bytes as i64).into()));
             for (var, offset) in block.resident {
                 let place = Place { base: block.base, index: None, offset: offset as i32 };

@@ -46,14 +46,14 @@ impl Lowering<'_> {
         let targets = Targets { body: &body, state: &state, after: &[] };
         // A cursor into stored rows soon ends by itself, but a counted loop must be able to stop.
         let counts = |test: NodeId| self.graph().operands_of(test, &Prim::Lt).is_some();
-        let is_counted = counts(body.go_on)
+        let polls = counts(body.go_on)
             || matches!(node.op, Op::Loop { trips: LONG_LOOP_TRIPS.., .. })
                 && self.graph().conjuncts(body.go_on).into_iter().any(counts);
         self.repeat_while(
             |lowering| lowering.bound(body.binder, state.clone(), |lowering| lowering.value(body.go_on)),
             |lowering| {
                 lowering.bound(body.binder, state.clone(), |lowering| lowering.step(targets, 0));
-                lowering.code.extend(is_counted.then_some(Instr::Poll));
+                lowering.code.extend(polls.then_some(Instr::Poll));
             },
         );
         Lowered::Tuple { before: Vec::new(), after: vars }
@@ -154,10 +154,10 @@ impl Lowering<'_> {
     /// Whether the step leaves a lane alone, when its choices go as `truth` says.
     fn is_unchanged(&self, body: &Body<'_>, lane: usize, truth: impl Fn(NodeId) -> Option<bool>) -> bool {
         let (graph, mut next) = (self.graph(), body.nexts[lane]);
-        while let Some(taken) =
-            graph.operands_of(next, &Prim::Select).and_then(|arms| Some(arms[2 - usize::from(truth(arms[0])?)]))
+        while let Some(&[condition, then, otherwise]) = graph.operands_of(next, &Prim::Select)
+            && let Some(holds) = truth(condition)
         {
-            next = taken;
+            next = if holds { then } else { otherwise };
         }
         graph[next].op == Op::Var(body.binder, lane as u32)
     }
@@ -170,6 +170,7 @@ impl Lowering<'_> {
         self.graph().conjuncts(mask).iter().all(holds).then_some(true)
     }
 
+    /// Whether the step should run in every row, and keep its old state where the mask is false.
     fn blends(&self, id: NodeId, flow: Flow) -> bool {
         let graph = self.graph();
         let (body, _) = body_and_inputs(graph, id);

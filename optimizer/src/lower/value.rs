@@ -101,6 +101,7 @@ impl Lowering<'_> {
             }
             Op::Delay(rows) => self.delay(id, node, *rows),
             Op::Sliding { measure, extent } => self.sliding(id, node, *measure, *extent),
+            // What is left is a single value that an earlier pass stored.
             _ => {
                 let first = self.int(0);
                 self.gather(id, first)
@@ -124,15 +125,12 @@ impl Lowering<'_> {
         }
         self.rarely(failed, |lowering| {
             let details = lowering.values(&operands[2..]);
-            match lowering
-                .graph()
-                .as_const(operands[2])
-                .map(|site| lowering.graph().resources.site(SiteId(site.int() as u32)))
-            {
-                Some(site) if site.diagnostic.code.is_warning() => {
-                    _ = lowering.serve(Service::Report, &details, Ty::Bool)
-                }
-                _ => lowering.code.push(Instr::Fail(details)),
+            let graph = lowering.graph();
+            let site = graph.as_const(operands[2]).map(|site| graph.resources.site(SiteId(site.int() as u32)));
+            if site.is_some_and(|site| site.diagnostic.code.is_warning()) {
+                lowering.serve(Service::Report, &details, Ty::Bool);
+            } else {
+                lowering.code.push(Instr::Fail(details));
             }
         });
         self.value(operands[0])

@@ -3,13 +3,14 @@
 //! A window is the merge of an older part, whose suffixes were merged ahead of time, and a newer
 //! part that grows a row at a time. Each row takes part in three merges, and nothing is ever taken out.
 
-use super::state::{Cell, Ring, Slot, blank};
+use super::state::{Cell, Ring, Slot};
 use super::{Lowered, Lowering};
 use flux_ir::{
-    Body, Extent, Flow, Holds, Instr, Measure, Node, NodeId, Op, Place, Prim, Service, SlidingCall, Ty, Var,
+    Bits, Body, Extent, Flow, Holds, Instr, Measure, Node, NodeId, Op, Place, Prim, Service, SlidingCall, Ty, Var,
 };
 use foldhash::HashSet;
 
+/// A longer window's weights would crowd its rows out of the cache.
 const MAX_TABULATED_ROWS: u64 = 512;
 
 /// The rows in the two parts of a merge.
@@ -43,7 +44,7 @@ impl Lowering<'_> {
             (self.slot(id, flow), self.value(flow.mask), self.value(node.operands[Flow::OPERANDS]));
         let result = self.zeroed(node.ty);
         if rows == 1 {
-            let offset = self.reserve(slot, node.ty, blank(node.ty), 1, Holds::Values);
+            let offset = self.reserve(slot, node.ty, Bits::blank(node.ty), 1, Holds::Values);
             let cell = [self.cell_at(slot, offset, node.ty, true)];
             self.when(mask, |lowering| {
                 let old = lowering.read(&cell)[0];
@@ -304,13 +305,8 @@ impl Lowering<'_> {
             (self.slot(id, flow), self.value(flow.mask), self.value(node.operands[extent.operands()]));
         let result = self.zeroed(node.ty);
         self.when(mask, |lowering| {
-            let offset = lowering.reserve(
-                slot,
-                Ty::Int,
-                flux_ir::Bits(0),
-                measure.words(capacity),
-                Holds::Sliding(measure, capacity),
-            );
+            let offset =
+                lowering.reserve(slot, Ty::Int, Bits(0), measure.words(capacity), Holds::Sliding(measure, capacity));
             let state = lowering.address_at(slot, offset);
             let call = |lowering: &mut Self, call| {
                 lowering.serve(Service::Sliding { call, measure, capacity }, &[state, value], node.ty)

@@ -1,0 +1,65 @@
+//! Chooses how many rows go through a pipeline at a time. No result depends on it.
+
+use crate::phases::Phases;
+use flux_ir::{Bits, Graph, NodeId, Op, Prim, SLICE_ROWS, Ty};
+
+/// What one kernel writes for the next should still be in the core's own cache, unless a morsel would then be too
+/// short for its turns to pay.
+const CACHED_BYTES: usize = 512 << 10;
+const FEWEST_CACHED_ROWS: usize = 4096;
+/// The morsels that threads read ahead must stay a small share of a stored table.
+const FEWEST_MORSELS: usize = 16;
+/// A wide table takes fewer rows at a time, so that a morsel stays near this size.
+const MORSEL_BYTES: usize = 4 << 20;
+/// About a millisecond of work.
+const MORSEL_TRIPS: u64 = 1 << 16;
+/// However wide or slow the rows are.
+const FEWEST_ROWS: usize = 64;
+
+/// For a pipeline over `rows` that ends by taking that many `results`. `asked` is the user's own choice.
+pub fn morsel_rows(graph: &Graph, rows: NodeId, layout: &Phases, results: usize, asked: Option<usize>) -> usize {
+    let capacity = graph.capacity(rows).rows().try_into().unwrap_or(usize::MAX);
+    let is_stored = matches!(graph[rows].op, Op::Groups { .. } | Op::Sorted { .. });
+    let mut most = cached_rows(layout, results);
+    if is_stored {
+        most = most.min(power_of_two_within((capacity / FEWEST_MORSELS).max(FEWEST_CACHED_ROWS)));
+    }
+    // Rows that each run a long loop are worth sharing among threads, however few there are.
+    if is_stored || matches!(graph[rows].op, Op::Range(_)) {
+        let shared = (MORSEL_TRIPS / most_trips(graph, layout)) as usize;
+        most = most.min(power_of_two_within(shared.max(FEWEST_ROWS)));
+    }
+    let row_bytes = size_of::<Bits>() * (layout.given.len() + results + 1);
+    asked.unwrap_or((MORSEL_BYTES / row_bytes).clamp(FEWEST_ROWS, most)).min(capacity).max(1)
+}
+
+fn power_of_two_within(rows: usize) -> usize {
+    1 << rows.max(1).ilog2()
+}
+
+/// The rows whose buffers fit the cache.
+fn cached_rows(layout: &Phases, results: usize) -> usize {
+    let computed =
+        layout.phases.iter().enumerate().flat_map(|(at, phase)| phase.computed.iter().map(move |node| (at, node)));
+    let passed_on = computed.filter(|(at, node)| layout.last_read.get(node).is_some_and(|last| last > at)).count();
+    let row_bytes = (Ty::Float.bytes() * (passed_on + results)).max(1);
+    power_of_two_within(CACHED_BYTES / row_bytes).clamp(FEWEST_CACHED_ROWS, SLICE_ROWS)
+}
+
+/// Of the longest counted loop that a row runs, and at least 1.
+fn most_trips(graph: &Graph, layout: &Phases) -> u64 {
+    let trips = layout.phases.iter().flat_map(|phase| &phase.computed).filter_map(|&node| match graph[node].op {
+        Op::Loop { trips, .. } if is_counted(graph, node) => Some(trips),
+        _ => None,
+    });
+    trips.fold(1, u64::max)
+}
+
+/// Whether a loop counts up to a constant, unlike a cursor into stored rows, whose bound says nothing of its work.
+fn is_counted(graph: &Graph, id: NodeId) -> bool {
+    let tests = graph[id].body().map(|body| graph.conjuncts(body.go_on)).unwrap_or_default();
+    tests
+        .into_iter()
+        .filter_map(|test| graph.operands_of(test, &Prim::Lt))
+        .any(|sides| graph.as_const(sides[1]).is_some())
+}
