@@ -11,18 +11,21 @@ pub enum Callee {
 
 /// Generated code holds the addresses of these.
 #[derive(Default)]
-pub struct Callees(Vec<Arc<Callee>>, Vec<Arc<[f64]>>);
+pub struct Callees {
+    callees: Vec<Arc<Callee>>,
+    tables: Vec<Arc<[f64]>>,
+}
 
 impl Callees {
     pub fn address_of_table(&mut self, table: &Arc<[f64]>) -> i64 {
-        self.1.push(table.clone());
+        self.tables.push(table.clone());
         table.as_ptr().expose_provenance() as i64
     }
 
     pub fn address_of(&mut self, callee: Callee) -> i64 {
         let callee = Arc::new(callee);
         let address = Arc::as_ptr(&callee).expose_provenance();
-        self.0.push(callee);
+        self.callees.push(callee);
         address as i64
     }
 }

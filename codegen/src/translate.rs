@@ -1,6 +1,7 @@
 //! Translates a kernel's variables, memory accesses and control flow to Cranelift's IR.
 
 use crate::callbacks::{self, Callee, Callees};
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I64, I128};
 use cranelift_codegen::ir::{
     AbiParam, Block, Function, InstBuilder, MemFlagsData, SigRef, Signature, StackSlot, StackSlotData, StackSlotKind,
@@ -11,6 +12,13 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use flux_ir::{Bits, Instr, Kernel, Place, Prim, Service, Ty, Var};
 
 const CELL_BYTES: usize = size_of::<Bits>();
+/// Offsets in the `context` slot.
+const FRAME_AT: i32 = 0;
+const CANCELLED_AT: i32 = 8;
+/// How a loop ended that reached its last row. Any other ending is the number of cells to report.
+const RAN_THROUGH: i64 = -1;
+/// The most instructions in a loop's test that is written twice.
+const SHORT_TEST: usize = 8;
 
 pub struct Translator<'a> {
     pub builder: FunctionBuilder<'a>,
@@ -24,7 +32,7 @@ pub struct Translator<'a> {
     context: StackSlot,
     cells: StackSlot,
     callback: SigRef,
-    /// Takes how the loop ended: -1 at its last row, and otherwise the number of cells to report.
+    /// Takes how the loop ended.
     finish: Block,
     /// Within an arm that rarely runs, whose code is kept out of the way.
     is_cold: bool,
@@ -89,8 +97,8 @@ pub fn translate(
     };
     let (context, cells) = (slot(16), slot(CELL_BYTES * most_cells));
     let arguments = builder.block_params(entry).to_vec();
-    builder.ins().stack_store(I64, arguments[1], context, 0);
-    builder.ins().stack_store(I64, arguments[2], context, 8);
+    builder.ins().stack_store(I64, arguments[1], context, FRAME_AT);
+    builder.ins().stack_store(I64, arguments[2], context, CANCELLED_AT);
     let variables = kernel.vars.iter().map(|&ty| builder.declare_var(machine_type(ty))).collect();
     let callback = builder.import_signature(signature(4));
 
@@ -108,7 +116,7 @@ pub fn translate(
         is_cold: false,
     };
     translator.block(&kernel.main);
-    translator.leave(-1);
+    translator.leave(RAN_THROUGH);
     translator.builder.switch_to_block(finish);
     translator.block(&kernel.finish);
     translator.report_and_return(ending);
@@ -185,7 +193,7 @@ impl Translator<'_> {
             Instr::Exit => return self.exit(&[]),
             Instr::Fail(operands) => return self.exit(operands),
             Instr::Poll => {
-                let flag = self.builder.ins().stack_load(I64, I64, self.context, 8);
+                let flag = self.builder.ins().stack_load(I64, I64, self.context, CANCELLED_AT);
                 let cancelled = self.builder.ins().atomic_load(I8, trusted, flag);
                 return self.exit_if(cancelled);
             }
@@ -219,7 +227,8 @@ impl Translator<'_> {
     /// A loop with a short test has it twice, so that each trip takes one branch and not two.
     fn repeat(&mut self, head: &[Instr], condition: Var, body: &[Instr]) {
         let [test, top, after] = [(); 3].map(|()| self.builder.create_block());
-        let is_short = head.len() <= 8 && head.iter().all(|instr| matches!(instr, Instr::Apply(..) | Instr::Load(..)));
+        let is_short =
+            head.len() <= SHORT_TEST && head.iter().all(|instr| matches!(instr, Instr::Apply(..) | Instr::Load(..)));
         let run_test = |translator: &mut Self| {
             translator.block(head);
             let goes_on = translator.get(condition);
@@ -263,7 +272,6 @@ impl Translator<'_> {
     }
 
     fn report_and_return(&mut self, ending: Value) {
-        use cranelift_codegen::ir::condcodes::IntCC;
         let [report, done] = [(); 2].map(|()| self.builder.create_block());
         let has_fault = self.builder.ins().icmp_imm_s(IntCC::SignedGreaterThan, ending, 0);
         self.builder.ins().brif(has_fault, report, &[], done, &[]);
@@ -303,7 +311,7 @@ impl Translator<'_> {
 
     fn call_with_cells(&mut self, callee: Callee, count: Value) {
         let function = self.builder.ins().iconst(I64, callbacks::call as *const () as i64);
-        let frame = self.builder.ins().stack_load(I64, I64, self.context, 0);
+        let frame = self.builder.ins().stack_load(I64, I64, self.context, FRAME_AT);
         let callee = self.builder.ins().iconst(I64, self.callees.address_of(callee));
         let cells = self.builder.ins().stack_addr(I64, self.cells, 0);
         self.builder.ins().call_indirect(self.callback, function, &[frame, callee, cells, count]);
