@@ -21,15 +21,17 @@ pub struct Poison {
 impl Poison {
     pub const NONE: Poison = Poison { failed: NodeId::FALSE, site: NodeId::ZERO, text: NodeId::EMPTY_TEXT };
 
+    pub(crate) const NODES: usize = 3;
+
     pub fn is_none(self) -> bool {
         self.failed == NodeId::FALSE
     }
 
-    pub fn nodes(self) -> [NodeId; 3] {
+    pub fn nodes(self) -> [NodeId; Poison::NODES] {
         [self.failed, self.site, self.text]
     }
 
-    pub fn from_nodes(nodes: &[NodeId]) -> Poison {
+    pub(crate) fn from_nodes(nodes: &[NodeId]) -> Poison {
         Poison { failed: nodes[0], site: nodes[1], text: nodes[2] }
     }
 }
@@ -57,7 +59,7 @@ impl Scalar {
     }
 
     /// State whose kind is still being inferred: of any kind, but not known to be `na`.
-    pub fn is_unknown(&self) -> bool {
+    pub(crate) fn is_unknown(&self) -> bool {
         self.kind == Kind::Any && self.valid != NodeId::FALSE
     }
 
@@ -265,7 +267,7 @@ impl Value {
     }
 
     /// The same cell with each scalar replaced, in the order of [`Value::scalars`].
-    pub fn try_map_scalars<E>(&self, change: &mut dyn FnMut(&Scalar) -> Result<Value, E>) -> Result<Value, E> {
+    pub(crate) fn try_map_scalars<E>(&self, change: &mut dyn FnMut(&Scalar) -> Result<Value, E>) -> Result<Value, E> {
         Ok(match self {
             Value::Scalar(scalar) => change(scalar)?,
             Value::Record(fields) => fields.try_map(|_, field| field.try_map_scalars(change))?.into(),

@@ -95,12 +95,15 @@ impl Builder {
 
     pub(super) fn begin_step(&mut self, inits: &[NodeId]) -> (Step, Vec<NodeId>) {
         let binder = self.open_binder();
-        let vars = inits.iter().enumerate().map(|(lane, &init)| (lane, self.ty(init))).collect::<Vec<_>>();
-        let vars: Vec<NodeId> = vars.into_iter().map(|(lane, ty)| self.var(binder, lane, ty)).collect();
+        let var = |(lane, &init): (usize, &NodeId)| {
+            let ty = self.ty(init);
+            self.var(binder, lane, ty)
+        };
+        let vars: Vec<NodeId> = inits.iter().enumerate().map(var).collect();
         (Step { binder, inits: inits.to_vec(), nexts: vars.clone(), poison: Poison::NONE }, vars)
     }
 
-    /// Adds a lane that stays as it is, and gives its variable.
+    /// Makes the step leave its state alone, and not fault, where `mask` is false.
     pub(super) fn step_only_if(&mut self, step: &mut Step, mask: NodeId) {
         for lane in 0..step.nexts.len() {
             let ty = self.ty(step.inits[lane]);
@@ -110,6 +113,7 @@ impl Builder {
         step.poison.failed = self.and(step.poison.failed, mask);
     }
 
+    /// Adds a lane that stays as it is, and gives its variable.
     pub(super) fn add_lane(&mut self, step: &mut Step, init: NodeId) -> NodeId {
         let ty = self.ty(init);
         let var = self.var(step.binder, step.inits.len(), ty);
@@ -220,7 +224,7 @@ impl Builder {
         self.step_unrolled(len, index, step).pop().unwrap_or((inits, Poison::NONE))
     }
 
-    /// Folds lanes that cannot fault. `step` gives their next values.
+    /// Folds lanes that cannot fault. `next` gives their next values.
     pub(super) fn fold_lanes<const N: usize>(
         &mut self,
         along: Along,

@@ -25,7 +25,7 @@ pub enum Spec {
 
 impl Spec {
     /// The scalar kind that text is parsed into.
-    pub fn parsed_kind(&self) -> Option<Kind> {
+    pub(crate) fn parsed_kind(&self) -> Option<Kind> {
         match self {
             Spec::Number { repr, dim } => {
                 Some(Kind::Number(repr.unwrap_or(Repr::Float), dim.clone().unwrap_or(Dim::NONE)))
@@ -51,7 +51,7 @@ impl fmt::Display for Spec {
 
 impl Builder {
     /// The value as `spec` describes it. An `int` widens and a constant takes the kind, but nothing converts.
-    pub fn annotate(&mut self, value: &Value, spec: &Spec, subject: &str) -> Checked {
+    pub(crate) fn annotate(&mut self, value: &Value, spec: &Spec, subject: &str) -> Checked {
         match (value, spec) {
             (Value::Table(table), Spec::Table(wanted, rows)) => {
                 check_capacity(table.scope.capacity, *rows, subject)?;

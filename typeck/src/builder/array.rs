@@ -23,7 +23,7 @@ pub struct Array {
 }
 
 impl Array {
-    pub fn is_unknown(&self) -> bool {
+    pub(crate) fn is_unknown(&self) -> bool {
         self.unknown.is_some()
     }
 
@@ -58,7 +58,7 @@ fn is_written_out(value: &Value) -> bool {
 
 impl Builder {
     /// `levels` are the depths that it may have: 1 for a vector, and 2 for a matrix.
-    pub fn array(&mut self, cell: &Value, levels: &[usize], subject: &str) -> Checked<Array> {
+    pub(crate) fn array(&mut self, cell: &Value, levels: &[usize], subject: &str) -> Checked<Array> {
         let is_cell = cell.vector_len().is_some();
         let (mut kind, mut lens) = (if is_cell { self.kind_of(cell)? } else { Kind::Any }, Vec::new());
         while let Kind::Vector(element, len) = kind {

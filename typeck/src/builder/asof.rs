@@ -43,7 +43,7 @@ struct Candidate {
 }
 
 impl Builder {
-    pub fn asof_join(&mut self, left: &Table, right: &Table, options: &AsOf) -> Checked<Table> {
+    pub(crate) fn asof_join(&mut self, left: &Table, right: &Table, options: &AsOf) -> Checked<Table> {
         let (scope, right_scope) = (left.ungrouped("asofJoin")?.scope, right.ungrouped("asofJoin")?.scope);
         let (name, right_name) = &options.key;
         let (key, right_key) = self

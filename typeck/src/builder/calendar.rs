@@ -34,7 +34,7 @@ fn per_day(kind: &Kind) -> i64 {
 }
 
 impl Builder {
-    pub fn time_zone(&mut self, name: &Value) -> Checked<Tz> {
+    pub(crate) fn time_zone(&mut self, name: &Value) -> Checked<Tz> {
         let name = self.constant_text(name, "`tz`")?;
         match Zone::named(&name) {
             _ if name == "UTC" => Ok(None),
@@ -97,6 +97,7 @@ impl Builder {
 
     fn of_day(&mut self, name: &str, function: fn(i64) -> i64, day: NodeId) -> NodeId {
         let mut routine = Routine::new(name, &[Ty::Int], Ty::Int, move |x| function(x.int(0)));
+        // The other fields start again with each year, month or week.
         (routine.repeats, routine.increasing) = (true, name == "year" || name.starts_with("start"));
         self.call(routine, &[day])
     }
@@ -120,7 +121,7 @@ impl Builder {
         })
     }
 
-    pub fn truncate(&mut self, value: &Value, period: Period, tz: &Tz) -> Checked {
+    pub(crate) fn truncate(&mut self, value: &Value, period: Period, tz: &Tz) -> Checked {
         self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
             let moment = builder.moment_operand(&cells[0], "`truncate`")?;
             let local = builder.local(&moment, tz);
@@ -157,7 +158,7 @@ impl Builder {
     }
 
     /// `addMonths` if `in_months`, and otherwise `addDays`. The time on the zone's clocks stays.
-    pub fn add_to_calendar(&mut self, in_months: bool, value: &Value, count: &Value, tz: &Tz) -> Checked {
+    pub(crate) fn add_to_calendar(&mut self, in_months: bool, value: &Value, count: &Value, tz: &Tz) -> Checked {
         self.by_element(&[value.clone(), count.clone()], &mut |builder, cells| {
             let moment = builder.moment_operand(&cells[0], "calendar arithmetic")?;
             let count = builder.whole_operand(&cells[1], "calendar arithmetic")?;
@@ -181,7 +182,7 @@ impl Builder {
         })
     }
 
-    pub fn parse_time(&mut self, value: &Value, format: &str, tz: &Tz) -> Checked {
+    pub(crate) fn parse_time(&mut self, value: &Value, format: &str, tz: &Tz) -> Checked {
         let (name, format, zone) = time_format("parse_time", format, tz)?;
         let mut routine =
             Routine::new(name, &[Ty::Text], Ty::Wide, move |x| format.parse(x.str(0), &zone).map(i128::from));
@@ -195,7 +196,7 @@ impl Builder {
         })
     }
 
-    pub fn format_time(&mut self, value: &Value, format: &str, tz: &Tz) -> Checked {
+    pub(crate) fn format_time(&mut self, value: &Value, format: &str, tz: &Tz) -> Checked {
         self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
             let moment = builder.moment_operand(&cells[0], "`formatTime`")?;
             let (tick, tz) = if let Kind::Time(tick) = moment.kind { (tick, tz) } else { (Tick::Micro, &None) };
@@ -215,7 +216,7 @@ impl Builder {
     }
 
     /// The time that is `count` units after the start of 1970.
-    pub fn after_epoch(&mut self, count: &Value, unit: &Value) -> Checked {
+    pub(crate) fn after_epoch(&mut self, count: &Value, unit: &Value) -> Checked {
         let nanos = self.constant_duration(unit, "`unit`")?;
         let tick = if nanos % 1000 == 0 { Tick::Micro } else { Tick::Nano };
         self.by_scalar(count, |builder, cell| {
@@ -233,7 +234,7 @@ impl Builder {
     }
 
     /// The whole units from the start of 1970, rounded down.
-    pub fn since_epoch(&mut self, value: &Value, unit: &Value) -> Checked {
+    pub(crate) fn since_epoch(&mut self, value: &Value, unit: &Value) -> Checked {
         let nanos = self.constant_duration(unit, "`unit`")?;
         self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
             let moment = builder.moment_operand(&cells[0], "`toEpoch`")?;

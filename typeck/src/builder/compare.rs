@@ -118,7 +118,7 @@ impl Builder {
     }
 
     /// `same`: equality in which `na` equals `na`.
-    pub fn same(&mut self, a: &Value, b: &Value) -> Checked {
+    pub(crate) fn same(&mut self, a: &Value, b: &Value) -> Checked {
         match (a.cell(), b.cell()) {
             (Value::Record(_) | Value::Table(_), _) => self.same_as_a_whole(a, b),
             _ => self.by_element(&[a.clone(), b.clone()], &mut |builder, cells| builder.same_scalars(cells)),
@@ -158,7 +158,7 @@ impl Builder {
         })
     }
 
-    pub fn is_na(&mut self, value: &Value) -> Checked {
+    pub(crate) fn is_na(&mut self, value: &Value) -> Checked {
         self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
             let cell = builder.settle(&cells[0])?;
             builder.kind_of(&cell)?;
@@ -199,7 +199,7 @@ impl Builder {
         Ok(pair.into())
     }
 
-    pub fn signal_operand(&mut self, value: &Value, subject: &str) -> Checked<Scalar> {
+    pub(crate) fn signal_operand(&mut self, value: &Value, subject: &str) -> Checked<Scalar> {
         match value {
             Value::Scalar(signal @ Scalar { kind: Kind::Signal | Kind::Any, .. }) => {
                 Ok(self.widen(signal, &Kind::Signal))

@@ -61,7 +61,7 @@ impl Constant {
         Constant::bounded(if exponent == 0 { whole } else { whole * power_of_ten(exponent) }, plain)
     }
 
-    pub fn from_float(x: f64) -> Option<Constant> {
+    pub(crate) fn from_float(x: f64) -> Option<Constant> {
         BigRational::from_float(x).map(|ratio| Constant::new(ratio, false))
     }
 
@@ -73,7 +73,7 @@ impl Constant {
         self.ratio.is_zero()
     }
 
-    pub fn is_negative(&self) -> bool {
+    pub(crate) fn is_negative(&self) -> bool {
         self.ratio.is_negative()
     }
 
@@ -86,7 +86,7 @@ impl Constant {
         if self.plain && self.ratio.is_integer() { Repr::Int } else { Repr::Float }
     }
 
-    pub fn to_float(&self) -> f64 {
+    pub(crate) fn to_float(&self) -> f64 {
         if self.minus_zero { -0.0 } else { self.ratio.to_f64().unwrap_or(f64::NAN) }
     }
 
@@ -116,7 +116,7 @@ impl Constant {
         Constant::new(change(&self.ratio), self.plain)
     }
 
-    pub fn negated(&self) -> Constant {
+    pub(crate) fn negated(&self) -> Constant {
         Constant { minus_zero: self.is_zero() && !self.plain && !self.minus_zero, ..self.map(|ratio| -ratio) }
     }
 

@@ -212,7 +212,8 @@ impl Builder {
     fn scaled_as_float(&mut self, x: &Scalar, conversion: &Conversion) -> Scalar {
         let x = self.widen(x, &Kind::NUM);
         let value = x.value;
-        let is_small = conversion.ratio.numer().bits().max(conversion.ratio.denom().bits()) <= 53;
+        let is_small =
+            conversion.ratio.numer().bits().max(conversion.ratio.denom().bits()) <= f64::MANTISSA_DIGITS.into();
         let scaled = match conversion.ratio.numer().to_f64().zip(conversion.ratio.denom().to_f64()) {
             // Both parts are exact doubles, so 3 ft is 0.9144 m to the last bit.
             Some((above, below)) if is_small && conversion.powers.is_empty() => {

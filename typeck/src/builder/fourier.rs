@@ -13,7 +13,7 @@ fn complex(re: Value, im: Value) -> Value {
 
 impl Builder {
     /// `parts` are the real part, and for the inverse the imaginary one.
-    pub fn fourier(&mut self, subject: &str, parts: &[Value]) -> Checked {
+    pub(crate) fn fourier(&mut self, subject: &str, parts: &[Value]) -> Checked {
         let (scope, cells) = self.split_all(parts)?;
         if let Some(scope) = scope.filter(|_| cells.iter().all(|cell| cell.vector_len().is_none())) {
             return self.fourier_along_rows(subject, &scope, &cells);
@@ -73,7 +73,7 @@ impl Builder {
     }
 
     /// Of two vectors.
-    pub fn convolve(&mut self, signal: &Value, taps: &Value) -> Checked {
+    pub(crate) fn convolve(&mut self, signal: &Value, taps: &Value) -> Checked {
         self.by_row(&[signal.clone(), taps.clone()], &mut |builder, cells| {
             let (signal, taps) =
                 (builder.array(&cells[0], &[1], "`dsp.convolve`")?, builder.array(&cells[1], &[1], "`taps`")?);

@@ -159,12 +159,12 @@ impl Builder {
     }
 
     /// The table that a verb within groups gave, with its rows back among the others.
-    pub fn ungroup(&mut self, grouped: &Grouped, result: &Table) -> Table {
+    pub(crate) fn ungroup(&mut self, grouped: &Grouped, result: &Table) -> Table {
         result.over(Scope { live: result.scope.live, ..grouped.table.scope })
     }
 
     /// `groupBy(…).head(k)` if `first`, and otherwise `.tail(k)`.
-    pub fn group_ends(&mut self, grouped: &Grouped, first: bool, rows: u64) -> Table {
+    pub(crate) fn group_ends(&mut self, grouped: &Grouped, first: bool, rows: u64) -> Table {
         let within = &grouped.within.scope;
         let live = if first { self.is_in_head(within, rows) } else { self.is_in_tail(within, rows) };
         grouped.table.over(Scope { live, ..grouped.table.scope })

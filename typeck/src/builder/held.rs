@@ -58,7 +58,7 @@ impl Builder {
             read_back.insert(id, new);
         }
         let body: Vec<NodeId> = roots.iter().map(|root| *read_back.get(root).unwrap_or(root)).collect();
-        (step.poison, step.nexts) = (Poison::from_nodes(&body), body[3..].to_vec());
+        (step.poison, step.nexts) = (Poison::from_nodes(&body), body[Poison::NODES..].to_vec());
         let has_more = self.op2(Prim::Lt, taken, runs.len);
         let (is_done, unread_index) = (self.not(has_more), self.open_binder());
         let (mut state, fault) = self.step_loop(scope.capacity.rows(), unread_index, step, is_done);

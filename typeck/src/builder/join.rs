@@ -63,7 +63,13 @@ impl Builder {
     }
 
     /// `semiJoin` if `matching`, and otherwise `antiJoin`.
-    pub fn filter_by_match(&mut self, left: &Table, right: &Table, keys: &[Pairing], matching: bool) -> Checked<Table> {
+    pub(crate) fn filter_by_match(
+        &mut self,
+        left: &Table,
+        right: &Table,
+        keys: &[Pairing],
+        matching: bool,
+    ) -> Checked<Table> {
         let found = self.match_keys(left, right.ungrouped("semiJoin")?, keys, right.scope.live)?.found;
         let live = if matching { self.and(left.scope.live, found) } else { self.and_not(left.scope.live, found) };
         Ok(left.over(Scope { live, ..left.scope }))
@@ -84,7 +90,7 @@ impl Builder {
         Ok(())
     }
 
-    pub fn cross_join(&mut self, left: &Table, right: &Table, take: &[Pairing]) -> Checked<Table> {
+    pub(crate) fn cross_join(&mut self, left: &Table, right: &Table, take: &[Pairing]) -> Checked<Table> {
         let scope = right.ungrouped("crossJoin")?.scope;
         let runs = self.runs(scope.flow(scope.live), scope.capacity);
         let (mut joined, copy) =
@@ -93,7 +99,7 @@ impl Builder {
         Ok(joined)
     }
 
-    pub fn join(
+    pub(crate) fn join(
         &mut self,
         [left, right]: [&Table; 2],
         keys: &[Pairing],

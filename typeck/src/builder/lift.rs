@@ -29,7 +29,7 @@ impl Builder {
         }
     }
 
-    pub fn split_all(&mut self, values: &[Value]) -> Checked<(Option<Scope>, Vec<Value>)> {
+    pub(crate) fn split_all(&mut self, values: &[Value]) -> Checked<(Option<Scope>, Vec<Value>)> {
         let (mut shared, mut cells) = (None, Vec::with_capacity(values.len()));
         for value in values {
             let (scope, cell) = self.split(value)?;
@@ -40,7 +40,7 @@ impl Builder {
     }
 
     /// The cell that `value` gives the rows of `scope`: `na` where its own rows are blanked.
-    pub fn adopt(&mut self, scope: &Scope, value: &Value) -> Checked {
+    pub(crate) fn adopt(&mut self, scope: &Scope, value: &Value) -> Checked {
         match value {
             Value::Column(column) if column.scope.label != scope.label => Err(different_rows()),
             Value::Column(column) if self.implies(scope.live, column.scope.live) => Ok(column.cell.clone()),
@@ -62,7 +62,7 @@ impl Builder {
     }
 
     /// Applies `function` to each row's cells.
-    pub fn by_row(&mut self, values: &[Value], function: CellFunction<'_>) -> Checked {
+    pub(crate) fn by_row(&mut self, values: &[Value], function: CellFunction<'_>) -> Checked {
         let (scope, cells) = self.split_all(values)?;
         Ok(Value::over(scope, function(self, &cells)?))
     }
@@ -73,7 +73,7 @@ impl Builder {
     }
 
     /// Like [`Builder::by_element`], and field by field within records.
-    pub fn by_leaf(&mut self, values: &[Value], function: CellFunction<'_>) -> Checked {
+    pub(crate) fn by_leaf(&mut self, values: &[Value], function: CellFunction<'_>) -> Checked {
         self.by_row(values, &mut |builder, cells| builder.zip(cells, true, function))
     }
 

@@ -100,7 +100,7 @@ impl Builder {
         Ok(fields.swap_remove("").unwrap_or_else(|| fields.into()))
     }
 
-    pub fn factor(&mut self, factoring: Factoring, subject: &str, matrix: &Value) -> Checked {
+    pub(crate) fn factor(&mut self, factoring: Factoring, subject: &str, matrix: &Value) -> Checked {
         self.by_row(std::slice::from_ref(matrix), &mut |builder, cells| {
             let a = builder.array(&cells[0], &[2], subject)?;
             if !matches!(factoring, Factoring::Qr | Factoring::Svd) {
@@ -114,7 +114,7 @@ impl Builder {
     }
 
     /// `solve` if it `is_exact`, and otherwise `lstsq`.
-    pub fn solve(&mut self, is_exact: bool, subject: &str, a: &Value, b: &Value) -> Checked {
+    pub(crate) fn solve(&mut self, is_exact: bool, subject: &str, a: &Value, b: &Value) -> Checked {
         self.by_row(&[a.clone(), b.clone()], &mut |builder, cells| {
             let (a, b) = (builder.array(&cells[0], &[2], subject)?, builder.array(&cells[1], &[1, 2], subject)?);
             if is_exact {
@@ -137,7 +137,7 @@ impl Builder {
     }
 
     /// A vector is a row on the left, and a column on the right.
-    pub fn matmul(&mut self, subject: &str, a: &Value, b: &Value) -> Checked {
+    pub(crate) fn matmul(&mut self, subject: &str, a: &Value, b: &Value) -> Checked {
         self.by_row(&[a.clone(), b.clone()], &mut |builder, cells| {
             let (a, b) = (builder.array(&cells[0], &[1, 2], subject)?, builder.array(&cells[1], &[1, 2], subject)?);
             let (outer, inner) = (&a.lens[..a.lens.len() - 1], a.lens[a.lens.len() - 1]);
@@ -204,7 +204,7 @@ impl Builder {
         })
     }
 
-    pub fn trace(&mut self, subject: &str, matrix: &Value) -> Checked {
+    pub(crate) fn trace(&mut self, subject: &str, matrix: &Value) -> Checked {
         self.by_row(std::slice::from_ref(matrix), &mut |builder, cells| {
             let matrix = builder.array(&cells[0], &[2], subject)?;
             require_square(&matrix, subject)?;
@@ -225,7 +225,7 @@ impl Builder {
     }
 
     /// A row for each live row, and then rows of `na` up to the capacity. A column of vectors gives a column for each element.
-    pub fn to_matrix(&mut self, table: &Table, columns: &Fields) -> Checked {
+    pub(crate) fn matrix_of(&mut self, table: &Table, columns: &Fields) -> Checked {
         let mut cells = Vec::new();
         for column in columns.values() {
             let cell = self.cell_for(&table.scope, column)?;
@@ -241,7 +241,7 @@ impl Builder {
     }
 
     /// That statistic of each pair of columns.
-    pub fn pair_matrix(&mut self, moment: Moment, subject: &str, table: &Table) -> Checked {
+    pub(crate) fn pair_matrix(&mut self, moment: Moment, subject: &str, table: &Table) -> Checked {
         let column = |name: &flux_kinds::Name| {
             let column = table.column(name)?;
             let help = |failure: Failure| failure.help(format!("leave `{name}` out, with `select` or `drop`"));

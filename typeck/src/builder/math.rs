@@ -122,7 +122,7 @@ impl Builder {
             let ((x, dim), (y, _)) =
                 (builder.float_operand(&x.into(), &subject)?, builder.float_operand(&y.into(), &subject)?);
             Ok(match name {
-                "hypot" => builder.float_function(name, libm::hypot, &x, &y, dim),
+                Routine::HYPOT => builder.float_function(name, libm::hypot, &x, &y, dim),
                 _ => builder.float_function(name, libm::atan2, &x, &y, Dim::NONE),
             }
             .into())
@@ -206,7 +206,9 @@ impl Builder {
             return x.clone();
         }
         let (wide, one) = (self.scale_up(x.value, 0).0, self.wide(1));
-        let kept = self.shifted_quotient(wide, one, -digits.min(76) as i32, rounding);
+        // Far past the digits that a decimal has, dropping more changes nothing.
+        let shift = -digits.min(2 * i64::from(MAX_PLACES)) as i32;
+        let kept = self.shifted_quotient(wide, one, shift, rounding);
         let (mut value, mut overflows) = self.scale_up(kept, digits.min(MAX_PLACES.into()) as u8);
         if self.ty(x.value) == Ty::Int {
             (value, overflows) = self.narrowed(value);

@@ -52,23 +52,24 @@ mod window;
 
 pub use annotate::Spec;
 pub use arithmetic::Arithmetic;
-pub use asof::{AsOf, Direction};
-pub use calendar::{CalendarField, Period, Tz};
+pub(crate) use asof::{AsOf, Direction};
+pub(crate) use calendar::Period;
+pub use calendar::{CalendarField, Tz};
 pub use compare::Comparison;
 pub use constant::Constant;
 pub use group::Overflow;
 pub(crate) use held::{STATE_IN_COLUMN, state_in_column};
-pub use join::{JoinKind, Pairing};
-pub use linalg::Factoring;
+pub(crate) use join::{JoinKind, Pairing};
+pub(crate) use linalg::Factoring;
 pub use math::Rounder;
 pub use moments::Moment;
-pub use own_window::{fold_window, merge_window};
-pub use random::Draw;
-pub use recurrence::{Host, iterate, recur};
+pub(crate) use own_window::{fold_window, merge_window};
+pub(crate) use random::Draw;
+pub(crate) use recurrence::{Host, iterate, recur};
 pub use reduce::Reduction;
 pub use table::{missing_field, nearest};
 pub use text::TextTest;
-pub use window::Window;
+pub(crate) use window::Window;
 
 use crate::value::{Scalar, Value};
 use flux_ir::{Binder, Code, Diagnostic, Graph, NodeId, Prim, SiteId, Span, Ty};
@@ -80,7 +81,7 @@ use num_traits::ToPrimitive;
 pub struct Failure(pub Option<Box<Diagnostic>>);
 
 impl Failure {
-    pub const REPORTED: Failure = Failure(None);
+    pub(crate) const REPORTED: Failure = Failure(None);
 
     pub fn new(code: Code, message: impl Into<String>) -> Failure {
         Diagnostic::new(code, message).into()
@@ -104,18 +105,18 @@ impl From<Diagnostic> for Failure {
 pub type Checked<T = Value> = Result<T, Failure>;
 
 /// The most parts that one value may be spelled out into, and the most columns of a table.
-pub const MAX_PARTS: u64 = 100_000;
+pub(crate) const MAX_PARTS: u64 = 100_000;
 
 pub struct Builder {
     graph: Graph,
     /// The place in the user's source that faults and warnings point at.
     pub at: Span,
     /// Inside an arm that may not be taken, where even a reduction must put off its faults.
-    pub speculative: bool,
+    pub(crate) speculative: bool,
     /// Inside a loop that may hold a column, to reduce it in each round.
-    pub may_hold_rows: bool,
+    pub(crate) may_hold_rows: bool,
     /// For each reduction that has done so, the loops whose variables it reads.
-    pub held_for: Vec<Binder>,
+    pub(crate) held_for: Vec<Binder>,
     pub warnings: Vec<Diagnostic>,
     /// Puts a fault's message and its fix in the words of another language than Flux.
     pub reword: Box<dyn Fn(Diagnostic) -> Diagnostic>,
@@ -264,7 +265,7 @@ impl Builder {
         Ok(whole.min(1 << 63) as u64)
     }
 
-    pub fn constant_whole(&mut self, value: &Value, what: &str) -> Checked<i128> {
+    pub(crate) fn constant_whole(&mut self, value: &Value, what: &str) -> Checked<i128> {
         let Some(exact) = self.exact(value) else {
             let is_number = matches!(value.cell(), Value::Scalar(Scalar { kind: Kind::Number(..), .. }));
             return Err(match is_number && !self.is_constant(value) {
@@ -288,13 +289,13 @@ impl Builder {
         text.ok_or_else(|| self.not_constant(value, what, "text"))
     }
 
-    pub fn constant_signal(&mut self, value: &Value, what: &str) -> Checked<bool> {
+    pub(crate) fn constant_signal(&mut self, value: &Value, what: &str) -> Checked<bool> {
         let truth = self.known_const(value).filter(|(scalar, _)| scalar.kind == Kind::Signal);
         truth.map(|(_, bits)| bits.bool()).ok_or_else(|| self.not_constant(value, what, "`true` or `false`"))
     }
 
     /// In nanoseconds, and above zero.
-    pub fn constant_duration(&mut self, value: &Value, what: &str) -> Checked<i128> {
+    pub(crate) fn constant_duration(&mut self, value: &Value, what: &str) -> Checked<i128> {
         match self.known_const(value).filter(|(scalar, _)| scalar.kind == Kind::Duration) {
             Some((_, nanos)) if nanos.wide() > 0 => Ok(nanos.wide()),
             Some(_) => Err(Failure::new(Code::ErrArg, format!("{what} must be longer than zero"))),
@@ -302,7 +303,7 @@ impl Builder {
         }
     }
 
-    pub fn constant_number(&mut self, value: &Value, what: &str) -> Checked<Constant> {
+    pub(crate) fn constant_number(&mut self, value: &Value, what: &str) -> Checked<Constant> {
         self.exact(value).ok_or_else(|| self.not_constant(value, what, "number"))
     }
 

@@ -51,7 +51,7 @@ impl Builder {
     }
 
     /// `shift` if `earlier`, and otherwise `lead`.
-    pub fn offset(&mut self, earlier: bool, value: &Value, rows: u64) -> Checked {
+    pub(crate) fn offset(&mut self, earlier: bool, value: &Value, rows: u64) -> Checked {
         let subject = if earlier { "`shift`" } else { "`lead`" };
         if let Value::Vector(elements) = value {
             let from = |at: u64| if earlier { at.checked_sub(rows) } else { at.checked_add(rows) };
@@ -99,7 +99,7 @@ impl Builder {
     }
 
     /// `at`: the value in the live row with that index.
-    pub fn value_in_row(&mut self, value: &Value, index: &Value) -> Checked {
+    pub(crate) fn value_in_row(&mut self, value: &Value, index: &Value) -> Checked {
         let Value::Column(column) = value else { return self.index(value, index) };
         let (scope, cell) = (column.scope, self.settle(&column.cell)?);
         self.by_element(std::slice::from_ref(index), &mut |builder, cells| {
@@ -109,7 +109,7 @@ impl Builder {
         })
     }
 
-    pub fn fill_backward(&mut self, value: &Value) -> Checked {
+    pub(crate) fn fill_backward(&mut self, value: &Value) -> Checked {
         let (along, scope, cells) = self.along_rows(std::slice::from_ref(value), "`fillBackward`")?;
         let filled = cells[0].try_map_scalars(&mut |scalar| {
             let scalar = self.consume(scalar, &scope);
@@ -129,7 +129,7 @@ impl Builder {
     }
 
     /// `denseRank` if `dense`. The rows are sorted, ranked in that order, and each then looks its rank up.
-    pub fn rank(&mut self, dense: bool, value: &Value) -> Checked {
+    pub(crate) fn rank(&mut self, dense: bool, value: &Value) -> Checked {
         let (value, descending) = if let Value::Descending(key) = value { (&**key, true) } else { (value, false) };
         let (along, scope, cells) = self.along_rows(std::slice::from_ref(value), "`rank`")?;
         let ranks = cells[0].try_map_scalars(&mut |scalar| {

@@ -23,7 +23,7 @@ impl Builder {
     }
 
     /// `operands` are the counter, for `Integer` the number of choices, and the seed.
-    pub fn draw(&mut self, draw: Draw, subject: &str, operands: &[Value]) -> Checked {
+    pub(crate) fn draw(&mut self, draw: Draw, subject: &str, operands: &[Value]) -> Checked {
         self.by_element(operands, &mut |builder, cells| {
             let ints = cells.iter().map(|cell| builder.whole_operand(cell, subject)).collect::<Checked<Vec<_>>>()?;
             let float = |routine| (routine, Kind::NUM, NodeId::TRUE);
@@ -41,7 +41,7 @@ impl Builder {
         })
     }
 
-    pub fn philox(&mut self, counter: &Value, key: &Value) -> Checked {
+    pub(crate) fn philox(&mut self, counter: &Value, key: &Value) -> Checked {
         self.by_row(&[counter.clone(), key.clone()], &mut |builder, cells| {
             if (cells[0].vector_len(), cells[1].vector_len()) != (Some(4), Some(2)) {
                 return Err(Failure::new(

@@ -17,6 +17,8 @@ pub trait Host {
 
 /// A field takes one round to learn from another, so a longer chain of fields counts as never settling.
 const MAX_ROUNDS: usize = 24;
+/// After this many rounds, every leaf is taken to be nullable.
+const EXACT_NULLABLE_ROUNDS: usize = 4;
 /// Placing a leaf on the price axis checks the step again, so a larger state stays as it was learned.
 const MAX_PLACED_LEAVES: usize = 32;
 
@@ -122,7 +124,7 @@ pub(super) fn settle<H: Host>(host: &mut H, init: &Value, next: StepFunction<'_,
         let stepped = builder.coerce(&stepped, &kind)?;
         if layout.allow_na_of(&stepped) {
             // Finding the nullable leaves one round at a time could take a round for each.
-            layout.nullable.iter_mut().for_each(|nullable| *nullable |= round >= 4);
+            layout.nullable.iter_mut().for_each(|nullable| *nullable |= round >= EXACT_NULLABLE_ROUNDS);
             continue;
         }
         (step.nexts, step.poison) = (layout.lanes(&stepped), builder.poison_of(&stepped));
@@ -235,9 +237,7 @@ impl Builder {
     }
 
     fn reveal(&mut self, cell: &Value, stand_ins: &StandIns) -> Value {
-        let roots: Vec<NodeId> = cell.scalars().into_iter().flat_map(Scalar::nodes).collect();
-        let mut revealed = self.substitute(&roots, stand_ins.binder, |_, lane, _| stand_ins.nodes[lane]).into_iter();
-        cell.map_scalars(|scalar| self.map_nodes(scalar, |_, node| revealed.next().unwrap_or(node)))
+        self.substitute_in(cell, stand_ins.binder, |var| stand_ins.nodes[var])
     }
 
     /// The state after each step if `each_row`, and otherwise after the last.
@@ -260,7 +260,7 @@ impl Builder {
                 let (scope, position) = self.positions(len);
                 let body =
                     self.substitute(&[&step.poison.nodes(), &step.nexts[..]].concat(), index, |_, _, _| position);
-                let step = Step { poison: Poison::from_nodes(&body), nexts: body[3..].to_vec(), ..step };
+                let step = Step { poison: Poison::from_nodes(&body), nexts: body[Poison::NODES..].to_vec(), ..step };
                 let lanes = self.step_rows(scope.flow(NodeId::TRUE), step, Op::Part);
                 let cell = state(self, lanes);
                 Ok(self.back_from_rows(along, scope, cell))
@@ -316,7 +316,7 @@ impl Builder {
     }
 
     /// Whether a step along a vector is the same in every row and every enclosing step.
-    fn can_be_rows(&self, step: &Step, index: flux_ir::Binder) -> bool {
+    fn can_be_rows(&self, step: &Step, index: Binder) -> bool {
         let nodes = step.inits.iter().chain(&step.nexts).copied().chain(step.poison.nodes());
         nodes.into_iter().all(|node| {
             self.rows(node) == NodeId::UNIT && self.free(node).iter().all(|free| [index, step.binder].contains(free))

@@ -291,7 +291,7 @@ impl Builder {
     }
 
     /// Adds up the elements within each vector cell, with `na` passing on. Other values add up as `sum` does.
-    pub fn sum_within_cells(&mut self, value: &Value) -> Checked {
+    pub(crate) fn sum_within_cells(&mut self, value: &Value) -> Checked {
         if value.cell().vector_len().is_none() {
             return self.reduce(Reduction::Sum, "a vector function", std::slice::from_ref(value));
         }

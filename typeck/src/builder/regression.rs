@@ -77,7 +77,13 @@ impl Builder {
         state
     }
 
-    pub fn ols(&mut self, response: &Value, terms: &Value, has_intercept: bool, window: Option<&Window>) -> Checked {
+    pub(crate) fn ols(
+        &mut self,
+        response: &Value,
+        terms: &Value,
+        has_intercept: bool,
+        window: Option<&Window>,
+    ) -> Checked {
         let (scope, Value::Record(terms)) = (match terms {
             Value::Table(table) => (Some(table.scope), table.fields.clone().into()),
             Value::Column(column) => (Some(column.scope), column.cell.clone()),

@@ -24,7 +24,7 @@ impl Builder {
         self.expand(table, count, table.scope.capacity * Capacity::new(times as u64))
     }
 
-    pub fn explode(&mut self, table: &Table, name: &Name) -> Checked<Table> {
+    pub(crate) fn explode(&mut self, table: &Table, name: &Name) -> Checked<Table> {
         let cell = table.ungrouped("explode")?.cell(name)?;
         let Some(len) = cell.vector_len() else {
             return Err(self.wrong_kind("`explode`", "a column of vectors", cell));
@@ -34,7 +34,7 @@ impl Builder {
         Ok(exploded)
     }
 
-    pub fn unpivot(&mut self, table: &Table, names: &[Name]) -> Checked<Table> {
+    pub(crate) fn unpivot(&mut self, table: &Table, names: &[Name]) -> Checked<Table> {
         let (mut long, copy) = self.expand_evenly(table.ungrouped("unpivot")?, names.len());
         let cells = names.iter().map(|name| long.cell(name).cloned()).collect::<Checked<Vec<_>>>()?;
         let labels: Vec<Value> = names.iter().map(|name| self.string(name)).collect();
@@ -52,7 +52,7 @@ impl Builder {
         Ok(long)
     }
 
-    pub fn pivot(&mut self, grouped: &Grouped, on: &Value, values: &Value, labels: &[Value]) -> Checked<Table> {
+    pub(crate) fn pivot(&mut self, grouped: &Grouped, on: &Value, values: &Value, labels: &[Value]) -> Checked<Table> {
         let scope = grouped.within.scope;
         let (on, values) = (self.cell_for(&scope, on)?, self.cell_for(&scope, values)?);
         let mut fields = Fields::default();
@@ -74,7 +74,14 @@ impl Builder {
     }
 
     /// Before each row, adds one for every step that is missing since the group's previous row.
-    pub fn fill_gaps(&mut self, table: &Table, on: &Name, every: &Value, by: &[Name], max_rows: u64) -> Checked<Table> {
+    pub(crate) fn fill_gaps(
+        &mut self,
+        table: &Table,
+        on: &Name,
+        every: &Value,
+        by: &[Name],
+        max_rows: u64,
+    ) -> Checked<Table> {
         let mut scope = table.ungrouped("fillGaps")?.scope;
         let key = self.scalar(table.cell(on)?)?;
         let (key, step) = (self.consume(&key, &scope), self.gap_step(&key.kind, every)?);
@@ -147,7 +154,7 @@ impl Builder {
     }
 
     /// A row of statistics for each column. Those that need numbers are `na` for other kinds.
-    pub fn describe_table(&mut self, table: &Table) -> Checked<Table> {
+    pub(crate) fn describe_table(&mut self, table: &Table) -> Checked<Table> {
         let quartile = |fraction| Reduction::Quantile(Fraction::new(fraction));
         let statistics = [
             ("mean", Reduction::Mean),

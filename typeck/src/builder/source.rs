@@ -60,7 +60,7 @@ impl Builder {
     }
 
     /// The binding has the columns `time, open, high, low, close, volume`, as a time and plain numbers.
-    pub fn series(&mut self, binding: &Binding, symbol: &str) -> Checked<Table> {
+    pub(crate) fn series(&mut self, binding: &Binding, symbol: &str) -> Checked<Table> {
         let mut table = self.read(binding, None)?;
         let name = symbol.rsplit(['/', '\\']).next().unwrap_or(symbol);
         let (base, quote) = name.rsplit_once('-').map_or((name, None), |(base, quote)| (base, Some(quote)));

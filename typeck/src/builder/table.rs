@@ -77,7 +77,7 @@ impl Table {
     }
 
     /// Refuses a verb that would need a table for each group.
-    pub fn ungrouped(&self, verb: &str) -> Checked<&Table> {
+    pub(crate) fn ungrouped(&self, verb: &str) -> Checked<&Table> {
         self.scope.grouping.is_none().then_some(self).ok_or_else(|| {
             Failure::new(Code::ErrArg, format!("`{verb}` does not work within a group"))
                 .help("apply it before `groupBy`; a group takes row-wise verbs, `where`, `head`, `tail`, windows and reductions")
@@ -95,12 +95,12 @@ impl Builder {
         self.settle(&cell)
     }
 
-    pub fn select_columns(&mut self, table: &Table, fields: &Fields) -> Checked<Table> {
+    pub(crate) fn select_columns(&mut self, table: &Table, fields: &Fields) -> Checked<Table> {
         Ok(Table { scope: table.scope, fields: fields.try_map(|_, value| self.cell_for(&table.scope, value))? })
     }
 
     /// `with`: `value` in the kind that the field has now.
-    pub fn redefined(&mut self, name: &str, old: &Value, value: &Value) -> Checked {
+    pub(crate) fn redefined(&mut self, name: &str, old: &Value, value: &Value) -> Checked {
         if matches!(old, Value::Table(_) | Value::Function(_))
             && std::mem::discriminant(old) == std::mem::discriminant(value)
         {
@@ -177,7 +177,7 @@ impl Builder {
         self.and(scope.live, checked)
     }
 
-    pub fn assert(&mut self, table: &Table, mask: &Value, message: &str) -> Checked<()> {
+    pub(crate) fn assert(&mut self, table: &Table, mask: &Value, message: &str) -> Checked<()> {
         let scope = &table.scope;
         let holds = self.mask_for(scope, mask, "`assert`")?;
         let failed = self.and_not(scope.live, holds);
@@ -219,7 +219,7 @@ impl Builder {
         table.over(self.renumbered(&table.scope, kept, table.scope.capacity.min(Capacity::new(rows))))
     }
 
-    pub fn tail(&mut self, table: &Table, rows: u64) -> Checked<Table> {
+    pub(crate) fn tail(&mut self, table: &Table, rows: u64) -> Checked<Table> {
         let (scope, capacity) = (&table.scope, table.scope.capacity.min(Capacity::new(rows)));
         let kept = if rows >= scope.capacity.rows() {
             scope.live

@@ -69,8 +69,8 @@ impl Builder {
             result.valid = self.and_not(result.valid, absent);
         } else {
             let failed = self.and(absent, result.valid);
-            let own =
-                self.poison(failed, Diagnostic::new(Code::ErrCap, "a text cell would be longer than 256 MiB"), None);
+            let message = format!("a text cell would be longer than {} MiB", Text::MAX_BYTES >> 20);
+            let own = self.poison(failed, Diagnostic::new(Code::ErrCap, message), None);
             result.poison = self.either(result.poison, own);
         }
         result
@@ -143,7 +143,7 @@ impl Builder {
         self.text_routine("`replace`", values, routine, Kind::Str, NoText::IsTooLong)
     }
 
-    pub fn split_part(&mut self, values: &[Value]) -> Checked {
+    pub(crate) fn split_part(&mut self, values: &[Value]) -> Checked {
         let routine = Routine::text("split_part", &[Ty::Text, Ty::Text, Ty::Int], longest_first, |x, arena| {
             text::split_part(x.str(0), x.str(1), x.int(2)).map(|part| arena.copy(part))
         });

@@ -165,7 +165,7 @@ impl Builder {
     }
 
     /// `value` in the kind of one row of a column, or of one element of a lone vector.
-    pub fn like_element(&mut self, along: &Value, value: &Value) -> Checked {
+    pub(crate) fn like_element(&mut self, along: &Value, value: &Value) -> Checked {
         let (scope, cell) = self.split(along)?;
         let kind = match self.kind_of(&cell)? {
             Kind::Vector(element, _) if scope.is_none() => (*element).clone(),

@@ -25,7 +25,7 @@ impl Builder {
         })
     }
 
-    pub fn counting(&mut self, len: u64) -> Value {
+    pub(crate) fn counting(&mut self, len: u64) -> Value {
         let (binder, index) = self.fresh_index();
         Value::Sequence(Rc::new(Sequence { len, index: binder, element: Scalar::new(Kind::INT, index).into() }))
     }
@@ -37,8 +37,13 @@ impl Builder {
 
     /// The cell with the index variable of `binder` replaced.
     pub(super) fn instantiate(&mut self, cell: &Value, binder: Binder, index: NodeId) -> Value {
-        let nodes: Vec<NodeId> = cell.scalars().iter().flat_map(|scalar| scalar.nodes()).collect();
-        let mut replaced = self.substitute(&nodes, binder, |_, _, _| index).into_iter();
+        self.substitute_in(cell, binder, |_| index)
+    }
+
+    /// The cell with each variable of `binder` replaced by the `value` for its number.
+    pub(super) fn substitute_in(&mut self, cell: &Value, binder: Binder, value: impl Fn(usize) -> NodeId) -> Value {
+        let nodes: Vec<NodeId> = cell.scalars().into_iter().flat_map(Scalar::nodes).collect();
+        let mut replaced = self.substitute(&nodes, binder, |_, var, _| value(var)).into_iter();
         cell.map_scalars(|scalar| self.map_nodes(scalar, |_, node| replaced.next().unwrap_or(node)))
     }
 
@@ -180,7 +185,11 @@ impl Builder {
     }
 
     /// `map`: applies `function` to each element of a vector, or of a column's cells.
-    pub fn map<H: Host>(host: &mut H, vector: &Value, function: &mut dyn FnMut(&mut H, Value) -> Checked) -> Checked {
+    pub(crate) fn map<H: Host>(
+        host: &mut H,
+        vector: &Value,
+        function: &mut dyn FnMut(&mut H, Value) -> Checked,
+    ) -> Checked {
         let (scope, cell) = host.builder().split(vector)?;
         let Some(len) = cell.vector_len() else {
             return match scope {

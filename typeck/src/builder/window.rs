@@ -69,7 +69,7 @@ impl Builder {
         self.back_from_rows(placed.along, placed.scope, cell)
     }
 
-    pub fn reduce_window(
+    pub(crate) fn reduce_window(
         &mut self,
         reduction: Reduction,
         subject: &str,

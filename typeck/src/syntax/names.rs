@@ -204,8 +204,7 @@ impl Checker<'_> {
         let locals = env.locals.iter().map(|local| &*local.name);
         let bound = locals.chain(module.into_iter().flat_map(|module| module.lets.keys().map(|name| &**name)));
         let defs = module.into_iter().flat_map(|module| module.defs.keys().map(|name| &**name));
-        let functions = defs.chain(library::library_names().map(|name| -> &str { name }));
-        let is_function = functions.collect::<Vec<_>>();
+        let functions: Vec<&str> = defs.chain(library::library_names().map(|name| -> &str { name })).collect();
         let foreign = library::word_known_elsewhere(name).filter(|_| wanted != Wanted::Function);
         if let Some(table) = env.receivers.iter().next().filter(|_| wanted != Wanted::Function) {
             let failure = missing_field(name, &table.fields, "the table");
@@ -218,12 +217,12 @@ impl Checker<'_> {
             }
             let near = nearest(name, table.fields.keys().map(|name| &**name).chain(bound));
             return match near {
-                _ if is_function.contains(&name) => failure.help(format!("to call the function, write `{name}(…)`")),
+                _ if functions.contains(&name) => failure.help(format!("to call the function, write `{name}(…)`")),
                 Some(near) if near != name => failure.help(format!("did you mean `{near}`?")),
                 _ => failure,
             };
         }
-        if is_function.contains(&name) {
+        if functions.contains(&name) {
             return Failure::new(Code::ErrKind, format!("`{name}` is a function, and a value is needed here"))
                 .help(format!("call it: `{name}(…)`"));
         }
@@ -233,7 +232,7 @@ impl Checker<'_> {
             Wanted::Value => nearest(name, bound),
             _ => library::known_elsewhere_as(name)
                 .or(library::with_prefix(name))
-                .or_else(|| nearest(name, is_function.into_iter().chain(bound))),
+                .or_else(|| nearest(name, functions.into_iter().chain(bound))),
         };
         match near {
             _ if foreign.is_some() => failure.help(foreign.unwrap_or_default()),

@@ -17,7 +17,7 @@ pub const NUMERIC: &[Builtin] = &[
             [] => table.fields.try_map(|name, _| table.column(name))?,
             named => call.fields(c, &table, named, call.env)?,
         };
-        c.builder.to_matrix(&table, &columns)
+        c.builder.matrix_of(&table, &columns)
     }),
     builtin("linalg.transpose", "m", |c, call| c.builder.transpose(&call.subject(), &call["m"])),
     builtin("linalg.trace", "m", |c, call| c.builder.trace(&call.subject(), &call["m"])),

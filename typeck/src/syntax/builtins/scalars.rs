@@ -8,10 +8,13 @@ use crate::builder::{
 use crate::syntax::Checker;
 use crate::syntax::names::Wanted;
 use crate::value::Value;
-use flux_ir::Code;
+use flux_ir::{Code, Routine};
 use flux_parser::ast::Form;
 use flux_stdlib::decimal::Rounding;
 use flux_stdlib::{calendar, math};
+
+/// No `f64` has a first digit this far from the point, so `round` need not look further.
+const FARTHEST_PLACE: i128 = 400;
 
 macro_rules! transcendental {
     ($name:literal, $function:path) => {
@@ -32,12 +35,12 @@ pub const MATH: &[Builtin] = &[
             builder.constant_number(value, what).and_then(|_| builder.constant_whole(value, what))
         };
         let places = call.read(c, "places", whole)?.unwrap_or(0);
-        c.builder.round(Rounder::Places(places.clamp(-400, 400) as i64), &call["x"])
+        c.builder.round(Rounder::Places(places.clamp(-FARTHEST_PLACE, FARTHEST_PLACE) as i64), &call["x"])
     }),
     builtin("sqrt", "x", |c, call| c.builder.root(2, &call["x"])),
     builtin("cbrt", "x", |c, call| c.builder.root(3, &call["x"])),
     builtin("pow", "x y", |c, call| c.builder.power(&call["x"], &call["y"])),
-    builtin("hypot", "x y", |c, call| c.builder.of_two_legs("hypot", &call["x"], &call["y"])),
+    builtin("hypot", "x y", |c, call| c.builder.of_two_legs(Routine::HYPOT, &call["x"], &call["y"])),
     builtin("atan2", "y x", |c, call| c.builder.of_two_legs("atan2", &call["y"], &call["x"])),
     builtin("div", "a b", |c, call| c.builder.arithmetic(Arithmetic::FloorDivide, &call["a"], &call["b"])),
     builtin("isNa", "x", |c, call| c.builder.is_na(&call["x"])),
