@@ -29,18 +29,18 @@ impl Builder {
         }
     }
 
-    pub fn split_all(&mut self, values: &[Value]) -> Checked<(Option<Scope>, Vec<Value>)> {
+    pub(crate) fn split_all(&mut self, values: &[Value]) -> Checked<(Option<Scope>, Vec<Value>)> {
         let (mut shared, mut cells) = (None, Vec::with_capacity(values.len()));
         for value in values {
             let (scope, cell) = self.split(value)?;
             shared = self.merge(shared, scope)?;
             cells.push(cell);
         }
-        Ok((shared.map(|scope| self.beside(scope, values)).transpose()?, cells))
+        Ok((shared.map(|scope| self.joined_by_group(scope, values)).transpose()?, cells))
     }
 
     /// Rows that meet a value of their group are within that group, as they are when they meet one of its columns.
-    pub(super) fn beside(&mut self, scope: Scope, values: &[Value]) -> Checked<Scope> {
+    pub(super) fn joined_by_group(&mut self, scope: Scope, values: &[Value]) -> Checked<Scope> {
         if scope.grouping.is_some() || self.within_groups.is_empty() {
             return Ok(scope);
         }
@@ -50,7 +50,7 @@ impl Builder {
     }
 
     /// The cell that `value` gives the rows of `scope`: `na` where its own rows are blanked.
-    pub fn adopt(&mut self, scope: &Scope, value: &Value) -> Checked {
+    pub(crate) fn adopt(&mut self, scope: &Scope, value: &Value) -> Checked {
         match value {
             Value::Column(column) if column.scope.label != scope.label => Err(different_rows()),
             Value::Column(column) if self.implies(scope.live, column.scope.live) => Ok(column.cell.clone()),
@@ -72,7 +72,7 @@ impl Builder {
     }
 
     /// Applies `function` to each row's cells.
-    pub fn by_row(&mut self, values: &[Value], function: CellFunction<'_>) -> Checked {
+    pub(crate) fn by_row(&mut self, values: &[Value], function: CellFunction<'_>) -> Checked {
         let (scope, cells) = self.split_all(values)?;
         Ok(Value::over(scope, function(self, &cells)?))
     }
@@ -83,7 +83,7 @@ impl Builder {
     }
 
     /// Like [`Builder::by_element`], and field by field within records.
-    pub fn by_leaf(&mut self, values: &[Value], function: CellFunction<'_>) -> Checked {
+    pub(crate) fn by_leaf(&mut self, values: &[Value], function: CellFunction<'_>) -> Checked {
         self.by_row(values, &mut |builder, cells| builder.zip(cells, true, function))
     }
 

@@ -1,7 +1,7 @@
 //! `scan`, `fold` and `iterate`: state whose kind is inferred from its first value and its step.
 
 use super::along::{Along, Lanes, Step};
-use super::{Builder, Checked, Failure, MAX_PARTS};
+use super::{Builder, Checked, Failure, MAX_PARTS, state_in_column};
 use crate::value::{Poison, Scalar, Value};
 use flux_ir::{Binder, Code, Diagnostic, NodeId, Op, Plan, Prim, Ty};
 use flux_kinds::{Axis, Kind};
@@ -17,6 +17,8 @@ pub trait Host {
 
 /// A field takes one round to learn from another, so a longer chain of fields counts as never settling.
 const MAX_ROUNDS: usize = 24;
+/// After this many rounds, every leaf is taken to be nullable.
+const EXACT_NULLABLE_ROUNDS: usize = 4;
 /// Placing a leaf on the price axis checks the step again, so a larger state stays as it was learned.
 const MAX_PLACED_LEAVES: usize = 32;
 
@@ -56,7 +58,7 @@ pub fn recur<H: Host>(
             .help("to start from the first row, write `first(x)`"));
     }
     let along = match along {
-        Along::Rows(scope) => Along::Rows(builder.beside(scope, std::slice::from_ref(&init))?),
+        Along::Rows(scope) => Along::Rows(builder.joined_by_group(scope, std::slice::from_ref(&init))?),
         elements => elements,
     };
     let mut row_scope = init_scope;
@@ -74,6 +76,9 @@ pub fn recur<H: Host>(
         row_scope = host.builder().merge(row_scope, own)?;
         Ok(cell)
     })?;
+    if row_scope.is_some() && host.builder().held_for.contains(&step.binder) {
+        return Err(state_in_column());
+    }
     let result = host.builder().step_along(along, each_row, &layout, &init, step)?;
     Ok(if row_scope.is_some() { Value::over(row_scope, result) } else { result })
 }
@@ -123,7 +128,7 @@ pub(super) fn settle<H: Host>(host: &mut H, init: &Value, next: StepFunction<'_,
         let stepped = builder.coerce(&stepped, &kind)?;
         if layout.allow_na_of(&stepped) {
             // Finding the nullable leaves one round at a time could take a round for each.
-            layout.nullable.iter_mut().for_each(|nullable| *nullable |= round >= 4);
+            layout.nullable.iter_mut().for_each(|nullable| *nullable |= round >= EXACT_NULLABLE_ROUNDS);
             continue;
         }
         (step.nexts, step.poison) = (layout.lanes(&stepped), builder.poison_of(&stepped));
@@ -236,9 +241,7 @@ impl Builder {
     }
 
     fn reveal(&mut self, cell: &Value, stand_ins: &StandIns) -> Value {
-        let roots: Vec<NodeId> = cell.scalars().into_iter().flat_map(Scalar::nodes).collect();
-        let mut revealed = self.substitute(&roots, stand_ins.binder, |_, lane, _| stand_ins.nodes[lane]).into_iter();
-        cell.map_scalars(|scalar| self.map_nodes(scalar, |_, node| revealed.next().unwrap_or(node)))
+        self.substitute_in(cell, stand_ins.binder, |var| stand_ins.nodes[var])
     }
 
     /// The state after each step if `each_row`, and otherwise after the last.
@@ -261,7 +264,7 @@ impl Builder {
                 let (scope, position) = self.positions(len);
                 let body =
                     self.substitute(&[&step.poison.nodes(), &step.nexts[..]].concat(), index, |_, _, _| position);
-                let step = Step { poison: Poison::from_nodes(&body), nexts: body[3..].to_vec(), ..step };
+                let step = Step { poison: Poison::from_nodes(&body), nexts: body[Poison::NODES..].to_vec(), ..step };
                 let lanes = self.step_rows(scope.flow(NodeId::TRUE), step, Op::Part);
                 let cell = state(self, lanes);
                 Ok(self.back_from_rows(along, scope, cell))
@@ -317,7 +320,7 @@ impl Builder {
     }
 
     /// Whether a step along a vector is the same in every row and every enclosing step.
-    fn can_be_rows(&self, step: &Step, index: flux_ir::Binder) -> bool {
+    fn can_be_rows(&self, step: &Step, index: Binder) -> bool {
         let nodes = step.inits.iter().chain(&step.nexts).copied().chain(step.poison.nodes());
         nodes.into_iter().all(|node| {
             self.rows(node) == NodeId::UNIT && self.free(node).iter().all(|free| [index, step.binder].contains(free))

@@ -33,6 +33,19 @@ pub fn missing_field(name: &str, fields: &Fields, owner: &str) -> Failure {
     })
 }
 
+/// Whether a value of the kind `was` needs no change to be one of `is`, the kind that it shares with another.
+fn keeps_representation(was: &Kind, is: &Kind) -> bool {
+    match (was, is) {
+        (Kind::Any, _) | (Kind::Vector(_, 0), _) => true,
+        (Kind::Vector(was, _), Kind::Vector(is, _)) => keeps_representation(was, is),
+        (Kind::Record(was), Kind::Record(is)) => {
+            was.iter().zip(is.iter()).all(|((_, was), (_, is))| keeps_representation(was, is))
+        }
+        (Kind::Number(was, _), Kind::Number(is, _)) => was == is,
+        _ => was == is,
+    }
+}
+
 impl Fields {
     /// Adds a field whose name must be new.
     pub fn add(&mut self, name: &Name, value: Value, fix: &str) -> Checked<()> {
@@ -64,7 +77,7 @@ impl Table {
     }
 
     /// Refuses a verb that would need a table for each group.
-    pub fn ungrouped(&self, verb: &str) -> Checked<&Table> {
+    pub(crate) fn ungrouped(&self, verb: &str) -> Checked<&Table> {
         self.scope.grouping.is_none().then_some(self).ok_or_else(|| {
             Failure::new(Code::ErrArg, format!("`{verb}` does not work within a group"))
                 .help("apply it before `groupBy`; a group takes row-wise verbs, `where`, `head`, `tail`, windows and reductions")
@@ -82,12 +95,12 @@ impl Builder {
         self.settle(&cell)
     }
 
-    pub fn select_columns(&mut self, table: &Table, fields: &Fields) -> Checked<Table> {
+    pub(crate) fn select_columns(&mut self, table: &Table, fields: &Fields) -> Checked<Table> {
         Ok(Table { scope: table.scope, fields: fields.try_map(|_, value| self.cell_for(&table.scope, value))? })
     }
 
     /// `with`: `value` in the kind that the field has now.
-    pub fn redefined(&mut self, name: &str, old: &Value, value: &Value) -> Checked {
+    pub(crate) fn redefined(&mut self, name: &str, old: &Value, value: &Value) -> Checked {
         if matches!(old, Value::Table(_) | Value::Function(_))
             && std::mem::discriminant(old) == std::mem::discriminant(value)
         {
@@ -106,10 +119,7 @@ impl Builder {
                 .map_err(|failure| failure.0.map_or(Failure::REPORTED, |cause| changed(cause.code)))?;
             // A constant has no kind to keep.
             let own = builder.shared_kind(&both[..1], false)?;
-            let keeps = |(was, is): (&&Kind, &Kind)| {
-                **was == Kind::Any || *was == is || (was.repr().is_some() && was.repr() == is.repr())
-            };
-            match own.leaves().iter().zip(kind.leaves()).all(keeps) {
+            match keeps_representation(&own, &kind) {
                 true if own == Kind::Any => Ok(cells[0].clone()),
                 true => builder.coerce(&cells[0], &kind),
                 false => Err(changed(Code::ErrRepr)),
@@ -167,7 +177,7 @@ impl Builder {
         self.and(scope.live, checked)
     }
 
-    pub fn assert(&mut self, table: &Table, mask: &Value, message: &str) -> Checked<()> {
+    pub(crate) fn assert(&mut self, table: &Table, mask: &Value, message: &str) -> Checked<()> {
         let scope = &table.scope;
         let holds = self.mask_for(scope, mask, "`assert`")?;
         let failed = self.and_not(scope.live, holds);
@@ -209,7 +219,7 @@ impl Builder {
         table.over(self.renumbered(&table.scope, kept, table.scope.capacity.min(Capacity::new(rows))))
     }
 
-    pub fn tail(&mut self, table: &Table, rows: u64) -> Checked<Table> {
+    pub(crate) fn tail(&mut self, table: &Table, rows: u64) -> Checked<Table> {
         let (scope, capacity) = (&table.scope, table.scope.capacity.min(Capacity::new(rows)));
         let kept = if rows >= scope.capacity.rows() {
             scope.live
