@@ -100,6 +100,7 @@ impl Book {
             }
             Content::Constant(value, _) => {
                 grid.set_formula(cell, None);
+                grid.set_rank(cell, 0);
                 grid.set_value(cell, value)
             }
         }

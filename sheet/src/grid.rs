@@ -13,7 +13,7 @@ const MAX_PAGES: usize = 1 << 19;
 struct Page {
     values: [Value; PAGE_ROWS],
     formulas: [Option<Arc<Formula>>; PAGE_ROWS],
-    /// A formula's is above that of every cell that it reads.
+    /// A formula's is above that of every cell that it reads. Any other cell's is 0, since its readers may be ranked anew.
     ranks: [u64; PAGE_ROWS],
     styles: [Style; PAGE_ROWS],
 }

@@ -208,3 +208,16 @@ fn far_corners_cost_nothing() {
     );
     assert_eq!(book.values("'Q1''s'!A:XFD").unwrap_err().code(), Code::ErrLimit);
 }
+
+#[test]
+fn a_cell_that_lost_its_formula_is_ranked_afresh() {
+    let chain = String::from_iter((1..11_000).map(|row| format!(",,=C{row}+1\n")));
+    let mut book = load(&format!("=B1+0,=C11000,=1\n{chain},,,=3\n")).unwrap();
+    book.set("B1", "5").unwrap();
+    // The chain is too long to raise cell by cell, so every formula gets a new rank.
+    book.set("C1", "=D11001").unwrap();
+    assert_eq!(book.set("B1", "=A1").unwrap_err().code(), Code::ErrCycle);
+    book.set("B1", "=C11000").unwrap();
+    book.set("D11001", "4").unwrap();
+    assert_eq!(shown(&book, "A1:C1"), "11003 11003 4");
+}
