@@ -34,9 +34,9 @@ pub trait Part: Send + Sync {
         false
     }
 
-    /// Whether the column is known to hold an integer that no float equals.
-    fn has_inexact_ints(&self, _column: usize) -> bool {
-        false
+    /// The column's kind, with `str` for each part of it that is known to hold an integer that no float equals.
+    fn guarded_kind(&self, column: usize) -> Kind {
+        self.fields()[column].kind.clone()
     }
 
     /// Every batch but the last has `batch_rows` rows. A leaf has a `valid` lane only if it holds an `na`.

@@ -16,7 +16,8 @@ pub struct Matched {
     /// The part that first gave the column a kind.
     first_part: usize,
     are_text: bool,
-    has_inexact_ints: bool,
+    /// What the parts' [`Part::guarded_kind`]s have in common.
+    guarded: Kind,
     is_shared: bool,
 }
 
@@ -24,9 +25,14 @@ pub fn match_columns(parts: &[Box<dyn Part>]) -> Result<IndexMap<Name, Matched>>
     let mut columns: IndexMap<Name, Matched> = IndexMap::new();
     for (index, part) in parts.iter().enumerate() {
         for (column, own) in part.fields().iter().enumerate() {
-            let (are_text, has_inexact_ints) = (part.is_text(), part.has_inexact_ints(column));
-            let fresh =
-                |is_shared| Matched { field: own.clone(), first_part: index, are_text, has_inexact_ints, is_shared };
+            let (are_text, guarded) = (part.is_text(), part.guarded_kind(column));
+            let fresh = |is_shared| Matched {
+                field: own.clone(),
+                first_part: index,
+                are_text,
+                guarded: guarded.clone(),
+                is_shared,
+            };
             let known = match columns.entry(own.name.clone()) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(slot) => {
@@ -43,20 +49,15 @@ pub fn match_columns(parts: &[Box<dyn Part>]) -> Result<IndexMap<Name, Matched>>
                 continue;
             }
             known.are_text &= are_text || own.kind == Kind::Any;
-            known.has_inexact_ints |= has_inexact_ints;
             let (first, second) = (parts[known.first_part].name(), part.name());
             let clash = || format!("`{}` in `{first}` and `{}` in `{second}`", known.field.kind, own.kind);
-            match unify(&known.field.kind, &own.kind, known.are_text) {
-                Some(kind) => {
-                    let loses_digits = kind.is_float()
-                        && known.field.kind != own.kind
-                        && own.kind != Kind::Any
-                        && known.has_inexact_ints;
-                    let kind = if loses_digits && known.are_text { Kind::Str } else { kind };
+            match unify(&known.field.kind, &own.kind, known.are_text).zip(unify(&known.guarded, &guarded, true)) {
+                Some((kind, guarded)) => {
+                    let kind = if known.are_text { with_all_digits(&kind, &guarded) } else { kind };
                     let fell_back = kind == Kind::Str && known.field.kind != own.kind && own.kind != Kind::Any;
                     let hint = own.hint.clone().or_else(|| fell_back.then(|| format!("it is {}", clash())));
                     known.field.hint = known.field.hint.take().or(hint);
-                    known.field.kind = kind;
+                    (known.field.kind, known.guarded) = (kind, guarded);
                 }
                 None => {
                     let why = data_error(format!("column `{}` is {}", own.name, clash()));
@@ -94,18 +95,33 @@ fn unify(a: &Kind, b: &Kind, are_text: bool) -> Option<Kind> {
             Some(Kind::Vector(Arc::new(unify(a, b, are_text)?), *a_len.max(b_len)))
         }
         (Kind::Record(a), Kind::Record(b)) => {
-            let mut fields: Vec<(Name, Kind)> = a.to_vec();
+            let mut fields: IndexMap<Name, Kind> = a.iter().cloned().collect();
             for (name, kind) in b.iter() {
-                match fields.iter_mut().find(|(known, _)| known == name) {
-                    Some((_, known)) => *known = unify(known, kind, are_text)?,
-                    None => fields.push((name.clone(), kind.clone())),
-                }
+                let known = fields.entry(name.clone()).or_insert(Kind::Any);
+                *known = unify(known, kind, are_text)?;
             }
-            Some(Kind::Record(fields.into()))
+            Some(Kind::Record(fields.into_iter().collect()))
         }
         _ => None,
     };
     common.or_else(|| (are_text && is_scalar(a) && is_scalar(b)).then_some(Kind::Str))
+}
+
+/// `kind`, with text in place of each float that would round an integer.
+fn with_all_digits(kind: &Kind, guarded: &Kind) -> Kind {
+    match (kind, guarded) {
+        (Kind::Vector(element, len), Kind::Vector(guarded, _)) => {
+            Kind::Vector(Arc::new(with_all_digits(element, guarded)), *len)
+        }
+        (Kind::Record(fields), Kind::Record(guarded)) => {
+            let pairs = fields.iter().zip(guarded.iter());
+            Kind::Record(
+                pairs.map(|((name, kind), (_, guarded))| (name.clone(), with_all_digits(kind, guarded))).collect(),
+            )
+        }
+        (_, Kind::Str) if kind.is_float() => Kind::Str,
+        _ => kind.clone(),
+    }
 }
 
 /// Whether a column of the kind `own` can be read as `wanted`. A record's further fields are passed over.

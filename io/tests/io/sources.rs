@@ -103,6 +103,12 @@ fn a_series_runs_one_way() {
 fn widening_across_files_keeps_every_digit() {
     let folder = Folder::new().with("g/1.csv", "b\n9007199254740993\n").with("g/2.csv", "b\n0.5\n");
     assert_eq!(rows(&folder.read("g").unwrap()).as_deref(), Ok(r#"{"b":"9007199254740993"} {"b":"0.5"}"#));
+
+    let folder = file("g/1.jsonl", r#"{"b":9007199254740993,"r":{"n":1,"v":[9007199254740993]}}"#)
+        .with("g/2.jsonl", r#"{"b":0.5,"r":{"v":[0.5],"n":0.5}}"#);
+    let expected =
+        r#"{"b":"9007199254740993","r":{"n":1.0,"v":["9007199254740993"]}} {"b":"0.5","r":{"n":0.5,"v":["0.5"]}}"#;
+    assert_eq!(rows(&folder.read("g").unwrap()).unwrap(), expected);
 }
 
 #[test]

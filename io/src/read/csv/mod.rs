@@ -141,8 +141,8 @@ impl Part for CsvPart {
         true
     }
 
-    fn has_inexact_ints(&self, column: usize) -> bool {
-        self.columns[column].1.evidence.has_inexact_ints()
+    fn guarded_kind(&self, column: usize) -> Kind {
+        self.columns[column].1.evidence.guarded(&self.fields[column].kind)
     }
 
     fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>> {

@@ -12,6 +12,7 @@ use crate::budget::{KIB, Size, Window, size, text_leaves, total};
 use crate::fault::{Result, changed, data_error, line_error};
 use decode::Builder;
 use flux_ir::{Batches, Field, TextSize};
+use flux_kinds::Kind;
 use std::ops::Range;
 use survey::Survey;
 
@@ -125,6 +126,10 @@ impl Part for JsonPart {
 
     fn is_text(&self) -> bool {
         true
+    }
+
+    fn guarded_kind(&self, column: usize) -> Kind {
+        self.survey.fields[column].guarded(&self.fields[column].kind)
     }
 
     fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>> {

@@ -128,6 +128,17 @@ impl Survey {
         Field { hint, ..field }
     }
 
+    /// [`Evidence::guarded`], for each part of the kind that these values have.
+    pub fn guarded(&self, kind: &Kind) -> Kind {
+        match (kind, &self.elements) {
+            (Kind::Vector(element, len), Some(elements)) => Kind::Vector(Arc::new(elements.guarded(element)), *len),
+            (Kind::Record(fields), _) => {
+                Kind::Record(fields.iter().map(|(key, kind)| (key.clone(), self.fields[key].guarded(kind))).collect())
+            }
+            _ => self.evidence.guarded(kind),
+        }
+    }
+
     pub fn text_size(&self, kind: &Kind) -> TextSize {
         let within = |survey: Option<&Survey>, kind| survey.map(|survey| survey.text_size(kind)).unwrap_or_default();
         match kind {

@@ -8,7 +8,7 @@ use super::column::{Spelling, reads_as_na};
 use super::moment::{DateStyle, IsoTimes, Moment, resembles_date};
 use super::number::{self, NumberStyle, QuickNumber};
 use crate::fault::excerpt;
-use flux_kinds::{Kind, Tick};
+use flux_kinds::{Kind, Repr, Tick};
 use flux_stdlib::parse;
 
 /// Some cell is empty, or a word for a missing value.
@@ -120,8 +120,9 @@ impl Evidence {
         self.has(MISSING)
     }
 
-    pub fn has_inexact_ints(&self) -> bool {
-        self.has(INEXACT)
+    /// `kind`, or `str` if that is an `int` and no float equals some cell.
+    pub fn guarded(&self, kind: &Kind) -> Kind {
+        if self.has(INEXACT) && kind.repr() == Some(Repr::Int) { Kind::Str } else { kind.clone() }
     }
 
     /// The one that its fractions are known to have.
