@@ -91,14 +91,6 @@ pub fn rename(db: &Connection, name: &str, field: &str, new: &str) -> Result<()>
                 stored.write(db, &other)?;
             }
         }
-    }
-    if column.is_some_and(|column| column.is_calculated) {
-        db.execute_batch(&format!(
-            "ALTER TABLE {} RENAME COLUMN {} TO {}",
-            quoted(&table.name),
-            quoted(&old),
-            quoted(new)
-        ))?;
         state::revise(db, name, |memory| {
             move_entry(&mut memory.prev, &old, new);
             move_entry(&mut memory.state, &old, new);
@@ -107,6 +99,14 @@ pub fn rename(db: &Connection, name: &str, field: &str, new: &str) -> Result<()>
             move_entry(&mut keys, &old, new);
             state::set_cursor(db, &table.name, &keys)?;
         }
+    }
+    if column.is_some_and(|column| column.is_calculated) {
+        db.execute_batch(&format!(
+            "ALTER TABLE {} RENAME COLUMN {} TO {}",
+            quoted(&table.name),
+            quoted(&old),
+            quoted(new)
+        ))?;
     }
     db.execute(
         "UPDATE x_calc_columns SET col = ?3 WHERE target_table = ?1 COLLATE NOCASE AND col = ?2",

@@ -68,6 +68,19 @@ fn a_rename_moves_the_column_the_state_and_the_triggers() {
 }
 
 #[test]
+fn a_field_whose_column_was_dropped_keeps_its_state_through_a_rename() {
+    let mut shop = Shop::series();
+    shop.define("total", FieldType::Int, TOTAL);
+    shop.insert("('a', 1, 1)");
+    shop.run();
+    shop.sql("ALTER TABLE t DROP COLUMN total");
+    shop.calc.rename("t", "total", "sum").unwrap();
+    shop.insert("('a', 2, 2)");
+    shop.run();
+    assert_eq!(shop.show("SELECT sum FROM t"), "- 3");
+}
+
+#[test]
 fn only_a_column_that_was_born_calculated_is_written() {
     let mut shop = Shop::series();
     let field = |name: &str| Definition::new(name, FieldType::Int, TOTAL);
