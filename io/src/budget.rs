@@ -60,6 +60,11 @@ impl Window {
         self.rows * row_bytes(kind) + self.headers(kind)
     }
 
+    /// The lists that hold a batch's columns and their leaves.
+    pub fn lists(&self, columns: usize) -> Size {
+        size(columns + 1) * size(128) * (self.batches + size(2))
+    }
+
     pub fn headers(&self, kind: &Kind) -> Size {
         self.batches * size(kind.leaf_count().max(1)) * size(LEAF_OVERHEAD)
     }

@@ -3,6 +3,7 @@
 //! This crate never knows the language. `docs/files.md` states its behaviour.
 
 mod budget;
+mod cell;
 mod fault;
 mod format;
 mod kind_metadata;
@@ -15,4 +16,4 @@ mod write;
 
 pub use format::Format;
 pub use read::{Binder, Bound, BoundTable, Cursor, Declaration, Declared, Stamp, partitioned, refused, source_of};
-pub use write::{Destination, Encoder, Writer, Written, digest_of, spelled};
+pub use write::{Destination, Encoder, Writer, Written, digest_of, replace_file, spelled};

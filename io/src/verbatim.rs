@@ -4,7 +4,7 @@
 
 use crate::Format;
 use crate::fault::{Result, cannot_read, contain, damaged};
-use crate::write::Staged;
+use crate::write::replace_file;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_ipc::writer::FileWriter;
@@ -39,8 +39,7 @@ pub fn read(path: &Path) -> Result<(SchemaRef, Vec<RecordBatch>)> {
 
 /// The file is whole or untouched.
 pub fn write(path: &Path, rows: &RecordBatch) -> Result<()> {
-    let (staged, mut target) = Staged::file(path)?;
-    target.attempt(|out| {
+    replace_file(path, |out| {
         if Format::from_path(path) == Some(Format::Parquet) {
             let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
             let mut writer = ArrowWriter::try_new(&mut *out, rows.schema(), Some(properties))?;
@@ -49,7 +48,6 @@ pub fn write(path: &Path, rows: &RecordBatch) -> Result<()> {
             let mut writer = FileWriter::try_new(&mut *out, rows.schema_ref()).map_err(Error::other)?;
             writer.write(rows).and_then(|()| writer.finish()).map_err(Error::other)?;
         }
-        out.flush()
-    })?;
-    staged.publish()
+        Ok(())
+    })
 }

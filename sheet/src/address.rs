@@ -1,6 +1,6 @@
 //! Where cells are, and how a formula refers to them. Rows and columns count from 0.
 
-pub use flux_io::workbook::{MAX_COLUMNS, MAX_ROWS, column_letters};
+pub use flux_io::workbook::{MAX_COLUMNS, MAX_ROWS, column_letters, column_of};
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
@@ -129,13 +129,9 @@ fn corner(text: &str, own: Address) -> Option<(Option<Axis>, Option<Axis>)> {
         if text.is_empty() {
             return Some(None);
         }
-        let (at, is_fixed) =
-            (number(text.trim_start_matches('$'))?.checked_sub(1).filter(|at| *at < count)?, text.starts_with('$'));
+        let (at, is_fixed) = (number(text.trim_start_matches('$')).filter(|at| *at < count)?, text.starts_with('$'));
         Some(Some(Axis { at: at as i32 - if is_fixed { 0 } else { own as i32 }, is_fixed }))
     };
-    let of_letters = |text: &str| Some(text.bytes().fold(0, |all, letter| 26 * all + u32::from(letter & 31)));
-    Some((
-        axis(digits, own.row, MAX_ROWS, |text| text.parse().ok())?,
-        axis(letters, own.column, MAX_COLUMNS, of_letters)?,
-    ))
+    let row_of = |digits: &str| digits.parse::<u32>().ok()?.checked_sub(1);
+    Some((axis(digits, own.row, MAX_ROWS, row_of)?, axis(letters, own.column, MAX_COLUMNS, column_of)?))
 }

@@ -166,7 +166,7 @@ impl Evaluator {
             .and_then(|operands| store.memo.array_key(plan.shape, &operands));
         let known = store
             .memo
-            .last_array()
+            .last_array
             .as_ref()
             .filter(|(last, _)| Some(last) == key.as_ref())
             .map(|(_, array)| array.clone());
@@ -192,7 +192,7 @@ impl Evaluator {
         let (array, mut store) =
             (Operand::Range(View::of_array(Arc::new(Array { rows, columns, values }))), lock(&self.shared));
         store.handles.truncate(mark);
-        *store.memo.last_array() = key.map(|key| (key, array.clone()));
+        store.memo.last_array = key.map(|key| (key, array.clone()));
         array
     }
 

@@ -71,7 +71,7 @@ pub struct Memo {
     /// By the first cell and the width.
     indexes: HashMap<(Address, u32), Index>,
     /// The last array that was computed, by its shape and its inputs.
-    array: Option<((usize, Vec<Key>), Operand)>,
+    pub last_array: Option<((usize, Vec<Key>), Operand)>,
     kept: usize,
     /// For tests, which compare it with the plain way.
     pub is_off: bool,
@@ -161,9 +161,5 @@ impl Memo {
     /// Each cell of an array formula asks for the same array. `None` if the operands cannot tell it from another.
     pub fn array_key(&self, shape: usize, operands: &[Operand]) -> Option<(usize, Vec<Key>)> {
         Some((shape, operands.iter().map(Key::of_operand).collect::<Option<_>>().filter(|_| !self.is_off)?))
-    }
-
-    pub fn last_array(&mut self) -> &mut Option<((usize, Vec<Key>), Operand)> {
-        &mut self.array
     }
 }

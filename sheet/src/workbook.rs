@@ -10,6 +10,7 @@ use flux::Error;
 use flux_io::workbook::Style;
 use flux_ir::{Code, Diagnostic};
 use logos::Logos;
+use std::fmt;
 use std::path::Path;
 
 /// Sheets of cells whose formulas are always up to date.
@@ -25,6 +26,12 @@ pub struct Changes {
     pub cells: Vec<(Cell, Value)>,
     /// How many formulas were evaluated.
     pub recomputed: u64,
+}
+
+impl fmt::Debug for Workbook {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Workbook").field("sheets", &self.0.names.sheets).finish_non_exhaustive()
+    }
 }
 
 impl Default for Workbook {

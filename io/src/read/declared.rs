@@ -176,8 +176,7 @@ impl Source for Declared {
             let own = self.declaration.schema.field(self.columns[column]);
             arrow::conversion_bytes(own.data_type(), &self.fields[column].kind, own.is_nullable(), &window)
         };
-        let lists = size(columns.len() + 1) * size(128) * (window.batches + size(2));
-        (total(columns.iter().map(bytes)) + lists + size(8 * KIB)).0
+        (total(columns.iter().map(bytes)) + window.lists(columns.len()) + size(8 * KIB)).0
     }
 
     fn text_size(&self, column: usize) -> Result<TextSize> {

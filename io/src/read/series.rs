@@ -2,10 +2,10 @@
 
 use super::table::Table;
 use super::{Cursor, parallel};
+use crate::cell::Value;
 use crate::fault::{Result, data_error};
 use flux_ir::{Code, Diagnostic, Field, Source};
-use flux_kinds::{Kind, Name};
-use flux_stdlib::format;
+use flux_kinds::{Kind, Name, Tick};
 
 const TIME_NAMES: [&str; 4] = ["time", "date", "datetime", "timestamp"];
 /// What the CSV reader and pandas call a first column that has no name.
@@ -125,10 +125,8 @@ fn steps(bars: &dyn Source, before: Cursor, threads: usize) -> Result<Steps> {
 }
 
 fn out_of_order(bars: &dyn Source, order: &str, (row, time): (u64, i64)) -> Diagnostic {
-    let mut text = Vec::new();
-    format::time(time, flux_kinds::Tick::Micro.per_second(), &mut text);
-    let (name, text) = (bars.name(), String::from_utf8_lossy(&text));
-    let message = format!("`{name}` runs {order} first, but row {} ({text}) is out of that order", row + 1);
+    let (name, time) = (bars.name(), Value::Time(time, Tick::Micro));
+    let message = format!("`{name}` runs {order} first, but row {} ({time}) is out of that order", row + 1);
     Diagnostic::new(Code::ErrOrder, message)
 }
 

@@ -282,7 +282,7 @@ impl Source for Table {
             let own: Vec<usize> = chunks.iter().map(|chunk| chunk - member.first_chunk).collect();
             let window = Window::new(member.largest_chunk_rows, batch_rows, held_rows);
             let made_here = columns.iter().filter(|column| !matches!(member.origins[**column], Origin::Stored(_)));
-            let lists = size(columns.len() + 1) * size(128) * (window.batches + size(2));
+            let lists = window.lists(columns.len());
             let stored = member.part.reader_bytes(&own, &self.wanted(member, columns), batch_rows, held_rows);
             let is_decimal = |column: &&usize| matches!(self.fields[**column].kind, Kind::Number(Repr::Decimal(_), _));
             let refitting = size(columns.iter().filter(is_decimal).count()) * window.batch_rows * size(8);

@@ -1,8 +1,8 @@
 //! Lays a table's rows out as cells. What a spreadsheet's number cannot hold becomes text, so that nothing is lost.
 
 use super::{Datum, FIRST_SURE_SERIAL, MAX_COLUMNS, MAX_ROWS, Place, Style, UNIX_SERIAL};
+use crate::cell::{Column, Value, write_json, written};
 use crate::fault::Result;
-use crate::write::cell::{Column, Value, write_json};
 use arrow_array::RecordBatch;
 use flux_ir::{Code, Diagnostic, Leaf, SLICE_ROWS};
 use flux_kinds::{Kind, Name};
@@ -48,7 +48,9 @@ impl Rows {
             let mut leaves = leaves.iter();
             for ((_, kind), column) in columns.iter().zip(self.0.1..) {
                 let datum = match kind {
-                    Kind::Vector(..) | Kind::Record(_) => written(|out| write_json(kind, &mut leaves, row, out)),
+                    Kind::Vector(..) | Kind::Record(_) => {
+                        Datum::Text(written(|out| write_json(kind, &mut leaves, row, out)).into())
+                    }
                     _ => leaves.next().map_or(Datum::Empty, |leaf| datum(leaf.value(row))),
                 };
                 visit((self.0.0, column), datum)?;
@@ -57,12 +59,6 @@ impl Rows {
         }
         Ok(())
     }
-}
-
-fn written(write: impl FnOnce(&mut Vec<u8>)) -> Datum<'static> {
-    let mut text = Vec::new();
-    write(&mut text);
-    Datum::Text(String::from_utf8_lossy(&text).into_owned().into())
 }
 
 fn datum(value: Value<'_>) -> Datum<'_> {
@@ -87,7 +83,7 @@ fn datum(value: Value<'_>) -> Datum<'_> {
             Datum::Number(ticks as f64 / (86_400 * tick.per_second()) as f64 + UNIX_SERIAL as f64, Style::Moment)
         }
         Value::Duration(nanos) => Datum::Number(nanos as f64 / 86_400e9, Style::Span),
-        other => written(|out| other.write_plain(out)),
+        other => Datum::Text(other.to_string().into()),
     }
 }
 

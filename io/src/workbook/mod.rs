@@ -6,15 +6,16 @@ mod read;
 mod table;
 mod write;
 
+use crate::cell::Value;
 use crate::fault::{argument_error, printable};
 pub(crate) use cells::Rows;
 pub use cells::lay_out;
 use flux_ir::{Code, Diagnostic};
-use flux_stdlib::format;
+use flux_kinds::Tick;
 pub use read::{Reader, check_replaceable, is_workbook};
 use std::borrow::Cow;
-pub use table::Table;
-pub use write::{Xlsx, replace_file};
+pub use table::{Note, Table};
+pub use write::Xlsx;
 
 pub const MAX_ROWS: u32 = 1 << 20;
 pub const MAX_COLUMNS: u32 = 1 << 14;
@@ -67,23 +68,28 @@ impl Datum<'_> {
 
     /// A date or a time, as a spreadsheet reads it back.
     pub fn as_moment(&self) -> Option<String> {
-        let (millis, mut text) = (self.millis()?, Vec::new());
-        match self {
+        let millis = self.millis()?;
+        let moment = match self {
             Datum::Number(_, Style::Span) => {
                 let fraction = if millis % 1000 == 0 { String::new() } else { format!(".{:03}", millis % 1000) };
                 let (hours, minutes, seconds) = (millis / 3_600_000, millis / 60_000 % 60, millis / 1000 % 60);
                 return (millis >= 0 && hours < 10_000).then(|| format!("{hours}:{minutes:02}:{seconds:02}{fraction}"));
             }
-            _ if millis % MILLIS_PER_DAY == 0 => format::date(millis / MILLIS_PER_DAY, &mut text),
-            _ => format::time(millis, 1000, &mut text),
-        }
-        Some(String::from_utf8_lossy(&text).trim_end_matches('Z').replace('T', " "))
+            _ if millis % MILLIS_PER_DAY == 0 => Value::Date(millis / MILLIS_PER_DAY),
+            _ => Value::Time(millis * 1000, Tick::Micro),
+        };
+        Some(moment.to_string().trim_end_matches('Z').replace('T', " "))
     }
 }
 
 pub fn column_letters(column: u32) -> String {
     let before = if column >= 26 { column_letters(column / 26 - 1) } else { String::new() };
     format!("{before}{}", char::from(b'A' + (column % 26) as u8))
+}
+
+/// The inverse of [`column_letters`], for one to three letters in any case.
+pub fn column_of(letters: &str) -> Option<u32> {
+    letters.bytes().fold(0, |all, letter| 26 * all + u32::from(letter & 31)).checked_sub(1)
 }
 
 fn spelled((row, column): Place) -> String {

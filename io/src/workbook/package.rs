@@ -1,6 +1,6 @@
 //! What the libraries neither read nor write of the XML within a workbook's archive.
 
-use super::Place;
+use super::{Place, column_of};
 use quick_xml::events::{BytesStart, Event};
 use std::error::Error;
 use std::io::{BufReader, Cursor, Read, Write};
@@ -43,10 +43,7 @@ pub fn scopes(bytes: &[u8]) -> Result<Vec<(String, Option<usize>)>> {
 
 fn place(text: &str) -> Option<Place> {
     let (letters, digits) = text.split_at(text.find(|letter: char| letter.is_ascii_digit()).filter(|at| *at <= 3)?);
-    Some((
-        digits.parse::<u32>().ok()?.checked_sub(1)?,
-        letters.bytes().fold(0, |all, letter| 26 * all + u32::from(letter & 31)).checked_sub(1)?,
-    ))
+    Some((digits.parse::<u32>().ok()?.checked_sub(1)?, column_of(letters)?))
 }
 
 /// The first and the last cell of each array formula on the sheet.

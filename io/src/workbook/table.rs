@@ -19,8 +19,15 @@ const NA_WORDS: [&str; 5] = ["", "NA", "N/A", "null", "NaN"];
 
 pub struct Table {
     pub batch: RecordBatch,
-    /// For each column, why it cannot be read, and why it is text.
-    pub notes: Vec<(Option<Diagnostic>, Option<String>)>,
+    /// One for each column.
+    pub notes: Vec<Note>,
+}
+
+/// What a column's Arrow type does not say.
+pub struct Note {
+    pub unreadable: Option<Diagnostic>,
+    /// Why it is text.
+    pub hint: Option<String>,
 }
 
 type Cells<'a> = Vec<(Place, Datum<'a>)>;
@@ -157,7 +164,7 @@ impl Table {
     pub fn whole(self) -> Result<RecordBatch> {
         self.notes
             .into_iter()
-            .find_map(|(fault, _)| fault)
+            .find_map(|note| note.unreadable)
             .map_or(Ok(self.batch), |fault| Err(fault.help("mend that cell, or wrap its formula in `IFERROR`")))
     }
 }
@@ -170,17 +177,15 @@ struct Maker<'a> {
 }
 
 impl Maker<'_> {
-    fn column(&self, mut cells: Vec<(usize, Place, &Datum<'_>)>) -> (ArrayRef, (Option<Diagnostic>, Option<String>)) {
+    fn column(&self, mut cells: Vec<(usize, Place, &Datum<'_>)>) -> (ArrayRef, Note) {
         let is_listed =
             |datum: &Datum<'_>| self.options.na_values.as_ref().is_some_and(|words| words.contains(&text_of(datum)));
         cells.retain(|(.., datum)| !is_listed(datum) && **datum != Datum::Error("#N/A".into()));
         if let Some((_, place, Datum::Error(error))) = cells.iter().find(|(.., datum)| matches!(datum, Datum::Error(_)))
         {
             let fault = data_error(format!("`{}`: the cell {} is {error}", self.name, spelled(*place)));
-            return (
-                Arc::new(NullArray::new(self.rows)),
-                (Some(fault.help(format!("mend it, or read it as `na` with `naValues: \"{error}\"`"))), None),
-            );
+            let fault = fault.help(format!("mend it, or read it as `na` with `naValues: \"{error}\"`"));
+            return (Arc::new(NullArray::new(self.rows)), Note { unreadable: Some(fault), hint: None });
         }
         let is_na_word = |datum: &Datum<'_>| matches!(datum, Datum::Text(text) if NA_WORDS.contains(&text.trim()));
         let typed = cells.iter().map(|(.., datum)| sort_of(datum)).find(|sort| *sort != Sort::Text);
@@ -215,7 +220,7 @@ impl Maker<'_> {
             )),
             _ => Arc::new(LargeStringArray::from_iter(dense.iter().map(|datum| datum.map(text_of)))),
         };
-        (array, (None, hint))
+        (array, Note { unreadable: None, hint })
     }
 
     fn in_utc(&self, local: i64) -> i64 {

@@ -3,10 +3,8 @@
 use super::package::{TEXT_MARK, without_text_marks};
 use super::{Datum, Place, Style, spelled};
 use crate::fault::{Result, contain, data_error, source_error};
-use crate::write::Staged;
 use rust_xlsxwriter::{DocProperties, ExcelDateTime, Format, Formula, Workbook, Worksheet, XlsxError};
 use std::io::{self, Write};
-use std::path::Path;
 
 /// In the order of the styles, each with the width that shows it.
 const FORMATS: [(&str, f64); 4] =
@@ -138,11 +136,4 @@ impl Cells<'_> {
         };
         written.map(drop).map_err(unwritable)
     }
-}
-
-/// The file appears only once it is whole.
-pub fn replace_file(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<()> {
-    let (staged, mut target) = Staged::file(path)?;
-    target.attempt(|out| write(out).and_then(|()| out.flush()))?;
-    staged.publish()
 }

@@ -1,9 +1,9 @@
 //! Turns rows into Arrow record batches. Every field is nullable, and the cell under a null is zero.
 
-use super::cell::{Column, Value};
 use super::flat::{self, has_nan, shared};
 use super::sheet::{Load, Rows, Sheet};
 use crate::budget::{LEAF_OVERHEAD, Size, size, sum_leaves, total};
+use crate::cell::{Column, Value};
 use crate::fault::Result;
 use crate::kind_metadata;
 use arrow_array::builder::StringBuilder;

@@ -86,7 +86,7 @@ impl Columnar {
 impl File {
     fn write(&mut self, batch: RecordBatch, piece: Rows, target: &mut Target) -> Result<()> {
         let columns = piece.leaves.iter().map(|leaf| match leaf.values.ty() {
-            flux_ir::Ty::Text => leaf.values.buffer().len() + super::cell::Column::new(&Kind::Str, leaf).text_bytes(),
+            flux_ir::Ty::Text => leaf.values.buffer().len() + crate::cell::Column::new(&Kind::Str, leaf).text_bytes(),
             _ => leaf.values.buffer().len(),
         });
         let bytes = columns.sum::<usize>() as u64;

@@ -1,9 +1,9 @@
 //! Hashes a result's kinds and values. `docs/files.md` states the encoding, which never changes.
 
-use super::cell::{Column, Value};
 use super::sheet::Load;
 use super::{lock, unlock};
 use crate::budget::{Size, size, total};
+use crate::cell::{Column, Value};
 use crate::fault::Result;
 use blake3::Hasher;
 use flux_ir::{Batch, Commit, SLICE_ROWS, Shape, Source, Ty};

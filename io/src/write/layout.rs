@@ -4,7 +4,7 @@
 
 use super::chart::Plot;
 use super::columnar::Columnar;
-use super::sheet::{Load, Sheet};
+use super::sheet::{Load, Rows, Sheet};
 use super::staging::{Staged, quoted};
 use super::target::{Out, TARGET_HEAP, Target};
 use super::terminal::Excerpt;
@@ -57,9 +57,14 @@ struct State {
     head: Vec<u8>,
     has_rows: bool,
     excerpt: Excerpt,
-    columnar: Option<Columnar>,
-    plot: Option<Plot>,
-    worksheet: Option<Worksheet>,
+    builder: Option<Builder>,
+}
+
+/// For the formats that must see the rows in order, and so do all their work under the lock.
+enum Builder {
+    Columnar(Columnar),
+    Plot(Plot),
+    Worksheet(Box<Worksheet>),
 }
 
 pub fn format_of(shape: &Shape, to: &Destination) -> Option<Format> {
@@ -219,10 +224,8 @@ impl Files {
                 })
             }
             None => Box::new(move || {
-                let State { columnar, plot, worksheet, target, .. } = &mut *lock(state);
-                plot.iter_mut().for_each(|plot| plot.add(sheet, &rows));
-                worksheet.iter_mut().try_for_each(|worksheet| worksheet.write(sheet, &rows))?;
-                columnar.iter_mut().try_for_each(|columnar| columnar.write(sheet, &rows, target))
+                let State { builder, target, .. } = &mut *lock(state);
+                builder.as_mut().map_or(Ok(()), |builder| builder.write(sheet, &rows, target))
             }),
         })
     }
@@ -254,26 +257,47 @@ impl Output {
         let sheet = Sheet::of(output);
         let text = syntax(&sheet, format, is_shared).map(|syntax| TextEncoder::new(&sheet, syntax));
         head.extend(text.iter().flat_map(TextEncoder::head));
-        let columnar = matches!(format, Format::Parquet | Format::Arrow)
-            .then(|| Columnar::new(&sheet, format, "the output"))
-            .transpose()?;
-        let plot = (format == Format::Svg).then(|| Plot::new(chart, &sheet)).transpose()?;
-        let worksheet = (format == Format::Xlsx).then(|| Worksheet::new(&sheet)).transpose()?;
-        let state =
-            Mutex::new(State { worksheet, target, head, has_rows: false, excerpt: Excerpt::default(), columnar, plot });
+        let builder = Builder::new(&sheet, chart, format)?;
+        let state = Mutex::new(State { target, head, has_rows: false, excerpt: Excerpt::default(), builder });
         Ok(Output { sheet, text, is_drawn: format == Format::Table, state })
     }
 
     fn finish(self, most_width: usize) -> Result<Target> {
-        let State { mut target, head, has_rows, excerpt, columnar, plot, worksheet } = unlock(self.state);
+        let State { mut target, head, has_rows, excerpt, builder } = unlock(self.state);
         target.write(&head)?;
-        match (self.text, columnar, plot) {
-            _ if let Some(worksheet) = worksheet => worksheet.finish(&mut target)?,
-            (Some(encoder), ..) => target.write(encoder.tail(has_rows))?,
-            (_, Some(columnar), _) => columnar.finish(&self.sheet, &mut target)?,
-            (.., Some(plot)) => target.write(plot.draw(&self.sheet).as_bytes())?,
-            _ => target.write(excerpt.draw(&self.sheet, most_width).as_bytes())?,
+        match (self.text, builder) {
+            (Some(encoder), _) => target.write(encoder.tail(has_rows))?,
+            (None, Some(builder)) => builder.finish(&self.sheet, &mut target)?,
+            (None, None) => target.write(excerpt.draw(&self.sheet, most_width).as_bytes())?,
         }
         Ok(target)
+    }
+}
+
+impl Builder {
+    fn new(sheet: &Sheet, chart: Option<&Chart>, format: Format) -> Result<Option<Builder>> {
+        Ok(Some(match format {
+            Format::Parquet | Format::Arrow => Builder::Columnar(Columnar::new(sheet, format, "the output")?),
+            Format::Svg => Builder::Plot(Plot::new(chart, sheet)?),
+            Format::Xlsx => Builder::Worksheet(Box::new(Worksheet::new(sheet)?)),
+            Format::Table | Format::Csv | Format::Tsv | Format::Json | Format::JsonLines => return Ok(None),
+        }))
+    }
+
+    fn write(&mut self, sheet: &Sheet, rows: &Rows, target: &mut Target) -> Result<()> {
+        match self {
+            Builder::Columnar(columnar) => columnar.write(sheet, rows, target)?,
+            Builder::Plot(plot) => plot.add(sheet, rows),
+            Builder::Worksheet(worksheet) => worksheet.write(sheet, rows)?,
+        }
+        Ok(())
+    }
+
+    fn finish(self, sheet: &Sheet, target: &mut Target) -> Result<()> {
+        match self {
+            Builder::Columnar(columnar) => columnar.finish(sheet, target),
+            Builder::Plot(plot) => target.write(plot.draw(sheet).as_bytes()),
+            Builder::Worksheet(worksheet) => worksheet.finish(target),
+        }
     }
 }

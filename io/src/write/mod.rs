@@ -4,7 +4,6 @@
 //! into batches or on what lies under an `na`.
 
 mod arrow;
-pub(crate) mod cell;
 mod chart;
 mod columnar;
 mod digest;
@@ -34,7 +33,7 @@ use layout::Files;
 pub use memory::Encoder;
 use memory::Memory;
 use sheet::Sheet;
-pub(crate) use staging::Staged;
+pub use staging::replace_file;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,8 +1,8 @@
 //! Gathers rows into pieces whose ends depend only on the rows, and not on the batches that they came in.
 
-use super::cell::{Column, Value};
 use super::sheet::{Load, Rows, Sheet};
 use crate::budget::{LEAF_OVERHEAD, MIB, Size, row_bytes, size, total};
+use crate::cell::{Column, Value};
 use crate::fault::Result;
 use arrow_buffer::{Buffer, MutableBuffer};
 use flux_ir::{Lane, Leaf, Text, TextArena, Ty};

@@ -1,6 +1,6 @@
 //! A few rows as text, cell by cell, for a page to show.
 
-use super::cell::{Column, Value, write_json};
+use crate::cell::{Column, Value, write_json};
 use crate::fault::Result;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;

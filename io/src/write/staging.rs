@@ -2,7 +2,7 @@
 //!
 //! Invariant: until [`Staged::publish`], dropping leaves the file system as it was.
 
-use super::target::{Target, write_error};
+use super::target::{Out, Target, write_error};
 use crate::fault::Result;
 use flux_ir::Diagnostic;
 use std::fs::{self, File};
@@ -105,4 +105,11 @@ impl Staged {
             }
         }
     }
+}
+
+/// The file appears only once it is whole.
+pub fn replace_file(path: &Path, write: impl FnOnce(&mut Out) -> io::Result<()>) -> Result<()> {
+    let (staged, mut target) = Staged::file(path)?;
+    target.attempt(|out| write(out).and_then(|()| out.flush()))?;
+    staged.publish()
 }

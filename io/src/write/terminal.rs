@@ -1,8 +1,8 @@
 //! Draws a table for a terminal. Only its first and last rows are kept, with each cell cut short.
 
-use super::cell::{Column, Value};
 use super::sheet::{Load, Rows, Sheet};
 use crate::budget::{KIB, Size, size};
+use crate::cell::{Column, Value, written};
 use crate::fault::printable;
 use comfy_table::{CellAlignment, Table, presets};
 use flux_kinds::Kind;
@@ -47,9 +47,8 @@ impl Excerpt {
         let draw = |row| {
             let mut rest = &columns[..];
             let cell = |(_, kind): &(_, Kind)| {
-                let (own, mut text) = (rest.split_off(..kind.leaf_count() as usize).unwrap_or_default(), Vec::new());
-                write_cell(kind, &mut own.iter(), row, &mut text);
-                printable(&String::from_utf8_lossy(&text), MAX_CELL_CHARS)
+                let own = rest.split_off(..kind.leaf_count() as usize).unwrap_or_default();
+                printable(&written(|out| write_cell(kind, &mut own.iter(), row, out)), MAX_CELL_CHARS)
             };
             sheet.columns.iter().take(MAX_COLUMNS).map(cell).collect::<Row>()
         };

@@ -1,8 +1,8 @@
 //! Encodes rows as CSV, TSV, JSON or JSON Lines. A batch is encoded into one buffer that never grows.
 
-use super::cell::{self, Column, JSON_ESCAPE_BYTES, Value};
 use super::sheet::{Form, Load, Rows, Sheet};
 use crate::budget::{Size, size, total};
+use crate::cell::{self, Column, JSON_ESCAPE_BYTES, Value};
 use crate::fault::is_control;
 use flux_kinds::{Kind, Name};
 

@@ -116,14 +116,10 @@ fn may_have_decimal_comma(field: &str) -> bool {
 
 /// Where cells are separated by `;`, `1.234,5` is how a number is written.
 fn with_decimal_comma(field: &str) -> Option<f64> {
-    let swapped = field.chars().map(|letter| {
-        if letter == ',' {
-            '.'
-        } else if letter == '.' {
-            ','
-        } else {
-            letter
-        }
+    let swapped = field.chars().map(|letter| match letter {
+        ',' => '.',
+        '.' => ',',
+        other => other,
     });
     field.contains(',').then(|| entry::number(&String::from_iter(swapped)))?.map(|(number, _)| number)
 }

@@ -63,6 +63,12 @@ impl Criterion {
         }
     }
 
+    /// Such a bound would compare as text, and so quietly meet no date.
+    fn has_unread_date(&self) -> bool {
+        let Criterion::Ordered(_, Value::Text(bound)) = self else { return false };
+        bound.split(['/', '.', '-']).filter(|part| part.parse::<u16>().is_ok()).count() == 3
+    }
+
     #[inline]
     fn is_met(&self, value: &Value) -> bool {
         match (self, value) {
@@ -83,10 +89,8 @@ impl Tests {
     /// The pairs of a range and a criterion start at the argument `first`.
     fn new(call: &Call<'_>, first: usize) -> Result<Tests, ErrorValue> {
         let test = |at: usize| Ok((call.view(at)?, Criterion::new(call.operands[at + 1].value())));
-        // It would compare as text, and so quietly meet no date.
-        let is_unread_date = |(_, criterion): &(View, Criterion)| matches!(criterion, Criterion::Ordered(_, Value::Text(bound)) if bound.split(['/', '.', '-']).filter(|part| part.parse::<u16>().is_ok()).count() == 3);
         let tests = (first..call.operands.len() - 1).step_by(2).map(test).collect::<Result<Vec<_>, _>>()?;
-        require(!tests.iter().any(is_unread_date), ErrorValue::Value)?;
+        require(!tests.iter().any(|(_, criterion)| criterion.has_unread_date()), ErrorValue::Value)?;
         require(tests.iter().all(|(view, _)| view.size() == tests[0].0.size()), ErrorValue::Value)
             .map(|()| Tests(tests))
     }

@@ -73,15 +73,12 @@ pub fn format(value: &Value, code: &str) -> Result<String, ErrorValue> {
             .ok_or(ErrorValue::Value);
     };
     // The second section is for negative numbers, and the third for zero.
-    let own = sections
-        .get(if number < 0.0 {
-            1
-        } else if number == 0.0 {
-            2
-        } else {
-            0
-        })
-        .filter(|parts| !parts.contains(&Part::Text));
+    let section = match number {
+        ..0.0 => 1,
+        0.0 => 2,
+        _ => 0,
+    };
+    let own = sections.get(section).filter(|parts| !parts.contains(&Part::Text));
     let (parts, number) = own.map_or((&sections[0], number), |parts| (parts, number.abs()));
     if parts.iter().any(|part| matches!(part, Part::Unit(..))) { moment(parts, number) } else { numeric(parts, number) }
         .ok_or(ErrorValue::Value)
@@ -116,32 +113,18 @@ fn moment(parts: &[Part], number: f64) -> Option<String> {
             ('m', 3..) | ('d', 3..) => {
                 let name =
                     if letter == 'm' { MONTHS[month as usize - 1] } else { WEEKDAYS[serial::weekday(days) as usize] };
-                return Some(
-                    name[..if run == 3 {
-                        3
-                    } else if (letter, run) == ('m', 5) {
-                        1
-                    } else {
-                        name.len()
-                    }]
-                        .to_owned(),
-                );
+                let len = match (letter, run) {
+                    (_, 3) => 3,
+                    ('m', 5) => 1,
+                    _ => name.len(),
+                };
+                return Some(name[..len].to_owned());
             }
             ('y', _) => return Some(format!("{:02}", if run > 2 { year } else { year % 100 })),
-            ('m', _) => {
-                if is_minute {
-                    minute
-                } else {
-                    month
-                }
-            }
-            ('h', _) => {
-                if parts.contains(&Part::HalfOfDay) {
-                    (hour + 11) % 12 + 1
-                } else {
-                    hour
-                }
-            }
+            ('m', _) if is_minute => minute,
+            ('m', _) => month,
+            ('h', _) if parts.contains(&Part::HalfOfDay) => (hour + 11) % 12 + 1,
+            ('h', _) => hour,
             ('d', _) => day,
             _ => second,
         };

@@ -6,6 +6,7 @@ use super::{
 use crate::budget::{Size, Window, total};
 use crate::fault::{Result, source_error};
 use crate::read::part::{self, Part, Wanted};
+use crate::workbook::Note;
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::SchemaRef;
 use flux_ir::{Batches, Field, TextSize};
@@ -56,9 +57,10 @@ impl MemoryPart {
         })
     }
 
-    /// For each column, why it cannot be read, and why it is text.
-    pub fn noted(mut self, notes: Vec<(Option<flux_ir::Diagnostic>, Option<String>)>) -> MemoryPart {
-        self.fields.iter_mut().zip(notes).for_each(|(field, note)| (field.unreadable, field.hint) = note);
+    pub fn noted(mut self, notes: Vec<Note>) -> MemoryPart {
+        for (field, Note { unreadable, hint }) in self.fields.iter_mut().zip(notes) {
+            (field.unreadable, field.hint) = (unreadable, hint);
+        }
         self
     }
 }

@@ -66,7 +66,7 @@ pub fn as_list(array: &dyn Array) -> Option<(&ArrayRef, RangeOf<'_>)> {
     })
 }
 
-pub type RangeOf<'a> = Box<dyn Fn(usize) -> Range<usize> + 'a>;
+type RangeOf<'a> = Box<dyn Fn(usize) -> Range<usize> + 'a>;
 
 /// The longest list at each place in a column's type.
 #[derive(Default)]

@@ -14,7 +14,6 @@ use arrow_array::make_array;
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
-
 use bytes::Bytes;
 use flux_ir::{Lane, Leaf, Text, Ty};
 use flux_kinds::Kind;

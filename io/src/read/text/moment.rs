@@ -3,25 +3,11 @@
 use super::TextOptions;
 use super::number::{self, POWERS_OF_TEN, Padded, digit_run};
 use flux_kinds::Tick;
+use flux_stdlib::calendar::MONTHS;
 use flux_stdlib::civil::{self, DAY_RANGE};
 use flux_stdlib::parse::{self, Clock};
 use jiff::fmt::strtime;
 use jiff::tz::{AmbiguousOffset, TimeZone};
-
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
 
 /// How a column spells its dates.
 #[derive(Clone, Copy, Debug, PartialEq)]

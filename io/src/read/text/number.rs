@@ -12,7 +12,7 @@ pub struct NumberStyle {
 }
 
 /// Holds a number respelled with a decimal point and no grouping.
-pub type Respelled = [u8; 128];
+type Respelled = [u8; 128];
 
 impl NumberStyle {
     pub const PLAIN: NumberStyle = NumberStyle { decimal_mark: b'.', thousands: None };

@@ -70,8 +70,8 @@ impl TextOptions {
         self.declared.get(column)
     }
 
-    #[inline]
     /// Whether every cell means what it would with no options.
+    #[inline]
     pub fn is_plain(&self) -> bool {
         self.na_values.is_empty() && self.date_format.is_none()
     }

@@ -2,9 +2,9 @@
 //!
 //! Invariant: only basic arithmetic places a tick, so a chart has the same bytes on every machine.
 
-use flux_kinds::Kind;
+use crate::cell::Value;
+use flux_kinds::{Kind, Repr, Tick};
 use flux_stdlib::civil::{civil_from_days, days_from_civil};
-use flux_stdlib::format;
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 use std::ops::Range;
 
@@ -42,12 +42,10 @@ fn multiples(low: f64, high: f64, step: f64) -> impl Iterator<Item = f64> {
 
 /// `seconds` as a UTC time, cut to what a difference of `step` shows.
 pub fn time_label(seconds: f64, step: f64) -> String {
-    let mut text = Vec::new();
-    format::time((seconds * 1e6).round() as i64, 1_000_000, &mut text);
     let chars = [(365.0 * DAY, 4), (28.0 * DAY, 7), (DAY, 10), (60.0, 16), (1.0, 19)]
         .into_iter()
         .find(|(unit, _)| step >= *unit);
-    let text = String::from_utf8_lossy(&text).replace('T', " ").replace('Z', "");
+    let text = Value::Time((seconds * 1e6).round() as i64, Tick::Micro).to_string().replace('T', " ").replace('Z', "");
     chars.map_or_else(|| text.chars().skip(11).collect(), |(_, chars)| text.chars().take(chars).collect())
 }
 
@@ -65,7 +63,7 @@ impl Axis {
         let ticks = match kind {
             Kind::Date => time_ticks(low, high, least.max(DAY)),
             Kind::Time(_) => time_ticks(low, high, least),
-            Kind::Number(flux_kinds::Repr::Int, _) => number_ticks(low, high, least.max(1.0)),
+            Kind::Number(Repr::Int, _) => number_ticks(low, high, least.max(1.0)),
             _ => number_ticks(low, high, least),
         };
         Axis { low, high, ticks }

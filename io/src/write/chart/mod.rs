@@ -6,9 +6,9 @@ mod axis;
 mod draw;
 mod thin;
 
-use super::cell::{Column, Value};
 use super::sheet::{Load, Rows, Sheet};
 use crate::budget::{KIB, Size, size};
+use crate::cell::{Column, Value};
 use crate::fault::{Result, argument_error, printable};
 use flux_ir::{Chart, ChartStyle};
 use flux_stdlib::decimal;
@@ -73,12 +73,10 @@ fn coordinate(value: Value<'_>) -> f64 {
 }
 
 fn label(value: Value<'_>) -> String {
-    let mut text = Vec::new();
     match value {
-        Value::Na => text.extend(b"na"),
-        known => known.write_plain(&mut text),
+        Value::Na => "na".to_owned(),
+        known => legible(&known.to_string(), MAX_LABEL_CHARS),
     }
-    legible(&String::from_utf8_lossy(&text), MAX_LABEL_CHARS)
 }
 
 /// Text that XML can hold.

@@ -3,6 +3,7 @@
 use flux_ir::{Lane, Leaf, Text};
 use flux_kinds::{Kind, Repr, Tick};
 use flux_stdlib::format;
+use std::fmt;
 
 #[derive(Clone, Copy)]
 pub enum Value<'a> {
@@ -138,6 +139,19 @@ impl Value<'_> {
             }
         }
     }
+}
+
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&written(|out| self.write_plain(out)))
+    }
+}
+
+/// The text that `write` appends.
+pub fn written(write: impl FnOnce(&mut Vec<u8>)) -> String {
+    let mut text = Vec::new();
+    write(&mut text);
+    String::from_utf8_lossy(&text).into_owned()
 }
 
 /// The most bytes that one byte of text takes in a JSON string.

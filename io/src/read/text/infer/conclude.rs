@@ -1,0 +1,110 @@
+//! Settles a column's kind and spelling from its evidence. Where that leaves a doubt, the column is text.
+
+use super::Evidence;
+use super::classify::*;
+use crate::read::text::moment::DateStyle;
+use crate::read::text::number::NumberStyle;
+use crate::read::text::{Spelling, TextOptions};
+use flux_kinds::{Kind, Tick};
+
+/// What a whole file shows about its decimal mark.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Marks {
+    /// Some column makes sense only with decimal points, or only with decimal commas.
+    point: bool,
+    comma: bool,
+    /// Semicolons part the cells, as they do where commas are decimal.
+    semicolons: bool,
+}
+
+/// How to read a column.
+pub struct Reading {
+    pub kind: Kind,
+    pub spelling: Spelling,
+    pub hint: Option<String>,
+}
+
+impl Marks {
+    pub const POINT: Marks = Marks { point: true, comma: false, semicolons: false };
+
+    pub fn of<'a>(columns: impl Iterator<Item = &'a Evidence> + Clone, separator: u8) -> Marks {
+        let shows = |needed: u32, absent: u32| {
+            let looked_at = needed | absent | FAMILIES | IDENTIFIER;
+            columns.clone().any(|column| column.flags & looked_at == NUMBER | needed)
+        };
+        let (point, comma) = (shows(NOT_COMMA, NOT_POINT), shows(NOT_POINT | HAS_COMMA, NOT_COMMA));
+        Marks { point, comma, semicolons: separator == b';' }
+    }
+}
+
+impl Evidence {
+    pub fn conclude(&self, declared: Option<&Kind>, marks: Marks, options: &TextOptions) -> Reading {
+        let (numbers, dates) = (self.number_style(marks, options), self.date_style(options));
+        let spelling = Spelling {
+            numbers: numbers.unwrap_or(NumberStyle::PLAIN),
+            dates: dates.unwrap_or(DateStyle::Certain),
+            are_marks_unsettled: numbers.is_none(),
+        };
+        let inferred = match self.flags & FAMILIES {
+            0 => Some(Kind::Any),
+            _ if self.has(FORMATTED) && !self.has(NOT_FORMATTED) => self.time_kind(),
+            SIGNAL => Some(Kind::Signal),
+            NUMBER => numbers.and_then(|style| self.number_kind(style)),
+            DATE if !self.has(FORMATTED) => dates.and_then(|_| self.time_kind()),
+            _ => None,
+        };
+        let hint = if declared.is_none() && inferred.is_none() { self.hint(numbers.is_some(), options) } else { None };
+        Reading { kind: declared.cloned().or(inferred).unwrap_or(Kind::Str), spelling, hint }
+    }
+
+    fn number_style(&self, marks: Marks, options: &TextOptions) -> Option<NumberStyle> {
+        let [point, comma] = number_styles(options);
+        let only_commas = marks.comma && !marks.point;
+        let style = match (point.filter(|_| !self.has(NOT_POINT)), comma.filter(|_| !self.has(NOT_COMMA))) {
+            _ if point.is_none() || comma.is_none() => point.or(comma)?,
+            _ if !self.has(HAS_POINT | HAS_COMMA) => point?,
+            (Some(point), None) => point,
+            // Beside decimal points `1,2` may be a list, and without decimal commas `1.234.567` may be a code.
+            (None, Some(comma)) if only_commas || marks.semicolons && !marks.point => comma,
+            (Some(point), Some(_)) if marks.point && !marks.comma => point,
+            (Some(_), Some(comma)) if only_commas && (marks.semicolons || self.has(HAS_COMMA)) => comma,
+            (Some(point), Some(_)) if !self.has(HAS_COMMA) && !marks.comma && !marks.semicolons => point,
+            _ => return None,
+        };
+        let is_ungrouped = match style.thousands {
+            Some(',') => !self.has(HAS_COMMA),
+            Some('.') => !self.has(HAS_POINT),
+            _ => false,
+        };
+        Some(if is_ungrouped { NumberStyle { thousands: None, ..style } } else { style })
+    }
+
+    fn number_kind(&self, style: NumberStyle) -> Option<Kind> {
+        match self.has(if style.decimal_mark == b'.' { POINT_FRACTION } else { COMMA_FRACTION }) {
+            _ if self.has(IDENTIFIER) => None,
+            false => Some(Kind::INT),
+            true => (!self.has(INEXACT)).then_some(Kind::NUM),
+        }
+    }
+
+    fn date_style(&self, options: &TextOptions) -> Option<DateStyle> {
+        match (self.has(NOT_DAY_FIRST), self.has(NOT_MONTH_FIRST)) {
+            _ if self.has(FORMATTED) => Some(DateStyle::Format),
+            _ if !self.has(NOT_CERTAIN) => Some(DateStyle::Certain),
+            // A format that does not fit is not replaced by a guess.
+            _ if options.date_format.is_some() => None,
+            (false, true) => Some(DateStyle::DayFirst),
+            (true, false) => Some(DateStyle::MonthFirst),
+            _ => None,
+        }
+    }
+
+    pub(super) fn time_kind(&self) -> Option<Kind> {
+        match (self.has(NOT_MICROS), self.has(NOT_NANOS)) {
+            _ if !self.has(CLOCK) => Some(Kind::Date),
+            (false, _) => Some(Kind::TIME),
+            (true, false) => Some(Kind::Time(Tick::Nano)),
+            (true, true) => None,
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Gathers the evidence of a column's cells, from which its kind is inferred.
+//!
+//! Invariant: every cell that was observed parses as the inferred kind, with nothing lost. Evidence
+//! only accumulates, so it can be gathered in pieces and merged.
+
+mod classify;
+mod conclude;
+mod hint;
+
+use super::TextOptions;
+use super::column::reads_as_na;
+use super::moment::{DateStyle, IsoTimes, Moment};
+use super::number::{self, QuickNumber};
+use classify::*;
+pub use conclude::{Marks, Reading};
+use flux_kinds::{Kind, Repr, Tick};
+use flux_stdlib::parse;
+
+const EXAMPLE_BYTES: usize = 400;
+
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    flags: u32,
+    /// The first cell that is no signal, number or date.
+    first_text: Option<Example>,
+    /// The first number or date that has two meanings, or would lose digits.
+    first_doubt: Option<Example>,
+}
+
+/// The start of a cell.
+type Example = Box<[u8]>;
+
+fn example(text: &[u8]) -> Example {
+    text[..text.len().min(EXAMPLE_BYTES)].into()
+}
+
+/// What some cells of a column have in common. A plain number is digits with no leading zero, perhaps after a minus and
+/// before a decimal mark and more digits.
+#[derive(Clone, Copy, Default)]
+pub struct Shape {
+    pub longest: usize,
+    pub has_empty: bool,
+    pub has_wholes: bool,
+    pub has_fractions: bool,
+    /// Cells that are neither empty nor plain numbers.
+    pub has_others: bool,
+}
+
+impl Evidence {
+    pub fn merge(&mut self, later: Evidence) {
+        self.flags |= later.flags;
+        self.first_text = self.first_text.take().or(later.first_text);
+        self.first_doubt = self.first_doubt.take().or(later.first_doubt);
+    }
+
+    fn has(&self, flags: u32) -> bool {
+        self.flags & flags != 0
+    }
+
+    /// No further cell can make the column anything but text.
+    pub fn is_text(&self) -> bool {
+        self.has(TEXT) && (self.has(NOT_FORMATTED) || !self.has(FORMATTED))
+    }
+
+    /// Whether some cell is `na` when the column is not read as text.
+    pub fn has_missing(&self) -> bool {
+        self.has(MISSING)
+    }
+
+    /// `kind`, or `str` if that is an `int` and no float equals some cell.
+    pub fn guarded(&self, kind: &Kind) -> Kind {
+        if self.has(INEXACT) && kind.repr() == Some(Repr::Int) { Kind::Str } else { kind.clone() }
+    }
+
+    /// The one that its fractions are known to have.
+    pub fn decimal_mark(&self) -> Option<u8> {
+        let shows = |flags: u32| self.flags & FAMILIES == NUMBER && self.flags & flags == flags;
+        let point = shows(NOT_COMMA | POINT_FRACTION | HAS_POINT).then_some(b'.');
+        point.or(shows(NOT_POINT | COMMA_FRACTION | HAS_COMMA).then_some(b','))
+    }
+
+    /// Gives whether the shape tells all that its cells would.
+    pub fn observe_shape(&mut self, shape: &Shape, decimal_mark: u8) -> bool {
+        // A float holds any whole number of 15 digits, and no fraction of 64 is too small for it.
+        let is_enough = self.flags & FAMILIES == NUMBER
+            && !shape.has_others
+            && (!shape.has_fractions || self.decimal_mark() == Some(decimal_mark))
+            && shape.longest <= if shape.has_wholes { 15 } else { 64 };
+        self.flags |= if is_enough && shape.has_empty { MISSING } else { 0 };
+        is_enough
+    }
+
+    /// The longest of the cells, if the column holds numbers and each cell is 1 to 8 digits, which adds no evidence.
+    #[inline]
+    pub fn longest_of_short_wholes(
+        &self,
+        data: &[u8],
+        mut cells: impl Iterator<Item = (usize, usize)>,
+        options: &TextOptions,
+    ) -> Option<usize> {
+        (options.is_plain() && self.flags & FAMILIES == NUMBER).then_some(())?;
+        cells.try_fold(0, |longest, (start, end)| {
+            number::is_short_whole(data.get(start..)?.first_chunk()?, end - start).then(|| longest.max(end - start))
+        })
+    }
+
+    /// Observes the cells at these ranges of `data`. `clean` strips one of its padding and quotes.
+    pub fn observe_all<'a>(
+        &mut self,
+        data: &'a [u8],
+        mut cells: impl Iterator<Item = (usize, usize)>,
+        clean: impl Fn(&'a [u8]) -> &'a [u8],
+        options: &TextOptions,
+    ) {
+        let is_plain = options.is_plain();
+        loop {
+            // The quick loops pass over cells that would add no evidence.
+            let unusual = match self.flags & FAMILIES {
+                NUMBER if is_plain => {
+                    let (known_mark, has_wide_ints) = (self.decimal_mark(), self.has(INEXACT));
+                    let mark = known_mark.unwrap_or(b'.');
+                    cells.find(|&(start, end)| {
+                        let number =
+                            number::padded(data, start).and_then(|bytes| QuickNumber::read(bytes, end - start, mark));
+                        !number.is_some_and(|number| {
+                            let is_known = match number.places {
+                                0 => number.is_exact_int() || has_wide_ints && number.digits <= i64::MAX as u64,
+                                _ => known_mark.is_some(),
+                            };
+                            is_known && !number.has_leading_zero
+                        })
+                    })
+                }
+                DATE if is_plain => {
+                    let (has_clocks, mut times) = (self.has(CLOCK), IsoTimes::default());
+                    let ticks_per_day = Tick::Micro.per_day();
+                    let safe_ticks = NANO_DAYS.start * ticks_per_day..NANO_DAYS.end * ticks_per_day;
+                    cells.find(|&(start, end)| {
+                        let ticks = times.ticks(data, start, end, Tick::Micro);
+                        !((has_clocks || end - start == 10) && ticks.is_some_and(|ticks| safe_ticks.contains(&ticks)))
+                    })
+                }
+                _ => cells.next(),
+            };
+            let Some((start, end)) = unusual else { return };
+            self.observe(clean(&data[start..end]), options);
+        }
+    }
+
+    /// `text` is a cell without its quotes.
+    pub fn observe(&mut self, text: &[u8], options: &TextOptions) {
+        let text = text.trim_ascii();
+        if reads_as_na(text, options) {
+            self.flags |= MISSING;
+            return;
+        }
+        let mut flags = match parse::signal(text) {
+            Some(_) => SIGNAL,
+            None => classify_number(text, options).or_else(|| classify_date(text, options)).unwrap_or(TEXT),
+        };
+        if options.date_format.is_some() && !(self.has(FORMATTED) && self.has(NOT_FORMATTED)) {
+            let formatted = Moment::read(text, DateStyle::Format, options);
+            flags |= formatted.map_or(NOT_FORMATTED, |moment| FORMATTED | resolution(moment, options));
+        }
+        self.flags |= flags;
+        if flags & TEXT != 0 {
+            self.first_text.get_or_insert_with(|| example(text));
+        } else if flags & (HAS_POINT | HAS_COMMA | IDENTIFIER | INEXACT | NOT_CERTAIN) != 0 {
+            self.first_doubt.get_or_insert_with(|| example(text));
+        }
+    }
+
+    /// Observes a JSON number or signal.
+    pub fn observe_plain(&mut self, text: &[u8]) {
+        let flags = match text[0] {
+            b't' | b'f' => SIGNAL,
+            _ => classify_plain(text, POINT_FRACTION).map_or(TEXT, |flags| NUMBER | flags),
+        };
+        self.flags |= flags | NOT_FORMATTED;
+    }
+
+    /// Observes a JSON string, which is a date, an infinity or text, but never a signal or digits.
+    pub fn observe_string(&mut self, text: &[u8], options: &TextOptions) {
+        if self.is_text() {
+            return;
+        }
+        let mut own = Evidence::default();
+        own.observe(text, options);
+        let is_number = matches!(text, b"inf" | b"-inf");
+        if is_number || options.lists_as_na(text) || own.has(DATE | FORMATTED) {
+            if !is_number && own.has(NUMBER) {
+                own.flags ^= NUMBER | TEXT;
+            }
+            return self.merge(own);
+        }
+        self.flags |= TEXT | NOT_FORMATTED;
+        self.first_text.get_or_insert_with(|| example(text));
+    }
+}
