@@ -54,7 +54,6 @@ pub fn apply(
 }
 
 /// [`apply`], which `control` can cancel. Any release may change it.
-#[doc(hidden)]
 pub fn apply_with(
     control: &Control,
     table: &str,

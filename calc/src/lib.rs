@@ -28,7 +28,9 @@ mod schedule;
 mod sqlite;
 mod summary;
 
-pub use batches::{Applied, apply, apply_with};
+#[doc(hidden)]
+pub use batches::apply_with;
+pub use batches::{Applied, apply};
 pub use definition::{Definition, Event, FieldType};
 pub use sqlite::Database;
 #[doc(hidden)]

@@ -14,14 +14,14 @@ const SHOWN_ROWS: usize = 100;
 const PREVIEWED_ROWS: usize = 20;
 
 #[derive(Deserialize)]
-pub struct OfTable {
+pub struct TableRequest {
     table: String,
     #[serde(default)]
     all: bool,
 }
 
 #[derive(Deserialize)]
-pub struct OfField {
+pub struct FieldRequest {
     table: String,
     base: Base,
     #[serde(default)]
@@ -29,7 +29,7 @@ pub struct OfField {
 }
 
 #[derive(Deserialize)]
-pub struct OfDraft {
+pub struct DraftRequest {
     table: String,
     base: Option<Base>,
     draft: Draft,
@@ -46,7 +46,7 @@ struct Draft {
     enabled: bool,
 }
 
-impl OfDraft {
+impl DraftRequest {
     fn definition(&self) -> Result<Definition, Refusal> {
         let (draft, wrong) = (&self.draft, |why: String| Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, &why));
         let mut definition = Definition::new(&draft.name, draft.field_type.parse().map_err(wrong)?, &draft.script);
@@ -88,11 +88,11 @@ pub async fn overview(State(shared): State<Arc<Shared>>) -> Answer {
     .await
 }
 
-pub async fn rows(State(shared): State<Arc<Shared>>, Json(asked): Json<OfTable>) -> Answer {
+pub async fn rows(State(shared): State<Arc<Shared>>, Json(asked): Json<TableRequest>) -> Answer {
     with_database(shared, move |database| Ok(grid(database.latest_rows(&asked.table, SHOWN_ROWS)?))).await
 }
 
-pub async fn compute(State(shared): State<Arc<Shared>>, Json(asked): Json<OfTable>) -> Answer {
+pub async fn compute(State(shared): State<Arc<Shared>>, Json(asked): Json<TableRequest>) -> Answer {
     with_database(shared, move |database| {
         let summary = if asked.all { database.recompute(&asked.table) } else { database.run_table(&asked.table) }?;
         let refused = summary.errors.iter().flat_map(|error| problems(error.diagnostics(), ("", "")));
@@ -108,7 +108,7 @@ pub async fn compute(State(shared): State<Arc<Shared>>, Json(asked): Json<OfTabl
     .await
 }
 
-pub async fn check(State(shared): State<Arc<Shared>>, Json(asked): Json<OfDraft>) -> Answer {
+pub async fn check(State(shared): State<Arc<Shared>>, Json(asked): Json<DraftRequest>) -> Answer {
     with_database(shared, move |database| {
         let warnings = database
             .check_draft(&asked.table, asked.base.as_ref(), &asked.definition()?)
@@ -118,7 +118,7 @@ pub async fn check(State(shared): State<Arc<Shared>>, Json(asked): Json<OfDraft>
     .await
 }
 
-pub async fn preview(State(shared): State<Arc<Shared>>, Json(asked): Json<OfDraft>) -> Answer {
+pub async fn preview(State(shared): State<Arc<Shared>>, Json(asked): Json<DraftRequest>) -> Answer {
     with_database(shared, move |database| {
         let applied = database
             .preview(&asked.table, Some(&asked.definition()?), PREVIEWED_ROWS)
@@ -128,7 +128,7 @@ pub async fn preview(State(shared): State<Arc<Shared>>, Json(asked): Json<OfDraf
     .await
 }
 
-pub async fn save(State(shared): State<Arc<Shared>>, Json(asked): Json<OfDraft>) -> Answer {
+pub async fn save(State(shared): State<Arc<Shared>>, Json(asked): Json<DraftRequest>) -> Answer {
     with_database(shared, move |database| {
         let saved = database
             .save_draft(&asked.table, asked.base.as_ref(), &asked.definition()?)
@@ -138,18 +138,15 @@ pub async fn save(State(shared): State<Arc<Shared>>, Json(asked): Json<OfDraft>)
     .await
 }
 
-async fn rename_or_remove(shared: Arc<Shared>, asked: OfField, renames: bool) -> Answer {
-    with_database(shared, move |database| {
-        let is_done = database.rename_or_remove(&asked.table, &asked.base, renames.then_some(&asked.name))?;
-        is_done.then_some(Value::Null).ok_or_else(conflict)
-    })
-    .await
+pub async fn rename(State(shared): State<Arc<Shared>>, Json(asked): Json<FieldRequest>) -> Answer {
+    with_database(shared, move |database| done(database.rename_if_current(&asked.table, &asked.base, &asked.name)?))
+        .await
 }
 
-pub async fn rename(State(shared): State<Arc<Shared>>, Json(asked): Json<OfField>) -> Answer {
-    rename_or_remove(shared, asked, true).await
+pub async fn delete(State(shared): State<Arc<Shared>>, Json(asked): Json<FieldRequest>) -> Answer {
+    with_database(shared, move |database| done(database.remove_if_current(&asked.table, &asked.base)?)).await
 }
 
-pub async fn delete(State(shared): State<Arc<Shared>>, Json(asked): Json<OfField>) -> Answer {
-    rename_or_remove(shared, asked, false).await
+fn done(was_current: bool) -> Result<Value, Refusal> {
+    was_current.then_some(Value::Null).ok_or_else(conflict)
 }

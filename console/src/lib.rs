@@ -22,6 +22,7 @@ use flux::front::cannot;
 use flux::{Compiler, Error};
 use flux_calc::Database;
 use guard::Guard;
+use std::fmt;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -53,6 +54,13 @@ pub struct Server {
     listener: TcpListener,
     guard: Guard,
     shared: Arc<Shared>,
+}
+
+/// It leaves out the token.
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("listener", &self.listener).finish_non_exhaustive()
+    }
 }
 
 struct Shared {

@@ -7,10 +7,10 @@ use crate::lua::{number, printf};
 use flux_ir::{Graph, NodeId, Operands, Prim, Routine, Text, TextArena, Ty};
 
 /// Without a limit, each `s = s .. s` would double the memory that a row takes.
-pub const MAX_STRING_BYTES: usize = 64 << 10;
+const MAX_STRING_BYTES: usize = 64 << 10;
 
 /// Says what went wrong, given what was found: a type's name, or `no value`.
-pub type Complaint<'a> = &'a dyn Fn(&str) -> String;
+type Complaint<'a> = &'a dyn Fn(&str) -> String;
 
 #[derive(Clone, Copy)]
 pub struct Number {

@@ -14,14 +14,14 @@ pub type Slot = usize;
 const WRITES_PER_STEP: usize = 8;
 
 /// A path that has reached the place where it meets others.
-pub struct Arrival {
+struct Arrival {
     when: NodeId,
     writes: BTreeMap<Slot, Value>,
     values: Vec<Value>,
 }
 
 /// The paths that jump to one place.
-pub struct Target {
+struct Target {
     /// The journal's length where they parted.
     mark: usize,
     arrivals: Vec<Arrival>,

@@ -1,9 +1,9 @@
-//! What an editor of definitions needs, beside other editors. Any release may change it.
+//! What only `fluxc` and the console need of a database. Any release may change it.
 
 use super::definitions::{Entry, Stored};
 use super::fault::{Fault, Result};
 use super::table::Table;
-use super::{Database, changes, edit, preview, quoted, run, state};
+use super::{Database, changes, edit, preview, run, state};
 use crate::{Definition, Summary};
 use flux::Error;
 use flux_ir::{Code, Diagnostic};
@@ -81,17 +81,11 @@ fn field_info(entry: &Entry, problem: Option<String>) -> FieldInfo {
 fn table_info(db: &Connection, mut table: Table) -> Result<TableInfo> {
     let stored = Stored::read(db, &table.name)?;
     let refused = table.schedule(&stored).refused;
-    let problem = |entry: &Entry| {
-        refused
-            .iter()
-            .find(|(name, _)| *name == entry.name)
-            .map(|(_, error)| error.diagnostics()[0].message().to_owned())
-    };
     let has_run =
         state::cursor(db, &table.name).is_ok_and(|cursor| cursor.is_some()) && changes::is_tracked(db, &table)?;
     Ok(TableInfo {
         waiting: has_run.then(|| changes::count(db, &table)).transpose()?,
-        fields: stored.entries.iter().map(|entry| field_info(entry, problem(entry))).collect(),
+        fields: stored.entries.iter().map(|entry| field_info(entry, preview::problem(&refused, &entry.name))).collect(),
         columns: table
             .columns
             .into_iter()
@@ -113,6 +107,7 @@ fn without_base(db: &Connection, table: &Table, base: Option<&Base>, draft: &Def
     }
 }
 
+#[doc(hidden)]
 impl Database {
     fn watch_path(&self) -> PathBuf {
         let mut path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone()).into_os_string();
@@ -121,19 +116,22 @@ impl Database {
     }
 
     /// Tells editors that this process keeps computing, for as long as the file stays open. A lock, unlike a note, ends with a crash.
-    #[doc(hidden)]
     pub fn announce_watching(&self) -> std::io::Result<File> {
         let file = File::options().append(true).read(true).create(true).open(self.watch_path())?;
         file.lock_shared().map(|()| file)
     }
 
-    #[doc(hidden)]
     pub fn is_watched(&self) -> bool {
         File::open(self.watch_path()).is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
     }
 
+    /// The raw columns that hold text or booleans whatever a cell looks like, each with its kind in Flux.
+    pub fn declared_kinds(&mut self, table: &str) -> Result<Vec<(String, &'static str)>, Error> {
+        let columns = self.reading(|db, _| Table::find(db, table))?.into_iter().flat_map(|table| table.columns);
+        Ok(columns.filter_map(|column| column.declared_kind().map(|kind| (column.name, kind))).collect())
+    }
+
     /// Every table that can take fields.
-    #[doc(hidden)]
     pub fn overview(&mut self) -> Result<Vec<TableInfo>, Error> {
         self.reading(|db, _| {
             let mut listing =
@@ -148,11 +146,10 @@ impl Database {
     }
 
     /// The stored cells of the latest rows, oldest first.
-    #[doc(hidden)]
     pub fn latest_rows(&mut self, table: &str, rows: usize) -> Result<flux::host::Spelled, Error> {
         self.reading(|db, _| {
             let table = Table::required(db, table)?;
-            let names = Vec::from_iter(table.columns.iter().map(|column| quoted(&column.name))).join(", ");
+            let names = table.column_list();
             let cells = |row: &rusqlite::Row<'_>| {
                 let cell = |(at, column): (usize, &super::table::Column)| match row.get_ref_unwrap(at) {
                     ValueRef::Null => None,
@@ -179,7 +176,6 @@ impl Database {
     }
 
     /// Gives the warnings that saving would, and writes nothing.
-    #[doc(hidden)]
     pub fn check_draft(&mut self, table: &str, base: Option<&Base>, draft: &Definition) -> Result<Vec<String>, Error> {
         self.reading(|db, _| {
             let mut table = Table::required(db, table)?;
@@ -189,7 +185,6 @@ impl Database {
     }
 
     /// Adds the field, or replaces and perhaps renames `base`. `None` if someone else has changed that, and then nothing is written.
-    #[doc(hidden)]
     pub fn save_draft(
         &mut self,
         table: &str,
@@ -212,18 +207,28 @@ impl Database {
         })
     }
 
-    /// Renames the field, or with no new name removes it. False if someone else has changed it.
-    #[doc(hidden)]
-    pub fn rename_or_remove(&mut self, table: &str, base: &Base, new_name: Option<&str>) -> Result<bool, Error> {
-        self.writing(|db, _| match new_name {
-            _ if !is_current(&Stored::read(db, table)?, base) => Ok(false),
-            Some(new_name) => edit::rename(db, table, &base.name, new_name).map(|()| true),
-            None => edit::remove(db, table, &base.name).map(|()| true),
-        })
+    /// False if someone else has changed the field.
+    pub fn rename_if_current(&mut self, table: &str, base: &Base, new_name: &str) -> Result<bool, Error> {
+        self.if_current(table, base, |db| edit::rename(db, table, &base.name, new_name))
+    }
+
+    /// False if someone else has changed the field.
+    pub fn remove_if_current(&mut self, table: &str, base: &Base) -> Result<bool, Error> {
+        self.if_current(table, base, |db| edit::remove(db, table, &base.name))
+    }
+
+    fn if_current(
+        &mut self,
+        table: &str,
+        base: &Base,
+        change: impl FnOnce(&Connection) -> Result<()>,
+    ) -> Result<bool, Error> {
+        self.writing(
+            |db, _| if is_current(&Stored::read(db, table)?, base) { change(db).map(|()| true) } else { Ok(false) },
+        )
     }
 
     /// [`Database::run`], for one table.
-    #[doc(hidden)]
     pub fn run_table(&mut self, table: &str) -> Result<Summary, Error> {
         let nothing = || {
             Fault::new(Code::ErrName, format!("`{}` has no calculated fields", table.escape_debug()), "add one first")

@@ -9,6 +9,7 @@ mod edit;
 pub mod editor;
 mod fault;
 mod format;
+mod key;
 mod preview;
 mod round;
 mod run;
@@ -24,6 +25,7 @@ use fault::{Fault, Result};
 use flux::{Compiler, Error};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -38,6 +40,12 @@ pub struct Database {
     compiler: Compiler,
     /// SQLite's count of other connections' commits, as it was before the last run.
     seen_version: Option<i64>,
+}
+
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Database").field("path", &self.path).finish_non_exhaustive()
+    }
 }
 
 /// A name as an identifier in SQL.
@@ -167,13 +175,6 @@ impl Database {
     /// The last column, `x_error`, says why a field failed in a row.
     pub fn preview(&mut self, table: &str, draft: Option<&Definition>, rows: usize) -> Result<Applied, Error> {
         self.reading(|db, compiler| preview::preview(db, table, draft, rows, compiler))
-    }
-
-    /// The raw columns that hold text or booleans whatever a cell looks like, each with its kind in Flux.
-    #[doc(hidden)]
-    pub fn declared_kinds(&mut self, table: &str) -> Result<Vec<(String, &'static str)>, Error> {
-        let columns = self.reading(|db, _| table::Table::find(db, table))?.into_iter().flat_map(|table| table.columns);
-        Ok(columns.filter_map(|column| column.declared_kind().map(|kind| (column.name, kind))).collect())
     }
 
     /// Runs the table's stored definitions over batches, as [`crate::apply`] does. The table itself need not exist.

@@ -17,6 +17,11 @@ use std::sync::Arc;
 
 const LISTED: [&str; 9] = ["table", "field", "type", "enabled", "version", "triggers", "events", "problem", "script"];
 
+/// Why a run would refuse the field.
+pub fn problem(refused: &[(String, flux::Error)], field: &str) -> Option<String> {
+    refused.iter().find(|(name, _)| name == field).map(|(_, error)| error.diagnostics()[0].message().to_owned())
+}
+
 pub fn list(db: &Connection, only: Option<&str>) -> Result<RecordBatch> {
     let mut rows = Vec::new();
     for name in only.map_or_else(|| run::tables(db), |name| Ok(vec![name.to_owned()]))? {
@@ -34,10 +39,7 @@ pub fn list(db: &Connection, only: Option<&str>) -> Result<RecordBatch> {
             ),
         };
         for entry in stored.entries {
-            let problem = refused
-                .iter()
-                .find(|(own, _)| *own == entry.name)
-                .map(|(_, error)| error.diagnostics()[0].message().to_owned());
+            let problem = problem(&refused, &entry.name);
             let enabled = entry.definition().map_or(entry.enabled, |sound| sound.enabled.to_string());
             let (problem, table) = (problem.unwrap_or_default(), name.clone());
             rows.push([

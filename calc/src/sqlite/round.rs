@@ -3,11 +3,11 @@
 use super::cells::{Cells, compare};
 use super::changes::Selection;
 use super::fault::Result;
+use super::key::Key;
 use super::state::Memory;
 use super::table::Table;
 use super::{quoted, slots};
 use crate::batches::{arrow_fault, batch_of};
-use crate::datum::whole;
 use crate::program::{Computed, Feed, Program};
 use crate::schedule::{Roles, Schedule};
 use arrow_array::{ArrayRef, Int64Array};
@@ -16,7 +16,6 @@ use arrow_select::concat::concat_batches;
 use flux::Compiler;
 use foldhash::HashMap;
 use rusqlite::Connection;
-use rusqlite::types::ValueRef;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -30,42 +29,6 @@ pub struct Round {
     /// The rows, in the order in which they are computed.
     pub order: Vec<usize>,
     pub last_position: i64,
-}
-
-/// An entity's identity, or a time: a byte for its type, and then its value.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Key(Vec<u8>);
-
-impl Key {
-    fn set(&mut self, cell: ValueRef<'_>) {
-        self.0.clear();
-        let mut fill = |mark: u8, bytes: &[u8]| {
-            self.0.push(mark);
-            self.0.extend_from_slice(bytes);
-        };
-        match cell {
-            ValueRef::Null => fill(b'n', &[]),
-            ValueRef::Integer(int) => fill(b'i', &int.to_le_bytes()),
-            // To SQLite, 1.0 is the same key as 1.
-            ValueRef::Real(float) => match whole(float) {
-                Some(int) => fill(b'i', &int.to_le_bytes()),
-                None => fill(b'r', &float.to_le_bytes()),
-            },
-            ValueRef::Text(bytes) => fill(b't', bytes),
-            ValueRef::Blob(bytes) => fill(b'b', bytes),
-        }
-    }
-
-    pub fn cell(&self) -> ValueRef<'_> {
-        let (bytes, word) = (&self.0[1..], self.0[1..].first_chunk().copied().unwrap_or_default());
-        match self.0[0] {
-            b'i' => ValueRef::Integer(i64::from_le_bytes(word)),
-            b'r' => ValueRef::Real(f64::from_le_bytes(word)),
-            b't' => ValueRef::Text(bytes),
-            b'b' => ValueRef::Blob(bytes),
-            _ => ValueRef::Null,
-        }
-    }
 }
 
 impl Round {
@@ -86,7 +49,7 @@ impl Round {
         let mut statement = db.prepare(&format!("SELECT {}{cells} FROM {}", selection.handle, selection.rows))?;
         let (key_at, position_at) = (columns.len() + 1, selection.position.map(|_| statement.column_count() - 1));
         let (mut round, mut rows) = (Round::default(), statement.raw_query());
-        let (mut key, mut places) = (Key(Vec::new()), HashMap::<Vec<u8>, usize>::default());
+        let (mut key, mut places) = (Key::default(), HashMap::<Key, usize>::default());
         while let Some(row) = rows.next()? {
             let handle = row.get(0)?;
             round.handles.push(handle);
@@ -96,8 +59,8 @@ impl Round {
             }
             if roles.key.is_some() {
                 key.set(row.get_ref(key_at)?);
-                round.entities.push(places.get(&key.0).copied().unwrap_or_else(|| {
-                    places.insert(key.0.clone(), round.keys.len());
+                round.entities.push(places.get(&key).copied().unwrap_or_else(|| {
+                    places.insert(key.clone(), round.keys.len());
                     round.keys.push(key.clone());
                     round.keys.len() - 1
                 }));
@@ -114,7 +77,7 @@ impl Round {
         self.order.iter().for_each(|&row| spans[self.entities[row]].get_or_insert((row, row)).1 = row);
         let times = &self.columns[order];
         self.keys.iter().zip(spans.into_iter().flatten()).all(|(key, (first, last))| {
-            let mut time = Key(Vec::new());
+            let mut time = Key::default();
             time.set(times.cell(last));
             latest.insert(key.clone(), time).is_none_or(|before| compare(before.cell(), times.cell(first)).is_le())
         })

@@ -141,7 +141,7 @@ fn remember(db: &Connection, table: &Table, round: &Round, computed: &Computed, 
             last_rows[round.entities[row]] = Some(round.handles[row]);
         }
     }
-    let names = Vec::from_iter(table.columns.iter().map(|column| quoted(&column.name))).join(", ");
+    let names = table.column_list();
     let mut whole_row =
         db.prepare(&format!("SELECT {names} FROM {} WHERE {}", quoted(&table.name), changes::at_handles(table)))?;
     for ((mut memory, key), handle) in memories.into_iter().zip(&round.keys).zip(last_rows) {

@@ -45,6 +45,11 @@ pub struct Table {
     is_strict: bool,
 }
 
+fn raw_column(name: &str) -> Diagnostic {
+    Diagnostic::new(Code::ErrField, format!("`{}` is a raw column, and a field never writes one", name.escape_debug()))
+        .help("give the field another name; or, if a copy of the table made it raw, drop the column and run again")
+}
+
 impl Table {
     pub fn find(db: &Connection, name: &str) -> Result<Option<Table>> {
         let listing = r"SELECT name, wr, strict FROM pragma_table_list WHERE schema = 'main' AND type = 'table'
@@ -90,12 +95,9 @@ impl Table {
         self.columns.iter().find(|column| column.name.eq_ignore_ascii_case(name))
     }
 
-    pub fn taken(&self, name: &str) -> Diagnostic {
-        Diagnostic::new(
-            Code::ErrField,
-            format!("`{}` is a raw column, and a field never writes one", name.escape_debug()),
-        )
-        .help("give the field another name; or, if a copy of the table made it raw, drop the column and run again")
+    /// All its columns, as a list in SQL.
+    pub fn column_list(&self) -> String {
+        Vec::from_iter(self.columns.iter().map(|column| quoted(&column.name))).join(", ")
     }
 
     /// Also gives each calculated column the spelling and the type of its field.
@@ -107,7 +109,7 @@ impl Table {
                     (column.name, column.is_bool) = (name.clone(), *field_type == FieldType::Bool)
                 }
                 Some(_) => {
-                    refused.extend(enabled.then(|| (name.clone(), stored.error(name, self.taken(name)))));
+                    refused.extend(enabled.then(|| (name.clone(), stored.error(name, raw_column(name)))));
                     return false;
                 }
                 None => {}
