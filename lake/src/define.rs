@@ -5,7 +5,7 @@ use crate::files::{DataFile, LabelSource, Pattern, key_limit, list};
 use crate::label::{Column, Computed, Label};
 use crate::lower::check_computed;
 use crate::size::Size;
-use crate::syntax::ast::{Create, Expr, Ident};
+use crate::syntax::ast::{Create, Expr, Ident, text_at};
 use crate::task::{Done, Task};
 use flux_ir::{Code, Diagnostic};
 use flux_kinds::Kind;
@@ -42,7 +42,7 @@ impl Task<'_> {
         _ = place(&manifest)?;
 
         let unchecked = |(name, expr): &(Ident, Expr)| {
-            let source = self.statement[expr.span.start as usize..expr.span.end as usize].to_owned();
+            let source = text_at(self.statement, expr.span).to_owned();
             Computed { name: name.value.clone(), kind: Kind::Any, dependencies: Vec::new(), source }
         };
         let (lake, (stored, keys, size)) = (given.clone().or(manifest.lake), Default::default());

@@ -1,5 +1,6 @@
 //! `SHOW LABELS` and `DESCRIBE`, as tables that the engine writes like any other.
 
+use crate::label::Label;
 use crate::syntax::ast::Ident;
 use crate::task::{Done, Task};
 use flux::Query;
@@ -10,20 +11,13 @@ use flux_typeck::value::Value;
 
 impl Task<'_> {
     pub fn show_labels(&self) -> Done<Query> {
-        let row = |label: crate::label::Label| {
-            let (lake, computed) =
-                (self.lake.folder_of(&label), label.computed.iter().map(|column| column.name.as_str()));
-            [computed.collect::<Vec<_>>().join(", "), label.name, label.pattern.text, lake.display().to_string()]
+        let row = |label: Label| {
+            let lake = self.lake.folder_of(&label).display().to_string();
+            let computed = Vec::from_iter(label.computed.into_iter().map(|column| column.name)).join(", ");
+            [label.name, label.pattern.text, lake, computed]
         };
-        let rows = self
-            .lake
-            .catalog()
-            .load()?
-            .labels
-            .into_iter()
-            .map(row)
-            .map(|[computed, name, pattern, lake]| [name, pattern, lake, computed]);
-        self.table(["label", "pattern", "lake", "computed"], rows.collect())
+        let labels = self.lake.catalog().load()?.labels;
+        self.table(["label", "pattern", "lake", "computed"], labels.into_iter().map(row).collect())
     }
 
     pub fn describe(&self, name: &Ident) -> Done<Query> {

@@ -6,6 +6,7 @@ use crate::lower::reworded;
 use crate::syntax::ast::Ident;
 use flux::front::{self, Reading};
 use flux::{Compiler, Query};
+use flux_io::partitioned::cannot_read;
 use flux_ir::{Code, Diagnostic};
 use flux_typeck::SourceFile;
 use flux_typeck::builder::{Builder, Failure};
@@ -65,20 +66,11 @@ impl<'a> Task<'a> {
 
     /// The folder that the host named for `lake://`, in full.
     pub fn given_root(&self) -> Done<Option<PathBuf>> {
-        let unusable = |root: &PathBuf, cause| {
-            flux_io::partitioned::cannot_read(&root.display().to_string(), cause)
-                .help("`--lake` names the folder that holds the data")
+        let Some(root) = &self.lake.root else { return Ok(None) };
+        let unusable = |cause| {
+            cannot_read(&root.display().to_string(), cause).help("`--lake` names the folder that holds the data")
         };
-        Ok(self
-            .lake
-            .root
-            .as_ref()
-            .map(|root| {
-                std::path::absolute(root)
-                    .and_then(|whole| whole.read_dir().map(|_| whole))
-                    .map_err(|cause| unusable(root, cause))
-            })
-            .transpose()?)
+        Ok(Some(std::path::absolute(root).and_then(|whole| whole.read_dir().map(|_| whole)).map_err(unusable)?))
     }
 
     pub fn label(&self, name: &Ident) -> Done<Label> {

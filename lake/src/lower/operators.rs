@@ -5,7 +5,7 @@ use crate::syntax::ast::{Binary, Expr, Form, Unary};
 use flux_ir::{Code, Diagnostic, Prim, Span};
 use flux_kinds::{Kind, Repr};
 use flux_typeck::builder::{Arithmetic, Checked, Comparison, Failure, TextTest};
-use flux_typeck::value::Value;
+use flux_typeck::value::{Scalar, Value};
 
 /// An expression with its cell. A few rules depend on how a value was written.
 pub type Operand<'e> = (&'e Expr, Value);
@@ -30,7 +30,7 @@ impl Lowering<'_> {
     pub(super) fn is_null(&mut self, cell: &Value) -> Checked {
         let cell = self.b.settle(cell)?;
         let (missing, poison) = (self.b.is_missing(&cell), self.b.poison_of(&cell));
-        Ok(flux_typeck::value::Scalar { poison, ..flux_typeck::value::Scalar::new(Kind::Signal, missing) }.into())
+        Ok(Scalar { poison, ..Scalar::new(Kind::Signal, missing) }.into())
     }
 
     pub(super) fn run(&mut self, first: &Expr, rest: &[(Binary, Expr)]) -> Checked {

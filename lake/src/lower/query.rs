@@ -3,7 +3,7 @@
 use super::aggregate::{Rows, aggregates_in};
 use super::{Lowering, Settings, open_table, reworded, whole};
 use crate::files::LabelSource;
-use crate::syntax::ast::{Expr, Form, Ident, Item, Match};
+use crate::syntax::ast::{Expr, Form, Ident, Item, Match, text_at};
 use flux_ir::{Code, Diagnostic, NodeId, Op, Span};
 use flux_typeck::builder::{Builder, Checked, Comparison, Failure};
 use flux_typeck::value::{Fields, Scope, Table, Value};
@@ -24,10 +24,6 @@ pub struct Filter {
 pub struct Lowered {
     pub query: flux_ir::Query,
     pub gains_from_analysis: bool,
-}
-
-fn text_at(statement: &str, span: Span) -> &str {
-    &statement[span.start as usize..span.end as usize]
 }
 
 /// The stored columns that a cell is made from, and whether it goes through a computed one.

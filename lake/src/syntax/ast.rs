@@ -16,6 +16,10 @@ impl<T: PartialEq> PartialEq for Spanned<T> {
     }
 }
 
+pub fn text_at(statement: &str, span: Span) -> &str {
+    &statement[span.start as usize..span.end as usize]
+}
+
 pub type Ident = Spanned<String>;
 pub type Expr = Spanned<Form>;
 
