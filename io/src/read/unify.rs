@@ -129,7 +129,8 @@ pub fn fits(own: &Kind, wanted: &Kind) -> bool {
     match (own, wanted) {
         (Kind::Vector(own, len), Kind::Vector(wanted, room)) => len <= room && fits(own, wanted),
         (Kind::Record(own), Kind::Record(wanted)) => {
-            wanted.iter().all(|(name, wanted)| own.iter().all(|(other, own)| other != name || fits(own, wanted)))
+            let own: foldhash::HashMap<&Name, &Kind> = own.iter().map(|(name, kind)| (name, kind)).collect();
+            wanted.iter().all(|(name, wanted)| own.get(name).is_none_or(|own| fits(own, wanted)))
         }
         _ => unify(own, wanted, false).as_ref() == Some(wanted),
     }

@@ -1,7 +1,7 @@
 //! Folders, globs, partitions, series and permissions.
 
 use crate::support::*;
-use flux_io::{Bound, BoundTable};
+use flux_io::{Bound, BoundTable, Format};
 use flux_ir::{Code, Limit, SourceRequest};
 use std::sync::Arc;
 
@@ -17,6 +17,18 @@ fn files_widen_and_grow_in_byte_order() {
     }
     assert_fails(folder.read("d/*.parquet"), Code::ErrSource, &["d/*.parquet"]);
     assert_fails(folder.read("absent.csv"), Code::ErrSource, &["absent.csv"]);
+}
+
+#[test]
+fn a_struct_is_matched_by_name_across_files() {
+    let stored = |line: &str| {
+        let folder = file("in.jsonl", line);
+        encoded(&folder.read("in.jsonl").unwrap(), Format::Arrow, 8).unwrap()
+    };
+    let folder = file("d/1.arrow", stored(r#"{"r":{"a":1,"b":2,"c":3}}"#))
+        .with("d/2.arrow", stored(r#"{"r":{"c":4,"d":5,"a":6}}"#));
+    let expected = r#"{"r":{"a":1,"b":2,"c":3,"d":null}} {"r":{"a":6,"b":null,"c":4,"d":5}}"#;
+    assert_eq!(rows(&folder.read("d").unwrap()).unwrap(), expected);
 }
 
 #[test]

@@ -76,9 +76,14 @@ fn convert(array: &ArrayRef, rows: &Rows, kind: &Kind, out: &mut Vec<Leaf>) -> R
         ),
         (DataType::Struct(_), Kind::Record(fields)) => {
             let present = (array.null_count() > 0).then(|| pick(&Some));
+            let (record, mut next) = (array.as_struct(), 0);
             for (name, kind) in fields.iter() {
-                match array.as_struct().column_by_name(name) {
-                    Some(field) => convert(field, present.as_ref().unwrap_or(rows), kind, out)?,
+                // Fields nearly always come in the kind's order, so each search goes on from the last.
+                let found =
+                    (next..record.num_columns()).chain(0..next).find(|&at| **record.fields()[at].name() == **name);
+                next = found.map_or(next, |at| at + 1);
+                match found {
+                    Some(at) => convert(record.column(at), present.as_ref().unwrap_or(rows), kind, out)?,
                     None => out.extend(leaves::missing(kind, rows.len())),
                 }
             }
