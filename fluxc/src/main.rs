@@ -90,4 +90,3 @@ fn doc(name: Option<&str>, listing: &str) -> u8 {
         REJECTED
     })
 }
-

@@ -1,9 +1,9 @@
 //! Runs a query for a command: the digest and the statistics.
 
-use crate::args::Record;
-use crate::watch::watch;
 use crate::HEAP;
+use crate::args::Record;
 use crate::reply::{DIGEST_MISMATCH, INTERRUPTED, cannot_write, complain, print, report};
+use crate::watch::watch;
 use flux::{Code, Output, Query, Report, Stats};
 use std::io::{IsTerminal, Write};
 use std::path::Path;

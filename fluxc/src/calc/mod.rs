@@ -20,7 +20,11 @@ pub fn execute(command: Command) -> Result<u8, Error> {
         Command::Init { database } => Database::init(database).map(|_| 0),
         Command::Run { database, watch, execution } => {
             let mut database = Database::open(database)?.compiler(execution.compiler());
-            if watch { Ok(scheduler::keep_running(&mut database)) } else { database.run().map(|summaries| tell_all(&summaries)) }
+            if watch {
+                Ok(scheduler::keep_running(&mut database))
+            } else {
+                database.run().map(|summaries| tell_all(&summaries))
+            }
         }
         Command::Add { target, name, formula, replace } => add(&target, formula.definition(name)?, replace),
         Command::List { database, table, destination } => {

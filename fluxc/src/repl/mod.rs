@@ -4,8 +4,8 @@ mod piped;
 mod terminal;
 
 use crate::args::{self, Format, standard_output};
-use crate::watch::{STEP, watch};
 use crate::reply::{WRONG_USAGE, complain, print, report};
+use crate::watch::{STEP, watch};
 use flux::shell::{Entered, Session};
 use flux::{Code, Error};
 use std::io::IsTerminal;
@@ -68,7 +68,7 @@ pub fn run(args: &args::Repl) -> u8 {
     outcome.map_or_else(
         |error| {
             complain(&format!("[{}] Error: cannot read standard input: {error}\n", Code::ErrSource));
-            crate::DATA_FAULT
+            crate::reply::DATA_FAULT
         },
         |()| 0,
     )
