@@ -286,6 +286,8 @@ impl Graph {
                     return self[stored].operands[1];
                 }
             }
+            // `carry` leaves a single value as it is, and it is the same at every index.
+            (Op::Final(_) | Op::Quantile(_) | Op::Length, _) if self.rows(stored) == NodeId::UNIT => return stored,
             _ if !self.is_stored(stored) => return stored,
             _ => {}
         }

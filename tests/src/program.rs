@@ -61,16 +61,24 @@ fn result(dice: &mut Dice, recipe: &Recipe, frames: &[Frame]) -> String {
             let value = Writer { dice, fields: &last.fields, place: Place::Group, rows: last.rows }.fill("$x", ty, 1);
             format!("{{ last: {table}, value: {}.agg((g) -> {{ z: {value} }}).z.first() }}", last.code)
         }
+        // Nothing of the rows is needed but their number.
+        2 if dice.percent(40) => format!("{}.count()", last.code),
         _ => table,
     }
 }
 
-/// It reads the tables `t` and `u`.
+/// It reads the tables `t` and `u`. Each line but the last binds a table.
 pub fn program(recipe: &Recipe) -> Case {
     let mut dice = recipe.dice();
     let [t, u] = tables(&mut dice.fork(), recipe.rows);
-    let (mut frame, other) = (source(&mut dice, "t", &t), source(&mut dice, "u", &u));
+    let (mut frame, mut other) = (source(&mut dice, "t", &t), source(&mut dice, "u", &u));
     let (mut program, mut frames) = (String::new(), vec![frame.clone()]);
+    if dice.percent(15) {
+        let mut step = Step { dice: dice.fork(), depth: 0, frame: other.clone(), other: &other };
+        step.flatten();
+        program += &format!("let u0 = {}\n", step.frame.code);
+        other = Frame { code: "u0".to_owned(), ..step.frame };
+    }
     for (number, &(seed, depth)) in recipe.steps.iter().enumerate() {
         frame = Step { dice: Dice::new(seed), depth, frame, other: &other }.any_verb();
         program += &format!("let t{number} = {}\n", frame.code);

@@ -30,7 +30,7 @@ fn names(fields: &[Field]) -> String {
 
 impl Step<'_> {
     pub fn any_verb(mut self) -> Frame {
-        match self.dice.below(40) {
+        match self.dice.below(43) {
             0..=4 => self.derive(),
             5..=8 => self.filter(),
             9 => self.redefine(),
@@ -51,6 +51,7 @@ impl Step<'_> {
             36 => self.unpivot(),
             37 => self.explode(),
             38 => self.fill_gaps(),
+            39..=41 => self.flatten(),
             _ if self.dice.percent(30) => self.describe(),
             _ => self.bars(),
         }
@@ -121,7 +122,11 @@ impl Step<'_> {
     }
 
     fn filter(&mut self) {
-        let verb = self.fill("where(~$b|fill($b, true)|$b or $i % 3 != 1|not isNa($a) and ($b or $b)~)");
+        // A mask that the compiler can decide leaves loops with nothing in them.
+        let verb = match self.dice.percent(8) {
+            true => self.fill("where(~false|true|isNa(rowIndex())|$b and false~)"),
+            false => self.fill("where(~$b|fill($b, true)|$b or $i % 3 != 1|not isNa($a) and ($b or $b)~)"),
+        };
         self.push(verb);
     }
 
@@ -130,6 +135,28 @@ impl Step<'_> {
         let (name, value) = (self.frame.fields[index].name.clone(), self.write(Place::Rows, "$x", ty, self.depth));
         self.push(format!("set({{ {name}: {value} }})"));
         self.frame.fields[index] = Field::new(name, ty);
+    }
+
+    /// Gives columns one value for all the rows, or for each group. The engine keeps such a value once, not in each row.
+    pub fn flatten(&mut self) {
+        let is_grouped = self.dice.percent(30);
+        if is_grouped {
+            self.group_by();
+        }
+        let mut values = Vec::new();
+        for field in self.frame.fields.iter_mut().filter(|field| field.ty != Ty::Other) {
+            let forms: &[&str] = match field.ty {
+                Ty::Int => &["first(_)", "sum(_ % 3)", "count(_)", "countDistinct(_)", "1", "na.as(int)"],
+                Ty::Float => &["last(_)", "sum(_)", "median(_)", "highest(_)", "0.5.as(num)"],
+                Ty::Str => &["first(_)", "lowest(_)", "\"a constant that is not short\""],
+                _ => &["first(_)", "last(_)"],
+            };
+            if self.dice.percent(60) {
+                values.push(format!("{}: {}", field.name, self.dice.pick(forms).replace('_', &field.name)));
+                field.ascends &= !is_grouped;
+            }
+        }
+        self.push(format!("set({{ {} }})", values.join(", ")));
     }
 
     fn redefine(&mut self) {
