@@ -2,6 +2,7 @@
 
 mod control;
 mod declared;
+mod library_state;
 mod resumable;
 
 use flux::{Code, Error};

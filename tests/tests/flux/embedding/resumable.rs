@@ -20,16 +20,16 @@ read("t")
 "#;
 const SAMPLE_ROWS: usize = 300;
 
-fn push(stream: &mut Stream, batch: &RecordBatch) -> Result<Vec<RecordBatch>, Error> {
+pub fn push(stream: &mut Stream, batch: &RecordBatch) -> Result<Vec<RecordBatch>, Error> {
     stream.push(batch, &Control::new())
 }
 
-fn whole(compiler: &Compiler) -> Result<RecordBatch, Error> {
+pub fn whole(compiler: &Compiler) -> Result<RecordBatch, Error> {
     let (schema, batches) = compiler.compile()?.run(Output::Memory, &Control::new())?.tables.remove(0);
     Ok(concat_batches(&schema, &batches).unwrap())
 }
 
-fn on_examples(program: &str) -> Compiler {
+pub fn on_examples(program: &str) -> Compiler {
     Compiler::new().allow_files(|_| true).data_dir(repository().join("examples/data")).expression(program)
 }
 
