@@ -12,8 +12,7 @@ fn svg(program: &str) -> String {
 
 #[test]
 fn the_readme_shows_what_its_chart_draws() {
-    let examples = repository().join("examples");
-    let query = flux::Compiler::new().file(examples.join("chart.flux")).data_dir(examples.join("data"));
+    let query = flux::Compiler::new().file(repository().join("examples/chart.flux"));
     let drawn = flux_tests::printed(&query.allow_files(|_| true).compile().unwrap(), Format::Svg).unwrap().0;
     let path = repository().join("docs/chart.svg");
     if std::env::var_os("FLUX_BLESS").is_some() {

@@ -42,6 +42,10 @@ fn every_example_is_pinned() {
     let goldens = Golden::all();
     for example in files_in(&repository().join("examples"), "flux") {
         let line = format!("// examples/{}", example.file_name().unwrap().display());
-        assert!(goldens.iter().any(|golden| golden.program.trim() == line), "no golden says {line}");
+        let golden = goldens.iter().find(|golden| golden.program.trim() == line);
+        assert!(
+            golden.is_some_and(|golden| golden.expected.contains("--- digest")),
+            "no golden has a result for {line}"
+        );
     }
 }

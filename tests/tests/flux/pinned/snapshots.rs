@@ -12,7 +12,7 @@ fn compiler(program: &str) -> Compiler {
 }
 
 fn refusal(program: &str) -> String {
-    format!("{program}\n\n{}", compiler(program).compile().err().expect("the program is refused"))
+    format!("{program}\n\n{}", compiler(program).compile().expect_err("the program is refused"))
 }
 
 /// Without the sizes, which the tests of memory judge.
