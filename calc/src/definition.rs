@@ -29,6 +29,18 @@ impl Definition {
     }
 }
 
+/// Text that names no [`FieldType`] or [`Event`]. Its message lists those that there are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnknownWord(String);
+
+impl fmt::Display for UnknownWord {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for UnknownWord {}
+
 /// Declares an enum that is written as one word.
 macro_rules! words {
     ($(#[$doc:meta])* $name:ident, $what:literal { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
@@ -44,12 +56,15 @@ macro_rules! words {
         }
 
         impl FromStr for $name {
-            type Err = String;
+            type Err = UnknownWord;
 
-            fn from_str(word: &str) -> Result<$name, String> {
+            fn from_str(word: &str) -> Result<$name, UnknownWord> {
                 match word.to_ascii_lowercase().as_str() {
                     $($word => Ok($name::$variant),)*
-                    _ => Err(format!("`{}` is not {}: choose from {}", word.escape_debug(), $what, [$($word),*].join(", "))),
+                    _ => {
+                        let known = [$($word),*].join(", ");
+                        Err(UnknownWord(format!("`{}` is not {}: choose from {known}", word.escape_debug(), $what)))
+                    }
                 }
             }
         }

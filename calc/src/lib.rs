@@ -31,7 +31,7 @@ mod summary;
 #[doc(hidden)]
 pub use batches::apply_with;
 pub use batches::{Applied, apply};
-pub use definition::{Definition, Event, FieldType};
+pub use definition::{Definition, Event, FieldType, UnknownWord};
 pub use sqlite::Database;
 #[doc(hidden)]
 pub use sqlite::editor::Base;

@@ -48,7 +48,9 @@ struct Draft {
 
 impl DraftRequest {
     fn definition(&self) -> Result<Definition, Refusal> {
-        let (draft, wrong) = (&self.draft, |why: String| Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, &why));
+        let (draft, wrong) = (&self.draft, |why: flux_calc::UnknownWord| {
+            Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, &why.to_string())
+        });
         let mut definition = Definition::new(&draft.name, draft.field_type.parse().map_err(wrong)?, &draft.script);
         definition.events = draft.events.iter().map(|event| event.parse()).collect::<Result<_, _>>().map_err(wrong)?;
         (definition.triggers, definition.enabled) = (draft.triggers.clone(), draft.enabled);

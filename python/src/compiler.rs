@@ -54,8 +54,9 @@ struct Field {
 
 impl Field {
     fn definition(self) -> PyResult<Definition> {
-        let refuse =
-            |why: String| fault(Code::ErrArg, format!("field `{}`: {why}", self.name), "use one of those words");
+        let refuse = |why: flux_calc::UnknownWord| {
+            fault(Code::ErrArg, format!("field `{}`: {why}", self.name), "use one of those words")
+        };
         let mut definition = Definition::new(&self.name, self.field_type.parse().map_err(refuse)?, self.script);
         definition.events = self.events.iter().map(|event| event.parse()).collect::<Result<_, _>>().map_err(refuse)?;
         definition.triggers = self.triggers;

@@ -68,6 +68,10 @@ impl Cells {
     }
 
     #[inline]
+    pub fn text_bytes(&self) -> usize {
+        self.text.len()
+    }
+
     pub fn push(&mut self, cell: ValueRef<'_>) {
         let (class, bits) = match cell {
             ValueRef::Null => (Class::Null, 0),

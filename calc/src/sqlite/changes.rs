@@ -7,6 +7,8 @@ use rusqlite::Connection;
 
 /// A run holds this many rows in memory at a time.
 const ROUND_ROWS: i64 = 1 << 18;
+/// Or fewer, once they hold this many bytes of text.
+const ROUND_TEXT: usize = 64 << 20;
 
 /// The SQL for some rows of a table, which it calls `t`.
 pub struct Selection {
@@ -16,6 +18,8 @@ pub struct Selection {
     pub position: Option<&'static str>,
     /// What follows `FROM`.
     pub rows: String,
+    /// The row that takes the text past this many bytes is the last to be read.
+    pub most_text: usize,
 }
 
 impl Selection {
@@ -23,7 +27,7 @@ impl Selection {
     pub fn round(&self, first: i64) -> Selection {
         let position = self.position.unwrap_or(&self.handle);
         let rows = format!("{} AND {position} >= {first} ORDER BY {position} LIMIT {ROUND_ROWS}", self.rows);
-        Selection { handle: self.handle.clone(), position: self.position, rows }
+        Selection { handle: self.handle.clone(), position: self.position, rows, most_text: ROUND_TEXT }
     }
 }
 
@@ -136,7 +140,7 @@ pub fn pending(db: &Connection, table: &Table, is_new: bool, order: Option<&str>
             ("l.id".to_owned(), format!("{log} AS l CROSS JOIN {name} AS t WHERE {is_this}"))
         }
     };
-    let selection = Selection { handle, position: None, rows };
+    let selection = Selection { handle, position: None, rows, most_text: usize::MAX };
     let Some(order) = order.map(quoted) else { return Ok(selection) };
     let Selection { handle, rows, .. } = &selection;
     db.execute_batch(&format!(

@@ -42,14 +42,15 @@ impl Entry {
 
     pub fn definition(&self) -> Result<Definition, Diagnostic> {
         let wrong = |reason: String| Diagnostic::new(Code::ErrArg, reason).help("correct its row in `x_calc_columns`");
+        let unknown = |word: crate::UnknownWord| wrong(word.to_string());
         Ok(Definition {
             name: self.name.clone(),
-            field_type: self.field_type.parse().map_err(wrong)?,
+            field_type: self.field_type.parse().map_err(unknown)?,
             script: self.script.clone(),
             triggers: names(&self.triggers, "trigger_cols")?,
             events: names(&self.events, "on_events")?
                 .iter()
-                .map(|event| event.parse().map_err(wrong))
+                .map(|event| event.parse().map_err(unknown))
                 .collect::<Result<_, _>>()?,
             enabled: self.is_enabled().ok_or_else(|| wrong("its `enabled` is neither true nor false".to_owned()))?,
         })

@@ -73,7 +73,7 @@ pub fn latest(table: &Table, order: Option<&String>, rows: usize) -> Selection {
     let rows = format!(
         "(SELECT *, row_number() OVER () AS x_calc_age FROM (SELECT * FROM {name} ORDER BY {backwards} DESC LIMIT {rows})) AS t ORDER BY x_calc_age DESC"
     );
-    Selection { handle: "0".to_owned(), position: None, rows }
+    Selection { handle: "0".to_owned(), position: None, rows, most_text: usize::MAX }
 }
 
 pub fn preview(

@@ -65,6 +65,9 @@ impl Round {
                     round.keys.len() - 1
                 }));
             }
+            if columns.iter().map(|(_, cells)| cells.text_bytes()).sum::<usize>() > selection.most_text {
+                break;
+            }
         }
         (round.columns, round.order) = (columns.into_iter().collect(), (0..round.handles.len()).collect());
         roles.order.iter().for_each(|name| round.columns[name].sort(&mut round.order));

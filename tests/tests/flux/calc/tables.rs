@@ -160,3 +160,15 @@ fn a_key_with_a_collation_of_its_own_finds_its_rows() {
         assert_eq!(shop.show("SELECT twice FROM t ORDER BY v"), shown);
     }
 }
+
+#[test]
+fn long_text_is_computed_in_several_rounds() {
+    let mut shop = Shop::new("CREATE TABLE t (entity TEXT, ts INTEGER, v TEXT)");
+    shop.define("total", FieldType::Int, "state.n = (state.n or 0) + #row.v; return state.n");
+    shop.sql(
+        "WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 70)
+         INSERT INTO t (entity, ts, v) SELECT 'a', i, hex(zeroblob(500000)) FROM n",
+    );
+    shop.run();
+    assert_eq!(shop.show("SELECT count(*) FROM t WHERE total = ts * 1000000"), "70");
+}
