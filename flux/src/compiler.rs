@@ -15,6 +15,7 @@ use flux_optimizer::{Effort, Planned};
 use flux_typeck::{Outcome, SourceFile};
 use flux_vm::Executable;
 use std::collections::HashMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -74,6 +75,15 @@ pub(crate) struct Checked {
     pub sources: Sources,
     pub warnings: Vec<Diagnostic>,
     pub catalog: Files,
+}
+
+impl fmt::Debug for Compiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Compiler")
+            .field("files", &self.files)
+            .field("expression", &self.expression)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Default for Compiler {

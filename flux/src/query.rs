@@ -10,6 +10,7 @@ use flux_ir::{Code, Origin, OutputSize, Plan};
 use flux_optimizer::{Effort, Explanation, MemoryPlan, format_bytes};
 use flux_vm::Executable;
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -282,5 +283,11 @@ impl Query {
             compile_time: self.compile_time,
             ..Stats::default()
         }
+    }
+}
+
+impl fmt::Debug for Query {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Query").field("kind", &self.kind()).finish_non_exhaustive()
     }
 }

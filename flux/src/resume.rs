@@ -9,6 +9,7 @@ use flux_ir::{Batch, Code, Commit, Shape, Sink, Source};
 use flux_lexer::Token;
 use flux_optimizer::Effort;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 const MAGIC: &[u8; 8] = b"FLUXSAVE";
@@ -53,6 +54,18 @@ pub struct Stream {
     query: Resumable,
     engine: flux_vm::Stream,
     cursor: Cursor,
+}
+
+impl fmt::Debug for Resumable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Resumable").field("kind", &self.kind()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stream").field("rows_pushed", &self.rows_pushed()).finish_non_exhaustive()
+    }
 }
 
 struct NewRows<'a>(&'a Encoder, Mutex<Vec<RecordBatch>>);

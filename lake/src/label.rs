@@ -61,7 +61,7 @@ impl Column {
     }
 
     pub fn is_nested(&self) -> bool {
-        matches!(self.kind, Kind::Vector(..) | Kind::Record(_))
+        self.kind.is_nested()
     }
 }
 

@@ -53,6 +53,7 @@ pub struct Lake {
 }
 
 /// What a statement gave.
+#[derive(Debug)]
 #[non_exhaustive]
 pub enum Outcome {
     /// From `MATCH`, `SHOW` and `DESCRIBE`: a query that gives the rows, for the files as they are now.

@@ -6,7 +6,7 @@ use super::typing::{Receiver, receiver};
 use crate::catalog::{Files, read_program};
 use crate::compiler::Checked;
 use crate::error::Sources;
-use crate::{Compiler, Diagnostic, Error, Query};
+use crate::{Code, Compiler, Diagnostic, Error, Query};
 use flux_io::Stamp;
 use flux_ir::SourceRequest;
 use flux_typeck::builder::{self, Builder};
@@ -94,7 +94,13 @@ impl Session {
     pub fn enter(&mut self, text: &str) -> Result<Entered, Error> {
         let (text, kept) = self.continued(text);
         let entry = self.typed(&text);
-        let (entered, names) = self.compile(kept, entry.clone())?;
+        let (entered, names) = match self.compile(kept, entry.clone()) {
+            Err(error) if error.code() == Code::ErrKind && self.awaits_a_verb(kept, &text) => {
+                self.previous = Some((text, kept < self.entries.len()));
+                return Err(error.helped("go on with `.agg(…)`, `.derive(…)` or another verb on the next line"));
+            }
+            outcome => outcome?,
+        };
         self.entries.truncate(kept);
         self.previous = Some((text, names.has_items));
         self.keep(entry, names);
@@ -167,6 +173,12 @@ impl Session {
             Some((before, is_kept)) => (format!("{before}\n{text}"), self.entries.len() - usize::from(*is_kept)),
             None => (text.to_owned(), self.entries.len()),
         }
+    }
+
+    /// Whether the text's one fault is that it ends in a `groupBy`. Were it dropped, the next verb would run ungrouped.
+    fn awaits_a_verb(&mut self, kept: usize, text: &str) -> bool {
+        let entry = SourceFile { name: String::new(), identity: PathBuf::new(), text: format!("{text}\n.agg({{}})") };
+        self.check(kept, entry).0.is_ok()
     }
 
     fn typed(&mut self, text: &str) -> SourceFile {

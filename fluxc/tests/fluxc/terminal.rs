@@ -56,6 +56,15 @@ fn entries_are_coloured_completed_and_shown_with_their_kinds() {
 }
 
 #[test]
+fn a_grouping_waits_for_its_verb() {
+    let desk = Desk::new();
+    let mut terminal = Terminal::repl(desk.command(&[]));
+    terminal.enter("read(\"sales.csv\")");
+    assert!(terminal.enter(".groupBy(city, maxGroups: 9)").contains("on the next line"));
+    assert!(terminal.enter(".agg({ n: count() })").contains("Lima"));
+}
+
+#[test]
 fn history_lasts_from_one_session_to_the_next() {
     let desk = Desk::new();
     let mut first = Terminal::repl(desk.command(&[]));
