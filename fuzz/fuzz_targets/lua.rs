@@ -1,7 +1,6 @@
 #![no_main]
 
-use flux::arrow_array::{self, record_batch};
-use flux::arrow_schema;
+use flux::arrow_array::record_batch;
 use flux_calc::{Definition, FieldType, apply};
 
 libfuzzer_sys::fuzz_target!(|script: &str| {

@@ -1,7 +1,7 @@
 #![no_main]
 
-use flux::arrow_array::{self, RecordBatch, record_batch};
-use flux::{Compiler, Control, Resumable, arrow_schema};
+use flux::arrow_array::{RecordBatch, record_batch};
+use flux::{Compiler, Control, Resumable};
 use std::sync::LazyLock;
 
 const PROGRAM: &str = r#"read("t").groupBy(k, maxGroups: 4).derive({

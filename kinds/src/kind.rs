@@ -89,6 +89,10 @@ impl Kind {
         }
     }
 
+    pub fn is_nested(&self) -> bool {
+        matches!(self, Kind::Vector(..) | Kind::Record(_))
+    }
+
     pub fn is_float(&self) -> bool {
         self.repr() == Some(Repr::Float)
     }

@@ -24,7 +24,7 @@
 /// `column2` and so on, and `skipRows` passes over lines at the top. `dateFormat` is a strftime format, and
 /// `tz` the zone of times that give no offset. `encoding` is a name such as "windows-1252", for a file that
 /// is not UTF-8. `naValues` is a word, or a vector of words, to read as `na`. `sheet` names a workbook's sheet,
-/// which is otherwise the first.
+/// which is otherwise the first that is not hidden. `tz` and `naValues` apply to workbooks too.
 ///
 /// > read("companies.csv").head(2)
 /// symbol,name,sector

@@ -103,7 +103,7 @@ impl Table {
                 _ if member.rows == 0 => false,
                 Origin::Stored(index) => {
                     let own = &member.part.fields()[index];
-                    own.nullable || (own.kind != field.kind && matches!(own.kind, Kind::Vector(..) | Kind::Record(_)))
+                    own.nullable || (own.kind != field.kind && own.kind.is_nested())
                 }
                 Origin::Partition(_) => false,
                 Origin::Missing => true,

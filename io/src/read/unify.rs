@@ -82,7 +82,7 @@ pub fn match_columns(parts: &[Box<dyn Part>]) -> Result<IndexMap<Name, Matched>>
 
 /// `None` if the kinds have no common one. Where both sides `are_text`, two scalars can always be `str`.
 fn unify(a: &Kind, b: &Kind, are_text: bool) -> Option<Kind> {
-    let is_scalar = |kind: &Kind| !matches!(kind, Kind::Vector(..) | Kind::Record(_));
+    let is_scalar = |kind: &Kind| !kind.is_nested();
     let common = match (a, b) {
         _ if a == b => Some(a.clone()),
         (Kind::Any, other) | (other, Kind::Any) => Some(other.clone()),

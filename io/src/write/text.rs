@@ -50,10 +50,6 @@ pub fn key(name: &str) -> Vec<u8> {
     key
 }
 
-fn is_nested(kind: &Kind) -> bool {
-    matches!(kind, Kind::Vector(..) | Kind::Record(_))
-}
-
 impl TextEncoder {
     pub fn new(sheet: &Sheet, syntax: Syntax) -> TextEncoder {
         let is_separated = matches!(syntax, Syntax::Separated(_));
@@ -61,11 +57,11 @@ impl TextEncoder {
         let keys: Vec<Vec<u8>> = sheet.columns.iter().filter(|_| is_object).map(|(name, _)| key(name)).collect();
         // In CSV a nested cell's quotes are doubled.
         let cell_bytes = |(_, kind): &(Name, Kind)| {
-            json_bytes(kind) * size(1 + u64::from(is_separated && is_nested(kind))) + size(3)
+            json_bytes(kind) * size(1 + u64::from(is_separated && kind.is_nested())) + size(3)
         };
         let row_bytes =
             total(sheet.columns.iter().map(cell_bytes)) + size(keys.iter().map(Vec::len).sum::<usize>() + 6);
-        let is_flat = is_separated && !sheet.columns.iter().any(|(_, kind)| is_nested(kind));
+        let is_flat = is_separated && !sheet.columns.iter().any(|(_, kind)| kind.is_nested());
         let escape_bytes = size(if is_flat { 2 } else { JSON_ESCAPE_BYTES });
         TextEncoder { syntax, form: sheet.form, columns: sheet.columns.clone(), keys, row_bytes, escape_bytes }
     }
@@ -132,7 +128,7 @@ impl TextEncoder {
     fn write_separated(&self, columns: &[Column], row: usize, separator: u8, out: &mut Vec<u8>) {
         let (start, mut leaves) = (out.len(), columns.iter());
         for (_, kind) in &self.columns {
-            if is_nested(kind) {
+            if kind.is_nested() {
                 let start = out.len();
                 cell::write_json(kind, &mut leaves, row, out);
                 quote_from(start, out);

@@ -60,9 +60,12 @@ impl Builder {
         }
     }
 
-    /// What the clocks of the zone show. A date is the same everywhere.
-    fn local(&mut self, moment: &Scalar, tz: &Tz) -> NodeId {
-        let (Some((name, zone)), Kind::Time(tick)) = (tz.clone(), &moment.kind) else { return moment.value };
+    /// The moment, and what the clocks of the zone show then. A date is the same everywhere.
+    fn with_local(&mut self, value: &Value, subject: &str, tz: &Tz) -> Checked<(Scalar, NodeId)> {
+        let moment = self.moment_operand(value, subject)?;
+        let (Some((name, zone)), Kind::Time(tick)) = (tz.clone(), moment.kind.clone()) else {
+            return Ok((moment.clone(), moment.value));
+        };
         let per_second = tick.per_second();
         let mut offset =
             Routine::new(format!("offset({name})"), &[Ty::Int], Ty::Int, move |x| zone.offset_seconds(x.int(0), 1));
@@ -70,7 +73,10 @@ impl Builder {
         let second = self.apply_with(Prim::Div, moment.value, per_second);
         let offset = self.call(offset, &[second]);
         let offset = self.apply_with(Prim::Mul, offset, per_second);
-        self.op2(Prim::Add, moment.value, offset)
+        let local = self.op2(Prim::Add, moment.value, offset);
+        // Only nanoseconds fill their integer, and leave no room for an offset at its ends.
+        let wraps = if tick == Tick::Nano { self.op2(Prim::AddOverflows, moment.value, offset) } else { NodeId::FALSE };
+        Ok((self.unless_overflow(moment, wraps), local))
     }
 
     /// The moment at which the zone's clocks show `ticks` after the start of `day`.
@@ -104,8 +110,7 @@ impl Builder {
 
     pub fn calendar_field(&mut self, field: CalendarField, value: &Value, tz: &Tz) -> Checked {
         self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
-            let moment = builder.moment_operand(&cells[0], "a calendar field")?;
-            let local = builder.local(&moment, tz);
+            let (moment, local) = builder.with_local(&cells[0], "a calendar field", tz)?;
             let number = match (field, &moment.kind) {
                 (CalendarField::OfDay(name, function), kind) => {
                     let day = builder.apply_with(Prim::Div, local, per_day(kind));
@@ -123,8 +128,7 @@ impl Builder {
 
     pub(crate) fn truncate(&mut self, value: &Value, period: Period, tz: &Tz) -> Checked {
         self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
-            let moment = builder.moment_operand(&cells[0], "`truncate`")?;
-            let local = builder.local(&moment, tz);
+            let (moment, local) = builder.with_local(&cells[0], "`truncate`", tz)?;
             let day = builder.apply_with(Prim::Div, local, per_day(&moment.kind));
             let step = i128::from(step_nanos(&moment.kind));
             let too_long = || Failure::new(Code::ErrArg, "this period is longer than the calendar");
@@ -160,9 +164,8 @@ impl Builder {
     /// `addMonths` if `in_months`, and otherwise `addDays`. The time on the zone's clocks stays.
     pub(crate) fn add_to_calendar(&mut self, in_months: bool, value: &Value, count: &Value, tz: &Tz) -> Checked {
         self.by_element(&[value.clone(), count.clone()], &mut |builder, cells| {
-            let moment = builder.moment_operand(&cells[0], "calendar arithmetic")?;
+            let (moment, local) = builder.with_local(&cells[0], "calendar arithmetic", tz)?;
             let count = builder.whole_operand(&cells[1], "calendar arithmetic")?;
-            let local = builder.local(&moment, tz);
             let [day, ticks] =
                 [Prim::Div, Prim::Mod].map(|prim| builder.apply_with(prim, local, per_day(&moment.kind)));
             let routine = Routine::new(format!("add_to_calendar({in_months})"), &[Ty::Int; 2], Ty::Int, move |x| {

@@ -92,6 +92,9 @@ pub fn word_known_elsewhere(name: &str) -> Option<&'static str> {
             "a missing value is `na`; test for it with `isNa(x)`"
         }
         "True" | "False" | "TRUE" | "FALSE" => "write `true` or `false`",
+        "Day" | "Week" | "Month" | "Quarter" | "Year" => {
+            "only `truncate` and `resample` take a calendar period; elsewhere write a duration, such as `1d`"
+        }
         "pi" => "did you mean `math.pi`?",
         "inf" => "did you mean `math.inf`?",
         _ => return None,

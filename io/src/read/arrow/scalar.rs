@@ -70,7 +70,7 @@ pub struct Misfit {
 
 impl Misfit {
     pub fn of_type(array: &dyn Array, kind: &Kind) -> Misfit {
-        Misfit { row: 0, problem: format!("has the type {}, which is not a `{kind}`", array.data_type()) }
+        Misfit { row: 0, problem: format!("has the type {}, which is not `{kind}`", array.data_type()) }
     }
 }
 
@@ -297,7 +297,7 @@ impl Source<'_> {
         };
         leaf.map_err(|(index, row)| {
             let value = stored(row).map_or("a value".to_owned(), |stored| stored.to_string());
-            Misfit { row: index, problem: format!("holds {value} as {ty}, which a `{kind}` cannot hold") }
+            Misfit { row: index, problem: format!("holds {value} as {ty}, which `{kind}` cannot hold") }
         })
     }
 

@@ -221,7 +221,7 @@ impl<'a> ColumnBuilder<'a> {
             Kind::Duration if has_digits => "a duration is written as in ISO 8601, like `PT1H30M`",
             _ => "if it means a missing value, list it in `naValues:`",
         };
-        (format!("column `{column}` holds {}, which is not a `{}`", crate::fault::excerpt(text), self.kind), help)
+        (format!("column `{column}` holds {}, which is not a valid `{}`", crate::fault::excerpt(text), self.kind), help)
     }
 
     pub fn finish(self) -> Leaf {

@@ -35,13 +35,13 @@ pub fn partition_cells(
         let Some(value) = value.filter(|value| !value.is_empty()) else { return Ok(None) };
         let mut column = ColumnBuilder::new(&kind, spelling, &plain, 1, &no_bytes);
         column.push(value).map_err(|Misfit| {
-            data_error(format!("`{source}`: the folder `{}={value}` does not hold a `{kind}`", field.name))
+            data_error(format!("`{source}`: the folder `{}={value}` does not hold a valid `{kind}`", field.name))
         })?;
         let leaf = column.finish();
         Ok(Some(leaf)
             .filter(|leaf| leaf.valid.is_none() && !(kind.is_float() && leaf.values.cells::<f64>()[0].is_nan())))
     };
-    if values.iter().any(Option::is_some) && matches!(kind, Kind::Vector(..) | Kind::Record(_)) {
+    if values.iter().any(Option::is_some) && kind.is_nested() {
         return Err(data_error(format!("`{source}`: `{}` is both a folder's key and a `{kind}` column", field.name)));
     }
     let cells = values.iter().map(cell).collect::<Result<_>>()?;

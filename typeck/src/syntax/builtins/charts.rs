@@ -115,7 +115,7 @@ fn chart(
     let (mut fields, mut shared) = (Fields::default(), None::<(Name, Dim)>);
     for (at, (name, value)) in columns.into_iter().enumerate() {
         let (kind, subject) = (c.builder.kind_of(value.cell())?, format!("`{name}` in a chart"));
-        let is_label = style == ChartStyle::Bars && !matches!(kind, Kind::Vector(..) | Kind::Record(_));
+        let is_label = style == ChartStyle::Bars && !kind.is_nested();
         if at > 0 || !(is_label || matches!(kind, Kind::Date | Kind::Time(_))) {
             let dim = c.builder.float_operand(value.cell(), &subject)?.1;
             let is_on_axis = at > 0 && kind != Kind::Any && !c.builder.is_constant(&value);
