@@ -18,6 +18,7 @@ const MAX_DEPTH: usize = 1000;
 /// `full_moon` recurses without a limit, and one byte can open a level.
 const STACK_PER_BYTE: usize = 16 << 10;
 const GIVEN_GLOBALS: [&str; 6] = ["math", "string", "state", "tonumber", "tostring", "type"];
+const NOT_LUA: &str = "\u{1}";
 const COMPUTE: &str = "compute";
 
 type Parsed<T> = Result<T, Diagnostic>;
@@ -41,7 +42,6 @@ pub fn parse(text: &str) -> Parsed<Script> {
     }
     // Blanks keep the places of what follows the mark.
     let text = &text.strip_prefix('\u{feff}').map_or(text.to_owned(), |rest| format!("   {rest}"));
-    let tree = |text: &str| full_moon::parse_fallible(text, LuaVersion::lua54()).into_result();
     stacker::grow((1 << 20) + text.len() * STACK_PER_BYTE, || match tree(text) {
         Ok(tree) => Parser::default().script(tree.nodes()),
         Err(errors) => {
@@ -49,9 +49,18 @@ pub fn parse(text: &str) -> Parsed<Script> {
                 Ok(_) => "put `return` before the value",
                 Err(_) => "write Lua 5.4, with `~=`, `and`, `or`, `not`, `elseif` and `if … then … end`",
             };
-            Err(refusal(Code::ErrSyntax, span(errors[0].range()), errors[0].error_message(), fix))
+            Err(refusal(Code::ErrSyntax, span(errors[0].range()), errors[0].error_message().replace(NOT_LUA, "`"), fix))
         }
     })
+}
+
+/// `full_moon` panics at a backtick outside strings and comments, so it first gets a text with none.
+fn tree(text: &str) -> Result<full_moon::ast::Ast, Vec<full_moon::Error>> {
+    let parse = |text: &str| full_moon::parse_fallible(text, LuaVersion::lua54()).into_result();
+    if text.contains('`') {
+        parse(&text.replace('`', NOT_LUA))?;
+    }
+    parse(text)
 }
 
 fn span((start, end): (Position, Position)) -> Span {

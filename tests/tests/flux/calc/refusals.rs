@@ -27,6 +27,7 @@ const UNSUPPORTED: &[&str] = &[
     "return string.format(row.entity, 1)",
     "return string.format('%q', row.entity)",
     "return v * 2",
+    "return '`' .. `v`",
     "function compute(r)\n  return row.v\nend",
     "local calls = 0\nfunction compute()\n  calls = calls + 1\n  return calls\nend",
     "local seen = {}\nfunction compute(row)\n  seen.last = row.v\nend",
