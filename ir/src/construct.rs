@@ -243,10 +243,15 @@ impl Graph {
         )
     }
 
+    /// A loop's variable has no rows either, but may stand for a value of each row.
+    fn is_single(&self, value: NodeId) -> bool {
+        self.rows(value) == NodeId::UNIT && self.is_closed(value)
+    }
+
     /// `values` holds one for each of the parents of `rows`.
     pub fn carry(&mut self, rows: NodeId, values: &[NodeId]) -> NodeId {
         let first = values[0];
-        if self.rows(first) == NodeId::UNIT && values.iter().all(|&value| value == first) {
+        if self.is_single(first) && values.iter().all(|&value| value == first) {
             return first;
         }
         self.add(Op::Carry, self.ty(first), &[&[rows], values].concat())
@@ -259,7 +264,7 @@ impl Graph {
 
     /// `value` as it is in the row of `rows` at `index`. It is unspecified if there is no such row.
     pub fn value_at(&mut self, rows: NodeId, value: NodeId, index: NodeId) -> NodeId {
-        if self.rows(value) == NodeId::UNIT {
+        if self.is_single(value) {
             return value;
         }
         if self.is_stored(value) && self.rows(value) == rows {
@@ -287,7 +292,7 @@ impl Graph {
                 }
             }
             // `carry` leaves a single value as it is, and it is the same at every index.
-            (Op::Final(_) | Op::Quantile(_) | Op::Length, _) if self.rows(stored) == NodeId::UNIT => return stored,
+            (Op::Final(_) | Op::Quantile { .. } | Op::Length, _) if self.rows(stored) == NodeId::UNIT => return stored,
             _ if !self.is_stored(stored) => return stored,
             _ => {}
         }

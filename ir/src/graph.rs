@@ -100,7 +100,7 @@ impl Graph {
             Op::GroupId => self[operands[0]].operands[0],
             Op::Lookup | Op::Search { .. } => operands[1],
             Op::Final(_) => Flow::of(&self[operands[0]].operands).groups,
-            Op::Quantile(_) => Flow::of(operands).groups,
+            Op::Quantile { .. } => Flow::of(operands).groups,
             _ if op.is_rows() => id,
             _ => operands[0],
         }
@@ -167,7 +167,7 @@ impl Graph {
             | Op::Destination
             | Op::Key(_)
             | Op::Final(_)
-            | Op::Quantile(_)
+            | Op::Quantile { .. }
             | Op::Collect(_) => true,
             Op::Carry => matches!(self[self.rows(id)].op, Op::Sorted { .. }),
             _ => false,

@@ -240,8 +240,11 @@ pub enum Op {
         fraction: Fraction,
         rows: u64,
     },
-    /// `flow, value`: stored. An order statistic of each group, NaN if it has no rows.
-    Quantile(Fraction),
+    /// `flow, value`: stored. An order statistic of each group, NaN if it has no rows. `capacity` is for all the groups together.
+    Quantile {
+        fraction: Fraction,
+        capacity: Capacity,
+    },
     /// `flow, floats…`: stored, for `Gather` to index. The routine's results for all the rows of an ungrouped flow.
     Collect(Arc<Dense>),
 }

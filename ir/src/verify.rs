@@ -34,13 +34,20 @@ impl Graph {
                 Op::Groups { .. } | Op::Sorted { .. } | Op::Expand(_) => {
                     self.is_closed(id) && seen_from(node.operands[0], &node.operands[1..])
                 }
-                op if op.is_stateful() || matches!(op, Op::Quantile(_) | Op::Collect(_)) => {
+                op if op.is_stateful() || matches!(op, Op::Quantile { .. } | Op::Collect(_)) => {
                     self.is_closed(id) && seen_from(Flow::of(&node.operands).rows, &node.operands[2..])
                 }
                 Op::Carry if !matches!(self[node.operands[0]].op, Op::Concat(_)) => {
                     self.is_closed(id) && seen_from(self[node.operands[0]].operands[0], &node.operands[1..])
                 }
-                Op::Carry | Op::Concat(_) => self.is_closed(id),
+                Op::Carry => {
+                    let parents = self[node.operands[0]].operands.iter().step_by(2);
+                    self.is_closed(id)
+                        && parents.zip(&node.operands[1..]).all(|(&rows, &value)| seen_from(rows, &[value]))
+                }
+                Op::Concat(_) => {
+                    self.is_closed(id) && node.operands.chunks(2).all(|part| seen_from(part[0], &part[1..]))
+                }
                 Op::Lookup | Op::Search { .. } => {
                     self.is_closed(id) && seen_from(node.operands[1], &node.operands[2..])
                 }

@@ -81,7 +81,7 @@ impl Demands {
                             (Flow::of(&graph[node].operands).mask, graph[node].operands[Flow::OPERANDS..].to_vec());
                         all.takers.push(Taker { what: Taken::Collect(node), mask, values });
                     }
-                    (Op::Quantile(_), _) => quantiles.entry(&graph[node].operands).or_default().push(node),
+                    (Op::Quantile { .. }, _) => quantiles.entry(&graph[node].operands).or_default().push(node),
                     (_, groups) if matches!(graph[groups].op, Op::Groups { .. }) => {
                         all.tables.entry(groups).or_default().push(task)
                     }
@@ -238,7 +238,13 @@ impl Planner {
                 })
             }
             Taken::Quantiles(flow, nodes) => {
-                let (capacity, groups) = (graph.capacity(flow.rows).rows(), graph.capacity(flow.groups).rows());
+                let quantile = |node: NodeId| match graph[node].op {
+                    Op::Quantile { fraction, capacity } => (fraction, capacity.rows()),
+                    _ => unreachable!("only quantiles were gathered here"),
+                };
+                let (fractions, capacities): (Vec<_>, Vec<_>) = nodes.iter().copied().map(quantile).unzip();
+                let capacity = capacities.into_iter().fold(graph.capacity(flow.rows).rows(), u64::min);
+                let groups = graph.capacity(flow.groups).rows();
                 let purpose = format!("an order statistic of {capacity} rows");
                 // Within groups the values are held with their groups, and then once more by group.
                 let bytes = capacity
@@ -246,11 +252,10 @@ impl Planner {
                     .saturating_add(groups.saturating_add(1).saturating_mul(8));
                 self.memory.for_pass(&purpose, bytes);
                 self.explanation.step(format!("collect {purpose}"));
-                let result = |node: NodeId| match self.query.graph[node].op {
-                    Op::Quantile(fraction) => (fraction, self.store(node, groups, &purpose)),
-                    _ => unreachable!("only quantiles were gathered here"),
-                };
-                let results = nodes.into_iter().map(result).collect();
+                let results = fractions
+                    .into_iter()
+                    .zip(nodes.into_iter().map(|node| self.store(node, groups, &purpose)))
+                    .collect();
                 Step::Quantile(QuantileStep { rows, slots: self.slots(flow.groups, buffers), capacity, results })
             }
         }

@@ -35,7 +35,7 @@ pub fn rows_of(query: &Query, task: Task) -> NodeId {
     match task {
         Task::Output(output) => query.outputs[output].rows,
         Task::Index(groups) => first(groups),
-        Task::Store(node) if matches!(query.graph[node].op, Op::Quantile(_) | Op::Collect(_)) => first(node),
+        Task::Store(node) if matches!(query.graph[node].op, Op::Quantile { .. } | Op::Collect(_)) => first(node),
         Task::Store(node) => first(first(node)),
     }
 }
@@ -64,7 +64,7 @@ fn stepped_through(graph: &Graph, id: NodeId) -> Vec<NodeId> {
     match node.op {
         Op::Concat(_) => vec![node.operands[0], node.operands[2]],
         Op::Lookup | Op::Search { .. } => vec![node.operands[1]],
-        Op::Groups { .. } | Op::Sorted { .. } | Op::Expand(_) | Op::Position | Op::Quantile(_) | Op::Collect(_) => {
+        Op::Groups { .. } | Op::Sorted { .. } | Op::Expand(_) | Op::Position | Op::Quantile { .. } | Op::Collect(_) => {
             vec![node.operands[0]]
         }
         _ if node.op.is_stateful() => vec![node.operands[0]],

@@ -26,7 +26,7 @@ pub fn limit_sorts(query: &mut Query) {
             }
             Op::Expand(_) => reads(operands[0], crate::schedule::expanded_where(graph, id)),
             Op::Final(_) => reads(graph[operands[0]].operands[0], Flow::of(&graph[operands[0]].operands).mask),
-            Op::Quantile(_) | Op::Collect(_) => reads(operands[0], Flow::of(operands).mask),
+            Op::Quantile { .. } | Op::Collect(_) => reads(operands[0], Flow::of(operands).mask),
             Op::Length | Op::Destination => reads(operands[0], NodeId::TRUE),
             Op::Gather | Op::Search { .. } => reads(graph.rows(operands[0]), NodeId::TRUE),
             _ => {}

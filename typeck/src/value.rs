@@ -115,6 +115,8 @@ impl Fields {
 pub struct Grouping {
     pub groups: NodeId,
     pub id: NodeId,
+    /// The most rows of all the groups together.
+    pub capacity: Capacity,
 }
 
 /// The rows that a column or table runs over. Verbs such as `head` and `compact` move no data:
@@ -136,9 +138,14 @@ impl Scope {
         Scope { rows, label: rows, present: NodeId::TRUE, live: NodeId::TRUE, capacity, grouping: None }
     }
 
+    /// Within groups, `capacity` may be that of each one.
+    pub(crate) fn whole_capacity(&self) -> Capacity {
+        self.grouping.map_or(self.capacity, |grouping| grouping.capacity)
+    }
+
     pub fn flow(&self, mask: NodeId) -> Flow {
         match self.grouping {
-            Some(Grouping { groups, id }) => Flow { rows: self.rows, groups, group: id, mask },
+            Some(Grouping { groups, id, .. }) => Flow { rows: self.rows, groups, group: id, mask },
             None => Flow::ungrouped(self.rows, mask),
         }
     }

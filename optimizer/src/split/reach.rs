@@ -115,7 +115,7 @@ impl<'a> Reaches<'a> {
             Op::Gather if matches!(graph[graph.rows(first)].op, Op::Sorted { .. }) => Reach::Key,
             Op::Gather if is_group_id(1) && graph[node.operands[1]].operands[0] == graph.rows(first) => Reach::Key,
             Op::Final(_) if self.of(Flow::of(&graph[first].operands).groups) == Reach::Key => Reach::Key,
-            op if op.is_stateful() || matches!(op, Op::Quantile(_)) => {
+            op if op.is_stateful() || matches!(op, Op::Quantile { .. }) => {
                 let flow = Flow::of(&node.operands);
                 if flow.is_grouped() && self.is_streamed(flow.rows) { Reach::Key } else { across(STATE) }
             }

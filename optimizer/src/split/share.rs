@@ -112,7 +112,7 @@ impl Split {
                 let went_in = Flow::ungrouped(sorted[0], sorted[1]);
                 operands[1] = (went_in.rows == self.dealt).then(|| graph.ordinal(went_in))?;
             }
-            op if is_over_dealt && (op.is_stateful() || matches!(op, Op::Quantile(_))) => {
+            op if is_over_dealt && (op.is_stateful() || matches!(op, Op::Quantile { .. })) => {
                 operands[3] = graph.and(mine, operands[3])
             }
             _ => return None,

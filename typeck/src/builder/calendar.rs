@@ -165,7 +165,7 @@ impl Builder {
     pub(crate) fn add_to_calendar(&mut self, in_months: bool, value: &Value, count: &Value, tz: &Tz) -> Checked {
         self.by_element(&[value.clone(), count.clone()], &mut |builder, cells| {
             let (moment, local) = builder.with_local(&cells[0], "calendar arithmetic", tz)?;
-            let count = builder.whole_operand(&cells[1], "calendar arithmetic")?;
+            let count = builder.count_operand(&cells[1], "calendar arithmetic")?;
             let [day, ticks] =
                 [Prim::Div, Prim::Mod].map(|prim| builder.apply_with(prim, local, per_day(&moment.kind)));
             let routine = Routine::new(format!("add_to_calendar({in_months})"), &[Ty::Int; 2], Ty::Int, move |x| {
@@ -223,6 +223,7 @@ impl Builder {
         let nanos = self.constant_duration(unit, "`unit`")?;
         let tick = if nanos % 1000 == 0 { Tick::Micro } else { Tick::Nano };
         self.by_scalar(count, |builder, cell| {
+            builder.refuse_dimension(cell, "`fromEpoch`")?;
             let count = builder.number_operand(cell, "`fromEpoch`")?;
             let time = Kind::Time(tick);
             if let (Some(Repr::Int), Ok(ticks)) = (count.kind.repr(), i64::try_from(nanos / i128::from(tick.nanos()))) {

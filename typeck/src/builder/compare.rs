@@ -54,7 +54,8 @@ impl Builder {
         let mut kind = self.common_kind(&cells).map_err(|failure| self.incomparable(failure, &cells, &x, &y))?;
         let is_huge = |cell: &Value| matches!(cell, Value::Constant(constant) if constant.scaled(0).to_i64().is_none());
         if kind.repr() == Some(Repr::Int) && cells.iter().any(is_huge) {
-            kind = Kind::NUM;
+            let fits_a_decimal = cells.iter().all(|cell| self.coerce(cell, &Kind::decimal(0)).is_ok());
+            kind = if fits_a_decimal { Kind::decimal(0) } else { Kind::NUM };
         }
         let mut side = |cell: &Value| match (cell, &kind) {
             (
@@ -169,8 +170,8 @@ impl Builder {
 
     pub fn fill(&mut self, value: &Value, other: &Value) -> Checked {
         self.by_leaf(&[value.clone(), other.clone()], &mut |builder, cells| {
-            if let Value::Constant(_) = cells[0] {
-                return builder.common_kind(cells).map(|_| cells[0].clone());
+            if let [Value::Constant(_), Value::Constant(_) | Value::Scalar(Scalar { kind: Kind::Any, .. })] = cells {
+                return Ok(cells[0].clone());
             }
             let (x, y) = builder.alike(&cells[0], &cells[1])?;
             let known = builder.known(&x);

@@ -191,8 +191,12 @@ impl Builder {
         } else if let Some(labelled) = own_dim.labelled(written) {
             labelled
         } else if let Some(conversion) = flux_kinds::conversion(own_dim, written) {
-            let is_exact = is_decimal || (*own_repr == Repr::Int && repr.is_some_and(|repr| repr != Repr::Float));
-            x = if is_exact { self.scaled_exactly(&x, &conversion)? } else { self.scaled_as_float(&x, &conversion) };
+            let is_exact = repr.map_or(is_decimal, |repr| repr != Repr::Float && *own_repr != Repr::Float);
+            x = if is_exact {
+                self.scaled_exactly(&x, &conversion, *repr)?
+            } else {
+                self.scaled_as_float(&x, &conversion)
+            };
             written.clone()
         } else if written.is_none() {
             Dim::NONE
@@ -230,7 +234,8 @@ impl Builder {
         x.with(Kind::NUM, scaled)
     }
 
-    fn scaled_exactly(&mut self, x: &Scalar, conversion: &Conversion) -> Checked<Scalar> {
+    /// A quotient is rounded once, to the places of `wanted` if that is given.
+    fn scaled_exactly(&mut self, x: &Scalar, conversion: &Conversion, wanted: Option<Repr>) -> Checked<Scalar> {
         if !conversion.powers.is_empty() {
             return Err(Failure::new(Code::ErrRepr, "the factor between these units has no exact decimal form")
                 .help("convert with `.as(f64)` first"));
@@ -242,7 +247,20 @@ impl Builder {
             Err(_) => {
                 let above = factor.map(|ratio| ratio.numer().clone().into());
                 let x = if above.ratio.is_one() { x } else { self.combine(Arithmetic::Multiply, &x, &above.into())? };
-                self.combine(Arithmetic::Divide, &x, &factor.map(|ratio| ratio.denom().clone().into()).into())?
+                let below = factor.map(|ratio| ratio.denom().clone().into()).into();
+                match wanted {
+                    Some(repr) => {
+                        let (x, below) = (self.scalar(&x)?, self.coerce_scalar(&below, &Kind::decimal(0))?);
+                        self.divide_wholes(
+                            &x,
+                            &below,
+                            Kind::decimal(repr.places()),
+                            flux_stdlib::decimal::Rounding::HalfEven,
+                        )
+                        .into()
+                    }
+                    None => self.combine(Arithmetic::Divide, &x, &below)?,
+                }
             }
         };
         self.scalar(&scaled)

@@ -3,7 +3,7 @@
 use super::arithmetic::exponent_overflow;
 use super::{Builder, Checked, Failure};
 use crate::value::{Fields, Scalar, Scope, Value};
-use flux_ir::{Code, Dense, Flow, NodeId, Prim};
+use flux_ir::{Code, Dense, Flow, NodeId, Op, Prim};
 use flux_kinds::{Kind, Repr};
 use flux_stdlib::fourier::{self, Complex};
 
@@ -46,13 +46,14 @@ impl Builder {
         let blank = self.missing(&kind);
         let kind = Kind::Number(Repr::Float, self.float_operand(&blank.into(), subject)?.1);
         let mut lanes = [self.op1(Prim::IntToFloat, flow.group), self.float(0.0), self.float(0.0)];
-        for (lane, cell) in lanes[1..].iter_mut().zip(cells) {
+        let (cells, fault) = self.without_fault(scope, &Value::Vector(cells.into()), Op::Final);
+        for (lane, cell) in lanes[1..].iter_mut().zip(&*self.elements(&cells)?) {
             *lane = self.float_operand(cell, subject).map(|(float, _)| self.consume(&float, scope).value)?;
         }
-        // Groups take their turns, so each one's rows must lie side by side.
+        // Groups take their turns, so each one's rows must lie side by side. A cap holds only for stored rows.
         let (mut place, mut collected) = (self.ordinal(flow), flow);
-        if flow.is_grouped() {
-            let runs = self.runs(flow, scope.capacity);
+        if flow.is_grouped() || scope.capacity < self.capacity(flow.rows) {
+            let runs = self.runs(flow, scope.whole_capacity());
             (place, collected) = (self.op2(Prim::Add, runs.start, place), Flow::ungrouped(runs.stored, NodeId::TRUE));
             lanes = lanes.map(|lane| self.carry(runs.stored, &[lane]));
         }
@@ -67,8 +68,8 @@ impl Builder {
         });
         let (stored, first) = (self.collect(routine, collected, &lanes), self.apply_with(Prim::Mul, place, 2));
         let places = [first, self.apply_with(Prim::Add, first, 1)];
-        let [re, im] =
-            places.map(|place| Value::over(Some(*scope), Scalar::new(kind.clone(), self.gather(stored, place)).into()));
+        let part = |place| Scalar { poison: fault, ..Scalar::new(kind.clone(), self.gather(stored, place)) };
+        let [re, im] = places.map(part).map(|part| Value::over(Some(*scope), part.into()));
         Ok(complex(re, im))
     }
 

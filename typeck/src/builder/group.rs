@@ -49,13 +49,13 @@ impl Builder {
     /// Groups the masked rows. `report` is for a key past `max_groups`.
     pub(super) fn group_rows(
         &mut self,
-        rows: NodeId,
+        scope: &Scope,
         mask: NodeId,
         keys: &[(Name, Scalar)],
         max_groups: Capacity,
         report: Diagnostic,
     ) -> Grouping {
-        let (mut operands, mut details) = (vec![rows, mask], Vec::new());
+        let (mut operands, mut details) = (vec![scope.rows, mask], Vec::new());
         for (name, key) in keys {
             let nullable = key.valid != NodeId::TRUE;
             details.push(Detail { name: name.clone(), kind: key.kind.clone(), nullable, keyed: key.kind.is_float() });
@@ -65,19 +65,13 @@ impl Builder {
         let cap = self.int(max_groups.rows() as i64);
         let site = self.fault_site(&[&operands[..], &[cap]].concat(), report, details);
         let groups = self.add(Op::Groups { max_groups, site }, Ty::Bool, &operands);
-        Grouping { groups, id: self.add(Op::GroupId, Ty::Int, &[groups]) }
+        Grouping { groups, id: self.add(Op::GroupId, Ty::Int, &[groups]), capacity: scope.whole_capacity() }
     }
 
     /// Groups with no cap but the number of rows, which no data can break.
     pub(super) fn group_freely(&mut self, scope: &Scope, mask: NodeId, keys: &[(Name, Scalar)]) -> Grouping {
-        let capacity = if scope.grouping.is_some() { self.capacity(scope.rows) } else { scope.capacity };
-        self.group_rows(
-            scope.rows,
-            mask,
-            keys,
-            capacity,
-            Diagnostic::new(Code::ErrCap, "there are more keys than rows"),
-        )
+        let report = Diagnostic::new(Code::ErrCap, "there are more keys than rows");
+        self.group_rows(scope, mask, keys, scope.whole_capacity(), report)
     }
 
     /// The keys as cells of the table, without faults.
@@ -103,12 +97,11 @@ impl Builder {
             report = report.help("raise `maxGroups`, or keep the first groups with `overflow: Drop`");
         }
         let max_groups = Capacity::new(max_groups);
-        let grouping = self.group_rows(scope.rows, scope.live, &key_scalars(&keys), max_groups, report);
+        let grouping = self.group_rows(&scope, scope.live, &key_scalars(&keys), max_groups, report);
         let has_group =
             if overflow == Overflow::Drop { self.op2(Prim::Le, NodeId::ZERO, grouping.id) } else { NodeId::TRUE };
         let live = self.and(scope.live, has_group);
         let within = Scope { present: live, live, grouping: Some(grouping), ..scope };
-        self.within_groups.insert((grouping.groups, scope.label), within);
         let mut lanes = 0..;
         let mut lane =
             |builder: &mut Builder, ty| builder.add(Op::Key(lanes.next().unwrap_or_default()), ty, &[grouping.groups]);
@@ -146,7 +139,11 @@ impl Builder {
                 return Err(Failure::new(Code::ErrKind, format!("`agg` needs one value for `{name}`, not a column"))
                     .help("reduce it, as with `sum`, `mean` or `last`, or use `derive` to keep the rows"));
             }
-            let cell = self.cell_for(&scope, value)?;
+            // These rows are groups, so a group's value is at home in them.
+            let open_groups = std::mem::take(&mut self.open_groups);
+            let cell = self.cell_for(&scope, value);
+            self.open_groups = open_groups;
+            let cell = cell?;
             if cell.scalars().iter().any(|scalar| self.finer(scope.rows, self.rows(scalar.value)) != Some(scope.rows)) {
                 return Err(Failure::new(Code::ErrRows, format!("`{name}` belongs to other groups than this `agg`")));
             }
@@ -161,7 +158,20 @@ impl Builder {
 
     /// The table that a verb within groups gave, with its rows back among the others.
     pub(crate) fn ungroup(&mut self, grouped: &Grouped, result: &Table) -> Table {
-        result.over(Scope { live: result.scope.live, ..grouped.table.scope })
+        let Flow { groups, group, .. } = grouped.within.scope.flow(NodeId::TRUE);
+        let has_group = self.op2(Prim::Le, NodeId::ZERO, group);
+        // A group's value becomes each row's own, so that it can meet the values of other groupings.
+        let spread = |builder: &mut Builder, node: NodeId| {
+            if builder.rows(node) != groups {
+                return node;
+            }
+            let ty = builder.ty(node);
+            let blank = builder.blank(ty);
+            builder.select(has_group, node, blank)
+        };
+        let mut spread_cell = |cell: &Value| cell.map_scalars(|scalar| self.map_nodes(scalar, spread));
+        let fields = result.fields.iter().map(|(name, cell)| (name.clone(), spread_cell(cell))).collect();
+        Table { scope: Scope { live: spread(self, result.scope.live), ..grouped.table.scope }, fields }
     }
 
     /// `groupBy(…).head(k)` if `first`, and otherwise `.tail(k)`.
@@ -190,6 +200,7 @@ impl Builder {
     }
 
     pub(super) fn count_distinct(&mut self, scope: &Scope, cell: &Value) -> Checked<Scalar> {
+        let (cell, fault) = self.without_fault(scope, cell, Op::Final);
         let cell = cell.map_scalars(|scalar| self.consume(scalar, scope));
         let missing = self.is_missing(&cell);
         let mask = self.and_not(scope.live, missing);
@@ -199,11 +210,13 @@ impl Builder {
         }
         keys.extend(scope.grouping.map(|grouping| ("".into(), Scalar::new(Kind::INT, grouping.id))));
         let values = self.group_freely(scope, mask, &keys);
-        if scope.grouping.is_none() {
-            return Ok(Scalar::new(Kind::INT, self.length(values.groups)));
-        }
-        let firsts = scope.flow(self.is_first_of_group(scope.rows, mask, values.id));
-        Ok(Scalar::new(Kind::INT, self.count(firsts)))
+        let count = if scope.grouping.is_none() {
+            self.length(values.groups)
+        } else {
+            let firsts = scope.flow(self.is_first_of_group(scope.rows, mask, values.id));
+            self.count(firsts)
+        };
+        Ok(Scalar { poison: fault, ..Scalar::new(Kind::INT, count) })
     }
 
     /// A cell without pointers that is equal exactly where the values are.

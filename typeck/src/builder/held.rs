@@ -35,7 +35,7 @@ impl Builder {
         let outer_loops = self.outer_loops(mask, &step);
         self.held_for.extend(outer_loops);
         let held = if self.is_closed(scope.live) { scope.live } else { scope.present };
-        let (runs, lanes) = (self.runs(scope.flow(held), scope.capacity), step.inits.len());
+        let (runs, lanes) = (self.runs(scope.flow(held), scope.whole_capacity()), step.inits.len());
         self.step_only_if(&mut step, if mask == held { NodeId::TRUE } else { mask });
         let taken = self.add_lane(&mut step, NodeId::ZERO);
         step.nexts[lanes] = self.apply_with(Prim::Add, taken, 1);

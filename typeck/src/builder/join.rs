@@ -55,7 +55,7 @@ impl Builder {
             }
         }
         let [(_, left_known, left_keys), (_, right_known, right_keys)] = sides;
-        let Grouping { groups, id: group } = self.group_freely(&right.scope, right_known, &right_keys);
+        let Grouping { groups, id: group, .. } = self.group_freely(&right.scope, right_known, &right_keys);
         let lanes: Vec<NodeId> = left_keys.iter().map(|(_, key)| self.key_lane(key)).collect();
         let id = self.add(Op::Lookup, Ty::Int, &[&[groups, left.scope.rows, left_known], &lanes[..]].concat());
         let right = Flow { rows: right.scope.rows, groups, group, mask: right_known };

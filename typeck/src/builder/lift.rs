@@ -1,7 +1,7 @@
 //! Lifts operations on scalars to vectors, records and columns.
 
 use super::{Builder, Checked, Failure};
-use crate::value::{Fields, Scalar, Scope, Sequence, Value};
+use crate::value::{Fields, Scope, Sequence, Value};
 use flux_ir::Code;
 use std::rc::Rc;
 
@@ -36,21 +36,12 @@ impl Builder {
             shared = self.merge(shared, scope)?;
             cells.push(cell);
         }
-        Ok((shared.map(|scope| self.joined_by_group(scope, values)).transpose()?, cells))
-    }
-
-    /// Rows that meet a value of their group are within that group, as they are when they meet one of its columns.
-    pub(super) fn joined_by_group(&mut self, scope: Scope, values: &[Value]) -> Checked<Scope> {
-        if scope.grouping.is_some() || self.within_groups.is_empty() {
-            return Ok(scope);
-        }
-        let mut nodes = values.iter().flat_map(Value::scalars).flat_map(Scalar::nodes);
-        let within = nodes.find_map(|node| self.within_groups.get(&(self.rows(node), scope.label)).copied());
-        Ok(self.merge(Some(scope), within)?.unwrap_or(scope))
+        Ok((shared.map(|scope| self.meeting(scope, values)).transpose()?, cells))
     }
 
     /// The cell that `value` gives the rows of `scope`: `na` where its own rows are blanked.
     pub(crate) fn adopt(&mut self, scope: &Scope, value: &Value) -> Checked {
+        self.keep_apart(scope, value)?;
         match value {
             Value::Column(column) if column.scope.label != scope.label => Err(different_rows()),
             Value::Column(column) if self.implies(scope.live, column.scope.live) => Ok(column.cell.clone()),
@@ -127,7 +118,7 @@ impl Builder {
     }
 }
 
-fn different_rows() -> Failure {
+pub(super) fn different_rows() -> Failure {
     Failure::new(Code::ErrRows, "these columns run over different rows")
         .help("line the tables up with `join` or `asofJoin`, or reduce one side to a single value")
 }

@@ -33,6 +33,7 @@ mod math;
 mod membership;
 mod moments;
 mod offset;
+mod outer_rows;
 mod own_window;
 mod poison;
 mod random;
@@ -63,6 +64,7 @@ pub(crate) use join::{JoinKind, Pairing};
 pub(crate) use linalg::Factoring;
 pub use math::Rounder;
 pub use moments::Moment;
+pub(crate) use outer_rows::OpenGroup;
 pub(crate) use own_window::{fold_window, merge_window};
 pub(crate) use random::Draw;
 pub(crate) use recurrence::{Host, iterate, recur};
@@ -71,7 +73,7 @@ pub use table::{missing_field, nearest};
 pub use text::TextTest;
 pub(crate) use window::Window;
 
-use crate::value::{Scalar, Scope, Value};
+use crate::value::{Scalar, Value};
 use flux_ir::{Binder, Code, Diagnostic, Graph, NodeId, Prim, SiteId, Span, Ty};
 use flux_kinds::{Kind, Repr};
 use foldhash::HashMap;
@@ -125,8 +127,8 @@ pub struct Builder {
     sites: HashMap<(Code, Vec<NodeId>), SiteId>,
     /// Why a text column was not read as something else.
     hints: HashMap<NodeId, String>,
-    /// The rows as the groups of each `groupBy` see them, by those groups and the rows' label.
-    within_groups: HashMap<(NodeId, NodeId), Scope>,
+    /// The groupings whose verbs are being checked.
+    pub(crate) open_groups: Vec<OpenGroup>,
 }
 
 impl std::ops::Deref for Builder {
@@ -152,7 +154,7 @@ impl Builder {
             held_for: Vec::new(),
             warnings: Vec::new(),
             reword: Box::new(|fault| fault),
-            within_groups: HashMap::default(),
+            open_groups: Vec::new(),
             assertions: Vec::new(),
             sites: HashMap::default(),
             hints: HashMap::default(),

@@ -64,7 +64,8 @@ impl Builder {
             return Ok(value.clone());
         }
         self.warn_of_holes(&scope, subject);
-        let (flow, cell) = (scope.flow(scope.present), self.with_holes(&cells[0], &scope));
+        let (cell, fault) = self.without_fault(&scope, &cells[0], if earlier { Op::Part } else { Op::Final });
+        let (flow, cell) = (scope.flow(scope.present), self.with_holes(&cell, &scope));
         let moved = if rows >= scope.capacity.rows() {
             cell.map_scalars(|scalar| self.missing(&scalar.kind))
         } else if earlier {
@@ -78,6 +79,7 @@ impl Builder {
             let later = self.apply_with(Prim::Add, ordinal, rows);
             self.nth(&cell, &scope, flow, &Scalar::new(Kind::INT, later))
         };
+        let moved = self.poisoned(&moved, fault);
         Ok(self.back_from_rows(along, scope, moved))
     }
 
@@ -93,7 +95,7 @@ impl Builder {
 
     /// The cell in the flow's row number `index`, within the same group.
     fn nth(&mut self, cell: &Value, scope: &Scope, flow: Flow, index: &Scalar) -> Value {
-        let runs = self.runs(flow, scope.capacity);
+        let runs = self.runs(flow, scope.whole_capacity());
         let (found, place) = (self.is_index(index, runs.len), self.op2(Prim::Add, runs.start, index.value));
         self.fetch(cell, scope, runs.stored, place, found)
     }
@@ -102,16 +104,19 @@ impl Builder {
     pub(crate) fn value_in_row(&mut self, value: &Value, index: &Value) -> Checked {
         let Value::Column(column) = value else { return self.index(value, index) };
         let (scope, cell) = (column.scope, self.settle(&column.cell)?);
+        let (cell, fault) = self.without_fault(&scope, &cell, Op::Final);
         self.by_element(std::slice::from_ref(index), &mut |builder, cells| {
-            let index = builder.whole_operand(&cells[0], "`at`")?;
+            let index = builder.count_operand(&cells[0], "`at`")?;
             let found = builder.nth(&cell, &scope, scope.flow(scope.live), &index);
-            Ok(builder.poisoned(&found, index.poison))
+            let fault = builder.either(index.poison, fault);
+            Ok(builder.poisoned(&found, fault))
         })
     }
 
     pub(crate) fn fill_backward(&mut self, value: &Value) -> Checked {
         let (along, scope, cells) = self.along_rows(std::slice::from_ref(value), "`fillBackward`")?;
-        let filled = cells[0].try_map_scalars(&mut |scalar| {
+        let (cell, fault) = self.without_fault(&scope, &cells[0], Op::Final);
+        let filled = cell.try_map_scalars(&mut |scalar| {
             let scalar = self.consume(scalar, &scope);
             let known = self.known(&scalar);
             let known_before = self.running(scope.flow(scope.live), Op::Before, NodeId::ZERO, |builder, seen| {
@@ -121,6 +126,7 @@ impl Builder {
             let known_rows = scope.flow(self.and(scope.live, known));
             Ok::<_, super::Failure>(self.nth(&scalar.into(), &scope, known_rows, &Scalar::new(Kind::INT, known_before)))
         })?;
+        let filled = self.poisoned(&filled, fault);
         Ok(self.back_from_rows(along, scope, filled))
     }
 
@@ -132,7 +138,8 @@ impl Builder {
     pub(crate) fn rank(&mut self, dense: bool, value: &Value) -> Checked {
         let (value, descending) = if let Value::Descending(key) = value { (&**key, true) } else { (value, false) };
         let (along, scope, cells) = self.along_rows(std::slice::from_ref(value), "`rank`")?;
-        let ranks = cells[0].try_map_scalars(&mut |scalar| {
+        let (cell, fault) = self.without_fault(&scope, &cells[0], Op::Final);
+        let ranks = cell.try_map_scalars(&mut |scalar| {
             let scalar = self.consume(scalar, &scope);
             let known = self.known(&scalar);
             let flow = scope.flow(self.and(scope.live, known));
@@ -142,7 +149,7 @@ impl Builder {
             } else {
                 (vec![key], vec![descending])
             };
-            let op = Op::Sorted { descending: directions.into(), keep: Keep::All, capacity: scope.capacity };
+            let op = Op::Sorted { descending: directions.into(), keep: Keep::All, capacity: scope.whole_capacity() };
             let sorted = self.add(op, Ty::Bool, &[&[flow.rows, flow.mask], &keys[..]].concat());
             let in_order = Flow::ungrouped(sorted, NodeId::TRUE);
             let position = self.ordinal(in_order);
@@ -166,6 +173,7 @@ impl Builder {
             self.per_group.extend(flow.is_grouped().then_some((rank, sorted)));
             Ok::<Value, super::Failure>(Scalar { valid: known, ..Scalar::new(Kind::INT, rank) }.into())
         })?;
+        let ranks = self.poisoned(&ranks, fault);
         Ok(self.back_from_rows(along, scope, ranks))
     }
 

@@ -3,7 +3,7 @@
 use super::Builder;
 use super::along::{Along, Step};
 use crate::value::{Poison, Scalar, Scope, Value};
-use flux_ir::{Code, Detail, Diagnostic, NodeId, Site, SiteId};
+use flux_ir::{Code, Detail, Diagnostic, NodeId, Op, Site, SiteId};
 use flux_kinds::{Kind, Name};
 
 impl Builder {
@@ -123,6 +123,18 @@ impl Builder {
             valid => self.raise(valid, scalar.poison, scope.rows, scope.live),
         };
         Scalar { kind: scalar.kind.clone(), value, valid, poison: Poison::NONE }
+    }
+
+    /// In an arm that may not be taken, separates the cell from its first fault, for an operation along the rows to pass on.
+    /// `view` is `Op::Part` for the fault up to each row, or `Op::Final` for that of all the rows.
+    pub(super) fn without_fault(&mut self, scope: &Scope, cell: &Value, view: fn(u32) -> Op) -> (Value, Poison) {
+        let poison = if self.speculative { self.poison_of(cell) } else { Poison::NONE };
+        if poison.is_none() {
+            return (cell.clone(), poison);
+        }
+        let step = Step { poison, ..self.begin_step(&[]).0 };
+        let (_, fault) = self.step_rows(scope.flow(scope.live), step, view);
+        (cell.map_scalars(|scalar| Scalar { poison: Poison::NONE, ..scalar.clone() }), fault)
     }
 
     /// `node`, after a fault or warning where `failed` holds, which shows that row's `shown` values.

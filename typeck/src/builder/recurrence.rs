@@ -58,7 +58,7 @@ pub fn recur<H: Host>(
             .help("to start from the first row, write `first(x)`"));
     }
     let along = match along {
-        Along::Rows(scope) => Along::Rows(builder.joined_by_group(scope, std::slice::from_ref(&init))?),
+        Along::Rows(scope) => Along::Rows(builder.meeting(scope, std::slice::from_ref(&init))?),
         elements => elements,
     };
     let mut row_scope = init_scope;

@@ -164,7 +164,11 @@ impl Builder {
                 let Along::Rows(scope) = along else { return Ok(Scalar::NA) };
                 let flow = scope.flow(self.and(scope.live, known));
                 let value = self.quantile_operand(x);
-                let quantile = self.add(Op::Quantile(fraction), Ty::Float, &flow.then(&[value]));
+                let quantile = self.add(
+                    Op::Quantile { fraction, capacity: scope.whole_capacity() },
+                    Ty::Float,
+                    &flow.then(&[value]),
+                );
                 return Ok(self.quantile_result(&x.kind, quantile));
             }
         };

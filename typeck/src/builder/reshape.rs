@@ -91,7 +91,7 @@ impl Builder {
             let keys = by.iter().map(|name| Ok((name.clone(), table.column(name)?))).collect::<Checked<Fields>>()?;
             let keys = key_scalars(&self.key_cells(&scope, &keys)?);
             let report = super::Overflow::Fail.diagnostic("fillGaps", "rows", "maxRows", max_rows);
-            scope.grouping = Some(self.group_rows(scope.rows, timed, &keys, capacity, report));
+            scope.grouping = Some(self.group_rows(&scope, timed, &keys, capacity, report));
         }
         let flow = scope.flow(timed);
         let now = self.ascending(flow, &key, "the keys of `fillGaps`", on);
@@ -115,7 +115,8 @@ impl Builder {
         let (last_step, step) = (self.op1(Prim::Narrow, last_step), self.op1(Prim::Narrow, step));
 
         let times = self.apply_with(Prim::Add, missing, 1);
-        let (mut filled, copy) = self.expand(table, times, Capacity::MAX);
+        // The row after the last that fits ends the run.
+        let (mut filled, copy) = self.expand(table, times, Capacity::new(max_rows.saturating_add(1)));
         let [missing, last_step] = [missing, last_step].map(|node| self.carry(filled.scope.rows, &[node]));
         let is_real = self.op2(Prim::Eq, copy, missing);
         for (name, cell) in filled.fields.iter_mut().filter(|(name, _)| !by.contains(name)) {

@@ -58,6 +58,9 @@ impl Builder {
         for cell in cells {
             let kind = self.kind_of(cell)?;
             let cell = self.coerce(cell, &kind)?;
+            if cell.scalars().iter().any(|scalar| self.finer(scope.rows, self.rows(scalar.value)) != Some(scope.rows)) {
+                return Err(super::lift::different_rows());
+            }
             let leaf = |scalar| {
                 let scalar = self.consume(scalar, &named);
                 OutputLeaf { values: scalar.value, valid: (scalar.valid != NodeId::TRUE).then_some(scalar.valid) }

@@ -48,7 +48,7 @@ impl Builder {
                 let operand = if *ty == Ty::Text {
                     builder.text_operand(cell, subject)?
                 } else {
-                    builder.whole_operand(cell, subject)?
+                    builder.count_operand(cell, subject)?
                 };
                 (valid, poison) = (builder.and(valid, operand.valid), builder.either(poison, operand.poison));
                 operands.push(operand.value);

@@ -14,12 +14,25 @@ pub(super) fn too_many_elements() -> Failure {
         .help("make the elements rows, as in `table({ i: range(n) })`")
 }
 
+/// Whether one `na` stands for a whole vector or record of the kind.
+fn lacks_parts(cell: &Value, kind: &Kind) -> bool {
+    match (cell, kind) {
+        (Value::Vector(elements), Kind::Vector(kind, _)) => elements.iter().any(|element| lacks_parts(element, kind)),
+        (Value::Record(fields), Kind::Record(kinds)) => {
+            kinds.iter().any(|(name, kind)| fields.get(name).is_some_and(|field| lacks_parts(field, kind)))
+        }
+        (Value::Scalar(scalar), kind) => kind.is_nested() && !scalar.is_unknown(),
+        _ => false,
+    }
+}
+
 impl Builder {
     pub fn vector(&mut self, elements: &[Value]) -> Checked {
         self.by_row(elements, &mut |builder, cells| {
             let kind = builder.common_kind(cells)?;
             // A vector of constants stays exact, and so takes its kind from what it meets.
-            let exact = cells.iter().all(|cell| cell.scalars().iter().all(|scalar| scalar.kind == Kind::Any));
+            let exact = cells.iter().all(|cell| cell.scalars().iter().all(|scalar| scalar.kind == Kind::Any))
+                && !cells.iter().any(|cell| lacks_parts(cell, &kind));
             let element = |cell: &Value| if exact { Ok(cell.clone()) } else { builder.coerce(cell, &kind) };
             Ok(Value::Vector(cells.iter().map(element).collect::<Checked<_>>()?))
         })
@@ -146,7 +159,7 @@ impl Builder {
             let at = self.int(at as i64);
             return self.element(vector, at);
         }
-        let at = self.whole_operand(index, "an index")?;
+        let at = self.count_operand(index, "an index")?;
         let len = self.int(len as i64);
         let in_range = self.is_index(&at, len);
         let element = self.element(vector, at.value)?;
@@ -182,6 +195,24 @@ impl Builder {
             return Err(if is_number { failure.help("round it with `.as(int)`") } else { failure });
         }
         self.coerce_scalar(value, &Kind::INT)
+    }
+
+    /// A whole number of days, rows or characters, which can have no unit of its own.
+    pub(super) fn count_operand(&mut self, value: &Value, subject: &str) -> Checked<Scalar> {
+        let count = self.whole_operand(value, subject)?;
+        self.refuse_dimension(value, subject).map(|()| count)
+    }
+
+    pub(super) fn refuse_dimension(&mut self, value: &Value, subject: &str) -> Checked<()> {
+        let has_dimension =
+            |kind: &Kind| matches!(kind, Kind::Number(_, dim) if !dim.is_none()) || *kind == Kind::Duration;
+        match value {
+            Value::Scalar(Scalar { kind, .. }) if has_dimension(kind) => {
+                Err(Failure::new(Code::ErrDim, format!("{subject} needs a plain number, not {kind}"))
+                    .help("divide it by one of its units, or drop the unit on purpose with `.as(num)`"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// `map`: applies `function` to each element of a vector, or of a column's cells.

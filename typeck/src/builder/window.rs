@@ -5,7 +5,7 @@
 use super::along::Along;
 use super::temporal::step_nanos;
 use super::{Builder, Checked, Comparison, Failure, Reduction};
-use crate::value::{Scalar, Scope, Value};
+use crate::value::{Poison, Scalar, Scope, Value};
 use flux_ir::{Code, Diagnostic, Extent, Measure, NodeId, Op, Prim, Ty};
 use flux_kinds::{Kind, Repr};
 
@@ -32,6 +32,8 @@ pub(super) struct Placed {
     /// The row is no hole, whatever its cells hold.
     solid: NodeId,
     can_fill: bool,
+    /// The operands' first fault so far, if it is put off.
+    fault: Poison,
 }
 
 type Merge<'a> = &'a mut dyn FnMut(&mut Builder, &[NodeId], &[NodeId], [NodeId; 2]) -> Vec<NodeId>;
@@ -42,6 +44,11 @@ impl Builder {
         values.extend(if let Window::Time { on, .. } = window { Some(on.clone()) } else { None });
         let (along, scope, mut cells) = self.along_rows(&values, subject)?;
         self.warn_of_holes(&scope, subject);
+        let mut fault = Poison::NONE;
+        for cell in &mut cells {
+            let (sound, own) = self.without_fault(&scope, cell, Op::Part);
+            (*cell, fault) = (sound, self.either(fault, own));
+        }
         let flow = scope.flow(scope.present);
         let (frame, can_fill) = match *window {
             Window::Rows(rows) => {
@@ -57,7 +64,7 @@ impl Builder {
         let timed = cells.get(operands.len()).map_or(NodeId::TRUE, |time| time.scalars()[0].valid);
         let solid = if scope.live == scope.present { timed } else { self.and(scope.live, timed) };
         cells.truncate(operands.len());
-        Ok(Placed { along, scope, cells, frame, solid, can_fill })
+        Ok(Placed { along, scope, cells, frame, solid, can_fill, fault })
     }
 
     /// A window's result as a column or a vector, with `na` unless the window is full of rows that are `known`.
@@ -66,6 +73,7 @@ impl Builder {
         let conditions = [self.is_solid(&placed.frame, known), placed.frame.is_clear, can_fill];
         let is_there = self.all(conditions);
         let cell = cell.map_scalars(|scalar| self.keep_if(scalar, is_there));
+        let cell = self.poisoned(&cell, placed.fault);
         self.back_from_rows(placed.along, placed.scope, cell)
     }
 
@@ -76,7 +84,8 @@ impl Builder {
         operands: &[Value],
         window: &Window,
     ) -> Checked {
-        let Placed { along, scope, cells, frame, solid, can_fill } = self.place_window(subject, operands, window)?;
+        let Placed { along, scope, cells, frame, solid, can_fill, fault } =
+            self.place_window(subject, operands, window)?;
         let cell = self.zip(&cells, true, &mut |builder, leaves| {
             let mut scalars = Vec::new();
             for leaf in leaves {
@@ -87,6 +96,7 @@ impl Builder {
             let result = builder.window_of(reduction, &frame, &scope, &scalars)?;
             Ok(if can_fill { builder.keep_if(&result, frame.is_clear) } else { builder.missing(&result.kind) }.into())
         })?;
+        let cell = self.poisoned(&cell, fault);
         Ok(self.back_from_rows(along, scope, cell))
     }
 
@@ -123,15 +133,28 @@ impl Builder {
         let cap = self.int(max_rows as i64);
         let site = self.fault_site(&[cutoff, cap], diagnostic, vec![time]);
         let extent = Extent::Time { max_rows: max_rows.min(scope.capacity.rows().max(1)), site };
-        let is_clear = if scope.live == scope.present {
-            NodeId::TRUE
-        } else {
-            self.is_clear_of_blanks(scope, &on, cutoff, latest)
-        };
-        Ok(Frame { head: flow.then(&[latest, cutoff, self.fault_row(scope.rows)]), extent, is_clear })
+        let mut is_clear = self.is_clear_of_holes(scope, has_time, cutoff, latest);
+        if scope.live != scope.present {
+            let of_blanks = self.is_clear_of_blanks(scope, &on, cutoff, latest);
+            is_clear = self.and(is_clear, of_blanks);
+        }
+        Ok(Frame { head: scope.flow(has_time).then(&[latest, cutoff, self.fault_row(scope.rows)]), extent, is_clear })
     }
 
-    /// A blanked row queues at the time of the live row before it, because its own may be out of order. It is a hole at its own time too.
+    /// A hole takes no room in the window. It counts at the time of the row before it, because its own may be missing or out of order.
+    fn is_clear_of_holes(&mut self, scope: &Scope, has_time: NodeId, cutoff: NodeId, latest: NodeId) -> NodeId {
+        if has_time == scope.present {
+            return NodeId::TRUE;
+        }
+        let earliest = self.int(i64::MIN);
+        let hole_time = self.running(scope.flow(scope.present), Op::Part, earliest, |builder, last| {
+            builder.select(has_time, last, latest)
+        });
+        let has_left = self.op2(Prim::Le, hole_time, cutoff);
+        self.and(has_time, has_left)
+    }
+
+    /// A blanked row is a hole at its own time too.
     fn is_clear_of_blanks(&mut self, scope: &Scope, on: &Scalar, cutoff: NodeId, latest: NodeId) -> NodeId {
         let (is_timed_blank, earliest) = (self.and_not(on.valid, scope.live), self.int(i64::MIN));
         let blank_time = self.running(scope.flow(scope.present), Op::Part, earliest, |builder, last| {

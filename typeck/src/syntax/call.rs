@@ -55,6 +55,7 @@ pub struct CallKey {
     this: Option<Rc<Table>>,
     speculative: bool,
     may_hold_rows: bool,
+    open_groups: Vec<crate::builder::OpenGroup>,
 }
 
 /// An argument as written, as already checked, or both.
@@ -215,6 +216,7 @@ impl Checker<'_> {
             arguments,
             this: self.this.clone(),
             speculative: self.builder.speculative,
+            open_groups: self.builder.open_groups.clone(),
             may_hold_rows: self.builder.may_hold_rows,
         };
         if let Some(known) = self.calls.get(&key) {

@@ -169,7 +169,8 @@ impl Checker<'_> {
         };
         // A binding means the same wherever it is first needed.
         let context = (self.this.take(), self.call_site.take(), std::mem::take(&mut self.builder.speculative));
-        let may_hold_rows = std::mem::take(&mut self.builder.may_hold_rows);
+        let loops_and_groups =
+            (std::mem::take(&mut self.builder.may_hold_rows), std::mem::take(&mut self.builder.open_groups));
         let env = Env::top(global.module, global.item);
         let mut result = self.eval(value, &env);
         if let Item::Param { .. } = ast.items[global.item] {
@@ -178,7 +179,7 @@ impl Checker<'_> {
                 .map_err(|failure| self.report(failure, self.span(&env, value.span)));
         }
         (self.this, self.call_site, self.builder.speculative) = context;
-        self.builder.may_hold_rows = may_hold_rows;
+        (self.builder.may_hold_rows, self.builder.open_groups) = loops_and_groups;
         let result = result.ok();
         self.modules[global.module].bindings.insert(global.item, Binding::Done(result.clone()));
         result.ok_or(Failure::REPORTED)

@@ -259,7 +259,15 @@ fn iterate_steps(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
 
 /// A loop, unless the function reduces a column that depends on the element.
 fn map(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
-    let (vector, reported) = (&call["v"], c.diagnostics.len());
+    let (mut vector, reported) = (call["v"].clone(), c.diagnostics.len());
+    // The function sees bare cells, which a reduction takes along the receiver's rows, whatever their own mask.
+    if let (Value::Column(column), Some(this)) = (&vector, c.this.clone())
+        && column.scope.label == this.scope.label
+        && column.cell.vector_len().is_some()
+    {
+        vector = Value::over(Some(column.scope), c.builder.adopt(&this.scope, &vector)?);
+    }
+    let vector = &vector;
     let looped = Builder::map(c, vector, &mut |c, element| c.call_with(&call["f"], &[element]));
     if !must_write_out(c, reported, vector.vector_len().unwrap_or(u64::MAX)) {
         return looped;

@@ -1,7 +1,7 @@
 //! The verbs on one table.
 
 use super::{Builtin, Call, builtin};
-use crate::builder::{Checked, Failure, Overflow, missing_field};
+use crate::builder::{Checked, Failure, OpenGroup, Overflow, missing_field};
 use crate::syntax::call::Argument;
 use crate::syntax::names::Env;
 use crate::syntax::{Checker, every};
@@ -75,7 +75,7 @@ pub const VERBS: &[Builtin] = &[
         if grouped.is_none() {
             table.ungrouped("agg")?;
         }
-        let fields = call.fields(c, &table, &call.rest, call.env)?;
+        let fields = within_groups(c, &table, false, |c| call.fields(c, &table, &call.rest, call.env))?;
         Ok(c.builder.aggregate(grouped, &fields)?.into())
     }),
     builtin("distinct", "t '... maxGroups:", |c, call| {
@@ -137,6 +137,20 @@ fn one_name(c: &mut Checker<'_>, call: &Call<'_>, table: &Table, parameter: &str
     }
 }
 
+/// Checks a verb's arguments with the table's grouping open, if it has one.
+fn within_groups<T>(
+    c: &mut Checker<'_>,
+    table: &Table,
+    keeps_rows: bool,
+    check: impl FnOnce(&mut Checker<'_>) -> T,
+) -> T {
+    let depth = c.builder.open_groups.len();
+    c.builder.open_groups.extend(table.scope.grouping.map(|_| OpenGroup { within: table.scope, keeps_rows }));
+    let outcome = check(c);
+    c.builder.open_groups.truncate(depth);
+    outcome
+}
+
 /// Applies a verb to a table, or within each group of a grouped one.
 fn row_wise(
     c: &mut Checker<'_>,
@@ -149,7 +163,7 @@ fn row_wise(
     };
     let within = Some(Value::Table(grouped.within.clone()));
     let env = grouped.alias.as_ref().map_or_else(|| call.env.clone(), |alias| call.env.bind(alias, within));
-    let result = verb(c, &grouped.within, &env)?;
+    let result = within_groups(c, &grouped.within, true, |c| verb(c, &grouped.within, &env))?;
     Ok(c.builder.ungroup(grouped, &result).into())
 }
 
