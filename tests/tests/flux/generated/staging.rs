@@ -16,7 +16,8 @@ fn compare(case: &Case, cut: u64, compared: &Tally) -> Result<(), String> {
     let compiler = case.compiler(Settings::JUDGE);
     let first = compiler.clone().expression(format!("{before}\n{table}")).compile();
     let Ok(mut report) = first.and_then(|query| query.run(Output::Memory, &Control::new())) else {
-        return Ok(compared.add(false));
+        compared.add(false);
+        return Ok(());
     };
     let (schema, batches) = report.tables.remove(0);
     let compiler = compiler.table("staged", schema, batches);
