@@ -1,6 +1,6 @@
 //! What an expression is to the checker: graph nodes, with the kinds and rows that they have.
 
-use crate::builder::Constant;
+use crate::builder::{Constant, Overflow};
 use flux_ir::{Binder, Chart, Diagnostic, Flow, NodeId};
 use flux_kinds::{Capacity, Kind, Name};
 use foldhash::fast::FixedState;
@@ -177,9 +177,11 @@ pub struct Grouped {
     pub table: Rc<Table>,
     /// The same columns as each group sees them.
     pub within: Rc<Table>,
-    /// Over the groups.
+    /// The keys over the rows, and over the groups.
+    pub by: Fields,
     pub keys: Fields,
     pub max_groups: Capacity,
+    pub overflow: Overflow,
     /// The name that the table went by, which means the group's rows in the verb that follows.
     pub alias: Option<Name>,
 }

@@ -54,7 +54,10 @@ impl Builder {
         let mut kind = self.common_kind(&cells).map_err(|failure| self.incomparable(failure, &cells, &x, &y))?;
         let is_huge = |cell: &Value| matches!(cell, Value::Constant(constant) if constant.scaled(0).to_i64().is_none());
         if kind.repr() == Some(Repr::Int) && cells.iter().any(is_huge) {
-            let fits_a_decimal = cells.iter().all(|cell| self.coerce(cell, &Kind::decimal(0)).is_ok());
+            let fits_a_decimal = cells.iter().all(|cell| match cell {
+                Value::Constant(constant) => self.constant_as(constant, &Kind::decimal(0)).poison.is_none(),
+                _ => true,
+            });
             kind = if fits_a_decimal { Kind::decimal(0) } else { Kind::NUM };
         }
         let mut side = |cell: &Value| match (cell, &kind) {

@@ -4,11 +4,13 @@ use super::lift::different_lengths;
 use super::table::missing_field;
 use super::temporal::{SECOND_PLACES, step_nanos};
 use super::{Arithmetic, Builder, Checked, Constant, Failure, Spec};
-use crate::value::{Fields, Scalar, Table, Value};
+use crate::value::{Fields, Poison, Scalar, Table, Value};
 use flux_ir::{Bits, Code, Diagnostic, NodeId, Prim, Routine, Ty, spell_cell};
 use flux_kinds::{Conversion, Dim, Kind, Name, Repr, Tick};
 use flux_stdlib::decimal::{self, Rounding};
 use flux_stdlib::parse;
+use num_bigint::BigInt;
+use num_rational::BigRational;
 use num_traits::{One, ToPrimitive};
 
 /// No number, time or duration is spelled in more bytes.
@@ -185,7 +187,7 @@ impl Builder {
         };
         let is_decimal = matches!(own_repr, Repr::Decimal(_));
         let written = dim.as_ref().unwrap_or(own_dim);
-        let mut x = x.clone();
+        let (mut x, mut overflows) = (x.clone(), NodeId::FALSE);
         let dim = if dim.is_none() || own_dim.is_none() {
             written.clone()
         } else if let Some(labelled) = own_dim.labelled(written) {
@@ -193,7 +195,9 @@ impl Builder {
         } else if let Some(conversion) = flux_kinds::conversion(own_dim, written) {
             let is_exact = repr.map_or(is_decimal, |repr| repr != Repr::Float && *own_repr != Repr::Float);
             x = if is_exact {
-                self.scaled_exactly(&x, &conversion, *repr)?
+                let scaled = self.scaled_exactly(&Scalar { poison: Poison::NONE, ..x.clone() }, &conversion, *repr)?;
+                overflows = scaled.poison.failed;
+                Scalar { poison: x.poison, ..scaled }
             } else {
                 self.scaled_as_float(&x, &conversion)
             };
@@ -210,23 +214,30 @@ impl Builder {
         };
         let scaled_repr = x.kind.repr().unwrap_or(*own_repr);
         let repr = repr.unwrap_or(if is_decimal { scaled_repr } else { Repr::Float });
-        Ok(self.represented(&x, Kind::Number(repr, dim)))
+        let (converted, failed) = self.represented(&x, Kind::Number(repr, dim));
+        Ok((converted, self.or(overflows, failed)))
     }
 
     fn scaled_as_float(&mut self, x: &Scalar, conversion: &Conversion) -> Scalar {
-        let x = self.widen(x, &Kind::NUM);
-        let value = x.value;
         let is_small =
-            conversion.ratio.numer().bits().max(conversion.ratio.denom().bits()) <= f64::MANTISSA_DIGITS.into();
-        let scaled = match conversion.ratio.numer().to_f64().zip(conversion.ratio.denom().to_f64()) {
+            |ratio: &BigRational| ratio.numer().bits().max(ratio.denom().bits()) <= f64::MANTISSA_DIGITS.into();
+        // A decimal is scaled as the count of its last place, which spares a rounding.
+        let per_count = &conversion.ratio / BigInt::from(10).pow(x.kind.repr().map_or(0, Repr::places).into());
+        let (x, ratio) = match x.kind.repr() {
+            Some(Repr::Decimal(_)) if is_small(&per_count) => (x.with(Kind::decimal(0), x.value), &per_count),
+            _ => (x.clone(), &conversion.ratio),
+        };
+        let x = self.widen(&x, &Kind::NUM);
+        let value = x.value;
+        let scaled = match ratio.numer().to_f64().zip(ratio.denom().to_f64()) {
             // Both parts are exact doubles, so 3 ft is 0.9144 m to the last bit.
-            Some((above, below)) if is_small && conversion.powers.is_empty() => {
+            Some((above, below)) if is_small(ratio) && conversion.powers.is_empty() => {
                 let (above, below) = (self.float(above), self.float(below));
                 formula!(self, ((value * above) / below))
             }
             _ => {
                 let powers = conversion.powers.iter().map(|&(base, exponent)| libm::pow(base, exponent)).product();
-                let inexact = Constant::from_float(powers).map(|powers| powers.map(|ratio| ratio * &conversion.ratio));
+                let inexact = Constant::from_float(powers).map(|powers| powers.map(|powers| powers * ratio));
                 let factor = self.float(inexact.map_or(powers, |factor| factor.to_float()));
                 formula!(self, (value * factor))
             }
@@ -251,13 +262,7 @@ impl Builder {
                 match wanted {
                     Some(repr) => {
                         let (x, below) = (self.scalar(&x)?, self.coerce_scalar(&below, &Kind::decimal(0))?);
-                        self.divide_wholes(
-                            &x,
-                            &below,
-                            Kind::decimal(repr.places()),
-                            flux_stdlib::decimal::Rounding::HalfEven,
-                        )
-                        .into()
+                        self.divide_wholes(&x, &below, Kind::decimal(repr.places()), Rounding::HalfEven).into()
                     }
                     None => self.combine(Arithmetic::Divide, &x, &below)?,
                 }

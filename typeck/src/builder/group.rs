@@ -7,7 +7,7 @@ use flux_ir::{Bits, Code, Detail, Diagnostic, Flow, NodeId, Op, Prim, Ty};
 use flux_kinds::{Capacity, Kind, Name};
 use std::rc::Rc;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Overflow {
     Fail,
     Drop,
@@ -62,8 +62,10 @@ impl Builder {
             operands.extend(nullable.then_some(key.valid));
             operands.push(self.key_lane(key));
         }
-        let cap = self.int(max_groups.rows() as i64);
-        let site = self.fault_site(&[&operands[..], &[cap]].concat(), report, details);
+        // The depth keeps these groups apart from equal ones whose verb is open.
+        let (cap, depth) = (self.int(max_groups.rows() as i64), self.open_groups.len());
+        let depth = self.int(depth as i64);
+        let site = self.fault_site(&[&operands[..], &[cap, depth]].concat(), report, details);
         let groups = self.add(Op::Groups { max_groups, site }, Ty::Bool, &operands);
         Grouping { groups, id: self.add(Op::GroupId, Ty::Int, &[groups]), capacity: scope.whole_capacity() }
     }
@@ -91,13 +93,13 @@ impl Builder {
         verb: &str,
     ) -> Checked<Grouped> {
         let scope = table.ungrouped(verb)?.scope;
-        let keys = self.key_cells(&scope, keys)?;
+        let by = self.key_cells(&scope, keys)?;
         let mut report = overflow.diagnostic(verb, "groups", "maxGroups", max_groups);
         if verb == "groupBy" && overflow == Overflow::Fail {
             report = report.help("raise `maxGroups`, or keep the first groups with `overflow: Drop`");
         }
         let max_groups = Capacity::new(max_groups);
-        let grouping = self.group_rows(&scope, scope.live, &key_scalars(&keys), max_groups, report);
+        let grouping = self.group_rows(&scope, scope.live, &key_scalars(&by), max_groups, report);
         let has_group =
             if overflow == Overflow::Drop { self.op2(Prim::Le, NodeId::ZERO, grouping.id) } else { NodeId::TRUE };
         let live = self.and(scope.live, has_group);
@@ -115,8 +117,16 @@ impl Builder {
                 _ => Scalar { value, valid, ..key.clone() },
             }
         };
-        let keys = keys.iter().map(|(name, cell)| (name.clone(), cell.map_scalars(&mut of_group))).collect();
-        Ok(Grouped { table: table.clone(), within: Rc::new(table.over(within)), keys, max_groups, alias: None })
+        let keys = by.iter().map(|(name, cell)| (name.clone(), cell.map_scalars(&mut of_group))).collect();
+        Ok(Grouped {
+            table: table.clone(),
+            within: Rc::new(table.over(within)),
+            by,
+            keys,
+            max_groups,
+            overflow,
+            alias: None,
+        })
     }
 
     fn first_row_of(&mut self, scope: &Scope, value: NodeId) -> NodeId {

@@ -29,6 +29,7 @@ mod held;
 mod join;
 mod lift;
 mod linalg;
+mod map;
 mod math;
 mod membership;
 mod moments;
@@ -73,7 +74,7 @@ pub use table::{missing_field, nearest};
 pub use text::TextTest;
 pub(crate) use window::Window;
 
-use crate::value::{Scalar, Value};
+use crate::value::{Scalar, Scope, Value};
 use flux_ir::{Binder, Code, Diagnostic, Graph, NodeId, Prim, SiteId, Span, Ty};
 use flux_kinds::{Kind, Repr};
 use foldhash::HashMap;
@@ -129,6 +130,8 @@ pub struct Builder {
     hints: HashMap<NodeId, String>,
     /// The groupings whose verbs are being checked.
     pub(crate) open_groups: Vec<OpenGroup>,
+    /// The rows of the columns whose cells `map` is handing to a function.
+    pub(crate) mapped_rows: Vec<Scope>,
 }
 
 impl std::ops::Deref for Builder {
@@ -155,6 +158,7 @@ impl Builder {
             warnings: Vec::new(),
             reword: Box::new(|fault| fault),
             open_groups: Vec::new(),
+            mapped_rows: Vec::new(),
             assertions: Vec::new(),
             sites: HashMap::default(),
             hints: HashMap::default(),

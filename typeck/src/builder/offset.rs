@@ -105,7 +105,13 @@ impl Builder {
         let Value::Column(column) = value else { return self.index(value, index) };
         let (scope, cell) = (column.scope, self.settle(&column.cell)?);
         let (cell, fault) = self.without_fault(&scope, &cell, Op::Final);
-        self.by_element(std::slice::from_ref(index), &mut |builder, cells| {
+        let index = match index {
+            Value::Column(index) => {
+                Value::over(Some(self.meeting(index.scope, std::slice::from_ref(value))?), index.cell.clone())
+            }
+            single => single.clone(),
+        };
+        self.by_element(&[index], &mut |builder, cells| {
             let index = builder.count_operand(&cells[0], "`at`")?;
             let found = builder.nth(&cell, &scope, scope.flow(scope.live), &index);
             let fault = builder.either(index.poison, fault);

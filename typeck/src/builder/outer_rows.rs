@@ -4,8 +4,10 @@
 //! so it is allowed only where nothing else can be meant.
 
 use super::{Builder, Checked, Failure};
-use crate::value::{Scalar, Scope, Value};
-use flux_ir::Code;
+use crate::value::{Grouped, Scalar, Scope, Value};
+use flux_ir::{Code, NodeId};
+use flux_kinds::Kind;
+use std::rc::Rc;
 
 /// A grouping while its verb's arguments are checked.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -43,6 +45,20 @@ impl Builder {
     /// Refuses to give a group's value to rows that stay outside it.
     pub(super) fn keep_apart(&self, scope: &Scope, value: &Value) -> Checked<()> {
         self.group_met(scope, std::slice::from_ref(value)).map_or(Ok(()), |_| Err(outside_the_group()))
+    }
+
+    pub(super) fn keep_nodes_apart(&self, scope: &Scope, nodes: &[NodeId]) -> Checked<()> {
+        nodes.iter().try_for_each(|&node| self.keep_apart(scope, &Scalar::new(Kind::Any, node).into()))
+    }
+
+    /// The same groups under a node of their own if their verb is open, so that the values of the two are told apart.
+    pub(crate) fn regrouped(&mut self, grouped: &Rc<Grouped>) -> Checked<Rc<Grouped>> {
+        if self.open_groups.iter().all(|open| open.within.grouping != grouped.within.scope.grouping) {
+            return Ok(grouped.clone());
+        }
+        let again =
+            self.group_by(&grouped.table, &grouped.by, grouped.max_groups.rows(), grouped.overflow, "groupBy")?;
+        Ok(Rc::new(Grouped { alias: grouped.alias.clone(), ..again }))
     }
 }
 

@@ -1,9 +1,9 @@
 //! Vectors: written out, or given by a formula of the index.
 
-use super::{Builder, Checked, Failure, Host, MAX_PARTS};
-use crate::value::{Scalar, Sequence, Value};
+use super::{Builder, Checked, Failure, MAX_PARTS};
+use crate::value::{Fields, Scalar, Sequence, Value};
 use flux_ir::{Binder, Code, NodeId, Op, Prim, Ty};
-use flux_kinds::{Kind, Repr};
+use flux_kinds::{Kind, Name, Repr};
 use std::rc::Rc;
 
 /// Up to this many elements, straight code beats a loop, and constants stay exact.
@@ -14,16 +14,28 @@ pub(super) fn too_many_elements() -> Failure {
         .help("make the elements rows, as in `table({ i: range(n) })`")
 }
 
-/// Whether one `na` stands for a whole vector or record of the kind.
-fn lacks_parts(cell: &Value, kind: &Kind) -> bool {
-    match (cell, kind) {
-        (Value::Vector(elements), Kind::Vector(kind, _)) => elements.iter().any(|element| lacks_parts(element, kind)),
-        (Value::Record(fields), Kind::Record(kinds)) => {
-            kinds.iter().any(|(name, kind)| fields.get(name).is_some_and(|field| lacks_parts(field, kind)))
+/// The cell with a `na` for each part, wherever one stands for a whole vector or record of the kind.
+fn with_every_part(cell: &Value, kind: &Kind) -> Checked {
+    let is_na = matches!(cell, Value::Scalar(scalar) if !scalar.is_unknown());
+    Ok(match (cell, kind) {
+        (_, Kind::Vector(_, len)) if is_na && kind.leaf_count().max(*len) > MAX_PARTS => {
+            return Err(too_many_elements());
         }
-        (Value::Scalar(scalar), kind) => kind.is_nested() && !scalar.is_unknown(),
-        _ => false,
-    }
+        (_, Kind::Vector(kind, len)) if is_na => {
+            Value::Vector(vec![with_every_part(cell, kind)?; *len as usize].into())
+        }
+        (Value::Vector(elements), Kind::Vector(kind, _)) => {
+            Value::Vector(elements.iter().map(|element| with_every_part(element, kind)).collect::<Checked<_>>()?)
+        }
+        (_, Kind::Record(kinds)) if is_na || matches!(cell, Value::Record(_)) => {
+            let field = |(name, kind): &(Name, Kind)| {
+                let part = if let Value::Record(fields) = cell { &fields[name] } else { cell };
+                Ok((name.clone(), with_every_part(part, kind)?))
+            };
+            kinds.iter().map(field).collect::<Checked<Fields>>()?.into()
+        }
+        _ => cell.clone(),
+    })
 }
 
 impl Builder {
@@ -31,9 +43,8 @@ impl Builder {
         self.by_row(elements, &mut |builder, cells| {
             let kind = builder.common_kind(cells)?;
             // A vector of constants stays exact, and so takes its kind from what it meets.
-            let exact = cells.iter().all(|cell| cell.scalars().iter().all(|scalar| scalar.kind == Kind::Any))
-                && !cells.iter().any(|cell| lacks_parts(cell, &kind));
-            let element = |cell: &Value| if exact { Ok(cell.clone()) } else { builder.coerce(cell, &kind) };
+            let exact = cells.iter().all(|cell| cell.scalars().iter().all(|scalar| scalar.kind == Kind::Any));
+            let element = |cell: &Value| if exact { with_every_part(cell, &kind) } else { builder.coerce(cell, &kind) };
             Ok(Value::Vector(cells.iter().map(element).collect::<Checked<_>>()?))
         })
     }
@@ -213,35 +224,5 @@ impl Builder {
             }
             _ => Ok(()),
         }
-    }
-
-    /// `map`: applies `function` to each element of a vector, or of a column's cells.
-    pub(crate) fn map<H: Host>(
-        host: &mut H,
-        vector: &Value,
-        function: &mut dyn FnMut(&mut H, Value) -> Checked,
-    ) -> Checked {
-        let (scope, cell) = host.builder().split(vector)?;
-        let Some(len) = cell.vector_len() else {
-            return match scope {
-                Some(_) => function(host, vector.clone()),
-                None => Err(host.builder().wrong_kind("`map`", "a vector", vector)),
-            };
-        };
-        let is_long_table = len > SHORT && host.builder().is_constant(&cell);
-        if let (Value::Vector(elements), false) = (&cell, is_long_table) {
-            let mapped = elements.iter().map(|element| function(host, element.clone())).collect::<Checked<Vec<_>>>()?;
-            let mapped = host.builder().vector(&mapped)?;
-            return host
-                .builder()
-                .by_row(&[mapped, Value::over(scope, Value::NA)], &mut |_, cells| Ok(cells[0].clone()));
-        }
-        let (binder, index) = host.builder().fresh_index();
-        let element = host.builder().element(&cell, index)?;
-        let element = function(host, element)?;
-        host.builder().by_row(&[element, Value::over(scope, Value::NA)], &mut |builder, cells| {
-            builder.kind_of(&cells[0])?;
-            Ok(Value::Sequence(Rc::new(Sequence { len, index: binder, element: cells[0].clone() })))
-        })
     }
 }

@@ -56,6 +56,7 @@ pub struct CallKey {
     speculative: bool,
     may_hold_rows: bool,
     open_groups: Vec<crate::builder::OpenGroup>,
+    mapped_rows: Vec<crate::value::Scope>,
 }
 
 /// An argument as written, as already checked, or both.
@@ -217,6 +218,7 @@ impl Checker<'_> {
             this: self.this.clone(),
             speculative: self.builder.speculative,
             open_groups: self.builder.open_groups.clone(),
+            mapped_rows: self.builder.mapped_rows.clone(),
             may_hold_rows: self.builder.may_hold_rows,
         };
         if let Some(known) = self.calls.get(&key) {

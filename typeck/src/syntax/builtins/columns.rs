@@ -140,11 +140,10 @@ fn reduce(c: &mut Checker<'_>, call: &Call<'_>, reduction: Reduction) -> Checked
 }
 
 fn reduce_operands(c: &mut Checker<'_>, call: &Call<'_>, reduction: Reduction, mut operands: Vec<Value>) -> Checked {
-    // Within a verb, a single value repeats along the receiver's rows.
-    if let (Some(this), true) =
-        (&c.this, operands.iter().all(|operand| matches!(operand, Value::Constant(_) | Value::Scalar(_))))
-    {
-        operands[0] = Value::over(Some(this.scope), operands[0].clone());
+    // An element in `map` runs along its own column. Within a verb, any other single value repeats along the receiver.
+    if operands.iter().all(|operand| matches!(operand, Value::Constant(_) | Value::Scalar(_))) {
+        let scope = c.builder.mapped_scope(&operands).or(c.this.as_ref().map(|this| this.scope));
+        operands[0] = Value::over(scope, operands[0].clone());
     }
     match window(c, call)? {
         Some(window) => {
@@ -259,15 +258,7 @@ fn iterate_steps(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
 
 /// A loop, unless the function reduces a column that depends on the element.
 fn map(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
-    let (mut vector, reported) = (call["v"].clone(), c.diagnostics.len());
-    // The function sees bare cells, which a reduction takes along the receiver's rows, whatever their own mask.
-    if let (Value::Column(column), Some(this)) = (&vector, c.this.clone())
-        && column.scope.label == this.scope.label
-        && column.cell.vector_len().is_some()
-    {
-        vector = Value::over(Some(column.scope), c.builder.adopt(&this.scope, &vector)?);
-    }
-    let vector = &vector;
+    let (vector, reported) = (&call["v"], c.diagnostics.len());
     let looped = Builder::map(c, vector, &mut |c, element| c.call_with(&call["f"], &[element]));
     if !must_write_out(c, reported, vector.vector_len().unwrap_or(u64::MAX)) {
         return looped;

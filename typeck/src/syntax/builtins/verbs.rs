@@ -70,7 +70,8 @@ pub const VERBS: &[Builtin] = &[
         Ok(Value::Grouped(Rc::new(grouped)))
     }),
     builtin("agg", "t '...:", |c, call| {
-        let grouped = grouped(call);
+        let grouped = grouped(c, call)?;
+        let grouped = grouped.as_deref();
         let table = grouped.map_or_else(|| call.table(c, "t"), |grouped| Ok(grouped.within.clone()))?;
         if grouped.is_none() {
             table.ungrouped("agg")?;
@@ -121,8 +122,8 @@ fn sort_key(c: &mut Checker<'_>, table: &Rc<Table>, key: Value) -> Checked {
     }
 }
 
-fn grouped<'a>(call: &'a Call<'_>) -> Option<&'a Grouped> {
-    if let Value::Grouped(grouped) = &call["t"] { Some(grouped) } else { None }
+fn grouped(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Option<Rc<Grouped>>> {
+    if let Value::Grouped(grouped) = &call["t"] { c.builder.regrouped(grouped).map(Some) } else { Ok(None) }
 }
 
 fn at_least_one<'a, 'e>(call: &'a Call<'e>) -> Checked<&'a [Argument<'e>]> {
@@ -157,14 +158,14 @@ fn row_wise(
     call: &Call<'_>,
     verb: impl FnOnce(&mut Checker<'_>, &Rc<Table>, &Env) -> Checked<Table>,
 ) -> Checked {
-    let Some(grouped) = grouped(call) else {
+    let Some(grouped) = grouped(c, call)? else {
         let table = call.table(c, "t")?;
         return Ok(verb(c, &table, call.env)?.into());
     };
     let within = Some(Value::Table(grouped.within.clone()));
     let env = grouped.alias.as_ref().map_or_else(|| call.env.clone(), |alias| call.env.bind(alias, within));
     let result = within_groups(c, &grouped.within, true, |c| verb(c, &grouped.within, &env))?;
-    Ok(c.builder.ungroup(grouped, &result).into())
+    Ok(c.builder.ungroup(&grouped, &result).into())
 }
 
 /// The arguments of `derive` or `set`, with `name, value` and written records taken apart into `name: value`.
