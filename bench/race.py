@@ -10,6 +10,7 @@ import time
 os.environ["POLARS_MAX_THREADS"] = "2"
 
 import calculated_fields
+import dense
 import from_files
 import group_by_questions
 import growth
@@ -109,6 +110,7 @@ def main() -> None:
         + numeric.WORKLOADS
         + group_by_questions.WORKLOADS
         + from_files.WORKLOADS
+        + dense.WORKLOADS
     )
     chosen = [
         w for w in everything if any(part in w.name for part in options.only or [""])
