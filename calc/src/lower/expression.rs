@@ -73,10 +73,7 @@ impl<'s> Machine<'s, '_> {
 
     pub(super) fn call(&mut self, callee: &Value, arguments: Vec<Value>) -> Flow<Vec<Value>> {
         self.by_type(callee, &mut |machine, case| match case.ty {
-            Type::Closure(number) => {
-                let (function, scope) = machine.closures[number].clone();
-                machine.enter(function, scope, arguments.clone())
-            }
+            Type::Closure(number) => machine.enter(number, arguments.clone()),
             Type::Builtin(Builtin::Math(function)) => machine.math(function, &arguments),
             Type::Builtin(Builtin::String(function)) => machine.string(function, &arguments),
             Type::Builtin(Builtin::ToNumber) => Ok(vec![machine.tonumber(&arguments)?]),

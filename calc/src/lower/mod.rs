@@ -9,6 +9,7 @@ mod expression;
 mod math;
 mod operators;
 mod paths;
+mod recursion;
 mod statement;
 mod strings;
 mod tables;
@@ -110,7 +111,7 @@ struct Machine<'s, 'r> {
     state: BTreeMap<String, Slot>,
     loaded: Option<Loaded>,
     frame: Frame,
-    running: Vec<&'s Function>,
+    running: Vec<recursion::Call>,
     faults: Vec<Fault>,
     strings_built: usize,
 }
@@ -170,7 +171,8 @@ impl<'s> Machine<'s, '_> {
             let slot = self.new_slot(Value::plain(given_global(name)));
             self.globals.insert(name, slot);
         }
-        let results = self.enter(&script.chunk, None, Vec::new());
+        self.closures.push((&script.chunk, None));
+        let results = self.enter(self.closures.len() - 1, Vec::new());
         if let Some(Fault { at, message, .. }) = self.faults.pop() {
             self.at = at;
             return Err(self.refuse(Code::ErrKind, message, "this fails before any row: correct the top level"));

@@ -1,9 +1,8 @@
 //! Paths that part and meet again. Each arm's writes are undone after it, and come back as choices where the arms meet.
 
 use super::value::{Case, Type, Value};
-use super::{Fault, Flow, Machine, Scope, Stop};
-use crate::lua::ast::Function;
-use flux_ir::{Code, NodeId};
+use super::{Fault, Flow, Machine, Stop};
+use flux_ir::NodeId;
 use std::collections::BTreeMap;
 use std::mem::replace;
 
@@ -55,7 +54,7 @@ fn survivor<T>(flow: Flow<T>) -> Flow<Option<T>> {
     }
 }
 
-impl<'s> Machine<'s, '_> {
+impl Machine<'_, '_> {
     pub(super) fn new_slot(&mut self, value: Value) -> Slot {
         self.slots.push(value);
         self.slots.len() - 1
@@ -166,19 +165,11 @@ impl<'s> Machine<'s, '_> {
         self.meet(arrivals).map(drop)
     }
 
-    pub(super) fn enter(
-        &mut self,
-        function: &'s Function,
-        scope: Scope<'s>,
-        arguments: Vec<Value>,
-    ) -> Flow<Vec<Value>> {
-        if self.running.iter().any(|&running| std::ptr::eq(running, function)) {
-            let message = "recursion is not supported, because it might never end";
-            return Err(self.refuse(Code::ErrCycle, message, "write a `for` with constant bounds"));
-        }
+    pub(super) fn enter(&mut self, closure: usize, arguments: Vec<Value>) -> Flow<Vec<Value>> {
+        self.start_call(closure, &arguments)?;
+        let (function, scope) = self.closures[closure].clone();
         let (is_called, mark) = (self.reached(NodeId::TRUE), self.journal.len());
         let (frame, scope) = (replace(&mut self.frame, Frame::new(is_called, mark)), replace(&mut self.scope, scope));
-        self.running.push(function);
         self.declare(&function.parameters, arguments);
         survivor(self.block(&function.body).and_then(|()| self.jump_out_of_call(Vec::new())))?;
         self.running.pop();

@@ -197,6 +197,25 @@ fn runs_over_mixed_columns_give_what_lua_gives() {
 }
 
 #[test]
+fn a_helper_may_be_used_inside_its_own_callback() {
+    let scripts = [
+        "local function twice(f, x) return f(f(x)) end
+         return twice(function(v) return v * twice(function(w) return w + 1 end, 10) end, row.x)",
+        "local function both(f, g) return function(x) return f(g(x)) end end
+         return both(both(math.abs, function(v) return v - 5 end), math.floor)(row.x)",
+        "local function run(job) return job.step(job.on) end
+         return run({ on = row.x, step = function(v) return 1 + run({ on = v, step = math.abs }) end })",
+    ];
+    for (script, expected) in scripts.into_iter().zip([-288.0, 7.0, 3.0]) {
+        let definitions = [Definition::new("f", FieldType::Float64, script)];
+        for settings in [Settings::JUDGE, Settings::FAST] {
+            let ours = on_batches(&definitions, &["x"], &[vec![Cell::Float(-2.0)]], settings);
+            assert_eq!(ours.cells, [[Cell::Float(expected)]], "{script}");
+        }
+    }
+}
+
+#[test]
 fn transcendentals_differ_in_the_last_place_at_most() {
     let calls = [
         "sin(x)",

@@ -112,3 +112,21 @@ fn a_bad_row_of_definitions_is_named_and_stops_no_other() {
     assert_eq!(named, ["V", "_own", "listless", "lost", "meta", "odd", "orphan", "rev", "typo", "unsure"]);
     assert_eq!(shop.show("SELECT v, fine FROM t"), "5,5");
 }
+
+#[test]
+fn recursion_is_refused_however_it_is_reached() {
+    let scripts = [
+        "local function fall(n) if n <= 0 then return 0 end return fall(n - 1) end return fall(3)",
+        "local even local function odd(n) return n > 0 and even(n - 1) end
+         even = function(n) return n == 0 or odd(n - 1) end return even(row.v) and 1",
+        "local function depth(t) return t and 1 + depth(t.next) or 0 end return depth({ next = {} })",
+        "local function again(f) return f(f) end return again(again)",
+        "local function grow(f) return grow(function() return f() + 1 end) end return grow(math.abs)",
+        "local function make() return function() return make()() end end return make()()",
+    ];
+    let mut shop = Shop::series();
+    for script in scripts {
+        let error = shop.calc.add("t", &Definition::new("f", FieldType::Int, script)).unwrap_err();
+        assert_eq!(error.code(), flux::Code::ErrCycle, "{script}");
+    }
+}
