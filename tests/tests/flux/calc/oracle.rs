@@ -59,6 +59,8 @@ pub fn kind_of_error(message: &str) -> &'static str {
         .split(['\n', '`'])
         .next()
         .unwrap()
+        // This is how Lua names the operand `t[2]`, whatever the error is.
+        .replace("field 'integer index'", "")
         .replace("calling", "bad argument")
         .replace("'n%0'", "divide by zero");
     kinds.into_iter().find(|kind| reason.contains(kind)).unwrap_or("arithmetic")
