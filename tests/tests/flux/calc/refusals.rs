@@ -130,3 +130,14 @@ fn recursion_is_refused_however_it_is_reached() {
         assert_eq!(error.code(), flux::Code::ErrCycle, "{script}");
     }
 }
+
+#[test]
+fn a_helper_nests_32_levels_deep() {
+    let nested = |levels| {
+        let calls = format!("{}1{}", "run(function() return ".repeat(levels), " end)".repeat(levels));
+        Definition::new("f", FieldType::Int, format!("local function run(f) return f() end return {calls}"))
+    };
+    let mut shop = Shop::series();
+    assert_eq!(shop.calc.add("t", &nested(33)).unwrap_err().code(), flux::Code::ErrCycle);
+    shop.calc.add("t", &nested(32)).unwrap();
+}
