@@ -81,6 +81,5 @@ WORKLOADS = [
         ["bars.arrow"],
         'let t = read("bars") \n ols(t.close, { high: t.high, low: t.low }).coef',
         others={"NumPy": numpy_ols},
-        tolerance=1e-6,
     ),
 ]
