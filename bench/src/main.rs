@@ -34,11 +34,16 @@ fn main() -> Outcome<()> {
     let mut loaded = HashMap::<String, Table>::new();
     for line in std::io::stdin().lines() {
         let request: Value = serde_json::from_str(&line?)?;
-        let paths = request["tables"].as_object().ok_or("a request needs `tables`")?;
+        let paths = request["tables"]
+            .as_object()
+            .ok_or("a request needs `tables`")?;
         loaded.retain(|name, _| paths.contains_key(name));
         for (name, path) in paths {
             if !loaded.contains_key(name) {
-                loaded.insert(name.clone(), load(path.as_str().ok_or("a table is a path")?)?);
+                loaded.insert(
+                    name.clone(),
+                    load(path.as_str().ok_or("a table is a path")?)?,
+                );
             }
         }
         if let Some(program) = request["push"].as_str() {
@@ -47,13 +52,19 @@ fn main() -> Outcome<()> {
         }
         let start = Instant::now();
         let threads = request["threads"].as_u64().unwrap_or(1) as usize;
-        let result =
-            match (request["program"].as_str(), request["workspace"].as_str().zip(request["statement"].as_str())) {
-                (Some(program), _) => run(program, &loaded, threads)?,
-                (_, Some((workspace, statement))) => run_in_lake(workspace, statement, threads)?,
-                _ if request["contender"].is_string() => calc::run(&request, loaded.get("events"), threads)?,
-                _ => trailing_stop(&loaded["bars"])?,
-            };
+        let result = match (
+            request["program"].as_str(),
+            request["workspace"]
+                .as_str()
+                .zip(request["statement"].as_str()),
+        ) {
+            (Some(program), _) => run(program, &loaded, threads)?,
+            (_, Some((workspace, statement))) => run_in_lake(workspace, statement, threads)?,
+            _ if request["contender"].is_string() => {
+                calc::run(&request, loaded.get("events"), threads)?
+            }
+            _ => trailing_stop(&loaded["bars"])?,
+        };
         let seconds = start.elapsed().as_secs_f64();
         if let Some(path) = request["save"].as_str() {
             let mut writer = FileWriter::try_new_buffered(File::create(path)?, &result.0)?;
@@ -76,23 +87,37 @@ fn run(program: &str, tables: &HashMap<String, Table>, threads: usize) -> Outcom
     let bind = |compiler: Compiler, (name, (schema, batches)): (&String, &Table)| {
         compiler.table(name, schema.clone(), batches.clone())
     };
-    let query = tables.iter().fold(Compiler::new().expression(program).threads(threads), bind).compile()?;
+    let query = tables
+        .iter()
+        .fold(Compiler::new().expression(program).threads(threads), bind)
+        .compile()?;
     Ok(query.run(Output::Memory, &Control::new())?.tables.remove(0))
 }
 
 /// Reads the catalog, lists, compiles and runs.
 fn run_in_lake(workspace: &str, statement: &str, threads: usize) -> Outcome<Table> {
-    let (lake, compiler, control) = (flux_lake::Lake::new(workspace), Compiler::new().threads(threads), Control::new());
+    let (lake, compiler, control) = (
+        flux_lake::Lake::new(workspace),
+        Compiler::new().threads(threads),
+        Control::new(),
+    );
     match lake.execute(statement, &compiler, &Output::Memory, &control)? {
-        flux_lake::Outcome::Rows(query) => Ok(query.run(Output::Memory, &control)?.tables.remove(0)),
+        flux_lake::Outcome::Rows(query) => {
+            Ok(query.run(Output::Memory, &control)?.tables.remove(0))
+        }
         _ => Err("the statement gives no rows".into()),
     }
 }
 
 /// The mean seconds that a push of one row takes, with its result made and dropped.
 fn push_rows(program: &str, (schema, batches): &Table) -> Outcome<f64> {
-    let rows: Vec<RecordBatch> = (0..PUSHED_ROWS).map(|row| batches[0].slice(row, 1)).collect();
-    let query = Compiler::new().schema("bars", schema.clone(), u64::MAX).expression(program).compile_resumable()?;
+    let rows: Vec<RecordBatch> = (0..PUSHED_ROWS)
+        .map(|row| batches[0].slice(row, 1))
+        .collect();
+    let query = Compiler::new()
+        .schema("bars", schema.clone(), u64::MAX)
+        .expression(program)
+        .compile_resumable()?;
     let (mut stream, control, start) = (query.start(), Control::new(), Instant::now());
     for row in rows.iter().cycle().take(PUSHES) {
         black_box(stream.push(row, &control)?);
@@ -106,8 +131,11 @@ fn trailing_stop((_, batches): &Table) -> Outcome<Table> {
     for batch in batches {
         for &close in batch["close"].as_primitive::<Float64Type>().values() {
             let trail = close * 0.98;
-            (stop, exits) =
-                if close < stop { (trail, exits + 1.0) } else { (if trail > stop { trail } else { stop }, exits) };
+            (stop, exits) = if close < stop {
+                (trail, exits + 1.0)
+            } else {
+                (if trail > stop { trail } else { stop }, exits)
+            };
         }
     }
     let column = |value: f64| Arc::new(Float64Array::from(vec![value])) as _;

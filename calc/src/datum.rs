@@ -39,7 +39,9 @@ impl From<Datum> for Json {
             Datum::Bool(truth) => Json::Bool(truth),
             Datum::Int(int) => Json::Int(int),
             Datum::Float(float) if float.is_finite() => Json::Float(float),
-            Datum::Float(float) => Json::NotFinite { float: float.to_string() },
+            Datum::Float(float) => Json::NotFinite {
+                float: float.to_string(),
+            },
             Datum::Str(text) => Json::Str(text),
             Datum::Blob => Json::Blob { blob: true },
         }

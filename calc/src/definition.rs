@@ -23,9 +23,20 @@ pub struct Definition {
 
 impl Definition {
     /// A field that runs in every row.
-    pub fn new(name: impl Into<String>, field_type: FieldType, script: impl Into<String>) -> Definition {
+    pub fn new(
+        name: impl Into<String>,
+        field_type: FieldType,
+        script: impl Into<String>,
+    ) -> Definition {
         let (name, script) = (name.into(), script.into());
-        Definition { name, field_type, script, triggers: Vec::new(), events: Vec::new(), enabled: true }
+        Definition {
+            name,
+            field_type,
+            script,
+            triggers: Vec::new(),
+            events: Vec::new(),
+            enabled: true,
+        }
     }
 }
 

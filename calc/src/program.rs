@@ -49,7 +49,10 @@ impl Computed {
     }
 
     pub fn statuses(&self, field: usize) -> &[i64] {
-        self.0.column(3 + 2 * field).as_primitive::<Int64Type>().values()
+        self.0
+            .column(3 + 2 * field)
+            .as_primitive::<Int64Type>()
+            .values()
     }
 
     pub fn is_late(&self) -> &BooleanArray {
@@ -59,7 +62,9 @@ impl Computed {
 
 fn checked<T>(outcome: Checked<T>) -> Result<T, Error> {
     let unexplained = || Diagnostic::new(Code::ErrData, "the rows cannot be computed");
-    outcome.map_err(|failure| flux::front::error(&[], failure.0.map_or_else(unexplained, |reason| *reason)))
+    outcome.map_err(|failure| {
+        flux::front::error(&[], failure.0.map_or_else(unexplained, |reason| *reason))
+    })
 }
 
 impl Program {
@@ -72,17 +77,30 @@ impl Program {
         compiler: &Compiler,
     ) -> Result<Program, Error> {
         let mut failures = Vec::new();
-        let query = flux::front::resumable(compiler, feed.schema.clone(), expected_rows, |binding| {
-            let (query, step) = graph(schedule, feed, binding, &mut layout)?;
-            failures = step.cells.into_iter().map(|cell| cell.failures).collect();
-            Ok((query, (MORSEL_STRINGS / step.strings_built.max(1)).clamp(1, MORSEL_ROWS)))
-        })?;
-        Ok(Program { query, layout, feed: feed.clone(), failures })
+        let query =
+            flux::front::resumable(compiler, feed.schema.clone(), expected_rows, |binding| {
+                let (query, step) = graph(schedule, feed, binding, &mut layout)?;
+                failures = step.cells.into_iter().map(|cell| cell.failures).collect();
+                Ok((
+                    query,
+                    (MORSEL_STRINGS / step.strings_built.max(1)).clamp(1, MORSEL_ROWS),
+                ))
+            })?;
+        Ok(Program {
+            query,
+            layout,
+            feed: feed.clone(),
+            failures,
+        })
     }
 
     pub fn takes(&self, feed: &Feed, layout: &Layout) -> bool {
         self.feed == *feed
-            && layout.iter().all(|(held, types)| self.layout.get(held).is_some_and(|own| own.is_superset(types)))
+            && layout.iter().all(|(held, types)| {
+                self.layout
+                    .get(held)
+                    .is_some_and(|own| own.is_superset(types))
+            })
     }
 
     pub fn failure(&self, field: usize, status: i64) -> Option<&Failure> {
@@ -94,11 +112,20 @@ impl Program {
         summary.late_rows += computed.is_late().true_count() as u64;
         for (field, failures) in self.failures.iter().enumerate() {
             // A field that fails has no value.
-            let Some(nulls) = computed.values(field).nulls() else { continue };
+            let Some(nulls) = computed.values(field).nulls() else {
+                continue;
+            };
             let (statuses, mut counts) = (computed.statuses(field), vec![0; failures.len() + 2]);
-            (!nulls.inner()).set_indices().for_each(|row| counts[(statuses[row] - SKIPPED) as usize] += 1);
-            let happened = failures.iter().zip(&counts[2..]).filter(|(_, rows)| **rows > 0);
-            happened.rev().for_each(|(failure, &rows)| summary.count(failure, rows));
+            (!nulls.inner())
+                .set_indices()
+                .for_each(|row| counts[(statuses[row] - SKIPPED) as usize] += 1);
+            let happened = failures
+                .iter()
+                .zip(&counts[2..])
+                .filter(|(_, rows)| **rows > 0);
+            happened
+                .rev()
+                .for_each(|(failure, &rows)| summary.count(failure, rows));
         }
     }
 }
@@ -112,68 +139,151 @@ fn graph(
     let mut b = Builder::new(NO_PLACE);
     let table = Rc::new(checked(b.read(binding, None))?);
     let mut column = |name: &String, keeps_ticks: bool| {
-        let parts =
-            feed.parts.get(name).into_iter().flatten().map(|&part| case(&mut b, &table.fields[part], keeps_ticks));
+        let parts = feed
+            .parts
+            .get(name)
+            .into_iter()
+            .flatten()
+            .map(|&part| case(&mut b, &table.fields[part], keeps_ticks));
         let parts: Vec<_> = parts.collect();
         Value::or_nil(&mut b, parts)
     };
-    let columns = feed.parts.keys().map(|name| (name.clone(), column(name, false))).collect();
-    let mark =
-        schedule.roles.mark.as_ref().filter(|_| feed.key.is_some()).map_or(Value::nil(), |name| column(name, true));
+    let columns = feed
+        .parts
+        .keys()
+        .map(|name| (name.clone(), column(name, false)))
+        .collect();
+    let mark = schedule
+        .roles
+        .mark
+        .as_ref()
+        .filter(|_| feed.key.is_some())
+        .map_or(Value::nil(), |name| column(name, true));
     let step = row_step::step(&mut b, schedule, &Row { columns, mark }, layout)?;
 
-    let recurrence = checked(feed.key.map(|key| entities(&mut b, &table, key)).transpose())?.map(|flow| {
+    let recurrence = checked(
+        feed.key
+            .map(|key| entities(&mut b, &table, key))
+            .transpose(),
+    )?
+    .map(|flow| {
         let types: Vec<Ty> = step.nexts.iter().map(|&next| b.ty(next)).collect();
         let inits: Vec<NodeId> = types.into_iter().map(|ty| b.blank(ty)).collect();
         b.recurrence(flow, step.binder, &inits, &step.nexts, NodeId::TRUE)
     });
     // Whether the entity was seen goes out too, so that the slots are kept even if no field reads them.
-    let mut outputs = vec![Scalar::new(Kind::Signal, step.is_late), Scalar::new(Kind::Signal, step.was_seen)];
-    for Cell { kind, value, is_there, status, .. } in &step.cells {
+    let mut outputs = vec![
+        Scalar::new(Kind::Signal, step.is_late),
+        Scalar::new(Kind::Signal, step.was_seen),
+    ];
+    for Cell {
+        kind,
+        value,
+        is_there,
+        status,
+        ..
+    } in &step.cells
+    {
         let cell = match kind {
-            Kind::Signal => Scalar { valid: *is_there, ..Scalar::new(Kind::Signal, b.and(*is_there, *value)) },
-            _ if kind.is_float() => Scalar::new(kind.clone(), b.select(*is_there, *value, NodeId::NAN)),
-            _ => Scalar { valid: *is_there, ..Scalar::new(kind.clone(), *value) },
+            Kind::Signal => Scalar {
+                valid: *is_there,
+                ..Scalar::new(Kind::Signal, b.and(*is_there, *value))
+            },
+            _ if kind.is_float() => {
+                Scalar::new(kind.clone(), b.select(*is_there, *value, NodeId::NAN))
+            }
+            _ => Scalar {
+                valid: *is_there,
+                ..Scalar::new(kind.clone(), *value)
+            },
         };
         outputs.extend([cell, Scalar::new(Kind::INT, *status)]);
     }
-    let roots: Vec<NodeId> = outputs.iter().flat_map(|scalar| [scalar.value, scalar.valid]).collect();
+    let roots: Vec<NodeId> = outputs
+        .iter()
+        .flat_map(|scalar| [scalar.value, scalar.valid])
+        .collect();
     let nodes = b.substitute(&roots, step.binder, |g, lane, ty| match recurrence {
         Some(recurrence) => g.lane(Op::Before, recurrence, lane),
         None => g.blank(ty),
     });
-    let fields = outputs.into_iter().zip(nodes.chunks(2)).enumerate().map(|(number, (scalar, nodes))| {
-        (number.to_string().into(), Scalar { value: nodes[0], valid: nodes[1], ..scalar }.into())
-    });
-    let (shape, outputs) = checked(b.outputs(&Table { scope: table.scope, fields: fields.collect() }.into()))?;
+    let fields =
+        outputs
+            .into_iter()
+            .zip(nodes.chunks(2))
+            .enumerate()
+            .map(|(number, (scalar, nodes))| {
+                (
+                    number.to_string().into(),
+                    Scalar {
+                        value: nodes[0],
+                        valid: nodes[1],
+                        ..scalar
+                    }
+                    .into(),
+                )
+            });
+    let (shape, outputs) = checked(
+        b.outputs(
+            &Table {
+                scope: table.scope,
+                fields: fields.collect(),
+            }
+            .into(),
+        ),
+    )?;
     Ok((b.finish(shape, outputs), step))
 }
 
 fn entities(b: &mut Builder, table: &Rc<Table>, key: usize) -> Checked<Flow> {
     let keys = Fields::from_iter([("entity".into(), table.fields[key].clone())]);
-    Ok(b.group_by(table, &keys, MAX_ENTITIES, Overflow::Fail, "calc")?.within.scope.flow(NodeId::TRUE))
+    Ok(
+        b.group_by(table, &keys, MAX_ENTITIES, Overflow::Fail, "calc")?
+            .within
+            .scope
+            .flow(NodeId::TRUE),
+    )
 }
 
 /// A cell's type in Lua, whether it is there, and its value. Dates, times and durations are seconds.
 fn case(b: &mut Builder, cell: &checker::Value, keeps_ticks: bool) -> (Type, NodeId, NodeId) {
     let checker::Value::Scalar(scalar) = cell else {
-        let known: Vec<NodeId> = cell.scalars().into_iter().map(|scalar| b.known(scalar)).collect();
+        let known: Vec<NodeId> = cell
+            .scalars()
+            .into_iter()
+            .map(|scalar| b.known(scalar))
+            .collect();
         return (
             Type::Blob,
-            known.into_iter().reduce(|any, known| b.or(any, known)).unwrap_or(NodeId::TRUE),
+            known
+                .into_iter()
+                .reduce(|any, known| b.or(any, known))
+                .unwrap_or(NodeId::TRUE),
             NodeId::FALSE,
         );
     };
     let (ty, value) = match scalar.kind {
         Kind::Number(Repr::Float, _) => (Type::Float, scalar.value),
         Kind::Number(Repr::Int, _) => (Type::Int, scalar.value),
-        Kind::Number(Repr::Decimal(places), _) => (Type::Float, b.apply(Prim::DecimalToFloat(places), &[scalar.value])),
-        Kind::Duration => (Type::Float, b.apply(Prim::DecimalToFloat(9), &[scalar.value])),
+        Kind::Number(Repr::Decimal(places), _) => (
+            Type::Float,
+            b.apply(Prim::DecimalToFloat(places), &[scalar.value]),
+        ),
+        Kind::Duration => (
+            Type::Float,
+            b.apply(Prim::DecimalToFloat(9), &[scalar.value]),
+        ),
         Kind::Date => (Type::Int, b.apply_with(Prim::Mul, scalar.value, 86_400)),
         Kind::Time(_) if keeps_ticks => (Type::Int, scalar.value),
         Kind::Time(tick) => {
             let ticks = b.apply(Prim::Widen, &[scalar.value]);
-            (Type::Float, b.apply(Prim::DecimalToFloat(tick.per_second().ilog10() as u8), &[ticks]))
+            (
+                Type::Float,
+                b.apply(
+                    Prim::DecimalToFloat(tick.per_second().ilog10() as u8),
+                    &[ticks],
+                ),
+            )
         }
         Kind::Str => (Type::Str, scalar.value),
         _ => (Type::Bool, scalar.value),

@@ -66,31 +66,67 @@ struct Stepper<'a> {
 }
 
 /// Widens `layout` until it has room for everything that the step leaves in it.
-pub fn step(b: &mut Builder, schedule: &Schedule, row: &Row, layout: &mut Layout) -> Result<Step, flux::Error> {
+pub fn step(
+    b: &mut Builder,
+    schedule: &Schedule,
+    row: &Row,
+    layout: &mut Layout,
+) -> Result<Step, flux::Error> {
     let mut rounds = 0;
     loop {
         let binder = b.open_binder();
         let (was_seen, mut lanes) = (b.var(binder, 0, Ty::Bool), 1..);
         let mut unpack = |types: &BTreeSet<Type>| {
             let mut lane = |ty| b.var(binder, lanes.next().unwrap_or_default(), ty);
-            let cases: Vec<_> = types.iter().map(|&ty| (ty, lane(Ty::Bool), lane(ty.cell_type()))).collect();
+            let cases: Vec<_> = types
+                .iter()
+                .map(|&ty| (ty, lane(Ty::Bool), lane(ty.cell_type())))
+                .collect();
             Value::or_nil(b, cases)
         };
-        let before: BTreeMap<Held, Value> = layout.iter().map(|(held, types)| (held.clone(), unpack(types))).collect();
+        let before: BTreeMap<Held, Value> = layout
+            .iter()
+            .map(|(held, types)| (held.clone(), unpack(types)))
+            .collect();
         let mut stepper = Stepper::new(b, schedule, row, before, was_seen);
-        let cells = schedule.fields.iter().map(|field| stepper.run(field)).collect::<Result<_, _>>()?;
+        let cells = schedule
+            .fields
+            .iter()
+            .map(|field| stepper.run(field))
+            .collect::<Result<_, _>>()?;
         stepper.advance(row);
-        let Stepper { after, is_next, strings_built, .. } = stepper;
+        let Stepper {
+            after,
+            is_next,
+            strings_built,
+            ..
+        } = stepper;
         let old = layout.clone();
         for (held, value) in &after {
-            layout.entry(held.clone()).or_default().extend(value.types().filter(|&ty| ty != Type::Nil));
+            layout
+                .entry(held.clone())
+                .or_default()
+                .extend(value.types().filter(|&ty| ty != Type::Nil));
         }
         if *layout == old {
             let mut nexts = vec![NodeId::TRUE];
-            for (value, &ty) in layout.iter().flat_map(|(held, types)| types.iter().map(|ty| (&after[held], ty))) {
-                nexts.extend([value.when(ty), value.cell(ty).unwrap_or_else(|| b.blank(ty.cell_type()))]);
+            for (value, &ty) in layout
+                .iter()
+                .flat_map(|(held, types)| types.iter().map(|ty| (&after[held], ty)))
+            {
+                nexts.extend([
+                    value.when(ty),
+                    value.cell(ty).unwrap_or_else(|| b.blank(ty.cell_type())),
+                ]);
             }
-            return Ok(Step { binder, nexts, was_seen, is_late: b.not(is_next), cells, strings_built });
+            return Ok(Step {
+                binder,
+                nexts,
+                was_seen,
+                is_late: b.not(is_next),
+                cells,
+                strings_built,
+            });
         }
         rounds += 1;
         if rounds >= ROUNDS_BEFORE_POOLING {
@@ -125,7 +161,11 @@ impl<'a> Stepper<'a> {
         let last_mark = before.get(&Held::Mark).cloned().unwrap_or_else(Value::nil);
         let is_later = less_by_type(b, &last_mark.narrowed(|ty| ty != Type::Nil), &row.mark);
         let is_next = b.or(last_mark.when(Type::Nil), is_later);
-        let deleted = schedule.roles.deleted.as_ref().and_then(|name| row.columns.get(name));
+        let deleted = schedule
+            .roles
+            .deleted
+            .as_ref()
+            .and_then(|name| row.columns.get(name));
         let is_deleted = deleted.map_or(NodeId::FALSE, |flag| is_set(b, flag));
         let [insert, update, delete] = ["insert", "update", "delete"].map(|event| b.text(event));
         let event = b.select(was_seen, update, insert);
@@ -152,7 +192,8 @@ impl<'a> Stepper<'a> {
 
     fn hold(&mut self, held: Held, when: NodeId, value: &Value) {
         let old = self.held(&held);
-        self.after.insert(held, Value::choose(self.b, when, value, &old));
+        self.after
+            .insert(held, Value::choose(self.b, when, value, &old));
     }
 
     fn advance(&mut self, row: &Row) {
@@ -164,12 +205,16 @@ impl<'a> Stepper<'a> {
 
     fn is_due(&mut self, field: &Field) -> NodeId {
         let definition = &field.definition;
-        let [mut is_triggered, mut is_wanted] = [definition.triggers.is_empty(), definition.events.is_empty()]
-            .map(|always| self.b.constant(Ty::Bool, always));
+        let [mut is_triggered, mut is_wanted] =
+            [definition.triggers.is_empty(), definition.events.is_empty()]
+                .map(|always| self.b.constant(Ty::Bool, always));
         for name in &definition.triggers {
             let (value, last) = (self.column(name), self.held(&Held::Prev(name.clone())));
-            let is_quiet =
-                if self.schedule.field(name).is_some() { equal(self.b, &value, &last) } else { value.when(Type::Nil) };
+            let is_quiet = if self.schedule.field(name).is_some() {
+                equal(self.b, &value, &last)
+            } else {
+                value.when(Type::Nil)
+            };
             let arrives = self.b.not(is_quiet);
             is_triggered = self.b.or(is_triggered, arrives);
         }
@@ -179,11 +224,20 @@ impl<'a> Stepper<'a> {
             is_wanted = self.b.or(is_wanted, is_this);
         }
         let is_due = self.b.and(is_triggered, is_wanted);
-        self.b.and(is_due, if field.is_stateful { self.is_next } else { NodeId::TRUE })
+        self.b.and(
+            is_due,
+            if field.is_stateful {
+                self.is_next
+            } else {
+                NodeId::TRUE
+            },
+        )
     }
 
     fn run(&mut self, field: &Field) -> Result<Cell, flux::Error> {
-        let (is_due, state_of) = (self.is_due(field), |key: &str| Held::State(field.name().to_owned(), key.to_owned()));
+        let (is_due, state_of) = (self.is_due(field), |key: &str| {
+            Held::State(field.name().to_owned(), key.to_owned())
+        });
         let mut read = |_: &mut Builder, record, name: &str| {
             let found = match record {
                 Record::Row => self.columns.get(name),
@@ -192,26 +246,52 @@ impl<'a> Stepper<'a> {
             };
             found.cloned().unwrap_or_else(Value::nil)
         };
-        let lowered = lower::lower(self.b, &field.script, Value::new(Type::Str, self.event), &mut read);
-        let Lowered { result, mut faults, state, strings_built } =
-            lowered.map_err(|reason| field.source.error(reason))?;
+        let lowered = lower::lower(
+            self.b,
+            &field.script,
+            Value::new(Type::Str, self.event),
+            &mut read,
+        );
+        let Lowered {
+            result,
+            mut faults,
+            state,
+            strings_built,
+        } = lowered.map_err(|reason| field.source.error(reason))?;
         self.strings_built += strings_built;
         let (ty, kind, result) = fitted(self.b, &result, field.definition.field_type, &mut faults);
         let (fails, status, failures) = first_failure(self.b, field, faults);
         let (succeeds, skipped) = (self.b.and_not(is_due, fails), self.b.int(SKIPPED));
-        state.iter().for_each(|(key, value)| self.hold(state_of(key), succeeds, value));
+        state
+            .iter()
+            .for_each(|(key, value)| self.hold(state_of(key), succeeds, value));
 
-        let value = result.cell(ty).unwrap_or_else(|| self.b.blank(ty.cell_type()));
+        let value = result
+            .cell(ty)
+            .unwrap_or_else(|| self.b.blank(ty.cell_type()));
         let mut is_there = self.b.and(succeeds, result.when(ty));
         if ty == Type::Float {
             // SQLite has no NaN, and stores NULL for it.
             let is_nan = self.b.apply(Prim::IsNan, &[value]);
             is_there = self.b.and_not(is_there, is_nan);
         }
-        let (written, old) = (Value::or_nil(self.b, [(ty, is_there, value)]), self.column(field.name()));
-        let seen = if old == Value::nil() { written } else { Value::choose(self.b, is_due, &written, &old) };
+        let (written, old) = (
+            Value::or_nil(self.b, [(ty, is_there, value)]),
+            self.column(field.name()),
+        );
+        let seen = if old == Value::nil() {
+            written
+        } else {
+            Value::choose(self.b, is_due, &written, &old)
+        };
         self.columns.insert(field.name().to_owned(), seen);
-        Ok(Cell { kind, value, is_there, status: self.b.select(is_due, status, skipped), failures })
+        Ok(Cell {
+            kind,
+            value,
+            is_there,
+            status: self.b.select(is_due, status, skipped),
+            failures,
+        })
     }
 }
 
@@ -225,11 +305,19 @@ fn is_set(b: &mut Builder, flag: &Value) -> NodeId {
     let (is_true, is_zero) = (equals(Datum::Bool(true)), equals(Datum::Int(0)));
     let is_number = flag.is(b, Type::is_number);
     let is_other_number = b.and_not(is_number, is_zero);
-    words.into_iter().chain([is_true]).fold(is_other_number, |any, is_this| b.or(any, is_this))
+    words
+        .into_iter()
+        .chain([is_true])
+        .fold(is_other_number, |any, is_this| b.or(any, is_this))
 }
 
 /// The result as the field's type or `nil`. What does not fit is a fault.
-fn fitted(b: &mut Builder, result: &Value, field_type: FieldType, faults: &mut Vec<Fault>) -> (Type, Kind, Value) {
+fn fitted(
+    b: &mut Builder,
+    result: &Value,
+    field_type: FieldType,
+    faults: &mut Vec<Fault>,
+) -> (Type, Kind, Value) {
     let (ty, kind) = match field_type {
         FieldType::Bool => (Type::Bool, Kind::Signal),
         FieldType::Int => (Type::Int, Kind::INT),
@@ -260,20 +348,33 @@ fn fitted(b: &mut Builder, result: &Value, field_type: FieldType, faults: &mut V
 }
 
 /// Whether there is a fault, its number, and what each number means.
-fn first_failure(b: &mut Builder, field: &Field, mut faults: Vec<Fault>) -> (NodeId, NodeId, Vec<Failure>) {
+fn first_failure(
+    b: &mut Builder,
+    field: &Field,
+    mut faults: Vec<Fault>,
+) -> (NodeId, NodeId, Vec<Failure>) {
     let mut conditions = HashSet::from_iter([NodeId::FALSE]);
     faults.retain(|fault| conditions.insert(fault.when));
     let (mut fails, mut status, mut failures, mut numbers) =
         (NodeId::FALSE, NodeId::ZERO, Vec::new(), HashMap::default());
     for Fault { when, at, message } in faults.into_iter().rev() {
-        let number = *numbers.entry((at, message)).or_insert_with_key(|(_, message)| {
-            let quote = Some(field.source.text(at))
-                .filter(|text| (1..LONGEST_QUOTE).contains(&text.len()) && !text.contains('\n'));
-            let message = quote.map_or(message.clone(), |quote| format!("{message}, in `{quote}`"));
-            let line = (at != NO_PLACE).then(|| field.source.line(at));
-            failures.push(Failure { field: field.name().to_owned(), line, message, rows: 0 });
-            failures.len() as i64
-        });
+        let number = *numbers
+            .entry((at, message))
+            .or_insert_with_key(|(_, message)| {
+                let quote = Some(field.source.text(at)).filter(|text| {
+                    (1..LONGEST_QUOTE).contains(&text.len()) && !text.contains('\n')
+                });
+                let message =
+                    quote.map_or(message.clone(), |quote| format!("{message}, in `{quote}`"));
+                let line = (at != NO_PLACE).then(|| field.source.line(at));
+                failures.push(Failure {
+                    field: field.name().to_owned(),
+                    line,
+                    message,
+                    rows: 0,
+                });
+                failures.len() as i64
+            });
         let number = b.int(number);
         (fails, status) = (b.or(fails, when), b.select(when, number, status));
     }

@@ -36,15 +36,29 @@ pub struct Failure {
 
 impl Failure {
     pub(crate) fn reason(&self) -> String {
-        format!("{}{}", self.line.map_or(String::new(), |line| format!("line {line}: ")), self.message)
+        format!(
+            "{}{}",
+            self.line
+                .map_or(String::new(), |line| format!("line {line}: ")),
+            self.message
+        )
     }
 }
 
 impl Summary {
     pub(crate) fn count(&mut self, failure: &Failure, rows: u64) {
-        match self.failures.iter_mut().find(|known| **known == Failure { rows: known.rows, ..failure.clone() }) {
+        match self.failures.iter_mut().find(|known| {
+            **known
+                == Failure {
+                    rows: known.rows,
+                    ..failure.clone()
+                }
+        }) {
             Some(known) => known.rows += rows,
-            None => self.failures.push(Failure { rows, ..failure.clone() }),
+            None => self.failures.push(Failure {
+                rows,
+                ..failure.clone()
+            }),
         }
     }
 }
@@ -55,11 +69,28 @@ fn rows(count: u64) -> String {
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let late = if self.late_rows > 0 { format!(", {} late", self.late_rows) } else { String::new() };
-        writeln!(f, "{}: {} computed{late}", self.table.escape_debug(), rows(self.rows))?;
-        self.warnings.iter().try_for_each(|warning| writeln!(f, "  warning: {warning}"))?;
+        let late = if self.late_rows > 0 {
+            format!(", {} late", self.late_rows)
+        } else {
+            String::new()
+        };
+        writeln!(
+            f,
+            "{}: {} computed{late}",
+            self.table.escape_debug(),
+            rows(self.rows)
+        )?;
+        self.warnings
+            .iter()
+            .try_for_each(|warning| writeln!(f, "  warning: {warning}"))?;
         self.failures.iter().try_for_each(|failure| {
-            writeln!(f, "  `{}` failed in {}: {}", failure.field.escape_debug(), rows(failure.rows), failure.reason())
+            writeln!(
+                f,
+                "  `{}` failed in {}: {}",
+                failure.field.escape_debug(),
+                rows(failure.rows),
+                failure.reason()
+            )
         })
     }
 }

@@ -49,7 +49,12 @@ pub fn direct_call(direct: &Direct) -> [i64; 2] {
 ///
 /// # Safety
 /// `cells` holds `count` operands that suit the callee, and at least one.
-pub unsafe extern "C" fn call(frame: &mut Frame<'_>, callee: &Callee, cells: *mut Bits, count: usize) {
+pub unsafe extern "C" fn call(
+    frame: &mut Frame<'_>,
+    callee: &Callee,
+    cells: *mut Bits,
+    count: usize,
+) {
     // SAFETY: the kernel passes its own stack slot, filled with cells that the planner typed.
     unsafe {
         let operands = std::slice::from_raw_parts(cells, count);

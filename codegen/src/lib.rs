@@ -28,7 +28,11 @@ pub struct Native {
 
 fn host() -> Result<OwnedTargetIsa, String> {
     let mut flags = settings::builder();
-    let verify = if cfg!(debug_assertions) { "true" } else { "false" };
+    let verify = if cfg!(debug_assertions) {
+        "true"
+    } else {
+        "false"
+    };
     let wanted = [
         ("opt_level", "speed"),
         ("enable_verifier", verify),
@@ -48,22 +52,51 @@ fn host() -> Result<OwnedTargetIsa, String> {
 
 impl Native {
     /// Compiles the kernels that are there. Fails only if Cranelift does not support this machine.
-    pub fn compile<'a>(kernels: impl Iterator<Item = Option<&'a Kernel>>) -> Result<Native, String> {
-        let mut module = JITModule::new(JITBuilder::with_isa(host()?, cranelift_module::default_libcall_names()));
-        let (mut context, mut scratch, mut callees) =
-            (Context::new(), FunctionBuilderContext::new(), callbacks::Callees::default());
+    pub fn compile<'a>(
+        kernels: impl Iterator<Item = Option<&'a Kernel>>,
+    ) -> Result<Native, String> {
+        let mut module = JITModule::new(JITBuilder::with_isa(
+            host()?,
+            cranelift_module::default_libcall_names(),
+        ));
+        let (mut context, mut scratch, mut callees) = (
+            Context::new(),
+            FunctionBuilderContext::new(),
+            callbacks::Callees::default(),
+        );
         let mut define = |kernel: &Kernel| {
             context.clear();
-            translate::translate(kernel, module.isa(), &mut context.func, &mut scratch, &mut callees);
-            let id = module.declare_anonymous_function(&context.func.signature).map_err(|error| error.to_string())?;
-            module.define_function(id, &mut context).map(|()| id).map_err(|error| format!("{error:?}"))
+            translate::translate(
+                kernel,
+                module.isa(),
+                &mut context.func,
+                &mut scratch,
+                &mut callees,
+            );
+            let id = module
+                .declare_anonymous_function(&context.func.signature)
+                .map_err(|error| error.to_string())?;
+            module
+                .define_function(id, &mut context)
+                .map(|()| id)
+                .map_err(|error| format!("{error:?}"))
         };
-        let ids = kernels.map(|kernel| kernel.map(&mut define).transpose()).collect::<Result<Vec<_>, String>>()?;
-        module.finalize_definitions().map_err(|error| error.to_string())?;
+        let ids = kernels
+            .map(|kernel| kernel.map(&mut define).transpose())
+            .collect::<Result<Vec<_>, String>>()?;
+        module
+            .finalize_definitions()
+            .map_err(|error| error.to_string())?;
         // SAFETY: `translate` gave each function the signature of `Entry`.
-        let entry = |id| unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
+        let entry = |id| unsafe {
+            std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id))
+        };
         let entries = ids.into_iter().map(|id| id.map(entry)).collect();
-        Ok(Native { module: Mutex::new(Some(module)), entries, _callees: callees })
+        Ok(Native {
+            module: Mutex::new(Some(module)),
+            entries,
+            _callees: callees,
+        })
     }
 
     /// The entry may be called only while `self` is alive.
@@ -92,7 +125,10 @@ pub fn list(kernel: &Kernel, listing: Listing) -> Result<String, String> {
         &mut callbacks::Callees::default(),
     );
     context.set_disasm(listing == Listing::Assembly);
-    let assembly =
-        context.compile(&*isa, &mut Default::default()).map_err(|error| error.inner.to_string())?.vcode.clone();
+    let assembly = context
+        .compile(&*isa, &mut Default::default())
+        .map_err(|error| error.inner.to_string())?
+        .vcode
+        .clone();
     Ok(assembly.unwrap_or_else(|| context.func.display().to_string()))
 }

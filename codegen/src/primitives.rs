@@ -16,7 +16,8 @@ impl Translator<'_> {
         let values: Vec<Value> = operands.iter().map(|&operand| self.get(operand)).collect();
         let (a, b) = (values[0], values[values.len().min(2) - 1]);
         // Only a constant on the right is read straight from memory. The order shows in nothing but a NaN's payload.
-        let swaps = matches!(prim, Prim::FAdd | Prim::FMul) && self.constant_of(operands[0]).is_some();
+        let swaps =
+            matches!(prim, Prim::FAdd | Prim::FMul) && self.constant_of(operands[0]).is_some();
         let (a, b) = if swaps { (b, a) } else { (a, b) };
         let ins = self.builder.ins();
         match prim {
@@ -57,16 +58,24 @@ impl Translator<'_> {
             }
             Prim::DecimalOverflows => {
                 let fits = self.fits_int(a);
-                self.or_call(fits, prim, operands, |translator| translator.constant(Ty::Bool, false.into()))
+                self.or_call(fits, prim, operands, |translator| {
+                    translator.constant(Ty::Bool, false.into())
+                })
             }
             Prim::DecimalToFloat(places @ 0..=22) => {
                 let (fits, int) = (self.fits_int(a), self.builder.ins().ireduce(I64, a));
                 let shifted = self.builder.ins().iadd_imm_s(int, EXACT_IN_FLOAT);
-                let is_exact =
-                    self.builder.ins().icmp_imm_s(IntCC::UnsignedLessThanOrEqual, shifted, 2 * EXACT_IN_FLOAT);
+                let is_exact = self.builder.ins().icmp_imm_s(
+                    IntCC::UnsignedLessThanOrEqual,
+                    shifted,
+                    2 * EXACT_IN_FLOAT,
+                );
                 let both = self.builder.ins().band(fits, is_exact);
                 self.or_call(both, prim, operands, |translator| {
-                    let scale = translator.builder.ins().f64const(10u128.pow((*places).into()) as f64);
+                    let scale = translator
+                        .builder
+                        .ins()
+                        .f64const(10u128.pow((*places).into()) as f64);
                     let float = translator.builder.ins().fcvt_from_sint(F64, int);
                     translator.builder.ins().fdiv(float, scale)
                 })
@@ -117,10 +126,16 @@ impl Translator<'_> {
 
     fn not(&mut self, condition: Value) -> Value {
         let dfg = &self.builder.func.dfg;
-        match dfg.value_def(dfg.resolve_aliases(condition)).inst().map(|inst| dfg.insts[inst]) {
-            Some(InstructionData::FloatCompare { cond: FloatCC::Unordered, args: [a, b], .. }) => {
-                self.builder.ins().fcmp(FloatCC::Ordered, a, b)
-            }
+        match dfg
+            .value_def(dfg.resolve_aliases(condition))
+            .inst()
+            .map(|inst| dfg.insts[inst])
+        {
+            Some(InstructionData::FloatCompare {
+                cond: FloatCC::Unordered,
+                args: [a, b],
+                ..
+            }) => self.builder.ins().fcmp(FloatCC::Ordered, a, b),
             _ => self.builder.ins().icmp_imm_u(IntCC::Equal, condition, 0),
         }
     }
@@ -150,15 +165,23 @@ impl Translator<'_> {
         fast: impl FnOnce(&mut Self) -> Value,
     ) -> Value {
         let [quick, slow, after] = [(); 3].map(|()| self.builder.create_block());
-        let result = self.builder.append_block_param(after, machine_type(prim.result(Ty::Wide)));
+        let result = self
+            .builder
+            .append_block_param(after, machine_type(prim.result(Ty::Wide)));
         self.builder.ins().brif(applies, quick, &[], slow, &[]);
-        [quick, slow].into_iter().for_each(|block| self.builder.seal_block(block));
+        [quick, slow]
+            .into_iter()
+            .for_each(|block| self.builder.seal_block(block));
         self.builder.switch_to_block(quick);
         let value = fast(self);
         self.builder.ins().jump(after, &[value.into()]);
         self.builder.set_cold_block(slow);
         self.builder.switch_to_block(slow);
-        let value = self.call(Callee::Prim(prim.clone(), Ty::Wide), operands, prim.result(Ty::Wide));
+        let value = self.call(
+            Callee::Prim(prim.clone(), Ty::Wide),
+            operands,
+            prim.result(Ty::Wide),
+        );
         self.builder.ins().jump(after, &[value.into()]);
         self.builder.seal_block(after);
         self.builder.switch_to_block(after);
@@ -170,8 +193,15 @@ impl Translator<'_> {
         let is_positive = self.constant_of(divisor).is_some_and(|bits| bits.int() > 0);
         let [zero, one] = [0, 1].map(|value| self.builder.ins().iconst(I64, value));
         let next = self.builder.ins().iadd(b, one);
-        let traps = self.builder.ins().icmp(IntCC::UnsignedLessThanOrEqual, next, one);
-        let safe = if is_positive { b } else { self.builder.ins().select(traps, one, b) };
+        let traps = self
+            .builder
+            .ins()
+            .icmp(IntCC::UnsignedLessThanOrEqual, next, one);
+        let safe = if is_positive {
+            b
+        } else {
+            self.builder.ins().select(traps, one, b)
+        };
         let truncated = self.builder.ins().sdiv(a, safe);
         let product = self.builder.ins().imul(truncated, safe);
         let rest = self.builder.ins().isub(a, product);
@@ -182,25 +212,35 @@ impl Translator<'_> {
             let differ = self.builder.ins().sshr_imm_u(signs, 63);
             self.builder.ins().select(rest, differ, zero)
         };
-        let (quotient, correction) =
-            (self.builder.ins().iadd(truncated, rounds_down), self.builder.ins().band(b, rounds_down));
+        let (quotient, correction) = (
+            self.builder.ins().iadd(truncated, rounds_down),
+            self.builder.ins().band(b, rounds_down),
+        );
         let remainder = self.builder.ins().iadd(rest, correction);
         if is_positive {
             return (quotient, remainder);
         }
         let zero_or_negated = self.builder.ins().imul(a, b);
-        (self.builder.ins().select(traps, zero_or_negated, quotient), remainder)
+        (
+            self.builder.ins().select(traps, zero_or_negated, quotient),
+            remainder,
+        )
     }
 
     fn float_key(&mut self, x: Value) -> Value {
         let zero = self.builder.ins().f64const(0.0);
         let unsigned_zero = self.builder.ins().fadd(x, zero);
-        let bits = self.builder.ins().bitcast(I64, MemFlagsData::new(), unsigned_zero);
+        let bits = self
+            .builder
+            .ins()
+            .bitcast(I64, MemFlagsData::new(), unsigned_zero);
         let sign = self.builder.ins().sshr_imm_u(bits, 63);
         let flip = self.builder.ins().ushr_imm_u(sign, 1);
         let key = self.builder.ins().bxor(bits, flip);
-        let (is_nan, last) =
-            (self.builder.ins().fcmp(FloatCC::Unordered, x, x), self.builder.ins().iconst(I64, i64::MAX));
+        let (is_nan, last) = (
+            self.builder.ins().fcmp(FloatCC::Unordered, x, x),
+            self.builder.ins().iconst(I64, i64::MAX),
+        );
         self.builder.ins().select(is_nan, last, key)
     }
 }

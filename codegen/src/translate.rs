@@ -4,8 +4,8 @@ use crate::callbacks::{self, Callee, Callees};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I64, I128};
 use cranelift_codegen::ir::{
-    AbiParam, Block, Function, InstBuilder, MemFlagsData, SigRef, Signature, StackSlot, StackSlotData, StackSlotKind,
-    Type, Value,
+    AbiParam, Block, Function, InstBuilder, MemFlagsData, SigRef, Signature, StackSlot,
+    StackSlotData, StackSlotKind, Type, Value,
 };
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
@@ -50,7 +50,16 @@ pub fn machine_type(ty: Ty) -> Type {
 fn visit<'k>(block: &'k [Instr], each: &mut impl FnMut(&'k Instr)) {
     for instr in block {
         each(instr);
-        if let Instr::If { then: first, otherwise: second, .. } | Instr::While { head: first, body: second, .. } = instr
+        if let Instr::If {
+            then: first,
+            otherwise: second,
+            ..
+        }
+        | Instr::While {
+            head: first,
+            body: second,
+            ..
+        } = instr
         {
             visit(first, each);
             visit(second, each);
@@ -60,20 +69,37 @@ fn visit<'k>(block: &'k [Instr], each: &mut impl FnMut(&'k Instr)) {
 
 /// The constant of each variable that is assigned nothing else, and the most cells that a call takes.
 fn survey(kernel: &Kernel) -> (Vec<Option<Bits>>, usize) {
-    let (mut constants, mut assignments, mut most_cells) =
-        (vec![None; kernel.vars.len()], vec![0u32; kernel.vars.len()], 1);
+    let (mut constants, mut assignments, mut most_cells) = (
+        vec![None; kernel.vars.len()],
+        vec![0u32; kernel.vars.len()],
+        1,
+    );
     visit(&kernel.main, &mut |instr| {
         if let Instr::Const(to, bits) = instr {
             constants[to.0 as usize] = Some(*bits);
         }
-        if let Instr::Const(to, _) | Instr::Move(to, _) | Instr::Apply(to, ..) | Instr::Load(to, _) = instr {
+        if let Instr::Const(to, _)
+        | Instr::Move(to, _)
+        | Instr::Apply(to, ..)
+        | Instr::Load(to, _) = instr
+        {
             assignments[to.0 as usize] += 1;
         }
-        if let Instr::Apply(_, _, operands) | Instr::Service(_, _, operands) | Instr::Fail(operands) = instr {
+        if let Instr::Apply(_, _, operands)
+        | Instr::Service(_, _, operands)
+        | Instr::Fail(operands) = instr
+        {
             most_cells = most_cells.max(operands.len());
         }
     });
-    (constants.into_iter().zip(assignments).map(|(bits, count)| bits.filter(|_| count == 1)).collect(), most_cells)
+    (
+        constants
+            .into_iter()
+            .zip(assignments)
+            .map(|(bits, count)| bits.filter(|_| count == 1))
+            .collect(),
+        most_cells,
+    )
 }
 
 pub fn translate(
@@ -83,9 +109,14 @@ pub fn translate(
     scratch: &mut FunctionBuilderContext,
     callees: &mut Callees,
 ) {
-    let signature =
-        |words: usize| Signature { params: vec![AbiParam::new(I64); words], ..Signature::new(isa.default_call_conv()) };
-    function.signature = Signature { returns: vec![AbiParam::new(I8).uext()], ..signature(3) };
+    let signature = |words: usize| Signature {
+        params: vec![AbiParam::new(I64); words],
+        ..Signature::new(isa.default_call_conv())
+    };
+    function.signature = Signature {
+        returns: vec![AbiParam::new(I8).uext()],
+        ..signature(3)
+    };
     let mut builder = FunctionBuilder::new(function, scratch);
     let (entry, finish) = (builder.create_block(), builder.create_block());
     builder.append_block_params_for_function_params(entry);
@@ -93,13 +124,25 @@ pub fn translate(
     builder.switch_to_block(entry);
     let (constants, most_cells) = survey(kernel);
     let mut slot = |bytes: usize| {
-        builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, bytes as u32, 4))
+        builder.create_sized_stack_slot(StackSlotData::new(
+            StackSlotKind::ExplicitSlot,
+            bytes as u32,
+            4,
+        ))
     };
     let (context, cells) = (slot(16), slot(CELL_BYTES * most_cells));
     let arguments = builder.block_params(entry).to_vec();
-    builder.ins().stack_store(I64, arguments[1], context, FRAME_AT);
-    builder.ins().stack_store(I64, arguments[2], context, CANCELLED_AT);
-    let variables = kernel.vars.iter().map(|&ty| builder.declare_var(machine_type(ty))).collect();
+    builder
+        .ins()
+        .stack_store(I64, arguments[1], context, FRAME_AT);
+    builder
+        .ins()
+        .stack_store(I64, arguments[2], context, CANCELLED_AT);
+    let variables = kernel
+        .vars
+        .iter()
+        .map(|&ty| builder.declare_var(machine_type(ty)))
+        .collect();
     let callback = builder.import_signature(signature(4));
 
     let mut translator = Translator {
@@ -145,7 +188,8 @@ impl Translator<'_> {
             Ty::Bool | Ty::Int => self.builder.ins().iconst(machine_type(ty), bits.int()),
             Ty::Float => self.builder.ins().f64const(bits.float()),
             Ty::Wide | Ty::Text => {
-                let [low, high] = [bits.0, bits.0 >> 64].map(|half| self.builder.ins().iconst(I64, half as i64));
+                let [low, high] =
+                    [bits.0, bits.0 >> 64].map(|half| self.builder.ins().iconst(I64, half as i64));
                 self.builder.ins().iconcat(low, high)
             }
         }
@@ -153,9 +197,14 @@ impl Translator<'_> {
 
     fn address(&mut self, place: &Place) -> Value {
         let base = self.get(place.base);
-        let Some((index, stride)) = place.index else { return base };
+        let Some((index, stride)) = place.index else {
+            return base;
+        };
         let index = self.get(index);
-        let offset = self.builder.ins().ishl_imm_u(index, i64::from(stride.ilog2()));
+        let offset = self
+            .builder
+            .ins()
+            .ishl_imm_u(index, i64::from(stride.ilog2()));
         self.builder.ins().iadd(base, offset)
     }
 
@@ -168,32 +217,70 @@ impl Translator<'_> {
         let (to, value) = match instr {
             Instr::Const(to, _) if self.constant_of(*to).is_some() => return,
             Instr::Const(to, bits) => (to, self.constant(self.kernel.ty(*to), *bits)),
-            Instr::Param(to, index) => (to, self.builder.ins().load(I64, trusted, self.params, 8 * *index as i32)),
-            Instr::Table(to, table) => (to, self.builder.ins().iconst(I64, self.callees.address_of_table(table))),
+            Instr::Param(to, index) => (
+                to,
+                self.builder
+                    .ins()
+                    .load(I64, trusted, self.params, 8 * *index as i32),
+            ),
+            Instr::Table(to, table) => (
+                to,
+                self.builder
+                    .ins()
+                    .iconst(I64, self.callees.address_of_table(table)),
+            ),
             Instr::Move(to, from) => (to, self.get(*from)),
-            Instr::Apply(to, prim, operands) => {
-                (to, self.apply(prim, operands, self.kernel.ty(operands[operands.len() - 1])))
-            }
+            Instr::Apply(to, prim, operands) => (
+                to,
+                self.apply(prim, operands, self.kernel.ty(operands[operands.len() - 1])),
+            ),
             Instr::Load(to, place) => {
                 let address = self.address(place);
-                (to, self.builder.ins().load(machine_type(self.kernel.ty(*to)), trusted, address, place.offset))
+                (
+                    to,
+                    self.builder.ins().load(
+                        machine_type(self.kernel.ty(*to)),
+                        trusted,
+                        address,
+                        place.offset,
+                    ),
+                )
             }
             Instr::Store(place, from) => {
                 let (address, value) = (self.address(place), self.get(*from));
-                self.builder.ins().store(trusted, value, address, place.offset);
+                self.builder
+                    .ins()
+                    .store(trusted, value, address, place.offset);
                 return;
             }
-            Instr::Service(to, service, operands) => {
-                (to, self.call(Callee::Service(service.clone()), operands, self.kernel.ty(*to)))
-            }
-            Instr::If { condition, usually, then, otherwise } => {
+            Instr::Service(to, service, operands) => (
+                to,
+                self.call(
+                    Callee::Service(service.clone()),
+                    operands,
+                    self.kernel.ty(*to),
+                ),
+            ),
+            Instr::If {
+                condition,
+                usually,
+                then,
+                otherwise,
+            } => {
                 return self.branch(*condition, *usually, then, otherwise);
             }
-            Instr::While { head, condition, body } => return self.repeat(head, *condition, body),
+            Instr::While {
+                head,
+                condition,
+                body,
+            } => return self.repeat(head, *condition, body),
             Instr::Exit => return self.exit(&[]),
             Instr::Fail(operands) => return self.exit(operands),
             Instr::Poll => {
-                let flag = self.builder.ins().stack_load(I64, I64, self.context, CANCELLED_AT);
+                let flag = self
+                    .builder
+                    .ins()
+                    .stack_load(I64, I64, self.context, CANCELLED_AT);
                 let cancelled = self.builder.ins().atomic_load(I8, trusted, flag);
                 return self.exit_if(cancelled);
             }
@@ -201,7 +288,13 @@ impl Translator<'_> {
         self.set(*to, value);
     }
 
-    fn branch(&mut self, condition: Var, usually: Option<bool>, then: &[Instr], otherwise: &[Instr]) {
+    fn branch(
+        &mut self,
+        condition: Var,
+        usually: Option<bool>,
+        then: &[Instr],
+        otherwise: &[Instr],
+    ) {
         let [first, second, after] = [(); 3].map(|()| self.builder.create_block());
         let (condition, is_cold) = (self.get(condition), self.is_cold);
         self.builder.ins().brif(condition, first, &[], second, &[]);
@@ -227,8 +320,10 @@ impl Translator<'_> {
     /// A loop with a short test has it twice, so that each trip takes one branch and not two.
     fn repeat(&mut self, head: &[Instr], condition: Var, body: &[Instr]) {
         let [test, top, after] = [(); 3].map(|()| self.builder.create_block());
-        let is_short =
-            head.len() <= SHORT_TEST && head.iter().all(|instr| matches!(instr, Instr::Apply(..) | Instr::Load(..)));
+        let is_short = head.len() <= SHORT_TEST
+            && head
+                .iter()
+                .all(|instr| matches!(instr, Instr::Apply(..) | Instr::Load(..)));
         let run_test = |translator: &mut Self| {
             translator.block(head);
             let goes_on = translator.get(condition);
@@ -244,7 +339,9 @@ impl Translator<'_> {
         } else {
             self.builder.ins().jump(test, &[]);
         }
-        [test, top, after].into_iter().for_each(|block| self.builder.seal_block(block));
+        [test, top, after]
+            .into_iter()
+            .for_each(|block| self.builder.seal_block(block));
         self.builder.switch_to_block(after);
     }
 
@@ -264,7 +361,9 @@ impl Translator<'_> {
     fn exit_if(&mut self, condition: Value) {
         let [exit, after] = [(); 2].map(|()| self.builder.create_block());
         self.builder.ins().brif(condition, exit, &[], after, &[]);
-        [exit, after].into_iter().for_each(|block| self.builder.seal_block(block));
+        [exit, after]
+            .into_iter()
+            .for_each(|block| self.builder.seal_block(block));
         self.builder.set_cold_block(exit);
         self.builder.switch_to_block(exit);
         self.leave(0);
@@ -273,13 +372,19 @@ impl Translator<'_> {
 
     fn report_and_return(&mut self, ending: Value) {
         let [report, done] = [(); 2].map(|()| self.builder.create_block());
-        let has_fault = self.builder.ins().icmp_imm_s(IntCC::SignedGreaterThan, ending, 0);
+        let has_fault = self
+            .builder
+            .ins()
+            .icmp_imm_s(IntCC::SignedGreaterThan, ending, 0);
         self.builder.ins().brif(has_fault, report, &[], done, &[]);
         self.builder.switch_to_block(report);
         self.call_with_cells(Callee::Service(Service::Report), ending);
         self.builder.ins().jump(done, &[]);
         self.builder.switch_to_block(done);
-        let exited = self.builder.ins().icmp_imm_s(IntCC::SignedGreaterThanOrEqual, ending, 0);
+        let exited = self
+            .builder
+            .ins()
+            .icmp_imm_s(IntCC::SignedGreaterThanOrEqual, ending, 0);
         self.builder.ins().return_(&[exited]);
     }
 
@@ -289,40 +394,65 @@ impl Translator<'_> {
             if self.kernel.ty(operand) == Ty::Bool {
                 value = self.builder.ins().uextend(I64, value);
             }
-            self.builder.ins().stack_store(I64, value, self.cells, offset);
+            self.builder
+                .ins()
+                .stack_store(I64, value, self.cells, offset);
             if self.kernel.ty(operand).bytes() < CELL_BYTES {
                 let zero = self.builder.ins().iconst(I64, 0);
-                self.builder.ins().stack_store(I64, zero, self.cells, offset + 8);
+                self.builder
+                    .ins()
+                    .stack_store(I64, zero, self.cells, offset + 8);
             }
         }
     }
 
     fn call_for_float(&mut self, function: Value, routine: Value, operands: &[Var]) -> Value {
-        let arguments: Vec<Value> =
-            [routine].into_iter().chain(operands.iter().map(|&operand| self.get(operand))).collect();
-        let params =
-            arguments.iter().map(|&argument| AbiParam::new(self.builder.func.dfg.value_type(argument))).collect();
+        let arguments: Vec<Value> = [routine]
+            .into_iter()
+            .chain(operands.iter().map(|&operand| self.get(operand)))
+            .collect();
+        let params = arguments
+            .iter()
+            .map(|&argument| AbiParam::new(self.builder.func.dfg.value_type(argument)))
+            .collect();
         let call_conv = self.builder.func.signature.call_conv;
-        let signature =
-            self.builder.import_signature(Signature { params, returns: vec![AbiParam::new(F64)], call_conv });
-        let call = self.builder.ins().call_indirect(signature, function, &arguments);
+        let signature = self.builder.import_signature(Signature {
+            params,
+            returns: vec![AbiParam::new(F64)],
+            call_conv,
+        });
+        let call = self
+            .builder
+            .ins()
+            .call_indirect(signature, function, &arguments);
         self.builder.inst_results(call)[0]
     }
 
     fn call_with_cells(&mut self, callee: Callee, count: Value) {
-        let function = self.builder.ins().iconst(I64, callbacks::call as *const () as i64);
-        let frame = self.builder.ins().stack_load(I64, I64, self.context, FRAME_AT);
-        let callee = self.builder.ins().iconst(I64, self.callees.address_of(callee));
+        let function = self
+            .builder
+            .ins()
+            .iconst(I64, callbacks::call as *const () as i64);
+        let frame = self
+            .builder
+            .ins()
+            .stack_load(I64, I64, self.context, FRAME_AT);
+        let callee = self
+            .builder
+            .ins()
+            .iconst(I64, self.callees.address_of(callee));
         let cells = self.builder.ins().stack_addr(I64, self.cells, 0);
-        self.builder.ins().call_indirect(self.callback, function, &[frame, callee, cells, count]);
+        self.builder
+            .ins()
+            .call_indirect(self.callback, function, &[frame, callee, cells, count]);
     }
 
     pub fn call(&mut self, callee: Callee, operands: &[Var], result: Ty) -> Value {
         if let Callee::Prim(Prim::Call(routine), _) = &callee
             && let Some(direct) = &routine.direct
         {
-            let [function, routine] =
-                callbacks::direct_call(direct).map(|address| self.builder.ins().iconst(I64, address));
+            let [function, routine] = callbacks::direct_call(direct)
+                .map(|address| self.builder.ins().iconst(I64, address));
             // It keeps the routine alive, at that address.
             self.callees.address_of(callee);
             return self.call_for_float(function, routine, operands);
@@ -330,6 +460,8 @@ impl Translator<'_> {
         self.fill_cells(operands);
         let count = self.builder.ins().iconst(I64, operands.len() as i64);
         self.call_with_cells(callee, count);
-        self.builder.ins().stack_load(I64, machine_type(result), self.cells, 0)
+        self.builder
+            .ins()
+            .stack_load(I64, machine_type(result), self.cells, 0)
     }
 }

@@ -13,9 +13,18 @@ pub struct Refusal(StatusCode, Vec<Value>);
 
 /// What a fix says for a command, and for the page.
 const WORDINGS: [(&str, &str); 3] = [
-    ("raise the budget with `--budget`", "start the console with a larger `--budget`"),
-    ("the host decides which files a program may read", "the console reads only within the folder that `--data` names"),
-    ("`fluxc calc list` shows the fields", "someone may have removed it"),
+    (
+        "raise the budget with `--budget`",
+        "start the console with a larger `--budget`",
+    ),
+    (
+        "the host decides which files a program may read",
+        "the console reads only within the folder that `--data` names",
+    ),
+    (
+        "`fluxc calc list` shows the fields",
+        "someone may have removed it",
+    ),
 ];
 
 impl Refusal {
@@ -25,7 +34,10 @@ impl Refusal {
 
     /// `source` is the name and the text of what is in the editor.
     pub fn of(error: &Error, source: (&str, &str)) -> Refusal {
-        Refusal(StatusCode::UNPROCESSABLE_ENTITY, problems(error.diagnostics(), source))
+        Refusal(
+            StatusCode::UNPROCESSABLE_ENTITY,
+            problems(error.diagnostics(), source),
+        )
     }
 }
 
@@ -49,9 +61,13 @@ pub fn problems(diagnostics: &[Diagnostic], (name, text): (&str, &str)) -> Vec<V
     // The editor counts in UTF-16.
     let place = |byte: usize| text.get(..byte).map(|before| before.encode_utf16().count());
     let problem = |diagnostic: &Diagnostic| {
-        let (own, other) = diagnostic
-            .span()
-            .map_or((None, None), |(file, bytes)| if file == name { (Some(bytes), None) } else { (None, Some(file)) });
+        let (own, other) = diagnostic.span().map_or((None, None), |(file, bytes)| {
+            if file == name {
+                (Some(bytes), None)
+            } else {
+                (None, Some(file))
+            }
+        });
         json!({
             "code": diagnostic.code().to_string(),
             "message": diagnostic.message(),
@@ -70,6 +86,14 @@ pub fn grid(Spelled { columns, rows }: Spelled) -> Value {
 
 /// Runs work that blocks, off the thread that serves.
 pub async fn blocking(work: impl FnOnce() -> Result<Value, Refusal> + Send + 'static) -> Answer {
-    let failed = |cause| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, &format!("Flux has a bug: {cause}"));
-    tokio::task::spawn_blocking(work).await.map_err(failed)?.map(Json)
+    let failed = |cause| {
+        Refusal::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            &format!("Flux has a bug: {cause}"),
+        )
+    };
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(failed)?
+        .map(Json)
 }

@@ -51,8 +51,17 @@ impl DraftRequest {
         let (draft, wrong) = (&self.draft, |why: flux_calc::UnknownWord| {
             Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, &why.to_string())
         });
-        let mut definition = Definition::new(&draft.name, draft.field_type.parse().map_err(wrong)?, &draft.script);
-        definition.events = draft.events.iter().map(|event| event.parse()).collect::<Result<_, _>>().map_err(wrong)?;
+        let mut definition = Definition::new(
+            &draft.name,
+            draft.field_type.parse().map_err(wrong)?,
+            &draft.script,
+        );
+        definition.events = draft
+            .events
+            .iter()
+            .map(|event| event.parse())
+            .collect::<Result<_, _>>()
+            .map_err(wrong)?;
         (definition.triggers, definition.enabled) = (draft.triggers.clone(), draft.enabled);
         Ok(definition)
     }
@@ -60,28 +69,44 @@ impl DraftRequest {
     fn refusal(&self, error: flux::Error) -> Refusal {
         Refusal::of(
             &error,
-            (&format!("{}.{}", self.table.escape_debug(), self.draft.name.escape_debug()), &self.draft.script),
+            (
+                &format!(
+                    "{}.{}",
+                    self.table.escape_debug(),
+                    self.draft.name.escape_debug()
+                ),
+                &self.draft.script,
+            ),
         )
     }
 }
 
 fn conflict() -> Refusal {
-    Refusal::new(StatusCode::CONFLICT, "Someone else has changed this field. Nothing was written.")
+    Refusal::new(
+        StatusCode::CONFLICT,
+        "Someone else has changed this field. Nothing was written.",
+    )
 }
 
 async fn with_database(
     shared: Arc<Shared>,
     work: impl FnOnce(&mut Database) -> Result<Value, Refusal> + Send + 'static,
 ) -> Answer {
-    let path = shared
-        .database
-        .clone()
-        .ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, "Start the console with `--db` to edit fields."))?;
+    let path = shared.database.clone().ok_or_else(|| {
+        Refusal::new(
+            StatusCode::NOT_FOUND,
+            "Start the console with `--db` to edit fields.",
+        )
+    })?;
     blocking(move || work(&mut Database::open(path)?)).await
 }
 
 pub async fn overview(State(shared): State<Arc<Shared>>) -> Answer {
-    let Some(name) = shared.database.as_ref().map(|path| path.display().to_string()) else {
+    let Some(name) = shared
+        .database
+        .as_ref()
+        .map(|path| path.display().to_string())
+    else {
         return Ok(Json(Value::Null));
     };
     with_database(shared, move |database| {
@@ -91,13 +116,23 @@ pub async fn overview(State(shared): State<Arc<Shared>>) -> Answer {
 }
 
 pub async fn rows(State(shared): State<Arc<Shared>>, Json(asked): Json<TableRequest>) -> Answer {
-    with_database(shared, move |database| Ok(grid(database.latest_rows(&asked.table, SHOWN_ROWS)?))).await
+    with_database(shared, move |database| {
+        Ok(grid(database.latest_rows(&asked.table, SHOWN_ROWS)?))
+    })
+    .await
 }
 
 pub async fn compute(State(shared): State<Arc<Shared>>, Json(asked): Json<TableRequest>) -> Answer {
     with_database(shared, move |database| {
-        let summary = if asked.all { database.recompute(&asked.table) } else { database.run_table(&asked.table) }?;
-        let refused = summary.errors.iter().flat_map(|error| problems(error.diagnostics(), ("", "")));
+        let summary = if asked.all {
+            database.recompute(&asked.table)
+        } else {
+            database.run_table(&asked.table)
+        }?;
+        let refused = summary
+            .errors
+            .iter()
+            .flat_map(|error| problems(error.diagnostics(), ("", "")));
         let remarks = Vec::from_iter(
             summary
                 .to_string()
@@ -125,7 +160,11 @@ pub async fn preview(State(shared): State<Arc<Shared>>, Json(asked): Json<DraftR
         let applied = database
             .preview(&asked.table, Some(&asked.definition()?), PREVIEWED_ROWS)
             .map_err(|error| asked.refusal(error))?;
-        Ok(grid(flux::host::spelled(&applied.schema, &applied.batches, 0..PREVIEWED_ROWS)?))
+        Ok(grid(flux::host::spelled(
+            &applied.schema,
+            &applied.batches,
+            0..PREVIEWED_ROWS,
+        )?))
     })
     .await
 }
@@ -141,12 +180,17 @@ pub async fn save(State(shared): State<Arc<Shared>>, Json(asked): Json<DraftRequ
 }
 
 pub async fn rename(State(shared): State<Arc<Shared>>, Json(asked): Json<FieldRequest>) -> Answer {
-    with_database(shared, move |database| done(database.rename_if_current(&asked.table, &asked.base, &asked.name)?))
-        .await
+    with_database(shared, move |database| {
+        done(database.rename_if_current(&asked.table, &asked.base, &asked.name)?)
+    })
+    .await
 }
 
 pub async fn delete(State(shared): State<Arc<Shared>>, Json(asked): Json<FieldRequest>) -> Answer {
-    with_database(shared, move |database| done(database.remove_if_current(&asked.table, &asked.base)?)).await
+    with_database(shared, move |database| {
+        done(database.remove_if_current(&asked.table, &asked.base)?)
+    })
+    .await
 }
 
 fn done(was_current: bool) -> Result<Value, Refusal> {

@@ -27,7 +27,10 @@ pub struct Guard {
 
 impl Guard {
     pub fn new(port: u16) -> Result<Guard, getrandom::Error> {
-        Ok(Guard { token: format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?), port })
+        Ok(Guard {
+            token: format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?),
+            port,
+        })
     }
 
     pub fn address(&self) -> String {
@@ -36,7 +39,13 @@ impl Guard {
 
     fn refusal(&self, request: &Request) -> Option<&'static str> {
         let values = |name| {
-            Vec::from_iter(request.headers().get_all(name).iter().map(|value| value.to_str().unwrap_or_default()))
+            Vec::from_iter(
+                request
+                    .headers()
+                    .get_all(name)
+                    .iter()
+                    .map(|value| value.to_str().unwrap_or_default()),
+            )
         };
         // A browser leaves out port 80.
         let is_own = |host: &str| {
@@ -44,11 +53,21 @@ impl Guard {
             ["127.0.0.1", "localhost"].contains(&name) && port == self.port.to_string()
         };
         // Hashes compare in constant time.
-        let token = blake3::hash(request.uri().path().split('/').nth(1).unwrap_or_default().as_bytes());
+        let token = blake3::hash(
+            request
+                .uri()
+                .path()
+                .split('/')
+                .nth(1)
+                .unwrap_or_default()
+                .as_bytes(),
+        );
         match values(header::HOST)[..] {
             [host]
                 if is_own(host)
-                    && values(header::ORIGIN).iter().any(|origin| origin.strip_prefix("http://") != Some(host)) =>
+                    && values(header::ORIGIN)
+                        .iter()
+                        .any(|origin| origin.strip_prefix("http://") != Some(host)) =>
             {
                 Some("The console answers only its own page.\n")
             }
@@ -68,6 +87,8 @@ pub async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next
         }
         None => next.run(request).await,
     };
-    response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+        .headers_mut()
+        .extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
 }

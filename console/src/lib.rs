@@ -35,8 +35,16 @@ const STACK_BYTES: usize = 8 << 20;
 
 const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
 const ASSETS: [(&str, &str, &str); 4] = [
-    ("", "text/html; charset=utf-8", include_str!("../assets/index.html")),
-    ("style.css", "text/css; charset=utf-8", include_str!("../assets/style.css")),
+    (
+        "",
+        "text/html; charset=utf-8",
+        include_str!("../assets/index.html"),
+    ),
+    (
+        "style.css",
+        "text/css; charset=utf-8",
+        include_str!("../assets/style.css"),
+    ),
     ("app.js", JAVASCRIPT, include_str!("../assets/app.js")),
     ("vendor.js", JAVASCRIPT, include_str!("../assets/vendor.js")),
 ];
@@ -59,7 +67,9 @@ pub struct Server {
 /// It leaves out the token.
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server").field("listener", &self.listener).finish_non_exhaustive()
+        f.debug_struct("Server")
+            .field("listener", &self.listener)
+            .finish_non_exhaustive()
     }
 }
 
@@ -81,17 +91,26 @@ impl Console {
 
     /// A database that [`Database::init`] has prepared.
     pub fn database(self, path: impl Into<PathBuf>) -> Console {
-        Console { database: Some(path.into()), ..self }
+        Console {
+            database: Some(path.into()),
+            ..self
+        }
     }
 
     /// The one folder that queries may read and import from.
     pub fn data(self, folder: impl Into<PathBuf>) -> Console {
-        Console { data: Some(folder.into()), ..self }
+        Console {
+            data: Some(folder.into()),
+            ..self
+        }
     }
 
     /// The most memory that a query may need. The default is 1 GiB.
     pub fn budget(self, bytes: u64) -> Console {
-        Console { budget: Some(bytes), ..self }
+        Console {
+            budget: Some(bytes),
+            ..self
+        }
     }
 
     /// Takes a port on the loopback interface. With 0 it is any that is free.
@@ -103,15 +122,33 @@ impl Console {
                 .and_then(|_| folder.canonicalize())
                 .map_err(|cause| cannot(&format!("read the folder `{}`", folder.display()), cause))
         };
-        let (data, budget) = (self.data.map(real).transpose()?, self.budget.unwrap_or(DEFAULT_BUDGET));
-        let compiler =
-            data.iter().fold(Compiler::new().budget(budget), |compiler, folder| flux::host::confined(compiler, folder));
+        let (data, budget) = (
+            self.data.map(real).transpose()?,
+            self.budget.unwrap_or(DEFAULT_BUDGET),
+        );
+        let compiler = data
+            .iter()
+            .fold(Compiler::new().budget(budget), |compiler, folder| {
+                flux::host::confined(compiler, folder)
+            });
         let bound = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
             .and_then(|listener| Ok((listener.local_addr()?.port(), listener)));
-        let (port, listener) = bound.map_err(|cause| cannot(&format!("listen on port {port}"), cause))?;
+        let (port, listener) =
+            bound.map_err(|cause| cannot(&format!("listen on port {port}"), cause))?;
         let [running, checking] = [1, 2].map(|permits| Arc::new(Semaphore::new(permits)));
-        let shared = Arc::new(Shared { database: self.database, data, budget, compiler, running, checking });
-        Ok(Server { listener, guard: Guard::new(port).map_err(|cause| cannot("make a token", cause))?, shared })
+        let shared = Arc::new(Shared {
+            database: self.database,
+            data,
+            budget,
+            compiler,
+            running,
+            checking,
+        });
+        Ok(Server {
+            listener,
+            guard: Guard::new(port).map_err(|cause| cannot("make a token", cause))?,
+            shared,
+        })
     }
 }
 
@@ -124,9 +161,14 @@ impl Server {
     /// Serves until the process ends.
     pub fn run(self) -> Result<(), Error> {
         let path = |name: &str| format!("/{{token}}/{name}");
-        let pages = ASSETS.iter().fold(Router::new(), |router, &(name, content_type, text)| {
-            router.route(&path(name), get(move || async move { ([(CONTENT_TYPE, content_type)], text) }))
-        });
+        let pages = ASSETS
+            .iter()
+            .fold(Router::new(), |router, &(name, content_type, text)| {
+                router.route(
+                    &path(name),
+                    get(move || async move { ([(CONTENT_TYPE, content_type)], text) }),
+                )
+            });
         let router = pages
             .route(&path("api/overview"), post(fields::overview))
             .route(&path("api/rows"), post(fields::rows))
@@ -140,13 +182,21 @@ impl Server {
             .route(&path("api/query/check"), post(queries::check))
             .route(&path("api/query/run"), post(queries::run))
             .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
-            .layer(axum::middleware::from_fn_with_state(Arc::new(self.guard), guard::admit))
+            .layer(axum::middleware::from_fn_with_state(
+                Arc::new(self.guard),
+                guard::admit,
+            ))
             .with_state(self.shared);
         let serve = async {
             self.listener.set_nonblocking(true)?;
             axum::serve(tokio::net::TcpListener::from_std(self.listener)?, router).await
         };
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK_BYTES).build();
-        runtime.and_then(|runtime| runtime.block_on(serve)).map_err(|cause| cannot("serve the console", cause))
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .thread_stack_size(STACK_BYTES)
+            .build();
+        runtime
+            .and_then(|runtime| runtime.block_on(serve))
+            .map_err(|cause| cannot("serve the console", cause))
     }
 }

@@ -34,10 +34,16 @@ impl Drop for CancelOnDrop {
 }
 
 fn names_in(folder: &Path) -> Vec<String> {
-    let entries =
-        folder.read_dir().into_iter().flatten().flatten().filter(|entry| flux::host::is_within(folder, &entry.path()));
+    let entries = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| flux::host::is_within(folder, &entry.path()));
     let mut names = Vec::from_iter(
-        entries.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| !name.starts_with(['.', '_'])),
+        entries
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(|name| !name.starts_with(['.', '_'])),
     );
     names.sort();
     names.truncate(LISTED_FILES);
@@ -52,7 +58,10 @@ pub async fn files(State(shared): State<Arc<Shared>>) -> Answer {
     .await
 }
 
-pub async fn check(State(shared): State<Arc<Shared>>, Json(Program { program }): Json<Program>) -> Answer {
+pub async fn check(
+    State(shared): State<Arc<Shared>>,
+    Json(Program { program }): Json<Program>,
+) -> Answer {
     let turn = shared.checking.clone().acquire_owned().await;
     blocking(move || {
         let (_turn, source) = (turn, (EDITOR, &program[..]));
@@ -65,8 +74,14 @@ pub async fn check(State(shared): State<Arc<Shared>>, Json(Program { program }):
     .await
 }
 
-pub async fn run(State(shared): State<Arc<Shared>>, Json(Program { program }): Json<Program>) -> Answer {
-    let (turn, cancel) = (shared.running.clone().acquire_owned().await, CancelOnDrop(Arc::default()));
+pub async fn run(
+    State(shared): State<Arc<Shared>>,
+    Json(Program { program }): Json<Program>,
+) -> Answer {
+    let (turn, cancel) = (
+        shared.running.clone().acquire_owned().await,
+        CancelOnDrop(Arc::default()),
+    );
     let control = cancel.0.clone();
     blocking(move || {
         let (_turn, source, start) = (turn, (EDITOR, &program[..]), Instant::now());
@@ -83,22 +98,40 @@ pub async fn run(State(shared): State<Arc<Shared>>, Json(Program { program }): J
 }
 
 /// Adds a part for each table of the result.
-fn show(result: &Held, name: &str, limits: (u64, &Control), shown: &mut Vec<Value>) -> Result<(), Error> {
+fn show(
+    result: &Held,
+    name: &str,
+    limits: (u64, &Control),
+    shown: &mut Vec<Value>,
+) -> Result<(), Error> {
     if result.form() == Form::Parts {
-        return result
-            .parts()
-            .iter()
-            .try_for_each(|(own, part)| show(part, format!("{name}.{own}").trim_start_matches('.'), limits, shown));
+        return result.parts().iter().try_for_each(|(own, part)| {
+            show(
+                part,
+                format!("{name}.{own}").trim_start_matches('.'),
+                limits,
+                shown,
+            )
+        });
     }
     let (schema, batches) = &result.tables[0];
-    let (rows, is_chart) = (batches.iter().map(|batch| batch.num_rows()).sum::<usize>(), result.form() == Form::Chart);
+    let (rows, is_chart) = (
+        batches.iter().map(|batch| batch.num_rows()).sum::<usize>(),
+        result.form() == Form::Chart,
+    );
     let svg = if is_chart {
         Some(result.text(flux::Format::Svg)?)
     } else {
-        (2..=MOST_DRAWN_ROWS).contains(&rows).then(|| drawn(result, limits)).flatten()
+        (2..=MOST_DRAWN_ROWS)
+            .contains(&rows)
+            .then(|| drawn(result, limits))
+            .flatten()
     };
-    let cells =
-        flux::host::spelled(schema, batches, 0..SHOWN_ROWS.min(SHOWN_CELLS.div_ceil(schema.fields().len().max(1))))?;
+    let cells = flux::host::spelled(
+        schema,
+        batches,
+        0..SHOWN_ROWS.min(SHOWN_CELLS.div_ceil(schema.fields().len().max(1))),
+    )?;
     shown.push(json!({ "name": name, "grid": grid(cells), "rowCount": rows, "svg": svg, "isChart": is_chart }));
     Ok(())
 }
@@ -115,7 +148,13 @@ fn drawn(result: &Held, (budget, control): (u64, &Control)) -> Option<String> {
     };
     let compiler = Compiler::new().budget(budget).table("t", schema, batches);
     ["line", "bars"].iter().find_map(|style| {
-        let query = compiler.clone().expression(format!("viz.{style}(read(\"t\"){along})")).compile().ok()?;
-        Held::new(&query, query.run(Output::Memory, control).ok()?.tables).text(flux::Format::Svg).ok()
+        let query = compiler
+            .clone()
+            .expression(format!("viz.{style}(read(\"t\"){along})"))
+            .compile()
+            .ok()?;
+        Held::new(&query, query.run(Output::Memory, control).ok()?.tables)
+            .text(flux::Format::Svg)
+            .ok()
     })
 }

@@ -30,18 +30,41 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn new(binder: Binder, labels: Option<Labels>, optimizes: bool, is_confined: bool) -> Files {
+    pub fn new(
+        binder: Binder,
+        labels: Option<Labels>,
+        optimizes: bool,
+        is_confined: bool,
+    ) -> Files {
         let (bind_time, declared, typed, opened_labels) = Default::default();
-        Files { binder, bind_time, declared, typed, labels, optimizes, is_confined, opened_labels }
+        Files {
+            binder,
+            bind_time,
+            declared,
+            typed,
+            labels,
+            optimizes,
+            is_confined,
+            opened_labels,
+        }
     }
 }
 
 pub fn read_program(path: &Path) -> Result<SourceFile, Diagnostic> {
     let mut text = String::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_READ_BYTES).read_to_string(&mut text));
+    let read = std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_READ_BYTES).read_to_string(&mut text));
     read.map_err(|error| {
-        let fix = if error.kind() == std::io::ErrorKind::InvalidData { "save it as UTF-8" } else { "check the path" };
-        Diagnostic::new(Code::ErrSource, format!("cannot read the program {}: {error}", path.display())).help(fix)
+        let fix = if error.kind() == std::io::ErrorKind::InvalidData {
+            "save it as UTF-8"
+        } else {
+            "check the path"
+        };
+        Diagnostic::new(
+            Code::ErrSource,
+            format!("cannot read the program {}: {error}", path.display()),
+        )
+        .help(fix)
     })?;
     Ok(SourceFile {
         name: path.display().to_string(),
@@ -66,8 +89,12 @@ impl Catalog for Files {
         let bound = self.binder.bind(request)?;
         self.bind_time += start.elapsed();
         self.declared.extend(bound.declared);
-        let binding = Binding { source: bound.source, newest_first: bound.newest_first };
-        self.typed.extend((!bound.is_text).then(|| (undeclared, binding.clone())));
+        let binding = Binding {
+            source: bound.source,
+            newest_first: bound.newest_first,
+        };
+        self.typed
+            .extend((!bound.is_text).then(|| (undeclared, binding.clone())));
         Ok(binding)
     }
 
@@ -80,16 +107,31 @@ impl Catalog for Files {
             .help("name one with `--workspace DIR`"));
         };
         if !self.opened_labels.contains_key(name) {
-            let (start, reading) = (Instant::now(), Reading { threads: self.binder.threads, prunes: self.optimizes });
-            self.opened_labels.insert(name.to_owned(), labels(builder, name, reading)?);
+            let (start, reading) = (
+                Instant::now(),
+                Reading {
+                    threads: self.binder.threads,
+                    prunes: self.optimizes,
+                },
+            );
+            self.opened_labels
+                .insert(name.to_owned(), labels(builder, name, reading)?);
             self.bind_time += start.elapsed();
         }
         Ok(self.opened_labels[name].clone())
     }
 
     fn import(&mut self, importer: &SourceFile, path: &str) -> Result<SourceFile, Diagnostic> {
-        let base = if self.is_confined { &self.binder.data_dir } else { Path::new("") };
-        let (written, path) = (path, base.join(Path::new(&importer.name).parent().unwrap_or(Path::new(""))).join(path));
+        let base = if self.is_confined {
+            &self.binder.data_dir
+        } else {
+            Path::new("")
+        };
+        let (written, path) = (
+            path,
+            base.join(Path::new(&importer.name).parent().unwrap_or(Path::new("")))
+                .join(path),
+        );
         if !(self.binder.may_read)(&path) {
             return Err(flux_io::refused(written));
         }

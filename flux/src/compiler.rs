@@ -105,7 +105,10 @@ impl Compiler {
             may_read: Arc::new(|_| false),
             engine: Engine::Jit,
             labels: None,
-            options: flux_optimizer::Options { optimize: true, morsel_rows: None },
+            options: flux_optimizer::Options {
+                optimize: true,
+                morsel_rows: None,
+            },
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             checks_text: false,
             is_confined: false,
@@ -133,13 +136,25 @@ impl Compiler {
     }
 
     /// Binds Arrow batches to the name that `read` or `series` uses. They are not copied.
-    pub fn table(self, name: impl Into<String>, schema: SchemaRef, batches: Vec<RecordBatch>) -> Compiler {
+    pub fn table(
+        self,
+        name: impl Into<String>,
+        schema: SchemaRef,
+        batches: Vec<RecordBatch>,
+    ) -> Compiler {
         self.bind(name.into(), BoundTable::Batches(schema, batches))
     }
 
     /// Declares a table of at most `max_rows` rows, which come later: from [`Query::run_on`], or from [`crate::Stream::push`].
     pub fn schema(self, name: impl Into<String>, schema: SchemaRef, max_rows: u64) -> Compiler {
-        self.bind(name.into(), BoundTable::Declared(Declaration { schema, max_rows, longest_text: 0 }))
+        self.bind(
+            name.into(),
+            BoundTable::Declared(Declaration {
+                schema,
+                max_rows,
+                longest_text: 0,
+            }),
+        )
     }
 
     /// The most bytes in a text cell of a declared table, which the memory bound allows for. The default is 256.
@@ -170,7 +185,10 @@ impl Compiler {
     }
 
     /// Lets the program read and import the files for which `may_read` is true.
-    pub fn allow_files(mut self, may_read: impl Fn(&Path) -> bool + Send + Sync + 'static) -> Compiler {
+    pub fn allow_files(
+        mut self,
+        may_read: impl Fn(&Path) -> bool + Send + Sync + 'static,
+    ) -> Compiler {
         self.may_read = Arc::new(may_read);
         self
     }
@@ -222,9 +240,15 @@ impl Compiler {
     /// It is `ErrArg` if the query must see a later row before it can give an earlier one.
     pub fn compile_resumable(&self) -> Result<Resumable, Error> {
         let mut compiler = self.clone();
-        compiler.options.morsel_rows.get_or_insert(STREAM_MORSEL_ROWS);
+        compiler
+            .options
+            .morsel_rows
+            .get_or_insert(STREAM_MORSEL_ROWS);
         // The graph stays as it was written, so that no later optimizer changes what a saved state holds.
-        Resumable::new(compiler.build(self.check()?, Instant::now())?, &self.settings)
+        Resumable::new(
+            compiler.build(self.check()?, Instant::now())?,
+            &self.settings,
+        )
     }
 
     pub(crate) fn optimized(&self, mut checked: Checked) -> Checked {
@@ -235,16 +259,41 @@ impl Compiler {
     }
 
     pub(crate) fn build(&self, checked: Checked, start: Instant) -> Result<Query, Error> {
-        let Checked { query, sources, warnings, catalog: Files { bind_time, declared, .. } } = checked;
-        let names = self.tables.iter().filter(|(_, table)| matches!(table, BoundTable::Declared(_)));
-        let declarations = Declarations { names: names.map(|(name, _)| name.clone()).collect(), sources: declared };
+        let Checked {
+            query,
+            sources,
+            warnings,
+            catalog:
+                Files {
+                    bind_time,
+                    declared,
+                    ..
+                },
+        } = checked;
+        let names = self
+            .tables
+            .iter()
+            .filter(|(_, table)| matches!(table, BoundTable::Declared(_)));
+        let declarations = Declarations {
+            names: names.map(|(name, _)| name.clone()).collect(),
+            sources: declared,
+        };
         let effort = Effort::of(&query);
-        let Planned { plan, memory, outputs, explanation } = self.plan(query, &sources)?;
-        let budget = Budget { memory, outputs, threads: self.threads, limit: self.budget };
+        let Planned {
+            plan,
+            memory,
+            outputs,
+            explanation,
+        } = self.plan(query, &sources)?;
+        let budget = Budget {
+            memory,
+            outputs,
+            threads: self.threads,
+            limit: self.budget,
+        };
         let executable = match self.engine {
-            Engine::Jit if budget.fits_engine() => {
-                Executable::native(plan).map_err(|reason| sources.error([no_native_code(&reason)]))?
-            }
+            Engine::Jit if budget.fits_engine() => Executable::native(plan)
+                .map_err(|reason| sources.error([no_native_code(&reason)]))?,
             _ => Executable::interpreted(plan),
         };
         let compile_time = start.elapsed().saturating_sub(bind_time);
@@ -279,34 +328,59 @@ impl Compiler {
             Stage::Asm => Listing::Assembly,
             _ => return Ok(flux_optimizer::list_plan(&plan)),
         };
-        let kernels = plan
-            .kernels
-            .iter()
-            .enumerate()
-            .map(|(number, kernel)| Ok(format!("; kernel {number}\n{}\n", flux_codegen::list(kernel, listing)?)));
-        kernels.collect::<Result<_, String>>().map_err(|reason| sources.error([no_native_code(&reason)]))
+        let kernels = plan.kernels.iter().enumerate().map(|(number, kernel)| {
+            Ok(format!(
+                "; kernel {number}\n{}\n",
+                flux_codegen::list(kernel, listing)?
+            ))
+        });
+        kernels
+            .collect::<Result<_, String>>()
+            .map_err(|reason| sources.error([no_native_code(&reason)]))
     }
 
     fn read_files(&self) -> Result<(Vec<SourceFile>, Option<SourceFile>), Error> {
-        let files = self.files.iter().map(|path| read_program(path)).collect::<Result<Vec<_>, _>>();
+        let files = self
+            .files
+            .iter()
+            .map(|path| read_program(path))
+            .collect::<Result<Vec<_>, _>>();
         let files = files.map_err(|fault| Sources::default().error([fault]))?;
-        let text = self.expression.clone().or(files.is_empty().then(String::new));
-        Ok((files, text.map(|text| SourceFile { name: "<program>".to_owned(), identity: PathBuf::new(), text })))
+        let text = self
+            .expression
+            .clone()
+            .or(files.is_empty().then(String::new));
+        Ok((
+            files,
+            text.map(|text| SourceFile {
+                name: "<program>".to_owned(),
+                identity: PathBuf::new(),
+                text,
+            }),
+        ))
     }
 
     fn syntax_trees(&self) -> Result<String, Error> {
         let (files, expression) = self.read_files()?;
         let tree = |file: SourceFile| match flux_parser::parse(&file.text) {
             (module, errors) if errors.is_empty() => Ok(flux_parser::print(&module)),
-            (_, errors) => Err(Sources::new(vec![file])
-                .error(errors.into_iter().map(|error| flux_typeck::syntax_diagnostic(error, 0)))),
+            (_, errors) => Err(Sources::new(vec![file]).error(
+                errors
+                    .into_iter()
+                    .map(|error| flux_typeck::syntax_diagnostic(error, 0)),
+            )),
         };
         files.into_iter().chain(expression).map(tree).collect()
     }
 
     pub(crate) fn catalog(&self) -> Files {
         let first_folder = self.files.first().and_then(|file| file.parent());
-        let data_dir = self.data_dir.as_deref().or(first_folder).unwrap_or(Path::new("")).to_owned();
+        let data_dir = self
+            .data_dir
+            .as_deref()
+            .or(first_folder)
+            .unwrap_or(Path::new(""))
+            .to_owned();
         let mut tables = self.tables.clone();
         for table in tables.values_mut() {
             if let BoundTable::Declared(declaration) = table {
@@ -320,23 +394,44 @@ impl Compiler {
             may_read: self.may_read.clone(),
             checks_text: self.checks_text,
         };
-        Files::new(binder, self.labels.clone(), self.options.optimize, self.is_confined)
+        Files::new(
+            binder,
+            self.labels.clone(),
+            self.options.optimize,
+            self.is_confined,
+        )
     }
 
     pub(crate) fn check(&self) -> Result<Checked, Error> {
         let ((files, expression), mut catalog) = (self.read_files()?, self.catalog());
         let outcome = flux_typeck::check(files, expression, &self.settings, &mut catalog);
-        self.accept(outcome, catalog)?.ok_or_else(|| Sources::default().error([]))
+        self.accept(outcome, catalog)?
+            .ok_or_else(|| Sources::default().error([]))
     }
 
     /// `None` if the program is sound and has no result.
-    pub(crate) fn accept(&self, outcome: Outcome, catalog: Files) -> Result<Option<Checked>, Error> {
+    pub(crate) fn accept(
+        &self,
+        outcome: Outcome,
+        catalog: Files,
+    ) -> Result<Option<Checked>, Error> {
         let (sources, warnings) = (Sources::new(outcome.files), outcome.diagnostics);
-        if warnings.iter().any(|diagnostic| self.deny_warnings || !diagnostic.code.is_warning()) {
+        if warnings
+            .iter()
+            .any(|diagnostic| self.deny_warnings || !diagnostic.code.is_warning())
+        {
             return Err(sources.error(warnings));
         }
-        outcome.query.iter().for_each(|query| query.verify("the checker"));
-        Ok(outcome.query.map(|query| Checked { query, sources, warnings, catalog }))
+        outcome
+            .query
+            .iter()
+            .for_each(|query| query.verify("the checker"));
+        Ok(outcome.query.map(|query| Checked {
+            query,
+            sources,
+            warnings,
+            catalog,
+        }))
     }
 
     fn plan(&self, query: flux_ir::Query, sources: &Sources) -> Result<Planned, Error> {
@@ -345,6 +440,9 @@ impl Compiler {
 }
 
 fn no_native_code(reason: &str) -> Diagnostic {
-    Diagnostic::new(Code::ErrLimit, format!("native code cannot be made here: {reason}"))
-        .help("the interpreter gives the same result: use `--engine vm`")
+    Diagnostic::new(
+        Code::ErrLimit,
+        format!("native code cannot be made here: {reason}"),
+    )
+    .help("the interpreter gives the same result: use `--engine vm`")
 }

@@ -15,13 +15,26 @@ impl Sources {
         Sources(files.into())
     }
 
-    pub fn diagnostics(&self, all: impl IntoIterator<Item = flux_ir::Diagnostic>) -> Vec<Diagnostic> {
-        all.into_iter().map(|inner| Diagnostic { inner, sources: self.clone() }).collect()
+    pub fn diagnostics(
+        &self,
+        all: impl IntoIterator<Item = flux_ir::Diagnostic>,
+    ) -> Vec<Diagnostic> {
+        all.into_iter()
+            .map(|inner| Diagnostic {
+                inner,
+                sources: self.clone(),
+            })
+            .collect()
     }
 
     pub fn error(&self, all: impl IntoIterator<Item = flux_ir::Diagnostic>) -> Error {
         let mut all = self.diagnostics(all);
-        all.sort_by_key(|diagnostic| (diagnostic.code().is_warning(), diagnostic.code().is_data_fault()));
+        all.sort_by_key(|diagnostic| {
+            (
+                diagnostic.code().is_warning(),
+                diagnostic.code().is_data_fault(),
+            )
+        });
         Error(all)
     }
 }
@@ -52,7 +65,10 @@ impl Diagnostic {
     /// The name of the program file that it points into, and the bytes there.
     pub fn span(&self) -> Option<(&str, Range<usize>)> {
         let (span, _) = self.inner.labels.first()?;
-        Some((&self.sources.0.get(span.file as usize)?.name, span.start as usize..span.end as usize))
+        Some((
+            &self.sources.0.get(span.file as usize)?.name,
+            span.start as usize..span.end as usize,
+        ))
     }
 
     /// The whole report, with ANSI colours if `colour`.
@@ -84,12 +100,17 @@ impl Error {
     }
 
     pub(crate) fn helped(mut self, fix: &str) -> Error {
-        self.0.iter_mut().for_each(|diagnostic| diagnostic.inner.help = Some(fix.to_owned()));
+        self.0
+            .iter_mut()
+            .for_each(|diagnostic| diagnostic.inner.help = Some(fix.to_owned()));
         self
     }
 
     pub(crate) fn reworded(mut self, reword: impl Fn(&str) -> String) -> Error {
-        self.0.iter_mut().filter_map(|diagnostic| diagnostic.inner.help.as_mut()).for_each(|help| *help = reword(help));
+        self.0
+            .iter_mut()
+            .filter_map(|diagnostic| diagnostic.inner.help.as_mut())
+            .for_each(|help| *help = reword(help));
         self
     }
 

@@ -32,7 +32,10 @@ pub fn with_labels(mut compiler: Compiler, labels: Labels) -> Compiler {
 }
 
 pub fn reading(compiler: &Compiler) -> Reading {
-    Reading { threads: compiler.threads, prunes: compiler.options.optimize }
+    Reading {
+        threads: compiler.threads,
+        prunes: compiler.options.optimize,
+    }
 }
 
 pub fn settings(compiler: &Compiler) -> &[(String, String)] {
@@ -41,12 +44,18 @@ pub fn settings(compiler: &Compiler) -> &[(String, String)] {
 
 /// Text that spans can point into.
 pub fn source_file(name: &str, text: &str) -> SourceFile {
-    SourceFile { name: name.to_owned(), identity: Default::default(), text: text.to_owned() }
+    SourceFile {
+        name: name.to_owned(),
+        identity: Default::default(),
+        text: text.to_owned(),
+    }
 }
 
 /// The text of a file that holds a program.
 pub fn read_text(path: &std::path::Path) -> Result<String, Error> {
-    crate::catalog::read_program(path).map(|file| file.text).map_err(|fault| error(&[], fault))
+    crate::catalog::read_program(path)
+        .map(|file| file.text)
+        .map_err(|fault| error(&[], fault))
 }
 
 pub fn error(files: &[SourceFile], fault: Diagnostic) -> Error {
@@ -67,14 +76,24 @@ pub fn compile(
 ) -> Result<Query, Error> {
     let mut catalog = compiler.catalog();
     catalog.bind_time = bind_time;
-    let outcome = Outcome { query: Some(query), diagnostics: Vec::new(), files: files.to_vec() };
-    let checked = compiler.accept(outcome, catalog)?.expect("the outcome has a query");
+    let outcome = Outcome {
+        query: Some(query),
+        diagnostics: Vec::new(),
+        files: files.to_vec(),
+    };
+    let checked = compiler
+        .accept(outcome, catalog)?
+        .expect("the outcome has a query");
     compiler.build(compiler.optimized(checked), start)
 }
 
 /// The chunks of its one source that a query does not prune.
 pub fn kept_chunks(query: &Query) -> BTreeSet<usize> {
-    query.source_feeds().flat_map(|(.., chunks)| chunks).copied().collect()
+    query
+        .source_feeds()
+        .flat_map(|(.., chunks)| chunks)
+        .copied()
+        .collect()
 }
 
 const LARGE_LOOP_NODES: usize = 3000;
@@ -88,18 +107,33 @@ pub fn resumable(
     expected_rows: usize,
     build: impl FnOnce(&Binding) -> Result<(flux_ir::Query, usize), Error>,
 ) -> Result<Resumable, Error> {
-    let mut compiler =
-        compiler.clone().schema("rows", schema, u64::MAX).longest_text(u64::MAX).budget(u64::MAX).threads(1);
-    let (mut catalog, request) =
-        (compiler.catalog(), SourceRequest::Read { path: "rows".to_owned(), options: Default::default() });
+    let mut compiler = compiler
+        .clone()
+        .schema("rows", schema, u64::MAX)
+        .longest_text(u64::MAX)
+        .budget(u64::MAX)
+        .threads(1);
+    let (mut catalog, request) = (
+        compiler.catalog(),
+        SourceRequest::Read {
+            path: "rows".to_owned(),
+            options: Default::default(),
+        },
+    );
     let (query, morsel_rows) = build(&catalog.bind(&request).map_err(|fault| error(&[], fault))?)?;
     compiler.options.morsel_rows.get_or_insert(morsel_rows);
     // The time to compile a loop grows faster than its size, so a large one is not worth it for a few rows.
     if query.graph.reachable(&query.roots(), |_| true).len() > LARGE_LOOP_NODES.max(expected_rows) {
         compiler = compiler.engine(crate::Engine::Vm);
     }
-    let outcome = Outcome { query: Some(query), diagnostics: Vec::new(), files: vec![source_file("<rows>", "")] };
-    let checked = compiler.accept(outcome, catalog)?.expect("the outcome has a query");
+    let outcome = Outcome {
+        query: Some(query),
+        diagnostics: Vec::new(),
+        files: vec![source_file("<rows>", "")],
+    };
+    let checked = compiler
+        .accept(outcome, catalog)?
+        .expect("the outcome has a query");
     Resumable::new(compiler.build(checked, Instant::now())?, &[])
 }
 
@@ -125,7 +159,13 @@ pub fn with_slots(query: &Resumable, body: &[u8]) -> Option<Stream> {
 
 /// A fault of the machine, such as a full disk.
 pub fn cannot(action: &str, cause: impl std::fmt::Display) -> Error {
-    error(&[], Diagnostic::new(flux_ir::Code::ErrSource, format!("cannot {action}: {cause}")))
+    error(
+        &[],
+        Diagnostic::new(
+            flux_ir::Code::ErrSource,
+            format!("cannot {action}: {cause}"),
+        ),
+    )
 }
 
 /// Refuses a path whose file holds more than a result would put back.

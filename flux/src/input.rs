@@ -28,7 +28,10 @@ impl Declarations {
     /// Those that the plan reads, each with its place among the plan's sources.
     pub fn used<'a>(&'a self, plan: &Plan) -> impl Iterator<Item = (usize, &'a Arc<Declared>)> {
         let place = |declared: &Arc<Declared>| {
-            plan.resources.sources.iter().position(|source| std::ptr::addr_eq(&**source, &**declared))
+            plan.resources
+                .sources
+                .iter()
+                .position(|source| std::ptr::addr_eq(&**source, &**declared))
         };
         self.sources
             .iter()
@@ -46,33 +49,43 @@ impl Declarations {
         for (name, input) in inputs {
             if !self.names.iter().any(|own| own == name) {
                 let message = format!("rows were given for `{name}`, which was not declared");
-                return Err(Diagnostic::new(Code::ErrArg, message).help("declare it with `Compiler::schema`"));
+                return Err(Diagnostic::new(Code::ErrArg, message)
+                    .help("declare it with `Compiler::schema`"));
             }
             if given.insert(name, Some(input)).is_some() {
-                return Err(Diagnostic::new(Code::ErrArg, format!("rows were given twice for `{name}`"))
-                    .help("put all its batches in one input"));
+                return Err(Diagnostic::new(
+                    Code::ErrArg,
+                    format!("rows were given twice for `{name}`"),
+                )
+                .help("put all its batches in one input"));
             }
         }
         let mut supplies: Vec<_> = plan.resources.sources.iter().map(|_| None).collect();
         for (source, declared) in self.used(plan) {
             let name = declared.name();
             let Some(input) = given.get_mut(name) else {
-                let message = format!("no rows were given for `{name}`, which was compiled as a schema");
-                return Err(Diagnostic::new(Code::ErrArg, message).help("give them to `Query::run_on`"));
+                let message =
+                    format!("no rows were given for `{name}`, which was compiled as a schema");
+                return Err(
+                    Diagnostic::new(Code::ErrArg, message).help("give them to `Query::run_on`")
+                );
             };
             supplies[source] = Some(match input.take() {
                 Some(Input::Batches(batches)) => {
                     *input = Some(Input::Batches(batches));
                     Supply::Whole(Box::new(declared.supply(batches, &mut Cursor::default())?))
                 }
-                Some(Input::Reader(reader)) if uses(plan, source) == 1 && !needs_length(plan, source) => {
+                Some(Input::Reader(reader))
+                    if uses(plan, source) == 1 && !needs_length(plan, source) =>
+                {
                     pieces(declared, reader)
                 }
                 _ => {
-                    let message = format!("this query goes over `{name}` more than once, which a reader cannot do");
-                    return Err(
-                        Diagnostic::new(Code::ErrArg, message).help("collect its batches, and give `Input::Batches`")
+                    let message = format!(
+                        "this query goes over `{name}` more than once, which a reader cannot do"
                     );
+                    return Err(Diagnostic::new(Code::ErrArg, message)
+                        .help("collect its batches, and give `Input::Batches`"));
                 }
             });
         }
@@ -81,18 +94,28 @@ impl Declarations {
 }
 
 fn needs_length(plan: &Plan, source: usize) -> bool {
-    plan.stored.iter().any(|stored| stored.length_of == Some(source))
+    plan.stored
+        .iter()
+        .any(|stored| stored.length_of == Some(source))
 }
 
 fn uses(plan: &Plan, source: usize) -> usize {
     let feeds = plan.passes.iter().flat_map(|pass| &pass.feeds);
-    feeds.filter(|feed| feed.origin.source() == Some(source)).count() + usize::from(needs_length(plan, source))
+    feeds
+        .filter(|feed| feed.origin.source() == Some(source))
+        .count()
+        + usize::from(needs_length(plan, source))
 }
 
 fn pieces<'a>(declared: &'a Declared, reader: Box<dyn RecordBatchReader + 'a>) -> Supply<'a> {
     let mut cursor = Cursor::default();
     Supply::Pieces(Box::new(reader.map(move |batch| {
-        let failed = |cause| Diagnostic::new(Code::ErrSource, format!("cannot read `{}`: {cause}", declared.name()));
+        let failed = |cause| {
+            Diagnostic::new(
+                Code::ErrSource,
+                format!("cannot read `{}`: {cause}", declared.name()),
+            )
+        };
         Ok(Box::new(declared.supply([batch.map_err(failed)?], &mut cursor)?) as Box<dyn Source>)
     })))
 }

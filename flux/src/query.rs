@@ -20,9 +20,12 @@ const LISTED_OPERATORS: usize = 3;
 
 static PROCESS_MEMORY: LazyLock<u64> = LazyLock::new(|| {
     let system = sysinfo::System::new_with_specifics(
-        sysinfo::RefreshKind::nothing().with_memory(sysinfo::MemoryRefreshKind::nothing().with_ram()),
+        sysinfo::RefreshKind::nothing()
+            .with_memory(sysinfo::MemoryRefreshKind::nothing().with_ram()),
     );
-    let limit = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+    let limit = system
+        .cgroup_limits()
+        .map_or(system.total_memory(), |limits| limits.total_memory);
     if limit == 0 { u64::MAX } else { limit }
 });
 
@@ -42,7 +45,10 @@ struct Fit {
 
 impl Fit {
     fn bytes(&self) -> u64 {
-        self.operators.iter().map(|(_, bytes)| *bytes).fold(0, u64::saturating_add)
+        self.operators
+            .iter()
+            .map(|(_, bytes)| *bytes)
+            .fold(0, u64::saturating_add)
     }
 }
 
@@ -52,7 +58,12 @@ impl Budget {
     }
 
     pub fn fits_engine(&self) -> bool {
-        Fit { threads: 1, operators: self.memory.peak(1) }.bytes() <= self.limit()
+        Fit {
+            threads: 1,
+            operators: self.memory.peak(1),
+        }
+        .bytes()
+            <= self.limit()
     }
 
     /// Threads are given up before a query is refused.
@@ -68,7 +79,8 @@ impl Budget {
                     self.memory.morsels_in_flight(threads),
                 )
             };
-            operators.extend(output.map(|output| ("writing the result".to_owned(), writer(output))));
+            operators
+                .extend(output.map(|output| ("writing the result".to_owned(), writer(output))));
             operators.sort_by_key(|(_, bytes)| std::cmp::Reverse(*bytes));
             let fit = Fit { threads, operators };
             if fit.bytes() <= self.limit() {
@@ -184,7 +196,9 @@ impl Query {
     /// The most rows that a run reads from the files and batches that the query was compiled with.
     pub fn rows_to_read(&self) -> u64 {
         let rows = self.source_feeds().flat_map(|(_, source, _, chunks)| {
-            chunks.iter().map(move |&chunk| &self.executable.plan.resources.sources[source].chunks()[chunk].rows)
+            chunks.iter().map(move |&chunk| {
+                &self.executable.plan.resources.sources[source].chunks()[chunk].rows
+            })
         });
         rows.map(|rows| rows.end - rows.start).sum()
     }
@@ -195,7 +209,9 @@ impl Query {
     }
 
     fn fit(&self, output: Option<&Output>) -> Result<Fit, Error> {
-        self.budget.fit(&self.executable.plan, output).map_err(|refusal| self.sources.error([refusal]))
+        self.budget
+            .fit(&self.executable.plan, output)
+            .map_err(|refusal| self.sources.error([refusal]))
     }
 
     /// The most bytes of heap that a run to `output` takes. It is `ErrBudget` if that is over the budget.
@@ -211,9 +227,20 @@ impl Query {
             .iter()
             .map(|(purpose, bytes)| format!("  {:>10}  {purpose}\n", format_bytes(*bytes)))
             .collect();
-        let threads = if fit.threads == 1 { "1 thread".to_owned() } else { format!("{} threads", fit.threads) };
-        let memory = format!("memory: at most {}, with {threads}\n{operators}", format_bytes(fit.bytes()));
-        Ok(format!("result: {}\npasses: {passes}\n\n{}\n{memory}", self.kind(), self.explanation))
+        let threads = if fit.threads == 1 {
+            "1 thread".to_owned()
+        } else {
+            format!("{} threads", fit.threads)
+        };
+        let memory = format!(
+            "memory: at most {}, with {threads}\n{operators}",
+            format_bytes(fit.bytes())
+        );
+        Ok(format!(
+            "result: {}\npasses: {passes}\n\n{}\n{memory}",
+            self.kind(),
+            self.explanation
+        ))
     }
 
     /// Runs the query on the files and batches that it was compiled with.
@@ -228,11 +255,22 @@ impl Query {
         output: Output,
         control: &Control,
     ) -> Result<Report, Error> {
-        let (start, rows_before, fit) = (Instant::now(), control.rows_read(), self.fit(Some(&output))?);
+        let (start, rows_before, fit) = (
+            Instant::now(),
+            control.rows_read(),
+            self.fit(Some(&output))?,
+        );
         let fail = |fault| self.sources.error([fault]);
-        let mut supplies = self.declarations.supplies(&self.executable.plan, inputs).map_err(fail)?;
-        let writer = Writer::create(&self.executable.plan.shape, output.into_destination()).map_err(fail)?;
-        let finished = self.executable.run(&mut supplies, &writer, fit.threads, &control.0).map_err(fail)?;
+        let mut supplies = self
+            .declarations
+            .supplies(&self.executable.plan, inputs)
+            .map_err(fail)?;
+        let writer =
+            Writer::create(&self.executable.plan.shape, output.into_destination()).map_err(fail)?;
+        let finished = self
+            .executable
+            .run(&mut supplies, &writer, fit.threads, &control.0)
+            .map_err(fail)?;
         if self.deny_warnings && !finished.warnings.is_empty() {
             return Err(self.sources.error(finished.warnings));
         }
@@ -242,26 +280,54 @@ impl Query {
             Written::Batches(tables) => (tables, None),
         };
         let (rows_read, run_time) = (control.rows_read() - rows_before, start.elapsed());
-        let stats = Stats { rows_read, run_time, planned_bytes: fit.bytes(), ..self.stats(&finished.chunks_started) };
-        Ok(Report { tables, digest, warnings: self.sources.diagnostics(finished.warnings), stats })
+        let stats = Stats {
+            rows_read,
+            run_time,
+            planned_bytes: fit.bytes(),
+            ..self.stats(&finished.chunks_started)
+        };
+        Ok(Report {
+            tables,
+            digest,
+            warnings: self.sources.diagnostics(finished.warnings),
+            stats,
+        })
     }
 
     /// Each feed that reads a source: its number among all feeds, the source, the columns and the chunks.
     pub(crate) fn source_feeds(&self) -> impl Iterator<Item = (usize, usize, &[usize], &[usize])> {
-        let feeds = self.executable.plan.passes.iter().flat_map(|pass| &pass.feeds).enumerate();
+        let feeds = self
+            .executable
+            .plan
+            .passes
+            .iter()
+            .flat_map(|pass| &pass.feeds)
+            .enumerate();
         feeds.filter_map(|(number, feed)| match &feed.origin {
-            Origin::Source { index, columns, chunks, .. } => Some((number, *index, &columns[..], &chunks[..])),
+            Origin::Source {
+                index,
+                columns,
+                chunks,
+                ..
+            } => Some((number, *index, &columns[..], &chunks[..])),
             _ => None,
         })
     }
 
     fn stats(&self, chunks_started: &[usize]) -> Stats {
         let all = &self.executable.plan.resources.sources;
-        let (mut sources, mut columns, mut row_groups, mut files) =
-            (BTreeSet::new(), BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let (mut sources, mut columns, mut row_groups, mut files) = (
+            BTreeSet::new(),
+            BTreeSet::new(),
+            BTreeSet::new(),
+            BTreeSet::new(),
+        );
         for (feed, source, read, chunks) in self.source_feeds() {
             sources.insert(source);
-            columns.extend(read.iter().map(|&column| all[source].fields()[column].name.to_string()));
+            columns.extend(
+                read.iter()
+                    .map(|&column| all[source].fields()[column].name.to_string()),
+            );
             for &number in &chunks[..chunks_started[feed]] {
                 let chunk = &all[source].chunks()[number];
                 row_groups.extend(chunk.is_row_group.then_some((source, number)));
@@ -288,6 +354,8 @@ impl Query {
 
 impl fmt::Debug for Query {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Query").field("kind", &self.kind()).finish_non_exhaustive()
+        f.debug_struct("Query")
+            .field("kind", &self.kind())
+            .finish_non_exhaustive()
     }
 }

@@ -58,13 +58,17 @@ pub struct Stream {
 
 impl fmt::Debug for Resumable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Resumable").field("kind", &self.kind()).finish_non_exhaustive()
+        f.debug_struct("Resumable")
+            .field("kind", &self.kind())
+            .finish_non_exhaustive()
     }
 }
 
 impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Stream").field("rows_pushed", &self.rows_pushed()).finish_non_exhaustive()
+        f.debug_struct("Stream")
+            .field("rows_pushed", &self.rows_pushed())
+            .finish_non_exhaustive()
     }
 }
 
@@ -74,14 +78,19 @@ impl Sink for NewRows<'_> {
     fn prepare(&self, _output: usize, batch: Batch) -> Result<Commit<'_>, flux_ir::Diagnostic> {
         let batch = self.0.encode(batch)?;
         Ok(Box::new(move || {
-            self.1.lock().unwrap_or_else(PoisonError::into_inner).push(batch);
+            self.1
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(batch);
             Ok(())
         }))
     }
 }
 
 fn add(hasher: &mut blake3::Hasher, piece: impl AsRef<[u8]>) {
-    hasher.update(&(piece.as_ref().len() as u64).to_le_bytes()).update(piece.as_ref());
+    hasher
+        .update(&(piece.as_ref().len() as u64).to_le_bytes())
+        .update(piece.as_ref());
 }
 
 /// Everything that gives a state its meaning. Comments and spacing may change.
@@ -99,9 +108,14 @@ fn describe(
     for (name, value) in settings.iter().cloned().collect::<BTreeMap<_, _>>() {
         add(&mut hasher, format!("{name}={value}"));
     }
-    pushed.fields().iter().for_each(|field| add(&mut hasher, format!("{}: {}", field.name, field.kind)));
+    pushed
+        .fields()
+        .iter()
+        .for_each(|field| add(&mut hasher, format!("{}: {}", field.name, field.kind)));
     let mut read = BTreeMap::<usize, BTreeSet<usize>>::new();
-    query.source_feeds().for_each(|(_, source, columns, _)| read.entry(source).or_default().extend(columns));
+    query
+        .source_feeds()
+        .for_each(|(_, source, columns, _)| read.entry(source).or_default().extend(columns));
     for (number, source) in query.executable.plan.resources.sources.iter().enumerate() {
         if source.declared_rows().is_none() {
             let columns = Vec::from_iter(read.remove(&number).unwrap_or_default());
@@ -115,12 +129,19 @@ impl Resumable {
     pub(crate) fn new(query: Query, settings: &[(String, String)]) -> Result<Resumable, Error> {
         let ((threads, memory_bound), sources) = (query.engine_fit()?, query.sources.clone());
         let fail = |fault| sources.error([fault]);
-        let (source, pushed) = match Vec::from_iter(query.declarations.used(&query.executable.plan))[..] {
+        let (source, pushed) = match Vec::from_iter(query.declarations.used(&query.executable.plan))
+            [..]
+        {
             [(source, pushed)] => (source, pushed.clone()),
             ref used => {
-                let message = format!("this query cannot be resumed: it reads {} declared tables, not one", used.len());
+                let message = format!(
+                    "this query cannot be resumed: it reads {} declared tables, not one",
+                    used.len()
+                );
                 let help = "declare the table to push with `Compiler::schema`, and bind the others to files or batches";
-                return Err(fail(flux_ir::Diagnostic::new(Code::ErrArg, message).help(help)));
+                return Err(fail(
+                    flux_ir::Diagnostic::new(Code::ErrArg, message).help(help),
+                ));
             }
         };
         let mut hasher = describe(&query, &pushed, settings).map_err(fail)?;
@@ -177,14 +198,20 @@ impl Resumable {
 
     /// A stream that has seen no rows.
     pub fn start(&self) -> Stream {
-        Stream { query: self.clone(), engine: self.0.engine.start(), cursor: Cursor::default() }
+        Stream {
+            query: self.clone(),
+            engine: self.0.engine.start(),
+            cursor: Cursor::default(),
+        }
     }
 
     /// The stream that [`Stream::save`] gave these bytes for. It is `ErrSource` if they are damaged, or are from another program.
     pub fn restore(&self, saved: &[u8]) -> Result<Stream, Error> {
         let refuse = |why: &str, fix: &str| {
             let message = format!("the saved state cannot be restored: {why}");
-            self.0.sources.error([flux_ir::Diagnostic::new(Code::ErrSource, message).help(fix)])
+            self.0
+                .sources
+                .error([flux_ir::Diagnostic::new(Code::ErrSource, message).help(fix)])
         };
         let damaged = || {
             refuse(
@@ -192,16 +219,29 @@ impl Resumable {
                 "restore an earlier one, or start a new stream and push every row again",
             )
         };
-        let Some((version, rest)) = saved.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk) else {
-            return Err(refuse("it is not a Flux state", "give the bytes that `Stream::save` made"));
+        let Some((version, rest)) = saved
+            .strip_prefix(MAGIC)
+            .and_then(<[u8]>::split_first_chunk)
+        else {
+            return Err(refuse(
+                "it is not a Flux state",
+                "give the bytes that `Stream::save` made",
+            ));
         };
         if let other @ (0 | 2..) = u32::from_le_bytes(*version) {
-            let why = format!("its format is version {other}, and this release knows version {VERSION}");
-            return Err(refuse(&why, "use the release of Flux that saved it, or a later one"));
+            let why =
+                format!("its format is version {other}, and this release knows version {VERSION}");
+            return Err(refuse(
+                &why,
+                "use the release of Flux that saved it, or a later one",
+            ));
         }
         let (rest, checksum) = rest.split_last_chunk::<32>().ok_or_else(damaged)?;
         let is_whole = blake3::hash(&saved[..saved.len() - checksum.len()]) == *checksum;
-        let (hash, rest) = rest.split_first_chunk::<32>().filter(|_| is_whole).ok_or_else(damaged)?;
+        let (hash, rest) = rest
+            .split_first_chunk::<32>()
+            .filter(|_| is_whole)
+            .ok_or_else(damaged)?;
         if self.0.hash != *hash {
             return Err(refuse(
                 "it belongs to another program",
@@ -211,12 +251,19 @@ impl Resumable {
         let (rows, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
         let (time, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
         let last_time = Some(i64::from_le_bytes(*time)).filter(|time| *time != NO_TIME);
-        let cursor = Cursor { rows: u64::try_from(i64::from_le_bytes(*rows)).map_err(|_| damaged())?, last_time };
+        let cursor = Cursor {
+            rows: u64::try_from(i64::from_le_bytes(*rows)).map_err(|_| damaged())?,
+            last_time,
+        };
         self.with_body(rest, cursor).ok_or_else(damaged)
     }
 
     pub(crate) fn with_body(&self, body: &[u8], cursor: Cursor) -> Option<Stream> {
-        Some(Stream { query: self.clone(), engine: self.0.engine.restore(body)?, cursor })
+        Some(Stream {
+            query: self.clone(),
+            engine: self.0.engine.restore(body)?,
+            cursor,
+        })
     }
 }
 
@@ -225,7 +272,11 @@ impl Stream {
     ///
     /// A batch that is refused for its schema, its order or the table's capacity changes nothing. After any
     /// other error the stream refuses to go on, and must be restored from its last save.
-    pub fn push(&mut self, batch: &RecordBatch, control: &Control) -> Result<Vec<RecordBatch>, Error> {
+    pub fn push(
+        &mut self,
+        batch: &RecordBatch,
+        control: &Control,
+    ) -> Result<Vec<RecordBatch>, Error> {
         self.push_on(std::slice::from_ref(batch), 1, control)
     }
 
@@ -237,11 +288,27 @@ impl Stream {
         control: &Control,
     ) -> Result<Vec<RecordBatch>, Error> {
         let (query, mut cursor) = (&*self.query.0, self.cursor);
-        let (fail, new_rows) = (|fault| query.sources.error([fault]), NewRows(&query.encoder, Mutex::default()));
+        let (fail, new_rows) = (
+            |fault| query.sources.error([fault]),
+            NewRows(&query.encoder, Mutex::default()),
+        );
         let piece = query.pushed.supply(batches, &mut cursor).map_err(fail)?;
-        query.engine.push(&mut self.engine, &piece, self.cursor.rows, &new_rows, threads, &control.0).map_err(fail)?;
+        query
+            .engine
+            .push(
+                &mut self.engine,
+                &piece,
+                self.cursor.rows,
+                &new_rows,
+                threads,
+                &control.0,
+            )
+            .map_err(fail)?;
         self.cursor = cursor;
-        Ok(new_rows.1.into_inner().unwrap_or_else(PoisonError::into_inner))
+        Ok(new_rows
+            .1
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner))
     }
 
     /// The rows that have been pushed, before a restore too. The next push goes on from there.
@@ -256,14 +323,28 @@ impl Stream {
 
     pub(crate) fn body(&self) -> Result<Vec<u8>, Error> {
         let (query, mut body) = (&*self.query.0, Vec::new());
-        query.engine.save(&self.engine, &mut body).map(|()| body).map_err(|fault| query.sources.error([fault]))
+        query
+            .engine
+            .save(&self.engine, &mut body)
+            .map(|()| body)
+            .map_err(|fault| query.sources.error([fault]))
     }
 
     /// The state as bytes, for [`Resumable::restore`] in any process.
     pub fn save(&self) -> Result<Vec<u8>, Error> {
         let (query, Cursor { rows, last_time }) = (&*self.query.0, self.cursor);
-        let (rows, time) = (rows.to_le_bytes(), last_time.unwrap_or(NO_TIME).to_le_bytes());
-        let mut saved = [&MAGIC[..], &VERSION.to_le_bytes(), query.hash.as_bytes(), &rows, &time].concat();
+        let (rows, time) = (
+            rows.to_le_bytes(),
+            last_time.unwrap_or(NO_TIME).to_le_bytes(),
+        );
+        let mut saved = [
+            &MAGIC[..],
+            &VERSION.to_le_bytes(),
+            query.hash.as_bytes(),
+            &rows,
+            &time,
+        ]
+        .concat();
         saved.extend(self.body()?);
         saved.extend(blake3::hash(&saved).as_bytes());
         Ok(saved)

@@ -267,44 +267,65 @@ impl From<Stage> for flux::Stage {
 }
 
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) =
-        text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write a name, `=` and a value")?;
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.is_empty())
+        .ok_or("write a name, `=` and a value")?;
     Ok((name.to_owned(), value.to_owned()))
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {
-    text.parse::<bytesize::ByteSize>().map(|size| size.as_u64()).map_err(|_| "write a size such as 256MiB or 2GB")
+    text.parse::<bytesize::ByteSize>()
+        .map(|size| size.as_u64())
+        .map_err(|_| "write a size such as 256MiB or 2GB")
 }
 
 fn hash(text: &str) -> Result<String, &'static str> {
     let is_hash = text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_hash.then(|| text.to_ascii_lowercase()).ok_or("a digest is 64 hex digits")
+    is_hash
+        .then(|| text.to_ascii_lowercase())
+        .ok_or("a digest is 64 hex digits")
 }
 
 impl Program {
     pub fn compiler(&self) -> Compiler {
-        let compiler = self.files.iter().fold(self.options.compiler(), Compiler::file);
+        let compiler = self
+            .files
+            .iter()
+            .fold(self.options.compiler(), Compiler::file);
         self.expression.iter().fold(compiler, Compiler::expression)
     }
 }
 
 impl Options {
     pub fn compiler(&self) -> Compiler {
-        let mut compiler = self.tuning.compiler().allow_files(|_| true).deny_warnings(self.deny_warnings);
+        let mut compiler = self
+            .tuning
+            .compiler()
+            .allow_files(|_| true)
+            .deny_warnings(self.deny_warnings);
         compiler = self.data.iter().fold(compiler, Compiler::data_dir);
-        compiler =
-            self.workspace.iter().fold(compiler, |compiler, folder| flux_lake::Lake::new(folder).attach(compiler));
-        self.table.iter().fold(compiler, |compiler, (name, path)| match path.as_str() {
-            "-" => compiler.table_stdin(name),
-            path => compiler.table_file(name, path),
-        })
+        compiler = self.workspace.iter().fold(compiler, |compiler, folder| {
+            flux_lake::Lake::new(folder).attach(compiler)
+        });
+        self.table
+            .iter()
+            .fold(compiler, |compiler, (name, path)| match path.as_str() {
+                "-" => compiler.table_stdin(name),
+                path => compiler.table_file(name, path),
+            })
     }
 }
 
 impl Tuning {
     pub fn compiler(&self) -> Compiler {
-        let compiler = self.budget.into_iter().fold(self.execution.compiler(), Compiler::budget);
-        self.set.iter().fold(compiler, |compiler, (name, value)| compiler.set(name, value))
+        let compiler = self
+            .budget
+            .into_iter()
+            .fold(self.execution.compiler(), Compiler::budget);
+        self.set.iter().fold(compiler, |compiler, (name, value)| {
+            compiler.set(name, value)
+        })
     }
 }
 
@@ -315,29 +336,43 @@ impl Execution {
             Engine::Vm => flux::Engine::Vm,
         };
         let compiler = Compiler::new().engine(engine).optimize(!self.no_optimize);
-        let compiler = self.threads.map(usize::from).into_iter().fold(compiler, Compiler::threads);
-        self.morsel.map(usize::from).into_iter().fold(compiler, Compiler::morsel_rows)
+        let compiler = self
+            .threads
+            .map(usize::from)
+            .into_iter()
+            .fold(compiler, Compiler::threads);
+        self.morsel
+            .map(usize::from)
+            .into_iter()
+            .fold(compiler, Compiler::morsel_rows)
     }
 }
 
 impl Destination {
     pub fn output(&self, format: Option<Format>) -> Output {
-        self.output.clone().filter(|path| path != "-").map_or_else(|| standard_output(format), Output::Path)
+        self.output
+            .clone()
+            .filter(|path| path != "-")
+            .map_or_else(|| standard_output(format), Output::Path)
     }
 }
 
 impl Record {
     pub fn output(&self, destination: &Destination) -> Output {
-        if self.digest || self.expect.is_some() { Output::Digest } else { destination.output(destination.format) }
+        if self.digest || self.expect.is_some() {
+            Output::Digest
+        } else {
+            destination.output(destination.format)
+        }
     }
 }
 
 /// A table that is asked for by name keeps all its columns, however wide the terminal is.
 pub fn standard_output(format: Option<Format>) -> Output {
     let format = match (format, std::io::stdout().is_terminal()) {
-        (None, true) => {
-            terminal_size::terminal_size().map_or(flux::Format::Table, |(width, _)| flux::Format::TableWithin(width.0))
-        }
+        (None, true) => terminal_size::terminal_size().map_or(flux::Format::Table, |(width, _)| {
+            flux::Format::TableWithin(width.0)
+        }),
         (Some(Format::Table), _) => flux::Format::Table,
         (None | Some(Format::Csv), _) => flux::Format::Csv,
         (Some(Format::Json), _) => flux::Format::Json,

@@ -13,7 +13,11 @@ pub struct Counting {
 
 impl Counting {
     pub const fn new() -> Counting {
-        Counting { is_on: AtomicBool::new(false), bytes: AtomicIsize::new(0), peak: AtomicIsize::new(0) }
+        Counting {
+            is_on: AtomicBool::new(false),
+            bytes: AtomicIsize::new(0),
+            peak: AtomicIsize::new(0),
+        }
     }
 
     /// Also gives the most bytes that the whole process held during `work`, beyond what it held before.
@@ -28,7 +32,8 @@ impl Counting {
 
     fn count(&self, change: isize) {
         if self.is_on.load(Relaxed) {
-            self.peak.fetch_max(self.bytes.fetch_add(change, Relaxed) + change, Relaxed);
+            self.peak
+                .fetch_max(self.bytes.fetch_add(change, Relaxed) + change, Relaxed);
         }
     }
 }

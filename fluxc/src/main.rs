@@ -21,10 +21,12 @@ use std::process::ExitCode;
 static HEAP: heap::Counting = heap::Counting::new();
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command.unwrap_or_else(|| Command::Repl(args::Repl::default())) {
-        Command::Run(args::Run { inspect, record }) => {
-            compile(&inspect.program).and_then(|query| run::run(&query, record.output(&inspect.destination), &record))
-        }
+    let outcome = match Cli::parse()
+        .command
+        .unwrap_or_else(|| Command::Repl(args::Repl::default()))
+    {
+        Command::Run(args::Run { inspect, record }) => compile(&inspect.program)
+            .and_then(|query| run::run(&query, record.output(&inspect.destination), &record)),
         Command::Lake(args) => lake(&args),
         Command::Calc(command) => calc::execute(command),
         Command::Sheet(args) => sheet::execute(&args),
@@ -33,7 +35,10 @@ fn main() -> ExitCode {
         Command::Explain(args) => compile(&args.program)
             .and_then(|query| query.explain(&args.destination.output(None)))
             .map(|text| print(&text)),
-        Command::Compile { program, emit } => program.compiler().emit(emit.into()).map(|text| print(&text)),
+        Command::Compile { program, emit } => program
+            .compiler()
+            .emit(emit.into())
+            .map(|text| print(&text)),
         Command::Repl(args) => Ok(repl::run(&args)),
         Command::Doc { markdown: true, .. } => Ok(print(&flux::shell::markdown())),
         Command::Doc { name, .. } => Ok(doc(name.as_deref(), "fluxc doc")),
@@ -47,24 +52,45 @@ fn main() -> ExitCode {
 }
 
 fn compile(program: &args::Program) -> Result<flux::Query, flux::Error> {
-    program.compiler().compile().inspect(|query| report(query.warnings()))
+    program
+        .compiler()
+        .compile()
+        .inspect(|query| report(query.warnings()))
 }
 
 fn check(args: &args::Inspect) -> Result<u8, flux::Error> {
     let query = compile(&args.program)?;
-    let (kind, bytes) = (query.kind(), query.memory_bound(&args.destination.output(None))?);
+    let (kind, bytes) = (
+        query.kind(),
+        query.memory_bound(&args.destination.output(None))?,
+    );
     Ok(print(&match args.destination.format {
         Some(args::Format::Json | args::Format::Jsonl) => {
-            format!("{}\n", serde_json::json!({ "kind": kind, "memory_bytes": bytes }))
+            format!(
+                "{}\n",
+                serde_json::json!({ "kind": kind, "memory_bytes": bytes })
+            )
         }
-        _ => format!("{kind}\nmemory: at most {}\n", indicatif::BinaryBytes(bytes)),
+        _ => format!(
+            "{kind}\nmemory: at most {}\n",
+            indicatif::BinaryBytes(bytes)
+        ),
     }))
 }
 
 fn lake(args: &args::Lake) -> Result<u8, flux::Error> {
-    let (lake, output) =
-        (args.lake.iter().fold(Lake::new(&args.workspace), Lake::root), args.record.output(&args.destination));
-    match lake.execute(&args.statement, &args.tuning.compiler(), &output, &flux::Control::new())? {
+    let (lake, output) = (
+        args.lake
+            .iter()
+            .fold(Lake::new(&args.workspace), Lake::root),
+        args.record.output(&args.destination),
+    );
+    match lake.execute(
+        &args.statement,
+        &args.tuning.compiler(),
+        &output,
+        &flux::Control::new(),
+    )? {
         Outcome::Rows(query) => return run::run(&query, output, &args.record),
         Outcome::Plan(text) => return Ok(print(&text)),
         Outcome::Done(text) => complain(&format!("{text}\n")),
@@ -74,19 +100,35 @@ fn lake(args: &args::Lake) -> Result<u8, flux::Error> {
 }
 
 fn console(args: &args::Console) -> Result<u8, flux::Error> {
-    let console = args.data.iter().fold(args.db.iter().fold(Console::new(), Console::database), Console::data);
-    let server = args.budget.into_iter().fold(console, Console::budget).listen(args.port.unwrap_or(0))?;
+    let console = args.data.iter().fold(
+        args.db.iter().fold(Console::new(), Console::database),
+        Console::data,
+    );
+    let server = args
+        .budget
+        .into_iter()
+        .fold(console, Console::budget)
+        .listen(args.port.unwrap_or(0))?;
     print(&format!("{}\n", server.address()));
-    complain("Open that address in a browser, and keep it to yourself. Ctrl-C stops the console.\n");
+    complain(
+        "Open that address in a browser, and keep it to yourself. Ctrl-C stops the console.\n",
+    );
     server.run().map(|()| 0)
 }
 
 /// `listing` is the command that lists every name.
 fn doc(name: Option<&str>, listing: &str) -> u8 {
-    flux::shell::reference(name).map(|text| print(&text)).unwrap_or_else(|similar| {
-        let fix = similar.map_or(format!("`{listing}` lists them all"), |similar| format!("did you mean `{similar}`?"));
-        let name = name.unwrap_or_default().escape_debug();
-        complain(&format!("[{}] Error: the library has no `{name}`\n  Help: {fix}\n", Code::ErrName));
-        REJECTED
-    })
+    flux::shell::reference(name)
+        .map(|text| print(&text))
+        .unwrap_or_else(|similar| {
+            let fix = similar.map_or(format!("`{listing}` lists them all"), |similar| {
+                format!("did you mean `{similar}`?")
+            });
+            let name = name.unwrap_or_default().escape_debug();
+            complain(&format!(
+                "[{}] Error: the library has no `{name}`\n  Help: {fix}\n",
+                Code::ErrName
+            ));
+            REJECTED
+        })
 }

@@ -10,7 +10,11 @@ pub const DIGEST_MISMATCH: u8 = 4;
 pub const INTERRUPTED: u8 = 130;
 
 pub fn status_of(error: &flux::Error) -> u8 {
-    if error.code().is_data_fault() { DATA_FAULT } else { REJECTED }
+    if error.code().is_data_fault() {
+        DATA_FAULT
+    } else {
+        REJECTED
+    }
 }
 
 /// Reports the error, and gives the exit status.
@@ -21,14 +25,22 @@ pub fn fail(error: &flux::Error) -> u8 {
 
 /// Gives the exit status. A reader that has left is no fault.
 pub fn print(text: &str) -> u8 {
-    match std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => cannot_write("standard output", &error),
+    match std::io::stdout()
+        .write_all(text.as_bytes())
+        .and_then(|()| std::io::stdout().flush())
+    {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            cannot_write("standard output", &error)
+        }
         _ => 0,
     }
 }
 
 pub fn cannot_write(place: &str, error: &std::io::Error) -> u8 {
-    complain(&format!("[{}] Error: cannot write {place}: {error}\n", Code::ErrSource));
+    complain(&format!(
+        "[{}] Error: cannot write {place}: {error}\n",
+        Code::ErrSource
+    ));
     DATA_FAULT
 }
 
@@ -38,7 +50,9 @@ pub fn wants_colour() -> bool {
 
 pub fn report(diagnostics: &[Diagnostic]) {
     let colour = std::io::stderr().is_terminal() && wants_colour();
-    diagnostics.iter().for_each(|diagnostic| complain(&diagnostic.render(colour)));
+    diagnostics
+        .iter()
+        .for_each(|diagnostic| complain(&diagnostic.render(colour)));
 }
 
 pub fn complain(text: &str) {

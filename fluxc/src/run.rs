@@ -21,23 +21,50 @@ pub fn run(query: &Query, output: Output, args: &Record) -> Result<u8, flux::Err
     }
     // Only a file needs cleaning up. Anywhere else, Ctrl-C may end the process at once.
     let interrupted = matches!(output, Output::Path(_)).then(catch_signals);
-    let (outcome, peak_bytes) = watch(query, output, interrupted.as_deref(), |output, control| match &args.stats {
-        Some(_) => HEAP.measure(|| query.run(output, control)),
-        None => (query.run(output, control), 0),
-    });
-    let Report { digest, warnings, stats, .. } = match outcome {
+    let (outcome, peak_bytes) =
+        watch(
+            query,
+            output,
+            interrupted.as_deref(),
+            |output, control| match &args.stats {
+                Some(_) => HEAP.measure(|| query.run(output, control)),
+                None => (query.run(output, control), 0),
+            },
+        );
+    let Report {
+        digest,
+        warnings,
+        stats,
+        ..
+    } = match outcome {
         // Otherwise it was the reader of the output that left.
         Err(error) if error.code() == Code::ErrCancelled => {
-            return Ok(if interrupted.is_some_and(|interrupted| interrupted.load(Relaxed)) { INTERRUPTED } else { 0 });
+            return Ok(
+                if interrupted.is_some_and(|interrupted| interrupted.load(Relaxed)) {
+                    INTERRUPTED
+                } else {
+                    0
+                },
+            );
         }
         outcome => outcome?,
     };
     report(&warnings);
-    if let Some((path, Err(error))) = args.stats.as_ref().map(|path| (path, write_stats(path, &stats, peak_bytes))) {
+    if let Some((path, Err(error))) = args
+        .stats
+        .as_ref()
+        .map(|path| (path, write_stats(path, &stats, peak_bytes)))
+    {
         return Ok(cannot_write(&path.display().to_string(), &error));
     }
-    let status = digest.as_ref().map_or(0, |digest| print(&format!("{digest}\n")));
-    if let Some(expected) = args.expect.as_ref().filter(|expected| digest.as_ref() != Some(expected)) {
+    let status = digest
+        .as_ref()
+        .map_or(0, |digest| print(&format!("{digest}\n")));
+    if let Some(expected) = args
+        .expect
+        .as_ref()
+        .filter(|expected| digest.as_ref() != Some(expected))
+    {
         complain(&format!("the digest is not the expected {expected}\n"));
         return Ok(DIGEST_MISMATCH);
     }
@@ -46,13 +73,24 @@ pub fn run(query: &Query, output: Output, args: &Record) -> Result<u8, flux::Err
 
 /// The first signal sets the flag, and a second ends the process.
 pub fn catch_signals() -> Arc<AtomicBool> {
-    let (flag, mut signals) = (Arc::<AtomicBool>::default(), signal_hook::consts::TERM_SIGNALS.to_vec());
+    let (flag, mut signals) = (
+        Arc::<AtomicBool>::default(),
+        signal_hook::consts::TERM_SIGNALS.to_vec(),
+    );
     // Under `nohup`, a hang-up must stay ignored.
     #[cfg(unix)]
-    signals.extend(std::io::stderr().is_terminal().then_some(signal_hook::consts::SIGHUP));
+    signals.extend(
+        std::io::stderr()
+            .is_terminal()
+            .then_some(signal_hook::consts::SIGHUP),
+    );
     for signal in signals {
         // Without a handler the run still works, and a signal leaves a hidden temporary file.
-        _ = signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), flag.clone());
+        _ = signal_hook::flag::register_conditional_shutdown(
+            signal,
+            INTERRUPTED.into(),
+            flag.clone(),
+        );
         _ = signal_hook::flag::register(signal, flag.clone());
     }
     flag

@@ -49,7 +49,12 @@ pub fn execute(args: &Sheet) -> Result<u8, flux::Error> {
     }
     let (edited, mut text) = (start.elapsed() - loaded, String::new());
     for range in &args.get {
-        text.extend(book.values(range)?.concat().iter().map(|value| format!("{value}\n")));
+        text.extend(
+            book.values(range)?
+                .concat()
+                .iter()
+                .map(|value| format!("{value}\n")),
+        );
     }
     if args.get.is_empty() && output.is_none() {
         text = book.to_csv()?;

@@ -13,15 +13,22 @@ pub const STEP: Duration = Duration::from_millis(25);
 
 /// Rows that are printed as they come would be mixed up with the bar.
 fn has_room_for_progress(output: &Output) -> bool {
-    let prints_rows = !matches!(output, Output::Stream(_, Format::Table | Format::TableWithin(_)));
+    let prints_rows = !matches!(
+        output,
+        Output::Stream(_, Format::Table | Format::TableWithin(_))
+    );
     std::io::stderr().is_terminal()
         && !(matches!(output, Output::Stream(..)) && prints_rows && std::io::stdout().is_terminal())
 }
 
 fn progress_bar(rows: u64) -> ProgressBar {
-    let template =
-        if rows == 0 { "{spinner} {elapsed}" } else { "{bar:32} {human_pos} of {human_len} rows, {elapsed}" };
-    ProgressBar::new(rows).with_style(ProgressStyle::with_template(template).expect("the templates are valid"))
+    let template = if rows == 0 {
+        "{spinner} {elapsed}"
+    } else {
+        "{bar:32} {human_pos} of {human_len} rows, {elapsed}"
+    };
+    ProgressBar::new(rows)
+        .with_style(ProgressStyle::with_template(template).expect("the templates are valid"))
 }
 
 /// Has `run` run the query, which is cancelled once `interrupted` is set.
@@ -67,7 +74,8 @@ struct AfterBar(Box<dyn std::io::Write + Send>, ProgressBar);
 impl std::io::Write for AfterBar {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         self.1.finish_and_clear();
-        self.1.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+        self.1
+            .set_draw_target(indicatif::ProgressDrawTarget::hidden());
         self.0.write(bytes)
     }
 

@@ -11,10 +11,23 @@ libfuzzer_sys::fuzz_target!(|script: &str| {
         ("speed", Float64, [Some(0.5), None, Some(-1e308), Some(3.0)]),
         ("note", Utf8, [Some("é 10"), Some("0x1p4"), Some(""), None])
     );
-    let (rows, field) =
-        ([rows.unwrap()], [Definition::new("out", [FieldType::String, FieldType::Float64][script.len() % 2], script)]);
-    let [plain, fast] =
-        flux_fuzz::both_ways().map(|compiler| apply("t", &field, &rows[0].schema(), &rows, &compiler).unwrap());
-    plain.summary.errors.iter().for_each(flux_fuzz::check_wording);
-    assert_eq!((plain.batches, plain.summary.failures), (fast.batches, fast.summary.failures));
+    let (rows, field) = (
+        [rows.unwrap()],
+        [Definition::new(
+            "out",
+            [FieldType::String, FieldType::Float64][script.len() % 2],
+            script,
+        )],
+    );
+    let [plain, fast] = flux_fuzz::both_ways()
+        .map(|compiler| apply("t", &field, &rows[0].schema(), &rows, &compiler).unwrap());
+    plain
+        .summary
+        .errors
+        .iter()
+        .for_each(flux_fuzz::check_wording);
+    assert_eq!(
+        (plain.batches, plain.summary.failures),
+        (fast.batches, fast.summary.failures)
+    );
 });

@@ -14,7 +14,11 @@ static READY: LazyLock<(Resumable, RecordBatch, Vec<u8>)> = LazyLock::new(|| {
         ("i", Int64, [1, 2, 3])
     )
     .unwrap();
-    let query = Compiler::new().schema("t", rows.schema(), 1000).expression(PROGRAM).compile_resumable().unwrap();
+    let query = Compiler::new()
+        .schema("t", rows.schema(), 1000)
+        .expression(PROGRAM)
+        .compile_resumable()
+        .unwrap();
     let mut stream = query.start();
     stream.push(&rows, &Control::new()).unwrap();
     (query, rows, stream.save().unwrap())
@@ -25,7 +29,9 @@ libfuzzer_sys::fuzz_target!(|changes: Vec<(u16, u8)>| {
     let (query, rows, sound) = &*READY;
     let mut state = sound[..sound.len() - blake3::OUT_LEN].to_vec();
     let len = state.len();
-    changes.into_iter().for_each(|(place, byte)| state[usize::from(place) % len] = byte);
+    changes
+        .into_iter()
+        .for_each(|(place, byte)| state[usize::from(place) % len] = byte);
     state.extend(blake3::hash(&state).as_bytes());
     if let Ok(mut stream) = query.restore(&state)
         && (0..3).all(|_| stream.push(rows, &Control::new()).is_ok())

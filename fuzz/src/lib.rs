@@ -38,7 +38,9 @@ pub fn digest(query: Result<Query, Error>) -> Option<String> {
 }
 
 pub fn check_wording(error: &Error) {
-    assert!(error.code() == Code::ErrCancelled || error.to_string().contains(&error.code().to_string()));
+    assert!(
+        error.code() == Code::ErrCancelled || error.to_string().contains(&error.code().to_string())
+    );
 }
 
 /// The second way is tried only if the first gives a result.

@@ -21,7 +21,10 @@ pub fn size(count: impl TryInto<u64>) -> Size {
 pub fn sum_leaves(kind: &Kind, cost: &impl Fn(&Kind) -> u64) -> Size {
     match kind {
         Kind::Vector(element, len) => sum_leaves(element, cost) * size(*len),
-        Kind::Record(fields) => fields.iter().map(|(_, kind)| sum_leaves(kind, cost)).fold(size(0), |a, b| a + b),
+        Kind::Record(fields) => fields
+            .iter()
+            .map(|(_, kind)| sum_leaves(kind, cost))
+            .fold(size(0), |a, b| a + b),
         scalar => size(cost(scalar)),
     }
 }
@@ -32,7 +35,9 @@ pub fn total(sizes: impl IntoIterator<Item = Size>) -> Size {
 
 /// The bytes of one row's cells, with their validity.
 pub fn row_bytes(kind: &Kind) -> Size {
-    sum_leaves(kind, &|leaf| Ty::of(leaf).bytes() as u64 + u64::from(!leaf.is_float()))
+    sum_leaves(kind, &|leaf| {
+        Ty::of(leaf).bytes() as u64 + u64::from(!leaf.is_float())
+    })
 }
 
 pub fn text_leaves(kind: &Kind) -> Size {
@@ -50,9 +55,14 @@ pub struct Window {
 impl Window {
     pub fn new(chunk_rows: u64, batch_rows: usize, held_rows: u64) -> Window {
         let batch_rows = (batch_rows as u64).clamp(1, chunk_rows.max(1));
-        let batches = (size(held_rows.div_ceil(batch_rows)) + size(1)).min(size(chunk_rows.div_ceil(batch_rows)));
+        let batches = (size(held_rows.div_ceil(batch_rows)) + size(1))
+            .min(size(chunk_rows.div_ceil(batch_rows)));
         let rows = (batches * size(batch_rows)).min(size(chunk_rows));
-        Window { batch_rows: size(batch_rows), rows, batches }
+        Window {
+            batch_rows: size(batch_rows),
+            rows,
+            batches,
+        }
     }
 
     /// The lanes of a column whose cells are all copied.

@@ -52,7 +52,10 @@ impl<'a> Column<'a> {
             Kind::Str => Cells::Text(lane, lane.cells()),
             Kind::Any | Kind::Vector(..) | Kind::Record(_) => Cells::Na,
         };
-        Column { cells, valid: leaf.valid.as_ref().map(Lane::cells) }
+        Column {
+            cells,
+            valid: leaf.valid.as_ref().map(Lane::cells),
+        }
     }
 
     /// One for each leaf of `kinds`.
@@ -60,7 +63,11 @@ impl<'a> Column<'a> {
         kinds: impl Iterator<Item = &'k Kind>,
         leaves: impl IntoIterator<Item = &'a Leaf>,
     ) -> Vec<Column<'a>> {
-        kinds.flat_map(Kind::leaves).zip(leaves).map(|(kind, leaf)| Column::new(kind, leaf)).collect()
+        kinds
+            .flat_map(Kind::leaves)
+            .zip(leaves)
+            .map(|(kind, leaf)| Column::new(kind, leaf))
+            .collect()
     }
 
     #[inline(always)]
@@ -84,13 +91,17 @@ impl<'a> Column<'a> {
     #[inline]
     pub fn text_len(&self, row: usize) -> usize {
         match self.cells {
-            Cells::Text(_, cells) if self.valid.is_none_or(|valid| valid[row] != 0) => cells[row].len(),
+            Cells::Text(_, cells) if self.valid.is_none_or(|valid| valid[row] != 0) => {
+                cells[row].len()
+            }
             _ => 0,
         }
     }
 
     pub fn text_bytes(&self) -> usize {
-        let Cells::Text(_, cells) = self.cells else { return 0 };
+        let Cells::Text(_, cells) = self.cells else {
+            return 0;
+        };
         (0..cells.len()).map(|row| self.text_len(row)).sum()
     }
 }
@@ -162,7 +173,12 @@ pub fn write_json_string(text: &str, out: &mut Vec<u8>) {
 }
 
 /// Writes the cell of `kind` whose leaves come next in `columns`.
-pub fn write_json(kind: &Kind, columns: &mut std::slice::Iter<Column>, row: usize, out: &mut Vec<u8>) {
+pub fn write_json(
+    kind: &Kind,
+    columns: &mut std::slice::Iter<Column>,
+    row: usize,
+    out: &mut Vec<u8>,
+) {
     match kind {
         Kind::Vector(element, len) => {
             out.push(b'[');
@@ -182,6 +198,9 @@ pub fn write_json(kind: &Kind, columns: &mut std::slice::Iter<Column>, row: usiz
             }
             out.push(b'}');
         }
-        _ => columns.next().map_or(Value::Na, |column| column.value(row)).write_json(out),
+        _ => columns
+            .next()
+            .map_or(Value::Na, |column| column.value(row))
+            .write_json(out),
     }
 }

@@ -29,14 +29,19 @@ pub fn damaged(name: &str, cause: impl Display) -> Diagnostic {
 }
 
 pub fn changed(name: &str) -> Diagnostic {
-    source_error(format!("`{name}` changed after the program was bound to it")).help("run the program again")
+    source_error(format!(
+        "`{name}` changed after the program was bound to it"
+    ))
+    .help("run the program again")
 }
 
 /// A fault in the line of `data` that holds `offset`.
 pub fn line_error(name: &str, data: &[u8], offset: usize, problem: impl Display) -> Diagnostic {
     let before = &data[..offset.min(data.len())];
     let ends_line = |at: &usize| data[*at] == b'\n' || data.get(at + 1) != Some(&b'\n');
-    let line = 1 + memchr::memchr2_iter(b'\n', b'\r', before).filter(ends_line).count();
+    let line = 1 + memchr::memchr2_iter(b'\n', b'\r', before)
+        .filter(ends_line)
+        .count();
     data_error(format!("`{name}`, line {line}: {problem}"))
 }
 
@@ -52,7 +57,11 @@ pub fn printable(text: &str, most_chars: usize) -> String {
     let mut shown = String::new();
     let mut chars = text.chars();
     for c in chars.by_ref().take(most_chars) {
-        if is_control(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+        if is_control(c) {
+            shown.extend(c.escape_default())
+        } else {
+            shown.push(c)
+        }
     }
     shown.extend(chars.next().map(|_| '…'));
     shown
@@ -82,7 +91,13 @@ pub fn contain<T>(name: &str, decode: impl FnOnce() -> Result<T>) -> Result<T> {
     let outcome = panic::catch_unwind(AssertUnwindSafe(decode));
     IS_CONTAINING.set(was_containing);
     outcome.unwrap_or_else(|cause| {
-        let text = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
-        Err(damaged(name, text.unwrap_or("its parts do not fit together")))
+        let text = cause
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(cause.downcast_ref::<&str>().copied());
+        Err(damaged(
+            name,
+            text.unwrap_or("its parts do not fit together"),
+        ))
     })
 }

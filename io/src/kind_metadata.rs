@@ -57,11 +57,20 @@ enum StoredBase {
 
 impl StoredDim {
     pub fn of(dim: &Dim) -> StoredDim {
-        StoredDim { axis: dim.axis(), factors: dim.factors().iter().map(store_factor).collect() }
+        StoredDim {
+            axis: dim.axis(),
+            factors: dim.factors().iter().map(store_factor).collect(),
+        }
     }
 
     pub fn load(&self) -> Option<Dim> {
-        Dim::new(self.factors.iter().map(load_factor).collect::<Option<_>>()?, self.axis)
+        Dim::new(
+            self.factors
+                .iter()
+                .map(load_factor)
+                .collect::<Option<_>>()?,
+            self.axis,
+        )
     }
 }
 
@@ -72,18 +81,32 @@ pub fn attach(field: Field, kind: &Kind) -> Field {
         dimensions.push(StoredDim::of(dim));
         Some(dim.clone())
     });
-    let stored = StoredKind { version: VERSION, kind: kind.to_string(), dimensions };
+    let stored = StoredKind {
+        version: VERSION,
+        kind: kind.to_string(),
+        dimensions,
+    };
     let json = serde_json::to_string(&stored).expect("strings and numbers always serialize");
     field.with_metadata(std::collections::HashMap::from([(KEY.to_owned(), json)]))
 }
 
 /// `plain`, the kind of the field's type, with the dimensions that its metadata keeps.
 pub fn restore(source: &str, field: &Field, plain: Kind) -> Result<Kind> {
-    let Some(json) = field.metadata().get(KEY) else { return Ok(plain) };
-    let refuse = |why: &str| source_error(format!("`{source}`, column `{}`: its kind {why}", field.name()));
-    let version = serde_json::from_str::<Versioned>(json).map_err(|_| refuse("is damaged"))?.version;
+    let Some(json) = field.metadata().get(KEY) else {
+        return Ok(plain);
+    };
+    let refuse = |why: &str| {
+        source_error(format!(
+            "`{source}`, column `{}`: its kind {why}",
+            field.name()
+        ))
+    };
+    let version = serde_json::from_str::<Versioned>(json)
+        .map_err(|_| refuse("is damaged"))?
+        .version;
     if version > VERSION {
-        let why = format!("is stored in format {version}, and this Flux reads up to format {VERSION}");
+        let why =
+            format!("is stored in format {version}, and this Flux reads up to format {VERSION}");
         return Err(refuse(&why).help("use a newer Flux"));
     }
     let stored: StoredKind = serde_json::from_str(json).map_err(|_| refuse("is damaged"))?;
@@ -91,7 +114,9 @@ pub fn restore(source: &str, field: &Field, plain: Kind) -> Result<Kind> {
     let mut dimensions = dimensions.ok_or_else(|| refuse("is damaged"))?.into_iter();
     let kind = map_dimensions(&plain, &mut |_| dimensions.next());
     // Another tool may have changed the type and kept the metadata, which then says nothing.
-    Ok(kind.filter(|_| dimensions.next().is_none()).unwrap_or(plain))
+    Ok(kind
+        .filter(|_| dimensions.next().is_none())
+        .unwrap_or(plain))
 }
 
 fn map_dimensions(kind: &Kind, map: &mut impl FnMut(&Dim) -> Option<Dim>) -> Option<Kind> {
@@ -116,7 +141,11 @@ fn store_factor(factor: &Factor) -> StoredFactor {
         Base::Metric(name) => StoredBase::Metric(name.to_string()),
         Base::Unit(name) => StoredBase::Unit(name.to_string()),
     };
-    StoredFactor { base, exponent: (*factor.exponent.numer(), *factor.exponent.denom()), quoted: factor.quoted }
+    StoredFactor {
+        base,
+        exponent: (*factor.exponent.numer(), *factor.exponent.denom()),
+        quoted: factor.quoted,
+    }
 }
 
 fn load_factor(stored: &StoredFactor) -> Option<Factor> {

@@ -15,5 +15,8 @@ pub mod workbook;
 mod write;
 
 pub use format::Format;
-pub use read::{Binder, Bound, BoundTable, Cursor, Declaration, Declared, Stamp, partitioned, refused, source_of};
+pub use read::{
+    Binder, Bound, BoundTable, Cursor, Declaration, Declared, Stamp, partitioned, refused,
+    source_of,
+};
 pub use write::{Destination, Encoder, Writer, Written, digest_of, replace_file, spelled};

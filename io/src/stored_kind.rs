@@ -33,16 +33,20 @@ impl Stored {
             Kind::Time(Tick::Micro) => Stored::Time,
             Kind::Time(Tick::Nano) => Stored::TimeNs,
             Kind::Duration => Stored::Duration,
-            Kind::Number(repr, dim) if !dim.is_none() => {
-                Stored::Dimensioned(Stored::of(&Kind::Number(*repr, Dim::NONE)).into(), StoredDim::of(dim))
-            }
+            Kind::Number(repr, dim) if !dim.is_none() => Stored::Dimensioned(
+                Stored::of(&Kind::Number(*repr, Dim::NONE)).into(),
+                StoredDim::of(dim),
+            ),
             Kind::Number(Repr::Int, _) => Stored::Int,
             Kind::Number(Repr::Float, _) => Stored::Num,
             Kind::Number(Repr::Decimal(places), _) => Stored::Decimal(*places),
             Kind::Vector(element, len) => Stored::Vector(Stored::of(element).into(), *len),
-            Kind::Record(fields) => {
-                Stored::Record(fields.iter().map(|(name, kind)| (name.to_string(), Stored::of(kind))).collect())
-            }
+            Kind::Record(fields) => Stored::Record(
+                fields
+                    .iter()
+                    .map(|(name, kind)| (name.to_string(), Stored::of(kind)))
+                    .collect(),
+            ),
         }
     }
 
@@ -61,7 +65,10 @@ impl Stored {
             Stored::Dimensioned(number, dim) => Kind::Number(number.load()?.repr()?, dim.load()?),
             Stored::Vector(element, len) => Kind::Vector(element.load()?.into(), *len),
             Stored::Record(fields) => Kind::Record(
-                fields.iter().map(|(name, kind)| Some((name.as_str().into(), kind.load()?))).collect::<Option<_>>()?,
+                fields
+                    .iter()
+                    .map(|(name, kind)| Some((name.as_str().into(), kind.load()?)))
+                    .collect::<Option<_>>()?,
             ),
         })
     }
@@ -72,5 +79,7 @@ pub fn serialize<S: Serializer>(kind: &Kind, serializer: S) -> Result<S::Ok, S::
 }
 
 pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Kind, D::Error> {
-    Stored::deserialize(deserializer)?.load().ok_or_else(|| D::Error::custom("a kind is not valid"))
+    Stored::deserialize(deserializer)?
+        .load()
+        .ok_or_else(|| D::Error::custom("a kind is not valid"))
 }

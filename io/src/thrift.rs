@@ -52,18 +52,26 @@ impl<'a> Thrift<'a> {
     }
 
     pub fn int(&mut self) -> Option<i64> {
-        self.varint().map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+        self.varint()
+            .map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
     }
 
     /// Calls `visit` with each field's id and type. It must consume the value.
-    pub fn fields(&mut self, mut visit: impl FnMut(&mut Self, i64, u8) -> Option<()>) -> Option<()> {
+    pub fn fields(
+        &mut self,
+        mut visit: impl FnMut(&mut Self, i64, u8) -> Option<()>,
+    ) -> Option<()> {
         let mut id = 0i64;
         loop {
             let header = self.byte()?;
             if header == 0 {
                 return Some(());
             }
-            id = if header < 16 { self.int()? } else { id.checked_add((header >> 4).into())? };
+            id = if header < 16 {
+                self.int()?
+            } else {
+                id.checked_add((header >> 4).into())?
+            };
             visit(self, id, header & 15)?;
         }
     }
@@ -71,7 +79,14 @@ impl<'a> Thrift<'a> {
     /// A list's length and the type of its elements.
     pub fn list(&mut self) -> Option<(u64, u8)> {
         let header = self.byte()?;
-        Some((if header >> 4 == 15 { self.varint()? } else { u64::from(header >> 4) }, header & 15))
+        Some((
+            if header >> 4 == 15 {
+                self.varint()?
+            } else {
+                u64::from(header >> 4)
+            },
+            header & 15,
+        ))
     }
 
     pub fn skip(&mut self, ty: u8) -> Option<()> {

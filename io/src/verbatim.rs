@@ -20,7 +20,10 @@ const BATCH_ROWS: usize = 1 << 16;
 
 /// Whether the path's extension names one of the two formats.
 pub fn is_columnar(path: &Path) -> bool {
-    matches!(Format::from_path(path), Some(Format::Parquet | Format::Arrow))
+    matches!(
+        Format::from_path(path),
+        Some(Format::Parquet | Format::Arrow)
+    )
 }
 
 pub fn read(path: &Path) -> Result<(SchemaRef, Vec<RecordBatch>)> {
@@ -28,8 +31,12 @@ pub fn read(path: &Path) -> Result<(SchemaRef, Vec<RecordBatch>)> {
     let bytes = bytes::Bytes::from(std::fs::read(path).map_err(|cause| cannot_read(&name, cause))?);
     let decode = || -> Result<_, ArrowError> {
         let reader: Box<dyn RecordBatchReader> = match Format::from_path(path) {
-            Some(Format::Parquet) => Box::new(ParquetRecordBatchReader::try_new(bytes, BATCH_ROWS)?),
-            _ if bytes.starts_with(b"ARROW1") => Box::new(FileReader::try_new(Cursor::new(bytes), None)?),
+            Some(Format::Parquet) => {
+                Box::new(ParquetRecordBatchReader::try_new(bytes, BATCH_ROWS)?)
+            }
+            _ if bytes.starts_with(b"ARROW1") => {
+                Box::new(FileReader::try_new(Cursor::new(bytes), None)?)
+            }
             _ => Box::new(StreamReader::try_new(Cursor::new(bytes), None)?),
         };
         Ok((reader.schema(), reader.collect::<Result<_, _>>()?))
@@ -41,12 +48,18 @@ pub fn read(path: &Path) -> Result<(SchemaRef, Vec<RecordBatch>)> {
 pub fn write(path: &Path, rows: &RecordBatch) -> Result<()> {
     replace_file(path, |out| {
         if Format::from_path(path) == Some(Format::Parquet) {
-            let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+            let properties = WriterProperties::builder()
+                .set_compression(Compression::SNAPPY)
+                .build();
             let mut writer = ArrowWriter::try_new(&mut *out, rows.schema(), Some(properties))?;
             writer.write(rows).and_then(|()| writer.close())?;
         } else {
-            let mut writer = FileWriter::try_new(&mut *out, rows.schema_ref()).map_err(Error::other)?;
-            writer.write(rows).and_then(|()| writer.finish()).map_err(Error::other)?;
+            let mut writer =
+                FileWriter::try_new(&mut *out, rows.schema_ref()).map_err(Error::other)?;
+            writer
+                .write(rows)
+                .and_then(|()| writer.finish())
+                .map_err(Error::other)?;
         }
         Ok(())
     })

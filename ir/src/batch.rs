@@ -76,7 +76,11 @@ impl Lane {
     pub fn shared(ty: Ty, cells: Buffer) -> Lane {
         assert!(ty != Ty::Text && cells.len().is_multiple_of(ty.bytes()));
         assert!(cells.is_empty() || cells.as_ptr().addr().is_multiple_of(ty.bytes()));
-        Lane { ty, cells, _text_owner: None }
+        Lane {
+            ty,
+            cells,
+            _text_owner: None,
+        }
     }
 
     /// Takes `u8`, `i64`, `f64` or `i128` cells without copying.
@@ -87,7 +91,11 @@ impl Lane {
     /// # Safety
     /// `cells` are aligned [`Text`] cells, and `owner` keeps the bytes of the long ones alive and unchanged.
     pub unsafe fn text(cells: Buffer, owner: TextOwner) -> Lane {
-        Lane { ty: Ty::Text, cells, _text_owner: Some(owner) }
+        Lane {
+            ty: Ty::Text,
+            cells,
+            _text_owner: Some(owner),
+        }
     }
 
     pub fn ty(&self) -> Ty {
@@ -104,7 +112,13 @@ impl Lane {
 
     /// `Int` cells as `Wide` ones.
     pub fn widened(&self) -> Lane {
-        Lane::from_vec(Ty::Wide, self.cells::<i64>().iter().map(|&cell| i128::from(cell)).collect())
+        Lane::from_vec(
+            Ty::Wide,
+            self.cells::<i64>()
+                .iter()
+                .map(|&cell| i128::from(cell))
+                .collect(),
+        )
     }
 
     pub fn buffer(&self) -> &Buffer {
@@ -113,7 +127,11 @@ impl Lane {
 
     /// The cells as `u8`, `i64`, `f64`, `i128` or [`Text`].
     pub fn cells<T: Pod>(&self) -> &[T] {
-        if self.is_empty() { &[] } else { bytemuck::cast_slice(self.cells.as_slice()) }
+        if self.is_empty() {
+            &[]
+        } else {
+            bytemuck::cast_slice(self.cells.as_slice())
+        }
     }
 
     #[inline]
@@ -125,7 +143,10 @@ impl Lane {
 
     pub fn slice(&self, start: usize, len: usize) -> Lane {
         let width = self.ty.bytes();
-        Lane { cells: self.cells.slice_with_length(start * width, len * width), ..self.clone() }
+        Lane {
+            cells: self.cells.slice_with_length(start * width, len * width),
+            ..self.clone()
+        }
     }
 }
 
@@ -138,7 +159,10 @@ pub struct TextLaneBuilder {
 
 impl TextLaneBuilder {
     pub fn with_capacity(rows: usize) -> TextLaneBuilder {
-        TextLaneBuilder { cells: Vec::with_capacity(rows), arena: TextArena::default() }
+        TextLaneBuilder {
+            cells: Vec::with_capacity(rows),
+            arena: TextArena::default(),
+        }
     }
 
     #[inline]

@@ -2,7 +2,9 @@
 //!
 //! Capacities and validity depend on this folding, so it happens with or without the optimizer.
 
-use crate::{Binder, Bits, Extent, Flow, Graph, Keep, NodeId, Op, Prim, Routine, SiteId, TextArena, Ty};
+use crate::{
+    Binder, Bits, Extent, Flow, Graph, Keep, NodeId, Op, Prim, Routine, SiteId, TextArena, Ty,
+};
 use flux_kinds::Capacity;
 use std::sync::Arc;
 
@@ -22,8 +24,10 @@ impl Graph {
     }
 
     fn fold_constants(&mut self, prim: &Prim, operands: &[NodeId], ty: Ty) -> Option<NodeId> {
-        let cells: smallvec::SmallVec<[Bits; 4]> =
-            operands.iter().map(|&id| self.as_const(id)).collect::<Option<_>>()?;
+        let cells: smallvec::SmallVec<[Bits; 4]> = operands
+            .iter()
+            .map(|&id| self.as_const(id))
+            .collect::<Option<_>>()?;
         if let Prim::Call(routine) = prim {
             let lens: Vec<u64> = cells.iter().map(|cell| cell.text().len() as u64).collect();
             (routine.longest_result(&lens) <= LONGEST_FOLDED_TEXT).then_some(())?;
@@ -43,10 +47,13 @@ impl Graph {
         Some(match (prim, operands) {
             (Prim::And, &[FALSE, _] | &[_, FALSE]) => FALSE,
             (Prim::Or, &[TRUE, _] | &[_, TRUE]) => TRUE,
-            (Prim::And, &[TRUE, other] | &[other, TRUE]) | (Prim::Or, &[FALSE, other] | &[other, FALSE]) => other,
+            (Prim::And, &[TRUE, other] | &[other, TRUE])
+            | (Prim::Or, &[FALSE, other] | &[other, FALSE]) => other,
             (Prim::And | Prim::Or, &[a, b]) if self.absorbs(prim, a, b) => a,
             (Prim::And | Prim::Or, &[a, b]) if self.absorbs(prim, b, a) => b,
-            (Prim::And | Prim::Or, &[a, b]) if self.negated(a) == Some(b) || self.negated(b) == Some(a) => {
+            (Prim::And | Prim::Or, &[a, b])
+                if self.negated(a) == Some(b) || self.negated(b) == Some(a) =>
+            {
                 if *prim == Prim::And { FALSE } else { TRUE }
             }
             (Prim::Not, &[a]) => self.negated(a)?,
@@ -56,13 +63,23 @@ impl Graph {
             (Prim::Select, &[condition, TRUE, b]) => self.or(condition, b),
             (Prim::Select, &[condition, FALSE, b]) => self.and_not(b, condition),
             (Prim::Select, &[condition, a, b]) => self.select(self.negated(condition)?, b, a),
-            (Prim::IsNan, &[a]) if matches!(self[a].op, Op::Apply(Prim::IntToFloat | Prim::DecimalToFloat(_))) => FALSE,
+            (Prim::IsNan, &[a])
+                if matches!(
+                    self[a].op,
+                    Op::Apply(Prim::IntToFloat | Prim::DecimalToFloat(_))
+                ) =>
+            {
+                FALSE
+            }
             _ => return None,
         })
     }
 
     fn absorbs(&self, prim: &Prim, whole: NodeId, part: NodeId) -> bool {
-        whole == part || self.operands_of(whole, prim).is_some_and(|parts| parts.contains(&part))
+        whole == part
+            || self
+                .operands_of(whole, prim)
+                .is_some_and(|parts| parts.contains(&part))
     }
 
     fn negated(&self, id: NodeId) -> Option<NodeId> {
@@ -84,7 +101,10 @@ impl Graph {
 
     pub fn call(&mut self, routine: Routine, operands: &[NodeId]) -> NodeId {
         let types = operands.iter().map(|&operand| self.ty(operand));
-        assert!(types.eq(routine.operands().iter().copied()), "wrong operands for {routine:?}");
+        assert!(
+            types.eq(routine.operands().iter().copied()),
+            "wrong operands for {routine:?}"
+        );
         self.apply(Prim::Call(Arc::new(routine)), operands)
     }
 
@@ -117,10 +137,21 @@ impl Graph {
     }
 
     /// `value`, unless `failed`: then the fault whose site is the `Int` `site`.
-    pub fn check(&mut self, value: NodeId, failed: NodeId, site: NodeId, row: NodeId, details: &[NodeId]) -> NodeId {
+    pub fn check(
+        &mut self,
+        value: NodeId,
+        failed: NodeId,
+        site: NodeId,
+        row: NodeId,
+        details: &[NodeId],
+    ) -> NodeId {
         match failed {
             FALSE => value,
-            _ => self.add(Op::Check, self.ty(value), &[&[value, failed, site, row], details].concat()),
+            _ => self.add(
+                Op::Check,
+                self.ty(value),
+                &[&[value, failed, site, row], details].concat(),
+            ),
         }
     }
 
@@ -199,13 +230,34 @@ impl Graph {
         check: NodeId,
     ) -> NodeId {
         let (binder, body) = self.close(open, &[nexts, &[check]].concat());
-        self.add(Op::Recurrence { binder, lanes: inits.len() as u32 }, Ty::Bool, &flow.then(&[inits, &body].concat()))
+        self.add(
+            Op::Recurrence {
+                binder,
+                lanes: inits.len() as u32,
+            },
+            Ty::Bool,
+            &flow.then(&[inits, &body].concat()),
+        )
     }
 
     /// `step` is `go on, nexts…, check`.
-    pub fn repeat(&mut self, open: Binder, trips: u64, inits: &[NodeId], step: &[NodeId]) -> NodeId {
+    pub fn repeat(
+        &mut self,
+        open: Binder,
+        trips: u64,
+        inits: &[NodeId],
+        step: &[NodeId],
+    ) -> NodeId {
         let (binder, body) = self.close(open, step);
-        self.add(Op::Loop { binder, lanes: inits.len() as u32, trips }, Ty::Bool, &[inits, &body].concat())
+        self.add(
+            Op::Loop {
+                binder,
+                lanes: inits.len() as u32,
+                trips,
+            },
+            Ty::Bool,
+            &[inits, &body].concat(),
+        )
     }
 
     /// `step` is `nexts…, check`.
@@ -220,7 +272,11 @@ impl Graph {
     ) -> NodeId {
         let (binder, body) = self.close(open, step);
         self.add(
-            Op::Sweep { binder, lanes: inits.len() as u32, rows },
+            Op::Sweep {
+                binder,
+                lanes: inits.len() as u32,
+                rows,
+            },
             Ty::Bool,
             &flow.then(&[&[value], inits, &body].concat()),
         )
@@ -237,7 +293,11 @@ impl Graph {
     ) -> NodeId {
         let (binder, body) = self.close(open, merged);
         self.add(
-            Op::Window { binder, lanes: elements.len() as u32, extent },
+            Op::Window {
+                binder,
+                lanes: elements.len() as u32,
+                extent,
+            },
             Ty::Bool,
             &[head, elements, &body].concat(),
         )
@@ -259,7 +319,15 @@ impl Graph {
 
     /// The masked rows in memory, in their order.
     pub fn store(&mut self, rows: NodeId, mask: NodeId, capacity: Capacity) -> NodeId {
-        self.add(Op::Sorted { descending: Arc::new([]), keep: Keep::All, capacity }, Ty::Bool, &[rows, mask])
+        self.add(
+            Op::Sorted {
+                descending: Arc::new([]),
+                keep: Keep::All,
+                capacity,
+            },
+            Ty::Bool,
+            &[rows, mask],
+        )
     }
 
     /// `value` as it is in the row of `rows` at `index`. It is unspecified if there is no such row.
@@ -279,20 +347,36 @@ impl Graph {
         let ty = self.ty(stored);
         match (&self[stored].op, self.as_const(index)) {
             (Op::Literal(cells), Some(at)) => {
-                let cell = usize::try_from(at.int()).ok().and_then(|at| cells.get(at)).copied().unwrap_or_default();
+                let cell = usize::try_from(at.int())
+                    .ok()
+                    .and_then(|at| cells.get(at))
+                    .copied()
+                    .unwrap_or_default();
                 return self.add(Op::Const(cell), ty, &[]);
             }
-            (Op::Carry, _) if self[index].op == Op::Position && matches!(self[self.rows(index)].op, Op::Range(_)) => {
+            (Op::Carry, _)
+                if self[index].op == Op::Position
+                    && matches!(self[self.rows(index)].op, Op::Range(_)) =>
+            {
                 // Reading each row back from a plain copy of the same range needs no copy.
                 let copy = &self[self.rows(stored)];
-                if matches!(copy.op, Op::Sorted { keep: Keep::All, .. })
-                    && copy.operands[..] == [self.rows(index), TRUE]
+                if matches!(
+                    copy.op,
+                    Op::Sorted {
+                        keep: Keep::All,
+                        ..
+                    }
+                ) && copy.operands[..] == [self.rows(index), TRUE]
                 {
                     return self[stored].operands[1];
                 }
             }
             // `carry` leaves a single value as it is, and it is the same at every index.
-            (Op::Final(_) | Op::Quantile { .. } | Op::Length, _) if self.rows(stored) == NodeId::UNIT => return stored,
+            (Op::Final(_) | Op::Quantile { .. } | Op::Length, _)
+                if self.rows(stored) == NodeId::UNIT =>
+            {
+                return stored;
+            }
             _ if !self.is_stored(stored) => return stored,
             _ => {}
         }
@@ -321,15 +405,24 @@ impl Graph {
     ) -> Vec<NodeId> {
         let mut replaced = foldhash::HashMap::<NodeId, NodeId>::default();
         for id in self.reading(roots, binder) {
-            let crate::Node { op, ty, mut operands } = self[id].clone();
-            operands.iter_mut().for_each(|operand| *operand = *replaced.get(operand).unwrap_or(operand));
+            let crate::Node {
+                op,
+                ty,
+                mut operands,
+            } = self[id].clone();
+            operands
+                .iter_mut()
+                .for_each(|operand| *operand = *replaced.get(operand).unwrap_or(operand));
             let new = match op {
                 Op::Var(_, index) => value(self, index as usize, ty),
                 op => self.rebuild(op, ty, &operands),
             };
             replaced.insert(id, new);
         }
-        roots.iter().map(|root| *replaced.get(root).unwrap_or(root)).collect()
+        roots
+            .iter()
+            .map(|root| *replaced.get(root).unwrap_or(root))
+            .collect()
     }
 
     /// The nodes under `roots` that read a variable of `binder`, in evaluation order.
@@ -342,7 +435,8 @@ impl Graph {
 
     /// Whether `roots` make new text out of the variables of `binder`.
     pub fn builds_text(&self, roots: &[NodeId], binder: Binder) -> bool {
-        let builds = |id: NodeId| self.ty(id) == Ty::Text && matches!(self[id].op, Op::Apply(Prim::Call(_)));
+        let builds =
+            |id: NodeId| self.ty(id) == Ty::Text && matches!(self[id].op, Op::Apply(Prim::Call(_)));
         self.reading(roots, binder).into_iter().any(builds)
     }
 
@@ -351,7 +445,16 @@ impl Graph {
             Some(Binder::Closed(inner)) => inner + 1,
             _ => 0,
         };
-        let closed = Binder::Closed(self.reading(body, open).into_iter().map(height).max().unwrap_or(0));
-        (closed, self.substitute(body, open, |graph, index, ty| graph.var(closed, index, ty)))
+        let closed = Binder::Closed(
+            self.reading(body, open)
+                .into_iter()
+                .map(height)
+                .max()
+                .unwrap_or(0),
+        );
+        (
+            closed,
+            self.substitute(body, open, |graph, index, ty| graph.var(closed, index, ty)),
+        )
     }
 }

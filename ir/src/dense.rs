@@ -23,7 +23,12 @@ impl Dense {
         scratch: u64,
         function: impl Fn(&[f64]) -> Option<Vec<f64>> + Send + Sync + 'static,
     ) -> Dense {
-        Dense { name, results, scratch, function: Box::new(function) }
+        Dense {
+            name,
+            results,
+            scratch,
+            function: Box::new(function),
+        }
     }
 
     pub fn call(&self, operands: &[f64]) -> Vec<f64> {
@@ -32,7 +37,10 @@ impl Dense {
 
     /// The heap of a call, with its operands.
     pub fn bytes(&self, operands: u64) -> u64 {
-        [operands, self.results, self.scratch].into_iter().fold(0, u64::saturating_add).saturating_mul(8)
+        [operands, self.results, self.scratch]
+            .into_iter()
+            .fold(0, u64::saturating_add)
+            .saturating_mul(8)
     }
 }
 

@@ -71,7 +71,10 @@ impl Code {
     /// Whether the cause lies in the data, not in the program.
     pub fn is_data_fault(self) -> bool {
         use Code::*;
-        matches!(self, ErrSource | ErrData | ErrOrder | ErrCap | ErrOverflow | ErrAssert)
+        matches!(
+            self,
+            ErrSource | ErrData | ErrOrder | ErrCap | ErrOverflow | ErrAssert
+        )
     }
 }
 
@@ -92,7 +95,12 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn new(code: Code, message: impl Into<String>) -> Diagnostic {
-        Diagnostic { code, message: message.into(), labels: Vec::new(), help: None }
+        Diagnostic {
+            code,
+            message: message.into(),
+            labels: Vec::new(),
+            help: None,
+        }
     }
 
     pub fn label(mut self, span: Span, text: impl Into<String>) -> Diagnostic {
@@ -102,7 +110,11 @@ impl Diagnostic {
 
     /// Points at `span`, unless the diagnostic already points somewhere.
     pub fn at(self, span: Span) -> Diagnostic {
-        if self.labels.is_empty() { self.label(span, "") } else { self }
+        if self.labels.is_empty() {
+            self.label(span, "")
+        } else {
+            self
+        }
     }
 
     pub fn help(mut self, fix: impl Into<String>) -> Diagnostic {

@@ -24,7 +24,9 @@ pub fn is_sparse(groups: usize) -> bool {
 
 /// The fewest slots that hold that many groups well: at most four in seven are taken.
 pub fn needed_slots(groups: u64) -> u64 {
-    let sparse = groups.saturating_mul(SLOTS_PER_SPARSE_GROUP).clamp(FIRST_GROUP_SLOTS, SPARSE_GROUP_SLOTS);
+    let sparse = groups
+        .saturating_mul(SLOTS_PER_SPARSE_GROUP)
+        .clamp(FIRST_GROUP_SLOTS, SPARSE_GROUP_SLOTS);
     (groups.saturating_mul(7) / 4).max(sparse)
 }
 
@@ -42,23 +44,31 @@ pub fn direct_places(max_groups: u64) -> u64 {
 /// The bytes of a table of that many groups while its slots grow, without its keys.
 pub fn group_table_bytes(groups: u64) -> u64 {
     // Slots of 8 bytes, beside the quarter as many that they replace.
-    if groups > MAX_GROUPS { u64::MAX } else { 10 * needed_slots(groups) }
+    if groups > MAX_GROUPS {
+        u64::MAX
+    } else {
+        10 * needed_slots(groups)
+    }
 }
 
 /// What finding the order of that many rows takes, besides the rows and 8 bytes for each.
 pub fn sort_bytes(rows: u64) -> u64 {
     // A thread has a 16-byte copy and two 4-byte counts for each row in its scratch space, and a cursor for each bucket.
-    let for_each_thread = 24 * rows.min(SORT_SCRATCH_ROWS) + (rows / 128).min(32 * MAX_SORT_BUCKETS);
+    let for_each_thread =
+        24 * rows.min(SORT_SCRATCH_ROWS) + (rows / 128).min(32 * MAX_SORT_BUCKETS);
     let threads = (rows / ROWS_PER_THREAD).max(1);
     // Each row has a 16-byte entry, and 2 bytes for its bucket.
-    rows.saturating_mul(18).saturating_add(for_each_thread.saturating_mul(threads))
+    rows.saturating_mul(18)
+        .saturating_add(for_each_thread.saturating_mul(threads))
 }
 
 /// The most rows that a sort holds at once, when at most `capacity` come in, `morsel_rows` at a time.
 pub fn held_rows(keep: Keep, capacity: u64, morsel_rows: u64) -> u64 {
     match keep {
         Keep::All => capacity,
-        Keep::First(rows) | Keep::Last(rows) => capacity.min(trim_at(rows).saturating_add(morsel_rows)),
+        Keep::First(rows) | Keep::Last(rows) => {
+            capacity.min(trim_at(rows).saturating_add(morsel_rows))
+        }
     }
 }
 
@@ -81,16 +91,28 @@ impl Lookahead {
 
     /// How many of a chunk's morsels may be on their way at once.
     pub fn morsels_in(chunk_rows: u64, morsel_rows: u64) -> u64 {
-        chunk_rows.min(Lookahead::MAX_ROWS_PER_CHUNK).div_ceil(morsel_rows).clamp(1, Lookahead::MAX_MORSELS_PER_CHUNK)
+        chunk_rows
+            .min(Lookahead::MAX_ROWS_PER_CHUNK)
+            .div_ceil(morsel_rows)
+            .clamp(1, Lookahead::MAX_MORSELS_PER_CHUNK)
     }
 
     /// For a feed of that many `chunks`.
     pub fn new(threads: u64, chunks: u64, morsels_per_chunk: u64) -> Lookahead {
         if threads == 1 {
-            return Lookahead { chunks: 1, morsels_per_chunk: 1 };
+            return Lookahead {
+                chunks: 1,
+                morsels_per_chunk: 1,
+            };
         }
         let for_each_thread = (Lookahead::MORSELS_PER_THREAD / morsels_per_chunk).max(1);
-        Lookahead { chunks: threads.saturating_mul(for_each_thread).saturating_add(1).min(chunks), morsels_per_chunk }
+        Lookahead {
+            chunks: threads
+                .saturating_mul(for_each_thread)
+                .saturating_add(1)
+                .min(chunks),
+            morsels_per_chunk,
+        }
     }
 
     pub fn morsels(self) -> u64 {

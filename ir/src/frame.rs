@@ -6,7 +6,11 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 
 /// A native kernel: takes its parameters, and gives whether it exited before its last row.
-pub type Entry = unsafe extern "C" fn(params: *const u64, frame: *mut Frame<'_>, cancelled: *const AtomicBool) -> bool;
+pub type Entry = unsafe extern "C" fn(
+    params: *const u64,
+    frame: *mut Frame<'_>,
+    cancelled: *const AtomicBool,
+) -> bool;
 
 /// The long text that a kernel's state holds, by address.
 #[derive(Default)]
@@ -60,8 +64,14 @@ impl Measure {
     /// What the window holds, oldest first. Pushing them into an empty one gives an equal window.
     pub fn held(self, state: &mut [u64], capacity: u64) -> Vec<Bits> {
         match self {
-            Measure::Quantile(_) => quantile::held(state, capacity).into_iter().map(Bits::from).collect(),
-            Measure::Distinct => distinct::held(state, capacity).into_iter().map(Bits).collect(),
+            Measure::Quantile(_) => quantile::held(state, capacity)
+                .into_iter()
+                .map(Bits::from)
+                .collect(),
+            Measure::Distinct => distinct::held(state, capacity)
+                .into_iter()
+                .map(Bits)
+                .collect(),
         }
     }
 
@@ -82,23 +92,41 @@ impl Frame<'_> {
         match *service {
             Service::KeepText => {
                 // SAFETY: the address is a text cell of the state, and the new cell is readable.
-                unsafe { self.keep_text(&mut *std::ptr::with_exposed_provenance_mut(address), operands[1].text()) };
+                unsafe {
+                    self.keep_text(
+                        &mut *std::ptr::with_exposed_provenance_mut(address),
+                        operands[1].text(),
+                    )
+                };
                 Bits(0)
             }
-            Service::Sliding { call, measure, capacity } => {
+            Service::Sliding {
+                call,
+                measure,
+                capacity,
+            } => {
                 let start = std::ptr::with_exposed_provenance_mut(address);
                 // SAFETY: the planner gave the window this many words at that address.
-                let state = unsafe { std::slice::from_raw_parts_mut(start, measure.words(capacity) as usize) };
+                let state = unsafe {
+                    std::slice::from_raw_parts_mut(start, measure.words(capacity) as usize)
+                };
                 slide(call, measure, capacity, state, operands)
             }
             Service::Dense(ref routine) => {
                 self.results = Vec::new();
-                self.results = routine.call(&Vec::from_iter(operands.iter().map(|cell| cell.float())));
-                assert!(self.results.len() as u64 == routine.results, "the kernel reads every result of {routine:?}");
+                self.results =
+                    routine.call(&Vec::from_iter(operands.iter().map(|cell| cell.float())));
+                assert!(
+                    self.results.len() as u64 == routine.results,
+                    "the kernel reads every result of {routine:?}"
+                );
                 (self.results.as_ptr().expose_provenance() as i64).into()
             }
             // SAFETY: passed on from the caller.
-            Service::Report => unsafe { self.report(SiteId(address as u32), operands[1].int(), &operands[2..]) }.into(),
+            Service::Report => {
+                unsafe { self.report(SiteId(address as u32), operands[1].int(), &operands[2..]) }
+                    .into()
+            }
         }
     }
 
@@ -111,7 +139,9 @@ impl Frame<'_> {
         // SAFETY: passed on from the caller.
         let diagnostic = || unsafe { site.report(row, details) };
         if site.diagnostic.code.is_warning() {
-            self.warnings.entry(id).or_insert_with(|| (row, diagnostic()));
+            self.warnings
+                .entry(id)
+                .or_insert_with(|| (row, diagnostic()));
             return false;
         }
         self.fault = Some(diagnostic());
@@ -128,12 +158,20 @@ impl Frame<'_> {
         }
         let old = std::mem::replace(cell, new);
         if !old.is_inline() {
-            self.text.retired.extend(self.state_text.0.remove(&((old.0 >> 64) as usize)));
+            self.text
+                .retired
+                .extend(self.state_text.0.remove(&((old.0 >> 64) as usize)));
         }
     }
 }
 
-fn slide(call: SlidingCall, measure: Measure, capacity: u64, state: &mut [u64], operands: &[Bits]) -> Bits {
+fn slide(
+    call: SlidingCall,
+    measure: Measure,
+    capacity: u64,
+    state: &mut [u64],
+    operands: &[Bits],
+) -> Bits {
     match (call, measure) {
         (SlidingCall::Get, Measure::Quantile(fraction)) => {
             return quantile::get(state, capacity, fraction.get()).into();

@@ -45,7 +45,14 @@ pub struct Graph {
 impl Default for Graph {
     fn default() -> Graph {
         let (nodes, facts, resources, per_group) = Default::default();
-        let mut graph = Graph { nodes, facts, open_binders: 0, malformed: None, resources, per_group };
+        let mut graph = Graph {
+            nodes,
+            facts,
+            open_binders: 0,
+            malformed: None,
+            resources,
+            per_group,
+        };
         // In the order of `NodeId`'s constants.
         graph.constant(Ty::Bool, false);
         graph.constant(Ty::Bool, true);
@@ -71,11 +78,18 @@ impl Graph {
 
     /// Adds the node exactly as given. [`Graph::apply`] and [`Graph::gather`] also fold.
     pub fn add(&mut self, op: Op, ty: Ty, operands: &[NodeId]) -> NodeId {
-        let (index, is_new) = self.nodes.insert_full(Node { op, ty, operands: operands.into() });
+        let (index, is_new) = self.nodes.insert_full(Node {
+            op,
+            ty,
+            operands: operands.into(),
+        });
         let id = NodeId(index as u32);
         if is_new {
-            let facts =
-                Facts { rows: self.infer_rows(id), free: self.infer_free(id), capacity: self.infer_capacity(id) };
+            let facts = Facts {
+                rows: self.infer_rows(id),
+                free: self.infer_free(id),
+                capacity: self.infer_capacity(id),
+            };
             self.facts.push(facts);
             if self.malformed.is_none() && !self.is_well_formed(id) {
                 self.malformed = Some(id);
@@ -92,10 +106,20 @@ impl Graph {
     fn infer_rows(&self, id: NodeId) -> NodeId {
         let Node { op, operands, .. } = &self[id];
         match op {
-            Op::Const(_) | Op::Literal(_) | Op::Var(..) | Op::Length | Op::Label | Op::Collect(_) => NodeId::UNIT,
-            Op::Apply(_) | Op::Check | Op::Loop { .. } | Op::Dense(_) | Op::Part(_) | Op::Before(_) => operands
-                .iter()
-                .fold(NodeId::UNIT, |rows, &operand| self.finer(rows, self.rows(operand)).unwrap_or(rows)),
+            Op::Const(_)
+            | Op::Literal(_)
+            | Op::Var(..)
+            | Op::Length
+            | Op::Label
+            | Op::Collect(_) => NodeId::UNIT,
+            Op::Apply(_)
+            | Op::Check
+            | Op::Loop { .. }
+            | Op::Dense(_)
+            | Op::Part(_)
+            | Op::Before(_) => operands.iter().fold(NodeId::UNIT, |rows, &operand| {
+                self.finer(rows, self.rows(operand)).unwrap_or(rows)
+            }),
             Op::Gather => self.rows(operands[1]),
             Op::GroupId => self[operands[0]].operands[0],
             Op::Lookup | Op::Search { .. } => operands[1],
@@ -111,7 +135,12 @@ impl Graph {
         if let Op::Var(binder, _) = node.op {
             return SmallVec::from_slice(&[binder]);
         }
-        let mut free: Binders = node.operands.iter().flat_map(|&operand| self.free(operand)).copied().collect();
+        let mut free: Binders = node
+            .operands
+            .iter()
+            .flat_map(|&operand| self.free(operand))
+            .copied()
+            .collect();
         free.sort_unstable();
         free.dedup();
         free.retain(|binder| Some(*binder) != node.op.binder());
@@ -122,10 +151,16 @@ impl Graph {
         match self[id].op {
             Op::Range(len) => Capacity::new(len),
             Op::Source { capacity, .. } | Op::Expand(capacity) | Op::Concat(capacity) => capacity,
-            Op::Sorted { capacity, keep: Keep::All, .. } => capacity,
-            Op::Sorted { capacity, keep: Keep::First(rows) | Keep::Last(rows), .. } => {
-                capacity.min(Capacity::new(rows))
-            }
+            Op::Sorted {
+                capacity,
+                keep: Keep::All,
+                ..
+            } => capacity,
+            Op::Sorted {
+                capacity,
+                keep: Keep::First(rows) | Keep::Last(rows),
+                ..
+            } => capacity.min(Capacity::new(rows)),
             Op::Groups { max_groups, .. } => max_groups.min(self.capacity(self[id].operands[0])),
             _ => Capacity::ONE,
         }
@@ -136,9 +171,14 @@ impl Graph {
         let spreads = |coarse: NodeId, fine: NodeId| {
             coarse == fine
                 || coarse == NodeId::UNIT
-                || (matches!(self[coarse].op, Op::Groups { .. }) && self[coarse].operands[0] == fine)
+                || (matches!(self[coarse].op, Op::Groups { .. })
+                    && self[coarse].operands[0] == fine)
         };
-        if spreads(a, b) { Some(b) } else { spreads(b, a).then_some(a) }
+        if spreads(a, b) {
+            Some(b)
+        } else {
+            spreads(b, a).then_some(a)
+        }
     }
 
     /// The rows that a value runs over.
@@ -181,8 +221,15 @@ impl Graph {
     pub fn constant(&mut self, ty: Ty, bits: impl Into<Bits>) -> NodeId {
         let bits = bits.into();
         // One NaN for all, so that `na` is one node.
-        let bits = if ty == Ty::Float && bits.float().is_nan() { f64::NAN.into() } else { bits };
-        assert!(ty != Ty::Text || bits.text().is_inline(), "long text is added by `Graph::text`");
+        let bits = if ty == Ty::Float && bits.float().is_nan() {
+            f64::NAN.into()
+        } else {
+            bits
+        };
+        assert!(
+            ty != Ty::Text || bits.text().is_inline(),
+            "long text is added by `Graph::text`"
+        );
         self.add(Op::Const(bits), ty, &[])
     }
 
@@ -220,7 +267,10 @@ impl Graph {
     }
 
     pub fn as_text(&self, id: NodeId) -> Option<String> {
-        let cell = self.as_const(id).filter(|_| self.ty(id) == Ty::Text)?.text();
+        let cell = self
+            .as_const(id)
+            .filter(|_| self.ty(id) == Ty::Text)?
+            .text();
         // SAFETY: the graph's resources own the bytes of its text constants.
         Some(unsafe { cell.as_str() }.to_owned())
     }
@@ -244,7 +294,12 @@ impl Graph {
         let mut pending: Vec<NodeId> = seen.iter().copied().collect();
         while let Some(id) = pending.pop() {
             if enter(id) {
-                pending.extend(self[id].operands.iter().filter(|&&operand| seen.insert(operand)));
+                pending.extend(
+                    self[id]
+                        .operands
+                        .iter()
+                        .filter(|&&operand| seen.insert(operand)),
+                );
             }
         }
         let mut order: Vec<NodeId> = seen.into_iter().collect();

@@ -49,7 +49,11 @@ pub enum Service {
     /// `address, text`: stores a cell in state, with a copy of its bytes that outlives the morsel.
     KeepText,
     /// `address` of the state, and for `Push` the value.
-    Sliding { call: SlidingCall, measure: Measure, capacity: u64 },
+    Sliding {
+        call: SlidingCall,
+        measure: Measure,
+        capacity: u64,
+    },
     /// `floats…`: gives the address of the routine's results, which stay there until the next such call.
     Dense(Arc<Dense>),
     /// `site, row, details…`: records a warning or the kernel's fault.
@@ -103,12 +107,24 @@ impl Kernel {
         self.vars[var.0 as usize]
     }
 
-    fn write_block(&self, f: &mut fmt::Formatter<'_>, block: &[Instr], depth: usize) -> fmt::Result {
+    fn write_block(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        block: &[Instr],
+        depth: usize,
+    ) -> fmt::Result {
         let pad = "  ".repeat(depth);
-        let list = |vars: &[Var]| vars.iter().map(Var::to_string).collect::<Vec<_>>().join(", ");
+        let list = |vars: &[Var]| {
+            vars.iter()
+                .map(Var::to_string)
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         for instr in block {
             match instr {
-                Instr::Param(to, index) => writeln!(f, "{pad}{to} = {:?}", self.params[*index as usize])?,
+                Instr::Param(to, index) => {
+                    writeln!(f, "{pad}{to} = {:?}", self.params[*index as usize])?
+                }
                 Instr::Const(to, bits) => match self.ty(*to) {
                     Ty::Float => writeln!(f, "{pad}{to} = {:?}", bits.float())?,
                     Ty::Text => writeln!(f, "{pad}{to} = text of {} bytes", bits.text().len())?,
@@ -116,11 +132,20 @@ impl Kernel {
                 },
                 Instr::Table(to, table) => writeln!(f, "{pad}{to} = table of {}", table.len())?,
                 Instr::Move(to, from) => writeln!(f, "{pad}{to} = {from}")?,
-                Instr::Apply(to, prim, operands) => writeln!(f, "{pad}{to} = {prim} {}", list(operands))?,
+                Instr::Apply(to, prim, operands) => {
+                    writeln!(f, "{pad}{to} = {prim} {}", list(operands))?
+                }
                 Instr::Load(to, place) => writeln!(f, "{pad}{to} = {place}")?,
                 Instr::Store(place, from) => writeln!(f, "{pad}{place} = {from}")?,
-                Instr::Service(to, service, operands) => writeln!(f, "{pad}{to} = {service:?} {}", list(operands))?,
-                Instr::If { condition, then, otherwise, .. } => {
+                Instr::Service(to, service, operands) => {
+                    writeln!(f, "{pad}{to} = {service:?} {}", list(operands))?
+                }
+                Instr::If {
+                    condition,
+                    then,
+                    otherwise,
+                    ..
+                } => {
                     writeln!(f, "{pad}if {condition}")?;
                     self.write_block(f, then, depth + 1)?;
                     if !otherwise.is_empty() {
@@ -128,7 +153,11 @@ impl Kernel {
                         self.write_block(f, otherwise, depth + 1)?;
                     }
                 }
-                Instr::While { head, condition, body } => {
+                Instr::While {
+                    head,
+                    condition,
+                    body,
+                } => {
                     writeln!(f, "{pad}loop")?;
                     self.write_block(f, head, depth + 1)?;
                     writeln!(f, "{pad}  while {condition}")?;

@@ -32,5 +32,7 @@ pub use prim::{Bits, Prim, float_key, float_of_key};
 pub use query::{Output, OutputLeaf, Query};
 pub use routine::{Direct, Operands, Routine};
 pub use site::{Detail, Site, SiteId, spell_cell};
-pub use source::{Batches, Bounds, Chunk, Field, Limit, ReadOptions, SLICE_ROWS, Source, SourceRequest, TextSize};
+pub use source::{
+    Batches, Bounds, Chunk, Field, Limit, ReadOptions, SLICE_ROWS, Source, SourceRequest, TextSize,
+};
 pub use text::{Text, TextArena};

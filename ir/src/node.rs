@@ -65,7 +65,12 @@ impl Extent {
 
     /// The operands that the flow and the extent take together.
     pub fn operands(self) -> usize {
-        Flow::OPERANDS + if matches!(self, Extent::Time { .. }) { 3 } else { 0 }
+        Flow::OPERANDS
+            + if matches!(self, Extent::Time { .. }) {
+                3
+            } else {
+                0
+            }
     }
 }
 
@@ -112,11 +117,21 @@ impl Flow {
     pub const OPERANDS: usize = 4;
 
     pub fn ungrouped(rows: NodeId, mask: NodeId) -> Flow {
-        Flow { rows, groups: NodeId::UNIT, group: NodeId::ZERO, mask }
+        Flow {
+            rows,
+            groups: NodeId::UNIT,
+            group: NodeId::ZERO,
+            mask,
+        }
     }
 
     pub fn of(operands: &[NodeId]) -> Flow {
-        Flow { rows: operands[0], groups: operands[1], group: operands[2], mask: operands[3] }
+        Flow {
+            rows: operands[0],
+            groups: operands[1],
+            group: operands[2],
+            mask: operands[3],
+        }
     }
 
     pub fn is_grouped(self) -> bool {
@@ -260,7 +275,10 @@ pub struct Node {
 impl Op {
     pub fn is_rows(&self) -> bool {
         use Op::*;
-        matches!(self, Unit | Source { .. } | Range(_) | Groups { .. } | Sorted { .. } | Expand(_) | Concat(_))
+        matches!(
+            self,
+            Unit | Source { .. } | Range(_) | Groups { .. } | Sorted { .. } | Expand(_) | Concat(_)
+        )
     }
 
     /// Whether it carries state from row to row.
@@ -305,13 +323,27 @@ impl Node {
         let (binder, lanes, start) = match self.op {
             Op::Loop { binder, lanes, .. } => (binder, lanes as usize, 0),
             Op::Recurrence { binder, lanes } => (binder, lanes as usize, Flow::OPERANDS),
-            Op::Window { binder, lanes, extent } => (binder, lanes as usize, extent.operands()),
+            Op::Window {
+                binder,
+                lanes,
+                extent,
+            } => (binder, lanes as usize, extent.operands()),
             Op::Sweep { binder, lanes, .. } => (binder, lanes as usize, Flow::OPERANDS + 1),
             _ => return None,
         };
         let (inits, rest) = all[start..].split_at(lanes);
-        let (go_on, rest) = if start == 0 { (rest[0], &rest[1..]) } else { (NodeId::TRUE, rest) };
+        let (go_on, rest) = if start == 0 {
+            (rest[0], &rest[1..])
+        } else {
+            (NodeId::TRUE, rest)
+        };
         let check = rest.get(lanes).copied().unwrap_or(NodeId::TRUE);
-        Some(Body { binder, inits, nexts: &rest[..lanes], go_on, check })
+        Some(Body {
+            binder,
+            inits,
+            nexts: &rest[..lanes],
+            go_on,
+            check,
+        })
     }
 }

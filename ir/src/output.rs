@@ -44,7 +44,10 @@ impl Shape {
     /// The shapes that are not records, in the order of their outputs.
     pub fn outputs(&self) -> Vec<&Shape> {
         match self {
-            Shape::Record(fields) => fields.iter().flat_map(|(_, shape)| shape.outputs()).collect(),
+            Shape::Record(fields) => fields
+                .iter()
+                .flat_map(|(_, shape)| shape.outputs())
+                .collect(),
             Shape::Chart(_, table) => vec![table],
             output => vec![output],
         }
@@ -53,7 +56,10 @@ impl Shape {
     /// For each output, how to draw it.
     pub fn charts(&self) -> Vec<Option<&Chart>> {
         match self {
-            Shape::Record(fields) => fields.iter().flat_map(|(_, shape)| shape.charts()).collect(),
+            Shape::Record(fields) => fields
+                .iter()
+                .flat_map(|(_, shape)| shape.charts())
+                .collect(),
             Shape::Chart(chart, _) => vec![Some(chart)],
             _ => vec![None],
         }
@@ -66,11 +72,18 @@ impl fmt::Display for Shape {
             Shape::Value(kind) => kind.fmt(f),
             Shape::Vector(kind, len) => Kind::Vector(kind.clone().into(), *len).fmt(f),
             Shape::Column(kind, rows) => write!(f, "Col({kind}, {rows})"),
-            Shape::Table(fields, rows) => write!(f, "Table<{}>[{rows}]", Kind::Record(fields[..].into())),
+            Shape::Table(fields, rows) => {
+                write!(f, "Table<{}>[{rows}]", Kind::Record(fields[..].into()))
+            }
             Shape::Chart(_, table) => write!(f, "Chart({table})"),
             Shape::Record(fields) => {
-                let field = |(name, shape): &(Name, Shape)| format!("{}: {shape}", Kind::spell_name(name));
-                write!(f, "{{ {} }}", fields.iter().map(field).collect::<Vec<_>>().join(", "))
+                let field =
+                    |(name, shape): &(Name, Shape)| format!("{}: {shape}", Kind::spell_name(name));
+                write!(
+                    f,
+                    "{{ {} }}",
+                    fields.iter().map(field).collect::<Vec<_>>().join(", ")
+                )
             }
         }
     }

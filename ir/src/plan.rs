@@ -2,7 +2,9 @@
 //!
 //! A step that keeps state sees the morsels in row order. Every other step runs on any thread.
 
-use crate::{Bits, Dense, Fraction, Keep, Kernel, Measure, NodeId, OutputLeaf, Resources, Shape, SiteId, Ty};
+use crate::{
+    Bits, Dense, Fraction, Keep, Kernel, Measure, NodeId, OutputLeaf, Resources, Shape, SiteId, Ty,
+};
 use std::sync::Arc;
 
 macro_rules! indices {
@@ -247,14 +249,27 @@ pub enum Step {
 
 impl Origin {
     pub fn source(&self) -> Option<usize> {
-        if let Origin::Source { index, .. } = self { Some(*index) } else { None }
+        if let Origin::Source { index, .. } = self {
+            Some(*index)
+        } else {
+            None
+        }
     }
 }
 
 impl Pass {
     /// Reading off the groups or single values that a pass left is part of that pass, not another.
     pub fn is_finish(&self) -> bool {
-        self.feeds.iter().all(|feed| matches!(feed.origin, Origin::Range(1) | Origin::Stored { is_groups: true, .. }))
+        self.feeds.iter().all(|feed| {
+            matches!(
+                feed.origin,
+                Origin::Range(1)
+                    | Origin::Stored {
+                        is_groups: true,
+                        ..
+                    }
+            )
+        })
     }
 }
 

@@ -19,7 +19,11 @@ impl Bits {
 
     /// What stands under `na`, and for the rows before the first: NaN, or zero bits.
     pub fn blank(ty: Ty) -> Bits {
-        if ty == Ty::Float { f64::NAN.into() } else { Bits(0) }
+        if ty == Ty::Float {
+            f64::NAN.into()
+        } else {
+            Bits(0)
+        }
     }
 
     pub fn bool(self) -> bool {
@@ -44,12 +48,20 @@ impl Bits {
 
     /// A `Bool`, `Int` or `Wide` cell as the number that it is.
     pub fn whole(self, ty: Ty) -> i128 {
-        if ty == Ty::Int { self.int().into() } else { self.wide() }
+        if ty == Ty::Int {
+            self.int().into()
+        } else {
+            self.wide()
+        }
     }
 
     /// The inverse of [`Bits::whole`], wrapping.
     pub fn from_whole(whole: i128, ty: Ty) -> Bits {
-        if ty == Ty::Int { (whole as i64).into() } else { whole.into() }
+        if ty == Ty::Int {
+            (whole as i64).into()
+        } else {
+            whole.into()
+        }
     }
 }
 
@@ -190,7 +202,11 @@ fn floor_div(a: i64, b: i64) -> i64 {
 /// The meaning of [`Prim::FloatKey`].
 #[inline]
 pub fn float_key(x: f64) -> i64 {
-    if x.is_nan() { i64::MAX } else { flip_negative((x + 0.0).to_bits() as i64) }
+    if x.is_nan() {
+        i64::MAX
+    } else {
+        flip_negative((x + 0.0).to_bits() as i64)
+    }
 }
 
 /// The float whose [`Prim::FloatKey`] is `key`.

@@ -12,7 +12,10 @@ pub struct OutputLeaf<T> {
 
 impl<T: Copy> OutputLeaf<T> {
     pub fn map<U>(self, mut change: impl FnMut(T) -> U) -> OutputLeaf<U> {
-        OutputLeaf { values: change(self.values), valid: self.valid.map(change) }
+        OutputLeaf {
+            values: change(self.values),
+            valid: self.valid.map(change),
+        }
     }
 
     pub fn lanes(self) -> impl Iterator<Item = T> {
@@ -48,8 +51,10 @@ pub struct Query {
 
 impl Query {
     pub fn roots(&self) -> Vec<NodeId> {
-        let outputs =
-            self.outputs.iter().flat_map(|output| [output.rows, output.mask].into_iter().chain(output.lanes()));
+        let outputs = self
+            .outputs
+            .iter()
+            .flat_map(|output| [output.rows, output.mask].into_iter().chain(output.lanes()));
         outputs.chain(self.assertions.iter().copied()).collect()
     }
 }
@@ -77,23 +82,45 @@ impl fmt::Display for Query {
             Ok(number) => format!("%{number}"),
             Err(_) => graph.spell_const(id).unwrap_or_else(|| "unit".to_owned()),
         };
-        let list = |ids: &mut dyn Iterator<Item = NodeId>| ids.map(name).collect::<Vec<_>>().join(", ");
+        let list =
+            |ids: &mut dyn Iterator<Item = NodeId>| ids.map(name).collect::<Vec<_>>().join(", ");
         for &id in &shown {
             let node = &graph[id];
             let op = match &node.op {
                 Op::Apply(prim) => prim.to_string(),
                 Op::Literal(cells) => format!("Literal({} cells)", cells.len()),
-                Op::Source { index, .. } => format!("Source({:?})", graph.resources.sources[*index as usize].name()),
+                Op::Source { index, .. } => format!(
+                    "Source({:?})",
+                    graph.resources.sources[*index as usize].name()
+                ),
                 op => format!("{op:?}").replace("Capacity", ""),
             };
-            let is_value = !node.op.is_rows() && node.op.binder().is_none() && !matches!(node.op, Op::Dense(_));
-            let ty = if is_value { format!(": {:?}", node.ty) } else { String::new() };
-            let line = format!("{}{ty} = {op} {}", name(id), list(&mut node.operands.iter().copied()));
+            let is_value = !node.op.is_rows()
+                && node.op.binder().is_none()
+                && !matches!(node.op, Op::Dense(_));
+            let ty = if is_value {
+                format!(": {:?}", node.ty)
+            } else {
+                String::new()
+            };
+            let line = format!(
+                "{}{ty} = {op} {}",
+                name(id),
+                list(&mut node.operands.iter().copied())
+            );
             writeln!(f, "{}", line.trim_end())?;
         }
         for output in &self.outputs {
-            writeln!(f, "output {} where {}: {}", name(output.rows), name(output.mask), list(&mut output.lanes()))?;
+            writeln!(
+                f,
+                "output {} where {}: {}",
+                name(output.rows),
+                name(output.mask),
+                list(&mut output.lanes())
+            )?;
         }
-        self.assertions.iter().try_for_each(|&id| writeln!(f, "assert {}", name(id)))
+        self.assertions
+            .iter()
+            .try_for_each(|&id| writeln!(f, "assert {}", name(id)))
     }
 }

@@ -46,17 +46,28 @@ impl Routine {
         function: impl Fn(&Operands<'_>) -> R + Send + Sync + 'static,
     ) -> Routine {
         assert!(result != Ty::Text, "a text routine must bound its result");
-        Routine::build(name.into(), operands, result, Box::new(move |operands, _| function(operands).into()), None)
+        Routine::build(
+            name.into(),
+            operands,
+            result,
+            Box::new(move |operands, _| function(operands).into()),
+            None,
+        )
     }
 
     pub fn direct(name: impl Into<String>, direct: Direct) -> Routine {
         let routine = match direct.clone() {
-            Direct::OfFloat(function) => Routine::new(name, &[Ty::Float], Ty::Float, move |x| function(x.float(0))),
-            Direct::OfInts(function) => {
-                Routine::new(name, &[Ty::Int; 2], Ty::Float, move |x| function(x.int(0), x.int(1)))
+            Direct::OfFloat(function) => {
+                Routine::new(name, &[Ty::Float], Ty::Float, move |x| function(x.float(0)))
             }
+            Direct::OfInts(function) => Routine::new(name, &[Ty::Int; 2], Ty::Float, move |x| {
+                function(x.int(0), x.int(1))
+            }),
         };
-        Routine { direct: Some(direct), ..routine }
+        Routine {
+            direct: Some(direct),
+            ..routine
+        }
     }
 
     /// `function` copies its result into the arena. `longest` bounds the result's bytes, given
@@ -71,7 +82,13 @@ impl Routine {
         let total = move |operands: &Operands<'_>, arena: &mut TextArena| {
             function(operands, arena).unwrap_or(Routine::NO_TEXT).into()
         };
-        Routine::build(name.into(), operands, Ty::Text, Box::new(total), Some(Box::new(longest)))
+        Routine::build(
+            name.into(),
+            operands,
+            Ty::Text,
+            Box::new(total),
+            Some(Box::new(longest)),
+        )
     }
 
     fn build(
@@ -108,14 +125,22 @@ impl Routine {
     }
 
     pub fn longest_result(&self, longest_operands: &[u64]) -> u64 {
-        self.longest.as_ref().map_or(0, |longest| longest(longest_operands))
+        self.longest
+            .as_ref()
+            .map_or(0, |longest| longest(longest_operands))
     }
 
     /// # Safety
     /// `cells` have the routine's operand types, and its `Text` cells are readable.
     #[inline]
     pub unsafe fn call(&self, cells: &[Bits], arena: &mut TextArena) -> Bits {
-        (self.function)(&Operands { cells, types: &self.operands }, arena)
+        (self.function)(
+            &Operands {
+                cells,
+                types: &self.operands,
+            },
+            arena,
+        )
     }
 }
 

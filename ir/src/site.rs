@@ -51,11 +51,19 @@ impl Site {
                 // SAFETY: passed on from the caller.
                 let text = unsafe { text.as_str() };
                 let cut = text.floor_char_boundary(LONGEST_SHOWN_TEXT);
-                format!("{:?}{}", &text[..cut], if cut < text.len() { "…" } else { "" })
+                format!(
+                    "{:?}{}",
+                    &text[..cut],
+                    if cut < text.len() { "…" } else { "" }
+                )
             } else {
                 spell_cell(&detail.kind, cell)
             };
-            let name = if detail.name.is_empty() { String::new() } else { format!("{} = ", detail.name) };
+            let name = if detail.name.is_empty() {
+                String::new()
+            } else {
+                format!("{} = ", detail.name)
+            };
             diagnostic.message += &format!("{} {name}{shown}", if at == 0 { ":" } else { "," });
         }
         diagnostic

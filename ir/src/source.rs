@@ -23,7 +23,10 @@ pub struct ReadOptions {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[expect(clippy::large_enum_variant, reason = "a program makes a handful of these")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a program makes a handful of these"
+)]
 pub enum SourceRequest {
     /// A bound table's name, a file, a folder or a glob.
     Read { path: String, options: ReadOptions },
@@ -34,7 +37,8 @@ pub enum SourceRequest {
 impl SourceRequest {
     /// The path or the symbol.
     pub fn name(&self) -> &str {
-        let (SourceRequest::Read { path: name, .. } | SourceRequest::Series { symbol: name }) = self;
+        let (SourceRequest::Read { path: name, .. } | SourceRequest::Series { symbol: name }) =
+            self;
         name
     }
 }
@@ -127,10 +131,21 @@ pub trait Source: Send + Sync {
 
     /// Exactly the chunk's rows, in batches of 1 to `batch_rows` rows that hold `columns` in
     /// that order. `columns` ascend, and may be empty.
-    fn read(&self, chunk: usize, columns: &[usize], batch_rows: usize) -> Result<Batches<'_>, Diagnostic>;
+    fn read(
+        &self,
+        chunk: usize,
+        columns: &[usize],
+        batch_rows: usize,
+    ) -> Result<Batches<'_>, Diagnostic>;
 
     /// The most heap that a `read` of any of `chunks` takes, with its batches for `held_rows` rows still alive.
-    fn reader_bytes(&self, chunks: &[usize], columns: &[usize], batch_rows: usize, held_rows: u64) -> u64;
+    fn reader_bytes(
+        &self,
+        chunks: &[usize],
+        columns: &[usize],
+        batch_rows: usize,
+        held_rows: u64,
+    ) -> u64;
 
     /// The planner asks only about text that it must store or transform, so this may read the column.
     fn text_size(&self, column: usize) -> Result<TextSize, Diagnostic>;
@@ -147,8 +162,11 @@ pub trait Source: Send + Sync {
 
     /// A batch of `columns` with the cells that their kinds usually have.
     fn widen(&self, columns: &[usize], mut batch: Batch) -> Batch {
-        for (leaves, _) in
-            batch.columns.iter_mut().zip(columns).filter(|(_, column)| self.fields()[**column].narrow_digits.is_some())
+        for (leaves, _) in batch
+            .columns
+            .iter_mut()
+            .zip(columns)
+            .filter(|(_, column)| self.fields()[**column].narrow_digits.is_some())
         {
             leaves[0].values = leaves[0].values.widened();
         }

@@ -22,7 +22,14 @@ impl Text {
     pub fn borrowing(text: &str) -> Text {
         let bytes = text.as_bytes();
         let len = bytes.len();
-        let word = |at: usize| u128::from(u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]]));
+        let word = |at: usize| {
+            u128::from(u32::from_le_bytes([
+                bytes[at],
+                bytes[at + 1],
+                bytes[at + 2],
+                bytes[at + 3],
+            ]))
+        };
         let byte = |at: usize| u128::from(bytes[at]) << (8 * at);
         // Overlapping loads copy a short string without a loop or a call.
         let body = match len {
@@ -38,16 +45,33 @@ impl Text {
     /// The same for the text at `start` in `bytes`. Where 16 bytes follow, no branch depends on its length.
     #[inline(always)]
     pub fn within(bytes: &[u8], start: usize, len: usize) -> Text {
-        let Some(chunk) = bytes[start..].first_chunk() else { return Text::near_end(&bytes[start..][..len]) };
-        let address = std::hint::select_unpredictable(len > Text::INLINE_BYTES, chunk.as_ptr().expose_provenance(), 0);
-        Text(u128::from_le_bytes(*chunk) << 32 & Text::held_bytes(len) | (address as u128) << 64 | len as u128)
+        let Some(chunk) = bytes[start..].first_chunk() else {
+            return Text::near_end(&bytes[start..][..len]);
+        };
+        let address = std::hint::select_unpredictable(
+            len > Text::INLINE_BYTES,
+            chunk.as_ptr().expose_provenance(),
+            0,
+        );
+        Text(
+            u128::from_le_bytes(*chunk) << 32 & Text::held_bytes(len)
+                | (address as u128) << 64
+                | len as u128,
+        )
     }
 
     #[cold]
     fn near_end(text: &[u8]) -> Text {
         let mut padded = [0; 16];
-        padded.iter_mut().zip(text).for_each(|(place, byte)| *place = *byte);
-        let address = if text.len() > Text::INLINE_BYTES { text.as_ptr().expose_provenance() } else { 0 };
+        padded
+            .iter_mut()
+            .zip(text)
+            .for_each(|(place, byte)| *place = *byte);
+        let address = if text.len() > Text::INLINE_BYTES {
+            text.as_ptr().expose_provenance()
+        } else {
+            0
+        };
         Text(
             u128::from_le_bytes(padded) << 32 & Text::held_bytes(text.len())
                 | (address as u128) << 64
@@ -125,14 +149,20 @@ impl TextArena {
         match bytes {
             0 => 0,
             // A block is left when at most an eighth of the largest one is free.
-            _ => bytes.saturating_add(bytes / 6).saturating_add(3 * TextArena::LARGEST_BLOCK as u64),
+            _ => bytes
+                .saturating_add(bytes / 6)
+                .saturating_add(3 * TextArena::LARGEST_BLOCK as u64),
         }
     }
 
     /// A cell for a copy of `text`.
     #[inline]
     pub fn copy(&mut self, text: &str) -> Text {
-        if text.len() <= Text::INLINE_BYTES { Text::borrowing(text) } else { self.copy_long(text) }
+        if text.len() <= Text::INLINE_BYTES {
+            Text::borrowing(text)
+        } else {
+            self.copy_long(text)
+        }
     }
 
     fn copy_long(&mut self, text: &str) -> Text {
@@ -144,9 +174,18 @@ impl TextArena {
             self.blocks.insert(self.blocks.len().saturating_sub(1), own);
             return cell;
         }
-        if self.blocks.last().is_none_or(|block| block.capacity() - block.len() < text.len()) {
-            let doubled = self.blocks.last().map_or(TextArena::FIRST_BLOCK, |block| 2 * block.capacity());
-            self.blocks.push(String::with_capacity(doubled.clamp(text.len(), TextArena::LARGEST_BLOCK)));
+        if self
+            .blocks
+            .last()
+            .is_none_or(|block| block.capacity() - block.len() < text.len())
+        {
+            let doubled = self
+                .blocks
+                .last()
+                .map_or(TextArena::FIRST_BLOCK, |block| 2 * block.capacity());
+            self.blocks.push(String::with_capacity(
+                doubled.clamp(text.len(), TextArena::LARGEST_BLOCK),
+            ));
         }
         let last = self.blocks.len() - 1;
         let block = &mut self.blocks[last];

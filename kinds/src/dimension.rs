@@ -54,7 +54,10 @@ pub struct Dim {
 }
 
 impl Dim {
-    pub const NONE: Dim = Dim { factors: Vec::new(), axis: Axis::Point };
+    pub const NONE: Dim = Dim {
+        factors: Vec::new(),
+        axis: Axis::Point,
+    };
 
     /// The product of `factors` in normal form. `None` if an exponent overflows.
     pub fn new(mut unsorted: Vec<Factor>, axis: Axis) -> Option<Dim> {
@@ -70,13 +73,22 @@ impl Dim {
             }
         }
         factors.retain(|factor| !factor.exponent.is_zero());
-        if factors.iter().any(|factor| *factor.exponent.numer() == i64::MIN) {
+        if factors
+            .iter()
+            .any(|factor| *factor.exponent.numer() == i64::MIN)
+        {
             return None;
         }
-        let axis = if factors.is_empty() { Axis::Point } else { axis };
+        let axis = if factors.is_empty() {
+            Axis::Point
+        } else {
+            axis
+        };
         let mut dim = Dim { factors, axis };
         if dim.is_price() {
-            dim.factors.iter_mut().for_each(|f| f.quoted = f.exponent.is_positive());
+            dim.factors
+                .iter_mut()
+                .for_each(|f| f.quoted = f.exponent.is_positive());
         } else if axis == Axis::Either {
             dim.axis = Axis::Point;
         }
@@ -84,20 +96,35 @@ impl Dim {
     }
 
     fn single(base: Base, quoted: bool) -> Dim {
-        Dim { factors: vec![Factor { base, exponent: Exponent::one(), quoted }], axis: Axis::Point }
+        Dim {
+            factors: vec![Factor {
+                base,
+                exponent: Exponent::one(),
+                quoted,
+            }],
+            axis: Axis::Point,
+        }
     }
 
     pub fn volume(asset: Option<&str>) -> Dim {
-        Dim::single(asset.map_or(Base::BaseAsset, |name| Base::Asset(name.into())), false)
+        Dim::single(
+            asset.map_or(Base::BaseAsset, |name| Base::Asset(name.into())),
+            false,
+        )
     }
 
     pub fn money(asset: Option<&str>) -> Dim {
-        Dim::single(asset.map_or(Base::QuoteAsset, |name| Base::Asset(name.into())), true)
+        Dim::single(
+            asset.map_or(Base::QuoteAsset, |name| Base::Asset(name.into())),
+            true,
+        )
     }
 
     /// Quote per base, as a point.
     pub fn price(base: Option<&str>, quote: Option<&str>) -> Dim {
-        Dim::money(quote).quotient(&Dim::volume(base)).expect("exponents of one cannot overflow")
+        Dim::money(quote)
+            .quotient(&Dim::volume(base))
+            .expect("exponents of one cannot overflow")
     }
 
     pub fn unit(name: &str) -> Dim {
@@ -176,7 +203,11 @@ impl Dim {
 
     /// The dimension of a distance between two such values.
     pub fn spread(&self) -> Dim {
-        if self.is_price() { self.with_axis(Axis::Distance) } else { self.clone() }
+        if self.is_price() {
+            self.with_axis(Axis::Distance)
+        } else {
+            self.clone()
+        }
     }
 
     /// `None` if an exponent overflows, here and in `quotient` and `power`.
@@ -192,16 +223,34 @@ impl Dim {
     }
 
     pub fn quotient(&self, other: &Dim) -> Option<Dim> {
-        let negated = other.factors.iter().map(|f| Factor { exponent: -f.exponent, ..f.clone() });
-        let result = self.product(&Dim { factors: negated.collect(), axis: other.axis })?;
+        let negated = other.factors.iter().map(|f| Factor {
+            exponent: -f.exponent,
+            ..f.clone()
+        });
+        let result = self.product(&Dim {
+            factors: negated.collect(),
+            axis: other.axis,
+        })?;
         // The inverse of a price is another price, not a scaled one.
         let inverted = self.is_none() && result.axis == Axis::Either;
-        Some(if inverted { result.with_axis(Axis::Point) } else { result })
+        Some(if inverted {
+            result.with_axis(Axis::Point)
+        } else {
+            result
+        })
     }
 
     pub fn power(&self, power: Exponent) -> Option<Dim> {
-        let raise = |f: &Factor| Some(Factor { exponent: f.exponent.checked_mul(&power)?, ..f.clone() });
-        Dim::new(self.factors.iter().map(raise).collect::<Option<_>>()?, self.axis)
+        let raise = |f: &Factor| {
+            Some(Factor {
+                exponent: f.exponent.checked_mul(&power)?,
+                ..f.clone()
+            })
+        };
+        Dim::new(
+            self.factors.iter().map(raise).collect::<Option<_>>()?,
+            self.axis,
+        )
     }
 
     /// Reads `written` as a label for this dimension: an unnamed asset on either side takes the
@@ -210,7 +259,9 @@ impl Dim {
         let mut unmatched: Vec<&Factor> = self.factors.iter().collect();
         let mut factors = written.factors.clone();
         let mut take = |wanted: &Factor, fits: &dyn Fn(&Base) -> bool| {
-            let at = unmatched.iter().position(|f| f.exponent == wanted.exponent && fits(&f.base))?;
+            let at = unmatched
+                .iter()
+                .position(|f| f.exponent == wanted.exponent && fits(&f.base))?;
             Some(unmatched.remove(at))
         };
         let mut open = Vec::new();
@@ -221,13 +272,17 @@ impl Dim {
         }
         for factor in open {
             let taggable = |base: &Base| {
-                base.is_asset() && factor.base.is_asset() && base.is_unnamed() != factor.base.is_unnamed()
+                base.is_asset()
+                    && factor.base.is_asset()
+                    && base.is_unnamed() != factor.base.is_unnamed()
             };
             let own = take(factor, &taggable)?;
             if factor.base.is_unnamed() {
                 factor.base = own.base.clone();
             }
         }
-        unmatched.is_empty().then(|| Dim::new(factors, written.axis))?
+        unmatched
+            .is_empty()
+            .then(|| Dim::new(factors, written.axis))?
     }
 }

@@ -109,7 +109,10 @@ impl Kind {
     pub fn leaf_count(&self) -> u64 {
         match self {
             Kind::Vector(element, len) => element.leaf_count().saturating_mul(*len),
-            Kind::Record(fields) => fields.iter().map(|(_, kind)| kind.leaf_count()).fold(0, u64::saturating_add),
+            Kind::Record(fields) => fields
+                .iter()
+                .map(|(_, kind)| kind.leaf_count())
+                .fold(0, u64::saturating_add),
             _ => 1,
         }
     }

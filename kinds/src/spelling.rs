@@ -14,7 +14,11 @@ impl fmt::Display for Kind {
                     Repr::Decimal(places) => write!(f, "decimal({places})")?,
                     _ => f.write_str("int")?,
                 }
-                if dim.is_none() { Ok(()) } else { write!(f, " {dim}") }
+                if dim.is_none() {
+                    Ok(())
+                } else {
+                    write!(f, " {dim}")
+                }
             }
             Kind::Signal => f.write_str("signal"),
             Kind::Str => f.write_str("str"),
@@ -31,8 +35,14 @@ impl fmt::Display for Kind {
             Kind::Vector(element, len) => write!(f, "vec({element}, {len})"),
             Kind::Record(fields) if fields.is_empty() => f.write_str("{}"),
             Kind::Record(fields) => {
-                let field = |(name, kind): &(crate::Name, Kind)| format!("{}: {kind}", Kind::spell_name(name));
-                write!(f, "{{ {} }}", fields.iter().map(field).collect::<Vec<_>>().join(", "))
+                let field = |(name, kind): &(crate::Name, Kind)| {
+                    format!("{}: {kind}", Kind::spell_name(name))
+                };
+                write!(
+                    f,
+                    "{{ {} }}",
+                    fields.iter().map(field).collect::<Vec<_>>().join(", ")
+                )
             }
         }
     }
@@ -41,9 +51,13 @@ impl fmt::Display for Kind {
 impl Kind {
     /// A field's name as a program writes it: in backticks unless it is a plain word.
     pub fn spell_name(name: &str) -> String {
-        let plain =
-            name.chars().all(|c| c.is_alphanumeric() || c == '_') && name.starts_with(|c: char| !c.is_numeric());
-        if plain { name.to_owned() } else { format!("`{name}`") }
+        let plain = name.chars().all(|c| c.is_alphanumeric() || c == '_')
+            && name.starts_with(|c: char| !c.is_numeric());
+        if plain {
+            name.to_owned()
+        } else {
+            format!("`{name}`")
+        }
     }
 }
 
@@ -52,18 +66,33 @@ impl fmt::Display for Dim {
         if self.is_none() {
             return f.write_str("num");
         }
-        let (units, mut named): (Vec<&Factor>, Vec<&Factor>) =
-            self.factors().iter().partition(|factor| matches!(factor.base, Base::Unit(_)));
+        let (units, mut named): (Vec<&Factor>, Vec<&Factor>) = self
+            .factors()
+            .iter()
+            .partition(|factor| matches!(factor.base, Base::Unit(_)));
         let mut terms = Vec::new();
-        let assets = named.iter().take_while(|factor| factor.base.is_asset()).count();
+        let assets = named
+            .iter()
+            .take_while(|factor| factor.base.is_asset())
+            .count();
         if let Some(price) = spell_price(&named[..assets], self.axis()) {
             terms.push((price, named[0].exponent.abs()));
             named.drain(..assets);
         }
-        terms.extend(named.iter().map(|factor| (spell_factor(factor), factor.exponent)));
+        terms.extend(
+            named
+                .iter()
+                .map(|factor| (spell_factor(factor), factor.exponent)),
+        );
         if !units.is_empty() {
-            let units = units.iter().map(|unit| (spell_factor(unit), unit.exponent)).collect();
-            terms.push((format!("meas[{}]", spell_product(units, "1")), Exponent::one()));
+            let units = units
+                .iter()
+                .map(|unit| (spell_factor(unit), unit.exponent))
+                .collect();
+            terms.push((
+                format!("meas[{}]", spell_product(units, "1")),
+                Exponent::one(),
+            ));
         }
         f.write_str(&spell_product(terms, "num"))
     }
@@ -74,8 +103,16 @@ fn spell_price(assets: &[&Factor], axis: Axis) -> Option<String> {
     if a.exponent != -b.exponent {
         return None;
     }
-    let (base, quote) = if a.exponent.is_negative() { (a, b) } else { (b, a) };
-    let word = if axis == Axis::Distance { "level" } else { "price" };
+    let (base, quote) = if a.exponent.is_negative() {
+        (a, b)
+    } else {
+        (b, a)
+    };
+    let word = if axis == Axis::Distance {
+        "level"
+    } else {
+        "price"
+    };
     match (&base.base, &quote.base) {
         (Base::Asset(base), Base::Asset(quote)) => Some(format!("{word}[{base}/{quote}]")),
         (Base::Asset(base), Base::QuoteAsset) => Some(format!("{word}[{base}]")),
@@ -103,8 +140,14 @@ fn spell_product(terms: Vec<(String, Exponent)>, one: &str) -> String {
     };
     let (above, below): (Vec<_>, Vec<_>) = terms.into_iter().partition(|(_, e)| e.is_positive());
     let above = above.iter().map(power).collect::<Vec<_>>().join("*");
-    let start = if above.is_empty() { one.to_owned() } else { above };
-    below.iter().fold(start, |text, term| format!("{text}/{}", power(term)))
+    let start = if above.is_empty() {
+        one.to_owned()
+    } else {
+        above
+    };
+    below
+        .iter()
+        .fold(start, |text, term| format!("{text}/{}", power(term)))
 }
 
 impl Dim {
@@ -117,7 +160,10 @@ impl Dim {
 }
 
 fn eat(rest: &mut &str, mark: char) -> bool {
-    rest.trim_start().strip_prefix(mark).map(|after| *rest = after).is_some()
+    rest.trim_start()
+        .strip_prefix(mark)
+        .map(|after| *rest = after)
+        .is_some()
 }
 
 fn read_while<'a>(rest: &mut &'a str, belongs: impl Fn(char) -> bool) -> &'a str {
@@ -154,7 +200,9 @@ fn read_power(rest: &mut &str) -> Option<Dim> {
         return Some(base);
     }
     let bracketed = eat(rest, '(');
-    let exponent = read_while(rest, |c| c.is_ascii_digit() || c == '-' || (bracketed && c == '/'));
+    let exponent = read_while(rest, |c| {
+        c.is_ascii_digit() || c == '-' || (bracketed && c == '/')
+    });
     let (above, below) = exponent.split_once('/').unwrap_or((exponent, "1"));
     let (above, below): (i32, u32) = (above.parse().ok()?, below.parse().ok()?);
     if below == 0 || (bracketed && !eat(rest, ')')) {

@@ -14,11 +14,23 @@ struct Unit {
 }
 
 const fn si(name: &'static str, above: u128, below: u128, of: &'static str) -> Unit {
-    Unit { name, takes_prefix: true, above, below, of }
+    Unit {
+        name,
+        takes_prefix: true,
+        above,
+        below,
+        of,
+    }
 }
 
 const fn other(name: &'static str, above: u128, below: u128, of: &'static str) -> Unit {
-    Unit { name, takes_prefix: false, above, below, of }
+    Unit {
+        name,
+        takes_prefix: false,
+        above,
+        below,
+        of,
+    }
 }
 
 /// Stands for the number, so that angles convert like everything else. Users cannot spell it.
@@ -110,14 +122,25 @@ pub struct Conversion {
 
 /// How a value of `from` is expressed in `to`, if they differ only by convertible units.
 pub fn conversion(from: &Dim, to: &Dim) -> Option<Conversion> {
-    let mut conversion = Conversion { ratio: BigRational::one(), powers: Vec::new() };
+    let mut conversion = Conversion {
+        ratio: BigRational::one(),
+        powers: Vec::new(),
+    };
     let mut left_over = Vec::new();
     reduce(&from.quotient(to)?, &mut conversion, &mut left_over)?;
     let left_over = Dim::new(left_over, Axis::Point)?;
     match left_over.factors() {
         [] => {}
-        [Factor { base: Base::Unit(name), exponent, .. }] if &**name == PI => {
-            conversion.powers.push((std::f64::consts::PI, exponent.to_f64()?));
+        [
+            Factor {
+                base: Base::Unit(name),
+                exponent,
+                ..
+            },
+        ] if &**name == PI => {
+            conversion
+                .powers
+                .push((std::f64::consts::PI, exponent.to_f64()?));
         }
         _ => return None,
     }
@@ -132,7 +155,8 @@ fn reduce(dim: &Dim, conversion: &mut Conversion, bases: &mut Vec<Factor>) -> Op
             continue;
         };
         let ten = BigRational::from_integer(10.into());
-        let size = BigRational::new(unit.above.into(), unit.below.into()) * Pow::pow(ten, power_of_ten);
+        let size =
+            BigRational::new(unit.above.into(), unit.below.into()) * Pow::pow(ten, power_of_ten);
         conversion.scale(size, factor.exponent)?;
         let definition = Dim::parse_units(unit.of)?.power(factor.exponent)?;
         match unit.of == unit.name {

@@ -31,7 +31,10 @@ fn holds(own: &[Column], found: &[Column]) -> bool {
     let is_held = |found: &Column, own: &Column| {
         own.unreadable.is_none() && found.unreadable.is_none() && fits(&found.kind, &own.kind)
     };
-    found.iter().all(|found| own.iter().any(|own| own.name == found.name && is_held(found, own)))
+    found.iter().all(|found| {
+        own.iter()
+            .any(|own| own.name == found.name && is_held(found, own))
+    })
 }
 
 impl Task<'_> {
@@ -40,7 +43,8 @@ impl Task<'_> {
         let (mut label, files) = (old.clone(), self.all_files(&old)?);
         let (mut size, mut stale) = self.take_stock(&label, &files);
         // Where only some files are new, the others are surveyed again only if those do not fit.
-        let is_unchanged = key_columns(&label.pattern, &files) == label.keys && stale.len() < files.len();
+        let is_unchanged =
+            key_columns(&label.pattern, &files) == label.keys && stale.len() < files.len();
         if !is_unchanged || !holds(&label.stored, &self.stored_columns(&label.pattern, &stale)?) {
             self.fit_to(&files, &mut label, name, None)?;
         }
@@ -53,27 +57,49 @@ impl Task<'_> {
         }
         summaries.keep_only(files.iter().map(|file| file.path.as_path()));
 
-        let kinds = if label == old { "" } else { "; its columns were fitted to the files" };
+        let kinds = if label == old {
+            ""
+        } else {
+            "; its columns were fitted to the files"
+        };
         label.size = size;
         if label != old {
             self.lake.catalog().commit(|manifest| {
                 let at = manifest.find(&label.name)?;
-                let current = Label { size: old.size, ..std::mem::replace(&mut manifest.labels[at], label.clone()) };
-                if current == old || current == (Label { size: old.size, ..label.clone() }) {
+                let current = Label {
+                    size: old.size,
+                    ..std::mem::replace(&mut manifest.labels[at], label.clone())
+                };
+                if current == old
+                    || current
+                        == (Label {
+                            size: old.size,
+                            ..label.clone()
+                        })
+                {
                     return Ok(());
                 }
-                Err(Diagnostic::new(Code::ErrSource, format!("`{}` was replaced while it was analyzed", label.name))
-                    .help("run `ANALYZE` again"))
+                Err(Diagnostic::new(
+                    Code::ErrSource,
+                    format!("`{}` was replaced while it was analyzed", label.name),
+                )
+                .help("run `ANALYZE` again"))
             })?;
         }
-        Ok(format!("analyzed {}: {size}; {} measured{kinds}", label.spelled(), counted(stale.len() as u64, "file")))
+        Ok(format!(
+            "analyzed {}: {size}; {} measured{kinds}",
+            label.spelled(),
+            counted(stale.len() as u64, "file")
+        ))
     }
 
     /// The size of the files whose summaries hold, and the other files.
     fn take_stock(&self, label: &Label, files: &[DataFile]) -> (Size, Vec<DataFile>) {
         let summaries = self.lake.summaries(label);
         let sizes = in_parallel(files.len(), self.reading.threads, |at| {
-            summaries.load(&files[at].path).map(|summary| Size::of_file(&summary.row_groups))
+            summaries
+                .load(&files[at].path)
+                .map(|summary| Size::of_file(&summary.row_groups))
         });
         let (mut whole, mut stale) = (Size::default(), Vec::new());
         for (file, size) in files.iter().zip(sizes) {
@@ -91,24 +117,49 @@ impl Task<'_> {
         name: &Ident,
         control: &Control,
     ) -> Done<Size> {
-        let stamps = files.iter().map(|file| Stamp::of(&file.path)).collect::<Result<Vec<_>, _>>()?;
-        std::thread::sleep(stamps.iter().map(Stamp::unsettled_for).max().unwrap_or_default());
-        let source = Arc::new(LabelSource::new(label.clone(), files.to_vec(), None, self.reading.threads)?);
+        let stamps = files
+            .iter()
+            .map(|file| Stamp::of(&file.path))
+            .collect::<Result<Vec<_>, _>>()?;
+        std::thread::sleep(
+            stamps
+                .iter()
+                .map(Stamp::unsettled_for)
+                .max()
+                .unwrap_or_default(),
+        );
+        let source = Arc::new(LabelSource::new(
+            label.clone(),
+            files.to_vec(),
+            None,
+            self.reading.threads,
+        )?);
         let mut b = Builder::new(name.span);
         let table = extremes(&mut b, &source)?;
         let report = self.compile_table(b, table)?.run(Output::Memory, control)?;
 
         let mut groups = vec![Vec::new(); files.len()];
-        let measured = report.tables[0].1.iter().flat_map(|batch| (0..batch.num_rows()).map(move |row| (batch, row)));
+        let measured = report.tables[0]
+            .1
+            .iter()
+            .flat_map(|batch| (0..batch.num_rows()).map(move |row| (batch, row)));
         for (chunk, (batch, row)) in source.chunks().iter().zip(measured) {
-            let leaves = batch.columns()[1..]
-                .chunks(3)
-                .map(|leaf| (range(&leaf[0], &leaf[1], row), leaf[2].as_primitive::<Int64Type>().value(row) as u64));
-            groups[chunk.file].push(RowGroup { rows: chunk.rows.end - chunk.rows.start, leaves: leaves.collect() });
+            let leaves = batch.columns()[1..].chunks(3).map(|leaf| {
+                (
+                    range(&leaf[0], &leaf[1], row),
+                    leaf[2].as_primitive::<Int64Type>().value(row) as u64,
+                )
+            });
+            groups[chunk.file].push(RowGroup {
+                rows: chunk.rows.end - chunk.rows.start,
+                leaves: leaves.collect(),
+            });
         }
         for ((file, stamp), groups) in files.iter().zip(stamps).zip(groups) {
             if Stamp::of(&file.path)? != stamp {
-                return Err(changed(&file.name()).help("run `ANALYZE` again, once it is written").into());
+                return Err(changed(&file.name())
+                    .help("run `ANALYZE` again, once it is written")
+                    .into());
             }
             summaries.store(&file.path, stamp, groups)?;
         }
@@ -119,24 +170,51 @@ impl Task<'_> {
 /// For each row group: its number, then each measured leaf's least value, its greatest, and its count.
 fn extremes(b: &mut Builder, source: &Arc<LabelSource>) -> Checked<Table> {
     let (table, label) = (Rc::new(open_table(b, source)?), &source.label);
-    let raw = b.read(&Binding { source: source.clone(), newest_first: false }, None)?;
-    let chunk: Fields = raw.fields.last().map(|(_, chunk)| ("chunk".into(), chunk.clone())).into_iter().collect();
-    let grouped = b.group_by(&table, &chunk, source.chunks().len() as u64, Overflow::Fail, "ANALYZE")?;
-
-    let cells = table
+    let raw = b.read(
+        &Binding {
+            source: source.clone(),
+            newest_first: false,
+        },
+        None,
+    )?;
+    let chunk: Fields = raw
         .fields
-        .values()
-        .take(label.stored.len())
-        .chain(table.fields.values().skip(label.stored.len() + label.keys.len()));
-    let mut measured: Vec<(usize, &Value)> =
-        source.measured.iter().zip(cells).filter_map(|(first, cell)| Some(((*first)?, cell))).collect();
+        .last()
+        .map(|(_, chunk)| ("chunk".into(), chunk.clone()))
+        .into_iter()
+        .collect();
+    let grouped = b.group_by(
+        &table,
+        &chunk,
+        source.chunks().len() as u64,
+        Overflow::Fail,
+        "ANALYZE",
+    )?;
+
+    let cells = table.fields.values().take(label.stored.len()).chain(
+        table
+            .fields
+            .values()
+            .skip(label.stored.len() + label.keys.len()),
+    );
+    let mut measured: Vec<(usize, &Value)> = source
+        .measured
+        .iter()
+        .zip(cells)
+        .filter_map(|(first, cell)| Some(((*first)?, cell)))
+        .collect();
     measured.sort_by_key(|(first, _)| *first);
     let mut fields = Fields::default();
     for scalar in measured.into_iter().flat_map(|(_, cell)| cell.scalars()) {
-        let column = [Value::over(Some(grouped.within.scope), plain(b, scalar).into())];
-        for reduction in
-            [Reduction::Extreme(Comparison::Less), Reduction::Extreme(Comparison::Greater), Reduction::Count]
-        {
+        let column = [Value::over(
+            Some(grouped.within.scope),
+            plain(b, scalar).into(),
+        )];
+        for reduction in [
+            Reduction::Extreme(Comparison::Less),
+            Reduction::Extreme(Comparison::Greater),
+            Reduction::Count,
+        ] {
             let name = fields.len().to_string();
             fields.insert(name.into(), b.reduce(reduction, "`ANALYZE`", &column)?);
         }
@@ -153,7 +231,12 @@ fn plain(b: &mut Builder, scalar: &Scalar) -> Scalar {
         Ty::Wide => (Kind::decimal(0), scalar.value),
         Ty::Text => (Kind::Str, scalar.value),
     };
-    Scalar { kind, value, valid: scalar.valid, poison: Poison::NONE }
+    Scalar {
+        kind,
+        value,
+        valid: scalar.valid,
+        poison: Poison::NONE,
+    }
 }
 
 fn range(low: &ArrayRef, high: &ArrayRef, row: usize) -> Range {
@@ -173,7 +256,9 @@ fn range(low: &ArrayRef, high: &ArrayRef, row: usize) -> Range {
             Range::Whole(low, high)
         }
         _ => match ends.map(|end| {
-            end.as_string_opt::<i32>().map(|texts| texts.value(row)).filter(|text| text.len() <= LONGEST_KEPT_TEXT)
+            end.as_string_opt::<i32>()
+                .map(|texts| texts.value(row))
+                .filter(|text| text.len() <= LONGEST_KEPT_TEXT)
         }) {
             [Some(low), Some(high)] => Range::Text(low.to_owned(), high.to_owned()),
             _ => Range::Unknown,

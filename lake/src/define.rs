@@ -15,26 +15,45 @@ use std::sync::Arc;
 /// A key is an `int` only if every one of its values is.
 pub fn key_columns(pattern: &Pattern, files: &[DataFile]) -> Vec<Column> {
     let column = |(at, name): (usize, &String)| {
-        let is_int = files.iter().flat_map(|file| &file.keys[at]).all(|text| key_limit(text, &Kind::INT).is_some());
-        Column { name: name.clone(), kind: if is_int { Kind::INT } else { Kind::Str }, unreadable: None }
+        let is_int = files
+            .iter()
+            .flat_map(|file| &file.keys[at])
+            .all(|text| key_limit(text, &Kind::INT).is_some());
+        Column {
+            name: name.clone(),
+            kind: if is_int { Kind::INT } else { Kind::Str },
+            unreadable: None,
+        }
     };
     pattern.keys().enumerate().map(column).collect()
 }
 
 impl Task<'_> {
     pub fn create(&self, create: &Create) -> Done<String> {
-        let Create { replaces, name, pattern: written, computed } = create;
+        let Create {
+            replaces,
+            name,
+            pattern: written,
+            computed,
+        } = create;
         let pattern = Pattern::try_from(written.value.clone()).map_err(|why| {
-            Diagnostic::new(Code::ErrSyntax, format!("this is not a partition pattern: {why}"))
-                .at(written.span)
-                .help("write one such as 'lake://trades/{day}/{venue}'")
+            Diagnostic::new(
+                Code::ErrSyntax,
+                format!("this is not a partition pattern: {why}"),
+            )
+            .at(written.span)
+            .help("write one such as 'lake://trades/{day}/{venue}'")
         })?;
-        let place = |manifest: &Manifest| match manifest.labels.binary_search_by(|label| label.name.cmp(&name.value)) {
-            Ok(_) if !replaces => {
-                Err(Diagnostic::new(Code::ErrName, format!("the label `{}` already exists", name.value))
-                    .at(name.span)
-                    .help("write `CREATE OR REPLACE`, or choose another name"))
-            }
+        let place = |manifest: &Manifest| match manifest
+            .labels
+            .binary_search_by(|label| label.name.cmp(&name.value))
+        {
+            Ok(_) if !replaces => Err(Diagnostic::new(
+                Code::ErrName,
+                format!("the label `{}` already exists", name.value),
+            )
+            .at(name.span)
+            .help("write `CREATE OR REPLACE`, or choose another name")),
             place => Ok(place),
         };
         let (catalog, given) = (self.lake.catalog(), self.given_root()?);
@@ -43,7 +62,12 @@ impl Task<'_> {
 
         let unchecked = |(name, expr): &(Ident, Expr)| {
             let source = text_at(self.statement, expr.span).to_owned();
-            Computed { name: name.value.clone(), kind: Kind::Any, dependencies: Vec::new(), source }
+            Computed {
+                name: name.value.clone(),
+                kind: Kind::Any,
+                dependencies: Vec::new(),
+                source,
+            }
         };
         let (lake, (stored, keys, size)) = (given.clone().or(manifest.lake), Default::default());
         let mut label = Label {
@@ -55,9 +79,16 @@ impl Task<'_> {
             computed: computed.iter().map(unchecked).collect(),
             size,
         };
-        let files = self.all_files(&label).map_err(|fault| fault.at(written.span))?;
+        let files = self
+            .all_files(&label)
+            .map_err(|fault| fault.at(written.span))?;
         self.fit_to(&files, &mut label, name, Some(computed))?;
-        label.size = Size::of(&LabelSource::new(Arc::new(label.clone()), files, None, self.reading.threads)?);
+        label.size = Size::of(&LabelSource::new(
+            Arc::new(label.clone()),
+            files,
+            None,
+            self.reading.threads,
+        )?);
 
         let replaced = catalog.commit(|manifest| {
             if manifest.epoch == 0 {
@@ -71,7 +102,11 @@ impl Task<'_> {
                 }
             })
         })?;
-        let verb = if replaced.is_some() { "replaced" } else { "created" };
+        let verb = if replaced.is_some() {
+            "replaced"
+        } else {
+            "created"
+        };
         Ok(format!("{verb} {}: {}", label.spelled(), label.size))
     }
 
@@ -79,7 +114,11 @@ impl Task<'_> {
         let folder = self.lake.folder_of(label);
         let files = list(&folder, &label.pattern, &mut |_| true)?.files;
         if files.is_empty() {
-            let message = format!("no Parquet file in `{}` matches '{}'", folder.display(), label.pattern.text);
+            let message = format!(
+                "no Parquet file in `{}` matches '{}'",
+                folder.display(),
+                label.pattern.text
+            );
             return Err(Diagnostic::new(Code::ErrSource, message)
                 .help("each `{key}` stands for one folder, and the files must end in `.parquet`"));
         }
@@ -89,9 +128,17 @@ impl Task<'_> {
     /// The columns that hold all of `files`. A key hides a stored column of its name.
     pub fn stored_columns(&self, pattern: &Pattern, files: &[DataFile]) -> Done<Vec<Column>> {
         let names: Vec<String> = files.iter().map(DataFile::name).collect();
-        let named: Vec<_> = files.iter().zip(&names).map(|(file, name)| (file.path.as_path(), name.as_str())).collect();
+        let named: Vec<_> = files
+            .iter()
+            .zip(&names)
+            .map(|(file, name)| (file.path.as_path(), name.as_str()))
+            .collect();
         let fields = flux_io::partitioned::survey(&named, self.reading.threads)?;
-        Ok(fields.iter().map(Column::of).filter(|column| pattern.keys().all(|key| *key != column.name)).collect())
+        Ok(fields
+            .iter()
+            .map(Column::of)
+            .filter(|column| pattern.keys().all(|key| *key != column.name))
+            .collect())
     }
 
     /// Gives the label the kinds that its files and its expressions have.
@@ -102,17 +149,27 @@ impl Task<'_> {
         name: &Ident,
         written: Option<&[(Ident, Expr)]>,
     ) -> Done<()> {
-        (label.stored, label.keys) = (self.stored_columns(&label.pattern, files)?, key_columns(&label.pattern, files));
-        Ok(check_computed(&mut Builder::new(name.span), label, written)?)
+        (label.stored, label.keys) = (
+            self.stored_columns(&label.pattern, files)?,
+            key_columns(&label.pattern, files),
+        );
+        Ok(check_computed(
+            &mut Builder::new(name.span),
+            label,
+            written,
+        )?)
     }
 
     pub fn drop_label(&self, name: &Ident) -> Done<String> {
         let (catalog, find) = (self.lake.catalog(), |manifest: &Manifest| {
-            manifest.find(&name.value).map_err(|fault| fault.at(name.span))
+            manifest
+                .find(&name.value)
+                .map_err(|fault| fault.at(name.span))
         });
         // A commit would make the workspace, even for a mistyped path.
         find(&catalog.load()?)?;
-        let label = catalog.commit(|manifest| find(manifest).map(|at| manifest.labels.remove(at)))?;
+        let label =
+            catalog.commit(|manifest| find(manifest).map(|at| manifest.labels.remove(at)))?;
         self.lake.summaries(&label).delete();
         Ok(format!("dropped {}", label.spelled()))
     }

@@ -21,10 +21,18 @@ fn funnel(whole: Size, steps: &[(&str, Size)]) -> String {
         ]);
         before = after;
     }
-    let [a, b, c, d] = [0, 1, 2, 3].map(|column| lines.iter().map(|line| line[column].len()).max().unwrap_or(0));
+    let [a, b, c, d] = [0, 1, 2, 3].map(|column| {
+        lines
+            .iter()
+            .map(|line| line[column].len())
+            .max()
+            .unwrap_or(0)
+    });
     lines
         .iter()
-        .map(|[step, files, groups, rows]| format!("{step:a$}   {files:>b$}   {groups:>c$}   {rows:>d$}\n"))
+        .map(|[step, files, groups, rows]| {
+            format!("{step:a$}   {files:>b$}   {groups:>c$}   {rows:>d$}\n")
+        })
         .collect()
 }
 
@@ -33,14 +41,27 @@ impl Task<'_> {
         let label = Arc::new(self.label(&query.node.label)?);
         let Listing { files, passed_over } = self.listing(&label, query)?;
         let prune = |uses_summaries: bool| -> Done<_> {
-            let source = self.source(label.clone(), Listing { files: files.clone(), passed_over }, uses_summaries)?;
+            let source = self.source(
+                label.clone(),
+                Listing {
+                    files: files.clone(),
+                    passed_over,
+                },
+                uses_summaries,
+            )?;
             let compiled = self.fitted(query, &source, output)?;
             Ok((front::kept_chunks(&compiled.query), source, compiled))
         };
-        let ((by_statistics, plain, _), (kept, source, compiled)) = (prune(false)?, prune(self.reading.prunes)?);
+        let ((by_statistics, plain, _), (kept, source, compiled)) =
+            (prune(false)?, prune(self.reading.prunes)?);
         let listed = Size::of(&source);
-        let at_least =
-            |count: fn(&Size) -> u64| count(&listed).max(if passed_over > 0 { count(&label.size) } else { 0 });
+        let at_least = |count: fn(&Size) -> u64| {
+            count(&listed).max(if passed_over > 0 {
+                count(&label.size)
+            } else {
+                0
+            })
+        };
         let whole = Size {
             files: at_least(|size| size.files),
             row_groups: at_least(|size| size.row_groups),
@@ -48,12 +69,19 @@ impl Task<'_> {
         };
         let steps = [
             ("partition keys", listed),
-            ("Parquet statistics", Size::of_chunks(&plain, &by_statistics)),
+            (
+                "Parquet statistics",
+                Size::of_chunks(&plain, &by_statistics),
+            ),
             ("analyzed bounds", Size::of_chunks(&source, &kept)),
         ];
 
-        let mut text =
-            format!("label {}, from '{}'\n\n{}\n", label.spelled(), label.pattern.text, funnel(whole, &steps));
+        let mut text = format!(
+            "label {}, from '{}'\n\n{}\n",
+            label.spelled(),
+            label.pattern.text,
+            funnel(whole, &steps)
+        );
         if passed_over > 0 {
             let were = if passed_over == 1 { "was" } else { "were" };
             text += &format!(
@@ -61,8 +89,13 @@ impl Task<'_> {
                 counted(passed_over, "partition")
             );
         }
-        let unmeasured: BTreeSet<usize> = kept.iter().copied().filter(|&chunk| !source.is_summarized(chunk)).collect();
-        let is_advised = self.reading.prunes && compiled.gains_from_analysis && !unmeasured.is_empty();
+        let unmeasured: BTreeSet<usize> = kept
+            .iter()
+            .copied()
+            .filter(|&chunk| !source.is_summarized(chunk))
+            .collect();
+        let is_advised =
+            self.reading.prunes && compiled.gains_from_analysis && !unmeasured.is_empty();
         if is_advised {
             let files = counted(Size::of_chunks(&source, &unmeasured).files, "file");
             text += &format!(
@@ -70,7 +103,11 @@ impl Task<'_> {
                 label.spelled()
             );
         }
-        let gap = if is_advised || passed_over > 0 { "\n" } else { "" };
+        let gap = if is_advised || passed_over > 0 {
+            "\n"
+        } else {
+            ""
+        };
         Ok(format!("{text}{gap}{}", compiled.query.explain(output)?))
     }
 }

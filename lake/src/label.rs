@@ -44,12 +44,18 @@ pub struct Computed {
 impl Column {
     pub fn of(field: &Field) -> Column {
         let unreadable = field.unreadable.as_ref().map(|why| why.message.clone());
-        Column { name: field.name.to_string(), kind: field.kind.clone(), unreadable }
+        Column {
+            name: field.name.to_string(),
+            kind: field.kind.clone(),
+            unreadable,
+        }
     }
 
     /// Any file may lack the column, so it can be null.
     pub fn field(&self) -> Field {
-        let unreadable = |why| Diagnostic::new(Code::ErrData, why).help("leave that column out of the statement");
+        let unreadable = |why| {
+            Diagnostic::new(Code::ErrData, why).help("leave that column out of the statement")
+        };
         Field {
             name: self.name.as_str().into(),
             kind: self.kind.clone(),
@@ -73,6 +79,9 @@ impl Label {
 
     /// Adds the fix for data that has outgrown the label's kinds.
     pub fn outgrown(&self, fault: Diagnostic) -> Diagnostic {
-        fault.help(format!("`ANALYZE {}` finds the kinds that hold the files as they are now", self.spelled()))
+        fault.help(format!(
+            "`ANALYZE {}` finds the kinds that hold the files as they are now",
+            self.spelled()
+        ))
     }
 }

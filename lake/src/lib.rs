@@ -67,7 +67,10 @@ pub enum Outcome {
 impl Lake {
     /// The first `CREATE` makes the folder.
     pub fn new(workspace: impl Into<PathBuf>) -> Lake {
-        Lake { workspace: workspace.into(), root: None }
+        Lake {
+            workspace: workspace.into(),
+            root: None,
+        }
     }
 
     /// The folder that `lake://` stands for in the labels that are created from now on.
@@ -92,9 +95,13 @@ impl Lake {
             Statement::Create(create) => task.create(&create).map(Outcome::Done),
             Statement::Drop(name) => task.drop_label(&name).map(Outcome::Done),
             Statement::Analyze(name) => task.analyze(&name, control).map(Outcome::Done),
-            Statement::Match(query) => task.matches(&query, output).map(|query| Outcome::Rows(query.into())),
+            Statement::Match(query) => task
+                .matches(&query, output)
+                .map(|query| Outcome::Rows(query.into())),
             Statement::Explain(query) => task.explain(&query, output).map(Outcome::Plan),
-            Statement::Describe(name) => task.describe(&name).map(|query| Outcome::Rows(query.into())),
+            Statement::Describe(name) => task
+                .describe(&name)
+                .map(|query| Outcome::Rows(query.into())),
             Statement::ShowLabels => task.show_labels().map(|query| Outcome::Rows(query.into())),
         });
         outcome.map_err(|stop| task.error(stop))
@@ -108,7 +115,8 @@ impl Lake {
             let label = Arc::new(manifest.labels.swap_remove(manifest.find(name)?));
             let listing = files::list(&lake.folder_of(&label), &label.pattern, &mut |_| true)?;
             let summaries = reading.prunes.then(|| lake.summaries(&label));
-            let source = files::LabelSource::new(label, listing.files, summaries.as_ref(), reading.threads)?;
+            let source =
+                files::LabelSource::new(label, listing.files, summaries.as_ref(), reading.threads)?;
             syntax::with_stack(|| lower::open_table(builder, &Arc::new(source)))
         });
         front::with_labels(compiler, open)
@@ -120,7 +128,10 @@ impl Lake {
 
     /// What `lake://` stands for.
     fn folder_of(&self, label: &Label) -> PathBuf {
-        label.lake.clone().unwrap_or_else(|| self.workspace.join("lake"))
+        label
+            .lake
+            .clone()
+            .unwrap_or_else(|| self.workspace.join("lake"))
     }
 
     fn summaries(&self, label: &Label) -> Summaries {

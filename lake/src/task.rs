@@ -51,7 +51,14 @@ impl From<flux::Error> for Stop {
 impl<'a> Task<'a> {
     pub fn new(lake: &'a Lake, statement: &'a str, compiler: &'a Compiler) -> Task<'a> {
         let files = [front::source_file("<statement>", statement)];
-        Task { lake, statement, compiler, reading: front::reading(compiler), start: Instant::now(), files }
+        Task {
+            lake,
+            statement,
+            compiler,
+            reading: front::reading(compiler),
+            start: Instant::now(),
+            files,
+        }
     }
 
     pub fn error(&self, stop: Stop) -> flux::Error {
@@ -66,21 +73,36 @@ impl<'a> Task<'a> {
 
     /// The folder that the host named for `lake://`, in full.
     pub fn given_root(&self) -> Done<Option<PathBuf>> {
-        let Some(root) = &self.lake.root else { return Ok(None) };
-        let unusable = |cause| {
-            cannot_read(&root.display().to_string(), cause).help("`--lake` names the folder that holds the data")
+        let Some(root) = &self.lake.root else {
+            return Ok(None);
         };
-        Ok(Some(std::path::absolute(root).and_then(|whole| whole.read_dir().map(|_| whole)).map_err(unusable)?))
+        let unusable = |cause| {
+            cannot_read(&root.display().to_string(), cause)
+                .help("`--lake` names the folder that holds the data")
+        };
+        Ok(Some(
+            std::path::absolute(root)
+                .and_then(|whole| whole.read_dir().map(|_| whole))
+                .map_err(unusable)?,
+        ))
     }
 
     pub fn label(&self, name: &Ident) -> Done<Label> {
         let mut manifest = self.lake.catalog().load()?;
-        let label = manifest.labels.swap_remove(manifest.find(&name.value).map_err(|fault| fault.at(name.span))?);
+        let label = manifest.labels.swap_remove(
+            manifest
+                .find(&name.value)
+                .map_err(|fault| fault.at(name.span))?,
+        );
         let own = self.lake.folder_of(&label);
         match self.given_root()? {
             Some(given) if given.canonicalize().ok() != own.canonicalize().ok() => {
-                let message =
-                    format!("`{}` was created over `{}`, not over `{}`", label.name, own.display(), given.display());
+                let message = format!(
+                    "`{}` was created over `{}`, not over `{}`",
+                    label.name,
+                    own.display(),
+                    given.display()
+                );
                 Err(Diagnostic::new(Code::ErrArg, message)
                     .at(name.span)
                     .help("leave out `--lake`, or move the label with `CREATE OR REPLACE`")

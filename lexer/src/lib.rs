@@ -153,13 +153,18 @@ impl Token {
     }
 
     pub fn is_closer(self) -> bool {
-        matches!(self, Token::CloseParen | Token::CloseBracket | Token::CloseBrace)
+        matches!(
+            self,
+            Token::CloseParen | Token::CloseBracket | Token::CloseBrace
+        )
     }
 }
 
 /// Every token of `source` with its bytes. White space and byte order marks are left out.
 pub fn tokenize(source: &str) -> impl Iterator<Item = (Token, Range<usize>)> {
-    Token::lexer(source).spanned().map(|(token, bytes)| (token.unwrap_or(Token::Unknown), bytes))
+    Token::lexer(source)
+        .spanned()
+        .map(|(token, bytes)| (token.unwrap_or(Token::Unknown), bytes))
 }
 
 #[cfg(test)]
@@ -173,31 +178,51 @@ mod tests {
 
     #[test]
     fn a_point_belongs_to_a_number_only_before_a_digit() {
-        assert_eq!(tokens("3.f 1_000.5e-3 1.5h 90m.as"), [Number, Dot, Name, Number, Duration, Duration, Dot, Name]);
+        assert_eq!(
+            tokens("3.f 1_000.5e-3 1.5h 90m.as"),
+            [Number, Dot, Name, Number, Duration, Duration, Dot, Name]
+        );
         assert_eq!(tokens("5min 1INCH 1_ 1e 1h30m"), [BadNumber; 5]);
     }
 
     #[test]
     fn a_moment_stops_before_arithmetic() {
         assert_eq!(tokens("@2026-03-14-1d"), [Moment, Minus, Duration]);
-        assert_eq!(tokens("@2026-03-14T09:30:00.25+05:30 @2026-03-14T09:30:00Z"), [Moment; 2]);
-        assert_eq!(tokens("@2026-3-14 @2026/03/14 @2026-03-14T9 @today"), [BadMoment; 4]);
+        assert_eq!(
+            tokens("@2026-03-14T09:30:00.25+05:30 @2026-03-14T09:30:00Z"),
+            [Moment; 2]
+        );
+        assert_eq!(
+            tokens("@2026-3-14 @2026/03/14 @2026-03-14T9 @today"),
+            [BadMoment; 4]
+        );
     }
 
     #[test]
     fn names_may_be_any_script_or_any_text() {
-        assert_eq!(tokens("\u{feff}größe 価格 _x `Adj Close` `if` iffy\r\n"), [Name; 6]);
+        assert_eq!(
+            tokens("\u{feff}größe 価格 _x `Adj Close` `if` iffy\r\n"),
+            [Name; 6]
+        );
         assert_eq!(tokens("€ if"), [Unknown, If]);
     }
 
     #[test]
     fn unclosed_quotes_end_with_their_line() {
-        assert_eq!(tokens("\"a\\\"b\n`c\n\"// d\" // e"), [UnclosedText, UnclosedName, Text, Comment]);
+        assert_eq!(
+            tokens("\"a\\\"b\n`c\n\"// d\" // e"),
+            [UnclosedText, UnclosedName, Text, Comment]
+        );
     }
 
     #[test]
     fn long_tokens_need_no_stack() {
-        let source = format!("\"{}\" {} {}1", "é\\n".repeat(200_000), "é".repeat(200_000), "1_".repeat(200_000));
+        let source = format!(
+            "\"{}\" {} {}1",
+            "é\\n".repeat(200_000),
+            "é".repeat(200_000),
+            "1_".repeat(200_000)
+        );
         assert_eq!(tokens(&source), [Text, Name, Number]);
     }
 }

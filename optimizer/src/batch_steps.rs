@@ -19,51 +19,108 @@ struct Ports {
 
 impl Planner {
     /// `tables` says what to keep of each `Groups`.
-    pub fn batch_step(&mut self, node: NodeId, buffers: &mut Buffers, tables: &IndexMap<NodeId, Vec<Task>>) {
+    pub fn batch_step(
+        &mut self,
+        node: NodeId,
+        buffers: &mut Buffers,
+        tables: &IndexMap<NodeId, Vec<Task>>,
+    ) {
         let graph = &self.query.graph;
         let (first, operands) = (graph[node].operands[0], value_operands(graph, node));
-        let mask = (!buffers.always_holds(graph, operands[0])).then(|| buffers.holding[&operands[0]].buffer);
-        let inputs: Vec<BufferId> = operands[1..].iter().map(|input| buffers.holding[input].buffer).collect();
-        let (output, morsel_rows) = (buffers.add(graph.ty(node)), buffers.pipeline.morsel_rows as u64);
+        let mask = (!buffers.always_holds(graph, operands[0]))
+            .then(|| buffers.holding[&operands[0]].buffer);
+        let inputs: Vec<BufferId> = operands[1..]
+            .iter()
+            .map(|input| buffers.holding[input].buffer)
+            .collect();
+        let (output, morsel_rows) = (
+            buffers.add(graph.ty(node)),
+            buffers.pipeline.morsel_rows as u64,
+        );
         buffers.hold(node, output);
-        self.memory.for_each_thread(BLOCK_BYTES + 64 * inputs.len() as u64);
+        self.memory
+            .for_each_thread(BLOCK_BYTES + 64 * inputs.len() as u64);
         let step = match graph[node].op {
             Op::Lookup => {
                 self.explanation.step("look up each row's key".to_owned());
-                Step::Lookup { index: self.index(first), mask, keys: inputs, ids: output }
+                Step::Lookup {
+                    index: self.index(first),
+                    mask,
+                    keys: inputs,
+                    ids: output,
+                }
             }
             Op::Search { passes_equal } => {
-                self.explanation.step("merge each row's key with the stored ones".to_owned());
-                self.memory.for_each_thread(if mask.is_some() { 8 * morsel_rows } else { 0 });
-                Step::Search { sorted: self.stored(first), passes_equal, mask, keys: inputs[0], counts: output }
+                self.explanation
+                    .step("merge each row's key with the stored ones".to_owned());
+                self.memory
+                    .for_each_thread(if mask.is_some() { 8 * morsel_rows } else { 0 });
+                Step::Search {
+                    sorted: self.stored(first),
+                    passes_equal,
+                    mask,
+                    keys: inputs[0],
+                    counts: output,
+                }
             }
             Op::Trailing { fraction, rows } => {
-                self.explanation.step(format!("slide a sorted window of {rows} rows, on any thread"));
+                self.explanation.step(format!(
+                    "slide a sorted window of {rows} rows, on any thread"
+                ));
                 self.memory.for_pass("windows and running state", 16 * rows);
                 self.memory.for_each_morsel(8 * rows);
                 self.memory.for_each_thread(8 * (2 * rows + morsel_rows));
-                buffers.pipeline.steps.push(Step::Recall { rows, mask, values: inputs[0] });
-                Step::Trailing { fraction, rows, mask, values: inputs[0], results: output }
+                buffers.pipeline.steps.push(Step::Recall {
+                    rows,
+                    mask,
+                    values: inputs[0],
+                });
+                Step::Trailing {
+                    fraction,
+                    rows,
+                    mask,
+                    values: inputs[0],
+                    results: output,
+                }
             }
             _ => {
                 let kept = tables.get(&first).map_or(&[][..], Vec::as_slice);
-                Step::Group(self.group_step(first, Ports { mask, inputs, output }, kept, buffers))
+                Step::Group(self.group_step(
+                    first,
+                    Ports {
+                        mask,
+                        inputs,
+                        output,
+                    },
+                    kept,
+                    buffers,
+                ))
             }
         };
         buffers.pipeline.steps.push(step);
     }
 
-    fn group_step(&mut self, groups: NodeId, ports: Ports, kept: &[Task], buffers: &mut Buffers) -> GroupStep {
+    fn group_step(
+        &mut self,
+        groups: NodeId,
+        ports: Ports,
+        kept: &[Task],
+        buffers: &mut Buffers,
+    ) -> GroupStep {
         let graph = &self.query.graph;
-        let Op::Groups { max_groups, site } = graph[groups].op else { unreachable!("only groups have a table") };
+        let Op::Groups { max_groups, site } = graph[groups].op else {
+            unreachable!("only groups have a table")
+        };
         let (most, seen) = (graph.capacity(groups).rows(), buffers.add_count());
         buffers.group_counts.insert(groups, seen);
-        self.explanation.step_for(groups, format!("group by key, in at most {most} groups"));
+        self.explanation
+            .step_for(groups, format!("group by key, in at most {most} groups"));
         let mut step = GroupStep {
             groups,
             mask: ports.mask,
             keys: ports.inputs,
-            names_row: graph.has_positions(graph[groups].operands[0]) && buffers.established.is_empty(),
+            names_row: graph.has_positions(graph[groups].operands[0])
+                && buffers.established.is_empty(),
             ids: ports.output,
             seen,
             max_groups: max_groups.rows().min(most),
@@ -72,18 +129,27 @@ impl Planner {
             length: None,
             index: None,
         };
-        let (keys, purpose) = (graph[groups].operands[2..].to_vec(), format!("a table of {most} groups"));
+        let (keys, purpose) = (
+            graph[groups].operands[2..].to_vec(),
+            format!("a table of {most} groups"),
+        );
         let is_index = kept.iter().any(|task| task.node().is_none());
         for node in kept.iter().filter_map(|task| task.node()) {
             match self.query.graph[node].op {
                 // An index shares its keys with the stored lanes, and outlives them.
-                Op::Key(lane) if is_index => step.kept_keys.push((lane as usize, self.stored(node))),
-                Op::Key(lane) => step.kept_keys.push((lane as usize, self.store(node, most, &purpose))),
+                Op::Key(lane) if is_index => {
+                    step.kept_keys.push((lane as usize, self.stored(node)))
+                }
+                Op::Key(lane) => step
+                    .kept_keys
+                    .push((lane as usize, self.store(node, most, &purpose))),
                 _ => step.length = Some(self.store(node, 1, &purpose)),
             }
         }
         let mut is_own = vec![true; keys.len()];
-        step.kept_keys.iter().for_each(|&(lane, _)| is_own[lane] = is_index);
+        step.kept_keys
+            .iter()
+            .for_each(|&(lane, _)| is_own[lane] = is_index);
         let own_keys = keys.into_iter().zip(is_own).filter(|(_, is_own)| *is_own);
         let key_bytes = own_keys.map(|(key, _)| self.lane_bytes(key, most));
         let bytes = key_bytes.fold(footprint::group_table_bytes(most), u64::saturating_add);

@@ -37,7 +37,8 @@ pub struct Buffers {
 impl Buffers {
     pub fn add(&mut self, ty: Ty) -> BufferId {
         let id = self.add_lane(ty);
-        self.pipeline.own_bytes += (self.pipeline.morsel_rows * ty.bytes()).next_multiple_of(16) + SPACING;
+        self.pipeline.own_bytes +=
+            (self.pipeline.morsel_rows * ty.bytes()).next_multiple_of(16) + SPACING;
         id
     }
 
@@ -59,6 +60,9 @@ impl Buffers {
     }
 
     pub fn always_holds(&self, graph: &flux_ir::Graph, mask: NodeId) -> bool {
-        graph.conjuncts(mask).iter().all(|conjunct| self.established.contains(conjunct))
+        graph
+            .conjuncts(mask)
+            .iter()
+            .all(|conjunct| self.established.contains(conjunct))
     }
 }

@@ -11,15 +11,23 @@ pub struct Effort {
 
 impl Effort {
     pub fn of(query: &Query) -> Effort {
-        let (graph, mut steps, mut own_rows, mut most_trips, mut depth) = (&query.graph, 0u64, 0u64, 1, 0);
+        let (graph, mut steps, mut own_rows, mut most_trips, mut depth) =
+            (&query.graph, 0u64, 0u64, 1, 0);
         for id in graph.reachable(&query.roots(), |_| true) {
             let (node, mut cost) = (&graph[id], 1);
             match node.op {
-                Op::Loop { trips, binder, .. } | Op::Sweep { rows: trips, binder, .. } => {
+                Op::Loop { trips, binder, .. }
+                | Op::Sweep {
+                    rows: trips,
+                    binder,
+                    ..
+                } => {
                     let (Binder::Closed(height) | Binder::Open(height)) = binder;
                     (most_trips, depth) = (trips.max(most_trips), depth.max(height + 1));
                 }
-                Op::Range(_) | Op::Expand(_) => own_rows = own_rows.saturating_add(graph.capacity(id).rows()),
+                Op::Range(_) | Op::Expand(_) => {
+                    own_rows = own_rows.saturating_add(graph.capacity(id).rows())
+                }
                 Op::Window { extent, .. } | Op::Sliding { extent, .. } => {
                     own_rows = own_rows.saturating_add(extent.max_rows())
                 }
@@ -29,11 +37,15 @@ impl Effort {
             }
             steps = steps.saturating_add(cost);
         }
-        Effort { steps_per_row: steps.saturating_mul(most_trips.saturating_pow(depth)), own_rows }
+        Effort {
+            steps_per_row: steps.saturating_mul(most_trips.saturating_pow(depth)),
+            own_rows,
+        }
     }
 
     /// For a run that reads `rows` rows.
     pub fn steps(self, rows: u64) -> u64 {
-        self.steps_per_row.saturating_mul(rows.saturating_add(self.own_rows).max(1))
+        self.steps_per_row
+            .saturating_mul(rows.saturating_add(self.own_rows).max(1))
     }
 }

@@ -31,7 +31,10 @@ impl Explanation {
         let mut explanation = Explanation::default();
         for (node, text) in &query.wordings {
             if let Some(node) = explanation.claim(&query.graph, *node) {
-                explanation.wordings.entry(node).or_insert_with(|| text.clone());
+                explanation
+                    .wordings
+                    .entry(node)
+                    .or_insert_with(|| text.clone());
             }
         }
         explanation
@@ -40,7 +43,10 @@ impl Explanation {
     /// One condition lowers to several conjuncts, such as that a value is known and that it is large.
     /// Of those that no earlier condition has, the last one stands for it.
     fn claim(&mut self, graph: &Graph, condition: NodeId) -> Option<NodeId> {
-        let mut last = graph.operands_of(condition, &Prim::And).is_none().then_some(condition);
+        let mut last = graph
+            .operands_of(condition, &Prim::And)
+            .is_none()
+            .then_some(condition);
         let mut open = vec![condition];
         while let Some(node) = open.pop() {
             if self.worded.insert(node) {
@@ -65,7 +71,9 @@ impl Explanation {
     }
 
     fn pass(&mut self) -> &mut PassNotes {
-        self.passes.last_mut().expect("planning happens within a pass")
+        self.passes
+            .last_mut()
+            .expect("planning happens within a pass")
     }
 
     pub(crate) fn begin_pass(&mut self) {
@@ -87,21 +95,50 @@ impl Explanation {
     }
 
     pub(crate) fn kernel(&mut self, graph: &Graph, phase: &Phase) {
-        let count = |is_one: fn(&Op) -> bool| phase.computed.iter().filter(|&&node| is_one(&graph[node].op)).count();
+        let count = |is_one: fn(&Op) -> bool| {
+            phase
+                .computed
+                .iter()
+                .filter(|&&node| is_one(&graph[node].op))
+                .count()
+        };
         let parts = [
             (
-                count(|op| matches!(op, Op::Apply(_) | Op::Gather | Op::Loop { .. } | Op::Dense(_) | Op::Check)),
+                count(|op| {
+                    matches!(
+                        op,
+                        Op::Apply(_) | Op::Gather | Op::Loop { .. } | Op::Dense(_) | Op::Check
+                    )
+                }),
                 "operation",
             ),
-            (count(|op| matches!(op, Op::Recurrence { .. } | Op::Delay(_))), "running state"),
-            (count(|op| matches!(op, Op::Window { .. } | Op::Sweep { .. } | Op::Sliding { .. })), "window"),
+            (
+                count(|op| matches!(op, Op::Recurrence { .. } | Op::Delay(_))),
+                "running state",
+            ),
+            (
+                count(|op| {
+                    matches!(
+                        op,
+                        Op::Window { .. } | Op::Sweep { .. } | Op::Sliding { .. }
+                    )
+                }),
+                "window",
+            ),
         ];
-        let work: Vec<String> =
-            parts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)).collect();
+        let work: Vec<String> = parts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, noun)| counted(*count, noun))
+            .collect();
         if !work.is_empty() {
             self.step(format!(
                 "loop {}: {}",
-                if count(Op::is_stateful) > 0 { "in row order" } else { "on any thread" },
+                if count(Op::is_stateful) > 0 {
+                    "in row order"
+                } else {
+                    "on any thread"
+                },
                 work.join(", ")
             ));
         }
@@ -110,7 +147,9 @@ impl Explanation {
             .iter()
             .filter_map(|conjunct| match self.wordings.get(conjunct) {
                 Some(text) => Some(text.as_str()),
-                None => (!self.worded.contains(conjunct)).then_some("the rows that a later step uses"),
+                None => {
+                    (!self.worded.contains(conjunct)).then_some("the rows that a later step uses")
+                }
             })
             .collect();
         conditions.dedup();
@@ -119,24 +158,51 @@ impl Explanation {
         }
     }
 
-    pub(crate) fn origin(&mut self, origin: &Origin, rows: NodeId, capacity: u64, resources: &Resources) {
+    pub(crate) fn origin(
+        &mut self,
+        origin: &Origin,
+        rows: NodeId,
+        capacity: u64,
+        resources: &Resources,
+    ) {
         let line = match origin {
             Origin::Range(1) => "the single values".to_owned(),
             Origin::Range(len) => self.worded_for(rows, format!("{len} rows")),
-            Origin::Stored { is_groups: true, .. } => self.worded_for(rows, format!("at most {capacity} groups")),
-            Origin::Stored { .. } => self.worded_for(rows, format!("at most {capacity} stored rows")),
-            Origin::Source { index, columns, chunks, .. } => {
+            Origin::Stored {
+                is_groups: true, ..
+            } => self.worded_for(rows, format!("at most {capacity} groups")),
+            Origin::Stored { .. } => {
+                self.worded_for(rows, format!("at most {capacity} stored rows"))
+            }
+            Origin::Source {
+                index,
+                columns,
+                chunks,
+                ..
+            } => {
                 let source = &resources.sources[*index];
-                let names: Vec<&str> = columns.iter().map(|&column| &*source.fields()[column].name).collect();
+                let names: Vec<&str> = columns
+                    .iter()
+                    .map(|&column| &*source.fields()[column].name)
+                    .collect();
                 let all = source.chunks();
-                let rows: u64 = chunks.iter().map(|&chunk| all[chunk].rows.end - all[chunk].rows.start).sum();
+                let rows: u64 = chunks
+                    .iter()
+                    .map(|&chunk| all[chunk].rows.end - all[chunk].rows.start)
+                    .sum();
                 let mut line = format!(
                     "{}\n  columns read: {}",
                     source.name(),
-                    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+                    if names.is_empty() {
+                        "none".to_owned()
+                    } else {
+                        names.join(", ")
+                    }
                 );
                 line += &match source.declared_rows() {
-                    Some(_) => format!("\n  rows read: at most {capacity}, which each run supplies"),
+                    Some(_) => {
+                        format!("\n  rows read: at most {capacity}, which each run supplies")
+                    }
                     None => format!("\n  rows read: {rows} of {}", source.row_count()),
                 };
                 if all.iter().any(|chunk| chunk.is_row_group) {
@@ -154,9 +220,17 @@ impl fmt::Display for Explanation {
         let mut number = 0;
         for pass in &self.passes {
             number += usize::from(!pass.is_finish);
-            let title = if pass.is_finish { "finish".to_owned() } else { format!("pass {number}") };
+            let title = if pass.is_finish {
+                "finish".to_owned()
+            } else {
+                format!("pass {number}")
+            };
             writeln!(f, "{title} over {}", pass.origins.join("\nthen over "))?;
-            pass.pipelines.iter().rev().flatten().try_for_each(|step| writeln!(f, "  {step}"))?;
+            pass.pipelines
+                .iter()
+                .rev()
+                .flatten()
+                .try_for_each(|step| writeln!(f, "  {step}"))?;
         }
         Ok(())
     }
@@ -176,17 +250,28 @@ fn write_plan(plan: &Plan, out: &mut String) -> fmt::Result {
             let origin = match &feed.origin {
                 Origin::Range(len) => format!("range of {len}"),
                 Origin::Source { index, columns, .. } => {
-                    format!("columns {columns:?} of {}", plan.resources.sources[*index].name())
+                    format!(
+                        "columns {columns:?} of {}",
+                        plan.resources.sources[*index].name()
+                    )
                 }
                 Origin::Stored { lanes, .. } => format!("{lanes:?}"),
             };
             writeln!(out, "  feed {origin} to pipeline {}", feed.pipeline.0)?;
         }
         for (number, pipeline) in pass.pipelines.iter().enumerate() {
-            writeln!(out, "  pipeline {number}: buffers {:?}, the first {} given", pipeline.buffers, pipeline.given)?;
+            writeln!(
+                out,
+                "  pipeline {number}: buffers {:?}, the first {} given",
+                pipeline.buffers, pipeline.given
+            )?;
             for step in &pipeline.steps {
                 match step {
-                    Step::Kernel { kernel, state, in_runs } => {
+                    Step::Kernel {
+                        kernel,
+                        state,
+                        in_runs,
+                    } => {
                         let bytes: Vec<u64> = state.iter().map(|block| block.slot_bytes).collect();
                         write!(
                             out,
@@ -194,23 +279,42 @@ fn write_plan(plan: &Plan, out: &mut String) -> fmt::Result {
                             kernel.0, plan.kernels[kernel.0]
                         )?;
                         if let Some((kernel, _)) = in_runs {
-                            write!(out, "    or, for groups in runs, kernel {}\n{}", kernel.0, plan.kernels[kernel.0])?;
+                            write!(
+                                out,
+                                "    or, for groups in runs, kernel {}\n{}",
+                                kernel.0, plan.kernels[kernel.0]
+                            )?;
                         }
                     }
-                    Step::Group(step) => writeln!(out, "    group {:?} into {:?}", step.keys, step.ids)?,
-                    Step::Lookup { index, keys, ids, .. } => {
-                        writeln!(out, "    look up {keys:?} in {index:?} into {ids:?}")?
+                    Step::Group(step) => {
+                        writeln!(out, "    group {:?} into {:?}", step.keys, step.ids)?
                     }
-                    Step::Search { sorted, keys, counts, .. } => {
-                        writeln!(out, "    search {sorted:?} for {keys:?} into {counts:?}")?
+                    Step::Lookup {
+                        index, keys, ids, ..
+                    } => writeln!(out, "    look up {keys:?} in {index:?} into {ids:?}")?,
+                    Step::Search {
+                        sorted,
+                        keys,
+                        counts,
+                        ..
+                    } => writeln!(out, "    search {sorted:?} for {keys:?} into {counts:?}")?,
+                    Step::Recall { rows, values, .. } => {
+                        writeln!(out, "    recall {values:?} for a window of {rows}")?
                     }
-                    Step::Recall { rows, values, .. } => writeln!(out, "    recall {values:?} for a window of {rows}")?,
-                    Step::Trailing { fraction, values, results, .. } => {
-                        writeln!(out, "    trailing quantile {fraction:?} of {values:?} into {results:?}")?
-                    }
-                    Step::Forward { rows, child, .. } => {
-                        writeln!(out, "    forward {:?} to pipeline {}", rows.buffers, child.0)?
-                    }
+                    Step::Trailing {
+                        fraction,
+                        values,
+                        results,
+                        ..
+                    } => writeln!(
+                        out,
+                        "    trailing quantile {fraction:?} of {values:?} into {results:?}"
+                    )?,
+                    Step::Forward { rows, child, .. } => writeln!(
+                        out,
+                        "    forward {:?} to pipeline {}",
+                        rows.buffers, child.0
+                    )?,
                     Step::Sort(step) => writeln!(
                         out,
                         "    store {:?} by {} keys, keep {:?}",
@@ -218,10 +322,16 @@ fn write_plan(plan: &Plan, out: &mut String) -> fmt::Result {
                         step.descending.len(),
                         step.keep
                     )?,
-                    Step::Quantile(step) => {
-                        writeln!(out, "    quantiles {:?} of {:?}", step.results, step.rows.buffers)?
-                    }
-                    Step::Collect(step) => writeln!(out, "    collect {:?} for {:?}", step.rows.buffers, step.routine)?,
+                    Step::Quantile(step) => writeln!(
+                        out,
+                        "    quantiles {:?} of {:?}",
+                        step.results, step.rows.buffers
+                    )?,
+                    Step::Collect(step) => writeln!(
+                        out,
+                        "    collect {:?} for {:?}",
+                        step.rows.buffers, step.routine
+                    )?,
                     Step::Output { output, .. } => writeln!(out, "    output {output}")?,
                 }
             }

@@ -15,19 +15,36 @@ pub fn fuse_windows(query: &mut Query) {
     let (mut families, mut open_family) = (Vec::<Vec<NodeId>>::new(), HashMap::default());
     for &id in &order {
         let operands = graph[id].operands.iter().map(|operand| depths[operand]);
-        let (windows, passes) =
-            operands.fold((0, 0), |deepest, depth| (depth.0.max(deepest.0), depth.1.max(deepest.1)));
+        let (windows, passes) = operands.fold((0, 0), |deepest, depth| {
+            (depth.0.max(deepest.0), depth.1.max(deepest.1))
+        });
         let is_window = matches!(graph[id].op, Op::Window { .. });
         depths.insert(
             id,
-            (windows + u32::from(is_window), passes + u32::from(graph.is_stored(id) || graph[id].op == Op::Lookup)),
+            (
+                windows + u32::from(is_window),
+                passes + u32::from(graph.is_stored(id) || graph[id].op == Op::Lookup),
+            ),
         );
         if let Op::Window { extent, .. } = graph[id].op {
-            let key = (extent, &graph[id].operands[..extent.operands()], depths[&id]);
+            let key = (
+                extent,
+                &graph[id].operands[..extent.operands()],
+                depths[&id],
+            );
             let has_room = |family: &&usize| {
-                families[**family].iter().chain([&id]).map(|&window| lanes(graph, window)).sum::<usize>() <= MAX_LANES
+                families[**family]
+                    .iter()
+                    .chain([&id])
+                    .map(|&window| lanes(graph, window))
+                    .sum::<usize>()
+                    <= MAX_LANES
             };
-            let family = open_family.get(&key).filter(has_room).copied().unwrap_or(families.len());
+            let family = open_family
+                .get(&key)
+                .filter(has_room)
+                .copied()
+                .unwrap_or(families.len());
             families.resize_with(families.len().max(family + 1), Vec::new);
             families[family].push(id);
             open_family.insert(key, family);
@@ -38,22 +55,32 @@ pub fn fuse_windows(query: &mut Query) {
         return;
     }
     // Each family comes after the elements of all its members.
-    order.sort_by_key(|id| (depths[id].0, !matches!(graph[*id].op, Op::Window { .. }), *id));
-    let family_of: HashMap<NodeId, &[NodeId]> =
-        families.iter().flat_map(|family| family.iter().map(|&window| (window, &family[..]))).collect();
-    rewrite_in_order(query, &order, |graph, id, node, replaced| match graph[id].op {
-        Op::Window { extent, .. } => Some(fused(graph, family_of.get(&id)?, extent, replaced)),
-        Op::Part(lane) => {
-            let window = graph[id].operands[0];
-            let earlier: usize = family_of
-                .get(&window)?
-                .iter()
-                .take_while(|&&member| member != window)
-                .map(|&member| lanes(graph, member))
-                .sum();
-            Some(graph.lane(Op::Part, node.operands[0], earlier + lane as usize))
+    order.sort_by_key(|id| {
+        (
+            depths[id].0,
+            !matches!(graph[*id].op, Op::Window { .. }),
+            *id,
+        )
+    });
+    let family_of: HashMap<NodeId, &[NodeId]> = families
+        .iter()
+        .flat_map(|family| family.iter().map(|&window| (window, &family[..])))
+        .collect();
+    rewrite_in_order(query, &order, |graph, id, node, replaced| {
+        match graph[id].op {
+            Op::Window { extent, .. } => Some(fused(graph, family_of.get(&id)?, extent, replaced)),
+            Op::Part(lane) => {
+                let window = graph[id].operands[0];
+                let earlier: usize = family_of
+                    .get(&window)?
+                    .iter()
+                    .take_while(|&&member| member != window)
+                    .map(|&member| lanes(graph, member))
+                    .sum();
+                Some(graph.lane(Op::Part, node.operands[0], earlier + lane as usize))
+            }
+            _ => None,
         }
-        _ => None,
     });
 }
 
@@ -61,18 +88,38 @@ fn lanes(graph: &Graph, window: NodeId) -> usize {
     graph[window].body().map_or(0, |body| body.inits.len())
 }
 
-fn fused(graph: &mut Graph, family: &[NodeId], extent: Extent, replaced: &HashMap<NodeId, NodeId>) -> NodeId {
-    let head: Vec<NodeId> =
-        graph[family[0]].operands[..extent.operands()].iter().map(|operand| replaced[operand]).collect();
-    let (all, binder) = (family.iter().map(|&window| lanes(graph, window)).sum::<usize>(), graph.open_binder());
+fn fused(
+    graph: &mut Graph,
+    family: &[NodeId],
+    extent: Extent,
+    replaced: &HashMap<NodeId, NodeId>,
+) -> NodeId {
+    let head: Vec<NodeId> = graph[family[0]].operands[..extent.operands()]
+        .iter()
+        .map(|operand| replaced[operand])
+        .collect();
+    let (all, binder) = (
+        family
+            .iter()
+            .map(|&window| lanes(graph, window))
+            .sum::<usize>(),
+        graph.open_binder(),
+    );
     let (mut elements, mut merged) = (Vec::new(), Vec::new());
     for &window in family {
         let node = graph[window].clone();
         let body = node.body().expect("a window has a body");
         let (own, earlier) = (body.inits.len(), elements.len());
-        let moved =
-            |var: usize| if var < 2 * own { var / own * all + earlier + var % own } else { 2 * all + var - 2 * own };
-        merged.extend(graph.substitute(body.nexts, body.binder, |graph, var, ty| graph.var(binder, moved(var), ty)));
+        let moved = |var: usize| {
+            if var < 2 * own {
+                var / own * all + earlier + var % own
+            } else {
+                2 * all + var - 2 * own
+            }
+        };
+        merged.extend(graph.substitute(body.nexts, body.binder, |graph, var, ty| {
+            graph.var(binder, moved(var), ty)
+        }));
         elements.extend(body.inits.iter().map(|element| replaced[element]));
     }
     graph.window(&head, extent, binder, &elements, &merged)

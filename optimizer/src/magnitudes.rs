@@ -24,7 +24,9 @@ pub fn use_magnitudes(query: &mut Query) {
 fn narrow(graph: &mut Graph, id: NodeId) -> Option<NodeId> {
     match graph.as_const(id) {
         Some(bits) => i64::try_from(bits.wide()).ok().map(|int| graph.int(int)),
-        None => graph.operands_of(id, &Prim::Widen).map(|operands| operands[0]),
+        None => graph
+            .operands_of(id, &Prim::Widen)
+            .map(|operands| operands[0]),
     }
 }
 
@@ -45,9 +47,16 @@ impl Magnitudes {
                 other => other,
             },
             // A row that is in no group has -1 for its group's position.
-            (Op::Position, &[rows]) => Whole(-1, i128::from(graph.capacity(rows).rows()).min(i64::MAX.into())),
-            (Op::Input { column, .. }, &[rows]) if let Op::Source { index, .. } = graph[rows].op => {
-                match graph.resources.sources[index as usize].fields()[*column as usize].narrow_digits {
+            (Op::Position, &[rows]) => Whole(
+                -1,
+                i128::from(graph.capacity(rows).rows()).min(i64::MAX.into()),
+            ),
+            (Op::Input { column, .. }, &[rows])
+                if let Op::Source { index, .. } = graph[rows].op =>
+            {
+                match graph.resources.sources[index as usize].fields()[*column as usize]
+                    .narrow_digits
+                {
                     Some(digits) => Whole(-(10i128.pow(digits.into())), 10i128.pow(digits.into())),
                     None => Interval::anything(node.ty),
                 }
@@ -59,14 +68,20 @@ impl Magnitudes {
     }
 
     fn of_result(&mut self, graph: &Graph, prim: &Prim, operands: &[NodeId], ty: Ty) -> Interval {
-        let operands: Vec<Interval> = operands.iter().map(|&operand| self.of(graph, operand)).collect();
+        let operands: Vec<Interval> = operands
+            .iter()
+            .map(|&operand| self.of(graph, operand))
+            .collect();
         Interval::apply(prim, &Vec::from_iter(&operands), ty)
     }
 
     fn cheaper(&mut self, graph: &mut Graph, prim: &Prim, node: &Node) -> Option<NodeId> {
         use Prim::*;
         let is_wide = graph.ty(node.operands[0]) == Ty::Wide;
-        let is_test = matches!(prim, DecimalOverflows | AddOverflows | SubOverflows | MulOverflows);
+        let is_test = matches!(
+            prim,
+            DecimalOverflows | AddOverflows | SubOverflows | MulOverflows
+        );
         if !(is_test || (is_wide && matches!(prim, Eq | Lt | Le | Add | Sub | DecimalMul))) {
             return None;
         }
@@ -74,13 +89,23 @@ impl Magnitudes {
         if node.ty == Ty::Bool && result.is_false() {
             return Some(NodeId::FALSE);
         }
-        let (&[a, b], true) = (&node.operands[..], is_wide) else { return None };
-        let prim = if *prim == DecimalMul && result != Interval::anything(Ty::Wide) { Mul } else { prim.clone() };
+        let (&[a, b], true) = (&node.operands[..], is_wide) else {
+            return None;
+        };
+        let prim = if *prim == DecimalMul && result != Interval::anything(Ty::Wide) {
+            Mul
+        } else {
+            prim.clone()
+        };
         let fits = matches!(result, Whole(low, high) if i64::try_from(low).and(i64::try_from(high)).is_ok());
         Some(match narrow(graph, a).zip(narrow(graph, b)) {
             Some((a, b)) if fits => {
                 let value = graph.apply(prim, &[a, b]);
-                if node.ty == Ty::Wide { graph.apply(Widen, &[value]) } else { value }
+                if node.ty == Ty::Wide {
+                    graph.apply(Widen, &[value])
+                } else {
+                    value
+                }
             }
             _ => graph.apply(prim, &[a, b]),
         })
@@ -88,20 +113,33 @@ impl Magnitudes {
 
     /// A total whose every row could hold its largest value without overflowing it.
     fn unchecked_sum(&mut self, graph: &mut Graph, sum: &Node) -> Option<NodeId> {
-        let (body, rows) = (sum.body()?, graph.capacity(Flow::of(&sum.operands).rows).rows());
-        let (&[total, term], check) = (graph.operands_of(body.nexts[0], &Prim::Add)?, &graph[body.check]) else {
+        let (body, rows) = (
+            sum.body()?,
+            graph.capacity(Flow::of(&sum.operands).rows).rows(),
+        );
+        let (&[total, term], check) = (
+            graph.operands_of(body.nexts[0], &Prim::Add)?,
+            &graph[body.check],
+        ) else {
             return None;
         };
         let is_sum = graph[total].op == Op::Var(body.binder, 0) && graph.is_closed(term);
-        let (Op::Check, &[NodeId::TRUE, fails, ..], true) = (&check.op, &check.operands[..], is_sum) else {
-            return None;
-        };
-        let (Whole(low, high), start) = (self.of(graph, term), graph.as_const(body.inits[0])?.whole(graph.ty(term)))
+        let (Op::Check, &[NodeId::TRUE, fails, ..], true) =
+            (&check.op, &check.operands[..], is_sum)
         else {
             return None;
         };
-        let largest =
-            low.checked_abs()?.max(high.checked_abs()?).checked_mul(rows.into())?.checked_add(start.checked_abs()?)?;
+        let (Whole(low, high), start) = (
+            self.of(graph, term),
+            graph.as_const(body.inits[0])?.whole(graph.ty(term)),
+        ) else {
+            return None;
+        };
+        let largest = low
+            .checked_abs()?
+            .max(high.checked_abs()?)
+            .checked_mul(rows.into())?
+            .checked_add(start.checked_abs()?)?;
         let never_holds = |condition: &NodeId| match graph.ty(term) {
             Ty::Wide => {
                 graph.operands_of(*condition, &Prim::DecimalOverflows) == Some(body.nexts)

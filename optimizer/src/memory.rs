@@ -31,7 +31,11 @@ impl FeedMemory {
     fn in_flight(&self, threads: usize) -> InFlight {
         let threads = self.chunks.clamp(1, threads as u64);
         let lookahead = Lookahead::new(threads, self.chunks, self.morsels_per_chunk);
-        InFlight { threads, chunks: lookahead.chunks, morsels: lookahead.morsels() }
+        InFlight {
+            threads,
+            chunks: lookahead.chunks,
+            morsels: lookahead.morsels(),
+        }
     }
 }
 
@@ -64,7 +68,9 @@ fn add(total: &mut u64, bytes: u64) {
 
 impl MemoryPlan {
     fn pass(&mut self) -> &mut PassMemory {
-        self.passes.last_mut().expect("planning happens within a pass")
+        self.passes
+            .last_mut()
+            .expect("planning happens within a pass")
     }
 
     pub(crate) fn begin_pass(&mut self) {
@@ -80,12 +86,20 @@ impl MemoryPlan {
         let parts = pipeline.buffers.len() + pipeline.steps.len() + pipeline.count_slots;
         self.for_each_morsel(pipeline.own_bytes as u64 + PART_BYTES * parts as u64 + rows);
         self.for_each_thread(if fed_by_parent { 8 * rows } else { 0 });
-        let sorts = pipeline.steps.iter().filter(|step| matches!(step, Step::Sort(_))).count() as u64;
+        let sorts = pipeline
+            .steps
+            .iter()
+            .filter(|step| matches!(step, Step::Sort(_)))
+            .count() as u64;
         self.for_each_thread(8 * rows * sorts);
     }
 
     pub(crate) fn for_each_morsel(&mut self, bytes: u64) {
-        self.pass().morsels.last_mut().into_iter().for_each(|total| add(total, bytes));
+        self.pass()
+            .morsels
+            .last_mut()
+            .into_iter()
+            .for_each(|total| add(total, bytes));
     }
 
     pub(crate) fn for_each_thread(&mut self, bytes: u64) {
@@ -112,22 +126,38 @@ impl MemoryPlan {
 
     pub(crate) fn finish(&mut self, plan: &Plan) {
         for stored in &mut self.stored {
-            stored.passes = *stored.passes.start()..=stored.id.map_or(usize::MAX, |id| plan.stored[id.0].last_use);
+            stored.passes = *stored.passes.start()
+                ..=stored
+                    .id
+                    .map_or(usize::MAX, |id| plan.stored[id.0].last_use);
         }
-        let given = plan
-            .stored
+        let given = plan.stored.iter().map(|stored| {
+            PART_BYTES
+                + stored
+                    .given
+                    .as_ref()
+                    .map_or(0, |cells| 16 * cells.len() as u64)
+        });
+        self.bookkeeping =
+            RUN_BYTES + given.sum::<u64>() + PART_BYTES * plan.resources.sites.len() as u64;
+        let longest_kernel = plan
+            .kernels
             .iter()
-            .map(|stored| PART_BYTES + stored.given.as_ref().map_or(0, |cells| 16 * cells.len() as u64));
-        self.bookkeeping = RUN_BYTES + given.sum::<u64>() + PART_BYTES * plan.resources.sites.len() as u64;
-        let longest_kernel =
-            plan.kernels.iter().map(|kernel| 16 * kernel.vars.len() + 16 * kernel.params.len()).max().unwrap_or(0);
-        self.passes.iter_mut().for_each(|pass| add(&mut pass.for_each_thread, longest_kernel as u64));
+            .map(|kernel| 16 * kernel.vars.len() + 16 * kernel.params.len())
+            .max()
+            .unwrap_or(0);
+        self.passes
+            .iter_mut()
+            .for_each(|pass| add(&mut pass.for_each_thread, longest_kernel as u64));
     }
 
     /// The most morsels that can be on their way to the result's writer at once.
     pub fn morsels_in_flight(&self, threads: usize) -> usize {
         let feeds = self.passes.iter().flat_map(|pass| &pass.feeds);
-        feeds.map(|(feed, _)| feed.in_flight(threads).morsels).max().unwrap_or(1) as usize
+        feeds
+            .map(|(feed, _)| feed.in_flight(threads).morsels)
+            .max()
+            .unwrap_or(1) as usize
     }
 
     fn items(&self, at: usize, threads: usize) -> IndexMap<String, u64> {
@@ -138,30 +168,57 @@ impl MemoryPlan {
             .iter()
             .filter(|stored| stored.passes.contains(&at))
             .map(|stored| (&stored.purpose, stored.bytes));
-        for (purpose, bytes) in stored.chain(pass.items.iter().map(|(purpose, bytes)| (purpose, *bytes))) {
+        for (purpose, bytes) in
+            stored.chain(pass.items.iter().map(|(purpose, bytes)| (purpose, *bytes)))
+        {
             add(items.entry(purpose.clone()).or_default(), bytes);
         }
-        let one_of_each = pass.morsels.iter().copied().fold(pass.for_each_thread + THREAD_BYTES, u64::saturating_add);
+        let one_of_each = pass
+            .morsels
+            .iter()
+            .copied()
+            .fold(pass.for_each_thread + THREAD_BYTES, u64::saturating_add);
         let feeds = pass.feeds.iter().map(|(feed, pipeline)| {
-            let InFlight { threads, chunks, morsels } = feed.in_flight(threads);
+            let InFlight {
+                threads,
+                chunks,
+                morsels,
+            } = feed.in_flight(threads);
             let ahead = pass.morsels[pipeline.0].saturating_mul(morsels - threads);
-            let readers = if threads > 1 { feed.reader_ahead } else { feed.lone_reader }.saturating_mul(chunks);
-            (readers, one_of_each.saturating_mul(threads).saturating_add(ahead), &feed.name)
+            let readers = if threads > 1 {
+                feed.reader_ahead
+            } else {
+                feed.lone_reader
+            }
+            .saturating_mul(chunks);
+            (
+                readers,
+                one_of_each.saturating_mul(threads).saturating_add(ahead),
+                &feed.name,
+            )
         });
         if let Some((readers, morsels, name)) =
             feeds.max_by_key(|(readers, morsels, _)| readers.saturating_add(*morsels))
         {
             items.extend((readers > 0).then(|| (format!("reading {name}"), readers)));
-            items.insert("morsels and bookkeeping".to_owned(), morsels.saturating_add(self.bookkeeping));
+            items.insert(
+                "morsels and bookkeeping".to_owned(),
+                morsels.saturating_add(self.bookkeeping),
+            );
         }
         items
     }
 
     /// What takes memory at the run's peak, the largest first.
     pub fn peak(&self, threads: usize) -> Vec<(String, u64)> {
-        let total = |items: &IndexMap<String, u64>| items.values().copied().fold(0, u64::saturating_add);
-        let mut items: Vec<_> =
-            (0..self.passes.len()).map(|at| self.items(at, threads)).max_by_key(total).into_iter().flatten().collect();
+        let total =
+            |items: &IndexMap<String, u64>| items.values().copied().fold(0, u64::saturating_add);
+        let mut items: Vec<_> = (0..self.passes.len())
+            .map(|at| self.items(at, threads))
+            .max_by_key(total)
+            .into_iter()
+            .flatten()
+            .collect();
         items.sort_by_key(|(_, bytes)| std::cmp::Reverse(*bytes));
         items
     }
@@ -172,6 +229,10 @@ pub fn format_bytes(bytes: u64) -> String {
     match bytes.checked_ilog2().unwrap_or(0) / 10 {
         0 => format!("{bytes} B"),
         _ if bytes == u64::MAX => "more than 16 EiB".to_owned(),
-        power => format!("{:.1} {}", bytes as f64 / (1u64 << (10 * power)) as f64, units[power as usize]),
+        power => format!(
+            "{:.1} {}",
+            bytes as f64 / (1u64 << (10 * power)) as f64,
+            units[power as usize]
+        ),
     }
 }

@@ -17,12 +17,20 @@ const MORSEL_TRIPS: u64 = 1 << 16;
 const FEWEST_ROWS: usize = 64;
 
 /// For a pipeline over `rows` that ends by taking that many `results`. `asked` is the user's own choice.
-pub fn morsel_rows(graph: &Graph, rows: NodeId, layout: &Phases, results: usize, asked: Option<usize>) -> usize {
+pub fn morsel_rows(
+    graph: &Graph,
+    rows: NodeId,
+    layout: &Phases,
+    results: usize,
+    asked: Option<usize>,
+) -> usize {
     let capacity = graph.capacity(rows).rows().try_into().unwrap_or(usize::MAX);
     let is_stored = matches!(graph[rows].op, Op::Groups { .. } | Op::Sorted { .. });
     let mut most = cached_rows(layout, results);
     if is_stored {
-        most = most.min(power_of_two_within((capacity / FEWEST_MORSELS).max(FEWEST_CACHED_ROWS)));
+        most = most.min(power_of_two_within(
+            (capacity / FEWEST_MORSELS).max(FEWEST_CACHED_ROWS),
+        ));
     }
     // Rows that each run a long loop are worth sharing among threads, however few there are.
     if is_stored || matches!(graph[rows].op, Op::Range(_)) {
@@ -30,7 +38,10 @@ pub fn morsel_rows(graph: &Graph, rows: NodeId, layout: &Phases, results: usize,
         most = most.min(power_of_two_within(shared.max(FEWEST_ROWS)));
     }
     let row_bytes = size_of::<Bits>() * (layout.given.len() + results + 1);
-    asked.unwrap_or((MORSEL_BYTES / row_bytes).clamp(FEWEST_ROWS, most)).min(capacity).max(1)
+    asked
+        .unwrap_or((MORSEL_BYTES / row_bytes).clamp(FEWEST_ROWS, most))
+        .min(capacity)
+        .max(1)
 }
 
 fn power_of_two_within(rows: usize) -> usize {
@@ -39,25 +50,37 @@ fn power_of_two_within(rows: usize) -> usize {
 
 /// The rows whose buffers fit the cache.
 fn cached_rows(layout: &Phases, results: usize) -> usize {
-    let computed =
-        layout.phases.iter().enumerate().flat_map(|(at, phase)| phase.computed.iter().map(move |node| (at, node)));
-    let passed_on = computed.filter(|(at, node)| layout.last_read.get(node).is_some_and(|last| last > at)).count();
+    let computed = layout
+        .phases
+        .iter()
+        .enumerate()
+        .flat_map(|(at, phase)| phase.computed.iter().map(move |node| (at, node)));
+    let passed_on = computed
+        .filter(|(at, node)| layout.last_read.get(node).is_some_and(|last| last > at))
+        .count();
     let row_bytes = (Ty::Float.bytes() * (passed_on + results)).max(1);
     power_of_two_within(CACHED_BYTES / row_bytes).clamp(FEWEST_CACHED_ROWS, SLICE_ROWS)
 }
 
 /// Of the longest counted loop that a row runs, and at least 1.
 fn most_trips(graph: &Graph, layout: &Phases) -> u64 {
-    let trips = layout.phases.iter().flat_map(|phase| &phase.computed).filter_map(|&node| match graph[node].op {
-        Op::Loop { trips, .. } if is_counted(graph, node) => Some(trips),
-        _ => None,
-    });
+    let trips = layout
+        .phases
+        .iter()
+        .flat_map(|phase| &phase.computed)
+        .filter_map(|&node| match graph[node].op {
+            Op::Loop { trips, .. } if is_counted(graph, node) => Some(trips),
+            _ => None,
+        });
     trips.fold(1, u64::max)
 }
 
 /// Whether a loop counts up to a constant, unlike a cursor into stored rows, whose bound says nothing of its work.
 fn is_counted(graph: &Graph, id: NodeId) -> bool {
-    let tests = graph[id].body().map(|body| graph.conjuncts(body.go_on)).unwrap_or_default();
+    let tests = graph[id]
+        .body()
+        .map(|body| graph.conjuncts(body.go_on))
+        .unwrap_or_default();
     tests
         .into_iter()
         .filter_map(|test| graph.operands_of(test, &Prim::Lt))

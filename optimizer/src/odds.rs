@@ -10,18 +10,29 @@ pub fn usual_truth(graph: &Graph, condition: NodeId) -> Option<bool> {
 }
 
 fn guess(graph: &Graph, condition: NodeId, depth: usize) -> Option<bool> {
-    let inner = |operand: NodeId| (depth < MAX_DEPTH).then(|| guess(graph, operand, depth + 1)).flatten();
+    let inner = |operand: NodeId| {
+        (depth < MAX_DEPTH)
+            .then(|| guess(graph, operand, depth + 1))
+            .flatten()
+    };
     let is_state = |id: NodeId| matches!(graph[id].op, Op::Var(..));
     match (&graph[condition].op, &graph[condition].operands[..]) {
         (Op::Const(bits), _) => Some(bits.bool()),
-        (Op::Apply(Prim::IsNan | Prim::AddOverflows | Prim::SubOverflows | Prim::MulOverflows), _) => Some(false),
+        (
+            Op::Apply(Prim::IsNan | Prim::AddOverflows | Prim::SubOverflows | Prim::MulOverflows),
+            _,
+        ) => Some(false),
         (Op::Input { valid: true, .. } | Op::Var(..), _) => Some(true),
         (Op::Apply(Prim::Not), &[operand]) => inner(operand).map(|usually| !usually),
         (Op::Check, &[operand, ..]) => inner(operand),
         (Op::Apply(Prim::And), &[a, b]) => inner(a).zip(inner(b)).map(|(a, b)| a && b),
         (Op::Apply(Prim::Or), &[a, b]) => inner(a).zip(inner(b)).map(|(a, b)| a || b),
-        (Op::Apply(Prim::Lt | Prim::Le), &[a, b]) if is_state(a) && graph.as_const(b).is_some() => Some(false),
-        (Op::Apply(Prim::Lt | Prim::Le), &[a, b]) if is_state(b) && graph.as_const(a).is_some() => Some(true),
+        (Op::Apply(Prim::Lt | Prim::Le), &[a, b]) if is_state(a) && graph.as_const(b).is_some() => {
+            Some(false)
+        }
+        (Op::Apply(Prim::Lt | Prim::Le), &[a, b]) if is_state(b) && graph.as_const(a).is_some() => {
+            Some(true)
+        }
         _ => None,
     }
 }

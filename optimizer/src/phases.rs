@@ -53,13 +53,22 @@ struct Layout {
 
 impl Layout {
     fn place(&mut self, graph: &Graph, node: &Work) {
-        let mut phase = node.inputs.iter().map(|input| self.ready[input]).max().unwrap_or(0);
+        let mut phase = node
+            .inputs
+            .iter()
+            .map(|input| self.ready[input])
+            .max()
+            .unwrap_or(0);
         if !node.stays_with_its_inputs(graph) {
             phase = phase.max(self.floor);
             if graph[node.id].op.is_stateful() {
                 phase = self.ordered_phase(phase, usual_cost(graph, node));
             }
-            while self.costs.get(phase).is_some_and(|&cost| cost > MAX_KERNEL_COST) {
+            while self
+                .costs
+                .get(phase)
+                .is_some_and(|&cost| cost > MAX_KERNEL_COST)
+            {
                 phase += 1;
                 self.floor = phase;
             }
@@ -82,13 +91,17 @@ impl Layout {
     fn ordered_phase(&mut self, earliest: usize, cost: usize) -> usize {
         let (phase, taken) = self.ordered;
         let is_full = self.cuts_ordered_work && taken > 0 && taken + cost > ORDERED_KERNEL_COST;
-        self.ordered =
-            if earliest > phase || is_full { (earliest.max(phase + 1), cost) } else { (phase, taken + cost) };
+        self.ordered = if earliest > phase || is_full {
+            (earliest.max(phase + 1), cost)
+        } else {
+            (phase, taken + cost)
+        };
         self.ordered.0
     }
 
     fn reach(&mut self, phase: usize) {
-        self.phases.resize_with(self.phases.len().max(phase + 1), Phase::default);
+        self.phases
+            .resize_with(self.phases.len().max(phase + 1), Phase::default);
         self.costs.resize(self.phases.len(), 0);
     }
 
@@ -106,14 +119,22 @@ impl Layout {
     }
 
     fn push_masks_down(&mut self, graph: &Graph, result_masks: &[NodeId]) {
-        let mut shared = (!result_masks.is_empty()).then(|| shared_conjuncts(graph, result_masks.iter().copied()));
+        let mut shared = (!result_masks.is_empty())
+            .then(|| shared_conjuncts(graph, result_masks.iter().copied()));
         let mut usable = vec![Vec::new(); self.phases.len() - 1];
         for (at, usable) in usable.iter_mut().enumerate().rev() {
-            let later = self.phases[at + 1].computed.iter().chain(&self.phases[at].batched);
-            let masks: Vec<NodeId> = later.filter_map(|&node| ordered_mask(graph, node)).collect();
+            let later = self.phases[at + 1]
+                .computed
+                .iter()
+                .chain(&self.phases[at].batched);
+            let masks: Vec<NodeId> = later
+                .filter_map(|&node| ordered_mask(graph, node))
+                .collect();
             if !masks.is_empty() {
                 let own = shared_conjuncts(graph, masks);
-                shared.get_or_insert_with(|| own.clone()).retain(|conjunct| own.binary_search(conjunct).is_ok());
+                shared
+                    .get_or_insert_with(|| own.clone())
+                    .retain(|conjunct| own.binary_search(conjunct).is_ok());
             }
             *usable = shared
                 .iter()
@@ -126,7 +147,10 @@ impl Layout {
         for (at, mut filter) in usable.into_iter().enumerate() {
             filter.retain(|conjunct| !applied.contains(conjunct));
             // Dropping only the rare `na` would cost every row for nothing.
-            if !filter.iter().all(|&conjunct| nearly_always_holds(graph, conjunct)) {
+            if !filter
+                .iter()
+                .all(|&conjunct| nearly_always_holds(graph, conjunct))
+            {
                 applied.extend(&filter);
                 self.read_in(at, &filter);
                 self.phases[at].filter = filter;
@@ -170,8 +194,9 @@ fn first_filter(graph: &Graph, work: &[Work], masks: &[NodeId]) -> HashSet<NodeI
     let ordered = with_users(work, |node| ordered_mask(graph, node.id).is_some());
     let slow = with_users(work, |node| node.is_slow || node.role == Role::Batched);
     let mut conditions = shared_conjuncts(graph, masks.iter().copied());
-    conditions
-        .retain(|&id| !nearly_always_holds(graph, id) && graph.rows(id) != NodeId::UNIT && !ordered.contains(&id));
+    conditions.retain(|&id| {
+        !nearly_always_holds(graph, id) && graph.rows(id) != NodeId::UNIT && !ordered.contains(&id)
+    });
     if conditions.iter().any(|condition| !slow.contains(condition)) {
         conditions.retain(|condition| !slow.contains(condition));
     }
@@ -190,15 +215,25 @@ impl Phases {
     ) -> Phases {
         let work = collect(graph, rows, &[results, effects].concat());
         let graph = &*graph;
-        let masks: Vec<NodeId> =
-            work.iter().filter_map(|node| ordered_mask(graph, node.id)).chain(result_masks.iter().copied()).collect();
+        let masks: Vec<NodeId> = work
+            .iter()
+            .filter_map(|node| ordered_mask(graph, node.id))
+            .chain(result_masks.iter().copied())
+            .collect();
         let is_stateful = |node: &Work| graph[node.id].op.is_stateful();
-        let mut layout =
-            Layout { cuts_ordered_work: optimize && graph.capacity(rows).rows() > MANY_ROWS, ..Layout::default() };
+        let mut layout = Layout {
+            cuts_ordered_work: optimize && graph.capacity(rows).rows() > MANY_ROWS,
+            ..Layout::default()
+        };
         layout.reach(0);
 
-        let first = if optimize { first_filter(graph, &work, &masks) } else { HashSet::default() };
-        let (first, rest): (Vec<&Work>, Vec<&Work>) = work.iter().partition(|node| first.contains(&node.id));
+        let first = if optimize {
+            first_filter(graph, &work, &masks)
+        } else {
+            HashSet::default()
+        };
+        let (first, rest): (Vec<&Work>, Vec<&Work>) =
+            work.iter().partition(|node| first.contains(&node.id));
         first.iter().for_each(|node| layout.place(graph, node));
         if !first.is_empty() {
             layout.begin_after();
@@ -207,17 +242,29 @@ impl Phases {
         // State waits a phase if the work before it is worth doing on other threads meanwhile.
         let stateful = with_users(&work, is_stateful);
         let is_worth_a_thread = |node: &&Work| {
-            node.role == Role::Batched || node.is_slow || (!first.is_empty() && node.role != Role::Given)
+            node.role == Role::Batched
+                || node.is_slow
+                || (!first.is_empty() && node.role != Role::Given)
         };
-        let splits = optimize && rest.iter().filter(|node| !stateful.contains(&node.id)).any(is_worth_a_thread);
+        let splits = optimize
+            && rest
+                .iter()
+                .filter(|node| !stateful.contains(&node.id))
+                .any(is_worth_a_thread);
         layout.ordered.0 = layout.floor + usize::from(splits);
 
-        let ordered = work.iter().filter(|node| is_stateful(node) || node.role == Role::Batched);
+        let ordered = work
+            .iter()
+            .filter(|node| is_stateful(node) || node.role == Role::Batched);
         let for_state = with_inputs(&work, ordered.map(|node| node.id));
         let tail = with_users(&work, |node| {
-            layout.cuts_ordered_work && node.is_slow && stateful.contains(&node.id) && !for_state.contains(&node.id)
+            layout.cuts_ordered_work
+                && node.is_slow
+                && stateful.contains(&node.id)
+                && !for_state.contains(&node.id)
         });
-        let (tail, middle): (Vec<&Work>, Vec<&Work>) = rest.into_iter().partition(|node| tail.contains(&node.id));
+        let (tail, middle): (Vec<&Work>, Vec<&Work>) =
+            rest.into_iter().partition(|node| tail.contains(&node.id));
         middle.iter().for_each(|node| layout.place(graph, node));
         if !tail.is_empty() {
             layout.begin_after();
@@ -225,10 +272,17 @@ impl Phases {
         tail.iter().for_each(|node| layout.place(graph, node));
 
         layout.read_in(layout.phases.len() - 1, &at_hand(graph, results));
-        layout.given.sort_by_key(|&id| (graph[id].op == Op::Repeat, id));
+        layout
+            .given
+            .sort_by_key(|&id| (graph[id].op == Op::Repeat, id));
         if optimize {
             layout.push_masks_down(graph, result_masks);
         }
-        Phases { phases: layout.phases, given: layout.given, last_read: layout.last_read, masks }
+        Phases {
+            phases: layout.phases,
+            given: layout.given,
+            last_read: layout.last_read,
+            masks,
+        }
     }
 }

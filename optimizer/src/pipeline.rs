@@ -57,13 +57,24 @@ struct Demands {
 impl Demands {
     fn sorted_out(query: &Query, demands: Vec<Demand>) -> Demands {
         let (graph, mut all) = (&query.graph, Demands::default());
-        let (mut sorts, mut quantiles) =
-            (IndexMap::<NodeId, Vec<NodeId>>::new(), IndexMap::<&[NodeId], Vec<NodeId>>::new());
+        let (mut sorts, mut quantiles) = (
+            IndexMap::<NodeId, Vec<NodeId>>::new(),
+            IndexMap::<&[NodeId], Vec<NodeId>>::new(),
+        );
         for demand in demands {
             match demand {
-                Demand::Forward(Forward { child, mask, mut values, times }) => {
+                Demand::Forward(Forward {
+                    child,
+                    mask,
+                    mut values,
+                    times,
+                }) => {
                     values.extend(times);
-                    all.takers.push(Taker { what: Taken::Forward(child, times.is_some()), mask, values });
+                    all.takers.push(Taker {
+                        what: Taken::Forward(child, times.is_some()),
+                        mask,
+                        values,
+                    });
                 }
                 Demand::Task(Task::Output(index)) => {
                     let output = &query.outputs[index];
@@ -73,51 +84,101 @@ impl Demands {
                         values: output.lanes().collect(),
                     });
                 }
-                Demand::Task(task @ Task::Index(groups)) => all.tables.entry(groups).or_default().push(task),
-                Demand::Task(task @ Task::Store(node)) => match (&graph[node].op, graph[node].operands[0]) {
-                    (Op::Final(_), _) => all.finals.push(node),
-                    (Op::Collect(_), _) => {
-                        let (mask, values) =
-                            (Flow::of(&graph[node].operands).mask, graph[node].operands[Flow::OPERANDS..].to_vec());
-                        all.takers.push(Taker { what: Taken::Collect(node), mask, values });
+                Demand::Task(task @ Task::Index(groups)) => {
+                    all.tables.entry(groups).or_default().push(task)
+                }
+                Demand::Task(task @ Task::Store(node)) => {
+                    match (&graph[node].op, graph[node].operands[0]) {
+                        (Op::Final(_), _) => all.finals.push(node),
+                        (Op::Collect(_), _) => {
+                            let (mask, values) = (
+                                Flow::of(&graph[node].operands).mask,
+                                graph[node].operands[Flow::OPERANDS..].to_vec(),
+                            );
+                            all.takers.push(Taker {
+                                what: Taken::Collect(node),
+                                mask,
+                                values,
+                            });
+                        }
+                        (Op::Quantile { .. }, _) => quantiles
+                            .entry(&graph[node].operands)
+                            .or_default()
+                            .push(node),
+                        (_, groups) if matches!(graph[groups].op, Op::Groups { .. }) => {
+                            all.tables.entry(groups).or_default().push(task)
+                        }
+                        (_, sorted) => sorts.entry(sorted).or_default().push(node),
                     }
-                    (Op::Quantile { .. }, _) => quantiles.entry(&graph[node].operands).or_default().push(node),
-                    (_, groups) if matches!(graph[groups].op, Op::Groups { .. }) => {
-                        all.tables.entry(groups).or_default().push(task)
-                    }
-                    (_, sorted) => sorts.entry(sorted).or_default().push(node),
-                },
+                }
             }
         }
         for (sorted, nodes) in sorts {
-            let carried = nodes.iter().filter_map(|&node| graph[node].operands.get(1).copied());
+            let carried = nodes
+                .iter()
+                .filter_map(|&node| graph[node].operands.get(1).copied());
             let mut values = graph[sorted].operands[2..].to_vec();
             let keys = values.clone();
             values.extend(carried.filter(|value| !keys.contains(value)));
-            all.takers.push(Taker { mask: graph[sorted].operands[1], values, what: Taken::Sort(sorted, nodes) });
+            all.takers.push(Taker {
+                mask: graph[sorted].operands[1],
+                values,
+                what: Taken::Sort(sorted, nodes),
+            });
         }
         for (operands, nodes) in quantiles {
             let flow = Flow::of(operands);
-            let values =
-                [operands[Flow::OPERANDS]].into_iter().chain(flow.is_grouped().then_some(flow.group)).collect();
-            all.takers.push(Taker { mask: flow.mask, values, what: Taken::Quantiles(flow, nodes) });
+            let values = [operands[Flow::OPERANDS]]
+                .into_iter()
+                .chain(flow.is_grouped().then_some(flow.group))
+                .collect();
+            all.takers.push(Taker {
+                mask: flow.mask,
+                values,
+                what: Taken::Quantiles(flow, nodes),
+            });
         }
         all
     }
 }
 
 impl Planner {
-    pub fn pipeline(&mut self, rows: NodeId, demands: Vec<Demand>, may_stop: bool) -> PlannedPipeline {
-        let Demands { takers, finals, tables } = Demands::sorted_out(&self.query, demands);
+    pub fn pipeline(
+        &mut self,
+        rows: NodeId,
+        demands: Vec<Demand>,
+        may_stop: bool,
+    ) -> PlannedPipeline {
+        let Demands {
+            takers,
+            finals,
+            tables,
+        } = Demands::sorted_out(&self.query, demands);
         let graph = &mut self.query.graph;
         let result_masks: Vec<NodeId> = takers.iter().map(|taker| taker.mask).collect();
-        let results: Vec<NodeId> =
-            takers.iter().flat_map(|taker| taker.values.iter().copied()).chain(result_masks.clone()).collect();
+        let results: Vec<NodeId> = takers
+            .iter()
+            .flat_map(|taker| taker.values.iter().copied())
+            .chain(result_masks.clone())
+            .collect();
         let mut effects: Vec<NodeId> = finals.iter().map(|&node| graph[node].operands[0]).collect();
-        effects.extend(tables.keys().map(|&groups| graph.add(Op::GroupId, Ty::Int, &[groups])));
-        let layout = Phases::of(graph, rows, &results, &result_masks, &effects, self.options.optimize);
+        effects.extend(
+            tables
+                .keys()
+                .map(|&groups| graph.add(Op::GroupId, Ty::Int, &[groups])),
+        );
+        let layout = Phases::of(
+            graph,
+            rows,
+            &results,
+            &result_masks,
+            &effects,
+            self.options.optimize,
+        );
 
-        let final_masks = effects.iter().filter_map(|&effect| ordered_mask(graph, effect));
+        let final_masks = effects
+            .iter()
+            .filter_map(|&effect| ordered_mask(graph, effect));
         // Even the plainest reading must end, and it would never come to the end of such a range.
         let is_endless = matches!(graph[rows].op, Op::Range(len) if len > u32::MAX.into());
         let may_stop = may_stop && (self.options.optimize || is_endless);
@@ -126,12 +187,26 @@ impl Planner {
             .find(|&conjunct| may_stop && graph.operands_of(conjunct, &Prim::While).is_some());
 
         let mut buffers = Buffers::default();
-        buffers.pipeline.morsel_rows = morsel_rows(graph, rows, &layout, results.len(), self.options.morsel_rows);
-        let Phases { phases, given, last_read, masks } = layout;
+        buffers.pipeline.morsel_rows = morsel_rows(
+            graph,
+            rows,
+            &layout,
+            results.len(),
+            self.options.morsel_rows,
+        );
+        let Phases {
+            phases,
+            given,
+            last_read,
+            masks,
+        } = layout;
         (buffers.pipeline.given, buffers.pipeline.count_slots) = (given.len(), 1);
         for &node in &given {
-            let buffer =
-                if graph.has_positions(rows) { buffers.add_lane(graph.ty(node)) } else { buffers.add(graph.ty(node)) };
+            let buffer = if graph.has_positions(rows) {
+                buffers.add_lane(graph.ty(node))
+            } else {
+                buffers.add(graph.ty(node))
+            };
             buffers.hold(node, buffer);
         }
         self.memory.begin_pipeline();
@@ -142,14 +217,27 @@ impl Planner {
             let is_last = at + 1 == phases.len();
             let is_read_later = |node: &NodeId| last_read.get(node).is_some_and(|&last| last > at);
             let held = buffers.holding.keys().filter(|_| !phase.filter.is_empty());
-            let mut passed_on: Vec<NodeId> = phase.computed.iter().chain(held).copied().filter(is_read_later).collect();
+            let mut passed_on: Vec<NodeId> = phase
+                .computed
+                .iter()
+                .chain(held)
+                .copied()
+                .filter(is_read_later)
+                .collect();
             passed_on.sort_unstable();
-            let batched = phase.batched.iter().map(|&node| value_operands(&self.query.graph, node).to_vec());
+            let batched = phase
+                .batched
+                .iter()
+                .map(|&node| value_operands(&self.query.graph, node).to_vec());
             let writes = Writes {
                 passed_on,
                 batched: batched.collect(),
                 filter: &phase.filter,
-                selected: takers.iter().filter(|_| is_last).map(|taker| (taker.mask, &taker.values[..])).collect(),
+                selected: takers
+                    .iter()
+                    .filter(|_| is_last)
+                    .map(|taker| (taker.mask, &taker.values[..]))
+                    .collect(),
                 finals: &finals,
                 stop,
             };
@@ -164,9 +252,14 @@ impl Planner {
             let step = self.taker_step(taker, selection, &buffers);
             buffers.pipeline.steps.push(step);
         }
-        self.memory.end_pipeline(&buffers.pipeline, !self.query.graph.has_positions(rows));
+        self.memory
+            .end_pipeline(&buffers.pipeline, !self.query.graph.has_positions(rows));
         self.pass().pipelines.push(buffers.pipeline);
-        PlannedPipeline { id: PipelineId(self.pass().pipelines.len() - 1), given, masks }
+        PlannedPipeline {
+            id: PipelineId(self.pass().pipelines.len() - 1),
+            given,
+            masks,
+        }
     }
 
     /// Plans for the text that a phase's routines make in one morsel, and for their scratch space.
@@ -178,20 +271,37 @@ impl Planner {
             let trips = nodes
                 .iter()
                 .map(|&node| {
-                    if let Op::Loop { trips, .. } | Op::Sweep { rows: trips, .. } = graph[node].op { trips } else { 1 }
+                    if let Op::Loop { trips, .. } | Op::Sweep { rows: trips, .. } = graph[node].op {
+                        trips
+                    } else {
+                        1
+                    }
                 })
                 .fold(1, u64::saturating_mul);
             for &node in &nodes {
                 if let Op::Dense(routine) = &graph[node].op {
                     // An operand is a 16-byte cell in a list that grows, and then a float.
-                    self.memory.for_each_thread(routine.bytes(5 * graph[node].operands.len() as u64));
+                    self.memory
+                        .for_each_thread(routine.bytes(5 * graph[node].operands.len() as u64));
                 }
-                let Op::Apply(Prim::Call(routine)) = &graph[node].op else { continue };
-                let bytes = self.text.bytes_within(graph, owner, node, morsel_rows).saturating_mul(trips);
-                let longest =
-                    if graph.ty(node) == Ty::Text { self.text.bytes_within(graph, owner, node, 1) } else { 0 };
+                let Op::Apply(Prim::Call(routine)) = &graph[node].op else {
+                    continue;
+                };
+                let bytes = self
+                    .text
+                    .bytes_within(graph, owner, node, morsel_rows)
+                    .saturating_mul(trips);
+                let longest = if graph.ty(node) == Ty::Text {
+                    self.text.bytes_within(graph, owner, node, 1)
+                } else {
+                    0
+                };
                 self.memory.for_each_morsel(TextArena::heap_bound(bytes));
-                self.memory.for_each_thread(routine.scratch_bytes.saturating_add(longest.saturating_mul(3)));
+                self.memory.for_each_thread(
+                    routine
+                        .scratch_bytes
+                        .saturating_add(longest.saturating_mul(3)),
+                );
             }
         }
     }
@@ -205,31 +315,64 @@ impl Planner {
                 let mut place = |leaf: &OutputLeaf<NodeId>| {
                     leaf.map(|_| *lanes.next().expect("a buffer was selected for each lane"))
                 };
-                let columns = wanted.iter().map(|leaves| leaves.iter().map(&mut place).collect()).collect();
+                let columns = wanted
+                    .iter()
+                    .map(|leaves| leaves.iter().map(&mut place).collect())
+                    .collect();
                 let text = wanted.iter().map(|leaves| {
-                    self.text.of_all(graph, leaves.iter().map(|leaf| leaf.values), self.outputs[output].rows.rows())
+                    self.text.of_all(
+                        graph,
+                        leaves.iter().map(|leaf| leaf.values),
+                        self.outputs[output].rows.rows(),
+                    )
                 });
-                (self.outputs[output].text, self.outputs[output].batch_rows) = (text.collect(), morsel_rows);
+                (self.outputs[output].text, self.outputs[output].batch_rows) =
+                    (text.collect(), morsel_rows);
                 for &lane in &taker.values {
                     let text = TextArena::heap_bound(self.text.bytes(graph, lane, morsel_rows));
-                    self.memory.for_each_morsel(text.saturating_add(morsel_rows * graph.ty(lane).bytes() as u64));
+                    self.memory.for_each_morsel(
+                        text.saturating_add(morsel_rows * graph.ty(lane).bytes() as u64),
+                    );
                 }
-                self.explanation.step(format!("write {}", self.query.shape.outputs()[output]));
-                Step::Output { output, count: rows.count, columns }
+                self.explanation
+                    .step(format!("write {}", self.query.shape.outputs()[output]));
+                Step::Output {
+                    output,
+                    count: rows.count,
+                    columns,
+                }
             }
             Taken::Forward(child, repeats) => {
-                self.explanation.step(if repeats { "repeat each row" } else { "append the rows" }.to_owned());
-                Step::Forward { times: rows.buffers.pop_if(|_| repeats), rows, child }
+                self.explanation.step(
+                    if repeats {
+                        "repeat each row"
+                    } else {
+                        "append the rows"
+                    }
+                    .to_owned(),
+                );
+                Step::Forward {
+                    times: rows.buffers.pop_if(|_| repeats),
+                    rows,
+                    child,
+                }
             }
-            Taken::Sort(sorted, nodes) => Step::Sort(self.sort_step(sorted, &nodes, &taker.values, rows, morsel_rows)),
+            Taken::Sort(sorted, nodes) => {
+                Step::Sort(self.sort_step(sorted, &nodes, &taker.values, rows, morsel_rows))
+            }
             Taken::Collect(node) => {
                 let Op::Collect(routine) = graph[node].op.clone() else {
                     unreachable!("only a collection is taken this way")
                 };
-                let operands = graph.capacity(graph[node].operands[0]).rows().saturating_mul(taker.values.len() as u64);
+                let operands = graph
+                    .capacity(graph[node].operands[0])
+                    .rows()
+                    .saturating_mul(taker.values.len() as u64);
                 let purpose = format!("{routine:?}");
-                self.memory.for_pass(&purpose, routine.bytes(operands.saturating_add(2)));
-                self.explanation.step(format!("collect the operands of {purpose}"));
+                self.memory
+                    .for_pass(&purpose, routine.bytes(operands.saturating_add(2)));
+                self.explanation
+                    .step(format!("collect the operands of {purpose}"));
                 Step::Collect(CollectStep {
                     rows,
                     operands,
@@ -242,8 +385,11 @@ impl Planner {
                     Op::Quantile { fraction, capacity } => (fraction, capacity.rows()),
                     _ => unreachable!("only quantiles were gathered here"),
                 };
-                let (fractions, capacities): (Vec<_>, Vec<_>) = nodes.iter().copied().map(quantile).unzip();
-                let capacity = capacities.into_iter().fold(graph.capacity(flow.rows).rows(), u64::min);
+                let (fractions, capacities): (Vec<_>, Vec<_>) =
+                    nodes.iter().copied().map(quantile).unzip();
+                let capacity = capacities
+                    .into_iter()
+                    .fold(graph.capacity(flow.rows).rows(), u64::min);
                 let groups = graph.capacity(flow.groups).rows();
                 let purpose = format!("an order statistic of {capacity} rows");
                 // Within groups the values are held with their groups, and then once more by group.
@@ -254,9 +400,18 @@ impl Planner {
                 self.explanation.step(format!("collect {purpose}"));
                 let results = fractions
                     .into_iter()
-                    .zip(nodes.into_iter().map(|node| self.store(node, groups, &purpose)))
+                    .zip(
+                        nodes
+                            .into_iter()
+                            .map(|node| self.store(node, groups, &purpose)),
+                    )
                     .collect();
-                Step::Quantile(QuantileStep { rows, slots: self.slots(flow.groups, buffers), capacity, results })
+                Step::Quantile(QuantileStep {
+                    rows,
+                    slots: self.slots(flow.groups, buffers),
+                    capacity,
+                    results,
+                })
             }
         }
     }
@@ -278,16 +433,25 @@ impl Planner {
         morsel_rows: u64,
     ) -> SortStep {
         let graph = &self.query.graph;
-        let Op::Sorted { descending, keep, capacity } = graph[sorted].op.clone() else {
+        let Op::Sorted {
+            descending,
+            keep,
+            capacity,
+        } = graph[sorted].op.clone()
+        else {
             unreachable!("only sorts were gathered here")
         };
-        let (held, out) = (footprint::held_rows(keep, capacity.rows(), morsel_rows), graph.capacity(sorted).rows());
+        let (held, out) = (
+            footprint::held_rows(keep, capacity.rows(), morsel_rows),
+            graph.capacity(sorted).rows(),
+        );
         let purpose = match (descending.is_empty(), keep) {
             (true, _) => format!("a stored table of {out} rows"),
             (false, Keep::All) => format!("a sort of {out} rows"),
             (false, _) => format!("the top {out} rows of a sort"),
         };
-        self.explanation.step_for(sorted, format!("collect {purpose}"));
+        self.explanation
+            .step_for(sorted, format!("collect {purpose}"));
         let mut step = SortStep {
             rows,
             descending,
@@ -302,17 +466,23 @@ impl Planner {
             match self.query.graph[node].op {
                 Op::Length => step.length = Some(self.store(node, 1, &purpose)),
                 Op::Destination => step.destinations = Some(self.store(node, out, &purpose)),
-                _ => step.kept.push((lane_of[&self.query.graph[node].operands[1]], self.store(node, held, &purpose))),
+                _ => step.kept.push((
+                    lane_of[&self.query.graph[node].operands[1]],
+                    self.store(node, held, &purpose),
+                )),
             }
         }
         let mut lane_bytes = |lane: usize| self.lane_bytes(values[lane], held);
-        let only_keys = (0..step.descending.len()).filter(|key| !step.kept.iter().any(|(lane, _)| lane == key));
+        let only_keys =
+            (0..step.descending.len()).filter(|key| !step.kept.iter().any(|(lane, _)| lane == key));
         let mut bytes = only_keys.map(&mut lane_bytes).fold(0, u64::saturating_add);
         if !step.descending.is_empty() || keep != Keep::All {
             // Lanes are put in order one at a time, each into a new copy.
             let copy = (0..values.len()).map(lane_bytes).max().unwrap_or(0);
             // Before that, the same room lists the rows of a large tie.
-            bytes = bytes.saturating_add(footprint::sort_bytes(held)).saturating_add(copy.max(held.saturating_mul(8)));
+            bytes = bytes
+                .saturating_add(footprint::sort_bytes(held))
+                .saturating_add(copy.max(held.saturating_mul(8)));
         }
         self.memory.for_pass(&purpose, bytes);
         step

@@ -36,25 +36,46 @@ impl Planner {
         let outputs = query
             .outputs
             .iter()
-            .map(|output| OutputSize { rows: output.capacity, batch_rows: 1, text: Vec::new() })
+            .map(|output| OutputSize {
+                rows: output.capacity,
+                batch_rows: 1,
+                text: Vec::new(),
+            })
             .collect();
         let (memory, text, stored, indexes) = Default::default();
         let explanation = Explanation::new(&query);
-        Planner { query, options, plan, memory, explanation, outputs, text, stored, indexes }
+        Planner {
+            query,
+            options,
+            plan,
+            memory,
+            explanation,
+            outputs,
+            text,
+            stored,
+            indexes,
+        }
     }
 
     pub fn plan(mut self) -> Result<Planned, Diagnostic> {
         for tasks in schedule(&mut self.query) {
-            self.plan.passes.push(Pass { feeds: Vec::new(), pipelines: Vec::new() });
+            self.plan.passes.push(Pass {
+                feeds: Vec::new(),
+                pipelines: Vec::new(),
+            });
             self.memory.begin_pass();
             self.explanation.begin_pass();
             let mut demands = BTreeMap::<NodeId, Vec<Demand>>::new();
             for task in tasks {
-                demands.entry(rows_of(&self.query, task)).or_default().push(Demand::Task(task));
+                demands
+                    .entry(rows_of(&self.query, task))
+                    .or_default()
+                    .push(Demand::Task(task));
             }
             let may_stop = demands.len() == 1;
             self.tree(demands, may_stop);
-            self.explanation.end_pass(self.plan.passes.last().is_some_and(Pass::is_finish));
+            self.explanation
+                .end_pass(self.plan.passes.last().is_some_and(Pass::is_finish));
         }
         self.memory.finish(&self.plan);
         match self.text.failure {
@@ -69,7 +90,10 @@ impl Planner {
     }
 
     pub fn pass(&mut self) -> &mut Pass {
-        self.plan.passes.last_mut().expect("planning happens within a pass")
+        self.plan
+            .passes
+            .last_mut()
+            .expect("planning happens within a pass")
     }
 
     /// Plans the pipelines from the leaves up, since each tells its parent what to send it.
@@ -79,7 +103,11 @@ impl Planner {
             let graph = &self.query.graph;
             let parents = graph[rows].operands.to_vec();
             let carried = |side: usize| {
-                planned.given.iter().filter_map(|&node| graph[node].operands.get(1 + side).copied()).collect()
+                planned
+                    .given
+                    .iter()
+                    .filter_map(|&node| graph[node].operands.get(1 + side).copied())
+                    .collect()
             };
             match graph[rows].op {
                 Op::Expand(_) => {
@@ -89,7 +117,10 @@ impl Planner {
                         values: carried(0),
                         times: Some(parents[1]),
                     };
-                    demands.entry(parents[0]).or_default().push(Demand::Forward(forward));
+                    demands
+                        .entry(parents[0])
+                        .or_default()
+                        .push(Demand::Forward(forward));
                 }
                 Op::Concat(_) => {
                     let sides = [0, 1].map(|side| Forward {
@@ -99,7 +130,9 @@ impl Planner {
                         times: None,
                     });
                     for (forward, parent) in sides.into_iter().zip([parents[0], parents[2]]) {
-                        crate::recursing(|| self.tree([(parent, vec![Demand::Forward(forward)])].into(), may_stop));
+                        crate::recursing(|| {
+                            self.tree([(parent, vec![Demand::Forward(forward)])].into(), may_stop)
+                        });
                     }
                 }
                 _ => self.feed(rows, &planned),
@@ -110,21 +143,40 @@ impl Planner {
     fn feed(&mut self, rows: NodeId, planned: &PlannedPipeline) {
         let morsel_rows = self.pass().pipelines[planned.id.0].morsel_rows;
         let capacity = self.query.graph.capacity(rows).rows();
-        let mut memory =
-            FeedMemory { chunks: capacity.div_ceil(morsel_rows as u64), morsels_per_chunk: 1, ..Default::default() };
+        let mut memory = FeedMemory {
+            chunks: capacity.div_ceil(morsel_rows as u64),
+            morsels_per_chunk: 1,
+            ..Default::default()
+        };
         let origin = match self.query.graph[rows].op.clone() {
-            Op::Source { index, .. } => {
-                self.source_origin((index as usize, capacity), planned, morsel_rows, &mut memory)
-            }
+            Op::Source { index, .. } => self.source_origin(
+                (index as usize, capacity),
+                planned,
+                morsel_rows,
+                &mut memory,
+            ),
             Op::Range(len) => Origin::Range(len),
             op => {
                 let length = self.query.graph.length(rows);
-                let lanes = planned.given.iter().map(|&node| self.stored(node)).collect();
-                Origin::Stored { length: self.stored(length), lanes, is_groups: matches!(op, Op::Groups { .. }) }
+                let lanes = planned
+                    .given
+                    .iter()
+                    .map(|&node| self.stored(node))
+                    .collect();
+                Origin::Stored {
+                    length: self.stored(length),
+                    lanes,
+                    is_groups: matches!(op, Op::Groups { .. }),
+                }
             }
         };
-        self.explanation.origin(&origin, rows, capacity, &self.plan.resources);
-        self.pass().feeds.push(Feed { origin, pipeline: planned.id, morsels_per_chunk: memory.morsels_per_chunk });
+        self.explanation
+            .origin(&origin, rows, capacity, &self.plan.resources);
+        self.pass().feeds.push(Feed {
+            origin,
+            pipeline: planned.id,
+            morsels_per_chunk: memory.morsels_per_chunk,
+        });
         self.memory.feed(memory, planned.id);
     }
 
@@ -137,27 +189,41 @@ impl Planner {
     ) -> Origin {
         let (graph, source) = (&self.query.graph, &self.plan.resources.sources[index]);
         let input = |node: &NodeId| match graph[*node].op {
-            Op::Input { column, leaf, valid } => SourceLane { column: column as usize, leaf: leaf as usize, valid },
+            Op::Input {
+                column,
+                leaf,
+                valid,
+            } => SourceLane {
+                column: column as usize,
+                leaf: leaf as usize,
+                valid,
+            },
             _ => unreachable!("a source gives only its inputs"),
         };
         let mut lanes: Vec<SourceLane> = planned.given.iter().map(input).collect();
         let mut columns: Vec<usize> = lanes.iter().map(|lane| lane.column).collect();
         columns.sort_unstable();
         columns.dedup();
-        lanes.iter_mut().for_each(|lane| lane.column = columns.partition_point(|&column| column < lane.column));
+        lanes
+            .iter_mut()
+            .for_each(|lane| lane.column = columns.partition_point(|&column| column < lane.column));
         let chunks = match self.options.optimize {
             true => crate::prune::kept_chunks(graph, &**source, &planned.masks),
             false => (0..source.chunks().len()).collect(),
         };
-        let longest_chunk =
-            chunks.iter().map(|&chunk| &source.chunks()[chunk].rows).map(|rows| rows.end - rows.start).max();
+        let longest_chunk = chunks
+            .iter()
+            .map(|&chunk| &source.chunks()[chunk].rows)
+            .map(|rows| rows.end - rows.start)
+            .max();
         let (longest_chunk, chunk_count) = match source.declared_rows() {
             Some(_) => (capacity.min(SLICE_ROWS as u64), capacity),
             None => (longest_chunk.unwrap_or(1), chunks.len() as u64),
         };
         let morsels_per_chunk = footprint::Lookahead::morsels_in(longest_chunk, morsel_rows as u64);
-        let [lone_reader, reader_ahead] = [1, morsels_per_chunk]
-            .map(|morsels| source.reader_bytes(&chunks, &columns, morsel_rows, morsels * morsel_rows as u64));
+        let [lone_reader, reader_ahead] = [1, morsels_per_chunk].map(|morsels| {
+            source.reader_bytes(&chunks, &columns, morsel_rows, morsels * morsel_rows as u64)
+        });
         *memory = FeedMemory {
             chunks: chunk_count,
             morsels_per_chunk,
@@ -165,20 +231,33 @@ impl Planner {
             reader_ahead,
             name: source.name().to_owned(),
         };
-        Origin::Source { index, columns, lanes, chunks, capacity }
+        Origin::Source {
+            index,
+            columns,
+            lanes,
+            chunks,
+            capacity,
+        }
     }
 
     /// Where a stored node lives. The current pass counts as using it.
     pub fn stored(&mut self, node: NodeId) -> StoredId {
         let (graph, plan) = (&self.query.graph, &mut self.plan);
         let id = *self.stored.entry(node).or_insert_with(|| {
-            let (given, length_of) = match (&graph[node].op, graph[node].operands.first().map(|&rows| &graph[rows].op))
-            {
+            let (given, length_of) = match (
+                &graph[node].op,
+                graph[node].operands.first().map(|&rows| &graph[rows].op),
+            ) {
                 (Op::Literal(cells), _) => (Some(cells.clone()), None),
                 (Op::Length, Some(Op::Source { index, .. })) => (None, Some(*index as usize)),
                 _ => (None, None),
             };
-            plan.stored.push(Stored { ty: graph.ty(node), given, length_of, last_use: 0 });
+            plan.stored.push(Stored {
+                ty: graph.ty(node),
+                given,
+                length_of,
+                last_use: 0,
+            });
             StoredId(plan.stored.len() - 1)
         });
         plan.stored[id.0].last_use = plan.passes.len() - 1;
@@ -187,12 +266,17 @@ impl Planner {
 
     /// Whether an earlier pass has finished the table of `groups`.
     pub fn is_indexed(&self, groups: NodeId) -> bool {
-        self.indexes.get(&groups).is_some_and(|&(_, pass)| pass < self.plan.passes.len())
+        self.indexes
+            .get(&groups)
+            .is_some_and(|&(_, pass)| pass < self.plan.passes.len())
     }
 
     pub fn index(&mut self, groups: NodeId) -> IndexId {
         let next = IndexId(self.indexes.len());
-        let (id, _) = *self.indexes.entry(groups).or_insert((next, self.plan.passes.len()));
+        let (id, _) = *self
+            .indexes
+            .entry(groups)
+            .or_insert((next, self.plan.passes.len()));
         self.plan.index_count = self.indexes.len();
         id
     }
@@ -207,7 +291,9 @@ impl Planner {
     /// The heap of a stored lane with `rows` of the node's cells, and their text.
     pub fn lane_bytes(&mut self, node: NodeId, rows: u64) -> u64 {
         let graph = &self.query.graph;
-        let cells = rows.saturating_add(1).saturating_mul(graph.ty(node).bytes() as u64);
+        let cells = rows
+            .saturating_add(1)
+            .saturating_mul(graph.ty(node).bytes() as u64);
         cells.saturating_add(TextArena::heap_bound(self.text.bytes(graph, node, rows)))
     }
 }

@@ -18,14 +18,23 @@ pub struct MaskTest<'a> {
 impl<'a> MaskTest<'a> {
     pub fn new(graph: &'a Graph, masks: &[NodeId]) -> MaskTest<'a> {
         let nodes = graph.reachable(masks, |id| matches!(graph[id].op, Op::Apply(_) | Op::Check));
-        MaskTest { graph, masks: masks.to_vec(), nodes, intervals: HashMap::default() }
+        MaskTest {
+            graph,
+            masks: masks.to_vec(),
+            nodes,
+            intervals: HashMap::default(),
+        }
     }
 
     /// `bounds` gives those of a column that has one leaf, if they are known.
     pub fn may_hold(&mut self, bounds: impl Fn(usize) -> Option<Bounds>) -> bool {
         let graph = self.graph;
         self.may_hold_given(|id| match graph[id].op {
-            Op::Input { column, valid, .. } => Some(Interval::of_bounds(bounds(column as usize), valid, graph.ty(id))),
+            Op::Input { column, valid, .. } => Some(Interval::of_bounds(
+                bounds(column as usize),
+                valid,
+                graph.ty(id),
+            )),
             _ => None,
         })
     }
@@ -37,9 +46,15 @@ impl<'a> MaskTest<'a> {
             let interval = given(id).unwrap_or_else(|| match &node.op {
                 Op::Const(_) => Interval::of_const(graph, id),
                 // A fault that the mask would raise must still be raised if the mask could then hold.
-                Op::Check if intervals[&node.operands[1]].is_false() => intervals[&node.operands[0]].clone(),
+                Op::Check if intervals[&node.operands[1]].is_false() => {
+                    intervals[&node.operands[0]].clone()
+                }
                 Op::Apply(prim) => {
-                    let operands: Vec<&Interval> = node.operands.iter().map(|operand| &intervals[operand]).collect();
+                    let operands: Vec<&Interval> = node
+                        .operands
+                        .iter()
+                        .map(|operand| &intervals[operand])
+                        .collect();
                     Interval::apply(prim, &operands, node.ty)
                 }
                 _ => Interval::anything(node.ty),
@@ -62,15 +77,26 @@ pub fn kept_chunks(graph: &Graph, source: &dyn Source, masks: &[NodeId]) -> Vec<
     let given = |chunk: usize, id: NodeId| {
         let (node, rows) = (&graph[id], &source.chunks()[chunk].rows);
         Some(match node.op {
-            Op::Input { column, leaf, valid } => {
-                Interval::of_bounds(source.bounds(chunk, column as usize, leaf as usize), valid, node.ty)
-            }
+            Op::Input {
+                column,
+                leaf,
+                valid,
+            } => Interval::of_bounds(
+                source.bounds(chunk, column as usize, leaf as usize),
+                valid,
+                node.ty,
+            ),
             Op::Apply(Prim::Measured { leaf, valid }) if is_source(graph.rows(id)) => {
-                Interval::of_bounds(Some(source.measured_bounds(chunk, leaf as usize)?), valid, node.ty)
+                Interval::of_bounds(
+                    Some(source.measured_bounds(chunk, leaf as usize)?),
+                    valid,
+                    node.ty,
+                )
             }
-            Op::Position if is_source(node.operands[0]) => {
-                Interval::Whole(rows.start.into(), i128::from(rows.end.max(rows.start + 1)) - 1)
-            }
+            Op::Position if is_source(node.operands[0]) => Interval::Whole(
+                rows.start.into(),
+                i128::from(rows.end.max(rows.start + 1)) - 1,
+            ),
             Op::Length if is_source(node.operands[0]) => {
                 Interval::Whole(source.row_count().into(), source.row_count().into())
             }
@@ -78,5 +104,6 @@ pub fn kept_chunks(graph: &Graph, source: &dyn Source, masks: &[NodeId]) -> Vec<
         })
     };
     let mut test = MaskTest::new(graph, masks);
-    all.filter(|&chunk| test.may_hold_given(|id| given(chunk, id))).collect()
+    all.filter(|&chunk| test.may_hold_given(|id| given(chunk, id)))
+        .collect()
 }

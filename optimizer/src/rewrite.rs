@@ -4,7 +4,10 @@ use flux_ir::{Graph, Node, NodeId, Query};
 use foldhash::HashMap;
 
 /// Rebuilds every node that the query needs, operands first. `rule` may give a node to use in its place.
-pub fn rewrite(query: &mut Query, mut rule: impl FnMut(&mut Graph, NodeId, &Node) -> Option<NodeId>) {
+pub fn rewrite(
+    query: &mut Query,
+    mut rule: impl FnMut(&mut Graph, NodeId, &Node) -> Option<NodeId>,
+) {
     let order = query.graph.reachable(&query.roots(), |_| true);
     rewrite_in_order(query, &order, |graph, id, node, _| rule(graph, id, node));
 }
@@ -18,15 +21,26 @@ pub fn rewrite_in_order(
     let mut replaced = HashMap::<NodeId, NodeId>::default();
     for &id in order {
         let mut node = query.graph[id].clone();
-        node.operands.iter_mut().for_each(|operand| *operand = replaced[operand]);
+        node.operands
+            .iter_mut()
+            .for_each(|operand| *operand = replaced[operand]);
         let new = rule(&mut query.graph, id, &node, &replaced)
             .unwrap_or_else(|| query.graph.rebuild(node.op, node.ty, &node.operands));
         replaced.insert(id, new);
     }
     for output in &mut query.outputs {
         (output.rows, output.mask) = (replaced[&output.rows], replaced[&output.mask]);
-        output.columns.iter_mut().flatten().for_each(|leaf| *leaf = leaf.map(|lane| replaced[&lane]));
+        output
+            .columns
+            .iter_mut()
+            .flatten()
+            .for_each(|leaf| *leaf = leaf.map(|lane| replaced[&lane]));
     }
-    query.assertions.iter_mut().for_each(|assertion| *assertion = replaced[assertion]);
-    query.wordings.retain_mut(|(node, _)| replaced.get(node).map(|new| *node = *new).is_some());
+    query
+        .assertions
+        .iter_mut()
+        .for_each(|assertion| *assertion = replaced[assertion]);
+    query
+        .wordings
+        .retain_mut(|(node, _)| replaced.get(node).map(|new| *node = *new).is_some());
 }

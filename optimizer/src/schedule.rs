@@ -17,7 +17,11 @@ pub enum Task {
 impl Task {
     /// The stored node that the task makes.
     pub fn node(self) -> Option<NodeId> {
-        if let Task::Store(node) = self { Some(node) } else { None }
+        if let Task::Store(node) = self {
+            Some(node)
+        } else {
+            None
+        }
     }
 }
 
@@ -35,7 +39,11 @@ pub fn rows_of(query: &Query, task: Task) -> NodeId {
     match task {
         Task::Output(output) => query.outputs[output].rows,
         Task::Index(groups) => first(groups),
-        Task::Store(node) if matches!(query.graph[node].op, Op::Quantile { .. } | Op::Collect(_)) => first(node),
+        Task::Store(node)
+            if matches!(query.graph[node].op, Op::Quantile { .. } | Op::Collect(_)) =>
+        {
+            first(node)
+        }
         Task::Store(node) => first(first(node)),
     }
 }
@@ -64,7 +72,12 @@ fn stepped_through(graph: &Graph, id: NodeId) -> Vec<NodeId> {
     match node.op {
         Op::Concat(_) => vec![node.operands[0], node.operands[2]],
         Op::Lookup | Op::Search { .. } => vec![node.operands[1]],
-        Op::Groups { .. } | Op::Sorted { .. } | Op::Expand(_) | Op::Position | Op::Quantile { .. } | Op::Collect(_) => {
+        Op::Groups { .. }
+        | Op::Sorted { .. }
+        | Op::Expand(_)
+        | Op::Position
+        | Op::Quantile { .. }
+        | Op::Collect(_) => {
             vec![node.operands[0]]
         }
         _ if node.op.is_stateful() => vec![node.operands[0]],
@@ -94,7 +107,13 @@ impl Dependencies {
         let stored_rows = |graph: &mut Graph, rows: NodeId, tasks: &mut BTreeMap<_, _>| {
             matches!(graph[rows].op, Op::Groups { .. } | Op::Sorted { .. }).then(|| {
                 let length = Task::Store(graph.length(rows));
-                tasks.insert(length, Needs { inputs: vec![rows], waits: Vec::new() });
+                tasks.insert(
+                    length,
+                    Needs {
+                        inputs: vec![rows],
+                        waits: Vec::new(),
+                    },
+                );
                 length
             })
         };
@@ -105,13 +124,25 @@ impl Dependencies {
                 .collect();
             if graph[id].op == Op::Lookup {
                 let groups = graph[id].operands[0];
-                tasks.insert(Task::Index(groups), Needs { inputs: vec![groups], waits: Vec::new() });
+                tasks.insert(
+                    Task::Index(groups),
+                    Needs {
+                        inputs: vec![groups],
+                        waits: Vec::new(),
+                    },
+                );
                 own.push(Task::Index(groups));
             }
             if is_task(graph, id) {
                 // The task takes over the node's waits, and the node waits for the task.
                 let waits = std::mem::replace(&mut own, vec![Task::Store(id)]);
-                tasks.insert(Task::Store(id), Needs { inputs: graph[id].operands.to_vec(), waits });
+                tasks.insert(
+                    Task::Store(id),
+                    Needs {
+                        inputs: graph[id].operands.to_vec(),
+                        waits,
+                    },
+                );
             }
             if !own.is_empty() {
                 waits.insert(id, own);
@@ -120,21 +151,43 @@ impl Dependencies {
         for (index, output) in query.outputs.iter().enumerate() {
             let length = stored_rows(graph, output.rows, &mut tasks);
             let inputs = output.lanes().chain([output.rows, output.mask]).collect();
-            tasks.insert(Task::Output(index), Needs { inputs, waits: length.into_iter().collect() });
+            tasks.insert(
+                Task::Output(index),
+                Needs {
+                    inputs,
+                    waits: length.into_iter().collect(),
+                },
+            );
         }
-        Dependencies { nodes, waits, tasks }
+        Dependencies {
+            nodes,
+            waits,
+            tasks,
+        }
     }
 
     fn ready_tasks(&self, graph: &Graph) -> HashSet<Task> {
         let is_done = |task: &Task| !self.tasks.contains_key(task);
         let mut blocked = vec![false; graph.node_count()];
         for &id in &self.nodes {
-            let waits = self.waits.get(&id).is_some_and(|waits| !waits.iter().all(is_done));
-            blocked[id.index()] = waits || graph[id].operands.iter().any(|operand| blocked[operand.index()]);
+            let waits = self
+                .waits
+                .get(&id)
+                .is_some_and(|waits| !waits.iter().all(is_done));
+            blocked[id.index()] = waits
+                || graph[id]
+                    .operands
+                    .iter()
+                    .any(|operand| blocked[operand.index()]);
         }
-        let is_ready =
-            |Needs { inputs, waits }: &Needs| waits.iter().all(is_done) && !inputs.iter().any(|id| blocked[id.index()]);
-        self.tasks.iter().filter(|(_, needs)| is_ready(needs)).map(|(task, _)| *task).collect()
+        let is_ready = |Needs { inputs, waits }: &Needs| {
+            waits.iter().all(is_done) && !inputs.iter().any(|id| blocked[id.index()])
+        };
+        self.tasks
+            .iter()
+            .filter(|(_, needs)| is_ready(needs))
+            .map(|(task, _)| *task)
+            .collect()
     }
 }
 
@@ -143,20 +196,30 @@ pub fn schedule(query: &mut Query) -> Vec<Vec<Task>> {
     let mut dependencies = Dependencies::of(query);
     let mut by_root = BTreeMap::<NodeId, Vec<Task>>::new();
     for &task in dependencies.tasks.keys() {
-        by_root.entry(root_of(&query.graph, rows_of(query, task))).or_default().push(task);
+        by_root
+            .entry(root_of(&query.graph, rows_of(query, task)))
+            .or_default()
+            .push(task);
     }
     let mut passes = Vec::new();
     while !dependencies.tasks.is_empty() {
         let ready = dependencies.ready_tasks(&query.graph);
         // A trip that finishes with its rows is never wasted. Outputs go last, so that a fault comes before them.
         let rank = |tasks: &[Task]| {
-            let writes = tasks.iter().any(|task| ready.contains(task) && matches!(task, Task::Output(_)));
+            let writes = tasks
+                .iter()
+                .any(|task| ready.contains(task) && matches!(task, Task::Output(_)));
             (!tasks.iter().all(|task| ready.contains(task)), writes)
         };
-        let startable = by_root.values_mut().filter(|tasks| tasks.iter().any(|task| ready.contains(task)));
-        let tasks = startable.min_by_key(|tasks| rank(tasks)).expect("the graph has no cycles");
+        let startable = by_root
+            .values_mut()
+            .filter(|tasks| tasks.iter().any(|task| ready.contains(task)));
+        let tasks = startable
+            .min_by_key(|tasks| rank(tasks))
+            .expect("the graph has no cycles");
         let pass: Vec<Task> = tasks.extract_if(.., |task| ready.contains(task)).collect();
-        pass.iter().for_each(|task| drop(dependencies.tasks.remove(task)));
+        pass.iter()
+            .for_each(|task| drop(dependencies.tasks.remove(task)));
         passes.push(pass);
     }
     passes

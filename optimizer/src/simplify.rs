@@ -12,11 +12,17 @@ const MAX_TRAILING_ROWS: u64 = 2048;
 pub fn simplify(query: &mut Query) {
     rewrite(query, |graph, id, node| match &node.op {
         Op::Apply(prim) => identity(graph, prim, &node.operands),
-        Op::Part(_) if graph.rows(id) == NodeId::UNIT && graph.is_closed(id) => Some(computed_once(graph, node)),
-        &Op::Sliding { measure: Measure::Quantile(fraction), extent: Extent::Rows(rows @ ..=MAX_TRAILING_ROWS) } => {
+        Op::Part(_) if graph.rows(id) == NodeId::UNIT && graph.is_closed(id) => {
+            Some(computed_once(graph, node))
+        }
+        &Op::Sliding {
+            measure: Measure::Quantile(fraction),
+            extent: Extent::Rows(rows @ ..=MAX_TRAILING_ROWS),
+        } => {
             let flow = Flow::of(&node.operands);
             let is_shared_out = !flow.is_grouped() && graph.capacity(flow.rows).rows() > MANY_ROWS;
-            is_shared_out.then(|| graph.add(Op::Trailing { fraction, rows }, node.ty, &node.operands))
+            is_shared_out
+                .then(|| graph.add(Op::Trailing { fraction, rows }, node.ty, &node.operands))
         }
         _ => None,
     });
@@ -33,15 +39,26 @@ fn computed_once(graph: &mut Graph, part: &Node) -> NodeId {
 
 fn identity(graph: &mut Graph, prim: &Prim, operands: &[NodeId]) -> Option<NodeId> {
     let (a, b) = (operands[0], operands[operands.len() - 1]);
-    let float = |id: NodeId| graph.as_const(id).filter(|_| graph.ty(id) == Ty::Float).map(|bits| bits.float());
+    let float = |id: NodeId| {
+        graph
+            .as_const(id)
+            .filter(|_| graph.ty(id) == Ty::Float)
+            .map(|bits| bits.float())
+    };
     let whole = |id: NodeId| graph.as_const(id).map(|bits| bits.whole(graph.ty(id)));
-    let narrow = |id: NodeId| graph.operands_of(id, &Prim::Widen).map(|operands| operands[0]);
+    let narrow = |id: NodeId| {
+        graph
+            .operands_of(id, &Prim::Widen)
+            .map(|operands| operands[0])
+    };
     Some(match prim {
         Prim::FMul | Prim::FDiv if float(b) == Some(1.0) => a,
         Prim::FMul if float(a) == Some(1.0) => b,
         // Only a power of two has an exact reciprocal.
         Prim::FDiv
-            if float(b).is_some_and(|by| by.is_normal() && (1.0 / by).is_normal() && by.to_bits() << 12 == 0) =>
+            if float(b).is_some_and(|by| {
+                by.is_normal() && (1.0 / by).is_normal() && by.to_bits() << 12 == 0
+            }) =>
         {
             let reciprocal = graph.float(1.0 / float(b)?);
             graph.apply(Prim::FMul, &[a, reciprocal])
@@ -58,7 +75,11 @@ fn identity(graph: &mut Graph, prim: &Prim, operands: &[NodeId]) -> Option<NodeI
             graph.apply(Prim::IntToFloat, &[int])
         }
         // `if isNa(x) then na else x` is `x`.
-        Prim::Select if operands[1] == NodeId::NAN && graph.operands_of(a, &Prim::IsNan) == Some(&[b]) => b,
+        Prim::Select
+            if operands[1] == NodeId::NAN && graph.operands_of(a, &Prim::IsNan) == Some(&[b]) =>
+        {
+            b
+        }
         _ => return None,
     })
 }

@@ -15,15 +15,25 @@ pub struct TextSizes {
 
 /// Cells of which nothing is known but the longest.
 fn repeating(longest: u64) -> TextSize {
-    TextSize { longest, total: if longest <= INLINE { 0 } else { u64::MAX } }
+    TextSize {
+        longest,
+        total: if longest <= INLINE { 0 } else { u64::MAX },
+    }
 }
 
 fn either(a: TextSize, b: TextSize) -> TextSize {
-    TextSize { longest: a.longest.max(b.longest), total: a.total.saturating_add(b.total) }
+    TextSize {
+        longest: a.longest.max(b.longest),
+        total: a.total.saturating_add(b.total),
+    }
 }
 
 fn in_rows(size: TextSize, rows: u64) -> u64 {
-    if size.longest <= INLINE { 0 } else { size.total.min(size.longest.saturating_mul(rows)) }
+    if size.longest <= INLINE {
+        0
+    } else {
+        size.total.min(size.longest.saturating_mul(rows))
+    }
 }
 
 impl TextSizes {
@@ -34,14 +44,26 @@ impl TextSizes {
 
     /// The same for `owner`, or a node of its body.
     pub fn bytes_within(&mut self, graph: &Graph, owner: NodeId, node: NodeId, rows: u64) -> u64 {
-        let state = if owner == node || graph.ty(node) != Ty::Text { 0 } else { self.longest_in_state(graph, owner) };
+        let state = if owner == node || graph.ty(node) != Ty::Text {
+            0
+        } else {
+            self.longest_in_state(graph, owner)
+        };
         in_rows(self.of(graph, node, state), rows)
     }
 
-    pub fn of_all(&mut self, graph: &Graph, nodes: impl Iterator<Item = NodeId>, rows: u64) -> TextSize {
+    pub fn of_all(
+        &mut self,
+        graph: &Graph,
+        nodes: impl Iterator<Item = NodeId>,
+        rows: u64,
+    ) -> TextSize {
         let size = |node| {
             let size = self.of(graph, node, 0);
-            TextSize { total: in_rows(size, rows), ..size }
+            TextSize {
+                total: in_rows(size, rows),
+                ..size
+            }
         };
         nodes.map(size).fold(TextSize::default(), either)
     }
@@ -49,10 +71,23 @@ impl TextSizes {
     /// The longest text that a node with a body or a ring can hold.
     pub fn longest_in_state(&mut self, graph: &Graph, owner: NodeId) -> u64 {
         let (body, inputs) = body_and_inputs(graph, owner);
-        let makes_text = |id: &NodeId| graph.ty(*id) == Ty::Text && matches!(graph[*id].op, Op::Apply(Prim::Call(_)));
-        let fetched = body.iter().filter(|&&id| graph[id].op == Op::Gather).map(|&id| graph[id].operands[0]);
-        let read = fetched.chain(inputs).map(|input| self.of(graph, input, 0).longest).max().unwrap_or(0);
-        read.max(if body.iter().any(makes_text) { Plan::STATE_TEXT_BYTES } else { 0 })
+        let makes_text = |id: &NodeId| {
+            graph.ty(*id) == Ty::Text && matches!(graph[*id].op, Op::Apply(Prim::Call(_)))
+        };
+        let fetched = body
+            .iter()
+            .filter(|&&id| graph[id].op == Op::Gather)
+            .map(|&id| graph[id].operands[0]);
+        let read = fetched
+            .chain(inputs)
+            .map(|input| self.of(graph, input, 0).longest)
+            .max()
+            .unwrap_or(0);
+        read.max(if body.iter().any(makes_text) {
+            Plan::STATE_TEXT_BYTES
+        } else {
+            0
+        })
     }
 
     fn of(&mut self, graph: &Graph, node: NodeId, state: u64) -> TextSize {
@@ -76,40 +111,66 @@ impl TextSizes {
         };
         match &graph[node].op {
             Op::Const(cell) => repeating(cell.text().len() as u64),
-            Op::Literal(cells) => repeating(cells.iter().map(|cell| cell.text().len() as u64).max().unwrap_or(0)),
+            Op::Literal(cells) => repeating(
+                cells
+                    .iter()
+                    .map(|cell| cell.text().len() as u64)
+                    .max()
+                    .unwrap_or(0),
+            ),
             Op::Input { column, .. } => {
                 let Op::Source { index, capacity } = graph[operands[0]].op else {
                     unreachable!("an input reads a source")
                 };
                 let source = &graph.resources.sources[index as usize];
-                let size = source.text_size(*column as usize).unwrap_or_else(|failure| {
-                    self.failure = Some(failure);
-                    TextSize::default()
-                });
-                if capacity.rows() > source.row_count() { repeating(size.longest) } else { size }
+                let size = source
+                    .text_size(*column as usize)
+                    .unwrap_or_else(|failure| {
+                        self.failure = Some(failure);
+                        TextSize::default()
+                    });
+                if capacity.rows() > source.row_count() {
+                    repeating(size.longest)
+                } else {
+                    size
+                }
             }
             Op::Apply(Prim::Call(routine)) => {
                 let rows = graph.capacity(graph.rows(node)).rows();
-                let sizes: Vec<TextSize> = operands.iter().map(|&operand| seen_here(operand)).collect();
-                let longest = routine.longest_result(&sizes.iter().map(|size| size.longest).collect::<Vec<_>>());
-                let totals: Vec<u64> =
-                    sizes.iter().map(|size| size.total.saturating_add(rows.saturating_mul(INLINE))).collect();
-                let fixed = routine.longest_result(&vec![0; operands.len()]).saturating_mul(rows);
+                let sizes: Vec<TextSize> =
+                    operands.iter().map(|&operand| seen_here(operand)).collect();
+                let longest = routine
+                    .longest_result(&sizes.iter().map(|size| size.longest).collect::<Vec<_>>());
+                let totals: Vec<u64> = sizes
+                    .iter()
+                    .map(|size| size.total.saturating_add(rows.saturating_mul(INLINE)))
+                    .collect();
+                let fixed = routine
+                    .longest_result(&vec![0; operands.len()])
+                    .saturating_mul(rows);
                 let total = if graph.is_closed(node) {
                     routine.longest_result(&totals).saturating_add(fixed)
                 } else {
                     u64::MAX
                 };
-                TextSize { longest: longest.min(Text::MAX_BYTES as u64), total }
+                TextSize {
+                    longest: longest.min(Text::MAX_BYTES as u64),
+                    total,
+                }
             }
             Op::Check => seen_here(operands[0]),
-            Op::Apply(_) => operands.iter().map(|&operand| seen_here(operand)).fold(TextSize::default(), either),
+            Op::Apply(_) => operands
+                .iter()
+                .map(|&operand| seen_here(operand))
+                .fold(TextSize::default(), either),
             Op::Key(lane) => self.of(graph, graph[operands[0]].operands[2 + *lane as usize], 0),
             Op::Carry if !matches!(graph[operands[0]].op, Op::Expand(_)) => {
                 let parents = graph[operands[0]].operands.iter().step_by(2);
-                let sides = operands[1..].iter().zip(parents).map(|(&value, &parent)| match self.of(graph, value, 0) {
-                    size if graph.rows(value) == parent => size,
-                    size => repeating(size.longest),
+                let sides = operands[1..].iter().zip(parents).map(|(&value, &parent)| {
+                    match self.of(graph, value, 0) {
+                        size if graph.rows(value) == parent => size,
+                        size => repeating(size.longest),
+                    }
                 });
                 sides.fold(TextSize::default(), either)
             }

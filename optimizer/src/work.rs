@@ -21,7 +21,9 @@ pub fn role(graph: &Graph, rows: NodeId, id: NodeId) -> Role {
     let (own_rows, op) = (graph.rows(id), &graph[id].op);
     match op {
         _ if own_rows == NodeId::UNIT => Role::Single,
-        _ if own_rows != rows && (graph.is_stored(id) || *op == Op::Position) => Role::OfGroup(own_rows),
+        _ if own_rows != rows && (graph.is_stored(id) || *op == Op::Position) => {
+            Role::OfGroup(own_rows)
+        }
         Op::Input { .. } | Op::Carry | Op::Repeat => Role::Given,
         _ if graph.is_stored(id) => Role::Given,
         Op::GroupId | Op::Lookup | Op::Search { .. } | Op::Trailing { .. } => Role::Batched,
@@ -49,7 +51,10 @@ pub fn body_and_inputs(graph: &Graph, id: NodeId) -> (Vec<NodeId>, Vec<NodeId>) 
     let (mut body, mut inputs) = (Vec::new(), Vec::new());
     let (mut seen, mut pending) = (HashSet::default(), vec![id]);
     while let Some(user) = pending.pop() {
-        for &operand in value_operands(graph, user).iter().filter(|&&operand| seen.insert(operand)) {
+        for &operand in value_operands(graph, user)
+            .iter()
+            .filter(|&&operand| seen.insert(operand))
+        {
             if graph.is_closed(operand) {
                 inputs.push(operand);
             } else {
@@ -74,7 +79,9 @@ fn is_repeated(graph: &Graph, id: NodeId) -> bool {
     match (&graph[id].op, &graph[id].operands[..]) {
         (Op::Apply(Prim::IsNan | Prim::Widen), _) => true,
         (Op::Apply(Prim::Not), &[operand]) => graph[operand].op == Op::Apply(Prim::IsNan),
-        (Op::Apply(Prim::And), &[_, last]) => graph[last].op == Op::Apply(Prim::Not) && is_repeated(graph, last),
+        (Op::Apply(Prim::And), &[_, last]) => {
+            graph[last].op == Op::Apply(Prim::Not) && is_repeated(graph, last)
+        }
         _ => false,
     }
 }
@@ -99,7 +106,10 @@ pub struct Work {
 impl Work {
     /// A tuple's lanes exist only in its own kernel, and a position only before any filter.
     pub fn stays_with_its_inputs(&self, graph: &Graph) -> bool {
-        matches!(graph[self.id].op, Op::Part(_) | Op::Before(_) | Op::Position) || self.role == Role::Given
+        matches!(
+            graph[self.id].op,
+            Op::Part(_) | Op::Before(_) | Op::Position
+        ) || self.role == Role::Given
     }
 }
 
@@ -130,9 +140,23 @@ pub fn collect(graph: &mut Graph, rows: NodeId, roots: &[NodeId]) -> Vec<Work> {
                 Op::Apply(Prim::Call(_) | Prim::FDiv | Prim::Sqrt) | Op::Loop { .. } | Op::Dense(_)
             )
         });
-        let cost = (1 + body.len()) * if matches!(graph[id].op, Op::Window { .. }) { 3 } else { 1 };
+        let cost = (1 + body.len())
+            * if matches!(graph[id].op, Op::Window { .. }) {
+                3
+            } else {
+                1
+            };
         let first: Vec<_> = inputs.iter().rev().map(|&input| (input, None)).collect();
-        pending.push((id, Some(Work { id, role, inputs, cost, is_slow })));
+        pending.push((
+            id,
+            Some(Work {
+                id,
+                role,
+                inputs,
+                cost,
+                is_slow,
+            }),
+        ));
         pending.extend(first);
     }
     order

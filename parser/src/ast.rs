@@ -13,7 +13,10 @@ pub struct Span {
 impl Span {
     /// From the start of this span to the end of `last`.
     pub fn to(self, last: Span) -> Span {
-        Span { start: self.start, end: last.end }
+        Span {
+            start: self.start,
+            end: last.end,
+        }
     }
 }
 
@@ -81,7 +84,12 @@ impl Drop for Expr {
 
 impl fmt::Debug for Expr {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        crate::with_stack(|| out.debug_struct("Expr").field("form", &self.form).field("span", &self.span).finish())
+        crate::with_stack(|| {
+            out.debug_struct("Expr")
+                .field("form", &self.form)
+                .field("span", &self.span)
+                .finish()
+        })
     }
 }
 

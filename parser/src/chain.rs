@@ -59,19 +59,29 @@ impl Chain {
     }
 
     /// Adds an operand and the operator, at `span`, that follows it.
-    pub fn push_operator(&mut self, mut left: Expr, operator: Operator, span: Span) -> Result<(), SyntaxError> {
+    pub fn push_operator(
+        &mut self,
+        mut left: Expr,
+        operator: Operator,
+        span: Span,
+    ) -> Result<(), SyntaxError> {
         let tightness = tightness(operator);
         let mut links = 1;
         while operator != Operator::Power
-            && let Some((head, head_span)) = self.heads.pop_if(|(head, _)| head.tightness() >= tightness)
+            && let Some((head, head_span)) =
+                self.heads.pop_if(|(head, _)| head.tightness() >= tightness)
         {
             if let Head::Binary { links: earlier, .. } = head
                 && head.tightness() == tightness
             {
                 if tightness == Tightness::Comparison {
-                    return Err(SyntaxError::new("comparisons cannot be chained", span, "the second comparison")
-                        .label(head_span, "the first")
-                        .help("join two comparisons with `and`, as in `a < b and b < c`"));
+                    return Err(SyntaxError::new(
+                        "comparisons cannot be chained",
+                        span,
+                        "the second comparison",
+                    )
+                    .label(head_span, "the first")
+                    .help("join two comparisons with `and`, as in `a < b and b < c`"));
                 }
                 links = earlier + 1;
             }
@@ -83,18 +93,29 @@ impl Chain {
         if links > MAX_LINKS {
             return Err(SyntaxError::long_chain("operators", span));
         }
-        self.push_head(Head::Binary { operator, left: Box::new(left), links }, span)
+        self.push_head(
+            Head::Binary {
+                operator,
+                left: Box::new(left),
+                links,
+            },
+            span,
+        )
     }
 
     pub fn finish(self, last: Expr) -> Expr {
-        self.heads.into_iter().rfold(last, |right, (head, span)| head.complete(span, right))
+        self.heads
+            .into_iter()
+            .rfold(last, |right, (head, span)| head.complete(span, right))
     }
 
     /// The count of links, and their name, for the heads that pile up to the right.
     fn counter(&mut self, tightness: Tightness) -> Option<(&mut usize, &'static str)> {
         match tightness {
             Tightness::Clause => Some((&mut self.waiting_clauses, "`let`, `else if` or lambdas")),
-            Tightness::Not | Tightness::Negate | Tightness::Power => Some((&mut self.waiting_operators, "operators")),
+            Tightness::Not | Tightness::Negate | Tightness::Power => {
+                Some((&mut self.waiting_operators, "operators"))
+            }
             _ => None,
         }
     }
@@ -111,11 +132,27 @@ impl Head {
     }
 
     fn complete(self, start: Span, right: Expr) -> Expr {
-        let span = if let Head::Binary { left, .. } = &self { left.span } else { start }.to(right.span);
+        let span = if let Head::Binary { left, .. } = &self {
+            left.span
+        } else {
+            start
+        }
+        .to(right.span);
         let form = match self {
-            Head::Let(name, value) => Form::Let { name, value, body: Box::new(right) },
-            Head::If(condition, then) => Form::If { condition, then, otherwise: Box::new(right) },
-            Head::Lambda(parameters) => Form::Lambda(Rc::new(Function { parameters, body: right })),
+            Head::Let(name, value) => Form::Let {
+                name,
+                value,
+                body: Box::new(right),
+            },
+            Head::If(condition, then) => Form::If {
+                condition,
+                then,
+                otherwise: Box::new(right),
+            },
+            Head::Lambda(parameters) => Form::Lambda(Rc::new(Function {
+                parameters,
+                body: right,
+            })),
             Head::Not => Form::Not(Box::new(right)),
             Head::Negate => Form::Negate(Box::new(right)),
             Head::Binary { operator, left, .. } => Form::Binary(operator, left, Box::new(right)),

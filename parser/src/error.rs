@@ -15,16 +15,28 @@ pub struct SyntaxError {
 
 impl SyntaxError {
     pub(crate) fn new(message: impl Into<String>, span: Span, label: impl Into<String>) -> Self {
-        SyntaxError { past_limit: false, message: message.into(), labels: vec![(span, label.into())], help: None }
+        SyntaxError {
+            past_limit: false,
+            message: message.into(),
+            labels: vec![(span, label.into())],
+            help: None,
+        }
     }
 
     pub(crate) fn limit(message: String, span: Span, help: &str) -> Self {
-        SyntaxError { past_limit: true, ..Self::new(message, span, "the limit is passed here").help(help) }
+        SyntaxError {
+            past_limit: true,
+            ..Self::new(message, span, "the limit is passed here").help(help)
+        }
     }
 
     pub(crate) fn long_chain(links: &str, span: Span) -> Self {
         let message = format!("this chain of {links} has more than {MAX_LINKS} links");
-        Self::limit(message, span, "split it into parts, and name each with a top-level `let` or a `def`")
+        Self::limit(
+            message,
+            span,
+            "split it into parts, and name each with a top-level `let` or a `def`",
+        )
     }
 
     pub(crate) fn label(mut self, span: Span, label: impl Into<String>) -> Self {

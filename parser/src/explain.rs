@@ -38,13 +38,18 @@ impl Failure<'_> {
     }
 
     fn before(&self, distance: usize) -> Option<Token> {
-        self.at.checked_sub(distance).filter(|&at| at >= self.start).and_then(|at| self.tokens.get(at))
+        self.at
+            .checked_sub(distance)
+            .filter(|&at| at >= self.start)
+            .and_then(|at| self.tokens.get(at))
     }
 
     /// A token's text, short enough for a message.
     fn excerpt(&self, at: usize) -> String {
         let text = self.tokens.text(at);
-        text.char_indices().nth(40).map_or_else(|| text.to_owned(), |(cut, _)| format!("{}…", &text[..cut]))
+        text.char_indices()
+            .nth(40)
+            .map_or_else(|| text.to_owned(), |(cut, _)| format!("{}…", &text[..cut]))
     }
 
     fn here(&self, message: impl Into<String>, label: &str) -> SyntaxError {
@@ -54,8 +59,14 @@ impl Failure<'_> {
     /// A token that is wrong wherever it stands.
     fn foreign_token(&self) -> Option<SyntaxError> {
         // `(a, b) => …` stops at its comma, but the arrow is what is wrong.
-        let opener = (self.start..self.at).rfind(|&at| self.tokens.partner(at).is_some_and(|closer| closer >= self.at));
-        let arrow = opener.and_then(|opener| self.tokens.partner(opener)).map(|closer| closer + 1);
+        let opener = (self.start..self.at).rfind(|&at| {
+            self.tokens
+                .partner(at)
+                .is_some_and(|closer| closer >= self.at)
+        });
+        let arrow = opener
+            .and_then(|opener| self.tokens.partner(opener))
+            .map(|closer| closer + 1);
         if let Some(arrow) = arrow.filter(|&arrow| self.tokens.text(arrow) == "=>") {
             return Some(Failure { at: arrow, ..*self }.foreign_operator());
         }
@@ -69,23 +80,39 @@ impl Failure<'_> {
                 .here("this text is never closed", "no closing `\"` on this line")
                 .help("end it with `\"`; a line break inside text is written `\\n`"),
             Token::UnclosedName => self
-                .here("this name is never closed", "no closing backtick on this line")
+                .here(
+                    "this name is never closed",
+                    "no closing backtick on this line",
+                )
                 .help("end it with a backtick"),
-            Token::BadNumber => {
-                self.here(format!("`{text}` is not a number or a duration"), "unknown suffix").help(number_help(&text))
-            }
+            Token::BadNumber => self
+                .here(
+                    format!("`{text}` is not a number or a duration"),
+                    "unknown suffix",
+                )
+                .help(number_help(&text)),
             Token::BadMoment => self
                 .here(format!("`{text}` is not a date or a time"), "malformed")
                 .help("write a date as `@2026-03-14` and a time as `@2026-03-14T09:30:00Z`"),
             Token::Unknown => {
                 let help = match text.as_str() {
-                    "'" | "‘" | "’" | "“" | "”" => "text is written between straight double quotes: \"text\"",
+                    "'" | "‘" | "’" | "“" | "”" => {
+                        "text is written between straight double quotes: \"text\""
+                    }
                     "−" | "–" | "—" => "the minus sign is `-`",
                     "\\" => "an expression may go on in the next line without any mark",
                     _ => "a name with unusual characters goes between backticks",
                 };
-                let shown = if matches!(text.as_str(), "'" | "\\") { text } else { text.escape_debug().to_string() };
-                self.here(format!("the character `{shown}` has no meaning here"), "unexpected character").help(help)
+                let shown = if matches!(text.as_str(), "'" | "\\") {
+                    text
+                } else {
+                    text.escape_debug().to_string()
+                };
+                self.here(
+                    format!("the character `{shown}` has no meaning here"),
+                    "unexpected character",
+                )
+                .help(help)
             }
             _ => return None,
         })
@@ -104,7 +131,11 @@ impl Failure<'_> {
             "|>" => "chain calls with a dot: `x.f(y)` is `f(x, y)`",
             _ => "write `if condition then a else b`",
         };
-        self.here(format!("`{text}` is not an operator in Flux"), "unknown operator").help(help)
+        self.here(
+            format!("`{text}` is not an operator in Flux"),
+            "unknown operator",
+        )
+        .help(help)
     }
 
     fn unclosed_bracket(&self) -> Option<SyntaxError> {
@@ -126,35 +157,56 @@ impl Failure<'_> {
         let name = (self.before(1) == Some(Token::Name)).then(|| self.excerpt(self.at - 1));
         let wants_operand = self.wanted.contains(&Wanted::Expression);
         Some(match found {
-            Token::Assign if !wants_operand && !self.wants(Token::Name) && !self.wants(Token::OpenParen) => {
+            Token::Assign
+                if !wants_operand && !self.wants(Token::Name) && !self.wants(Token::OpenParen) =>
+            {
                 let help = match (name, self.before(2)) {
-                    (Some(name), None) => format!("write `let {name} = …` to name a value, or `==` to compare"),
-                    (Some(name), Some(Token::OpenBrace)) => format!("a field is written `{name}: …`"),
+                    (Some(name), None) => {
+                        format!("write `let {name} = …` to name a value, or `==` to compare")
+                    }
+                    (Some(name), Some(Token::OpenBrace)) => {
+                        format!("a field is written `{name}: …`")
+                    }
                     (Some(name), Some(Token::OpenParen | Token::Comma)) => {
                         format!("write `==` to compare, or `{name}: …` to give it by name")
                     }
                     _ => "write `==` to compare".to_owned(),
                 };
-                self.here("`=` belongs only in a definition", "not a comparison").help(help)
+                self.here("`=` belongs only in a definition", "not a comparison")
+                    .help(help)
             }
-            Token::Arrow if name.is_some() => {
-                SyntaxError::new("a lambda's parameters need brackets", self.tokens.span(self.at - 1), "the parameter")
-                    .help(format!("write `({}) -> …`", name?))
-            }
-            Token::Dot if wants_operand && self.tokens.get(self.at + 1) == Some(Token::Number) => self
-                .here("a number cannot start with a point", "no digit before this")
-                .help(format!("write `0.{}`", self.excerpt(self.at + 1))),
-            _ if self.before(1) == Some(Token::Dot) && self.before(2) == Some(Token::Number) => SyntaxError::new(
-                "a number cannot end with a point",
+            Token::Arrow if name.is_some() => SyntaxError::new(
+                "a lambda's parameters need brackets",
                 self.tokens.span(self.at - 1),
-                "no digit after this",
+                "the parameter",
             )
-            .help(format!("write `{}.0`", self.excerpt(self.at - 2))),
-            _ if found.is_closer() && (self.start..self.at).all(|at| self.tokens.partner(at) != Some(self.at)) => self
-                .here(format!("this `{text}` closes nothing"), "no bracket of this sort is open")
-                .help("remove it, or add its opening bracket"),
+            .help(format!("write `({}) -> …`", name?)),
+            Token::Dot if wants_operand && self.tokens.get(self.at + 1) == Some(Token::Number) => {
+                self.here("a number cannot start with a point", "no digit before this")
+                    .help(format!("write `0.{}`", self.excerpt(self.at + 1)))
+            }
+            _ if self.before(1) == Some(Token::Dot) && self.before(2) == Some(Token::Number) => {
+                SyntaxError::new(
+                    "a number cannot end with a point",
+                    self.tokens.span(self.at - 1),
+                    "no digit after this",
+                )
+                .help(format!("write `{}.0`", self.excerpt(self.at - 2)))
+            }
+            _ if found.is_closer()
+                && (self.start..self.at).all(|at| self.tokens.partner(at) != Some(self.at)) =>
+            {
+                self.here(
+                    format!("this `{text}` closes nothing"),
+                    "no bracket of this sort is open",
+                )
+                .help("remove it, or add its opening bracket")
+            }
             _ if found.is_keyword() && self.wants(Token::Name) && !self.ran_out => self
-                .here(format!("`{text}` is a keyword, but a name is expected"), "reserved")
+                .here(
+                    format!("`{text}` is a keyword, but a name is expected"),
+                    "reserved",
+                )
                 .help("choose another name, or put this one between backticks"),
             _ => return None,
         })
@@ -163,20 +215,36 @@ impl Failure<'_> {
     fn missing_keyword(&self) -> Option<SyntaxError> {
         let (opener, partner, help) = [
             (Token::If, Token::Then, "write `if condition then a else b`"),
-            (Token::If, Token::Else, "every `if` gives a value both ways; write `else na` if there is none"),
-            (Token::Let, Token::In, "inside an expression, write `let name = value in …`"),
+            (
+                Token::If,
+                Token::Else,
+                "every `if` gives a value both ways; write `else na` if there is none",
+            ),
+            (
+                Token::Let,
+                Token::In,
+                "inside an expression, write `let name = value in …`",
+            ),
         ]
         .into_iter()
         .find(|&(_, partner, _)| self.wants(partner))?;
         let mut completed = 0;
         let owner = (self.start..self.at).rfind(|&at| {
-            completed += i32::from(self.tokens.list[at] == partner) - i32::from(self.tokens.list[at] == opener);
+            completed += i32::from(self.tokens.list[at] == partner)
+                - i32::from(self.tokens.list[at] == opener);
             completed < 0
         })?;
         let partner = describe(Wanted::Token(partner));
         let message = format!("this `{}` has no {partner}", self.tokens.text(owner));
         let error = SyntaxError::new(message, self.tokens.span(owner), "starts here");
-        Some(error.label(self.tokens.span(self.at - 1), format!("expected {partner} after this")).help(help))
+        Some(
+            error
+                .label(
+                    self.tokens.span(self.at - 1),
+                    format!("expected {partner} after this"),
+                )
+                .help(help),
+        )
     }
 
     fn unexpected(&self) -> SyntaxError {
@@ -190,7 +258,10 @@ impl Failure<'_> {
             let message = format!("expected {expected} after `{}`", self.excerpt(self.at - 1));
             SyntaxError::new(message, self.tokens.span(self.at - 1), "the item ends here")
         } else {
-            self.here(format!("expected {expected}, but found `{}`", self.excerpt(self.at)), "unexpected")
+            self.here(
+                format!("expected {expected}, but found `{}`", self.excerpt(self.at)),
+                "unexpected",
+            )
         };
         error.help = self.general_help().map(str::to_owned);
         error
@@ -200,16 +271,26 @@ impl Failure<'_> {
         let found = self.tokens.get(self.at).filter(|_| !self.ran_out);
         Some(match (self.tokens.list[self.start], found) {
             (Token::Import, _) => "write `import \"path.flux\"`",
-            (Token::Def, _) if self.wants(Token::Assign) && self.before(1) == Some(Token::CloseParen) => {
+            (Token::Def, _)
+                if self.wants(Token::Assign) && self.before(1) == Some(Token::CloseParen) =>
+            {
                 "write `def name(a, b) = expression`"
             }
-            (Token::Def, _) if self.at <= self.start + 2 => "write `def name(a, b) = expression`, or `let` for a value",
-            (Token::Let, Some(Token::OpenParen)) if self.at == self.start + 2 => "a function is defined with `def`",
+            (Token::Def, _) if self.at <= self.start + 2 => {
+                "write `def name(a, b) = expression`, or `let` for a value"
+            }
+            (Token::Let, Some(Token::OpenParen)) if self.at == self.start + 2 => {
+                "a function is defined with `def`"
+            }
             (Token::Let | Token::Param, Some(Token::Colon)) if self.at == self.start + 2 => {
                 "only parameters have annotations; convert a value with `.as(KIND)`"
             }
-            (_, Some(Token::Text)) if self.wants(Token::Name) => "a name with any text in it goes between backticks",
-            (_, Some(Token::Text)) if self.wanted.contains(&Wanted::Kind) => "a kind is written without quotes",
+            (_, Some(Token::Text)) if self.wants(Token::Name) => {
+                "a name with any text in it goes between backticks"
+            }
+            (_, Some(Token::Text)) if self.wanted.contains(&Wanted::Kind) => {
+                "a kind is written without quotes"
+            }
             (_, Some(Token::In)) => "to test for membership, write `isIn(x, […])`",
             (_, Some(next)) if next != Token::Let && is_declaration(self.tokens, self.at) => {
                 "this keyword starts a top-level item; as a name, it goes between backticks"
@@ -233,7 +314,8 @@ fn number_help(text: &str) -> String {
         "d" | "day" | "days" => Some("d"),
         "w" | "wk" | "week" | "weeks" => Some("w"),
         "y" | "yr" | "year" | "years" | "mo" | "month" | "months" => {
-            return "months and years vary in length; use `addMonths`, or count days as in `365d`".to_owned();
+            return "months and years vary in length; use `addMonths`, or count days as in `365d`"
+                .to_owned();
         }
         _ => None,
     };

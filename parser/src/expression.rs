@@ -8,7 +8,9 @@ use flux_lexer::Token;
 
 use crate::ast::{Argument, Expr, Form, Ident, KindExpr, Parameter};
 use crate::chain::{Chain, Head, binary_operator};
-use crate::rule::{Parsed, Reader, Rule, Wanted, abort, list, name, position, refuse, take, take_name, token};
+use crate::rule::{
+    Parsed, Reader, Rule, Wanted, abort, list, name, position, refuse, take, take_name, token,
+};
 use crate::{MAX_LINKS, SyntaxError, literal, with_stack};
 
 pub fn expression<'a>(kind: Rule<'a, KindExpr>) -> Rule<'a, Expr> {
@@ -20,11 +22,18 @@ pub fn expression<'a>(kind: Rule<'a, KindExpr>) -> Rule<'a, Expr> {
 }
 
 /// The bracketed parameters of a def or a lambda.
-pub fn parameters<'a>(expression: Rule<'a, Expr>, kind: Rule<'a, KindExpr>) -> Rule<'a, Vec<Parameter>> {
+pub fn parameters<'a>(
+    expression: Rule<'a, Expr>,
+    kind: Rule<'a, KindExpr>,
+) -> Rule<'a, Vec<Parameter>> {
     let parameter = name()
         .then(token(Token::Colon).ignore_then(kind).or_not())
         .then(token(Token::Assign).ignore_then(expression).or_not())
-        .map(|((name, annotation), default)| Parameter { name, annotation, default });
+        .map(|((name, annotation), default)| Parameter {
+            name,
+            annotation,
+            default,
+        });
     list(Token::OpenParen, parameter.boxed(), Token::CloseParen)
 }
 
@@ -46,10 +55,15 @@ impl<'a> Parts<'a> {
     fn new(expression: Rule<'a, Expr>, kind: Rule<'a, KindExpr>) -> Self {
         use Token::*;
         let clause = clause(expression.clone());
-        let field = name().then(token(Colon).ignore_then(expression.clone()).or_not()).map(|(name, value)| {
-            let value = value.unwrap_or_else(|| Expr { form: Form::Name(name.name.clone()), span: name.span });
-            (name, value)
-        });
+        let field = name()
+            .then(token(Colon).ignore_then(expression.clone()).or_not())
+            .map(|(name, value)| {
+                let value = value.unwrap_or_else(|| Expr {
+                    form: Form::Name(name.name.clone()),
+                    span: name.span,
+                });
+                (name, value)
+            });
         let argument = custom(|reader: &mut Reader<'a, '_>| Ok(argument_name(reader)))
             .then(expression.clone())
             .map(|(name, value)| Argument { name, value });
@@ -60,12 +74,20 @@ impl<'a> Parts<'a> {
             condition: group((token(If), clause.clone(), token(Then), clause, token(Else)))
                 .map(|(_, condition, _, then, _)| Head::If(condition, then))
                 .boxed(),
-            lambda: parameters(expression.clone(), kind.clone()).then_ignore(token(Arrow)).map(Head::Lambda).boxed(),
-            group: expression.clone().delimited_by(token(OpenParen), token(CloseParen)).boxed(),
+            lambda: parameters(expression.clone(), kind.clone())
+                .then_ignore(token(Arrow))
+                .map(Head::Lambda)
+                .boxed(),
+            group: expression
+                .clone()
+                .delimited_by(token(OpenParen), token(CloseParen))
+                .boxed(),
             vector: list(OpenBracket, expression.clone(), CloseBracket),
             record: list(OpenBrace, field.boxed(), CloseBrace),
             arguments: list(OpenParen, argument.boxed(), CloseParen),
-            index: expression.delimited_by(token(OpenBracket), token(CloseBracket)).boxed(),
+            index: expression
+                .delimited_by(token(OpenBracket), token(CloseBracket))
+                .boxed(),
             conversion: kind
                 .then_ignore(token(Comma).or_not())
                 .delimited_by(token(OpenParen), token(CloseParen))
@@ -79,7 +101,9 @@ impl<'a> Parts<'a> {
         loop {
             let start = tokens.span(position(reader));
             if let Some(head) = self.head(reader)? {
-                chain.push_head(head, start).map_err(|error| abort(reader, error))?;
+                chain
+                    .push_head(head, start)
+                    .map_err(|error| abort(reader, error))?;
                 continue;
             }
             let atom = self.atom(reader)?;
@@ -89,17 +113,23 @@ impl<'a> Parts<'a> {
             };
             let span = tokens.span(position(reader));
             reader.skip();
-            chain.push_operator(operand, operator, span).map_err(|error| abort(reader, error))?;
+            chain
+                .push_operator(operand, operator, span)
+                .map_err(|error| abort(reader, error))?;
         }
     }
 
     fn head(&self, reader: &mut Reader<'a, '_>) -> Parsed<Option<Head>> {
         let tokens = reader.state().tokens;
-        let after_brackets = tokens.partner(position(reader)).and_then(|closer| tokens.get(closer + 1));
+        let after_brackets = tokens
+            .partner(position(reader))
+            .and_then(|closer| tokens.get(closer + 1));
         let head = match reader.peek() {
             Some(Token::Let) => reader.parse(&self.binding),
             Some(Token::If) => reader.parse(&self.condition),
-            Some(Token::OpenParen) if matches!(after_brackets, Some(Token::Arrow)) => reader.parse(&self.lambda),
+            Some(Token::OpenParen) if matches!(after_brackets, Some(Token::Arrow)) => {
+                reader.parse(&self.lambda)
+            }
             Some(Token::Not) => take(reader, Token::Not).map(|_| Head::Not),
             Some(Token::Minus) => take(reader, Token::Minus).map(|_| Head::Negate),
             _ => return Ok(None),
@@ -111,12 +141,17 @@ impl<'a> Parts<'a> {
         let tokens = reader.state().tokens;
         let start = position(reader);
         let form = match reader.peek() {
-            Some(Token::OpenParen) => std::mem::replace(&mut reader.parse(&self.group)?.form, Form::Error),
+            Some(Token::OpenParen) => {
+                std::mem::replace(&mut reader.parse(&self.group)?.form, Form::Error)
+            }
             Some(Token::OpenBracket) => Form::Vector(reader.parse(&self.vector)?),
             Some(Token::OpenBrace) => Form::Record(reader.parse(&self.record)?),
             _ => leaf(reader)?,
         };
-        Ok(Expr { form, span: tokens.span(start).to(tokens.span(position(reader) - 1)) })
+        Ok(Expr {
+            form,
+            span: tokens.span(start).to(tokens.span(position(reader) - 1)),
+        })
     }
 
     /// Applies every field, call, index, conversion and `with` that follows `value`.
@@ -128,10 +163,16 @@ impl<'a> Parts<'a> {
             let at = position(reader);
             let next = reader.peek();
             // `.f(…)` is two nodes but one link.
-            let continues_link = links > 0 && next == Some(Token::OpenParen) && matches!(value.form, Form::Field(..));
+            let continues_link = links > 0
+                && next == Some(Token::OpenParen)
+                && matches!(value.form, Form::Field(..));
             let form = match next {
-                Some(Token::OpenParen) => Form::Call(Box::new(value), reader.parse(&self.arguments)?),
-                Some(Token::OpenBracket) => Form::Index(Box::new(value), Box::new(reader.parse(&self.index)?)),
+                Some(Token::OpenParen) => {
+                    Form::Call(Box::new(value), reader.parse(&self.arguments)?)
+                }
+                Some(Token::OpenBracket) => {
+                    Form::Index(Box::new(value), Box::new(reader.parse(&self.index)?))
+                }
                 Some(Token::With) => {
                     reader.skip();
                     Form::With(Box::new(value), reader.parse(&self.record)?)
@@ -142,17 +183,27 @@ impl<'a> Parts<'a> {
                     match tokens.text(at + 1) {
                         word @ ("as" | "tryAs") if reader.peek() == Some(Token::OpenParen) => {
                             let kind = reader.parse(&self.conversion)?;
-                            Form::As { value: Box::new(value), kind, lenient: word == "tryAs" }
+                            Form::As {
+                                value: Box::new(value),
+                                kind,
+                                lenient: word == "tryAs",
+                            }
                         }
                         _ => Form::Field(Box::new(value), field),
                     }
                 }
                 _ => return Ok(value),
             };
-            value = Expr { form, span: start.to(tokens.span(position(reader) - 1)) };
+            value = Expr {
+                form,
+                span: start.to(tokens.span(position(reader) - 1)),
+            };
             links += usize::from(!continues_link);
             if links > MAX_LINKS {
-                return Err(abort(reader, SyntaxError::long_chain("calls", tokens.span(at))));
+                return Err(abort(
+                    reader,
+                    SyntaxError::long_chain("calls", tokens.span(at)),
+                ));
             }
         }
     }
@@ -168,7 +219,9 @@ fn leaf(reader: &mut Reader) -> Parsed<Form> {
         Some(Token::Number) => Form::Number(literal::number(text)),
         Some(Token::Duration) => literal::duration(text),
         Some(Token::Moment) => Form::Moment(text[1..].to_owned()),
-        Some(Token::Text) => Form::Text(literal::text(text, tokens.span(at)).map_err(|error| abort(reader, error))?),
+        Some(Token::Text) => {
+            Form::Text(literal::text(text, tokens.span(at)).map_err(|error| abort(reader, error))?)
+        }
         Some(Token::True) => Form::Signal(true),
         Some(Token::False) => Form::Signal(false),
         Some(Token::Na) => Form::Na,
@@ -194,7 +247,10 @@ fn clause<'a>(expression: Rule<'a, Expr>) -> Rule<'a, Box<Expr>> {
     custom(move |reader: &mut Reader<'a, '_>| {
         if reader.state().open_clauses == MAX_LINKS {
             let span = reader.state().tokens.span(position(reader) - 1);
-            return Err(abort(reader, SyntaxError::long_chain("nested `let` or `if`", span)));
+            return Err(abort(
+                reader,
+                SyntaxError::long_chain("nested `let` or `if`", span),
+            ));
         }
         reader.state().open_clauses += 1;
         let parsed = reader.parse(&expression);

@@ -43,11 +43,20 @@ impl<'a> Grammar<'a> {
         let binding = name().then(value).boxed();
         let declaration = choice((
             def,
-            token(Token::Let).ignore_then(binding.clone()).map(|(name, value)| Item::Let { name, value }),
-            token(Token::Param).ignore_then(binding).map(|(name, value)| Item::Param { name, value }),
+            token(Token::Let)
+                .ignore_then(binding.clone())
+                .map(|(name, value)| Item::Let { name, value }),
+            token(Token::Param)
+                .ignore_then(binding)
+                .map(|(name, value)| Item::Param { name, value }),
             custom(|reader: &mut Reader<'a, '_>| import(reader)),
         ));
-        let counted = |entry: Rule<'a, Entry>| entry.map_with(|entry, extra| (entry, extra.span().end)).lazy().boxed();
+        let counted = |entry: Rule<'a, Entry>| {
+            entry
+                .map_with(|entry, extra| (entry, extra.span().end))
+                .lazy()
+                .boxed()
+        };
         Grammar {
             tokens,
             declaration: counted(declaration.map(Entry::Item).boxed()),
@@ -58,22 +67,43 @@ impl<'a> Grammar<'a> {
 
     /// Parses one entry from the tokens `start..limit`, and gives the index after it.
     pub fn entry(&self, start: usize, limit: usize) -> (Option<(Entry, usize)>, Progress<'a>) {
-        let rule = if is_declaration(self.tokens, start) { &self.declaration } else { &self.result };
+        let rule = if is_declaration(self.tokens, start) {
+            &self.declaration
+        } else {
+            &self.result
+        };
         let (parsed, progress) = self.run(rule, start, limit);
-        (parsed.map(|(entry, taken)| (entry, start + taken)), progress)
+        (
+            parsed.map(|(entry, taken)| (entry, start + taken)),
+            progress,
+        )
     }
 
     /// The name that a broken entry declares, so that its uses are not reported as unknown too.
     pub fn salvage(&self, start: usize, limit: usize, span: Span) -> Option<Entry> {
-        let value = Expr { form: Form::Error, span };
+        let value = Expr {
+            form: Form::Error,
+            span,
+        };
         if !is_declaration(self.tokens, start) {
             return Some(Entry::Result(value));
         }
-        let name = (self.tokens.get(start + 1) == Some(Token::Name)).then(|| self.tokens.ident(start + 1))?;
+        let name = (self.tokens.get(start + 1) == Some(Token::Name))
+            .then(|| self.tokens.ident(start + 1))?;
         Some(Entry::Item(match self.tokens.list[start] {
             Token::Def => {
-                let parameters = self.run(&self.parameters, start + 2, limit).0.unwrap_or_default();
-                Item::Def { name, doc: self.tokens.doc(start), function: Rc::new(Function { parameters, body: value }) }
+                let parameters = self
+                    .run(&self.parameters, start + 2, limit)
+                    .0
+                    .unwrap_or_default();
+                Item::Def {
+                    name,
+                    doc: self.tokens.doc(start),
+                    function: Rc::new(Function {
+                        parameters,
+                        body: value,
+                    }),
+                }
             }
             Token::Let => Item::Let { name, value },
             Token::Param => Item::Param { name, value },
@@ -83,7 +113,9 @@ impl<'a> Grammar<'a> {
 
     fn run<T>(&self, rule: &Rule<'a, T>, start: usize, limit: usize) -> (Option<T>, Progress<'a>) {
         let mut state = SimpleState(Progress::new(self.tokens, start));
-        let parsed = rule.parse_with_state(&self.tokens.list[start..limit], &mut state).into_output();
+        let parsed = rule
+            .parse_with_state(&self.tokens.list[start..limit], &mut state)
+            .into_output();
         (parsed, state.0)
     }
 }
@@ -93,6 +125,10 @@ fn import(reader: &mut Reader) -> Parsed<Item> {
     let start = position(reader);
     take(reader, Token::Import)?;
     let quoted = take(reader, Token::Text)?;
-    let path = literal::text(tokens.text(quoted), tokens.span(quoted)).map_err(|error| abort(reader, error))?;
-    Ok(Item::Import { path, span: tokens.span(start).to(tokens.span(quoted)) })
+    let path = literal::text(tokens.text(quoted), tokens.span(quoted))
+        .map_err(|error| abort(reader, error))?;
+    Ok(Item::Import {
+        path,
+        span: tokens.span(start).to(tokens.span(quoted)),
+    })
 }

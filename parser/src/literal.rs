@@ -6,9 +6,15 @@ use crate::ast::{Form, Number, Span};
 pub fn number(text: &str) -> Number {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, ""));
     let count_digits = |part: &str| part.bytes().filter(u8::is_ascii_digit).count() as i64;
-    let places = mantissa.split_once('.').map_or(0, |(_, fraction)| count_digits(fraction));
+    let places = mantissa
+        .split_once('.')
+        .map_or(0, |(_, fraction)| count_digits(fraction));
     let magnitude = i64::try_from(saturating_count(exponent)).unwrap_or(i64::MAX);
-    let written_exponent = if exponent.starts_with('-') { -magnitude } else { magnitude };
+    let written_exponent = if exponent.starts_with('-') {
+        -magnitude
+    } else {
+        magnitude
+    };
     Number {
         digits: mantissa.chars().filter(char::is_ascii_digit).collect(),
         exponent: written_exponent.saturating_sub(places),
@@ -19,7 +25,11 @@ pub fn number(text: &str) -> Number {
 /// The number that the digits in `text` spell.
 pub fn saturating_count(text: &str) -> u64 {
     let digits = text.bytes().filter(u8::is_ascii_digit);
-    digits.fold(0, |count: u64, digit| count.saturating_mul(10).saturating_add(u64::from(digit - b'0')))
+    digits.fold(0, |count: u64, digit| {
+        count
+            .saturating_mul(10)
+            .saturating_add(u64::from(digit - b'0'))
+    })
 }
 
 pub fn duration(text: &str) -> Form {
@@ -48,17 +58,29 @@ pub fn text(quoted: &str, span: Span) -> Result<String, SyntaxError> {
         rest = &rest[backslash..];
         // One character, one `\u` escape, or a surrogate pair.
         let decoded = [2, 6, 12].into_iter().find_map(|length| {
-            let character = serde_json::from_str::<char>(&format!("\"{}\"", rest.get(..length)?)).ok()?;
+            let character =
+                serde_json::from_str::<char>(&format!("\"{}\"", rest.get(..length)?)).ok()?;
             Some((character, length))
         });
         let Some((character, length)) = decoded else {
             let escape: String = rest.chars().take(2).collect();
             let start = span.end - 1 - rest.len() as u32;
-            let place = Span { start, end: start + escape.len() as u32 };
+            let place = Span {
+                start,
+                end: start + escape.len() as u32,
+            };
             let error = if escape == "\\u" {
-                SyntaxError::new("`\\u` needs four hexadecimal digits that name a character", place, "no character")
+                SyntaxError::new(
+                    "`\\u` needs four hexadecimal digits that name a character",
+                    place,
+                    "no character",
+                )
             } else {
-                SyntaxError::new(format!("`{escape}` is not an escape"), place, "unknown escape")
+                SyntaxError::new(
+                    format!("`{escape}` is not an escape"),
+                    place,
+                    "unknown escape",
+                )
             };
             return Err(
                 error.help(r#"write `\\` for a backslash; the other escapes are \" \/ \b \f \n \r \t and \u00e9"#)

@@ -25,8 +25,15 @@ pub fn parse(source: &str) -> (Module, Vec<SyntaxError>) {
 
 fn parse_within_limits(source: &str, errors: &mut Vec<SyntaxError>) -> Result<Module, SyntaxError> {
     if source.len() > MAX_SOURCE_BYTES {
-        let message = format!("the source text is longer than {} MiB", MAX_SOURCE_BYTES >> 20);
-        return Err(SyntaxError::limit(message, Span { start: 0, end: 0 }, "keep data in a file, and `read` it"));
+        let message = format!(
+            "the source text is longer than {} MiB",
+            MAX_SOURCE_BYTES >> 20
+        );
+        return Err(SyntaxError::limit(
+            message,
+            Span { start: 0, end: 0 },
+            "keep data in a file, and `read` it",
+        ));
     }
     // Unoptimized, the lexer's one function has a larger frame than `with_stack` leaves room for.
     let tokens = stacker::maybe_grow(512 << 10, 1 << 20, || Tokens::new(source, errors))?;
@@ -43,7 +50,9 @@ fn parse_within_limits(source: &str, errors: &mut Vec<SyntaxError>) -> Result<Mo
         }
         let limit = item_limit(&tokens, start);
         let (entry, end) = match grammar.entry(start, limit) {
-            (Some((entry, end)), progress) if progress.error.is_none() && may_follow_item(&tokens, end) => {
+            (Some((entry, end)), progress)
+                if progress.error.is_none() && may_follow_item(&tokens, end) =>
+            {
                 let span = tokens.span(start).to(tokens.span(end - 1));
                 if let Some(result) = sure_result.take() {
                     errors.push(misplaced(&entry, span, result));
@@ -53,11 +62,21 @@ fn parse_within_limits(source: &str, errors: &mut Vec<SyntaxError>) -> Result<Mo
                 }
                 // Skipping the rest of a run of results keeps `a a a …` from being scanned once for each.
                 let is_repeated = matches!(entry, Entry::Result(_)) && module.result.is_some();
-                (Some(entry), if is_repeated { resume_point(&tokens, start, end) } else { end })
+                (
+                    Some(entry),
+                    if is_repeated {
+                        resume_point(&tokens, start, end)
+                    } else {
+                        end
+                    },
+                )
             }
             (parsed, mut progress) => {
                 progress.reach(parsed.map_or(start, |(_, end)| end));
-                let error = progress.error.take().unwrap_or_else(|| explain(&progress, limit));
+                let error = progress
+                    .error
+                    .take()
+                    .unwrap_or_else(|| explain(&progress, limit));
                 if error.past_limit {
                     return Err(error);
                 }
@@ -65,7 +84,10 @@ fn parse_within_limits(source: &str, errors: &mut Vec<SyntaxError>) -> Result<Mo
                 has_failed = true;
                 sure_result = None;
                 let end = resume_point(&tokens, start, progress.furthest);
-                (grammar.salvage(start, limit, tokens.span(start).to(tokens.span(end - 1))), end)
+                (
+                    grammar.salvage(start, limit, tokens.span(start).to(tokens.span(end - 1))),
+                    end,
+                )
             }
         };
         match entry {

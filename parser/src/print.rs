@@ -9,17 +9,28 @@ use crate::with_stack;
 const MAX_INDENT: usize = 32;
 
 pub fn print(module: &Module) -> String {
-    let mut printer = Printer { out: String::new(), depth: 0 };
+    let mut printer = Printer {
+        out: String::new(),
+        depth: 0,
+    };
     for item in &module.items {
         match item {
-            Item::Def { name, doc, function } => printer.node(&format!("def {}", spell(&name.name)), |printer| {
+            Item::Def {
+                name,
+                doc,
+                function,
+            } => printer.node(&format!("def {}", spell(&name.name)), |printer| {
                 if !doc.is_empty() {
                     printer.line(&format!("doc {doc:?}"));
                 }
                 printer.function(function);
             }),
-            Item::Let { name, value } => printer.parent(&format!("let {}", spell(&name.name)), [value]),
-            Item::Param { name, value } => printer.parent(&format!("param {}", spell(&name.name)), [value]),
+            Item::Let { name, value } => {
+                printer.parent(&format!("let {}", spell(&name.name)), [value])
+            }
+            Item::Param { name, value } => {
+                printer.parent(&format!("param {}", spell(&name.name)), [value])
+            }
             Item::Import { path, .. } => printer.line(&format!("import {path:?}")),
         }
     }
@@ -36,7 +47,8 @@ struct Printer {
 
 impl Printer {
     fn line(&mut self, text: &str) {
-        self.out.extend(std::iter::repeat_n("  ", self.depth.min(MAX_INDENT)));
+        self.out
+            .extend(std::iter::repeat_n("  ", self.depth.min(MAX_INDENT)));
         if self.depth > MAX_INDENT {
             self.out.push_str(&format!("[{}] ", self.depth));
         }
@@ -52,7 +64,11 @@ impl Printer {
     }
 
     fn parent<'a>(&mut self, title: &str, children: impl IntoIterator<Item = &'a Expr>) {
-        self.node(title, |printer| children.into_iter().for_each(|child| printer.expression(child)));
+        self.node(title, |printer| {
+            children
+                .into_iter()
+                .for_each(|child| printer.expression(child))
+        });
     }
 
     fn named(&mut self, name: &Ident, value: &Expr) {
@@ -60,13 +76,22 @@ impl Printer {
     }
 
     fn fields(&mut self, fields: &[(Ident, Expr)]) {
-        fields.iter().for_each(|(name, value)| self.named(name, value));
+        fields
+            .iter()
+            .for_each(|(name, value)| self.named(name, value));
     }
 
     fn function(&mut self, function: &Function) {
         for parameter in &function.parameters {
-            let annotation = parameter.annotation.as_ref().map(|annotation| format!(": {}", kind(annotation)));
-            let title = format!("parameter {}{}", spell(&parameter.name.name), annotation.unwrap_or_default());
+            let annotation = parameter
+                .annotation
+                .as_ref()
+                .map(|annotation| format!(": {}", kind(annotation)));
+            let title = format!(
+                "parameter {}{}",
+                spell(&parameter.name.name),
+                annotation.unwrap_or_default()
+            );
             self.parent(&title, &parameter.default);
         }
         self.expression(&function.body);
@@ -76,7 +101,9 @@ impl Printer {
         match &expression.form {
             Form::Error => self.line("<error>"),
             Form::Number(value) => self.line(&number(value)),
-            Form::Duration(amount, unit) => self.line(&format!("duration {} x {unit}ns", number(amount))),
+            Form::Duration(amount, unit) => {
+                self.line(&format!("duration {} x {unit}ns", number(amount)))
+            }
             Form::Moment(text) => self.line(&format!("@{text}")),
             Form::Text(text) => self.line(&format!("{text:?}")),
             Form::Signal(value) => self.line(&value.to_string()),
@@ -96,8 +123,15 @@ impl Printer {
                     }
                 }
             }),
-            Form::As { value, kind: target, lenient } => {
-                self.parent(&format!("{} {}", if *lenient { "tryAs" } else { "as" }, kind(target)), [&**value]);
+            Form::As {
+                value,
+                kind: target,
+                lenient,
+            } => {
+                self.parent(
+                    &format!("{} {}", if *lenient { "tryAs" } else { "as" }, kind(target)),
+                    [&**value],
+                );
             }
             Form::With(value, fields) => self.node("with", |printer| {
                 printer.expression(value);
@@ -106,20 +140,36 @@ impl Printer {
             Form::Negate(value) => self.parent("negate", [&**value]),
             Form::Not(value) => self.parent("not", [&**value]),
             Form::Binary(operator, left, right) => self.parent(symbol(*operator), [&**left, right]),
-            Form::If { condition, then, otherwise } => self.parent("if", [&**condition, then, otherwise]),
-            Form::Let { name, value, body } => self.parent(&format!("let {}", spell(&name.name)), [&**value, body]),
+            Form::If {
+                condition,
+                then,
+                otherwise,
+            } => self.parent("if", [&**condition, then, otherwise]),
+            Form::Let { name, value, body } => {
+                self.parent(&format!("let {}", spell(&name.name)), [&**value, body])
+            }
         }
     }
 }
 
 fn spell(name: &str) -> String {
     let is_bare = name.starts_with(|first: char| !first.is_numeric())
-        && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
-    if is_bare { name.to_owned() } else { format!("`{name}`") }
+        && name
+            .chars()
+            .all(|letter| letter.is_alphanumeric() || letter == '_');
+    if is_bare {
+        name.to_owned()
+    } else {
+        format!("`{name}`")
+    }
 }
 
 fn number(number: &Number) -> String {
-    if number.plain { number.digits.clone() } else { format!("{}e{}", number.digits, number.exponent) }
+    if number.plain {
+        number.digits.clone()
+    } else {
+        format!("{}e{}", number.digits, number.exponent)
+    }
 }
 
 fn symbol(operator: Operator) -> &'static str {
@@ -143,31 +193,46 @@ fn symbol(operator: Operator) -> &'static str {
 
 fn kind(written: &KindExpr) -> String {
     let record = |fields: &[(Ident, KindExpr)]| {
-        let fields: Vec<_> =
-            fields.iter().map(|(name, field)| format!("{}: {}", spell(&name.name), kind(field))).collect();
+        let fields: Vec<_> = fields
+            .iter()
+            .map(|(name, field)| format!("{}: {}", spell(&name.name), kind(field)))
+            .collect();
         format!("{{ {} }}", fields.join(", "))
     };
     with_stack(|| match &written.form {
-        KindForm::Word { word, tag, arguments } => {
+        KindForm::Word {
+            word,
+            tag,
+            arguments,
+        } => {
             let mut text = spell(&word.name);
             text.extend(tag.iter().map(|tag| format!("[{tag}]")));
             if !arguments.is_empty() {
-                text += &format!("({})", arguments.iter().map(kind).collect::<Vec<_>>().join(", "));
+                text += &format!(
+                    "({})",
+                    arguments.iter().map(kind).collect::<Vec<_>>().join(", ")
+                );
             }
             text
         }
         KindForm::Count(count) => count.to_string(),
-        KindForm::Represented(representation, dimension) => format!("{} {}", kind(representation), kind(dimension)),
+        KindForm::Represented(representation, dimension) => {
+            format!("{} {}", kind(representation), kind(dimension))
+        }
         KindForm::Product(factors) => {
-            let factors = factors.iter().map(|(term, numerator, denominator)| match (numerator, denominator) {
-                (1, 1) => kind(term),
-                (_, 1) => format!("{}^{numerator}", kind(term)),
-                _ => format!("{}^({numerator}/{denominator})", kind(term)),
+            let factors = factors.iter().map(|(term, numerator, denominator)| {
+                match (numerator, denominator) {
+                    (1, 1) => kind(term),
+                    (_, 1) => format!("{}^{numerator}", kind(term)),
+                    _ => format!("{}^({numerator}/{denominator})", kind(term)),
+                }
             });
             format!("({})", factors.collect::<Vec<_>>().join(" * "))
         }
         KindForm::Record(fields) => record(fields),
         KindForm::Table(fields, None) => format!("Table<{}>", record(fields)),
-        KindForm::Table(fields, Some(capacity)) => format!("Table<{}>[{}]", record(fields), kind(capacity)),
+        KindForm::Table(fields, Some(capacity)) => {
+            format!("Table<{}>[{}]", record(fields), kind(capacity))
+        }
     })
 }

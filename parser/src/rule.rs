@@ -41,7 +41,14 @@ pub struct Progress<'a> {
 
 impl<'a> Progress<'a> {
     pub fn new(tokens: &'a Tokens<'a>, start: usize) -> Self {
-        Progress { tokens, start, furthest: start, wanted: Vec::new(), error: None, open_clauses: 0 }
+        Progress {
+            tokens,
+            start,
+            furthest: start,
+            wanted: Vec::new(),
+            error: None,
+            open_clauses: 0,
+        }
     }
 
     pub fn reach(&mut self, at: usize) {
@@ -53,7 +60,9 @@ impl<'a> Progress<'a> {
 
     /// The bytes of a non-empty run of the item's tokens.
     pub fn span(&self, run: SimpleSpan) -> Span {
-        self.tokens.span(self.start + run.start).to(self.tokens.span(self.start + run.end - 1))
+        self.tokens
+            .span(self.start + run.start)
+            .to(self.tokens.span(self.start + run.end - 1))
     }
 }
 
@@ -107,5 +116,10 @@ pub fn name<'a>() -> impl Parser<'a, &'a [Token], Ident, Extra<'a>> + Copy {
 
 /// Elements between brackets, with commas between them and perhaps after the last.
 pub fn list<'a, T: 'a>(open: Token, element: Rule<'a, T>, close: Token) -> Rule<'a, Vec<T>> {
-    element.separated_by(token(Token::Comma)).allow_trailing().collect().delimited_by(token(open), token(close)).boxed()
+    element
+        .separated_by(token(Token::Comma))
+        .allow_trailing()
+        .collect()
+        .delimited_by(token(open), token(close))
+        .boxed()
 }

@@ -26,12 +26,20 @@ struct Place {
 impl<'a> Tokens<'a> {
     /// Fails only past a limit. Comments in another language's style go to `errors` and are skipped.
     pub fn new(source: &'a str, errors: &mut Vec<SyntaxError>) -> Result<Self, SyntaxError> {
-        let mut tokens = Tokens { source, list: Vec::new(), places: Vec::new(), docs: Vec::new() };
+        let mut tokens = Tokens {
+            source,
+            list: Vec::new(),
+            places: Vec::new(),
+            docs: Vec::new(),
+        };
         let mut doc_lines = Vec::new();
         let (mut previous_end, mut indent) = (0, 0);
         for (token, bytes) in tokenize(source) {
             let gap = &source[previous_end..bytes.start];
-            let line_start = gap.bytes().rposition(|byte| byte == b'\n').map(|newline| newline + 1);
+            let line_start = gap
+                .bytes()
+                .rposition(|byte| byte == b'\n')
+                .map(|newline| newline + 1);
             let starts_line = line_start.is_some() || previous_end == 0;
             if starts_line {
                 let (above, margin) = gap.split_at(line_start.unwrap_or(0));
@@ -41,13 +49,20 @@ impl<'a> Tokens<'a> {
                 }
             }
             previous_end = bytes.end;
-            let span = Span { start: bytes.start as u32, end: bytes.end as u32 };
+            let span = Span {
+                start: bytes.start as u32,
+                end: bytes.end as u32,
+            };
             match token {
                 Token::Comment if starts_line => doc_lines.extend(doc_line(&source[bytes])),
                 Token::Comment => {}
                 Token::ForeignComment if errors.len() < MAX_ERRORS => errors.push(
-                    SyntaxError::new("this is not how a comment is written", span, "not a Flux comment")
-                        .help("a comment starts with `//` and runs to the end of its line"),
+                    SyntaxError::new(
+                        "this is not how a comment is written",
+                        span,
+                        "not a Flux comment",
+                    )
+                    .help("a comment starts with `//` and runs to the end of its line"),
                 ),
                 Token::ForeignComment => {}
                 _ => {
@@ -56,7 +71,12 @@ impl<'a> Tokens<'a> {
                     }
                     doc_lines.clear();
                     tokens.list.push(token);
-                    tokens.places.push(Place { span, partner: 0, indent, starts_line });
+                    tokens.places.push(Place {
+                        span,
+                        partner: 0,
+                        indent,
+                        starts_line,
+                    });
                 }
             }
         }
@@ -73,7 +93,9 @@ impl<'a> Tokens<'a> {
             }
             let is_name = match self.list[at - 1] {
                 Token::Dot => !self.starts_line(at),
-                Token::OpenParen | Token::OpenBrace | Token::Comma => self.get(at + 1) == Some(Token::Colon),
+                Token::OpenParen | Token::OpenBrace | Token::Comma => {
+                    self.get(at + 1) == Some(Token::Colon)
+                }
                 _ => false,
             };
             if is_name {
@@ -100,13 +122,20 @@ impl<'a> Tokens<'a> {
                 }
                 _ if token.closer().is_some() => {
                     if open.len() == MAX_BRACKET_NESTING {
-                        let message = format!("brackets are nested more than {MAX_BRACKET_NESTING} deep");
-                        return Err(SyntaxError::limit(message, self.span(at), "name the inner parts with `let`"));
+                        let message =
+                            format!("brackets are nested more than {MAX_BRACKET_NESTING} deep");
+                        return Err(SyntaxError::limit(
+                            message,
+                            self.span(at),
+                            "name the inner parts with `let`",
+                        ));
                     }
                     open.push((at, lets.len()));
                 }
                 _ if token.is_closer() => {
-                    if let Some(depth) = open.iter().rposition(|&(opener, _)| self.list[opener].closer() == Some(token))
+                    if let Some(depth) = open
+                        .iter()
+                        .rposition(|&(opener, _)| self.list[opener].closer() == Some(token))
                     {
                         let (opener, outside) = open[depth];
                         self.places[opener].partner = at as u32;
@@ -126,10 +155,13 @@ impl<'a> Tokens<'a> {
 
     /// Past the last token, the empty span that follows it.
     pub fn span(&self, at: usize) -> Span {
-        self.places.get(at).map(|place| place.span).unwrap_or_else(|| {
-            let end = self.places.last().map_or(0, |place| place.span.end);
-            Span { start: end, end }
-        })
+        self.places
+            .get(at)
+            .map(|place| place.span)
+            .unwrap_or_else(|| {
+                let end = self.places.last().map_or(0, |place| place.span.end);
+                Span { start: end, end }
+            })
     }
 
     pub fn text(&self, at: usize) -> &'a str {
@@ -138,11 +170,17 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn ident(&self, at: usize) -> Ident {
-        Ident { name: self.text(at).trim_matches('`').into(), span: self.span(at) }
+        Ident {
+            name: self.text(at).trim_matches('`').into(),
+            span: self.span(at),
+        }
     }
 
     pub fn partner(&self, at: usize) -> Option<usize> {
-        self.places.get(at).map(|place| place.partner as usize).filter(|&partner| partner != 0)
+        self.places
+            .get(at)
+            .map(|place| place.partner as usize)
+            .filter(|&partner| partner != 0)
     }
 
     pub fn is_unclosed(&self, at: usize) -> bool {
@@ -159,11 +197,15 @@ impl<'a> Tokens<'a> {
 
     pub fn doc(&self, def: usize) -> String {
         let found = self.docs.binary_search_by_key(&def, |&(at, _)| at);
-        found.map(|index| self.docs[index].1.clone()).unwrap_or_default()
+        found
+            .map(|index| self.docs[index].1.clone())
+            .unwrap_or_default()
     }
 }
 
 fn doc_line(comment: &str) -> Option<&str> {
-    let text = comment.strip_prefix("///").filter(|text| !text.starts_with('/'))?;
+    let text = comment
+        .strip_prefix("///")
+        .filter(|text| !text.starts_with('/'))?;
     Some(text.strip_prefix(' ').unwrap_or(text).trim_end())
 }

@@ -24,44 +24,66 @@ pub struct Batches {
 
 fn unreadable(name: &str, cause: ArrowError) -> PyErr {
     let fix = "pass a whole table, not one column, and leave out any column that Arrow cannot hold";
-    fault(Code::ErrSource, format!("cannot read `{name}`: {cause}"), fix)
+    fault(
+        Code::ErrSource,
+        format!("cannot read `{name}`: {cause}"),
+        fix,
+    )
 }
 
 fn is_flat_text(ty: &DataType) -> bool {
-    matches!(ty, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View)
+    matches!(
+        ty,
+        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View
+    )
 }
 
 /// The C interface checks nothing. The engine checks flat text, in just the rows that it reads.
 fn checked(batch: RecordBatch) -> Result<RecordBatch, ArrowError> {
     let needs_check = |ty: &DataType| !ty.is_primitive() && !is_flat_text(ty);
-    let mut columns = batch.columns().iter().filter(|column| needs_check(column.data_type()));
+    let mut columns = batch
+        .columns()
+        .iter()
+        .filter(|column| needs_check(column.data_type()));
     columns.try_for_each(|column| column.to_data().validate_full())?;
     Ok(batch)
 }
 
 impl Batches {
     pub fn row_count(&self) -> u64 {
-        self.batches.iter().map(|batch| batch.num_rows() as u64).sum()
+        self.batches
+            .iter()
+            .map(|batch| batch.num_rows() as u64)
+            .sum()
     }
 
     /// For those that use the text outside the engine.
     pub fn check_text(&self, name: &str) -> PyResult<()> {
         let columns = self.batches.iter().flat_map(RecordBatch::columns);
         let mut texts = columns.filter(|column| is_flat_text(column.data_type()));
-        texts.try_for_each(|column| column.to_data().validate_full()).map_err(|cause| unreadable(name, cause))
+        texts
+            .try_for_each(|column| column.to_data().validate_full())
+            .map_err(|cause| unreadable(name, cause))
     }
 
     /// Polars, pandas and PyArrow each lay text out their own way, and a query that was compiled for one takes all three.
     pub fn with_text_as_in(&self, declared: &Schema, name: &str) -> PyResult<Vec<RecordBatch>> {
         let pairs = || self.schema.fields().iter().zip(declared.fields());
-        let differs = |own: &DataType, wanted: &DataType| own != wanted && is_flat_text(own) && is_flat_text(wanted);
+        let differs = |own: &DataType, wanted: &DataType| {
+            own != wanted && is_flat_text(own) && is_flat_text(wanted)
+        };
         if !pairs().any(|(own, wanted)| differs(own.data_type(), wanted.data_type())) {
             return Ok(self.batches.clone());
         }
         self.check_text(name)?;
         let recast = |batch: &RecordBatch| {
-            let mut columns =
-                Vec::from_iter(self.schema.fields().iter().map(|field| field.name()).zip(batch.columns().to_vec()));
+            let mut columns = Vec::from_iter(
+                self.schema
+                    .fields()
+                    .iter()
+                    .map(|field| field.name())
+                    .zip(batch.columns().to_vec()),
+            );
             for ((_, column), wanted) in columns.iter_mut().zip(declared.fields()) {
                 if differs(column.data_type(), wanted.data_type()) {
                     *column = arrow_cast::cast(column, wanted.data_type())?;
@@ -69,7 +91,11 @@ impl Batches {
             }
             RecordBatch::try_from_iter(columns)
         };
-        self.batches.iter().map(recast).collect::<Result<_, _>>().map_err(|cause| unreadable(name, cause))
+        self.batches
+            .iter()
+            .map(recast)
+            .collect::<Result<_, _>>()
+            .map_err(|cause| unreadable(name, cause))
     }
 }
 
@@ -79,7 +105,9 @@ impl Batches {
     #[new]
     pub fn new(name: &str, table: &Bound<'_, PyAny>) -> PyResult<Batches> {
         let (py, failed) = (table.py(), |cause| unreadable(name, cause));
-        let capsule = table.call_method0(intern!(py, "__arrow_c_stream__"))?.cast_into::<PyCapsule>()?;
+        let capsule = table
+            .call_method0(intern!(py, "__arrow_c_stream__"))?
+            .cast_into::<PyCapsule>()?;
         let pointer = capsule.pointer_checked(Some(STREAM))?.cast().as_ptr();
         // SAFETY: a capsule of that name holds a stream, which its consumer moves out.
         let stream = unsafe { FFI_ArrowArrayStream::from_raw(pointer) };
@@ -90,40 +118,70 @@ impl Batches {
             py.check_signals()?;
             batches.push(batch.map_err(failed)?);
         }
-        Ok(Batches { schema: reader.schema(), batches })
+        Ok(Batches {
+            schema: reader.schema(),
+            batches,
+        })
     }
 
     /// No rows, and the schema of `like`. A stream is not read.
     #[staticmethod]
     fn empty_like(like: &Bound<'_, PyAny>) -> PyResult<Batches> {
         let schema = if like.hasattr("__arrow_c_schema__")? {
-            let capsule = like.call_method0("__arrow_c_schema__")?.cast_into::<PyCapsule>()?;
+            let capsule = like
+                .call_method0("__arrow_c_schema__")?
+                .cast_into::<PyCapsule>()?;
             // SAFETY: a capsule of that name holds a schema, and it outlives this borrow.
-            let schema = unsafe { capsule.pointer_checked(Some(SCHEMA))?.cast::<FFI_ArrowSchema>().as_ref() };
+            let schema = unsafe {
+                capsule
+                    .pointer_checked(Some(SCHEMA))?
+                    .cast::<FFI_ArrowSchema>()
+                    .as_ref()
+            };
             let released = || ArrowError::CDataInterface("its schema was already taken".to_owned());
-            schema.release().ok_or_else(released).and_then(|_| Schema::try_from(schema)).map(Arc::new)
+            schema
+                .release()
+                .ok_or_else(released)
+                .and_then(|_| Schema::try_from(schema))
+                .map(Arc::new)
         } else {
-            let capsule = like.call_method0("__arrow_c_stream__")?.cast_into::<PyCapsule>()?;
+            let capsule = like
+                .call_method0("__arrow_c_stream__")?
+                .cast_into::<PyCapsule>()?;
             // SAFETY: as in `new`.
-            let stream =
-                unsafe { FFI_ArrowArrayStream::from_raw(capsule.pointer_checked(Some(STREAM))?.cast().as_ptr()) };
+            let stream = unsafe {
+                FFI_ArrowArrayStream::from_raw(
+                    capsule.pointer_checked(Some(STREAM))?.cast().as_ptr(),
+                )
+            };
             RecordBatchStreamReader::try_new(stream).map(|reader| reader.schema())
         };
-        Ok(Batches { schema: schema.map_err(|cause| unreadable("like", cause))?, batches: Vec::new() })
+        Ok(Batches {
+            schema: schema.map_err(|cause| unreadable("like", cause))?,
+            batches: Vec::new(),
+        })
     }
 
     fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        let reader = RecordBatchIterator::new(self.batches.clone().into_iter().map(Ok), self.schema.clone());
+        let reader = RecordBatchIterator::new(
+            self.batches.clone().into_iter().map(Ok),
+            self.schema.clone(),
+        );
         PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(reader)), STREAM)
     }
 
     fn schema<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        let schema = FFI_ArrowSchema::try_from(&*self.schema).map_err(|cause| unreadable("result", cause))?;
+        let schema = FFI_ArrowSchema::try_from(&*self.schema)
+            .map_err(|cause| unreadable("result", cause))?;
         PyCapsule::new_with_value(py, schema, SCHEMA)
     }
 
     fn names(&self) -> Vec<&str> {
-        self.schema.fields().iter().map(|field| field.name().as_str()).collect()
+        self.schema
+            .fields()
+            .iter()
+            .map(|field| field.name().as_str())
+            .collect()
     }
 
     fn __len__(&self) -> usize {
@@ -134,22 +192,37 @@ impl Batches {
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         let write = || {
             let mut writer = arrow_ipc::writer::StreamWriter::try_new(Vec::new(), &self.schema)?;
-            self.batches.iter().try_for_each(|batch| writer.write(batch))?;
+            self.batches
+                .iter()
+                .try_for_each(|batch| writer.write(batch))?;
             writer.into_inner()
         };
-        Ok(PyBytes::new(py, &py.detach(write).map_err(|cause| unreadable("table", cause))?))
+        Ok(PyBytes::new(
+            py,
+            &py.detach(write)
+                .map_err(|cause| unreadable("table", cause))?,
+        ))
     }
 
     #[staticmethod]
     fn from_bytes(py: Python<'_>, bytes: &[u8]) -> PyResult<Batches> {
         let read = || {
             let reader = arrow_ipc::reader::StreamReader::try_new(bytes, None)?;
-            Ok(Batches { schema: reader.schema(), batches: reader.collect::<Result<_, _>>()? })
+            Ok(Batches {
+                schema: reader.schema(),
+                batches: reader.collect::<Result<_, _>>()?,
+            })
         };
         py.detach(read).map_err(|cause| unreadable("table", cause))
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyBytes>,))> {
-        Ok((py.import("fluxc._tables")?.getattr("unpickled")?, (self.to_bytes(py)?,)))
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyBytes>,))> {
+        Ok((
+            py.import("fluxc._tables")?.getattr("unpickled")?,
+            (self.to_bytes(py)?,),
+        ))
     }
 }

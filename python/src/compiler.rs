@@ -55,10 +55,23 @@ struct Field {
 impl Field {
     fn definition(self) -> PyResult<Definition> {
         let refuse = |why: flux_calc::UnknownWord| {
-            fault(Code::ErrArg, format!("field `{}`: {why}", self.name), "use one of those words")
+            fault(
+                Code::ErrArg,
+                format!("field `{}`: {why}", self.name),
+                "use one of those words",
+            )
         };
-        let mut definition = Definition::new(&self.name, self.field_type.parse().map_err(refuse)?, self.script);
-        definition.events = self.events.iter().map(|event| event.parse()).collect::<Result<_, _>>().map_err(refuse)?;
+        let mut definition = Definition::new(
+            &self.name,
+            self.field_type.parse().map_err(refuse)?,
+            self.script,
+        );
+        definition.events = self
+            .events
+            .iter()
+            .map(|event| event.parse())
+            .collect::<Result<_, _>>()
+            .map_err(refuse)?;
         definition.triggers = self.triggers;
         Ok(definition)
     }
@@ -75,13 +88,34 @@ pub struct Compiler {
 
 impl Options {
     fn compiler(self) -> flux::Compiler {
-        let engine = if self.engine == "vm" { Engine::Vm } else { Engine::Jit };
-        let compiler = flux::host::checking_text(flux::Compiler::new()).allow_files(move |_| self.allow_files);
-        let compiler = compiler.engine(engine).optimize(self.optimize).deny_warnings(self.deny_warnings);
-        let compiler = self.data_dir.into_iter().fold(compiler, flux::Compiler::data_dir);
-        let compiler = self.budget.into_iter().fold(compiler, flux::Compiler::budget);
-        let compiler = self.threads.into_iter().fold(compiler, flux::Compiler::threads);
-        self.workspace.into_iter().fold(compiler, |compiler, workspace| Lake::new(workspace).attach(compiler))
+        let engine = if self.engine == "vm" {
+            Engine::Vm
+        } else {
+            Engine::Jit
+        };
+        let compiler =
+            flux::host::checking_text(flux::Compiler::new()).allow_files(move |_| self.allow_files);
+        let compiler = compiler
+            .engine(engine)
+            .optimize(self.optimize)
+            .deny_warnings(self.deny_warnings);
+        let compiler = self
+            .data_dir
+            .into_iter()
+            .fold(compiler, flux::Compiler::data_dir);
+        let compiler = self
+            .budget
+            .into_iter()
+            .fold(compiler, flux::Compiler::budget);
+        let compiler = self
+            .threads
+            .into_iter()
+            .fold(compiler, flux::Compiler::threads);
+        self.workspace
+            .into_iter()
+            .fold(compiler, |compiler, workspace| {
+                Lake::new(workspace).attach(compiler)
+            })
     }
 }
 
@@ -89,7 +123,10 @@ impl Options {
 impl Compiler {
     #[new]
     fn new(job: Job) -> Compiler {
-        let compiler = job.text.into_iter().fold(job.options.compiler(), flux::Compiler::expression);
+        let compiler = job
+            .text
+            .into_iter()
+            .fold(job.options.compiler(), flux::Compiler::expression);
         let mut compiler = job.file.into_iter().fold(compiler, flux::Compiler::file);
         for (name, value) in job.settings {
             compiler = compiler.set(name, value);
@@ -100,7 +137,13 @@ impl Compiler {
         for (name, path) in job.paths {
             compiler = compiler.table_file(name, path);
         }
-        compiler = compiler.longest_text(job.schemas.values().map(|(.., bytes)| *bytes).max().unwrap_or(0));
+        compiler = compiler.longest_text(
+            job.schemas
+                .values()
+                .map(|(.., bytes)| *bytes)
+                .max()
+                .unwrap_or(0),
+        );
         let mut declared = HashMap::new();
         for (name, (table, max_rows, _)) in job.schemas {
             compiler = compiler.schema(&name, table.schema.clone(), max_rows);
@@ -111,18 +154,26 @@ impl Compiler {
 
     fn compile(&self, py: Python<'_>) -> PyResult<Query> {
         let compiler = self.compiler.clone();
-        Ok(Query::new(interruptibly(py, move |_| compiler.compile())?, self.declared.clone()))
+        Ok(Query::new(
+            interruptibly(py, move |_| compiler.compile())?,
+            self.declared.clone(),
+        ))
     }
 
     fn resumable(&self, py: Python<'_>) -> PyResult<Resumable> {
         let compiler = self.compiler.clone();
         let query = interruptibly(py, move |_| compiler.compile_resumable())?;
-        Ok(Resumable { pushed: self.declared[flux::host::pushed_table(&query)].clone(), query })
+        Ok(Resumable {
+            pushed: self.declared[flux::host::pushed_table(&query)].clone(),
+            query,
+        })
     }
 
     fn split(&self, py: Python<'_>) -> PyResult<Split> {
         let compiler = self.compiler.clone();
-        Ok(Split(Arc::new(interruptibly(py, move |_| flux::host::Split::new(&compiler))?)))
+        Ok(Split(Arc::new(interruptibly(py, move |_| {
+            flux::host::Split::new(&compiler)
+        })?)))
     }
 
     /// A query for the statement's rows, or else its text.
@@ -133,10 +184,17 @@ impl Compiler {
         root: Option<PathBuf>,
         statement: String,
     ) -> PyResult<Py<PyAny>> {
-        let (lake, compiler) = (root.into_iter().fold(Lake::new(workspace), Lake::root), self.compiler.clone());
-        match interruptibly(py, move |control| lake.execute(&statement, &compiler, &Output::Memory, control))? {
+        let (lake, compiler) = (
+            root.into_iter().fold(Lake::new(workspace), Lake::root),
+            self.compiler.clone(),
+        );
+        match interruptibly(py, move |control| {
+            lake.execute(&statement, &compiler, &Output::Memory, control)
+        })? {
             Outcome::Rows(query) => Ok(Py::new(py, Query::new(*query, HashMap::new()))?.into_any()),
-            Outcome::Plan(text) | Outcome::Done(text) => Ok(text.into_pyobject(py)?.into_any().unbind()),
+            Outcome::Plan(text) | Outcome::Done(text) => {
+                Ok(text.into_pyobject(py)?.into_any().unbind())
+            }
             _ => unreachable!("the lake and this package are released together"),
         }
     }
@@ -148,16 +206,36 @@ impl Compiler {
         table: Batches,
         fields: Vec<Field>,
     ) -> PyResult<(Batches, Vec<Failure>, Vec<String>)> {
-        let definitions = fields.into_iter().map(Field::definition).collect::<PyResult<Vec<_>>>()?;
+        let definitions = fields
+            .into_iter()
+            .map(Field::definition)
+            .collect::<PyResult<Vec<_>>>()?;
         table.check_text("table")?;
         let compiler = self.compiler.clone();
         let applied = interruptibly(py, move |control| {
-            flux_calc::apply_with(control, "table", &definitions, (&table.schema, &table.batches), &compiler)
+            flux_calc::apply_with(
+                control,
+                "table",
+                &definitions,
+                (&table.schema, &table.batches),
+                &compiler,
+            )
         })?;
         if let Some(refusal) = applied.summary.errors.into_iter().next() {
             return Err(raised(refusal));
         }
-        let failures = applied.summary.failures.into_iter().map(|it| (it.field, it.line, it.message, it.rows));
-        Ok((Batches { schema: applied.schema, batches: applied.batches }, failures.collect(), applied.summary.warnings))
+        let failures = applied
+            .summary
+            .failures
+            .into_iter()
+            .map(|it| (it.field, it.line, it.message, it.rows));
+        Ok((
+            Batches {
+                schema: applied.schema,
+                batches: applied.batches,
+            },
+            failures.collect(),
+            applied.summary.warnings,
+        ))
     }
 }

@@ -6,7 +6,10 @@ pyo3::import_exception!(fluxc._errors, Error);
 
 /// What a fix says for `fluxc` or for Rust, and for Python.
 const WORDINGS: [(&str, &str); 11] = [
-    ("declare more rows with its schema", "raise `max_rows` in its `Schema`"),
+    (
+        "declare more rows with its schema",
+        "raise `max_rows` in its `Schema`",
+    ),
     ("`--budget`", "`Options(budget=…)`"),
     ("`--engine vm`", "`Options(engine=\"vm\")`"),
     ("`--workspace DIR`", "`Options(workspace=…)`"),
@@ -22,23 +25,43 @@ const WORDINGS: [(&str, &str); 11] = [
 fn in_python(help: &str) -> String {
     match help.split_once("`--set ") {
         Some((before, _)) => format!("{before}`params={{…}}`"),
-        None => WORDINGS.iter().fold(help.to_owned(), |help, (theirs, ours)| help.replace(theirs, ours)),
+        None => WORDINGS
+            .iter()
+            .fold(help.to_owned(), |help, (theirs, ours)| {
+                help.replace(theirs, ours)
+            }),
     }
 }
 
 pub fn raised(error: flux::Error) -> PyErr {
     let error = flux::host::reworded(error, in_python);
     let first = error.diagnostics().first();
-    let (message, help) = (first.map_or("", |first| first.message()), first.and_then(|first| first.help()));
+    let (message, help) = (
+        first.map_or("", |first| first.message()),
+        first.and_then(|first| first.help()),
+    );
     let rendered = error.to_string().trim_end().to_owned();
-    Error::new_err((rendered, error.code().to_string(), message.to_owned(), help.map(str::to_owned)))
+    Error::new_err((
+        rendered,
+        error.code().to_string(),
+        message.to_owned(),
+        help.map(str::to_owned),
+    ))
 }
 
 /// An error that points into no program.
 pub fn fault(code: flux::Code, message: String, help: &str) -> PyErr {
-    Error::new_err((format!("[{code}] Error: {message}\n  Help: {help}"), code.to_string(), message, help.to_owned()))
+    Error::new_err((
+        format!("[{code}] Error: {message}\n  Help: {help}"),
+        code.to_string(),
+        message,
+        help.to_owned(),
+    ))
 }
 
 pub fn rendered(warnings: &[flux::Diagnostic]) -> Vec<String> {
-    warnings.iter().map(|warning| warning.to_string().trim_end().to_owned()).collect()
+    warnings
+        .iter()
+        .map(|warning| warning.to_string().trim_end().to_owned())
+        .collect()
 }

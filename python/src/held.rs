@@ -34,16 +34,36 @@ impl Held {
     }
 
     fn parts(&self) -> Vec<(String, Held)> {
-        self.0.parts().into_iter().map(|(name, part)| (name, Held(part))).collect()
+        self.0
+            .parts()
+            .into_iter()
+            .map(|(name, part)| (name, Held(part)))
+            .collect()
     }
 
     fn tables(&self) -> Vec<Batches> {
-        self.0.tables.iter().cloned().map(|(schema, batches)| Batches { schema, batches }).collect()
+        self.0
+            .tables
+            .iter()
+            .cloned()
+            .map(|(schema, batches)| Batches { schema, batches })
+            .collect()
     }
 
-    fn rows<'py>(&self, py: Python<'py>, start: usize, stop: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let rows =
-            |batch: RecordBatch| values::records(py, batch.schema_ref().fields(), batch.columns(), batch.num_rows());
+    fn rows<'py>(
+        &self,
+        py: Python<'py>,
+        start: usize,
+        stop: usize,
+    ) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let rows = |batch: RecordBatch| {
+            values::records(
+                py,
+                batch.schema_ref().fields(),
+                batch.columns(),
+                batch.num_rows(),
+            )
+        };
         Ok(flux::host::sliced(&self.0.tables[0].1, start..stop)
             .into_iter()
             .map(rows)
@@ -52,14 +72,24 @@ impl Held {
     }
 
     fn column<'py>(&self, py: Python<'py>, place: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let cells = |batch: &RecordBatch| py.check_signals().and_then(|()| values::cells(py, batch.column(place)));
-        Ok(self.0.tables[0].1.iter().map(cells).collect::<PyResult<Vec<_>>>()?.concat())
+        let cells = |batch: &RecordBatch| {
+            py.check_signals()
+                .and_then(|()| values::cells(py, batch.column(place)))
+        };
+        Ok(self.0.tables[0]
+            .1
+            .iter()
+            .map(cells)
+            .collect::<PyResult<Vec<_>>>()?
+            .concat())
     }
 
     /// Each column's name and kind, and those rows as Flux spells them.
     fn spelled(&self, start: usize, stop: usize) -> PyResult<(Columns, Vec<Vec<Option<String>>>)> {
         let (schema, batches) = &self.0.tables[0];
-        flux::host::spelled(schema, batches, start..stop).map(|cells| (cells.columns, cells.rows)).map_err(raised)
+        flux::host::spelled(schema, batches, start..stop)
+            .map(|cells| (cells.columns, cells.rows))
+            .map_err(raised)
     }
 
     fn drawn(&self, py: Python<'_>, width: u16) -> PyResult<String> {

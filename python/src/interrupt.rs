@@ -21,18 +21,21 @@ pub fn interruptibly<T: Send + 'static>(
 ) -> PyResult<T> {
     let (control, (sender, receiver)) = (Arc::new(Control::new()), channel());
     let shared = control.clone();
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || _ = sender.send(work(&shared)))?;
+    let thread = std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(move || _ = sender.send(work(&shared)))?;
     py.detach(move || {
         loop {
             match receiver.recv_timeout(ASK_EVERY) {
                 Ok(outcome) => return outcome.map_err(raised),
-                Err(RecvTimeoutError::Disconnected) => {
-                    std::panic::resume_unwind(thread.join().expect_err("only a panic sends nothing"))
-                }
-                Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals()).inspect_err(|_| {
-                    control.cancel();
-                    _ = receiver.recv_timeout(GRACE);
-                })?,
+                Err(RecvTimeoutError::Disconnected) => std::panic::resume_unwind(
+                    thread.join().expect_err("only a panic sends nothing"),
+                ),
+                Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())
+                    .inspect_err(|_| {
+                        control.cancel();
+                        _ = receiver.recv_timeout(GRACE);
+                    })?,
             }
         }
     })
@@ -44,5 +47,9 @@ pub fn run<T: Send + 'static>(
     is_brief: bool,
     work: impl FnOnce(&Control) -> Result<T, Error> + Send + 'static,
 ) -> PyResult<T> {
-    if is_brief { py.detach(|| work(&Control::new())).map_err(raised) } else { interruptibly(py, work) }
+    if is_brief {
+        py.detach(|| work(&Control::new())).map_err(raised)
+    } else {
+        interruptibly(py, work)
+    }
 }

@@ -19,7 +19,10 @@ pub struct Query {
 
 impl Query {
     pub fn new(query: flux::Query, declared: HashMap<String, SchemaRef>) -> Query {
-        Query { query: Arc::new(query), declared }
+        Query {
+            query: Arc::new(query),
+            declared,
+        }
     }
 }
 
@@ -54,14 +57,27 @@ impl Query {
     ) -> PyResult<(Held, Vec<String>)> {
         let rows = tables.iter().map(|(_, table)| table.row_count()).sum();
         let fitted = |(name, table): (String, Batches)| match self.declared.get(&name) {
-            Some(schema) => table.with_text_as_in(schema, &name).map(|batches| (name, batches)),
+            Some(schema) => table
+                .with_text_as_in(schema, &name)
+                .map(|batches| (name, batches)),
             None => Ok((name, table.batches)),
         };
-        let (tables, query) = (tables.into_iter().map(fitted).collect::<PyResult<Vec<_>>>()?, self.query.clone());
+        let (tables, query) = (
+            tables
+                .into_iter()
+                .map(fitted)
+                .collect::<PyResult<Vec<_>>>()?,
+            self.query.clone(),
+        );
         let report = interrupt::run(py, flux::host::is_brief(&query, rows), move |control| {
-            let inputs = tables.iter().map(|(name, batches)| (name.as_str(), Input::Batches(batches)));
+            let inputs = tables
+                .iter()
+                .map(|(name, batches)| (name.as_str(), Input::Batches(batches)));
             query.run_on(inputs, path.map_or(Output::Memory, Output::Path), control)
         })?;
-        Ok((Held(flux::host::Held::new(&self.query, report.tables)), rendered(&report.warnings)))
+        Ok((
+            Held(flux::host::Held::new(&self.query, report.tables)),
+            rendered(&report.warnings),
+        ))
     }
 }

@@ -33,18 +33,40 @@ impl Split {
     }
 
     /// Without `runs` it is only planned, which is enough for its memory bound.
-    fn share(&self, py: Python<'_>, which: (u64, u64), threads: usize, budget: u64, runs: bool) -> PyResult<Query> {
+    fn share(
+        &self,
+        py: Python<'_>,
+        which: (u64, u64),
+        threads: usize,
+        budget: u64,
+        runs: bool,
+    ) -> PyResult<Query> {
         let (split, (index, count)) = (self.0.clone(), which);
         let adjust = move |compiler: flux::Compiler| {
             let compiler = compiler.threads(threads).budget(budget);
-            if runs { compiler } else { compiler.engine(flux::Engine::Vm) }
+            if runs {
+                compiler
+            } else {
+                compiler.engine(flux::Engine::Vm)
+            }
         };
-        Ok(Query::new(interruptibly(py, move |_| split.share(index, count, adjust))?, Default::default()))
+        Ok(Query::new(
+            interruptibly(py, move |_| split.share(index, count, adjust))?,
+            Default::default(),
+        ))
     }
 
     fn merge(&self, py: Python<'_>, shares: Vec<Vec<Batches>>) -> PyResult<Query> {
-        let tables = |share: Vec<Batches>| share.into_iter().map(|table| (table.schema, table.batches)).collect();
+        let tables = |share: Vec<Batches>| {
+            share
+                .into_iter()
+                .map(|table| (table.schema, table.batches))
+                .collect()
+        };
         let (split, shares) = (self.0.clone(), shares.into_iter().map(tables).collect());
-        Ok(Query::new(interruptibly(py, move |_| split.merge(shares))?, Default::default()))
+        Ok(Query::new(
+            interruptibly(py, move |_| split.merge(shares))?,
+            Default::default(),
+        ))
     }
 }

@@ -41,8 +41,13 @@ impl Resumable {
     }
 
     fn start(&self, py: Python<'_>, saved: Option<&[u8]>) -> PyResult<Stream> {
-        let stream = py.detach(|| saved.map_or_else(|| Ok(self.query.start()), |saved| self.query.restore(saved)));
-        Ok(Stream { of: self.clone(), stream: Arc::new(Mutex::new(stream.map_err(raised)?)) })
+        let stream = py.detach(|| {
+            saved.map_or_else(|| Ok(self.query.start()), |saved| self.query.restore(saved))
+        });
+        Ok(Stream {
+            of: self.clone(),
+            stream: Arc::new(Mutex::new(stream.map_err(raised)?)),
+        })
     }
 }
 
@@ -50,13 +55,22 @@ impl Resumable {
 impl Stream {
     /// Gives the new rows, and every warning so far.
     fn push(&self, py: Python<'_>, table: &Batches) -> PyResult<(Held, Vec<String>)> {
-        let (batches, stream) = (table.with_text_as_in(&self.of.pushed, "rows")?, self.stream.clone());
+        let (batches, stream) = (
+            table.with_text_as_in(&self.of.pushed, "rows")?,
+            self.stream.clone(),
+        );
         let is_brief = flux::host::is_brief_push(&self.of.query, table.row_count());
         let (rows, warnings) = interrupt::run(py, is_brief, move |control| {
             let mut stream = lock(&stream);
-            Ok((flux::host::push_all(&mut stream, &batches, control)?, rendered(&stream.warnings())))
+            Ok((
+                flux::host::push_all(&mut stream, &batches, control)?,
+                rendered(&stream.warnings()),
+            ))
         })?;
-        Ok((Held(flux::host::Held::pushed(&self.of.query, rows)), warnings))
+        Ok((
+            Held(flux::host::Held::pushed(&self.of.query, rows)),
+            warnings,
+        ))
     }
 
     fn rows_pushed(&self, py: Python<'_>) -> u64 {

@@ -19,15 +19,26 @@ pub struct Cell {
 
 impl fmt::Display for Cell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}!{}{}", quoted(&self.sheet), column_letters(self.column), self.row + 1)
+        write!(
+            f,
+            "{}!{}{}",
+            quoted(&self.sheet),
+            column_letters(self.column),
+            self.row + 1
+        )
     }
 }
 
 pub fn quoted(sheet: &str) -> Cow<'_, str> {
-    let is_word = sheet.starts_with(char::is_alphabetic) && sheet.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let is_word = sheet.starts_with(char::is_alphabetic)
+        && sheet.chars().all(|c| c.is_alphanumeric() || c == '_');
     let letters = sheet.trim_end_matches(|c: char| c.is_ascii_digit());
     // `Q1` and `R` would read as references.
-    if is_word && letters.len() > 3 { sheet.into() } else { format!("'{}'", sheet.replace('\'', "''")).into() }
+    if is_word && letters.len() > 3 {
+        sheet.into()
+    } else {
+        format!("'{}'", sheet.replace('\'', "''")).into()
+    }
 }
 
 /// Ordered down each column.
@@ -52,7 +63,11 @@ impl Area {
     }
 
     pub fn at(self, row: u32, column: u32) -> Address {
-        Address { row: self.first.row + row, column: self.first.column + column, ..self.first }
+        Address {
+            row: self.first.row + row,
+            column: self.first.column + column,
+            ..self.first
+        }
     }
 
     pub fn size(self) -> u64 {
@@ -69,7 +84,11 @@ pub struct Axis {
 
 impl Axis {
     pub fn from(self, own: u32) -> u32 {
-        if self.is_fixed { self.at as u32 } else { own.wrapping_add_signed(self.at) }
+        if self.is_fixed {
+            self.at as u32
+        } else {
+            own.wrapping_add_signed(self.at)
+        }
     }
 }
 
@@ -87,8 +106,14 @@ impl Reference {
         let (first, last) = text.split_once(':').unwrap_or((text, text));
         let ((top, left), (bottom, right)) = (corner(first, own)?, corner(last, own)?);
         let all = |count: u32| [0, count as i32 - 1].map(|at| Axis { at, is_fixed: true });
-        let pair = |a: Option<Axis>, b: Option<Axis>, count| a.zip(b).map_or(all(count), <[Axis; 2]>::from);
-        Some(Reference { sheet, rows: pair(top, bottom, MAX_ROWS), columns: pair(left, right, MAX_COLUMNS) })
+        let pair = |a: Option<Axis>, b: Option<Axis>, count| {
+            a.zip(b).map_or(all(count), <[Axis; 2]>::from)
+        };
+        Some(Reference {
+            sheet,
+            rows: pair(top, bottom, MAX_ROWS),
+            columns: pair(left, right, MAX_COLUMNS),
+        })
     }
 
     pub fn is_range(self) -> bool {
@@ -101,18 +126,41 @@ impl Reference {
             let [a, b] = ends.map(|end| end.from(own).min(count - 1));
             (a.min(b), a.abs_diff(b) + 1)
         };
-        let ((row, rows), (column, columns)) =
-            (span(self.rows, own.row, MAX_ROWS), span(self.columns, own.column, MAX_COLUMNS));
-        Area { first: Address { sheet: self.sheet, column, row }, rows, columns }
+        let ((row, rows), (column, columns)) = (
+            span(self.rows, own.row, MAX_ROWS),
+            span(self.columns, own.column, MAX_COLUMNS),
+        );
+        Area {
+            first: Address {
+                sheet: self.sheet,
+                column,
+                row,
+            },
+            rows,
+            columns,
+        }
     }
 
     /// Without its sheet.
     pub fn spelled(self, own: Address) -> String {
         let dollar = |axis: Axis| if axis.is_fixed { "$" } else { "" };
-        let is_all = |ends: [Axis; 2], count: u32| ends == [0, count as i32 - 1].map(|at| Axis { at, is_fixed: true });
-        let column =
-            |end: usize| format!("{}{}", dollar(self.columns[end]), column_letters(self.columns[end].from(own.column)));
-        let row = |end: usize| format!("{}{}", dollar(self.rows[end]), self.rows[end].from(own.row) + 1);
+        let is_all = |ends: [Axis; 2], count: u32| {
+            ends == [0, count as i32 - 1].map(|at| Axis { at, is_fixed: true })
+        };
+        let column = |end: usize| {
+            format!(
+                "{}{}",
+                dollar(self.columns[end]),
+                column_letters(self.columns[end].from(own.column))
+            )
+        };
+        let row = |end: usize| {
+            format!(
+                "{}{}",
+                dollar(self.rows[end]),
+                self.rows[end].from(own.row) + 1
+            )
+        };
         match () {
             () if is_all(self.rows, MAX_ROWS) => format!("{}:{}", column(0), column(1)),
             () if is_all(self.columns, MAX_COLUMNS) => format!("{}:{}", row(0), row(1)),
@@ -124,14 +172,24 @@ impl Reference {
 
 /// A row and a column, either of which may be left out.
 fn corner(text: &str, own: Address) -> Option<(Option<Axis>, Option<Axis>)> {
-    let (letters, digits) = text.split_at(text.rfind(char::is_alphabetic).map_or(0, |last| last + 1));
+    let (letters, digits) =
+        text.split_at(text.rfind(char::is_alphabetic).map_or(0, |last| last + 1));
     let axis = |text: &str, own: u32, count: u32, number: fn(&str) -> Option<u32>| {
         if text.is_empty() {
             return Some(None);
         }
-        let (at, is_fixed) = (number(text.trim_start_matches('$')).filter(|at| *at < count)?, text.starts_with('$'));
-        Some(Some(Axis { at: at as i32 - if is_fixed { 0 } else { own as i32 }, is_fixed }))
+        let (at, is_fixed) = (
+            number(text.trim_start_matches('$')).filter(|at| *at < count)?,
+            text.starts_with('$'),
+        );
+        Some(Some(Axis {
+            at: at as i32 - if is_fixed { 0 } else { own as i32 },
+            is_fixed,
+        }))
     };
     let row_of = |digits: &str| digits.parse::<u32>().ok()?.checked_sub(1);
-    Some((axis(digits, own.row, MAX_ROWS, row_of)?, axis(letters, own.column, MAX_COLUMNS, column_of)?))
+    Some((
+        axis(digits, own.row, MAX_ROWS, row_of)?,
+        axis(letters, own.column, MAX_COLUMNS, column_of)?,
+    ))
 }

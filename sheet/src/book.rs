@@ -41,23 +41,38 @@ impl Book {
     }
 
     pub fn cell(&self, Address { sheet, column, row }: Address) -> Cell {
-        Cell { sheet: self.names.sheets[sheet as usize].clone(), row, column }
+        Cell {
+            sheet: self.names.sheets[sheet as usize].clone(),
+            row,
+            column,
+        }
     }
 
     /// With its sheet only if there are several.
     fn name_of(&self, cell: Address) -> String {
         let whole = self.cell(cell).to_string();
-        if self.names.sheets.len() > 1 { whole } else { whole.rsplit('!').next().unwrap_or_default().to_owned() }
+        if self.names.sheets.len() > 1 {
+            whole
+        } else {
+            whole.rsplit('!').next().unwrap_or_default().to_owned()
+        }
     }
 
     /// `text` starts with `=`.
     pub fn formula(&mut self, cell: Address, text: &str, style: Style) -> Result<Content, Error> {
-        let formula = self.formulas.get(text, cell, &self.names, &mut |steps| self.evaluator.number_of(steps));
-        formula.map(|formula| Content::Formula(formula, style)).map_err(|fault| {
-            let name = self.name_of(cell);
-            let message = format!("in {name}, {}", fault.message);
-            front::error(&[front::source_file(&name, text)], Diagnostic { message, ..fault })
-        })
+        let formula = self.formulas.get(text, cell, &self.names, &mut |steps| {
+            self.evaluator.number_of(steps)
+        });
+        formula
+            .map(|formula| Content::Formula(formula, style))
+            .map_err(|fault| {
+                let name = self.name_of(cell);
+                let message = format!("in {name}, {}", fault.message);
+                front::error(
+                    &[front::source_file(&name, text)],
+                    Diagnostic { message, ..fault },
+                )
+            })
     }
 
     /// What it means when it is typed into that cell.
@@ -72,7 +87,9 @@ impl Book {
     /// Changes nothing that can be seen, and makes sure that [`Book::put`] will work.
     fn prepare(&self, store: &mut Store, cell: Address, content: &Content) -> Result<(), Error> {
         let refuse = |why: String, fix: &str| {
-            Err(error(Diagnostic::new(Code::ErrLimit, format!("{} {why}", self.name_of(cell))).help(fix)))
+            Err(error(
+                Diagnostic::new(Code::ErrLimit, format!("{} {why}", self.name_of(cell))).help(fix),
+            ))
         };
         match content {
             Content::Constant(Value::Text(text), _) if is_too_long(text) => {
@@ -90,8 +107,14 @@ impl Book {
     fn put(store: &mut Store, cell: Address, content: Content) -> bool {
         let grid = &mut store.grid;
         let (Content::Constant(_, style) | Content::Formula(_, style)) = &content;
-        let own = if let Content::Formula(formula, _) = &content { formula.style } else { Style::General };
-        let style = [*style, grid.style(cell), own].into_iter().find(|style| *style != Style::General);
+        let own = if let Content::Formula(formula, _) = &content {
+            formula.style
+        } else {
+            Style::General
+        };
+        let style = [*style, grid.style(cell), own]
+            .into_iter()
+            .find(|style| *style != Style::General);
         grid.set_style(cell, style.unwrap_or(Style::General));
         match content {
             Content::Formula(formula, _) => {
@@ -109,12 +132,16 @@ impl Book {
     /// For a file's cells. [`Book::compute_all`] comes after the last.
     pub fn load(&mut self, cell: Address, content: Content) -> Result<(), Error> {
         let store = &mut *self.store();
-        self.prepare(store, cell, &content).map(|()| _ = Book::put(store, cell, content))
+        self.prepare(store, cell, &content)
+            .map(|()| _ = Book::put(store, cell, content))
     }
 
     pub fn compute_all(&mut self) -> Result<(), Error> {
         let order = order::rank_all(&mut self.store().grid);
-        order.map_err(|cycle| self.cycle(&cycle))?.into_iter().for_each(|cell| _ = self.compute(cell));
+        order
+            .map_err(|cycle| self.cycle(&cycle))?
+            .into_iter()
+            .for_each(|cell| _ = self.compute(cell));
         self.store().memo.forget();
         self.index_readers();
         Ok(())
@@ -126,27 +153,48 @@ impl Book {
     }
 
     fn cycle(&self, cells: &[Address]) -> Error {
-        let mut names = Vec::from_iter(cells.iter().take(SHOWN_CYCLE_CELLS).map(|cell| self.name_of(*cell)));
-        names.extend((cells.len() > SHOWN_CYCLE_CELLS).then(|| format!("{} more", cells.len() - SHOWN_CYCLE_CELLS)));
-        let message = format!("{0} depends on itself: {1} → {0}", names[0], names.join(" → "));
+        let mut names = Vec::from_iter(
+            cells
+                .iter()
+                .take(SHOWN_CYCLE_CELLS)
+                .map(|cell| self.name_of(*cell)),
+        );
+        names.extend(
+            (cells.len() > SHOWN_CYCLE_CELLS)
+                .then(|| format!("{} more", cells.len() - SHOWN_CYCLE_CELLS)),
+        );
+        let message = format!(
+            "{0} depends on itself: {1} → {0}",
+            names[0],
+            names.join(" → ")
+        );
         error(
-            Diagnostic::new(Code::ErrCycle, message)
-                .help("change one of these formulas. Each reads the next, by itself or within a range"),
+            Diagnostic::new(Code::ErrCycle, message).help(
+                "change one of these formulas. Each reads the next, by itself or within a range",
+            ),
         )
     }
 
     /// Gives whether its value changed.
     fn compute(&mut self, cell: Address) -> bool {
-        let formula = self.store().grid.formula(cell).cloned().expect("only formulas are computed");
+        let formula = self
+            .store()
+            .grid
+            .formula(cell)
+            .cloned()
+            .expect("only formulas are computed");
         let value = self.evaluator.value(&formula.plan, cell);
         self.store().grid.set_value(cell, value)
     }
 
     /// `edits` is one formula, or any number of constants. If they are refused, nothing has changed.
     pub fn edit(&mut self, edits: Vec<(Address, Content)>) -> Result<Changes, Error> {
-        let (shared, mut due, mut changed) = (self.evaluator.shared.clone(), Due::default(), Vec::new());
+        let (shared, mut due, mut changed) =
+            (self.evaluator.shared.clone(), Due::default(), Vec::new());
         let mut store = lock(&shared);
-        edits.iter().try_for_each(|(cell, content)| self.prepare(&mut store, *cell, content))?;
+        edits
+            .iter()
+            .try_for_each(|(cell, content)| self.prepare(&mut store, *cell, content))?;
         for (cell, content) in edits {
             if let Content::Formula(formula, _) = &content {
                 let old = store.grid.set_formula(cell, Some(formula.clone()));
@@ -159,7 +207,9 @@ impl Book {
             }
             changed.extend(Book::put(&mut store, cell, content).then_some(cell));
         }
-        changed.iter().for_each(|cell| due.add_readers(*cell, &self.readers, &store));
+        changed
+            .iter()
+            .for_each(|cell| due.add_readers(*cell, &self.readers, &store));
         drop(store);
         let mut recomputed = 0;
         while let Some((_, cell)) = due.cells.pop_first() {
@@ -175,7 +225,10 @@ impl Book {
         let mut store = self.store();
         store.memo.forget();
         Ok(Changes {
-            cells: changed.into_iter().map(|cell| (self.cell(cell), store.grid.value(cell).clone())).collect(),
+            cells: changed
+                .into_iter()
+                .map(|cell| (self.cell(cell), store.grid.value(cell).clone()))
+                .collect(),
             recomputed,
         })
     }
@@ -193,13 +246,23 @@ impl Due {
     fn add_readers(&mut self, cell: Address, readers: &Readers, store: &Store) {
         for run in readers.of(cell) {
             let (Range { start, end }, mut none) = (run.rows.clone(), 0..0);
-            let known = if run.reference.is_range() { self.added.entry(run.id).or_default() } else { &mut none };
+            let known = if run.reference.is_range() {
+                self.added.entry(run.id).or_default()
+            } else {
+                &mut none
+            };
             if known.end < start || end < known.start {
                 *known = start..start;
             }
-            for rows in [start..known.start, known.end..end].into_iter().filter(|rows| !rows.is_empty()) {
+            for rows in [start..known.start, known.end..end]
+                .into_iter()
+                .filter(|rows| !rows.is_empty())
+            {
                 self.cells.extend(
-                    run.clone().within(rows).cells(&store.grid).map(|reader| (store.grid.rank(reader), reader)),
+                    run.clone()
+                        .within(rows)
+                        .cells(&store.grid)
+                        .map(|reader| (store.grid.rank(reader), reader)),
                 );
             }
             *known = known.start.min(start)..known.end.max(end);

@@ -24,18 +24,29 @@ impl Digits {
     pub fn of(number: f64) -> Digits {
         let text = format!("{:.*e}", SHOWN as usize - 1, number.abs());
         let (mantissa, exponent) = text.split_once('e').unwrap_or(("0", "0"));
-        let digits =
-            mantissa.bytes().filter(u8::is_ascii_digit).fold(0, |all, digit| 10 * all + u64::from(digit - b'0'));
-        Digits { digits, exponent: exponent.parse().unwrap_or(0) - (SHOWN - 1), is_negative: number < 0.0 }
+        let digits = mantissa
+            .bytes()
+            .filter(u8::is_ascii_digit)
+            .fold(0, |all, digit| 10 * all + u64::from(digit - b'0'));
+        Digits {
+            digits,
+            exponent: exponent.parse().unwrap_or(0) - (SHOWN - 1),
+            is_negative: number < 0.0,
+        }
     }
 
     /// The power of ten of the first digit.
     pub fn magnitude(self) -> i32 {
-        self.digits.checked_ilog10().map_or(0, |extra| extra as i32 + self.exponent)
+        self.digits
+            .checked_ilog10()
+            .map_or(0, |extra| extra as i32 + self.exponent)
     }
 
     pub fn times_ten_to(self, power: i32) -> Digits {
-        Digits { exponent: self.exponent + power, ..self }
+        Digits {
+            exponent: self.exponent + power,
+            ..self
+        }
     }
 
     pub fn rounded(self, places: i32, rounding: Rounding) -> Digits {
@@ -49,9 +60,15 @@ impl Digits {
             Rounding::Nearest => 2 * rest >= unit,
             Rounding::Away => rest > 0,
             Rounding::Toward => false,
-            Rounding::Down | Rounding::Up => rest > 0 && self.is_negative == (rounding == Rounding::Down),
+            Rounding::Down | Rounding::Up => {
+                rest > 0 && self.is_negative == (rounding == Rounding::Down)
+            }
         };
-        Digits { digits: kept + u64::from(grows), exponent: -places, ..self }
+        Digits {
+            digits: kept + u64::from(grows),
+            exponent: -places,
+            ..self
+        }
     }
 
     pub fn is_zero(self) -> bool {
@@ -61,14 +78,27 @@ impl Digits {
     /// The digits before the point without leading zeros, and those after it without trailing ones.
     pub fn parts(self) -> (String, String) {
         let places = (-self.exponent).max(0) as usize;
-        let all = format!("{:0>places$}{}", self.digits, "0".repeat(self.exponent.max(0) as usize));
+        let all = format!(
+            "{:0>places$}{}",
+            self.digits,
+            "0".repeat(self.exponent.max(0) as usize)
+        );
         let (whole, fraction) = all.split_at(all.len() - places);
-        (whole.trim_start_matches('0').to_owned(), fraction.trim_end_matches('0').to_owned())
+        (
+            whole.trim_start_matches('0').to_owned(),
+            fraction.trim_end_matches('0').to_owned(),
+        )
     }
 
     fn number(self) -> f64 {
-        let magnitude: f64 = format!("{}e{}", self.digits, self.exponent).parse().unwrap_or(f64::NAN);
-        if self.is_negative { -magnitude } else { magnitude }
+        let magnitude: f64 = format!("{}e{}", self.digits, self.exponent)
+            .parse()
+            .unwrap_or(f64::NAN);
+        if self.is_negative {
+            -magnitude
+        } else {
+            magnitude
+        }
     }
 }
 
@@ -79,7 +109,11 @@ pub fn round(number: f64, places: i32, rounding: Rounding) -> f64 {
         return number;
     }
     let digits = Digits::of(number);
-    if -places < digits.exponent { number } else { digits.rounded(places, rounding).number() }
+    if -places < digits.exponent {
+        number
+    } else {
+        digits.rounded(places, rounding).number()
+    }
 }
 
 pub fn general(number: f64) -> String {
@@ -89,8 +123,17 @@ pub fn general(number: f64) -> String {
     let digits = Digits::of(number);
     let magnitude = digits.magnitude();
     let is_plain = (-9..SHOWN).contains(&magnitude);
-    let (whole, fraction) = digits.times_ten_to(if is_plain { 0 } else { -magnitude }).parts();
-    let (sign, point) = (if number < 0.0 { "-" } else { "" }, if fraction.is_empty() { "" } else { "." });
-    let exponent = if is_plain { String::new() } else { format!("E{magnitude:+03}") };
+    let (whole, fraction) = digits
+        .times_ten_to(if is_plain { 0 } else { -magnitude })
+        .parts();
+    let (sign, point) = (
+        if number < 0.0 { "-" } else { "" },
+        if fraction.is_empty() { "" } else { "." },
+    );
+    let exponent = if is_plain {
+        String::new()
+    } else {
+        format!("E{magnitude:+03}")
+    };
     format!("{sign}{whole:0>1}{point}{fraction}{exponent}")
 }

@@ -64,7 +64,11 @@ impl Store {
             Operand::Value(Value::Bool(truth)) => (tag::BOOL, truth.into()),
             Operand::Value(Value::Error(error)) => (tag::of_error(error), 0.0),
             Operand::Value(Value::Text(_)) | Operand::Range(_) => {
-                let tag = if matches!(operand, Operand::Range(_)) { tag::RANGE } else { tag::TEXT };
+                let tag = if matches!(operand, Operand::Range(_)) {
+                    tag::RANGE
+                } else {
+                    tag::TEXT
+                };
                 self.handles.push(operand);
                 (tag, (self.handles.len() - 1) as f64)
             }
@@ -114,7 +118,11 @@ enum Ready {
 impl Evaluator {
     pub fn number_of(&mut self, steps: Vec<Step>) -> usize {
         *self.numbers.entry(steps).or_insert_with_key(|steps| {
-            self.shapes.push(Shape { steps: steps.clone(), function: None, runs: 0 });
+            self.shapes.push(Shape {
+                steps: steps.clone(),
+                function: None,
+                runs: 0,
+            });
             self.shapes.len() - 1
         })
     }
@@ -125,7 +133,11 @@ impl Evaluator {
         // A range stands for its cell in the formula's own row or column, and a list for its first.
         let crossing = |view: &View| {
             let along = |own: u32, first: u32, count: u32| {
-                if count == 1 || !view.is_cells() { Some(0) } else { own.checked_sub(first).filter(|at| *at < count) }
+                if count == 1 || !view.is_cells() {
+                    Some(0)
+                } else {
+                    own.checked_sub(first).filter(|at| *at < count)
+                }
             };
             let area = view.area;
             along(own.row, area.first.row, area.rows)
@@ -133,7 +145,11 @@ impl Evaluator {
                 .ok_or(ErrorValue::Value)
         };
         let value = self.run(plan.shape, &inputs, 0, crossing, |_| (0, 0));
-        if value == Value::Blank { Value::Number(0.0) } else { value }
+        if value == Value::Blank {
+            Value::Number(0.0)
+        } else {
+            value
+        }
     }
 
     fn array(&mut self, plan: &Plan, own: Address) -> Operand {
@@ -142,18 +158,27 @@ impl Evaluator {
         let sizes = inputs.iter().filter_map(|input| match input {
             Ready::Fixed(_) => None,
             Ready::Elements(view) => Some((view.area.rows, view.area.columns)),
-            Ready::Counted(measure, view) => {
-                Some(if *measure == Measure::Row { (view.area.rows, 1) } else { (1, view.area.columns) })
-            }
+            Ready::Counted(measure, view) => Some(if *measure == Measure::Row {
+                (view.area.rows, 1)
+            } else {
+                (1, view.area.columns)
+            }),
         });
-        let (rows, columns) = sizes.fold((1, 1), |(rows, columns), own| (own.0.max(rows), own.1.max(columns)));
+        let (rows, columns) = sizes.fold((1, 1), |(rows, columns), own| {
+            (own.0.max(rows), own.1.max(columns))
+        });
         let mut store = lock(&self.shared);
         let varying = |input: &Ready| match input {
             Ready::Fixed(_) => 1,
-            Ready::Elements(view) if [1, rows].contains(&view.area.rows) => view.varying_rows(&store.grid),
+            Ready::Elements(view) if [1, rows].contains(&view.area.rows) => {
+                view.varying_rows(&store.grid)
+            }
             _ => rows,
         };
-        let (held_rows, kept) = (inputs.iter().map(varying).max().unwrap_or(1), store.handles.len());
+        let (held_rows, kept) = (
+            inputs.iter().map(varying).max().unwrap_or(1),
+            store.handles.len(),
+        );
         let operand = |input: &Ready| match input {
             Ready::Fixed(word) => Some(store.operand_of(*word)),
             Ready::Elements(view) => Some(Operand::Range(view.clone())),
@@ -170,8 +195,8 @@ impl Evaluator {
             .as_ref()
             .filter(|(last, _)| Some(last) == key.as_ref())
             .map(|(_, array)| array.clone());
-        if let Some(answer) =
-            known.or((u64::from(rows) * u64::from(columns) > MAX_ARRAY_CELLS).then(|| ErrorValue::Num.into()))
+        if let Some(answer) = known.or((u64::from(rows) * u64::from(columns) > MAX_ARRAY_CELLS)
+            .then(|| ErrorValue::Num.into()))
         {
             store.handles.truncate(mark);
             return answer;
@@ -179,18 +204,37 @@ impl Evaluator {
         drop(store);
         let element = |(row, column): (u32, u32)| {
             // One row or column repeats, and a shorter range runs out.
-            let along = |at: u32, count: u32| if count == 1 { Some(0) } else { (at < count).then_some(at) };
+            let along = |at: u32, count: u32| {
+                if count == 1 {
+                    Some(0)
+                } else {
+                    (at < count).then_some(at)
+                }
+            };
             let place = |view: &View| {
-                along(row, view.area.rows).zip(along(column, view.area.columns)).ok_or(ErrorValue::NotAvailable)
+                along(row, view.area.rows)
+                    .zip(along(column, view.area.columns))
+                    .ok_or(ErrorValue::NotAvailable)
             };
             self.run(plan.shape, &inputs, kept, place, |view| {
-                (row.min(view.area.rows - 1), column.min(view.area.columns - 1))
+                (
+                    row.min(view.area.rows - 1),
+                    column.min(view.area.columns - 1),
+                )
             })
         };
-        let values =
-            (0..held_rows).flat_map(|row| (0..columns).map(move |column| (row, column))).map(element).collect();
-        let (array, mut store) =
-            (Operand::Range(View::of_array(Arc::new(Array { rows, columns, values }))), lock(&self.shared));
+        let values = (0..held_rows)
+            .flat_map(|row| (0..columns).map(move |column| (row, column)))
+            .map(element)
+            .collect();
+        let (array, mut store) = (
+            Operand::Range(View::of_array(Arc::new(Array {
+                rows,
+                columns,
+                values,
+            }))),
+            lock(&self.shared),
+        );
         store.handles.truncate(mark);
         store.memo.last_array = key.map(|key| (key, array.clone()));
         array
@@ -202,15 +246,24 @@ impl Evaluator {
             let mut operand = |source: &Source| match source {
                 Source::Cells(reference) => Operand::Range(View::of_cells(reference.from(own))),
                 Source::List(array) => Operand::Range(View::of_array(array.clone())),
-                Source::Computed(plan) => stacker::maybe_grow(256 << 10, 4 << 20, || self.array(plan, own)),
+                Source::Computed(plan) => {
+                    stacker::maybe_grow(256 << 10, 4 << 20, || self.array(plan, own))
+                }
             };
             let fixed = match input {
                 Input::Constant(value) => Operand::Value(value.clone()),
                 Input::Whole(source) => operand(source),
-                Input::Place(Measure::Rows, reference) => f64::from(reference.from(own).rows).into(),
-                Input::Place(Measure::Columns, reference) => f64::from(reference.from(own).columns).into(),
+                Input::Place(Measure::Rows, reference) => {
+                    f64::from(reference.from(own).rows).into()
+                }
+                Input::Place(Measure::Columns, reference) => {
+                    f64::from(reference.from(own).columns).into()
+                }
                 Input::Place(measure, reference) => {
-                    ready.push(Ready::Counted(*measure, View::of_cells(reference.from(own))));
+                    ready.push(Ready::Counted(
+                        *measure,
+                        View::of_cells(reference.from(own)),
+                    ));
                     continue;
                 }
                 Input::Element(source) => {
@@ -237,8 +290,9 @@ impl Evaluator {
             let word = match input {
                 Ready::Fixed(word) => *word,
                 Ready::Elements(view) => {
-                    let value = element(view)
-                        .map_or_else(Value::Error, |(row, column)| view.at(&store.grid, row, column).clone());
+                    let value = element(view).map_or_else(Value::Error, |(row, column)| {
+                        view.at(&store.grid, row, column).clone()
+                    });
                     store.word_of(Operand::Value(value))
                 }
                 Ready::Counted(measure, view) => {
@@ -246,7 +300,13 @@ impl Evaluator {
                     let cell = view.area.at(row, column);
                     Word {
                         tag: tag::NUMBER,
-                        number: f64::from(if *measure == Measure::Row { cell.row } else { cell.column } + 1),
+                        number: f64::from(
+                            if *measure == Measure::Row {
+                                cell.row
+                            } else {
+                                cell.column
+                            } + 1,
+                        ),
                     }
                 }
             };
@@ -265,7 +325,10 @@ impl Evaluator {
         let mut result = [0; 2];
         function.call(&words, &mut result);
         let mut store = lock(&self.shared);
-        let value = store.value_of(Word { tag: result[0] as i64, number: f64::from_bits(result[1]) });
+        let value = store.value_of(Word {
+            tag: result[0] as i64,
+            number: f64::from_bits(result[1]),
+        });
         store.handles.truncate(kept);
         value
     }

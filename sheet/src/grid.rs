@@ -43,30 +43,46 @@ impl Grid {
 
     #[inline]
     fn page(&self, cell: Address) -> Option<&Page> {
-        self.columns(cell.sheet).get(cell.column as usize)?.get(cell.row as usize / PAGE_ROWS)?.as_deref()
+        self.columns(cell.sheet)
+            .get(cell.column as usize)?
+            .get(cell.row as usize / PAGE_ROWS)?
+            .as_deref()
     }
 
     fn page_mut(&mut self, cell: Address) -> &mut Page {
         let column = &mut self.sheets[cell.sheet as usize][cell.column as usize];
-        column[cell.row as usize / PAGE_ROWS].as_mut().expect("room was made for the cell")
+        column[cell.row as usize / PAGE_ROWS]
+            .as_mut()
+            .expect("room was made for the cell")
     }
 
     /// Comes before a cell is written. False if the grid is full.
     pub fn make_room(&mut self, cell: Address) -> bool {
         if self.page(cell).is_none() && self.pages < MAX_PAGES {
-            let column = grown(grown(&mut self.sheets, cell.sheet as usize), cell.column as usize);
+            let column = grown(
+                grown(&mut self.sheets, cell.sheet as usize),
+                cell.column as usize,
+            );
             let index = cell.row as usize / PAGE_ROWS;
             self.pages += 1 + index.saturating_sub(column.len()) / 256;
-            let (values, formulas) = ([const { Value::Blank }; PAGE_ROWS], [const { None }; PAGE_ROWS]);
-            *grown(column, index) =
-                Some(Box::new(Page { values, formulas, ranks: [0; PAGE_ROWS], styles: [Style::General; PAGE_ROWS] }));
+            let (values, formulas) = (
+                [const { Value::Blank }; PAGE_ROWS],
+                [const { None }; PAGE_ROWS],
+            );
+            *grown(column, index) = Some(Box::new(Page {
+                values,
+                formulas,
+                ranks: [0; PAGE_ROWS],
+                styles: [Style::General; PAGE_ROWS],
+            }));
         }
         self.page(cell).is_some()
     }
 
     #[inline]
     pub fn value(&self, cell: Address) -> &Value {
-        self.page(cell).map_or(&Value::Blank, |page| &page.values[slot(cell)])
+        self.page(cell)
+            .map_or(&Value::Blank, |page| &page.values[slot(cell)])
     }
 
     pub fn formula(&self, cell: Address) -> Option<&Arc<Formula>> {
@@ -78,7 +94,8 @@ impl Grid {
     }
 
     pub fn style(&self, cell: Address) -> Style {
-        self.page(cell).map_or(Style::General, |page| page.styles[slot(cell)])
+        self.page(cell)
+            .map_or(Style::General, |page| page.styles[slot(cell)])
     }
 
     /// Gives whether that changed it.
@@ -90,7 +107,11 @@ impl Grid {
     }
 
     /// Gives the one that it had.
-    pub fn set_formula(&mut self, cell: Address, formula: Option<Arc<Formula>>) -> Option<Arc<Formula>> {
+    pub fn set_formula(
+        &mut self,
+        cell: Address,
+        formula: Option<Arc<Formula>>,
+    ) -> Option<Arc<Formula>> {
         std::mem::replace(&mut self.page_mut(cell).formulas[slot(cell)], formula)
     }
 
@@ -103,15 +124,38 @@ impl Grid {
     }
 
     /// Each page in the area, down each column, with its first cell there and the slots that are in it.
-    fn pages_in(&self, area: Area) -> impl Iterator<Item = (Address, &Page, std::ops::Range<usize>)> {
-        let (Address { sheet, column: left, row: top }, bottom) = (area.first, area.last().row as usize + 1);
-        let columns = self.columns(sheet).iter().zip(0..).skip(left as usize).take(area.columns as usize);
+    fn pages_in(
+        &self,
+        area: Area,
+    ) -> impl Iterator<Item = (Address, &Page, std::ops::Range<usize>)> {
+        let (
+            Address {
+                sheet,
+                column: left,
+                row: top,
+            },
+            bottom,
+        ) = (area.first, area.last().row as usize + 1);
+        let columns = self
+            .columns(sheet)
+            .iter()
+            .zip(0..)
+            .skip(left as usize)
+            .take(area.columns as usize);
         columns.flat_map(move |(pages, column)| {
-            let pages = pages.iter().enumerate().take(bottom.div_ceil(PAGE_ROWS)).skip(top as usize / PAGE_ROWS);
+            let pages = pages
+                .iter()
+                .enumerate()
+                .take(bottom.div_ceil(PAGE_ROWS))
+                .skip(top as usize / PAGE_ROWS);
             pages.filter_map(move |(index, page)| {
                 let (start, row) = (index * PAGE_ROWS, (index * PAGE_ROWS).max(top as usize));
                 Some((
-                    Address { sheet, column, row: row as u32 },
+                    Address {
+                        sheet,
+                        column,
+                        row: row as u32,
+                    },
                     page.as_deref()?,
                     row - start..PAGE_ROWS.min(bottom - start),
                 ))
@@ -121,19 +165,27 @@ impl Grid {
 
     /// Runs of cells, down each column. Only blanks are left out.
     pub fn runs(&self, area: Area) -> impl Iterator<Item = &[Value]> {
-        self.pages_in(area).map(|(_, page, slots)| &page.values[slots])
+        self.pages_in(area)
+            .map(|(_, page, slots)| &page.values[slots])
     }
 
     /// The cells that are not blank, down each column.
     pub fn filled(&self, area: Area) -> impl Iterator<Item = (Address, &Value)> {
         let cells = self.pages_in(area).flat_map(|(first, page, slots)| {
-            page.values[slots].iter().zip(first.row..).map(move |(value, row)| (Address { row, ..first }, value))
+            page.values[slots]
+                .iter()
+                .zip(first.row..)
+                .map(move |(value, row)| (Address { row, ..first }, value))
         });
         cells.filter(|(_, value)| !matches!(value, Value::Blank))
     }
 
     pub fn highest_rank(&self, area: Area) -> u64 {
-        self.pages_in(area).flat_map(|(_, page, slots)| &page.ranks[slots]).copied().max().unwrap_or(0)
+        self.pages_in(area)
+            .flat_map(|(_, page, slots)| &page.ranks[slots])
+            .copied()
+            .max()
+            .unwrap_or(0)
     }
 
     /// In the order of their addresses.
@@ -143,23 +195,40 @@ impl Grid {
             page.formulas
                 .iter()
                 .zip(first.row..)
-                .filter_map(move |(formula, row)| Some((Address { row, ..first }, formula.as_ref()?)))
+                .filter_map(move |(formula, row)| {
+                    Some((Address { row, ..first }, formula.as_ref()?))
+                })
         })
     }
 
     /// The area, without the rows and columns at its end where there are no pages.
     pub fn trimmed(&self, area: Area) -> Area {
-        let columns =
-            self.columns(area.first.sheet).iter().skip(area.first.column as usize).take(area.columns as usize);
-        let (count, height) =
-            (columns.len() as u32, columns.map(|pages| pages.len() * PAGE_ROWS).max().unwrap_or(0) as u32);
-        Area { rows: height.saturating_sub(area.first.row).clamp(1, area.rows), columns: count.max(1), ..area }
+        let columns = self
+            .columns(area.first.sheet)
+            .iter()
+            .skip(area.first.column as usize)
+            .take(area.columns as usize);
+        let (count, height) = (
+            columns.len() as u32,
+            columns
+                .map(|pages| pages.len() * PAGE_ROWS)
+                .max()
+                .unwrap_or(0) as u32,
+        );
+        Area {
+            rows: height.saturating_sub(area.first.row).clamp(1, area.rows),
+            columns: count.max(1),
+            ..area
+        }
     }
 }
 
 pub fn whole(sheet: u32) -> Area {
     Area {
-        first: Address { sheet, ..Address::default() },
+        first: Address {
+            sheet,
+            ..Address::default()
+        },
         rows: crate::address::MAX_ROWS,
         columns: crate::address::MAX_COLUMNS,
     }

@@ -40,5 +40,7 @@ pub use workbook::{Changes, Workbook};
 /// For the tests of the manual.
 #[doc(hidden)]
 pub fn function_names() -> impl Iterator<Item = &'static str> {
-    functions::all().map(|function| function.name).filter(|name| name.starts_with(char::is_uppercase))
+    functions::all()
+        .map(|function| function.name)
+        .filter(|name| name.starts_with(char::is_uppercase))
 }

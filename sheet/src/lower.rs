@@ -41,14 +41,29 @@ impl DerefMut for Lowering {
 
 /// The graph's variables are each input's tag and float, and it gives the result's.
 pub fn lower(steps: &[Step], shared: &Shared) -> (Graph, [NodeId; 2]) {
-    let (mut g, mut stack, mut inputs) = (Lowering { graph: Graph::default(), shared: shared.clone() }, Vec::new(), 0);
+    let (mut g, mut stack, mut inputs) = (
+        Lowering {
+            graph: Graph::default(),
+            shared: shared.clone(),
+        },
+        Vec::new(),
+        0,
+    );
     for step in steps {
         let value = match *step {
             Step::Omitted => g.constant_of(tag::OMITTED, 0.0),
             Step::Input { is_number } => {
-                let tag = if is_number { g.int(tag::NUMBER) } else { g.var(Binder::Closed(0), inputs, Ty::Int) };
+                let tag = if is_number {
+                    g.int(tag::NUMBER)
+                } else {
+                    g.var(Binder::Closed(0), inputs, Ty::Int)
+                };
                 inputs += 2;
-                Tagged { tag, number: g.var(Binder::Closed(0), inputs - 1, Ty::Float), is_numeric: is_number }
+                Tagged {
+                    tag,
+                    number: g.var(Binder::Closed(0), inputs - 1, Ty::Float),
+                    is_numeric: is_number,
+                }
             }
             Step::Fetch => {
                 let reference = stack.split_off(stack.len() - 1);
@@ -58,7 +73,9 @@ pub fn lower(steps: &[Step], shared: &Shared) -> (Graph, [NodeId; 2]) {
                 let arguments = stack.split_off(stack.len() - count);
                 match function.body {
                     Body::Graph(build) => build(&mut g, &arguments),
-                    Body::Routine(run) | Body::Reference(run) => g.routine(function.name, run, &arguments),
+                    Body::Routine(run) | Body::Reference(run) => {
+                        g.routine(function.name, run, &arguments)
+                    }
                     Body::Place(_) => unreachable!("a place is an input"),
                 }
             }
@@ -70,7 +87,11 @@ pub fn lower(steps: &[Step], shared: &Shared) -> (Graph, [NodeId; 2]) {
 
 impl Lowering {
     pub fn constant_of(&mut self, tag: i64, number: f64) -> Tagged {
-        Tagged { tag: self.int(tag), number: self.float(number), is_numeric: true }
+        Tagged {
+            tag: self.int(tag),
+            number: self.float(number),
+            is_numeric: true,
+        }
     }
 
     pub fn error(&mut self, error: ErrorValue) -> Tagged {
@@ -92,28 +113,44 @@ impl Lowering {
     }
 
     pub fn choose(&mut self, condition: NodeId, then: Tagged, otherwise: Tagged) -> Tagged {
-        let (tag, number) =
-            (self.select(condition, then.tag, otherwise.tag), self.select(condition, then.number, otherwise.number));
-        Tagged { tag, number, is_numeric: then.is_numeric && otherwise.is_numeric }
+        let (tag, number) = (
+            self.select(condition, then.tag, otherwise.tag),
+            self.select(condition, then.number, otherwise.number),
+        );
+        Tagged {
+            tag,
+            number,
+            is_numeric: then.is_numeric && otherwise.is_numeric,
+        }
     }
 
     /// The error where `fails`.
     pub fn unless(&mut self, fails: NodeId, error: ErrorValue, value: Tagged) -> Tagged {
         let error = self.int(tag::of_error(error));
-        Tagged { tag: self.select(fails, error, value.tag), ..value }
+        Tagged {
+            tag: self.select(fails, error, value.tag),
+            ..value
+        }
     }
 
     /// The first error among the operands, or else the value.
     pub fn unless_errors(&mut self, operands: &[Tagged], value: Tagged) -> Tagged {
         operands.iter().rev().fold(value, |value, &operand| {
             let fails = self.is_error(operand);
-            Tagged { tag: self.select(fails, operand.tag, value.tag), ..value }
+            Tagged {
+                tag: self.select(fails, operand.tag, value.tag),
+                ..value
+            }
         })
     }
 
     pub fn of_truth(&mut self, truth: NodeId) -> Tagged {
         let one = self.apply(Prim::BoolToInt, &[truth]);
-        Tagged { tag: self.int(tag::BOOL), number: self.apply(Prim::IntToFloat, &[one]), is_numeric: true }
+        Tagged {
+            tag: self.int(tag::BOOL),
+            number: self.apply(Prim::IntToFloat, &[one]),
+            is_numeric: true,
+        }
     }
 
     /// It is `#NUM!` unless the float is finite.
@@ -121,7 +158,15 @@ impl Lowering {
         let size = self.apply(Prim::FAbs, &[number]);
         let is_finite = self.float_op(Prim::FLt, size, f64::INFINITY);
         let (fails, tag) = (self.not(is_finite), self.int(tag::NUMBER));
-        self.unless(fails, ErrorValue::Num, Tagged { tag, number, is_numeric: true })
+        self.unless(
+            fails,
+            ErrorValue::Num,
+            Tagged {
+                tag,
+                number,
+                is_numeric: true,
+            },
+        )
     }
 
     /// Never folded, because a handle lasts only while one cell is computed.
@@ -131,22 +176,42 @@ impl Lowering {
     }
 
     /// A function of text that gives NaN where it fails. Other values pass without a look at the sheet.
-    fn coerced(&mut self, value: Tagged, name: &str, of_text: fn(&crate::Value) -> Result<f64, ErrorValue>) -> Tagged {
+    fn coerced(
+        &mut self,
+        value: Tagged,
+        name: &str,
+        of_text: fn(&crate::Value) -> Result<f64, ErrorValue>,
+    ) -> Tagged {
         if value.is_numeric {
             return value;
         }
         let shared = self.shared.clone();
         let convert = move |x: &Operands<'_>| match x.int(0) {
-            tag::TEXT => {
-                of_text(&lock(&shared).value_of(Word { tag: tag::TEXT, number: x.float(1) })).unwrap_or(f64::NAN)
-            }
+            tag::TEXT => of_text(&lock(&shared).value_of(Word {
+                tag: tag::TEXT,
+                number: x.float(1),
+            }))
+            .unwrap_or(f64::NAN),
             _ => x.float(1),
         };
-        let number =
-            self.call_now(Routine::new(name, &[Ty::Int, Ty::Float], Ty::Float, convert), &[value.tag, value.number]);
-        let (is_text, is_nan) = (self.has_tag(value, tag::TEXT), self.apply(Prim::IsNan, &[number]));
+        let number = self.call_now(
+            Routine::new(name, &[Ty::Int, Ty::Float], Ty::Float, convert),
+            &[value.tag, value.number],
+        );
+        let (is_text, is_nan) = (
+            self.has_tag(value, tag::TEXT),
+            self.apply(Prim::IsNan, &[number]),
+        );
         let fails = self.and(is_text, is_nan);
-        self.unless(fails, ErrorValue::Value, Tagged { tag: value.tag, number, is_numeric: true })
+        self.unless(
+            fails,
+            ErrorValue::Value,
+            Tagged {
+                tag: value.tag,
+                number,
+                is_numeric: true,
+            },
+        )
     }
 
     /// Its tag tells only whether it is an error.
@@ -166,7 +231,10 @@ impl Lowering {
         let gap = self.apply(Prim::FSub, &[a, b]);
         let [gap, size] = [gap, a].map(|number| self.apply(Prim::FAbs, &[number]));
         let tolerance = self.float_op(Prim::FMul, size, CLOSENESS);
-        let (is_near, is_fraction) = (self.apply(Prim::FLe, &[gap, tolerance]), self.float_op(Prim::FLt, gap, 1.0));
+        let (is_near, is_fraction) = (
+            self.apply(Prim::FLe, &[gap, tolerance]),
+            self.float_op(Prim::FLt, gap, 1.0),
+        );
         let is_exact = self.float_op(Prim::FLt, size, (1u64 << 53) as f64);
         let is_apart = self.and_not(is_exact, is_fraction);
         self.and_not(is_near, is_apart)
@@ -177,41 +245,79 @@ impl Lowering {
         let shared = self.shared.clone();
         // `NaN` says that both are numbers or blank, which the graph compares.
         let across = move |x: &Operands<'_>| {
-            let [a, b] = [0, 2].map(|at| Word { tag: x.int(at), number: x.float(at + 1) });
+            let [a, b] = [0, 2].map(|at| Word {
+                tag: x.int(at),
+                number: x.float(at + 1),
+            });
             if a.tag.max(b.tag) <= tag::NUMBER {
                 return f64::NAN;
             }
             let store = lock(&shared);
             f64::from(comparison(&store.value_of(a), &store.value_of(b)) as i8)
         };
-        let routine = Routine::new("compare", &[Ty::Int, Ty::Float, Ty::Int, Ty::Float], Ty::Float, across);
+        let routine = Routine::new(
+            "compare",
+            &[Ty::Int, Ty::Float, Ty::Int, Ty::Float],
+            Ty::Float,
+            across,
+        );
         let order = self.call_now(routine, &[a.tag, a.number, b.tag, b.number]);
-        let (are_numbers, are_close) = (self.apply(Prim::IsNan, &[order]), self.are_close(a.number, b.number));
+        let (are_numbers, are_close) = (
+            self.apply(Prim::IsNan, &[order]),
+            self.are_close(a.number, b.number),
+        );
         let is_below = self.apply(Prim::FLt, &[a.number, b.number]);
         let (is_less, is_before, is_level) = (
             self.and_not(is_below, are_close),
             self.float_op(Prim::FLt, order, 0.0),
             self.float_op(Prim::FEq, order, 0.0),
         );
-        (self.select(are_numbers, is_less, is_before), self.select(are_numbers, are_close, is_level))
+        (
+            self.select(are_numbers, is_less, is_before),
+            self.select(are_numbers, are_close, is_level),
+        )
     }
 
-    fn routine(&mut self, name: &'static str, run: fn(&mut Call<'_>) -> Outcome, arguments: &[Tagged]) -> Tagged {
+    fn routine(
+        &mut self,
+        name: &'static str,
+        run: fn(&mut Call<'_>) -> Outcome,
+        arguments: &[Tagged],
+    ) -> Tagged {
         let (shared, count) = (self.shared.clone(), arguments.len());
         let packed = move |x: &Operands<'_>| {
             let store = &mut *lock(&shared);
-            let words = (0..count).map(|at| Word { tag: x.int(2 * at), number: x.float(2 * at + 1) });
-            let operands: smallvec::SmallVec<[Operand; 4]> = words.map(|word| store.operand_of(word)).collect();
+            let words = (0..count).map(|at| Word {
+                tag: x.int(2 * at),
+                number: x.float(2 * at + 1),
+            });
+            let operands: smallvec::SmallVec<[Operand; 4]> =
+                words.map(|word| store.operand_of(word)).collect();
             let outcome = store.memo.call(&store.grid, name, run, &operands);
             let word = store.word_of(outcome);
             i128::from(word.number.to_bits()) << 64 | i128::from(word.tag as u64)
         };
-        let operands = Vec::from_iter(arguments.iter().flat_map(|argument| [argument.tag, argument.number]));
+        let operands = Vec::from_iter(
+            arguments
+                .iter()
+                .flat_map(|argument| [argument.tag, argument.number]),
+        );
         let both = self.call_now(
-            Routine::new(format!("{name}/{count}"), &[Ty::Int, Ty::Float].repeat(count), Ty::Wide, packed),
+            Routine::new(
+                format!("{name}/{count}"),
+                &[Ty::Int, Ty::Float].repeat(count),
+                Ty::Wide,
+                packed,
+            ),
             &operands,
         );
-        let float = Routine::new("float half", &[Ty::Wide], Ty::Float, |x| f64::from_bits((x.wide(0) >> 64) as u64));
-        Tagged { tag: self.apply(Prim::Narrow, &[both]), number: self.call_now(float, &[both]), is_numeric: false }
+        let float = Routine::new("float half", &[Ty::Wide], Ty::Float, |x| {
+            f64::from_bits((x.wide(0) >> 64) as u64)
+        });
+        Tagged {
+            tag: self.apply(Prim::Narrow, &[both]),
+            number: self.call_now(float, &[both]),
+            is_numeric: false,
+        }
     }
 }

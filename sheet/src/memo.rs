@@ -48,7 +48,11 @@ impl Key {
     }
 
     fn without_case(value: &Value) -> Key {
-        if let Value::Text(text) = value { Key::Text(String::from_iter(folded(text)).into()) } else { Key::of(value) }
+        if let Value::Text(text) = value {
+            Key::Text(String::from_iter(folded(text)).into())
+        } else {
+            Key::of(value)
+        }
     }
 }
 
@@ -79,7 +83,10 @@ pub struct Memo {
 
 impl Memo {
     pub fn forget(&mut self) {
-        *self = Memo { is_off: self.is_off, ..Memo::default() };
+        *self = Memo {
+            is_off: self.is_off,
+            ..Memo::default()
+        };
     }
 
     fn large(&mut self, view: &View) -> Option<Area> {
@@ -96,18 +103,36 @@ impl Memo {
         run: fn(&mut Call<'_>) -> Outcome,
         operands: &[Operand],
     ) -> Operand {
-        let is_worth_it =
-            operands.iter().any(|operand| matches!(operand, Operand::Range(view) if self.large(view).is_some()));
+        let is_worth_it = operands
+            .iter()
+            .any(|operand| matches!(operand, Operand::Range(view) if self.large(view).is_some()));
         let key = is_worth_it
-            .then(|| Some((name, operands.iter().map(Key::of_operand).collect::<Option<Vec<_>>>()?)))
+            .then(|| {
+                Some((
+                    name,
+                    operands
+                        .iter()
+                        .map(Key::of_operand)
+                        .collect::<Option<Vec<_>>>()?,
+                ))
+            })
             .flatten();
         if let Some(known) = key.as_ref().and_then(|key| self.calls.get(key)) {
             return known.clone();
         }
-        let outcome = run(&mut Call { grid, memo: self, operands }).unwrap_or_else(Operand::from);
+        let outcome = run(&mut Call {
+            grid,
+            memo: self,
+            operands,
+        })
+        .unwrap_or_else(Operand::from);
         if let Some(key) = key {
-            self.kept +=
-                4 * operands.len() + if let Operand::Value(Value::Text(text)) = &outcome { text.len() / 16 } else { 0 };
+            self.kept += 4 * operands.len()
+                + if let Operand::Value(Value::Text(text)) = &outcome {
+                    text.len() / 16
+                } else {
+                    0
+                };
             self.calls.insert(key, outcome.clone());
         }
         outcome
@@ -116,16 +141,30 @@ impl Memo {
     /// A range that grows by a row in each cell, as `$B$1:B9` does, goes on from the tally before.
     pub fn tally(&mut self, grid: &Grid, view: &View) -> Tally {
         let added = |tally: Tally, view: &View| match view.is_cells() {
-            true => grid.runs(view.area).fold(tally, |tally, values| values.iter().fold(tally, Tally::with)),
+            true => grid.runs(view.area).fold(tally, |tally, values| {
+                values.iter().fold(tally, Tally::with)
+            }),
             false => view.fold(grid, tally, |tally, _, value| tally.with(value)),
         };
         let Some(area) = self.large(view).filter(|area| area.columns == 1) else {
             return added(Tally::default(), view);
         };
-        let (rows, so_far) =
-            self.tallies.get(&area.first).copied().filter(|(rows, _)| *rows <= area.rows).unwrap_or_default();
-        let tally = if rows < area.rows { added(so_far, &view.part(rows, 0, area.rows - rows, 1)) } else { so_far };
-        self.kept += 4 * usize::from(self.tallies.insert(area.first, (area.rows, tally)).is_none());
+        let (rows, so_far) = self
+            .tallies
+            .get(&area.first)
+            .copied()
+            .filter(|(rows, _)| *rows <= area.rows)
+            .unwrap_or_default();
+        let tally = if rows < area.rows {
+            added(so_far, &view.part(rows, 0, area.rows - rows, 1))
+        } else {
+            so_far
+        };
+        self.kept += 4 * usize::from(
+            self.tallies
+                .insert(area.first, (area.rows, tally))
+                .is_none(),
+        );
         tally
     }
 
@@ -136,30 +175,57 @@ impl Memo {
             numbers.sort_unstable_by(f64::total_cmp);
             Ok(Arc::from(numbers))
         };
-        let Some(area) = self.large(view) else { return sort() };
+        let Some(area) = self.large(view) else {
+            return sort();
+        };
         let counted = |numbers: &Arc<[f64]>| self.kept += 4 + numbers.len();
-        self.sorted.entry(area).or_insert_with(|| sort().inspect(counted)).clone()
+        self.sorted
+            .entry(area)
+            .or_insert_with(|| sort().inspect(counted))
+            .clone()
     }
 
     /// Where the value is, row by row, whatever its letter case. `None` until the range has been searched often.
     pub fn places(&mut self, grid: &Grid, view: &View, wanted: &Value) -> Option<&[(u32, u32)]> {
         let area = self.large(view)?;
-        let Index { searches, rows, places } = self.indexes.entry((area.first, area.columns)).or_default();
-        (*searches, self.kept) = (searches.saturating_add(1), self.kept + 4 * usize::from(*searches == 0));
+        let Index {
+            searches,
+            rows,
+            places,
+        } = self.indexes.entry((area.first, area.columns)).or_default();
+        (*searches, self.kept) = (
+            searches.saturating_add(1),
+            self.kept + 4 * usize::from(*searches == 0),
+        );
         (*searches >= SEARCHES_BEFORE_INDEX).then_some(())?;
         if *rows < area.rows {
-            for ((row, column), value) in view.part(*rows, 0, area.rows - *rows, area.columns).by_rows(grid) {
-                places.entry(Key::without_case(value)).or_default().push((*rows + row, column));
+            for ((row, column), value) in view
+                .part(*rows, 0, area.rows - *rows, area.columns)
+                .by_rows(grid)
+            {
+                places
+                    .entry(Key::without_case(value))
+                    .or_default()
+                    .push((*rows + row, column));
                 self.kept += 2;
             }
             *rows = area.rows;
         }
-        let found = places.get(&Key::without_case(wanted)).map_or(&[][..], |found| found);
+        let found = places
+            .get(&Key::without_case(wanted))
+            .map_or(&[][..], |found| found);
         Some(&found[..found.partition_point(|(row, _)| *row < area.rows)])
     }
 
     /// Each cell of an array formula asks for the same array. `None` if the operands cannot tell it from another.
     pub fn array_key(&self, shape: usize, operands: &[Operand]) -> Option<(usize, Vec<Key>)> {
-        Some((shape, operands.iter().map(Key::of_operand).collect::<Option<_>>().filter(|_| !self.is_off)?))
+        Some((
+            shape,
+            operands
+                .iter()
+                .map(Key::of_operand)
+                .collect::<Option<_>>()
+                .filter(|_| !self.is_off)?,
+        ))
     }
 }

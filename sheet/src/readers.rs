@@ -25,7 +25,10 @@ type Entry = GeomWithData<Rectangle<[i64; 2]>, Run>;
 
 /// Sheets lie side by side in one plane.
 fn point(cell: Address) -> [i64; 2] {
-    [i64::from(cell.sheet) << 14 | i64::from(cell.column), cell.row.into()]
+    [
+        i64::from(cell.sheet) << 14 | i64::from(cell.column),
+        cell.row.into(),
+    ]
 }
 
 #[derive(Default)]
@@ -35,19 +38,42 @@ pub struct Readers {
     built_size: usize,
 }
 
-fn entries(top: Address, rows: Range<u32>, formula: &Arc<Formula>, first_id: usize) -> impl Iterator<Item = Entry> {
-    formula.reads.iter().zip(first_id..).map(move |(&reference, id)| {
-        let [first, last] = [rows.start, rows.end - 1].map(|row| reference.from(Address { row, ..top }));
-        let run = Run { id, top, rows: rows.clone(), formula: formula.clone(), reference };
-        Entry::new(Rectangle::from_corners(point(first.first), point(last.last())), run)
-    })
+fn entries(
+    top: Address,
+    rows: Range<u32>,
+    formula: &Arc<Formula>,
+    first_id: usize,
+) -> impl Iterator<Item = Entry> {
+    formula
+        .reads
+        .iter()
+        .zip(first_id..)
+        .map(move |(&reference, id)| {
+            let [first, last] =
+                [rows.start, rows.end - 1].map(|row| reference.from(Address { row, ..top }));
+            let run = Run {
+                id,
+                top,
+                rows: rows.clone(),
+                formula: formula.clone(),
+                reference,
+            };
+            Entry::new(
+                Rectangle::from_corners(point(first.first), point(last.last())),
+                run,
+            )
+        })
 }
 
 /// The first of `rows` that fails the test, which passes and then fails.
 fn first_failing(mut rows: Range<u32>, passes: impl Fn(u32) -> bool) -> u32 {
     while !rows.is_empty() {
         let middle = rows.start.midpoint(rows.end);
-        if passes(middle) { rows.start = middle + 1 } else { rows.end = middle }
+        if passes(middle) {
+            rows.start = middle + 1
+        } else {
+            rows.end = middle
+        }
     }
     rows.start
 }
@@ -58,18 +84,24 @@ impl Readers {
         while let Some((top, formula)) = cells.next() {
             let mut end = top.row + 1;
             while cells
-                .next_if(|(cell, own)| *cell == Address { row: end, ..top } && Arc::ptr_eq(own, formula))
+                .next_if(|(cell, own)| {
+                    *cell == Address { row: end, ..top } && Arc::ptr_eq(own, formula)
+                })
                 .is_some()
             {
                 end += 1;
             }
             all.extend(entries(top, top.row..end, formula, all.len()));
         }
-        Readers { built_size: all.len(), tree: RTree::bulk_load(all) }
+        Readers {
+            built_size: all.len(),
+            tree: RTree::bulk_load(all),
+        }
     }
 
     pub fn add(&mut self, cell: Address, formula: &Arc<Formula>) {
-        entries(cell, cell.row..cell.row + 1, formula, self.tree.size()).for_each(|entry| self.tree.insert(entry));
+        entries(cell, cell.row..cell.row + 1, formula, self.tree.size())
+            .for_each(|entry| self.tree.insert(entry));
     }
 
     pub fn is_cluttered(&self) -> bool {
@@ -78,16 +110,20 @@ impl Readers {
 
     /// Each run has just the rows that read the cell.
     pub fn of(&self, cell: Address) -> impl Iterator<Item = Run> {
-        self.tree.locate_all_at_point(point(cell)).map(move |entry| {
-            let run = &entry.data;
-            // Both ends of the area move down with the formula, or stay.
-            let area = |row: u32| run.reference.from(Address { row, ..run.top });
-            let start = first_failing(run.rows.clone(), |row| area(row).last().row < cell.row);
-            Run {
-                rows: start..first_failing(start..run.rows.end, |row| area(row).first.row <= cell.row),
-                ..run.clone()
-            }
-        })
+        self.tree
+            .locate_all_at_point(point(cell))
+            .map(move |entry| {
+                let run = &entry.data;
+                // Both ends of the area move down with the formula, or stay.
+                let area = |row: u32| run.reference.from(Address { row, ..run.top });
+                let start = first_failing(run.rows.clone(), |row| area(row).last().row < cell.row);
+                Run {
+                    rows: start..first_failing(start..run.rows.end, |row| {
+                        area(row).first.row <= cell.row
+                    }),
+                    ..run.clone()
+                }
+            })
     }
 }
 
@@ -98,8 +134,13 @@ impl Run {
 
     /// Those that still have its formula.
     pub fn cells(self, grid: &Grid) -> impl Iterator<Item = Address> {
-        let Run { top, rows, formula, .. } = self;
-        let has_it = move |cell: &Address| grid.formula(*cell).is_some_and(|own| Arc::ptr_eq(own, &formula));
+        let Run {
+            top, rows, formula, ..
+        } = self;
+        let has_it = move |cell: &Address| {
+            grid.formula(*cell)
+                .is_some_and(|own| Arc::ptr_eq(own, &formula))
+        };
         rows.map(move |row| Address { row, ..top }).filter(has_it)
     }
 }

@@ -9,7 +9,8 @@ const FALSE_LEAP_DAY: i64 = 60;
 pub fn of(year: i64, month: i64, day: i64) -> Option<i64> {
     let months = 12 * year + month - 1;
     let first = days_from_civil(months.div_euclid(12), months.rem_euclid(12) + 1, 1) + UNIX_SERIAL;
-    Some(first - i64::from(first <= FALSE_LEAP_DAY) + day - 1).filter(|serial| (0..=LAST_SERIAL).contains(serial))
+    Some(first - i64::from(first <= FALSE_LEAP_DAY) + day - 1)
+        .filter(|serial| (0..=LAST_SERIAL).contains(serial))
 }
 
 /// The year, the month and the day. Day 0 is the 0th of January.

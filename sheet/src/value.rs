@@ -59,7 +59,10 @@ impl ErrorValue {
     ];
 
     pub(crate) fn spelled(text: &str) -> Option<ErrorValue> {
-        ErrorValue::ALL.iter().find(|(_, spelling)| spelling.eq_ignore_ascii_case(text)).map(|(error, _)| *error)
+        ErrorValue::ALL
+            .iter()
+            .find(|(_, spelling)| spelling.eq_ignore_ascii_case(text))
+            .map(|(error, _)| *error)
     }
 }
 
@@ -81,7 +84,11 @@ impl fmt::Display for Value {
 impl From<f64> for Value {
     /// It is `#NUM!` unless the number is finite.
     fn from(number: f64) -> Value {
-        if number.is_finite() { Value::Number(number + 0.0) } else { Value::Error(ErrorValue::Num) }
+        if number.is_finite() {
+            Value::Number(number + 0.0)
+        } else {
+            Value::Error(ErrorValue::Num)
+        }
     }
 }
 
@@ -107,7 +114,10 @@ pub fn folded(text: &str) -> impl Iterator<Item = char> + Clone {
 
 pub fn compare_text(a: &str, b: &str) -> Ordering {
     match a.is_ascii() && b.is_ascii() {
-        true => a.bytes().map(|byte| byte.to_ascii_lowercase()).cmp(b.bytes().map(|byte| byte.to_ascii_lowercase())),
+        true => a
+            .bytes()
+            .map(|byte| byte.to_ascii_lowercase())
+            .cmp(b.bytes().map(|byte| byte.to_ascii_lowercase())),
         false => folded(a).cmp(folded(b)),
     }
 }
@@ -118,7 +128,9 @@ impl Value {
             Value::Blank => Ok(0.0),
             Value::Number(number) => Ok(*number),
             Value::Bool(truth) => Ok(f64::from(*truth)),
-            Value::Text(text) => entry::number(text).map(|(number, _)| number).ok_or(ErrorValue::Value),
+            Value::Text(text) => entry::number(text)
+                .map(|(number, _)| number)
+                .ok_or(ErrorValue::Value),
             Value::Error(error) => Err(*error),
         }
     }

@@ -30,7 +30,9 @@ pub struct Changes {
 
 impl fmt::Debug for Workbook {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Workbook").field("sheets", &self.0.names.sheets).finish_non_exhaustive()
+        f.debug_struct("Workbook")
+            .field("sheets", &self.0.names.sheets)
+            .finish_non_exhaustive()
     }
 }
 
@@ -82,7 +84,8 @@ impl Workbook {
 
     /// A cell's value.
     pub fn get(&self, cell: &str) -> Result<Value, Error> {
-        self.address(cell).map(|cell| self.0.store().grid.value(cell).clone())
+        self.address(cell)
+            .map(|cell| self.0.store().grid.value(cell).clone())
     }
 
     /// The values of a range, row by row. Whole rows and columns end with their last value.
@@ -90,13 +93,23 @@ impl Workbook {
         let (area, store) = (self.area(range)?, self.0.store());
         let area = files::used(&store.grid, area)?;
         Ok((0..area.rows)
-            .map(|row| (0..area.columns).map(|column| store.grid.value(area.at(row, column)).clone()).collect())
+            .map(|row| {
+                (0..area.columns)
+                    .map(|column| store.grid.value(area.at(row, column)).clone())
+                    .collect()
+            })
             .collect())
     }
 
     /// A cell's formula, with its `=`.
     pub fn formula(&self, cell: &str) -> Result<Option<String>, Error> {
-        self.address(cell).map(|cell| self.0.store().grid.formula(cell).map(|formula| formula.text_in(cell)))
+        self.address(cell).map(|cell| {
+            self.0
+                .store()
+                .grid
+                .formula(cell)
+                .map(|formula| formula.text_in(cell))
+        })
     }
 
     /// Types `entry` into a cell: a formula if it starts with `=`, or else the number, date or text that it spells.
@@ -114,7 +127,10 @@ impl Workbook {
             Value::Number(number) => number.into(),
             other => other,
         };
-        self.0.edit(vec![(self.address(cell)?, Content::Constant(value, Style::General))])
+        self.0.edit(vec![(
+            self.address(cell)?,
+            Content::Constant(value, Style::General),
+        )])
     }
 
     /// A range as a table for [`flux::Compiler::table`]. Its first row names the columns, which are typed as `read` types a worksheet's.
@@ -124,7 +140,8 @@ impl Workbook {
 
     /// Writes a table's column names from `corner` on, and its rows under them.
     pub fn set_table(&mut self, corner: &str, batches: &[RecordBatch]) -> Result<Changes, Error> {
-        self.0.edit(files::cells_of(batches, self.address(corner)?)?)
+        self.0
+            .edit(files::cells_of(batches, self.address(corner)?)?)
     }
 
     /// Writes an `.xlsx` file with formulas and values, or a `.csv` or `.tsv` with the first sheet's values. It keeps no formatting but that of dates.
@@ -145,18 +162,28 @@ impl Workbook {
                     .help("write a cell such as `B2`, or `'My sheet'!B2`"),
             )
         };
-        let [Ok(Token::Reference(reference))] = Vec::from_iter(Token::lexer(definition.unwrap_or(text)).take(2))[..]
+        let [Ok(Token::Reference(reference))] =
+            Vec::from_iter(Token::lexer(definition.unwrap_or(text)).take(2))[..]
         else {
             return Err(refusal());
         };
         let ((sheet, area), origin) = (sheet_and_area(reference), Address::default());
-        let sheet = sheet.map_or(Ok(0), |sheet| self.0.names.sheet(&sheet)).map_err(error)?;
-        Reference::parse(area, sheet, origin).map(|reference| reference.from(origin)).ok_or_else(refusal)
+        let sheet = sheet
+            .map_or(Ok(0), |sheet| self.0.names.sheet(&sheet))
+            .map_err(error)?;
+        Reference::parse(area, sheet, origin)
+            .map(|reference| reference.from(origin))
+            .ok_or_else(refusal)
     }
 
     fn address(&self, text: &str) -> Result<Address, Error> {
-        let (area, refusal) =
-            (self.area(text)?, || Diagnostic::new(Code::ErrArg, format!("`{text}` is a range")).help("name one cell"));
-        if area.size() == 1 { Ok(area.first) } else { Err(error(refusal())) }
+        let (area, refusal) = (self.area(text)?, || {
+            Diagnostic::new(Code::ErrArg, format!("`{text}` is a range")).help("name one cell")
+        });
+        if area.size() == 1 {
+            Ok(area.first)
+        } else {
+            Err(error(refusal()))
+        }
     }
 }

@@ -114,9 +114,15 @@ pub fn add_months(days: i64, months: i64) -> Option<i64> {
         return None;
     }
     let (year, month, day) = civil_from_days(days);
-    let total = (year * 12 + month - 1).checked_add(months).filter(|total| (12..10_000 * 12).contains(total))?;
+    let total = (year * 12 + month - 1)
+        .checked_add(months)
+        .filter(|total| (12..10_000 * 12).contains(total))?;
     let (year, month) = (total / 12, total % 12 + 1);
-    Some(days_from_civil(year, month, day.min(days_in_month(year, month))))
+    Some(days_from_civil(
+        year,
+        month,
+        day.min(days_in_month(year, month)),
+    ))
 }
 
 #[cfg(test)]
@@ -127,7 +133,12 @@ mod tests {
     use super::*;
 
     const PARTS: [fn(i64) -> i64; 6] = [year, month, day, day_of_year, weekday, iso_week];
-    const STARTS: [fn(i64) -> i64; 4] = [start_of_week, start_of_month, start_of_quarter, start_of_year];
+    const STARTS: [fn(i64) -> i64; 4] = [
+        start_of_week,
+        start_of_month,
+        start_of_quarter,
+        start_of_year,
+    ];
 
     fn days_of(date: Date) -> i64 {
         days_from_civil(date.year().into(), date.month().into(), date.day().into())
@@ -135,8 +146,14 @@ mod tests {
 
     #[test]
     fn parts_agree_with_jiff() {
-        for days in (FIRST_DAY..LAST_DAY).step_by(97).chain(18_000..21_000).chain([LAST_DAY]) {
-            let date = date(1970, 1, 1).checked_add(Span::new().days(days)).unwrap();
+        for days in (FIRST_DAY..LAST_DAY)
+            .step_by(97)
+            .chain(18_000..21_000)
+            .chain([LAST_DAY])
+        {
+            let date = date(1970, 1, 1)
+                .checked_add(Span::new().days(days))
+                .unwrap();
             let expected: [i64; 6] = [
                 date.year().into(),
                 date.month().into(),
@@ -154,7 +171,12 @@ mod tests {
     #[test]
     fn periods_start_on_their_first_day() {
         let days = days_of(date(2024, 9, 1));
-        let expected = [date(2024, 8, 26), date(2024, 9, 1), date(2024, 7, 1), date(2024, 1, 1)];
+        let expected = [
+            date(2024, 8, 26),
+            date(2024, 9, 1),
+            date(2024, 7, 1),
+            date(2024, 1, 1),
+        ];
         assert_eq!(STARTS.map(|start| start(days)), expected.map(days_of));
         assert_eq!(quarter(days), 3);
     }
@@ -162,7 +184,12 @@ mod tests {
     #[test]
     fn arbitrary_days_are_harmless() {
         for days in [i64::MIN, i64::MAX] {
-            assert!(PARTS.iter().chain(&STARTS).all(|routine| routine(days).abs() < 2 * LAST_DAY));
+            assert!(
+                PARTS
+                    .iter()
+                    .chain(&STARTS)
+                    .all(|routine| routine(days).abs() < 2 * LAST_DAY)
+            );
             assert_eq!([add_months(days, 1), add_months(0, days)], [None; 2]);
         }
         assert_eq!(add_months(FIRST_DAY, -1), None);

@@ -17,7 +17,11 @@ const DAYS_BEFORE_EPOCH: i64 = 719_468;
 /// `month` is 1 to 12. A `day` past the month's end runs on into the next month.
 #[inline]
 pub fn days_from_civil(year: i64, month: i64, day: i64) -> i64 {
-    let (year, months_from_march) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+    let (year, months_from_march) = if month > 2 {
+        (year, month - 3)
+    } else {
+        (year - 1, month + 9)
+    };
     let centuries = year.div_euclid(100);
     let leap_days = (year >> 2) - centuries + (centuries >> 2);
     365 * year + leap_days + days_before(months_from_march) + day - 1 - DAYS_BEFORE_EPOCH
@@ -34,7 +38,11 @@ pub fn civil_from_days(days: i64) -> (i64, i64, i64) {
     let day_of_year = quarters % 1461 / 4;
     let months_from_march = (5 * day_of_year + 2) / 153;
     let day = day_of_year - days_before(months_from_march) + 1;
-    if months_from_march < 10 { (year, months_from_march + 3, day) } else { (year + 1, months_from_march - 9, day) }
+    if months_from_march < 10 {
+        (year, months_from_march + 3, day)
+    } else {
+        (year + 1, months_from_march - 9, day)
+    }
 }
 
 /// From March on, every five months hold 153 days.

@@ -41,7 +41,8 @@ pub fn multiply(a: i128, b: i128) -> Option<i128> {
         // At most 2^126, which is under the limit.
         return Some(i128::from(a) * i128::from(b));
     }
-    a.checked_mul(b).filter(|product| product.unsigned_abs() < LIMIT as u128)
+    a.checked_mul(b)
+        .filter(|product| product.unsigned_abs() < LIMIT as u128)
 }
 
 /// `a * 10^shift / b`. `None` also if `b` is zero.
@@ -52,7 +53,10 @@ pub fn divide(a: i128, b: i128, shift: i32, rounding: Rounding) -> Option<i128> 
     let (dividend, divisor) = (a.unsigned_abs(), b.unsigned_abs());
     let division = if shift >= 0 {
         // A dividend past 256 bits leaves a quotient past 128.
-        Division::wide(times_power_of_ten(dividend, shift.unsigned_abs())?, divisor.into())?
+        Division::wide(
+            times_power_of_ten(dividend, shift.unsigned_abs())?,
+            divisor.into(),
+        )?
     } else {
         match times_power_of_ten(divisor, shift.unsigned_abs()) {
             Some(divisor) => Division::wide(dividend.into(), divisor)?,
@@ -65,7 +69,11 @@ pub fn divide(a: i128, b: i128, shift: i32, rounding: Rounding) -> Option<i128> 
 /// The remainder with the sign of `b`; 0 if `b` is zero.
 pub fn modulo(a: i128, b: i128) -> i128 {
     let remainder = a.checked_rem(b).unwrap_or(0);
-    if remainder != 0 && (remainder < 0) != (b < 0) { remainder + b } else { remainder }
+    if remainder != 0 && (remainder < 0) != (b < 0) {
+        remainder + b
+    } else {
+        remainder
+    }
 }
 
 /// The double nearest to `scaled / 10^places`.
@@ -86,17 +94,28 @@ pub fn from_float(x: f64, places: u8) -> Option<i128> {
     let mut buffer = ryu::Buffer::new();
     let text = buffer.format_finite(x.abs());
     let (mantissa, exponent) = text.split_once('e').unwrap_or((text, "0"));
-    let written_places = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len() as i32);
-    let digits = mantissa.bytes().filter(u8::is_ascii_digit).fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
+    let written_places = mantissa
+        .split_once('.')
+        .map_or(0, |(_, fraction)| fraction.len() as i32);
+    let digits = mantissa
+        .bytes()
+        .filter(u8::is_ascii_digit)
+        .fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
     let shift = exponent.parse::<i32>().ok()? - written_places + i32::from(places);
-    divide(digits.into(), if x < 0.0 { -1 } else { 1 }, shift, Rounding::HalfEven)
+    divide(
+        digits.into(),
+        if x < 0.0 { -1 } else { 1 },
+        shift,
+        Rounding::HalfEven,
+    )
 }
 
 /// `whole * factor`, rounded half to even. `None` also if `factor` is not finite.
 pub fn scale_by_float(whole: i128, factor: f64) -> Option<i128> {
     let (mantissa, exponent) = decompose(factor)?;
     let product = U256::from(whole.unsigned_abs()) * U256::from(mantissa);
-    Division::binary(product, U256::ONE, exponent)?.round((whole < 0) != (factor < 0.0), Rounding::HalfEven)
+    Division::binary(product, U256::ONE, exponent)?
+        .round((whole < 0) != (factor < 0.0), Rounding::HalfEven)
 }
 
 /// `whole / divisor`, rounded half to even. `None` also if `divisor` is zero or NaN.
@@ -123,9 +142,14 @@ fn decompose(x: f64) -> Option<(u64, i32)> {
 
 #[inline]
 fn times_power_of_ten(magnitude: u128, exponent: u32) -> Option<U256> {
-    match POWERS_OF_TEN.get(exponent as usize).and_then(|power| power.checked_mul(magnitude)) {
+    match POWERS_OF_TEN
+        .get(exponent as usize)
+        .and_then(|power| power.checked_mul(magnitude))
+    {
         Some(narrow) => Some(narrow.into()),
-        None => U256::new(10).checked_pow(exponent)?.checked_mul(magnitude.into()),
+        None => U256::new(10)
+            .checked_pow(exponent)?
+            .checked_mul(magnitude.into()),
     }
 }
 
@@ -138,7 +162,11 @@ struct Division {
 
 impl Division {
     /// More than zero and less than a half.
-    const TINY: Division = Division { quotient: 0, is_exact: false, remainder_to_half: Ordering::Less };
+    const TINY: Division = Division {
+        quotient: 0,
+        is_exact: false,
+        remainder_to_half: Ordering::Less,
+    };
 
     /// `None` if the quotient is past 128 bits.
     #[inline]
@@ -147,30 +175,44 @@ impl Division {
             let quotient = dividend / divisor;
             let remainder = dividend - quotient * divisor;
             let remainder_to_half = remainder.cmp(&(divisor - remainder));
-            return Some(Division { quotient, is_exact: remainder == 0, remainder_to_half });
+            return Some(Division {
+                quotient,
+                is_exact: remainder == 0,
+                remainder_to_half,
+            });
         }
         let (quotient, remainder) = dividend.div_rem(divisor);
         let remainder_to_half = remainder.cmp(&(divisor - remainder));
-        Some(Division { quotient: quotient.try_into().ok()?, is_exact: remainder == 0, remainder_to_half })
+        Some(Division {
+            quotient: quotient.try_into().ok()?,
+            is_exact: remainder == 0,
+            remainder_to_half,
+        })
     }
 
     /// `dividend * 2^shift / divisor`, for a dividend under 2^200 and a divisor under 2^64.
     fn binary(dividend: U256, divisor: U256, shift: i32) -> Option<Division> {
-        let shifted =
-            |value: U256| (shift.unsigned_abs() <= value.leading_zeros()).then(|| value << shift.unsigned_abs());
+        let shifted = |value: U256| {
+            (shift.unsigned_abs() <= value.leading_zeros()).then(|| value << shift.unsigned_abs())
+        };
         if dividend == 0 {
             Division::wide(dividend, divisor)
         } else if shift >= 0 {
             Division::wide(shifted(dividend)?, divisor)
         } else {
-            shifted(divisor).map_or(Some(Division::TINY), |divisor| Division::wide(dividend, divisor))
+            shifted(divisor).map_or(Some(Division::TINY), |divisor| {
+                Division::wide(dividend, divisor)
+            })
         }
     }
 
     #[inline]
     fn round(self, is_negative: bool, rounding: Rounding) -> Option<i128> {
         let goes_away_from_zero = match rounding {
-            Rounding::HalfEven => self.remainder_to_half.then((self.quotient % 2).cmp(&0)).is_gt(),
+            Rounding::HalfEven => self
+                .remainder_to_half
+                .then((self.quotient % 2).cmp(&0))
+                .is_gt(),
             Rounding::HalfUp => self.remainder_to_half.is_ge(),
             Rounding::Down => false,
             Rounding::Up => !self.is_exact,
@@ -178,7 +220,13 @@ impl Division {
             Rounding::Ceiling => !self.is_exact && !is_negative,
         };
         let magnitude = self.quotient.saturating_add(goes_away_from_zero.into());
-        (magnitude < LIMIT as u128).then(|| if is_negative { -(magnitude as i128) } else { magnitude as i128 })
+        (magnitude < LIMIT as u128).then(|| {
+            if is_negative {
+                -(magnitude as i128)
+            } else {
+                magnitude as i128
+            }
+        })
     }
 }
 
@@ -199,18 +247,37 @@ mod tests {
             (Ceiling, [3, 4, -2, 3, -2, 2]),
         ] {
             let tenths = [25, 35, -25, 21, -26, 20];
-            assert_eq!(tenths.map(|a| divide(a, 1, -1, rounding)), expected.map(Some));
-            assert_eq!(tenths.map(|a| divide(-a * (LIMIT / 100), -LIMIT / 10, 0, rounding)), expected.map(Some));
+            assert_eq!(
+                tenths.map(|a| divide(a, 1, -1, rounding)),
+                expected.map(Some)
+            );
+            assert_eq!(
+                tenths.map(|a| divide(-a * (LIMIT / 100), -LIMIT / 10, 0, rounding)),
+                expected.map(Some)
+            );
         }
     }
 
     #[test]
     fn division_is_exact_past_128_bits() {
-        assert_eq!(divide(2 * (LIMIT / 10), 3 * (LIMIT / 10), 38, HalfEven), Some(LIMIT / 3 * 2 + 1));
+        assert_eq!(
+            divide(2 * (LIMIT / 10), 3 * (LIMIT / 10), 38, HalfEven),
+            Some(LIMIT / 3 * 2 + 1)
+        );
         assert_eq!(divide(1, LIMIT / 10, 74, Down), Some(LIMIT / 10));
-        assert_eq!([divide(1, 1, 38, Down), divide(1, LIMIT - 1, 114, Down), divide(1, 0, 0, Down)], [None; 3]);
+        assert_eq!(
+            [
+                divide(1, 1, 38, Down),
+                divide(1, LIMIT - 1, 114, Down),
+                divide(1, 0, 0, Down)
+            ],
+            [None; 3]
+        );
         assert_eq!(divide(0, 7, 114, Up), Some(0));
-        assert_eq!([Floor, HalfUp].map(|mode| divide(-1, LIMIT - 1, -76, mode)), [Some(-1), Some(0)]);
+        assert_eq!(
+            [Floor, HalfUp].map(|mode| divide(-1, LIMIT - 1, -76, mode)),
+            [Some(-1), Some(0)]
+        );
         assert_eq!(divide(i128::MIN, -1, 0, Up), None);
     }
 
@@ -227,7 +294,10 @@ mod tests {
     #[test]
     fn products_stop_at_the_limit() {
         assert_eq!(multiply(LIMIT / 10 - 1, -10), Some(10 - LIMIT));
-        assert_eq!([multiply(LIMIT / 10, 10), multiply(i128::MAX, 2)], [None; 2]);
+        assert_eq!(
+            [multiply(LIMIT / 10, 10), multiply(i128::MAX, 2)],
+            [None; 2]
+        );
     }
 
     #[test]
@@ -235,22 +305,44 @@ mod tests {
         let mut random = Random(3);
         for _ in 0..20_000 {
             let (scaled, places) = (random.signed(125), random.below(39) as u8);
-            assert_eq!(to_float(scaled, places), format!("{scaled}e-{places}").parse::<f64>().unwrap());
+            assert_eq!(
+                to_float(scaled, places),
+                format!("{scaled}e-{places}").parse::<f64>().unwrap()
+            );
             let short = scaled % 10_i128.pow(15);
             assert_eq!(from_float(to_float(short, places), places), Some(short));
         }
-        assert_eq!([2.675, -2.665, 5e-324, -0.0].map(|x| from_float(x, 2)), [268, -266, 0, 0].map(Some));
-        assert_eq!([1e36, f64::MAX, f64::NAN, f64::INFINITY].map(|x| from_float(x, 2)), [None; 4]);
+        assert_eq!(
+            [2.675, -2.665, 5e-324, -0.0].map(|x| from_float(x, 2)),
+            [268, -266, 0, 0].map(Some)
+        );
+        assert_eq!(
+            [1e36, f64::MAX, f64::NAN, f64::INFINITY].map(|x| from_float(x, 2)),
+            [None; 4]
+        );
     }
 
     #[test]
     fn scaling_by_a_float_is_exact() {
-        assert_eq!([5, 7, -5].map(|whole| scale_by_float(whole, 0.5)), [2, 4, -2].map(Some));
-        assert_eq!([5, 7, -5].map(|whole| divide_by_float(whole, -2.0)), [-2, -4, 2].map(Some));
-        assert_eq!(scale_by_float(10_i128.pow(30), 0.1), Some(100_000_000_000_000_005_551_115_123_126));
+        assert_eq!(
+            [5, 7, -5].map(|whole| scale_by_float(whole, 0.5)),
+            [2, 4, -2].map(Some)
+        );
+        assert_eq!(
+            [5, 7, -5].map(|whole| divide_by_float(whole, -2.0)),
+            [-2, -4, 2].map(Some)
+        );
+        assert_eq!(
+            scale_by_float(10_i128.pow(30), 0.1),
+            Some(100_000_000_000_000_005_551_115_123_126)
+        );
         assert_eq!(divide_by_float(LIMIT - 1, 1.0), Some(LIMIT - 1));
-        let zeros =
-            [scale_by_float(9, 5e-324), scale_by_float(0, 1e300), scale_by_float(9, 0.0), divide_by_float(9, 1e300)];
+        let zeros = [
+            scale_by_float(9, 5e-324),
+            scale_by_float(0, 1e300),
+            scale_by_float(9, 0.0),
+            divide_by_float(9, 1e300),
+        ];
         assert_eq!(zeros, [Some(0); 4]);
         let failures = [
             scale_by_float(1, 1e300),

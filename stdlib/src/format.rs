@@ -25,7 +25,9 @@ pub fn decimal(scaled: i128, places: u8, out: &mut Vec<u8>) {
         Err(_) => buffer.format(scaled.unsigned_abs()),
     };
     let places = usize::from(places);
-    let (whole, fraction) = digits.as_bytes().split_at(digits.len().saturating_sub(places));
+    let (whole, fraction) = digits
+        .as_bytes()
+        .split_at(digits.len().saturating_sub(places));
     if scaled < 0 {
         out.push(b'-');
     }
@@ -41,20 +43,28 @@ pub fn decimal(scaled: i128, places: u8, out: &mut Vec<u8>) {
 #[inline]
 pub fn date(days: i64, out: &mut Vec<u8>) {
     let (year, month, day) = civil_from_days(days);
-    let ([y0, y1], [y2, y3], [m0, m1], [d0, d1]) = (pair(year / 100), pair(year % 100), pair(month), pair(day));
+    let ([y0, y1], [y2, y3], [m0, m1], [d0, d1]) =
+        (pair(year / 100), pair(year % 100), pair(month), pair(day));
     out.extend_from_slice(&[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1]);
 }
 
 /// `2026-03-14T09:30:00Z`, with a fraction only if there is one. A tick is a whole number of nanoseconds.
 #[inline]
 pub fn time(ticks: i64, ticks_per_second: i64, out: &mut Vec<u8>) {
-    let (seconds, rest) = (ticks.div_euclid(ticks_per_second), ticks.rem_euclid(ticks_per_second));
+    let (seconds, rest) = (
+        ticks.div_euclid(ticks_per_second),
+        ticks.rem_euclid(ticks_per_second),
+    );
     date(seconds.div_euclid(SECONDS_PER_DAY), out);
     let clock = seconds.rem_euclid(SECONDS_PER_DAY);
-    let ([h0, h1], [m0, m1], [s0, s1]) = (pair(clock / 3600), pair(clock / 60 % 60), pair(clock % 60));
+    let ([h0, h1], [m0, m1], [s0, s1]) =
+        (pair(clock / 3600), pair(clock / 60 % 60), pair(clock % 60));
     out.extend_from_slice(&[b'T', h0, h1, b':', m0, m1, b':', s0, s1]);
     if rest != 0 {
-        fraction(rest as u32 * (NANOS_PER_SECOND / ticks_per_second as u32), out);
+        fraction(
+            rest as u32 * (NANOS_PER_SECOND / ticks_per_second as u32),
+            out,
+        );
     }
     out.push(b'Z');
 }
@@ -114,14 +124,23 @@ mod tests {
         assert_eq!(text(|out| decimal(-5, 3, out)), "-0.005");
         assert_eq!(text(|out| decimal(0, 2, out)), "0.00");
         assert_eq!(text(|out| decimal(1200, 0, out)), "1200");
-        assert_eq!(text(|out| decimal(10i128.pow(37), 36, out)), format!("10.{}", "0".repeat(36)));
+        assert_eq!(
+            text(|out| decimal(10i128.pow(37), 36, out)),
+            format!("10.{}", "0".repeat(36))
+        );
     }
 
     #[test]
     fn times() {
         assert_eq!(text(|out| date(-719_162, out)), "0001-01-01");
-        assert_eq!(text(|out| time(-750_000, 1_000_000, out)), "1969-12-31T23:59:59.25Z");
-        assert_eq!(text(|out| time(i64::MIN, 1_000_000_000, out)), "1677-09-21T00:12:43.145224192Z");
+        assert_eq!(
+            text(|out| time(-750_000, 1_000_000, out)),
+            "1969-12-31T23:59:59.25Z"
+        );
+        assert_eq!(
+            text(|out| time(i64::MIN, 1_000_000_000, out)),
+            "1677-09-21T00:12:43.145224192Z"
+        );
         assert_eq!(text(|out| duration(0, out)), "PT0S");
         assert_eq!(text(|out| duration(5_400_000_000_000, out)), "PT1H30M");
         assert_eq!(text(|out| duration(-1000, out)), "-PT0.000001S");

@@ -28,7 +28,10 @@ impl Sub for Complex {
 impl Mul for Complex {
     type Output = Complex;
     fn mul(self, other: Complex) -> Complex {
-        Complex(self.0 * other.0 - self.1 * other.1, self.0 * other.1 + self.1 * other.0)
+        Complex(
+            self.0 * other.0 - self.1 * other.1,
+            self.0 * other.1 + self.1 * other.0,
+        )
     }
 }
 
@@ -41,16 +44,28 @@ impl Complex {
 /// `step` of `steps` clockwise round the unit circle. The angle is folded into an eighth exactly, so the axes are exact.
 fn root(step: usize, steps: usize) -> Complex {
     let (eighth, rest) = (8 * step / steps, 8 * step % steps);
-    let (sin, cos) =
-        libm::sincos(FRAC_PI_4 * ((if eighth % 2 == 0 { rest } else { steps - rest }) as f64 / steps as f64));
-    let (x, y) = if matches!(eighth, 1 | 2 | 5 | 6) { (sin, cos) } else { (cos, sin) };
-    Complex(if (2..6).contains(&eighth) { -x } else { x }, if eighth < 4 { -y } else { y })
+    let (sin, cos) = libm::sincos(
+        FRAC_PI_4 * ((if eighth % 2 == 0 { rest } else { steps - rest }) as f64 / steps as f64),
+    );
+    let (x, y) = if matches!(eighth, 1 | 2 | 5 | 6) {
+        (sin, cos)
+    } else {
+        (cos, sin)
+    };
+    Complex(
+        if (2..6).contains(&eighth) { -x } else { x },
+        if eighth < 4 { -y } else { y },
+    )
 }
 
 fn roots(steps: usize) -> Vec<Complex> {
     let mut roots = Vec::with_capacity(steps);
     for step in 0..steps {
-        roots.push(if 2 * step > steps { Complex::conjugate(roots[steps - step]) } else { root(step, steps) });
+        roots.push(if 2 * step > steps {
+            Complex::conjugate(roots[steps - step])
+        } else {
+            root(step, steps)
+        });
     }
     roots
 }
@@ -59,7 +74,10 @@ fn roots(steps: usize) -> Vec<Complex> {
 fn radices(mut len: usize) -> Option<Vec<usize>> {
     let mut radices = Vec::new();
     while len > 1 {
-        let radix = [4].into_iter().chain(2..=LARGEST_RADIX).find(|&radix| len.is_multiple_of(radix))?;
+        let radix = [4]
+            .into_iter()
+            .chain(2..=LARGEST_RADIX)
+            .find(|&radix| len.is_multiple_of(radix))?;
         radices.push(radix);
         len /= radix;
     }
@@ -72,14 +90,25 @@ fn stages(points: &mut Vec<Complex>, radices: &[usize], roots: &[Complex]) {
     for &radix in radices {
         let (part, turns) = (
             len / radix,
-            Vec::from_iter((0..radix * radix).map(|at| roots[at / radix * (at % radix) % radix * (len / radix)])),
+            Vec::from_iter(
+                (0..radix * radix)
+                    .map(|at| roots[at / radix * (at % radix) % radix * (len / radix)]),
+            ),
         );
-        for (start, out) in (0..part).step_by(stride).zip(next.chunks_mut(radix * stride)) {
+        for (start, out) in (0..part)
+            .step_by(stride)
+            .zip(next.chunks_mut(radix * stride))
+        {
             for offset in 0..stride {
                 let point = |leg: usize| points[start + offset + leg * part];
-                let mut put = |leg: usize, sum: Complex| out[leg * stride + offset] = sum * roots[leg * start];
+                let mut put = |leg: usize, sum: Complex| {
+                    out[leg * stride + offset] = sum * roots[leg * start]
+                };
                 if radix == 4 {
-                    let ([even, odd], across) = ([point(0) + point(2), point(1) + point(3)], point(1) - point(3));
+                    let ([even, odd], across) = (
+                        [point(0) + point(2), point(1) + point(3)],
+                        point(1) - point(3),
+                    );
                     let (down, turned) = (point(0) - point(2), Complex(across.1, -across.0));
                     [even + odd, down + turned, even - odd, down - turned]
                         .into_iter()
@@ -87,7 +116,11 @@ fn stages(points: &mut Vec<Complex>, radices: &[usize], roots: &[Complex]) {
                         .for_each(|(leg, sum)| put(leg, sum));
                 } else {
                     for (leg, turns) in turns.chunks(radix).enumerate() {
-                        put(leg, (1..radix).fold(point(0), |sum, other| sum + point(other) * turns[other]));
+                        put(
+                            leg,
+                            (1..radix)
+                                .fold(point(0), |sum, other| sum + point(other) * turns[other]),
+                        );
                     }
                 }
             }
@@ -105,15 +138,24 @@ fn padded_len(len: usize) -> usize {
 fn by_convolution(points: &mut [Complex]) {
     let (len, padded) = (points.len(), padded_len(points.len()));
     let (radices, roots) = (radices(padded).expect("two is a radix"), roots(padded));
-    let chirp: Vec<Complex> =
-        (0..len as u128).map(|at| root((at * at % (2 * len as u128)) as usize, 2 * len)).collect();
-    let (mut signal, mut filter) = (vec![Complex::default(); padded], vec![Complex::default(); padded]);
+    let chirp: Vec<Complex> = (0..len as u128)
+        .map(|at| root((at * at % (2 * len as u128)) as usize, 2 * len))
+        .collect();
+    let (mut signal, mut filter) = (
+        vec![Complex::default(); padded],
+        vec![Complex::default(); padded],
+    );
     for (at, &turn) in chirp.iter().enumerate() {
         signal[at] = points[at] * turn;
         (filter[at], filter[(padded - at) % padded]) = (turn.conjugate(), turn.conjugate());
     }
-    [&mut signal, &mut filter].into_iter().for_each(|side| stages(side, &radices, &roots));
-    signal.iter_mut().zip(filter).for_each(|(own, other)| *own = (*own * other).conjugate());
+    [&mut signal, &mut filter]
+        .into_iter()
+        .for_each(|side| stages(side, &radices, &roots));
+    signal
+        .iter_mut()
+        .zip(filter)
+        .for_each(|(own, other)| *own = (*own * other).conjugate());
     stages(&mut signal, &radices, &roots);
     for ((point, sum), turn) in points.iter_mut().zip(signal).zip(chirp) {
         *point = Complex(sum.0 / padded as f64, -sum.1 / padded as f64) * turn;
@@ -123,16 +165,27 @@ fn by_convolution(points: &mut [Complex]) {
 /// The most floats that a transform of `len` points holds. Unless it `is_exact`, that covers every shorter length too.
 pub fn scratch_floats(len: u64, is_exact: bool) -> u64 {
     let len = len.clamp(1, 1 << 56) as usize;
-    let points = if is_exact && radices(len).is_some() { 3 * len } else { 2 * len + 4 * padded_len(len) };
+    let points = if is_exact && radices(len).is_some() {
+        3 * len
+    } else {
+        2 * len + 4 * padded_len(len)
+    };
     2 * (points + LARGEST_RADIX * LARGEST_RADIX + 64) as u64
 }
 
 /// Appends each point's real part and then its imaginary part. Only the inverse is scaled. One point that is not finite spoils all.
 pub fn transform(mut points: Vec<Complex>, is_inverse: bool, out: &mut Vec<f64>) {
-    let (sign, divisor) = if is_inverse { (-1.0, points.len() as f64) } else { (1.0, 1.0) };
+    let (sign, divisor) = if is_inverse {
+        (-1.0, points.len() as f64)
+    } else {
+        (1.0, 1.0)
+    };
     points.iter_mut().for_each(|point| point.1 *= sign);
     match radices(points.len()) {
-        _ if points.iter().any(|point| !point.0.is_finite() || !point.1.is_finite()) => {
+        _ if points
+            .iter()
+            .any(|point| !point.0.is_finite() || !point.1.is_finite()) =>
+        {
             points.fill(Complex(f64::NAN, f64::NAN))
         }
         Some(radices) => {
@@ -142,14 +195,21 @@ pub fn transform(mut points: Vec<Complex>, is_inverse: bool, out: &mut Vec<f64>)
         None => by_convolution(&mut points),
     }
     // Adding zero keeps a zero positive.
-    out.extend(points.iter().flat_map(|point| [point.0 / divisor + 0.0, sign * point.1 / divisor + 0.0]));
+    out.extend(
+        points
+            .iter()
+            .flat_map(|point| [point.0 / divisor + 0.0, sign * point.1 / divisor + 0.0]),
+    );
 }
 
 /// Every overlap of the two. Each result adds its products by ascending place in `signal`.
 pub fn convolve(signal: &[f64], taps: &[f64]) -> Vec<f64> {
     let mut sums = vec![0.0; signal.len() + taps.len() - 1];
     for (at, value) in signal.iter().enumerate() {
-        sums[at..].iter_mut().zip(taps).for_each(|(sum, tap)| *sum += value * tap);
+        sums[at..]
+            .iter_mut()
+            .zip(taps)
+            .for_each(|(sum, tap)| *sum += value * tap);
     }
     sums
 }

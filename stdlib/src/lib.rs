@@ -40,7 +40,14 @@ pub const LIBRARY: &[(&str, &str)] = &[
 
 /// What a program calls a def of that namespace. The first few namespaces need no prefix, and nor does a private name.
 pub fn full_name<'a>(namespace: &str, name: &'a str) -> Cow<'a, str> {
-    let is_bare =
-        name.starts_with('_') || matches!(namespace, "table" | "math" | "str" | "decimal" | "time" | "stat" | "ta");
-    if is_bare { name.into() } else { format!("{namespace}.{name}").into() }
+    let is_bare = name.starts_with('_')
+        || matches!(
+            namespace,
+            "table" | "math" | "str" | "decimal" | "time" | "stat" | "ta"
+        );
+    if is_bare {
+        name.into()
+    } else {
+        format!("{namespace}.{name}").into()
+    }
 }

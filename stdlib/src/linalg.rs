@@ -44,7 +44,10 @@ impl IndexMut<usize> for Matrix {
 
 impl Matrix {
     pub fn new(columns: usize, cells: &[f64]) -> Matrix {
-        Matrix { columns, cells: cells.to_vec() }
+        Matrix {
+            columns,
+            cells: cells.to_vec(),
+        }
     }
 
     pub fn from_fn(rows: usize, columns: usize, cell: impl Fn(usize, usize) -> f64) -> Matrix {
@@ -78,7 +81,9 @@ impl Matrix {
 
     fn two_rows(&mut self, first: usize, second: usize) -> [&mut [f64]; 2] {
         let span = |row: usize| row * self.columns..(row + 1) * self.columns;
-        self.cells.get_disjoint_mut([span(first), span(second)]).expect("the rows differ")
+        self.cells
+            .get_disjoint_mut([span(first), span(second)])
+            .expect("the rows differ")
     }
 
     /// Takes `factor` times the row `from` off the row `to`.
@@ -90,12 +95,17 @@ impl Matrix {
     /// Turns two rows in their plane.
     fn rotate(&mut self, first: usize, second: usize, cos: f64, sin: f64) {
         let [first, second] = self.two_rows(first, second);
-        first.iter_mut().zip(second).for_each(|(a, b)| (*a, *b) = (cos * *a + sin * *b, cos * *b - sin * *a));
+        first
+            .iter_mut()
+            .zip(second)
+            .for_each(|(a, b)| (*a, *b) = (cos * *a + sin * *b, cos * *b - sin * *a));
     }
 
     fn is_symmetric(&self) -> bool {
         let slack = SYMMETRY_TOLERANCE * largest(&self.cells);
-        (0..self.columns).all(|row| (0..row).all(|column| (self[row][column] - self[column][row]).abs() <= slack))
+        (0..self.columns).all(|row| {
+            (0..row).all(|column| (self[row][column] - self[column][row]).abs() <= slack)
+        })
     }
 
     /// Solves `self · x = b` in place, reading only the upper triangle.
@@ -108,12 +118,16 @@ impl Matrix {
 
     /// Its rows in that order.
     fn reordered(&self, order: &[usize]) -> Matrix {
-        Matrix::from_fn(order.len(), self.columns, |row, column| self[order[row]][column])
+        Matrix::from_fn(order.len(), self.columns, |row, column| {
+            self[order[row]][column]
+        })
     }
 }
 
 fn add_scaled(to: &mut [f64], factor: f64, from: &[f64]) {
-    to.iter_mut().zip(from).for_each(|(to, from)| *to += factor * from);
+    to.iter_mut()
+        .zip(from)
+        .for_each(|(to, from)| *to += factor * from);
 }
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -126,22 +140,34 @@ fn largest(cells: &[f64]) -> f64 {
 
 /// A power of two near the largest cell. Dividing by it is exact, and keeps squares in range.
 fn scale_of(cells: &[f64]) -> f64 {
-    libm::scalbn(1.0, libm::ilogb(largest(cells).max(f64::MIN_POSITIVE)).min(f64::MAX_EXP - 2))
+    libm::scalbn(
+        1.0,
+        libm::ilogb(largest(cells).max(f64::MIN_POSITIVE)).min(f64::MAX_EXP - 2),
+    )
 }
 
 fn norm(cells: &[f64]) -> f64 {
     let (scale, inverse) = (scale_of(cells), 1.0 / scale_of(cells));
-    scale * cells.iter().fold(0.0, |sum, cell| sum + (cell * inverse) * (cell * inverse)).sqrt()
+    scale
+        * cells
+            .iter()
+            .fold(0.0, |sum, cell| sum + (cell * inverse) * (cell * inverse))
+            .sqrt()
 }
 
 /// The sign that makes the first of the largest cells positive.
 fn leading_sign(cells: &[f64]) -> f64 {
     // Cells that are equal but for rounding count as a tie.
     let most = largest(cells) * (1.0 - 1e-12);
-    cells.iter().find(|cell| cell.abs() >= most).map_or(1.0, |cell| cell.signum())
+    cells
+        .iter()
+        .find(|cell| cell.abs() >= most)
+        .map_or(1.0, |cell| cell.signum())
 }
 
 fn multiply(cells: &mut [f64], factor: f64) {
     // Adding zero keeps a zero positive.
-    cells.iter_mut().for_each(|cell| *cell = *cell * factor + 0.0);
+    cells
+        .iter_mut()
+        .for_each(|cell| *cell = *cell * factor + 0.0);
 }

@@ -6,8 +6,8 @@ use crate::scratch::Scratch;
 
 /// Every power of ten that a double holds exactly.
 pub(crate) const EXACT_POWERS_OF_TEN: [f64; 23] = [
-    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20,
-    1e21, 1e22,
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
+    1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
 ];
 /// From here up, every double is whole.
 const WHOLE_FROM: f64 = (1_u64 << 52) as f64;
@@ -31,7 +31,11 @@ pub fn round_places(x: f64, places: i64) -> f64 {
 #[inline]
 fn round_by_scaling(magnitude: f64, places: i64) -> Option<f64> {
     let scale = *EXACT_POWERS_OF_TEN.get(usize::try_from(places.unsigned_abs()).ok()?)?;
-    let scaled = if places >= 0 { magnitude * scale } else { magnitude / scale };
+    let scaled = if places >= 0 {
+        magnitude * scale
+    } else {
+        magnitude / scale
+    };
     if scaled >= WHOLE_FROM {
         // Far enough up, rounding moves the value by less than half the gap to the next double.
         return (scaled >= 4.0 * WHOLE_FROM).then_some(magnitude);
@@ -39,13 +43,20 @@ fn round_by_scaling(magnitude: f64, places: i64) -> Option<f64> {
     let mut whole = (scaled + WHOLE_FROM) - WHOLE_FROM;
     if (whole - scaled).abs() == 0.5 {
         // Scaling may itself have made the tie. The sign of its exact error tells.
-        let error =
-            if places >= 0 { libm::fma(magnitude, scale, -scaled) } else { libm::fma(-scaled, scale, magnitude) };
+        let error = if places >= 0 {
+            libm::fma(magnitude, scale, -scaled)
+        } else {
+            libm::fma(-scaled, scale, magnitude)
+        };
         if error != 0.0 {
             whole = scaled + 0.5_f64.copysign(error);
         }
     }
-    Some(if places >= 0 { whole / scale } else { whole * scale })
+    Some(if places >= 0 {
+        whole / scale
+    } else {
+        whole * scale
+    })
 }
 
 /// Rounds away the last `dropped` digits of a number too large for its fraction to matter.
@@ -56,9 +67,15 @@ fn round_whole_digits(magnitude: f64, dropped: usize) -> f64 {
         Some(19..) => return magnitude,
         Some(kept) => text.bytes().split_at(kept),
     };
-    let kept = kept.iter().fold(0, |number, digit| number * 10 + u64::from(digit - b'0'));
+    let kept = kept
+        .iter()
+        .fold(0, |number, digit| number * 10 + u64::from(digit - b'0'));
     let is_tie = tail[0] == b'5' && tail[1..].iter().all(|&digit| digit == b'0');
-    let goes_up = if is_tie { kept % 2 == 1 } else { tail[0] >= b'5' };
+    let goes_up = if is_tie {
+        kept % 2 == 1
+    } else {
+        tail[0] >= b'5'
+    };
     Scratch::<32>::of(format_args!("{}e{dropped}", kept + u64::from(goes_up))).to_float()
 }
 
@@ -110,8 +127,12 @@ fn lower_tail_quantile(probability: f64) -> f64 {
         });
     }
     // Hastings' approximation, good to three places.
-    let guess = (2.515517 + t * (0.802853 + t * 0.010328)) / (1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308))) - t;
-    refine(guess, |x| 0.5 * libm::erfc(-x * FRAC_1_SQRT_2) - probability)
+    let guess = (2.515517 + t * (0.802853 + t * 0.010328))
+        / (1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308)))
+        - t;
+    refine(guess, |x| {
+        0.5 * libm::erfc(-x * FRAC_1_SQRT_2) - probability
+    })
 }
 
 /// Two steps of Halley's method, each of which triples the correct digits.
@@ -186,7 +207,11 @@ mod tests {
             (1.5, i64::MAX, 1.5),
             (-1.5, i64::MIN, -0.0),
         ] {
-            assert_eq!(round_places(x, places).to_bits(), expected.to_bits(), "{x} {places}");
+            assert_eq!(
+                round_places(x, places).to_bits(),
+                expected.to_bits(),
+                "{x} {places}"
+            );
         }
     }
 
@@ -196,14 +221,22 @@ mod tests {
         for _ in 0..50_000 {
             let places = random.below(22) as usize;
             let x = random.signed(62) as f64 * 5.0 / EXACT_POWERS_OF_TEN[places + 1];
-            assert_eq!(round_places(x, places as i64), format!("{x:.places$}").parse::<f64>().unwrap(), "{x} {places}");
+            assert_eq!(
+                round_places(x, places as i64),
+                format!("{x:.places$}").parse::<f64>().unwrap(),
+                "{x} {places}"
+            );
         }
     }
 
     #[test]
     fn the_normal_distribution_matches_known_values() {
-        let close =
-            |actual: f64, expected: f64| assert!((actual / expected - 1.0).abs() < 1e-15, "{actual} {expected}");
+        let close = |actual: f64, expected: f64| {
+            assert!(
+                (actual / expected - 1.0).abs() < 1e-15,
+                "{actual} {expected}"
+            )
+        };
         close(norm_cdf(1.0), 0.841_344_746_068_542_9);
         close(norm_cdf(-10.0), 7.619_853_024_160_525e-24);
         close(norm_cdf(-30.0), 4.906_713_927_148_187e-198);
@@ -215,15 +248,32 @@ mod tests {
             let x = -0.3 - f64::from(step) / 100.0;
             close(norm_inv(norm_cdf(x)), x);
         }
-        assert_eq!([0.0, 0.5, 1.0].map(norm_inv), [f64::NEG_INFINITY, 0.0, f64::INFINITY]);
+        assert_eq!(
+            [0.0, 0.5, 1.0].map(norm_inv),
+            [f64::NEG_INFINITY, 0.0, f64::INFINITY]
+        );
         assert_eq!([f64::NEG_INFINITY, f64::INFINITY].map(norm_cdf), [0.0, 1.0]);
-        assert!([-0.1, 1.1, f64::NAN].into_iter().all(|outside| norm_inv(outside).is_nan()));
+        assert!(
+            [-0.1, 1.1, f64::NAN]
+                .into_iter()
+                .all(|outside| norm_inv(outside).is_nan())
+        );
     }
 
     #[test]
     fn division_rounds_down() {
-        assert_eq!([modulo(-7.0, 3.0), modulo(7.0, -3.0), modulo(5.5, 2.0)], [2.0, -2.0, 1.5]);
-        assert_eq!([floor_div(-7.0, 2.0), floor_div(1.0, 0.1), floor_div(-1.0, f64::INFINITY)], [-4.0, 9.0, -1.0]);
+        assert_eq!(
+            [modulo(-7.0, 3.0), modulo(7.0, -3.0), modulo(5.5, 2.0)],
+            [2.0, -2.0, 1.5]
+        );
+        assert_eq!(
+            [
+                floor_div(-7.0, 2.0),
+                floor_div(1.0, 0.1),
+                floor_div(-1.0, f64::INFINITY)
+            ],
+            [-4.0, 9.0, -1.0]
+        );
         assert!(modulo(1.0, 0.0).is_nan() && modulo(6.0, -3.0).is_sign_negative());
         assert_eq!(floor_div(1.0, 0.0), f64::INFINITY);
     }

@@ -32,7 +32,9 @@ pub fn float(text: &[u8]) -> Option<f64> {
 pub fn decimal(text: &[u8], places: u8) -> Option<i128> {
     let (negative, text) = split_sign(text);
     let (whole, rest) = split_digits(text);
-    let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
+    let (fraction, rest) = rest
+        .strip_prefix(b".")
+        .map_or((&[][..], rest), split_digits);
     let exponent = match rest {
         _ if whole.is_empty() && fraction.is_empty() => return None,
         [] => 0,
@@ -40,22 +42,34 @@ pub fn decimal(text: &[u8], places: u8) -> Option<i128> {
         _ => return None,
     };
     let fraction = without_trailing_zeros(fraction);
-    let kept = if fraction.is_empty() { without_trailing_zeros(whole) } else { whole };
+    let kept = if fraction.is_empty() {
+        without_trailing_zeros(whole)
+    } else {
+        whole
+    };
     let digits = append_digits(append_digits(0, kept)?, fraction)?;
     if digits == 0 {
         return Some(0);
     }
     let shift = i64::from(places) + (whole.len() - kept.len()) as i64 - fraction.len() as i64;
     let scale = 10u128.checked_pow(u32::try_from(exponent.checked_add(shift)?).ok()?)?;
-    let size = digits.checked_mul(scale).filter(|size| *size < crate::decimal::LIMIT as u128)? as i128;
+    let size = digits
+        .checked_mul(scale)
+        .filter(|size| *size < crate::decimal::LIMIT as u128)? as i128;
     Some(if negative { -size } else { size })
 }
 
 /// Days from 1970, for `2026-03-14`.
 #[inline]
 pub fn date(text: &[u8]) -> Option<i64> {
-    let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1] = text else { return None };
-    checked_days(pair(y0, y1)? * 100 + pair(y2, y3)?, pair(m0, m1)?, pair(d0, d1)?)
+    let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1] = text else {
+        return None;
+    };
+    checked_days(
+        pair(y0, y1)? * 100 + pair(y2, y3)?,
+        pair(m0, m1)?,
+        pair(d0, d1)?,
+    )
 }
 
 /// Ticks from 1970, for a date with or without `T` or a space and a [`clock`]. The default offset is UTC's.
@@ -81,7 +95,10 @@ pub fn ticks(seconds: i64, nanos: i64, ticks_per_second: i64) -> Option<i64> {
     if scaled % NANOS_PER_SECOND != 0 || !DAY_RANGE.contains(&seconds.div_euclid(SECONDS_PER_DAY)) {
         return None;
     }
-    i64::try_from(i128::from(seconds) * i128::from(ticks_per_second) + i128::from(scaled / NANOS_PER_SECOND)).ok()
+    i64::try_from(
+        i128::from(seconds) * i128::from(ticks_per_second) + i128::from(scaled / NANOS_PER_SECOND),
+    )
+    .ok()
 }
 
 /// A time of day.
@@ -96,7 +113,9 @@ pub struct Clock {
 /// `09:30`, then optional seconds and their fraction, then an optional `Z`, `UTC`, `+01`, `+0100` or `+01:00`.
 #[inline]
 pub fn clock(text: &[u8]) -> Option<Clock> {
-    let &[h0, h1, b':', m0, m1, ref rest @ ..] = text else { return None };
+    let &[h0, h1, b':', m0, m1, ref rest @ ..] = text else {
+        return None;
+    };
     let (second, nanos, rest) = match *rest {
         [b':', s0, s1, b'.' | b',', ref rest @ ..] => {
             let (digits, rest) = split_digits(rest);
@@ -106,9 +125,17 @@ pub fn clock(text: &[u8]) -> Option<Clock> {
         _ => (0, 0, rest),
     };
     let (hour, minute) = (pair(h0, h1)?, pair(m0, m1)?);
-    let offset_seconds = if rest.is_empty() { None } else { Some(offset(rest)?) };
+    let offset_seconds = if rest.is_empty() {
+        None
+    } else {
+        Some(offset(rest)?)
+    };
     let seconds = hour * 3600 + minute * 60 + second;
-    (hour < 24 && minute < 60 && second < 60).then_some(Clock { seconds, nanos, offset_seconds })
+    (hour < 24 && minute < 60 && second < 60).then_some(Clock {
+        seconds,
+        nanos,
+        offset_seconds,
+    })
 }
 
 #[inline]
@@ -128,18 +155,27 @@ fn offset(text: &[u8]) -> Option<i64> {
 /// Nanoseconds, for ISO 8601 weeks, days (of 24 hours), hours, minutes and seconds. Months and years have no length.
 pub fn duration(text: &[u8]) -> Option<i128> {
     let (negative, text) = split_sign(text);
-    let text = text.strip_prefix(b"P").filter(|rest| !rest.is_empty() && !rest.ends_with(b"T"))?;
-    let (days, clock) = memchr::memchr(b'T', text).map_or((text, &[][..]), |at| (&text[..at], &text[at + 1..]));
+    let text = text
+        .strip_prefix(b"P")
+        .filter(|rest| !rest.is_empty() && !rest.ends_with(b"T"))?;
+    let (days, clock) =
+        memchr::memchr(b'T', text).map_or((text, &[][..]), |at| (&text[..at], &text[at + 1..]));
     let days = sum_units(days, &[(b'W', 604_800), (b'D', 86_400)])?;
     let size = days.checked_add(sum_units(clock, &[(b'H', 3600), (b'M', 60), (b'S', 1)])?)?;
-    if negative { 0i128.checked_sub_unsigned(size) } else { i128::try_from(size).ok() }
+    if negative {
+        0i128.checked_sub_unsigned(size)
+    } else {
+        i128::try_from(size).ok()
+    }
 }
 
 /// Nanoseconds, for amounts that are each followed by a unit's letter, in the order of `units`.
 fn sum_units(mut text: &[u8], units: &[(u8, u128)]) -> Option<u128> {
     let mut total = 0u128;
     for &(letter, seconds) in units {
-        let Some(at) = memchr::memchr(letter, text) else { continue };
+        let Some(at) = memchr::memchr(letter, text) else {
+            continue;
+        };
         let (whole, rest) = split_digits(&text[..at]);
         let nanos = match rest {
             _ if whole.is_empty() => return None,
@@ -147,7 +183,9 @@ fn sum_units(mut text: &[u8], units: &[(u8, u128)]) -> Option<u128> {
             [b'.' | b',', digits @ ..] => fraction_nanos(digits)?,
             _ => return None,
         };
-        let amount = append_digits(0, whole)?.checked_mul(NANOS_PER_SECOND as u128)?.checked_add(nanos as u128)?;
+        let amount = append_digits(0, whole)?
+            .checked_mul(NANOS_PER_SECOND as u128)?
+            .checked_add(nanos as u128)?;
         total = total.checked_add(amount.checked_mul(seconds)?)?;
         text = &text[at + 1..];
     }
@@ -156,9 +194,23 @@ fn sum_units(mut text: &[u8], units: &[(u8, u128)]) -> Option<u128> {
 
 #[inline]
 fn fraction_nanos(digits: &[u8]) -> Option<i64> {
-    const SCALES: [i64; 10] = [0, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
+    const SCALES: [i64; 10] = [
+        0,
+        100_000_000,
+        10_000_000,
+        1_000_000,
+        100_000,
+        10_000,
+        1000,
+        100,
+        10,
+        1,
+    ];
     let (kept, beyond) = digits.split_at(digits.len().min(9));
-    beyond.iter().all(|digit| *digit == b'0').then_some(short_number(kept)? * SCALES[kept.len()])
+    beyond
+        .iter()
+        .all(|digit| *digit == b'0')
+        .then_some(short_number(kept)? * SCALES[kept.len()])
 }
 
 #[inline]
@@ -171,11 +223,18 @@ fn split_sign(text: &[u8]) -> (bool, &[u8]) {
 
 #[inline]
 fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
-    text.split_at(text.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len()))
+    text.split_at(
+        text.iter()
+            .position(|byte| !byte.is_ascii_digit())
+            .unwrap_or(text.len()),
+    )
 }
 
 fn without_trailing_zeros(digits: &[u8]) -> &[u8] {
-    &digits[..digits.iter().rposition(|digit| *digit != b'0').map_or(0, |last| last + 1)]
+    &digits[..digits
+        .iter()
+        .rposition(|digit| *digit != b'0')
+        .map_or(0, |last| last + 1)]
 }
 
 #[inline]
@@ -192,11 +251,15 @@ fn pair(tens: u8, ones: u8) -> Option<i64> {
 #[inline]
 fn short_number(digits: &[u8]) -> Option<i64> {
     digits.first()?;
-    digits.iter().try_fold(0, |number, byte| Some(number * 10 + i64::from(digit(*byte)?)))
+    digits.iter().try_fold(0, |number, byte| {
+        Some(number * 10 + i64::from(digit(*byte)?))
+    })
 }
 
 fn append_digits(start: u128, digits: &[u8]) -> Option<u128> {
-    digits.iter().try_fold(start, |number, byte| number.checked_mul(10)?.checked_add(digit(*byte)?.into()))
+    digits.iter().try_fold(start, |number, byte| {
+        number.checked_mul(10)?.checked_add(digit(*byte)?.into())
+    })
 }
 
 #[cfg(test)]
@@ -225,8 +288,16 @@ mod tests {
         assert_eq!((date(b"2023-02-29"), date(b"0000-01-01")), (None, None));
         assert_eq!(time(b"1970-01-02", 1000), Some(86_400_000));
         assert_eq!(time(b"1970-01-01 01:00:00.25+01:00", 1000), Some(250));
-        assert_eq!(time(b"1677-09-21T00:12:43.145224192Z", NANOS_PER_SECOND), Some(i64::MIN));
-        for bad in ["1970-01-01T00:00:00.0001", "1970-01-01T24:00", "0001-01-01T00:00+01", "1970-01-01T00:00:00."] {
+        assert_eq!(
+            time(b"1677-09-21T00:12:43.145224192Z", NANOS_PER_SECOND),
+            Some(i64::MIN)
+        );
+        for bad in [
+            "1970-01-01T00:00:00.0001",
+            "1970-01-01T24:00",
+            "0001-01-01T00:00+01",
+            "1970-01-01T00:00:00.",
+        ] {
             assert_eq!(time(bad.as_bytes(), 1000), None, "{bad}");
         }
     }

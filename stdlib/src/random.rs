@@ -25,21 +25,32 @@ enum Stream {
 #[inline(always)]
 pub fn philox(mut block: [u32; 4], mut key: [u32; 2]) -> [u32; 4] {
     for _ in 0..ROUNDS {
-        let (first, second) = (MULTIPLIERS[0] * u64::from(block[0]), MULTIPLIERS[1] * u64::from(block[2]));
+        let (first, second) = (
+            MULTIPLIERS[0] * u64::from(block[0]),
+            MULTIPLIERS[1] * u64::from(block[2]),
+        );
         block = [
             (second >> 32) as u32 ^ block[1] ^ key[0],
             second as u32,
             (first >> 32) as u32 ^ block[3] ^ key[1],
             first as u32,
         ];
-        key = [key[0].wrapping_add(KEY_STEPS[0]), key[1].wrapping_add(KEY_STEPS[1])];
+        key = [
+            key[0].wrapping_add(KEY_STEPS[0]),
+            key[1].wrapping_add(KEY_STEPS[1]),
+        ];
     }
     block
 }
 
 #[inline(always)]
 fn draw(counter: i64, seed: i64, stream: Stream, attempt: u32) -> [u64; 2] {
-    let block = [counter as u32, (counter >> 32) as u32, stream as u32, attempt];
+    let block = [
+        counter as u32,
+        (counter >> 32) as u32,
+        stream as u32,
+        attempt,
+    ];
     let [a, b, c, d] = philox(block, [seed as u32, (seed >> 32) as u32]).map(u64::from);
     [b << 32 | a, d << 32 | c]
 }
@@ -70,7 +81,8 @@ static WIDTHS: LazyLock<[f64; LAYERS + 1]> = LazyLock::new(|| {
     let mut widths = [0.0; LAYERS + 1];
     (widths[0], widths[1]) = (area / bell(TAIL), TAIL);
     (2..LAYERS).for_each(|layer| {
-        widths[layer] = (-2.0 * libm::log(area / widths[layer - 1] + bell(widths[layer - 1]))).sqrt()
+        widths[layer] =
+            (-2.0 * libm::log(area / widths[layer - 1] + bell(widths[layer - 1]))).sqrt()
     });
     widths
 });

@@ -22,7 +22,8 @@ impl Lanes {
     /// `column` is at least `row`.
     pub fn cell(self, row: usize, column: usize) -> usize {
         let columns = self.terms + 1;
-        1 + usize::from(self.has_intercept) * columns + row * (2 * columns - row + 1) / 2 + column - row
+        1 + usize::from(self.has_intercept) * columns + row * (2 * columns - row + 1) / 2 + column
+            - row
     }
 
     pub fn total(self) -> usize {
@@ -32,21 +33,39 @@ impl Lanes {
     /// The intercept and the coefficients, their standard errors, and R². `None` if it is singular.
     pub fn fit(self, lanes: &[f64]) -> Option<Vec<f64>> {
         let (terms, count) = (self.terms, lanes[Lanes::COUNT]);
-        let (cell, weight) = (|row, column| lanes[self.cell(row, column)], |row| lanes[self.cell(row, row)]);
-        let mean = |column| if self.has_intercept { lanes[self.mean(column)] } else { 0.0 };
-        let explained =
-            |column| (0..column).fold(0.0, |sum, row| sum + weight(row) * cell(row, column) * cell(row, column));
-        let square_norm = |column| count * mean(column) * mean(column) + explained(column) + weight(column);
+        let (cell, weight) = (
+            |row, column| lanes[self.cell(row, column)],
+            |row| lanes[self.cell(row, row)],
+        );
+        let mean = |column| {
+            if self.has_intercept {
+                lanes[self.mean(column)]
+            } else {
+                0.0
+            }
+        };
+        let explained = |column| {
+            (0..column).fold(0.0, |sum, row| {
+                sum + weight(row) * cell(row, column) * cell(row, column)
+            })
+        };
+        let square_norm =
+            |column| count * mean(column) * mean(column) + explained(column) + weight(column);
         let freedom = count - (terms + usize::from(self.has_intercept)) as f64;
-        (freedom >= 0.0 && (0..terms).all(|term| weight(term) > RANK_TOLERANCE * RANK_TOLERANCE * square_norm(term)))
-            .then_some(())?;
+        (freedom >= 0.0
+            && (0..terms)
+                .all(|term| weight(term) > RANK_TOLERANCE * RANK_TOLERANCE * square_norm(term)))
+        .then_some(())?;
 
         let mut coefficients = vec![0.0; terms];
         for term in (0..terms).rev() {
-            coefficients[term] =
-                (term + 1..terms).fold(cell(term, terms), |rest, later| rest - cell(term, later) * coefficients[later]);
+            coefficients[term] = (term + 1..terms).fold(cell(term, terms), |rest, later| {
+                rest - cell(term, later) * coefficients[later]
+            });
         }
-        let intercept = (0..terms).fold(mean(terms), |rest, term| rest - mean(term) * coefficients[term]);
+        let intercept = (0..terms).fold(mean(terms), |rest, term| {
+            rest - mean(term) * coefficients[term]
+        });
         // The variance of a weighted sum of the coefficients, for each unit of the residuals' variance.
         let leverage = |weights: &dyn Fn(usize) -> f64| {
             let mut solved: Vec<f64> = Vec::with_capacity(terms);
@@ -54,15 +73,26 @@ impl Lanes {
                 let own = solved
                     .iter()
                     .enumerate()
-                    .fold(weights(term), |rest, (row, earlier)| rest - cell(row, term) * earlier);
+                    .fold(weights(term), |rest, (row, earlier)| {
+                        rest - cell(row, term) * earlier
+                    });
                 solved.push(own);
                 sum + own * own / weight(term)
             })
         };
-        let variance = if freedom > 0.0 { weight(terms) / freedom } else { f64::NAN };
-        let of_intercept = if self.has_intercept { 1.0 / count + leverage(&mean) } else { f64::NAN };
-        let leverages =
-            [of_intercept].into_iter().chain((0..terms).map(|own| leverage(&|term| f64::from(term == own))));
+        let variance = if freedom > 0.0 {
+            weight(terms) / freedom
+        } else {
+            f64::NAN
+        };
+        let of_intercept = if self.has_intercept {
+            1.0 / count + leverage(&mean)
+        } else {
+            f64::NAN
+        };
+        let leverages = [of_intercept]
+            .into_iter()
+            .chain((0..terms).map(|own| leverage(&|term| f64::from(term == own))));
         let r2 = explained(terms) / (explained(terms) + weight(terms));
         Some(
             [intercept]

@@ -10,7 +10,10 @@ pub struct Scratch<const BYTES: usize> {
 impl<const BYTES: usize> Scratch<BYTES> {
     /// The caller picks `BYTES` to fit the longest text.
     pub fn of(text: fmt::Arguments) -> Self {
-        let mut scratch = Scratch { bytes: [0; BYTES], len: 0 };
+        let mut scratch = Scratch {
+            bytes: [0; BYTES],
+            len: 0,
+        };
         let written = fmt::write(&mut scratch, text);
         debug_assert!(written.is_ok(), "{BYTES} bytes are too few");
         scratch
@@ -29,7 +32,10 @@ impl<const BYTES: usize> Scratch<BYTES> {
 impl<const BYTES: usize> fmt::Write for Scratch<BYTES> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         let end = self.len + text.len();
-        self.bytes.get_mut(self.len..end).ok_or(fmt::Error)?.copy_from_slice(text.as_bytes());
+        self.bytes
+            .get_mut(self.len..end)
+            .ok_or(fmt::Error)?
+            .copy_from_slice(text.as_bytes());
         self.len = end;
         Ok(())
     }

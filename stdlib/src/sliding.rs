@@ -10,5 +10,9 @@ pub mod quantile;
 #[inline]
 fn advance(slot: u64, distance: u64, capacity: u64) -> u64 {
     let ahead = slot + distance;
-    if ahead >= capacity { ahead - capacity } else { ahead }
+    if ahead >= capacity {
+        ahead - capacity
+    } else {
+        ahead
+    }
 }

@@ -5,7 +5,10 @@ pub struct Random(pub u64);
 impl Random {
     pub fn bits(&mut self) -> u64 {
         let mut half = || {
-            self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            self.0 = self
+                .0
+                .wrapping_mul(6_364_136_223_846_793_005)
+                .wrapping_add(1);
             self.0 >> 32
         };
         half() << 32 | half()

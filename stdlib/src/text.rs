@@ -56,7 +56,9 @@ fn byte_offset(text: &str, position: i64) -> usize {
     if text.as_bytes()[..position].is_ascii() {
         return position;
     }
-    text.char_indices().nth(position).map_or(text.len(), |(offset, _)| offset)
+    text.char_indices()
+        .nth(position)
+        .map_or(text.len(), |(offset, _)| offset)
 }
 
 /// Replaces every `old`, unless it is empty. If that would append more than `max_bytes`, it appends
@@ -70,7 +72,9 @@ pub fn replace(text: &str, old: &str, new: &str, out: &mut String, max_bytes: us
         }
         fits
     };
-    let fits = parts(text, old).enumerate().all(|(index, part)| (index == 0 || push(new)) && push(part));
+    let fits = parts(text, old)
+        .enumerate()
+        .all(|(index, part)| (index == 0 || push(new)) && push(part));
     if !fits {
         out.truncate(start);
     }
@@ -80,7 +84,11 @@ pub fn replace(text: &str, old: &str, new: &str, out: &mut String, max_bytes: us
 /// A negative `index` counts from the end. An empty separator leaves the text as one part.
 pub fn split_part<'a>(text: &'a str, separator: &str, index: i64) -> Option<&'a str> {
     // Counting forward keeps the parts the same where separators overlap.
-    let index = if index < 0 { index + parts(text, separator).count() as i64 } else { index };
+    let index = if index < 0 {
+        index + parts(text, separator).count() as i64
+    } else {
+        index
+    };
     parts(text, separator).nth(usize::try_from(index).ok()?)
 }
 
@@ -130,11 +138,19 @@ mod tests {
     fn a_slice_is_the_text_inside_its_window() {
         let numbers = || (-8..8).chain([i64::MIN, i64::MAX]);
         for text in ["", "hello", "aë😀bc"] {
-            for (start, length) in numbers().flat_map(|start| numbers().map(move |length| (start, length))) {
+            for (start, length) in
+                numbers().flat_map(|start| numbers().map(move |length| (start, length)))
+            {
                 let first = i128::from(start) + if start < 0 { len(text).into() } else { 0 };
                 let window = first..first + i128::from(length);
-                let inside = text.chars().zip(0..).filter(|(_, position)| window.contains(position));
-                assert_eq!(slice(text, start, length), inside.map(|(letter, _)| letter).collect::<String>());
+                let inside = text
+                    .chars()
+                    .zip(0..)
+                    .filter(|(_, position)| window.contains(position));
+                assert_eq!(
+                    slice(text, start, length),
+                    inside.map(|(letter, _)| letter).collect::<String>()
+                );
             }
         }
     }
@@ -150,8 +166,17 @@ mod tests {
 
     #[test]
     fn parts_count_from_either_end() {
-        assert_eq!([0, 1, 2, -1, -3].map(|index| split_part("a--ë", "-", index)), ["a", "", "ë", "ë", "a"].map(Some));
-        assert_eq!([3, -4, i64::MIN, i64::MAX].map(|index| split_part("a--ë", "-", index)), [None; 4]);
-        assert_eq!([split_part("aaa", "aa", -1), split_part("ab", "", 0)], [Some("a"), Some("ab")]);
+        assert_eq!(
+            [0, 1, 2, -1, -3].map(|index| split_part("a--ë", "-", index)),
+            ["a", "", "ë", "ë", "a"].map(Some)
+        );
+        assert_eq!(
+            [3, -4, i64::MIN, i64::MAX].map(|index| split_part("a--ë", "-", index)),
+            [None; 4]
+        );
+        assert_eq!(
+            [split_part("aaa", "aa", -1), split_part("ab", "", 0)],
+            [Some("a"), Some("ab")]
+        );
     }
 }

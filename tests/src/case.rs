@@ -22,27 +22,60 @@ pub struct Settings {
 
 impl Settings {
     /// The plainest reading of a program.
-    pub const JUDGE: Settings = Settings { engine: Engine::Vm, optimize: false, threads: 1, morsel_rows: None };
-    pub const FAST: Settings = Settings { engine: Engine::Jit, optimize: true, threads: 1, morsel_rows: None };
+    pub const JUDGE: Settings = Settings {
+        engine: Engine::Vm,
+        optimize: false,
+        threads: 1,
+        morsel_rows: None,
+    };
+    pub const FAST: Settings = Settings {
+        engine: Engine::Jit,
+        optimize: true,
+        threads: 1,
+        morsel_rows: None,
+    };
 
     /// Optimized native code on several threads, with morsels that cut `rows` rows into pieces.
     pub fn any_fast(dice: &mut Dice, rows: usize) -> Settings {
-        let morsel_rows = dice.pick(&[1, 2, 3, 7, 16, 64, 100, 1000, 4096]).max(rows / 100);
-        Settings { threads: dice.pick(&[2, 3, 4, 8]), morsel_rows: Some(morsel_rows), ..Settings::FAST }
+        let morsel_rows = dice
+            .pick(&[1, 2, 3, 7, 16, 64, 100, 1000, 4096])
+            .max(rows / 100);
+        Settings {
+            threads: dice.pick(&[2, 3, 4, 8]),
+            morsel_rows: Some(morsel_rows),
+            ..Settings::FAST
+        }
     }
 
     pub fn apply(self, compiler: Compiler) -> Compiler {
-        let compiler = compiler.engine(self.engine).optimize(self.optimize).threads(self.threads).budget(BUDGET);
-        self.morsel_rows.into_iter().fold(compiler, Compiler::morsel_rows)
+        let compiler = compiler
+            .engine(self.engine)
+            .optimize(self.optimize)
+            .threads(self.threads)
+            .budget(BUDGET);
+        self.morsel_rows
+            .into_iter()
+            .fold(compiler, Compiler::morsel_rows)
     }
 }
 
 /// As the flags of `fluxc`.
 impl fmt::Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let engine = if self.engine == Engine::Vm { "--engine vm " } else { "" };
-        write!(f, "{engine}{}--threads {}", if self.optimize { "" } else { "--no-optimize " }, self.threads)?;
-        self.morsel_rows.iter().try_for_each(|rows| write!(f, " --morsel {rows}"))
+        let engine = if self.engine == Engine::Vm {
+            "--engine vm "
+        } else {
+            ""
+        };
+        write!(
+            f,
+            "{engine}{}--threads {}",
+            if self.optimize { "" } else { "--no-optimize " },
+            self.threads
+        )?;
+        self.morsel_rows
+            .iter()
+            .try_for_each(|rows| write!(f, " --morsel {rows}"))
     }
 }
 
@@ -59,7 +92,10 @@ impl Case {
         let bind = |compiler: Compiler, (name, table): &(&str, Batches)| {
             compiler.table(*name, table.schema.clone(), table.batches.clone())
         };
-        self.tables.iter().fold(settings.apply(Compiler::new().expression(&self.program)), bind)
+        self.tables.iter().fold(
+            settings.apply(Compiler::new().expression(&self.program)),
+            bind,
+        )
     }
 
     pub fn write_files(&self, folder: &Path) {
@@ -80,7 +116,10 @@ impl Case {
             // A stream keeps each batch, with its own dictionaries.
             let file = File::create(folder.join(format!("{name}.arrow"))).unwrap();
             let mut writer = StreamWriter::try_new(file, &table.schema).unwrap();
-            table.batches.iter().for_each(|batch| writer.write(batch).unwrap());
+            table
+                .batches
+                .iter()
+                .for_each(|batch| writer.write(batch).unwrap());
             writer.finish().unwrap();
             command += &format!(" --table {name}={name}.arrow");
         }

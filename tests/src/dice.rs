@@ -9,7 +9,8 @@ pub fn mix(mut bits: u64) -> u64 {
 }
 
 pub fn hash(salt: u64, text: &str) -> u64 {
-    text.bytes().fold(salt, |bits, byte| mix(bits ^ u64::from(byte)))
+    text.bytes()
+        .fold(salt, |bits, byte| mix(bits ^ u64::from(byte)))
 }
 
 impl Dice {

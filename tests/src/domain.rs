@@ -4,11 +4,45 @@
 use super::dice::{Dice, mix};
 use super::table::{Cell, Ty};
 
-const INT_EDGES: [i64; 10] = [0, i64::MAX, i64::MIN, -1, i64::MIN + 1, i64::MAX - 1, 1 << 32, -(1 << 31), 1 << 53, 255];
-const FLOAT_EDGES: [f64; 11] =
-    [0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, 1.0, -1.0, 5e-324, -5e-324, f64::MAX, f64::MIN, 0.5];
-const TEXT_EDGES: [&str; 12] =
-    ["", "a", "a\0", "A", " a ", "\0", "é", "straße", "ŉİ", "日本語のテキスト", "\u{10ffff}", "a,\"b\"\nc"];
+const INT_EDGES: [i64; 10] = [
+    0,
+    i64::MAX,
+    i64::MIN,
+    -1,
+    i64::MIN + 1,
+    i64::MAX - 1,
+    1 << 32,
+    -(1 << 31),
+    1 << 53,
+    255,
+];
+const FLOAT_EDGES: [f64; 11] = [
+    0.0,
+    -0.0,
+    f64::INFINITY,
+    f64::NEG_INFINITY,
+    1.0,
+    -1.0,
+    5e-324,
+    -5e-324,
+    f64::MAX,
+    f64::MIN,
+    0.5,
+];
+const TEXT_EDGES: [&str; 12] = [
+    "",
+    "a",
+    "a\0",
+    "A",
+    " a ",
+    "\0",
+    "é",
+    "straße",
+    "ŉİ",
+    "日本語のテキスト",
+    "\u{10ffff}",
+    "a,\"b\"\nc",
+];
 const DAY_EDGES: [i64; 7] = [0, -1, 19_782, -719_162, 2_932_896, 11_016, -25_508];
 const MICROS_A_DAY: i64 = 86_400_000_000;
 /// An hour before Europe's clocks went forward in 2024.
@@ -29,13 +63,32 @@ impl Domain {
 
     /// Values of ordinary size, for a table of `rows` rows.
     pub fn tame(dice: &mut Dice, ty: Ty, rows: usize) -> Domain {
-        let size = dice.pick(&[1, 2, 3, 5, 12, 40, 300, rows / 4 + 1, rows + 1, 4 * rows + 1]);
-        Domain { ty, size, style: dice.below(Domain::TAME_STYLES), salt: dice.bits() }
+        let size = dice.pick(&[
+            1,
+            2,
+            3,
+            5,
+            12,
+            40,
+            300,
+            rows / 4 + 1,
+            rows + 1,
+            4 * rows + 1,
+        ]);
+        Domain {
+            ty,
+            size,
+            style: dice.below(Domain::TAME_STYLES),
+            salt: dice.bits(),
+        }
     }
 
     /// Also the largest and smallest values of the kind.
     pub fn wild(dice: &mut Dice, ty: Ty, rows: usize) -> Domain {
-        Domain { style: dice.below(10), ..Domain::tame(dice, ty, rows) }
+        Domain {
+            style: dice.below(10),
+            ..Domain::tame(dice, ty, rows)
+        }
     }
 
     pub fn nth(&self, n: usize) -> Cell {
@@ -80,10 +133,16 @@ impl Domain {
 
     fn float(&self, n: i64, noise: u64) -> f64 {
         match self.style {
-            0 => FLOAT_EDGES[..2].get(n as usize).copied().unwrap_or((n - 8) as f64 / 4.0),
+            0 => FLOAT_EDGES[..2]
+                .get(n as usize)
+                .copied()
+                .unwrap_or((n - 8) as f64 / 4.0),
             1 => 100.0 + (noise % 10_000) as f64 / 100.0,
             2 => (noise % 2001) as f64 / 1000.0 - 1.0,
-            3 => FLOAT_EDGES[..6].get(n as usize).copied().unwrap_or(n as f64 * 0.1),
+            3 => FLOAT_EDGES[..6]
+                .get(n as usize)
+                .copied()
+                .unwrap_or(n as f64 * 0.1),
             4 => f64::from_bits(1f64.to_bits() + n as u64),
             5 => -f64::from_bits(n as u64),
             6 | 7 => f64::from_bits(noise),
@@ -105,15 +164,34 @@ impl Domain {
         match self.style {
             0 => format!("k{n}"),
             1 => format!("{}{n}", &stem[..self.salt as usize % stem.len()]),
-            2 => TEXT_EDGES.get(n).map_or_else(|| format!("{n}é,{}", n % 7), |text| (*text).to_owned()),
-            3 => [format!("{n}"), format!("-{n}.25"), format!("2024-02-{:02}", n % 31), format!("{stem} {n}")][n % 4]
+            2 => TEXT_EDGES
+                .get(n)
+                .map_or_else(|| format!("{n}é,{}", n % 7), |text| (*text).to_owned()),
+            3 => [
+                format!("{n}"),
+                format!("-{n}.25"),
+                format!("2024-02-{:02}", n % 31),
+                format!("{stem} {n}"),
+            ][n % 4]
                 .clone(),
             // Each is the start of a longer one.
-            4 => format!("{}{}", "a".repeat(n % 33), if n < 33 { String::new() } else { (n / 33).to_string() }),
+            4 => format!(
+                "{}{}",
+                "a".repeat(n % 33),
+                if n < 33 {
+                    String::new()
+                } else {
+                    (n / 33).to_string()
+                }
+            ),
             5 => format!("{}{}", n / 20, "\0".repeat(n % 20)),
             6 => format!("{}{n:07}{stem}", &stem[..self.salt as usize % 20]),
             7 => format!("{noise:016x}")[..1 + n % 16].to_owned(),
-            8 => format!("{}{}", "é".repeat(n % 11), char::from_u32(0x70 + (n / 11 % 50_000) as u32).unwrap_or('?')),
+            8 => format!(
+                "{}{}",
+                "é".repeat(n % 11),
+                char::from_u32(0x70 + (n / 11 % 50_000) as u32).unwrap_or('?')
+            ),
             _ => format!("{}{n}", stem.repeat(if n % 64 == 1 { 30 } else { 1 })),
         }
     }
@@ -138,7 +216,11 @@ impl Domain {
                 4 if dice.percent(97) => rising,
                 _ => dice.below(self.size),
             };
-            if dice.percent(missing) { Cell::Na } else { self.nth(held) }
+            if dice.percent(missing) {
+                Cell::Na
+            } else {
+                self.nth(held)
+            }
         };
         (0..rows).map(&mut cell).collect()
     }

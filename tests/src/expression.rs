@@ -4,7 +4,9 @@ use super::dice::{Dice, hash};
 use super::grammar;
 use super::table::Ty::{self, *};
 
-const SCALARS: [Ty; 13] = [Int, Int, Int, Float, Float, Float, Decimal, Str, Str, Signal, Date, Time, Duration];
+const SCALARS: [Ty; 13] = [
+    Int, Int, Int, Float, Float, Float, Decimal, Str, Str, Signal, Date, Time, Duration,
+];
 
 #[derive(Clone)]
 pub struct Field {
@@ -16,7 +18,11 @@ pub struct Field {
 
 impl Field {
     pub fn new(name: impl Into<String>, ty: Ty) -> Field {
-        Field { name: name.into(), ty, ascends: false }
+        Field {
+            name: name.into(),
+            ty,
+            ascends: false,
+        }
     }
 }
 
@@ -43,34 +49,64 @@ pub fn any_scalar(dice: &mut Dice) -> Ty {
 }
 
 pub fn any_kind(dice: &mut Dice) -> Ty {
-    if dice.percent(10) { dice.pick(&[Vector, Record]) } else { any_scalar(dice) }
+    if dice.percent(10) {
+        dice.pick(&[Vector, Record])
+    } else {
+        any_scalar(dice)
+    }
 }
 
 /// Chooses by a hash of the names, so that the choice mostly survives when shrinking drops other columns.
-pub fn choose<'f>(dice: &mut Dice, fields: &'f [Field], fits: impl Fn(&Field) -> bool) -> Option<&'f Field> {
+pub fn choose<'f>(
+    dice: &mut Dice,
+    fields: &'f [Field],
+    fits: impl Fn(&Field) -> bool,
+) -> Option<&'f Field> {
     let salt = dice.bits();
-    fields.iter().filter(|field| fits(field)).max_by_key(|field| hash(salt, &field.name))
+    fields
+        .iter()
+        .filter(|field| fits(field))
+        .max_by_key(|field| hash(salt, &field.name))
 }
 
 impl Writer<'_> {
     pub fn expression(&mut self, ty: Ty, depth: usize) -> String {
         // Each part has its own dice, so that a shallower expression keeps its outer form.
         let mut dice = self.dice.fork();
-        let mut writer = Writer { dice: &mut dice, ..*self };
+        let mut writer = Writer {
+            dice: &mut dice,
+            ..*self
+        };
         if writer.dice.percent(15) || depth == 0 {
             return writer.leaf(ty, depth);
         }
         let forms = match writer.dice.percent(40) && writer.place == Place::Rows {
-            true => [grammar::along(ty), grammar::ALONG_FOR_ANY, grammar::ALONG_FOR_SCALARS],
-            false => [grammar::row_wise(ty), grammar::ROW_WISE_FOR_ANY, grammar::ROW_WISE_FOR_SCALARS],
+            true => [
+                grammar::along(ty),
+                grammar::ALONG_FOR_ANY,
+                grammar::ALONG_FOR_SCALARS,
+            ],
+            false => [
+                grammar::row_wise(ty),
+                grammar::ROW_WISE_FOR_ANY,
+                grammar::ROW_WISE_FOR_SCALARS,
+            ],
         };
         writer.one_of(forms, ty, depth - 1)
     }
 
     /// The forms are those for this kind, for any kind and for any scalar.
     fn one_of(&mut self, [own, any, scalar]: [&[&str]; 3], ty: Ty, depth: usize) -> String {
-        let shared = if SCALARS.contains(&ty) { [any, scalar].concat() } else { any.to_vec() };
-        let forms = if self.dice.percent(65) && !own.is_empty() { own } else { &shared };
+        let shared = if SCALARS.contains(&ty) {
+            [any, scalar].concat()
+        } else {
+            any.to_vec()
+        };
+        let forms = if self.dice.percent(65) && !own.is_empty() {
+            own
+        } else {
+            &shared
+        };
         let form = self.dice.pick(forms);
         self.fill(form, ty, depth)
     }
@@ -78,7 +114,11 @@ impl Writer<'_> {
     fn leaf(&mut self, ty: Ty, depth: usize) -> String {
         if self.place == Place::Group {
             let depth = depth + usize::from(self.dice.percent(30));
-            let mut rows = Writer { dice: self.dice, place: Place::Rows, ..*self };
+            let mut rows = Writer {
+                dice: self.dice,
+                place: Place::Rows,
+                ..*self
+            };
             return match rows.dice.percent(10) {
                 true => rows.fill(grammar::REDUCTIONS_OF_PARTS[0], ty, depth),
                 false => rows.reduction(ty, depth),
@@ -92,15 +132,26 @@ impl Writer<'_> {
     }
 
     fn reduction(&mut self, ty: Ty, depth: usize) -> String {
-        self.one_of([grammar::reductions(ty), grammar::REDUCTIONS_FOR_ANY, grammar::REDUCTIONS_FOR_SCALARS], ty, depth)
+        self.one_of(
+            [
+                grammar::reductions(ty),
+                grammar::REDUCTIONS_FOR_ANY,
+                grammar::REDUCTIONS_FOR_SCALARS,
+            ],
+            ty,
+            depth,
+        )
     }
 
     /// Fills in a form, where `$x` is of the kind `ty`.
     pub fn fill(&mut self, form: &str, ty: Ty, depth: usize) -> String {
-        let chosen = form.split('~').enumerate().map(|(index, part)| match index % 2 {
-            0 => part,
-            _ => self.dice.pick(&part.split('|').collect::<Vec<_>>()),
-        });
+        let chosen = form
+            .split('~')
+            .enumerate()
+            .map(|(index, part)| match index % 2 {
+                0 => part,
+                _ => self.dice.pick(&part.split('|').collect::<Vec<_>>()),
+            });
         let (form, mut text): (String, _) = (chosen.collect(), String::new());
         let mut letters = form.chars();
         while let Some(letter) = letters.next() {
@@ -115,7 +166,13 @@ impl Writer<'_> {
     fn hole(&mut self, letter: char, may_be_constant: bool, made: Ty, depth: usize) -> String {
         let ty = match letter {
             'w' => return self.window(),
-            'z' => return self.fill(r#"~||, tz: "Europe/Paris"|, tz: "Asia/Kathmandu"~"#, made, 0),
+            'z' => {
+                return self.fill(
+                    r#"~||, tz: "Europe/Paris"|, tz: "Asia/Kathmandu"~"#,
+                    made,
+                    0,
+                );
+            }
             'R' => return self.reduction(made, depth),
             'S' => return self.recurrence("scan", made, depth),
             'F' => return self.recurrence("fold", made, depth),
@@ -123,8 +180,11 @@ impl Writer<'_> {
             'x' => made,
             'n' => self.dice.pick(&[Int, Float, Float, Decimal]),
             'a' => any_scalar(self.dice),
-            _ => [Int, Float, Decimal, Str, Signal, Date, Time, Duration, Vector, Record]
-                ["ifdsbDTpvr".find(letter).expect("the grammar has that letter")],
+            _ => [
+                Int, Float, Decimal, Str, Signal, Date, Time, Duration, Vector, Record,
+            ]["ifdsbDTpvr"
+                .find(letter)
+                .expect("the grammar has that letter")],
         };
         match may_be_constant && self.dice.percent(50) {
             true => self.dice.pick(grammar::constants(ty)).to_owned(),
@@ -133,36 +193,75 @@ impl Writer<'_> {
     }
 
     fn window(&mut self) -> String {
-        match choose(self.dice, self.fields, |field| field.ascends).filter(|_| self.dice.percent(35)) {
+        match choose(self.dice, self.fields, |field| field.ascends)
+            .filter(|_| self.dice.percent(35))
+        {
             Some(time) => {
-                let max_rows = if self.dice.percent(3) { 4 } else { self.rows.clamp(1, 2000) };
-                format!("{}, on: {}, maxRows: {max_rows}", self.dice.pick(&["1s", "1m", "150s", "20m"]), time.name)
+                let max_rows = if self.dice.percent(3) {
+                    4
+                } else {
+                    self.rows.clamp(1, 2000)
+                };
+                format!(
+                    "{}, on: {}, maxRows: {max_rows}",
+                    self.dice.pick(&["1s", "1m", "150s", "20m"]),
+                    time.name
+                )
             }
-            None => self.dice.pick(&[1, 2, 2, 3, 3, 3, 4, 5, 8, 20, 33, 600]).to_string(),
+            None => self
+                .dice
+                .pick(&[1, 2, 2, 3, 3, 3, 4, 5, 8, 20, 33, 600])
+                .to_string(),
         }
     }
 
     /// A step's result, which must have its state's kind. Text that a step builds could grow without end.
     fn step(&mut self, fields: &[Field], ty: Ty, depth: usize) -> String {
-        let mut step = Writer { dice: self.dice, fields, place: Place::Step, rows: self.rows };
+        let mut step = Writer {
+            dice: self.dice,
+            fields,
+            place: Place::Step,
+            rows: self.rows,
+        };
         match ty {
-            Str | Record => format!("if {} then {} else {}", step.leaf(Signal, 0), fields[0].name, fields[1].name),
+            Str | Record => format!(
+                "if {} then {} else {}",
+                step.leaf(Signal, 0),
+                fields[0].name,
+                fields[1].name
+            ),
             Decimal => step.fill("$x.as(decimal(2))", ty, depth + 1),
             _ => step.fill("$x", ty, depth + 1),
         }
     }
 
     fn recurrence(&mut self, name: &str, ty: Ty, depth: usize) -> String {
-        let (inputs, start) = (self.fill("{ a: $x, n: $i }", ty, depth), self.dice.pick(grammar::constants(ty)));
-        let start = if ty == Decimal { format!("{start}.as(decimal(2))") } else { start.to_owned() };
-        let mut fields = vec![Field::new("acc", ty), Field::new("row.a", ty), Field::new("row.n", Int)];
+        let (inputs, start) = (
+            self.fill("{ a: $x, n: $i }", ty, depth),
+            self.dice.pick(grammar::constants(ty)),
+        );
+        let start = if ty == Decimal {
+            format!("{start}.as(decimal(2))")
+        } else {
+            start.to_owned()
+        };
+        let mut fields = vec![
+            Field::new("acc", ty),
+            Field::new("row.a", ty),
+            Field::new("row.n", Int),
+        ];
         if self.dice.percent(60) {
-            return format!("{name}({inputs}, {start}, (acc, row) -> {})", self.step(&fields, ty, depth));
+            return format!(
+                "{name}({inputs}, {start}, (acc, row) -> {})",
+                self.step(&fields, ty, depth)
+            );
         }
         fields[0].name = "acc.a".to_owned();
         fields.push(Field::new("acc.n", Int));
         let step = self.step(&fields, ty, depth);
-        format!("{name}({inputs}, {{ a: {start}, n: 0 }}, (acc, row) -> {{ a: {step}, n: acc.n + 1 }}).a")
+        format!(
+            "{name}({inputs}, {{ a: {start}, n: 0 }}, (acc, row) -> {{ a: {step}, n: acc.n + 1 }}).a"
+        )
     }
 
     fn iteration(&mut self, ty: Ty, depth: usize) -> String {
@@ -171,6 +270,9 @@ impl Writer<'_> {
         if self.place != Place::Group {
             fields.extend(choose(self.dice, self.fields, |field| field.ty == ty).cloned());
         }
-        format!("iterate({times}, {start}, (state, turn) -> state - {})", self.step(&fields, ty, depth.min(1)))
+        format!(
+            "iterate({times}, {start}, (state, turn) -> state - {})",
+            self.step(&fields, ty, depth.min(1))
+        )
     }
 }

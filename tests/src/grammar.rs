@@ -13,9 +13,19 @@ type Forms = &'static [&'static str];
 pub fn constants(ty: Ty) -> Forms {
     match ty {
         Ty::Int => &["0", "1", "2", "3", "(-1)", "7", "(-10)", "100"],
-        Ty::Float => &["0.0", "1.0", "0.5", "(-2.25)", "0.1", "150.0", "1e300", "math.inf"],
+        Ty::Float => &[
+            "0.0", "1.0", "0.5", "(-2.25)", "0.1", "150.0", "1e300", "math.inf",
+        ],
         Ty::Decimal => &["0", "1", "0.05", "(-2.5)", "10.01"],
-        Ty::Str => &[r#""""#, r#""a""#, r#""k1""#, r#""1""#, r#"",""#, r#""é""#, r#""the same long beginning""#],
+        Ty::Str => &[
+            r#""""#,
+            r#""a""#,
+            r#""k1""#,
+            r#""1""#,
+            r#"",""#,
+            r#""é""#,
+            r#""the same long beginning""#,
+        ],
         Ty::Signal => &["true", "false"],
         Ty::Date => &["@1970-01-01", "@2024-02-29"],
         Ty::Time => &["@1970-01-01T00:00:00Z", "@2024-03-31T01:00:00Z"],
@@ -40,7 +50,11 @@ pub fn from_others(ty: Ty) -> &'static str {
     }
 }
 
-pub const ROW_WISE_FOR_ANY: Forms = &["(if $b then $x else ?x)", "(if $b then ?x else $x)", "{ a: $x, b: $a }.a"];
+pub const ROW_WISE_FOR_ANY: Forms = &[
+    "(if $b then $x else ?x)",
+    "(if $b then ?x else $x)",
+    "{ a: $x, b: $a }.a",
+];
 
 pub const ROW_WISE_FOR_SCALARS: Forms = &[
     "fill($x, ?x)",
@@ -142,13 +156,28 @@ pub fn row_wise(ty: Ty) -> Forms {
             r#"parseTime(formatTime($T, "%Y-%m-%d %H:%M"), "%Y-%m-%d %H:%M"$z)"#,
             "$T.as(str).tryAs(time)",
         ],
-        Ty::Duration => &["($T - ?T)", "($D - ?D)", "($p ~+|-~ ?p)", "($p * ~2|0.5|($i % 9)~)", "~abs|-~($p)"],
-        Ty::Vector => &["[$f, ?f, $f]", "($v ~+|-|*~ ~?v|?f~)", "cross($v, $v)", "map($v, (e) -> e * e - ?f)"],
+        Ty::Duration => &[
+            "($T - ?T)",
+            "($D - ?D)",
+            "($p ~+|-~ ?p)",
+            "($p * ~2|0.5|($i % 9)~)",
+            "~abs|-~($p)",
+        ],
+        Ty::Vector => &[
+            "[$f, ?f, $f]",
+            "($v ~+|-|*~ ~?v|?f~)",
+            "cross($v, $v)",
+            "map($v, (e) -> e * e - ?f)",
+        ],
         _ => &["{ p: $i, q: ?s }", "($r with { p: $i })"],
     }
 }
 
-pub const ALONG_FOR_ANY: Forms = &["~shift|lead~($x~|, 0|, 2|, 7|, 600~)", "(if $b then $x else $R)", "$S"];
+pub const ALONG_FOR_ANY: Forms = &[
+    "~shift|lead~($x~|, 0|, 2|, 7|, 600~)",
+    "(if $b then $x else $R)",
+    "$S",
+];
 
 pub const ALONG_FOR_SCALARS: Forms = &[
     "~fillForward|fillBackward~($x)",
@@ -184,7 +213,11 @@ pub fn along(ty: Ty) -> Forms {
             "(mean($f, 3) + stdev($f, 3) - highest($f, 3))",
             "($f ~-|/~ $R)",
         ],
-        Ty::Decimal => &["~cumSum|change~($d)", "sum($d, $w)", "rescale(mean($d, $w), 3)"],
+        Ty::Decimal => &[
+            "~cumSum|change~($d)",
+            "sum($d, $w)",
+            "rescale(mean($d, $w), 3)",
+        ],
         Ty::Signal => &["~any|all~($b, $w)", "($f > ~mean|median~($f))"],
         Ty::Duration => &["change($T)"],
         _ => &[],
@@ -196,7 +229,8 @@ pub const REDUCTIONS_FOR_ANY: Forms = &["~first|last~($x)", "$F"];
 pub const REDUCTIONS_FOR_SCALARS: Forms = &["~lowest|highest~($x)", "~minBy|maxBy~($x, $a)"];
 
 /// Within `agg`, where `g` is the group.
-pub const REDUCTIONS_OF_PARTS: Forms = &["~first|last~(g.~where($b)|head(2)|tail(3)~.select(z: $x).z)"];
+pub const REDUCTIONS_OF_PARTS: Forms =
+    &["~first|last~(g.~where($b)|head(2)|tail(3)~.select(z: $x).z)"];
 
 pub fn reductions(ty: Ty) -> Forms {
     match ty {

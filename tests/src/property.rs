@@ -36,26 +36,50 @@ pub enum Size {
 }
 
 fn recipes(size: Size) -> impl Strategy<Value = Recipe> {
-    let small = || prop_oneof![1 => 0..3usize, 8 => 0..70usize, 3 => 0..700usize, 1 => 0..5000usize];
+    let small =
+        || prop_oneof![1 => 0..3usize, 8 => 0..70usize, 3 => 0..700usize, 1 => 0..5000usize];
     let (rows, steps, depth) = match size {
         Size::Small => ([small().boxed(), small().boxed()], 1..6, 0..4usize),
         Size::Large => {
             let large = || 100_001..140_000usize;
-            ([large().boxed(), prop_oneof![small(), large()].boxed()], 1..4, 0..2usize)
+            (
+                [large().boxed(), prop_oneof![small(), large()].boxed()],
+                1..4,
+                0..2usize,
+            )
         }
     };
     let seed = || any::<u64>().no_shrink();
-    (seed(), vec((seed(), depth), steps), vec(proptest::bool::weighted(0.85), 24), rows)
-        .prop_map(|(seed, steps, shown, rows)| Recipe { seed, rows, steps, shown })
+    (
+        seed(),
+        vec((seed(), depth), steps),
+        vec(proptest::bool::weighted(0.85), 24),
+        rows,
+    )
+        .prop_map(|(seed, steps, shown, rows)| Recipe {
+            seed,
+            rows,
+            steps,
+            shown,
+        })
 }
 
 fn variable(name: &str) -> Option<u32> {
-    std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number")))
+    std::env::var(name).ok().map(|text| {
+        text.parse()
+            .unwrap_or_else(|_| panic!("{name} must be a whole number"))
+    })
 }
 
 /// The running test's name, its seed, and how many times its usual cases to take.
 fn plan() -> (String, u64, u32) {
-    let (soak, name) = (variable("FLUX_SOAK"), std::thread::current().name().unwrap_or("case").replace("::", "-"));
+    let (soak, name) = (
+        variable("FLUX_SOAK"),
+        std::thread::current()
+            .name()
+            .unwrap_or("case")
+            .replace("::", "-"),
+    );
     let seed = hash(variable("FLUX_SEED").or(soak).unwrap_or(0).into(), &name);
     (name, seed, soak.unwrap_or(1))
 }
@@ -91,9 +115,13 @@ pub fn for_all<T>(
         Err(TestError::Abort(reason)) => panic!("{reason}"),
         Err(TestError::Fail(reason, recipe)) => {
             let (case, _) = make(&recipe);
-            let folder = crate::repository().join("target/failed-cases").join(format!("{name}-{:x}", recipe.seed));
+            let folder = crate::repository()
+                .join("target/failed-cases")
+                .join(format!("{name}-{:x}", recipe.seed));
             let (program, rows, command) = (&case.program, recipe.rows, case.save(&folder));
-            panic!("{reason}\n\n{program}\n\nwith {rows:?} rows. To run it on its tables:\n  {command}\n");
+            panic!(
+                "{reason}\n\n{program}\n\nwith {rows:?} rows. To run it on its tables:\n  {command}\n"
+            );
         }
     }
 }
@@ -118,8 +146,17 @@ impl Tally {
 
     pub fn expect(&self, percent: usize, what: &str) {
         let outcomes = self.outcomes.borrow();
-        let (held, all) = (outcomes.iter().filter(|holds| **holds).count(), outcomes.len());
-        println!("{held} of {all} {what}\n{}", self.reasons.borrow().join("\n"));
-        assert!(held > 0 && 100 * held >= percent * all, "only {held} of {all} {what}");
+        let (held, all) = (
+            outcomes.iter().filter(|holds| **holds).count(),
+            outcomes.len(),
+        );
+        println!(
+            "{held} of {all} {what}\n{}",
+            self.reasons.borrow().join("\n")
+        );
+        assert!(
+            held > 0 && 100 * held >= percent * all,
+            "only {held} of {all} {what}"
+        );
     }
 }

@@ -1,7 +1,9 @@
 //! Tables as plain values, which owe nothing to the engine.
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Date32Type, Decimal128Type, Float64Type, Int64Type, TimestampMicrosecondType};
+use arrow_array::types::{
+    Date32Type, Decimal128Type, Float64Type, Int64Type, TimestampMicrosecondType,
+};
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::DataType;
 use std::cmp::Ordering;
@@ -27,7 +29,15 @@ pub enum Ty {
 
 impl Ty {
     /// Those that a generated table holds.
-    pub const STORED: [Ty; 7] = [Ty::Int, Ty::Float, Ty::Decimal, Ty::Str, Ty::Signal, Ty::Date, Ty::Time];
+    pub const STORED: [Ty; 7] = [
+        Ty::Int,
+        Ty::Float,
+        Ty::Decimal,
+        Ty::Str,
+        Ty::Signal,
+        Ty::Date,
+        Ty::Time,
+    ];
 }
 
 /// Cells are ordered as sorting orders them: `na` is last, and `-0.0` equals `0.0`.
@@ -45,7 +55,11 @@ pub type Row = Vec<Cell>;
 
 impl Cell {
     pub fn float(value: f64) -> Cell {
-        if value.is_nan() { Cell::Na } else { Cell::Float(value) }
+        if value.is_nan() {
+            Cell::Na
+        } else {
+            Cell::Float(value)
+        }
     }
 
     pub fn count(count: usize) -> Cell {
@@ -57,15 +71,27 @@ impl Cell {
     }
 
     pub fn whole(&self) -> Option<i128> {
-        if let Cell::Whole(value) = self { Some(*value) } else { None }
+        if let Cell::Whole(value) = self {
+            Some(*value)
+        } else {
+            None
+        }
     }
 
     pub fn number(&self) -> Option<f64> {
-        if let Cell::Float(value) = self { Some(*value) } else { self.whole().map(|value| value as f64) }
+        if let Cell::Float(value) = self {
+            Some(*value)
+        } else {
+            self.whole().map(|value| value as f64)
+        }
     }
 
     pub fn text(&self) -> Option<&str> {
-        if let Cell::Text(text) = self { Some(text) } else { None }
+        if let Cell::Text(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     fn of(array: &dyn Array, row: usize) -> Cell {
@@ -75,17 +101,33 @@ impl Cell {
             DataType::Boolean => Cell::Whole(array.as_boolean().value(row).into()),
             DataType::Int64 => Cell::Whole(array.as_primitive::<Int64Type>().value(row).into()),
             DataType::Float64 => Cell::Float(array.as_primitive::<Float64Type>().value(row)),
-            DataType::Decimal128(..) => Cell::Whole(array.as_primitive::<Decimal128Type>().value(row)),
+            DataType::Decimal128(..) => {
+                Cell::Whole(array.as_primitive::<Decimal128Type>().value(row))
+            }
             DataType::Date32 => Cell::Whole(array.as_primitive::<Date32Type>().value(row).into()),
-            DataType::Timestamp(..) => Cell::Whole(array.as_primitive::<TimestampMicrosecondType>().value(row).into()),
+            DataType::Timestamp(..) => Cell::Whole(
+                array
+                    .as_primitive::<TimestampMicrosecondType>()
+                    .value(row)
+                    .into(),
+            ),
             DataType::Utf8 => Cell::Text(array.as_string::<i32>().value(row).to_owned()),
             other => panic!("no cell holds {other}"),
         }
     }
 
     pub fn rows_of(batches: &[RecordBatch]) -> Vec<Row> {
-        let row = |batch: &RecordBatch, row| batch.columns().iter().map(|array| Cell::of(array, row)).collect();
-        batches.iter().flat_map(|batch| (0..batch.num_rows()).map(move |index| row(batch, index))).collect()
+        let row = |batch: &RecordBatch, row| {
+            batch
+                .columns()
+                .iter()
+                .map(|array| Cell::of(array, row))
+                .collect()
+        };
+        batches
+            .iter()
+            .flat_map(|batch| (0..batch.num_rows()).map(move |index| row(batch, index)))
+            .collect()
     }
 }
 
@@ -130,11 +172,18 @@ pub struct Table {
 impl Table {
     /// A table whose one column numbers its rows.
     pub fn numbered(name: &str, rows: usize) -> Table {
-        Table { columns: Vec::new() }.with(name, Ty::Int, (0..rows).map(Cell::count).collect())
+        Table {
+            columns: Vec::new(),
+        }
+        .with(name, Ty::Int, (0..rows).map(Cell::count).collect())
     }
 
     pub fn with(mut self, name: &str, ty: Ty, cells: Vec<Cell>) -> Table {
-        self.columns.push(Column { name: name.to_owned(), ty, cells });
+        self.columns.push(Column {
+            name: name.to_owned(),
+            ty,
+            cells,
+        });
         self
     }
 
@@ -143,11 +192,19 @@ impl Table {
     }
 
     pub fn cells(&self, name: &str) -> &[Cell] {
-        &self.columns.iter().find(|column| column.name == name).expect("the table has that column").cells
+        &self
+            .columns
+            .iter()
+            .find(|column| column.name == name)
+            .expect("the table has that column")
+            .cells
     }
 
     /// The named columns' cells in one row.
     pub fn row(&self, names: &[impl AsRef<str>], row: usize) -> Row {
-        names.iter().map(|name| self.cells(name.as_ref())[row].clone()).collect()
+        names
+            .iter()
+            .map(|name| self.cells(name.as_ref())[row].clone())
+            .collect()
     }
 }

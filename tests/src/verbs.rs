@@ -25,7 +25,11 @@ pub struct Step<'a> {
 }
 
 fn names(fields: &[Field]) -> String {
-    fields.iter().map(|field| field.name.as_str()).collect::<Vec<_>>().join(", ")
+    fields
+        .iter()
+        .map(|field| field.name.as_str())
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 impl Step<'_> {
@@ -63,7 +67,13 @@ impl Step<'_> {
     }
 
     fn write(&mut self, place: Place, form: &str, ty: Ty, depth: usize) -> String {
-        Writer { dice: &mut self.dice, fields: &self.frame.fields, place, rows: self.frame.rows }.fill(form, ty, depth)
+        Writer {
+            dice: &mut self.dice,
+            fields: &self.frame.fields,
+            place,
+            rows: self.frame.rows,
+        }
+        .fill(form, ty, depth)
     }
 
     fn fill(&mut self, form: &str) -> String {
@@ -78,18 +88,36 @@ impl Step<'_> {
     /// New columns, and the fields of a record that defines them.
     fn define(&mut self, place: Place, kinds: &[Ty], depth: usize) -> (Vec<Field>, String) {
         let fields: Vec<Field> = kinds.iter().map(|&ty| self.fresh(ty)).collect();
-        let define = |field: &Field| format!("{}: {}", field.name, self.write(place, "$x", field.ty, depth));
+        let define = |field: &Field| {
+            format!(
+                "{}: {}",
+                field.name,
+                self.write(place, "$x", field.ty, depth)
+            )
+        };
         let record = fields.iter().map(define).collect::<Vec<_>>().join(", ");
         (fields, record)
     }
 
     fn values(&mut self, place: Place) -> (Vec<Field>, String) {
-        let kinds: Vec<Ty> = (0..=self.dice.below(3)).map(|_| any_kind(&mut self.dice)).collect();
-        self.define(place, &kinds, if place == Place::Rows { self.depth.max(1) } else { self.depth.min(2) })
+        let kinds: Vec<Ty> = (0..=self.dice.below(3))
+            .map(|_| any_kind(&mut self.dice))
+            .collect();
+        self.define(
+            place,
+            &kinds,
+            if place == Place::Rows {
+                self.depth.max(1)
+            } else {
+                self.depth.min(2)
+            },
+        )
     }
 
     fn key_kinds(&mut self) -> Vec<Ty> {
-        (0..self.dice.pick(&[1, 1, 1, 2, 3])).map(|_| any_scalar(&mut self.dice)).collect()
+        (0..self.dice.pick(&[1, 1, 1, 2, 3]))
+            .map(|_| any_scalar(&mut self.dice))
+            .collect()
     }
 
     /// Mostly plain columns.
@@ -100,19 +128,30 @@ impl Step<'_> {
 
     /// Now and then one that the data may break.
     fn cap(&mut self) -> usize {
-        if self.dice.percent(4) { 3 } else { self.frame.rows.max(1) }
+        if self.dice.percent(4) {
+            3
+        } else {
+            self.frame.rows.max(1)
+        }
     }
 
     fn group_by(&mut self) -> Vec<Field> {
         let kinds = self.key_kinds();
         let ((keys, record), cap) = (self.keys(&kinds), self.cap());
-        let cap = if self.dice.percent(15) { self.fill("~1|4|50~, overflow: Drop") } else { cap.to_string() };
+        let cap = if self.dice.percent(15) {
+            self.fill("~1|4|50~, overflow: Drop")
+        } else {
+            cap.to_string()
+        };
         self.push(format!("groupBy({{ {record} }}, maxGroups: {cap})"));
         keys
     }
 
     fn forget_order(&mut self) {
-        self.frame.fields.iter_mut().for_each(|field| field.ascends = false);
+        self.frame
+            .fields
+            .iter_mut()
+            .for_each(|field| field.ascends = false);
     }
 
     fn derive(&mut self) {
@@ -125,14 +164,21 @@ impl Step<'_> {
         // A mask that the compiler can decide leaves loops with nothing in them.
         let verb = match self.dice.percent(8) {
             true => self.fill("where(~false|true|isNa(rowIndex())|$b and false~)"),
-            false => self.fill("where(~$b|fill($b, true)|$b or $i % 3 != 1|not isNa($a) and ($b or $b)~)"),
+            false => self
+                .fill("where(~$b|fill($b, true)|$b or $i % 3 != 1|not isNa($a) and ($b or $b)~)"),
         };
         self.push(verb);
     }
 
     fn set(&mut self) {
-        let (index, ty) = (self.dice.below(self.frame.fields.len()), any_kind(&mut self.dice));
-        let (name, value) = (self.frame.fields[index].name.clone(), self.write(Place::Rows, "$x", ty, self.depth));
+        let (index, ty) = (
+            self.dice.below(self.frame.fields.len()),
+            any_kind(&mut self.dice),
+        );
+        let (name, value) = (
+            self.frame.fields[index].name.clone(),
+            self.write(Place::Rows, "$x", ty, self.depth),
+        );
         self.push(format!("set({{ {name}: {value} }})"));
         self.frame.fields[index] = Field::new(name, ty);
     }
@@ -144,15 +190,37 @@ impl Step<'_> {
             self.group_by();
         }
         let mut values = Vec::new();
-        for field in self.frame.fields.iter_mut().filter(|field| field.ty != Ty::Other) {
+        for field in self
+            .frame
+            .fields
+            .iter_mut()
+            .filter(|field| field.ty != Ty::Other)
+        {
             let forms: &[&str] = match field.ty {
-                Ty::Int => &["first(_)", "sum(_ % 3)", "count(_)", "countDistinct(_)", "1", "na.as(int)"],
-                Ty::Float => &["last(_)", "sum(_)", "median(_)", "highest(_)", "0.5.as(num)"],
+                Ty::Int => &[
+                    "first(_)",
+                    "sum(_ % 3)",
+                    "count(_)",
+                    "countDistinct(_)",
+                    "1",
+                    "na.as(int)",
+                ],
+                Ty::Float => &[
+                    "last(_)",
+                    "sum(_)",
+                    "median(_)",
+                    "highest(_)",
+                    "0.5.as(num)",
+                ],
                 Ty::Str => &["first(_)", "lowest(_)", "\"a constant that is not short\""],
                 _ => &["first(_)", "last(_)"],
             };
             if self.dice.percent(60) {
-                values.push(format!("{}: {}", field.name, self.dice.pick(forms).replace('_', &field.name)));
+                values.push(format!(
+                    "{}: {}",
+                    field.name,
+                    self.dice.pick(forms).replace('_', &field.name)
+                ));
                 field.ascends &= !is_grouped;
             }
         }
@@ -160,9 +228,12 @@ impl Step<'_> {
     }
 
     fn redefine(&mut self) {
-        let kept =
-            choose(&mut self.dice, &self.frame.fields, |field| matches!(field.ty, Ty::Int | Ty::Float | Ty::Str));
-        let Some(Field { name, ty, .. }) = kept.filter(|_| self.dice.percent(50)).cloned() else { return self.set() };
+        let kept = choose(&mut self.dice, &self.frame.fields, |field| {
+            matches!(field.ty, Ty::Int | Ty::Float | Ty::Str)
+        });
+        let Some(Field { name, ty, .. }) = kept.filter(|_| self.dice.percent(50)).cloned() else {
+            return self.set();
+        };
         let value = self.write(Place::Rows, "$x", ty, self.depth);
         self.frame.code = format!("({} with {{ {name}: {value} }})", self.frame.code);
     }
@@ -189,19 +260,28 @@ impl Step<'_> {
     }
 
     fn assert(&mut self) {
-        let verb = self.fill(r#"assert(~fill($b, true)|let z = $a in same(z, z)|fill($i != 7, true)~, "generated")"#);
+        let verb = self.fill(
+            r#"assert(~fill($b, true)|let z = $a in same(z, z)|fill($i != 7, true)~, "generated")"#,
+        );
         self.push(verb);
     }
 
     fn compact(&mut self) {
         self.filter();
-        let verb = if self.dice.percent(50) { format!("compact(maxRows: {})", self.cap()) } else { "compact()".into() };
+        let verb = if self.dice.percent(50) {
+            format!("compact(maxRows: {})", self.cap())
+        } else {
+            "compact()".into()
+        };
         self.push(verb);
     }
 
     fn sort(&mut self) {
         let (depth, kinds) = (self.dice.pick(&[0, self.depth]), self.key_kinds());
-        let keys: Vec<String> = kinds.iter().map(|&ty| self.write(Place::Rows, "~$x|desc($x)~", ty, depth)).collect();
+        let keys: Vec<String> = kinds
+            .iter()
+            .map(|&ty| self.write(Place::Rows, "~$x|desc($x)~", ty, depth))
+            .collect();
         self.push(format!("sortBy({})", keys.join(", ")));
         self.forget_order();
         if self.dice.percent(40) {
@@ -217,13 +297,21 @@ impl Step<'_> {
     }
 
     fn distinct(&mut self) {
-        let key = choose(&mut self.dice, &self.frame.fields, |_| true).filter(|_| self.dice.percent(80));
-        let (key, cap) = (key.map_or(String::new(), |key| format!("{}, ", key.name)), self.cap());
+        let key =
+            choose(&mut self.dice, &self.frame.fields, |_| true).filter(|_| self.dice.percent(80));
+        let (key, cap) = (
+            key.map_or(String::new(), |key| format!("{}, ", key.name)),
+            self.cap(),
+        );
         self.push(format!("distinct({key}maxGroups: {cap})"));
     }
 
     pub fn aggregate(&mut self) {
-        let keys = if self.dice.percent(80) { self.group_by() } else { Vec::new() };
+        let keys = if self.dice.percent(80) {
+            self.group_by()
+        } else {
+            Vec::new()
+        };
         let (fields, record) = self.values(Place::Group);
         self.push(format!("agg((g) -> {{ {record} }})"));
         self.frame.rows = if keys.is_empty() { 1 } else { self.frame.rows };
@@ -245,8 +333,18 @@ impl Step<'_> {
 
     /// The right side of a join: the second source or this very table, perhaps with a mask.
     fn right(&mut self) -> Step<'_> {
-        let frame = if self.dice.percent(75) { self.other } else { &self.frame }.clone();
-        let mut right = Step { dice: self.dice.fork(), depth: self.depth.min(1), frame, other: self.other };
+        let frame = if self.dice.percent(75) {
+            self.other
+        } else {
+            &self.frame
+        }
+        .clone();
+        let mut right = Step {
+            dice: self.dice.fork(),
+            depth: self.depth.min(1),
+            frame,
+            other: self.other,
+        };
         if right.dice.percent(30) {
             right.filter();
         }
@@ -254,13 +352,20 @@ impl Step<'_> {
     }
 
     /// Gives both sides key columns. The result is the right side, its other columns, and the pairs of keys.
-    fn keyed_right(&mut self, kinds: &[Ty], time: Option<&str>) -> Option<(Frame, Vec<Field>, String)> {
+    fn keyed_right(
+        &mut self,
+        kinds: &[Ty],
+        time: Option<&str>,
+    ) -> Option<(Frame, Vec<Field>, String)> {
         // The same dice choose the same columns on both sides, whose values then overlap.
         let seed = self.dice.bits();
         let mut right = self.right();
         let (taken, values) = right.values(Place::Rows);
         let time = match time {
-            Some(name) => format!("{name}: {}, ", right.frame.fields.iter().find(|field| field.ascends)?.name),
+            Some(name) => format!(
+                "{name}: {}, ",
+                right.frame.fields.iter().find(|field| field.ascends)?.name
+            ),
             None => String::new(),
         };
         right.dice = Dice::new(seed);
@@ -279,32 +384,65 @@ impl Step<'_> {
 
     fn join(&mut self) {
         let (kinds, kind) = (self.key_kinds(), self.dice.pick(&["Inner", "Left", "Full"]));
-        let Some((right, taken, keys)) = self.keyed_right(&kinds, None) else { return };
+        let Some((right, taken, keys)) = self.keyed_right(&kinds, None) else {
+            return;
+        };
         let (fanout, overflow) = match self.dice.below(10) {
             0 => (2, ""),
             1..=5 if self.frame.rows * right.rows < 10_000 => (right.rows.max(1), ""),
-            _ => (self.dice.pick(&[1, 2, 3]).min(MOST_ROWS / (self.frame.rows + 1)).max(1), ", overflow: Drop"),
+            _ => (
+                self.dice
+                    .pick(&[1, 2, 3])
+                    .min(MOST_ROWS / (self.frame.rows + 1))
+                    .max(1),
+                ", overflow: Drop",
+            ),
         };
-        self.push(format!("join({}, key: {keys}, kind: {kind}, maxFanout: {fanout}{overflow})", right.code));
+        self.push(format!(
+            "join({}, key: {keys}, kind: {kind}, maxFanout: {fanout}{overflow})",
+            right.code
+        ));
         self.frame.rows = self.frame.rows * fanout + if kind == "Full" { right.rows } else { 0 };
         self.frame.fields.extend(taken);
     }
 
     fn semi_join(&mut self) {
         let (kinds, verb) = (self.key_kinds(), self.dice.pick(&["semiJoin", "antiJoin"]));
-        let Some((right, _, keys)) = self.keyed_right(&kinds, None) else { return };
+        let Some((right, _, keys)) = self.keyed_right(&kinds, None) else {
+            return;
+        };
         self.push(format!("{verb}({}, key: {keys})", right.code));
     }
 
     fn asof_join(&mut self) {
-        let Some(time) = self.frame.fields.iter().find(|field| field.ascends).cloned() else { return self.join() };
-        let kinds = if self.dice.percent(50) { self.key_kinds() } else { Vec::new() };
-        let Some((right, taken, by)) = self.keyed_right(&kinds, Some(&time.name)) else { return };
-        let by = if kinds.is_empty() { String::new() } else { format!(", by: {by}") };
-        let options =
-            "~|, direction: Forward|, direction: Nearest~~||, tolerance: 0s|, tolerance: 2m~~||, strict: true~";
+        let Some(time) = self
+            .frame
+            .fields
+            .iter()
+            .find(|field| field.ascends)
+            .cloned()
+        else {
+            return self.join();
+        };
+        let kinds = if self.dice.percent(50) {
+            self.key_kinds()
+        } else {
+            Vec::new()
+        };
+        let Some((right, taken, by)) = self.keyed_right(&kinds, Some(&time.name)) else {
+            return;
+        };
+        let by = if kinds.is_empty() {
+            String::new()
+        } else {
+            format!(", by: {by}")
+        };
+        let options = "~|, direction: Forward|, direction: Nearest~~||, tolerance: 0s|, tolerance: 2m~~||, strict: true~";
         let options = self.fill(options);
-        self.push(format!("asofJoin({}, key: {}{by}{options})", right.code, time.name));
+        self.push(format!(
+            "asofJoin({}, key: {}{by}{options})",
+            right.code, time.name
+        ));
         self.frame.fields.extend(taken);
     }
 
@@ -312,14 +450,21 @@ impl Step<'_> {
         let rows = 3.min(MOST_ROWS / (self.frame.rows + 1)).max(1);
         let mut right = self.right();
         let (taken, values) = right.values(Place::Rows);
-        let verb = format!("crossJoin({}.select({values}).head({rows}))", right.frame.code);
+        let verb = format!(
+            "crossJoin({}.select({values}).head({rows}))",
+            right.frame.code
+        );
         self.push(verb);
         self.frame.rows *= rows;
         self.frame.fields.extend(taken);
     }
 
     fn concat(&mut self) {
-        let mut second = Step { dice: self.dice.fork(), frame: self.frame.clone(), ..*self };
+        let mut second = Step {
+            dice: self.dice.fork(),
+            frame: self.frame.clone(),
+            ..*self
+        };
         second.filter();
         self.push(format!("concat({})", second.frame.code));
         self.frame.rows *= 2;
@@ -331,51 +476,84 @@ impl Step<'_> {
         let ((mut fields, index), cap) = (self.keys(&[index]), self.cap());
         let labels = [self.fresh(ty), self.fresh(ty)];
         let (a, b) = (&labels[0].name, &labels[1].name);
-        let form = format!(r#"on: ["{a}", "{b}", "other"][$i % 4], values: $x, labels: ["{a}", "{b}"]"#);
+        let form =
+            format!(r#"on: ["{a}", "{b}", "other"][$i % 4], values: $x, labels: ["{a}", "{b}"]"#);
         let cells = self.write(Place::Rows, &form, ty, self.depth.min(1));
-        self.push(format!("pivot(index: {{ {index} }}, {cells}, maxGroups: {cap})"));
+        self.push(format!(
+            "pivot(index: {{ {index} }}, {cells}, maxGroups: {cap})"
+        ));
         fields.extend(labels);
         self.frame.fields = fields;
     }
 
     fn unpivot(&mut self) {
         let ty = any_scalar(&mut self.dice);
-        let ((fields, record), name, value) = (self.keys(&[ty, ty]), self.fresh(Ty::Str), self.fresh(ty));
+        let ((fields, record), name, value) =
+            (self.keys(&[ty, ty]), self.fresh(Ty::Str), self.fresh(ty));
         let renamed = format!("{}: name, {}: value", name.name, value.name);
-        self.push(format!("derive({{ {record} }}).unpivot({}).rename({{ {renamed} }})", names(&fields)));
+        self.push(format!(
+            "derive({{ {record} }}).unpivot({}).rename({{ {renamed} }})",
+            names(&fields)
+        ));
         self.frame.fields.extend([name, value]);
         self.frame.rows *= 2;
     }
 
     fn explode(&mut self) {
         let ty = any_kind(&mut self.dice);
-        let (field, vector) = (self.fresh(ty), self.write(Place::Rows, "[$x, ?x]", ty, self.depth));
+        let (field, vector) = (
+            self.fresh(ty),
+            self.write(Place::Rows, "[$x, ?x]", ty, self.depth),
+        );
         self.push(format!("derive({0}, {vector}).explode({0})", field.name));
         self.frame.fields.push(field);
         self.frame.rows *= 2;
     }
 
     fn fill_gaps(&mut self) {
-        let time = self.frame.fields.iter().find(|field| field.ascends).filter(|_| self.frame.rows < 10_000);
-        let Some(time) = time.map(|time| time.name.clone()) else { return self.derive() };
-        let by = choose(&mut self.dice, &self.frame.fields, |field| field.ty == Ty::Signal);
-        let by = by.filter(|_| self.dice.percent(50)).map_or(String::new(), |by| format!(", by: {}", by.name));
+        let time = self
+            .frame
+            .fields
+            .iter()
+            .find(|field| field.ascends)
+            .filter(|_| self.frame.rows < 10_000);
+        let Some(time) = time.map(|time| time.name.clone()) else {
+            return self.derive();
+        };
+        let by = choose(&mut self.dice, &self.frame.fields, |field| {
+            field.ty == Ty::Signal
+        });
+        let by = by
+            .filter(|_| self.dice.percent(50))
+            .map_or(String::new(), |by| format!(", by: {}", by.name));
         self.frame.rows = 10 * self.frame.rows + 100;
-        self.push(format!("fillGaps(on: {time}, every: 1m{by}, maxRows: {})", self.frame.rows));
+        self.push(format!(
+            "fillGaps(on: {time}, every: 1m{by}, maxRows: {})",
+            self.frame.rows
+        ));
         self.forget_order();
     }
 
     fn describe(&mut self) {
         let (_, record) = self.values(Place::Rows);
         self.push(format!("select({record}).describe().select(missing, mean)"));
-        self.frame.fields = vec![Field::new("missing", Ty::Int), Field::new("mean", Ty::Other)];
+        self.frame.fields = vec![
+            Field::new("missing", Ty::Int),
+            Field::new("mean", Ty::Other),
+        ];
         self.frame.rows = 8;
     }
 
     fn bars(&mut self) {
-        let (bars, field) = (self.fill("high: $f, low: $f, close: $f"), self.fresh(Ty::Float));
+        let (bars, field) = (
+            self.fill("high: $f, low: $f, close: $f"),
+            self.fresh(Ty::Float),
+        );
         let indicator = self.fill("~atr(3)|atr()|trueRange()~");
-        self.push(format!("derive({{ {bars}, {}: {indicator} }}).drop(high, low, close)", field.name));
+        self.push(format!(
+            "derive({{ {bars}, {}: {indicator} }}).drop(high, low, close)",
+            field.name
+        ));
         self.frame.fields.push(field);
     }
 }

@@ -11,7 +11,10 @@ use builder::{Builder, Checked};
 use flux_ir::{Diagnostic, Source, SourceRequest};
 use std::sync::Arc;
 
-pub use syntax::{Names, Outcome, SourceFile, check, check_entry, library_words, similar_function, syntax_diagnostic};
+pub use syntax::{
+    Names, Outcome, SourceFile, check, check_entry, library_words, similar_function,
+    syntax_diagnostic,
+};
 
 /// The host's side of checking.
 pub trait Catalog {

@@ -19,7 +19,11 @@ pub struct Poison {
 }
 
 impl Poison {
-    pub const NONE: Poison = Poison { failed: NodeId::FALSE, site: NodeId::ZERO, text: NodeId::EMPTY_TEXT };
+    pub const NONE: Poison = Poison {
+        failed: NodeId::FALSE,
+        site: NodeId::ZERO,
+        text: NodeId::EMPTY_TEXT,
+    };
 
     pub(crate) const NODES: usize = 3;
 
@@ -32,7 +36,11 @@ impl Poison {
     }
 
     pub(crate) fn from_nodes(nodes: &[NodeId]) -> Poison {
-        Poison { failed: nodes[0], site: nodes[1], text: nodes[2] }
+        Poison {
+            failed: nodes[0],
+            site: nodes[1],
+            text: nodes[2],
+        }
     }
 }
 
@@ -47,15 +55,29 @@ pub struct Scalar {
 }
 
 impl Scalar {
-    pub const NA: Scalar = Scalar { kind: Kind::Any, value: NodeId::FALSE, valid: NodeId::FALSE, poison: Poison::NONE };
+    pub const NA: Scalar = Scalar {
+        kind: Kind::Any,
+        value: NodeId::FALSE,
+        valid: NodeId::FALSE,
+        poison: Poison::NONE,
+    };
 
     pub fn new(kind: Kind, value: NodeId) -> Scalar {
-        Scalar { kind, value, valid: NodeId::TRUE, poison: Poison::NONE }
+        Scalar {
+            kind,
+            value,
+            valid: NodeId::TRUE,
+            poison: Poison::NONE,
+        }
     }
 
     /// Another value that is `na` and faulty wherever this one is.
     pub fn with(&self, kind: Kind, value: NodeId) -> Scalar {
-        Scalar { kind, value, ..*self }
+        Scalar {
+            kind,
+            value,
+            ..*self
+        }
     }
 
     /// State whose kind is still being inferred: of any kind, but not known to be `na`.
@@ -64,7 +86,13 @@ impl Scalar {
     }
 
     pub fn nodes(&self) -> [NodeId; 5] {
-        [self.value, self.valid, self.poison.failed, self.poison.site, self.poison.text]
+        [
+            self.value,
+            self.valid,
+            self.poison.failed,
+            self.poison.site,
+            self.poison.text,
+        ]
     }
 }
 
@@ -106,8 +134,13 @@ impl Hash for Fields {
 }
 
 impl Fields {
-    pub fn try_map<E>(&self, mut change: impl FnMut(&Name, &Value) -> Result<Value, E>) -> Result<Fields, E> {
-        self.iter().map(|(name, value)| Ok((name.clone(), change(name, value)?))).collect()
+    pub fn try_map<E>(
+        &self,
+        mut change: impl FnMut(&Name, &Value) -> Result<Value, E>,
+    ) -> Result<Fields, E> {
+        self.iter()
+            .map(|(name, value)| Ok((name.clone(), change(name, value)?)))
+            .collect()
     }
 }
 
@@ -135,17 +168,30 @@ pub struct Scope {
 
 impl Scope {
     pub fn whole(rows: NodeId, capacity: Capacity) -> Scope {
-        Scope { rows, label: rows, present: NodeId::TRUE, live: NodeId::TRUE, capacity, grouping: None }
+        Scope {
+            rows,
+            label: rows,
+            present: NodeId::TRUE,
+            live: NodeId::TRUE,
+            capacity,
+            grouping: None,
+        }
     }
 
     /// Within groups, `capacity` may be that of each one.
     pub(crate) fn whole_capacity(&self) -> Capacity {
-        self.grouping.map_or(self.capacity, |grouping| grouping.capacity)
+        self.grouping
+            .map_or(self.capacity, |grouping| grouping.capacity)
     }
 
     pub fn flow(&self, mask: NodeId) -> Flow {
         match self.grouping {
-            Some(Grouping { groups, id, .. }) => Flow { rows: self.rows, groups, group: id, mask },
+            Some(Grouping { groups, id, .. }) => Flow {
+                rows: self.rows,
+                groups,
+                group: id,
+                mask,
+            },
             None => Flow::ungrouped(self.rows, mask),
         }
     }
@@ -276,23 +322,35 @@ impl Value {
     }
 
     /// The same cell with each scalar replaced, in the order of [`Value::scalars`].
-    pub(crate) fn try_map_scalars<E>(&self, change: &mut dyn FnMut(&Scalar) -> Result<Value, E>) -> Result<Value, E> {
+    pub(crate) fn try_map_scalars<E>(
+        &self,
+        change: &mut dyn FnMut(&Scalar) -> Result<Value, E>,
+    ) -> Result<Value, E> {
         Ok(match self {
             Value::Scalar(scalar) => change(scalar)?,
-            Value::Record(fields) => fields.try_map(|_, field| field.try_map_scalars(change))?.into(),
-            Value::Vector(elements) => {
-                Value::Vector(elements.iter().map(|element| element.try_map_scalars(change)).collect::<Result<_, E>>()?)
-            }
+            Value::Record(fields) => fields
+                .try_map(|_, field| field.try_map_scalars(change))?
+                .into(),
+            Value::Vector(elements) => Value::Vector(
+                elements
+                    .iter()
+                    .map(|element| element.try_map_scalars(change))
+                    .collect::<Result<_, E>>()?,
+            ),
             Value::Sequence(sequence) => {
                 let element = sequence.element.try_map_scalars(change)?;
-                Value::Sequence(Rc::new(Sequence { element, ..**sequence }))
+                Value::Sequence(Rc::new(Sequence {
+                    element,
+                    ..**sequence
+                }))
             }
             other => other.clone(),
         })
     }
 
     pub fn map_scalars(&self, mut change: impl FnMut(&Scalar) -> Scalar) -> Value {
-        let Ok(changed) = self.try_map_scalars::<std::convert::Infallible>(&mut |scalar| Ok(change(scalar).into()));
+        let Ok(changed) = self
+            .try_map_scalars::<std::convert::Infallible>(&mut |scalar| Ok(change(scalar).into()));
         changed
     }
 

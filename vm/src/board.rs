@@ -36,7 +36,10 @@ pub enum Outcome<'a> {
     },
 }
 
-#[expect(clippy::large_enum_variant, reason = "a job is taken apart at once, and a box would cost an allocation")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a job is taken apart at once, and a box would cost an allocation"
+)]
 pub enum Job<'a> {
     /// The morsel has the turn at its next step.
     Resume(Morsel<'a>),
@@ -99,7 +102,10 @@ impl<'a> Progress<'a> {
 
     fn pass_on(&mut self, turn: usize, thread: usize, morsel: &Morsel<'_>) {
         if morsel.ending.is_none() {
-            self.turns[turn] = Turn { at: morsel.places.end, last_thread: thread };
+            self.turns[turn] = Turn {
+                at: morsel.places.end,
+                last_thread: thread,
+            };
         }
     }
 
@@ -107,10 +113,18 @@ impl<'a> Progress<'a> {
         let place = morsel.places.start;
         if let Some(ending) = morsel.ending.take().filter(|_| !self.is_abandoned(place)) {
             self.ending = Some((place, ending));
-            let later = self.parked.partition_point(|parked| parked.morsel.places.start < place);
-            self.parked.split_off(later).into_iter().for_each(|parked| self.retire(parked.morsel));
+            let later = self
+                .parked
+                .partition_point(|parked| parked.morsel.places.start < place);
+            self.parked
+                .split_off(later)
+                .into_iter()
+                .for_each(|parked| self.retire(parked.morsel));
         }
-        self.open.iter_mut().filter(|chunk| chunk.places.contains(&place)).for_each(|chunk| chunk.morsels -= 1);
+        self.open
+            .iter_mut()
+            .filter(|chunk| chunk.places.contains(&place))
+            .for_each(|chunk| chunk.morsels -= 1);
     }
 
     /// The first parked morsel whose turn has come, and that `suits`, given the thread that it belongs with.
@@ -140,8 +154,13 @@ impl<'a, 'c> Board<'a, 'c> {
         chunk_rows: &'c (dyn Fn(usize) -> u64 + Sync),
         lookahead: Lookahead,
     ) -> Self {
-        let turns = first_threads.map(|last_thread| Turn { at: 0, last_thread }).collect();
-        let progress = Mutex::new(Progress { turns, ..Progress::default() });
+        let turns = first_threads
+            .map(|last_thread| Turn { at: 0, last_thread })
+            .collect();
+        let progress = Mutex::new(Progress {
+            turns,
+            ..Progress::default()
+        });
         let goes_by_step = ordered_steps >= MANY_TURNS;
         Board {
             progress,
@@ -159,23 +178,44 @@ impl<'a, 'c> Board<'a, 'c> {
         let mut progress = lock(&self.progress);
         match outcome {
             Outcome::Nothing => {}
-            Outcome::Arrived { morsel, .. } if progress.is_abandoned(morsel.places.start) => progress.retire(morsel),
-            Outcome::Arrived { morsel, turn, follows_state } => {
-                let at = progress.parked.partition_point(|parked| parked.morsel.places.start < morsel.places.start);
-                progress.parked.insert(at, Parked { morsel, turn, home: (!follows_state).then_some(thread) });
+            Outcome::Arrived { morsel, .. } if progress.is_abandoned(morsel.places.start) => {
+                progress.retire(morsel)
+            }
+            Outcome::Arrived {
+                morsel,
+                turn,
+                follows_state,
+            } => {
+                let at = progress
+                    .parked
+                    .partition_point(|parked| parked.morsel.places.start < morsel.places.start);
+                progress.parked.insert(
+                    at,
+                    Parked {
+                        morsel,
+                        turn,
+                        home: (!follows_state).then_some(thread),
+                    },
+                );
             }
             Outcome::Finished { morsel, turn } => {
-                turn.into_iter().for_each(|turn| progress.pass_on(turn, thread, &morsel));
+                turn.into_iter()
+                    .for_each(|turn| progress.pass_on(turn, thread, &morsel));
                 progress.retire(morsel);
             }
         }
         let mut is_news = true;
         loop {
             if unread.is_none_or(|place| progress.is_abandoned(place)) {
-                let own = progress.open.iter_mut().find(|chunk| chunk.reader == Some(thread));
+                let own = progress
+                    .open
+                    .iter_mut()
+                    .find(|chunk| chunk.reader == Some(thread));
                 is_news |= own.and_then(|chunk| chunk.reader.take()).is_some();
             }
-            progress.open.retain(|chunk| chunk.reader.is_some() || chunk.morsels > 0);
+            progress
+                .open
+                .retain(|chunk| chunk.reader.is_some() || chunk.morsels > 0);
             let job = self.choose(&mut progress, thread);
             if std::mem::take(&mut is_news) || job.is_some() {
                 self.announce(&progress);
@@ -202,18 +242,25 @@ impl<'a, 'c> Board<'a, 'c> {
             return Some(Job::Stop);
         }
         let is_own = |_: &Morsel<'_>, home: usize| home == thread;
-        let can_load =
-            |chunk: &OpenChunk| chunk.reader == Some(thread) && chunk.morsels < self.lookahead.morsels_per_chunk;
+        let can_load = |chunk: &OpenChunk| {
+            chunk.reader == Some(thread) && chunk.morsels < self.lookahead.morsels_per_chunk
+        };
         let own = match self.goes_by_step {
             true if progress.open.iter().any(can_load) => None,
-            true => progress.all_ready(is_own).min_by_key(|&at| progress.parked[at].turn),
+            true => progress
+                .all_ready(is_own)
+                .min_by_key(|&at| progress.parked[at].turn),
             false => progress.ready(is_own),
         };
         if let Some(at) = own {
             return Some(progress.resume(at));
         }
         let has_room = (progress.open.len() as u64) < self.lookahead.chunks;
-        match progress.open.iter_mut().find(|chunk| chunk.reader == Some(thread)) {
+        match progress
+            .open
+            .iter_mut()
+            .find(|chunk| chunk.reader == Some(thread))
+        {
             Some(chunk) if chunk.morsels < self.lookahead.morsels_per_chunk => {
                 chunk.morsels += 1;
                 Some(Job::Load)
@@ -222,23 +269,34 @@ impl<'a, 'c> Board<'a, 'c> {
                 let (chunk, start) = (progress.next_chunk, progress.next_place);
                 let places = start..start + (self.chunk_rows)(chunk);
                 (progress.next_chunk, progress.next_place) = (chunk + 1, places.end);
-                progress.open.push(OpenChunk { places: places.clone(), reader: Some(thread), morsels: 1 });
+                progress.open.push(OpenChunk {
+                    places: places.clone(),
+                    reader: Some(thread),
+                    morsels: 1,
+                });
                 Some(Job::Open(chunk, places))
             }
             // No thread has touched its rows yet.
-            _ => progress.ready(|morsel, _| morsel.next_step == 0).map(|at| progress.resume(at)),
+            _ => progress
+                .ready(|morsel, _| morsel.next_step == 0)
+                .map(|at| progress.resume(at)),
         }
     }
 
     fn announce(&self, progress: &Progress<'_>) {
-        self.changes.store(self.changes.load(Relaxed).wrapping_add(1), Relaxed);
+        self.changes
+            .store(self.changes.load(Relaxed).wrapping_add(1), Relaxed);
         if progress.sleepers > 0 {
             self.changed.notify_all();
         }
     }
 
     /// Lets go of the lock until something changes, or for `most` at most.
-    fn watch<'g>(&'g self, progress: MutexGuard<'g, Progress<'a>>, most: Duration) -> MutexGuard<'g, Progress<'a>> {
+    fn watch<'g>(
+        &'g self,
+        progress: MutexGuard<'g, Progress<'a>>,
+        most: Duration,
+    ) -> MutexGuard<'g, Progress<'a>> {
         let (seen, start) = (self.changes.load(Relaxed), Instant::now());
         drop(progress);
         while self.changes.load(Relaxed) == seen && start.elapsed() < most {
@@ -247,7 +305,10 @@ impl<'a, 'c> Board<'a, 'c> {
         lock(&self.progress)
     }
 
-    fn await_change<'g>(&'g self, progress: MutexGuard<'g, Progress<'a>>) -> MutexGuard<'g, Progress<'a>> {
+    fn await_change<'g>(
+        &'g self,
+        progress: MutexGuard<'g, Progress<'a>>,
+    ) -> MutexGuard<'g, Progress<'a>> {
         let seen = self.changes.load(Relaxed);
         let mut progress = self.watch(progress, WATCH);
         progress.sleepers += 1;
@@ -285,7 +346,13 @@ impl<'a, 'c> Board<'a, 'c> {
 
     /// How many chunks were started, and why the feed ended early, if it did.
     pub fn finish(self) -> (usize, Option<Ending>) {
-        let progress = self.progress.into_inner().unwrap_or_else(PoisonError::into_inner);
-        (progress.next_chunk, progress.ending.map(|(_, ending)| ending))
+        let progress = self
+            .progress
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
+        (
+            progress.next_chunk,
+            progress.ending.map(|(_, ending)| ending),
+        )
     }
 }

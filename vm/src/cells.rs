@@ -42,7 +42,10 @@ impl<'a> View<'a> {
 
     /// A lane's first cells.
     pub fn of(lane: &'a Lane, len: usize) -> View<'a> {
-        View { ty: lane.ty(), bytes: &lane.buffer().as_slice()[..len * lane.ty().bytes()] }
+        View {
+            ty: lane.ty(),
+            bytes: &lane.buffer().as_slice()[..len * lane.ty().bytes()],
+        }
     }
 
     pub fn len(self) -> usize {
@@ -51,7 +54,11 @@ impl<'a> View<'a> {
 
     #[inline]
     pub fn cells<T: Pod>(self) -> &'a [T] {
-        if self.bytes.is_empty() { &[] } else { bytemuck::cast_slice(self.bytes) }
+        if self.bytes.is_empty() {
+            &[]
+        } else {
+            bytemuck::cast_slice(self.bytes)
+        }
     }
 
     #[inline]
@@ -92,7 +99,10 @@ pub fn grow<T: Pod>(vec: &mut Vec<T>, len: usize, planned_len: usize) {
 impl Cells {
     /// It has room for one more than `max_len`, which a stored lane ends with.
     pub fn new(ty: Ty, max_len: u64) -> Cells {
-        let max_words = max_len.saturating_add(1).saturating_mul(ty.bytes() as u64).div_ceil(16);
+        let max_words = max_len
+            .saturating_add(1)
+            .saturating_mul(ty.bytes() as u64)
+            .div_ceil(16);
         Cells {
             ty,
             words: Vec::new(),
@@ -129,7 +139,10 @@ impl Cells {
     }
 
     pub fn view(&self) -> View<'_> {
-        View { ty: self.ty, bytes: &bytemuck::cast_slice(&self.words)[..self.len * self.ty.bytes()] }
+        View {
+            ty: self.ty,
+            bytes: &bytemuck::cast_slice(&self.words)[..self.len * self.ty.bytes()],
+        }
     }
 
     pub fn cells_mut<T: Pod>(&mut self) -> &mut [T] {
@@ -140,12 +153,19 @@ impl Cells {
     fn add<T: Pod>(&mut self, count: usize) -> &mut [T] {
         let start = self.len;
         self.len += count;
-        grow(&mut self.words, (self.len * size_of::<T>()).div_ceil(16), self.max_words);
+        grow(
+            &mut self.words,
+            (self.len * size_of::<T>()).div_ceil(16),
+            self.max_words,
+        );
         &mut bytemuck::cast_slice_mut(&mut self.words)[start..self.len]
     }
 
     fn extend<T: Pod>(&mut self, cells: impl ExactSizeIterator<Item = T>) {
-        self.add(cells.len()).iter_mut().zip(cells).for_each(|(place, cell)| *place = cell);
+        self.add(cells.len())
+            .iter_mut()
+            .zip(cells)
+            .for_each(|(place, cell)| *place = cell);
     }
 
     /// Appends numbers.
@@ -169,7 +189,11 @@ impl Cells {
     ///
     /// # Safety
     /// If the type is `Text`, the cells are readable.
-    pub unsafe fn scatter_in<T: Pod>(&mut self, count: usize, cells: impl Iterator<Item = (usize, T)>) {
+    pub unsafe fn scatter_in<T: Pod>(
+        &mut self,
+        count: usize,
+        cells: impl Iterator<Item = (usize, T)>,
+    ) {
         let (start, places) = (self.len, self.add(count));
         cells.for_each(|(place, cell)| places[place] = cell);
         // SAFETY: passed on from the caller.
@@ -202,10 +226,20 @@ impl Cells {
     }
 
     /// Keeps just the rows of these entries, in their order.
-    pub fn keep<E: Sync>(&mut self, entries: &[E], row_of: impl Fn(&E) -> usize + Sync, threads: usize) {
+    pub fn keep<E: Sync>(
+        &mut self,
+        entries: &[E],
+        row_of: impl Fn(&E) -> usize + Sync,
+        threads: usize,
+    ) {
         // Zeros from the allocator leave each page for the thread that fills it.
         let words = vec![0; ((entries.len() + 1) * self.ty.bytes()).div_ceil(16)];
-        let mut kept = Cells { words, len: entries.len(), max_words: self.max_words, ..Cells::new(self.ty, 0) };
+        let mut kept = Cells {
+            words,
+            len: entries.len(),
+            max_words: self.max_words,
+            ..Cells::new(self.ty, 0)
+        };
         by_width!(self.ty, Cell => {
             let (cells, share) = (self.view().cells::<Cell>(), entries.len().div_ceil(threads).max(1));
             let places: &mut [Cell] = bytemuck::cast_slice_mut(&mut kept.words);

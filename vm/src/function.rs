@@ -20,12 +20,26 @@ impl Function {
     /// Unless the variables and the results are `Int`s and `Float`s, and the other nodes constants and primitives without text.
     pub fn new(graph: &Graph, results: &[NodeId]) -> Function {
         let (given, taken) = (Var(0), Var(1));
-        let (params, main) =
-            (vec![Param::Buffers, Param::Counts], vec![Instr::Param(given, 0), Instr::Param(taken, 1)]);
-        let mut kernel = Kernel { params, vars: vec![Ty::Int; 2], main, finish: Vec::new() };
+        let (params, main) = (
+            vec![Param::Buffers, Param::Counts],
+            vec![Instr::Param(given, 0), Instr::Param(taken, 1)],
+        );
+        let mut kernel = Kernel {
+            params,
+            vars: vec![Ty::Int; 2],
+            main,
+            finish: Vec::new(),
+        };
         let word = |base: Var, at: usize, id: NodeId| {
-            assert!(matches!(graph.ty(id), Ty::Int | Ty::Float), "only words go in and out");
-            Place { base, index: None, offset: 8 * at as i32 }
+            assert!(
+                matches!(graph.ty(id), Ty::Int | Ty::Float),
+                "only words go in and out"
+            );
+            Place {
+                base,
+                index: None,
+                offset: 8 * at as i32,
+            }
         };
         let (mut vars, mut inputs) = (HashMap::<NodeId, Var>::default(), 0);
         for id in graph.reachable(results, |_| true) {
@@ -34,9 +48,11 @@ impl Function {
             kernel.vars.push(node.ty);
             kernel.main.push(match &node.op {
                 Op::Const(bits) => Instr::Const(var, *bits),
-                Op::Apply(prim) => {
-                    Instr::Apply(var, prim.clone(), node.operands.iter().map(|operand| vars[operand]).collect())
-                }
+                Op::Apply(prim) => Instr::Apply(
+                    var,
+                    prim.clone(),
+                    node.operands.iter().map(|operand| vars[operand]).collect(),
+                ),
                 Op::Var(_, at) => {
                     inputs = inputs.max(*at as usize + 1);
                     Instr::Load(var, word(given, *at as usize, id))
@@ -45,8 +61,19 @@ impl Function {
             });
             vars.insert(id, var);
         }
-        kernel.main.extend(results.iter().enumerate().map(|(at, &id)| Instr::Store(word(taken, at, id), vars[&id])));
-        Function { kernel, native: None, resources: Resources::default(), inputs, outputs: results.len() }
+        kernel.main.extend(
+            results
+                .iter()
+                .enumerate()
+                .map(|(at, &id)| Instr::Store(word(taken, at, id), vars[&id])),
+        );
+        Function {
+            kernel,
+            native: None,
+            resources: Resources::default(),
+            inputs,
+            outputs: results.len(),
+        }
     }
 
     /// Where Cranelift does not support the machine, it stays interpreted.
@@ -57,15 +84,29 @@ impl Function {
     /// A float goes as its bits.
     pub fn call(&self, inputs: &[u64], outputs: &mut [u64]) {
         assert!(inputs.len() >= self.inputs && outputs.len() == self.outputs);
-        let params = [inputs.as_ptr().expose_provenance() as u64, outputs.as_mut_ptr().expose_provenance() as u64];
+        let params = [
+            inputs.as_ptr().expose_provenance() as u64,
+            outputs.as_mut_ptr().expose_provenance() as u64,
+        ];
         let (text, state_text, warnings) = &mut Default::default();
-        let mut frame =
-            Frame { resources: &self.resources, text, state_text, warnings, fault: None, results: Vec::new() };
+        let mut frame = Frame {
+            resources: &self.resources,
+            text,
+            state_text,
+            warnings,
+            fault: None,
+            results: Vec::new(),
+        };
         // SAFETY: the kernel touches only those words, whose counts were just checked, and its code lives as long as `self`.
         unsafe {
             match self.native.as_ref().and_then(|native| native.entry(0)) {
                 Some(entry) => entry(params.as_ptr(), &mut frame, &AtomicBool::new(false)),
-                None => crate::interpreter::interpret(&self.kernel, &params, &mut frame, &AtomicBool::new(false)),
+                None => crate::interpreter::interpret(
+                    &self.kernel,
+                    &params,
+                    &mut frame,
+                    &AtomicBool::new(false),
+                ),
             };
         }
     }

@@ -17,9 +17,20 @@ struct Interpreter<'a, 'f> {
 ///
 /// # Safety
 /// As for calling the kernel's native code: `params` are the live addresses that it asks for.
-pub unsafe fn interpret(kernel: &Kernel, params: &[u64], frame: &mut Frame<'_>, cancelled: &AtomicBool) -> bool {
-    let mut interpreter =
-        Interpreter { kernel, params, frame, cancelled, vars: vec![Bits(0); kernel.vars.len()], operands: Vec::new() };
+pub unsafe fn interpret(
+    kernel: &Kernel,
+    params: &[u64],
+    frame: &mut Frame<'_>,
+    cancelled: &AtomicBool,
+) -> bool {
+    let mut interpreter = Interpreter {
+        kernel,
+        params,
+        frame,
+        cancelled,
+        vars: vec![Bits(0); kernel.vars.len()],
+        operands: Vec::new(),
+    };
     // SAFETY: passed on from the caller.
     unsafe {
         let exited = interpreter.block(&kernel.main).is_break();
@@ -35,12 +46,17 @@ impl Interpreter<'_, '_> {
 
     fn gather(&mut self, operands: &[Var]) {
         self.operands.clear();
-        self.operands.extend(operands.iter().map(|operand| self.vars[operand.0 as usize]));
+        self.operands
+            .extend(operands.iter().map(|operand| self.vars[operand.0 as usize]));
     }
 
     fn address(&self, place: &Place) -> *mut u8 {
-        let index = place.index.map_or(0, |(index, stride)| self.get(index).int() * i64::from(stride));
-        std::ptr::with_exposed_provenance_mut((self.get(place.base).int() + index + i64::from(place.offset)) as usize)
+        let index = place.index.map_or(0, |(index, stride)| {
+            self.get(index).int() * i64::from(stride)
+        });
+        std::ptr::with_exposed_provenance_mut(
+            (self.get(place.base).int() + index + i64::from(place.offset)) as usize,
+        )
     }
 
     unsafe fn block(&mut self, block: &[Instr]) -> ControlFlow<()> {
@@ -50,7 +66,9 @@ impl Interpreter<'_, '_> {
                 match instr {
                     Instr::Param(to, index) => (to, Bits(self.params[*index as usize].into())),
                     Instr::Const(to, bits) => (to, *bits),
-                    Instr::Table(to, table) => (to, Bits(table.as_ptr().expose_provenance() as u128)),
+                    Instr::Table(to, table) => {
+                        (to, Bits(table.as_ptr().expose_provenance() as u128))
+                    }
                     Instr::Move(to, from) => (to, self.get(*from)),
                     Instr::Apply(to, prim, operands) => {
                         self.gather(operands);
@@ -63,13 +81,19 @@ impl Interpreter<'_, '_> {
                             ),
                         )
                     }
-                    Instr::Load(to, place) => match (self.address(place), self.kernel.ty(*to).bytes()) {
-                        (address, 1) => (to, Bits(address.read().into())),
-                        (address, 8) => (to, Bits(address.cast::<u64>().read().into())),
-                        (address, _) => (to, address.cast::<Bits>().read()),
-                    },
+                    Instr::Load(to, place) => {
+                        match (self.address(place), self.kernel.ty(*to).bytes()) {
+                            (address, 1) => (to, Bits(address.read().into())),
+                            (address, 8) => (to, Bits(address.cast::<u64>().read().into())),
+                            (address, _) => (to, address.cast::<Bits>().read()),
+                        }
+                    }
                     Instr::Store(place, from) => {
-                        match (self.address(place), self.kernel.ty(*from).bytes(), self.get(*from)) {
+                        match (
+                            self.address(place),
+                            self.kernel.ty(*from).bytes(),
+                            self.get(*from),
+                        ) {
                             (address, 1, bits) => address.write(bits.0 as u8),
                             (address, 8, bits) => address.cast::<u64>().write(bits.0 as u64),
                             (address, _, bits) => address.cast::<Bits>().write(bits),
@@ -80,11 +104,24 @@ impl Interpreter<'_, '_> {
                         self.gather(operands);
                         (to, self.frame.serve(service, &self.operands))
                     }
-                    Instr::If { condition, then, otherwise, .. } => {
-                        self.block(if self.get(*condition).bool() { then } else { otherwise })?;
+                    Instr::If {
+                        condition,
+                        then,
+                        otherwise,
+                        ..
+                    } => {
+                        self.block(if self.get(*condition).bool() {
+                            then
+                        } else {
+                            otherwise
+                        })?;
                         continue;
                     }
-                    Instr::While { head, condition, body } => {
+                    Instr::While {
+                        head,
+                        condition,
+                        body,
+                    } => {
                         self.block(head)?;
                         while self.get(*condition).bool() {
                             self.block(body)?;

@@ -74,11 +74,9 @@ impl Executable {
     /// Fails only if Cranelift does not support this machine.
     pub fn native(plan: Plan) -> Result<Executable, String> {
         let mut runs_once = vec![false; plan.kernels.len()];
-        for pass in plan
-            .passes
-            .iter()
-            .filter(|pass| pass.pipelines.len() == 1 && matches!(pass.feeds[0].origin, Origin::Range(1)))
-        {
+        for pass in plan.passes.iter().filter(|pass| {
+            pass.pipelines.len() == 1 && matches!(pass.feeds[0].origin, Origin::Range(1))
+        }) {
             for step in &pass.pipelines[0].steps {
                 if let Step::Kernel { kernel, .. } = step {
                     runs_once[kernel.0] = !has_inner_loop(&plan.kernels[kernel.0]);
@@ -86,8 +84,15 @@ impl Executable {
             }
         }
         // Code that runs once is interpreted sooner than it is compiled.
-        let kernels = plan.kernels.iter().zip(&runs_once).map(|(kernel, runs_once)| (!runs_once).then_some(kernel));
-        let native = runs_once.contains(&false).then(|| Native::compile(kernels)).transpose()?;
+        let kernels = plan
+            .kernels
+            .iter()
+            .zip(&runs_once)
+            .map(|(kernel, runs_once)| (!runs_once).then_some(kernel));
+        let native = runs_once
+            .contains(&false)
+            .then(|| Native::compile(kernels))
+            .transpose()?;
         Ok(Executable { plan, native })
     }
 
@@ -99,7 +104,9 @@ impl Executable {
         threads: usize,
         control: &Control,
     ) -> Result<Finished, Diagnostic> {
-        Ok(self.run_passes(self.plan.passes.len(), supplies, sink, threads, control)?.1)
+        Ok(self
+            .run_passes(self.plan.passes.len(), supplies, sink, threads, control)?
+            .1)
     }
 
     fn run_passes(
@@ -113,19 +120,35 @@ impl Executable {
         let mut store = Store::new(&self.plan, supplies);
         let (mut warnings, mut chunks_started) = (Warnings::new(), Vec::new());
         for (number, pass) in self.plan.passes[..passes].iter().enumerate() {
-            let (context, mut state) =
-                (Context { executable: self, store: &store, sink, control }, PassState::new(pass));
+            let (context, mut state) = (
+                Context {
+                    executable: self,
+                    store: &store,
+                    sink,
+                    control,
+                },
+                PassState::new(pass),
+            );
             for feed in &pass.feeds {
                 chunks_started.push(context.feed(pass, &state, feed, supplies, threads)?);
                 state.rooms.fill_with(Default::default);
             }
-            pass::merge(&mut warnings, std::mem::take(&mut parallel::lock(&state.warnings)));
+            pass::merge(
+                &mut warnings,
+                std::mem::take(&mut parallel::lock(&state.warnings)),
+            );
             steps::finish(pass, state.steps, &mut store, threads);
             for (lane, stored) in store.lanes.iter_mut().zip(&self.plan.stored) {
                 lane.take_if(|_| stored.last_use == number);
             }
         }
-        Ok((store, Finished { warnings: warnings.into_values().map(|(_, warning)| warning).collect(), chunks_started }))
+        Ok((
+            store,
+            Finished {
+                warnings: warnings.into_values().map(|(_, warning)| warning).collect(),
+                chunks_started,
+            },
+        ))
     }
 }
 
@@ -149,10 +172,18 @@ impl Context<'_> {
                 threads,
             )
         };
-        match feed.origin.source().and_then(|source| supplies[source].as_mut()) {
+        match feed
+            .origin
+            .source()
+            .and_then(|source| supplies[source].as_mut())
+        {
             None => {
-                let rows =
-                    Rows::planned(&feed.origin, self.store, &self.executable.plan.resources.sources, morsel_rows);
+                let rows = Rows::planned(
+                    &feed.origin,
+                    self.store,
+                    &self.executable.plan.resources.sources,
+                    morsel_rows,
+                );
                 return Ok(state.feed(self, pass, feed, &rows, threads)?.chunks_started);
             }
             Some(Supply::Whole(source)) => _ = feed_piece(&**source, 0)?,
@@ -174,7 +205,9 @@ impl Context<'_> {
 fn has_inner_loop(kernel: &Kernel) -> bool {
     fn loops(block: &[Instr]) -> usize {
         let inner = |instr: &Instr| match instr {
-            Instr::If { then, otherwise, .. } => loops(then) + loops(otherwise),
+            Instr::If {
+                then, otherwise, ..
+            } => loops(then) + loops(otherwise),
             Instr::While { body, .. } => 1 + loops(body),
             _ => 0,
         };

@@ -52,7 +52,9 @@ impl Rooms {
     fn take(&self, thread: usize, most: u64) -> Option<Room> {
         let (left, made) = &mut *lock(&self.left);
         let own = left.iter().rposition(|room| room.thread == thread);
-        let room = own.or((*made >= most && !left.is_empty()).then_some(0)).map(|at| left.remove(at));
+        let room = own
+            .or((*made >= most && !left.is_empty()).then_some(0))
+            .map(|at| left.remove(at));
         *made += u64::from(room.is_none());
         room
     }
@@ -101,7 +103,9 @@ impl<'a> Morsel<'a> {
             own: vec![0; pipeline.own_bytes.div_ceil(16)],
             counts: vec![0; pipeline.count_slots],
         };
-        let Room { given, own, counts, .. } = rooms.take(thread, most).unwrap_or_else(new);
+        let Room {
+            given, own, counts, ..
+        } = rooms.take(thread, most).unwrap_or_else(new);
         Morsel {
             pipeline,
             rooms,
@@ -152,7 +156,10 @@ impl<'a> Morsel<'a> {
         let view = |id: BufferId| view_in(self.pipeline, &self.given, earlier, id, rows);
         let keys: Vec<View<'_>> = keys.iter().copied().map(view).collect();
         fill(
-            Asked { keys: &keys, mask: mask.map(|mask| view(mask).cells()) },
+            Asked {
+                keys: &keys,
+                mask: mask.map(|mask| view(mask).cells()),
+            },
             &mut bytemuck::cast_slice_mut(rest)[..rows],
         )
     }
@@ -205,7 +212,13 @@ pub struct Repeats<'p> {
 
 impl<'p> Repeats<'p> {
     pub fn new(selected: &'p Selection, times: Option<BufferId>) -> Repeats<'p> {
-        Repeats { selected, times, row: 0, copy: 0, rows: Vec::new() }
+        Repeats {
+            selected,
+            times,
+            row: 0,
+            copy: 0,
+            rows: Vec::new(),
+        }
     }
 
     pub fn has_more(&self, parent: &Morsel<'_>) -> bool {
@@ -214,15 +227,23 @@ impl<'p> Repeats<'p> {
 
     pub fn fill(&mut self, parent: &Morsel<'_>, child: &mut Morsel<'_>) {
         let (Selection { count, buffers }, limit) = (self.selected, child.pipeline.morsel_rows);
-        let (times, mut next_copy) = (self.times.map(|times| parent.view(times, *count).cells::<i64>()), self.copy);
+        let (times, mut next_copy) = (
+            self.times
+                .map(|times| parent.view(times, *count).cells::<i64>()),
+            self.copy,
+        );
         self.rows.clear();
         self.rows.reserve_exact(limit);
         while self.has_more(parent) && self.rows.len() < limit {
             let wanted = times.map_or(1, |times| times[self.row]);
             let taken = (wanted - self.copy).clamp(0, (limit - self.rows.len()) as i64);
-            self.rows.extend(std::iter::repeat_n(self.row, taken as usize));
-            (self.row, self.copy) =
-                if self.copy + taken >= wanted { (self.row + 1, 0) } else { (self.row, self.copy + taken) };
+            self.rows
+                .extend(std::iter::repeat_n(self.row, taken as usize));
+            (self.row, self.copy) = if self.copy + taken >= wanted {
+                (self.row + 1, 0)
+            } else {
+                (self.row, self.copy + taken)
+            };
         }
         let rows = &self.rows[..];
         (child.counts[0], child.places) = (rows.len() as i64, parent.places.clone());
@@ -235,15 +256,29 @@ impl<'p> Repeats<'p> {
             });
         }
         if child.pipeline.given > buffers.len() {
-            for (at, place) in child.buffer_mut::<i64>(BufferId(buffers.len())).iter_mut().enumerate() {
-                *place = if at > 0 && rows[at] != rows[at - 1] { 0 } else { next_copy };
+            for (at, place) in child
+                .buffer_mut::<i64>(BufferId(buffers.len()))
+                .iter_mut()
+                .enumerate()
+            {
+                *place = if at > 0 && rows[at] != rows[at - 1] {
+                    0
+                } else {
+                    next_copy
+                };
                 next_copy = *place + 1;
             }
         }
     }
 }
 
-fn view_in<'m>(pipeline: &Pipeline, given: &'m [Lane], own: &'m [u128], id: BufferId, rows: usize) -> View<'m> {
+fn view_in<'m>(
+    pipeline: &Pipeline,
+    given: &'m [Lane],
+    own: &'m [u128],
+    id: BufferId,
+    rows: usize,
+) -> View<'m> {
     let ty = pipeline.buffers[id.0];
     let bytes = match given.get(id.0) {
         _ if rows == 0 => &[],

@@ -37,15 +37,33 @@ impl<'a> Rows<'a> {
         sources: &'a [std::sync::Arc<dyn Source>],
         morsel_rows: usize,
     ) -> Rows<'a> {
-        let none = Rows { origin, store, source: None, kept: None, first_row: 0, made_rows: 0, morsel_rows, chunks: 0 };
+        let none = Rows {
+            origin,
+            store,
+            source: None,
+            kept: None,
+            first_row: 0,
+            made_rows: 0,
+            morsel_rows,
+            chunks: 0,
+        };
         let made_rows = match origin {
             Origin::Range(len) => *len,
             Origin::Stored { length, .. } => store.lane(*length).cells::<i64>()[0] as u64,
             Origin::Source { index, chunks, .. } => {
-                return Rows { source: Some(&*sources[*index]), kept: Some(chunks), chunks: chunks.len(), ..none };
+                return Rows {
+                    source: Some(&*sources[*index]),
+                    kept: Some(chunks),
+                    chunks: chunks.len(),
+                    ..none
+                };
             }
         };
-        Rows { made_rows, chunks: made_rows.div_ceil(morsel_rows as u64) as usize, ..none }
+        Rows {
+            made_rows,
+            chunks: made_rows.div_ceil(morsel_rows as u64) as usize,
+            ..none
+        }
     }
 
     /// Of a `piece` of a table that the host supplies, which follows `first_row` rows.
@@ -59,8 +77,10 @@ impl<'a> Rows<'a> {
         if let Origin::Source { capacity, .. } = origin
             && piece.row_count() > capacity.saturating_sub(first_row)
         {
-            let message =
-                format!("`{}` has more than the {capacity} rows that the query was compiled for", piece.name());
+            let message = format!(
+                "`{}` has more than the {capacity} rows that the query was compiled for",
+                piece.name()
+            );
             return Err(Diagnostic::new(Code::ErrCap, message)
                 .help("declare more rows with its schema, and raise any `maxRows` on its `read`"));
         }
@@ -95,7 +115,13 @@ impl<'a> Rows<'a> {
     }
 
     pub fn reader(&'a self, chunk: usize, places: Range<u64>) -> Reader<'a> {
-        Reader { rows: self, chunk, unread: places, position: self.positions(chunk).start, batches: None }
+        Reader {
+            rows: self,
+            chunk,
+            unread: places,
+            position: self.positions(chunk).start,
+            batches: None,
+        }
     }
 }
 
@@ -106,13 +132,23 @@ impl Reader<'_> {
 
     /// Puts the next rows in an empty morsel.
     pub fn load(&mut self, morsel: &mut Morsel<'_>) -> Result<(), Diagnostic> {
-        let Rows { origin, store, source, morsel_rows, .. } = *self.rows;
+        let Rows {
+            origin,
+            store,
+            source,
+            morsel_rows,
+            ..
+        } = *self.rows;
         let mut rows = (self.unread.end - self.unread.start) as usize;
         match (origin, source) {
             (Origin::Source { columns, lanes, .. }, Some(source)) => {
                 let batches = match &mut self.batches {
                     Some(batches) => batches,
-                    none => none.insert(source.read(self.rows.source_chunk(self.chunk), columns, morsel_rows)?),
+                    none => none.insert(source.read(
+                        self.rows.source_chunk(self.chunk),
+                        columns,
+                        morsel_rows,
+                    )?),
                 };
                 let batch = batches.next().ok_or_else(changed)??;
                 let mut all_valid = None;
@@ -121,9 +157,9 @@ impl Reader<'_> {
                     morsel.given.push(match (lane.valid, &leaf.valid) {
                         (false, _) => leaf.values.clone(),
                         (true, Some(valid)) => valid.clone(),
-                        (true, None) => {
-                            all_valid.get_or_insert_with(|| Lane::from_vec(Ty::Bool, vec![1u8; batch.rows])).clone()
-                        }
+                        (true, None) => all_valid
+                            .get_or_insert_with(|| Lane::from_vec(Ty::Bool, vec![1u8; batch.rows]))
+                            .clone(),
                     });
                 }
                 // Kernels trust these, so a reader's slip must not reach them.
@@ -137,7 +173,11 @@ impl Reader<'_> {
                 rows = batch.rows;
             }
             (Origin::Stored { lanes, .. }, _) => {
-                morsel.given.extend(lanes.iter().map(|&lane| store.lane(lane).slice(self.position as usize, rows)));
+                morsel.given.extend(
+                    lanes
+                        .iter()
+                        .map(|&lane| store.lane(lane).slice(self.position as usize, rows)),
+                );
             }
             _ => {}
         }
@@ -150,6 +190,9 @@ impl Reader<'_> {
 }
 
 fn changed() -> Diagnostic {
-    Diagnostic::new(Code::ErrSource, "a source does not hold the rows that it held when the program was bound to it")
-        .help("run the program again once the file is complete")
+    Diagnostic::new(
+        Code::ErrSource,
+        "a source does not hold the rows that it held when the program was bound to it",
+    )
+    .help("run the program again once the file is complete")
 }

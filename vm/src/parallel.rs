@@ -39,6 +39,9 @@ pub fn threads_for(rows: usize, threads: usize) -> usize {
 }
 
 /// Cuts `whole` into consecutive pieces of these lengths.
-pub fn pieces<T>(mut whole: &mut [T], lengths: impl Iterator<Item = usize>) -> impl Iterator<Item = &mut [T]> {
+pub fn pieces<T>(
+    mut whole: &mut [T],
+    lengths: impl Iterator<Item = usize>,
+) -> impl Iterator<Item = &mut [T]> {
     lengths.map_while(move |len| whole.split_off_mut(..len))
 }

@@ -48,10 +48,20 @@ impl PassState {
         let (mut steps, mut first_steps) = (Vec::new(), Vec::new());
         for pipeline in &pass.pipelines {
             first_steps.push(steps.len());
-            steps.extend(pipeline.steps.iter().map(|step| State::of(step, pipeline).map(RwLock::new)));
+            steps.extend(
+                pipeline
+                    .steps
+                    .iter()
+                    .map(|step| State::of(step, pipeline).map(RwLock::new)),
+            );
         }
         let rooms = pass.pipelines.iter().map(|_| Rooms::default()).collect();
-        PassState { steps, first_steps, rooms, warnings: Mutex::default() }
+        PassState {
+            steps,
+            first_steps,
+            rooms,
+            warnings: Mutex::default(),
+        }
     }
 
     pub fn feed(
@@ -62,28 +72,53 @@ impl PassState {
         rows: &Rows<'_>,
         threads: usize,
     ) -> Result<Fed, Diagnostic> {
-        let (threads, is_shallow) = (threads.min(rows.chunks).max(1), pass.pipelines.len() <= SHALLOW_PIPELINES);
-        let worker =
-            |board, thread| Worker { context, pass, state: self, board, thread, threads, warnings: Warnings::new() };
+        let (threads, is_shallow) = (
+            threads.min(rows.chunks).max(1),
+            pass.pipelines.len() <= SHALLOW_PIPELINES,
+        );
+        let worker = |board, thread| Worker {
+            context,
+            pass,
+            state: self,
+            board,
+            thread,
+            threads,
+            warnings: Warnings::new(),
+        };
         if threads == 1 && is_shallow {
             return Fed::of(worker(None, 0).work_alone(feed.pipeline, rows));
         }
-        let (chunk_rows, lookahead) =
-            (|chunk| rows.chunk_len(chunk), Lookahead::new(threads as u64, rows.chunks as u64, feed.morsels_per_chunk));
+        let (chunk_rows, lookahead) = (
+            |chunk| rows.chunk_len(chunk),
+            Lookahead::new(threads as u64, rows.chunks as u64, feed.morsels_per_chunk),
+        );
         // Where several steps have large states, each thread keeps some of them.
         let first_threads = self.steps.iter().scan(0, |ordered, state| {
             *ordered += usize::from(state.is_some());
             Some(*ordered % threads)
         });
-        let steps = pass.pipelines[feed.pipeline.0].steps.iter().zip(&self.steps[self.first_steps[feed.pipeline.0]..]);
-        let ordered_loops =
-            steps.filter(|(step, state)| matches!(step, Step::Kernel { .. }) && state.is_some()).count();
-        let board = Board::new(first_threads, ordered_loops, rows.chunks, &chunk_rows, lookahead);
+        let steps = pass.pipelines[feed.pipeline.0]
+            .steps
+            .iter()
+            .zip(&self.steps[self.first_steps[feed.pipeline.0]..]);
+        let ordered_loops = steps
+            .filter(|(step, state)| matches!(step, Step::Kernel { .. }) && state.is_some())
+            .count();
+        let board = Board::new(
+            first_threads,
+            ordered_loops,
+            rows.chunks,
+            &chunk_rows,
+            lookahead,
+        );
         let work = |thread| worker(Some(&board), thread).work(&board, feed.pipeline, rows);
         std::thread::scope(|scope| {
             // A thread that cannot be had only makes the run slower.
             let spawn = |&thread: &usize| {
-                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || work(thread)).is_ok()
+                std::thread::Builder::new()
+                    .stack_size(STACK_BYTES)
+                    .spawn_scoped(scope, move || work(thread))
+                    .is_ok()
             };
             if (usize::from(is_shallow)..threads).filter(spawn).count() == 0 || is_shallow {
                 work(0);
@@ -97,7 +132,10 @@ impl Fed {
     fn of((chunks_started, ending): (usize, Option<Ending>)) -> Result<Fed, Diagnostic> {
         match ending {
             Some(Ending::Fault(fault)) => Err(fault),
-            ending => Ok(Fed { chunks_started, has_enough: ending.is_some() }),
+            ending => Ok(Fed {
+                chunks_started,
+                has_enough: ending.is_some(),
+            }),
         }
     }
 }
@@ -116,7 +154,10 @@ impl Drop for Worker<'_, '_> {
         if std::thread::panicking() {
             self.board.into_iter().for_each(Board::note_panic);
         } else if !self.warnings.is_empty() {
-            merge(&mut lock(&self.state.warnings), std::mem::take(&mut self.warnings));
+            merge(
+                &mut lock(&self.state.warnings),
+                std::mem::take(&mut self.warnings),
+            );
         }
     }
 }
@@ -142,33 +183,59 @@ impl<'a> Worker<'_, 'a> {
         let (mut outcome, mut reader) = (Outcome::Nothing, None::<Reader<'_>>);
         loop {
             reader.take_if(|reader| reader.unread.is_empty());
-            let (morsel, has_turn) =
-                match board.next_job(self.thread, outcome, reader.as_ref().map(|reader| reader.unread.start)) {
-                    Job::Stop => return,
-                    Job::Resume(morsel) => (morsel, true),
-                    Job::Open(chunk, places) => (self.load(pipeline, reader.insert(rows.reader(chunk, places))), false),
-                    Job::Load => (
-                        self.load(pipeline, reader.as_mut().expect("only a thread with a chunk is told to load")),
-                        false,
+            let (morsel, has_turn) = match board.next_job(
+                self.thread,
+                outcome,
+                reader.as_ref().map(|reader| reader.unread.start),
+            ) {
+                Job::Stop => return,
+                Job::Resume(morsel) => (morsel, true),
+                Job::Open(chunk, places) => (
+                    self.load(pipeline, reader.insert(rows.reader(chunk, places))),
+                    false,
+                ),
+                Job::Load => (
+                    self.load(
+                        pipeline,
+                        reader
+                            .as_mut()
+                            .expect("only a thread with a chunk is told to load"),
                     ),
-                };
+                    false,
+                ),
+            };
             outcome = self.carry(board, pipeline, morsel, has_turn);
         }
     }
 
     /// The pipeline has at most `most` at once.
     fn morsel(&self, pipeline: PipelineId, most: u64) -> Morsel<'a> {
-        Morsel::new(&self.pass.pipelines[pipeline.0], &self.state.rooms[pipeline.0], self.thread, most)
+        Morsel::new(
+            &self.pass.pipelines[pipeline.0],
+            &self.state.rooms[pipeline.0],
+            self.thread,
+            most,
+        )
     }
 
     fn load(&self, pipeline: PipelineId, reader: &mut Reader<'_>) -> Morsel<'a> {
-        let mut morsel = self.morsel(pipeline, self.board.map_or(1, |board| board.lookahead.morsels()));
+        let mut morsel = self.morsel(
+            pipeline,
+            self.board.map_or(1, |board| board.lookahead.morsels()),
+        );
         morsel.places = reader.unread.clone();
-        if let Err(fault) = self.context.unless_cancelled().and_then(|()| reader.load(&mut morsel)) {
+        if let Err(fault) = self
+            .context
+            .unless_cancelled()
+            .and_then(|()| reader.load(&mut morsel))
+        {
             (morsel.ending, reader.unread.start) = (Some(Ending::Fault(fault)), reader.unread.end);
         }
         if reader.is_of_source() {
-            self.context.control.rows_read.fetch_add(morsel.rows() as u64, Relaxed);
+            self.context
+                .control
+                .rows_read
+                .fetch_add(morsel.rows() as u64, Relaxed);
         }
         morsel
     }
@@ -185,7 +252,13 @@ impl<'a> Worker<'_, 'a> {
             let turn = self.state.first_steps[pipeline.0] + morsel.next_step;
             match (step, &self.state.steps[turn], std::mem::take(&mut has_turn)) {
                 // Its children cannot be parked, so they may wait only for morsels that are already on their way.
-                (Step::Forward { .. }, _, false) => return Outcome::Arrived { morsel, turn, follows_state: false },
+                (Step::Forward { .. }, _, false) => {
+                    return Outcome::Arrived {
+                        morsel,
+                        turn,
+                        follows_state: false,
+                    };
+                }
                 (Step::Forward { rows, times, child }, ..) => {
                     board.pass_on(turn, self.thread, &morsel);
                     if self
@@ -199,13 +272,21 @@ impl<'a> Worker<'_, 'a> {
                 (_, None, _) => self.context.run(step, &mut morsel, &mut self.warnings),
                 (_, Some(state), false) => {
                     self.context.prepare(step, state, &mut morsel);
-                    return Outcome::Arrived { follows_state: self.context.follows_state(step, &morsel), morsel, turn };
+                    return Outcome::Arrived {
+                        follows_state: self.context.follows_state(step, &morsel),
+                        morsel,
+                        turn,
+                    };
                 }
                 (_, Some(state), true) => {
-                    self.context.run_in_turn(step, state, &mut morsel, &mut self.warnings);
+                    self.context
+                        .run_in_turn(step, state, &mut morsel, &mut self.warnings);
                     if morsel.next_step + 1 == morsel.pipeline.steps.len() {
                         morsel.free_retired_text();
-                        return Outcome::Finished { morsel, turn: Some(turn) };
+                        return Outcome::Finished {
+                            morsel,
+                            turn: Some(turn),
+                        };
                     }
                     board.pass_on(turn, self.thread, &morsel);
                 }
@@ -231,7 +312,9 @@ impl<'a> Worker<'_, 'a> {
             morsel.ending = self.context.unless_cancelled().err().map(Ending::Fault);
             self.run_through(child, &mut morsel)?;
             if let Some(board) = self.board.filter(|_| !morsel.text.retired.is_empty()) {
-                self.each_turn(child, &mut |turn| board.wait_for(turn, morsel.places.start).map(drop))?;
+                self.each_turn(child, &mut |turn| {
+                    board.wait_for(turn, morsel.places.start).map(drop)
+                })?;
             }
             morsel.free_retired_text();
             if morsel.ending.is_some() {
@@ -247,12 +330,17 @@ impl<'a> Worker<'_, 'a> {
     fn run_through(&mut self, pipeline: PipelineId, morsel: &mut Morsel<'a>) -> Option<()> {
         for (turn, step) in (self.state.first_steps[pipeline.0]..).zip(&morsel.pipeline.steps) {
             match (step, &self.state.steps[turn]) {
-                (Step::Forward { rows, times, child }, _) => self.forward(morsel, rows, *times, *child)?,
+                (Step::Forward { rows, times, child }, _) => {
+                    self.forward(morsel, rows, *times, *child)?
+                }
                 (_, None) => self.context.run(step, morsel, &mut self.warnings),
                 (_, Some(state)) => {
                     self.context.prepare(step, state, morsel);
-                    self.board.map_or(Some(true), |board| board.wait_for(turn, morsel.places.start))?;
-                    self.context.run_in_turn(step, state, morsel, &mut self.warnings);
+                    self.board.map_or(Some(true), |board| {
+                        board.wait_for(turn, morsel.places.start)
+                    })?;
+                    self.context
+                        .run_in_turn(step, state, morsel, &mut self.warnings);
                     if let Some(board) = self.board.filter(|_| morsel.is_last) {
                         board.pass_on(turn, self.thread, morsel);
                     }
@@ -263,7 +351,12 @@ impl<'a> Worker<'_, 'a> {
     }
 
     /// The steps below that none of the morsel's last rows reached must still let the next morsel in.
-    fn let_next_in(&self, board: &Board<'a, '_>, morsel: &Morsel<'a>, child: PipelineId) -> Option<()> {
+    fn let_next_in(
+        &self,
+        board: &Board<'a, '_>,
+        morsel: &Morsel<'a>,
+        child: PipelineId,
+    ) -> Option<()> {
         if morsel.ending.is_some() {
             return Some(());
         }
@@ -277,8 +370,14 @@ impl<'a> Worker<'_, 'a> {
     }
 
     /// The ordered steps of a child pipeline, and of those below it.
-    fn each_turn(&self, child: PipelineId, visit: &mut dyn FnMut(usize) -> Option<()>) -> Option<()> {
-        for (turn, step) in (self.state.first_steps[child.0]..).zip(&self.pass.pipelines[child.0].steps) {
+    fn each_turn(
+        &self,
+        child: PipelineId,
+        visit: &mut dyn FnMut(usize) -> Option<()>,
+    ) -> Option<()> {
+        for (turn, step) in
+            (self.state.first_steps[child.0]..).zip(&self.pass.pipelines[child.0].steps)
+        {
             if let Step::Forward { child, .. } = step {
                 self.each_turn(*child, visit)?;
             } else if self.state.steps[turn].is_some() {

@@ -12,16 +12,28 @@ pub struct Quantiles {
 
 impl Quantiles {
     pub fn new(capacity: u64) -> Quantiles {
-        Quantiles { keys: Cells::new(Ty::Int, capacity), groups: Cells::new(Ty::Int, capacity) }
+        Quantiles {
+            keys: Cells::new(Ty::Int, capacity),
+            groups: Cells::new(Ty::Int, capacity),
+        }
     }
 
     /// The values, and their groups if there are any.
     pub fn add(&mut self, lanes: &[View<'_>]) {
-        self.keys.push_all(lanes[0].cells::<f64>().iter().copied().map(float_key));
-        lanes.get(1).into_iter().for_each(|groups| self.groups.append(*groups));
+        self.keys
+            .push_all(lanes[0].cells::<f64>().iter().copied().map(float_key));
+        lanes
+            .get(1)
+            .into_iter()
+            .for_each(|groups| self.groups.append(*groups));
     }
 
-    pub fn finish(mut self, groups: usize, wanted: &[(Fraction, StoredId)], threads: usize) -> Vec<(StoredId, Lane)> {
+    pub fn finish(
+        mut self,
+        groups: usize,
+        wanted: &[(Fraction, StoredId)],
+        threads: usize,
+    ) -> Vec<(StoredId, Lane)> {
         let mut ends = vec![0; groups];
         let mut by_group;
         let keys = if self.groups.len() == 0 {
@@ -30,7 +42,8 @@ impl Quantiles {
         } else {
             let ids = self.groups.view().cells::<u64>();
             ids.iter().for_each(|&group| ends[group as usize] += 1);
-            ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+            ends.iter_mut()
+                .fold(0, |start, count| start + std::mem::replace(count, start));
             by_group = vec![0; ids.len()];
             for (&group, &key) in ids.iter().zip(self.keys.view().cells::<i64>()) {
                 by_group[ends[group as usize]] = key;
@@ -38,14 +51,20 @@ impl Quantiles {
             }
             &mut by_group[..]
         };
-        ends.iter_mut().fold(0, |start, end| std::mem::replace(end, *end - start));
+        ends.iter_mut()
+            .fold(0, |start, end| std::mem::replace(end, *end - start));
         let (lengths, threads) = (ends, threads_for(keys.len(), threads));
         let share = groups.div_ceil(16 * threads).max(1);
         let lane = |&(fraction, id): &(Fraction, StoredId)| {
             let mut lane = Cells::sized(Ty::Float, groups);
             lane.push_all(std::iter::repeat_n(f64::NAN, groups));
-            let shares = pieces(keys, lengths.chunks(share).map(|lengths| lengths.iter().sum()));
-            let jobs = shares.zip(lengths.chunks(share)).zip(lane.cells_mut::<f64>().chunks_mut(share));
+            let shares = pieces(
+                keys,
+                lengths.chunks(share).map(|lengths| lengths.iter().sum()),
+            );
+            let jobs = shares
+                .zip(lengths.chunks(share))
+                .zip(lane.cells_mut::<f64>().chunks_mut(share));
             each(threads, jobs, |((keys, lengths), results)| {
                 for (keys, result) in pieces(keys, lengths.iter().copied()).zip(results) {
                     *result = quantile(keys, fraction.get());
@@ -58,7 +77,9 @@ impl Quantiles {
 }
 
 fn quantile(keys: &mut [i64], fraction: f64) -> f64 {
-    let Some(last) = keys.len().checked_sub(1) else { return f64::NAN };
+    let Some(last) = keys.len().checked_sub(1) else {
+        return f64::NAN;
+    };
     let rank = fraction * last as f64;
     let (_, &mut low, above) = keys.select_nth_unstable(rank as usize);
     let high = above.iter().copied().min().unwrap_or(low);

@@ -43,23 +43,39 @@ impl Sink for NoOutput {
 /// Fails unless the plan writes its rows during its only trip over `source`.
 fn check(plan: &Plan, source: usize) -> Result<(), Diagnostic> {
     let name = plan.resources.sources[source].name();
-    let refuse = |why: String| Diagnostic::new(Code::ErrArg, format!("this query cannot be resumed: {why}"));
+    let refuse =
+        |why: String| Diagnostic::new(Code::ErrArg, format!("this query cannot be resumed: {why}"));
     let reads = |feed: &&Feed| feed.origin.source() == Some(source);
-    let trips = plan.passes.iter().flat_map(|pass| &pass.feeds).filter(reads).count();
+    let trips = plan
+        .passes
+        .iter()
+        .flat_map(|pass| &pass.feeds)
+        .filter(reads)
+        .count();
     let streams = |last: &Pass| {
         let steps = || last.pipelines.iter().flat_map(|pipeline| &pipeline.steps);
         last.feeds.last().as_ref().is_some_and(reads)
             && steps().any(|step| matches!(step, Step::Output { .. }))
-            && !steps()
-                .any(|step| matches!(step, Step::Sort(_) | Step::Quantile(_) | Step::Collect(_) | Step::Recall { .. }))
+            && !steps().any(|step| {
+                matches!(
+                    step,
+                    Step::Sort(_) | Step::Quantile(_) | Step::Collect(_) | Step::Recall { .. }
+                )
+            })
     };
     if !matches!(plan.shape, Shape::Table(..) | Shape::Column(..)) {
-        return Err(refuse("its result is not one table or column".to_owned())
-            .help("give a row for each row that is pushed; `cumSum` and `scan` keep running totals"));
+        return Err(
+            refuse("its result is not one table or column".to_owned()).help(
+                "give a row for each row that is pushed; `cumSum` and `scan` keep running totals",
+            ),
+        );
     }
     if trips != 1
         || !plan.passes.last().is_some_and(streams)
-        || plan.stored.iter().any(|stored| stored.length_of == Some(source))
+        || plan
+            .stored
+            .iter()
+            .any(|stored| stored.length_of == Some(source))
     {
         return Err(refuse(format!("it needs later rows of `{name}` before it can give a row"))
             .help("`agg`, `sortBy`, `tail`, `toTable`, `lead`, a whole column's reduction and a join's right side look ahead; windows, `cumSum` and `scan` do not"));
@@ -69,13 +85,26 @@ fn check(plan: &Plan, source: usize) -> Result<(), Diagnostic> {
 
 impl Resumable {
     /// The rows of `source` are the ones that will be pushed.
-    pub fn new(executable: Executable, source: usize, threads: usize) -> Result<Resumable, Diagnostic> {
+    pub fn new(
+        executable: Executable,
+        source: usize,
+        threads: usize,
+    ) -> Result<Resumable, Diagnostic> {
         let plan = &executable.plan;
         check(plan, source)?;
         let mut supplies: Vec<_> = plan.resources.sources.iter().map(|_| None).collect();
-        let (store, finished) =
-            executable.run_passes(plan.passes.len() - 1, &mut supplies, &NoOutput, threads, &Control::default())?;
-        Ok(Resumable { executable, store, warnings: finished.warnings })
+        let (store, finished) = executable.run_passes(
+            plan.passes.len() - 1,
+            &mut supplies,
+            &NoOutput,
+            threads,
+            &Control::default(),
+        )?;
+        Ok(Resumable {
+            executable,
+            store,
+            warnings: finished.warnings,
+        })
     }
 
     pub(crate) fn pass(&self) -> &Pass {
@@ -83,7 +112,11 @@ impl Resumable {
     }
 
     pub fn start(&self) -> Stream {
-        Stream { state: PassState::new(self.pass()), progress: Progress::New, fault: None }
+        Stream {
+            state: PassState::new(self.pass()),
+            progress: Progress::New,
+            fault: None,
+        }
     }
 
     /// `piece` follows `first_row` rows.
@@ -97,8 +130,15 @@ impl Resumable {
         control: &Control,
     ) -> Result<(), Diagnostic> {
         stream.check_whole()?;
-        let (pass, context) =
-            (self.pass(), Context { executable: &self.executable, store: &self.store, sink, control });
+        let (pass, context) = (
+            self.pass(),
+            Context {
+                executable: &self.executable,
+                store: &self.store,
+                sink,
+                control,
+            },
+        );
         let (pushed, earlier) = pass.feeds.split_last().expect("a pass has a feed");
         let morsel_rows = pass.pipelines[pushed.pipeline.0].morsel_rows;
         // Up to here, a refusal leaves the stream as it was.
@@ -106,22 +146,40 @@ impl Resumable {
         context.unless_cancelled()?;
         let run = || {
             if stream.progress == Progress::New {
-                let mut supplies: Vec<_> = self.executable.plan.resources.sources.iter().map(|_| None).collect();
-                earlier
+                let mut supplies: Vec<_> = self
+                    .executable
+                    .plan
+                    .resources
+                    .sources
                     .iter()
-                    .try_for_each(|feed| context.feed(pass, &stream.state, feed, &mut supplies, 1).map(drop))?;
+                    .map(|_| None)
+                    .collect();
+                earlier.iter().try_for_each(|feed| {
+                    context
+                        .feed(pass, &stream.state, feed, &mut supplies, 1)
+                        .map(drop)
+                })?;
             }
             Ok(stream.progress == Progress::Done
-                || stream.state.feed(&context, pass, pushed, &rows, threads)?.has_enough)
+                || stream
+                    .state
+                    .feed(&context, pass, pushed, &rows, threads)?
+                    .has_enough)
         };
         let is_done = run().inspect_err(|fault: &Diagnostic| stream.fault = Some(fault.clone()))?;
-        stream.progress = if is_done { Progress::Done } else { Progress::Going };
+        stream.progress = if is_done {
+            Progress::Done
+        } else {
+            Progress::Going
+        };
         Ok(())
     }
 
     /// Appends the stream's state.
     pub fn save(&self, stream: &Stream, out: &mut Vec<u8>) -> Result<(), Diagnostic> {
-        stream.check_whole().map(|()| saved::write(self, stream, out))
+        stream
+            .check_whole()
+            .map(|()| saved::write(self, stream, out))
     }
 
     /// `None` unless the bytes are a state that this plan can be in.
@@ -137,12 +195,21 @@ impl Resumable {
 
 impl Stream {
     fn check_whole(&self) -> Result<(), Diagnostic> {
-        let Some(fault) = &self.fault else { return Ok(()) };
+        let Some(fault) = &self.fault else {
+            return Ok(());
+        };
         let message = format!("an earlier push failed partway: {}", fault.message);
-        Err(Diagnostic { message, ..fault.clone() }.help("restore the last saved state, and push from there"))
+        Err(Diagnostic {
+            message,
+            ..fault.clone()
+        }
+        .help("restore the last saved state, and push from there"))
     }
 
     pub fn warnings(&self) -> Vec<Diagnostic> {
-        lock(&self.state.warnings).values().map(|(_, warning)| warning.clone()).collect()
+        lock(&self.state.warnings)
+            .values()
+            .map(|(_, warning)| warning.clone())
+            .collect()
     }
 }

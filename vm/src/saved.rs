@@ -34,13 +34,23 @@ struct Part<'p> {
 /// The group tables and the parts, each in the order of their nodes.
 fn contents(pass: &Pass) -> (Vec<Table<'_>>, Vec<Part<'_>>) {
     let (mut tables, mut parts) = (Vec::new(), Vec::new());
-    let steps =
-        pass.pipelines.iter().enumerate().flat_map(|(number, own)| own.steps.iter().map(move |step| (number, step)));
+    let steps = pass
+        .pipelines
+        .iter()
+        .enumerate()
+        .flat_map(|(number, own)| own.steps.iter().map(move |step| (number, step)));
     for (number, (pipeline, step)) in steps.enumerate() {
-        let at = At { step: number, pipeline };
+        let at = At {
+            step: number,
+            pipeline,
+        };
         match step {
             Step::Group(step) => {
-                let types = step.keys.iter().map(|key| pass.pipelines[pipeline].buffers[key.0]).collect();
+                let types = step
+                    .keys
+                    .iter()
+                    .map(|key| pass.pipelines[pipeline].buffers[key.0])
+                    .collect();
                 tables.push(Table { at, step, types });
             }
             Step::Kernel { state, .. } => {
@@ -68,17 +78,36 @@ fn type_mark(ty: Ty) -> char {
 
 pub fn layout(pass: &Pass) -> Vec<u8> {
     let (tables, parts) = contents(pass);
-    let table = |table: &Table<'_>| format!("({})", table.types.iter().copied().map(type_mark).collect::<String>());
+    let table = |table: &Table<'_>| {
+        format!(
+            "({})",
+            table
+                .types
+                .iter()
+                .copied()
+                .map(type_mark)
+                .collect::<String>()
+        )
+    };
     let part = |Part { part, .. }: &Part<'_>| match part.holds {
         Holds::Values => format!("{}{}", type_mark(part.ty), part.repeat),
         Holds::UpTo(most) => format!("c{most}"),
         Holds::Sliding(_, capacity) => format!("s{capacity}"),
     };
-    tables.iter().map(table).chain(parts.iter().map(part)).collect::<String>().into_bytes()
+    tables
+        .iter()
+        .map(table)
+        .chain(parts.iter().map(part))
+        .collect::<String>()
+        .into_bytes()
 }
 
 fn state_at(stream: &Stream, at: At) -> RwLockWriteGuard<'_, State> {
-    stream.state.steps[at.step].as_ref().expect("the step keeps state").write().unwrap_or_else(PoisonError::into_inner)
+    stream.state.steps[at.step]
+        .as_ref()
+        .expect("the step keeps state")
+        .write()
+        .unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Calls `visit` with each part's bytes in each of its slots, until it gives `None`.
@@ -88,17 +117,27 @@ fn visit_parts(
     mut visit: impl FnMut(&StatePart, &mut [u8], &mut flux_ir::StateText) -> Option<()>,
 ) -> Option<()> {
     let (tables, parts) = contents(query.pass());
-    for Part { at, block: (number, block), part } in parts {
+    for Part {
+        at,
+        block: (number, block),
+        part,
+    } in parts
+    {
         let slots = slot_count(block.slots, &query.store, |seen| {
-            let table = tables.iter().find(|table| (table.at.pipeline, table.step.seen) == (at.pipeline, seen));
+            let table = tables
+                .iter()
+                .find(|table| (table.at.pipeline, table.step.seen) == (at.pipeline, seen));
             match &*state_at(stream, table.expect("a count of groups has a table").at) {
                 State::Groups(table) => table.len(),
                 _ => unreachable!("a group step keeps a table"),
             }
         });
-        let State::Kernel(arrays, text) = &mut *state_at(stream, at) else { unreachable!("a kernel keeps slots") };
+        let State::Kernel(arrays, text) = &mut *state_at(stream, at) else {
+            unreachable!("a kernel keeps slots")
+        };
         arrays[number].grow_to(slots, block);
-        (0..slots).try_for_each(|slot| visit(part, arrays[number].part(block, part, slot), text))?;
+        (0..slots)
+            .try_for_each(|slot| visit(part, arrays[number].part(block, part, slot), text))?;
     }
     Some(())
 }
@@ -119,17 +158,28 @@ fn write_cells(cells: View<'_>, out: &mut Vec<u8>) {
 }
 
 pub fn write(query: &Resumable, stream: &Stream, out: &mut Vec<u8>) {
-    out.extend(PROGRESS.iter().position(|progress| *progress == stream.progress).map(|mark| mark as u8));
+    out.extend(
+        PROGRESS
+            .iter()
+            .position(|progress| *progress == stream.progress)
+            .map(|mark| mark as u8),
+    );
     for table in contents(query.pass()).0 {
-        let State::Groups(table) = &*state_at(stream, table.at) else { unreachable!("a group step keeps a table") };
+        let State::Groups(table) = &*state_at(stream, table.at) else {
+            unreachable!("a group step keeps a table")
+        };
         write_count(table.len(), out);
-        table.keys().into_iter().for_each(|lane| write_cells(lane, out));
+        table
+            .keys()
+            .into_iter()
+            .for_each(|lane| write_cells(lane, out));
     }
     visit_parts(query, stream, |part, bytes, _| {
         if let Holds::Sliding(measure, capacity) = part.holds {
             let held = measure.held(bytemuck::cast_slice_mut(bytes), capacity);
             write_count(held.len(), out);
-            held.into_iter().for_each(|value| out.extend(value.0.to_le_bytes()));
+            held.into_iter()
+                .for_each(|value| out.extend(value.0.to_le_bytes()));
         } else {
             // SAFETY: a slot's long text belongs to its step's state, which is locked, or to the plan.
             write_cells(unsafe { View::new(part.ty, bytes) }, out);
@@ -158,7 +208,9 @@ impl<'b> Reader<'b> {
             return self.number(ty);
         }
         let len = self.count(Text::MAX_BYTES as u64)?;
-        Some(Bits(keep(std::str::from_utf8(self.0.split_off(..len)?).ok()?).0))
+        Some(Bits(
+            keep(std::str::from_utf8(self.0.split_off(..len)?).ok()?).0,
+        ))
     }
 
     fn table(&mut self, types: &[Ty], most: u64, table: &mut GroupTable) -> Option<()> {
@@ -170,14 +222,23 @@ impl<'b> Reader<'b> {
         };
         let mut lanes = Vec::new();
         for &ty in types {
-            let cells = (0..len).map(|_| self.cell(ty, Text::borrowing)).collect::<Option<Vec<Bits>>>()?;
+            let cells = (0..len)
+                .map(|_| self.cell(ty, Text::borrowing))
+                .collect::<Option<Vec<Bits>>>()?;
             let mut lane = Cells::sized(ty, len);
             // SAFETY: the long cells point into the bytes that are being read.
             by_width!(ty, Cell => unsafe { lane.copy_in(cells.iter().map(|cell| cell.0 as Cell)) });
             lanes.push(lane);
         }
         let keys: Vec<View<'_>> = lanes.iter().map(Cells::view).collect();
-        table.insert(Asked { keys: &keys, mask: None }, false, &mut vec![0; len]);
+        table.insert(
+            Asked {
+                keys: &keys,
+                mask: None,
+            },
+            false,
+            &mut vec![0; len],
+        );
         (table.len() == len).then_some(())
     }
 }
@@ -187,14 +248,17 @@ pub fn read(query: &Resumable, bytes: &[u8]) -> Option<Stream> {
     stream.progress = *PROGRESS.get(usize::from(*mark))?;
     let mut reader = Reader(bytes);
     for Table { at, step, types } in contents(query.pass()).0 {
-        let State::Groups(table) = &mut *state_at(&stream, at) else { unreachable!("a group step keeps a table") };
+        let State::Groups(table) = &mut *state_at(&stream, at) else {
+            unreachable!("a group step keeps a table")
+        };
         reader.table(&types, step.max_groups, table)?;
     }
     visit_parts(query, &stream, |part, bytes, text| {
         if let Holds::Sliding(measure, capacity) = part.holds {
             for _ in 0..reader.count(capacity)? {
-                let value =
-                    reader.number(Ty::Wide).filter(|value| measure == Measure::Distinct || !value.float().is_nan())?;
+                let value = reader
+                    .number(Ty::Wide)
+                    .filter(|value| measure == Measure::Distinct || !value.float().is_nan())?;
                 measure.push(bytemuck::cast_slice_mut(bytes), capacity, value);
             }
             return Some(());

@@ -8,7 +8,13 @@ const MAX_STEPS_PER_ROW: usize = 12;
 /// Where rows far outnumber the stored keys, a step looks at this many rows.
 const LEAP_ROWS: usize = 16;
 
-pub fn count_before(sorted: &[i64], passes_equal: bool, keys: &[i64], mask: Option<&[u8]>, counts: &mut [i64]) {
+pub fn count_before(
+    sorted: &[i64],
+    passes_equal: bool,
+    keys: &[i64],
+    mask: Option<&[u8]>,
+    counts: &mut [i64],
+) {
     // A masked row repeats the key before it, so that all of them ascend.
     let filled: Option<Vec<i64>> = mask.map(|mask| {
         let mut last = i64::MIN;
@@ -28,25 +34,43 @@ pub fn count_before(sorted: &[i64], passes_equal: bool, keys: &[i64], mask: Opti
 fn merge(sorted: &[i64], keys: &[i64], counts: &mut [i64], passes: impl Fn(i64, i64) -> bool) {
     let search = |among: &[i64], key: i64| among.partition_point(|&stored| passes(stored, key));
     // Without the keys that pass them all, no cursor runs off the end.
-    let inside = sorted.last().map_or(0, |&last| keys.partition_point(|&key| !passes(last, key)));
+    let inside = sorted
+        .last()
+        .map_or(0, |&last| keys.partition_point(|&key| !passes(last, key)));
     counts[inside..].fill(sorted.len() as i64);
     let (keys, counts) = (&keys[..inside], &mut counts[..inside]);
-    let (Some(&first), Some(&last)) = (keys.first(), keys.last()) else { return };
+    let (Some(&first), Some(&last)) = (keys.first(), keys.last()) else {
+        return;
+    };
     let (low, high) = (search(sorted, first), search(sorted, last));
     if high - low > MAX_STEPS_PER_ROW * inside {
-        let found = keys.iter().map(|&key| low + search(&sorted[low..high], key));
-        return counts.iter_mut().zip(found).for_each(|(count, found)| *count = found as i64);
+        let found = keys
+            .iter()
+            .map(|&key| low + search(&sorted[low..high], key));
+        return counts
+            .iter_mut()
+            .zip(found)
+            .for_each(|(count, found)| *count = found as i64);
     }
     let ends: [usize; CURSORS] = std::array::from_fn(|cursor| inside * (cursor + 1) / CURSORS);
     let mut cursors: [(usize, usize); CURSORS] = std::array::from_fn(|cursor| {
         let row = inside * cursor / CURSORS;
         (row, low + search(&sorted[low..high], keys[row]))
     });
-    while inside > 4 * (high - low) && cursors.iter().zip(ends).all(|(cursor, end)| cursor.0 + LEAP_ROWS <= end) {
+    while inside > 4 * (high - low)
+        && cursors
+            .iter()
+            .zip(ends)
+            .all(|(cursor, end)| cursor.0 + LEAP_ROWS <= end)
+    {
         for (row, passed) in &mut cursors {
             let (stored, ahead) = (sorted[*passed], &keys[*row..][..LEAP_ROWS]);
             let before = [8, 4, 2, 1, 1].into_iter().fold(0, |before, half| {
-                std::hint::select_unpredictable(passes(stored, ahead[before + half - 1]), before, before + half)
+                std::hint::select_unpredictable(
+                    passes(stored, ahead[before + half - 1]),
+                    before,
+                    before + half,
+                )
             });
             // The rows past those are written again later.
             counts[*row..][..LEAP_ROWS].fill(*passed as i64);
@@ -58,7 +82,12 @@ fn merge(sorted: &[i64], keys: &[i64], counts: &mut [i64], passes: impl Fn(i64, 
         counts[*row] = *passed as i64;
         (*row, *passed) = (*row + usize::from(!goes_on), *passed + usize::from(goes_on));
     };
-    while let Some(steps @ 1..) = cursors.iter().zip(ends).map(|(cursor, end)| end - cursor.0).min() {
+    while let Some(steps @ 1..) = cursors
+        .iter()
+        .zip(ends)
+        .map(|(cursor, end)| end - cursor.0)
+        .min()
+    {
         (0..steps).for_each(|_| cursors.iter_mut().for_each(&mut step));
     }
     for (mut cursor, end) in cursors.into_iter().zip(ends) {
@@ -72,13 +101,20 @@ fn merge(sorted: &[i64], keys: &[i64], counts: &mut [i64], passes: impl Fn(i64, 
 mod tests {
     #[test]
     fn merging_agrees_with_searching_at_any_density() {
-        let ascending = |len: i64, span: i64| Vec::from_iter((0..len).map(|at| at * at / len * span / len));
+        let ascending =
+            |len: i64, span: i64| Vec::from_iter((0..len).map(|at| at * at / len * span / len));
         for (stored, rows) in [(0, 9), (3, 1000), (90, 1000), (1000, 1000), (5000, 70)] {
-            for (span, passes_equal) in [(50, true), (50, false), (100_000, true), (100_000, false)] {
-                let (sorted, keys, mut counts) =
-                    (ascending(stored, span), ascending(rows, span + 9), vec![0; rows as usize]);
+            for (span, passes_equal) in [(50, true), (50, false), (100_000, true), (100_000, false)]
+            {
+                let (sorted, keys, mut counts) = (
+                    ascending(stored, span),
+                    ascending(rows, span + 9),
+                    vec![0; rows as usize],
+                );
                 super::count_before(&sorted, passes_equal, &keys, None, &mut counts);
-                let search = |key: &i64| sorted.partition_point(|own| own < key || (passes_equal && own == key)) as i64;
+                let search = |key: &i64| {
+                    sorted.partition_point(|own| own < key || (passes_equal && own == key)) as i64
+                };
                 assert_eq!(counts, Vec::from_iter(keys.iter().map(search)));
             }
         }

@@ -16,7 +16,11 @@ impl SlotArray {
         }
         let slot_bytes = block.slot_bytes as usize;
         let words = |slots: usize| slots.saturating_mul(slot_bytes).div_ceil(16);
-        grow(&mut self.words, words(len), words(block.max_slots.try_into().unwrap_or(usize::MAX)));
+        grow(
+            &mut self.words,
+            words(len),
+            words(block.max_slots.try_into().unwrap_or(usize::MAX)),
+        );
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.words);
         for fill in block.parts.iter().filter(|part| part.bits.0 != 0) {
             by_width!(fill.ty, Cell => for slot in self.len..len {
@@ -30,7 +34,8 @@ impl SlotArray {
     /// The bytes of one part in one slot, which are aligned for its cells.
     pub fn part(&mut self, block: &StateBlock, part: &StatePart, slot: usize) -> &mut [u8] {
         let start = slot * block.slot_bytes as usize + part.offset as usize;
-        &mut bytemuck::cast_slice_mut(&mut self.words)[start..][..part.repeat as usize * part.ty.bytes()]
+        &mut bytemuck::cast_slice_mut(&mut self.words)[start..]
+            [..part.repeat as usize * part.ty.bytes()]
     }
 
     pub fn address(&mut self) -> u64 {
@@ -42,7 +47,10 @@ impl SlotArray {
     /// # Safety
     /// If `ty` is `Text`, the state's text is still alive.
     pub unsafe fn lane(&self, block: &StateBlock, offset: u64, ty: Ty) -> Lane {
-        let (mut lane, bytes): (_, &[u8]) = (Cells::sized(ty, self.len), bytemuck::cast_slice(&self.words));
+        let (mut lane, bytes): (_, &[u8]) = (
+            Cells::sized(ty, self.len),
+            bytemuck::cast_slice(&self.words),
+        );
         by_width!(ty, Cell => {
             let cell = |slot: usize| bytemuck::pod_read_unaligned::<Cell>(&bytes[slot * block.slot_bytes as usize + offset as usize..][..size_of::<Cell>()]);
             // SAFETY: passed on from the caller.

@@ -40,19 +40,31 @@ pub enum State {
 impl State {
     /// `None` if the step may take morsels in any order.
     pub fn of(step: &Step, pipeline: &Pipeline) -> Option<State> {
-        let types = |buffers: &[BufferId]| buffers.iter().map(|buffer| pipeline.buffers[buffer.0]).collect::<Vec<_>>();
+        let types = |buffers: &[BufferId]| {
+            buffers
+                .iter()
+                .map(|buffer| pipeline.buffers[buffer.0])
+                .collect::<Vec<_>>()
+        };
         Some(match step {
-            Step::Kernel { state, .. } if !state.is_empty() => {
-                State::Kernel(state.iter().map(|_| SlotArray::default()).collect(), StateText::default())
-            }
+            Step::Kernel { state, .. } if !state.is_empty() => State::Kernel(
+                state.iter().map(|_| SlotArray::default()).collect(),
+                StateText::default(),
+            ),
             Step::Kernel { .. }
             | Step::Lookup { .. }
             | Step::Forward { .. }
             | Step::Search { .. }
             | Step::Trailing { .. } => return None,
             Step::Recall { .. } => State::Latest(Vec::new()),
-            Step::Group(group) => State::Groups(GroupTable::new(&types(&group.keys), group.max_groups)),
-            Step::Sort(sort) => State::Sort(Sorter::new(sort, &types(&sort.rows.buffers), pipeline.morsel_rows)),
+            Step::Group(group) => {
+                State::Groups(GroupTable::new(&types(&group.keys), group.max_groups))
+            }
+            Step::Sort(sort) => State::Sort(Sorter::new(
+                sort,
+                &types(&sort.rows.buffers),
+                pipeline.morsel_rows,
+            )),
             Step::Quantile(quantile) => State::Quantiles(Quantiles::new(quantile.capacity)),
             Step::Collect(collect) => State::Collected(Collector::new(collect)),
             Step::Output { .. } => State::Output,
@@ -70,9 +82,15 @@ pub fn slot_count(slots: Slots, store: &Store, counted: impl FnOnce(CountId) -> 
 
 /// Whether over seven in eight of the sampled rows are in the group of the next. If so, some row has a group.
 fn come_in_runs(ids: &[i64]) -> bool {
-    let pairs = ids.windows(2).step_by(ids.len().div_ceil(SAMPLED_PAIRS) | 1);
-    let (all, alike) =
-        pairs.fold((0, 0), |(all, alike), pair| (all + 1, alike + usize::from(pair[0] == pair[1] && pair[0] >= 0)));
+    let pairs = ids
+        .windows(2)
+        .step_by(ids.len().div_ceil(SAMPLED_PAIRS) | 1);
+    let (all, alike) = pairs.fold((0, 0), |(all, alike), pair| {
+        (
+            all + 1,
+            alike + usize::from(pair[0] == pair[1] && pair[0] >= 0),
+        )
+    });
     8 * alike > 7 * all
 }
 
@@ -87,7 +105,11 @@ impl<'a> Context<'a> {
     /// Whether moving an ordered step's state to another core's cache would cost more than moving the morsel.
     pub fn follows_state(&self, step: &Step, morsel: &Morsel<'a>) -> bool {
         let bytes = |block: &StateBlock| {
-            block.slot_bytes.saturating_mul(slot_count(block.slots, self.store, |count| morsel.count(count)) as u64)
+            block
+                .slot_bytes
+                .saturating_mul(
+                    slot_count(block.slots, self.store, |count| morsel.count(count)) as u64,
+                )
         };
         match step {
             Step::Kernel { state, .. } => {
@@ -104,14 +126,22 @@ impl<'a> Context<'a> {
             return;
         }
         match step {
-            Step::Output { output, count, columns } => self.prepare_output(*output, *count, columns, morsel),
+            Step::Output {
+                output,
+                count,
+                columns,
+            } => self.prepare_output(*output, *count, columns, morsel),
             Step::Group(step) => {
                 if let Ok(State::Groups(table)) = state.try_read().as_deref()
                     && !table.is_filling
                 {
-                    let found_all =
-                        morsel.fill(step.ids, (&step.keys, step.mask), |asked, ids| table.look_up(asked, ids));
-                    morsel.prepared = Prepared::LookedUp { groups: table.len(), found_all };
+                    let found_all = morsel.fill(step.ids, (&step.keys, step.mask), |asked, ids| {
+                        table.look_up(asked, ids)
+                    });
+                    morsel.prepared = Prepared::LookedUp {
+                        groups: table.len(),
+                        found_all,
+                    };
                 }
             }
             _ => {}
@@ -132,8 +162,17 @@ impl<'a> Context<'a> {
             values: morsel.lane(leaf.values, count),
             valid: leaf.valid.map(|valid| morsel.lane(valid, count)),
         };
-        let columns = columns.iter().map(|leaves| leaves.iter().map(leaf).collect()).collect();
-        match self.sink.prepare(output, Batch { rows: morsel.count(count), columns }) {
+        let columns = columns
+            .iter()
+            .map(|leaves| leaves.iter().map(leaf).collect())
+            .collect();
+        match self.sink.prepare(
+            output,
+            Batch {
+                rows: morsel.count(count),
+                columns,
+            },
+        ) {
             Ok(commit) => morsel.prepared = Prepared::Output(commit),
             Err(fault) => morsel.ending = Some(Ending::Fault(fault)),
         }
@@ -144,20 +183,58 @@ impl<'a> Context<'a> {
         let prepared = std::mem::take(&mut morsel.prepared);
         match (step, prepared) {
             _ if morsel.rows() == 0 => {}
-            (Step::Kernel { kernel, .. }, _) => {
-                self.kernel(*kernel, &mut [], &mut StateText::default(), morsel, warnings)
+            (Step::Kernel { kernel, .. }, _) => self.kernel(
+                *kernel,
+                &mut [],
+                &mut StateText::default(),
+                morsel,
+                warnings,
+            ),
+            (
+                Step::Lookup {
+                    index,
+                    mask,
+                    keys,
+                    ids,
+                },
+                _,
+            ) => {
+                morsel.fill(*ids, (keys, *mask), |asked, ids| {
+                    self.store.index(*index).look_up(asked, ids)
+                });
             }
-            (Step::Lookup { index, mask, keys, ids }, _) => {
-                morsel.fill(*ids, (keys, *mask), |asked, ids| self.store.index(*index).look_up(asked, ids));
-            }
-            (&Step::Search { sorted, passes_equal, mask, keys, counts }, _) => {
+            (
+                &Step::Search {
+                    sorted,
+                    passes_equal,
+                    mask,
+                    keys,
+                    counts,
+                },
+                _,
+            ) => {
                 let sorted = self.store.lane(sorted);
                 let sorted = &sorted.cells()[..sorted.len() - 1];
                 morsel.fill(counts, (&[keys], mask), |asked, counts| {
-                    search::count_before(sorted, passes_equal, asked.keys[0].cells(), asked.mask, counts);
+                    search::count_before(
+                        sorted,
+                        passes_equal,
+                        asked.keys[0].cells(),
+                        asked.mask,
+                        counts,
+                    );
                 });
             }
-            (&Step::Trailing { fraction, rows, mask, values, results }, Prepared::Recalled(earlier)) => {
+            (
+                &Step::Trailing {
+                    fraction,
+                    rows,
+                    mask,
+                    values,
+                    results,
+                },
+                Prepared::Recalled(earlier),
+            ) => {
                 morsel.fill(results, (&[values], mask), |asked, results| {
                     trailing::slide(
                         &earlier,
@@ -173,7 +250,13 @@ impl<'a> Context<'a> {
         }
     }
 
-    pub fn run_in_turn(&self, step: &Step, state: &RwLock<State>, morsel: &mut Morsel<'a>, warnings: &mut Warnings) {
+    pub fn run_in_turn(
+        &self,
+        step: &Step,
+        state: &RwLock<State>,
+        morsel: &mut Morsel<'a>,
+        warnings: &mut Warnings,
+    ) {
         let is_looked_up = match (step, std::mem::take(&mut morsel.prepared)) {
             _ if morsel.rows() == 0 => return,
             (_, Prepared::Output(commit)) => {
@@ -182,29 +265,65 @@ impl<'a> Context<'a> {
                 }
                 return;
             }
-            (Step::Group(step), Prepared::LookedUp { groups, found_all: true }) => {
+            (
+                Step::Group(step),
+                Prepared::LookedUp {
+                    groups,
+                    found_all: true,
+                },
+            ) => {
                 morsel.counts[step.seen.0] = groups as i64;
                 return;
             }
             (_, prepared) => matches!(prepared, Prepared::LookedUp { .. }),
         };
-        match (step, &mut *state.write().unwrap_or_else(PoisonError::into_inner)) {
-            (Step::Kernel { kernel, state: blocks, in_runs }, State::Kernel(arrays, text)) => {
+        match (
+            step,
+            &mut *state.write().unwrap_or_else(PoisonError::into_inner),
+        ) {
+            (
+                Step::Kernel {
+                    kernel,
+                    state: blocks,
+                    in_runs,
+                },
+                State::Kernel(arrays, text),
+            ) => {
                 for (array, block) in arrays.iter_mut().zip(blocks) {
-                    array.grow_to(slot_count(block.slots, self.store, |count| morsel.count(count)), block);
+                    array.grow_to(
+                        slot_count(block.slots, self.store, |count| morsel.count(count)),
+                        block,
+                    );
                 }
-                let in_runs = in_runs.filter(|&(_, ids)| come_in_runs(morsel.view(ids, CountId(0)).cells()));
-                self.kernel(in_runs.map_or(*kernel, |(kernel, _)| kernel), arrays, text, morsel, warnings);
+                let in_runs =
+                    in_runs.filter(|&(_, ids)| come_in_runs(morsel.view(ids, CountId(0)).cells()));
+                self.kernel(
+                    in_runs.map_or(*kernel, |(kernel, _)| kernel),
+                    arrays,
+                    text,
+                    morsel,
+                    warnings,
+                );
             }
-            (Step::Group(step), State::Groups(table)) => self.group(step, table, is_looked_up, morsel, warnings),
+            (Step::Group(step), State::Groups(table)) => {
+                self.group(step, table, is_looked_up, morsel, warnings)
+            }
             (&Step::Recall { rows, mask, values }, State::Latest(latest)) => {
-                let (values, mask) = (morsel.view(values, CountId(0)), mask.map(|mask| morsel.view(mask, CountId(0))));
-                morsel.prepared =
-                    Prepared::Recalled(trailing::recall(latest, rows as usize, values.cells(), mask.map(View::cells)));
+                let (values, mask) = (
+                    morsel.view(values, CountId(0)),
+                    mask.map(|mask| morsel.view(mask, CountId(0))),
+                );
+                morsel.prepared = Prepared::Recalled(trailing::recall(
+                    latest,
+                    rows as usize,
+                    values.cells(),
+                    mask.map(View::cells),
+                ));
             }
-            (Step::Sort(sort), State::Sort(sorter)) => {
-                sorter.add(&morsel.views(&sort.rows.buffers, sort.rows.count), morsel.count(sort.rows.count))
-            }
+            (Step::Sort(sort), State::Sort(sorter)) => sorter.add(
+                &morsel.views(&sort.rows.buffers, sort.rows.count),
+                morsel.count(sort.rows.count),
+            ),
             (Step::Collect(step), State::Collected(collector)) => {
                 collector.add(&morsel.views(&step.rows.buffers, step.rows.count))
             }
@@ -230,7 +349,12 @@ impl<'a> Context<'a> {
             Param::FirstRow => morsel.first_row,
             Param::Buffer(buffer) => morsel.address(buffer),
             Param::Buffers => morsel.own_address(),
-            Param::Stored(stored) => self.store.lane(stored).buffer().as_ptr().expose_provenance() as u64,
+            Param::Stored(stored) => self
+                .store
+                .lane(stored)
+                .buffer()
+                .as_ptr()
+                .expose_provenance() as u64,
             Param::StoredLen(stored) => self.store.lane(stored).len() as u64 - 1,
             Param::State(block) => state[block as usize].address(),
             Param::Counts => morsel.counts.as_mut_ptr().expose_provenance() as u64,
@@ -247,14 +371,29 @@ impl<'a> Context<'a> {
         // SAFETY: each buffer has a cell for each row, each state block a slot for each group so far,
         // and this thread alone holds both. The native code lives as long as the executable.
         let exited = unsafe {
-            match self.executable.native.as_ref().and_then(|native| native.entry(id.0)) {
+            match self
+                .executable
+                .native
+                .as_ref()
+                .and_then(|native| native.entry(id.0))
+            {
                 Some(entry) => entry(params.as_ptr(), &mut frame, &self.control.cancelled),
-                None => crate::interpreter::interpret(kernel, &params, &mut frame, &self.control.cancelled),
+                None => crate::interpreter::interpret(
+                    kernel,
+                    &params,
+                    &mut frame,
+                    &self.control.cancelled,
+                ),
             }
         };
         if exited {
             // The rows before the exit go on, and a later step's fault among them comes first.
-            morsel.ending = Some(frame.fault.or(self.unless_cancelled().err()).map_or(Ending::Enough, Ending::Fault));
+            morsel.ending = Some(
+                frame
+                    .fault
+                    .or(self.unless_cancelled().err())
+                    .map_or(Ending::Enough, Ending::Fault),
+            );
         }
     }
 
@@ -266,12 +405,17 @@ impl<'a> Context<'a> {
         morsel: &mut Morsel<'a>,
         warnings: &mut Warnings,
     ) {
-        let refused =
-            morsel.fill(step.ids, (&step.keys, step.mask), |asked, ids| table.insert(asked, is_looked_up, ids));
+        let refused = morsel.fill(step.ids, (&step.keys, step.mask), |asked, ids| {
+            table.insert(asked, is_looked_up, ids)
+        });
         morsel.counts[step.seen.0] = table.len() as i64;
         let Some(row) = refused else { return };
         let site = self.executable.plan.resources.site(step.site);
-        let key: Vec<Bits> = morsel.views(&step.keys, CountId(0)).iter().map(|lane| lane.bits(row)).collect();
+        let key: Vec<Bits> = morsel
+            .views(&step.keys, CountId(0))
+            .iter()
+            .map(|lane| lane.bits(row))
+            .collect();
         let position = (morsel.first_row + row as u64) as i64;
         // SAFETY: the key's cells are the site's details, and the morsel keeps their text readable.
         let report = unsafe { site.report(if step.names_row { position } else { -1 }, &key) };
@@ -291,24 +435,33 @@ pub fn finish(pass: &Pass, states: Vec<Option<RwLock<State>>>, store: &mut Store
     for pipeline in &pass.pipelines {
         let mut group_counts = vec![0; pipeline.count_slots];
         for (step, state) in pipeline.steps.iter().zip(&mut states) {
-            let slots = |slots: Slots, store: &Store| slot_count(slots, store, |count| group_counts[count.0]);
+            let slots = |slots: Slots, store: &Store| {
+                slot_count(slots, store, |count| group_counts[count.0])
+            };
             let mut kept: Vec<(StoredId, Lane)> = Vec::new();
             match (step, state) {
                 (Step::Kernel { state: blocks, .. }, Some(State::Kernel(arrays, _text))) => {
-                    for (mut array, block) in
-                        arrays.into_iter().zip(blocks).filter(|(_, block)| !block.finals.is_empty())
+                    for (mut array, block) in arrays
+                        .into_iter()
+                        .zip(blocks)
+                        .filter(|(_, block)| !block.finals.is_empty())
                     {
                         array.grow_to(slots(block.slots, store), block);
                         // SAFETY: the state's text is alive until the end of this arm.
-                        kept.extend(
-                            block.finals.iter().map(|&(offset, ty, id)| (id, unsafe { array.lane(block, offset, ty) })),
-                        );
+                        kept.extend(block.finals.iter().map(|&(offset, ty, id)| {
+                            (id, unsafe { array.lane(block, offset, ty) })
+                        }));
                     }
                 }
                 (Step::Group(group), Some(State::Groups(table))) => {
                     let index = table.finish();
                     group_counts[group.seen.0] = index.len;
-                    kept.extend(group.kept_keys.iter().map(|&(lane, id)| (id, index.keys[lane].clone())));
+                    kept.extend(
+                        group
+                            .kept_keys
+                            .iter()
+                            .map(|&(lane, id)| (id, index.keys[lane].clone())),
+                    );
                     kept.extend(group.length.map(|id| (id, Cells::count(index.len))));
                     if let Some(id) = group.index {
                         store.indexes[id.0] = Some(index);
@@ -317,13 +470,16 @@ pub fn finish(pass: &Pass, states: Vec<Option<RwLock<State>>>, store: &mut Store
                 (Step::Collect(step), Some(State::Collected(collector))) => {
                     kept.push((step.results, collector.finish(step)))
                 }
-                (Step::Sort(sort), Some(State::Sort(sorter))) => kept = sorter.finish(sort, threads),
+                (Step::Sort(sort), Some(State::Sort(sorter))) => {
+                    kept = sorter.finish(sort, threads)
+                }
                 (Step::Quantile(step), Some(State::Quantiles(quantiles))) => {
                     kept = quantiles.finish(slots(step.slots, store), &step.results, threads)
                 }
                 _ => {}
             }
-            kept.into_iter().for_each(|(id, lane)| store.lanes[id.0] = Some(lane));
+            kept.into_iter()
+                .for_each(|(id, lane)| store.lanes[id.0] = Some(lane));
         }
     }
 }

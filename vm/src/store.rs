@@ -19,16 +19,25 @@ impl Store {
         };
         let given = |stored: &Stored| match &stored.given {
             Some(cells) => Some(Cells::constants(stored.ty, cells)),
-            None => stored.length_of.map(|source| Cells::count(rows_in(source) as usize)),
+            None => stored
+                .length_of
+                .map(|source| Cells::count(rows_in(source) as usize)),
         };
-        Store { lanes: plan.stored.iter().map(given).collect(), indexes: (0..plan.index_count).map(|_| None).collect() }
+        Store {
+            lanes: plan.stored.iter().map(given).collect(),
+            indexes: (0..plan.index_count).map(|_| None).collect(),
+        }
     }
 
     pub fn lane(&self, id: StoredId) -> &Lane {
-        self.lanes[id.0].as_ref().expect("an earlier pass stored this lane")
+        self.lanes[id.0]
+            .as_ref()
+            .expect("an earlier pass stored this lane")
     }
 
     pub fn index(&self, id: IndexId) -> &Index {
-        self.indexes[id.0].as_ref().expect("an earlier pass built this index")
+        self.indexes[id.0]
+            .as_ref()
+            .expect("an earlier pass built this index")
     }
 }

@@ -4,21 +4,43 @@
 use flux_ir::{float_key, float_of_key};
 
 /// The values that count, as integers that order them.
-fn keys<'a>(values: &'a [f64], mask: Option<&'a [u8]>) -> impl DoubleEndedIterator<Item = (usize, i64)> + 'a {
-    let counted = values.iter().enumerate().filter(move |(row, _)| mask.is_none_or(|mask| mask[*row] != 0));
+fn keys<'a>(
+    values: &'a [f64],
+    mask: Option<&'a [u8]>,
+) -> impl DoubleEndedIterator<Item = (usize, i64)> + 'a {
+    let counted = values
+        .iter()
+        .enumerate()
+        .filter(move |(row, _)| mask.is_none_or(|mask| mask[*row] != 0));
     counted.map(|(row, &value)| (row, float_key(value)))
 }
 
 /// Gives the `latest` keys, oldest first, and leaves the last `rows` with `values` added.
 pub fn recall(latest: &mut Vec<i64>, rows: usize, values: &[f64], mask: Option<&[u8]>) -> Vec<i64> {
     let mut later = Vec::with_capacity(rows);
-    later.extend(keys(values, mask).rev().map(|(_, key)| key).chain(latest.iter().rev().copied()).take(rows));
+    later.extend(
+        keys(values, mask)
+            .rev()
+            .map(|(_, key)| key)
+            .chain(latest.iter().rev().copied())
+            .take(rows),
+    );
     later.reverse();
     std::mem::replace(latest, later)
 }
 
-pub fn slide(earlier: &[i64], rows: usize, fraction: f64, values: &[f64], mask: Option<&[u8]>, results: &mut [f64]) {
-    let (mut arrived, mut sorted) = (Vec::with_capacity(earlier.len() + values.len()), Vec::with_capacity(rows));
+pub fn slide(
+    earlier: &[i64],
+    rows: usize,
+    fraction: f64,
+    values: &[f64],
+    mask: Option<&[u8]>,
+    results: &mut [f64],
+) {
+    let (mut arrived, mut sorted) = (
+        Vec::with_capacity(earlier.len() + values.len()),
+        Vec::with_capacity(rows),
+    );
     arrived.extend_from_slice(earlier);
     sorted.extend_from_slice(earlier);
     sorted.sort_unstable();
@@ -34,7 +56,9 @@ pub fn slide(earlier: &[i64], rows: usize, fraction: f64, values: &[f64], mask: 
         let rank = fraction * (sorted.len() - 1) as f64;
         let below = rank as usize;
         let low = float_of_key(sorted[below]);
-        let between = |&high: &i64| flux_stdlib::math::interpolate(low, float_of_key(high), rank - below as f64);
+        let between = |&high: &i64| {
+            flux_stdlib::math::interpolate(low, float_of_key(high), rank - below as f64)
+        };
         results[row] = sorted.get(below + 1).map_or(low, between);
     }
 }

@@ -13,7 +13,12 @@ fn are_ordered(left: Type, right: Type) -> bool {
 }
 
 /// Whether `test` holds for the pair of cases that a row has.
-fn any_pair(b: &mut Builder, left: &Value, right: &Value, test: impl Fn(&mut Builder, Case, Case) -> NodeId) -> NodeId {
+fn any_pair(
+    b: &mut Builder,
+    left: &Value,
+    right: &Value,
+    test: impl Fn(&mut Builder, Case, Case) -> NodeId,
+) -> NodeId {
     let mut any = NodeId::FALSE;
     for &left in left.cases() {
         for &right in right.cases() {
@@ -33,13 +38,18 @@ fn compare_cells(b: &mut Builder, order: Comparison, left: Case, right: Case) ->
     if left.ty == right.ty {
         return b.ordered(order, left.cell, right.cell);
     }
-    let [left_float, right_float] = [left, right]
-        .map(|case| if case.ty == Type::Int { b.apply(Prim::IntToFloat, &[case.cell]) } else { case.cell });
+    let [left_float, right_float] = [left, right].map(|case| {
+        if case.ty == Type::Int {
+            b.apply(Prim::IntToFloat, &[case.cell])
+        } else {
+            case.cell
+        }
+    });
     let roughly = b.ordered(order, left_float, right_float);
-    if [left_float, right_float]
-        .iter()
-        .any(|&float| b.as_const(float).is_some_and(|bits| bits.float().abs() < EXACT_INTEGERS))
-    {
+    if [left_float, right_float].iter().any(|&float| {
+        b.as_const(float)
+            .is_some_and(|bits| bits.float().abs() < EXACT_INTEGERS)
+    }) {
         return roughly;
     }
     // Rounding keeps the order, so only a tie needs a second look, at both as wide integers.
@@ -47,19 +57,27 @@ fn compare_cells(b: &mut Builder, order: Comparison, left: Case, right: Case) ->
         if case.ty == Type::Int {
             return b.apply(Prim::Widen, &[case.cell]);
         }
-        let (int, past_end) = (b.apply(Prim::FloatToInt, &[case.cell]), b.float(-(i64::MIN as f64)));
+        let (int, past_end) = (
+            b.apply(Prim::FloatToInt, &[case.cell]),
+            b.float(-(i64::MIN as f64)),
+        );
         let (wide, wide_end) = (b.apply(Prim::Widen, &[int]), b.wide(1 << 63));
         let fits = b.apply(Prim::FLt, &[case.cell, past_end]);
         b.select(fits, wide, wide_end)
     });
-    let (is_tie, exactly) = (b.apply(Prim::FEq, &[left_float, right_float]), b.ordered(order, left_wide, right_wide));
+    let (is_tie, exactly) = (
+        b.apply(Prim::FEq, &[left_float, right_float]),
+        b.ordered(order, left_wide, right_wide),
+    );
     b.select(is_tie, exactly, roughly)
 }
 
 pub fn equal(b: &mut Builder, left: &Value, right: &Value) -> NodeId {
-    any_pair(b, left, right, |b, left, right| match left.ty == right.ty || are_ordered(left.ty, right.ty) {
-        true => compare_cells(b, Comparison::Equal, left, right),
-        false => NodeId::FALSE,
+    any_pair(b, left, right, |b, left, right| {
+        match left.ty == right.ty || are_ordered(left.ty, right.ty) {
+            true => compare_cells(b, Comparison::Equal, left, right),
+            false => NodeId::FALSE,
+        }
     })
 }
 
@@ -80,9 +98,14 @@ impl Machine<'_, '_> {
             names
         };
         for own in kinds(left) {
-            for other in kinds(right).into_iter().filter(|&other| other != own || !matches!(own, "number" | "string")) {
-                let (is_own, is_other) =
-                    (left.is(self.b, |ty| ty.name() == own), right.is(self.b, |ty| ty.name() == other));
+            for other in kinds(right)
+                .into_iter()
+                .filter(|&other| other != own || !matches!(own, "number" | "string"))
+            {
+                let (is_own, is_other) = (
+                    left.is(self.b, |ty| ty.name() == own),
+                    right.is(self.b, |ty| ty.name() == other),
+                );
                 let are_these = self.b.and(is_own, is_other);
                 self.fail_if(are_these, || match own == other {
                     true => format!("attempt to compare two {own} values"),
@@ -90,10 +113,20 @@ impl Machine<'_, '_> {
                 })?;
             }
         }
-        let comparable =
-            |own: &Value, other: &Value| own.narrowed(|ty| other.types().any(|other| are_ordered(ty, other)));
-        Ok(any_pair(self.b, &comparable(left, right), &comparable(right, left), |b, left, right| {
-            if are_ordered(left.ty, right.ty) { compare_cells(b, order, left, right) } else { NodeId::FALSE }
-        }))
+        let comparable = |own: &Value, other: &Value| {
+            own.narrowed(|ty| other.types().any(|other| are_ordered(ty, other)))
+        };
+        Ok(any_pair(
+            self.b,
+            &comparable(left, right),
+            &comparable(right, left),
+            |b, left, right| {
+                if are_ordered(left.ty, right.ty) {
+                    compare_cells(b, order, left, right)
+                } else {
+                    NodeId::FALSE
+                }
+            },
+        ))
     }
 }

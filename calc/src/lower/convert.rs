@@ -23,21 +23,39 @@ pub struct Number {
 impl Number {
     /// The value has no other types.
     fn of(g: &mut Graph, value: &Value) -> Number {
-        let (is_int, int) = (value.when(Type::Int), value.cell(Type::Int).unwrap_or(NodeId::ZERO));
+        let (is_int, int) = (
+            value.when(Type::Int),
+            value.cell(Type::Int).unwrap_or(NodeId::ZERO),
+        );
         let widened = g.apply(Prim::IntToFloat, &[int]);
-        Number { is_int, int, float: g.select(is_int, widened, value.cell(Type::Float).unwrap_or(widened)) }
+        Number {
+            is_int,
+            int,
+            float: g.select(is_int, widened, value.cell(Type::Float).unwrap_or(widened)),
+        }
     }
 
     pub fn value(self, g: &mut Graph) -> Value {
-        Value::choose(g, self.is_int, &Value::new(Type::Int, self.int), &Value::new(Type::Float, self.float))
+        Value::choose(
+            g,
+            self.is_int,
+            &Value::new(Type::Int, self.int),
+            &Value::new(Type::Float, self.float),
+        )
     }
 }
 
 /// Whether a float equals an integer, and that integer.
 pub fn whole_float(g: &mut Graph, float: NodeId) -> (NodeId, NodeId) {
-    let (int, past_end) = (g.apply(Prim::FloatToInt, &[float]), g.float(-(i64::MIN as f64)));
+    let (int, past_end) = (
+        g.apply(Prim::FloatToInt, &[float]),
+        g.float(-(i64::MIN as f64)),
+    );
     let back = g.apply(Prim::IntToFloat, &[int]);
-    let (is_same, fits) = (g.apply(Prim::FEq, &[back, float]), g.apply(Prim::FLt, &[float, past_end]));
+    let (is_same, fits) = (
+        g.apply(Prim::FEq, &[back, float]),
+        g.apply(Prim::FLt, &[float, past_end]),
+    );
     (g.and(is_same, fits), int)
 }
 
@@ -56,11 +74,22 @@ pub fn numeric(g: &mut Graph, value: &Value) -> Value {
                     Datum::Float(float) => float.to_bits() as i64,
                     _ => 0,
                 };
-                let when = g.call(Routine::new(format!("spells {ty:?}"), &[Ty::Text], Ty::Bool, spells), &[case.cell]);
+                let when = g.call(
+                    Routine::new(format!("spells {ty:?}"), &[Ty::Text], Ty::Bool, spells),
+                    &[case.cell],
+                );
                 (
                     ty,
                     when,
-                    g.call(Routine::new(format!("spelled {ty:?}"), &[Ty::Text], ty.cell_type(), parse), &[case.cell]),
+                    g.call(
+                        Routine::new(
+                            format!("spelled {ty:?}"),
+                            &[Ty::Text],
+                            ty.cell_type(),
+                            parse,
+                        ),
+                        &[case.cell],
+                    ),
                 )
             });
             Value::or_nil(g, cases)
@@ -81,12 +110,20 @@ pub fn integral(g: &mut Graph, value: &Value) -> Value {
 }
 
 pub fn found(ty: Type) -> &'static str {
-    if ty == Type::Nothing { "no value" } else { ty.name() }
+    if ty == Type::Nothing {
+        "no value"
+    } else {
+        ty.name()
+    }
 }
 
 impl Machine<'_, '_> {
     pub(super) fn number(&mut self, value: &Value, complaint: Complaint<'_>) -> Flow<Number> {
-        let value = self.expect(value, |ty| ty.is_number() || ty == Type::Str, |ty| complaint(found(ty)))?;
+        let value = self.expect(
+            value,
+            |ty| ty.is_number() || ty == Type::Str,
+            |ty| complaint(found(ty)),
+        )?;
         let value = numeric(self.b, &value);
         let value = self.expect(&value, Type::is_number, |_| complaint("string"))?;
         Ok(Number::of(self.b, &value))
@@ -96,12 +133,18 @@ impl Machine<'_, '_> {
         let (is_whole, int) = whole_float(self.b, number.float);
         let has_one = self.b.or(number.is_int, is_whole);
         let has_none = self.b.not(has_one);
-        self.fail_if(has_none, || "number has no integer representation".to_owned())?;
+        self.fail_if(has_none, || {
+            "number has no integer representation".to_owned()
+        })?;
         Ok(self.b.select(number.is_int, number.int, int))
     }
 
     pub(super) fn text(&mut self, value: &Value, complaint: Complaint<'_>) -> Flow<NodeId> {
-        let value = self.expect(value, |ty| ty.is_number() || ty == Type::Str, |ty| complaint(found(ty)))?;
+        let value = self.expect(
+            value,
+            |ty| ty.is_number() || ty == Type::Str,
+            |ty| complaint(found(ty)),
+        )?;
         Ok(self.spelled(&value))
     }
 
@@ -113,8 +156,9 @@ impl Machine<'_, '_> {
                 Type::Int => self.built("spell int", &[case.cell], |x, arena| {
                     Some(arena.copy(itoa::Buffer::new().format(x.int(0))))
                 }),
-                Type::Float => self
-                    .built("spell float", &[case.cell], |x, arena| Some(arena.copy(&printf::float_text(x.float(0))))),
+                Type::Float => self.built("spell float", &[case.cell], |x, arena| {
+                    Some(arena.copy(&printf::float_text(x.float(0))))
+                }),
                 Type::Bool => {
                     let [yes, no] = ["true", "false"].map(|word| self.b.text(word));
                     self.b.select(case.cell, yes, no)
@@ -123,7 +167,9 @@ impl Machine<'_, '_> {
             };
             (case.when, text)
         }));
-        cases[1..].iter().fold(cases[0].1, |rest, &(when, text)| self.b.select(when, text, rest))
+        cases[1..].iter().fold(cases[0].1, |rest, &(when, text)| {
+            self.b.select(when, text, rest)
+        })
     }
 
     /// A new string. `name` tells the function from every other.
@@ -134,8 +180,13 @@ impl Machine<'_, '_> {
         build: impl Fn(&Operands<'_>, &mut TextArena) -> Option<Text> + Send + Sync + 'static,
     ) -> NodeId {
         let types: Vec<Ty> = operands.iter().map(|&operand| self.b.ty(operand)).collect();
-        let longest = |lens: &[u64]| lens.iter().fold(MAX_STRING_BYTES as u64, |most, &len| most.max(len));
-        let text = self.b.call(Routine::text(name, &types, longest, build), operands);
+        let longest = |lens: &[u64]| {
+            lens.iter()
+                .fold(MAX_STRING_BYTES as u64, |most, &len| most.max(len))
+        };
+        let text = self
+            .b
+            .call(Routine::text(name, &types, longest, build), operands);
         self.strings_built += usize::from(self.b.as_const(text).is_none());
         text
     }
@@ -149,17 +200,27 @@ impl Machine<'_, '_> {
 
     pub(super) fn joined(&mut self, left: NodeId, right: NodeId) -> Flow<NodeId> {
         if left == NodeId::EMPTY_TEXT || right == NodeId::EMPTY_TEXT {
-            return Ok(if left == NodeId::EMPTY_TEXT { right } else { left });
+            return Ok(if left == NodeId::EMPTY_TEXT {
+                right
+            } else {
+                left
+            });
         }
         let text = self.built("join", &[left, right], |x, arena| {
             let (left, right) = (x.str(0), x.str(1));
             if left.len() + right.len() > Text::INLINE_BYTES {
-                return (left.len() + right.len() <= MAX_STRING_BYTES).then(|| arena.copy(&[left, right].concat()));
+                return (left.len() + right.len() <= MAX_STRING_BYTES)
+                    .then(|| arena.copy(&[left, right].concat()));
             }
             // Both are inline, so their lengths add up and their bytes only have to move.
             let [left_bits, right_bits] = [left, right].map(|text| Text::borrowing(text).0);
-            Some(Text((left_bits + right.len() as u128) | (right_bits >> 32 << 32) << (8 * left.len())))
+            Some(Text(
+                (left_bits + right.len() as u128) | (right_bits >> 32 << 32) << (8 * left.len()),
+            ))
         });
-        self.checked(text, &format!("the string would be longer than {MAX_STRING_BYTES} bytes"))
+        self.checked(
+            text,
+            &format!("the string would be longer than {MAX_STRING_BYTES} bytes"),
+        )
     }
 }

@@ -8,7 +8,12 @@ impl<'s> Machine<'s, '_> {
     /// The first of some values, or `nil`.
     pub(super) fn first(&mut self, values: impl IntoIterator<Item = Value>) -> Value {
         let value = values.into_iter().next().unwrap_or_else(Value::nil);
-        Value::choose(self.b, value.when(Type::Nothing), &Value::nil(), &value.narrowed(|ty| ty != Type::Nothing))
+        Value::choose(
+            self.b,
+            value.when(Type::Nothing),
+            &Value::nil(),
+            &value.narrowed(|ty| ty != Type::Nothing),
+        )
     }
 
     pub(super) fn value(&mut self, expression: &'s Expression) -> Flow<Value> {
@@ -17,8 +22,13 @@ impl<'s> Machine<'s, '_> {
 
     /// Only the last expression gives all its values.
     pub(super) fn list(&mut self, expressions: &'s [Expression]) -> Flow<Vec<Value>> {
-        let Some((last, others)) = expressions.split_last() else { return Ok(Vec::new()) };
-        let mut values = others.iter().map(|expression| self.value(expression)).collect::<Flow<Vec<_>>>()?;
+        let Some((last, others)) = expressions.split_last() else {
+            return Ok(Vec::new());
+        };
+        let mut values = others
+            .iter()
+            .map(|expression| self.value(expression))
+            .collect::<Flow<Vec<_>>>()?;
         values.extend(self.values(last)?);
         Ok(values)
     }
@@ -49,18 +59,25 @@ impl<'s> Machine<'s, '_> {
                 let receiver = self.value(receiver)?;
                 let method = self.method(&receiver, name)?;
                 let receiver = receiver.narrowed(|ty| ty == Type::Str || ty.is_object());
-                let arguments = [receiver].into_iter().chain(self.list(arguments)?).collect();
+                let arguments = [receiver]
+                    .into_iter()
+                    .chain(self.list(arguments)?)
+                    .collect();
                 return self.call(&method, arguments);
             }
-            Form::Unary(operator, operand) => {
-                self.value(operand).and_then(|operand| self.unary(*operator, &operand))?
-            }
+            Form::Unary(operator, operand) => self
+                .value(operand)
+                .and_then(|operand| self.unary(*operator, &operand))?,
             Form::Binary(operator @ (Binary::And | Binary::Or), left, right) => {
                 let left = self.value(left)?;
                 let is_truthy = left.is_truthy(self.b);
                 return self.branch(is_truthy, &mut |machine, truth| {
                     let decides = truth == (*operator == Binary::Or);
-                    Ok(vec![if decides { left.given_truth(truth) } else { machine.value(right)? }])
+                    Ok(vec![if decides {
+                        left.given_truth(truth)
+                    } else {
+                        machine.value(right)?
+                    }])
                 });
             }
             Form::Binary(operator, left, right) => {
@@ -77,7 +94,9 @@ impl<'s> Machine<'s, '_> {
             Type::Builtin(Builtin::Math(function)) => machine.math(function, &arguments),
             Type::Builtin(Builtin::String(function)) => machine.string(function, &arguments),
             Type::Builtin(Builtin::ToNumber) => Ok(vec![machine.tonumber(&arguments)?]),
-            Type::Builtin(Builtin::ToString) => Ok(vec![Value::new(Type::Str, machine.shown(&arguments, 0)?)]),
+            Type::Builtin(Builtin::ToString) => {
+                Ok(vec![Value::new(Type::Str, machine.shown(&arguments, 0)?)])
+            }
             Type::Builtin(Builtin::Type) => Ok(vec![machine.type_name(&arguments)?]),
             other => Err(machine.fail(format!("attempt to call a {} value", other.name()))),
         })

@@ -65,7 +65,9 @@ pub fn member(b: &mut Builder, name: &str) -> Option<Value> {
         "mininteger" => Datum::Int(i64::MIN),
         _ => {
             let place = FUNCTIONS.iter().position(|(own, _)| *own == name)?;
-            return Some(Value::plain(Type::Builtin(Builtin::Math(MathFunction(place)))));
+            return Some(Value::plain(Type::Builtin(Builtin::Math(MathFunction(
+                place,
+            )))));
         }
     };
     Some(Value::constant(b, &constant))
@@ -80,25 +82,42 @@ fn log_in_base(x: f64, base: f64) -> f64 {
 }
 
 impl Machine<'_, '_> {
-    pub(super) fn math(&mut self, MathFunction(place): MathFunction, arguments: &[Value]) -> Flow<Vec<Value>> {
+    pub(super) fn math(
+        &mut self,
+        MathFunction(place): MathFunction,
+        arguments: &[Value],
+    ) -> Flow<Vec<Value>> {
         let (name, meaning) = &FUNCTIONS[place];
         let only = match meaning {
             Meaning::Extreme { is_max } => self.extreme(*is_max, arguments)?,
-            Meaning::ToInteger => self.any_argument(arguments, 0).map(|value| integral(self.b, &value))?,
-            Meaning::Type => self.any_argument(arguments, 0)?.map(self.b, |g, case| match case.ty {
-                Type::Int => Value::new(Type::Str, g.text("integer")),
-                Type::Float => Value::new(Type::Str, g.text("float")),
-                _ => Value::nil(),
-            }),
+            Meaning::ToInteger => self
+                .any_argument(arguments, 0)
+                .map(|value| integral(self.b, &value))?,
+            Meaning::Type => {
+                self.any_argument(arguments, 0)?
+                    .map(self.b, |g, case| match case.ty {
+                        Type::Int => Value::new(Type::Str, g.text("integer")),
+                        Type::Float => Value::new(Type::Str, g.text("float")),
+                        _ => Value::nil(),
+                    })
+            }
             Meaning::Ult => {
-                let operands = [self.integer_argument(arguments, 0)?, self.integer_argument(arguments, 1)?];
-                let routine = Routine::new("unsigned less", &[Ty::Int; 2], Ty::Bool, |x| x.bits(0) < x.bits(1));
+                let operands = [
+                    self.integer_argument(arguments, 0)?,
+                    self.integer_argument(arguments, 1)?,
+                ];
+                let routine = Routine::new("unsigned less", &[Ty::Int; 2], Ty::Bool, |x| {
+                    x.bits(0) < x.bits(1)
+                });
                 Value::new(Type::Bool, self.b.call(routine, &operands))
             }
             Meaning::Abs => {
                 let Number { is_int, int, float } = self.operand(arguments, 0)?;
-                let [is_negative, negated] = [(Prim::Lt, [int, NodeId::ZERO]), (Prim::Sub, [NodeId::ZERO, int])]
-                    .map(|(prim, operands)| self.b.apply(prim, &operands));
+                let [is_negative, negated] = [
+                    (Prim::Lt, [int, NodeId::ZERO]),
+                    (Prim::Sub, [NodeId::ZERO, int]),
+                ]
+                .map(|(prim, operands)| self.b.apply(prim, &operands));
                 Number {
                     is_int,
                     int: self.b.select(is_negative, negated, int),
@@ -106,32 +125,51 @@ impl Machine<'_, '_> {
                 }
                 .value(self.b)
             }
-            Meaning::Rounded(prim) => self.operand(arguments, 0).map(|number| self.rounded(prim, number))?,
+            Meaning::Rounded(prim) => self
+                .operand(arguments, 0)
+                .map(|number| self.rounded(prim, number))?,
             Meaning::Modf => {
                 let number = self.operand(arguments, 0)?;
                 let fraction = |x: f64| if x == x.trunc() { 0.0 } else { x - x.trunc() };
-                return Ok(vec![self.rounded(&Prim::Trunc, number), self.of_float("fraction", fraction, number.float)]);
+                return Ok(vec![
+                    self.rounded(&Prim::Trunc, number),
+                    self.of_float("fraction", fraction, number.float),
+                ]);
             }
             Meaning::Fmod => self.fmod(arguments)?,
-            Meaning::Routine(function) => {
-                self.operand(arguments, 0).map(|x| self.of_float(name, *function, x.float))?
-            }
-            Meaning::Sqrt => {
-                self.operand(arguments, 0).map(|x| Value::new(Type::Float, self.b.apply(Prim::Sqrt, &[x.float])))?
-            }
+            Meaning::Routine(function) => self
+                .operand(arguments, 0)
+                .map(|x| self.of_float(name, *function, x.float))?,
+            Meaning::Sqrt => self
+                .operand(arguments, 0)
+                .map(|x| Value::new(Type::Float, self.b.apply(Prim::Sqrt, &[x.float])))?,
             Meaning::Times(factor) => {
                 let operands = [self.operand(arguments, 0)?.float, self.b.float(*factor)];
                 Value::new(Type::Float, self.b.apply(Prim::FMul, &operands))
             }
             Meaning::Atan => {
-                let operands = [self.operand(arguments, 0)?.float, self.optional_argument(arguments, 1, 1)?.float];
-                Value::new(Type::Float, float_function(self.b, "lua atan", operands, libm::atan2))
+                let operands = [
+                    self.operand(arguments, 0)?.float,
+                    self.optional_argument(arguments, 1, 1)?.float,
+                ];
+                Value::new(
+                    Type::Float,
+                    float_function(self.b, "lua atan", operands, libm::atan2),
+                )
             }
             Meaning::Log => {
-                let operands = [self.operand(arguments, 0)?.float, self.optional_argument(arguments, 1, 1)?.float];
-                let in_base = Value::new(Type::Float, float_function(self.b, "lua log in base", operands, log_in_base));
-                let (natural, has_no_base) =
-                    (self.of_float(name, libm::log, operands[0]), argument(arguments, 1).is(self.b, is_absent));
+                let operands = [
+                    self.operand(arguments, 0)?.float,
+                    self.optional_argument(arguments, 1, 1)?.float,
+                ];
+                let in_base = Value::new(
+                    Type::Float,
+                    float_function(self.b, "lua log in base", operands, log_in_base),
+                );
+                let (natural, has_no_base) = (
+                    self.of_float(name, libm::log, operands[0]),
+                    argument(arguments, 1).is(self.b, is_absent),
+                );
                 Value::choose(self.b, has_no_base, &natural, &in_base)
             }
         };
@@ -140,12 +178,20 @@ impl Machine<'_, '_> {
 
     /// A string counts as a float here, even if it spells an integer.
     fn operand(&mut self, arguments: &[Value], at: usize) -> Flow<Number> {
-        let (number, given) = (self.number_argument(arguments, at)?, argument(arguments, at));
-        Ok(Number { is_int: self.b.and_not(number.is_int, given.when(Type::Str)), ..number })
+        let (number, given) = (
+            self.number_argument(arguments, at)?,
+            argument(arguments, at),
+        );
+        Ok(Number {
+            is_int: self.b.and_not(number.is_int, given.when(Type::Str)),
+            ..number
+        })
     }
 
     fn of_float(&mut self, name: &str, function: fn(f64) -> f64, float: NodeId) -> Value {
-        let routine = Routine::new(format!("lua {name}"), &[Ty::Float], Ty::Float, move |x| function(x.float(0)));
+        let routine = Routine::new(format!("lua {name}"), &[Ty::Float], Ty::Float, move |x| {
+            function(x.float(0))
+        });
         Value::new(Type::Float, self.b.call(routine, &[float]))
     }
 
@@ -153,16 +199,21 @@ impl Machine<'_, '_> {
     fn rounded(&mut self, prim: &Prim, number: Number) -> Value {
         let float = self.b.apply(prim.clone(), &[number.float]);
         let (fits, int) = whole_float(self.b, float);
-        Number { is_int: self.b.or(number.is_int, fits), int: self.b.select(number.is_int, number.int, int), float }
-            .value(self.b)
+        Number {
+            is_int: self.b.or(number.is_int, fits),
+            int: self.b.select(number.is_int, number.int, int),
+            float,
+        }
+        .value(self.b)
     }
 
     fn fmod(&mut self, arguments: &[Value]) -> Flow<Value> {
         let (x, y) = (self.operand(arguments, 0)?, self.operand(arguments, 1)?);
         let is_int = self.b.and(x.is_int, y.is_int);
         self.fail_on_zero(is_int, y.int, "bad argument #2 (zero)")?;
-        let remainder =
-            Routine::new("remainder", &[Ty::Int; 2], Ty::Int, |x| x.int(0).checked_rem(x.int(1)).unwrap_or(0));
+        let remainder = Routine::new("remainder", &[Ty::Int; 2], Ty::Int, |x| {
+            x.int(0).checked_rem(x.int(1)).unwrap_or(0)
+        });
         let (int, float) = (
             self.b.call(remainder, &[x.int, y.int]),
             float_function(self.b, "lua fmod", [x.float, y.float], libm::fmod),
@@ -179,10 +230,15 @@ impl Machine<'_, '_> {
                     return Ok(vec![best.clone()]);
                 }
                 let other = other.narrowed(|ty| ty != Type::Nothing);
-                let (low, high) = if is_max { (&best, &other) } else { (&other, &best) };
+                let (low, high) = if is_max {
+                    (&best, &other)
+                } else {
+                    (&other, &best)
+                };
                 let is_better = machine.less(Comparison::Less, low, high)?;
                 Ok(vec![
-                    Value::choose(machine.b, is_better, &other, &best).narrowed(|ty| ty.is_number() || ty == Type::Str),
+                    Value::choose(machine.b, is_better, &other, &best)
+                        .narrowed(|ty| ty.is_number() || ty == Type::Str),
                 ])
             })?;
             Ok(self.first(chosen))

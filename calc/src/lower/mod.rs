@@ -141,15 +141,36 @@ pub fn lower<'r>(
         faults: Vec::new(),
         strings_built: 0,
     };
-    let arguments = vec![Value::plain(Type::Record(Record::Row)), Value::plain(Type::Record(Record::Prev)), event];
-    let result = match machine.load(script).and_then(|compute| machine.call(&compute, arguments)) {
+    let arguments = vec![
+        Value::plain(Type::Record(Record::Row)),
+        Value::plain(Type::Record(Record::Prev)),
+        event,
+    ];
+    let result = match machine
+        .load(script)
+        .and_then(|compute| machine.call(&compute, arguments))
+    {
         Ok(results) => machine.first(results),
         Err(Stop::Refused(reason)) => return Err(*reason),
         Err(_) => Value::nil(),
     };
-    let Machine { faults, state, slots, strings_built, .. } = machine;
-    let state = state.into_iter().map(|(key, slot)| (key, slots[slot].clone())).collect();
-    Ok(Lowered { result, faults, state, strings_built })
+    let Machine {
+        faults,
+        state,
+        slots,
+        strings_built,
+        ..
+    } = machine;
+    let state = state
+        .into_iter()
+        .map(|(key, slot)| (key, slots[slot].clone()))
+        .collect();
+    Ok(Lowered {
+        result,
+        faults,
+        state,
+        strings_built,
+    })
 }
 
 fn given_global(name: &str) -> Type {
@@ -175,15 +196,26 @@ impl<'s> Machine<'s, '_> {
         let results = self.enter(self.closures.len() - 1, Vec::new());
         if let Some(Fault { at, message, .. }) = self.faults.pop() {
             self.at = at;
-            return Err(self.refuse(Code::ErrKind, message, "this fails before any row: correct the top level"));
+            return Err(self.refuse(
+                Code::ErrKind,
+                message,
+                "this fails before any row: correct the top level",
+            ));
         }
         let compute = self.first(results?);
         if !matches!(compute.only(), Some(Type::Closure(_))) {
             let fix = "write `function compute(row, prev, event) … end`";
-            return Err(Stop::Refused(Diagnostic::new(Code::ErrKind, "`compute` is not a function").help(fix).into()));
+            return Err(Stop::Refused(
+                Diagnostic::new(Code::ErrKind, "`compute` is not a function")
+                    .help(fix)
+                    .into(),
+            ));
         }
         // A global that is still unset lasts for one row, so it moves past the constant slots.
-        self.loaded = Some(Loaded { slots: self.slots.len(), tables: self.tables.len() });
+        self.loaded = Some(Loaded {
+            slots: self.slots.len(),
+            tables: self.tables.len(),
+        });
         for (name, slot) in self.globals.clone() {
             if self.slots[slot].only() == Some(Type::Unset) {
                 let slot = self.new_slot(Value::plain(Type::Unset));
@@ -202,14 +234,21 @@ impl<'s> Machine<'s, '_> {
         if self.steps_left > 0 && self.b.node_count() < self.node_limit {
             return Ok(());
         }
-        let message = "the script is too long once its loops are unrolled and its helpers are inlined";
-        Err(self.refuse(Code::ErrLimit, message, "shorten its loops, or keep a running value in `state`"))
+        let message =
+            "the script is too long once its loops are unrolled and its helpers are inlined";
+        Err(self.refuse(
+            Code::ErrLimit,
+            message,
+            "shorten its loops, or keep a running value in `state`",
+        ))
     }
 
     /// Gives the nodes' place back afterwards, and makes room for the recursion.
     fn within<T>(&mut self, at: Span, lower: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
         let outer = std::mem::replace(&mut self.at, at);
-        let lowered = self.spend(1).and_then(|()| stacker::maybe_grow(256 << 10, 4 << 20, || lower(self)));
+        let lowered = self
+            .spend(1)
+            .and_then(|()| stacker::maybe_grow(256 << 10, 4 << 20, || lower(self)));
         self.at = outer;
         lowered
     }

@@ -8,13 +8,27 @@ use crate::lua::ast::{Arithmetic, Binary, Bitwise, Unary};
 use flux_ir::{Graph, NodeId, Prim, Routine, Ty};
 use flux_typeck::builder::Comparison;
 
-pub fn float_function(g: &mut Graph, name: &str, operands: [NodeId; 2], function: fn(f64, f64) -> f64) -> NodeId {
-    g.call(Routine::new(name, &[Ty::Float; 2], Ty::Float, move |x| function(x.float(0), x.float(1))), &operands)
+pub fn float_function(
+    g: &mut Graph,
+    name: &str,
+    operands: [NodeId; 2],
+    function: fn(f64, f64) -> f64,
+) -> NodeId {
+    g.call(
+        Routine::new(name, &[Ty::Float; 2], Ty::Float, move |x| {
+            function(x.float(0), x.float(1))
+        }),
+        &operands,
+    )
 }
 
 fn float_modulo(x: f64, y: f64) -> f64 {
     let rest = libm::fmod(x, y);
-    if (rest > 0.0 && y < 0.0) || (rest < 0.0 && y > 0.0) { rest + y } else { rest }
+    if (rest > 0.0 && y < 0.0) || (rest < 0.0 && y > 0.0) {
+        rest + y
+    } else {
+        rest
+    }
 }
 
 fn power(x: f64, y: f64) -> f64 {
@@ -42,8 +56,12 @@ impl Machine<'_, '_> {
                 Value::new(Type::Bool, self.b.not(is_truthy))
             }
             Unary::Minus => {
-                let Number { is_int, int, float } = self.number(operand, &attempt("perform arithmetic on"))?;
-                let (int, float) = (self.b.apply(Prim::Sub, &[NodeId::ZERO, int]), self.b.apply(Prim::FNeg, &[float]));
+                let Number { is_int, int, float } =
+                    self.number(operand, &attempt("perform arithmetic on"))?;
+                let (int, float) = (
+                    self.b.apply(Prim::Sub, &[NodeId::ZERO, int]),
+                    self.b.apply(Prim::FNeg, &[float]),
+                );
                 Number { is_int, int, float }.value(self.b)
             }
             Unary::Complement => {
@@ -82,14 +100,19 @@ impl Machine<'_, '_> {
                 let (left, right) = (self.text(left, &complaint)?, self.text(right, &complaint)?);
                 return Ok(Value::new(Type::Str, self.joined(left, right)?));
             }
-            Binary::And | Binary::Or => unreachable!("they choose whether their right operand runs"),
+            Binary::And | Binary::Or => {
+                unreachable!("they choose whether their right operand runs")
+            }
         };
         Ok(Value::new(Type::Bool, truth))
     }
 
     fn arithmetic(&mut self, operator: Arithmetic, left: &Value, right: &Value) -> Flow<Value> {
         let complaint = attempt("perform arithmetic on");
-        let (left, right) = (self.number(left, &complaint)?, self.number(right, &complaint)?);
+        let (left, right) = (
+            self.number(left, &complaint)?,
+            self.number(right, &complaint)?,
+        );
         let (g, floats) = (&mut **self.b, [left.float, right.float]);
         let (for_ints, float) = match operator {
             Arithmetic::Add => (Some(Prim::Add), g.apply(Prim::FAdd, &floats)),
@@ -100,19 +123,36 @@ impl Machine<'_, '_> {
                 let quotient = g.apply(Prim::FDiv, &floats);
                 (Some(Prim::Div), g.apply(Prim::Floor, &[quotient]))
             }
-            Arithmetic::Modulo => (Some(Prim::Mod), float_function(g, "lua modulo", floats, float_modulo)),
-            Arithmetic::Power if right.float == g.float(2.0) => (None, g.apply(Prim::FMul, &[left.float; 2])),
+            Arithmetic::Modulo => (
+                Some(Prim::Mod),
+                float_function(g, "lua modulo", floats, float_modulo),
+            ),
+            Arithmetic::Power if right.float == g.float(2.0) => {
+                (None, g.apply(Prim::FMul, &[left.float; 2]))
+            }
             Arithmetic::Power => (None, float_function(g, "lua power", floats, power)),
         };
-        let Some(prim) = for_ints else { return Ok(Value::new(Type::Float, float)) };
+        let Some(prim) = for_ints else {
+            return Ok(Value::new(Type::Float, float));
+        };
         let is_int = g.and(left.is_int, right.is_int);
         if matches!(prim, Prim::Div | Prim::Mod) {
             self.fail_on_zero(is_int, right.int, "attempt to divide by zero")?;
         }
-        Ok(Number { is_int, int: self.b.apply(prim, &[left.int, right.int]), float }.value(self.b))
+        Ok(Number {
+            is_int,
+            int: self.b.apply(prim, &[left.int, right.int]),
+            float,
+        }
+        .value(self.b))
     }
 
-    pub(super) fn fail_on_zero(&mut self, is_int: NodeId, divisor: NodeId, message: &str) -> Flow<()> {
+    pub(super) fn fail_on_zero(
+        &mut self,
+        is_int: NodeId,
+        divisor: NodeId,
+        message: &str,
+    ) -> Flow<()> {
         let is_zero = self.b.apply(Prim::Eq, &[divisor, NodeId::ZERO]);
         let fails = self.b.and(is_int, is_zero);
         self.fail_if(fails, || message.to_owned())
@@ -120,8 +160,11 @@ impl Machine<'_, '_> {
 
     /// Strings do not count as numbers here.
     fn bits<const N: usize>(&mut self, operands: [&Value; N]) -> Flow<[NodeId; N]> {
-        let (complaint, mut numbers, mut bits) =
-            (attempt("perform bitwise operation on"), Vec::new(), [NodeId::ZERO; N]);
+        let (complaint, mut numbers, mut bits) = (
+            attempt("perform bitwise operation on"),
+            Vec::new(),
+            [NodeId::ZERO; N],
+        );
         for operand in operands {
             let operand = self.expect(operand, Type::is_number, |ty| complaint(ty.name()))?;
             numbers.push(self.number(&operand, &complaint)?);
@@ -134,13 +177,18 @@ impl Machine<'_, '_> {
 
     fn bitwise(&mut self, operator: Bitwise, left: &Value, right: &Value) -> Flow<Value> {
         let operands = self.bits([left, right])?;
-        let routine = Routine::new(format!("bitwise {operator:?}"), &[Ty::Int; 2], Ty::Int, move |x| match operator {
-            Bitwise::And => x.int(0) & x.int(1),
-            Bitwise::Or => x.int(0) | x.int(1),
-            Bitwise::Xor => x.int(0) ^ x.int(1),
-            Bitwise::ShiftLeft => shifted(x.int(0), x.int(1)),
-            Bitwise::ShiftRight => shifted(x.int(0), x.int(1).wrapping_neg()),
-        });
+        let routine = Routine::new(
+            format!("bitwise {operator:?}"),
+            &[Ty::Int; 2],
+            Ty::Int,
+            move |x| match operator {
+                Bitwise::And => x.int(0) & x.int(1),
+                Bitwise::Or => x.int(0) | x.int(1),
+                Bitwise::Xor => x.int(0) ^ x.int(1),
+                Bitwise::ShiftLeft => shifted(x.int(0), x.int(1)),
+                Bitwise::ShiftRight => shifted(x.int(0), x.int(1).wrapping_neg()),
+            },
+        );
         Ok(Value::new(Type::Int, self.b.call(routine, &operands)))
     }
 }

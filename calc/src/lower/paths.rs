@@ -36,13 +36,21 @@ pub struct Frame {
 
 impl Frame {
     pub fn new(is_called: NodeId, mark: usize) -> Frame {
-        Frame { is_called, path: NodeId::TRUE, returns: Target::new(mark), breaks: Target::new(mark) }
+        Frame {
+            is_called,
+            path: NodeId::TRUE,
+            returns: Target::new(mark),
+            breaks: Target::new(mark),
+        }
     }
 }
 
 impl Target {
     fn new(mark: usize) -> Target {
-        Target { mark, arrivals: Vec::new() }
+        Target {
+            mark,
+            arrivals: Vec::new(),
+        }
     }
 }
 
@@ -61,35 +69,66 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn write(&mut self, slot: Slot, value: Value) {
-        self.journal.push((slot, replace(&mut self.slots[slot], value)));
+        self.journal
+            .push((slot, replace(&mut self.slots[slot], value)));
     }
 
     fn undo(&mut self, mark: usize) {
-        self.journal.drain(mark..).rev().for_each(|(slot, old)| self.slots[slot] = old);
+        self.journal
+            .drain(mark..)
+            .rev()
+            .for_each(|(slot, old)| self.slots[slot] = old);
     }
 
     fn arrival(&mut self, mark: usize, when: NodeId, values: Vec<Value>) -> Flow<Arrival> {
         self.spend((self.journal.len() - mark) / WRITES_PER_STEP)?;
-        let writes = self.journal[mark..].iter().map(|&(slot, _)| (slot, self.slots[slot].clone())).collect();
-        Ok(Arrival { when, writes, values })
+        let writes = self.journal[mark..]
+            .iter()
+            .map(|&(slot, _)| (slot, self.slots[slot].clone()))
+            .collect();
+        Ok(Arrival {
+            when,
+            writes,
+            values,
+        })
     }
 
     /// The journal stands where the paths parted. The last path is taken where no other is.
     fn meet(&mut self, mut arrivals: Vec<Arrival>) -> Flow<Vec<Value>> {
-        let Arrival { mut writes, mut values, .. } = arrivals.pop().ok_or(Stop::Failed)?;
+        let Arrival {
+            mut writes,
+            mut values,
+            ..
+        } = arrivals.pop().ok_or(Stop::Failed)?;
         let nothing = Value::plain(Type::Nothing);
         for own in arrivals.into_iter().rev() {
             self.spend(writes.len() / WRITES_PER_STEP)?;
-            own.writes.keys().for_each(|&slot| _ = writes.entry(slot).or_insert_with(|| self.slots[slot].clone()));
+            own.writes.keys().for_each(|&slot| {
+                _ = writes
+                    .entry(slot)
+                    .or_insert_with(|| self.slots[slot].clone())
+            });
             for (slot, value) in &mut writes {
-                *value = Value::choose(self.b, own.when, own.writes.get(slot).unwrap_or(&self.slots[*slot]), value);
+                *value = Value::choose(
+                    self.b,
+                    own.when,
+                    own.writes.get(slot).unwrap_or(&self.slots[*slot]),
+                    value,
+                );
             }
             values.resize(values.len().max(own.values.len()), nothing.clone());
             for (at, value) in values.iter_mut().enumerate() {
-                *value = Value::choose(self.b, own.when, own.values.get(at).unwrap_or(&nothing), value);
+                *value = Value::choose(
+                    self.b,
+                    own.when,
+                    own.values.get(at).unwrap_or(&nothing),
+                    value,
+                );
             }
         }
-        writes.into_iter().for_each(|(slot, value)| self.write(slot, value));
+        writes
+            .into_iter()
+            .for_each(|(slot, value)| self.write(slot, value));
         Ok(values)
     }
 
@@ -99,7 +138,10 @@ impl Machine<'_, '_> {
         conditions: &[NodeId],
         arm: &mut dyn FnMut(&mut Self, usize) -> Flow<Vec<Value>>,
     ) -> Flow<Vec<Value>> {
-        if let Some(only) = conditions.iter().position(|&condition| condition == NodeId::TRUE) {
+        if let Some(only) = conditions
+            .iter()
+            .position(|&condition| condition == NodeId::TRUE)
+        {
             return arm(self, only);
         }
         let (path, mark, jumps) = (self.frame.path, self.journal.len(), self.jumps());
@@ -114,7 +156,11 @@ impl Machine<'_, '_> {
             }
             self.undo(mark);
         }
-        self.frame.path = if self.jumps() == jumps { path } else { going_on };
+        self.frame.path = if self.jumps() == jumps {
+            path
+        } else {
+            going_on
+        };
         self.meet(arrivals)
     }
 
@@ -128,7 +174,9 @@ impl Machine<'_, '_> {
         arm: &mut dyn FnMut(&mut Self, bool) -> Flow<Vec<Value>>,
     ) -> Flow<Vec<Value>> {
         let conditions = [condition, self.b.not(condition)];
-        self.fork(&conditions, &mut |machine, number| arm(machine, number == 0))
+        self.fork(&conditions, &mut |machine, number| {
+            arm(machine, number == 0)
+        })
     }
 
     pub(super) fn by_type(
@@ -137,7 +185,9 @@ impl Machine<'_, '_> {
         arm: &mut dyn FnMut(&mut Self, Case) -> Flow<Vec<Value>>,
     ) -> Flow<Vec<Value>> {
         let conditions: Vec<NodeId> = value.cases().iter().map(|case| case.when).collect();
-        self.fork(&conditions, &mut |machine, number| arm(machine, value.cases()[number]))
+        self.fork(&conditions, &mut |machine, number| {
+            arm(machine, value.cases()[number])
+        })
     }
 
     pub(super) fn jump_out_of_call(&mut self, values: Vec<Value>) -> Flow<()> {
@@ -153,13 +203,19 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn in_loop(&mut self, trips: impl FnOnce(&mut Self) -> Flow<()>) -> Flow<()> {
-        let (path, mark, returns) = (self.frame.path, self.journal.len(), self.frame.returns.arrivals.len());
+        let (path, mark, returns) = (
+            self.frame.path,
+            self.journal.len(),
+            self.frame.returns.arrivals.len(),
+        );
         let outer = replace(&mut self.frame.breaks, Target::new(mark));
         survivor(trips(self).and_then(|()| self.jump_out_of_loop()))?;
         let Target { arrivals, .. } = replace(&mut self.frame.breaks, outer);
         self.frame.path = match self.frame.returns.arrivals.len() == returns {
             true => path,
-            false => arrivals.iter().fold(NodeId::FALSE, |any, arrival| self.b.or(any, arrival.when)),
+            false => arrivals
+                .iter()
+                .fold(NodeId::FALSE, |any, arrival| self.b.or(any, arrival.when)),
         };
         self.undo(mark);
         self.meet(arrivals).map(drop)
@@ -169,9 +225,15 @@ impl Machine<'_, '_> {
         self.start_call(closure, &arguments)?;
         let (function, scope) = self.closures[closure].clone();
         let (is_called, mark) = (self.reached(NodeId::TRUE), self.journal.len());
-        let (frame, scope) = (replace(&mut self.frame, Frame::new(is_called, mark)), replace(&mut self.scope, scope));
+        let (frame, scope) = (
+            replace(&mut self.frame, Frame::new(is_called, mark)),
+            replace(&mut self.scope, scope),
+        );
         self.declare(&function.parameters, arguments);
-        survivor(self.block(&function.body).and_then(|()| self.jump_out_of_call(Vec::new())))?;
+        survivor(
+            self.block(&function.body)
+                .and_then(|()| self.jump_out_of_call(Vec::new())),
+        )?;
         self.running.pop();
         self.scope = scope;
         let Frame { returns, .. } = replace(&mut self.frame, frame);
@@ -185,12 +247,24 @@ impl Machine<'_, '_> {
         self.b.and(self.frame.is_called, here)
     }
 
-    pub(super) fn fail_if(&mut self, condition: NodeId, message: impl FnOnce() -> String) -> Flow<()> {
+    pub(super) fn fail_if(
+        &mut self,
+        condition: NodeId,
+        message: impl FnOnce() -> String,
+    ) -> Flow<()> {
         let when = self.reached(condition);
         if when != NodeId::FALSE {
-            self.faults.push(Fault { when, at: self.at, message: message() });
+            self.faults.push(Fault {
+                when,
+                at: self.at,
+                message: message(),
+            });
         }
-        if condition == NodeId::TRUE { Err(Stop::Failed) } else { Ok(()) }
+        if condition == NodeId::TRUE {
+            Err(Stop::Failed)
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn fail(&mut self, message: String) -> Stop {
@@ -208,6 +282,10 @@ impl Machine<'_, '_> {
         for case in value.cases().iter().filter(|case| !is_wanted(case.ty)) {
             self.fail_if(case.when, || complaint(case.ty))?;
         }
-        value.types().any(&is_wanted).then(|| value.narrowed(&is_wanted)).ok_or(Stop::Failed)
+        value
+            .types()
+            .any(&is_wanted)
+            .then(|| value.narrowed(&is_wanted))
+            .ok_or(Stop::Failed)
     }
 }

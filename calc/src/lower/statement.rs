@@ -18,7 +18,11 @@ impl<'s> Machine<'s, '_> {
     fn scoped(&mut self, names: &'s [String], values: Vec<Value>, block: &'s Block) -> Flow<()> {
         let outer = self.scope.clone();
         self.declare(names, values);
-        let flow = self.within(self.at, |machine| block.iter().try_for_each(|statement| machine.statement(statement)));
+        let flow = self.within(self.at, |machine| {
+            block
+                .iter()
+                .try_for_each(|statement| machine.statement(statement))
+        });
         self.scope = outer;
         flow
     }
@@ -28,16 +32,23 @@ impl<'s> Machine<'s, '_> {
         for name in names {
             let value = self.first(values.next());
             let slot = self.new_slot(value);
-            self.scope = Some(Rc::new(Local { name, slot, outer: self.scope.take() }));
+            self.scope = Some(Rc::new(Local {
+                name,
+                slot,
+                outer: self.scope.take(),
+            }));
         }
     }
 
     fn statement(&mut self, statement: &'s Statement) -> Flow<()> {
         match statement {
-            Statement::Local(names, values) => self.list(values).map(|values| self.declare(names, values)),
+            Statement::Local(names, values) => {
+                self.list(values).map(|values| self.declare(names, values))
+            }
             Statement::LocalFunction(name, function) => {
                 self.declare(std::slice::from_ref(name), Vec::new());
-                self.value(function).and_then(|function| self.set_variable(name, function))
+                self.value(function)
+                    .and_then(|function| self.set_variable(name, function))
             }
             Statement::Assign(targets, values) => self.assign(targets, values),
             Statement::Call(call) => self.values(call).map(drop),
@@ -45,7 +56,10 @@ impl<'s> Machine<'s, '_> {
             Statement::If(condition, then, otherwise) => {
                 let holds = self.value(condition)?.is_truthy(self.b);
                 let arm = |holds| if holds { then } else { otherwise };
-                self.branch(holds, &mut |machine, holds| machine.block(arm(holds)).map(|()| Vec::new())).map(drop)
+                self.branch(holds, &mut |machine, holds| {
+                    machine.block(arm(holds)).map(|()| Vec::new())
+                })
+                .map(drop)
             }
             Statement::For(name, bounds, body) => {
                 self.within(bounds[1].at, |machine| machine.count(name, bounds, body))
@@ -54,7 +68,9 @@ impl<'s> Machine<'s, '_> {
                 let table = machine.value(table)?;
                 machine.in_loop(|machine| machine.for_each(names, &table, body))
             }),
-            Statement::Return(values) => self.list(values).and_then(|values| self.jump_out_of_call(values)),
+            Statement::Return(values) => self
+                .list(values)
+                .and_then(|values| self.jump_out_of_call(values)),
             Statement::Break => self.jump_out_of_loop(),
         }
     }
@@ -68,22 +84,36 @@ impl<'s> Machine<'s, '_> {
         }
         let values = self.list(values)?;
         // Lua stores the last one first.
-        targets.iter().enumerate().rev().try_for_each(|(at, target)| {
-            let value = self.first(values.get(at).cloned());
-            self.within(target.at, |machine| match &target.form {
-                Form::Name(name) => machine.set_variable(name, value),
-                _ => entries.pop().map_or(Ok(()), |(table, key)| machine.set_entry(&table, &key, &value)),
+        targets
+            .iter()
+            .enumerate()
+            .rev()
+            .try_for_each(|(at, target)| {
+                let value = self.first(values.get(at).cloned());
+                self.within(target.at, |machine| match &target.form {
+                    Form::Name(name) => machine.set_variable(name, value),
+                    _ => entries.pop().map_or(Ok(()), |(table, key)| {
+                        machine.set_entry(&table, &key, &value)
+                    }),
+                })
             })
-        })
     }
 
     fn slot_of(&self, name: &str) -> Option<Slot> {
-        let mut locals = std::iter::successors(self.scope.as_deref(), |local| local.outer.as_deref());
-        locals.find(|local| local.name == name).map(|local| local.slot).or(self.globals.get(name).copied())
+        let mut locals =
+            std::iter::successors(self.scope.as_deref(), |local| local.outer.as_deref());
+        locals
+            .find(|local| local.name == name)
+            .map(|local| local.slot)
+            .or(self.globals.get(name).copied())
     }
 
     pub(super) fn variable(&mut self, name: &str) -> Flow<Value> {
-        let value = self.slot_of(name).map_or(Value::plain(given_global(name)), |slot| self.slots[slot].clone());
+        let value = self
+            .slot_of(name)
+            .map_or(Value::plain(given_global(name)), |slot| {
+                self.slots[slot].clone()
+            });
         if self.loaded.is_none() && value.only() == Some(Type::Unset) {
             return Ok(Value::nil());
         }
@@ -95,7 +125,9 @@ impl<'s> Machine<'s, '_> {
     }
 
     fn set_variable(&mut self, name: &str, value: Value) -> Flow<()> {
-        let slot = self.slot_of(name).expect("the parser lists every global that is assigned");
+        let slot = self
+            .slot_of(name)
+            .expect("the parser lists every global that is assigned");
         let is_state = self.globals.get("state") == Some(&slot);
         if is_state && value.only() != Some(Type::Record(Record::State)) {
             return Err(self.refuse(
@@ -105,7 +137,8 @@ impl<'s> Machine<'s, '_> {
             ));
         }
         if !is_state && self.loaded.is_some_and(|loaded| slot < loaded.slots) {
-            let message = format!("`{name}` cannot change here, because all rows and entities share it");
+            let message =
+                format!("`{name}` cannot change here, because all rows and entities share it");
             return Err(self.refuse(Code::ErrName, message, KEEP_IN_STATE));
         }
         self.write(slot, value);
@@ -128,7 +161,11 @@ impl<'s> Machine<'s, '_> {
             })?;
         }
         if as_float(&numbers[2]) == 0.0 {
-            return Err(self.refuse(Code::ErrUnbounded, "the step of this `for` is zero", "give it another step"));
+            return Err(self.refuse(
+                Code::ErrUnbounded,
+                "the step of this `for` is zero",
+                "give it another step",
+            ));
         }
         self.in_loop(|machine| {
             counted(&numbers[0], &numbers[1], &numbers[2]).try_for_each(|number| {
@@ -142,11 +179,18 @@ impl<'s> Machine<'s, '_> {
         (1..).try_for_each(|index| {
             let index = Value::new(Type::Int, self.b.int(index));
             let element = self.entry(table, &index)?;
-            self.branch(element.when(Type::Nil), &mut |machine, is_past_end| match is_past_end {
-                true => machine.jump_out_of_loop().and(Err(Stop::Jumped)),
-                false => Ok(Vec::new()),
-            })?;
-            self.scoped(names, vec![index, element.narrowed(|ty| ty != Type::Nil)], body)
+            self.branch(
+                element.when(Type::Nil),
+                &mut |machine, is_past_end| match is_past_end {
+                    true => machine.jump_out_of_loop().and(Err(Stop::Jumped)),
+                    false => Ok(Vec::new()),
+                },
+            )?;
+            self.scoped(
+                names,
+                vec![index, element.narrowed(|ty| ty != Type::Nil)],
+                body,
+            )
         })
     }
 }
@@ -166,15 +210,37 @@ fn counted(first: &Datum, last: &Datum, step: &Datum) -> Box<dyn Iterator<Item =
         let last = match *last {
             Datum::Int(last) => i128::from(last),
             _ if limit.is_nan() => i128::MIN,
-            _ => (if step > 0 { limit.floor() } else { limit.ceil() }) as i128,
+            _ => {
+                (if step > 0 {
+                    limit.floor()
+                } else {
+                    limit.ceil()
+                }) as i128
+            }
         };
-        let is_within = move |int: &i64| if step > 0 { i128::from(*int) <= last } else { i128::from(*int) >= last };
+        let is_within = move |int: &i64| {
+            if step > 0 {
+                i128::from(*int) <= last
+            } else {
+                i128::from(*int) >= last
+            }
+        };
         return Box::new(
-            std::iter::successors(Some(first), move |int| int.checked_add(step)).take_while(is_within).map(Datum::Int),
+            std::iter::successors(Some(first), move |int| int.checked_add(step))
+                .take_while(is_within)
+                .map(Datum::Int),
         );
     }
-    let is_within = move |x: &f64| if stride > 0.0 { *x <= limit } else { *x >= limit };
+    let is_within = move |x: &f64| {
+        if stride > 0.0 {
+            *x <= limit
+        } else {
+            *x >= limit
+        }
+    };
     // The first test asks whether to skip the loop, so a NaN gets one trip.
     let first = Some(as_float(first)).filter(|x| is_within(x) || x.is_nan() || limit.is_nan());
-    Box::new(std::iter::successors(first, move |x| Some(x + stride).filter(is_within)).map(Datum::Float))
+    Box::new(
+        std::iter::successors(first, move |x| Some(x + stride).filter(is_within)).map(Datum::Float),
+    )
 }

@@ -6,7 +6,8 @@ use super::{Flow, Machine};
 use crate::lua::printf::{self, Directive, Piece};
 use flux_ir::{Code, NodeId, Operands, Prim, Routine, Ty};
 
-const NOT_UTF8: &str = "the string would not be UTF-8: positions count bytes, and a character may have several";
+const NOT_UTF8: &str =
+    "the string would not be UTF-8: positions count bytes, and a character may have several";
 const PATTERN_MARKS: [char; 10] = ['^', '$', '*', '+', '?', '.', '(', '[', '%', '-'];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,45 +33,76 @@ pub fn function(name: &str) -> Option<StringFunction> {
 }
 
 pub fn is_in_lua(name: &str) -> bool {
-    let others = ["byte", "char", "dump", "gmatch", "gsub", "match", "pack", "packsize", "rep", "reverse", "unpack"];
+    let others = [
+        "byte", "char", "dump", "gmatch", "gsub", "match", "pack", "packsize", "rep", "reverse",
+        "unpack",
+    ];
     function(name).is_some() || others.contains(&name)
 }
 
 /// The bytes before a position, which counts from 1, or back from -1.
 fn bytes_before(position: i64, len: usize) -> usize {
-    let before = if position < 0 { position.saturating_add(len as i64) } else { position - 1 };
+    let before = if position < 0 {
+        position.saturating_add(len as i64)
+    } else {
+        position - 1
+    };
     before.max(0) as usize
 }
 
 fn substring(text: &str, first: i64, last: i64) -> Option<&str> {
-    let end = if last < 0 { last.saturating_add(text.len() as i64 + 1) } else { last };
-    let (start, end) = (bytes_before(first, text.len()), end.clamp(0, text.len() as i64) as usize);
-    if start < end { text.get(start..end) } else { Some("") }
+    let end = if last < 0 {
+        last.saturating_add(text.len() as i64 + 1)
+    } else {
+        last
+    };
+    let (start, end) = (
+        bytes_before(first, text.len()),
+        end.clamp(0, text.len() as i64) as usize,
+    );
+    if start < end {
+        text.get(start..end)
+    } else {
+        Some("")
+    }
 }
 
 /// From 1, and 0 if it is not there.
 fn position(x: &Operands<'_>) -> i64 {
     let (text, start) = (x.str(0).as_bytes(), bytes_before(x.int(2), x.str(0).len()));
-    let found = text.get(start..).and_then(|rest| memchr::memmem::find(rest, x.str(1).as_bytes()));
+    let found = text
+        .get(start..)
+        .and_then(|rest| memchr::memmem::find(rest, x.str(1).as_bytes()));
     found.map_or(0, |at| (start + at + 1) as i64)
 }
 
 impl Machine<'_, '_> {
-    pub(super) fn string(&mut self, function: StringFunction, arguments: &[Value]) -> Flow<Vec<Value>> {
+    pub(super) fn string(
+        &mut self,
+        function: StringFunction,
+        arguments: &[Value],
+    ) -> Flow<Vec<Value>> {
         let text = self.text_argument(arguments, 0)?;
         let result = match function {
-            StringFunction::Len => return Ok(vec![Value::new(Type::Int, self.b.apply(Prim::TextLen, &[text]))]),
+            StringFunction::Len => {
+                return Ok(vec![Value::new(
+                    Type::Int,
+                    self.b.apply(Prim::TextLen, &[text]),
+                )]);
+            }
             StringFunction::Find => return self.find(text, arguments),
             StringFunction::Format => self.format(text, arguments)?,
-            StringFunction::Lower => {
-                self.built("ascii lower", &[text], |x, arena| Some(arena.copy(&x.str(0).to_ascii_lowercase())))
-            }
-            StringFunction::Upper => {
-                self.built("ascii upper", &[text], |x, arena| Some(arena.copy(&x.str(0).to_ascii_uppercase())))
-            }
+            StringFunction::Lower => self.built("ascii lower", &[text], |x, arena| {
+                Some(arena.copy(&x.str(0).to_ascii_lowercase()))
+            }),
+            StringFunction::Upper => self.built("ascii upper", &[text], |x, arena| {
+                Some(arena.copy(&x.str(0).to_ascii_uppercase()))
+            }),
             StringFunction::Sub => {
                 let first = self.integer_argument(arguments, 1)?;
-                let last = self.optional_argument(arguments, 2, -1).and_then(|last| self.integer(last))?;
+                let last = self
+                    .optional_argument(arguments, 2, -1)
+                    .and_then(|last| self.integer(last))?;
                 let part = self.built("substring", &[text, first, last], |x, arena| {
                     substring(x.str(0), x.int(1), x.int(2)).map(|part| arena.copy(part))
                 });
@@ -82,43 +114,75 @@ impl Machine<'_, '_> {
 
     fn find(&mut self, text: NodeId, arguments: &[Value]) -> Flow<Vec<Value>> {
         let wanted = self.text_argument(arguments, 1)?;
-        let from = self.optional_argument(arguments, 2, 1).and_then(|from| self.integer(from))?;
+        let from = self
+            .optional_argument(arguments, 2, 1)
+            .and_then(|from| self.integer(from))?;
         let is_plain = self.first([argument(arguments, 3)]).is_truthy(self.b) == NodeId::TRUE;
-        if !is_plain && self.b.as_text(wanted).is_none_or(|pattern| pattern.contains(PATTERN_MARKS)) {
+        if !is_plain
+            && self
+                .b
+                .as_text(wanted)
+                .is_none_or(|pattern| pattern.contains(PATTERN_MARKS))
+        {
             let message = "this `find` may be given a pattern, and patterns are not compiled";
-            return Err(self.refuse(Code::ErrArg, message, "search for plain text with `s:find(text, 1, true)`"));
+            return Err(self.refuse(
+                Code::ErrArg,
+                message,
+                "search for plain text with `s:find(text, 1, true)`",
+            ));
         }
         let g = &mut **self.b;
-        let first =
-            g.call(Routine::new("position", &[Ty::Text, Ty::Text, Ty::Int], Ty::Int, position), &[text, wanted, from]);
-        let (is_found, len) = (g.apply(Prim::Lt, &[NodeId::ZERO, first]), g.apply(Prim::TextLen, &[wanted]));
+        let first = g.call(
+            Routine::new(
+                "position",
+                &[Ty::Text, Ty::Text, Ty::Int],
+                Ty::Int,
+                position,
+            ),
+            &[text, wanted, from],
+        );
+        let (is_found, len) = (
+            g.apply(Prim::Lt, &[NodeId::ZERO, first]),
+            g.apply(Prim::TextLen, &[wanted]),
+        );
         let past_end = g.apply(Prim::Add, &[first, len]);
         let last = g.apply_with(Prim::Sub, past_end, 1);
         let results = [(first, Type::Nil), (last, Type::Nothing)];
-        Ok(Vec::from(
-            results.map(|(int, absent)| Value::choose(g, is_found, &Value::new(Type::Int, int), &Value::plain(absent))),
-        ))
+        Ok(Vec::from(results.map(|(int, absent)| {
+            Value::choose(
+                g,
+                is_found,
+                &Value::new(Type::Int, int),
+                &Value::plain(absent),
+            )
+        })))
     }
 
     fn format(&mut self, format: NodeId, arguments: &[Value]) -> Flow<NodeId> {
         let Some(format) = self.b.as_text(format) else {
             let message = "the format must be constant, because it is compiled";
-            return Err(self.refuse(Code::ErrArg, message, "write it out, and choose between formats with `if`"));
+            return Err(self.refuse(
+                Code::ErrArg,
+                message,
+                "write it out, and choose between formats with `if`",
+            ));
         };
         let pieces = printf::pieces(&format).map_err(|directive| {
             let fix = "use `%d %i %u %c %o %x %e %f %g %s`, with at most two digits of width and precision, or `%%`";
             self.refuse(Code::ErrArg, format!("the format `{}` is not supported", directive.escape_debug()), fix)
         })?;
         let mut places = 1..;
-        pieces.into_iter().try_fold(NodeId::EMPTY_TEXT, |text, piece| {
-            let piece = match piece {
-                Piece::Text(plain) => self.b.text(&plain),
-                Piece::Directive(directive) => {
-                    self.formatted(directive, arguments, places.next().unwrap_or_default())?
-                }
-            };
-            self.joined(text, piece)
-        })
+        pieces
+            .into_iter()
+            .try_fold(NodeId::EMPTY_TEXT, |text, piece| {
+                let piece = match piece {
+                    Piece::Text(plain) => self.b.text(&plain),
+                    Piece::Directive(directive) => {
+                        self.formatted(directive, arguments, places.next().unwrap_or_default())?
+                    }
+                };
+                self.joined(text, piece)
+            })
     }
 
     fn formatted(&mut self, directive: Directive, arguments: &[Value], at: usize) -> Flow<NodeId> {
@@ -127,17 +191,27 @@ impl Machine<'_, '_> {
             's' if directive.is_plain() => return self.shown(arguments, at),
             's' => {
                 let text = self.shown(arguments, at)?;
-                self.built(&name, &[text], move |x, arena| Some(arena.copy(&directive.text(x.str(0))?)))
+                self.built(&name, &[text], move |x, arena| {
+                    Some(arena.copy(&directive.text(x.str(0))?))
+                })
             }
             'e' | 'E' | 'f' | 'g' | 'G' => {
                 let float = self.number_argument(arguments, at)?.float;
-                self.built(&name, &[float], move |x, arena| Some(arena.copy(&directive.float(x.float(0)))))
+                self.built(&name, &[float], move |x, arena| {
+                    Some(arena.copy(&directive.float(x.float(0))))
+                })
             }
             _ => {
                 let int = self.integer_argument(arguments, at)?;
-                self.built(&name, &[int], move |x, arena| Some(arena.copy(&directive.int(x.int(0))?)))
+                self.built(&name, &[int], move |x, arena| {
+                    Some(arena.copy(&directive.int(x.int(0))?))
+                })
             }
         };
-        if matches!(conversion, 's' | 'c') { self.checked(text, NOT_UTF8) } else { Ok(text) }
+        if matches!(conversion, 's' | 'c') {
+            self.checked(text, NOT_UTF8)
+        } else {
+            Ok(text)
+        }
     }
 }

@@ -28,7 +28,9 @@ impl Key {
         Some(match datum {
             Datum::Bool(truth) => Key::Bool(truth),
             Datum::Int(int) => Key::Int(int),
-            Datum::Float(float) if !float.is_nan() => whole(float).map_or(Key::Float(float.to_bits()), Key::Int),
+            Datum::Float(float) if !float.is_nan() => {
+                whole(float).map_or(Key::Float(float.to_bits()), Key::Int)
+            }
             Datum::Str(text) => Key::Str(text),
             _ => return None,
         })
@@ -47,8 +49,13 @@ impl Key {
 /// Gives a key's place among `keys`, or -1.
 fn finder(keys: &[Key], ty: Type) -> Routine {
     let places: HashMap<Key, i64> = keys.iter().cloned().zip(0..).collect();
-    let text_of =
-        |(key, place): (&Key, &i64)| if let Key::Str(text) = key { Some((text.clone(), *place)) } else { None };
+    let text_of = |(key, place): (&Key, &i64)| {
+        if let Key::Str(text) = key {
+            Some((text.clone(), *place))
+        } else {
+            None
+        }
+    };
     let texts: HashMap<String, i64> = places.iter().filter_map(text_of).collect();
     let find = move |x: &Operands<'_>| match ty {
         Type::Str => texts.get(x.str(0)).copied(),
@@ -56,7 +63,12 @@ fn finder(keys: &[Key], ty: Type) -> Routine {
         Type::Int => places.get(&Key::Int(x.int(0))).copied(),
         _ => places.get(&Key::Bool(x.bits(0).bool())).copied(),
     };
-    Routine::new(format!("find {ty:?} in {keys:?}"), &[ty.cell_type()], Ty::Int, move |x| find(x).unwrap_or(-1))
+    Routine::new(
+        format!("find {ty:?} in {keys:?}"),
+        &[ty.cell_type()],
+        Ty::Int,
+        move |x| find(x).unwrap_or(-1),
+    )
 }
 
 impl<'s> Machine<'s, '_> {
@@ -90,8 +102,13 @@ impl<'s> Machine<'s, '_> {
 
     fn written_key(&mut self, key: &Value) -> Flow<Key> {
         let Some(datum) = key.as_constant(self.b) else {
-            let message = "a table's keys must be constant, because its size is fixed when it is compiled";
-            return Err(self.refuse(Code::ErrUnbounded, message, "write the key out, and choose it with `if`"));
+            let message =
+                "a table's keys must be constant, because its size is fixed when it is compiled";
+            return Err(self.refuse(
+                Code::ErrUnbounded,
+                message,
+                "write the key out, and choose it with `if`",
+            ));
         };
         Key::of(datum).ok_or_else(|| self.fail("table index is nil or NaN".to_owned()))
     }
@@ -103,19 +120,33 @@ impl<'s> Machine<'s, '_> {
             Some(_) => Ok(None),
             None => {
                 let message = "this key must be constant, because it is looked up when the script is compiled";
-                Err(self.refuse(Code::ErrUnbounded, message, "write the name out, and choose it with `if`"))
+                Err(self.refuse(
+                    Code::ErrUnbounded,
+                    message,
+                    "write the name out, and choose it with `if`",
+                ))
             }
         }
     }
 
     fn state_slot(&mut self, key: &Value) -> Flow<Slot> {
         let fix = "use a name such as `state.total`, inside `compute` or a helper";
-        let name = self.name(key)?.ok_or_else(|| self.refuse(Code::ErrKind, "the keys of `state` are names", fix))?;
+        let name = self
+            .name(key)?
+            .ok_or_else(|| self.refuse(Code::ErrKind, "the keys of `state` are names", fix))?;
         if name.starts_with("__") {
-            return Err(self.refuse(Code::ErrName, "keys of `state` that start with `__` are reserved", fix));
+            return Err(self.refuse(
+                Code::ErrName,
+                "keys of `state` that start with `__` are reserved",
+                fix,
+            ));
         }
         if self.loaded.is_none() {
-            return Err(self.refuse(Code::ErrName, "the top level has no entity, and so no `state`", fix));
+            return Err(self.refuse(
+                Code::ErrName,
+                "the top level has no entity, and so no `state`",
+                fix,
+            ));
         }
         if !self.state.contains_key(&name) {
             let held = (self.read)(self.b, Record::State, &name);
@@ -128,9 +159,11 @@ impl<'s> Machine<'s, '_> {
     fn member(&mut self, library: Library, name: &str) -> Flow<Value> {
         let (found, spelled) = match library {
             Library::Math => (math::member(self.b, name), "math"),
-            Library::String => {
-                (strings::function(name).map(|own| Value::plain(Type::Builtin(Builtin::String(own)))), "string")
-            }
+            Library::String => (
+                strings::function(name)
+                    .map(|own| Value::plain(Type::Builtin(Builtin::String(own)))),
+                "string",
+            ),
         };
         found.ok_or_else(|| Stop::Refused(Box::new(unsupported::member(spelled, name, self.at))))
     }
@@ -144,21 +177,31 @@ impl<'s> Machine<'s, '_> {
     }
 
     pub(super) fn entry(&mut self, table: &Value, key: &Value) -> Flow<Value> {
-        let found = self.by_type(table, &mut |machine, case| Ok(vec![machine.entry_of(case.ty, key)?]))?;
+        let found = self.by_type(table, &mut |machine, case| {
+            Ok(vec![machine.entry_of(case.ty, key)?])
+        })?;
         Ok(self.first(found))
     }
 
     fn entry_of(&mut self, table: Type, key: &Value) -> Flow<Value> {
         Ok(match table {
             Type::Table(number) => self.look_up(number, key)?,
-            Type::Record(Record::State) => self.state_slot(key).map(|slot| self.slots[slot].clone())?,
+            Type::Record(Record::State) => {
+                self.state_slot(key).map(|slot| self.slots[slot].clone())?
+            }
             Type::Record(record) => {
-                let Some(name) = self.name(key)? else { return Ok(Value::nil()) };
+                let Some(name) = self.name(key)? else {
+                    return Ok(Value::nil());
+                };
                 let cell = (self.read)(self.b, record, &name);
-                let complaint = |_| "the cell holds bytes or a nested value, which a script cannot read".to_owned();
+                let complaint = |_| {
+                    "the cell holds bytes or a nested value, which a script cannot read".to_owned()
+                };
                 self.expect(&cell, |ty| ty != Type::Blob, complaint)?
             }
-            Type::Library(library) => self.name(key)?.map_or(Ok(Value::nil()), |name| self.member(library, &name))?,
+            Type::Library(library) => self
+                .name(key)?
+                .map_or(Ok(Value::nil()), |name| self.member(library, &name))?,
             Type::Str => match self.name(key)? {
                 Some(name) if strings::is_in_lua(&name) => self.member(Library::String, &name)?,
                 _ => Value::nil(),
@@ -173,16 +216,25 @@ impl<'s> Machine<'s, '_> {
             return Ok(slot.map_or(Value::nil(), |&slot| self.slots[slot].clone()));
         }
         self.spend(self.tables[table].len() / FEW_KEYS)?;
-        let (keys, values): (Vec<Key>, Vec<Value>) =
-            self.tables[table].iter().map(|(key, &slot)| (key.clone(), self.slots[slot].clone())).unzip();
-        if keys.len() > FEW_KEYS && values.iter().all(|value| value.as_constant(self.b).is_some()) {
+        let (keys, values): (Vec<Key>, Vec<Value>) = self.tables[table]
+            .iter()
+            .map(|(key, &slot)| (key.clone(), self.slots[slot].clone()))
+            .unzip();
+        if keys.len() > FEW_KEYS
+            && values
+                .iter()
+                .all(|value| value.as_constant(self.b).is_some())
+        {
             return Ok(self.hashed(&keys, &values, key));
         }
-        keys.iter().zip(values).try_fold(Value::nil(), |rest, (own, value)| {
-            let own = Value::constant(self.b, &own.datum());
-            let is_this = equal(self.b, key, &own);
-            self.spend(rest.cases().len() / FEW_KEYS).map(|()| Value::choose(self.b, is_this, &value, &rest))
-        })
+        keys.iter()
+            .zip(values)
+            .try_fold(Value::nil(), |rest, (own, value)| {
+                let own = Value::constant(self.b, &own.datum());
+                let is_this = equal(self.b, key, &own);
+                self.spend(rest.cases().len() / FEW_KEYS)
+                    .map(|()| Value::choose(self.b, is_this, &value, &rest))
+            })
     }
 
     /// The values are constants.
@@ -192,14 +244,28 @@ impl<'s> Machine<'s, '_> {
             false => Value::new(Type::Int, g.int(-1)),
         });
         let place = found.cases()[0].cell;
-        let cases =
-            Type::STORED.into_iter().filter(|&ty| values.iter().any(|value| value.only() == Some(ty))).map(|ty| {
+        let cases = Type::STORED
+            .into_iter()
+            .filter(|&ty| values.iter().any(|value| value.only() == Some(ty)))
+            .map(|ty| {
                 let g = &mut **self.b;
-                let cells =
-                    values.iter().map(|value| value.cell(ty).and_then(|cell| g.as_const(cell)).unwrap_or_default());
+                let cells = values.iter().map(|value| {
+                    value
+                        .cell(ty)
+                        .and_then(|cell| g.as_const(cell))
+                        .unwrap_or_default()
+                });
                 let cells = Op::Literal(cells.collect());
-                let whens = Op::Literal(values.iter().map(|value| Bits::from(value.only() == Some(ty))).collect());
-                let (cells, whens) = (g.add(cells, ty.cell_type(), &[]), g.add(whens, Ty::Bool, &[]));
+                let whens = Op::Literal(
+                    values
+                        .iter()
+                        .map(|value| Bits::from(value.only() == Some(ty)))
+                        .collect(),
+                );
+                let (cells, whens) = (
+                    g.add(cells, ty.cell_type(), &[]),
+                    g.add(whens, Ty::Bool, &[]),
+                );
                 let when = match values.iter().all(|value| value.only() == Some(ty)) {
                     true => g.apply(Prim::Le, &[NodeId::ZERO, place]),
                     false => g.gather(whens, place),
@@ -222,8 +288,13 @@ impl<'s> Machine<'s, '_> {
     fn written_slot(&mut self, table: Type, key: &Value, value: &Value) -> Flow<Slot> {
         match table {
             Type::Record(Record::State) if value.types().any(Type::is_object) => {
-                let message = "`state` holds numbers, strings and booleans, so that its size is fixed";
-                Err(self.refuse(Code::ErrUnbounded, message, "give each value a key, as in `state['v' .. i]`"))
+                let message =
+                    "`state` holds numbers, strings and booleans, so that its size is fixed";
+                Err(self.refuse(
+                    Code::ErrUnbounded,
+                    message,
+                    "give each value a key, as in `state['v' .. i]`",
+                ))
             }
             Type::Record(Record::State) => self.state_slot(key),
             Type::Table(number) if self.loaded.is_none_or(|loaded| number >= loaded.tables) => {
@@ -234,7 +305,8 @@ impl<'s> Machine<'s, '_> {
                 Ok(self.tables[number][&key])
             }
             Type::Table(_) => {
-                let message = "this table cannot change here, because all rows and entities share it";
+                let message =
+                    "this table cannot change here, because all rows and entities share it";
                 Err(self.refuse(Code::ErrName, message, KEEP_IN_STATE))
             }
             Type::Record(_) | Type::Library(_) => Err(self.refuse(
@@ -251,7 +323,9 @@ impl<'s> Machine<'s, '_> {
         if let Type::Table(number) = table {
             self.spend(self.tables[number].len() / FEW_KEYS)?;
             let elements = self.tables[number].range(Key::Int(1)..=Key::Int(i64::MAX));
-            let there: Vec<_> = elements.filter(|&(_, &slot)| self.slots[slot].only() != Some(Type::Nil)).collect();
+            let there: Vec<_> = elements
+                .filter(|&(_, &slot)| self.slots[slot].only() != Some(Type::Nil))
+                .collect();
             let is_sure = |(&(key, &slot), index): (&(&Key, &Slot), i64)| {
                 *key == Key::Int(index) && self.slots[slot].when(Type::Nil) == NodeId::FALSE
             };
@@ -259,7 +333,8 @@ impl<'s> Machine<'s, '_> {
                 return Ok(self.b.int(there.len() as i64));
             }
         }
-        let message = "`#` needs a table whose length is constant, with no element that may be `nil`";
+        let message =
+            "`#` needs a table whose length is constant, with no element that may be `nil`";
         Err(self.refuse(
             Code::ErrUnbounded,
             message,

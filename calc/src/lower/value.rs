@@ -100,7 +100,11 @@ pub struct Value(Vec<Case>);
 
 impl Value {
     pub fn new(ty: Type, cell: NodeId) -> Value {
-        Value(vec![Case { ty, when: NodeId::TRUE, cell }])
+        Value(vec![Case {
+            ty,
+            when: NodeId::TRUE,
+            cell,
+        }])
     }
 
     pub fn plain(ty: Type) -> Value {
@@ -124,9 +128,15 @@ impl Value {
 
     /// Of cases that have different types.
     fn of_cases(cases: impl IntoIterator<Item = Case>) -> Value {
-        let mut cases: Vec<Case> = cases.into_iter().filter(|case| case.when != NodeId::FALSE).collect();
+        let mut cases: Vec<Case> = cases
+            .into_iter()
+            .filter(|case| case.when != NodeId::FALSE)
+            .collect();
         cases.sort_by_key(|case| case.ty);
-        match cases.iter().find(|case| case.when == NodeId::TRUE || cases.len() == 1) {
+        match cases
+            .iter()
+            .find(|case| case.when == NodeId::TRUE || cases.len() == 1)
+        {
             Some(only) => Value::new(only.ty, only.cell),
             None if cases.is_empty() => Value::nil(),
             None => Value(cases),
@@ -135,28 +145,60 @@ impl Value {
 
     /// `nil` where none of the cases holds. They have different types, and exclude each other.
     pub fn or_nil(g: &mut Graph, cases: impl IntoIterator<Item = (Type, NodeId, NodeId)>) -> Value {
-        let case = |(ty, when, cell)| Case { ty, when, cell: if ty == Type::Blob { NodeId::FALSE } else { cell } };
+        let case = |(ty, when, cell)| Case {
+            ty,
+            when,
+            cell: if ty == Type::Blob {
+                NodeId::FALSE
+            } else {
+                cell
+            },
+        };
         let cases: Vec<Case> = cases.into_iter().map(case).collect();
-        let is_there = cases.iter().fold(NodeId::FALSE, |any, case| g.or(any, case.when));
-        Value::of_cases(cases.into_iter().chain([Case { ty: Type::Nil, when: g.not(is_there), cell: NodeId::FALSE }]))
+        let is_there = cases
+            .iter()
+            .fold(NodeId::FALSE, |any, case| g.or(any, case.when));
+        Value::of_cases(cases.into_iter().chain([Case {
+            ty: Type::Nil,
+            when: g.not(is_there),
+            cell: NodeId::FALSE,
+        }]))
     }
 
     pub fn choose(g: &mut Graph, condition: NodeId, then: &Value, otherwise: &Value) -> Value {
-        if let Some(holds) = g.as_const(condition).map(|bits| bits.bool()).or((then == otherwise).then_some(true)) {
+        if let Some(holds) = g
+            .as_const(condition)
+            .map(|bits| bits.bool())
+            .or((then == otherwise).then_some(true))
+        {
             return if holds { then } else { otherwise }.clone();
         }
-        let others = otherwise.0.iter().filter(|case| then.cell(case.ty).is_none());
-        Value::of_cases(then.0.iter().chain(others).map(|&Case { ty, cell, .. }| Case {
-            ty,
-            when: g.select(condition, then.when(ty), otherwise.when(ty)),
-            cell: g.select(condition, cell, otherwise.cell(ty).unwrap_or(cell)),
-        }))
+        let others = otherwise
+            .0
+            .iter()
+            .filter(|case| then.cell(case.ty).is_none());
+        Value::of_cases(
+            then.0
+                .iter()
+                .chain(others)
+                .map(|&Case { ty, cell, .. }| Case {
+                    ty,
+                    when: g.select(condition, then.when(ty), otherwise.when(ty)),
+                    cell: g.select(condition, cell, otherwise.cell(ty).unwrap_or(cell)),
+                }),
+        )
     }
 
     /// What `change` makes of each case.
     pub fn map(&self, g: &mut Graph, mut change: impl FnMut(&mut Graph, Case) -> Value) -> Value {
-        let changed: Vec<(NodeId, Value)> = self.0.iter().map(|&case| (case.when, change(g, case))).collect();
-        let chosen = changed.into_iter().reduce(|(_, rest), (when, own)| (when, Value::choose(g, when, &own, &rest)));
+        let changed: Vec<(NodeId, Value)> = self
+            .0
+            .iter()
+            .map(|&case| (case.when, change(g, case)))
+            .collect();
+        let chosen = changed
+            .into_iter()
+            .reduce(|(_, rest), (when, own)| (when, Value::choose(g, when, &own, &rest)));
         chosen.expect("a value has a case").1
     }
 
@@ -182,7 +224,10 @@ impl Value {
     }
 
     fn case(&self, ty: Type) -> Option<&Case> {
-        self.0.binary_search_by_key(&ty, |case| case.ty).ok().map(|at| &self.0[at])
+        self.0
+            .binary_search_by_key(&ty, |case| case.ty)
+            .ok()
+            .map(|at| &self.0[at])
     }
 
     pub fn when(&self, ty: Type) -> NodeId {
@@ -198,11 +243,17 @@ impl Value {
         if self.types().all(&test) {
             return NodeId::TRUE;
         }
-        self.0.iter().filter(|case| test(case.ty)).fold(NodeId::FALSE, |any, case| g.or(any, case.when))
+        self.0
+            .iter()
+            .filter(|case| test(case.ty))
+            .fold(NodeId::FALSE, |any, case| g.or(any, case.when))
     }
 
     pub fn is_truthy(&self, g: &mut Graph) -> NodeId {
-        let is_false = g.and_not(self.when(Type::Bool), self.cell(Type::Bool).unwrap_or(NodeId::TRUE));
+        let is_false = g.and_not(
+            self.when(Type::Bool),
+            self.cell(Type::Bool).unwrap_or(NodeId::TRUE),
+        );
         let is_falsy = g.or(self.when(Type::Nil), is_false);
         g.not(is_falsy)
     }
@@ -210,7 +261,10 @@ impl Value {
     /// The value where its truth is known.
     pub fn given_truth(&self, truth: bool) -> Value {
         let settled = |case: &Case| match case.ty {
-            Type::Bool => Some(Case { cell: if truth { NodeId::TRUE } else { NodeId::FALSE }, ..*case }),
+            Type::Bool => Some(Case {
+                cell: if truth { NodeId::TRUE } else { NodeId::FALSE },
+                ..*case
+            }),
             ty => (truth != (ty == Type::Nil)).then_some(*case),
         };
         Value::of_cases(self.0.iter().filter_map(settled))

@@ -2,7 +2,9 @@
 
 /// Every way of ending a line reads as `\n`.
 fn with_plain_newlines(text: &str) -> String {
-    text.replace("\r\n", "\n").replace("\n\r", "\n").replace('\r', "\n")
+    text.replace("\r\n", "\n")
+        .replace("\n\r", "\n")
+        .replace('\r', "\n")
 }
 
 /// Of `[[…]]`.
@@ -25,7 +27,11 @@ pub fn quoted(body: &str) -> Option<String> {
 
 /// Gives what follows the escape.
 fn unescape<'a>(escape: &'a str, bytes: &mut Vec<u8>) -> Option<&'a str> {
-    let hex = |digits: &str| u32::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'));
+    let hex = |digits: &str| {
+        u32::from_str_radix(digits, 16)
+            .ok()
+            .filter(|_| !digits.starts_with('+'))
+    };
     let (mark, rest) = escape.split_at_checked(1)?;
     let (byte, rest) = match mark {
         "z" => return Some(rest.trim_start_matches(super::number::is_space)),
@@ -38,7 +44,13 @@ fn unescape<'a>(escape: &'a str, bytes: &mut Vec<u8>) -> Option<&'a str> {
         _ => match "abfnrtv\\\"'\n".find(mark) {
             Some(at) => (b"\x07\x08\x0c\n\r\t\x0b\\\"'\n"[at], rest),
             None => {
-                let (digits, rest) = escape.split_at(escape.bytes().take(3).take_while(u8::is_ascii_digit).count());
+                let (digits, rest) = escape.split_at(
+                    escape
+                        .bytes()
+                        .take(3)
+                        .take_while(u8::is_ascii_digit)
+                        .count(),
+                );
                 (digits.parse().ok()?, rest)
             }
         },

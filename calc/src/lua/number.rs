@@ -9,38 +9,64 @@ pub fn is_space(c: char) -> bool {
 /// Whether it is negative, and the rest.
 fn signed(text: &str) -> (bool, &str) {
     let text = text.trim_matches(is_space);
-    (text.starts_with('-'), text.strip_prefix(['-', '+']).unwrap_or(text))
+    (
+        text.starts_with('-'),
+        text.strip_prefix(['-', '+']).unwrap_or(text),
+    )
 }
 
 /// Wraps around.
 fn in_radix(digits: &str, radix: u32, is_negative: bool) -> Option<i64> {
-    let step = |sum: i64, digit: char| Some(sum.wrapping_mul(radix.into()).wrapping_add(digit.to_digit(radix)?.into()));
-    let size = digits.chars().try_fold(0, step).filter(|_| !digits.is_empty())?;
-    Some(if is_negative { size.wrapping_neg() } else { size })
+    let step = |sum: i64, digit: char| {
+        Some(
+            sum.wrapping_mul(radix.into())
+                .wrapping_add(digit.to_digit(radix)?.into()),
+        )
+    };
+    let size = digits
+        .chars()
+        .try_fold(0, step)
+        .filter(|_| !digits.is_empty())?;
+    Some(if is_negative {
+        size.wrapping_neg()
+    } else {
+        size
+    })
 }
 
 pub fn parse_in_base(text: &str, base: i64) -> Option<i64> {
     let (is_negative, digits) = signed(text);
-    (2..=36).contains(&base).then(|| in_radix(digits, base as u32, is_negative))?
+    (2..=36)
+        .contains(&base)
+        .then(|| in_radix(digits, base as u32, is_negative))?
 }
 
 /// `Nil` if it is no number.
 pub fn parse(text: &str) -> Datum {
     let (text, (is_negative, unsigned)) = (text.trim_matches(is_space), signed(text));
     let (int, float) = match unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0X")) {
-        Some(hex) => {
-            (in_radix(hex, 16, is_negative), hex_float(hex).map(|size| if is_negative { -size } else { size }))
-        }
+        Some(hex) => (
+            in_radix(hex, 16, is_negative),
+            hex_float(hex).map(|size| if is_negative { -size } else { size }),
+        ),
         // Rust would also read `inf` and `nan`.
-        None => (text.parse().ok(), text.parse().ok().filter(|_| !text.contains(['n', 'N']))),
+        None => (
+            text.parse().ok(),
+            text.parse().ok().filter(|_| !text.contains(['n', 'N'])),
+        ),
     };
-    int.map(Datum::Int).or(float.map(Datum::Float)).unwrap_or(Datum::Nil)
+    int.map(Datum::Int)
+        .or(float.map(Datum::Float))
+        .unwrap_or(Datum::Nil)
 }
 
 fn hex_float(text: &str) -> Option<f64> {
     let (digits, exponent) = text.split_once(['p', 'P']).unwrap_or((text, "0"));
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let (mut mantissa, mut exponent) = (0u128, i64::from(exponent.parse::<i32>().ok()?) - 4 * fraction.len() as i64);
+    let (mut mantissa, mut exponent) = (
+        0u128,
+        i64::from(exponent.parse::<i32>().ok()?) - 4 * fraction.len() as i64,
+    );
     for digit in whole.chars().chain(fraction.chars()) {
         let digit = u128::from(digit.to_digit(16)?);
         if mantissa >> 120 == 0 {
@@ -50,5 +76,6 @@ fn hex_float(text: &str) -> Option<f64> {
             (mantissa, exponent) = (mantissa | u128::from(digit != 0), exponent + 4);
         }
     }
-    (whole.len() + fraction.len() > 0).then(|| libm::scalbn(mantissa as f64, exponent.clamp(-9999, 9999) as i32))
+    (whole.len() + fraction.len() > 0)
+        .then(|| libm::scalbn(mantissa as f64, exponent.clamp(-9999, 9999) as i32))
 }

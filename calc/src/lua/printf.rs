@@ -18,8 +18,10 @@ pub fn pieces(format: &str) -> Result<Vec<Piece>, String> {
     let (mut pieces, mut rest) = (Vec::new(), format);
     while let Some((plain, marked)) = rest.split_once('%') {
         pieces.push(Piece::Text(plain.to_owned()));
-        let options =
-            marked.len() - marked.trim_start_matches(|c: char| "-+ #.".contains(c) || c.is_ascii_digit()).len();
+        let options = marked.len()
+            - marked
+                .trim_start_matches(|c: char| "-+ #.".contains(c) || c.is_ascii_digit())
+                .len();
         let spelled;
         (spelled, rest) = marked.split_at(marked.ceil_char_boundary(options + 1));
         pieces.push(match spelled {
@@ -33,15 +35,30 @@ pub fn pieces(format: &str) -> Result<Vec<Piece>, String> {
 
 /// As `tostring` gives it.
 pub fn float_text(x: f64) -> String {
-    let text = Directive { precision: Some(14), conversion: 'g', ..Directive::default() }.float(x);
-    if text.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit()) { text + ".0" } else { text }
+    let text = Directive {
+        precision: Some(14),
+        conversion: 'g',
+        ..Directive::default()
+    }
+    .float(x);
+    if text
+        .bytes()
+        .all(|byte| byte == b'-' || byte.is_ascii_digit())
+    {
+        text + ".0"
+    } else {
+        text
+    }
 }
 
 /// The digits, and the power of ten.
 fn scientific(size: f64, places: usize) -> (String, i32) {
     let text = format!("{size:.places$e}");
     let (digits, exponent) = text.split_once('e').expect("the number is finite");
-    (digits.to_owned(), exponent.parse().expect("an exponent is whole"))
+    (
+        digits.to_owned(),
+        exponent.parse().expect("an exponent is whole"),
+    )
 }
 
 impl Directive {
@@ -58,8 +75,15 @@ impl Directive {
         };
         let options = &spelled[..spelled.len() - 1];
         let sizes = options.trim_start_matches(|c| flags.contains(c));
-        let (width, precision) = sizes.split_once('.').map_or((sizes, None), |(width, rest)| (width, Some(rest)));
-        let size = |digits: &str| format!("0{digits}").parse().ok().filter(|_| digits.len() <= 2);
+        let (width, precision) = sizes
+            .split_once('.')
+            .map_or((sizes, None), |(width, rest)| (width, Some(rest)));
+        let size = |digits: &str| {
+            format!("0{digits}")
+                .parse()
+                .ok()
+                .filter(|_| digits.len() <= 2)
+        };
         Some(Directive {
             flags: options[..options.len() - sizes.len()].to_owned(),
             width: size(width).filter(|_| !width.starts_with('0'))?,
@@ -77,10 +101,14 @@ impl Directive {
     }
 
     fn sign(&self, is_negative: bool) -> &'static str {
-        [(is_negative, "-"), (self.has('+'), "+"), (self.has(' '), " ")]
-            .iter()
-            .find(|sign| sign.0)
-            .map_or("", |sign| sign.1)
+        [
+            (is_negative, "-"),
+            (self.has('+'), "+"),
+            (self.has(' '), " "),
+        ]
+        .iter()
+        .find(|sign| sign.0)
+        .map_or("", |sign| sign.1)
     }
 
     fn padded(&self, prefix: &str, body: &str, takes_zeros: bool) -> String {
@@ -90,21 +118,40 @@ impl Directive {
             (false, true) => [prefix, &"0".repeat(room), body].concat(),
             (false, false) => [&" ".repeat(room), prefix, body].concat(),
         };
-        if self.conversion.is_uppercase() { text.to_ascii_uppercase() } else { text }
+        if self.conversion.is_uppercase() {
+            text.to_ascii_uppercase()
+        } else {
+            text
+        }
     }
 
     /// `None` if the result would not be UTF-8.
     pub fn int(&self, int: i64) -> Option<String> {
         let (prefix, digits) = match self.conversion {
-            'c' => return (int as u8).is_ascii().then(|| self.padded("", &char::from(int as u8).to_string(), false)),
+            'c' => {
+                return (int as u8)
+                    .is_ascii()
+                    .then(|| self.padded("", &char::from(int as u8).to_string(), false));
+            }
             'o' => ("", format!("{int:o}")),
             'u' => ("", (int as u64).to_string()),
-            'x' | 'X' => (if self.has('#') && int != 0 { "0x" } else { "" }, format!("{int:x}")),
+            'x' | 'X' => (
+                if self.has('#') && int != 0 { "0x" } else { "" },
+                format!("{int:x}"),
+            ),
             _ => (self.sign(int < 0), int.unsigned_abs().to_string()),
         };
-        let digits = format!("{:0>1$}", digits.trim_start_matches('0'), self.precision.unwrap_or(1));
+        let digits = format!(
+            "{:0>1$}",
+            digits.trim_start_matches('0'),
+            self.precision.unwrap_or(1)
+        );
         let needs_zero = self.conversion == 'o' && self.has('#') && !digits.starts_with('0');
-        Some(self.padded(if needs_zero { "0" } else { prefix }, &digits, self.precision.is_none()))
+        Some(self.padded(
+            if needs_zero { "0" } else { prefix },
+            &digits,
+            self.precision.is_none(),
+        ))
     }
 
     pub fn float(&self, x: f64) -> String {
@@ -113,17 +160,24 @@ impl Directive {
         if !x.is_finite() {
             return self.padded(sign, if x.is_nan() { "nan" } else { "inf" }, false);
         }
-        let (places, is_general) = (self.precision.unwrap_or(6), matches!(self.conversion, 'g' | 'G'));
-        let (mut digits, exponent) = match scientific(size, places.saturating_sub(is_general.into())) {
-            _ if self.conversion == 'f' => (format!("{size:.places$}"), None),
-            (_, exponent) if is_general && (-4..places.max(1) as i32).contains(&exponent) => {
-                (format!("{size:.0$}", (places.max(1) as i32 - 1 - exponent) as usize), None)
-            }
-            (digits, exponent) => (digits, Some(exponent)),
-        };
+        let (places, is_general) = (
+            self.precision.unwrap_or(6),
+            matches!(self.conversion, 'g' | 'G'),
+        );
+        let (mut digits, exponent) =
+            match scientific(size, places.saturating_sub(is_general.into())) {
+                _ if self.conversion == 'f' => (format!("{size:.places$}"), None),
+                (_, exponent) if is_general && (-4..places.max(1) as i32).contains(&exponent) => (
+                    format!("{size:.0$}", (places.max(1) as i32 - 1 - exponent) as usize),
+                    None,
+                ),
+                (digits, exponent) => (digits, Some(exponent)),
+            };
         match (self.has('#'), digits.contains('.')) {
             (true, false) => digits.push('.'),
-            (false, true) if is_general => digits.truncate(digits.trim_end_matches('0').trim_end_matches('.').len()),
+            (false, true) if is_general => {
+                digits.truncate(digits.trim_end_matches('0').trim_end_matches('.').len())
+            }
             _ => {}
         }
         digits.extend(exponent.map(|exponent| format!("e{exponent:+03}")));

@@ -1,7 +1,9 @@
 //! A column's cells as SQLite gives them, where any cell may have any type.
 
 use crate::datum::Datum;
-use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, LargeStringArray, StructArray};
+use arrow_array::{
+    ArrayRef, BooleanArray, Float64Array, Int64Array, LargeStringArray, StructArray,
+};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use rusqlite::types::ValueRef;
 use std::cmp::Ordering;
@@ -32,8 +34,11 @@ pub struct Cells {
 /// SQLite's order of values.
 pub fn compare(a: ValueRef<'_>, b: ValueRef<'_>) -> Ordering {
     use ValueRef::{Blob, Integer, Null, Real, Text};
-    let mixed =
-        |int: i64, float: f64| (int as f64).total_cmp(&(float + 0.0)).then(i128::from(int).cmp(&(float as i128)));
+    let mixed = |int: i64, float: f64| {
+        (int as f64)
+            .total_cmp(&(float + 0.0))
+            .then(i128::from(int).cmp(&(float as i128)))
+    };
     let rank = |value| match value {
         Null => 0,
         Integer(_) | Real(_) => 1,
@@ -57,14 +62,23 @@ pub fn datum(cell: ValueRef<'_>, is_bool: bool) -> Datum {
         ValueRef::Integer(int @ (0 | 1)) if is_bool => Datum::Bool(int == 1),
         ValueRef::Integer(int) => Datum::Int(int),
         ValueRef::Real(float) => Datum::Float(float),
-        ValueRef::Text(bytes) => str::from_utf8(bytes).map_or(Datum::Blob, |text| Datum::Str(text.to_owned())),
+        ValueRef::Text(bytes) => {
+            str::from_utf8(bytes).map_or(Datum::Blob, |text| Datum::Str(text.to_owned()))
+        }
         ValueRef::Blob(_) => Datum::Blob,
     }
 }
 
 impl Cells {
     pub fn new(is_bool: bool) -> Cells {
-        Cells { is_bool, classes: Vec::new(), bits: Vec::new(), text: String::new(), text_ends: vec![0], occurring: 0 }
+        Cells {
+            is_bool,
+            classes: Vec::new(),
+            bits: Vec::new(),
+            text: String::new(),
+            text_ends: vec![0],
+            occurring: 0,
+        }
     }
 
     #[inline]
@@ -119,9 +133,15 @@ impl Cells {
 
     /// The cells of `rows`, as an array for each type that occurs.
     pub fn parts(&self, rows: &[usize]) -> Vec<ArrayRef> {
-        let classes = [Class::Bool, Class::Int, Class::Float, Class::Text, Class::Blob]
-            .into_iter()
-            .filter(|&class| self.has(class));
+        let classes = [
+            Class::Bool,
+            Class::Int,
+            Class::Float,
+            Class::Text,
+            Class::Blob,
+        ]
+        .into_iter()
+        .filter(|&class| self.has(class));
         let part = |class: Class| -> ArrayRef {
             let is_own = |at: usize| self.classes[rows[at]] == class;
             let nulls = (self.occurring != 1 << class as u8)
@@ -129,17 +149,25 @@ impl Cells {
             let bits = rows.iter().map(|&row| self.bits[row]);
             match class {
                 Class::Int => Arc::new(Int64Array::new(bits.collect(), nulls)),
-                Class::Float => {
-                    Arc::new(Float64Array::new(bits.map(|bits| f64::from_bits(bits as u64)).collect(), nulls))
-                }
+                Class::Float => Arc::new(Float64Array::new(
+                    bits.map(|bits| f64::from_bits(bits as u64)).collect(),
+                    nulls,
+                )),
                 Class::Text => Arc::new(LargeStringArray::from_iter(
                     (0..rows.len()).map(|at| is_own(at).then(|| self.text(rows[at]))),
                 )),
-                Class::Bool => Arc::new(BooleanArray::new(bits.map(|bits| bits == 1).collect(), nulls)),
+                Class::Bool => Arc::new(BooleanArray::new(
+                    bits.map(|bits| bits == 1).collect(),
+                    nulls,
+                )),
                 // A nested cell is one that a script cannot read.
                 _ => {
-                    let marks: ArrayRef = Arc::new(BooleanArray::new(BooleanBuffer::new_set(rows.len()), nulls));
-                    Arc::new(StructArray::try_from(vec![("blob", marks)]).expect("one array makes a struct"))
+                    let marks: ArrayRef =
+                        Arc::new(BooleanArray::new(BooleanBuffer::new_set(rows.len()), nulls));
+                    Arc::new(
+                        StructArray::try_from(vec![("blob", marks)])
+                            .expect("one array makes a struct"),
+                    )
                 }
             }
         };
@@ -151,13 +179,15 @@ impl Cells {
         if let ([only], false) = (&self.parts(rows)[..], self.has(Class::Blob)) {
             return only.clone();
         }
-        Arc::new(LargeStringArray::from_iter(rows.iter().map(|&row| match datum(self.cell(row), self.is_bool) {
-            Datum::Nil => None,
-            Datum::Str(text) => Some(text),
-            Datum::Blob => Some("(blob)".to_owned()),
-            Datum::Bool(truth) => Some(truth.to_string()),
-            Datum::Int(int) => Some(int.to_string()),
-            Datum::Float(float) => Some(format!("{float:?}")),
-        })))
+        Arc::new(LargeStringArray::from_iter(rows.iter().map(
+            |&row| match datum(self.cell(row), self.is_bool) {
+                Datum::Nil => None,
+                Datum::Str(text) => Some(text),
+                Datum::Blob => Some("(blob)".to_owned()),
+                Datum::Bool(truth) => Some(truth.to_string()),
+                Datum::Int(int) => Some(int.to_string()),
+                Datum::Float(float) => Some(format!("{float:?}")),
+            },
+        )))
     }
 }

@@ -26,8 +26,16 @@ impl Selection {
     /// The next round, from a position on.
     pub fn round(&self, first: i64) -> Selection {
         let position = self.position.unwrap_or(&self.handle);
-        let rows = format!("{} AND {position} >= {first} ORDER BY {position} LIMIT {ROUND_ROWS}", self.rows);
-        Selection { handle: self.handle.clone(), position: self.position, rows, most_text: ROUND_TEXT }
+        let rows = format!(
+            "{} AND {position} >= {first} ORDER BY {position} LIMIT {ROUND_ROWS}",
+            self.rows
+        );
+        Selection {
+            handle: self.handle.clone(),
+            position: self.position,
+            rows,
+            most_text: ROUND_TEXT,
+        }
     }
 }
 
@@ -42,7 +50,10 @@ fn key_pairs(table: &Table) -> Vec<(String, String)> {
         Identity::PrimaryKey(key) => {
             // The key may tell rows apart by another collation than its column's.
             let pair = |(at, (name, order)): (usize, &(String, String))| {
-                (format!("k{at}"), format!("{} COLLATE {}", quoted(name), quoted(order)))
+                (
+                    format!("k{at}"),
+                    format!("{} COLLATE {}", quoted(name), quoted(order)),
+                )
             };
             key.iter().enumerate().map(pair).collect()
         }
@@ -50,7 +61,12 @@ fn key_pairs(table: &Table) -> Vec<(String, String)> {
 }
 
 fn each_pair(table: &Table, separator: &str, spell: impl Fn(&str, &str) -> String) -> String {
-    Vec::from_iter(key_pairs(table).iter().map(|(logged, own)| spell(logged, own))).join(separator)
+    Vec::from_iter(
+        key_pairs(table)
+            .iter()
+            .map(|(logged, own)| spell(logged, own)),
+    )
+    .join(separator)
 }
 
 pub fn is_tracked(db: &Connection, table: &Table) -> Result<bool> {
@@ -60,9 +76,16 @@ pub fn is_tracked(db: &Connection, table: &Table) -> Result<bool> {
 }
 
 pub fn untrack(db: &Connection, table: &str) -> Result<()> {
-    let objects = [("TRIGGER", "insert"), ("TRIGGER", "update"), ("INDEX", "rowids"), ("TABLE", "log")];
+    let objects = [
+        ("TRIGGER", "insert"),
+        ("TRIGGER", "update"),
+        ("INDEX", "rowids"),
+        ("TABLE", "log"),
+    ];
     Ok(db.execute_batch(
-        &objects.map(|(sort, kind)| format!("DROP {sort} IF EXISTS {};", object(kind, table))).concat(),
+        &objects
+            .map(|(sort, kind)| format!("DROP {sort} IF EXISTS {};", object(kind, table)))
+            .concat(),
     )?)
 }
 
@@ -80,8 +103,11 @@ pub fn track(db: &Connection, table: &Table) -> Result<()> {
             )
         }
         Identity::PrimaryKey(key) => {
-            let columns: String =
-                key.iter().enumerate().map(|(at, (_, order))| format!("k{at} COLLATE {}, ", quoted(order))).collect();
+            let columns: String = key
+                .iter()
+                .enumerate()
+                .map(|(at, (_, order))| format!("k{at} COLLATE {}, ", quoted(order)))
+                .collect();
             let own = each_pair(table, ", ", |_, own| own.to_owned());
             format!(
                 "CREATE TABLE {log} (id INTEGER PRIMARY KEY, {columns}UNIQUE ({logged})); INSERT INTO {log} ({logged}) SELECT {own} FROM {name};"
@@ -90,7 +116,9 @@ pub fn track(db: &Connection, table: &Table) -> Result<()> {
     };
     // A writer's own conflict clause would override `OR IGNORE`.
     let new = each_pair(table, ", ", |_, own| format!("NEW.{own}"));
-    let is_this = each_pair(table, " AND ", |logged, own| format!("{logged} = NEW.{own}"));
+    let is_this = each_pair(table, " AND ", |logged, own| {
+        format!("{logged} = NEW.{own}")
+    });
     for event in ["insert", "update"] {
         sql += &format!(
             "CREATE TRIGGER {} AFTER {event} ON {name} BEGIN INSERT INTO {log} ({logged}) SELECT {new} \
@@ -102,11 +130,17 @@ pub fn track(db: &Connection, table: &Table) -> Result<()> {
 }
 
 pub fn has_entries(db: &Connection, table: &Table) -> Result<bool> {
-    Ok(db.prepare(&format!("SELECT 1 FROM {}", object("log", &table.name)))?.exists([])?)
+    Ok(db
+        .prepare(&format!("SELECT 1 FROM {}", object("log", &table.name)))?
+        .exists([])?)
 }
 
 pub fn count(db: &Connection, table: &Table) -> Result<i64> {
-    Ok(db.query_row(&format!("SELECT count(*) FROM {}", object("log", &table.name)), [], |row| row.get(0))?)
+    Ok(db.query_row(
+        &format!("SELECT count(*) FROM {}", object("log", &table.name)),
+        [],
+        |row| row.get(0),
+    )?)
 }
 
 pub fn clear(db: &Connection, table: &Table) -> Result<()> {
@@ -125,27 +159,51 @@ pub fn at_handles(table: &Table) -> String {
                 each_pair(table, ", ", |_, own| own.to_owned()),
                 each_pair(table, ", ", |logged, _| logged.to_owned()),
             );
-            format!("({own}) = (SELECT {logged} FROM {} WHERE id BETWEEN ?1 AND ?2)", object("log", &table.name))
+            format!(
+                "({own}) = (SELECT {logged} FROM {} WHERE id BETWEEN ?1 AND ?2)",
+                object("log", &table.name)
+            )
         }
     }
 }
 
 /// The rows that wait, which is all of them if the log `is_new`. Its rounds follow the column `order`, or else the handles.
-pub fn pending(db: &Connection, table: &Table, is_new: bool, order: Option<&str>) -> Result<Selection> {
+pub fn pending(
+    db: &Connection,
+    table: &Table,
+    is_new: bool,
+    order: Option<&str>,
+) -> Result<Selection> {
     let (name, log) = (quoted(&table.name), object("log", &table.name));
     let (handle, rows) = match table.identity {
         Identity::Rowid(rowid) if is_new => (format!("t.{rowid}"), format!("{name} AS t WHERE 1")),
         _ => {
-            let is_this = each_pair(table, " AND ", |logged, own| format!("t.{own} = l.{logged}"));
-            ("l.id".to_owned(), format!("{log} AS l CROSS JOIN {name} AS t WHERE {is_this}"))
+            let is_this = each_pair(table, " AND ", |logged, own| {
+                format!("t.{own} = l.{logged}")
+            });
+            (
+                "l.id".to_owned(),
+                format!("{log} AS l CROSS JOIN {name} AS t WHERE {is_this}"),
+            )
         }
     };
-    let selection = Selection { handle, position: None, rows, most_text: usize::MAX };
-    let Some(order) = order.map(quoted) else { return Ok(selection) };
+    let selection = Selection {
+        handle,
+        position: None,
+        rows,
+        most_text: usize::MAX,
+    };
+    let Some(order) = order.map(quoted) else {
+        return Ok(selection);
+    };
     let Selection { handle, rows, .. } = &selection;
     db.execute_batch(&format!(
         "CREATE TEMP TABLE x_calc_order AS SELECT {handle} AS id FROM {rows} ORDER BY t.{order} COLLATE BINARY, {handle}"
     ))?;
     let rows = format!("temp.x_calc_order AS o CROSS JOIN {rows} AND {handle} = o.id");
-    Ok(Selection { position: Some("o.rowid"), rows, ..selection })
+    Ok(Selection {
+        position: Some("o.rowid"),
+        rows,
+        ..selection
+    })
 }

@@ -24,7 +24,11 @@ pub struct Stored {
 }
 
 pub fn names(json: &str, column: &str) -> Result<Vec<String>, Diagnostic> {
-    let names = serde_json::from_str::<Option<Vec<String>>>(if json.trim().is_empty() { "null" } else { json });
+    let names = serde_json::from_str::<Option<Vec<String>>>(if json.trim().is_empty() {
+        "null"
+    } else {
+        json
+    });
     names.map(Option::unwrap_or_default).map_err(|_| {
         let message = format!("its `{column}` is not a JSON list of names");
         Diagnostic::new(Code::ErrArg, message).help(r#"write it as '["a", "b"]', or as NULL"#)
@@ -41,7 +45,9 @@ impl Entry {
     }
 
     pub fn definition(&self) -> Result<Definition, Diagnostic> {
-        let wrong = |reason: String| Diagnostic::new(Code::ErrArg, reason).help("correct its row in `x_calc_columns`");
+        let wrong = |reason: String| {
+            Diagnostic::new(Code::ErrArg, reason).help("correct its row in `x_calc_columns`")
+        };
         let unknown = |word: crate::UnknownWord| wrong(word.to_string());
         Ok(Definition {
             name: self.name.clone(),
@@ -52,42 +58,77 @@ impl Entry {
                 .iter()
                 .map(|event| event.parse().map_err(unknown))
                 .collect::<Result<_, _>>()?,
-            enabled: self.is_enabled().ok_or_else(|| wrong("its `enabled` is neither true nor false".to_owned()))?,
+            enabled: self
+                .is_enabled()
+                .ok_or_else(|| wrong("its `enabled` is neither true nor false".to_owned()))?,
         })
     }
 }
 
 impl Stored {
     pub fn read(db: &Connection, table: &str) -> Result<Stored> {
-        let columns = ["col", "script", "version", "enabled", "type", "trigger_cols", "on_events"];
-        let cells = columns.map(|column| format!("coalesce(CAST({column} AS TEXT), '')")).join(", ");
-        let sql = format!("SELECT {cells} FROM x_calc_columns WHERE target_table = ?1 COLLATE NOCASE ORDER BY rowid");
+        let columns = [
+            "col",
+            "script",
+            "version",
+            "enabled",
+            "type",
+            "trigger_cols",
+            "on_events",
+        ];
+        let cells = columns
+            .map(|column| format!("coalesce(CAST({column} AS TEXT), '')"))
+            .join(", ");
+        let sql = format!(
+            "SELECT {cells} FROM x_calc_columns WHERE target_table = ?1 COLLATE NOCASE ORDER BY rowid"
+        );
         let entry = |row: &rusqlite::Row<'_>| {
             let (name, script, version, enabled, field_type, triggers, events) = row.try_into()?;
-            Ok(Entry { name, script, version, enabled, field_type, triggers, events })
+            Ok(Entry {
+                name,
+                script,
+                version,
+                enabled,
+                field_type,
+                triggers,
+                events,
+            })
         };
-        let entries = db.prepare_cached(&sql)?.query_map([table], entry)?.collect::<Result<_, _>>()?;
-        Ok(Stored { table: table.to_owned(), entries })
+        let entries = db
+            .prepare_cached(&sql)?
+            .query_map([table], entry)?
+            .collect::<Result<_, _>>()?;
+        Ok(Stored {
+            table: table.to_owned(),
+            entries,
+        })
     }
 
     /// It is an error if there are none.
     pub fn required(db: &Connection, table: &str) -> Result<Stored> {
-        Some(Stored::read(db, table)?).filter(|stored| !stored.entries.is_empty()).ok_or_else(|| {
-            let message = format!("`{}` has no calculated fields", table.escape_debug());
-            Fault::new(
-                Code::ErrName,
-                message,
-                "`fluxc calc list` shows the tables that do, and `fluxc calc add` defines one",
-            )
-        })
+        Some(Stored::read(db, table)?)
+            .filter(|stored| !stored.entries.is_empty())
+            .ok_or_else(|| {
+                let message = format!("`{}` has no calculated fields", table.escape_debug());
+                Fault::new(
+                    Code::ErrName,
+                    message,
+                    "`fluxc calc list` shows the tables that do, and `fluxc calc add` defines one",
+                )
+            })
     }
 
     pub fn find(&self, name: &str) -> Option<&Entry> {
-        self.entries.iter().find(|entry| entry.name.eq_ignore_ascii_case(name))
+        self.entries
+            .iter()
+            .find(|entry| entry.name.eq_ignore_ascii_case(name))
     }
 
     pub fn sound(&self) -> Vec<Definition> {
-        self.entries.iter().filter_map(|entry| entry.definition().ok()).collect()
+        self.entries
+            .iter()
+            .filter_map(|entry| entry.definition().ok())
+            .collect()
     }
 
     /// The enabled rows that are no definitions.
@@ -95,7 +136,12 @@ impl Stored {
         self.entries
             .iter()
             .filter(|entry| entry.is_enabled() != Some(false))
-            .filter_map(|entry| Some((entry.name.clone(), self.error(&entry.name, entry.definition().err()?))))
+            .filter_map(|entry| {
+                Some((
+                    entry.name.clone(),
+                    self.error(&entry.name, entry.definition().err()?),
+                ))
+            })
     }
 
     pub fn error(&self, field: &str, reason: Diagnostic) -> flux::Error {
@@ -104,8 +150,13 @@ impl Stored {
 
     /// Puts a draft in the place of the entry of its name, or else last.
     pub fn put(&mut self, definition: &Definition) {
-        let json =
-            |names: Vec<String>| if names.is_empty() { String::new() } else { serde_json::json!(names).to_string() };
+        let json = |names: Vec<String>| {
+            if names.is_empty() {
+                String::new()
+            } else {
+                serde_json::json!(names).to_string()
+            }
+        };
         let entry = Entry {
             name: definition.name.clone(),
             script: definition.script.clone(),
@@ -115,7 +166,11 @@ impl Stored {
             triggers: json(definition.triggers.clone()),
             events: json(definition.events.iter().map(ToString::to_string).collect()),
         };
-        match self.entries.iter_mut().find(|own| own.name.eq_ignore_ascii_case(&entry.name)) {
+        match self
+            .entries
+            .iter_mut()
+            .find(|own| own.name.eq_ignore_ascii_case(&entry.name))
+        {
             Some(own) => *own = entry,
             None => self.entries.push(entry),
         }
@@ -124,9 +179,23 @@ impl Stored {
     /// Stores a definition as the next version of its field, or as a new field.
     pub fn write(&mut self, db: &Connection, definition: &Definition) -> Result<()> {
         self.put(definition);
-        let Entry { name, script, field_type, triggers, events, .. } =
-            self.find(&definition.name).expect("it was just put");
-        let cells = params![self.table, name, script, definition.enabled, field_type, triggers, events];
+        let Entry {
+            name,
+            script,
+            field_type,
+            triggers,
+            events,
+            ..
+        } = self.find(&definition.name).expect("it was just put");
+        let cells = params![
+            self.table,
+            name,
+            script,
+            definition.enabled,
+            field_type,
+            triggers,
+            events
+        ];
         let update = "UPDATE x_calc_columns SET script = ?3, version = coalesce(version, 0) + 1, enabled = ?4,
             type = ?5, trigger_cols = nullif(?6, ''), on_events = nullif(?7, '')
             WHERE target_table = ?1 COLLATE NOCASE AND col = ?2";

@@ -52,7 +52,15 @@ pub struct Base {
 
 /// It covers every cell, because plain SQL need not raise `version`.
 fn revision(entry: &Entry) -> String {
-    let Entry { name, script, version, enabled, field_type, triggers, events } = entry;
+    let Entry {
+        name,
+        script,
+        version,
+        enabled,
+        field_type,
+        triggers,
+        events,
+    } = entry;
     format!(
         "{:016x}",
         foldhash::quality::FixedState::default()
@@ -61,7 +69,9 @@ fn revision(entry: &Entry) -> String {
 }
 
 fn is_current(stored: &Stored, base: &Base) -> bool {
-    stored.find(&base.name).is_some_and(|entry| revision(entry) == base.revision)
+    stored
+        .find(&base.name)
+        .is_some_and(|entry| revision(entry) == base.revision)
 }
 
 fn field_info(entry: &Entry, problem: Option<String>) -> FieldInfo {
@@ -81,27 +91,45 @@ fn field_info(entry: &Entry, problem: Option<String>) -> FieldInfo {
 fn table_info(db: &Connection, mut table: Table) -> Result<TableInfo> {
     let stored = Stored::read(db, &table.name)?;
     let refused = table.schedule(&stored).refused;
-    let has_run =
-        state::cursor(db, &table.name).is_ok_and(|cursor| cursor.is_some()) && changes::is_tracked(db, &table)?;
+    let has_run = state::cursor(db, &table.name).is_ok_and(|cursor| cursor.is_some())
+        && changes::is_tracked(db, &table)?;
     Ok(TableInfo {
         waiting: has_run.then(|| changes::count(db, &table)).transpose()?,
-        fields: stored.entries.iter().map(|entry| field_info(entry, preview::problem(&refused, &entry.name))).collect(),
+        fields: stored
+            .entries
+            .iter()
+            .map(|entry| field_info(entry, preview::problem(&refused, &entry.name)))
+            .collect(),
         columns: table
             .columns
             .into_iter()
-            .map(|column| ColumnInfo { name: column.name, declared: column.declared })
+            .map(|column| ColumnInfo {
+                name: column.name,
+                declared: column.declared,
+            })
             .collect(),
         name: table.name,
     })
 }
 
 /// Leaves out the definition that the draft replaces.
-fn without_base(db: &Connection, table: &Table, base: Option<&Base>, draft: &Definition) -> Result<Stored> {
+fn without_base(
+    db: &Connection,
+    table: &Table,
+    base: Option<&Base>,
+    draft: &Definition,
+) -> Result<Stored> {
     let mut stored = Stored::read(db, &table.name)?;
-    stored.entries.retain(|entry| base.is_none_or(|base| entry.name != base.name));
+    stored
+        .entries
+        .retain(|entry| base.is_none_or(|base| entry.name != base.name));
     match stored.find(&draft.name) {
         Some(other) => Err(stored
-            .error(&other.name, Diagnostic::new(Code::ErrField, "it is defined already").help("choose another name"))
+            .error(
+                &other.name,
+                Diagnostic::new(Code::ErrField, "it is defined already")
+                    .help("choose another name"),
+            )
             .into()),
         None => Ok(stored),
     }
@@ -110,33 +138,50 @@ fn without_base(db: &Connection, table: &Table, base: Option<&Base>, draft: &Def
 #[doc(hidden)]
 impl Database {
     fn watch_path(&self) -> PathBuf {
-        let mut path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone()).into_os_string();
+        let mut path = self
+            .path
+            .canonicalize()
+            .unwrap_or_else(|_| self.path.clone())
+            .into_os_string();
         path.push("-watch");
         path.into()
     }
 
     /// Tells editors that this process keeps computing, for as long as the file stays open. A lock, unlike a note, ends with a crash.
     pub fn announce_watching(&self) -> std::io::Result<File> {
-        let file = File::options().append(true).read(true).create(true).open(self.watch_path())?;
+        let file = File::options()
+            .append(true)
+            .read(true)
+            .create(true)
+            .open(self.watch_path())?;
         file.lock_shared().map(|()| file)
     }
 
     pub fn is_watched(&self) -> bool {
-        File::open(self.watch_path()).is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+        File::open(self.watch_path())
+            .is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
     }
 
     /// The raw columns that hold text or booleans whatever a cell looks like, each with its kind in Flux.
     pub fn declared_kinds(&mut self, table: &str) -> Result<Vec<(String, &'static str)>, Error> {
-        let columns = self.reading(|db, _| Table::find(db, table))?.into_iter().flat_map(|table| table.columns);
-        Ok(columns.filter_map(|column| column.declared_kind().map(|kind| (column.name, kind))).collect())
+        let columns = self
+            .reading(|db, _| Table::find(db, table))?
+            .into_iter()
+            .flat_map(|table| table.columns);
+        Ok(columns
+            .filter_map(|column| column.declared_kind().map(|kind| (column.name, kind)))
+            .collect())
     }
 
     /// Every table that can take fields.
     pub fn overview(&mut self) -> Result<Vec<TableInfo>, Error> {
         self.reading(|db, _| {
-            let mut listing =
-                db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name COLLATE NOCASE")?;
-            let names: Vec<String> = listing.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+            let mut listing = db.prepare(
+                "SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name COLLATE NOCASE",
+            )?;
+            let names: Vec<String> = listing
+                .query_map([], |row| row.get(0))?
+                .collect::<Result<_, _>>()?;
             names
                 .iter()
                 .filter_map(|name| Table::find(db, name).ok().flatten())
@@ -151,18 +196,23 @@ impl Database {
             let table = Table::required(db, table)?;
             let names = table.column_list();
             let cells = |row: &rusqlite::Row<'_>| {
-                let cell = |(at, column): (usize, &super::table::Column)| match row.get_ref_unwrap(at) {
-                    ValueRef::Null => None,
-                    ValueRef::Integer(int @ (0 | 1)) if column.is_bool => Some((int == 1).to_string()),
-                    ValueRef::Integer(int) => Some(int.to_string()),
-                    ValueRef::Real(float) => Some(format!("{float:?}")),
-                    ValueRef::Text(text) => Some(flux::host::shortened(text)),
-                    ValueRef::Blob(bytes) => Some(format!("a blob of {} bytes", bytes.len())),
-                };
+                let cell =
+                    |(at, column): (usize, &super::table::Column)| match row.get_ref_unwrap(at) {
+                        ValueRef::Null => None,
+                        ValueRef::Integer(int @ (0 | 1)) if column.is_bool => {
+                            Some((int == 1).to_string())
+                        }
+                        ValueRef::Integer(int) => Some(int.to_string()),
+                        ValueRef::Real(float) => Some(format!("{float:?}")),
+                        ValueRef::Text(text) => Some(flux::host::shortened(text)),
+                        ValueRef::Blob(bytes) => Some(format!("a blob of {} bytes", bytes.len())),
+                    };
                 Ok(table.columns.iter().enumerate().map(cell).collect())
             };
-            let mut latest =
-                db.prepare(&format!("SELECT {names} FROM {}", preview::latest(&table, None, rows).rows))?;
+            let mut latest = db.prepare(&format!(
+                "SELECT {names} FROM {}",
+                preview::latest(&table, None, rows).rows
+            ))?;
             let rows = latest.query_map([], cells)?.collect::<Result<_, _>>()?;
             Ok(flux::host::Spelled {
                 columns: table
@@ -176,11 +226,24 @@ impl Database {
     }
 
     /// Gives the warnings that saving would, and writes nothing.
-    pub fn check_draft(&mut self, table: &str, base: Option<&Base>, draft: &Definition) -> Result<Vec<String>, Error> {
+    pub fn check_draft(
+        &mut self,
+        table: &str,
+        base: Option<&Base>,
+        draft: &Definition,
+    ) -> Result<Vec<String>, Error> {
         self.reading(|db, _| {
             let mut table = Table::required(db, table)?;
             let mut stored = without_base(db, &table, base, draft)?;
-            Ok(edit::schedule_with(&mut table, &mut stored, &Definition { enabled: true, ..draft.clone() })?.warnings)
+            Ok(edit::schedule_with(
+                &mut table,
+                &mut stored,
+                &Definition {
+                    enabled: true,
+                    ..draft.clone()
+                },
+            )?
+            .warnings)
         })
     }
 
@@ -199,17 +262,32 @@ impl Database {
             without_base(db, &Table::required(db, table)?, base, draft)?;
             if let Some(base) = base.filter(|base| base.name != draft.name) {
                 // The new script comes first, since the old one may read the old name.
-                stored.write(db, &Definition { name: base.name.clone(), ..draft.clone() })?;
+                stored.write(
+                    db,
+                    &Definition {
+                        name: base.name.clone(),
+                        ..draft.clone()
+                    },
+                )?;
                 edit::rename(db, table, &base.name, &draft.name)?;
             }
             edit::define(db, table, draft, true)?;
-            Ok(Stored::read(db, table)?.find(&draft.name).map(|entry| field_info(entry, None)))
+            Ok(Stored::read(db, table)?
+                .find(&draft.name)
+                .map(|entry| field_info(entry, None)))
         })
     }
 
     /// False if someone else has changed the field.
-    pub fn rename_if_current(&mut self, table: &str, base: &Base, new_name: &str) -> Result<bool, Error> {
-        self.if_current(table, base, |db| edit::rename(db, table, &base.name, new_name))
+    pub fn rename_if_current(
+        &mut self,
+        table: &str,
+        base: &Base,
+        new_name: &str,
+    ) -> Result<bool, Error> {
+        self.if_current(table, base, |db| {
+            edit::rename(db, table, &base.name, new_name)
+        })
     }
 
     /// False if someone else has changed the field.
@@ -223,15 +301,23 @@ impl Database {
         base: &Base,
         change: impl FnOnce(&Connection) -> Result<()>,
     ) -> Result<bool, Error> {
-        self.writing(
-            |db, _| if is_current(&Stored::read(db, table)?, base) { change(db).map(|()| true) } else { Ok(false) },
-        )
+        self.writing(|db, _| {
+            if is_current(&Stored::read(db, table)?, base) {
+                change(db).map(|()| true)
+            } else {
+                Ok(false)
+            }
+        })
     }
 
     /// [`Database::run`], for one table.
     pub fn run_table(&mut self, table: &str) -> Result<Summary, Error> {
         let nothing = || {
-            Fault::new(Code::ErrName, format!("`{}` has no calculated fields", table.escape_debug()), "add one first")
+            Fault::new(
+                Code::ErrName,
+                format!("`{}` has no calculated fields", table.escape_debug()),
+                "add one first",
+            )
         };
         self.computing(|db, attempt| run::run(db, table, attempt)?.ok_or_else(nothing))
     }

@@ -41,13 +41,18 @@ impl Fault {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
                 "run it again once the other client has committed"
             }
-            Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => "allow writing to the file and to its folder",
+            Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
+                "allow writing to the file and to its folder"
+            }
             Some(ErrorCode::ConstraintViolation) => {
                 "nothing was written: correct the script, or drop the constraint on its column"
             }
             Some(ErrorCode::DiskFull) => "nothing was written: free some space, and run it again",
             _ => "nothing was written: check the database with a SQLite client",
         };
-        flux::front::error(&[], Diagnostic::new(Code::ErrSource, format!("`{}`: {cause}", path.display())).help(fix))
+        flux::front::error(
+            &[],
+            Diagnostic::new(Code::ErrSource, format!("`{}`: {cause}", path.display())).help(fix),
+        )
     }
 }

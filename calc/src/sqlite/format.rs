@@ -30,13 +30,22 @@ CREATE TABLE IF NOT EXISTS x_re_cursors (key TEXT NOT NULL PRIMARY KEY COLLATE N
 
 pub fn create(db: &Connection) -> Result<()> {
     db.execute_batch(TABLES)?;
-    db.execute("INSERT INTO x_calc_format SELECT ?1 WHERE NOT EXISTS (SELECT 1 FROM x_calc_format)", [VERSION])?;
+    db.execute(
+        "INSERT INTO x_calc_format SELECT ?1 WHERE NOT EXISTS (SELECT 1 FROM x_calc_format)",
+        [VERSION],
+    )?;
     check(db)
 }
 
 pub fn check(db: &Connection) -> Result<()> {
-    let has_format = db.prepare_cached("SELECT 1 FROM sqlite_schema WHERE name = 'x_calc_format'")?.exists([])?;
-    let version = has_format.then(|| db.query_row("SELECT max(version) FROM x_calc_format", [], |row| row.get(0)));
+    let has_format = db
+        .prepare_cached("SELECT 1 FROM sqlite_schema WHERE name = 'x_calc_format'")?
+        .exists([])?;
+    let version = has_format.then(|| {
+        db.query_row("SELECT max(version) FROM x_calc_format", [], |row| {
+            row.get(0)
+        })
+    });
     match version.transpose()?.flatten() {
         Some(VERSION) => Ok(()),
         Some(other) => Err(Fault::new(

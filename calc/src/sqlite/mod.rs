@@ -44,7 +44,9 @@ pub struct Database {
 
 impl fmt::Debug for Database {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Database").field("path", &self.path).finish_non_exhaustive()
+        f.debug_struct("Database")
+            .field("path", &self.path)
+            .finish_non_exhaustive()
     }
 }
 
@@ -82,7 +84,12 @@ impl Database {
             Ok(connection)
         };
         let connection = connect().map_err(|fault| fault.in_file(path))?;
-        Ok(Database { connection, path: path.to_owned(), compiler: Compiler::new(), seen_version: None })
+        Ok(Database {
+            connection,
+            path: path.to_owned(),
+            compiler: Compiler::new(),
+            seen_version: None,
+        })
     }
 
     /// Takes the engine's options from `compiler`.
@@ -95,8 +102,11 @@ impl Database {
         behavior: TransactionBehavior,
         work: impl FnOnce(&Connection, &Compiler) -> Result<T>,
     ) -> Result<T, Error> {
-        let outcome =
-            self.connection.transaction_with_behavior(behavior).map_err(Fault::from).and_then(|transaction| {
+        let outcome = self
+            .connection
+            .transaction_with_behavior(behavior)
+            .map_err(Fault::from)
+            .and_then(|transaction| {
                 let done = work(&transaction, &self.compiler)?;
                 transaction.commit()?;
                 Ok(done)
@@ -104,22 +114,47 @@ impl Database {
         outcome.map_err(|fault| fault.in_file(&self.path))
     }
 
-    fn reading<T>(&mut self, work: impl FnOnce(&Connection, &Compiler) -> Result<T>) -> Result<T, Error> {
+    fn reading<T>(
+        &mut self,
+        work: impl FnOnce(&Connection, &Compiler) -> Result<T>,
+    ) -> Result<T, Error> {
         self.transaction(TransactionBehavior::Deferred, |db, compiler| {
             format::check(db).and_then(|()| work(db, compiler))
         })
     }
 
-    fn writing<T>(&mut self, work: impl FnOnce(&Connection, &Compiler) -> Result<T>) -> Result<T, Error> {
+    fn writing<T>(
+        &mut self,
+        work: impl FnOnce(&Connection, &Compiler) -> Result<T>,
+    ) -> Result<T, Error> {
         self.transaction(TransactionBehavior::Immediate, |db, compiler| {
             format::check(db).and_then(|()| work(db, compiler))
         })
     }
 
     /// An entity's rows nearly always arrive in time order, so sorting them all is only the second attempt.
-    fn computing<T>(&mut self, work: impl Fn(&Connection, run::Attempt<'_>) -> Result<T>) -> Result<T, Error> {
-        let mut attempt = |sorts_all| self.writing(|db, compiler| work(db, run::Attempt { compiler, sorts_all }));
-        attempt(false).or_else(|error| if error.code() == flux::Code::ErrOrder { attempt(true) } else { Err(error) })
+    fn computing<T>(
+        &mut self,
+        work: impl Fn(&Connection, run::Attempt<'_>) -> Result<T>,
+    ) -> Result<T, Error> {
+        let mut attempt = |sorts_all| {
+            self.writing(|db, compiler| {
+                work(
+                    db,
+                    run::Attempt {
+                        compiler,
+                        sorts_all,
+                    },
+                )
+            })
+        };
+        attempt(false).or_else(|error| {
+            if error.code() == flux::Code::ErrOrder {
+                attempt(true)
+            } else {
+                Err(error)
+            }
+        })
     }
 
     /// Rereads the definitions, and computes each row that arrived or changed since the last run.
@@ -129,15 +164,25 @@ impl Database {
         let (version, tables) = self.reading(|db, _| Ok((data_version(db)?, run::tables(db)?)))?;
         self.seen_version = Some(version);
         let summaries = tables.into_iter().filter_map(|table| {
-            let failed = |error| Some(Summary { table: table.clone(), errors: vec![error], ..Summary::default() });
-            self.computing(|db, attempt| run::run(db, &table, attempt)).unwrap_or_else(failed)
+            let failed = |error| {
+                Some(Summary {
+                    table: table.clone(),
+                    errors: vec![error],
+                    ..Summary::default()
+                })
+            };
+            self.computing(|db, attempt| run::run(db, &table, attempt))
+                .unwrap_or_else(failed)
         });
         Ok(summaries.collect())
     }
 
     /// Whether another connection has committed anything since the last run began.
     pub fn has_changed(&mut self) -> Result<bool, Error> {
-        Ok(Some(data_version(&self.connection).map_err(|fault| fault.in_file(&self.path))?) != self.seen_version)
+        Ok(
+            Some(data_version(&self.connection).map_err(|fault| fault.in_file(&self.path))?)
+                != self.seen_version,
+        )
     }
 
     /// Clears the table's state and its fields' cells, and computes all its rows again.
@@ -173,15 +218,28 @@ impl Database {
     /// Computes the table's latest `rows` rows from empty state, as if `draft` were defined too, and writes nothing.
     ///
     /// The last column, `x_error`, says why a field failed in a row.
-    pub fn preview(&mut self, table: &str, draft: Option<&Definition>, rows: usize) -> Result<Applied, Error> {
+    pub fn preview(
+        &mut self,
+        table: &str,
+        draft: Option<&Definition>,
+        rows: usize,
+    ) -> Result<Applied, Error> {
         self.reading(|db, compiler| preview::preview(db, table, draft, rows, compiler))
     }
 
     /// Runs the table's stored definitions over batches, as [`crate::apply`] does. The table itself need not exist.
-    pub fn apply(&mut self, table: &str, schema: &SchemaRef, batches: &[RecordBatch]) -> Result<Applied, Error> {
+    pub fn apply(
+        &mut self,
+        table: &str,
+        schema: &SchemaRef,
+        batches: &[RecordBatch],
+    ) -> Result<Applied, Error> {
         let stored = self.reading(|db, _| definitions::Stored::required(db, table))?;
         let mut applied = crate::apply(table, &stored.sound(), schema, batches, &self.compiler)?;
-        applied.summary.errors.extend(stored.refused().map(|(_, error)| error));
+        applied
+            .summary
+            .errors
+            .extend(stored.refused().map(|(_, error)| error));
         Ok(applied)
     }
 }

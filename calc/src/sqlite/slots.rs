@@ -13,7 +13,11 @@ const COUNT_BYTES: usize = 8;
 
 fn recalled<'m>(memory: &'m Memory, held: &Held, schedule: &Schedule) -> &'m Datum {
     let found = match held {
-        Held::Mark => schedule.roles.mark.as_ref().and_then(|name| memory.prev.get(name)),
+        Held::Mark => schedule
+            .roles
+            .mark
+            .as_ref()
+            .and_then(|name| memory.prev.get(name)),
         Held::Prev(name) => memory.prev.get(name),
         Held::State(field, key) => memory.state.get(field).and_then(|keys| keys.get(key)),
     };
@@ -22,13 +26,25 @@ fn recalled<'m>(memory: &'m Memory, held: &Held, schedule: &Schedule) -> &'m Dat
 
 /// The types that the memories hold, of the values that the fields use.
 pub fn layout(schedule: &Schedule, memories: &[Memory]) -> Layout {
-    let states = schedule
-        .fields
-        .iter()
-        .flat_map(|field| field.state_keys.iter().map(|key| Held::State(field.name().to_owned(), key.clone())));
-    let all = schedule.prev_reads().into_iter().cloned().map(Held::Prev).chain(states).chain([Held::Mark]);
+    let states = schedule.fields.iter().flat_map(|field| {
+        field
+            .state_keys
+            .iter()
+            .map(|key| Held::State(field.name().to_owned(), key.clone()))
+    });
+    let all = schedule
+        .prev_reads()
+        .into_iter()
+        .cloned()
+        .map(Held::Prev)
+        .chain(states)
+        .chain([Held::Mark]);
     let with_types = |held: Held| {
-        let occurs = |ty: &Type| memories.iter().any(|memory| Type::of(recalled(memory, &held, schedule)) == *ty);
+        let occurs = |ty: &Type| {
+            memories
+                .iter()
+                .any(|memory| Type::of(recalled(memory, &held, schedule)) == *ty)
+        };
         let types = Type::STORED.into_iter().filter(occurs).collect();
         (held, types)
     };
@@ -36,16 +52,25 @@ pub fn layout(schedule: &Schedule, memories: &[Memory]) -> Layout {
 }
 
 fn lanes(layout: &Layout) -> impl Iterator<Item = (&Held, Type)> {
-    layout.iter().flat_map(|(held, types)| types.iter().map(move |&ty| (held, ty)))
+    layout
+        .iter()
+        .flat_map(|(held, types)| types.iter().map(move |&ty| (held, ty)))
 }
 
 pub fn load(program: &Program, schedule: &Schedule, memories: &[Memory]) -> Stream {
     let mut body = vec![UNDER_WAY];
-    body.extend([memories.len()].into_iter().chain(0..memories.len()).flat_map(|number| (number as u64).to_le_bytes()));
+    body.extend(
+        [memories.len()]
+            .into_iter()
+            .chain(0..memories.len())
+            .flat_map(|number| (number as u64).to_le_bytes()),
+    );
     body.extend(memories.iter().map(|memory| u8::from(memory.row.is_some())));
     for (held, ty) in lanes(&program.layout) {
         let cells = || {
-            memories.iter().map(|memory| Some(recalled(memory, held, schedule)).filter(|datum| Type::of(datum) == ty))
+            memories.iter().map(|memory| {
+                Some(recalled(memory, held, schedule)).filter(|datum| Type::of(datum) == ty)
+            })
         };
         body.extend(cells().map(|cell| u8::from(cell.is_some())));
         for cell in cells() {
@@ -53,9 +78,12 @@ pub fn load(program: &Program, schedule: &Schedule, memories: &[Memory]) -> Stre
                 Some(Datum::Bool(truth)) => body.push(u8::from(*truth)),
                 Some(Datum::Int(int)) => body.extend(int.to_le_bytes()),
                 Some(Datum::Float(float)) => body.extend(float.to_le_bytes()),
-                Some(Datum::Str(text)) => {
-                    body.extend((text.len() as u64).to_le_bytes().into_iter().chain(text.bytes()))
-                }
+                Some(Datum::Str(text)) => body.extend(
+                    (text.len() as u64)
+                        .to_le_bytes()
+                        .into_iter()
+                        .chain(text.bytes()),
+                ),
                 _ => body.resize(body.len() + ty.cell_type().bytes().min(COUNT_BYTES), 0),
             }
         }
@@ -64,10 +92,17 @@ pub fn load(program: &Program, schedule: &Schedule, memories: &[Memory]) -> Stre
 }
 
 /// Takes back `state`. `prev` is the whole row, and so comes from the table.
-pub fn unload(program: &Program, stream: &Stream, memories: &mut [Memory]) -> Result<(), flux::Error> {
+pub fn unload(
+    program: &Program,
+    stream: &Stream,
+    memories: &mut [Memory],
+) -> Result<(), flux::Error> {
     let body = flux::front::slots(stream)?;
     let mut rest = &body[1 + COUNT_BYTES + memories.len() * (COUNT_BYTES + 1)..];
-    let mut take = |bytes: usize| rest.split_off(..bytes).expect("the body follows the program's layout");
+    let mut take = |bytes: usize| {
+        rest.split_off(..bytes)
+            .expect("the body follows the program's layout")
+    };
     for (held, ty) in lanes(&program.layout) {
         for (&flag, memory) in take(memories.len()).iter().zip(&mut *memories) {
             let cell = take(ty.cell_type().bytes().min(COUNT_BYTES));
@@ -75,10 +110,14 @@ pub fn unload(program: &Program, stream: &Stream, memories: &mut [Memory]) -> Re
             let datum = match ty {
                 Type::Int => Datum::Int(i64::from_le_bytes(word)),
                 Type::Float => Datum::Float(f64::from_le_bytes(word)),
-                Type::Str => Datum::Str(String::from_utf8_lossy(take(u64::from_le_bytes(word) as usize)).into_owned()),
+                Type::Str => Datum::Str(
+                    String::from_utf8_lossy(take(u64::from_le_bytes(word) as usize)).into_owned(),
+                ),
                 _ => Datum::Bool(cell[0] == 1),
             };
-            let Held::State(field, key) = held else { continue };
+            let Held::State(field, key) = held else {
+                continue;
+            };
             let keys = memory.state.entry(field.clone()).or_default();
             if flag == 1 {
                 keys.insert(key.clone(), datum);

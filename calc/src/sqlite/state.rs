@@ -25,8 +25,15 @@ pub struct Memory {
 
 fn parsed<T: DeserializeOwned>(json: ValueRef<'_>, table: &str) -> Result<T> {
     serde_json::from_slice(json.as_bytes().unwrap_or_default()).map_err(|cause| {
-        let message = format!("the stored state of `{}` is damaged: {cause}", table.escape_debug());
-        Fault::new(Code::ErrSource, message, "rebuild it with `fluxc calc recompute`")
+        let message = format!(
+            "the stored state of `{}` is damaged: {cause}",
+            table.escape_debug()
+        );
+        Fault::new(
+            Code::ErrSource,
+            message,
+            "rebuild it with `fluxc calc recompute`",
+        )
     })
 }
 
@@ -45,9 +52,12 @@ impl Memory {
     }
 
     pub fn load(db: &Connection, table: &str, entity: ValueRef<'_>) -> Result<Memory> {
-        let mut find =
-            db.prepare_cached("SELECT rowid, prev, state FROM x_calc_state WHERE target_table = ?1 AND entity IS ?2")?;
-        find.query(params![table, entity])?.next()?.map_or(Ok(Memory::default()), |row| Memory::of_row(row, table))
+        let mut find = db.prepare_cached(
+            "SELECT rowid, prev, state FROM x_calc_state WHERE target_table = ?1 AND entity IS ?2",
+        )?;
+        find.query(params![table, entity])?
+            .next()?
+            .map_or(Ok(Memory::default()), |row| Memory::of_row(row, table))
     }
 
     pub fn save(&mut self, db: &Connection, table: &str, entity: ValueRef<'_>) -> Result<()> {
@@ -67,7 +77,8 @@ impl Memory {
 
 /// Changes every entity's memory.
 pub fn revise(db: &Connection, table: &str, change: impl Fn(&mut Memory)) -> Result<()> {
-    let mut all = db.prepare("SELECT rowid, prev, state FROM x_calc_state WHERE target_table = ?1")?;
+    let mut all =
+        db.prepare("SELECT rowid, prev, state FROM x_calc_state WHERE target_table = ?1")?;
     let mut rows = all.query([table])?;
     while let Some(row) = rows.next()? {
         let mut memory = Memory::of_row(row, table)?;
@@ -80,7 +91,11 @@ pub fn revise(db: &Connection, table: &str, change: impl Fn(&mut Memory)) -> Res
 /// `None` before the table's first run.
 pub fn cursor(db: &Connection, table: &str) -> Result<Option<StateKeys>> {
     let sql = "SELECT state_keys FROM x_re_cursors WHERE key = ?1 || ?2";
-    db.query_row(sql, [CURSOR_PREFIX, table], |row| Ok(parsed(row.get_ref(0)?, table))).optional()?.transpose()
+    db.query_row(sql, [CURSOR_PREFIX, table], |row| {
+        Ok(parsed(row.get_ref(0)?, table))
+    })
+    .optional()?
+    .transpose()
 }
 
 pub fn set_cursor(db: &Connection, table: &str, keys: &StateKeys) -> Result<()> {
@@ -93,18 +108,32 @@ pub fn set_cursor(db: &Connection, table: &str, keys: &StateKeys) -> Result<()> 
 
 /// Drops the keys that are not `wanted` any more, so that a script that takes one up again finds it `nil` for every entity.
 pub fn keep_only(db: &Connection, table: &str, old: &StateKeys, wanted: &StateKeys) -> Result<()> {
-    let is_wanted = |field: &String, key: &String| wanted.get(field).is_some_and(|keys| keys.contains(key));
-    if old.iter().any(|(field, keys)| keys.iter().any(|key| !is_wanted(field, key))) {
+    let is_wanted =
+        |field: &String, key: &String| wanted.get(field).is_some_and(|keys| keys.contains(key));
+    if old
+        .iter()
+        .any(|(field, keys)| keys.iter().any(|key| !is_wanted(field, key)))
+    {
         revise(db, table, |memory| {
-            memory.state.iter_mut().for_each(|(field, keys)| keys.retain(|key, _| is_wanted(field, key)))
+            memory
+                .state
+                .iter_mut()
+                .for_each(|(field, keys)| keys.retain(|key, _| is_wanted(field, key)))
         })?;
     }
-    if old == wanted { Ok(()) } else { set_cursor(db, table, wanted) }
+    if old == wanted {
+        Ok(())
+    } else {
+        set_cursor(db, table, wanted)
+    }
 }
 
 /// Removes the table's cursor and its memories.
 pub fn forget(db: &Connection, table: &str) -> Result<()> {
-    db.execute("DELETE FROM x_re_cursors WHERE key = ?1 || ?2", [CURSOR_PREFIX, table])?;
+    db.execute(
+        "DELETE FROM x_re_cursors WHERE key = ?1 || ?2",
+        [CURSOR_PREFIX, table],
+    )?;
     db.execute("DELETE FROM x_calc_state WHERE target_table = ?1", [table])?;
     Ok(())
 }

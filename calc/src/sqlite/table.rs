@@ -55,26 +55,59 @@ impl Table {
         let listing = r"SELECT name, wr, strict FROM pragma_table_list WHERE schema = 'main' AND type = 'table'
             AND name = ?1 COLLATE NOCASE AND name NOT LIKE 'x\_calc\_%' ESCAPE '\' AND name NOT LIKE 'x\_re\_cursors' ESCAPE '\'
             AND name NOT LIKE 'sqlite\_%' ESCAPE '\'";
-        let found = db.query_row(listing, [name], |row| <(String, bool, bool)>::try_from(row)).optional()?;
-        let Some((name, lacks_rowid, is_strict)) = found else { return Ok(None) };
+        let found = db
+            .query_row(listing, [name], |row| <(String, bool, bool)>::try_from(row))
+            .optional()?;
+        let Some((name, lacks_rowid, is_strict)) = found else {
+            return Ok(None);
+        };
         let column = |row: &rusqlite::Row<'_>| {
             let (name, declared, is_calculated): (String, String, bool) = row.try_into()?;
-            Ok(Column { name, is_bool: declared.starts_with("BOOL"), declared, is_calculated })
+            Ok(Column {
+                name,
+                is_bool: declared.starts_with("BOOL"),
+                declared,
+                is_calculated,
+            })
         };
-        let mut listing =
-            db.prepare("SELECT name, upper(type), dflt_value IS ?2 FROM pragma_table_xinfo(?1, 'main')")?;
-        let columns: Vec<Column> = listing.query_map([&name, BORN_CALCULATED], column)?.collect::<Result<_, _>>()?;
-        let is_free = |alias: &&str| columns.iter().all(|column| !column.name.eq_ignore_ascii_case(alias));
+        let mut listing = db.prepare(
+            "SELECT name, upper(type), dflt_value IS ?2 FROM pragma_table_xinfo(?1, 'main')",
+        )?;
+        let columns: Vec<Column> = listing
+            .query_map([&name, BORN_CALCULATED], column)?
+            .collect::<Result<_, _>>()?;
+        let is_free = |alias: &&str| {
+            columns
+                .iter()
+                .all(|column| !column.name.eq_ignore_ascii_case(alias))
+        };
         let identity = if lacks_rowid {
-            let mut key = db.prepare("SELECT name, coll FROM pragma_index_xinfo(?1, 'main') WHERE key")?;
-            Identity::PrimaryKey(key.query_map([&name], |row| row.try_into())?.collect::<Result<_, _>>()?)
+            let mut key =
+                db.prepare("SELECT name, coll FROM pragma_index_xinfo(?1, 'main') WHERE key")?;
+            Identity::PrimaryKey(
+                key.query_map([&name], |row| row.try_into())?
+                    .collect::<Result<_, _>>()?,
+            )
         } else {
-            Identity::Rowid(["_rowid_", "rowid", "oid"].into_iter().find(is_free).ok_or_else(|| {
-                let message = format!("the columns of `{}` hide every name of its rowid", name.escape_debug());
-                Fault::new(Code::ErrField, message, "rename its column `_rowid_`")
-            })?)
+            Identity::Rowid(
+                ["_rowid_", "rowid", "oid"]
+                    .into_iter()
+                    .find(is_free)
+                    .ok_or_else(|| {
+                        let message = format!(
+                            "the columns of `{}` hide every name of its rowid",
+                            name.escape_debug()
+                        );
+                        Fault::new(Code::ErrField, message, "rename its column `_rowid_`")
+                    })?,
+            )
         };
-        Ok(Some(Table { name, columns, identity, is_strict }))
+        Ok(Some(Table {
+            name,
+            columns,
+            identity,
+            is_strict,
+        }))
     }
 
     pub fn missing(name: &str) -> Diagnostic {
@@ -92,7 +125,9 @@ impl Table {
     }
 
     pub fn column(&self, name: &str) -> Option<&Column> {
-        self.columns.iter().find(|column| column.name.eq_ignore_ascii_case(name))
+        self.columns
+            .iter()
+            .find(|column| column.name.eq_ignore_ascii_case(name))
     }
 
     /// All its columns, as a list in SQL.
@@ -103,20 +138,38 @@ impl Table {
     /// Also gives each calculated column the spelling and the type of its field.
     pub fn schedule(&mut self, stored: &Stored) -> Schedule {
         let (mut definitions, mut refused) = (stored.sound(), Vec::from_iter(stored.refused()));
-        definitions.retain(|Definition { name, field_type, enabled, .. }| {
-            match self.columns.iter_mut().find(|column| column.name.eq_ignore_ascii_case(name)) {
-                Some(column) if column.is_calculated => {
-                    (column.name, column.is_bool) = (name.clone(), *field_type == FieldType::Bool)
+        definitions.retain(
+            |Definition {
+                 name,
+                 field_type,
+                 enabled,
+                 ..
+             }| {
+                match self
+                    .columns
+                    .iter_mut()
+                    .find(|column| column.name.eq_ignore_ascii_case(name))
+                {
+                    Some(column) if column.is_calculated => {
+                        (column.name, column.is_bool) =
+                            (name.clone(), *field_type == FieldType::Bool)
+                    }
+                    Some(_) => {
+                        refused.extend(
+                            enabled.then(|| (name.clone(), stored.error(name, raw_column(name)))),
+                        );
+                        return false;
+                    }
+                    None => {}
                 }
-                Some(_) => {
-                    refused.extend(enabled.then(|| (name.clone(), stored.error(name, raw_column(name)))));
-                    return false;
-                }
-                None => {}
-            }
-            true
-        });
-        let names: Vec<String> = self.columns.iter().map(|column| column.name.clone()).collect();
+                true
+            },
+        );
+        let names: Vec<String> = self
+            .columns
+            .iter()
+            .map(|column| column.name.clone())
+            .collect();
         let mut schedule = Schedule::new(&self.name, &definitions, &names);
         schedule.refused.splice(..0, refused);
         schedule
@@ -132,14 +185,27 @@ impl Table {
     }
 
     /// Makes sure that the field has a column that stores its values as they are.
-    pub fn provide_column(&mut self, db: &Connection, Definition { name, field_type, .. }: &Definition) -> Result<()> {
-        let (table, column, wanted) = (quoted(&self.name), quoted(name), self.declaration(*field_type));
+    pub fn provide_column(
+        &mut self,
+        db: &Connection,
+        Definition {
+            name, field_type, ..
+        }: &Definition,
+    ) -> Result<()> {
+        let (table, column, wanted) = (
+            quoted(&self.name),
+            quoted(name),
+            self.declaration(*field_type),
+        );
         let add = |column: &str, declared: &str| {
-            format!("ALTER TABLE {table} ADD COLUMN {column} {declared} DEFAULT ({BORN_CALCULATED});")
+            format!(
+                "ALTER TABLE {table} ADD COLUMN {column} {declared} DEFAULT ({BORN_CALCULATED});"
+            )
         };
         let untyped = if self.is_strict { "ANY" } else { "" };
         let stores_as_is = |declared: &str| {
-            declared == untyped || declared.replace("BOOLEAN", "INTEGER") == wanted.replace("BOOLEAN", "INTEGER")
+            declared == untyped
+                || declared.replace("BOOLEAN", "INTEGER") == wanted.replace("BOOLEAN", "INTEGER")
         };
         match self.column(name) {
             Some(own) if stores_as_is(&own.declared) => {}

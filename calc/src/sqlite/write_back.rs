@@ -43,11 +43,25 @@ struct Functions<'a> {
 }
 
 impl Functions<'_> {
-    fn define<T: ToSql>(&mut self, cell: impl Fn(usize) -> Option<T> + Send + 'static) -> Result<String> {
-        let (name, rows, shift) = (format!("x_calc_cell{}", self.names.len()), self.rows.clone(), self.shift.clone());
-        self.db.create_scalar_function(name.as_str(), 1, FunctionFlags::SQLITE_DIRECTONLY, move |call| {
-            Ok(cell(rows[call.get_raw(0).as_i64()?.wrapping_add(shift.load(Relaxed)) as usize]))
-        })?;
+    fn define<T: ToSql>(
+        &mut self,
+        cell: impl Fn(usize) -> Option<T> + Send + 'static,
+    ) -> Result<String> {
+        let (name, rows, shift) = (
+            format!("x_calc_cell{}", self.names.len()),
+            self.rows.clone(),
+            self.shift.clone(),
+        );
+        self.db.create_scalar_function(
+            name.as_str(),
+            1,
+            FunctionFlags::SQLITE_DIRECTONLY,
+            move |call| {
+                Ok(cell(
+                    rows[call.get_raw(0).as_i64()?.wrapping_add(shift.load(Relaxed)) as usize],
+                ))
+            },
+        )?;
         self.names.push(name.clone());
         Ok(name)
     }
@@ -84,17 +98,35 @@ pub fn write(
     keeps_cells: bool,
 ) -> Result<()> {
     let mut writes: Vec<(i64, usize)> = vec![(0, 0); round.order.len()];
-    round.order.iter().enumerate().for_each(|(result, &row)| writes[row] = (round.handles[row], result));
+    round
+        .order
+        .iter()
+        .enumerate()
+        .for_each(|(result, &row)| writes[row] = (round.handles[row], result));
     writes.sort_unstable();
-    let mut functions =
-        Functions { db, rows: writes.iter().map(|write| write.1).collect(), shift: Arc::default(), names: Vec::new() };
-    let handle = if let Identity::Rowid(rowid) = table.identity { rowid } else { "?1" };
+    let mut functions = Functions {
+        db,
+        rows: writes.iter().map(|write| write.1).collect(),
+        shift: Arc::default(),
+        names: Vec::new(),
+    };
+    let handle = if let Identity::Rowid(rowid) = table.identity {
+        rowid
+    } else {
+        "?1"
+    };
     let mut settings = Vec::new();
     for (at, field) in schedule.fields.iter().enumerate() {
-        let (column, mut cell) =
-            (quoted(field.name()), format!("{}({handle})", functions.of_values(computed.values(at))?));
+        let (column, mut cell) = (
+            quoted(field.name()),
+            format!("{}({handle})", functions.of_values(computed.values(at))?),
+        );
         if keeps_cells && computed.statuses(at).contains(&SKIPPED) {
-            let ran: Vec<bool> = computed.statuses(at).iter().map(|&status| status != SKIPPED).collect();
+            let ran: Vec<bool> = computed
+                .statuses(at)
+                .iter()
+                .map(|&status| status != SKIPPED)
+                .collect();
             cell = format!(
                 "CASE WHEN {}({handle}) THEN {cell} ELSE {column} END",
                 functions.define(move |row| Some(ran[row]))?
@@ -104,16 +136,28 @@ pub fn write(
     }
     if !settings.is_empty() {
         // A constraint's own `REPLACE` would delete raw rows.
-        let sql =
-            format!("UPDATE OR ABORT {} SET {} WHERE {}", quoted(&table.name), settings.join(", "), at_handles(table));
+        let sql = format!(
+            "UPDATE OR ABORT {} SET {} WHERE {}",
+            quoted(&table.name),
+            settings.join(", "),
+            at_handles(table)
+        );
         let (mut update, mut done) = (db.prepare(&sql)?, 0i64);
         let has_rowids = matches!(table.identity, Identity::Rowid(_));
-        for stretch in writes.chunk_by(|a, b| has_rowids && a.0 + 1 == b.0).flat_map(|run| run.chunks(STRETCH_ROWS)) {
-            functions.shift.store(done.wrapping_sub(stretch[0].0), Relaxed);
+        for stretch in writes
+            .chunk_by(|a, b| has_rowids && a.0 + 1 == b.0)
+            .flat_map(|run| run.chunks(STRETCH_ROWS))
+        {
+            functions
+                .shift
+                .store(done.wrapping_sub(stretch[0].0), Relaxed);
             update.execute([stretch[0].0, stretch[stretch.len() - 1].0])?;
             done += stretch.len() as i64;
         }
     }
     // They hold the results, which would otherwise stay in memory.
-    Ok(functions.names.iter().try_for_each(|name| db.remove_function(name.as_str(), 1))?)
+    Ok(functions
+        .names
+        .iter()
+        .try_for_each(|name| db.remove_function(name.as_str(), 1))?)
 }

@@ -38,9 +38,12 @@ pub enum Form {
 fn as_held(shape: &Shape) -> Shape {
     match shape {
         Shape::Value(Kind::Vector(element, len)) => Shape::Vector((**element).clone(), *len),
-        Shape::Record(fields) => {
-            Shape::Record(fields.iter().map(|(name, part)| (name.clone(), as_held(part))).collect())
-        }
+        Shape::Record(fields) => Shape::Record(
+            fields
+                .iter()
+                .map(|(name, part)| (name.clone(), as_held(part)))
+                .collect(),
+        ),
         _ => shape.clone(),
     }
 }
@@ -48,11 +51,17 @@ fn as_held(shape: &Shape) -> Shape {
 impl Held {
     /// `tables` are from a run of `query` to memory.
     pub fn new(query: &Query, tables: Vec<Table>) -> Held {
-        Held { shape: as_held(&query.executable.plan.shape), tables }
+        Held {
+            shape: as_held(&query.executable.plan.shape),
+            tables,
+        }
     }
 
     pub fn pushed(query: &Resumable, batches: Vec<RecordBatch>) -> Held {
-        Held { shape: query.shape().clone(), tables: vec![(query.schema(), batches)] }
+        Held {
+            shape: query.shape().clone(),
+            tables: vec![(query.schema(), batches)],
+        }
     }
 
     pub fn kind(&self) -> String {
@@ -71,19 +80,27 @@ impl Held {
     }
 
     pub fn parts(&self) -> Vec<(String, Held)> {
-        let (Shape::Record(fields), mut tables) = (&self.shape, self.tables.iter()) else { return Vec::new() };
+        let (Shape::Record(fields), mut tables) = (&self.shape, self.tables.iter()) else {
+            return Vec::new();
+        };
         let held = |shape: &Shape, tables: &mut std::slice::Iter<Table>| Held {
             shape: shape.clone(),
             tables: tables.take(shape.outputs().len()).cloned().collect(),
         };
-        fields.iter().map(|(name, shape)| (name.to_string(), held(shape, &mut tables))).collect()
+        fields
+            .iter()
+            .map(|(name, shape)| (name.to_string(), held(shape, &mut tables)))
+            .collect()
     }
 
     /// What a run to a stream would have written.
     pub fn text(&self, format: Format) -> Result<String, Error> {
         let page = Page::default();
         self.write(Output::Stream(Box::new(page.clone()), format))?;
-        Ok(String::from_utf8_lossy(&page.0.lock().unwrap_or_else(PoisonError::into_inner)).into_owned())
+        Ok(
+            String::from_utf8_lossy(&page.0.lock().unwrap_or_else(PoisonError::into_inner))
+                .into_owned(),
+        )
     }
 
     /// Writes what a run to `output` would have. It gives the digest, if that is the output.
@@ -95,7 +112,9 @@ impl Held {
                 let columns = Vec::from_iter(0..source.fields().len());
                 for chunk in 0..source.chunks().len() {
                     let mut batches = source.read(chunk, &columns, SLICE_ROWS)?;
-                    batches.try_for_each(|batch| writer.prepare(number, source.widen(&columns, batch?))?())?;
+                    batches.try_for_each(|batch| {
+                        writer.prepare(number, source.widen(&columns, batch?))?()
+                    })?;
                 }
             }
             writer.finish()
@@ -112,7 +131,10 @@ struct Page(Arc<Mutex<Vec<u8>>>);
 
 impl Write for Page {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).write(bytes)
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .write(bytes)
     }
 
     fn flush(&mut self) -> std::io::Result<()> {

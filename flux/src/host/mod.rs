@@ -16,7 +16,10 @@ const BRIEF_STEPS: u64 = 20_000_000;
 
 /// Whether a run that is given `rows` rows is sure to end before anyone could want to stop it.
 pub fn is_brief(query: &Query, rows: u64) -> bool {
-    query.effort.steps(query.rows_to_read().saturating_add(rows)) < BRIEF_STEPS
+    query
+        .effort
+        .steps(query.rows_to_read().saturating_add(rows))
+        < BRIEF_STEPS
 }
 
 /// The same for a push.
@@ -46,7 +49,11 @@ pub fn pushed_table(query: &Resumable) -> &str {
 }
 
 /// [`Stream::push`] for several batches, which are refused or taken together.
-pub fn push_all(stream: &mut Stream, batches: &[RecordBatch], control: &Control) -> Result<Vec<RecordBatch>, Error> {
+pub fn push_all(
+    stream: &mut Stream,
+    batches: &[RecordBatch],
+    control: &Control,
+) -> Result<Vec<RecordBatch>, Error> {
     stream.push_on(batches, 1, control)
 }
 

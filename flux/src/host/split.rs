@@ -23,8 +23,14 @@ impl Split {
     pub fn new(compiler: &Compiler) -> Result<Split, Error> {
         let checked = compiler.check()?;
         let (sources, compiler) = (checked.sources, compiler.clone());
-        let split = flux_optimizer::Split::new(checked.query).map_err(|fault| sources.error([fault]))?;
-        Ok(Split { compiler, split, warnings: sources.diagnostics(checked.warnings), sources })
+        let split =
+            flux_optimizer::Split::new(checked.query).map_err(|fault| sources.error([fault]))?;
+        Ok(Split {
+            compiler,
+            split,
+            warnings: sources.diagnostics(checked.warnings),
+            sources,
+        })
     }
 
     pub fn is_by_key(&self) -> bool {
@@ -42,24 +48,55 @@ impl Split {
 
     /// Shares fit together only if they were all made with the same one.
     pub fn fingerprint(&self) -> String {
-        let text = self.sources.0.iter().map(|file| file.text.as_str()).collect::<String>();
-        blake3::hash(format!("{}\n{text}\n{}", env!("CARGO_PKG_VERSION"), self.split.describe()).as_bytes()).to_string()
+        let text = self
+            .sources
+            .0
+            .iter()
+            .map(|file| file.text.as_str())
+            .collect::<String>();
+        blake3::hash(
+            format!(
+                "{}\n{text}\n{}",
+                env!("CARGO_PKG_VERSION"),
+                self.split.describe()
+            )
+            .as_bytes(),
+        )
+        .to_string()
     }
 
     /// `adjust` sets the options that are the worker's own.
-    pub fn share(&self, index: u64, count: u64, adjust: impl FnOnce(Compiler) -> Compiler) -> Result<Query, Error> {
-        self.build(&adjust(self.compiler.clone()), self.split.share(index, count))
+    pub fn share(
+        &self,
+        index: u64,
+        count: u64,
+        adjust: impl FnOnce(Compiler) -> Compiler,
+    ) -> Result<Query, Error> {
+        self.build(
+            &adjust(self.compiler.clone()),
+            self.split.share(index, count),
+        )
     }
 
     /// `shares` has what each share gave, in their order. There is at least one.
     pub fn merge(&self, shares: Vec<Tables>) -> Result<Query, Error> {
         let joined = |mut all: Tables, share: Tables| {
-            all.iter_mut().zip(share).for_each(|((_, batches), (_, more))| batches.extend(more));
+            all.iter_mut()
+                .zip(share)
+                .for_each(|((_, batches), (_, more))| batches.extend(more));
             all
         };
         let mut tables = shares.into_iter().reduce(joined).unwrap_or_default();
-        let (schema, counts) = tables.pop().expect("a share's last table has the sizes of its groupings");
-        let size = |column: &ArrayRef| column.as_primitive::<Int64Type>().values().iter().sum::<i64>() as u64;
+        let (schema, counts) = tables
+            .pop()
+            .expect("a share's last table has the sizes of its groupings");
+        let size = |column: &ArrayRef| {
+            column
+                .as_primitive::<Int64Type>()
+                .values()
+                .iter()
+                .sum::<i64>() as u64
+        };
         let total = |at: usize| counts.iter().map(|batch| size(batch.column(at))).sum();
         let sizes: Vec<u64> = (0..schema.fields().len()).map(total).collect();
         let sources = tables
@@ -67,7 +104,10 @@ impl Split {
             .map(|(schema, batches)| flux_io::source_of("shares", schema, batches))
             .collect::<Result<_, _>>();
         let query = sources.and_then(|sources| self.split.merge(sources, &sizes));
-        self.build(&self.compiler, query.map_err(|fault| self.sources.error([fault]))?)
+        self.build(
+            &self.compiler,
+            query.map_err(|fault| self.sources.error([fault]))?,
+        )
     }
 
     fn build(&self, compiler: &Compiler, query: flux_ir::Query) -> Result<Query, Error> {

@@ -27,7 +27,17 @@ pub fn is_unfinished(text: &str) -> bool {
     }
     let awaits = |token: Token| {
         (token.is_keyword() && !matches!(token, True | False | Na))
-            || matches!(token, Dot | Arrow | Assign | Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual)
+            || matches!(
+                token,
+                Dot | Arrow
+                    | Assign
+                    | Equal
+                    | NotEqual
+                    | Less
+                    | LessOrEqual
+                    | Greater
+                    | GreaterOrEqual
+            )
             || matches!(token, Plus | Minus | Star | Slash | Percent | Caret)
     };
     depth > 0 || ifs > 0 || last.is_some_and(awaits)
@@ -47,7 +57,11 @@ pub fn highlight(text: &str) -> String {
             _ if token.is_keyword() => "35",
             _ => continue,
         };
-        out += &format!("{}\x1b[{colour}m{}\x1b[0m", &text[done..bytes.start], &text[bytes.clone()]);
+        out += &format!(
+            "{}\x1b[{colour}m{}\x1b[0m",
+            &text[done..bytes.start],
+            &text[bytes.clone()]
+        );
         done = bytes.end;
     }
     out + &text[done..]
@@ -56,7 +70,11 @@ pub fn highlight(text: &str) -> String {
 /// The name as a program must write it.
 pub fn spelled(name: &str) -> String {
     let is_plain = tokenize(name).eq([(Token::Name, 0..name.len())]);
-    if is_plain { name.to_owned() } else { format!("`{name}`") }
+    if is_plain {
+        name.to_owned()
+    } else {
+        format!("`{name}`")
+    }
 }
 
 /// The surroundings of the word at the end of some text.
@@ -70,20 +88,28 @@ pub struct Receiver {
 pub fn receiver(text: &str) -> Receiver {
     let mut tokens: Vec<_> = code(text).collect();
     let is_word = |(token, bytes): &mut (Token, Range<usize>)| {
-        bytes.end == text.len() && (token.is_keyword() || matches!(token, Token::Name | Token::UnclosedName))
+        bytes.end == text.len()
+            && (token.is_keyword() || matches!(token, Token::Name | Token::UnclosedName))
     };
-    let word_start = tokens.pop_if(is_word).map_or(text.len(), |(_, bytes)| bytes.start);
+    let word_start = tokens
+        .pop_if(is_word)
+        .map_or(text.len(), |(_, bytes)| bytes.start);
     // For each open bracket: where the chain in it starts, and the table whose verb it belongs to.
     let mut open: Vec<(usize, Option<Range<usize>>)> = vec![(0, None)];
     for (at, (token, bytes)) in tokens.iter().enumerate() {
         let inner = open.len() - 1;
         if token.closer().is_some() {
             let dot = match &tokens[..at] {
-                [.., (Token::Dot, dot), (Token::Name, _)] if *token == Token::OpenParen => Some(dot.start),
+                [.., (Token::Dot, dot), (Token::Name, _)] if *token == Token::OpenParen => {
+                    Some(dot.start)
+                }
                 _ => None,
             };
             // Within a verb, a chain usually starts from a column, which means nothing alone.
-            open.push((bytes.end, open[inner].1.clone().or(dot.map(|dot| open[inner].0..dot))));
+            open.push((
+                bytes.end,
+                open[inner].1.clone().or(dot.map(|dot| open[inner].0..dot)),
+            ));
         } else if token.is_closer() {
             open.truncate(inner.max(1));
         } else if inner > 0 && !matches!(token, Token::Dot | Token::Name) {
@@ -92,8 +118,16 @@ pub fn receiver(text: &str) -> Receiver {
     }
     let (start, table) = open.pop().unwrap_or_default();
     match tokens.last() {
-        Some((Token::Dot, dot)) => Receiver { word_start, follows_dot: true, table: Some(start..dot.start) },
-        _ => Receiver { word_start, follows_dot: false, table },
+        Some((Token::Dot, dot)) => Receiver {
+            word_start,
+            follows_dot: true,
+            table: Some(start..dot.start),
+        },
+        _ => Receiver {
+            word_start,
+            follows_dot: false,
+            table,
+        },
     }
 }
 
@@ -103,10 +137,25 @@ mod tests {
 
     #[test]
     fn an_entry_goes_on_only_while_more_could_finish_it() {
-        for text in ["t.where(a", "let x =", "1 + // more", "if a then b", "t.", "def f(x) =\n  let y = x in"] {
+        for text in [
+            "t.where(a",
+            "let x =",
+            "1 + // more",
+            "if a then b",
+            "t.",
+            "def f(x) =\n  let y = x in",
+        ] {
             assert!(is_unfinished(text), "{text}");
         }
-        for text in ["t.where(a)", "let x = na", "1)", "f(\"a", "if a then b else c", "// (", "\"(\""] {
+        for text in [
+            "t.where(a)",
+            "let x = na",
+            "1)",
+            "f(\"a",
+            "if a then b else c",
+            "// (",
+            "\"(\"",
+        ] {
             assert!(!is_unfinished(text), "{text}");
         }
     }
@@ -114,7 +163,10 @@ mod tests {
     #[test]
     fn the_receiver_is_the_table_of_the_outermost_open_verb() {
         let table = |text: &'static str| receiver(text).table.map(|bytes| text[bytes].trim());
-        assert_eq!(table("let u = t.where(a > 1).derive({ m: x.mean(cl"), Some("let u = t.where(a > 1)"));
+        assert_eq!(
+            table("let u = t.where(a > 1).derive({ m: x.mean(cl"),
+            Some("let u = t.where(a > 1)")
+        );
         assert_eq!(table("{ a: t.head(2).select("), Some("t.head(2)"));
         assert_eq!(table("t.join(u, key: u.cl"), Some("u"));
         assert_eq!(table("t.head(2) + cl"), None);

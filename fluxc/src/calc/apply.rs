@@ -12,11 +12,17 @@ use std::path::Path;
 use std::sync::Arc;
 use tempfile::{NamedTempFile, TempPath};
 
-pub fn apply(database: &mut Database, table: &str, input: &Path, destination: &Destination) -> Result<u8, Error> {
+pub fn apply(
+    database: &mut Database,
+    table: &str,
+    input: &Path,
+    destination: &Destination,
+) -> Result<u8, Error> {
     if !verbatim::is_columnar(input) {
         return apply_to_text(database, table, input, destination);
     }
-    let (schema, batches) = verbatim::read(input).map_err(|fault| flux::front::error(&[], fault))?;
+    let (schema, batches) =
+        verbatim::read(input).map_err(|fault| flux::front::error(&[], fault))?;
     let applied = database.apply(table, &schema, &batches)?;
     match destination.output(destination.format) {
         Output::Path(path) if verbatim::is_columnar(&path) => {
@@ -28,15 +34,31 @@ pub fn apply(database: &mut Database, table: &str, input: &Path, destination: &D
     }
 }
 
-fn apply_to_text(database: &mut Database, table: &str, input: &Path, destination: &Destination) -> Result<u8, Error> {
+fn apply_to_text(
+    database: &mut Database,
+    table: &str,
+    input: &Path,
+    destination: &Destination,
+) -> Result<u8, Error> {
     // The rows are read more than once.
-    let copy = (input == "-").then(copy_of_stdin).transpose().map_err(|cause| cannot("read standard input", cause))?;
+    let copy = (input == "-")
+        .then(copy_of_stdin)
+        .transpose()
+        .map_err(|cause| cannot("read standard input", cause))?;
     let input = copy.as_deref().unwrap_or(input);
     let header = read(input, ".head(0)")?.0;
     let names = || header.fields().iter().map(|field| field.name());
     let declared = database.declared_kinds(table)?;
-    let kind_of = |name: &String| declared.iter().find(|(own, _)| own == name).map(|(_, kind)| *kind);
-    let (schema, batches) = read(input, &declaring(names().filter_map(|name| Some((name, kind_of(name)?)))))?;
+    let kind_of = |name: &String| {
+        declared
+            .iter()
+            .find(|(own, _)| own == name)
+            .map(|(_, kind)| *kind)
+    };
+    let (schema, batches) = read(
+        input,
+        &declaring(names().filter_map(|name| Some((name, kind_of(name)?)))),
+    )?;
     let mut applied = database.apply(table, &schema, &batches)?;
     if is_separated(&destination.output(destination.format)) {
         let (schema, batches) = read(input, &declaring(names().map(|name| (name, "str"))))?;
@@ -51,22 +73,37 @@ fn copy_of_stdin() -> std::io::Result<TempPath> {
 }
 
 fn read(input: &Path, verbs: &str) -> Result<(SchemaRef, Vec<RecordBatch>), Error> {
-    let compiler = Compiler::new().table_file("rows", input).expression(format!("{}{verbs}", super::READ_ROWS));
-    Ok(compiler.compile()?.run(Output::Memory, &Control::new())?.tables.remove(0))
+    let compiler = Compiler::new()
+        .table_file("rows", input)
+        .expression(format!("{}{verbs}", super::READ_ROWS));
+    Ok(compiler
+        .compile()?
+        .run(Output::Memory, &Control::new())?
+        .tables
+        .remove(0))
 }
 
 /// A name that backticks cannot hold keeps the kind that it is found to have.
 fn declaring<'a>(columns: impl Iterator<Item = (&'a String, &'a str)>) -> String {
-    let spellable = columns.filter(|(name, _)| !name.is_empty() && !name.contains(['`', '\n', '\r']));
-    let fields: Vec<String> = spellable.map(|(name, kind)| format!("`{name}`: {kind}")).collect();
-    if fields.is_empty() { String::new() } else { format!(".as({{ {} }})", fields.join(", ")) }
+    let spellable =
+        columns.filter(|(name, _)| !name.is_empty() && !name.contains(['`', '\n', '\r']));
+    let fields: Vec<String> = spellable
+        .map(|(name, kind)| format!("`{name}`: {kind}"))
+        .collect();
+    if fields.is_empty() {
+        String::new()
+    } else {
+        format!(".as({{ {} }})", fields.join(", "))
+    }
 }
 
 fn is_separated(output: &Output) -> bool {
     match output {
-        Output::Path(path) => {
-            path.extension().is_none_or(|own| ["csv", "tsv", "tab"].iter().any(|known| own.eq_ignore_ascii_case(known)))
-        }
+        Output::Path(path) => path.extension().is_none_or(|own| {
+            ["csv", "tsv", "tab"]
+                .iter()
+                .any(|known| own.eq_ignore_ascii_case(known))
+        }),
         other => matches!(other, Output::Stream(_, Format::Csv)),
     }
 }
@@ -80,13 +117,22 @@ fn respell(applied: &mut Applied, spelled: &RecordBatch) -> Result<(), Error> {
     let rows = whole(&applied.schema, &applied.batches)?;
     let raw_columns = rows.num_columns() - applied.field_count;
     let column = |at: usize| {
-        let own = spelled.schema_ref().index_of(applied.schema.field(at).name()).ok().filter(|_| at < raw_columns);
+        let own = spelled
+            .schema_ref()
+            .index_of(applied.schema.field(at).name())
+            .ok()
+            .filter(|_| at < raw_columns);
         let (batch, at) = own.map_or((&rows, at), |own| (spelled, own));
-        (batch.schema_ref().fields()[at].clone(), batch.column(at).clone())
+        (
+            batch.schema_ref().fields()[at].clone(),
+            batch.column(at).clone(),
+        )
     };
     let (fields, columns): (Vec<_>, Vec<_>) = (0..rows.num_columns()).map(column).unzip();
     applied.schema = Arc::new(Schema::new(fields));
-    applied.batches =
-        vec![RecordBatch::try_new(applied.schema.clone(), columns).map_err(|cause| cannot("hold the rows", cause))?];
+    applied.batches = vec![
+        RecordBatch::try_new(applied.schema.clone(), columns)
+            .map_err(|cause| cannot("hold the rows", cause))?,
+    ];
     Ok(())
 }

@@ -126,9 +126,19 @@ pub struct Formula {
     #[arg(long, value_name = "PATH", group = "source")]
     pub file: Option<PathBuf>,
     /// Run only when one of these columns arrives
-    #[arg(long, value_name = "COLUMN,…", value_delimiter = ',', requires = "source")]
+    #[arg(
+        long,
+        value_name = "COLUMN,…",
+        value_delimiter = ',',
+        requires = "source"
+    )]
     pub triggers: Vec<String>,
     /// Run only on these events: insert, update, delete
-    #[arg(long, value_name = "EVENT,…", value_delimiter = ',', requires = "source")]
+    #[arg(
+        long,
+        value_name = "EVENT,…",
+        value_delimiter = ',',
+        requires = "source"
+    )]
     pub on: Vec<Event>,
 }

@@ -18,7 +18,11 @@ const READ_ROWS: &str = r#"read("rows")"#;
 pub fn execute(command: Command) -> Result<u8, Error> {
     match command {
         Command::Init { database } => Database::init(database).map(|_| 0),
-        Command::Run { database, watch, execution } => {
+        Command::Run {
+            database,
+            watch,
+            execution,
+        } => {
             let mut database = Database::open(database)?.compiler(execution.compiler());
             if watch {
                 Ok(scheduler::keep_running(&mut database))
@@ -26,23 +30,54 @@ pub fn execute(command: Command) -> Result<u8, Error> {
                 database.run().map(|summaries| tell_all(&summaries))
             }
         }
-        Command::Add { target, name, formula, replace } => add(&target, formula.definition(name)?, replace),
-        Command::List { database, table, destination } => {
+        Command::Add {
+            target,
+            name,
+            formula,
+            replace,
+        } => add(&target, formula.definition(name)?, replace),
+        Command::List {
+            database,
+            table,
+            destination,
+        } => {
             let fields = Database::open(database)?.list(table.as_deref())?;
             write(fields.schema(), vec![fields], &destination)
         }
-        Command::Rename { target, name, new_name } => {
-            Database::open(target.database)?.rename(&target.table, &name, &new_name).map(|()| 0)
-        }
-        Command::Remove { target, name } => Database::open(target.database)?.remove(&target.table, &name).map(|()| 0),
-        Command::Preview { target, name, formula, rows, destination } => {
+        Command::Rename {
+            target,
+            name,
+            new_name,
+        } => Database::open(target.database)?
+            .rename(&target.table, &name, &new_name)
+            .map(|()| 0),
+        Command::Remove { target, name } => Database::open(target.database)?
+            .remove(&target.table, &name)
+            .map(|()| 0),
+        Command::Preview {
+            target,
+            name,
+            formula,
+            rows,
+            destination,
+        } => {
             let draft = formula.definition(name)?;
-            show(Database::open(target.database)?.preview(&target.table, draft.as_ref(), rows)?, &destination)
+            show(
+                Database::open(target.database)?.preview(&target.table, draft.as_ref(), rows)?,
+                &destination,
+            )
         }
-        Command::Recompute { target, execution } => {
-            Ok(tell(&Database::open(target.database)?.compiler(execution.compiler()).recompute(&target.table)?))
-        }
-        Command::Apply { target, input, destination, execution } => {
+        Command::Recompute { target, execution } => Ok(tell(
+            &Database::open(target.database)?
+                .compiler(execution.compiler())
+                .recompute(&target.table)?,
+        )),
+        Command::Apply {
+            target,
+            input,
+            destination,
+            execution,
+        } => {
             let mut database = Database::open(target.database)?.compiler(execution.compiler());
             apply::apply(&mut database, &target.table, &input, &destination)
         }
@@ -51,19 +86,39 @@ pub fn execute(command: Command) -> Result<u8, Error> {
 
 impl Formula {
     fn definition(self, name: String) -> Result<Option<Definition>, Error> {
-        let from_file = self.file.as_deref().map(flux::front::read_text).transpose()?;
-        Ok(self.field_type.zip(self.script.or(from_file)).map(|(field_type, script)| {
-            let mut definition = Definition::new(name, field_type, script);
-            (definition.triggers, definition.events) = (self.triggers, self.on);
-            definition
-        }))
+        let from_file = self
+            .file
+            .as_deref()
+            .map(flux::front::read_text)
+            .transpose()?;
+        Ok(self
+            .field_type
+            .zip(self.script.or(from_file))
+            .map(|(field_type, script)| {
+                let mut definition = Definition::new(name, field_type, script);
+                (definition.triggers, definition.events) = (self.triggers, self.on);
+                definition
+            }))
     }
 }
 
-fn add(Target { database, table }: &Target, definition: Option<Definition>, replaces: bool) -> Result<u8, Error> {
-    let (mut database, definition) = (Database::open(database)?, definition.expect("`add` requires a script"));
-    let warnings = if replaces { database.replace(table, &definition) } else { database.add(table, &definition) }?;
-    warnings.iter().for_each(|warning| complain(&format!("warning: {warning}\n")));
+fn add(
+    Target { database, table }: &Target,
+    definition: Option<Definition>,
+    replaces: bool,
+) -> Result<u8, Error> {
+    let (mut database, definition) = (
+        Database::open(database)?,
+        definition.expect("`add` requires a script"),
+    );
+    let warnings = if replaces {
+        database.replace(table, &definition)
+    } else {
+        database.add(table, &definition)
+    }?;
+    warnings
+        .iter()
+        .for_each(|warning| complain(&format!("warning: {warning}\n")));
     let name = definition.name.escape_debug();
     complain(&format!(
         "`{name}` is defined. `fluxc calc run` computes it for new rows, and `fluxc calc recompute` for all.\n"
@@ -87,9 +142,20 @@ fn tell_all(summaries: &[Summary]) -> u8 {
     summaries.iter().map(tell).max().unwrap_or(0)
 }
 
-fn write(schema: SchemaRef, batches: Vec<RecordBatch>, destination: &Destination) -> Result<u8, Error> {
-    let query = Compiler::new().table("rows", schema, batches).expression(READ_ROWS).compile()?;
-    run::run(&query, destination.output(destination.format), &Record::default())
+fn write(
+    schema: SchemaRef,
+    batches: Vec<RecordBatch>,
+    destination: &Destination,
+) -> Result<u8, Error> {
+    let query = Compiler::new()
+        .table("rows", schema, batches)
+        .expression(READ_ROWS)
+        .compile()?;
+    run::run(
+        &query,
+        destination.output(destination.format),
+        &Record::default(),
+    )
 }
 
 fn show(applied: Applied, destination: &Destination) -> Result<u8, Error> {

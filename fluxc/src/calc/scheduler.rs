@@ -15,19 +15,29 @@ const STEPS_BETWEEN_RETRIES: u32 = 50;
 /// Ends between two runs, with the status of the last.
 pub fn keep_running(database: &mut Database) -> u8 {
     let (is_interrupted, mut told) = (catch_signals(), Vec::new());
-    let _announcement = database
-        .announce_watching()
-        .inspect_err(|cause| complain(&format!("warning: the console will not see this run: {cause}\n")));
+    let _announcement = database.announce_watching().inspect_err(|cause| {
+        complain(&format!(
+            "warning: the console will not see this run: {cause}\n"
+        ))
+    });
     let (mut status, mut retry_in) = (0, None);
     while !is_interrupted.load(Relaxed) {
         retry_in = retry_in.map(|steps: u32| steps.saturating_sub(1));
         if retry_in == Some(0) || database.has_changed().unwrap_or(true) {
-            let (mut summaries, mut errors) =
-                database.run().map_or_else(|error| (Vec::new(), vec![error]), |all| (all, Vec::new()));
-            errors.extend(summaries.iter_mut().flat_map(|summary| std::mem::take(&mut summary.errors)));
+            let (mut summaries, mut errors) = database
+                .run()
+                .map_or_else(|error| (Vec::new(), vec![error]), |all| (all, Vec::new()));
+            errors.extend(
+                summaries
+                    .iter_mut()
+                    .flat_map(|summary| std::mem::take(&mut summary.errors)),
+            );
             told = tell_news(summaries, &errors, &told);
             status = errors.iter().map(status_of).max().unwrap_or(0);
-            retry_in = errors.iter().any(|error| error.code() == Code::ErrSource).then_some(STEPS_BETWEEN_RETRIES);
+            retry_in = errors
+                .iter()
+                .any(|error| error.code() == Code::ErrSource)
+                .then_some(STEPS_BETWEEN_RETRIES);
         }
         std::thread::sleep(STEP);
     }
@@ -37,7 +47,10 @@ pub fn keep_running(database: &mut Database) -> u8 {
 /// An error or a warning is told once, and not again while it lasts. Gives those that stand now.
 fn tell_news(summaries: Vec<Summary>, errors: &[Error], told: &[String]) -> Vec<String> {
     let mut standing: Vec<String> = errors.iter().map(Error::to_string).collect();
-    errors.iter().filter(|error| !told.contains(&error.to_string())).for_each(|error| _ = fail(error));
+    errors
+        .iter()
+        .filter(|error| !told.contains(&error.to_string()))
+        .for_each(|error| _ = fail(error));
     for mut summary in summaries {
         standing.extend_from_slice(&summary.warnings);
         summary.warnings.retain(|warning| !told.contains(warning));

@@ -14,7 +14,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 
-const COMMANDS: [&str; 7] = [":explain", ":help", ":kind", ":library", ":load", ":quit", ":reset"];
+const COMMANDS: [&str; 7] = [
+    ":explain", ":help", ":kind", ":library", ":load", ":quit", ":reset",
+];
 
 /// As much as a main thread has.
 const COMPILER_STACK_BYTES: usize = 8 << 20;
@@ -52,13 +54,22 @@ pub fn run(args: &args::Repl) -> u8 {
         );
         return WRONG_USAGE;
     }
-    let interrupted = std::io::stdin().is_terminal().then(Arc::<AtomicBool>::default);
+    let interrupted = std::io::stdin()
+        .is_terminal()
+        .then(Arc::<AtomicBool>::default);
     if let Some(flag) = &interrupted {
         _ = signal_hook::flag::register(signal_hook::consts::SIGINT, flag.clone());
-        print(&format!("Flux {}. `:help` lists the commands, and Ctrl-D leaves.\n", env!("CARGO_PKG_VERSION")));
+        print(&format!(
+            "Flux {}. `:help` lists the commands, and Ctrl-D leaves.\n",
+            env!("CARGO_PKG_VERSION")
+        ));
     }
-    let mut repl =
-        Repl { session: Session::new(args.options.compiler()), format: args.format, interrupted, has_ended: false };
+    let mut repl = Repl {
+        session: Session::new(args.options.compiler()),
+        format: args.format,
+        interrupted,
+        has_ended: false,
+    };
     args.files.iter().for_each(|file| repl.load(file.clone()));
     let outcome = if repl.interrupted.is_some() {
         terminal::read(&mut repl).map_err(std::io::Error::other)
@@ -67,7 +78,10 @@ pub fn run(args: &args::Repl) -> u8 {
     };
     outcome.map_or_else(
         |error| {
-            complain(&format!("[{}] Error: cannot read standard input: {error}\n", Code::ErrSource));
+            complain(&format!(
+                "[{}] Error: cannot read standard input: {error}\n",
+                Code::ErrSource
+            ));
             crate::reply::DATA_FAULT
         },
         |()| 0,
@@ -91,7 +105,9 @@ fn is_unfinished(entry: &str) -> bool {
 
 impl Repl {
     fn take(&mut self, entry: &str) {
-        self.interrupted.iter().for_each(|flag| flag.store(false, Relaxed));
+        self.interrupted
+            .iter()
+            .for_each(|flag| flag.store(false, Relaxed));
         let Some((name, rest)) = command(entry) else {
             return self.enter(entry.trim_end());
         };
@@ -109,14 +125,17 @@ impl Repl {
                 Some(None) => complain("`:kind` needs an expression, as in `:kind 1 + 1`\n"),
                 None => {}
             },
-            (":explain", _) => match self.compile(move |session| session.preview(&text)).map(|entered| entered.query) {
+            (":explain", _) => match self
+                .compile(move |session| session.preview(&text))
+                .map(|entered| entered.query)
+            {
                 Some(Some(query)) => match query.explain(&standard_output(self.format)) {
                     Ok(plan) => _ = print(&plan),
                     Err(error) => report(error.diagnostics()),
                 },
-                Some(None) => {
-                    complain("`:explain` needs an expression, as in `:explain read(\"trades.csv\").describe()`\n")
-                }
+                Some(None) => complain(
+                    "`:explain` needs an expression, as in `:explain read(\"trades.csv\").describe()`\n",
+                ),
                 None => {}
             },
             _ => complain(&format!(
@@ -142,7 +161,9 @@ impl Repl {
     }
 
     fn load(&mut self, path: PathBuf) {
-        self.compile(move |session| session.load(&path)).into_iter().for_each(|entered| self.show(entered));
+        self.compile(move |session| session.load(&path))
+            .into_iter()
+            .for_each(|entered| self.show(entered));
     }
 
     /// Binding a large file cannot be cancelled, so Ctrl-C leaves it to finish on a copy of the session.
@@ -152,14 +173,19 @@ impl Repl {
     ) -> Option<T> {
         let (mut session, (done, waiting)) = (self.session.clone(), mpsc::channel());
         let work = move || _ = done.send((work(&mut session), session));
-        if let Err(error) = std::thread::Builder::new().stack_size(COMPILER_STACK_BYTES).spawn(work) {
+        if let Err(error) = std::thread::Builder::new()
+            .stack_size(COMPILER_STACK_BYTES)
+            .spawn(work)
+        {
             complain(&format!("cannot start a thread: {error}\n"));
         }
         loop {
             match waiting.recv_timeout(STEP) {
                 Ok((outcome, session)) => {
                     self.session = session;
-                    return outcome.inspect_err(|error| report(error.diagnostics())).ok();
+                    return outcome
+                        .inspect_err(|error| report(error.diagnostics()))
+                        .ok();
                 }
                 Err(RecvTimeoutError::Timeout) if !self.was_interrupted() => {}
                 Err(_) => return None,
@@ -169,27 +195,45 @@ impl Repl {
 
     /// Says so, if it was.
     fn was_interrupted(&self) -> bool {
-        let was = self.interrupted.as_ref().is_some_and(|flag| flag.load(Relaxed));
+        let was = self
+            .interrupted
+            .as_ref()
+            .is_some_and(|flag| flag.load(Relaxed));
         if was {
             complain("\nInterrupted.\n");
         }
         was
     }
 
-    fn show(&mut self, Entered { bound, warnings, query }: Entered) {
+    fn show(
+        &mut self,
+        Entered {
+            bound,
+            warnings,
+            query,
+        }: Entered,
+    ) {
         report(&warnings);
         let Some(query) = query else {
             for (name, kind) in bound.iter().filter(|_| self.interrupted.is_some()) {
-                print(&format!("{name}: {}\n", kind.replace(char::is_control, "?")));
+                print(&format!(
+                    "{name}: {}\n",
+                    kind.replace(char::is_control, "?")
+                ));
             }
             return;
         };
-        match watch(&query, standard_output(self.format), self.interrupted.as_deref(), |output, control| {
-            query.run(output, control)
-        }) {
+        match watch(
+            &query,
+            standard_output(self.format),
+            self.interrupted.as_deref(),
+            |output, control| query.run(output, control),
+        ) {
             Ok(outcome) => report(&outcome.warnings),
             // Unless that was Ctrl-C, the reader of the output has left.
-            Err(error) if error.code() == Code::ErrCancelled => self.has_ended = !self.was_interrupted(),
+            Err(error) if error.code() == Code::ErrCancelled => {
+                self.has_ended = !self.was_interrupted()
+            }
             Err(error) => report(error.diagnostics()),
         }
     }

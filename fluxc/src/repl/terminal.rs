@@ -21,18 +21,29 @@ pub fn read(repl: &mut Repl) -> rustyline::Result<()> {
         .auto_add_history(true)
         .max_history_size(HISTORY_ENTRIES)?
         .completion_type(CompletionType::List)
-        .color_mode(if crate::reply::wants_colour() { ColorMode::Enabled } else { ColorMode::Disabled });
+        .color_mode(if crate::reply::wants_colour() {
+            ColorMode::Enabled
+        } else {
+            ColorMode::Disabled
+        });
     let mut editor = Editor::<Helper, _>::with_config(config.build())?;
     // History is a convenience: the REPL works without a home, or with one that cannot be written.
     let history = std::env::home_dir().map(|home| home.join(HISTORY_FILE));
-    history.iter().for_each(|path| _ = editor.load_history(path));
+    history
+        .iter()
+        .for_each(|path| _ = editor.load_history(path));
     while !repl.has_ended {
         editor.set_helper(Some(Helper(RefCell::new(repl.session.clone()))));
         match editor.readline(PROMPT) {
             Ok(entry) => {
-                history.iter().for_each(|path| _ = editor.append_history(path));
+                history
+                    .iter()
+                    .for_each(|path| _ = editor.append_history(path));
                 // Completing may have opened a file that the entry now needs.
-                editor.helper().into_iter().for_each(|helper| repl.session = helper.0.borrow().clone());
+                editor
+                    .helper()
+                    .into_iter()
+                    .for_each(|helper| repl.session = helper.0.borrow().clone());
                 repl.take(&entry);
             }
             Err(ReadlineError::Interrupted) => {}
@@ -55,16 +66,28 @@ impl rustyline::hint::Hinter for Helper {
 impl Validator for Helper {
     fn validate(&self, context: &mut ValidationContext<'_>) -> rustyline::Result<ValidationResult> {
         let goes_on = is_unfinished(context.input()) && !context.input().ends_with('\n');
-        Ok(if goes_on { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
+        Ok(if goes_on {
+            ValidationResult::Incomplete
+        } else {
+            ValidationResult::Valid(None)
+        })
     }
 }
 
 impl Highlighter for Helper {
     fn highlight<'l>(&self, line: &'l str, _cursor: usize) -> Cow<'l, str> {
-        if matches!(command(line), Some((":load", _))) { line.into() } else { flux::shell::highlight(line).into() }
+        if matches!(command(line), Some((":load", _))) {
+            line.into()
+        } else {
+            flux::shell::highlight(line).into()
+        }
     }
 
-    fn highlight_prompt<'b, 's: 'b, 'p: 'b>(&'s self, prompt: &'p str, _is_default: bool) -> Cow<'b, str> {
+    fn highlight_prompt<'b, 's: 'b, 'p: 'b>(
+        &'s self,
+        prompt: &'p str,
+        _is_default: bool,
+    ) -> Cow<'b, str> {
         format!("\x1b[1m{prompt}\x1b[0m").into()
     }
 
@@ -76,14 +99,23 @@ impl Highlighter for Helper {
 impl Completer for Helper {
     type Candidate = Pair;
 
-    fn complete(&self, line: &str, cursor: usize, _: &Context<'_>) -> rustyline::Result<(usize, Vec<Pair>)> {
+    fn complete(
+        &self,
+        line: &str,
+        cursor: usize,
+        _: &Context<'_>,
+    ) -> rustyline::Result<(usize, Vec<Pair>)> {
         let typed = &line[..cursor];
         let name = command(typed).map_or("", |(name, _)| name);
         let skipped = typed.find(name).unwrap_or(0) + name.len();
         let (start, words) = if skipped == cursor && !name.is_empty() {
             (
                 cursor - name.len(),
-                COMMANDS.iter().filter(|own| own.starts_with(name)).map(|own| format!("{own} ")).collect(),
+                COMMANDS
+                    .iter()
+                    .filter(|own| own.starts_with(name))
+                    .map(|own| format!("{own} "))
+                    .collect(),
             )
         } else if name == ":load" || typed.matches('"').count() % 2 == 1 {
             return FilenameCompleter::new().complete_path(line, cursor);
@@ -92,7 +124,17 @@ impl Completer for Helper {
             (skipped + start, words)
         };
         // A file's column names must not drive the terminal.
-        let words = words.into_iter().filter(|word: &String| !word.contains(char::is_control));
-        Ok((start, words.map(|word| Pair { display: word.clone(), replacement: word }).collect()))
+        let words = words
+            .into_iter()
+            .filter(|word: &String| !word.contains(char::is_control));
+        Ok((
+            start,
+            words
+                .map(|word| Pair {
+                    display: word.clone(),
+                    replacement: word,
+                })
+                .collect(),
+        ))
     }
 }

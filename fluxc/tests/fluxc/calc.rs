@@ -7,15 +7,30 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 const FIELDS: [(&str, &str, &str); 3] = [
-    ("count", "int", "state.n = (state.n or 0) + 1 return state.n"),
-    ("smooth", "float64", "state.v = (state.v or row.v) * 0.9 + row.v * 0.1 return state.v"),
-    ("move", "string", "return event .. ':' .. (row.v - (prev.v or 0))"),
+    (
+        "count",
+        "int",
+        "state.n = (state.n or 0) + 1 return state.n",
+    ),
+    (
+        "smooth",
+        "float64",
+        "state.v = (state.v or row.v) * 0.9 + row.v * 0.1 return state.v",
+    ),
+    (
+        "move",
+        "string",
+        "return event .. ':' .. (row.v - (prev.v or 0))",
+    ),
 ];
 const PATIENCE: Duration = Duration::from_secs(120);
 
 fn client(desk: &Desk, file: &str) -> Connection {
     let client = Connection::open(desk.0.path().join(file)).unwrap();
-    client.busy_timeout(PATIENCE).and_then(|()| client.execute_batch("PRAGMA synchronous = OFF")).unwrap();
+    client
+        .busy_timeout(PATIENCE)
+        .and_then(|()| client.execute_batch("PRAGMA synchronous = OFF"))
+        .unwrap();
     client
 }
 
@@ -26,15 +41,27 @@ fn calc(desk: &Desk, arguments: &[&str]) -> crate::Ran {
 fn prepare(desk: &Desk, file: &str) -> Connection {
     assert_eq!(calc(desk, &["init", file]).status, 0);
     let client = client(desk, file);
-    client.execute_batch("CREATE TABLE t (entity TEXT, ts INTEGER, v INTEGER)").unwrap();
+    client
+        .execute_batch("CREATE TABLE t (entity TEXT, ts INTEGER, v INTEGER)")
+        .unwrap();
     for (name, field_type, script) in FIELDS {
-        assert_eq!(calc(desk, &["add", file, "t", name, "--type", field_type, "--script", script]).status, 0);
+        assert_eq!(
+            calc(
+                desk,
+                &[
+                    "add", file, "t", name, "--type", field_type, "--script", script
+                ]
+            )
+            .status,
+            0
+        );
     }
     client
 }
 
 fn insert(client: &Connection, first: i64, rows: i64) {
-    let sql = "WITH RECURSIVE n(i) AS (SELECT ?1 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < ?1 + ?2)
+    let sql =
+        "WITH RECURSIVE n(i) AS (SELECT ?1 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < ?1 + ?2)
         INSERT INTO t (entity, ts, v) SELECT 'e' || (i % 37), i, nullif(i * i % 101, 0) FROM n";
     client.execute(sql, [first, rows]).unwrap();
 }
@@ -44,7 +71,10 @@ fn number(client: &Connection, sql: &str) -> i64 {
 }
 
 fn start(desk: &Desk, arguments: &[&str]) -> Child {
-    desk.command(arguments).stderr(Stdio::piped()).spawn().unwrap()
+    desk.command(arguments)
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap()
 }
 
 fn wait_until(mut holds: impl FnMut() -> bool) {
@@ -60,11 +90,21 @@ fn assert_as_one_clean_run(desk: &Desk, client: &Connection) {
     let rows = number(client, "SELECT count(*) FROM t");
     insert(&prepare(desk, "clean.db"), 0, rows);
     assert_eq!(calc(desk, &["run", "clean.db"]).status, 0);
-    client.execute("ATTACH ?1 AS clean", [desk.0.path().join("clean.db").to_str()]).unwrap();
+    client
+        .execute(
+            "ATTACH ?1 AS clean",
+            [desk.0.path().join("clean.db").to_str()],
+        )
+        .unwrap();
     for (table, expected) in [("t", rows), ("x_calc_state", 37), ("x_re_cursors", 1)] {
-        let shared = format!("SELECT count(*) FROM (SELECT * FROM main.{table} INTERSECT SELECT * FROM clean.{table})");
+        let shared = format!(
+            "SELECT count(*) FROM (SELECT * FROM main.{table} INTERSECT SELECT * FROM clean.{table})"
+        );
         assert_eq!(
-            (number(client, &shared), number(client, &format!("SELECT count(*) FROM main.{table}"))),
+            (
+                number(client, &shared),
+                number(client, &format!("SELECT count(*) FROM main.{table}"))
+            ),
             (expected, expected),
             "{table}"
         );
@@ -77,7 +117,11 @@ fn while_inserting(desk: &Desk, first: i64, work: impl FnOnce()) {
     std::thread::scope(|scope| {
         scope.spawn(move || {
             let client = client(desk, "db");
-            for first in (first..).step_by(20).take(2000).take_while(|_| !is_done.load(Relaxed)) {
+            for first in (first..)
+                .step_by(20)
+                .take(2000)
+                .take_while(|_| !is_done.load(Relaxed))
+            {
                 insert(&client, first, 20);
                 std::thread::sleep(Duration::from_millis(5));
             }
@@ -104,7 +148,12 @@ fn killed_runs_leave_what_one_clean_run_does() {
                 match run.kill().and_then(|()| run.wait()).unwrap().code() {
                     Some(0) => (finished, delay) = (finished + 1, Duration::ZERO),
                     Some(status) if cfg!(unix) => panic!("a run ended with {status}"),
-                    _ => (killed, delay) = (killed + 1, delay + delay / 8 + Duration::from_millis(1 + finished)),
+                    _ => {
+                        (killed, delay) = (
+                            killed + 1,
+                            delay + delay / 8 + Duration::from_millis(1 + finished),
+                        )
+                    }
                 }
             }
         });
@@ -116,7 +165,9 @@ fn killed_runs_leave_what_one_clean_run_does() {
 #[test]
 fn a_run_that_is_killed_after_its_pages_reach_the_file_is_undone() {
     let desk = &Desk::new();
-    let (client, size) = (prepare(desk, "db"), || std::fs::metadata(desk.0.path().join("db")).unwrap().len());
+    let (client, size) = (prepare(desk, "db"), || {
+        std::fs::metadata(desk.0.path().join("db")).unwrap().len()
+    });
     insert(&client, 0, 150_000);
     let (before, mut run) = (size(), start(desk, &["calc", "run", "db"]));
     wait_until(|| size() > before);
@@ -131,9 +182,13 @@ fn two_watchers_and_a_writer_count_each_row_once() {
     let desk = &Desk::new();
     let client = prepare(desk, "db");
     let watchers = [(); 2].map(|()| start(desk, &["calc", "run", "db", "--watch"]));
-    while_inserting(desk, 0, || wait_until(|| number(&client, "SELECT count(count) FROM t") > 1500));
+    while_inserting(desk, 0, || {
+        wait_until(|| number(&client, "SELECT count(count) FROM t") > 1500)
+    });
     wait_until(|| number(&client, "SELECT count(*) FROM t WHERE count ISNULL") == 0);
-    watchers.into_iter().for_each(|mut watcher| _ = watcher.kill().and_then(|()| watcher.wait()).unwrap());
+    watchers
+        .into_iter()
+        .for_each(|mut watcher| _ = watcher.kill().and_then(|()| watcher.wait()).unwrap());
     assert_as_one_clean_run(desk, &client);
 }
 
@@ -141,17 +196,43 @@ fn two_watchers_and_a_writer_count_each_row_once() {
 #[test]
 fn a_watcher_reloads_definitions_and_tells_an_error_once() {
     let desk = &Desk::new();
-    let (client, watcher) = (prepare(desk, "db"), start(desk, &["calc", "run", "db", "--watch"]));
+    let (client, watcher) = (
+        prepare(desk, "db"),
+        start(desk, &["calc", "run", "db", "--watch"]),
+    );
     for (ts, script) in [(1, "return 7"), (2, "while"), (3, "while"), (4, "return 8")] {
-        client.execute("UPDATE x_calc_columns SET script = ?1 WHERE col = 'smooth'", [script]).unwrap();
+        client
+            .execute(
+                "UPDATE x_calc_columns SET script = ?1 WHERE col = 'smooth'",
+                [script],
+            )
+            .unwrap();
         insert(&client, ts, 1);
         wait_until(|| number(&client, "SELECT count(count) FROM t") == ts);
     }
-    assert_eq!(number(&client, "SELECT group_concat(coalesce(smooth, '-'), ' ') = '7.0 - - 8.0' FROM t"), 1);
-    assert!(std::process::Command::new("kill").arg(watcher.id().to_string()).status().unwrap().success());
+    assert_eq!(
+        number(
+            &client,
+            "SELECT group_concat(coalesce(smooth, '-'), ' ') = '7.0 - - 8.0' FROM t"
+        ),
+        1
+    );
+    assert!(
+        std::process::Command::new("kill")
+            .arg(watcher.id().to_string())
+            .status()
+            .unwrap()
+            .success()
+    );
     let output = watcher.wait_with_output().unwrap();
     assert_eq!(
-        (output.status.code(), String::from_utf8(output.stderr).unwrap().matches("ErrSyntax").count()),
+        (
+            output.status.code(),
+            String::from_utf8(output.stderr)
+                .unwrap()
+                .matches("ErrSyntax")
+                .count()
+        ),
         (Some(0), 1)
     );
 }
@@ -160,11 +241,32 @@ fn a_watcher_reloads_definitions_and_tells_an_error_once() {
 fn fields_are_managed_from_the_command_line() {
     let desk = &Desk::new();
     insert(&prepare(desk, "db"), 1, 2);
-    desk.write("twice.lua", "\u{feff}-- Saved on Windows.\r\nreturn row.v * 2\r\n");
-    let add =
-        ["add", "db", "t", "twice", "--type", "int", "--file", "twice.lua", "--triggers", "v,ts", "--on", "insert"];
+    desk.write(
+        "twice.lua",
+        "\u{feff}-- Saved on Windows.\r\nreturn row.v * 2\r\n",
+    );
+    let add = [
+        "add",
+        "db",
+        "t",
+        "twice",
+        "--type",
+        "int",
+        "--file",
+        "twice.lua",
+        "--triggers",
+        "v,ts",
+        "--on",
+        "insert",
+    ];
     assert_eq!(
-        [&add[..], &add, &[&add[..], &["--replace"]].concat(), &add[..6]].map(|add| calc(desk, add).status),
+        [
+            &add[..],
+            &add,
+            &[&add[..], &["--replace"]].concat(),
+            &add[..6]
+        ]
+        .map(|add| calc(desk, add).status),
         [0, 1, 0, 2]
     );
     let edits: [&[&str]; 4] = [
@@ -174,13 +276,38 @@ fn fields_are_managed_from_the_command_line() {
         &["init", "db"],
     ];
     assert_eq!(edits.map(|edit| calc(desk, edit).status), [0, 0, 1, 0]);
-    assert!(calc(desk, &["list", "db"]).out.contains(r#"t,twice,int,true,2,"[""v"",""ts""]","[""insert""]""#));
+    assert!(
+        calc(desk, &["list", "db"])
+            .out
+            .contains(r#"t,twice,int,true,2,"[""v"",""ts""]","[""insert""]""#)
+    );
 
-    let preview =
-        calc(desk, &["preview", "db", "t", "--rows", "1", "--type", "bool", "--script", "return row.twice > 5"]);
-    assert_eq!(preview.out, "entity,ts,v,move,n,smooth,twice,preview,x_error\ne2,2,4,,1,4.0,8,true,\n");
+    let preview = calc(
+        desk,
+        &[
+            "preview",
+            "db",
+            "t",
+            "--rows",
+            "1",
+            "--type",
+            "bool",
+            "--script",
+            "return row.twice > 5",
+        ],
+    );
+    assert_eq!(
+        preview.out,
+        "entity,ts,v,move,n,smooth,twice,preview,x_error\ne2,2,4,,1,4.0,8,true,\n"
+    );
     assert_eq!(calc(desk, &["run", "db"]).err, "t: 2 rows computed\n");
-    assert_eq!([calc(desk, &["recompute", "db", "u"]).status, calc(desk, &["run", "nowhere"]).status], [1, 3]);
+    assert_eq!(
+        [
+            calc(desk, &["recompute", "db", "u"]).status,
+            calc(desk, &["run", "nowhere"]).status
+        ],
+        [1, 3]
+    );
 }
 
 #[test]
@@ -195,9 +322,19 @@ fn a_file_is_computed_from_empty_state() {
         "entity,ts,v\na,2026-03-14T00:01:30.5Z,5\nb,2026-03-14T00:00:00Z,\na,2026-03-14T00:00:00Z,2\n",
     );
     let applied = calc(desk, &["apply", "db", "t", "in.csv", "-o", "out.parquet"]);
-    assert!(applied.status == 0 && applied.err.contains("`move` failed in 1 row: line 1"), "{applied:?}");
-    let shown = desk.run(&["run", "-e", r#"read("out.parquet").select(count, smooth, move)"#]);
-    assert_eq!(shown.out, "count,smooth,move\n2,90.5,update:3\n1,0.0,\n1,0.0,insert:2\n");
+    assert!(
+        applied.status == 0 && applied.err.contains("`move` failed in 1 row: line 1"),
+        "{applied:?}"
+    );
+    let shown = desk.run(&[
+        "run",
+        "-e",
+        r#"read("out.parquet").select(count, smooth, move)"#,
+    ]);
+    assert_eq!(
+        shown.out,
+        "count,smooth,move\n2,90.5,update:3\n1,0.0,\n1,0.0,insert:2\n"
+    );
     assert_eq!(number(&client, "SELECT count(*) FROM x_calc_state"), 0);
 }
 
@@ -205,13 +342,31 @@ fn a_file_is_computed_from_empty_state() {
 fn apply_keeps_the_text_of_a_csv_and_the_types_of_the_table() {
     let desk = Desk::new();
     assert_eq!(calc(&desk, &["init", "a.db"]).status, 0);
-    client(&desk, "a.db").execute_batch("CREATE TABLE t (zip TEXT, ok BOOLEAN)").unwrap();
+    client(&desk, "a.db")
+        .execute_batch("CREATE TABLE t (zip TEXT, ok BOOLEAN)")
+        .unwrap();
     let script = "return row.zip == '1.10' and not row.ok";
-    assert_eq!(calc(&desk, &["add", "a.db", "t", "hit", "--type", "bool", "--script", script]).status, 0);
-    let rows = ["zip,ok,phone,n", "1.10,0,+4915112345,NA", "1.2,1,+12025550100,1e3"];
+    assert_eq!(
+        calc(
+            &desk,
+            &[
+                "add", "a.db", "t", "hit", "--type", "bool", "--script", script
+            ]
+        )
+        .status,
+        0
+    );
+    let rows = [
+        "zip,ok,phone,n",
+        "1.10,0,+4915112345,NA",
+        "1.2,1,+12025550100,1e3",
+    ];
     std::fs::write(desk.0.path().join("in.csv"), rows.join("\n")).unwrap();
     let ran = calc(&desk, &["apply", "a.db", "t", "in.csv", "-o", "-"]);
-    assert_eq!(ran.out, format!("{},hit\n{},true\n{},false\n", rows[0], rows[1], rows[2]));
+    assert_eq!(
+        ran.out,
+        format!("{},hit\n{},true\n{},false\n", rows[0], rows[1], rows[2])
+    );
 }
 
 #[test]
@@ -234,9 +389,15 @@ fn apply_keeps_columns_that_flux_has_no_kind_for() {
     let (rows, path) = (rows.unwrap(), |name| desk.0.path().join(name));
     verbatim::write(&path("in.parquet"), &rows).unwrap();
     for (from, to) in [("in.parquet", "out.arrow"), ("out.arrow", "out.parquet")] {
-        assert_eq!(calc(&desk, &["apply", "a.db", "t", from, "-o", to]).status, 0);
+        assert_eq!(
+            calc(&desk, &["apply", "a.db", "t", from, "-o", to]).status,
+            0
+        );
         let written = verbatim::read(&path(to)).unwrap().1.remove(0);
-        assert_eq!((&written.columns()[..5], written.num_columns()), (rows.columns(), 8));
+        assert_eq!(
+            (&written.columns()[..5], written.num_columns()),
+            (rows.columns(), 8)
+        );
     }
 }
 
@@ -244,13 +405,38 @@ fn apply_keeps_columns_that_flux_has_no_kind_for() {
 fn an_edit_that_costs_something_says_so() {
     let desk = Desk::new();
     let client = prepare(&desk, "a.db");
-    let add = ["add", "a.db", "t", "twice", "--type", "int", "--script", "return 2 * row.count", "--replace"];
-    assert_eq!(calc(&desk, &[&add[..], &["--triggers", "v"]].concat()).status, 0);
-    assert!(calc(&desk, &add).err.contains("`twice` is no longer limited by its triggers"));
+    let add = [
+        "add",
+        "a.db",
+        "t",
+        "twice",
+        "--type",
+        "int",
+        "--script",
+        "return 2 * row.count",
+        "--replace",
+    ];
+    assert_eq!(
+        calc(&desk, &[&add[..], &["--triggers", "v"]].concat()).status,
+        0
+    );
+    assert!(
+        calc(&desk, &add)
+            .err
+            .contains("`twice` is no longer limited by its triggers")
+    );
     insert(&client, 0, 3);
     assert_eq!(calc(&desk, &["run", "a.db"]).status, 0);
-    client.execute_batch("UPDATE x_calc_columns SET script = 'retrn 1' WHERE col = 'count'").unwrap();
+    client
+        .execute_batch("UPDATE x_calc_columns SET script = 'retrn 1' WHERE col = 'count'")
+        .unwrap();
     let told = calc(&desk, &["recompute", "a.db", "t"]).err;
-    assert!(told.contains("`twice` reads `count`, which is refused"), "{told}");
-    assert!(told.contains("`count` did not run, and lost its state"), "{told}");
+    assert!(
+        told.contains("`twice` reads `count`, which is refused"),
+        "{told}"
+    );
+    assert!(
+        told.contains("`count` did not run, and lost its state"),
+        "{told}"
+    );
 }

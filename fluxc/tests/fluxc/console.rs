@@ -26,7 +26,10 @@ impl Console {
     fn start() -> Console {
         let desk = Desk::new();
         desk.write("data/inner/t.csv", "x\n1\n");
-        desk.write("data/inner/lib.flux", "import \"../top.flux\"\nlet two = one + 1");
+        desk.write(
+            "data/inner/lib.flux",
+            "import \"../top.flux\"\nlet two = one + 1",
+        );
         desk.write("data/top.flux", "let one = 1");
         desk.write("secret.flux", "let two = 42");
         desk.write("data-too/t.csv", "x\n42\n");
@@ -44,13 +47,32 @@ impl Console {
             .unwrap()
             .execute_batch("CREATE TABLE t (x); INSERT INTO t VALUES (2)")
             .unwrap();
-        let mut command = desk.command(&["console", "--db", "a.db", "--data", "data", "--budget", "64MiB"]);
-        let (mut process, mut address) =
-            (Running(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()), String::new());
-        BufReader::new(process.0.stdout.take().unwrap()).read_line(&mut address).unwrap();
-        let [_, _, host, token, _] = Vec::from_iter(address.split('/'))[..] else { panic!("{address}") };
+        let mut command = desk.command(&[
+            "console", "--db", "a.db", "--data", "data", "--budget", "64MiB",
+        ]);
+        let (mut process, mut address) = (
+            Running(
+                command
+                    .stdout(Stdio::piped())
+                    .stderr(Stdio::null())
+                    .spawn()
+                    .unwrap(),
+            ),
+            String::new(),
+        );
+        BufReader::new(process.0.stdout.take().unwrap())
+            .read_line(&mut address)
+            .unwrap();
+        let [_, _, host, token, _] = Vec::from_iter(address.split('/'))[..] else {
+            panic!("{address}")
+        };
         assert!(host.starts_with("127.0.0.1:") && token.len() == 32);
-        Console { _process: process, host: host.to_owned(), token: token.to_owned(), desk }
+        Console {
+            _process: process,
+            host: host.to_owned(),
+            token: token.to_owned(),
+            desk,
+        }
     }
 
     fn open(&self, start: &str, headers: &str, body: &str) -> TcpStream {
@@ -61,7 +83,9 @@ impl Console {
         );
         // A refusal may come before the body has gone.
         _ = stream.write_all(format!("{head}{body}").as_bytes());
-        stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+        stream
+            .set_read_timeout(Some(std::time::Duration::from_secs(60)))
+            .unwrap();
         stream
     }
 
@@ -70,7 +94,10 @@ impl Console {
         let mut answer = Vec::new();
         _ = self.open(start, headers, body).read_to_end(&mut answer);
         let answer = String::from_utf8(answer).unwrap();
-        (answer[9..12].parse().unwrap(), answer.split_once("\r\n\r\n").unwrap().1.to_owned())
+        (
+            answer[9..12].parse().unwrap(),
+            answer.split_once("\r\n\r\n").unwrap().1.to_owned(),
+        )
     }
 
     fn ask(&self, route: &str, body: Value) -> (u16, Value) {
@@ -87,25 +114,39 @@ impl Console {
     }
 
     fn sql(&self, sql: &str) {
-        rusqlite::Connection::open(self.desk.0.path().join("a.db")).unwrap().execute_batch(sql).unwrap();
+        rusqlite::Connection::open(self.desk.0.path().join("a.db"))
+            .unwrap()
+            .execute_batch(sql)
+            .unwrap();
     }
 }
 
 #[test]
 fn a_request_needs_the_token_and_the_right_host_and_origin() {
     let console = Console::start();
-    let (own, token, port) = (format!("Host: {}\r\n", console.host), &console.token, &console.host[10..]);
+    let (own, token, port) = (
+        format!("Host: {}\r\n", console.host),
+        &console.token,
+        &console.host[10..],
+    );
     let statuses = |prefix: &str, headers: &str| {
         ["GET {}/", "GET {}/app.js", "POST {}/api/overview"]
             .map(|start| console.send(&start.replace("{}", prefix), headers, "{}").0)
     };
     let prefix = format!("/{token}");
-    for headers in
-        [own.clone(), format!("{own}Origin: http://{}\r\n", console.host), format!("Host: localhost:{port}\r\n")]
-    {
+    for headers in [
+        own.clone(),
+        format!("{own}Origin: http://{}\r\n", console.host),
+        format!("Host: localhost:{port}\r\n"),
+    ] {
         assert_eq!(statuses(&prefix, &headers), [200; 3]);
     }
-    for prefix in ["", &prefix[..32], &format!("{prefix}0"), &format!("/x/..{prefix}")] {
+    for prefix in [
+        "",
+        &prefix[..32],
+        &format!("{prefix}0"),
+        &format!("/x/..{prefix}"),
+    ] {
         assert_eq!(statuses(prefix, &own), [403; 3], "{prefix}");
     }
     let hosts = [
@@ -114,8 +155,8 @@ fn a_request_needs_the_token_and_the_right_host_and_origin() {
         format!("Host: 127.0.0.1.other.test:{port}\r\n"),
         "Host: 127.0.0.1:1\r\n".to_owned(),
     ];
-    let origins =
-        ["null", "http://other.test", "http://127.0.0.1:1"].map(|origin| format!("{own}Origin: {origin}\r\n"));
+    let origins = ["null", "http://other.test", "http://127.0.0.1:1"]
+        .map(|origin| format!("{own}Origin: {origin}\r\n"));
     for headers in hosts.iter().chain(&origins) {
         assert_eq!(statuses(&prefix, headers), [403; 3], "{headers}");
     }
@@ -124,12 +165,24 @@ fn a_request_needs_the_token_and_the_right_host_and_origin() {
 #[test]
 fn a_query_reads_and_imports_only_within_the_data_folder() {
     let console = Console::start();
-    for (program, value) in
-        [(r#"read("inner/../in.csv")"#, "1"), (r#"read("inner/*.csv")"#, "1"), ("import \"inner/lib.flux\"\ntwo", "2")]
-    {
-        assert_eq!(console.query(program)["parts"][0]["grid"]["rows"], json!([[value]]), "{program}");
+    for (program, value) in [
+        (r#"read("inner/../in.csv")"#, "1"),
+        (r#"read("inner/*.csv")"#, "1"),
+        ("import \"inner/lib.flux\"\ntwo", "2"),
+    ] {
+        assert_eq!(
+            console.query(program)["parts"][0]["grid"]["rows"],
+            json!([[value]]),
+            "{program}"
+        );
     }
-    let whole = console.desk.0.path().join("sales.csv").display().to_string();
+    let whole = console
+        .desk
+        .0
+        .path()
+        .join("sales.csv")
+        .display()
+        .to_string();
     let paths = [
         "../sales.csv",
         "../none.csv",
@@ -152,28 +205,46 @@ fn a_query_reads_and_imports_only_within_the_data_folder() {
         .iter()
         .map(|path| format!("read({path:?})"))
         .chain(["../sales", "out", "up/sales"].map(|symbol| format!("series({symbol:?})")));
-    for program in
-        reads.chain(["../secret.flux", "out.flux", "up/secret.flux"].map(|path| format!("import {path:?}\n1")))
-    {
+    for program in reads.chain(
+        ["../secret.flux", "out.flux", "up/secret.flux"].map(|path| format!("import {path:?}\n1")),
+    ) {
         for route in ["query/check", "query/run"] {
             let (status, answer) = console.ask(route, json!({ "program": program }));
             assert!(
-                status == 422 && answer["problems"][0]["message"].as_str().unwrap().contains("may not read"),
+                status == 422
+                    && answer["problems"][0]["message"]
+                        .as_str()
+                        .unwrap()
+                        .contains("may not read"),
                 "{program}: {answer}"
             );
         }
     }
-    assert_eq!(console.ask("files", json!({})).1["names"], json!(["in.csv", "inner", "top.flux"]));
+    assert_eq!(
+        console.ask("files", json!({})).1["names"],
+        json!(["in.csv", "inner", "top.flux"])
+    );
 }
 
 #[test]
 fn a_query_is_limited_in_size_and_memory_and_ends_when_it_is_given_up() {
     let console = Console::start();
-    let padded = |bytes: usize| console.ask("query/check", json!({ "program": format!("1{}", " ".repeat(bytes)) })).0;
+    let padded = |bytes: usize| {
+        console
+            .ask(
+                "query/check",
+                json!({ "program": format!("1{}", " ".repeat(bytes)) }),
+            )
+            .0
+    };
     assert_eq!([padded((1 << 20) - 20), padded(1 << 20)], [200, 413]);
-    assert_eq!(console.query("table({ i: range(100000000) })")["problems"][0]["code"], "ErrBudget");
+    assert_eq!(
+        console.query("table({ i: range(100000000) })")["problems"][0]["code"],
+        "ErrBudget"
+    );
 
-    let endless = json!({ "program": "sum(sin(table({ i: range(1000000000000) }).i))" }).to_string();
+    let endless =
+        json!({ "program": "sum(sin(table({ i: range(1000000000000) }).i))" }).to_string();
     let stream = console.open(
         &format!("POST /{}/api/query/run", console.token),
         &format!("Host: {}\r\n", console.host),
@@ -182,7 +253,10 @@ fn a_query_is_limited_in_size_and_memory_and_ends_when_it_is_given_up() {
     std::thread::sleep(std::time::Duration::from_millis(300));
     drop(stream);
     // One query runs at a time, so this is answered only if that one has ended.
-    assert_eq!(console.query("\"é😀\" + nope")["problems"][0]["place"], json!([8, 12]));
+    assert_eq!(
+        console.query("\"é😀\" + nope")["problems"][0]["place"],
+        json!([8, 12])
+    );
 }
 
 #[test]
@@ -190,31 +264,55 @@ fn an_editor_never_overwrites_what_it_has_not_seen() {
     let console = Console::start();
     let draft = |name: &str, script: &str| json!({ "name": name, "type": "int", "script": script, "triggers": [], "events": [], "enabled": true });
     let save = |base: &Value, name, script| {
-        console.ask("field/save", json!({ "table": "t", "base": base, "draft": draft(name, script) }))
+        console.ask(
+            "field/save",
+            json!({ "table": "t", "base": base, "draft": draft(name, script) }),
+        )
     };
     let stored = || console.ask("overview", json!({})).1["tables"][0]["fields"][0].clone();
 
     let file = || std::fs::read(console.desk.0.path().join("a.db")).unwrap();
-    let (before, preview) =
-        (file(), console.ask("field/preview", json!({ "table": "t", "draft": draft("y", "return row.x * 2") })).1);
+    let (before, preview) = (
+        file(),
+        console
+            .ask(
+                "field/preview",
+                json!({ "table": "t", "draft": draft("y", "return row.x * 2") }),
+            )
+            .1,
+    );
     assert!(preview["rows"] == json!([["2", "4", null]]) && file() == before);
 
     let first = save(&Value::Null, "y", "return 1").1;
     assert_eq!(
-        [save(&Value::Null, "Y", "return 9").0, save(&first, "y", "return 2").0, save(&first, "y", "return 3").0],
+        [
+            save(&Value::Null, "Y", "return 9").0,
+            save(&first, "y", "return 2").0,
+            save(&first, "y", "return 3").0
+        ],
         [422, 200, 409]
     );
     let second = stored();
     console.sql("UPDATE x_calc_columns SET script = 'return 4'");
-    let others = ["field/rename", "field/delete"]
-        .map(|route| console.ask(route, json!({ "table": "t", "base": second, "name": "z" })).0);
+    let others = ["field/rename", "field/delete"].map(|route| {
+        console
+            .ask(route, json!({ "table": "t", "base": second, "name": "z" }))
+            .0
+    });
     assert_eq!(
-        (save(&second, "y", "return 5").0, others, stored()["script"].clone()),
+        (
+            save(&second, "y", "return 5").0,
+            others,
+            stored()["script"].clone()
+        ),
         (409, [409; 2], json!("return 4"))
     );
 
     // A rename that goes with a bad script is not made either.
-    assert_eq!((save(&stored(), "z", "while").0, stored()["name"].clone()), (422, json!("y")));
+    assert_eq!(
+        (save(&stored(), "z", "while").0, stored()["name"].clone()),
+        (422, json!("y"))
+    );
     assert_eq!(save(&stored(), "z", "return 6").1["name"], "z");
 }
 
@@ -223,7 +321,13 @@ fn the_status_tells_whether_a_run_is_watching() {
     let console = Console::start();
     let is_watched = || console.ask("overview", json!({})).1["isWatched"] == true;
     assert!(!is_watched());
-    let watcher = Running(console.desk.command(&["calc", "run", "a.db", "--watch"]).spawn().unwrap());
+    let watcher = Running(
+        console
+            .desk
+            .command(&["calc", "run", "a.db", "--watch"])
+            .spawn()
+            .unwrap(),
+    );
     assert!((0..3000).any(|_| {
         std::thread::sleep(std::time::Duration::from_millis(10));
         is_watched()

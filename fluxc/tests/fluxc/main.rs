@@ -26,13 +26,18 @@ struct Ran {
 impl Desk {
     fn new() -> Desk {
         let desk = Desk(tempfile::tempdir().unwrap());
-        desk.write("sales.csv", "city,amount,Unit Price\nOslo,3,1.5\nLima,4,2.5\nOslo,5,3.5\n");
+        desk.write(
+            "sales.csv",
+            "city,amount,Unit Price\nOslo,3,1.5\nLima,4,2.5\nOslo,5,3.5\n",
+        );
         desk
     }
 
     fn write(&self, name: &str, text: &str) {
         let path = self.0.path().join(name);
-        std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, text)).unwrap();
+        std::fs::create_dir_all(path.parent().unwrap())
+            .and_then(|()| std::fs::write(path, text))
+            .unwrap();
     }
 
     fn read(&self, name: &str) -> String {
@@ -52,11 +57,22 @@ impl Desk {
 
     fn run_with_input(&self, arguments: &[&str], input: &str) -> Ran {
         let mut command = self.command(arguments);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         // A command that is refused may have left already.
         _ = child.stdin.take().unwrap().write_all(input.as_bytes());
-        let (output, text) = (child.wait_with_output().unwrap(), |bytes| String::from_utf8(bytes).unwrap());
-        Ran { status: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+        let (output, text) = (child.wait_with_output().unwrap(), |bytes| {
+            String::from_utf8(bytes).unwrap()
+        });
+        Ran {
+            status: output.status.code().unwrap(),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        }
     }
 
     fn run(&self, arguments: &[&str]) -> Ran {

@@ -9,7 +9,11 @@ fn bindings_outlive_errors_and_later_ones_shadow_them() {
     let script = "let a = 2\ndef twice(x) = 2 * x\nlet a = nothing\n1 +* 2\n:nope\nlet b = a\nlet a = a + 5\ntwice(a) + b\n:reset\na";
     let ran = Desk::new().run_with_input(&[], script);
     assert_eq!((ran.status, ran.out.as_str()), (0, "16\n"));
-    let codes: Vec<&str> = ran.err.lines().filter_map(|line| line.strip_prefix('[')?.split(']').next()).collect();
+    let codes: Vec<&str> = ran
+        .err
+        .lines()
+        .filter_map(|line| line.strip_prefix('[')?.split(']').next())
+        .collect();
     assert_eq!(codes, ["ErrName", "ErrSyntax", "ErrName"]);
     assert!(ran.err.contains("there is no command `:nope`"));
 }
@@ -34,31 +38,54 @@ if true
 3
 "#;
     let ran = Desk::new().run_with_input(&["repl"], script);
-    assert_eq!((ran.out.as_str(), ran.err.as_str()), ("city,double\nLima,8\nOslo,10\n1\n", ""));
+    assert_eq!(
+        (ran.out.as_str(), ran.err.as_str()),
+        ("city,double\nLima,8\nOslo,10\n1\n", "")
+    );
 }
 
 #[test]
 fn commands_inspect_and_load() {
     let desk = Desk::new();
     desk.write("other/rates.csv", "rate\n10\n");
-    desk.write("other/rates.flux", "param extra = 0\nlet rate = read(\"rates.csv\").rate.sum() + extra");
+    desk.write(
+        "other/rates.flux",
+        "param extra = 0\nlet rate = read(\"rates.csv\").rate.sum() + extra",
+    );
     let script = ":load other/rates.flux\nread(\"sales.csv\").amount.sum() * rate\n:kind rate / 2\n:explain rate\n:help ema\n:load gone.flux";
     let ran = desk.run_with_input(&["repl", "--set", "extra=1", "--format", "json"], script);
-    assert!(ran.out.starts_with("132\nnum\nresult: int\npasses: 1\n") && ran.out.contains("ema(x, n)"), "{ran:?}");
-    assert!(ran.err.starts_with("[ErrSource] Error: cannot read the program gone.flux"), "{ran:?}");
+    assert!(
+        ran.out.starts_with("132\nnum\nresult: int\npasses: 1\n") && ran.out.contains("ema(x, n)"),
+        "{ran:?}"
+    );
+    assert!(
+        ran.err
+            .starts_with("[ErrSource] Error: cannot read the program gone.flux"),
+        "{ran:?}"
+    );
 }
 
 #[test]
 fn each_entry_is_answered_at_once_from_the_files_as_they_are_then() {
     let desk = Desk::new();
-    let mut child =
-        desk.command(&["repl", "--format", "json"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut answers) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut child = desk
+        .command(&["repl", "--format", "json"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut input, mut answers) = (
+        child.stdin.take().unwrap(),
+        BufReader::new(child.stdout.take().unwrap()).lines(),
+    );
     let mut ask = |entries: &str| {
         input.write_all(entries.as_bytes()).unwrap();
         answers.next().unwrap().unwrap()
     };
-    assert_eq!(ask("let sales = read(\"sales.csv\")\nsales.amount.sum()\n"), "12");
+    assert_eq!(
+        ask("let sales = read(\"sales.csv\")\nsales.amount.sum()\n"),
+        "12"
+    );
     assert_eq!(ask(".sqrt().floor()\n"), "3.0");
     desk.write("sales.csv", "amount\n0.5\n");
     assert_eq!(ask("sales.amount.sum()\n"), "0.5");

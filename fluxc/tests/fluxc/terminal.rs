@@ -45,11 +45,23 @@ fn entries_are_coloured_completed_and_shown_with_their_kinds() {
     let mut terminal = Terminal::repl(desk.command(&[]));
     let shown = terminal.enter("let sales = read(\"sal\t\")");
     assert!(shown.contains("\x1b[35mlet\x1b[0m"), "{shown:?}");
-    assert!(shown.contains("sales: Table<{ city: str, amount: int, `Unit Price`: num }>[3]"), "{shown:?}");
-    assert!(terminal.enter("sales.amout").contains("did you mean `amount`?"));
+    assert!(
+        shown.contains("sales: Table<{ city: str, amount: int, `Unit Price`: num }>[3]"),
+        "{shown:?}"
+    );
+    assert!(
+        terminal
+            .enter("sales.amout")
+            .contains("did you mean `amount`?")
+    );
 
     let shown = terminal.enter("sale\t.sel\t(\rrunning: cumSu\t(amo\t) *\rUni\t)");
-    assert!(["running", " num ", " 42.0 "].iter().all(|cell| shown.contains(cell)), "{shown:?}");
+    assert!(
+        ["running", " num ", " 42.0 "]
+            .iter()
+            .all(|cell| shown.contains(cell)),
+        "{shown:?}"
+    );
     assert!(terminal.enter(".running.sum()").contains("64.0"));
     assert!(terminal.enter("(1 +\r").contains("[ErrSyntax]"));
     assert!(terminal.enter(":ki\t2h").contains("duration"));
@@ -60,7 +72,11 @@ fn a_grouping_waits_for_its_verb() {
     let desk = Desk::new();
     let mut terminal = Terminal::repl(desk.command(&[]));
     terminal.enter("read(\"sales.csv\")");
-    assert!(terminal.enter(".groupBy(city, maxGroups: 9)").contains("on the next line"));
+    assert!(
+        terminal
+            .enter(".groupBy(city, maxGroups: 9)")
+            .contains("on the next line")
+    );
     assert!(terminal.enter(".agg({ n: count() })").contains("Lima"));
 }
 
@@ -71,7 +87,11 @@ fn history_lasts_from_one_session_to_the_next() {
     first.enter("6 *\r7");
     first.press("\x04");
     first.0.exp_eof().unwrap();
-    assert!(Terminal::repl(desk.command(&[])).enter("\x1b[A").contains("42"));
+    assert!(
+        Terminal::repl(desk.command(&[]))
+            .enter("\x1b[A")
+            .contains("42")
+    );
 }
 
 #[test]
@@ -105,5 +125,8 @@ fn no_color_holds() {
     let mut command = desk.command(&[]);
     command.env("NO_COLOR", "1");
     let shown = Terminal::repl(command).enter("let x = \"a\" + 1");
-    assert!(shown.contains("[ErrKind]") && !shown.contains("\x1b[0m"), "{shown:?}");
+    assert!(
+        shown.contains("[ErrKind]") && !shown.contains("\x1b[0m"),
+        "{shown:?}"
+    );
 }

@@ -9,7 +9,9 @@ use crate::budget::{KIB, Window, size, text_leaves, total};
 use crate::fault::{Result, data_error, source_error};
 use arrow_array::RecordBatch;
 use arrow_schema::{Schema, SchemaRef};
-use flux_ir::{Batches, Chunk, Code, Diagnostic, Field, Leaf, SLICE_ROWS, Source, Text, TextSize, Ty};
+use flux_ir::{
+    Batches, Chunk, Code, Diagnostic, Field, Leaf, SLICE_ROWS, Source, Text, TextSize, Ty,
+};
 use flux_kinds::{Kind, Name};
 use smallvec::SmallVec;
 
@@ -60,20 +62,47 @@ impl Declared {
             let (field_name, kind) = match renamed {
                 Some((name, kind)) => (name, Ok(kind)),
                 None if arrow::has_lists(own.data_type()) => {
-                    let message =
-                        format!("`{name}`, column `{}`: a schema does not say how long its lists are", own.name());
-                    (own.name().as_str().into(), Err(data_error(message).help("declare it as a `FixedSizeList`")))
+                    let message = format!(
+                        "`{name}`, column `{}`: a schema does not say how long its lists are",
+                        own.name()
+                    );
+                    (
+                        own.name().as_str().into(),
+                        Err(data_error(message).help("declare it as a `FixedSizeList`")),
+                    )
                 }
-                None => (own.name().as_str().into(), arrow::field_kind(name, own, &ListLengths::default())),
+                None => (
+                    own.name().as_str().into(),
+                    arrow::field_kind(name, own, &ListLengths::default()),
+                ),
             };
-            (column, part::field(field_name, kind, own.is_nullable() || own.data_type().is_nested()))
+            (
+                column,
+                part::field(
+                    field_name,
+                    kind,
+                    own.is_nullable() || own.data_type().is_nested(),
+                ),
+            )
         };
         let is_series = bars.is_some();
         let (columns, fields) = match bars {
-            Some(bars) => bars.into_iter().map(|(column, name, kind)| field(column, Some((name, kind)))).unzip(),
-            None => (0..declaration.schema.fields().len()).map(|column| field(column, None)).unzip(),
+            Some(bars) => bars
+                .into_iter()
+                .map(|(column, name, kind)| field(column, Some((name, kind))))
+                .unzip(),
+            None => (0..declaration.schema.fields().len())
+                .map(|column| field(column, None))
+                .unzip(),
         };
-        Declared { name: name.to_owned(), declaration: declaration.clone(), fields, columns, is_series, checks_text }
+        Declared {
+            name: name.to_owned(),
+            declaration: declaration.clone(),
+            fields,
+            columns,
+            is_series,
+            checks_text,
+        }
     }
 
     /// Takes the rows after `cursor`, and moves it past them unless they are refused.
@@ -92,7 +121,12 @@ impl Declared {
             chunks.extend(arrow::slices(batch.num_rows()).map(chunk));
             start += batch.num_rows() as u64;
         }
-        let supplied = Supplied { declared: self, batches, chunks, rows_before: cursor.rows };
+        let supplied = Supplied {
+            declared: self,
+            batches,
+            chunks,
+            rows_before: cursor.rows,
+        };
         if self.is_series {
             cursor.last_time = series::last_of_ascending(&supplied, *cursor)?;
         }
@@ -103,13 +137,25 @@ impl Declared {
     fn check_schema(&self, found: &Schema) -> Result<()> {
         let (own, found) = (self.declaration.schema.fields(), found.fields());
         let differs = |at: &usize| match (own.get(*at), found.get(*at)) {
-            (Some(own), Some(found)) => own.name() != found.name() || own.data_type() != found.data_type(),
+            (Some(own), Some(found)) => {
+                own.name() != found.name() || own.data_type() != found.data_type()
+            }
             _ => true,
         };
         let is_same = std::ptr::eq(&own[..], &found[..]);
-        let Some(at) = (0..if is_same { 0 } else { own.len().max(found.len()) }).find(differs) else { return Ok(()) };
+        let Some(at) = (0..if is_same {
+            0
+        } else {
+            own.len().max(found.len())
+        })
+            .find(differs)
+        else {
+            return Ok(());
+        };
         let [own, found] = [own, found].map(|fields| {
-            fields.get(at).map_or("nothing".to_owned(), |field| format!("`{}: {}`", field.name(), field.data_type()))
+            fields.get(at).map_or("nothing".to_owned(), |field| {
+                format!("`{}: {}`", field.name(), field.data_type())
+            })
         });
         Err(source_error(format!(
             "a batch of `{}` has {found} as column {}, but the schema has {own}",
@@ -121,12 +167,22 @@ impl Declared {
 
     /// `first_row` is that of the leaves.
     fn check_cells(&self, field: &Field, leaves: &[Leaf], first_row: u64) -> Result<()> {
-        let place =
-            |row: usize| format!("`{}`, row {}: column `{}`", self.name, first_row + row as u64 + 1, field.name);
+        let place = |row: usize| {
+            format!(
+                "`{}`, row {}: column `{}`",
+                self.name,
+                first_row + row as u64 + 1,
+                field.name
+            )
+        };
         for leaf in leaves {
             let valid = leaf.valid.as_ref().map(|valid| valid.cells::<u8>());
-            if let Some(row) = valid.filter(|_| !field.nullable).and_then(|valid| memchr::memchr(0, valid)) {
-                return Err(data_error(format!("{} is null", place(row))).help("make it nullable in the schema"));
+            if let Some(row) = valid
+                .filter(|_| !field.nullable)
+                .and_then(|valid| memchr::memchr(0, valid))
+            {
+                return Err(data_error(format!("{} is null", place(row)))
+                    .help("make it nullable in the schema"));
             }
             let (most, cells) = match leaf.values.ty() {
                 Ty::Text if self.declaration.longest_text < Text::MAX_BYTES as u64 => {
@@ -134,11 +190,17 @@ impl Declared {
                 }
                 _ => continue,
             };
-            let is_long = |row: &usize| cells[*row].len() as u64 > most && valid.is_none_or(|valid| valid[*row] != 0);
+            let is_long = |row: &usize| {
+                cells[*row].len() as u64 > most && valid.is_none_or(|valid| valid[*row] != 0)
+            };
             if let Some(row) = (0..cells.len()).find(is_long) {
                 let (place, len) = (place(row), cells[row].len());
-                let message = format!("{place} has {len} bytes of text, and the query was compiled for {most}");
-                return Err(Diagnostic::new(Code::ErrCap, message).help("raise `Compiler::longest_text`"));
+                let message = format!(
+                    "{place} has {len} bytes of text, and the query was compiled for {most}"
+                );
+                return Err(
+                    Diagnostic::new(Code::ErrCap, message).help("raise `Compiler::longest_text`")
+                );
             }
         }
         Ok(())
@@ -170,18 +232,40 @@ impl Source for Declared {
         unreachable!("a declared table has no chunks")
     }
 
-    fn reader_bytes(&self, _chunks: &[usize], columns: &[usize], batch_rows: usize, held_rows: u64) -> u64 {
-        let window = Window::new(self.declaration.max_rows.min(SLICE_ROWS as u64), batch_rows, held_rows);
+    fn reader_bytes(
+        &self,
+        _chunks: &[usize],
+        columns: &[usize],
+        batch_rows: usize,
+        held_rows: u64,
+    ) -> u64 {
+        let window = Window::new(
+            self.declaration.max_rows.min(SLICE_ROWS as u64),
+            batch_rows,
+            held_rows,
+        );
         let bytes = |&column: &usize| {
             let own = self.declaration.schema.field(self.columns[column]);
-            arrow::conversion_bytes(own.data_type(), &self.fields[column].kind, own.is_nullable(), &window)
+            arrow::conversion_bytes(
+                own.data_type(),
+                &self.fields[column].kind,
+                own.is_nullable(),
+                &window,
+            )
         };
         (total(columns.iter().map(bytes)) + window.lists(columns.len()) + size(8 * KIB)).0
     }
 
     fn text_size(&self, column: usize) -> Result<TextSize> {
         let cells = text_leaves(&self.fields[column].kind) * size(self.declaration.max_rows);
-        Ok(part::repeated_text(if cells.0 == 0 { 0 } else { self.declaration.longest_text }, cells.0))
+        Ok(part::repeated_text(
+            if cells.0 == 0 {
+                0
+            } else {
+                self.declaration.longest_text
+            },
+            cells.0,
+        ))
     }
 }
 
@@ -204,29 +288,50 @@ impl<B: AsRef<[RecordBatch]> + Send + Sync> Source for Supplied<'_, B> {
 
     fn read(&self, chunk: usize, columns: &[usize], batch_rows: usize) -> Result<Batches<'_>> {
         let (declared, Chunk { rows, file, .. }) = (self.declared, &self.chunks[chunk]);
-        let batch_start = self.chunks[self.chunks.partition_point(|earlier| earlier.file < *file)].rows.start;
+        let batch_start = self.chunks[self.chunks.partition_point(|earlier| earlier.file < *file)]
+            .rows
+            .start;
         let (batch, first_row) = (&self.batches.as_ref()[*file], self.rows_before + rows.start);
         let columns = SmallVec::<[usize; 8]>::from_slice(columns);
-        Ok(part::batches(rows.end - rows.start, batch_rows, move |done, count| {
-            let (start, mut all) = ((rows.start - batch_start + done) as usize, Vec::with_capacity(columns.len()));
-            for &column in &columns {
-                let field = &declared.fields[column];
-                field.unreadable.clone().map_or(Ok(()), Err)?;
-                let converter = Converter { source: &declared.name, column: &field.name, kind: &field.kind, first_row };
-                let array = batch.column(declared.columns[column]);
-                if declared.checks_text {
-                    converter.check_text(array, start..start + count)?;
+        Ok(part::batches(
+            rows.end - rows.start,
+            batch_rows,
+            move |done, count| {
+                let (start, mut all) = (
+                    (rows.start - batch_start + done) as usize,
+                    Vec::with_capacity(columns.len()),
+                );
+                for &column in &columns {
+                    let field = &declared.fields[column];
+                    field.unreadable.clone().map_or(Ok(()), Err)?;
+                    let converter = Converter {
+                        source: &declared.name,
+                        column: &field.name,
+                        kind: &field.kind,
+                        first_row,
+                    };
+                    let array = batch.column(declared.columns[column]);
+                    if declared.checks_text {
+                        converter.check_text(array, start..start + count)?;
+                    }
+                    let leaves = converter.leaves(array, start..start + count, done)?;
+                    declared.check_cells(field, &leaves, first_row + done)?;
+                    all.push(leaves);
                 }
-                let leaves = converter.leaves(array, start..start + count, done)?;
-                declared.check_cells(field, &leaves, first_row + done)?;
-                all.push(leaves);
-            }
-            Ok(all)
-        }))
+                Ok(all)
+            },
+        ))
     }
 
-    fn reader_bytes(&self, chunks: &[usize], columns: &[usize], batch_rows: usize, held_rows: u64) -> u64 {
-        self.declared.reader_bytes(chunks, columns, batch_rows, held_rows)
+    fn reader_bytes(
+        &self,
+        chunks: &[usize],
+        columns: &[usize],
+        batch_rows: usize,
+        held_rows: u64,
+    ) -> u64 {
+        self.declared
+            .reader_bytes(chunks, columns, batch_rows, held_rows)
     }
 
     fn text_size(&self, column: usize) -> Result<TextSize> {

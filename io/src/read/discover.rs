@@ -35,17 +35,30 @@ pub fn files(base: &Path, written: &Path, may_read: MayRead) -> Result<Found> {
     } else if name.contains(['*', '?', '[']) && !root.exists() {
         (expand(base, &name, &mut paths), base)
     } else if may_read(&root) {
-        return Ok(Found { name: name.clone(), files: vec![FoundFile { path: root, name, partitions: Vec::new() }] });
+        return Ok(Found {
+            name: name.clone(),
+            files: vec![FoundFile {
+                path: root,
+                name,
+                partitions: Vec::new(),
+            }],
+        });
     } else {
         return Err(refused(&name));
     };
     let nothing_found = listed.is_err() || paths.is_empty();
-    if if nothing_found { !may_read(&root) } else { !paths.iter().all(|path| may_read(path)) } {
+    if if nothing_found {
+        !may_read(&root)
+    } else {
+        !paths.iter().all(|path| may_read(path))
+    } {
         return Err(refused(&name));
     }
     listed?;
     if paths.is_empty() {
-        return Err(source_error(format!("no file is in `{name}` or matches it")));
+        return Err(source_error(format!(
+            "no file is in `{name}` or matches it"
+        )));
     }
     paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     paths.dedup();
@@ -54,13 +67,19 @@ pub fn files(base: &Path, written: &Path, may_read: MayRead) -> Result<Found> {
         partitions: partitions(below(partitions_below, &path)),
         path,
     };
-    Ok(Found { name, files: paths.into_iter().map(describe).collect() })
+    Ok(Found {
+        name,
+        files: paths.into_iter().map(describe).collect(),
+    })
 }
 
 /// The one file, or else the folder, whose name is `symbol` and an extension.
 pub fn series(base: &Path, symbol: &str, may_read: MayRead) -> Result<Found> {
     let stem = base.join(symbol);
-    let folder = stem.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = stem
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut candidates: Vec<(bool, PathBuf)> = entries
         .filter_map(|entry| {
@@ -78,27 +97,40 @@ pub fn series(base: &Path, symbol: &str, may_read: MayRead) -> Result<Found> {
     candidates.retain(|(unknown, _)| Some(*unknown) == best);
     match &candidates[..] {
         [(_, path)] => files(base, path, may_read),
-        [(_, first), (_, second), ..] if may_read(&base.join(first)) && may_read(&base.join(second)) => {
+        [(_, first), (_, second), ..]
+            if may_read(&base.join(first)) && may_read(&base.join(second)) =>
+        {
             let (first, second) = (first.display(), second.display());
-            Err(source_error(format!("the series `{symbol}` could be `{first}` or `{second}`"))
-                .help("keep one of them in the data folder, or bind the symbol to one as a table"))
+            Err(source_error(format!(
+                "the series `{symbol}` could be `{first}` or `{second}`"
+            ))
+            .help("keep one of them in the data folder, or bind the symbol to one as a table"))
         }
-        [] if may_read(&base.join(format!("{symbol}.csv"))) => {
-            Err(source_error(format!("there is no file `{symbol}.*` in `{}`", folder.display()))
-                .help("name the data folder, or bind the symbol as a table"))
-        }
+        [] if may_read(&base.join(format!("{symbol}.csv"))) => Err(source_error(format!(
+            "there is no file `{symbol}.*` in `{}`",
+            folder.display()
+        ))
+        .help("name the data folder, or bind the symbol as a table")),
         _ => Err(refused(symbol)),
     }
 }
 
 /// `trades.csv`, for `trades.csv.gz`.
 pub fn without_compression(path: &Path) -> PathBuf {
-    let has = |wanted: &&str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted));
-    if ["gz", "gzip", "zst", "zstd"].iter().any(has) { path.with_extension("") } else { path.to_owned() }
+    let has = |wanted: &&str| {
+        path.extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+    };
+    if ["gz", "gzip", "zst", "zstd"].iter().any(has) {
+        path.with_extension("")
+    } else {
+        path.to_owned()
+    }
 }
 
 pub fn refused(name: &str) -> Diagnostic {
-    source_error(format!("this program may not read `{name}`")).help("the host decides which files a program may read")
+    source_error(format!("this program may not read `{name}`"))
+        .help("the host decides which files a program may read")
 }
 
 fn below<'a>(base: &Path, path: &'a Path) -> &'a Path {
@@ -114,7 +146,9 @@ fn add(path: PathBuf, ancestors: &mut Vec<PathBuf>, paths: &mut Vec<PathBuf>) ->
         return walk(&path, ancestors, paths);
     }
     if paths.len() == MAX_FILES {
-        return Err(data_error(format!("a source holds at most {MAX_FILES} files")));
+        return Err(data_error(format!(
+            "a source holds at most {MAX_FILES} files"
+        )));
     }
     paths.push(path);
     Ok(())
@@ -140,14 +174,27 @@ pub fn walk(folder: &Path, ancestors: &mut Vec<PathBuf>, paths: &mut Vec<PathBuf
 
 fn expand(base: &Path, pattern: &str, paths: &mut Vec<PathBuf>) -> Result<()> {
     let whole = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(pattern);
-    let matches = glob::glob(&whole.to_string_lossy())
-        .map_err(|cause| argument_error(format!("`{pattern}` is not a valid glob: {}", cause.msg)))?;
+    let matches = glob::glob(&whole.to_string_lossy()).map_err(|cause| {
+        argument_error(format!("`{pattern}` is not a valid glob: {}", cause.msg))
+    })?;
     // A name that starts with `.` or `_` counts only where the pattern spells that start out.
-    let spelled: Vec<_> = whole.iter().filter(|part| is_ignored(part)).map(|part| part.to_string_lossy()).collect();
-    let spelled: Vec<_> = spelled.iter().filter_map(|part| glob::Pattern::new(part).ok()).collect();
+    let spelled: Vec<_> = whole
+        .iter()
+        .filter(|part| is_ignored(part))
+        .map(|part| part.to_string_lossy())
+        .collect();
+    let spelled: Vec<_> = spelled
+        .iter()
+        .filter_map(|part| glob::Pattern::new(part).ok())
+        .collect();
     for path in matches {
         let path = path.map_err(|cause| cannot_read(pattern, cause))?;
-        let counts = |part| !is_ignored(part) || spelled.iter().any(|glob| glob.matches_path(Path::new(part)));
+        let counts = |part| {
+            !is_ignored(part)
+                || spelled
+                    .iter()
+                    .any(|glob| glob.matches_path(Path::new(part)))
+        };
         if path.iter().all(counts) {
             add(path, &mut Vec::new(), paths)?;
         }
@@ -157,10 +204,19 @@ fn expand(base: &Path, pattern: &str, paths: &mut Vec<PathBuf>) -> Result<()> {
 
 /// A folder's name, without its percent signs if they spell text.
 pub fn decoded(text: &str) -> String {
-    percent_decode_str(text).decode_utf8().map_or_else(|_| text.to_owned(), String::from)
+    percent_decode_str(text)
+        .decode_utf8()
+        .map_or_else(|_| text.to_owned(), String::from)
 }
 
 fn partitions(file: &Path) -> Vec<(String, String)> {
-    let pairs = file.parent().into_iter().flatten().filter_map(|folder| folder.to_str()?.split_once('='));
-    pairs.filter(|(key, _)| !key.is_empty()).map(|(key, value)| (decoded(key), decoded(value))).collect()
+    let pairs = file
+        .parent()
+        .into_iter()
+        .flatten()
+        .filter_map(|folder| folder.to_str()?.split_once('='));
+    pairs
+        .filter(|(key, _)| !key.is_empty())
+        .map(|(key, value)| (decoded(key), decoded(value)))
+        .collect()
 }

@@ -34,7 +34,11 @@ struct Stamp {
 
 impl Stamp {
     fn of(metadata: &Metadata) -> Stamp {
-        Stamp { len: metadata.len(), modified: metadata.modified().ok(), created: metadata.created().ok() }
+        Stamp {
+            len: metadata.len(),
+            modified: metadata.modified().ok(),
+            created: metadata.created().ok(),
+        }
     }
 }
 
@@ -44,10 +48,18 @@ impl Input {
             let mut file = File::open(path)?;
             let metadata = file.metadata()?;
             let (origin, bytes) = match metadata.is_file() {
-                true => (Some((std::path::absolute(path)?, Stamp::of(&metadata))), map(&file)?),
+                true => (
+                    Some((std::path::absolute(path)?, Stamp::of(&metadata))),
+                    map(&file)?,
+                ),
                 false => (None, spool(|out| io::copy(&mut file, out).map(drop))?),
             };
-            Ok(Input { name: name.to_owned(), is_spooled: origin.is_none(), origin, kept: Some(bytes) })
+            Ok(Input {
+                name: name.to_owned(),
+                is_spooled: origin.is_none(),
+                origin,
+                kept: Some(bytes),
+            })
         };
         open().map_err(|cause| cannot_read(name, cause))
     }
@@ -55,9 +67,15 @@ impl Input {
     pub fn stdin() -> Result<Input> {
         const NAME: &str = "standard input";
         static SPOOLED: OnceLock<io::Result<Bytes>> = OnceLock::new();
-        let spooled = SPOOLED.get_or_init(|| spool(|out| io::copy(&mut io::stdin().lock(), out).map(drop)));
+        let spooled =
+            SPOOLED.get_or_init(|| spool(|out| io::copy(&mut io::stdin().lock(), out).map(drop)));
         let bytes = spooled.as_ref().map_err(|cause| cannot_read(NAME, cause))?;
-        Ok(Input { name: NAME.to_owned(), origin: None, kept: Some(bytes.clone()), is_spooled: true })
+        Ok(Input {
+            name: NAME.to_owned(),
+            origin: None,
+            kept: Some(bytes.clone()),
+            is_spooled: true,
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -74,7 +92,9 @@ impl Input {
                 return Err(changed(&self.name));
             }
             if self.kept.is_none() {
-                return File::open(path).and_then(|file| map(&file)).map_err(|cause| cannot_read(&self.name, cause));
+                return File::open(path)
+                    .and_then(|file| map(&file))
+                    .map_err(|cause| cannot_read(&self.name, cause));
             }
         }
         Ok(self.kept.clone().unwrap_or_default())
@@ -94,7 +114,11 @@ impl Input {
     /// The same file, with the bytes that `write` gives in place of its own.
     pub fn rewritten(self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Input> {
         match spool(write) {
-            Ok(bytes) => Ok(Input { kept: Some(bytes), is_spooled: true, ..self }),
+            Ok(bytes) => Ok(Input {
+                kept: Some(bytes),
+                is_spooled: true,
+                ..self
+            }),
             Err(cause) => Err(cannot_read(&self.name, cause)),
         }
     }
@@ -102,31 +126,41 @@ impl Input {
     pub fn decompressed(self) -> Result<Input> {
         let bytes = self.bytes()?;
         match bytes[..] {
-            [0x1f, 0x8b, ..] => {
-                self.rewritten(|out| io::copy(&mut flate2::bufread::MultiGzDecoder::new(&bytes[..]), out).map(drop))
-            }
+            [0x1f, 0x8b, ..] => self.rewritten(|out| {
+                io::copy(&mut flate2::bufread::MultiGzDecoder::new(&bytes[..]), out).map(drop)
+            }),
             // The second is the skippable frame that parallel compressors start with.
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
                 self.rewritten(|out| zstd::stream::copy_decode(&bytes[..], out))
             }
             [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Err(self.unknown_compression("xz")),
-            [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..] => Err(self.unknown_compression("bzip2")),
-            [] if without_compression(Path::new(&self.name)) != Path::new(&self.name) => {
-                Err(cannot_read(&self.name, "it has no bytes, so it was cut short"))
+            [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..] => {
+                Err(self.unknown_compression("bzip2"))
             }
+            [] if without_compression(Path::new(&self.name)) != Path::new(&self.name) => Err(
+                cannot_read(&self.name, "it has no bytes, so it was cut short"),
+            ),
             _ => Ok(self),
         }
     }
 
     fn unknown_compression(&self, tool: &str) -> Diagnostic {
-        cannot_read(&self.name, format!("it is compressed with {tool}, and only gzip and zstd are read"))
-            .help(format!("unpack it, or pipe it through `{tool} -dc` into `--table NAME=-`"))
+        cannot_read(
+            &self.name,
+            format!("it is compressed with {tool}, and only gzip and zstd are read"),
+        )
+        .help(format!(
+            "unpack it, or pipe it through `{tool} -dc` into `--table NAME=-`"
+        ))
     }
 
     /// Transcodes from the byte-order mark's encoding, or else `stated`. UTF-8 is left for its reader to check.
     pub fn in_utf8(self, stated: Option<&'static Encoding>) -> Result<Input> {
         let bytes = self.bytes()?;
-        let encoding = Encoding::for_bom(&bytes).map(|(marked, _)| marked).or(stated).unwrap_or(UTF_8);
+        let encoding = Encoding::for_bom(&bytes)
+            .map(|(marked, _)| marked)
+            .or(stated)
+            .unwrap_or(UTF_8);
         if encoding == UTF_8 {
             return Ok(self);
         }
@@ -152,7 +186,11 @@ impl Input {
 }
 
 fn not_encoded(name: &str, at: usize, encoding: &'static Encoding) -> Diagnostic {
-    data_error(format!("`{name}` is not {} text, near byte {at}", encoding.name())).help(ENCODING_HELP)
+    data_error(format!(
+        "`{name}` is not {} text, near byte {at}",
+        encoding.name()
+    ))
+    .help(ENCODING_HELP)
 }
 
 fn spool(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Bytes> {

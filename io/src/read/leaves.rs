@@ -13,7 +13,10 @@ pub struct Validity {
 
 impl Validity {
     pub fn new(rows: usize) -> Validity {
-        Validity { rows, flags: Vec::new() }
+        Validity {
+            rows,
+            flags: Vec::new(),
+        }
     }
 
     #[inline]
@@ -36,14 +39,27 @@ pub fn missing(kind: &Kind, rows: usize) -> Vec<Leaf> {
     }
     let leaf = |kind| {
         let values = match Ty::of(kind) {
-            Ty::Float => return Leaf { values: Lane::from_vec(Ty::Float, vec![f64::NAN; rows]), valid: None },
+            Ty::Float => {
+                return Leaf {
+                    values: Lane::from_vec(Ty::Float, vec![f64::NAN; rows]),
+                    valid: None,
+                };
+            }
             Ty::Bool => zeros::<u8>(Ty::Bool, rows),
             Ty::Int => zeros::<i64>(Ty::Int, rows),
             Ty::Wide => zeros::<i128>(Ty::Wide, rows),
             // SAFETY: a zero cell is the empty string, which points at nothing.
-            Ty::Text => unsafe { Lane::text(Buffer::from_vec(vec![0i128; rows]), Arc::new(()) as TextOwner) },
+            Ty::Text => unsafe {
+                Lane::text(
+                    Buffer::from_vec(vec![0i128; rows]),
+                    Arc::new(()) as TextOwner,
+                )
+            },
         };
-        Leaf { values, valid: Some(zeros::<u8>(Ty::Bool, rows)) }
+        Leaf {
+            values,
+            valid: Some(zeros::<u8>(Ty::Bool, rows)),
+        }
     };
     kind.leaves().into_iter().map(leaf).collect()
 }
@@ -56,7 +72,15 @@ pub fn repeated(leaf: &Leaf, rows: usize) -> Leaf {
         Ty::Int | Ty::Float => Lane::from_vec(lane.ty(), lane.cells::<i64>().repeat(rows)),
         Ty::Wide => Lane::from_vec(Ty::Wide, lane.cells::<i128>().repeat(rows)),
         // SAFETY: the cells are copies of `lane`'s, and a clone of it holds their owner.
-        Ty::Text => unsafe { Lane::text(Buffer::from_vec(lane.cells::<i128>().repeat(rows)), Arc::new(lane.clone())) },
+        Ty::Text => unsafe {
+            Lane::text(
+                Buffer::from_vec(lane.cells::<i128>().repeat(rows)),
+                Arc::new(lane.clone()),
+            )
+        },
     };
-    Leaf { values, valid: None }
+    Leaf {
+        values,
+        valid: None,
+    }
 }

@@ -82,10 +82,18 @@ enum Place<'a> {
 impl Binder {
     /// Finds the table's columns, their kinds and its rows.
     pub fn bind(&self, request: &SourceRequest) -> Result<Bound, Diagnostic> {
-        let (table, is_series) = (self.open(request)?, matches!(request, SourceRequest::Series { .. }));
+        let (table, is_series) = (
+            self.open(request)?,
+            matches!(request, SourceRequest::Series { .. }),
+        );
         let bars = is_series.then(|| series::columns(&table)).transpose()?;
         if let Some(BoundTable::Declared(declaration)) = self.tables.get(request.name()) {
-            let declared = Arc::new(Declared::new(request.name(), declaration, bars, self.checks_text));
+            let declared = Arc::new(Declared::new(
+                request.name(),
+                declaration,
+                bars,
+                self.checks_text,
+            ));
             return Ok(Bound {
                 source: declared.clone(),
                 newest_first: false,
@@ -95,64 +103,124 @@ impl Binder {
         }
         let table = bars.into_iter().fold(table, Table::select);
         let newest_first = is_series && series::runs_newest_first(&table, self.threads)?;
-        Ok(Bound { is_text: table.is_text(), source: Arc::new(table), newest_first, declared: None })
+        Ok(Bound {
+            is_text: table.is_text(),
+            source: Arc::new(table),
+            newest_first,
+            declared: None,
+        })
     }
 
     /// A binding holds for as long as this stays the same. A pipe has none.
     pub fn stamp(&self, request: &SourceRequest) -> Option<Stamp> {
         let of_file = |file: discover::FoundFile| {
-            let metadata = file.path.metadata().ok().filter(|metadata| metadata.is_file())?;
+            let metadata = file
+                .path
+                .metadata()
+                .ok()
+                .filter(|metadata| metadata.is_file())?;
             Some((file.path, metadata.len(), metadata.modified().ok()?))
         };
         match self.find(request).ok()? {
-            Place::Files(found) => found.files.into_iter().map(of_file).collect::<Option<_>>().map(Stamp),
+            Place::Files(found) => found
+                .files
+                .into_iter()
+                .map(of_file)
+                .collect::<Option<_>>()
+                .map(Stamp),
             Place::Stdin | Place::Batches(..) => Some(Stamp::default()),
         }
     }
 
     fn find(&self, request: &SourceRequest) -> Result<Place<'_>> {
-        Ok(Place::Files(match (self.tables.get(request.name()), request) {
-            (Some(BoundTable::Batches(schema, batches)), _) => return Ok(Place::Batches(schema, batches)),
-            (Some(BoundTable::Declared(declaration)), _) => return Ok(Place::Batches(&declaration.schema, &[])),
-            (Some(BoundTable::Stdin), _) => return Ok(Place::Stdin),
-            (Some(BoundTable::Path(path)), _) => discover::files(Path::new(""), path, &|_| true)?,
-            (None, SourceRequest::Read { path, .. }) => {
-                discover::files(&self.data_dir, Path::new(path), &*self.may_read)?
-            }
-            (None, SourceRequest::Series { symbol }) => discover::series(&self.data_dir, symbol, &*self.may_read)?,
-        }))
+        Ok(Place::Files(
+            match (self.tables.get(request.name()), request) {
+                (Some(BoundTable::Batches(schema, batches)), _) => {
+                    return Ok(Place::Batches(schema, batches));
+                }
+                (Some(BoundTable::Declared(declaration)), _) => {
+                    return Ok(Place::Batches(&declaration.schema, &[]));
+                }
+                (Some(BoundTable::Stdin), _) => return Ok(Place::Stdin),
+                (Some(BoundTable::Path(path)), _) => {
+                    discover::files(Path::new(""), path, &|_| true)?
+                }
+                (None, SourceRequest::Read { path, .. }) => {
+                    discover::files(&self.data_dir, Path::new(path), &*self.may_read)?
+                }
+                (None, SourceRequest::Series { symbol }) => {
+                    discover::series(&self.data_dir, symbol, &*self.may_read)?
+                }
+            },
+        ))
     }
 
     fn open(&self, request: &SourceRequest) -> Result<Table> {
         let (name, defaults) = (request.name(), ReadOptions::default());
-        let options =
-            &TextOptions::new(if let SourceRequest::Read { options, .. } = request { options } else { &defaults })?;
+        let options = &TextOptions::new(if let SourceRequest::Read { options, .. } = request {
+            options
+        } else {
+            &defaults
+        })?;
         let lone = |part| Table::new(name, vec![part], &[], options, self.threads);
         let found = match self.find(request)? {
             Place::Batches(schema, batches) => {
-                return lone(Box::new(arrow::MemoryPart::open(name, schema, batches, self.checks_text)?));
+                return lone(Box::new(arrow::MemoryPart::open(
+                    name,
+                    schema,
+                    batches,
+                    self.checks_text,
+                )?));
             }
             Place::Stdin => return lone(open_part(Input::stdin()?, options, self.threads)?),
             Place::Files(found) => found,
         };
         let files = &found.files;
-        let threads_per_file = if files.len() >= 4 * self.threads { 1 } else { self.threads };
-        let parts = parallel::map(files.len(), self.threads / threads_per_file.max(1), |index| {
-            let file = &files[index];
-            let mut part = open_part(Input::open(&file.path, &file.name)?, options, threads_per_file)?;
-            if files.len() > MAX_KEPT_MAPPINGS {
-                part.release();
-            }
-            Ok(part)
-        });
-        Table::new(&found.name, parts.into_iter().collect::<Result<_>>()?, files, options, self.threads)
+        let threads_per_file = if files.len() >= 4 * self.threads {
+            1
+        } else {
+            self.threads
+        };
+        let parts = parallel::map(
+            files.len(),
+            self.threads / threads_per_file.max(1),
+            |index| {
+                let file = &files[index];
+                let mut part = open_part(
+                    Input::open(&file.path, &file.name)?,
+                    options,
+                    threads_per_file,
+                )?;
+                if files.len() > MAX_KEPT_MAPPINGS {
+                    part.release();
+                }
+                Ok(part)
+            },
+        );
+        Table::new(
+            &found.name,
+            parts.into_iter().collect::<Result<_>>()?,
+            files,
+            options,
+            self.threads,
+        )
     }
 }
 
 /// Batches in memory, as a table.
-pub fn source_of(name: &str, schema: &SchemaRef, batches: &[RecordBatch]) -> Result<Arc<dyn Source>> {
+pub fn source_of(
+    name: &str,
+    schema: &SchemaRef,
+    batches: &[RecordBatch],
+) -> Result<Arc<dyn Source>> {
     let part = Box::new(arrow::MemoryPart::open(name, schema, batches, false)?);
-    Ok(Arc::new(Table::new(name, vec![part], &[], &TextOptions::default(), 1)?))
+    Ok(Arc::new(Table::new(
+        name,
+        vec![part],
+        &[],
+        &TextOptions::default(),
+        1,
+    )?))
 }
 
 fn open_part(input: Input, options: &TextOptions, threads: usize) -> Result<Box<dyn Part>> {
@@ -161,12 +229,16 @@ fn open_part(input: Input, options: &TextOptions, threads: usize) -> Result<Box<
     if workbook::is_workbook(&bytes) {
         let table = workbook::Table::read(input.name(), &bytes, &options.given)?;
         return Ok(Box::new(
-            arrow::MemoryPart::open(input.name(), &table.batch.schema(), &[table.batch], false)?.noted(table.notes),
+            arrow::MemoryPart::open(input.name(), &table.batch.schema(), &[table.batch], false)?
+                .noted(table.notes),
         ));
     }
     if options.given.sheet.is_some() {
-        return Err(argument_error(format!("`{}` is not a workbook, so it has no sheets", input.name()))
-            .help("leave `sheet` out"));
+        return Err(argument_error(format!(
+            "`{}` is not a workbook, so it has no sheets",
+            input.name()
+        ))
+        .help("leave `sheet` out"));
     }
     let format = match input.named_format() {
         _ if parquet::is_parquet(&bytes) => Some(Format::Parquet),
@@ -175,11 +247,19 @@ fn open_part(input: Input, options: &TextOptions, threads: usize) -> Result<Box<
         named => named,
     };
     Ok(match format {
-        Some(Format::Parquet) => Box::new(parquet::ParquetPart::open(input, parquet::Lists::Measured)?),
-        Some(Format::Arrow) => Box::new(arrow::IpcPart::open(input)?),
-        Some(Format::Json | Format::JsonLines) => {
-            Box::new(json::JsonPart::open(input.in_utf8(options.encoding)?, options, threads)?)
+        Some(Format::Parquet) => {
+            Box::new(parquet::ParquetPart::open(input, parquet::Lists::Measured)?)
         }
-        _ => Box::new(csv::CsvPart::open(input.in_utf8(options.encoding)?, options, threads)?),
+        Some(Format::Arrow) => Box::new(arrow::IpcPart::open(input)?),
+        Some(Format::Json | Format::JsonLines) => Box::new(json::JsonPart::open(
+            input.in_utf8(options.encoding)?,
+            options,
+            threads,
+        )?),
+        _ => Box::new(csv::CsvPart::open(
+            input.in_utf8(options.encoding)?,
+            options,
+            threads,
+        )?),
     })
 }

@@ -11,7 +11,9 @@ pub fn map<T: Send>(count: usize, threads: usize, work: impl Fn(usize) -> T + Sy
     let next = AtomicUsize::new(0);
     let take_jobs = || {
         let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|job| *job < count);
-        std::iter::from_fn(claim).map(|job| (job, work(job))).collect::<Vec<_>>()
+        std::iter::from_fn(claim)
+            .map(|job| (job, work(job)))
+            .collect::<Vec<_>>()
     };
     let mut done = thread::scope(|scope| {
         // A thread that cannot be started leaves its share to the others.
@@ -19,7 +21,11 @@ pub fn map<T: Send>(count: usize, threads: usize, work: impl Fn(usize) -> T + Sy
         let workers: Vec<_> = (1..count.min(threads)).filter_map(start).collect();
         let mut done = take_jobs();
         for worker in workers {
-            done.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            done.extend(
+                worker
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            );
         }
         done
     });

@@ -41,9 +41,20 @@ pub trait Part: Send + Sync {
 
     /// Every batch but the last has `batch_rows` rows. A leaf has a `valid` lane only if it holds an `na`.
     /// A narrow decimal may come in cells of either width, and its digits are not checked.
-    fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>>;
+    fn read<'a>(
+        &'a self,
+        chunk: usize,
+        wanted: Vec<Wanted<'a>>,
+        batch_rows: usize,
+    ) -> Result<Batches<'a>>;
 
-    fn reader_bytes(&self, chunks: &[usize], wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size;
+    fn reader_bytes(
+        &self,
+        chunks: &[usize],
+        wanted: &[Wanted],
+        batch_rows: usize,
+        held_rows: u64,
+    ) -> Size;
 
     fn text_size(&self, wanted: Wanted, threads: usize) -> Result<TextSize>;
 
@@ -64,8 +75,14 @@ pub fn measure_text<P: Part + ?Sized>(
     let mut size = TextSize::default();
     for chunk in chunks {
         for batch in part.read(chunk, vec![wanted], scan_rows(wanted.kind))? {
-            for leaf in batch?.columns[0].iter().filter(|leaf| leaf.values.ty() == Ty::Text) {
-                leaf.values.cells::<Text>().iter().for_each(|cell| count_text(&mut size, cell.len()));
+            for leaf in batch?.columns[0]
+                .iter()
+                .filter(|leaf| leaf.values.ty() == Ty::Text)
+            {
+                leaf.values
+                    .cells::<Text>()
+                    .iter()
+                    .for_each(|cell| count_text(&mut size, cell.len()));
             }
         }
     }
@@ -91,16 +108,30 @@ fn scan_rows(kind: &Kind) -> usize {
 #[inline]
 pub fn count_text(size: &mut TextSize, len: usize) {
     size.longest = size.longest.max(len as u64);
-    size.total += if len > Text::INLINE_BYTES { len as u64 } else { 0 };
+    size.total += if len > Text::INLINE_BYTES {
+        len as u64
+    } else {
+        0
+    };
 }
 
 pub fn add_text(a: TextSize, b: TextSize) -> TextSize {
-    TextSize { longest: a.longest.max(b.longest), total: a.total.saturating_add(b.total) }
+    TextSize {
+        longest: a.longest.max(b.longest),
+        total: a.total.saturating_add(b.total),
+    }
 }
 
 /// The size of `cells` cells of at most `longest` bytes.
 pub fn repeated_text(longest: u64, cells: u64) -> TextSize {
-    TextSize { longest, total: if longest > Text::INLINE_BYTES as u64 { longest.saturating_mul(cells) } else { 0 } }
+    TextSize {
+        longest,
+        total: if longest > Text::INLINE_BYTES as u64 {
+            longest.saturating_mul(cells)
+        } else {
+            0
+        },
+    }
 }
 
 /// A field of `kind`, or one that fails the queries that use it.
@@ -110,7 +141,14 @@ pub fn field(name: Name, kind: Result<Kind>, has_nulls: bool) -> Field {
         Err(why) => (Kind::Any, Some(why)),
     };
     let nullable = kind == Kind::Any || (has_nulls && !kind.is_float());
-    Field { name, kind, nullable, narrow_digits: None, unreadable, hint: None }
+    Field {
+        name,
+        kind,
+        nullable,
+        narrow_digits: None,
+        unreadable,
+        hint: None,
+    }
 }
 
 pub fn check_names<'a>(source: &str, names: impl Iterator<Item = &'a str>) -> Result<()> {
@@ -118,12 +156,16 @@ pub fn check_names<'a>(source: &str, names: impl Iterator<Item = &'a str>) -> Re
     for name in names {
         if !seen.insert(name) {
             let name = crate::fault::excerpt(name.as_bytes());
-            return Err(data_error(format!("`{source}` has two columns named {name}")));
+            return Err(data_error(format!(
+                "`{source}` has two columns named {name}"
+            )));
         }
     }
     match seen.len() {
         0..=MAX_COLUMNS => Ok(()),
-        count => Err(data_error(format!("`{source}` has {count} columns, and a table holds at most {MAX_COLUMNS}"))),
+        count => Err(data_error(format!(
+            "`{source}` has {count} columns, and a table holds at most {MAX_COLUMNS}"
+        ))),
     }
 }
 
@@ -137,7 +179,11 @@ pub fn batches<'a>(
     Box::new(std::iter::from_fn(move || {
         let rows = (chunk_rows - done).min(batch_rows.max(1) as u64) as usize;
         let columns = (rows > 0).then(|| next(done, rows))?;
-        done = if columns.is_ok() { done + rows as u64 } else { chunk_rows };
+        done = if columns.is_ok() {
+            done + rows as u64
+        } else {
+            chunk_rows
+        };
         Some(columns.map(|columns| flux_ir::Batch { rows, columns }))
     }))
 }

@@ -27,7 +27,10 @@ pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
 /// The columns that hold those of all the files, each given by its path and its name. It reads their lists through.
 pub fn survey(files: &[(&Path, &str)], threads: usize) -> Result<Vec<Field>> {
     let parts = in_parallel(files.len(), threads, |index| {
-        let mut part = ParquetPart::open(Input::open(files[index].0, files[index].1)?, Lists::Measured)?;
+        let mut part = ParquetPart::open(
+            Input::open(files[index].0, files[index].1)?,
+            Lists::Measured,
+        )?;
         part.release();
         Ok(Box::new(part) as Box<dyn Part>)
     });
@@ -38,7 +41,12 @@ pub fn survey(files: &[(&Path, &str)], threads: usize) -> Result<Vec<Field>> {
 /// One of `file_count` files, as a table of the `expected` columns. Only its footer is read.
 ///
 /// A column that does not fit is `ErrData`, with no help, when it is read.
-pub fn open(path: &Path, name: &str, expected: &[Field], file_count: usize) -> Result<Box<dyn Source>> {
+pub fn open(
+    path: &Path,
+    name: &str,
+    expected: &[Field],
+    file_count: usize,
+) -> Result<Box<dyn Source>> {
     let mut part = ParquetPart::open(Input::open(path, name)?, Lists::Stated)?;
     if file_count > MAX_KEPT_MAPPINGS {
         part.release();

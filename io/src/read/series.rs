@@ -28,29 +28,50 @@ pub fn columns(table: &Table) -> Result<Vec<(usize, Name, Kind)>> {
 /// An exact match wins over one in another letter case. Folder names are not the bars' columns.
 fn find(table: &Table, name: &str) -> Option<usize> {
     let position = |matches: &dyn Fn(&str) -> bool| {
-        (0..table.fields().len()).find(|&column| matches(&table.fields()[column].name) && !table.is_partition(column))
+        (0..table.fields().len())
+            .find(|&column| matches(&table.fields()[column].name) && !table.is_partition(column))
     };
     position(&|own| own == name).or_else(|| position(&|own| own.trim().eq_ignore_ascii_case(name)))
 }
 
 fn time_column(table: &Table) -> Result<usize> {
     let fields = table.fields();
-    let unnamed = fields.first().is_some_and(|first| UNNAMED.contains(&&*first.name)).then_some(0);
-    let named: Vec<usize> = TIME_NAMES.iter().filter_map(|name| find(table, name)).collect();
-    let candidates = if named.is_empty() { unnamed.or(find(table, PANDAS_INDEX)).into_iter().collect() } else { named };
-    let with_kind = |fits: fn(&Kind) -> bool| candidates.iter().copied().find(|column| fits(&fields[*column].kind));
+    let unnamed = fields
+        .first()
+        .is_some_and(|first| UNNAMED.contains(&&*first.name))
+        .then_some(0);
+    let named: Vec<usize> = TIME_NAMES
+        .iter()
+        .filter_map(|name| find(table, name))
+        .collect();
+    let candidates = if named.is_empty() {
+        unnamed.or(find(table, PANDAS_INDEX)).into_iter().collect()
+    } else {
+        named
+    };
+    let with_kind = |fits: fn(&Kind) -> bool| {
+        candidates
+            .iter()
+            .copied()
+            .find(|column| fits(&fields[*column].kind))
+    };
     if let Some(column) = with_kind(|kind| matches!(kind, Kind::Time(_))) {
         return Ok(column);
     }
     let is_clock = |column: &usize| {
-        fields[*column].name.eq_ignore_ascii_case("time") && !matches!(fields[*column].kind, Kind::Date | Kind::Any)
+        fields[*column].name.eq_ignore_ascii_case("time")
+            && !matches!(fields[*column].kind, Kind::Date | Kind::Any)
     };
-    match (with_kind(|kind| matches!(kind, Kind::Date | Kind::Any)), candidates.first()) {
+    match (
+        with_kind(|kind| matches!(kind, Kind::Date | Kind::Any)),
+        candidates.first(),
+    ) {
         // Taking the date alone would put all of a day's bars at midnight.
-        (Some(_), _) if candidates.iter().any(is_clock) => {
-            Err(data_error(format!("`{}` has its dates and times of day in separate columns", table.name()))
-                .help("use `read`, and join them with `parseTime`"))
-        }
+        (Some(_), _) if candidates.iter().any(is_clock) => Err(data_error(format!(
+            "`{}` has its dates and times of day in separate columns",
+            table.name()
+        ))
+        .help("use `read`, and join them with `parseTime`")),
         (Some(column), _) => fields[column].unreadable.clone().map_or(Ok(column), Err),
         (None, Some(column)) => Err(wrong_kind(table, &fields[*column], "dates or times")),
         (None, None) => Err(lacks(table, "`time`, `date`, `datetime` or `timestamp`")),
@@ -60,14 +81,21 @@ fn time_column(table: &Table) -> Result<usize> {
 fn value_column(table: &Table, name: &str) -> Result<usize> {
     let column = find(table, name).ok_or_else(|| lacks(table, &format!("`{name}`")))?;
     match &table.fields()[column] {
-        Field { kind: Kind::Number(..) | Kind::Any, .. } => Ok(column),
+        Field {
+            kind: Kind::Number(..) | Kind::Any,
+            ..
+        } => Ok(column),
         field => Err(wrong_kind(table, field, "numbers")),
     }
 }
 
 fn lacks(table: &Table, names: &str) -> Diagnostic {
-    let own: Vec<String> =
-        table.fields().iter().take(20).map(|field| crate::fault::excerpt(field.name.as_bytes())).collect();
+    let own: Vec<String> = table
+        .fields()
+        .iter()
+        .take(20)
+        .map(|field| crate::fault::excerpt(field.name.as_bytes()))
+        .collect();
     data_error(format!("`{}` has no column {names}, which a series needs", table.name())).help(match own.is_empty() {
         true => "the file is empty".to_owned(),
         false => format!(
@@ -78,7 +106,12 @@ fn lacks(table: &Table, names: &str) -> Diagnostic {
 }
 
 fn wrong_kind(table: &Table, field: &Field, needed: &str) -> Diagnostic {
-    let message = format!("`{}`, column `{}`: a series needs {needed}, not `{}`", table.name(), field.name, field.kind);
+    let message = format!(
+        "`{}`, column `{}`: a series needs {needed}, not `{}`",
+        table.name(),
+        field.name,
+        field.kind
+    );
     match &field.hint {
         Some(hint) => data_error(format!("{message}: {hint}")).help("`series` takes no options, but `read` does"),
         None if matches!(field.kind, Kind::Number(..)) => data_error(message)
@@ -111,14 +144,23 @@ impl Steps {
 /// Of the bars that follow those of `before`.
 fn steps(bars: &dyn Source, before: Cursor, threads: usize) -> Result<Steps> {
     let threads = threads.min((bars.row_count() / ROWS_PER_THREAD) as usize);
-    let scanned = parallel::map(bars.chunks().len(), threads, |chunk| scan(bars, chunk, before.rows));
-    let mut whole = Steps { last: before.last_time, ..Steps::default() };
+    let scanned = parallel::map(bars.chunks().len(), threads, |chunk| {
+        scan(bars, chunk, before.rows)
+    });
+    let mut whole = Steps {
+        last: before.last_time,
+        ..Steps::default()
+    };
     for (chunk, steps) in bars.chunks().iter().zip(scanned) {
         let steps = steps?;
         if let Some(first) = steps.first {
             whole.step(before.rows + chunk.rows.start, first);
-            whole =
-                Steps { last: steps.last, rise: whole.rise.or(steps.rise), fall: whole.fall.or(steps.fall), ..whole };
+            whole = Steps {
+                last: steps.last,
+                rise: whole.rise.or(steps.rise),
+                fall: whole.fall.or(steps.fall),
+                ..whole
+            };
         }
     }
     Ok(whole)
@@ -126,33 +168,59 @@ fn steps(bars: &dyn Source, before: Cursor, threads: usize) -> Result<Steps> {
 
 fn out_of_order(bars: &dyn Source, order: &str, (row, time): (u64, i64)) -> Diagnostic {
     let (name, time) = (bars.name(), Value::Time(time, Tick::Micro));
-    let message = format!("`{name}` runs {order} first, but row {} ({time}) is out of that order", row + 1);
+    let message = format!(
+        "`{name}` runs {order} first, but row {} ({time}) is out of that order",
+        row + 1
+    );
     Diagnostic::new(Code::ErrOrder, message)
 }
 
 pub fn runs_newest_first(bars: &Table, threads: usize) -> Result<bool> {
     let Steps { rise, fall, .. } = steps(bars, Cursor::default(), threads)?;
-    let (Some(rise), Some(fall)) = (rise, fall) else { return Ok(fall.is_some()) };
-    Err(out_of_order(bars, if rise < fall { "oldest" } else { "newest" }, rise.max(fall))
-        .help("sort the file, or use `read` and `sortBy`"))
+    let (Some(rise), Some(fall)) = (rise, fall) else {
+        return Ok(fall.is_some());
+    };
+    Err(out_of_order(
+        bars,
+        if rise < fall { "oldest" } else { "newest" },
+        rise.max(fall),
+    )
+    .help("sort the file, or use `read` and `sortBy`"))
 }
 
 /// The last time so far, of bars that must come oldest first.
 pub fn last_of_ascending(bars: &dyn Source, before: Cursor) -> Result<Option<i64>> {
     let Steps { last, fall, .. } = steps(bars, before, 1)?;
-    fall.map_or(Ok(last), |fall| Err(out_of_order(bars, "oldest", fall).help("supply the bars in order of time")))
+    fall.map_or(Ok(last), |fall| {
+        Err(out_of_order(bars, "oldest", fall).help("supply the bars in order of time"))
+    })
 }
 
 fn scan(table: &dyn Source, chunk: usize, rows_before: u64) -> Result<Steps> {
-    let (mut steps, mut row) = (Steps::default(), rows_before + table.chunks()[chunk].rows.start);
+    let (mut steps, mut row) = (
+        Steps::default(),
+        rows_before + table.chunks()[chunk].rows.start,
+    );
     for batch in table.read(chunk, &[0], SCAN_ROWS)? {
         let batch = batch?;
         let times = &batch.columns[0][0];
-        if let Some(at) = times.valid.as_ref().and_then(|valid| memchr::memchr(0, valid.cells())) {
-            let message = format!("`{}`, row {}: a bar has no time", table.name(), row + at as u64 + 1);
-            return Err(Diagnostic::new(Code::ErrOrder, message).help("remove the row, or use `read`"));
+        if let Some(at) = times
+            .valid
+            .as_ref()
+            .and_then(|valid| memchr::memchr(0, valid.cells()))
+        {
+            let message = format!(
+                "`{}`, row {}: a bar has no time",
+                table.name(),
+                row + at as u64 + 1
+            );
+            return Err(
+                Diagnostic::new(Code::ErrOrder, message).help("remove the row, or use `read`")
+            );
         }
-        (row..).zip(times.values.cells::<i64>()).for_each(|(row, time)| steps.step(row, *time));
+        (row..)
+            .zip(times.values.cells::<i64>())
+            .for_each(|(row, time)| steps.step(row, *time));
         row += batch.rows as u64;
     }
     Ok(steps)

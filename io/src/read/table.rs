@@ -52,12 +52,19 @@ impl Table {
         threads: usize,
     ) -> Result<Table> {
         let columns = match_columns(&parts)?;
-        let mut table =
-            Table { name: name.to_owned(), fields: Vec::new(), chunks: Vec::new(), members: Vec::new(), threads };
+        let mut table = Table {
+            name: name.to_owned(),
+            fields: Vec::new(),
+            chunks: Vec::new(),
+            members: Vec::new(),
+            threads,
+        };
         for part in parts {
             let mut origins = vec![Origin::Missing; columns.len()];
             for (index, field) in part.fields().iter().enumerate() {
-                let (column, _, matched) = columns.get_full(&field.name).expect("every part's columns were matched");
+                let (column, _, matched) = columns
+                    .get_full(&field.name)
+                    .expect("every part's columns were matched");
                 // A column of nothing but `NA` has no values, unless another file makes it text.
                 if field.kind != Kind::Any || (part.is_text() && matched.field.kind == Kind::Str) {
                     origins[column] = Origin::Stored(index);
@@ -77,13 +84,20 @@ impl Table {
 
     /// One part, with the `expected` columns in place of its own.
     pub fn expecting(part: Box<dyn Part>, expected: &[Field]) -> Result<Table> {
-        let (name, mut fields, mut origins) = (part.name().to_owned(), expected.to_vec(), Vec::new());
-        let places: foldhash::HashMap<&Name, usize> = part.fields().iter().map(|own| &own.name).zip(0..).collect();
+        let (name, mut fields, mut origins) =
+            (part.name().to_owned(), expected.to_vec(), Vec::new());
+        let places: foldhash::HashMap<&Name, usize> =
+            part.fields().iter().map(|own| &own.name).zip(0..).collect();
         for field in &mut fields {
-            let own = places.get(&field.name).map(|&index| (index, &part.fields()[index]));
+            let own = places
+                .get(&field.name)
+                .map(|&index| (index, &part.fields()[index]));
             origins.push(match own {
                 Some((_, own)) if own.unreadable.is_some() || !fits(&own.kind, &field.kind) => {
-                    let why = format!("`{name}`: column `{}` does not hold `{}`", own.name, field.kind);
+                    let why = format!(
+                        "`{name}`: column `{}` does not hold `{}`",
+                        own.name, field.kind
+                    );
                     field.unreadable.get_or_insert_with(|| data_error(why));
                     Origin::Missing
                 }
@@ -91,7 +105,13 @@ impl Table {
                 _ => Origin::Missing,
             });
         }
-        let mut table = Table { name, fields, chunks: Vec::new(), members: Vec::new(), threads: 1 };
+        let mut table = Table {
+            name,
+            fields,
+            chunks: Vec::new(),
+            members: Vec::new(),
+            threads: 1,
+        };
         table.add_member(part, origins)?;
         Ok(table.settled())
     }
@@ -108,30 +128,50 @@ impl Table {
                 Origin::Partition(_) => false,
                 Origin::Missing => true,
             };
-            field.nullable = field.kind == Kind::Any || (!field.kind.is_float() && self.members.iter().any(has_gaps));
+            field.nullable = field.kind == Kind::Any
+                || (!field.kind.is_float() && self.members.iter().any(has_gaps));
             let digits = |most: u8, member: &Member| match member.origins[column] {
                 Origin::Stored(index) => {
                     let own = &member.part.fields()[index];
-                    own.narrow_digits.filter(|_| own.kind == field.kind).map(|digits| digits.max(most))
+                    own.narrow_digits
+                        .filter(|_| own.kind == field.kind)
+                        .map(|digits| digits.max(most))
                 }
                 Origin::Partition(_) => None,
                 Origin::Missing => Some(most),
             };
-            field.narrow_digits = field.narrow_digits.and_then(|_| self.members.iter().try_fold(0, digits));
+            field.narrow_digits = field
+                .narrow_digits
+                .and_then(|_| self.members.iter().try_fold(0, digits));
         }
         self
     }
 
     fn add_member(&mut self, part: Box<dyn Part>, origins: Vec<Origin>) -> Result<()> {
-        let (first_chunk, first_row, chunk_rows) = (self.chunks.len(), self.row_count(), part.chunk_rows());
+        let (first_chunk, first_row, chunk_rows) =
+            (self.chunks.len(), self.row_count(), part.chunk_rows());
         for rows in &chunk_rows {
             let start = self.row_count();
             let end = start.checked_add(*rows).filter(|end| *end <= 1 << 63);
-            let end = end.ok_or_else(|| damaged(part.name(), "it claims more rows than a table holds"))?;
-            self.chunks.push(Chunk { rows: start..end, file: self.members.len(), is_row_group: part.has_row_groups() });
+            let end =
+                end.ok_or_else(|| damaged(part.name(), "it claims more rows than a table holds"))?;
+            self.chunks.push(Chunk {
+                rows: start..end,
+                file: self.members.len(),
+                is_row_group: part.has_row_groups(),
+            });
         }
-        let (rows, largest_chunk_rows) = (self.row_count() - first_row, chunk_rows.into_iter().max().unwrap_or(0));
-        self.members.push(Member { part, first_chunk, rows, largest_chunk_rows, origins });
+        let (rows, largest_chunk_rows) = (
+            self.row_count() - first_row,
+            chunk_rows.into_iter().max().unwrap_or(0),
+        );
+        self.members.push(Member {
+            part,
+            first_chunk,
+            rows,
+            largest_chunk_rows,
+            origins,
+        });
         Ok(())
     }
 
@@ -146,15 +186,21 @@ impl Table {
         for (key, values) in keys {
             let stored = self.fields.iter().position(|field| *field.name == *key);
             let column = stored.unwrap_or_else(|| {
-                self.members.iter_mut().for_each(|member| member.origins.push(Origin::Missing));
-                self.fields.push(part::field(key.into(), Ok(Kind::Any), true));
+                self.members
+                    .iter_mut()
+                    .for_each(|member| member.origins.push(Origin::Missing));
+                self.fields
+                    .push(part::field(key.into(), Ok(Kind::Any), true));
                 self.fields.len() - 1
             });
             let field = &mut self.fields[column];
             // A column in the file wins over its folder's name.
             let lacks = |member: &Member| !matches!(member.origins[column], Origin::Stored(_));
-            let values: Vec<_> =
-                values.iter().zip(&self.members).map(|(value, of)| value.filter(|_| lacks(of))).collect();
+            let values: Vec<_> = values
+                .iter()
+                .zip(&self.members)
+                .map(|(value, of)| value.filter(|_| lacks(of)))
+                .collect();
             match text::partition_cells(&self.name, field, &values, options) {
                 Err(why) => field.unreadable = Some(why),
                 Ok((kind, cells)) => {
@@ -172,7 +218,10 @@ impl Table {
     /// Keeps the listed columns, each under a new name and read as a wider kind.
     pub fn select(mut self, columns: Vec<(usize, Name, Kind)>) -> Table {
         for member in &mut self.members {
-            member.origins = columns.iter().map(|(column, ..)| member.origins[*column].clone()).collect();
+            member.origins = columns
+                .iter()
+                .map(|(column, ..)| member.origins[*column].clone())
+                .collect();
         }
         let renamed = |(column, name, kind): (usize, Name, Kind)| {
             let old = &self.fields[column];
@@ -197,12 +246,17 @@ impl Table {
 
     /// Whether any of the column's cells come from folder names.
     pub fn is_partition(&self, column: usize) -> bool {
-        self.members.iter().any(|member| matches!(member.origins[column], Origin::Partition(_)))
+        self.members
+            .iter()
+            .any(|member| matches!(member.origins[column], Origin::Partition(_)))
     }
 
     fn wanted<'a>(&'a self, member: &Member, columns: &[usize]) -> Vec<Wanted<'a>> {
         let stored = |&column: &usize| match member.origins[column] {
-            Origin::Stored(index) => Some(Wanted { column: index, kind: &self.fields[column].kind }),
+            Origin::Stored(index) => Some(Wanted {
+                column: index,
+                kind: &self.fields[column].kind,
+            }),
             _ => None,
         };
         columns.iter().filter_map(stored).collect()
@@ -219,33 +273,51 @@ impl Table {
                 Origin::Partition(cell) => vec![leaves::repeated(cell, rows)],
                 Origin::Missing => leaves::missing(&field.kind, rows),
             };
-            let is_sound = |leaf: &Leaf| leaf.values.len() == rows && (field.nullable || leaf.valid.is_none());
+            let is_sound =
+                |leaf: &Leaf| leaf.values.len() == rows && (field.nullable || leaf.valid.is_none());
             if leaves.len() as u64 != field.kind.leaf_count()
                 || !leaves.iter().all(is_sound)
                 || fit_decimals(field, &mut leaves).is_none()
             {
-                return Err(damaged(member.part.name(), format!("column `{}` contradicts its metadata", field.name)));
+                return Err(damaged(
+                    member.part.name(),
+                    format!("column `{}` contradicts its metadata", field.name),
+                ));
             }
             whole.push(leaves);
         }
-        Ok(Batch { rows, columns: whole })
+        Ok(Batch {
+            rows,
+            columns: whole,
+        })
     }
 }
 
 /// Gives a decimal column the width that its field promises. `None` if a cell has more digits than that.
 fn fit_decimals(field: &Field, leaves: &mut [Leaf]) -> Option<()> {
-    let (Kind::Number(Repr::Decimal(_), _), [Leaf { values, .. }]) = (&field.kind, leaves) else { return Some(()) };
+    let (Kind::Number(Repr::Decimal(_), _), [Leaf { values, .. }]) = (&field.kind, leaves) else {
+        return Some(());
+    };
     match (field.narrow_digits, values.ty()) {
         (None, Ty::Int) => *values = values.widened(),
         (Some(_), Ty::Wide) => {
             let narrow = |cell: &i128| i64::try_from(*cell).unwrap_or(i64::MAX);
-            *values = Lane::from_vec(Ty::Int, values.cells().iter().map(narrow).collect::<Vec<i64>>());
+            *values = Lane::from_vec(
+                Ty::Int,
+                values.cells().iter().map(narrow).collect::<Vec<i64>>(),
+            );
         }
         _ => {}
     }
-    let Some(most) = field.narrow_digits.map(|digits| 10i64.pow(digits.into()) - 1) else { return Some(()) };
-    let signs =
-        values.cells::<i64>().iter().fold(0, |signs, cell| signs | cell.wrapping_add(most) | most.wrapping_sub(*cell));
+    let Some(most) = field
+        .narrow_digits
+        .map(|digits| 10i64.pow(digits.into()) - 1)
+    else {
+        return Some(());
+    };
+    let signs = values.cells::<i64>().iter().fold(0, |signs, cell| {
+        signs | cell.wrapping_add(most) | most.wrapping_sub(*cell)
+    });
     (signs >= 0).then_some(())
 }
 
@@ -267,26 +339,60 @@ impl Source for Table {
     }
 
     fn read(&self, chunk: usize, columns: &[usize], batch_rows: usize) -> Result<Batches<'_>> {
-        if let Some(why) = columns.iter().find_map(|column| self.fields[*column].unreadable.as_ref()) {
+        if let Some(why) = columns
+            .iter()
+            .find_map(|column| self.fields[*column].unreadable.as_ref())
+        {
             return Err(why.clone());
         }
         let member = &self.members[self.chunks[chunk].file];
-        let stored = member.part.read(chunk - member.first_chunk, self.wanted(member, columns), batch_rows)?;
+        let stored = member.part.read(
+            chunk - member.first_chunk,
+            self.wanted(member, columns),
+            batch_rows,
+        )?;
         let columns = columns.to_vec();
-        Ok(Box::new(stored.map(move |batch| self.complete(member, &columns, batch?))))
+        Ok(Box::new(
+            stored.map(move |batch| self.complete(member, &columns, batch?)),
+        ))
     }
 
-    fn reader_bytes(&self, chunks: &[usize], columns: &[usize], batch_rows: usize, held_rows: u64) -> u64 {
+    fn reader_bytes(
+        &self,
+        chunks: &[usize],
+        columns: &[usize],
+        batch_rows: usize,
+        held_rows: u64,
+    ) -> u64 {
         let member_bytes = |chunks: &[usize]| {
             let member = &self.members[self.chunks[chunks[0]].file];
-            let own: Vec<usize> = chunks.iter().map(|chunk| chunk - member.first_chunk).collect();
+            let own: Vec<usize> = chunks
+                .iter()
+                .map(|chunk| chunk - member.first_chunk)
+                .collect();
             let window = Window::new(member.largest_chunk_rows, batch_rows, held_rows);
-            let made_here = columns.iter().filter(|column| !matches!(member.origins[**column], Origin::Stored(_)));
+            let made_here = columns
+                .iter()
+                .filter(|column| !matches!(member.origins[**column], Origin::Stored(_)));
             let lists = window.lists(columns.len());
-            let stored = member.part.reader_bytes(&own, &self.wanted(member, columns), batch_rows, held_rows);
-            let is_decimal = |column: &&usize| matches!(self.fields[**column].kind, Kind::Number(Repr::Decimal(_), _));
-            let refitting = size(columns.iter().filter(is_decimal).count()) * window.batch_rows * size(8);
-            stored + lists + refitting + total(made_here.map(|column| window.lanes(&self.fields[*column].kind)))
+            let stored = member.part.reader_bytes(
+                &own,
+                &self.wanted(member, columns),
+                batch_rows,
+                held_rows,
+            );
+            let is_decimal = |column: &&usize| {
+                matches!(
+                    self.fields[**column].kind,
+                    Kind::Number(Repr::Decimal(_), _)
+                )
+            };
+            let refitting =
+                size(columns.iter().filter(is_decimal).count()) * window.batch_rows * size(8);
+            stored
+                + lists
+                + refitting
+                + total(made_here.map(|column| window.lanes(&self.fields[*column].kind)))
         };
         let by_file = chunks.chunk_by(|a, b| self.chunks[*a].file == self.chunks[*b].file);
         // The constant covers the iterators, a file's mapping and a diagnostic.
@@ -298,25 +404,38 @@ impl Source for Table {
         if text_leaves(&field.kind) == size(0) {
             return Ok(TextSize::default());
         }
-        self.members.iter().try_fold(TextSize::default(), |sum, member| {
-            let own = match &member.origins[column] {
-                Origin::Stored(index) => {
-                    member.part.text_size(Wanted { column: *index, kind: &field.kind }, self.threads)?
-                }
-                Origin::Partition(cell) => part::repeated_text(cell.values.str(0).len() as u64, member.rows),
-                Origin::Missing => TextSize::default(),
-            };
-            Ok(part::add_text(sum, own))
-        })
+        self.members
+            .iter()
+            .try_fold(TextSize::default(), |sum, member| {
+                let own = match &member.origins[column] {
+                    Origin::Stored(index) => member.part.text_size(
+                        Wanted {
+                            column: *index,
+                            kind: &field.kind,
+                        },
+                        self.threads,
+                    )?,
+                    Origin::Partition(cell) => {
+                        part::repeated_text(cell.values.str(0).len() as u64, member.rows)
+                    }
+                    Origin::Missing => TextSize::default(),
+                };
+                Ok(part::add_text(sum, own))
+            })
     }
 
     fn bounds(&self, chunk: usize, column: usize, leaf: usize) -> Option<Bounds> {
         let (member, field) = (&self.members[self.chunks[chunk].file], &self.fields[column]);
         match &member.origins[column] {
             _ if field.unreadable.is_some() => None,
-            Origin::Stored(index) => {
-                member.part.bounds(chunk - member.first_chunk, Wanted { column: *index, kind: &field.kind }, leaf)
-            }
+            Origin::Stored(index) => member.part.bounds(
+                chunk - member.first_chunk,
+                Wanted {
+                    column: *index,
+                    kind: &field.kind,
+                },
+                leaf,
+            ),
             Origin::Partition(cell) => {
                 let lane = &cell.values;
                 let limit = match lane.ty() {

@@ -50,32 +50,59 @@ pub fn match_columns(parts: &[Box<dyn Part>]) -> Result<IndexMap<Name, Matched>>
             }
             known.are_text &= are_text || own.kind == Kind::Any;
             let (first, second) = (parts[known.first_part].name(), part.name());
-            let clash = || format!("`{}` in `{first}` and `{}` in `{second}`", known.field.kind, own.kind);
-            match unify(&known.field.kind, &own.kind, known.are_text).zip(unify(&known.guarded, &guarded, true)) {
+            let clash = || {
+                format!(
+                    "`{}` in `{first}` and `{}` in `{second}`",
+                    known.field.kind, own.kind
+                )
+            };
+            match unify(&known.field.kind, &own.kind, known.are_text).zip(unify(
+                &known.guarded,
+                &guarded,
+                true,
+            )) {
                 Some((kind, guarded)) => {
-                    let kind = if known.are_text { with_all_digits(&kind, &guarded) } else { kind };
-                    let fell_back = kind == Kind::Str && known.field.kind != own.kind && own.kind != Kind::Any;
-                    let hint = own.hint.clone().or_else(|| fell_back.then(|| format!("it is {}", clash())));
+                    let kind = if known.are_text {
+                        with_all_digits(&kind, &guarded)
+                    } else {
+                        kind
+                    };
+                    let fell_back =
+                        kind == Kind::Str && known.field.kind != own.kind && own.kind != Kind::Any;
+                    let hint = own
+                        .hint
+                        .clone()
+                        .or_else(|| fell_back.then(|| format!("it is {}", clash())));
                     known.field.hint = known.field.hint.take().or(hint);
                     (known.field.kind, known.guarded) = (kind, guarded);
                 }
                 None => {
                     let why = data_error(format!("column `{}` is {}", own.name, clash()));
-                    known.field =
-                        part::field(own.name.clone(), Err(why.help("read the files apart, and convert one")), true);
+                    known.field = part::field(
+                        own.name.clone(),
+                        Err(why.help("read the files apart, and convert one")),
+                        true,
+                    );
                 }
             }
         }
     }
     let is_stray = |part: &&dyn Part| {
-        let is_apart = !part.fields().is_empty() && part.fields().iter().all(|own| !columns[&own.name].is_shared);
+        let is_apart = !part.fields().is_empty()
+            && part
+                .fields()
+                .iter()
+                .all(|own| !columns[&own.name].is_shared);
         is_apart
             && part.fields().len() < columns.len()
             && Format::from_path(&without_compression(Path::new(part.name()))).is_none()
     };
     match parts.iter().map(AsRef::as_ref).find(is_stray) {
-        Some(stray) => Err(data_error(format!("`{}` shares no column with the files beside it", stray.name()))
-            .help("if it is no table, name the others with a glob, as in `folder/*.csv`")),
+        Some(stray) => Err(data_error(format!(
+            "`{}` shares no column with the files beside it",
+            stray.name()
+        ))
+        .help("if it is no table, name the others with a glob, as in `folder/*.csv`")),
         None => Ok(columns),
     }
 }
@@ -86,14 +113,16 @@ fn unify(a: &Kind, b: &Kind, are_text: bool) -> Option<Kind> {
     let common = match (a, b) {
         _ if a == b => Some(a.clone()),
         (Kind::Any, other) | (other, Kind::Any) => Some(other.clone()),
-        (Kind::Number(a, a_dim), Kind::Number(b, b_dim)) => {
-            a.meet(*b).zip(a_dim.join(b_dim)).map(|(repr, dim)| Kind::Number(repr, dim))
-        }
+        (Kind::Number(a, a_dim), Kind::Number(b, b_dim)) => a
+            .meet(*b)
+            .zip(a_dim.join(b_dim))
+            .map(|(repr, dim)| Kind::Number(repr, dim)),
         (Kind::Date, Kind::Time(tick)) | (Kind::Time(tick), Kind::Date) => Some(Kind::Time(*tick)),
         (Kind::Time(a), Kind::Time(b)) => Some(Kind::Time(*a.max(b))),
-        (Kind::Vector(a, a_len), Kind::Vector(b, b_len)) => {
-            Some(Kind::Vector(Arc::new(unify(a, b, are_text)?), *a_len.max(b_len)))
-        }
+        (Kind::Vector(a, a_len), Kind::Vector(b, b_len)) => Some(Kind::Vector(
+            Arc::new(unify(a, b, are_text)?),
+            *a_len.max(b_len),
+        )),
         (Kind::Record(a), Kind::Record(b)) => {
             let mut fields: IndexMap<Name, Kind> = a.iter().cloned().collect();
             for (name, kind) in b.iter() {
@@ -116,7 +145,11 @@ fn with_all_digits(kind: &Kind, guarded: &Kind) -> Kind {
         (Kind::Record(fields), Kind::Record(guarded)) => {
             let pairs = fields.iter().zip(guarded.iter());
             Kind::Record(
-                pairs.map(|((name, kind), (_, guarded))| (name.clone(), with_all_digits(kind, guarded))).collect(),
+                pairs
+                    .map(|((name, kind), (_, guarded))| {
+                        (name.clone(), with_all_digits(kind, guarded))
+                    })
+                    .collect(),
             )
         }
         (_, Kind::Str) if kind.is_float() => Kind::Str,
@@ -129,8 +162,11 @@ pub fn fits(own: &Kind, wanted: &Kind) -> bool {
     match (own, wanted) {
         (Kind::Vector(own, len), Kind::Vector(wanted, room)) => len <= room && fits(own, wanted),
         (Kind::Record(own), Kind::Record(wanted)) => {
-            let own: foldhash::HashMap<&Name, &Kind> = own.iter().map(|(name, kind)| (name, kind)).collect();
-            wanted.iter().all(|(name, wanted)| own.get(name).is_none_or(|own| fits(own, wanted)))
+            let own: foldhash::HashMap<&Name, &Kind> =
+                own.iter().map(|(name, kind)| (name, kind)).collect();
+            wanted
+                .iter()
+                .all(|(name, wanted)| own.get(name).is_none_or(|own| fits(own, wanted)))
         }
         _ => unify(own, wanted, false).as_ref() == Some(wanted),
     }

@@ -21,14 +21,20 @@ fn too_large(what: String) -> Diagnostic {
 }
 
 impl Rows {
-    pub fn under_names(corner: Place, columns: &[(Name, Kind)], visit: &mut Visit<'_>) -> Result<Rows> {
+    pub fn under_names(
+        corner: Place,
+        columns: &[(Name, Kind)],
+        visit: &mut Visit<'_>,
+    ) -> Result<Rows> {
         if corner.1 as usize + columns.len() > MAX_COLUMNS as usize {
             return Err(too_large(format!("{MAX_COLUMNS} columns")));
         }
         columns
             .iter()
             .zip(corner.1..)
-            .try_for_each(|((name, _), column)| visit((corner.0, column), Datum::Text((**name).into())))?;
+            .try_for_each(|((name, _), column)| {
+                visit((corner.0, column), Datum::Text((**name).into()))
+            })?;
         Ok(Rows((corner.0 + 1, corner.1)))
     }
 
@@ -51,7 +57,9 @@ impl Rows {
                     Kind::Vector(..) | Kind::Record(_) => {
                         Datum::Text(written(|out| write_json(kind, &mut leaves, row, out)).into())
                     }
-                    _ => leaves.next().map_or(Datum::Empty, |leaf| datum(leaf.value(row))),
+                    _ => leaves
+                        .next()
+                        .map_or(Datum::Empty, |leaf| datum(leaf.value(row))),
                 };
                 visit((self.0.0, column), datum)?;
             }
@@ -73,14 +81,22 @@ fn datum(value: Value<'_>) -> Datum<'_> {
         Value::Na => Datum::Empty,
         Value::Signal(truth) => Datum::Bool(truth),
         Value::Text(text) => Datum::Text(text.into()),
-        Value::Int(int) if u128::from(int.unsigned_abs()) < TOO_LONG => Datum::Number(int as f64, Style::General),
-        Value::Float(float) if float.is_finite() => Datum::Number(float, Style::General),
-        Value::Decimal(scaled, places) if fits(scaled.unsigned_abs()) => {
-            Datum::Number(flux_stdlib::decimal::to_float(scaled, places), Style::General)
+        Value::Int(int) if u128::from(int.unsigned_abs()) < TOO_LONG => {
+            Datum::Number(int as f64, Style::General)
         }
-        Value::Date(day) if day >= first_day => Datum::Number((day + UNIX_SERIAL) as f64, Style::Date),
+        Value::Float(float) if float.is_finite() => Datum::Number(float, Style::General),
+        Value::Decimal(scaled, places) if fits(scaled.unsigned_abs()) => Datum::Number(
+            flux_stdlib::decimal::to_float(scaled, places),
+            Style::General,
+        ),
+        Value::Date(day) if day >= first_day => {
+            Datum::Number((day + UNIX_SERIAL) as f64, Style::Date)
+        }
         Value::Time(ticks, tick) if ticks.div_euclid(86_400 * tick.per_second()) >= first_day => {
-            Datum::Number(ticks as f64 / (86_400 * tick.per_second()) as f64 + UNIX_SERIAL as f64, Style::Moment)
+            Datum::Number(
+                ticks as f64 / (86_400 * tick.per_second()) as f64 + UNIX_SERIAL as f64,
+                Style::Moment,
+            )
         }
         Value::Duration(nanos) => Datum::Number(nanos as f64 / 86_400e9, Style::Span),
         other => Datum::Text(other.to_string().into()),
@@ -88,15 +104,29 @@ fn datum(value: Value<'_>) -> Datum<'_> {
 }
 
 /// Visits a cell for each column's name, and then for each value.
-pub fn lay_out(batches: &[RecordBatch], corner: Place, visit: &mut dyn FnMut(Place, Datum<'_>)) -> Result<()> {
-    let Some(first) = batches.first() else { return Ok(()) };
+pub fn lay_out(
+    batches: &[RecordBatch],
+    corner: Place,
+    visit: &mut dyn FnMut(Place, Datum<'_>),
+) -> Result<()> {
+    let Some(first) = batches.first() else {
+        return Ok(());
+    };
     let source = crate::source_of("table", &first.schema(), batches)?;
     let visit = &mut |place, datum: Datum<'_>| {
         visit(place, datum);
         Ok(())
     };
-    let columns = Vec::from_iter(source.fields().iter().map(|field| (field.name.clone(), field.kind.clone())));
-    let (mut rows, all) = (Rows::under_names(corner, &columns, visit)?, Vec::from_iter(0..columns.len()));
+    let columns = Vec::from_iter(
+        source
+            .fields()
+            .iter()
+            .map(|field| (field.name.clone(), field.kind.clone())),
+    );
+    let (mut rows, all) = (
+        Rows::under_names(corner, &columns, visit)?,
+        Vec::from_iter(0..columns.len()),
+    );
     for chunk in 0..source.chunks().len() {
         for batch in source.read(chunk, &all, SLICE_ROWS)? {
             let batch = source.widen(&all, batch?);

@@ -53,13 +53,15 @@ impl Datum<'_> {
     /// From 1970, or the length of a span. A double holds no finer time.
     fn millis(&self) -> Option<i64> {
         match *self {
-            Datum::Number(days, Style::Span) if days.abs() < 1e5 => Some((days * MILLIS_PER_DAY as f64).round() as i64),
+            Datum::Number(days, Style::Span) if days.abs() < 1e5 => {
+                Some((days * MILLIS_PER_DAY as f64).round() as i64)
+            }
             Datum::Number(serial, Style::Date | Style::Moment)
                 if serial >= 1.0 && serial < (LAST_SERIAL + 1) as f64 =>
             {
                 let skipped = i64::from(serial < (FIRST_SURE_SERIAL - 1) as f64);
-                let millis =
-                    ((serial * MILLIS_PER_DAY as f64).round() as i64).min((LAST_SERIAL + 1) * MILLIS_PER_DAY - 1);
+                let millis = ((serial * MILLIS_PER_DAY as f64).round() as i64)
+                    .min((LAST_SERIAL + 1) * MILLIS_PER_DAY - 1);
                 Some(millis + (skipped - UNIX_SERIAL) * MILLIS_PER_DAY)
             }
             _ => None,
@@ -71,9 +73,15 @@ impl Datum<'_> {
         let millis = self.millis()?;
         let moment = match self {
             Datum::Number(_, Style::Span) => {
-                let fraction = if millis % 1000 == 0 { String::new() } else { format!(".{:03}", millis % 1000) };
-                let (hours, minutes, seconds) = (millis / 3_600_000, millis / 60_000 % 60, millis / 1000 % 60);
-                return (millis >= 0 && hours < 10_000).then(|| format!("{hours}:{minutes:02}:{seconds:02}{fraction}"));
+                let fraction = if millis % 1000 == 0 {
+                    String::new()
+                } else {
+                    format!(".{:03}", millis % 1000)
+                };
+                let (hours, minutes, seconds) =
+                    (millis / 3_600_000, millis / 60_000 % 60, millis / 1000 % 60);
+                return (millis >= 0 && hours < 10_000)
+                    .then(|| format!("{hours}:{minutes:02}:{seconds:02}{fraction}"));
             }
             _ if millis % MILLIS_PER_DAY == 0 => Value::Date(millis / MILLIS_PER_DAY),
             _ => Value::Time(millis * 1000, Tick::Micro),
@@ -83,13 +91,20 @@ impl Datum<'_> {
 }
 
 pub fn column_letters(column: u32) -> String {
-    let before = if column >= 26 { column_letters(column / 26 - 1) } else { String::new() };
+    let before = if column >= 26 {
+        column_letters(column / 26 - 1)
+    } else {
+        String::new()
+    };
     format!("{before}{}", char::from(b'A' + (column % 26) as u8))
 }
 
 /// The inverse of [`column_letters`], for one to three letters in any case.
 pub fn column_of(letters: &str) -> Option<u32> {
-    letters.bytes().fold(0, |all, letter| 26 * all + u32::from(letter & 31)).checked_sub(1)
+    letters
+        .bytes()
+        .fold(0, |all, letter| 26 * all + u32::from(letter & 31))
+        .checked_sub(1)
 }
 
 fn spelled((row, column): Place) -> String {
@@ -98,8 +113,14 @@ fn spelled((row, column): Place) -> String {
 
 pub fn no_such_sheet(name: &str, sheets: &[impl AsRef<str>]) -> Diagnostic {
     let sheets = Vec::from_iter(sheets.iter().map(|sheet| format!("`{}`", sheet.as_ref())));
-    Diagnostic::new(Code::ErrName, format!("there is no sheet `{}`", printable(name, 80)))
-        .help(format!("the sheets are {}", printable(&sheets.join(", "), 400)))
+    Diagnostic::new(
+        Code::ErrName,
+        format!("there is no sheet `{}`", printable(name, 80)),
+    )
+    .help(format!(
+        "the sheets are {}",
+        printable(&sheets.join(", "), 400)
+    ))
 }
 
 pub fn check_sheet_name(name: &str) -> Result<(), Diagnostic> {

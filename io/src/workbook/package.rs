@@ -13,18 +13,31 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// By its name without a prefix.
 fn attribute(element: &BytesStart<'_>, name: &str) -> Option<String> {
-    let found = element.attributes().flatten().find(|attribute| attribute.key.local_name().as_ref() == name)?;
+    let found = element
+        .attributes()
+        .flatten()
+        .find(|attribute| attribute.key.local_name().as_ref() == name)?;
     Some(quick_xml::escape::unescape(&found.value).ok()?.into_owned())
 }
 
 /// What `pick` makes of each element of that name in one part.
-fn elements<T>(bytes: &[u8], part: &str, name: &str, pick: impl Fn(&BytesStart<'_>) -> Option<T>) -> Result<Vec<T>> {
+fn elements<T>(
+    bytes: &[u8],
+    part: &str,
+    name: &str,
+    pick: impl Fn(&BytesStart<'_>) -> Option<T>,
+) -> Result<Vec<T>> {
     let mut archive = ZipArchive::new(Cursor::new(bytes))?;
-    let (mut xml, mut buffer, mut picked) =
-        (quick_xml::Reader::from_reader(BufReader::new(archive.by_name(part)?)), Vec::new(), Vec::new());
+    let (mut xml, mut buffer, mut picked) = (
+        quick_xml::Reader::from_reader(BufReader::new(archive.by_name(part)?)),
+        Vec::new(),
+        Vec::new(),
+    );
     loop {
         match xml.read_event_into(&mut buffer)? {
-            Event::Start(element) | Event::Empty(element) if element.local_name().as_ref() == name => {
+            Event::Start(element) | Event::Empty(element)
+                if element.local_name().as_ref() == name =>
+            {
                 picked.extend(pick(&element))
             }
             Event::Eof => return Ok(picked),
@@ -37,48 +50,84 @@ fn elements<T>(bytes: &[u8], part: &str, name: &str, pick: impl Fn(&BytesStart<'
 /// Each defined name in order, with the sheet that it belongs to, unless it is the whole workbook's.
 pub fn scopes(bytes: &[u8]) -> Result<Vec<(String, Option<usize>)>> {
     elements(bytes, "xl/workbook.xml", "definedName", |name| {
-        Some((attribute(name, "name")?, attribute(name, "localSheetId").and_then(|sheet| sheet.parse().ok())))
+        Some((
+            attribute(name, "name")?,
+            attribute(name, "localSheetId").and_then(|sheet| sheet.parse().ok()),
+        ))
     })
 }
 
 fn place(text: &str) -> Option<Place> {
-    let (letters, digits) = text.split_at(text.find(|letter: char| letter.is_ascii_digit()).filter(|at| *at <= 3)?);
-    Some((digits.parse::<u32>().ok()?.checked_sub(1)?, column_of(letters)?))
+    let (letters, digits) = text.split_at(
+        text.find(|letter: char| letter.is_ascii_digit())
+            .filter(|at| *at <= 3)?,
+    );
+    Some((
+        digits.parse::<u32>().ok()?.checked_sub(1)?,
+        column_of(letters)?,
+    ))
 }
 
 /// The first and the last cell of each array formula on the sheet.
 pub fn arrays(bytes: &[u8], sheet: &str) -> Result<Vec<[Place; 2]>> {
     let having = |key: &'static str, value: String, wanted: &'static str| {
-        move |element: &BytesStart<'_>| (attribute(element, key)? == value).then(|| attribute(element, wanted))?
+        move |element: &BytesStart<'_>| {
+            (attribute(element, key)? == value).then(|| attribute(element, wanted))?
+        }
     };
-    let id = elements(bytes, "xl/workbook.xml", "sheet", having("name", sheet.to_owned(), "id"))?
-        .pop()
-        .ok_or("a sheet has no id")?;
-    let target = elements(bytes, "xl/_rels/workbook.xml.rels", "Relationship", having("Id", id, "Target"))?
-        .pop()
-        .ok_or("a sheet has no part")?;
+    let id = elements(
+        bytes,
+        "xl/workbook.xml",
+        "sheet",
+        having("name", sheet.to_owned(), "id"),
+    )?
+    .pop()
+    .ok_or("a sheet has no id")?;
+    let target = elements(
+        bytes,
+        "xl/_rels/workbook.xml.rels",
+        "Relationship",
+        having("Id", id, "Target"),
+    )?
+    .pop()
+    .ok_or("a sheet has no part")?;
     let ranges = elements(
         bytes,
-        &target.strip_prefix('/').map_or(format!("xl/{target}"), str::to_owned),
+        &target
+            .strip_prefix('/')
+            .map_or(format!("xl/{target}"), str::to_owned),
         "f",
         having("t", "array".to_owned(), "ref"),
     )?;
     let ends = |range: &String| {
         let (first, last) = range.split_once(':').unwrap_or((range, range));
         Some([place(first)?, place(last)?]).filter(|[first, last]| {
-            first.0 <= last.0 && first.1 <= last.1 && last.0 < super::MAX_ROWS && last.1 < super::MAX_COLUMNS
+            first.0 <= last.0
+                && first.1 <= last.1
+                && last.0 < super::MAX_ROWS
+                && last.1 < super::MAX_COLUMNS
         })
     };
-    Ok(ranges.iter().map(ends).collect::<Option<_>>().ok_or("an array formula has no range")?)
+    Ok(ranges
+        .iter()
+        .map(ends)
+        .collect::<Option<_>>()
+        .ok_or("an array formula has no range")?)
 }
 
 /// Whether an `.ods` file has any array formula.
 pub fn has_matrices(bytes: &[u8]) -> Result<bool> {
-    Ok(!elements(bytes, "content.xml", "table-cell", |cell| attribute(cell, "number-matrix-rows-spanned"))?.is_empty())
+    Ok(!elements(bytes, "content.xml", "table-cell", |cell| {
+        attribute(cell, "number-matrix-rows-spanned")
+    })?
+    .is_empty())
 }
 
 pub fn without_text_marks(bytes: &[u8]) -> Result<Vec<u8>> {
-    let (mut old, mut new) = (ZipArchive::new(Cursor::new(bytes))?, ZipWriter::new(Cursor::new(Vec::new())));
+    let (mut old, mut new) = (
+        ZipArchive::new(Cursor::new(bytes))?,
+        ZipWriter::new(Cursor::new(Vec::new())),
+    );
     for index in 0..old.len() {
         let (mut part, mut xml) = (old.by_index(index)?, String::new());
         part.read_to_string(&mut xml)?;

@@ -17,31 +17,50 @@ pub struct Reader<'a> {
 
 /// Whether they start as a zip archive or an OLE file does.
 pub fn is_workbook(bytes: &[u8]) -> bool {
-    [&b"PK\x03\x04"[..], b"\xd0\xcf\x11\xe0"].iter().any(|magic| bytes.starts_with(magic))
+    [&b"PK\x03\x04"[..], b"\xd0\xcf\x11\xe0"]
+        .iter()
+        .any(|magic| bytes.starts_with(magic))
 }
 
 impl<'a> Reader<'a> {
     pub fn new(name: &'a str, bytes: &'a [u8]) -> Result<Reader<'a>> {
         let refusal = |_| {
-            cannot_read(name, "it is an archive, or a workbook that is damaged or has a password")
-                .help("unpack it, or save it as `.xlsx` without a password")
+            cannot_read(
+                name,
+                "it is an archive, or a workbook that is damaged or has a password",
+            )
+            .help("unpack it, or save it as `.xlsx` without a password")
         };
-        let sheets = contain(name, || calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(refusal))?;
+        let sheets = contain(name, || {
+            calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(refusal)
+        })?;
         let counts_from_1904 = match &sheets {
             Sheets::Xlsx(book) => book.has_1904_epoch(),
             Sheets::Xlsb(book) => book.has_1904_epoch(),
             Sheets::Xls(book) => book.has_1904_epoch(),
             Sheets::Ods(_) => false,
         };
-        let reader = Reader { name, bytes, sheets, counts_from_1904 };
-        if reader.sheets().is_empty() { Err(damaged(name, "it has no sheet of cells")) } else { Ok(reader) }
+        let reader = Reader {
+            name,
+            bytes,
+            sheets,
+            counts_from_1904,
+        };
+        if reader.sheets().is_empty() {
+            Err(damaged(name, "it has no sheet of cells"))
+        } else {
+            Ok(reader)
+        }
     }
 
     /// Refuses the formats that do not keep their formulas as text.
     pub fn with_formulas(self) -> Result<Reader<'a>> {
         match self.sheets {
             Sheets::Xlsx(_) | Sheets::Ods(_) => Ok(self),
-            _ => Err(cannot_read(self.name, "its formulas are in a binary format").help("save it as `.xlsx`")),
+            _ => Err(
+                cannot_read(self.name, "its formulas are in a binary format")
+                    .help("save it as `.xlsx`"),
+            ),
         }
     }
 
@@ -50,12 +69,20 @@ impl<'a> Reader<'a> {
     }
 
     pub fn sheets(&self) -> Vec<String> {
-        let sheets = self.sheets.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+        let sheets = self
+            .sheets
+            .sheets_metadata()
+            .iter()
+            .filter(|sheet| sheet.typ == SheetType::WorkSheet);
         sheets.map(|sheet| sheet.name.clone()).collect()
     }
 
     pub fn first_visible_sheet(&self) -> String {
-        let sheets = self.sheets.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+        let sheets = self
+            .sheets
+            .sheets_metadata()
+            .iter()
+            .filter(|sheet| sheet.typ == SheetType::WorkSheet);
         sheets
             .min_by_key(|sheet| sheet.visible != SheetVisible::Visible)
             .map(|sheet| sheet.name.clone())
@@ -79,7 +106,11 @@ impl<'a> Reader<'a> {
                     .clone(),
             )
         };
-        Ok(names.iter().enumerate().map(|(at, (name, formula))| (sheet(at), name.clone(), formula.clone())).collect())
+        Ok(names
+            .iter()
+            .enumerate()
+            .map(|(at, (name, formula))| (sheet(at), name.clone(), formula.clone()))
+            .collect())
     }
 
     /// The first and the last cell of each array formula on the sheet. It reads the sheet again.
@@ -101,7 +132,9 @@ impl<'a> Reader<'a> {
         mut visit: impl FnMut(Place, Datum<'_>, Option<&str>) -> Result<(), E>,
     ) -> Result<Result<(), E>> {
         let (name, counts_from_1904) = (self.name, self.counts_from_1904);
-        let broken = |cause: &dyn std::fmt::Display| damaged(name, format!("in the sheet `{sheet}`: {cause}"));
+        let broken = |cause: &dyn std::fmt::Display| {
+            damaged(name, format!("in the sheet `{sheet}`: {cause}"))
+        };
         let mut give = |place: Place, data: &DataRef<'_>, formula: Option<&str>| {
             if place.0 >= MAX_ROWS || place.1 >= MAX_COLUMNS {
                 return Err(broken(&"a cell lies outside the grid"));
@@ -115,29 +148,54 @@ impl<'a> Reader<'a> {
         };
         // Cell by cell, because a range would take memory for all that lies between two far corners.
         if let Sheets::Xlsx(book) = &mut self.sheets {
-            let mut cells = contain(name, move || book.worksheet_cells_reader(sheet).map_err(|cause| broken(&cause)))?;
-            while let Some(cell) = contain(name, || cells.next_cell_with_formula().map_err(|cause| broken(&cause)))? {
+            let mut cells = contain(name, move || {
+                book.worksheet_cells_reader(sheet)
+                    .map_err(|cause| broken(&cause))
+            })?;
+            while let Some(cell) = contain(name, || {
+                cells
+                    .next_cell_with_formula()
+                    .map_err(|cause| broken(&cause))
+            })? {
                 if let Err(fault) = give(cell.pos, &cell.value, cell.formula.as_deref())? {
                     return Ok(Err(fault));
                 }
             }
             return Ok(Ok(()));
         }
-        let values = contain(name, || self.sheets.worksheet_range(sheet).map_err(|cause| broken(&cause)))?;
+        let values = contain(name, || {
+            self.sheets
+                .worksheet_range(sheet)
+                .map_err(|cause| broken(&cause))
+        })?;
         let has_formulas = self.is_open_document();
         let formulas = contain(name, || {
             if has_formulas {
-                self.sheets.worksheet_formula(sheet).map_err(|cause| broken(&cause))
+                self.sheets
+                    .worksheet_formula(sheet)
+                    .map_err(|cause| broken(&cause))
             } else {
                 Ok(Default::default())
             }
         })?;
         let from = |start: Option<Place>, row: usize, column: usize| {
-            start.map_or((0, 0), |start| (start.0 + row as u32, start.1 + column as u32))
+            start.map_or((0, 0), |start| {
+                (start.0 + row as u32, start.1 + column as u32)
+            })
         };
-        let unsaved = formulas.used_cells().map(|(row, column, _)| from(formulas.start(), row, column));
-        let unsaved = unsaved.filter(|place| values.get_value(*place).is_none_or(|value| *value == Data::Empty));
-        for place in values.used_cells().map(|(row, column, _)| from(values.start(), row, column)).chain(unsaved) {
+        let unsaved = formulas
+            .used_cells()
+            .map(|(row, column, _)| from(formulas.start(), row, column));
+        let unsaved = unsaved.filter(|place| {
+            values
+                .get_value(*place)
+                .is_none_or(|value| *value == Data::Empty)
+        });
+        for place in values
+            .used_cells()
+            .map(|(row, column, _)| from(values.start(), row, column))
+            .chain(unsaved)
+        {
             let data = values.get_value(place).map_or(DataRef::Empty, borrowed);
             if let Err(fault) = give(place, &data, formulas.get_value(place).map(String::as_str))? {
                 return Ok(Err(fault));
@@ -162,7 +220,16 @@ fn borrowed(data: &Data) -> DataRef<'_> {
 }
 
 fn datum<'a>(data: &'a DataRef<'_>, counts_from_1904: bool) -> Datum<'a> {
-    let moment = |serial: f64| Datum::Number(serial, if serial.fract() == 0.0 { Style::Date } else { Style::Moment });
+    let moment = |serial: f64| {
+        Datum::Number(
+            serial,
+            if serial.fract() == 0.0 {
+                Style::Date
+            } else {
+                Style::Moment
+            },
+        )
+    };
     let days = |span: jiff::SignedDuration| span.as_millis() as f64 / MILLIS_PER_DAY as f64;
     match data {
         DataRef::Empty => Datum::Empty,
@@ -175,16 +242,22 @@ fn datum<'a>(data: &'a DataRef<'_>, counts_from_1904: bool) -> Datum<'a> {
         DataRef::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
             Datum::Number(time.as_f64(), Style::Span)
         }
-        DataRef::DateTime(time) => moment(time.as_f64() + if counts_from_1904 { DAYS_TO_1904 } else { 0.0 }),
-        DataRef::DateTimeIso(text) => match text.trim_end_matches('Z').parse::<jiff::civil::DateTime>() {
-            Ok(time) if time.year() > 1900 || (time.year() == 1900 && time.month() > 2) => {
-                moment(days(time.duration_since(jiff::civil::date(1970, 1, 1).into())) + UNIX_SERIAL as f64)
-            }
+        DataRef::DateTime(time) => {
+            moment(time.as_f64() + if counts_from_1904 { DAYS_TO_1904 } else { 0.0 })
+        }
+        DataRef::DateTimeIso(text) => match text
+            .trim_end_matches('Z')
+            .parse::<jiff::civil::DateTime>()
+        {
+            Ok(time) if time.year() > 1900 || (time.year() == 1900 && time.month() > 2) => moment(
+                days(time.duration_since(jiff::civil::date(1970, 1, 1).into()))
+                    + UNIX_SERIAL as f64,
+            ),
             _ => Datum::Text(text.into()),
         },
-        DataRef::DurationIso(text) => {
-            text.parse().map_or(Datum::Text(text.into()), |span| Datum::Number(days(span), Style::Span))
-        }
+        DataRef::DurationIso(text) => text.parse().map_or(Datum::Text(text.into()), |span| {
+            Datum::Number(days(span), Style::Span)
+        }),
     }
 }
 

@@ -3,8 +3,8 @@
 use super::{Datum, MILLIS_PER_DAY, Place, Reader, Style, no_such_sheet, spelled};
 use crate::fault::{Result, argument_error, data_error};
 use arrow_array::{
-    ArrayRef, BooleanArray, Date32Array, DurationMillisecondArray, Float64Array, Int64Array, LargeStringArray,
-    NullArray, RecordBatch, RecordBatchOptions, TimestampMillisecondArray,
+    ArrayRef, BooleanArray, Date32Array, DurationMillisecondArray, Float64Array, Int64Array,
+    LargeStringArray, NullArray, RecordBatch, RecordBatchOptions, TimestampMillisecondArray,
 };
 use arrow_schema::{Field, Schema};
 use flux_ir::{Diagnostic, ReadOptions};
@@ -54,9 +54,9 @@ fn sort_of(datum: &Datum<'_>) -> Sort {
 fn text_of(datum: &Datum<'_>) -> String {
     match datum {
         Datum::Empty => String::new(),
-        Datum::Number(number, _) => {
-            datum.as_moment().unwrap_or_else(|| format!("{number:?}").trim_end_matches(".0").to_owned())
-        }
+        Datum::Number(number, _) => datum
+            .as_moment()
+            .unwrap_or_else(|| format!("{number:?}").trim_end_matches(".0").to_owned()),
         Datum::Text(text) | Datum::Error(text) => text.to_string(),
         Datum::Bool(truth) => truth.to_string(),
     }
@@ -64,7 +64,11 @@ fn text_of(datum: &Datum<'_>) -> String {
 
 /// As in a CSV: the rows above are narrower, and a blank row or the values below set it apart from them.
 fn is_header_under_title(rows: &[&[(Place, Datum<'_>)]], at: usize) -> bool {
-    let (title, header, below) = (&rows[..at], rows[at], &rows[at + 1..rows.len().min(at + 100)]);
+    let (title, header, below) = (
+        &rows[..at],
+        rows[at],
+        &rows[at + 1..rows.len().min(at + 100)],
+    );
     let is_text = |(_, datum): &(Place, Datum<'_>)| matches!(datum, Datum::Text(_));
     let follows_blank = rows[at - 1][0].0.0 + 1 < header[0].0.0;
     let is_title = |row: &&[(Place, Datum<'_>)]| {
@@ -72,8 +76,8 @@ fn is_header_under_title(rows: &[&[(Place, Datum<'_>)]], at: usize) -> bool {
             && row.len() < header.len()
             && (row.len() == 1 || row.len() + 1 < header.len() || follows_blank)
     };
-    let has_names =
-        is_text(&header[0]) && (follows_blank && title.iter().all(|row| row.len() == 1) || header.iter().all(is_text));
+    let has_names = is_text(&header[0])
+        && (follows_blank && title.iter().all(|row| row.len() == 1) || header.iter().all(is_text));
     let is_filled = 2 * below.iter().filter(|row| row.len() > 1).count() >= below.len();
     title.iter().all(is_title)
         && has_names
@@ -86,7 +90,10 @@ impl Table {
     pub fn read(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<Table> {
         let mut reader = Reader::new(name, bytes)?;
         let (sheets, mut cells) = (reader.sheets(), Vec::new());
-        let wanted = &options.sheet.clone().unwrap_or_else(|| reader.first_visible_sheet());
+        let wanted = &options
+            .sheet
+            .clone()
+            .unwrap_or_else(|| reader.first_visible_sheet());
         let sheet = sheets
             .iter()
             .find(|own| own.to_lowercase() == wanted.to_lowercase())
@@ -120,11 +127,20 @@ impl Table {
         let has_header = options.header != Some(false);
         if has_header && options.skip_rows.is_none() {
             rows.drain(
-                ..(1..rows.len().min(MAX_TITLE_ROWS + 1)).find(|at| is_header_under_title(&rows, *at)).unwrap_or(0),
+                ..(1..rows.len().min(MAX_TITLE_ROWS + 1))
+                    .find(|at| is_header_under_title(&rows, *at))
+                    .unwrap_or(0),
             );
         }
-        let used = BTreeSet::from_iter(rows.iter().flat_map(|row| row.iter().map(|((_, column), _)| *column)));
-        let header = if has_header && !rows.is_empty() { rows.remove(0) } else { &[] };
+        let used = BTreeSet::from_iter(
+            rows.iter()
+                .flat_map(|row| row.iter().map(|((_, column), _)| *column)),
+        );
+        let header = if has_header && !rows.is_empty() {
+            rows.remove(0)
+        } else {
+            &[]
+        };
         if rows.len() * used.len() > MAX_CELLS {
             return Err(data_error(format!(
                 "`{name}` has {} rows of {} columns, which is more than {MAX_CELLS} cells",
@@ -134,18 +150,35 @@ impl Table {
         }
         let mut columns = BTreeMap::from_iter(used.iter().map(|column| (*column, Vec::new())));
         for (at, row) in rows.iter().enumerate() {
-            row.iter().for_each(|(place, datum)| columns.entry(place.1).or_default().push((at, *place, datum)));
+            row.iter().for_each(|(place, datum)| {
+                columns
+                    .entry(place.1)
+                    .or_default()
+                    .push((at, *place, datum))
+            });
         }
-        let zone = options.time_zone.as_ref().map(|zone| jiff::tz::TimeZoneDatabase::bundled().get(zone)).transpose();
-        let maker =
-            Maker { name, rows: rows.len(), options, zone: zone.map_err(|cause| argument_error(cause.to_string()))? };
+        let zone = options
+            .time_zone
+            .as_ref()
+            .map(|zone| jiff::tz::TimeZoneDatabase::bundled().get(zone))
+            .transpose();
+        let maker = Maker {
+            name,
+            rows: rows.len(),
+            options,
+            zone: zone.map_err(|cause| argument_error(cause.to_string()))?,
+        };
         let (mut fields, mut arrays, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         for (number, (column, cells)) in columns.into_iter().enumerate() {
-            let title =
-                header.iter().find(|(place, _)| place.1 == column).map(|(_, datum)| text_of(datum).trim().to_owned());
+            let title = header
+                .iter()
+                .find(|(place, _)| place.1 == column)
+                .map(|(_, datum)| text_of(datum).trim().to_owned());
             let (array, note) = maker.column(cells);
             fields.push(Field::new(
-                title.filter(|title| !title.is_empty()).unwrap_or(format!("column{}", number + 1)),
+                title
+                    .filter(|title| !title.is_empty())
+                    .unwrap_or(format!("column{}", number + 1)),
                 array.data_type().clone(),
                 true,
             ));
@@ -165,7 +198,9 @@ impl Table {
         self.notes
             .into_iter()
             .find_map(|note| note.unreadable)
-            .map_or(Ok(self.batch), |fault| Err(fault.help("mend that cell, or wrap its formula in `IFERROR`")))
+            .map_or(Ok(self.batch), |fault| {
+                Err(fault.help("mend that cell, or wrap its formula in `IFERROR`"))
+            })
     }
 }
 
@@ -178,18 +213,43 @@ struct Maker<'a> {
 
 impl Maker<'_> {
     fn column(&self, mut cells: Vec<(usize, Place, &Datum<'_>)>) -> (ArrayRef, Note) {
-        let is_listed =
-            |datum: &Datum<'_>| self.options.na_values.as_ref().is_some_and(|words| words.contains(&text_of(datum)));
+        let is_listed = |datum: &Datum<'_>| {
+            self.options
+                .na_values
+                .as_ref()
+                .is_some_and(|words| words.contains(&text_of(datum)))
+        };
         cells.retain(|(.., datum)| !is_listed(datum) && **datum != Datum::Error("#N/A".into()));
-        if let Some((_, place, Datum::Error(error))) = cells.iter().find(|(.., datum)| matches!(datum, Datum::Error(_)))
+        if let Some((_, place, Datum::Error(error))) = cells
+            .iter()
+            .find(|(.., datum)| matches!(datum, Datum::Error(_)))
         {
-            let fault = data_error(format!("`{}`: the cell {} is {error}", self.name, spelled(*place)));
-            let fault = fault.help(format!("mend it, or read it as `na` with `naValues: \"{error}\"`"));
-            return (Arc::new(NullArray::new(self.rows)), Note { unreadable: Some(fault), hint: None });
+            let fault = data_error(format!(
+                "`{}`: the cell {} is {error}",
+                self.name,
+                spelled(*place)
+            ));
+            let fault = fault.help(format!(
+                "mend it, or read it as `na` with `naValues: \"{error}\"`"
+            ));
+            return (
+                Arc::new(NullArray::new(self.rows)),
+                Note {
+                    unreadable: Some(fault),
+                    hint: None,
+                },
+            );
         }
         let is_na_word = |datum: &Datum<'_>| matches!(datum, Datum::Text(text) if NA_WORDS.contains(&text.trim()));
-        let typed = cells.iter().map(|(.., datum)| sort_of(datum)).find(|sort| *sort != Sort::Text);
-        let odd = typed.and_then(|sort| cells.iter().find(|(.., datum)| sort_of(datum) != sort && !is_na_word(datum)));
+        let typed = cells
+            .iter()
+            .map(|(.., datum)| sort_of(datum))
+            .find(|sort| *sort != Sort::Text);
+        let odd = typed.and_then(|sort| {
+            cells
+                .iter()
+                .find(|(.., datum)| sort_of(datum) != sort && !is_na_word(datum))
+        });
         let hint = odd.map(|(_, place, _)| {
             format!(
                 "it is text because the cell {} is of another sort than the rest. `naValues` can leave that out",
@@ -197,36 +257,75 @@ impl Maker<'_> {
             )
         });
         let mut dense = vec![None; self.rows];
-        cells.iter().for_each(|(row, _, datum)| dense[*row] = Some(*datum));
-        let number =
-            |datum: &Option<&Datum<'_>>| if let Some(Datum::Number(number, _)) = datum { Some(*number) } else { None };
-        let (numbers, millis) =
-            (|| dense.iter().map(number), || dense.iter().map(|datum| datum.and_then(Datum::millis)));
+        cells
+            .iter()
+            .for_each(|(row, _, datum)| dense[*row] = Some(*datum));
+        let number = |datum: &Option<&Datum<'_>>| {
+            if let Some(Datum::Number(number, _)) = datum {
+                Some(*number)
+            } else {
+                None
+            }
+        };
+        let (numbers, millis) = (
+            || dense.iter().map(number),
+            || dense.iter().map(|datum| datum.and_then(Datum::millis)),
+        );
         let array: ArrayRef = match typed.filter(|_| hint.is_none()) {
             _ if cells.is_empty() => Arc::new(NullArray::new(self.rows)),
-            Some(Sort::Number) if numbers().flatten().all(|number| number.fract() == 0.0 && number.abs() < 9e15) => {
-                Arc::new(Int64Array::from_iter(numbers().map(|number| number.map(|number| number as i64))))
+            Some(Sort::Number)
+                if numbers()
+                    .flatten()
+                    .all(|number| number.fract() == 0.0 && number.abs() < 9e15) =>
+            {
+                Arc::new(Int64Array::from_iter(
+                    numbers().map(|number| number.map(|number| number as i64)),
+                ))
             }
             Some(Sort::Number) => Arc::new(Float64Array::from_iter(numbers())),
-            Some(Sort::Moment) if millis().flatten().all(|millis| millis % MILLIS_PER_DAY == 0) => Arc::new(
-                Date32Array::from_iter(millis().map(|millis| millis.map(|millis| (millis / MILLIS_PER_DAY) as i32))),
-            ),
+            Some(Sort::Moment)
+                if millis()
+                    .flatten()
+                    .all(|millis| millis % MILLIS_PER_DAY == 0) =>
+            {
+                Arc::new(Date32Array::from_iter(millis().map(|millis| {
+                    millis.map(|millis| (millis / MILLIS_PER_DAY) as i32)
+                })))
+            }
             Some(Sort::Moment) => Arc::new(TimestampMillisecondArray::from_iter(
                 millis().map(|millis| millis.map(|millis| self.in_utc(millis))),
             )),
             Some(Sort::Span) => Arc::new(DurationMillisecondArray::from_iter(millis())),
-            Some(Sort::Bool) => Arc::new(BooleanArray::from_iter(
-                dense.iter().map(|datum| if let Some(Datum::Bool(truth)) = datum { Some(*truth) } else { None }),
+            Some(Sort::Bool) => Arc::new(BooleanArray::from_iter(dense.iter().map(|datum| {
+                if let Some(Datum::Bool(truth)) = datum {
+                    Some(*truth)
+                } else {
+                    None
+                }
+            }))),
+            _ => Arc::new(LargeStringArray::from_iter(
+                dense.iter().map(|datum| datum.map(text_of)),
             )),
-            _ => Arc::new(LargeStringArray::from_iter(dense.iter().map(|datum| datum.map(text_of)))),
         };
-        (array, Note { unreadable: None, hint })
+        (
+            array,
+            Note {
+                unreadable: None,
+                hint,
+            },
+        )
     }
 
     fn in_utc(&self, local: i64) -> i64 {
         let moved = |zone: &TimeZone| {
-            zone.to_timestamp(TimeZone::UTC.to_datetime(jiff::Timestamp::from_millisecond(local).ok()?)).ok()
+            zone.to_timestamp(
+                TimeZone::UTC.to_datetime(jiff::Timestamp::from_millisecond(local).ok()?),
+            )
+            .ok()
         };
-        self.zone.as_ref().and_then(moved).map_or(local, |moment| moment.as_millisecond())
+        self.zone
+            .as_ref()
+            .and_then(moved)
+            .map_or(local, |moment| moment.as_millisecond())
     }
 }

@@ -3,12 +3,18 @@
 use super::package::{TEXT_MARK, without_text_marks};
 use super::{Datum, Place, Style, spelled};
 use crate::fault::{Result, contain, data_error, source_error};
-use rust_xlsxwriter::{DocProperties, ExcelDateTime, Format, Formula, Workbook, Worksheet, XlsxError};
+use rust_xlsxwriter::{
+    DocProperties, ExcelDateTime, Format, Formula, Workbook, Worksheet, XlsxError,
+};
 use std::io::{self, Write};
 
 /// In the order of the styles, each with the width that shows it.
-const FORMATS: [(&str, f64); 4] =
-    [("General", 0.0), ("yyyy-mm-dd", 11.0), ("yyyy-mm-dd hh:mm:ss", 19.0), ("[h]:mm:ss", 10.0)];
+const FORMATS: [(&str, f64); 4] = [
+    ("General", 0.0),
+    ("yyyy-mm-dd", 11.0),
+    ("yyyy-mm-dd hh:mm:ss", 19.0),
+    ("[h]:mm:ss", 10.0),
+];
 
 #[derive(Default)]
 pub struct Xlsx {
@@ -32,8 +38,12 @@ fn unwritable(cause: impl std::fmt::Display) -> flux_ir::Diagnostic {
 
 /// The library panics when its temporary file cannot be written.
 fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    contain("", || Ok(work()))
-        .map_err(|_| unwritable(format!("there is no room in `{}`", std::env::temp_dir().display())))?
+    contain("", || Ok(work())).map_err(|_| {
+        unwritable(format!(
+            "there is no room in `{}`",
+            std::env::temp_dir().display()
+        ))
+    })?
 }
 
 impl Xlsx {
@@ -41,28 +51,42 @@ impl Xlsx {
     pub const HEAP: u64 = 2 << 20;
 
     pub fn add_sheet(&mut self, name: &str) -> Result<()> {
-        self.book.add_worksheet_with_constant_memory().and_then(|sheet| sheet.set_name(name)).map_err(unwritable)?;
+        self.book
+            .add_worksheet_with_constant_memory()
+            .and_then(|sheet| sheet.set_name(name))
+            .map_err(unwritable)?;
         (self.sheets, self.widths) = (self.sheets + 1, Vec::new());
         Ok(())
     }
 
     pub fn writing<T>(&mut self, write: impl FnOnce(&mut Cells<'_>) -> Result<T>) -> Result<T> {
         let (sheet, formats) = (
-            self.book.worksheet_from_index(self.sheets - 1).map_err(unwritable)?,
+            self.book
+                .worksheet_from_index(self.sheets - 1)
+                .map_err(unwritable)?,
             FORMATS.map(|(code, _)| Format::new().set_num_format(code)),
         );
         contained(|| {
-            write(&mut Cells { sheet, formats, widths: &mut self.widths, has_text_marks: &mut self.has_text_marks })
+            write(&mut Cells {
+                sheet,
+                formats,
+                widths: &mut self.widths,
+                has_text_marks: &mut self.has_text_marks,
+            })
         })
     }
 
     pub fn define(&mut self, name: &str, formula: &str) -> Result<()> {
-        self.book.define_name(name, &format!("={formula}")).map(drop).map_err(unwritable)
+        self.book
+            .define_name(name, &format!("={formula}"))
+            .map(drop)
+            .map_err(unwritable)
     }
 
     pub fn finish(&mut self, out: &mut (dyn Write + Send)) -> io::Result<()> {
         let created = ExcelDateTime::from_ymd(2000, 1, 1).map_err(io::Error::other)?;
-        self.book.set_properties(&DocProperties::new().set_creation_datetime(&created));
+        self.book
+            .set_properties(&DocProperties::new().set_creation_datetime(&created));
         let mut save = |out: &mut (dyn Write + Send)| {
             contain("", || Ok(self.book.save_to_writer(out)))
                 .map_err(|_| io::Error::other("it could not be put together"))?
@@ -73,14 +97,17 @@ impl Xlsx {
         }
         let mut marked = Vec::new();
         save(&mut marked)?;
-        out.write_all(&without_text_marks(&marked).map_err(|cause| io::Error::other(cause.to_string()))?)
+        out.write_all(
+            &without_text_marks(&marked).map_err(|cause| io::Error::other(cause.to_string()))?,
+        )
     }
 }
 
 impl Cells<'_> {
     /// A date in a narrow column shows as `####`.
     fn fit(&mut self, column: u32, width: f64) -> Result<(), XlsxError> {
-        self.widths.resize(self.widths.len().max(column as usize + 1), 9.0);
+        self.widths
+            .resize(self.widths.len().max(column as usize + 1), 9.0);
         if width > self.widths[column as usize] {
             self.widths[column as usize] = width;
             self.sheet.set_column_width(column as u16, width)?;
@@ -93,10 +120,16 @@ impl Cells<'_> {
         let at = column as u16;
         let written = match datum {
             Datum::Empty => Ok(()),
-            Datum::Number(number, Style::General) => self.sheet.write_number(row, at, number).map(drop),
-            Datum::Number(number, style) => self.fit(column, FORMATS[style as usize].1).and_then(|()| {
-                self.sheet.write_number_with_format(row, at, number, &self.formats[style as usize]).map(drop)
-            }),
+            Datum::Number(number, Style::General) => {
+                self.sheet.write_number(row, at, number).map(drop)
+            }
+            Datum::Number(number, style) => {
+                self.fit(column, FORMATS[style as usize].1).and_then(|()| {
+                    self.sheet
+                        .write_number_with_format(row, at, number, &self.formats[style as usize])
+                        .map(drop)
+                })
+            }
             Datum::Text(text) => self
                 .fit(column, text.len().min(40) as f64 + 1.0)
                 .and_then(|()| self.sheet.write_string(row, at, text).map(drop)),
@@ -110,7 +143,13 @@ impl Cells<'_> {
     }
 
     /// Without `is_array`, Excel would take each range in an expression as just its cell in the formula's row.
-    pub fn formula(&mut self, (row, column): Place, text: &str, is_array: bool, value: Datum<'_>) -> Result<()> {
+    pub fn formula(
+        &mut self,
+        (row, column): Place,
+        text: &str,
+        is_array: bool,
+        value: Datum<'_>,
+    ) -> Result<()> {
         let (result, style) = match value {
             Datum::Empty => (String::new(), Style::General),
             Datum::Number(number, style) => (number.to_string(), style),
@@ -127,12 +166,20 @@ impl Cells<'_> {
             Datum::Text(text) | Datum::Error(text) => (text.into_owned(), Style::General),
             Datum::Bool(truth) => (truth.to_string().to_uppercase(), Style::General),
         };
-        self.fit(column, FORMATS[style as usize].1).map_err(unwritable)?;
-        let (formula, format, at) =
-            (Formula::new(text).set_result(result), &self.formats[style as usize], column as u16);
+        self.fit(column, FORMATS[style as usize].1)
+            .map_err(unwritable)?;
+        let (formula, format, at) = (
+            Formula::new(text).set_result(result),
+            &self.formats[style as usize],
+            column as u16,
+        );
         let written = match is_array {
-            true => self.sheet.write_array_formula_with_format(row, at, row, at, formula, format),
-            false => self.sheet.write_formula_with_format(row, at, formula, format),
+            true => self
+                .sheet
+                .write_array_formula_with_format(row, at, row, at, formula, format),
+            false => self
+                .sheet
+                .write_formula_with_format(row, at, formula, format),
         };
         written.map(drop).map_err(unwritable)
     }

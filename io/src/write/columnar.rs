@@ -39,8 +39,9 @@ impl Columnar {
         let schema = arrow::schema(sheet)?;
         let file = match format {
             Format::Parquet if is_hollow(&Kind::Record(sheet.columns[..].into())) => {
-                let refusal =
-                    argument_error("Parquet cannot hold an empty record or vector, or a table without columns");
+                let refusal = argument_error(
+                    "Parquet cannot hold an empty record or vector, or a table without columns",
+                );
                 return Err(refusal.help("drop that column, or write Arrow"));
             }
             Format::Parquet => ParquetFile::new(&schema).map(|file| File::Parquet(Box::new(file))),
@@ -68,13 +69,22 @@ impl Columnar {
     }
 
     pub fn write(&mut self, sheet: &Sheet, rows: &Rows, target: &mut Target) -> Result<()> {
-        self.pieces
-            .push(rows, |piece| self.file.write(arrow::record_batch(sheet, &self.schema, &piece)?, piece, target))
+        self.pieces.push(rows, |piece| {
+            self.file.write(
+                arrow::record_batch(sheet, &self.schema, &piece)?,
+                piece,
+                target,
+            )
+        })
     }
 
     pub fn finish(mut self, sheet: &Sheet, target: &mut Target) -> Result<()> {
         if let Some(piece) = self.pieces.take() {
-            self.file.write(arrow::record_batch(sheet, &self.schema, &piece)?, piece, target)?;
+            self.file.write(
+                arrow::record_batch(sheet, &self.schema, &piece)?,
+                piece,
+                target,
+            )?;
         }
         target.attempt(|out| match self.file {
             File::Parquet(file) => file.finish(out),
@@ -86,7 +96,9 @@ impl Columnar {
 impl File {
     fn write(&mut self, batch: RecordBatch, piece: Rows, target: &mut Target) -> Result<()> {
         let columns = piece.leaves.iter().map(|leaf| match leaf.values.ty() {
-            flux_ir::Ty::Text => leaf.values.buffer().len() + crate::cell::Column::new(&Kind::Str, leaf).text_bytes(),
+            flux_ir::Ty::Text => {
+                leaf.values.buffer().len() + crate::cell::Column::new(&Kind::Str, leaf).text_bytes()
+            }
             _ => leaf.values.buffer().len(),
         });
         let bytes = columns.sum::<usize>() as u64;

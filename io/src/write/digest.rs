@@ -33,8 +33,10 @@ pub fn describe(shape: &Shape) -> String {
         Shape::Chart(_, table) => describe(table),
         Shape::Record(fields) if fields.is_empty() => "{}".to_owned(),
         Shape::Record(fields) => {
-            let fields: Vec<_> =
-                fields.iter().map(|(name, shape)| format!("{}: {}", Kind::spell_name(name), describe(shape))).collect();
+            let fields: Vec<_> = fields
+                .iter()
+                .map(|(name, shape)| format!("{}: {}", Kind::spell_name(name), describe(shape)))
+                .collect();
             format!("{{ {} }}", fields.join(", "))
         }
     }
@@ -44,7 +46,9 @@ pub fn describe(shape: &Shape) -> String {
 pub fn digest_of(source: &dyn Source, columns: &[usize]) -> Result<String> {
     let fields = columns.iter().map(|&column| &source.fields()[column]);
     let digest = Digest::new(&Shape::Table(
-        fields.map(|field| (field.name.clone(), field.kind.clone())).collect(),
+        fields
+            .map(|field| (field.name.clone(), field.kind.clone()))
+            .collect(),
         Capacity::MAX,
     ));
     for chunk in 0..source.chunks().len() {
@@ -57,9 +61,10 @@ pub fn digest_of(source: &dyn Source, columns: &[usize]) -> Result<String> {
 
 fn parts(output: &Shape) -> Vec<Kind> {
     match output {
-        Shape::Value(Kind::Record(fields)) => {
-            fields.iter().flat_map(|(_, kind)| parts(&Shape::Value(kind.clone()))).collect()
-        }
+        Shape::Value(Kind::Record(fields)) => fields
+            .iter()
+            .flat_map(|(_, kind)| parts(&Shape::Value(kind.clone())))
+            .collect(),
         Shape::Value(kind) | Shape::Vector(kind, _) | Shape::Column(kind, _) => vec![kind.clone()],
         Shape::Table(fields, _) => vec![Kind::Record(fields[..].into())],
         Shape::Record(_) | Shape::Chart(..) => unreachable!("it holds outputs, and is not one"),
@@ -68,7 +73,13 @@ fn parts(output: &Shape) -> Vec<Kind> {
 
 /// The most bytes of one row, beside its text.
 fn row_bytes(kind: &Kind) -> Size {
-    crate::budget::sum_leaves(kind, &|leaf| 1 + if *leaf == Kind::Str { 8 } else { Ty::of(leaf).bytes() as u64 })
+    crate::budget::sum_leaves(kind, &|leaf| {
+        1 + if *leaf == Kind::Str {
+            8
+        } else {
+            Ty::of(leaf).bytes() as u64
+        }
+    })
 }
 
 impl Digest {
@@ -76,16 +87,31 @@ impl Digest {
         let output = |output: &Shape| {
             let parts = parts(output);
             let state = Mutex::new((vec![Hasher::new(); parts.len()], 0));
-            Output { parts, counts_rows: matches!(output, Shape::Column(..) | Shape::Table(..)), state }
+            Output {
+                parts,
+                counts_rows: matches!(output, Shape::Column(..) | Shape::Table(..)),
+                state,
+            }
         };
-        Digest { description: describe(shape), outputs: shape.outputs().into_iter().map(output).collect() }
+        Digest {
+            description: describe(shape),
+            outputs: shape.outputs().into_iter().map(output).collect(),
+        }
     }
 
     pub fn heap_bound(output: &Shape, load: &Load, threads: Size) -> Size {
         let parts = parts(output);
-        let rows = if matches!(output, Shape::Value(_)) { size(1) } else { load.batch_rows };
-        let columns = total(parts.iter().map(|part| size(part.leaf_count()))) * size(4 * size_of::<Column>());
-        let batch = rows * total(parts.iter().map(row_bytes)) + load.batch_text + columns + size(64 * parts.len());
+        let rows = if matches!(output, Shape::Value(_)) {
+            size(1)
+        } else {
+            load.batch_rows
+        };
+        let columns =
+            total(parts.iter().map(|part| size(part.leaf_count()))) * size(4 * size_of::<Column>());
+        let batch = rows * total(parts.iter().map(row_bytes))
+            + load.batch_text
+            + columns
+            + size(64 * parts.len());
         batch * threads + size(parts.len() * (size_of::<Hasher>() + 4 * size_of::<Kind>()))
     }
 
@@ -96,7 +122,11 @@ impl Digest {
             let columns = Column::all([part].into_iter(), leaves.by_ref());
             let text_bytes: usize = columns.iter().map(Column::text_bytes).sum();
             let mut out = Vec::with_capacity(rows * row_bytes(part).0 as usize + text_bytes);
-            (0..rows).for_each(|row| columns.iter().for_each(|column| write_value(column.value(row), &mut out)));
+            (0..rows).for_each(|row| {
+                columns
+                    .iter()
+                    .for_each(|column| write_value(column.value(row), &mut out))
+            });
             out
         };
         let encoded: Vec<Vec<u8>> = output.parts.iter().map(encode).collect();
@@ -112,7 +142,10 @@ impl Digest {
 
     pub fn finish(self) -> String {
         let mut whole = Hasher::new();
-        whole.update(PREFIX).update(&(self.description.len() as u64).to_le_bytes()).update(self.description.as_bytes());
+        whole
+            .update(PREFIX)
+            .update(&(self.description.len() as u64).to_le_bytes())
+            .update(self.description.as_bytes());
         for output in self.outputs {
             let (hashers, rows) = unlock(output.state);
             if output.counts_rows {
@@ -132,9 +165,13 @@ fn write_value(value: Value, out: &mut Vec<u8>) {
     match value {
         Value::Na => {}
         Value::Signal(signal) => out.push(signal.into()),
-        Value::Int(int) | Value::Date(int) | Value::Time(int, _) => out.extend_from_slice(&int.to_le_bytes()),
+        Value::Int(int) | Value::Date(int) | Value::Time(int, _) => {
+            out.extend_from_slice(&int.to_le_bytes())
+        }
         Value::Float(float) => out.extend_from_slice(&float.to_le_bytes()),
-        Value::Decimal(wide, _) | Value::Duration(wide) => out.extend_from_slice(&wide.to_le_bytes()),
+        Value::Decimal(wide, _) | Value::Duration(wide) => {
+            out.extend_from_slice(&wide.to_le_bytes())
+        }
         Value::Text(text) => {
             out.extend_from_slice(&(text.len() as u64).to_le_bytes());
             out.extend_from_slice(text.as_bytes());

@@ -8,26 +8,41 @@ use std::sync::Arc;
 
 /// `None` for the other kinds, and for more text than one array can hold.
 pub fn array(kind: &Kind, Leaf { values, valid }: &Leaf) -> Option<ArrayRef> {
-    let valid = valid.as_ref().map(Lane::cells::<u8>).filter(|valid| memchr::memchr(0, valid).is_some());
+    let valid = valid
+        .as_ref()
+        .map(Lane::cells::<u8>)
+        .filter(|valid| memchr::memchr(0, valid).is_some());
     let nulls = || valid.map(|valid| NullBuffer::new(packed(valid)));
     Some(match (kind, valid) {
         (Kind::Number(Repr::Float, _), None) if has_nan(values.cells()) => {
             let cells = values.cells::<f64>();
-            let nulls = NullBuffer::new(BooleanBuffer::collect_bool(cells.len(), |row| !cells[row].is_nan()));
+            let nulls = NullBuffer::new(BooleanBuffer::collect_bool(cells.len(), |row| {
+                !cells[row].is_nan()
+            }));
             Arc::new(Float64Array::new(
-                cells.iter().map(|&cell| if cell.is_nan() { 0.0 } else { cell }).collect(),
+                cells
+                    .iter()
+                    .map(|&cell| if cell.is_nan() { 0.0 } else { cell })
+                    .collect(),
                 Some(nulls),
             ))
         }
         (Kind::Number(Repr::Float, _), None) => Arc::new(Float64Array::new(shared(values), None)),
         (Kind::Number(Repr::Int, _), None) => Arc::new(Int64Array::new(shared(values), None)),
         (Kind::Number(Repr::Int, _), Some(valid)) => {
-            let cells = values.cells::<i64>().iter().zip(valid).map(|(cell, &valid)| cell & -i64::from(valid));
+            let cells = values
+                .cells::<i64>()
+                .iter()
+                .zip(valid)
+                .map(|(cell, &valid)| cell & -i64::from(valid));
             Arc::new(Int64Array::new(cells.collect(), nulls()))
         }
         (Kind::Signal, _) => {
             let (bits, nulls) = (packed(values.cells()), nulls());
-            Arc::new(BooleanArray::new(nulls.iter().fold(bits, |bits, nulls| &bits & nulls.inner()), nulls))
+            Arc::new(BooleanArray::new(
+                nulls.iter().fold(bits, |bits, nulls| &bits & nulls.inner()),
+                nulls,
+            ))
         }
         (Kind::Str, _) => Arc::new(strings(values, valid, nulls())?),
         _ => return None,
@@ -37,7 +52,9 @@ pub fn array(kind: &Kind, Leaf { values, valid }: &Leaf) -> Option<ArrayRef> {
 fn packed(cells: &[u8]) -> BooleanBuffer {
     let (eights, rest) = cells.as_chunks();
     // The product gathers the low bit of each of eight bytes in its top byte.
-    let pack = |eight: &[u8; 8]| (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+    let pack = |eight: &[u8; 8]| {
+        (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+    };
     let last = (!rest.is_empty()).then(|| rest.iter().rfold(0, |bits, cell| bits << 1 | cell));
     let bytes: Vec<u8> = eights.iter().map(pack).chain(last).collect();
     BooleanBuffer::new(bytes.into(), 0, cells.len())
@@ -56,18 +73,25 @@ fn strings(lane: &Lane, valid: Option<&[u8]>, nulls: Option<NullBuffer>) -> Opti
         let (start, end) = (span[0] as usize, span[1] as usize);
         if end - start <= Text::INLINE_BYTES {
             // A copy of fixed size needs no call. The next cell overwrites what is too much.
-            bytes[start..start + Text::INLINE_BYTES].copy_from_slice(&bytemuck::bytes_of(cell)[4..]);
+            bytes[start..start + Text::INLINE_BYTES]
+                .copy_from_slice(&bytemuck::bytes_of(cell)[4..]);
         } else {
             bytes[start..end].copy_from_slice(lane.str(row).as_bytes());
         }
     }
     bytes.truncate(end);
-    Some(StringArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), nulls))
+    Some(StringArray::new(
+        OffsetBuffer::new(offsets.into()),
+        bytes.into(),
+        nulls,
+    ))
 }
 
 /// By integer arithmetic, which the compiler turns into vector instructions.
 pub fn has_nan(floats: &[i64]) -> bool {
-    floats.iter().fold(0, |signs, bits| signs | (f64::INFINITY.to_bits() as i64 - (bits & i64::MAX))) < 0
+    floats.iter().fold(0, |signs, bits| {
+        signs | (f64::INFINITY.to_bits() as i64 - (bits & i64::MAX))
+    }) < 0
 }
 
 /// The lane's own cells, unless that would keep a larger buffer alive.

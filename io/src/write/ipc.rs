@@ -3,7 +3,9 @@
 use super::target::{Out, SPOOL_HEAP, Spool};
 use crate::budget::{Size, size};
 use arrow_array::RecordBatch;
-use arrow_ipc::writer::{DictionaryTracker, FileWriter, IpcDataGenerator, IpcWriteOptions, write_message};
+use arrow_ipc::writer::{
+    DictionaryTracker, FileWriter, IpcDataGenerator, IpcWriteOptions, write_message,
+};
 use arrow_ipc::{Block, Footer};
 use arrow_schema::Schema;
 use std::io::{self, Error};
@@ -28,7 +30,13 @@ impl IpcFile {
         let mut head = empty.into_inner().map_err(Error::other)?;
         let mut tail = head.split_off(head_len);
         tail.truncate(tail.len() - MAGIC.len() - 4);
-        Ok(IpcFile { head, tail, offset: head_len as u64, blocks: Spool::default(), block_count: 0 })
+        Ok(IpcFile {
+            head,
+            tail,
+            offset: head_len as u64,
+            blocks: Spool::default(),
+            block_count: 0,
+        })
     }
 
     /// A message's body is copied from the `arrays` into a vector that doubles.
@@ -45,8 +53,10 @@ impl IpcFile {
             &options,
             &mut Default::default(),
         );
-        let (header, body) = write_message(out, encoded.map_err(Error::other)?.1, &options).map_err(Error::other)?;
-        self.blocks.append(&Block::new(self.offset as i64, header as i32, body as i64).0)?;
+        let (header, body) =
+            write_message(out, encoded.map_err(Error::other)?.1, &options).map_err(Error::other)?;
+        self.blocks
+            .append(&Block::new(self.offset as i64, header as i32, body as i64).0)?;
         self.offset += (header + body) as u64;
         self.block_count += 1;
         Ok(())
@@ -57,15 +67,18 @@ impl IpcFile {
         let table = arrow_ipc::root_as_footer(&self.tail[END_OF_STREAM_BYTES..])
             .map_err(|cause| Error::other(cause.to_string()))?
             ._tab;
-        let field = END_OF_STREAM_BYTES + table.loc() + usize::from(table.vtable().get(Footer::VT_RECORDBATCHES));
+        let field = END_OF_STREAM_BYTES
+            + table.loc()
+            + usize::from(table.vtable().get(Footer::VT_RECORDBATCHES));
         // The blocks after the list's length are aligned to eight bytes.
         let list = self.tail.len().next_multiple_of(8) + 4;
         self.tail[field..field + 4].copy_from_slice(&((list - field) as u32).to_le_bytes());
         self.tail.resize(list, 0);
         self.tail.extend_from_slice(&self.block_count.to_le_bytes());
-        let footer_len = self.tail.len() - END_OF_STREAM_BYTES + size_of::<Block>() * self.block_count as usize;
         let footer_len =
-            i32::try_from(footer_len).map_err(|_| Error::other("it has more batches than an Arrow file can list"))?;
+            self.tail.len() - END_OF_STREAM_BYTES + size_of::<Block>() * self.block_count as usize;
+        let footer_len = i32::try_from(footer_len)
+            .map_err(|_| Error::other("it has more batches than an Arrow file can list"))?;
         out.write_all(&self.head)?;
         out.write_all(&self.tail)?;
         self.blocks.copy_to(out)?;

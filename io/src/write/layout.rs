@@ -77,10 +77,15 @@ pub fn format_of(shape: &Shape, to: &Destination) -> Option<Format> {
 }
 
 fn path_format(shape: &Shape, path: &Path) -> Option<Format> {
-    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) {
+    if path
+        .extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("svg"))
+    {
         return Some(Format::Svg);
     }
-    Format::from_path(path).or((matches!(shape, Shape::Record(_)) || path.extension().is_none()).then_some(Format::Csv))
+    Format::from_path(path).or(
+        (matches!(shape, Shape::Record(_)) || path.extension().is_none()).then_some(Format::Csv),
+    )
 }
 
 fn syntax(sheet: &Sheet, format: Format, is_shared: bool) -> Option<Syntax> {
@@ -88,7 +93,9 @@ fn syntax(sheet: &Sheet, format: Format, is_shared: bool) -> Option<Syntax> {
         Format::Csv => Some(Syntax::Separated(b',')),
         Format::Tsv => Some(Syntax::Separated(b'\t')),
         Format::JsonLines if !is_shared => Some(Syntax::JsonLines),
-        Format::Json | Format::JsonLines => Some(Syntax::Json { is_one_line: format == Format::JsonLines }),
+        Format::Json | Format::JsonLines => Some(Syntax::Json {
+            is_one_line: format == Format::JsonLines,
+        }),
         Format::Table => sheet.is_scalar().then_some(Syntax::Shown),
         Format::Parquet | Format::Arrow | Format::Xlsx | Format::Svg => None,
     }
@@ -96,19 +103,30 @@ fn syntax(sheet: &Sheet, format: Format, is_shared: bool) -> Option<Syntax> {
 
 /// For each output, the names of the fields that lead to it.
 fn paths(shape: &Shape) -> Vec<Vec<&str>> {
-    let Shape::Record(fields) = shape else { return vec![Vec::new()] };
+    let Shape::Record(fields) = shape else {
+        return vec![Vec::new()];
+    };
     fields
         .iter()
-        .flat_map(|(name, shape)| paths(shape).into_iter().map(|rest| [vec![&**name], rest].concat()))
+        .flat_map(|(name, shape)| {
+            paths(shape)
+                .into_iter()
+                .map(|rest| [vec![&**name], rest].concat())
+        })
         .collect()
 }
 
 /// Adds the JSON before each output to `texts`, whose last entry is what follows them so far.
 fn json_frame(shape: &Shape, texts: &mut Vec<Vec<u8>>) {
     let append = |texts: &mut Vec<Vec<u8>>, bytes: &[u8]| {
-        texts.last_mut().into_iter().for_each(|text| text.extend_from_slice(bytes))
+        texts
+            .last_mut()
+            .into_iter()
+            .for_each(|text| text.extend_from_slice(bytes))
     };
-    let Shape::Record(fields) = shape else { return texts.push(Vec::new()) };
+    let Shape::Record(fields) = shape else {
+        return texts.push(Vec::new());
+    };
     append(texts, b"{");
     for (index, (name, shape)) in fields.iter().enumerate() {
         append(texts, if index > 0 { b"," } else { b"" });
@@ -119,23 +137,39 @@ fn json_frame(shape: &Shape, texts: &mut Vec<Vec<u8>>) {
 }
 
 impl Files {
-    pub fn heap_bound(sheet: &Sheet, chart: Option<&Chart>, load: &Load, format: Format, threads: Size) -> Size {
+    pub fn heap_bound(
+        sheet: &Sheet,
+        chart: Option<&Chart>,
+        load: &Load,
+        format: Format,
+        threads: Size,
+    ) -> Size {
         size(TARGET_HEAP)
             + match syntax(sheet, format, false) {
                 Some(syntax) => TextEncoder::new(sheet, syntax).heap_bound(load, threads),
                 None if format == Format::Table => Excerpt::heap_bound(sheet, load, threads),
-                None if format == Format::Svg => chart.map_or(size(0), |chart| Plot::heap_bound(chart, load, threads)),
+                None if format == Format::Svg => {
+                    chart.map_or(size(0), |chart| Plot::heap_bound(chart, load, threads))
+                }
                 None if format == Format::Xlsx => Worksheet::heap_bound(sheet, load, threads),
                 None => Columnar::heap_bound(sheet, load, format, threads),
             }
     }
 
     pub fn on_stream(shape: &Shape, stream: Box<Out<'static>>, format: Format) -> Result<Files> {
-        Files::shared(shape, format, Staged::Direct, Target::stream("the output", stream))
+        Files::shared(
+            shape,
+            format,
+            Staged::Direct,
+            Target::stream("the output", stream),
+        )
     }
 
     pub fn on_terminal(shape: &Shape, stream: Box<Out<'static>>, width: u16) -> Result<Files> {
-        Ok(Files { most_width: width.into(), ..Files::on_stream(shape, stream, Format::Table)? })
+        Ok(Files {
+            most_width: width.into(),
+            ..Files::on_stream(shape, stream, Format::Table)?
+        })
     }
 
     pub fn at_path(shape: &Shape, path: &Path) -> Result<Files> {
@@ -148,16 +182,25 @@ impl Files {
             return Files::shared(shape, format, staged, target);
         }
         let names_format = format == Format::Svg || Format::from_path(path).is_some();
-        let extension = path.extension().filter(|_| names_format).map_or("csv".into(), |own| own.to_string_lossy());
+        let extension = path
+            .extension()
+            .filter(|_| names_format)
+            .map_or("csv".into(), |own| own.to_string_lossy());
         let escape = |c: char| match c.is_ascii() {
             true => percent_encoding::percent_encode(&[c as u8], UNSAFE_IN_NAMES).to_string(),
             false => c.to_string(),
         };
         let file_name = |names: Vec<&str>| {
-            let escaped: Vec<String> = names.into_iter().map(|name| name.chars().map(escape).collect()).collect();
+            let escaped: Vec<String> = names
+                .into_iter()
+                .map(|name| name.chars().map(escape).collect())
+                .collect();
             format!("{}.{extension}", escaped.join("."))
         };
-        let (staged, targets) = Staged::folder(path, &paths(shape).into_iter().map(file_name).collect::<Vec<_>>())?;
+        let (staged, targets) = Staged::folder(
+            path,
+            &paths(shape).into_iter().map(file_name).collect::<Vec<_>>(),
+        )?;
         let outputs = shape
             .outputs()
             .into_iter()
@@ -179,31 +222,63 @@ impl Files {
         match format {
             Format::Json | Format::JsonLines if is_record || format == Format::Json => {
                 json_frame(shape, &mut frame);
-                frame.last_mut().into_iter().for_each(|ending| ending.push(b'\n'));
+                frame
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|ending| ending.push(b'\n'));
             }
             _ if !is_record => frame.push(Vec::new()),
             Format::Parquet | Format::Arrow | Format::Xlsx | Format::Svg => {
-                return Err(argument_error("one stream cannot hold a record of tables in this format")
-                    .help("write it to a folder"));
+                return Err(argument_error(
+                    "one stream cannot hold a record of tables in this format",
+                )
+                .help("write it to a folder"));
             }
             _ => {
                 let title = |(index, names): (usize, Vec<&str>)| {
-                    format!("{}{}\n", if index > 0 { "\n" } else { "" }, printable(&names.join("."), usize::MAX))
-                        .into_bytes()
+                    format!(
+                        "{}{}\n",
+                        if index > 0 { "\n" } else { "" },
+                        printable(&names.join("."), usize::MAX)
+                    )
+                    .into_bytes()
                 };
                 frame.splice(..0, paths(shape).into_iter().enumerate().map(title));
             }
         }
         let (ending, mut spare) = (frame.pop().unwrap_or_default(), Some(target));
         let output = |(output, before)| {
-            Output::new(output, format, is_record, before, spare.take().unwrap_or_else(Target::spool))
+            Output::new(
+                output,
+                format,
+                is_record,
+                before,
+                spare.take().unwrap_or_else(Target::spool),
+            )
         };
-        let outputs = shape.outputs().into_iter().zip(shape.charts()).zip(frame).map(output).collect::<Result<_>>()?;
-        Ok(Files { outputs, spare: spare.map(Mutex::new), ending, staged, most_width: usize::MAX })
+        let outputs = shape
+            .outputs()
+            .into_iter()
+            .zip(shape.charts())
+            .zip(frame)
+            .map(output)
+            .collect::<Result<_>>()?;
+        Ok(Files {
+            outputs,
+            spare: spare.map(Mutex::new),
+            ending,
+            staged,
+            most_width: usize::MAX,
+        })
     }
 
     pub fn prepare(&self, output: usize, batch: Batch) -> Result<Commit<'_>> {
-        let Output { sheet, text, is_drawn, state } = &self.outputs[output];
+        let Output {
+            sheet,
+            text,
+            is_drawn,
+            state,
+        } = &self.outputs[output];
         let rows = sheet.rows(batch);
         Ok(match text {
             _ if rows.count == 0 => Box::new(|| Ok(())),
@@ -211,7 +286,11 @@ impl Files {
                 let bytes = encoder.encode(&rows);
                 Box::new(move || {
                     let state = &mut *lock(state);
-                    let skipped = if std::mem::replace(&mut state.has_rows, true) { 0 } else { encoder.lead_bytes() };
+                    let skipped = if std::mem::replace(&mut state.has_rows, true) {
+                        0
+                    } else {
+                        encoder.lead_bytes()
+                    };
                     state.target.write(&std::mem::take(&mut state.head))?;
                     state.target.write(&bytes[skipped..])
                 })
@@ -224,8 +303,12 @@ impl Files {
                 })
             }
             None => Box::new(move || {
-                let State { builder, target, .. } = &mut *lock(state);
-                builder.as_mut().map_or(Ok(()), |builder| builder.write(sheet, &rows, target))
+                let State {
+                    builder, target, ..
+                } = &mut *lock(state);
+                builder
+                    .as_mut()
+                    .map_or(Ok(()), |builder| builder.write(sheet, &rows, target))
             }),
         })
     }
@@ -258,12 +341,29 @@ impl Output {
         let text = syntax(&sheet, format, is_shared).map(|syntax| TextEncoder::new(&sheet, syntax));
         head.extend(text.iter().flat_map(TextEncoder::head));
         let builder = Builder::new(&sheet, chart, format)?;
-        let state = Mutex::new(State { target, head, has_rows: false, excerpt: Excerpt::default(), builder });
-        Ok(Output { sheet, text, is_drawn: format == Format::Table, state })
+        let state = Mutex::new(State {
+            target,
+            head,
+            has_rows: false,
+            excerpt: Excerpt::default(),
+            builder,
+        });
+        Ok(Output {
+            sheet,
+            text,
+            is_drawn: format == Format::Table,
+            state,
+        })
     }
 
     fn finish(self, most_width: usize) -> Result<Target> {
-        let State { mut target, head, has_rows, excerpt, builder } = unlock(self.state);
+        let State {
+            mut target,
+            head,
+            has_rows,
+            excerpt,
+            builder,
+        } = unlock(self.state);
         target.write(&head)?;
         match (self.text, builder) {
             (Some(encoder), _) => target.write(encoder.tail(has_rows))?,
@@ -277,10 +377,14 @@ impl Output {
 impl Builder {
     fn new(sheet: &Sheet, chart: Option<&Chart>, format: Format) -> Result<Option<Builder>> {
         Ok(Some(match format {
-            Format::Parquet | Format::Arrow => Builder::Columnar(Columnar::new(sheet, format, "the output")?),
+            Format::Parquet | Format::Arrow => {
+                Builder::Columnar(Columnar::new(sheet, format, "the output")?)
+            }
             Format::Svg => Builder::Plot(Plot::new(chart, sheet)?),
             Format::Xlsx => Builder::Worksheet(Box::new(Worksheet::new(sheet)?)),
-            Format::Table | Format::Csv | Format::Tsv | Format::Json | Format::JsonLines => return Ok(None),
+            Format::Table | Format::Csv | Format::Tsv | Format::Json | Format::JsonLines => {
+                return Ok(None);
+            }
         }))
     }
 

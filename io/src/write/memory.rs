@@ -28,7 +28,10 @@ pub struct Encoder {
 impl Encoder {
     pub fn new(output: &Shape) -> Result<Encoder> {
         let sheet = Sheet::of(output);
-        Ok(Encoder { schema: arrow::schema(&sheet)?, sheet })
+        Ok(Encoder {
+            schema: arrow::schema(&sheet)?,
+            sheet,
+        })
     }
 
     pub fn encode(&self, batch: Batch) -> Result<RecordBatch> {
@@ -39,14 +42,22 @@ impl Encoder {
 impl Memory {
     pub fn new(output: &Shape) -> Result<Memory> {
         let sheet = Sheet::of(output);
-        let state = Mutex::new((Vec::new(), Rebatcher::new(&sheet, sheet.most_rows.min(SMALL_ROWS))));
-        Ok(Memory { schema: arrow::schema(&sheet)?, sheet, state })
+        let state = Mutex::new((
+            Vec::new(),
+            Rebatcher::new(&sheet, sheet.most_rows.min(SMALL_ROWS)),
+        ));
+        Ok(Memory {
+            schema: arrow::schema(&sheet)?,
+            sheet,
+            state,
+        })
     }
 
     pub fn heap_bound(sheet: &Sheet, load: &Load, threads: Size) -> Size {
         let piece = Rebatcher::piece(load, sheet.most_rows.min(SMALL_ROWS));
         // Each large batch may end a piece early, and so may each 2 MiB of text.
-        let batches = (load.rows / piece.rows * size(2) + load.text / size(1 << 20) + size(1)).min(load.rows);
+        let batches =
+            (load.rows / piece.rows * size(2) + load.text / size(1 << 20) + size(1)).min(load.rows);
         let headers = arrow::batch_bytes(sheet, load, size(0), size(0));
         let preparing = (load.reshaping + headers) * threads;
         let kept = arrow::batch_bytes(sheet, load, load.rows, load.text) + batches * headers;
@@ -59,7 +70,9 @@ impl Memory {
         if (rows.count as u64) < SMALL_ROWS {
             return Ok(Box::new(move || {
                 let (batches, small) = &mut *lock(&self.state);
-                small.push(&rows, |piece| convert(&piece).map(|batch| batches.push(batch)))
+                small.push(&rows, |piece| {
+                    convert(&piece).map(|batch| batches.push(batch))
+                })
             }));
         }
         let large = convert(&rows)?;
@@ -73,7 +86,12 @@ impl Memory {
 
     pub fn finish(self) -> Result<(SchemaRef, Vec<RecordBatch>)> {
         let (mut batches, mut small) = unlock(self.state);
-        batches.extend(small.take().map(|rows| arrow::record_batch(&self.sheet, &self.schema, &rows)).transpose()?);
+        batches.extend(
+            small
+                .take()
+                .map(|rows| arrow::record_batch(&self.sheet, &self.schema, &rows))
+                .transpose()?,
+        );
         Ok((self.schema, batches))
     }
 }

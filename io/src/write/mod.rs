@@ -68,7 +68,12 @@ enum Backend {
 impl Writer {
     /// The most heap that a writer takes, while each output has at most `threads` batches that are
     /// prepared and not yet committed. The batches that it is given are not counted.
-    pub fn memory_bound(shape: &Shape, to: &Destination, sizes: &[OutputSize], threads: usize) -> u64 {
+    pub fn memory_bound(
+        shape: &Shape,
+        to: &Destination,
+        sizes: &[OutputSize],
+        threads: usize,
+    ) -> u64 {
         let (threads, format) = (size(threads.max(1)), layout::format_of(shape, to));
         let output_bytes = |((output, chart), sizes): ((&Shape, Option<&Chart>), &OutputSize)| {
             let sheet = Sheet::of(output);
@@ -77,24 +82,44 @@ impl Writer {
                 + match to {
                     Destination::Digest => Digest::heap_bound(output, &load, threads),
                     Destination::Memory => Memory::heap_bound(&sheet, &load, threads),
-                    _ => Files::heap_bound(&sheet, chart, &load, format.unwrap_or(Format::Csv), threads),
+                    _ => Files::heap_bound(
+                        &sheet,
+                        chart,
+                        &load,
+                        format.unwrap_or(Format::Csv),
+                        threads,
+                    ),
                 }
         };
-        (total(shape.outputs().into_iter().zip(shape.charts()).zip(sizes).map(output_bytes))
-            + size(4) * size(digest::describe(shape).len())
+        (total(
+            shape
+                .outputs()
+                .into_iter()
+                .zip(shape.charts())
+                .zip(sizes)
+                .map(output_bytes),
+        ) + size(4) * size(digest::describe(shape).len())
             + size(8 * KIB))
         .0
     }
 
     pub fn create(shape: &Shape, to: Destination) -> Result<Writer, Diagnostic> {
         Ok(Writer(match to {
-            Destination::Stream(stream, format) => Backend::Files(Files::on_stream(shape, stream, format)?),
-            Destination::Terminal(stream, width) => Backend::Files(Files::on_terminal(shape, stream, width)?),
+            Destination::Stream(stream, format) => {
+                Backend::Files(Files::on_stream(shape, stream, format)?)
+            }
+            Destination::Terminal(stream, width) => {
+                Backend::Files(Files::on_terminal(shape, stream, width)?)
+            }
             Destination::Path(path) => Backend::Files(Files::at_path(shape, &path)?),
             Destination::Digest => Backend::Digest(Digest::new(shape)),
-            Destination::Memory => {
-                Backend::Memory(shape.outputs().into_iter().map(Memory::new).collect::<Result<_>>()?)
-            }
+            Destination::Memory => Backend::Memory(
+                shape
+                    .outputs()
+                    .into_iter()
+                    .map(Memory::new)
+                    .collect::<Result<_>>()?,
+            ),
         }))
     }
 
@@ -102,9 +127,11 @@ impl Writer {
         match self.0 {
             Backend::Files(files) => files.finish().map(|()| Written::Done),
             Backend::Digest(digest) => Ok(Written::Digest(digest.finish())),
-            Backend::Memory(outputs) => {
-                outputs.into_iter().map(Memory::finish).collect::<Result<_>>().map(Written::Batches)
-            }
+            Backend::Memory(outputs) => outputs
+                .into_iter()
+                .map(Memory::finish)
+                .collect::<Result<_>>()
+                .map(Written::Batches),
         }
     }
 }

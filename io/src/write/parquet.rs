@@ -13,7 +13,9 @@ use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::{Compression, Type};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData};
+use parquet::file::metadata::{
+    FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
+};
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesPtr};
 use parquet::file::writer::{SerializedRowGroupWriter, TrackedWrite};
 use std::io::{self, Error};
@@ -55,11 +57,16 @@ impl ParquetFile {
             .set_dictionary_page_size_limit(DICTIONARY_BYTES as usize);
         // Floats rarely repeat, and hashing them would take most of the time.
         let stored = parquet::arrow::ArrowSchemaConverter::new().convert(schema)?;
-        for column in stored.columns().iter().filter(|column| column.physical_type() == Type::DOUBLE) {
+        for column in stored
+            .columns()
+            .iter()
+            .filter(|column| column.physical_type() == Type::DOUBLE)
+        {
             properties = properties.set_column_dictionary_enabled(column.path().clone(), false);
         }
         let (empty, factory) =
-            ArrowWriter::try_new(io::sink(), schema.clone(), Some(properties.build()))?.into_serialized_writer()?;
+            ArrowWriter::try_new(io::sink(), schema.clone(), Some(properties.build()))?
+                .into_serialized_writer()?;
         let properties = empty.properties().clone();
         let template = empty.close()?.file_metadata().clone();
         let (columns, groups) = (Vec::new(), Spool::default());
@@ -84,14 +91,21 @@ impl ParquetFile {
             let page_values = values.min(cells * size(PAGE_ROWS + 1024));
             match kind {
                 Kind::Vector(element, len) => {
-                    encoders(element, cells * size(*len), rows, piece_rows) + piece_values * size(*len) * size(24)
+                    encoders(element, cells * size(*len), rows, piece_rows)
+                        + piece_values * size(*len) * size(24)
                 }
-                Kind::Record(fields) => total(fields.iter().map(|(_, kind)| encoders(kind, cells, rows, piece_rows))),
+                Kind::Record(fields) => total(
+                    fields
+                        .iter()
+                        .map(|(_, kind)| encoders(kind, cells, rows, piece_rows)),
+                ),
                 _ => {
                     // A dictionary's entries and table, and a page's indices, are in vectors that double.
-                    let dictionary =
-                        (values * size(96)).min(size(8 * DICTIONARY_BYTES)) + page_values * size(16) + size(80 * KIB);
-                    let page = (values * size(64)).min(size(4 * PAGE_BYTES)) + piece_values * size(12);
+                    let dictionary = (values * size(96)).min(size(8 * DICTIONARY_BYTES))
+                        + page_values * size(16)
+                        + size(80 * KIB);
+                    let page =
+                        (values * size(64)).min(size(4 * PAGE_BYTES)) + piece_values * size(12);
                     page + size(48 * KIB) + if kind.is_float() { size(0) } else { dictionary }
                 }
             }
@@ -99,7 +113,12 @@ impl ParquetFile {
         let rows = load.rows.min(size(GROUP_ROWS) + piece.rows - size(1));
         let cells = (rows * load.row_bytes + (rows * load.row_text).min(load.text))
             .min(size(GROUP_BYTES) + piece.rows * load.row_bytes + piece.text);
-        let encoders = total(sheet.columns.iter().map(|(_, kind)| encoders(kind, size(1), rows, piece.rows)));
+        let encoders = total(
+            sheet
+                .columns
+                .iter()
+                .map(|(_, kind)| encoders(kind, size(1), rows, piece.rows)),
+        );
         // Snappy may add a sixth, and a piece's text may be copied to a dictionary, a page and the statistics.
         cells + cells / size(5) + piece.text * size(5) + encoders + size(SPOOL_HEAP + 16 * KIB)
     }
@@ -111,11 +130,18 @@ impl ParquetFile {
         }
         let mut columns = self.columns.iter_mut();
         for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-            compute_leaves(field, array)?.iter().zip(&mut columns).try_for_each(|(leaf, column)| column.write(leaf))?;
+            compute_leaves(field, array)?
+                .iter()
+                .zip(&mut columns)
+                .try_for_each(|(leaf, column)| column.write(leaf))?;
         }
         self.group_rows += batch.num_rows() as u64;
         self.group_bytes += bytes;
-        if self.group_rows >= GROUP_ROWS || self.group_bytes >= GROUP_BYTES { self.end_group(out) } else { Ok(()) }
+        if self.group_rows >= GROUP_ROWS || self.group_bytes >= GROUP_BYTES {
+            self.end_group(out)
+        } else {
+            Ok(())
+        }
     }
 
     fn end_group(&mut self, out: &mut Out) -> io::Result<()> {
@@ -134,13 +160,19 @@ impl ParquetFile {
             0,
             None,
         );
-        self.columns.drain(..).try_for_each(|column| column.close()?.append_to_row_group(&mut writer))?;
+        self.columns
+            .drain(..)
+            .try_for_each(|column| column.close()?.append_to_row_group(&mut writer))?;
         let written = writer.close()?;
         let group = moved(&written, self.offset)?;
         self.offset += counted.bytes_written() as i64;
         counted.into_inner()?;
-        (self.rows, self.group_count, self.group_rows, self.group_bytes) =
-            (self.rows + group.num_rows(), self.group_count + 1, 0, 0);
+        (
+            self.rows,
+            self.group_count,
+            self.group_rows,
+            self.group_bytes,
+        ) = (self.rows + group.num_rows(), self.group_count + 1, 0, 0);
         let (footer, places) = self.footer(vec![group])?;
         self.groups.append(&footer[places.groups])
     }
@@ -155,17 +187,22 @@ impl ParquetFile {
         out.write_all(&head)?;
         let tail = &footer[places.groups.end..];
         let len = self.groups.copy_to(out)? + (head.len() + tail.len()) as u64;
-        let len =
-            u32::try_from(len).map_err(|_| Error::other("it has more row groups than a Parquet footer can list"))?;
+        let len = u32::try_from(len)
+            .map_err(|_| Error::other("it has more row groups than a Parquet footer can list"))?;
         out.write_all(&[tail, &len.to_le_bytes(), MAGIC].concat())
     }
 
     /// The footer of a file that has just these row groups, without its length.
     fn footer(&self, groups: Vec<RowGroupMetaData>) -> io::Result<(Vec<u8>, Places)> {
         let mut footer = Vec::new();
-        ParquetMetaDataWriter::new(&mut footer, &ParquetMetaData::new(self.template.clone(), groups)).finish()?;
+        ParquetMetaDataWriter::new(
+            &mut footer,
+            &ParquetMetaData::new(self.template.clone(), groups),
+        )
+        .finish()?;
         footer.truncate(footer.len() - MAGIC.len() - 4);
-        let places = Places::find(&footer).ok_or_else(|| Error::other("its footer could not be assembled"))?;
+        let places = Places::find(&footer)
+            .ok_or_else(|| Error::other("its footer could not be assembled"))?;
         Ok((footer, places))
     }
 }
@@ -173,8 +210,13 @@ impl ParquetFile {
 /// `group`, for bytes that lie `offset` further into the file.
 fn moved(group: &RowGroupMetaData, offset: i64) -> Result<RowGroupMetaData, ParquetError> {
     let columns = group.columns().iter().map(|column| {
-        let builder = column.clone().into_builder().set_data_page_offset(column.data_page_offset() + offset);
-        builder.set_dictionary_page_offset(column.dictionary_page_offset().map(|own| own + offset)).build()
+        let builder = column
+            .clone()
+            .into_builder()
+            .set_data_page_offset(column.data_page_offset() + offset);
+        builder
+            .set_dictionary_page_offset(column.dictionary_page_offset().map(|own| own + offset))
+            .build()
     });
     RowGroupMetaData::builder(group.schema_descr_ptr())
         .set_num_rows(group.num_rows())
@@ -203,7 +245,9 @@ impl Places {
             match id {
                 NUM_ROWS => places.rows = start..thrift.position(),
                 // The header of a list this short is one byte.
-                ROW_GROUPS => (places.list_start, places.groups) = (start, start + 1..thrift.position()),
+                ROW_GROUPS => {
+                    (places.list_start, places.groups) = (start, start + 1..thrift.position())
+                }
                 _ => {}
             }
             Some(())

@@ -40,15 +40,26 @@ pub struct Load {
 impl Sheet {
     /// `output` is not a record of outputs.
     pub fn of(output: &Shape) -> Sheet {
-        let lone =
-            |form, kind: &Kind, most_rows| Sheet { form, columns: vec![("value".into(), kind.clone())], most_rows };
+        let lone = |form, kind: &Kind, most_rows| Sheet {
+            form,
+            columns: vec![("value".into(), kind.clone())],
+            most_rows,
+        };
         match output {
-            Shape::Value(Kind::Record(fields)) => Sheet { form: Form::Record, columns: fields.to_vec(), most_rows: 1 },
+            Shape::Value(Kind::Record(fields)) => Sheet {
+                form: Form::Record,
+                columns: fields.to_vec(),
+                most_rows: 1,
+            },
             Shape::Value(Kind::Vector(element, len)) => lone(Form::ListInCell(*len), element, *len),
             Shape::Value(kind) => lone(Form::Scalar, kind, 1),
             Shape::Vector(kind, len) => lone(Form::List, kind, *len),
             Shape::Column(kind, rows) => lone(Form::List, kind, rows.rows()),
-            Shape::Table(fields, rows) => Sheet { form: Form::Table, columns: fields.clone(), most_rows: rows.rows() },
+            Shape::Table(fields, rows) => Sheet {
+                form: Form::Table,
+                columns: fields.clone(),
+                most_rows: rows.rows(),
+            },
             Shape::Record(_) | Shape::Chart(..) => unreachable!("it holds outputs, and is not one"),
         }
     }
@@ -60,29 +71,51 @@ impl Sheet {
     /// The batch's rows, and the leaves of all its columns in order.
     pub fn rows(&self, batch: Batch) -> Rows {
         let mut leaves = Vec::with_capacity(batch.columns.iter().map(Vec::len).sum());
-        batch.columns.into_iter().for_each(|column| leaves.extend(column));
-        let Form::ListInCell(len) = self.form else { return Rows { count: batch.rows, leaves } };
+        batch
+            .columns
+            .into_iter()
+            .for_each(|column| leaves.extend(column));
+        let Form::ListInCell(len) = self.form else {
+            return Rows {
+                count: batch.rows,
+                leaves,
+            };
+        };
         let element = self.columns[0].1.leaves();
         let gather = |(first, kind): (usize, &&Kind)| {
             let mut buffer = LeafBuffer::new(kind, len as usize);
-            leaves.iter().skip(first).step_by(element.len()).for_each(|leaf| buffer.append(leaf, 0..1));
+            leaves
+                .iter()
+                .skip(first)
+                .step_by(element.len())
+                .for_each(|leaf| buffer.append(leaf, 0..1));
             buffer.finish()
         };
-        Rows { count: len as usize, leaves: element.iter().enumerate().map(gather).collect() }
+        Rows {
+            count: len as usize,
+            leaves: element.iter().enumerate().map(gather).collect(),
+        }
     }
 
     pub fn load(&self, sizes: &OutputSize) -> Load {
         let (rows, batch_rows) = match self.form {
             Form::Scalar | Form::Record => (size(1), size(1)),
             Form::ListInCell(len) => (size(len), size(len)),
-            Form::List | Form::Table => (size(sizes.rows.rows()), size(sizes.batch_rows.min(sizes.rows.rows()))),
+            Form::List | Form::Table => (
+                size(sizes.rows.rows()),
+                size(sizes.batch_rows.min(sizes.rows.rows())),
+            ),
         };
         let text_in = |rows: Size| {
             let column = |(index, (_, kind)): (usize, &(Name, Kind))| {
-                let text =
-                    sizes.text.get(if self.form == Form::Record { 0 } else { index }).copied().unwrap_or_default();
+                let text = sizes
+                    .text
+                    .get(if self.form == Form::Record { 0 } else { index })
+                    .copied()
+                    .unwrap_or_default();
                 let cells = rows * text_leaves(kind);
-                (cells * size(text.longest)).min(cells * size(Text::INLINE_BYTES) + size(text.total))
+                (cells * size(text.longest))
+                    .min(cells * size(Text::INLINE_BYTES) + size(text.total))
             };
             total(self.columns.iter().enumerate().map(column))
         };

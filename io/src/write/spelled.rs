@@ -29,7 +29,10 @@ pub fn shortened(text: &[u8]) -> String {
 impl Spelled {
     pub fn new(schema: &SchemaRef, batches: &[RecordBatch], rows: Range<usize>) -> Result<Spelled> {
         let source = crate::source_of("result", schema, &sliced(batches, rows))?;
-        let (kinds, mut rows) = (Vec::from_iter(source.fields().iter().map(|field| &field.kind)), Vec::new());
+        let (kinds, mut rows) = (
+            Vec::from_iter(source.fields().iter().map(|field| &field.kind)),
+            Vec::new(),
+        );
         let all = Vec::from_iter(0..kinds.len());
         for chunk in 0..source.chunks().len() {
             for batch in source.read(chunk, &all, SLICE_ROWS)? {
@@ -37,12 +40,19 @@ impl Spelled {
                 let leaves = Column::all(kinds.iter().copied(), batch.columns.iter().flatten());
                 rows.extend((0..batch.rows).map(|row| {
                     let mut leaves = leaves.iter();
-                    kinds.iter().map(|kind| cell(kind, &mut leaves, row)).collect()
+                    kinds
+                        .iter()
+                        .map(|kind| cell(kind, &mut leaves, row))
+                        .collect()
                 }));
             }
         }
         Ok(Spelled {
-            columns: source.fields().iter().map(|field| (field.name.to_string(), field.kind.to_string())).collect(),
+            columns: source
+                .fields()
+                .iter()
+                .map(|field| (field.name.to_string(), field.kind.to_string()))
+                .collect(),
             rows,
         })
     }
@@ -51,7 +61,8 @@ impl Spelled {
 /// Those rows of all the batches together.
 pub fn sliced(batches: &[RecordBatch], rows: Range<usize>) -> Vec<RecordBatch> {
     let piece = |first: &mut usize, batch: &RecordBatch| {
-        let [from, to] = [rows.start, rows.end].map(|row| row.saturating_sub(*first).min(batch.num_rows()));
+        let [from, to] =
+            [rows.start, rows.end].map(|row| row.saturating_sub(*first).min(batch.num_rows()));
         *first += batch.num_rows();
         Some((from < to).then(|| batch.slice(from, to - from)))
     };
@@ -62,7 +73,9 @@ fn cell(kind: &Kind, leaves: &mut std::slice::Iter<Column<'_>>, row: usize) -> O
     let mut text = Vec::new();
     match kind {
         Kind::Vector(..) | Kind::Record(_) => write_json(kind, leaves, row, &mut text),
-        _ => Some(leaves.next()?.value(row)).filter(|value| !matches!(value, Value::Na))?.write_plain(&mut text),
+        _ => Some(leaves.next()?.value(row))
+            .filter(|value| !matches!(value, Value::Na))?
+            .write_plain(&mut text),
     }
     Some(shortened(&text))
 }

@@ -29,13 +29,17 @@ pub fn quoted(path: &Path) -> String {
 
 /// The folder that will hold `path`.
 fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// Only the kind of `cause` is told, since its text names the temporary file.
 fn cannot_stage(path: &Path, cause: &io::Error) -> Diagnostic {
     let cause = match cause.kind() {
-        io::ErrorKind::NotFound => io::Error::other(format!("there is no folder {}", quoted(parent(path)))),
+        io::ErrorKind::NotFound => {
+            io::Error::other(format!("there is no folder {}", quoted(parent(path))))
+        }
         kind => kind.into(),
     };
     write_error(&quoted(path), cause)
@@ -53,15 +57,16 @@ impl Staged {
         let stage = || -> io::Result<(Staged, File)> {
             let old = fs::metadata(path).ok();
             // A path such as `/dev/stdout` names an open file, which a rename would not reach.
-            if old
-                .as_ref()
-                .is_some_and(|old| !old.is_file() || path.starts_with("/dev/fd") || path.starts_with("/dev/stdout"))
-            {
+            if old.as_ref().is_some_and(|old| {
+                !old.is_file() || path.starts_with("/dev/fd") || path.starts_with("/dev/stdout")
+            }) {
                 return Ok((Staged::Direct, File::options().append(true).open(path)?));
             }
             // A link is written through, not replaced.
             let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-            let (file, temporary) = builder().make_in(parent(&path), |name| File::create_new(name))?.into_parts();
+            let (file, temporary) = builder()
+                .make_in(parent(&path), |name| File::create_new(name))?
+                .into_parts();
             old.map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
             Ok((Staged::File { temporary, path }, file))
         };
@@ -73,33 +78,50 @@ impl Staged {
     pub fn folder(path: &Path, names: &[String]) -> Result<(Staged, Vec<Target>)> {
         let failed = |cause: io::Error| cannot_stage(path, &cause);
         if path.exists() && !path.is_dir() {
-            return Err(failed(io::ErrorKind::NotADirectory.into()).help("a record of tables is written as a folder"));
+            return Err(failed(io::ErrorKind::NotADirectory.into())
+                .help("a record of tables is written as a folder"));
         }
-        let temporary = builder().tempdir_in(if path.is_dir() { path } else { parent(path) }).map_err(failed)?;
+        let temporary = builder()
+            .tempdir_in(if path.is_dir() { path } else { parent(path) })
+            .map_err(failed)?;
         let create = |name: &String| {
             let shown = quoted(&path.join(name));
-            let file = File::create_new(temporary.path().join(name)).map_err(|cause| write_error(&shown, cause))?;
+            let file = File::create_new(temporary.path().join(name))
+                .map_err(|cause| write_error(&shown, cause))?;
             Ok(Target::stream(&shown, Box::new(file)))
         };
         let targets = names.iter().map(create).collect::<Result<_>>()?;
-        Ok((Staged::Folder { temporary, path: std::path::absolute(path).map_err(failed)? }, targets))
+        Ok((
+            Staged::Folder {
+                temporary,
+                path: std::path::absolute(path).map_err(failed)?,
+            },
+            targets,
+        ))
     }
 
     /// A folder that exists keeps its other files.
     pub fn publish(self) -> Result<()> {
         match self {
             Staged::Direct => Ok(()),
-            Staged::File { temporary, path } => {
-                temporary.persist(&path).map_err(|failure| write_error(&quoted(&path), failure.error))
-            }
-            Staged::Folder { mut temporary, path } => {
+            Staged::File { temporary, path } => temporary
+                .persist(&path)
+                .map_err(|failure| write_error(&quoted(&path), failure.error)),
+            Staged::Folder {
+                mut temporary,
+                path,
+            } => {
                 let moved = match path.is_dir() {
-                    true => {
-                        fs::read_dir(&temporary).and_then(Iterator::collect::<io::Result<Vec<_>>>).and_then(|files| {
-                            files.iter().try_for_each(|file| fs::rename(file.path(), path.join(file.file_name())))
-                        })
+                    true => fs::read_dir(&temporary)
+                        .and_then(Iterator::collect::<io::Result<Vec<_>>>)
+                        .and_then(|files| {
+                            files.iter().try_for_each(|file| {
+                                fs::rename(file.path(), path.join(file.file_name()))
+                            })
+                        }),
+                    false => {
+                        fs::rename(&temporary, &path).map(|()| temporary.disable_cleanup(true))
                     }
-                    false => fs::rename(&temporary, &path).map(|()| temporary.disable_cleanup(true)),
                 };
                 moved.map_err(|cause| write_error(&quoted(&path), cause))
             }

@@ -60,13 +60,18 @@ impl Write for Watched<'_> {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.out.flush().map_err(|failure| self.failure.get_or_insert(failure).kind().into())
+        self.out
+            .flush()
+            .map_err(|failure| self.failure.get_or_insert(failure).kind().into())
     }
 }
 
 impl Target {
     pub fn stream(name: &str, stream: Box<Out<'static>>) -> Target {
-        Target { name: name.to_owned(), place: Place::Stream(BufWriter::with_capacity(BUFFER_BYTES as usize, stream)) }
+        Target {
+            name: name.to_owned(),
+            place: Place::Stream(BufWriter::with_capacity(BUFFER_BYTES as usize, stream)),
+        }
     }
 
     pub fn spool() -> Target {
@@ -82,7 +87,8 @@ impl Target {
             Place::Spool(spool) => &mut spool.0,
         };
         let mut watched = Watched { out, failure: None };
-        write(&mut watched).map_err(|cause| write_error(&self.name, watched.failure.unwrap_or(cause)))
+        write(&mut watched)
+            .map_err(|cause| write_error(&self.name, watched.failure.unwrap_or(cause)))
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
@@ -100,7 +106,10 @@ impl Target {
 
 pub fn write_error(name: &str, cause: io::Error) -> Diagnostic {
     match cause.kind() {
-        ErrorKind::BrokenPipe => Diagnostic::new(Code::ErrCancelled, format!("the reader of {name} closed it")),
+        ErrorKind::BrokenPipe => Diagnostic::new(
+            Code::ErrCancelled,
+            format!("the reader of {name} closed it"),
+        ),
         _ => source_error(format!("cannot write {name}: {cause}")),
     }
 }

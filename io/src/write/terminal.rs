@@ -34,11 +34,18 @@ impl Excerpt {
             Kind::Str | Kind::Vector(..) | Kind::Record(_) => 8 * MAX_CELL_CHARS as u64,
             _ => MAX_CELL_CHARS as u64,
         };
-        let row: u64 = sheet.columns.iter().take(MAX_COLUMNS).map(|column| longest(column) + 128).sum();
+        let row: u64 = sheet
+            .columns
+            .iter()
+            .take(MAX_COLUMNS)
+            .map(|column| longest(column) + 128)
+            .sum();
         // Drawing copies each cell several times, and the borders take three bytes a character.
         let header = size(sheet.columns.len().min(MAX_COLUMNS)) * size(8 * KIB);
-        let preparing =
-            rows * size(2 * row) + load.reshaping + load.leaves * size(4 * size_of::<Column>()) + size(8 * KIB);
+        let preparing = rows * size(2 * row)
+            + load.reshaping
+            + load.leaves * size(4 * size_of::<Column>())
+            + size(8 * KIB);
         rows * size(10 * row) + header + preparing * threads
     }
 
@@ -47,14 +54,28 @@ impl Excerpt {
         let draw = |row| {
             let mut rest = &columns[..];
             let cell = |(_, kind): &(_, Kind)| {
-                let own = rest.split_off(..kind.leaf_count() as usize).unwrap_or_default();
-                printable(&written(|out| write_cell(kind, &mut own.iter(), row, out)), MAX_CELL_CHARS)
+                let own = rest
+                    .split_off(..kind.leaf_count() as usize)
+                    .unwrap_or_default();
+                printable(
+                    &written(|out| write_cell(kind, &mut own.iter(), row, out)),
+                    MAX_CELL_CHARS,
+                )
             };
-            sheet.columns.iter().take(MAX_COLUMNS).map(cell).collect::<Row>()
+            sheet
+                .columns
+                .iter()
+                .take(MAX_COLUMNS)
+                .map(cell)
+                .collect::<Row>()
         };
         let head = rows.count.min(HEAD_ROWS);
         let tail = rows.count.saturating_sub(TAIL_ROWS).max(head)..rows.count;
-        Excerpt { head: (0..head).map(draw).collect(), tail: tail.map(draw).collect(), rows: rows.count as u64 }
+        Excerpt {
+            head: (0..head).map(draw).collect(),
+            tail: tail.map(draw).collect(),
+            rows: rows.count as u64,
+        }
     }
 
     pub fn extend(&mut self, later: Excerpt) {
@@ -74,28 +95,47 @@ impl Excerpt {
     pub fn draw(self, sheet: &Sheet, most_width: usize) -> String {
         let is_elided = self.rows > (self.head.len() + self.tail.len()) as u64;
         let title = |(name, kind): &(flux_kinds::Name, Kind)| {
-            format!("{}\n{}", printable(name, MAX_CELL_CHARS), printable(&kind.to_string(), MAX_CELL_CHARS))
+            format!(
+                "{}\n{}",
+                printable(name, MAX_CELL_CHARS),
+                printable(&kind.to_string(), MAX_CELL_CHARS)
+            )
         };
         let header: Row = sheet.columns.iter().take(MAX_COLUMNS).map(title).collect();
         let gap = is_elided.then(|| vec![GAP.to_owned(); header.len()]);
         let rows: Vec<Row> = self.head.into_iter().chain(gap).chain(self.tail).collect();
-        let hidden =
-            hidden_columns(&Table::new().set_header(&header).add_rows(&rows).column_max_content_widths(), most_width);
+        let hidden = hidden_columns(
+            &Table::new()
+                .set_header(&header)
+                .add_rows(&rows)
+                .column_max_content_widths(),
+            most_width,
+        );
         let without_hidden = |mut row: Row| {
             row.splice(hidden.clone(), (!hidden.is_empty()).then(|| GAP.to_owned()));
             row
         };
         let shown = header.len() - hidden.len();
         let mut table = Table::new();
-        table.load_preset(presets::UTF8_FULL_CONDENSED).set_header(without_hidden(header));
+        table
+            .load_preset(presets::UTF8_FULL_CONDENSED)
+            .set_header(without_hidden(header));
         table.add_rows(rows.into_iter().map(without_hidden));
         for (at, column) in table.column_iter_mut().enumerate() {
-            let own = if at <= hidden.start { at } else { at + hidden.len().max(1) - 1 };
+            let own = if at <= hidden.start {
+                at
+            } else {
+                at + hidden.len().max(1) - 1
+            };
             if matches!(sheet.columns.get(own), Some((_, Kind::Number(..)))) {
                 column.set_cell_alignment(CellAlignment::Right);
             }
         }
-        let rows = if self.rows == 1 { "1 row".to_owned() } else { format!("{} rows", self.rows) };
+        let rows = if self.rows == 1 {
+            "1 row".to_owned()
+        } else {
+            format!("{} rows", self.rows)
+        };
         let size = match sheet.columns.len() {
             columns if columns > shown => format!("{rows}; {shown} of {columns} columns shown\n"),
             _ if is_elided || self.rows == 0 => format!("{rows}\n"),
@@ -111,15 +151,29 @@ fn hidden_columns(widths: &[u16], most_width: usize) -> Range<usize> {
     if widths.iter().map(with_border).sum::<usize>() < most_width || widths.len() < 2 {
         return 0..0;
     }
-    let (mut hidden, mut width) = (1..widths.len(), 1 + with_border(&widths[0]) + with_border(&1));
+    let (mut hidden, mut width) = (
+        1..widths.len(),
+        1 + with_border(&widths[0]) + with_border(&1),
+    );
     loop {
         let (first, last) = (hidden.start, hidden.end - 1);
-        let ends = if widths.len() - hidden.end < hidden.start { [last, first] } else { [first, last] };
-        let Some(at) = ends.into_iter().find(|at| width + with_border(&widths[*at]) <= most_width) else {
+        let ends = if widths.len() - hidden.end < hidden.start {
+            [last, first]
+        } else {
+            [first, last]
+        };
+        let Some(at) = ends
+            .into_iter()
+            .find(|at| width + with_border(&widths[*at]) <= most_width)
+        else {
             return hidden;
         };
         width += with_border(&widths[at]);
-        hidden = if at == last { first..last } else { first + 1..hidden.end };
+        hidden = if at == last {
+            first..last
+        } else {
+            first + 1..hidden.end
+        };
     }
 }
 
@@ -129,7 +183,8 @@ fn write_cell(kind: &Kind, columns: &mut std::slice::Iter<Column>, row: usize, o
     let start_of = |text: &str, out: &mut Vec<u8>| {
         out.extend_from_slice(&text.as_bytes()[..text.floor_char_boundary(ENOUGH_BYTES)])
     };
-    let mut write_parts = |parts: &mut dyn Iterator<Item = (Option<&str>, &Kind)>, [open, close]: [u8; 2]| {
+    let mut write_parts = |parts: &mut dyn Iterator<Item = (Option<&str>, &Kind)>,
+                           [open, close]: [u8; 2]| {
         out.push(open);
         for (index, (name, kind)) in parts.enumerate() {
             if out.len() > ENOUGH_BYTES {
@@ -145,8 +200,13 @@ fn write_cell(kind: &Kind, columns: &mut std::slice::Iter<Column>, row: usize, o
         out.push(close);
     };
     match kind {
-        Kind::Vector(element, len) => write_parts(&mut (0..*len).map(|_| (None, &**element)), *b"[]"),
-        Kind::Record(fields) => write_parts(&mut fields.iter().map(|(name, kind)| (Some(&**name), kind)), *b"{}"),
+        Kind::Vector(element, len) => {
+            write_parts(&mut (0..*len).map(|_| (None, &**element)), *b"[]")
+        }
+        Kind::Record(fields) => write_parts(
+            &mut fields.iter().map(|(name, kind)| (Some(&**name), kind)),
+            *b"{}",
+        ),
         _ => match columns.next().map_or(Value::Na, |column| column.value(row)) {
             Value::Na => out.extend_from_slice(b"na"),
             Value::Text(text) => start_of(text, out),

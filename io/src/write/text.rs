@@ -37,7 +37,11 @@ fn json_bytes(kind: &Kind) -> Size {
     match kind {
         Kind::Vector(element, len) => (json_bytes(element) + size(1)) * size(*len) + size(2),
         Kind::Record(fields) => {
-            total(fields.iter().map(|(name, kind)| size(key(name).len() + 1) + json_bytes(kind))) + size(2)
+            total(
+                fields
+                    .iter()
+                    .map(|(name, kind)| size(key(name).len() + 1) + json_bytes(kind)),
+            ) + size(2)
         }
         scalar => size(Value::most_bytes(scalar)),
     }
@@ -54,26 +58,40 @@ impl TextEncoder {
     pub fn new(sheet: &Sheet, syntax: Syntax) -> TextEncoder {
         let is_separated = matches!(syntax, Syntax::Separated(_));
         let is_object = !is_separated && matches!(sheet.form, Form::Record | Form::Table);
-        let keys: Vec<Vec<u8>> = sheet.columns.iter().filter(|_| is_object).map(|(name, _)| key(name)).collect();
+        let keys: Vec<Vec<u8>> = sheet
+            .columns
+            .iter()
+            .filter(|_| is_object)
+            .map(|(name, _)| key(name))
+            .collect();
         // In CSV a nested cell's quotes are doubled.
         let cell_bytes = |(_, kind): &(Name, Kind)| {
             json_bytes(kind) * size(1 + u64::from(is_separated && kind.is_nested())) + size(3)
         };
-        let row_bytes =
-            total(sheet.columns.iter().map(cell_bytes)) + size(keys.iter().map(Vec::len).sum::<usize>() + 6);
+        let row_bytes = total(sheet.columns.iter().map(cell_bytes))
+            + size(keys.iter().map(Vec::len).sum::<usize>() + 6);
         let is_flat = is_separated && !sheet.columns.iter().any(|(_, kind)| kind.is_nested());
         let escape_bytes = size(if is_flat { 2 } else { JSON_ESCAPE_BYTES });
-        TextEncoder { syntax, form: sheet.form, columns: sheet.columns.clone(), keys, row_bytes, escape_bytes }
+        TextEncoder {
+            syntax,
+            form: sheet.form,
+            columns: sheet.columns.clone(),
+            keys,
+            row_bytes,
+            escape_bytes,
+        }
     }
 
     pub fn heap_bound(&self, load: &Load, threads: Size) -> Size {
         let batch = load.batch_rows * self.row_bytes + load.batch_text * self.escape_bytes;
-        let names = total(self.columns.iter().map(|(name, _)| size(name.len() + 8))) * size(4 * JSON_ESCAPE_BYTES);
+        let names = total(self.columns.iter().map(|(name, _)| size(name.len() + 8)))
+            * size(4 * JSON_ESCAPE_BYTES);
         (batch + load.reshaping + load.leaves * size(4 * size_of::<Column>())) * threads + names
     }
 
     fn is_array(&self) -> bool {
-        matches!(self.syntax, Syntax::Json { .. }) && !matches!(self.form, Form::Scalar | Form::Record)
+        matches!(self.syntax, Syntax::Json { .. })
+            && !matches!(self.form, Form::Scalar | Form::Record)
     }
 
     fn breaks_lines(&self) -> bool {
@@ -108,8 +126,9 @@ impl TextEncoder {
     pub fn encode(&self, rows: &Rows) -> Vec<u8> {
         let columns = Column::all(self.columns.iter().map(|(_, kind)| kind), &rows.leaves);
         let text_bytes = size(columns.iter().map(Column::text_bytes).sum::<usize>());
-        let mut out =
-            Vec::with_capacity((size(rows.count) * self.row_bytes + text_bytes * self.escape_bytes).0 as usize);
+        let mut out = Vec::with_capacity(
+            (size(rows.count) * self.row_bytes + text_bytes * self.escape_bytes).0 as usize,
+        );
         for row in 0..rows.count {
             match self.syntax {
                 Syntax::Shown => write_shown(columns[0].value(row), &mut out),
@@ -117,7 +136,9 @@ impl TextEncoder {
                     columns[0].value(row).write_plain(&mut out);
                     out.push(b'\n');
                 }
-                Syntax::Separated(separator) => self.write_separated(&columns, row, separator, &mut out),
+                Syntax::Separated(separator) => {
+                    self.write_separated(&columns, row, separator, &mut out)
+                }
                 Syntax::Json { .. } | Syntax::JsonLines => self.write_json(&columns, row, &mut out),
             }
         }
@@ -171,13 +192,17 @@ impl TextEncoder {
 fn write_text(text: &str, separator: u8, may_mislead: bool, out: &mut Vec<u8>) {
     let (start, bytes) = (out.len(), text.as_bytes());
     out.extend_from_slice(bytes);
-    let is_special = |byte: u8| (byte == separator) | (byte == b'"') | (byte == b'\n') | (byte == b'\r');
+    let is_special =
+        |byte: u8| (byte == separator) | (byte == b'"') | (byte == b'\n') | (byte == b'\r');
     let is_padded = |end: Option<&u8>| matches!(end, None | Some(b' ' | b'\t'));
-    if bytes.iter().fold(false, |found, byte| found | is_special(*byte))
+    if bytes
+        .iter()
+        .fold(false, |found, byte| found | is_special(*byte))
         || is_padded(bytes.first())
         || is_padded(bytes.last())
         || may_mislead
-            && (text.starts_with(['\u{feff}', '{', '[']) || bytes.iter().any(|byte| LIKELY_SEPARATORS.contains(byte)))
+            && (text.starts_with(['\u{feff}', '{', '['])
+                || bytes.iter().any(|byte| LIKELY_SEPARATORS.contains(byte)))
     {
         quote_from(start, out);
     }
@@ -186,7 +211,10 @@ fn write_text(text: &str, separator: u8, may_mislead: bool, out: &mut Vec<u8>) {
 /// Puts `out[start..]` in quotes, in place, and doubles those within it.
 fn quote_from(start: usize, out: &mut Vec<u8>) {
     let end = out.len();
-    out.resize(end + 2 + memchr::memchr_iter(b'"', &out[start..]).count(), b'"');
+    out.resize(
+        end + 2 + memchr::memchr_iter(b'"', &out[start..]).count(),
+        b'"',
+    );
     let mut to = out.len() - 1;
     for from in (start..end).rev() {
         let byte = out[from];

@@ -21,7 +21,12 @@ fn survives(name: &str, bytes: &[u8]) -> bool {
     });
     assert!(peak < 256 << 20, "{name} took {peak} bytes");
     outcome
-        .inspect_err(|error| assert!(matches!(error.code, Code::ErrSource | Code::ErrData), "{name}: {error:?}"))
+        .inspect_err(|error| {
+            assert!(
+                matches!(error.code, Code::ErrSource | Code::ErrData),
+                "{name}: {error:?}"
+            )
+        })
         .is_ok()
 }
 
@@ -29,10 +34,14 @@ fn survives(name: &str, bytes: &[u8]) -> bool {
 fn damage_never_panics() {
     let (batch, mut random) = (sample(40), Random(13));
     let mut files = [typed_files(&batch), text_files(&batch)].concat();
-    files.push(("text.csv.zst", zstd::encode_all(&text_files(&batch)[0].1[..], 1).unwrap()));
+    files.push((
+        "text.csv.zst",
+        zstd::encode_all(&text_files(&batch)[0].1[..], 1).unwrap(),
+    ));
     for (name, bytes) in files {
         assert!(survives(name, &bytes), "{name}");
-        let has_footer = name.ends_with("parquet") || name.ends_with("zst") || bytes.starts_with(b"ARROW1");
+        let has_footer =
+            name.ends_with("parquet") || name.ends_with("zst") || bytes.starts_with(b"ARROW1");
         for _ in 0..40 {
             let was_read = survives(name, &bytes[..4 + random.below(bytes.len() - 4)]);
             assert!(!(was_read && has_footer), "{name}");
@@ -51,6 +60,10 @@ fn damage_never_panics() {
 fn parquet_text_that_is_not_utf8_is_refused() {
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples")).unwrap() {
         let path = entry.unwrap().path();
-        assert!(!survives("t.parquet", &std::fs::read(&path).unwrap()), "{}", path.display());
+        assert!(
+            !survives("t.parquet", &std::fs::read(&path).unwrap()),
+            "{}",
+            path.display()
+        );
     }
 }

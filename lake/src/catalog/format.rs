@@ -39,13 +39,23 @@ pub fn pointer_text(epoch: u64) -> String {
 }
 
 pub fn read_pointer(path: &Path, bytes: &[u8]) -> Result<u64, Diagnostic> {
-    read(path, bytes)?["epoch"].as_u64().ok_or_else(|| damaged(path, "it has no epoch"))
+    read(path, bytes)?["epoch"]
+        .as_u64()
+        .ok_or_else(|| damaged(path, "it has no epoch"))
 }
 
 pub fn manifest_text(manifest: &Manifest) -> Result<String, Diagnostic> {
-    let refused = |cause| Diagnostic::new(Code::ErrArg, format!("the catalog cannot hold this label: {cause}"));
+    let refused = |cause| {
+        Diagnostic::new(
+            Code::ErrArg,
+            format!("the catalog cannot hold this label: {cause}"),
+        )
+    };
     let catalog = serde_json::to_value(manifest).map_err(refused)?;
-    let text = format!("{:#}\n", json!({ "version": VERSION, "checksum": checksum(&catalog), "catalog": catalog }));
+    let text = format!(
+        "{:#}\n",
+        json!({ "version": VERSION, "checksum": checksum(&catalog), "catalog": catalog })
+    );
     // The reader limits nesting, and one label that it refuses would lock out all the others.
     serde_json::from_str::<Value>(&text).map_err(refused)?;
     Ok(text)
@@ -56,12 +66,21 @@ pub fn read_manifest(path: &Path, bytes: &[u8], epoch: u64) -> Result<Manifest, 
     if file["checksum"] != checksum(&file["catalog"]) {
         return Err(damaged(path, "its checksum does not match"));
     }
-    let manifest: Manifest = serde_json::from_value(file["catalog"].take()).map_err(|cause| damaged(path, cause))?;
+    let manifest: Manifest =
+        serde_json::from_value(file["catalog"].take()).map_err(|cause| damaged(path, cause))?;
     if manifest.epoch != epoch {
         return Err(damaged(path, format!("it holds epoch {}", manifest.epoch)));
     }
-    match manifest.labels.iter().find(|label| !label.pattern.keys().eq(label.keys.iter().map(|key| &key.name))) {
-        Some(label) => Err(damaged(path, format!("the keys of `{}` are not those of its pattern", label.name))),
+    match manifest.labels.iter().find(|label| {
+        !label
+            .pattern
+            .keys()
+            .eq(label.keys.iter().map(|key| &key.name))
+    }) {
+        Some(label) => Err(damaged(
+            path,
+            format!("the keys of `{}` are not those of its pattern", label.name),
+        )),
         None => Ok(manifest),
     }
 }

@@ -51,25 +51,36 @@ pub struct Catalog {
 }
 
 pub fn cannot_write(path: &Path, cause: io::Error) -> Diagnostic {
-    Diagnostic::new(Code::ErrSource, format!("cannot write `{}`: {cause}", path.display()))
-        .help("check that the workspace is a folder that can be written, on a disk with room")
+    Diagnostic::new(
+        Code::ErrSource,
+        format!("cannot write `{}`: {cause}", path.display()),
+    )
+    .help("check that the workspace is a folder that can be written, on a disk with room")
 }
 
 fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>, Diagnostic> {
     match fs::read(path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
-        read => read.map(Some).map_err(|cause| cannot_read(&path.display().to_string(), cause)),
+        read => read
+            .map(Some)
+            .map_err(|cause| cannot_read(&path.display().to_string(), cause)),
     }
 }
 
 /// Makes a folder's entries survive a loss of power.
 fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+    if cfg!(unix) {
+        File::open(folder)?.sync_all()
+    } else {
+        Ok(())
+    }
 }
 
 impl Catalog {
     pub fn of(workspace: &Path) -> Catalog {
-        Catalog { folder: workspace.join("canonical") }
+        Catalog {
+            folder: workspace.join("canonical"),
+        }
     }
 
     fn manifest_path(&self, epoch: u64) -> PathBuf {
@@ -78,16 +89,28 @@ impl Catalog {
 
     fn pointer(&self) -> Result<Option<u64>, Diagnostic> {
         let path = self.folder.join(POINTER);
-        read_if_there(&path)?.map(|bytes| format::read_pointer(&path, &bytes)).transpose()
+        read_if_there(&path)?
+            .map(|bytes| format::read_pointer(&path, &bytes))
+            .transpose()
     }
 
     /// Of every manifest that is there, ascending.
     fn epochs(&self) -> Vec<u64> {
         let epoch = |entry: fs::DirEntry| {
-            entry.file_name().to_str()?.strip_prefix("manifest_")?.strip_suffix(".json")?.parse().ok()
+            entry
+                .file_name()
+                .to_str()?
+                .strip_prefix("manifest_")?
+                .strip_suffix(".json")?
+                .parse()
+                .ok()
         };
-        let mut epochs: Vec<u64> =
-            fs::read_dir(&self.folder).into_iter().flatten().flatten().filter_map(epoch).collect();
+        let mut epochs: Vec<u64> = fs::read_dir(&self.folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(epoch)
+            .collect();
         epochs.sort_unstable();
         epochs
     }
@@ -115,7 +138,10 @@ impl Catalog {
     }
 
     /// Applies `change` to the latest catalog. Once this returns, the result is on the disk.
-    pub fn commit<T>(&self, change: impl FnOnce(&mut Manifest) -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
+    pub fn commit<T>(
+        &self,
+        change: impl FnOnce(&mut Manifest) -> Result<T, Diagnostic>,
+    ) -> Result<T, Diagnostic> {
         self.commit_in_steps(change, &mut || ())
     }
 
@@ -125,14 +151,21 @@ impl Catalog {
         change: impl FnOnce(&mut Manifest) -> Result<T, Diagnostic>,
         step: &mut dyn FnMut(),
     ) -> Result<T, Diagnostic> {
-        let _lock = self.lock().map_err(|cause| cannot_write(&self.folder, cause))?;
+        let _lock = self
+            .lock()
+            .map_err(|cause| cannot_write(&self.folder, cause))?;
         step();
         let mut manifest = self.load()?;
         let outcome = change(&mut manifest)?;
         let (epochs, pointer) = (self.epochs(), self.folder.join(POINTER));
         // A manifest that a crash left unused keeps its number.
-        let epoch = epochs.last().map_or(0, |last| *last).max(manifest.epoch).checked_add(1);
-        let epoch = epoch.ok_or_else(|| format::damaged(&self.folder, "its epochs have run out"))?;
+        let epoch = epochs
+            .last()
+            .map_or(0, |last| *last)
+            .max(manifest.epoch)
+            .checked_add(1);
+        let epoch =
+            epoch.ok_or_else(|| format::damaged(&self.folder, "its epochs have run out"))?;
         let is_new = std::mem::replace(&mut manifest.epoch, epoch) == 0;
         let text = format::manifest_text(&manifest)?;
         if is_new {
@@ -151,10 +184,20 @@ impl Catalog {
     /// The system drops the lock when its holder dies, so none goes stale.
     fn lock(&self) -> io::Result<File> {
         let folder = std::path::absolute(&self.folder)?;
-        let new_folders = folder.ancestors().take_while(|folder| !folder.exists()).count();
+        let new_folders = folder
+            .ancestors()
+            .take_while(|folder| !folder.exists())
+            .count();
         fs::create_dir_all(&folder)?;
-        folder.ancestors().skip(1).take(new_folders).try_for_each(sync_folder)?;
-        let lock = File::options().create(true).append(true).open(folder.join(LOCK))?;
+        folder
+            .ancestors()
+            .skip(1)
+            .take(new_folders)
+            .try_for_each(sync_folder)?;
+        let lock = File::options()
+            .create(true)
+            .append(true)
+            .open(folder.join(LOCK))?;
         lock.lock().map(|()| lock)
     }
 

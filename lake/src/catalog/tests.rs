@@ -5,7 +5,15 @@ use std::process::Command;
 fn add(name: &str) -> impl FnOnce(&mut Manifest) -> Result<(), Diagnostic> {
     let (stored, keys, computed, size) = Default::default();
     let pattern = Pattern::try_from("lake://t".to_owned()).unwrap();
-    let label = Label { name: name.to_owned(), pattern, lake: None, stored, keys, computed, size };
+    let label = Label {
+        name: name.to_owned(),
+        pattern,
+        lake: None,
+        stored,
+        keys,
+        computed,
+        size,
+    };
     |manifest| {
         manifest.labels.push(label);
         Ok(())
@@ -13,13 +21,25 @@ fn add(name: &str) -> impl FnOnce(&mut Manifest) -> Result<(), Diagnostic> {
 }
 
 fn names(catalog: &Catalog) -> Vec<String> {
-    catalog.load().unwrap().labels.into_iter().map(|label| label.name).collect()
+    catalog
+        .load()
+        .unwrap()
+        .labels
+        .into_iter()
+        .map(|label| label.name)
+        .collect()
 }
 
 fn files(catalog: &Catalog) -> Vec<(PathBuf, Vec<u8>)> {
-    let mut paths: Vec<_> = fs::read_dir(&catalog.folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<_> = fs::read_dir(&catalog.folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     paths.sort();
-    paths.into_iter().map(|path| (path.clone(), fs::read(path).unwrap())).collect()
+    paths
+        .into_iter()
+        .map(|path| (path.clone(), fs::read(path).unwrap()))
+        .collect()
 }
 
 #[test]
@@ -27,18 +47,30 @@ fn a_writer_that_is_killed_at_any_step_leaves_the_old_catalog_or_the_new() {
     // The test runs itself as the writer.
     if let Some(workspace) = std::env::var_os("DOOMED_WORKSPACE") {
         let mut steps_left: u32 = std::env::var("DOOMED_STEP").unwrap().parse().unwrap();
-        let mut step = || steps_left = steps_left.checked_sub(1).unwrap_or_else(|| std::process::abort());
-        return Catalog::of(workspace.as_ref()).commit_in_steps(add("Doomed"), &mut step).unwrap();
+        let mut step = || {
+            steps_left = steps_left
+                .checked_sub(1)
+                .unwrap_or_else(|| std::process::abort())
+        };
+        return Catalog::of(workspace.as_ref())
+            .commit_in_steps(add("Doomed"), &mut step)
+            .unwrap();
     }
     for before in [&[][..], &["First"]] {
         let mut landed = Vec::new();
         for step in 0.. {
             let workspace = tempfile::tempdir().unwrap();
             let catalog = Catalog::of(workspace.path());
-            before.iter().for_each(|name| catalog.commit(add(name)).unwrap());
+            before
+                .iter()
+                .for_each(|name| catalog.commit(add(name)).unwrap());
             let mut writer = Command::new(std::env::current_exe().unwrap());
-            writer.arg("a_writer_that_is_killed").current_dir(workspace.path());
-            writer.env("DOOMED_WORKSPACE", workspace.path()).env("DOOMED_STEP", step.to_string());
+            writer
+                .arg("a_writer_that_is_killed")
+                .current_dir(workspace.path());
+            writer
+                .env("DOOMED_WORKSPACE", workspace.path())
+                .env("DOOMED_STEP", step.to_string());
             let finished = writer.output().unwrap().status.success();
 
             let (mut found, highest) = (names(&catalog), catalog.epochs().last().copied());
@@ -55,7 +87,10 @@ fn a_writer_that_is_killed_at_any_step_leaves_the_old_catalog_or_the_new() {
                 break;
             }
         }
-        assert!(landed.len() > 8 && landed.is_sorted() && landed[landed.len() - 2], "{landed:?}");
+        assert!(
+            landed.len() > 8 && landed.is_sorted() && landed[landed.len() - 2],
+            "{landed:?}"
+        );
     }
 }
 
@@ -64,8 +99,11 @@ fn racing_writers_lose_nothing_and_readers_see_whole_catalogs() {
     let workspace = tempfile::tempdir().unwrap();
     let catalog = &Catalog::of(workspace.path());
     std::thread::scope(|scope| {
-        let write =
-            |writer| scope.spawn(move || (0..25).for_each(|n| catalog.commit(add(&format!("{writer}{n}"))).unwrap()));
+        let write = |writer| {
+            scope.spawn(move || {
+                (0..25).for_each(|n| catalog.commit(add(&format!("{writer}{n}"))).unwrap())
+            })
+        };
         let (writers, mut last) = (["a", "b"].map(write), 0);
         while !writers.iter().all(|writer| writer.is_finished()) {
             let manifest = catalog.load().unwrap();
@@ -73,7 +111,13 @@ fn racing_writers_lose_nothing_and_readers_see_whole_catalogs() {
             last = manifest.epoch;
         }
     });
-    assert_eq!(names(catalog).into_iter().collect::<std::collections::BTreeSet<_>>().len(), 50);
+    assert_eq!(
+        names(catalog)
+            .into_iter()
+            .collect::<std::collections::BTreeSet<_>>()
+            .len(),
+        50
+    );
     assert_eq!(catalog.epochs(), (41..=50).collect::<Vec<_>>());
 }
 
@@ -81,10 +125,26 @@ fn racing_writers_lose_nothing_and_readers_see_whole_catalogs() {
 fn a_damaged_or_newer_catalog_is_refused_and_left_alone() {
     type Damage = fn(String) -> Option<String>;
     let damages: [(&str, Damage, &str); 9] = [
-        ("manifest_2.json", |text| Some(text[..text.len() / 2].to_owned()), "damaged"),
-        ("manifest_2.json", |text| Some(text.replace("Second", "Secund")), "checksum"),
-        ("manifest_2.json", |_| Some("[]".to_owned()), "no format version"),
-        ("manifest_2.json", |_| Some(r#"{"version": 2}"#.to_owned()), "newer"),
+        (
+            "manifest_2.json",
+            |text| Some(text[..text.len() / 2].to_owned()),
+            "damaged",
+        ),
+        (
+            "manifest_2.json",
+            |text| Some(text.replace("Second", "Secund")),
+            "checksum",
+        ),
+        (
+            "manifest_2.json",
+            |_| Some("[]".to_owned()),
+            "no format version",
+        ),
+        (
+            "manifest_2.json",
+            |_| Some(r#"{"version": 2}"#.to_owned()),
+            "newer",
+        ),
         ("manifest_2.json", |_| None, "missing"),
         (POINTER, |_| Some(String::new()), "damaged"),
         (POINTER, |text| Some(text.replace(":2", ":7")), "missing"),
@@ -94,15 +154,23 @@ fn a_damaged_or_newer_catalog_is_refused_and_left_alone() {
     for (file, damage, cause) in damages {
         let workspace = tempfile::tempdir().unwrap();
         let catalog = Catalog::of(workspace.path());
-        ["First", "Second"].iter().for_each(|name| catalog.commit(add(name)).unwrap());
+        ["First", "Second"]
+            .iter()
+            .for_each(|name| catalog.commit(add(name)).unwrap());
         let path = catalog.folder.join(file);
         damage(fs::read_to_string(&path).unwrap())
             .map_or_else(|| fs::remove_file(&path), |text| fs::write(&path, text))
             .unwrap();
 
         let before = files(&catalog);
-        for refusal in [catalog.load().unwrap_err(), catalog.commit(add("Third")).unwrap_err()] {
-            assert!(refusal.code == Code::ErrSource && refusal.message.contains(cause), "{refusal:?}");
+        for refusal in [
+            catalog.load().unwrap_err(),
+            catalog.commit(add("Third")).unwrap_err(),
+        ] {
+            assert!(
+                refusal.code == Code::ErrSource && refusal.message.contains(cause),
+                "{refusal:?}"
+            );
         }
         assert_eq!(files(&catalog), before);
 

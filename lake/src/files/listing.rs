@@ -37,7 +37,10 @@ pub fn key_limit(text: &str, kind: &Kind) -> Option<Limit> {
     if *kind == Kind::Str {
         return Some(Limit::Text(text.into()));
     }
-    text.parse::<i64>().ok().filter(|whole| whole.to_string() == text).map(|whole| Limit::Whole(whole.into()))
+    text.parse::<i64>()
+        .ok()
+        .filter(|whole| whole.to_string() == text)
+        .map(|whole| Limit::Whole(whole.into()))
 }
 
 fn without_extension(name: &str) -> Option<&str> {
@@ -46,10 +49,20 @@ fn without_extension(name: &str) -> Option<&str> {
 }
 
 /// `admits` is asked about the first keys of a path, before anything below them is looked at.
-pub fn list(lake: &Path, pattern: &Pattern, admits: &mut dyn FnMut(&[KeyText]) -> bool) -> Result<Listing, Diagnostic> {
-    let mut walk = Walk { listing: Listing::default(), keys: Vec::new(), admits };
+pub fn list(
+    lake: &Path,
+    pattern: &Pattern,
+    admits: &mut dyn FnMut(&[KeyText]) -> bool,
+) -> Result<Listing, Diagnostic> {
+    let mut walk = Walk {
+        listing: Listing::default(),
+        keys: Vec::new(),
+        admits,
+    };
     walk.enter(lake, &pattern.segments)?;
-    walk.listing.files.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+    walk.listing
+        .files
+        .sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
     Ok(walk.listing)
 }
 
@@ -66,7 +79,9 @@ fn unlisted(path: &Path, cause: std::io::Error) -> Diagnostic {
 
 /// Whether it is a folder. A link that leads nowhere may stand for data, so it is an error.
 fn is_folder(path: &Path) -> Result<bool, Diagnostic> {
-    fs::metadata(path).map(|found| found.is_dir()).map_err(|cause| unlisted(path, cause))
+    fs::metadata(path)
+        .map(|found| found.is_dir())
+        .map_err(|cause| unlisted(path, cause))
 }
 
 impl Walk<'_> {
@@ -93,14 +108,22 @@ impl Walk<'_> {
         }
     }
 
-    fn visit(&mut self, entry: &fs::DirEntry, key: &Segment, rest: &[Segment]) -> Result<(), Diagnostic> {
+    fn visit(
+        &mut self,
+        entry: &fs::DirEntry,
+        key: &Segment,
+        rest: &[Segment],
+    ) -> Result<(), Diagnostic> {
         let (path, name) = (entry.path(), entry.file_name());
         if is_ignored(&name) && name != NULL_PARTITION {
             return Ok(());
         }
-        let not_text = || cannot_read(&path.display().to_string(), "its name is not UTF-8").help("rename it");
+        let not_text =
+            || cannot_read(&path.display().to_string(), "its name is not UTF-8").help("rename it");
         let name = name.to_str().ok_or_else(not_text)?;
-        let is_file = entry.file_type().is_ok_and(|found| found.is_file() || (found.is_symlink() && path.is_file()));
+        let is_file = entry
+            .file_type()
+            .is_ok_and(|found| found.is_file() || (found.is_symlink() && path.is_file()));
         let value = match without_extension(name) {
             _ if !is_file => key.value_in(name),
             Some(stem) if rest.is_empty() => key.value_in(stem).or_else(|| key.value_in(name)),
@@ -121,15 +144,24 @@ impl Walk<'_> {
 
     fn add_all(&mut self, folder: &Path) -> Result<(), Diagnostic> {
         let is_parquet = |path: &PathBuf| without_extension(&path.to_string_lossy()).is_some();
-        files_below(folder)?.into_iter().filter(is_parquet).try_for_each(|path| self.add(path))
+        files_below(folder)?
+            .into_iter()
+            .filter(is_parquet)
+            .try_for_each(|path| self.add(path))
     }
 
     fn add(&mut self, path: PathBuf) -> Result<(), Diagnostic> {
         if self.listing.files.len() == MAX_FILES {
-            return Err(Diagnostic::new(Code::ErrData, format!("a statement reads at most {MAX_FILES} files"))
-                .help("merge small files, or narrow the pattern"));
+            return Err(Diagnostic::new(
+                Code::ErrData,
+                format!("a statement reads at most {MAX_FILES} files"),
+            )
+            .help("merge small files, or narrow the pattern"));
         }
-        self.listing.files.push(DataFile { path, keys: self.keys.clone() });
+        self.listing.files.push(DataFile {
+            path,
+            keys: self.keys.clone(),
+        });
         Ok(())
     }
 }

@@ -5,9 +5,12 @@
 use super::listing::{DataFile, key_limit};
 use super::summary::{Stamp, Summaries, Summary};
 use crate::label::{Column, Label};
-use flux_io::partitioned::{self, add_text, batches, changed, in_parallel, missing, repeated, repeated_text};
+use flux_io::partitioned::{
+    self, add_text, batches, changed, in_parallel, missing, repeated, repeated_text,
+};
 use flux_ir::{
-    Batch, Batches, Bounds, Chunk, Code, Diagnostic, Field, Lane, Leaf, Limit, Source, TextLaneBuilder, TextSize, Ty,
+    Batch, Batches, Bounds, Chunk, Code, Diagnostic, Field, Lane, Leaf, Limit, Source,
+    TextLaneBuilder, TextSize, Ty,
 };
 use flux_kinds::Kind;
 use std::sync::{Arc, OnceLock};
@@ -42,16 +45,25 @@ fn measured_places(label: &Label) -> Vec<Option<usize>> {
     let mut used = 0;
     let mut place = |kind: &Kind, is_wanted: bool| {
         let leaves = kind.leaf_count();
-        let fits = is_wanted && leaves <= MAX_MEASURED_OF_COLUMN && used + leaves as usize <= MAX_MEASURED;
+        let fits =
+            is_wanted && leaves <= MAX_MEASURED_OF_COLUMN && used + leaves as usize <= MAX_MEASURED;
         fits.then(|| {
             used += leaves as usize;
             used - leaves as usize
         })
     };
-    let computed: Vec<_> = label.computed.iter().map(|column| place(&column.kind, true)).collect();
+    let computed: Vec<_> = label
+        .computed
+        .iter()
+        .map(|column| place(&column.kind, true))
+        .collect();
     // Parquet's own bounds serve plain text as well, and it is the dearest to read.
-    let stored =
-        label.stored.iter().map(|column| place(&column.kind, column.kind != Kind::Str && column.unreadable.is_none()));
+    let stored = label.stored.iter().map(|column| {
+        place(
+            &column.kind,
+            column.kind != Kind::Str && column.unreadable.is_none(),
+        )
+    });
     stored.chain(computed).collect()
 }
 
@@ -65,7 +77,10 @@ fn cell(value: &Limit) -> Leaf {
         Limit::Whole(whole) => Lane::from_vec(Ty::Int, vec![*whole as i64]),
         Limit::Float(float) => Lane::from_vec(Ty::Float, vec![*float]),
     };
-    Leaf { values, valid: None }
+    Leaf {
+        values,
+        valid: None,
+    }
 }
 
 impl LabelSource {
@@ -75,15 +90,37 @@ impl LabelSource {
         summaries: Option<&Summaries>,
         threads: usize,
     ) -> Result<LabelSource, Diagnostic> {
-        let chunk = Column { name: String::new(), kind: Kind::INT, unreadable: None };
-        let fields: Vec<Field> = label.stored.iter().chain(&label.keys).chain([&chunk]).map(Column::field).collect();
-        let (measured, text_sizes) = (measured_places(&label), fields.iter().map(|_| OnceLock::new()).collect());
-        let mut source =
-            LabelSource { label, measured, fields, chunks: Vec::new(), members: Vec::new(), text_sizes, threads };
+        let chunk = Column {
+            name: String::new(),
+            kind: Kind::INT,
+            unreadable: None,
+        };
+        let fields: Vec<Field> = label
+            .stored
+            .iter()
+            .chain(&label.keys)
+            .chain([&chunk])
+            .map(Column::field)
+            .collect();
+        let (measured, text_sizes) = (
+            measured_places(&label),
+            fields.iter().map(|_| OnceLock::new()).collect(),
+        );
+        let mut source = LabelSource {
+            label,
+            measured,
+            fields,
+            chunks: Vec::new(),
+            members: Vec::new(),
+            text_sizes,
+            threads,
+        };
         // A thread costs as much to start as a few summaries do to read.
         let prepared = in_parallel(files.len(), threads.min(files.len().div_ceil(16)), |at| {
             let summary = summaries.and_then(|summaries| summaries.load(&files[at].path));
-            let opened = summary.is_none().then(|| source.open(&files[at], files.len()));
+            let opened = summary
+                .is_none()
+                .then(|| source.open(&files[at], files.len()));
             (summary, opened)
         });
         for (file, (summary, opened)) in files.into_iter().zip(prepared) {
@@ -91,7 +128,11 @@ impl LabelSource {
         }
         for key in 0..source.label.keys.len() {
             // With no files, this stands for any that there may be.
-            let nullable = source.members.is_empty() || source.members.iter().any(|member| member.keys[key].is_none());
+            let nullable = source.members.is_empty()
+                || source
+                    .members
+                    .iter()
+                    .any(|member| member.keys[key].is_none());
             source.fields[source.label.stored.len() + key].nullable = nullable;
         }
         Ok(source)
@@ -104,31 +145,71 @@ impl LabelSource {
         opened: Option<Box<dyn Source>>,
     ) -> Result<(), Diagnostic> {
         let key = |(text, column): (&Option<String>, &Column)| {
-            let misfit =
-                |text| format!("`{}`: the key `{}` is an `int`, but here it is `{text}`", file.name(), column.name);
-            let value = |text: &String| {
-                key_limit(text, &column.kind).ok_or_else(|| Diagnostic::new(Code::ErrData, misfit(text.clone())))
+            let misfit = |text| {
+                format!(
+                    "`{}`: the key `{}` is an `int`, but here it is `{text}`",
+                    file.name(),
+                    column.name
+                )
             };
-            text.as_ref().map(value).transpose().map_err(|fault| self.label.outgrown(fault))
+            let value = |text: &String| {
+                key_limit(text, &column.kind)
+                    .ok_or_else(|| Diagnostic::new(Code::ErrData, misfit(text.clone())))
+            };
+            text.as_ref()
+                .map(value)
+                .transpose()
+                .map_err(|fault| self.label.outgrown(fault))
         };
-        let keys = file.keys.iter().zip(&self.label.keys).map(key).collect::<Result<_, _>>()?;
+        let keys = file
+            .keys
+            .iter()
+            .zip(&self.label.keys)
+            .map(key)
+            .collect::<Result<_, _>>()?;
         let (first_chunk, first_row) = (self.chunks.len(), self.row_count());
-        let summarized = summary.iter().flat_map(|summary| &summary.row_groups).map(|group| group.rows);
-        for rows in summarized
-            .chain(opened.iter().flat_map(|opened| opened.chunks()).map(|chunk| chunk.rows.end - chunk.rows.start))
-        {
-            let end = self.row_count().checked_add(rows).filter(|end| *end <= 1 << 63);
-            let end =
-                end.ok_or_else(|| partitioned::cannot_read(&file.name(), "it claims more rows than a table holds"))?;
-            self.chunks.push(Chunk { rows: self.row_count()..end, file: self.members.len(), is_row_group: true });
+        let summarized = summary
+            .iter()
+            .flat_map(|summary| &summary.row_groups)
+            .map(|group| group.rows);
+        for rows in summarized.chain(
+            opened
+                .iter()
+                .flat_map(|opened| opened.chunks())
+                .map(|chunk| chunk.rows.end - chunk.rows.start),
+        ) {
+            let end = self
+                .row_count()
+                .checked_add(rows)
+                .filter(|end| *end <= 1 << 63);
+            let end = end.ok_or_else(|| {
+                partitioned::cannot_read(&file.name(), "it claims more rows than a table holds")
+            })?;
+            self.chunks.push(Chunk {
+                rows: self.row_count()..end,
+                file: self.members.len(),
+                is_row_group: true,
+            });
         }
         let opened = opened.map_or_else(OnceLock::new, |opened| Ok(opened).into());
-        self.members.push(Member { file, keys, summary, opened, first_chunk, rows: self.row_count() - first_row });
+        self.members.push(Member {
+            file,
+            keys,
+            summary,
+            opened,
+            first_chunk,
+            rows: self.row_count() - first_row,
+        });
         Ok(())
     }
 
     fn open(&self, file: &DataFile, file_count: usize) -> Result<Box<dyn Source>, Diagnostic> {
-        partitioned::open(&file.path, &file.name(), &self.fields[..self.label.stored.len()], file_count)
+        partitioned::open(
+            &file.path,
+            &file.name(),
+            &self.fields[..self.label.stored.len()],
+            file_count,
+        )
     }
 
     fn opened<'a>(&self, member: &'a Member) -> Result<&'a dyn Source, Diagnostic> {
@@ -136,12 +217,23 @@ impl LabelSource {
             let opened = self.open(&member.file, self.members.len())?;
             let stamp = Stamp::of(&member.file.path)?;
             let is_as_summarized = |summary: &Summary| {
-                let rows = opened.chunks().iter().map(|chunk| chunk.rows.end - chunk.rows.start);
+                let rows = opened
+                    .chunks()
+                    .iter()
+                    .map(|chunk| chunk.rows.end - chunk.rows.start);
                 summary.stamp == stamp && rows.eq(summary.row_groups.iter().map(|group| group.rows))
             };
-            if member.summary.iter().all(is_as_summarized) { Ok(opened) } else { Err(changed(&member.file.name())) }
+            if member.summary.iter().all(is_as_summarized) {
+                Ok(opened)
+            } else {
+                Err(changed(&member.file.name()))
+            }
         };
-        member.opened.get_or_init(open).as_deref().map_err(Clone::clone)
+        member
+            .opened
+            .get_or_init(open)
+            .as_deref()
+            .map_err(Clone::clone)
     }
 
     /// The chunk's file, and its place there.
@@ -169,13 +261,25 @@ impl LabelSource {
     }
 
     fn with_fix(&self, fault: Diagnostic) -> Diagnostic {
-        if fault.code == Code::ErrData && fault.help.is_none() { self.label.outgrown(fault) } else { fault }
+        if fault.code == Code::ErrData && fault.help.is_none() {
+            self.label.outgrown(fault)
+        } else {
+            fault
+        }
     }
 
     fn text_in(&self, member: &Member, column: usize) -> Result<TextSize, Diagnostic> {
-        match column.checked_sub(self.label.stored.len()).map(|key| member.keys.get(key)) {
-            None => self.opened(member)?.text_size(column).map_err(|fault| self.with_fix(fault)),
-            Some(Some(Some(Limit::Text(text)))) => Ok(repeated_text(text.len() as u64, member.rows)),
+        match column
+            .checked_sub(self.label.stored.len())
+            .map(|key| member.keys.get(key))
+        {
+            None => self
+                .opened(member)?
+                .text_size(column)
+                .map_err(|fault| self.with_fix(fault)),
+            Some(Some(Some(Limit::Text(text)))) => {
+                Ok(repeated_text(text.len() as u64, member.rows))
+            }
             Some(_) => Ok(TextSize::default()),
         }
     }
@@ -198,54 +302,100 @@ impl Source for LabelSource {
         self.members.len()
     }
 
-    fn read(&self, chunk: usize, columns: &[usize], batch_rows: usize) -> Result<Batches<'_>, Diagnostic> {
-        let ((member, own), (stored, made), rows) =
-            (self.locate(chunk), self.parted(columns), &self.chunks[chunk].rows);
+    fn read(
+        &self,
+        chunk: usize,
+        columns: &[usize],
+        batch_rows: usize,
+    ) -> Result<Batches<'_>, Diagnostic> {
+        let ((member, own), (stored, made), rows) = (
+            self.locate(chunk),
+            self.parted(columns),
+            &self.chunks[chunk].rows,
+        );
         let read = match stored {
             [] => batches(rows.end - rows.start, batch_rows, |_, _| Ok(Vec::new())),
-            _ => self.opened(member)?.read(own, stored, batch_rows).map_err(|fault| self.with_fix(fault))?,
+            _ => self
+                .opened(member)?
+                .read(own, stored, batch_rows)
+                .map_err(|fault| self.with_fix(fault))?,
         };
         let made: Vec<_> = made
             .iter()
-            .map(|&column| (self.constant(chunk, column).as_ref().map(cell), &self.fields[column].kind))
+            .map(|&column| {
+                (
+                    self.constant(chunk, column).as_ref().map(cell),
+                    &self.fields[column].kind,
+                )
+            })
             .collect();
         Ok(Box::new(read.map(move |batch| {
             let Batch { rows, mut columns } = batch.map_err(|fault| self.with_fix(fault))?;
             columns.extend(made.iter().map(|(cell, kind)| {
-                cell.as_ref().map_or_else(|| missing(kind, rows), |cell| vec![repeated(cell, rows)])
+                cell.as_ref()
+                    .map_or_else(|| missing(kind, rows), |cell| vec![repeated(cell, rows)])
             }));
             Ok(Batch { rows, columns })
         })))
     }
 
-    fn reader_bytes(&self, chunks: &[usize], columns: &[usize], batch_rows: usize, held_rows: u64) -> u64 {
+    fn reader_bytes(
+        &self,
+        chunks: &[usize],
+        columns: &[usize],
+        batch_rows: usize,
+        held_rows: u64,
+    ) -> u64 {
         let (stored, made) = self.parted(columns);
         let of_file = |chunks: &[usize]| {
             let own: Vec<usize> = chunks.iter().map(|&chunk| self.locate(chunk).1).collect();
             // A file that cannot be opened fails when it is read.
-            self.opened(self.locate(chunks[0]).0)
-                .map_or(0, |file| file.reader_bytes(&own, stored, batch_rows, held_rows))
+            self.opened(self.locate(chunks[0]).0).map_or(0, |file| {
+                file.reader_bytes(&own, stored, batch_rows, held_rows)
+            })
         };
-        let by_file =
-            chunks.chunk_by(|a, b| self.chunks[*a].file == self.chunks[*b].file).filter(|_| !stored.is_empty());
-        let largest = chunks.iter().map(|&chunk| self.chunks[chunk].rows.end - self.chunks[chunk].rows.start).max();
-        let rows = held_rows.saturating_add(2 * batch_rows as u64).min(largest.unwrap_or(0));
+        let by_file = chunks
+            .chunk_by(|a, b| self.chunks[*a].file == self.chunks[*b].file)
+            .filter(|_| !stored.is_empty());
+        let largest = chunks
+            .iter()
+            .map(|&chunk| self.chunks[chunk].rows.end - self.chunks[chunk].rows.start)
+            .max();
+        let rows = held_rows
+            .saturating_add(2 * batch_rows as u64)
+            .min(largest.unwrap_or(0));
         // The constants cover each batch's lists and owners, and the one cell that a key is copied from.
         let of_key = rows
             .saturating_mul(KEY_BYTES)
             .saturating_add((rows / batch_rows.max(1) as u64 + 2).saturating_mul(1024))
             .saturating_add(8192);
-        by_file.map(of_file).max().unwrap_or(1024).saturating_add(of_key.saturating_mul(made.len() as u64))
+        by_file
+            .map(of_file)
+            .max()
+            .unwrap_or(1024)
+            .saturating_add(of_key.saturating_mul(made.len() as u64))
     }
 
     fn text_size(&self, column: usize) -> Result<TextSize, Diagnostic> {
         let measure = || {
-            let threads = if column < self.label.stored.len() { self.threads } else { 1 };
-            let sizes = in_parallel(self.members.len(), threads, |at| self.text_in(&self.members[at], column));
-            sizes.into_iter().try_fold(TextSize::default(), |sum, size| Ok(add_text(sum, size?)))
+            let threads = if column < self.label.stored.len() {
+                self.threads
+            } else {
+                1
+            };
+            let sizes = in_parallel(self.members.len(), threads, |at| {
+                self.text_in(&self.members[at], column)
+            });
+            sizes
+                .into_iter()
+                .try_fold(TextSize::default(), |sum, size| Ok(add_text(sum, size?)))
         };
         let has_text = self.fields[column].kind.leaves().contains(&&Kind::Str);
-        if has_text { self.text_sizes[column].get_or_init(measure).clone() } else { Ok(TextSize::default()) }
+        if has_text {
+            self.text_sizes[column].get_or_init(measure).clone()
+        } else {
+            Ok(TextSize::default())
+        }
     }
 
     fn bounds(&self, chunk: usize, column: usize, leaf: usize) -> Option<Bounds> {
@@ -253,7 +403,8 @@ impl Source for LabelSource {
             return Some(Bounds::of_one(self.constant(chunk, column)));
         }
         let (member, own) = self.locate(chunk);
-        let measured = self.measured[column].and_then(|first| self.measured_bounds(chunk, first + leaf));
+        let measured =
+            self.measured[column].and_then(|first| self.measured_bounds(chunk, first + leaf));
         measured.or_else(|| self.opened(member).ok()?.bounds(own, column, leaf))
     }
 

@@ -29,8 +29,10 @@ pub struct Stamp {
 }
 
 fn nanos(time: SystemTime) -> i128 {
-    time.duration_since(SystemTime::UNIX_EPOCH)
-        .map_or_else(|before| -(before.duration().as_nanos() as i128), |after| after.as_nanos() as i128)
+    time.duration_since(SystemTime::UNIX_EPOCH).map_or_else(
+        |before| -(before.duration().as_nanos() as i128),
+        |after| after.as_nanos() as i128,
+    )
 }
 
 impl Stamp {
@@ -41,16 +43,28 @@ impl Stamp {
         #[cfg(unix)]
         let (changed, inode) = {
             use std::os::unix::fs::MetadataExt;
-            (i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec()), metadata.ino())
+            (
+                i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec()),
+                metadata.ino(),
+            )
         };
         #[cfg(not(unix))]
         let (changed, inode) = (modified, 0);
-        Ok(Stamp { bytes: metadata.len(), modified, changed, inode })
+        Ok(Stamp {
+            bytes: metadata.len(),
+            modified,
+            changed,
+            inode,
+        })
     }
 
     /// How long another write could still get the same stamp, because a file system's clock moves in ticks.
     pub fn unsettled_for(&self) -> Duration {
-        let tick: i128 = if self.changed % 1_000_000_000 == 0 { 2_100_000_000 } else { 20_000_000 };
+        let tick: i128 = if self.changed % 1_000_000_000 == 0 {
+            2_100_000_000
+        } else {
+            20_000_000
+        };
         Duration::from_nanos((self.changed + tick - nanos(SystemTime::now())).clamp(0, tick) as u64)
     }
 }
@@ -86,9 +100,16 @@ impl RowGroup {
             Range::Unknown => None,
             Range::Whole(low, high) => Some((Limit::Whole(*low), Limit::Whole(*high))),
             Range::Float(low, high) => Some((Limit::Float(*low), Limit::Float(*high))),
-            Range::Text(low, high) => Some((Limit::Text(low.clone().into()), Limit::Text(high.clone().into()))),
+            Range::Text(low, high) => Some((
+                Limit::Text(low.clone().into()),
+                Limit::Text(high.clone().into()),
+            )),
         };
-        Some(Bounds { range, may_be_na: *known < self.rows, may_be_there: *known > 0 })
+        Some(Bounds {
+            range,
+            may_be_na: *known < self.rows,
+            may_be_there: *known > 0,
+        })
     }
 }
 
@@ -105,35 +126,57 @@ fn file_name(of: &[u8]) -> String {
 
 impl Summaries {
     pub fn of(workspace: &Path, lake: &Path, label: &Label) -> Summaries {
-        let definition = serde_json::json!([label.pattern, label.stored, label.keys, label.computed]);
+        let definition =
+            serde_json::json!([label.pattern, label.stored, label.keys, label.computed]);
         Summaries {
-            folder: workspace.join("analysis").join(file_name(label.name.as_bytes())),
+            folder: workspace
+                .join("analysis")
+                .join(file_name(label.name.as_bytes())),
             lake: lake.to_owned(),
             definition: blake3::hash(definition.to_string().as_bytes()).into(),
         }
     }
 
     fn path_for(&self, file: &Path) -> PathBuf {
-        self.folder.join(file_name(file.strip_prefix(&self.lake).unwrap_or(file).as_os_str().as_encoded_bytes()))
+        self.folder.join(file_name(
+            file.strip_prefix(&self.lake)
+                .unwrap_or(file)
+                .as_os_str()
+                .as_encoded_bytes(),
+        ))
     }
 
     /// The file's summary, if it has one that still holds.
     pub fn load(&self, file: &Path) -> Option<Summary> {
         let summary = decode(&fs::read(self.path_for(file)).ok()?)?;
-        (summary.definition == self.definition && Stamp::of(file).ok()? == summary.stamp).then_some(summary)
+        (summary.definition == self.definition && Stamp::of(file).ok()? == summary.stamp)
+            .then_some(summary)
     }
 
-    pub fn store(&self, file: &Path, stamp: Stamp, row_groups: Vec<RowGroup>) -> Result<(), Diagnostic> {
-        let body = postcard::to_stdvec(&Summary { definition: self.definition, stamp, row_groups });
+    pub fn store(
+        &self,
+        file: &Path,
+        stamp: Stamp,
+        row_groups: Vec<RowGroup>,
+    ) -> Result<(), Diagnostic> {
+        let body = postcard::to_stdvec(&Summary {
+            definition: self.definition,
+            stamp,
+            row_groups,
+        });
         let body = body.expect("a summary holds only plain data");
         let path = self.path_for(file);
         let write = || {
             fs::create_dir_all(&self.folder)?;
             // Not synced: after a crash, the hash tells what is not whole.
             let bytes = [MAGIC, blake3::hash(&body).as_bytes(), &body].concat();
-            let temporary = tempfile::Builder::new().make_in(&self.folder, |name| fs::File::create_new(name))?;
+            let temporary = tempfile::Builder::new()
+                .make_in(&self.folder, |name| fs::File::create_new(name))?;
             std::io::Write::write_all(&mut temporary.as_file(), &bytes)?;
-            temporary.persist(&path).map(drop).map_err(|failure| failure.error)
+            temporary
+                .persist(&path)
+                .map(drop)
+                .map_err(|failure| failure.error)
         };
         write().map_err(|cause| cannot_write(&path, cause))
     }
@@ -141,10 +184,17 @@ impl Summaries {
     /// Deletes those of all other files. One that stays behind does no harm.
     pub fn keep_only<'a>(&self, files: impl Iterator<Item = &'a Path>) {
         let kept: HashSet<PathBuf> = files.map(|file| self.path_for(file)).collect();
-        let is_summary = |entry: &fs::DirEntry| !flux_io::partitioned::is_ignored(&entry.file_name());
-        let stored =
-            fs::read_dir(&self.folder).into_iter().flatten().flatten().filter(is_summary).map(|entry| entry.path());
-        stored.filter(|path| !kept.contains(path)).for_each(|path| _ = fs::remove_file(path));
+        let is_summary =
+            |entry: &fs::DirEntry| !flux_io::partitioned::is_ignored(&entry.file_name());
+        let stored = fs::read_dir(&self.folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(is_summary)
+            .map(|entry| entry.path());
+        stored
+            .filter(|path| !kept.contains(path))
+            .for_each(|path| _ = fs::remove_file(path));
     }
 
     pub fn delete(&self) {
@@ -153,7 +203,9 @@ impl Summaries {
 }
 
 fn decode(bytes: &[u8]) -> Option<Summary> {
-    let (hash, body) = bytes.strip_prefix(MAGIC)?.split_first_chunk::<DAMAGE_CHECK_BYTES>()?;
+    let (hash, body) = bytes
+        .strip_prefix(MAGIC)?
+        .split_first_chunk::<DAMAGE_CHECK_BYTES>()?;
     (blake3::hash(body) == *hash).then(|| postcard::from_bytes(body).ok())?
 }
 
@@ -165,8 +217,18 @@ mod tests {
     fn a_summary_of_version_1_opens_and_a_damaged_one_does_not() {
         let sample = include_bytes!("../../samples/bounds-1.bin");
         let summary = decode(sample).unwrap();
-        assert_eq!(summary.row_groups.iter().map(|group| group.rows).collect::<Vec<_>>(), [100; 4]);
-        assert_eq!(summary.row_groups[1].leaves[0], (Range::Float(-50.0, 49.0), 100));
+        assert_eq!(
+            summary
+                .row_groups
+                .iter()
+                .map(|group| group.rows)
+                .collect::<Vec<_>>(),
+            [100; 4]
+        );
+        assert_eq!(
+            summary.row_groups[1].leaves[0],
+            (Range::Float(-50.0, 49.0), 100)
+        );
         for at in 0..sample.len() {
             let mut damaged = sample.to_vec();
             damaged[at] ^= 2;

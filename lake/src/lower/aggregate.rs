@@ -21,7 +21,11 @@ pub fn aggregates_in(expr: &Expr) -> Vec<&Expr> {
 
 /// Fields whose names matter to no one.
 pub fn numbered(prefix: &str, cells: impl IntoIterator<Item = Value>) -> Fields {
-    cells.into_iter().enumerate().map(|(at, cell)| (format!("{prefix} {}", at + 1).into(), cell)).collect()
+    cells
+        .into_iter()
+        .enumerate()
+        .map(|(at, cell)| (format!("{prefix} {}", at + 1).into(), cell))
+        .collect()
 }
 
 /// The rows that are aggregated, and their groups.
@@ -34,23 +38,49 @@ pub struct Rows {
 
 impl Lowering<'_> {
     pub(super) fn group(&mut self, scope: Scope, keys: &[Value], cap: u64) -> Checked<Grouped> {
-        let table = Rc::new(Table { scope, fields: Fields::default() });
-        self.b.group_by(&table, &numbered("key", keys.iter().cloned()), cap, Overflow::Fail, "RETURN")
+        let table = Rc::new(Table {
+            scope,
+            fields: Fields::default(),
+        });
+        self.b.group_by(
+            &table,
+            &numbered("key", keys.iter().cloned()),
+            cap,
+            Overflow::Fail,
+            "RETURN",
+        )
     }
 
     /// A row for each group: its keys, then the `calls`.
-    pub(super) fn aggregate(&mut self, rows: &Rows, max_groups: u64, calls: &[&Expr]) -> Checked<Table> {
-        let grouped = (!rows.keys.is_empty()).then(|| self.group(rows.scope, &rows.keys, max_groups)).transpose()?;
-        let within = grouped.as_ref().map_or(rows.scope, |grouped| grouped.within.scope);
+    pub(super) fn aggregate(
+        &mut self,
+        rows: &Rows,
+        max_groups: u64,
+        calls: &[&Expr],
+    ) -> Checked<Table> {
+        let grouped = (!rows.keys.is_empty())
+            .then(|| self.group(rows.scope, &rows.keys, max_groups))
+            .transpose()?;
+        let within = grouped
+            .as_ref()
+            .map_or(rows.scope, |grouped| grouped.within.scope);
         let cells = calls
             .iter()
             .map(|call| self.at(call.span, |l| l.reduce(call, rows, within)))
             .collect::<Checked<Vec<_>>>()?;
-        self.b.aggregate(grouped.as_ref(), &numbered("aggregate", cells))
+        self.b
+            .aggregate(grouped.as_ref(), &numbered("aggregate", cells))
     }
 
     fn reduce(&mut self, call: &Expr, rows: &Rows, within: Scope) -> Checked {
-        let Form::Call { name, distinct, arguments } = &call.value else { unreachable!("an aggregate is a call") };
+        let Form::Call {
+            name,
+            distinct,
+            arguments,
+        } = &call.value
+        else {
+            unreachable!("an aggregate is a call")
+        };
         let (name, is_node) = (
             name.value.as_str(),
             |form: &Form| matches!((form, &self.node), (Form::Name(name), Some((own, _))) if name == own),
@@ -58,16 +88,27 @@ impl Lowering<'_> {
         match &arguments[..] {
             [] if name == "count" && !distinct => return Ok(self.b.live_count(&within)),
             // Each row is a node of its own.
-            [node] if name == "count" && is_node(&node.value) => return Ok(self.b.live_count(&within)),
+            [node] if name == "count" && is_node(&node.value) => {
+                return Ok(self.b.live_count(&within));
+            }
             [_, _] if matches!(name, "min" | "max") => {
-                return Err(Failure::new(Code::ErrArg, format!("`{name}` is an aggregate, and takes 1 argument"))
-                    .help("choose between two values with `CASE`"));
+                return Err(Failure::new(
+                    Code::ErrArg,
+                    format!("`{name}` is an aggregate, and takes 1 argument"),
+                )
+                .help("choose between two values with `CASE`"));
             }
             _ => check_count(name, arguments.len(), &(1..=1))?,
         }
-        let mut cell = self.cell(&arguments[0]).and_then(|cell| self.b.settle(&cell))?;
+        let mut cell = self
+            .cell(&arguments[0])
+            .and_then(|cell| self.b.settle(&cell))?;
         if *distinct {
-            let values = self.group(rows.scope, &[&rows.keys[..], &[cell.clone()]].concat(), rows.cap)?;
+            let values = self.group(
+                rows.scope,
+                &[&rows.keys[..], &[cell.clone()]].concat(),
+                rows.cap,
+            )?;
             let is_first = Scalar::new(Kind::Signal, self.b.distinct(&values).scope.live);
             cell = self.b.choose(&is_first.into(), &cell, &Value::NA)?;
         }
@@ -82,7 +123,15 @@ impl Lowering<'_> {
             "min" => Reduction::Extreme(Comparison::Less),
             _ => Reduction::Extreme(Comparison::Greater),
         };
-        let result = self.b.reduce(reduction, &format!("`{name}`"), &[Value::over(Some(within), cell)])?;
-        if name == "sum" { self.b.fill(&result, &whole(0)) } else { Ok(result) }
+        let result = self.b.reduce(
+            reduction,
+            &format!("`{name}`"),
+            &[Value::over(Some(within), cell)],
+        )?;
+        if name == "sum" {
+            self.b.fill(&result, &whole(0))
+        } else {
+            Ok(result)
+        }
     }
 }

@@ -15,19 +15,37 @@ type Definition = (Ident, Expr);
 
 /// The names that it uses, each once.
 fn dependencies(expr: &Expr) -> Vec<&str> {
-    let (found, mut seen) = (expr.find(|form| matches!(form, Form::Name(_))), HashSet::new());
-    let names = found
-        .into_iter()
-        .filter_map(|expr| if let Form::Name(name) = &expr.value { Some(name.as_str()) } else { None });
+    let (found, mut seen) = (
+        expr.find(|form| matches!(form, Form::Name(_))),
+        HashSet::new(),
+    );
+    let names = found.into_iter().filter_map(|expr| {
+        if let Form::Name(name) = &expr.value {
+            Some(name.as_str())
+        } else {
+            None
+        }
+    });
     names.filter(|name| seen.insert(*name)).collect()
 }
 
 /// Each definition's place, after those of the ones that it uses.
 fn in_order(definitions: &[Definition]) -> Checked<Vec<usize>> {
-    let places: HashMap<&str, usize> = definitions.iter().map(|(name, _)| name.value.as_str()).zip(0..).collect();
-    let needs = |at: usize| dependencies(&definitions[at].1).into_iter().filter_map(|name| places.get(name).copied());
-    let (mut order, mut is_started, mut is_done) =
-        (Vec::new(), vec![false; definitions.len()], vec![false; definitions.len()]);
+    let places: HashMap<&str, usize> = definitions
+        .iter()
+        .map(|(name, _)| name.value.as_str())
+        .zip(0..)
+        .collect();
+    let needs = |at: usize| {
+        dependencies(&definitions[at].1)
+            .into_iter()
+            .filter_map(|name| places.get(name).copied())
+    };
+    let (mut order, mut is_started, mut is_done) = (
+        Vec::new(),
+        vec![false; definitions.len()],
+        vec![false; definitions.len()],
+    );
     for first in 0..definitions.len() {
         let mut path = Vec::new();
         let mut next = Some(first);
@@ -35,16 +53,30 @@ fn in_order(definitions: &[Definition]) -> Checked<Vec<usize>> {
             match next {
                 Some(at) if is_done[at] => {}
                 Some(at) if is_started[at] => {
-                    let cycle = path.iter().map(|(place, _)| *place).skip_while(|place| *place != at);
-                    return Err(cycle_error(cycle.chain([at]).map(|place| &definitions[place].0).collect()));
+                    let cycle = path
+                        .iter()
+                        .map(|(place, _)| *place)
+                        .skip_while(|place| *place != at);
+                    return Err(cycle_error(
+                        cycle
+                            .chain([at])
+                            .map(|place| &definitions[place].0)
+                            .collect(),
+                    ));
                 }
                 Some(at) => {
                     is_started[at] = true;
                     path.push((at, needs(at)));
                 }
-                None => order.extend(path.pop().map(|(at, _)| at).inspect(|at| is_done[*at] = true)),
+                None => order.extend(
+                    path.pop()
+                        .map(|(at, _)| at)
+                        .inspect(|at| is_done[*at] = true),
+                ),
             }
-            let Some((_, rest)) = path.last_mut() else { break };
+            let Some((_, rest)) = path.last_mut() else {
+                break;
+            };
             next = rest.next();
         }
     }
@@ -53,13 +85,19 @@ fn in_order(definitions: &[Definition]) -> Checked<Vec<usize>> {
 
 fn cycle_error(path: Vec<&Ident>) -> Failure {
     let names: Vec<&str> = path.iter().map(|name| name.value.as_str()).collect();
-    let fault =
-        Diagnostic::new(Code::ErrCycle, format!("these computed columns need each other: {}", names.join(" -> ")));
-    let fault = path
-        .windows(2)
-        .take(8)
-        .fold(fault, |fault, pair| fault.label(pair[0].span, format!("needs `{}`", pair[1].value)));
-    fault.help("define one of them from stored columns and keys").into()
+    let fault = Diagnostic::new(
+        Code::ErrCycle,
+        format!(
+            "these computed columns need each other: {}",
+            names.join(" -> ")
+        ),
+    );
+    let fault = path.windows(2).take(8).fold(fault, |fault, pair| {
+        fault.label(pair[0].span, format!("needs `{}`", pair[1].value))
+    });
+    fault
+        .help("define one of them from stored columns and keys")
+        .into()
 }
 
 /// `finish` gives each column its last form, before other columns use it.
@@ -70,19 +108,40 @@ fn derive(
     has_spans: bool,
     finish: impl Fn(&mut Builder, usize, Value) -> Value,
 ) -> Checked<Table> {
-    let Table { scope, mut fields } = b.read(&Binding { source: source.clone(), newest_first: false }, None)?;
+    let Table { scope, mut fields } = b.read(
+        &Binding {
+            source: source.clone(),
+            newest_first: false,
+        },
+        None,
+    )?;
     let given = source.label.stored.len() + source.label.keys.len();
     fields.truncate(given);
-    let mut l = Lowering { names: fields, has_spans, ..Lowering::new(b, None) };
+    let mut l = Lowering {
+        names: fields,
+        has_spans,
+        ..Lowering::new(b, None)
+    };
     for (name, _) in definitions {
         l.at(name.span, |l| {
-            l.names.add(&name.value.as_str().into(), Value::NA, "give the computed column a name of its own")
+            l.names.add(
+                &name.value.as_str().into(),
+                Value::NA,
+                "give the computed column a name of its own",
+            )
         })?;
     }
     for at in in_order(definitions)? {
         let (Ident { value: name, .. }, expr) = &definitions[at];
-        let column = if has_spans { String::new() } else { format!("in the computed column `{name}`, ") };
-        let reword = move |fault: Diagnostic| Diagnostic { message: format!("{column}{}", fault.message), ..fault };
+        let column = if has_spans {
+            String::new()
+        } else {
+            format!("in the computed column `{name}`, ")
+        };
+        let reword = move |fault: Diagnostic| Diagnostic {
+            message: format!("{column}{}", fault.message),
+            ..fault
+        };
         let outer = std::mem::replace(
             &mut l.b.reword,
             Box::new({
@@ -90,18 +149,29 @@ fn derive(
                 move |fault| reword(reworded(fault))
             }),
         );
-        let cell = l.cell(expr).and_then(|cell| l.at(expr.span, |l| l.b.cell_for(&scope, &cell)));
+        let cell = l
+            .cell(expr)
+            .and_then(|cell| l.at(expr.span, |l| l.b.cell_for(&scope, &cell)));
         l.b.reword = outer;
         l.names[given + at] = finish(l.b, at, cell.map_err(|failure| failure.map(reword))?);
     }
-    Ok(Table { scope, fields: l.names })
+    Ok(Table {
+        scope,
+        fields: l.names,
+    })
 }
 
 fn parsed(label: &Label, b: &Builder) -> Checked<Vec<Definition>> {
     let definition = |column: &Computed| {
-        let unplaced = |fault| Diagnostic { labels: Vec::new(), ..fault };
+        let unplaced = |fault| Diagnostic {
+            labels: Vec::new(),
+            ..fault
+        };
         Ok((
-            Ident { value: column.name.clone(), span: b.at },
+            Ident {
+                value: column.name.clone(),
+                span: b.at,
+            },
             crate::syntax::expression(&column.source).map_err(unplaced)?,
         ))
     };
@@ -109,11 +179,27 @@ fn parsed(label: &Label, b: &Builder) -> Checked<Vec<Definition>> {
 }
 
 /// Finds the kinds and dependencies of a label's computed columns. `written` is their syntax, if the statement has it.
-pub fn check_computed(b: &mut Builder, label: &mut Label, written: Option<&[Definition]>) -> Checked<()> {
-    let stored = if written.is_some() { Vec::new() } else { parsed(label, b)? };
-    let (definitions, source) =
-        (written.unwrap_or(&stored), LabelSource::new(Arc::new(label.clone()), Vec::new(), None, 1)?);
-    let table = derive(b, &Arc::new(source), definitions, written.is_some(), |_, _, cell| cell)?;
+pub fn check_computed(
+    b: &mut Builder,
+    label: &mut Label,
+    written: Option<&[Definition]>,
+) -> Checked<()> {
+    let stored = if written.is_some() {
+        Vec::new()
+    } else {
+        parsed(label, b)?
+    };
+    let (definitions, source) = (
+        written.unwrap_or(&stored),
+        LabelSource::new(Arc::new(label.clone()), Vec::new(), None, 1)?,
+    );
+    let table = derive(
+        b,
+        &Arc::new(source),
+        definitions,
+        written.is_some(),
+        |_, _, cell| cell,
+    )?;
     for (column, (_, expr)) in label.computed.iter_mut().zip(definitions) {
         column.kind = b.kind_of(&table.fields[column.name.as_str()])?;
         column.dependencies = dependencies(expr).into_iter().map(str::to_owned).collect();
@@ -125,16 +211,24 @@ pub fn check_computed(b: &mut Builder, label: &mut Label, written: Option<&[Defi
 pub fn open_table(b: &mut Builder, source: &Arc<LabelSource>) -> Checked<Table> {
     let definitions = parsed(&source.label, b)?;
     derive(b, source, &definitions, false, |b, at, cell| {
-        let Some(first) = source.measured[source.label.stored.len() + at] else { return cell };
+        let Some(first) = source.measured[source.label.stored.len() + at] else {
+            return cell;
+        };
         let mut leaves = first as u32..;
         cell.map_scalars(|scalar| {
             let leaf = leaves.next().unwrap_or_default();
             let [value, valid] =
-                [(scalar.value, false), (scalar.valid, true)].map(|(node, valid)| match b.rows(node) {
-                    NodeId::UNIT => node,
-                    _ => b.apply(Prim::Measured { leaf, valid }, &[node]),
+                [(scalar.value, false), (scalar.valid, true)].map(|(node, valid)| {
+                    match b.rows(node) {
+                        NodeId::UNIT => node,
+                        _ => b.apply(Prim::Measured { leaf, valid }, &[node]),
+                    }
                 });
-            Scalar { value, valid, ..scalar.clone() }
+            Scalar {
+                value,
+                valid,
+                ..scalar.clone()
+            }
         })
     })
 }

@@ -17,9 +17,14 @@ fn signal(node: NodeId) -> Value {
 impl Lowering<'_> {
     /// Each element, and where it is no padding.
     fn elements(&mut self, (expr, list): &Operand, subject: &str) -> Checked<Vec<(Value, NodeId)>> {
-        let Value::Vector(elements) = list else { return Err(self.b.wrong_kind(subject, "a list", list)) };
-        let mut has_ended =
-            if matches!(expr.value, Form::List(_) | Form::Parameter(_)) { NodeId::FALSE } else { NodeId::TRUE };
+        let Value::Vector(elements) = list else {
+            return Err(self.b.wrong_kind(subject, "a list", list));
+        };
+        let mut has_ended = if matches!(expr.value, Form::List(_) | Form::Parameter(_)) {
+            NodeId::FALSE
+        } else {
+            NodeId::TRUE
+        };
         let mut marked = Vec::new();
         for element in elements.iter().rev() {
             let is_null = self.b.is_missing(element);
@@ -31,11 +36,18 @@ impl Lowering<'_> {
     }
 
     pub(super) fn list_size(&mut self, list: &Operand) -> Checked {
-        let size = self.elements(list, "`size`")?.iter().fold(NodeId::ZERO, |size, (_, is_there)| {
-            let one = self.b.apply(Prim::BoolToInt, &[*is_there]);
-            self.b.apply(Prim::Add, &[size, one])
-        });
-        Ok(Scalar { poison: self.b.poison_of(&list.1), ..Scalar::new(Kind::INT, size) }.into())
+        let size =
+            self.elements(list, "`size`")?
+                .iter()
+                .fold(NodeId::ZERO, |size, (_, is_there)| {
+                    let one = self.b.apply(Prim::BoolToInt, &[*is_there]);
+                    self.b.apply(Prim::Add, &[size, one])
+                });
+        Ok(Scalar {
+            poison: self.b.poison_of(&list.1),
+            ..Scalar::new(Kind::INT, size)
+        }
+        .into())
     }
 
     pub(super) fn index(&mut self, list: &Expr, index: &Expr) -> Checked {
@@ -60,7 +72,10 @@ impl Lowering<'_> {
             return Ok(from_start);
         }
         let size = self.list_size(list)?;
-        let from_end = self.b.arithmetic(Arithmetic::Add, &size, &index).and_then(|at| self.b.index(&list.1, &at))?;
+        let from_end = self
+            .b
+            .arithmetic(Arithmetic::Add, &size, &index)
+            .and_then(|at| self.b.index(&list.1, &at))?;
         self.b.choose(&is_negative, &from_end, &from_start)
     }
 
@@ -68,11 +83,20 @@ impl Lowering<'_> {
         let list = self.operand(list)?;
         let elements = self.elements(&list, "a slice")?;
         let mut places = [0, elements.len()];
-        for (place, end) in places.iter_mut().zip(ends).filter_map(|(place, end)| Some((place, end.as_ref()?))) {
-            *place = self.count(end, "the end of a slice")?.min(elements.len() as u64) as usize;
+        for (place, end) in places
+            .iter_mut()
+            .zip(ends)
+            .filter_map(|(place, end)| Some((place, end.as_ref()?)))
+        {
+            *place = self
+                .count(end, "the end of a slice")?
+                .min(elements.len() as u64) as usize;
         }
         Ok(Value::Vector(
-            elements[places[0].min(places[1])..places[1]].iter().map(|(element, _)| element.clone()).collect(),
+            elements[places[0].min(places[1])..places[1]]
+                .iter()
+                .map(|(element, _)| element.clone())
+                .collect(),
         ))
     }
 
@@ -82,24 +106,43 @@ impl Lowering<'_> {
             return Ok(Value::NA);
         }
         let elements = self.elements(list, "`IN`")?;
-        if let Some(found) = self.b.elements(&list.1).ok().and_then(|options| self.b.is_among_many(&sought.1, &options))
+        if let Some(found) = self
+            .b
+            .elements(&list.1)
+            .ok()
+            .and_then(|options| self.b.is_among_many(&sought.1, &options))
         {
             return Ok(found);
         }
-        let written = if let Form::List(written) = &list.0.value { &written[..] } else { &[] };
-        let padded = Expr { value: Form::Null, span: list.0.span };
-        elements.into_iter().enumerate().try_fold(signal(NodeId::FALSE), |found, (at, (element, is_there))| {
-            let equal = self.compare(Comparison::Equal, sought, &(written.get(at).unwrap_or(&padded), element))?;
-            let equal = self.b.logical(false, &signal(is_there), &equal)?;
-            self.b.logical(true, &found, &equal)
-        })
+        let written = if let Form::List(written) = &list.0.value {
+            &written[..]
+        } else {
+            &[]
+        };
+        let padded = Expr {
+            value: Form::Null,
+            span: list.0.span,
+        };
+        elements.into_iter().enumerate().try_fold(
+            signal(NodeId::FALSE),
+            |found, (at, (element, is_there))| {
+                let equal = self.compare(
+                    Comparison::Equal,
+                    sought,
+                    &(written.get(at).unwrap_or(&padded), element),
+                )?;
+                let equal = self.b.logical(false, &signal(is_there), &equal)?;
+                self.b.logical(true, &found, &equal)
+            },
+        )
     }
 
     pub(super) fn equal_lists(&mut self, left: &Operand, right: &Operand) -> Checked {
         let (a, b) = (self.elements(left, "`=`")?, self.elements(right, "`=`")?);
         let past_the_end = (Value::NA, NodeId::FALSE);
         (0..a.len().max(b.len())).try_fold(signal(NodeId::TRUE), |so_far, at| {
-            let [(x, has_x), (y, has_y)] = [&a, &b].map(|list| list.get(at).unwrap_or(&past_the_end).clone());
+            let [(x, has_x), (y, has_y)] =
+                [&a, &b].map(|list| list.get(at).unwrap_or(&past_the_end).clone());
             let (has_both, has_either) = (self.b.and(has_x, has_y), self.b.or(has_x, has_y));
             let equal = match has_both {
                 NodeId::FALSE => Value::NA,

@@ -55,17 +55,22 @@ pub fn reworded(mut fault: Diagnostic) -> Diagnostic {
     let cypher = |help: &str| match fault.code {
         Code::ErrOverflow | Code::ErrRepr => Some("compute in floating point, with `toFloat(…)`"),
         Code::ErrDim if help.contains("`@") => Some("write a date as `date('2026-03-14')`"),
-        Code::ErrDim => {
-            Some("both sides need one unit; `toFloat(…)` drops a number's, and `duration('P1D')` moves a date")
-        }
+        Code::ErrDim => Some(
+            "both sides need one unit; `toFloat(…)` drops a number's, and `duration('P1D')` moves a date",
+        ),
         Code::ErrKind if help.contains("!= 0") => Some("compare it, as in `x <> 0`"),
-        Code::ErrKind if help.contains(".as(") => Some("convert with `toInteger`, `toFloat`, `toString` or `date`"),
+        Code::ErrKind if help.contains(".as(") => {
+            Some("convert with `toInteger`, `toFloat`, `toString` or `date`")
+        }
         _ => None,
     };
     let is_flux = |help: &&str| {
-        [".as(", "`@", "!= 0", "`5m`", "`1d`", "`at(", "`concat(", "`rescale", "`desc(", "`math."]
-            .iter()
-            .any(|mark| help.contains(mark))
+        [
+            ".as(", "`@", "!= 0", "`5m`", "`1d`", "`at(", "`concat(", "`rescale", "`desc(",
+            "`math.",
+        ]
+        .iter()
+        .any(|mark| help.contains(mark))
     };
     if let Some(help) = fault.help.as_deref().filter(is_flux) {
         fault.help = cypher(help).map(str::to_owned);
@@ -75,7 +80,14 @@ pub fn reworded(mut fault: Diagnostic) -> Diagnostic {
 
 impl<'a> Lowering<'a> {
     fn new(b: &'a mut Builder, settings: Option<&'a Settings>) -> Lowering<'a> {
-        Lowering { b, names: Fields::default(), node: None, known: Vec::new(), settings, has_spans: true }
+        Lowering {
+            b,
+            names: Fields::default(),
+            node: None,
+            known: Vec::new(),
+            settings,
+            has_spans: true,
+        }
     }
 
     /// Has `work`'s errors and faults point at `span`.
@@ -117,39 +129,59 @@ impl<'a> Lowering<'a> {
                 let mut fields = Fields::default();
                 for (name, value) in entries {
                     let cell = self.cell(value)?;
-                    self.at(name.span, |_| fields.add(&name.value.as_str().into(), cell, "name each entry once"))?;
+                    self.at(name.span, |_| {
+                        fields.add(&name.value.as_str().into(), cell, "name each entry once")
+                    })?;
                 }
                 Ok(fields.into())
             }
-            Form::Call { name, distinct, arguments } => self.call(name, *distinct, arguments),
+            Form::Call {
+                name,
+                distinct,
+                arguments,
+            } => self.call(name, *distinct, arguments),
             Form::Unary(operator, operand) => self.unary(*operator, operand),
             Form::Run(first, rest) => self.run(first, rest),
             Form::Comparisons(first, rest) => self.comparisons(first, rest),
-            Form::Case { subject, arms, otherwise } => self.case(subject.as_deref(), arms, otherwise.as_deref()),
+            Form::Case {
+                subject,
+                arms,
+                otherwise,
+            } => self.case(subject.as_deref(), arms, otherwise.as_deref()),
         }
     }
 
     fn name(&mut self, name: &str) -> Checked {
         match (self.names.get(name), &self.node) {
             (Some(cell), _) => Ok(cell.clone()),
-            (_, Some((variable, Some(properties)))) if *variable == name => Ok(Value::Record(properties.clone())),
-            (_, Some((variable, None))) if *variable == name => {
-                Err(Failure::new(Code::ErrName, format!("after grouping or `DISTINCT`, `{name}` is no longer one row"))
-                    .help("return this property as an item of its own, or aggregate it"))
+            (_, Some((variable, Some(properties)))) if *variable == name => {
+                Ok(Value::Record(properties.clone()))
             }
+            (_, Some((variable, None))) if *variable == name => Err(Failure::new(
+                Code::ErrName,
+                format!("after grouping or `DISTINCT`, `{name}` is no longer one row"),
+            )
+            .help("return this property as an item of its own, or aggregate it")),
             _ => Err(self.unknown(name)),
         }
     }
 
     fn unknown(&self, name: &str) -> Failure {
         let failure = Failure::new(Code::ErrName, format!("there is no `{name}`"));
-        match (nearest(name, self.names.keys().map(|name| &**name)), &self.node) {
+        match (
+            nearest(name, self.names.keys().map(|name| &**name)),
+            &self.node,
+        ) {
             (_, Some((variable, Some(properties)))) if properties.contains_key(name) => {
                 failure.help(format!("write `{variable}.{}`", Kind::spell_name(name)))
             }
             (Some(near), _) => failure.help(format!("did you mean `{near}`?")),
-            (_, Some((variable, _))) => failure.help(format!("the node is called `{variable}`, and text needs quotes")),
-            _ if self.settings.is_some() => failure.help("name the node, as in `(f:Label)`, and write `f.property`"),
+            (_, Some((variable, _))) => failure.help(format!(
+                "the node is called `{variable}`, and text needs quotes"
+            )),
+            _ if self.settings.is_some() => {
+                failure.help("name the node, as in `(f:Label)`, and write `f.property`")
+            }
             _ => missing_field(name, &self.names, "").map(|fault| Diagnostic {
                 code: Code::ErrName,
                 message: format!("there is no column `{name}`"),
@@ -160,23 +192,36 @@ impl<'a> Lowering<'a> {
 
     fn property(&mut self, owner: &Expr, name: &Ident) -> Checked {
         let cell = self.cell(owner)?;
-        let whose = if let Form::Name(owner) = &owner.value { format!("`{owner}`") } else { "this map".to_owned() };
+        let whose = if let Form::Name(owner) = &owner.value {
+            format!("`{owner}`")
+        } else {
+            "this map".to_owned()
+        };
         self.at(name.span, |l| l.field(&cell, &name.value, &whose))
     }
 
     fn field(&mut self, owner: &Value, name: &str, whose: &str) -> Checked {
         match (owner, scalar_kind(owner)) {
-            (Value::Record(fields), _) => fields.get(name).cloned().ok_or_else(|| missing_field(name, fields, whose)),
+            (Value::Record(fields), _) => fields
+                .get(name)
+                .cloned()
+                .ok_or_else(|| missing_field(name, fields, whose)),
             (_, Some(Kind::Any)) => Ok(Value::NA),
             (_, Some(Kind::Date | Kind::Time(_))) => self.calendar_field(owner, name),
-            _ => Err(self.b.wrong_kind(&format!("`.{name}`"), "a node, a map or a date", owner)),
+            _ => Err(self
+                .b
+                .wrong_kind(&format!("`.{name}`"), "a node, a map or a date", owner)),
         }
     }
 }
 
 /// `None` for a constant, whose kind is still open, and for a list or a map.
 fn scalar_kind(cell: &Value) -> Option<&Kind> {
-    if let Value::Scalar(scalar) = cell { Some(&scalar.kind) } else { None }
+    if let Value::Scalar(scalar) = cell {
+        Some(&scalar.kind)
+    } else {
+        None
+    }
 }
 
 fn whole(number: i64) -> Value {
@@ -187,6 +232,9 @@ fn whole(number: i64) -> Value {
 fn number(text: &str) -> Checked {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (units, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let exponent = exponent.parse().unwrap_or(i64::MAX).saturating_sub(fraction.len() as i64);
+    let exponent = exponent
+        .parse()
+        .unwrap_or(i64::MAX)
+        .saturating_sub(fraction.len() as i64);
     Ok(Constant::from_digits(&format!("{units}{fraction}"), exponent, units == text)?.into())
 }

@@ -22,7 +22,9 @@ impl Lowering<'_> {
             Unary::Minus => self.b.negate(&cell),
             Unary::Plus => self.b.negate(&cell).map(|_| cell),
             Unary::IsNull => self.is_null(&cell),
-            Unary::IsNotNull => self.is_null(&cell).and_then(|is_null| self.b.logical_not(&is_null)),
+            Unary::IsNotNull => self
+                .is_null(&cell)
+                .and_then(|is_null| self.b.logical_not(&is_null)),
         }
     }
 
@@ -30,14 +32,25 @@ impl Lowering<'_> {
     pub(super) fn is_null(&mut self, cell: &Value) -> Checked {
         let cell = self.b.settle(cell)?;
         let (missing, poison) = (self.b.is_missing(&cell), self.b.poison_of(&cell));
-        Ok(Scalar { poison, ..Scalar::new(Kind::Signal, missing) }.into())
+        Ok(Scalar {
+            poison,
+            ..Scalar::new(Kind::Signal, missing)
+        }
+        .into())
     }
 
     pub(super) fn run(&mut self, first: &Expr, rest: &[(Binary, Expr)]) -> Checked {
-        rest.iter().try_fold(self.cell(first)?, |left, (operator, right)| {
-            let right = self.operand(right)?;
-            self.at(Span { end: right.0.span.end, ..first.span }, |l| l.binary(*operator, &(first, left), &right))
-        })
+        rest.iter()
+            .try_fold(self.cell(first)?, |left, (operator, right)| {
+                let right = self.operand(right)?;
+                self.at(
+                    Span {
+                        end: right.0.span.end,
+                        ..first.span
+                    },
+                    |l| l.binary(*operator, &(first, left), &right),
+                )
+            })
     }
 
     fn binary(&mut self, operator: Binary, left: &Operand, right: &Operand) -> Checked {
@@ -64,48 +77,70 @@ impl Lowering<'_> {
                 self.b.compare(Comparison::NotEqual, &a, &b)
             }
             Binary::In => self.is_in(left, right),
-            Binary::NotIn => self.is_in(left, right).and_then(|found| self.b.logical_not(&found)),
+            Binary::NotIn => self
+                .is_in(left, right)
+                .and_then(|found| self.b.logical_not(&found)),
             Binary::Power => self.power(a, b),
-            Binary::Arithmetic(Arithmetic::Add) if [a, b].iter().any(|side| scalar_kind(side) == Some(&Kind::Str)) => {
-                self.b.concat_text(&[a.clone(), b.clone()]).map_err(|failure| {
-                    failure.map(|fault| Diagnostic {
-                        message: fault.message.replace("`concat`", "`+` beside text"),
-                        ..fault
+            Binary::Arithmetic(Arithmetic::Add)
+                if [a, b]
+                    .iter()
+                    .any(|side| scalar_kind(side) == Some(&Kind::Str)) =>
+            {
+                self.b
+                    .concat_text(&[a.clone(), b.clone()])
+                    .map_err(|failure| {
+                        failure.map(|fault| Diagnostic {
+                            message: fault.message.replace("`concat`", "`+` beside text"),
+                            ..fault
+                        })
                     })
-                })
             }
             Binary::Arithmetic(operator) => self.arithmetic(operator, a, b),
         }
     }
 
     pub(super) fn arithmetic(&mut self, operator: Arithmetic, a: &Value, b: &Value) -> Checked {
-        self.b.by_element(&[a.clone(), b.clone()], &mut |builder, cells| {
-            let mut l = Lowering::new(builder, None);
-            let [a @ Value::Constant(_), b @ Value::Constant(_)] = cells else {
-                return l.combine(operator, &cells[0], &cells[1]);
-            };
-            // Cypher rounds after each step, where Flux would keep constants exact.
-            let (a, b) = (l.b.settle(a)?, l.b.settle(b)?);
-            let result = l.combine(operator, &a, &b)?;
-            let exact = l.b.exact(&result).filter(|exact| exact.plain || !exact.is_zero());
-            Ok(exact.map_or(result, Value::from))
-        })
+        self.b
+            .by_element(&[a.clone(), b.clone()], &mut |builder, cells| {
+                let mut l = Lowering::new(builder, None);
+                let [a @ Value::Constant(_), b @ Value::Constant(_)] = cells else {
+                    return l.combine(operator, &cells[0], &cells[1]);
+                };
+                // Cypher rounds after each step, where Flux would keep constants exact.
+                let (a, b) = (l.b.settle(a)?, l.b.settle(b)?);
+                let result = l.combine(operator, &a, &b)?;
+                let exact =
+                    l.b.exact(&result)
+                        .filter(|exact| exact.plain || !exact.is_zero());
+                Ok(exact.map_or(result, Value::from))
+            })
     }
 
     fn combine(&mut self, operator: Arithmetic, a: &Value, b: &Value) -> Checked {
         let [x, y] = [self.b.kind_of(a)?.repr(), self.b.kind_of(b)?.repr()];
         let result = match operator {
-            Arithmetic::Divide if x == Some(Repr::Int) && y == Some(Repr::Int) => self.quotient(a, b)?,
+            Arithmetic::Divide if x == Some(Repr::Int) && y == Some(Repr::Int) => {
+                self.quotient(a, b)?
+            }
             Arithmetic::Divide => self.b.arithmetic(operator, a, b)?,
             Arithmetic::Remainder if x.and(y).is_some() => self.remainder(a, b)?,
             _ => return self.b.arithmetic(operator, a, b),
         };
-        if !matches!(self.b.kind_of(&result)?.repr(), Some(Repr::Int | Repr::Decimal(_))) {
+        if !matches!(
+            self.b.kind_of(&result)?.repr(),
+            Some(Repr::Int | Repr::Decimal(_))
+        ) {
             return Ok(result);
         }
-        let (is_zero, dividend_is_null) = (self.b.compare(Comparison::Equal, b, &whole(0))?, self.b.is_missing(a));
+        let (is_zero, dividend_is_null) = (
+            self.b.compare(Comparison::Equal, b, &whole(0))?,
+            self.b.is_missing(a),
+        );
         let failed = self.b.and_not(is_zero.scalars()[0].value, dividend_is_null);
-        let fault = Diagnostic::new(Code::ErrData, "a whole number or a decimal is divided by zero");
+        let fault = Diagnostic::new(
+            Code::ErrData,
+            "a whole number or a decimal is divided by zero",
+        );
         Ok(self.b.unless(
             &result,
             failed,
@@ -116,14 +151,22 @@ impl Lowering<'_> {
     /// Rounds toward zero.
     fn quotient(&mut self, a: &Value, b: &Value) -> Checked {
         let floor = self.b.arithmetic(Arithmetic::FloorDivide, a, b)?;
-        let operands = [self.b.settle(a)?.scalars()[0].value, self.b.settle(b)?.scalars()[0].value];
+        let operands = [
+            self.b.settle(a)?.scalars()[0].value,
+            self.b.settle(b)?.scalars()[0].value,
+        ];
         Ok(floor.map_scalars(|floor| {
             let rest = self.b.apply(Prim::Mod, &operands);
-            let (is_negative, is_exact) =
-                (self.b.apply_with(Prim::Lt, floor.value, 0), self.b.apply_with(Prim::Eq, rest, 0));
+            let (is_negative, is_exact) = (
+                self.b.apply_with(Prim::Lt, floor.value, 0),
+                self.b.apply_with(Prim::Eq, rest, 0),
+            );
             let is_too_low = self.b.and_not(is_negative, is_exact);
             let step = self.b.apply(Prim::BoolToInt, &[is_too_low]);
-            floor.with(floor.kind.clone(), self.b.apply(Prim::Add, &[floor.value, step]))
+            floor.with(
+                floor.kind.clone(),
+                self.b.apply(Prim::Add, &[floor.value, step]),
+            )
         }))
     }
 
@@ -131,17 +174,28 @@ impl Lowering<'_> {
     fn remainder(&mut self, a: &Value, b: &Value) -> Checked {
         let rest = self.b.arithmetic(Arithmetic::Remainder, a, b)?;
         if let Some(Kind::Number(Repr::Float, dim)) = scalar_kind(&rest) {
-            let ((x, _), (y, _)) = (self.b.float_operand(a, "`%`")?, self.b.float_operand(b, "`%`")?);
-            return Ok(self.b.float_function("fmod", libm::fmod, &x, &y, dim.clone()).into());
+            let ((x, _), (y, _)) = (
+                self.b.float_operand(a, "`%`")?,
+                self.b.float_operand(b, "`%`")?,
+            );
+            return Ok(self
+                .b
+                .float_function("fmod", libm::fmod, &x, &y, dim.clone())
+                .into());
         }
-        let [is_negative, should_be] =
-            [self.b.compare(Comparison::Less, &rest, &whole(0))?, self.b.compare(Comparison::Less, a, &whole(0))?];
+        let [is_negative, should_be] = [
+            self.b.compare(Comparison::Less, &rest, &whole(0))?,
+            self.b.compare(Comparison::Less, a, &whole(0))?,
+        ];
         let tests = [
-            self.b.compare(Comparison::NotEqual, &is_negative, &should_be)?,
+            self.b
+                .compare(Comparison::NotEqual, &is_negative, &should_be)?,
             self.b.compare(Comparison::NotEqual, &rest, &whole(0))?,
         ];
-        let (has_wrong_sign, other) =
-            (self.b.logical(false, &tests[0], &tests[1])?, self.b.arithmetic(Arithmetic::Subtract, &rest, b)?);
+        let (has_wrong_sign, other) = (
+            self.b.logical(false, &tests[0], &tests[1])?,
+            self.b.arithmetic(Arithmetic::Subtract, &rest, b)?,
+        );
         self.b.choose(&has_wrong_sign, &other, &rest)
     }
 
@@ -152,29 +206,44 @@ impl Lowering<'_> {
     }
 
     pub(super) fn as_float(&mut self, cell: &Value, subject: &str) -> Checked {
-        self.b.by_element(std::slice::from_ref(cell), &mut |builder, cells| {
-            Ok(builder.float_operand(&cells[0], subject)?.0.into())
-        })
+        self.b
+            .by_element(std::slice::from_ref(cell), &mut |builder, cells| {
+                Ok(builder.float_operand(&cells[0], subject)?.0.into())
+            })
     }
 
     pub(super) fn comparisons(&mut self, first: &Expr, rest: &[(Comparison, Expr)]) -> Checked {
         let (mut left, mut all) = (self.operand(first)?, None);
         for (operator, right) in rest {
             let right = self.operand(right)?;
-            let holds =
-                self.at(Span { end: right.0.span.end, ..left.0.span }, |l| l.compare(*operator, &left, &right))?;
+            let holds = self.at(
+                Span {
+                    end: right.0.span.end,
+                    ..left.0.span
+                },
+                |l| l.compare(*operator, &left, &right),
+            )?;
             all = Some(all.map_or(Ok(holds.clone()), |all| self.b.logical(false, &all, &holds))?);
             left = right;
         }
         Ok(all.unwrap_or(Value::NA))
     }
 
-    pub(super) fn compare(&mut self, operator: Comparison, left: &Operand, right: &Operand) -> Checked {
+    pub(super) fn compare(
+        &mut self,
+        operator: Comparison,
+        left: &Operand,
+        right: &Operand,
+    ) -> Checked {
         if left.1.vector_len().and(right.1.vector_len()).is_some()
             && matches!(operator, Comparison::Equal | Comparison::NotEqual)
         {
             let equal = self.equal_lists(left, right)?;
-            return if operator == Comparison::Equal { Ok(equal) } else { self.b.logical_not(&equal) };
+            return if operator == Comparison::Equal {
+                Ok(equal)
+            } else {
+                self.b.logical_not(&equal)
+            };
         }
         let (a, b) = (self.beside(left, &right.1)?, self.beside(right, &left.1)?);
         self.b.compare(operator, &a, &b)
@@ -191,7 +260,9 @@ impl Lowering<'_> {
     /// Constant text beside a date or a time is one too.
     pub(super) fn dated_beside(&mut self, cell: &Value, other: &Value) -> Checked {
         match (scalar_kind(other), scalar_kind(cell)) {
-            (Some(Kind::Date | Kind::Time(_)), Some(Kind::Str)) if let Ok(text) = self.b.constant_text(cell, "") => {
+            (Some(Kind::Date | Kind::Time(_)), Some(Kind::Str))
+                if let Ok(text) = self.b.constant_text(cell, "") =>
+            {
                 self.b.moment(&text).map_err(|_| {
                     Failure::new(Code::ErrKind, format!("{text:?} is no date or time"))
                         .help("write '2026-03-14' or '2026-03-14T09:30:00Z'")
@@ -203,14 +274,22 @@ impl Lowering<'_> {
 
     /// A parameter where text is due is the text that it was given as, even if that spells a number.
     pub(super) fn as_text(&mut self, (expr, cell): &Operand) -> Value {
-        let spells_scalar = matches!(cell, Value::Constant(_)) || scalar_kind(cell) == Some(&Kind::Signal);
+        let spells_scalar =
+            matches!(cell, Value::Constant(_)) || scalar_kind(cell) == Some(&Kind::Signal);
         match &expr.value {
-            Form::Parameter(name) if spells_scalar && let Ok(text) = self.setting(name) => self.b.string(text),
+            Form::Parameter(name) if spells_scalar && let Ok(text) = self.setting(name) => {
+                self.b.string(text)
+            }
             _ => cell.clone(),
         }
     }
 
-    pub(super) fn case(&mut self, subject: Option<&Expr>, arms: &[(Expr, Expr)], otherwise: Option<&Expr>) -> Checked {
+    pub(super) fn case(
+        &mut self,
+        subject: Option<&Expr>,
+        arms: &[(Expr, Expr)],
+        otherwise: Option<&Expr>,
+    ) -> Checked {
         let subject = subject.map(|subject| self.operand(subject)).transpose()?;
         let mut cells = Vec::new();
         for (when, then) in arms {
@@ -222,14 +301,23 @@ impl Lowering<'_> {
             cells.push((holds, self.operand(then)?));
         }
         let last = otherwise.map_or(Ok(Value::NA), |otherwise| self.cell(otherwise))?;
-        let outcomes: Vec<Value> = cells.iter().map(|(_, then)| then.1.clone()).chain([last]).collect();
+        let outcomes: Vec<Value> = cells
+            .iter()
+            .map(|(_, then)| then.1.clone())
+            .chain([last])
+            .collect();
         // Together they settle on one kind, which two constants alone would settle too early.
-        let outcomes =
-            self.b.vector(&outcomes).and_then(|all| self.b.settle(&all)).and_then(|all| self.b.elements(&all))?;
+        let outcomes = self
+            .b
+            .vector(&outcomes)
+            .and_then(|all| self.b.settle(&all))
+            .and_then(|all| self.b.elements(&all))?;
         cells
             .iter()
             .zip(&*outcomes)
-            .try_rfold(outcomes[cells.len()].clone(), |rest, ((holds, _), then)| self.b.choose(holds, then, &rest))
+            .try_rfold(outcomes[cells.len()].clone(), |rest, ((holds, _), then)| {
+                self.b.choose(holds, then, &rest)
+            })
     }
 
     pub(super) fn condition(&mut self, cell: &Value, subject: &str) -> Checked {

@@ -18,10 +18,15 @@ fn is_literal(expr: &Expr) -> bool {
 impl<'a> Lowering<'a> {
     pub(super) fn setting(&self, name: &str) -> Checked<&'a str> {
         let Some(settings) = self.settings else {
-            return Err(Failure::new(Code::ErrArg, "a computed column cannot have a parameter")
-                .help("write the value here, or use the parameter in `MATCH`"));
+            return Err(
+                Failure::new(Code::ErrArg, "a computed column cannot have a parameter")
+                    .help("write the value here, or use the parameter in `MATCH`"),
+            );
         };
-        let value = settings.iter().rfind(|(own, _)| own == name).map(|(_, value)| value.as_str());
+        let value = settings
+            .iter()
+            .rfind(|(own, _)| own == name)
+            .map(|(_, value)| value.as_str());
         value.ok_or_else(|| {
             Failure::new(Code::ErrName, format!("`${name}` has no value"))
                 .help(format!("give it one with `--set {name}=…`"))
@@ -30,9 +35,18 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn parameter(&mut self, name: &str) -> Checked {
         let text = self.setting(name)?;
-        let is_whole_text = |expr: &Expr| (expr.span.end - expr.span.start) as usize == text.trim().len();
-        match crate::syntax::expression(text).ok().filter(is_whole_text).filter(is_literal) {
-            Some(literal) => Lowering { has_spans: false, ..Lowering::new(self.b, None) }.cell(&literal),
+        let is_whole_text =
+            |expr: &Expr| (expr.span.end - expr.span.start) as usize == text.trim().len();
+        match crate::syntax::expression(text)
+            .ok()
+            .filter(is_whole_text)
+            .filter(is_literal)
+        {
+            Some(literal) => Lowering {
+                has_spans: false,
+                ..Lowering::new(self.b, None)
+            }
+            .cell(&literal),
             None => Ok(text
                 .strip_prefix('@')
                 .and_then(|moment| self.b.moment(moment).ok())
@@ -44,8 +58,9 @@ impl<'a> Lowering<'a> {
     pub(super) fn count(&mut self, expr: &Expr, what: &str) -> Checked<u64> {
         let cell = self.cell(expr)?;
         self.at(expr.span, |l| {
-            l.b.constant_count(&cell, what, 0)
-                .map_err(|failure| failure.help("write a whole number such as 10, or a `$parameter`"))
+            l.b.constant_count(&cell, what, 0).map_err(|failure| {
+                failure.help("write a whole number such as 10, or a `$parameter`")
+            })
         })
     }
 }

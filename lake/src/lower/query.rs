@@ -28,28 +28,70 @@ pub struct Lowered {
 
 /// The stored columns that a cell is made from, and whether it goes through a computed one.
 fn inputs(b: &Builder, source: &LabelSource, cell: &Value) -> (Vec<usize>, bool) {
-    let roots: Vec<NodeId> = cell.scalars().iter().flat_map(|scalar| scalar.nodes()).collect();
-    let nodes = b.reachable(&roots, |_| true);
-    let columns = nodes
+    let roots: Vec<NodeId> = cell
+        .scalars()
         .iter()
-        .filter_map(|&node| if let Op::Input { column, .. } = b[node].op { Some(column as usize) } else { None });
-    let is_computed = nodes.iter().any(|&node| matches!(b[node].op, Op::Apply(flux_ir::Prim::Measured { .. })));
-    (columns.filter(|&column| column < source.label.stored.len()).collect(), is_computed)
+        .flat_map(|scalar| scalar.nodes())
+        .collect();
+    let nodes = b.reachable(&roots, |_| true);
+    let columns = nodes.iter().filter_map(|&node| {
+        if let Op::Input { column, .. } = b[node].op {
+            Some(column as usize)
+        } else {
+            None
+        }
+    });
+    let is_computed = nodes
+        .iter()
+        .any(|&node| matches!(b[node].op, Op::Apply(flux_ir::Prim::Measured { .. })));
+    (
+        columns
+            .filter(|&column| column < source.label.stored.len())
+            .collect(),
+        is_computed,
+    )
 }
 
-fn over_rows<'a>(b: &'a mut Builder, query: &'a Match, table: &Table, settings: &'a Settings) -> Lowering<'a> {
-    let node = query.node.variable.as_ref().map(|name| (name.value.as_str(), Some(Rc::new(table.fields.clone()))));
-    Lowering { node, ..Lowering::new(b, Some(settings)) }
+fn over_rows<'a>(
+    b: &'a mut Builder,
+    query: &'a Match,
+    table: &Table,
+    settings: &'a Settings,
+) -> Lowering<'a> {
+    let node = query
+        .node
+        .variable
+        .as_ref()
+        .map(|name| (name.value.as_str(), Some(Rc::new(table.fields.clone()))));
+    Lowering {
+        node,
+        ..Lowering::new(b, Some(settings))
+    }
 }
 
-pub fn filter(b: &mut Builder, source: &Arc<LabelSource>, query: &Match, settings: &Settings) -> Checked<Filter> {
+pub fn filter(
+    b: &mut Builder,
+    source: &Arc<LabelSource>,
+    query: &Match,
+    settings: &Settings,
+) -> Checked<Filter> {
     let mut table = open_table(b, source)?;
     let (mut l, mut conditions) = (over_rows(b, query, &table, settings), Vec::new());
     for (name, value) in &query.node.properties {
-        let span = Span { end: value.span.end, ..name.span };
+        let span = Span {
+            end: value.span.end,
+            ..name.span
+        };
         let holds = l.at(span, |l| {
-            let own = (&Expr { value: Form::Null, span }, table.column(&name.value)?.cell().clone());
-            l.operand(value).and_then(|value| l.compare(Comparison::Equal, &own, &value))
+            let own = (
+                &Expr {
+                    value: Form::Null,
+                    span,
+                },
+                table.column(&name.value)?.cell().clone(),
+            );
+            l.operand(value)
+                .and_then(|value| l.compare(Comparison::Equal, &own, &value))
         });
         conditions.push((holds?, span));
     }
@@ -57,17 +99,30 @@ pub fn filter(b: &mut Builder, source: &Arc<LabelSource>, query: &Match, setting
         conditions.push((l.cell(conjunct)?, conjunct.span));
     }
     // Tests of the keys go first, so that a partition which they exclude raises no fault, listed or not.
-    conditions
-        .sort_by_cached_key(|(cell, _)| !inputs(l.b, source, cell).0.is_empty() || !l.b.poison_of(cell).is_none());
+    conditions.sort_by_cached_key(|(cell, _)| {
+        !inputs(l.b, source, cell).0.is_empty() || !l.b.poison_of(cell).is_none()
+    });
     for (cell, span) in &conditions {
-        table = l.at(*span, |l| l.condition(cell, "`WHERE`").and_then(|holds| l.b.filter(&table, &holds)))?;
+        table = l.at(*span, |l| {
+            l.condition(cell, "`WHERE`")
+                .and_then(|holds| l.b.filter(&table, &holds))
+        })?;
     }
     let gains_from_analysis = conditions.iter().any(|(cell, _)| {
         let (columns, is_computed) = inputs(b, source, cell);
-        columns.iter().any(|&column| is_computed || source.label.stored[column].is_nested())
+        columns
+            .iter()
+            .any(|&column| is_computed || source.label.stored[column].is_nested())
     });
-    let conditions = conditions.iter().map(|(cell, span)| (cell.scalars()[0].value, *span)).collect();
-    Ok(Filter { table, conditions, gains_from_analysis })
+    let conditions = conditions
+        .iter()
+        .map(|(cell, span)| (cell.scalars()[0].value, *span))
+        .collect();
+    Ok(Filter {
+        table,
+        conditions,
+        gains_from_analysis,
+    })
 }
 
 /// `cap` is the most groups, and the most rows that may be held.
@@ -87,9 +142,19 @@ pub fn lower(
         .help("narrow `WHERE`, follow `ORDER BY` with `LIMIT`, or raise `--budget`"),
         _ => reworded(fault),
     });
-    let Filter { table, conditions, gains_from_analysis } = filter(&mut b, source, query, settings)?;
+    let Filter {
+        table,
+        conditions,
+        gains_from_analysis,
+    } = filter(&mut b, source, query, settings)?;
     let items = named_items(statement, query, &table.fields)?;
-    let result = over_rows(&mut b, query, &table, settings).result(query, &items, table.scope, source, cap)?;
+    let result = over_rows(&mut b, query, &table, settings).result(
+        query,
+        &items,
+        table.scope,
+        source,
+        cap,
+    )?;
     let (shape, outputs) = b.outputs(&result.into())?;
     let wording = |span| {
         text_at(statement, span)
@@ -100,13 +165,26 @@ pub fn lower(
             .take(LONGEST_WORDING)
             .collect()
     };
-    let wordings = conditions.into_iter().map(|(node, span)| (node, wording(span))).collect();
-    Ok(Lowered { query: flux_ir::Query { wordings, ..b.finish(shape, outputs) }, gains_from_analysis })
+    let wordings = conditions
+        .into_iter()
+        .map(|(node, span)| (node, wording(span)))
+        .collect();
+    Ok(Lowered {
+        query: flux_ir::Query {
+            wordings,
+            ..b.finish(shape, outputs)
+        },
+        gains_from_analysis,
+    })
 }
 
 /// Each returned column. The node itself stands for all its properties.
 fn named_items(statement: &str, query: &Match, properties: &Fields) -> Checked<Vec<(Ident, Expr)>> {
-    let variable = query.node.variable.as_ref().map(|name| Form::Name(name.value.clone()));
+    let variable = query
+        .node
+        .variable
+        .as_ref()
+        .map(|name| Form::Name(name.value.clone()));
     let mut items = Vec::new();
     for item in &query.items {
         let span = match item {
@@ -114,18 +192,43 @@ fn named_items(statement: &str, query: &Match, properties: &Fields) -> Checked<V
             Item::One(expr, None) if Some(&expr.value) == variable.as_ref() => expr.span,
             Item::One(expr, name) => {
                 let own = match &expr.value {
-                    Form::Property(owner, name) if Some(&owner.value) == variable.as_ref() => &name.value,
+                    Form::Property(owner, name) if Some(&owner.value) == variable.as_ref() => {
+                        &name.value
+                    }
                     _ => text_at(statement, expr.span),
                 };
-                items.push((name.clone().unwrap_or(Ident { value: own.to_owned(), span: expr.span }), expr.clone()));
+                items.push((
+                    name.clone().unwrap_or(Ident {
+                        value: own.to_owned(),
+                        span: expr.span,
+                    }),
+                    expr.clone(),
+                ));
                 continue;
             }
         };
-        let unnamed =
-            || Diagnostic::new(Code::ErrName, "`*` needs a node with a name").at(span).help("write `(f:Label)`");
-        let node = Box::new(Expr { value: variable.clone().ok_or_else(unnamed)?, span });
-        let names = properties.keys().map(|name| Ident { value: name.to_string(), span });
-        items.extend(names.map(|name| (name.clone(), Expr { value: Form::Property(node.clone(), name), span })));
+        let unnamed = || {
+            Diagnostic::new(Code::ErrName, "`*` needs a node with a name")
+                .at(span)
+                .help("write `(f:Label)`")
+        };
+        let node = Box::new(Expr {
+            value: variable.clone().ok_or_else(unnamed)?,
+            span,
+        });
+        let names = properties.keys().map(|name| Ident {
+            value: name.to_string(),
+            span,
+        });
+        items.extend(names.map(|name| {
+            (
+                name.clone(),
+                Expr {
+                    value: Form::Property(node.clone(), name),
+                    span,
+                },
+            )
+        }));
     }
     Ok(items)
 }
@@ -139,52 +242,94 @@ impl<'a> Lowering<'a> {
         source: &LabelSource,
         cap: u64,
     ) -> Checked<Table> {
-        let (skip, limit) = (self.row_count(&query.skip, "`SKIP`")?, self.row_count(&query.limit, "`LIMIT`")?);
-        let (plain, aggregated): (Vec<&Expr>, Vec<&Expr>) =
-            items.iter().map(|(_, expr)| expr).partition(|expr| aggregates_in(expr).is_empty());
+        let (skip, limit) = (
+            self.row_count(&query.skip, "`SKIP`")?,
+            self.row_count(&query.limit, "`LIMIT`")?,
+        );
+        let (plain, aggregated): (Vec<&Expr>, Vec<&Expr>) = items
+            .iter()
+            .map(|(_, expr)| expr)
+            .partition(|expr| aggregates_in(expr).is_empty());
         if query.distinct || !aggregated.is_empty() {
-            let keys = plain.iter().map(|key| self.cell(key)).collect::<Checked<Vec<_>>>()?;
+            let keys = plain
+                .iter()
+                .map(|key| self.cell(key))
+                .collect::<Checked<Vec<_>>>()?;
             // The keys of a partition are the same throughout a file.
-            let is_by_file = keys.iter().all(|key| inputs(self.b, source, key).0.is_empty());
-            let max_groups = if is_by_file { cap.min(flux_ir::Source::file_count(source) as u64) } else { cap };
-            let sorted_by = query.order.iter().map(|(key, _)| key).filter(|_| !aggregated.is_empty());
-            let calls: Vec<&Expr> = aggregated.iter().copied().chain(sorted_by).flat_map(aggregates_in).collect();
+            let is_by_file = keys
+                .iter()
+                .all(|key| inputs(self.b, source, key).0.is_empty());
+            let max_groups = if is_by_file {
+                cap.min(flux_ir::Source::file_count(source) as u64)
+            } else {
+                cap
+            };
+            let sorted_by = query
+                .order
+                .iter()
+                .map(|(key, _)| key)
+                .filter(|_| !aggregated.is_empty());
+            let calls: Vec<&Expr> = aggregated
+                .iter()
+                .copied()
+                .chain(sorted_by)
+                .flat_map(aggregates_in)
+                .collect();
             let rows = Rows { scope, keys, cap };
             let table = self.at(items[0].1.span, |l| match calls.is_empty() {
                 true => l.distinct(&rows, max_groups),
                 false => l.aggregate(&rows, max_groups, &calls),
             })?;
-            self.known = plain.into_iter().chain(calls).zip(table.fields.values().cloned()).collect();
+            self.known = plain
+                .into_iter()
+                .chain(calls)
+                .zip(table.fields.values().cloned())
+                .collect();
             self.node = self.node.map(|(variable, _)| (variable, None));
             scope = table.scope;
         }
         let mut fields = Fields::default();
         for (name, expr) in items {
-            let cell = self.cell(expr).and_then(|cell| self.at(expr.span, |l| l.b.cell_for(&scope, &cell)))?;
+            let cell = self
+                .cell(expr)
+                .and_then(|cell| self.at(expr.span, |l| l.b.cell_for(&scope, &cell)))?;
             self.at(name.span, |_| {
-                fields.add(&name.value.as_str().into(), cell, "give one of them another name with `AS`")
+                fields.add(
+                    &name.value.as_str().into(),
+                    cell,
+                    "give one of them another name with `AS`",
+                )
             })?;
         }
         self.names = fields.clone();
         let wanted = limit.map(|limit| limit.saturating_add(skip.unwrap_or(0)));
         let mut table = Table { scope, fields };
-        if wanted.is_none_or(|wanted| wanted > cap) && (wanted.is_none() || !query.order.is_empty()) {
+        if wanted.is_none_or(|wanted| wanted > cap) && (wanted.is_none() || !query.order.is_empty())
+        {
             table = self.b.compact(&table, Some(cap.min(scope.capacity.rows())));
         }
         table = self.sorted(table, &query.order)?;
         if let Some(wanted) = wanted {
             table = self.b.head(&table, wanted);
-            table = self.b.compact(&table, Some(cap.min(table.scope.capacity.rows())));
+            table = self
+                .b
+                .compact(&table, Some(cap.min(table.scope.capacity.rows())));
         }
         let Some(skip) = skip else { return Ok(table) };
         let position = self.b.row_index(&table.scope);
-        let is_kept =
-            self.b.compare(Comparison::GreaterOrEqual, &position, &whole(skip.min(i64::MAX as u64) as i64))?;
+        let is_kept = self.b.compare(
+            Comparison::GreaterOrEqual,
+            &position,
+            &whole(skip.min(i64::MAX as u64) as i64),
+        )?;
         self.b.filter(&table, &is_kept)
     }
 
     fn row_count(&mut self, count: &Option<Expr>, clause: &str) -> Checked<Option<u64>> {
-        count.as_ref().map(|count| self.count(count, clause)).transpose()
+        count
+            .as_ref()
+            .map(|count| self.count(count, clause))
+            .transpose()
     }
 
     fn distinct(&mut self, rows: &Rows, max_groups: u64) -> Checked<Table> {
@@ -200,10 +345,13 @@ impl<'a> Lowering<'a> {
         let mut keys = Vec::new();
         for (expr, descends) in order {
             if matches!(expr.value, Form::Number(_) | Form::Text(_)) {
-                let fault = Diagnostic::new(Code::ErrArg, "a constant puts nothing in order").at(expr.span);
+                let fault =
+                    Diagnostic::new(Code::ErrArg, "a constant puts nothing in order").at(expr.span);
                 return Err(Failure::from(fault).help("write the column's name or its expression"));
             }
-            let key = self.cell(expr).and_then(|cell| self.at(expr.span, |l| l.b.cell_for(&table.scope, &cell)))?;
+            let key = self
+                .cell(expr)
+                .and_then(|cell| self.at(expr.span, |l| l.b.cell_for(&table.scope, &cell)))?;
             if !descends {
                 keys.push(key);
                 continue;
@@ -211,9 +359,17 @@ impl<'a> Lowering<'a> {
             let is_null = self.is_null(&key)?;
             let may_be_null = !self.b.is_constant(&is_null);
             keys.extend(
-                may_be_null.then_some(is_null).into_iter().chain([key]).map(|key| Value::Descending(Rc::new(key))),
+                may_be_null
+                    .then_some(is_null)
+                    .into_iter()
+                    .chain([key])
+                    .map(|key| Value::Descending(Rc::new(key))),
             );
         }
-        if keys.is_empty() { Ok(table) } else { self.at(order[0].0.span, |l| l.b.sort(&table, &keys)) }
+        if keys.is_empty() {
+            Ok(table)
+        } else {
+            self.at(order[0].0.span, |l| l.b.sort(&table, &keys))
+        }
     }
 }

@@ -86,14 +86,36 @@ impl Form {
             Null | Truth(_) | Number(_) | Text(_) | Parameter(_) | Name(_) => Vec::new(),
             Property(part, _) | Unary(_, part) => vec![part],
             Index(list, index) => vec![list, index],
-            Slice(list, ends) => [list].into_iter().chain(ends.iter().flatten()).map(Box::as_ref).collect(),
-            List(parts) | Call { arguments: parts, .. } => parts.iter().collect(),
+            Slice(list, ends) => [list]
+                .into_iter()
+                .chain(ends.iter().flatten())
+                .map(Box::as_ref)
+                .collect(),
+            List(parts)
+            | Call {
+                arguments: parts, ..
+            } => parts.iter().collect(),
             Map(entries) => entries.iter().map(|(_, part)| part).collect(),
-            Run(first, rest) => [&**first].into_iter().chain(rest.iter().map(|(_, part)| part)).collect(),
-            Comparisons(first, rest) => [&**first].into_iter().chain(rest.iter().map(|(_, part)| part)).collect(),
-            Case { subject, arms, otherwise } => {
+            Run(first, rest) => [&**first]
+                .into_iter()
+                .chain(rest.iter().map(|(_, part)| part))
+                .collect(),
+            Comparisons(first, rest) => [&**first]
+                .into_iter()
+                .chain(rest.iter().map(|(_, part)| part))
+                .collect(),
+            Case {
+                subject,
+                arms,
+                otherwise,
+            } => {
                 let arms = arms.iter().flat_map(|(when, then)| [when, then]);
-                subject.as_deref().into_iter().chain(arms).chain(otherwise.as_deref()).collect()
+                subject
+                    .as_deref()
+                    .into_iter()
+                    .chain(arms)
+                    .chain(otherwise.as_deref())
+                    .collect()
             }
         }
     }
@@ -104,7 +126,11 @@ impl Expr {
     pub fn find(&self, wanted: impl Fn(&Form) -> bool) -> Vec<&Expr> {
         let (mut found, mut pending) = (Vec::new(), vec![self]);
         while let Some(expr) = pending.pop() {
-            if wanted(&expr.value) { found.push(expr) } else { pending.extend(expr.value.parts().into_iter().rev()) }
+            if wanted(&expr.value) {
+                found.push(expr)
+            } else {
+                pending.extend(expr.value.parts().into_iter().rev())
+            }
         }
         found
     }

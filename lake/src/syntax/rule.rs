@@ -13,16 +13,26 @@ pub type Rule<'a, T> = Boxed<'a, 'a, Tokens<'a>, T, extra::Err<Mistake<'a>>>;
 
 /// The statement is the first file of its diagnostics.
 pub fn span_of(span: SimpleSpan) -> Span {
-    Span { file: 0, start: span.start as u32, end: span.end as u32 }
+    Span {
+        file: 0,
+        start: span.start as u32,
+        end: span.end as u32,
+    }
 }
 
 pub fn spanned<'a, T: 'a>(rule: Rule<'a, T>) -> Rule<'a, Spanned<T>> {
-    rule.map_with(|value, extra| Spanned { value, span: span_of(extra.span()) }).boxed()
+    rule.map_with(|value, extra| Spanned {
+        value,
+        span: span_of(extra.span()),
+    })
+    .boxed()
 }
 
 /// A keyword or a symbol.
 pub fn mark<'a>(spelling: &'static str) -> Rule<'a, ()> {
-    select! { token if Token::is(token, spelling) => () }.labelled(spelling).boxed()
+    select! { token if Token::is(token, spelling) => () }
+        .labelled(spelling)
+        .boxed()
 }
 
 /// Several of them, with spaces between.
@@ -53,9 +63,17 @@ pub fn text<'a>() -> Rule<'a, String> {
 }
 
 pub fn with_commas<'a, T: 'a>(element: Rule<'a, T>, least: usize) -> Rule<'a, Vec<T>> {
-    element.separated_by(mark(",")).at_least(least).collect().boxed()
+    element
+        .separated_by(mark(","))
+        .at_least(least)
+        .collect()
+        .boxed()
 }
 
-pub fn between<'a, T: 'a>(open: &'static str, inner: Rule<'a, T>, close: &'static str) -> Rule<'a, T> {
+pub fn between<'a, T: 'a>(
+    open: &'static str,
+    inner: Rule<'a, T>,
+    close: &'static str,
+) -> Rule<'a, T> {
     inner.delimited_by(mark(open), mark(close)).boxed()
 }

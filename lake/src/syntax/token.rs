@@ -26,7 +26,8 @@ pub enum Token<'a> {
 impl<'a> Token<'a> {
     pub fn text(self) -> &'a str {
         use Token::*;
-        let (Word(text) | Quoted(text) | Number(text) | Text(text) | Parameter(text) | Symbol(text)) = self;
+        let (Word(text) | Quoted(text) | Number(text) | Text(text) | Parameter(text)
+        | Symbol(text)) = self;
         text
     }
 
@@ -60,9 +61,11 @@ pub fn unescaped(quoted: &str) -> Result<String, String> {
             mark @ ('u' | 'U') => {
                 let width = if mark == 'u' { 4 } else { 8 };
                 let digits: String = letters.by_ref().take(width).collect();
-                let is_hex = digits.len() == width && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+                let is_hex =
+                    digits.len() == width && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
                 let code = u32::from_str_radix(&digits, 16).ok().filter(|_| is_hex);
-                code.and_then(char::from_u32).ok_or_else(|| format!("\\{mark}{digits}"))?
+                code.and_then(char::from_u32)
+                    .ok_or_else(|| format!("\\{mark}{digits}"))?
             }
             other => return Err(format!("\\{other}")),
         });

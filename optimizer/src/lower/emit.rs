@@ -22,7 +22,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn assign_all(&mut self, to: &[Var], from: &[Var]) {
-        to.iter().zip(from).for_each(|(&to, &from)| self.assign(to, from));
+        to.iter()
+            .zip(from)
+            .for_each(|(&to, &from)| self.assign(to, from));
     }
 
     pub(super) fn constant(&mut self, ty: Ty, bits: Bits) -> Var {
@@ -37,7 +39,9 @@ impl Lowering<'_> {
 
     /// The truth of a variable that is one of the two constants.
     pub(super) fn truth(&self, var: Var) -> Option<bool> {
-        [false, true].into_iter().find(|&truth| self.constants.get(&(Ty::Bool, truth.into())) == Some(&var))
+        [false, true]
+            .into_iter()
+            .find(|&truth| self.constants.get(&(Ty::Bool, truth.into())) == Some(&var))
     }
 
     pub(super) fn int(&mut self, value: u64) -> Var {
@@ -69,7 +73,8 @@ impl Lowering<'_> {
 
     pub(super) fn apply(&mut self, prim: Prim, operands: &[Var]) -> Var {
         let result = self.var(prim.result(self.kernel.ty(operands[operands.len() - 1])));
-        self.code.push(Instr::Apply(result, prim, operands.to_vec()));
+        self.code
+            .push(Instr::Apply(result, prim, operands.to_vec()));
         result
     }
 
@@ -79,7 +84,11 @@ impl Lowering<'_> {
     }
 
     pub(super) fn cell_of(&mut self, lane: Param, index: Var, ty: Ty) -> Place {
-        Place { base: self.param(lane), index: Some((index, ty.bytes() as u32)), offset: 0 }
+        Place {
+            base: self.param(lane),
+            index: Some((index, ty.bytes() as u32)),
+            offset: 0,
+        }
     }
 
     pub(super) fn load(&mut self, place: Place, ty: Ty) -> Var {
@@ -90,7 +99,8 @@ impl Lowering<'_> {
 
     pub(super) fn serve(&mut self, service: Service, operands: &[Var], ty: Ty) -> Var {
         let result = self.var(ty);
-        self.code.push(Instr::Service(result, service, operands.to_vec()));
+        self.code
+            .push(Instr::Service(result, service, operands.to_vec()));
         result
     }
 
@@ -125,11 +135,21 @@ impl Lowering<'_> {
                 let (then, otherwise) = (self.block(then), self.block(otherwise));
                 match self.code.last_mut() {
                     // Reductions of one column share a mask, and so can share its branch.
-                    Some(Instr::If { condition: last, then: first, otherwise: second, .. }) if *last == condition => {
+                    Some(Instr::If {
+                        condition: last,
+                        then: first,
+                        otherwise: second,
+                        ..
+                    }) if *last == condition => {
                         first.extend(then);
                         second.extend(otherwise);
                     }
-                    _ => self.code.push(Instr::If { condition, usually, then, otherwise }),
+                    _ => self.code.push(Instr::If {
+                        condition,
+                        usually,
+                        then,
+                        otherwise,
+                    }),
                 }
             }
         }
@@ -143,16 +163,28 @@ impl Lowering<'_> {
         self.branch(condition, Some(false), then, |_| {});
     }
 
-    pub(super) fn repeat_while(&mut self, condition: impl FnOnce(&mut Self) -> Var, body: impl FnOnce(&mut Self)) {
+    pub(super) fn repeat_while(
+        &mut self,
+        condition: impl FnOnce(&mut Self) -> Var,
+        body: impl FnOnce(&mut Self),
+    ) {
         let mut goes_on = Var(0);
         let head = self.block(|lowering| goes_on = condition(lowering));
         let body = self.block(body);
-        self.code.push(Instr::While { head, condition: goes_on, body });
+        self.code.push(Instr::While {
+            head,
+            condition: goes_on,
+            body,
+        });
     }
 
     /// Runs `build` so that its instructions go before the loop over the rows.
     pub(super) fn in_setup<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
-        let (code, known, undo) = (take(&mut self.code), take(&mut self.known), take(&mut self.undo));
+        let (code, known, undo) = (
+            take(&mut self.code),
+            take(&mut self.known),
+            take(&mut self.undo),
+        );
         let guard = self.guard.take();
         let built = build(self);
         self.setup.extend(replace(&mut self.code, code));

@@ -72,7 +72,10 @@ impl<'a> Lowering<'a> {
             planner,
             buffers,
             rows,
-            kernel: Kernel { vars: vec![Ty::Int], ..Kernel::default() },
+            kernel: Kernel {
+                vars: vec![Ty::Int],
+                ..Kernel::default()
+            },
             setup: Vec::new(),
             code: Vec::new(),
             singles: HashMap::default(),
@@ -107,7 +110,10 @@ impl<'a> Lowering<'a> {
             if self.buffers.always_holds(self.graph(), mask) {
                 return Selection {
                     count: CountId(0),
-                    buffers: values.iter().map(|&value| self.held(value, &mut stores)).collect(),
+                    buffers: values
+                        .iter()
+                        .map(|&value| self.held(value, &mut stores))
+                        .collect(),
                 };
             }
             let (count, mask) = (self.buffers.add_count(), self.value(mask));
@@ -126,7 +132,8 @@ impl<'a> Lowering<'a> {
         // Stores go last, so that a row that faults leaves nothing behind.
         self.code.extend(stores);
         let one = self.int(1);
-        self.code.push(Instr::Apply(self.row, Prim::Add, vec![self.row, one]));
+        self.code
+            .push(Instr::Apply(self.row, Prim::Add, vec![self.row, one]));
         let (row_count, condition) = (self.param(Param::RowCount), self.var(Ty::Bool));
         self.save_counts(&counts);
 
@@ -137,23 +144,34 @@ impl<'a> Lowering<'a> {
             body: self.code,
         };
         self.kernel.main = [cursors, state_setup, self.setup, vec![rows]].concat();
-        let in_runs =
-            only_grouping.and_then(|(slot, ids)| Some((runs::with_slot_in_registers(&self.kernel, slot)?, ids)));
+        let in_runs = only_grouping
+            .and_then(|(slot, ids)| Some((runs::with_slot_in_registers(&self.kernel, slot)?, ids)));
         let mut add = |kernel: Kernel| {
             self.planner.plan.kernels.push(kernel);
             KernelId(self.planner.plan.kernels.len() - 1)
         };
-        let (kernel, in_runs) = (add(self.kernel), in_runs.map(|(kernel, ids)| (add(kernel), ids)));
-        self.buffers.pipeline.steps.push(Step::Kernel { kernel, state, in_runs });
+        let (kernel, in_runs) = (
+            add(self.kernel),
+            in_runs.map(|(kernel, ids)| (add(kernel), ids)),
+        );
+        self.buffers.pipeline.steps.push(Step::Kernel {
+            kernel,
+            state,
+            in_runs,
+        });
         selections
     }
 
     /// Lowers the nodes in order. The loop exits at the first row where `stop` is false.
     fn compute_all(&mut self, computed: &[NodeId], stop: Option<NodeId>) {
         let graph = &self.planner.query.graph;
-        let lanes =
-            computed.iter().map(|&node| &graph[node]).filter(|node| matches!(node.op, Op::Part(_) | Op::Before(_)));
-        self.read_lanes = lanes.map(|node| (node.op.clone(), node.operands[0])).collect();
+        let lanes = computed
+            .iter()
+            .map(|&node| &graph[node])
+            .filter(|node| matches!(node.op, Op::Part(_) | Op::Before(_)));
+        self.read_lanes = lanes
+            .map(|node| (node.op.clone(), node.operands[0]))
+            .collect();
         for &node in computed {
             if self.graph()[node].op == Op::Position && self.graph().rows(node) == self.rows {
                 self.buffers.hold(node, Held::POSITIONS);
@@ -162,7 +180,12 @@ impl<'a> Lowering<'a> {
             self.lower(node);
             if stop == Some(node) {
                 let goes_on = self.value(node);
-                self.branch(goes_on, Some(true), |_| {}, |lowering| lowering.code.push(Instr::Exit));
+                self.branch(
+                    goes_on,
+                    Some(true),
+                    |_| {},
+                    |lowering| lowering.code.push(Instr::Exit),
+                );
             }
         }
     }
@@ -174,27 +197,53 @@ impl<'a> Lowering<'a> {
         self.kernel.finish.push(read);
         for &(count, var) in counts {
             let offset = (count.0 * Ty::Int.bytes()) as i32;
-            self.kernel.finish.push(Instr::Store(Place { base, index: None, offset }, var));
+            self.kernel.finish.push(Instr::Store(
+                Place {
+                    base,
+                    index: None,
+                    offset,
+                },
+                var,
+            ));
         }
     }
 
     /// Gives the variable that counts the rows that go on.
-    fn pass_on(&mut self, writes: &Writes<'_>, cursors: &mut Vec<Instr>, stores: &mut Vec<Instr>) -> Var {
-        let conditions: Vec<Var> = writes.filter.iter().map(|&conjunct| self.value(conjunct)).collect();
-        let mask = conditions.into_iter().reduce(|a, b| self.apply(Prim::And, &[a, b]));
+    fn pass_on(
+        &mut self,
+        writes: &Writes<'_>,
+        cursors: &mut Vec<Instr>,
+        stores: &mut Vec<Instr>,
+    ) -> Var {
+        let conditions: Vec<Var> = writes
+            .filter
+            .iter()
+            .map(|&conjunct| self.value(conjunct))
+            .collect();
+        let mask = conditions
+            .into_iter()
+            .reduce(|a, b| self.apply(Prim::And, &[a, b]));
         self.buffers.established.extend(writes.filter);
-        let is_settled =
-            |node: NodeId| self.graph().ty(node) == Ty::Bool && self.buffers.always_holds(self.graph(), node);
-        let (settled, nodes): (Vec<NodeId>, Vec<NodeId>) = writes.passed_on.iter().partition(|&&node| is_settled(node));
+        let is_settled = |node: NodeId| {
+            self.graph().ty(node) == Ty::Bool && self.buffers.always_holds(self.graph(), node)
+        };
+        let (settled, nodes): (Vec<NodeId>, Vec<NodeId>) =
+            writes.passed_on.iter().partition(|&&node| is_settled(node));
         // Batch steps take whole buffers. A node that is in one already may stay there.
-        let batched = writes.batched.iter().flat_map(|operands| &operands[usize::from(is_settled(operands[0]))..]);
-        let (mut staying, mut copied): (Vec<NodeId>, Vec<NodeId>) =
-            nodes.into_iter().partition(|node| self.buffers.holding.contains_key(node));
+        let batched = writes
+            .batched
+            .iter()
+            .flat_map(|operands| &operands[usize::from(is_settled(operands[0]))..]);
+        let (mut staying, mut copied): (Vec<NodeId>, Vec<NodeId>) = nodes
+            .into_iter()
+            .partition(|node| self.buffers.holding.contains_key(node));
         copied.extend(batched);
         staying.retain(|node| !copied.contains(node));
         self.buffers.established.extend(settled);
         let Some(mask) = mask else {
-            copied.into_iter().for_each(|node| _ = self.held(node, stores));
+            copied
+                .into_iter()
+                .for_each(|node| _ = self.held(node, stores));
             return self.row;
         };
         let mut places = Vec::new();
@@ -206,11 +255,20 @@ impl<'a> Lowering<'a> {
                 let place = self.place_via(via);
                 self.written(place, cursor, stores)
             });
-            holding.insert(node, Held { buffer, via: Some(via) });
+            holding.insert(
+                node,
+                Held {
+                    buffer,
+                    via: Some(via),
+                },
+            );
         }
         stores.extend(places);
         self.buffers.holding = holding;
-        copied.into_iter().zip(buffers).for_each(|(node, buffer)| self.buffers.hold(node, buffer));
+        copied
+            .into_iter()
+            .zip(buffers)
+            .for_each(|(node, buffer)| self.buffers.hold(node, buffer));
         cursor
     }
 
@@ -224,20 +282,33 @@ impl<'a> Lowering<'a> {
     fn buffer_cell(&mut self, buffer: BufferId, index: Var) -> Place {
         let pipeline = &self.buffers.pipeline;
         let is_own = buffer.0 >= pipeline.given || !self.graph().has_positions(self.rows);
-        match (pipeline.buffers[buffer.0], i32::try_from(pipeline.offsets[buffer.0])) {
-            (ty, Ok(offset)) if is_own => Place { offset, ..self.cell_of(Param::Buffers, index, ty) },
+        match (
+            pipeline.buffers[buffer.0],
+            i32::try_from(pipeline.offsets[buffer.0]),
+        ) {
+            (ty, Ok(offset)) if is_own => Place {
+                offset,
+                ..self.cell_of(Param::Buffers, index, ty)
+            },
             (ty, _) => self.cell_of(Param::Buffer(buffer), index, ty),
         }
     }
 
     /// A buffer with the node's cell for each row, side by side.
     fn held(&mut self, node: NodeId, stores: &mut Vec<Instr>) -> BufferId {
-        let direct = |node: NodeId| self.buffers.holding.get(&node).and_then(|held| held.direct());
+        let direct = |node: NodeId| {
+            self.buffers
+                .holding
+                .get(&node)
+                .and_then(|held| held.direct())
+        };
         if let Some(buffer) = direct(node) {
             return buffer;
         }
         // A row that passes a check keeps its value.
-        let unchecked = (self.graph()[node].op == Op::Check).then(|| direct(self.graph()[node].operands[0])).flatten();
+        let unchecked = (self.graph()[node].op == Op::Check)
+            .then(|| direct(self.graph()[node].operands[0]))
+            .flatten();
         let value = self.value(node);
         let buffer = unchecked.unwrap_or_else(|| self.written(value, self.row, stores));
         self.buffers.hold(node, buffer);

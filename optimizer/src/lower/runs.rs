@@ -27,7 +27,12 @@ struct Caching {
 }
 
 pub fn with_slot_in_registers(kernel: &Kernel, slot: SlotVars) -> Option<Kernel> {
-    let mut caching = Caching { vars: kernel.vars.clone(), slot, current: slot.base, cells: BTreeMap::new() };
+    let mut caching = Caching {
+        vars: kernel.vars.clone(),
+        slot,
+        current: slot.base,
+        cells: BTreeMap::new(),
+    };
     caching.current = caching.var(Ty::Int);
     let mut main = kernel.main.clone();
     caching.use_cells(&mut main);
@@ -35,8 +40,16 @@ pub fn with_slot_in_registers(kernel: &Kernel, slot: SlotVars) -> Option<Kernel>
         return None;
     }
     caching.follow_slot(&mut main);
-    let finish = caching.saving().chain(kernel.finish.iter().cloned()).collect();
-    Some(Kernel { params: kernel.params.clone(), vars: caching.vars, main, finish })
+    let finish = caching
+        .saving()
+        .chain(kernel.finish.iter().cloned())
+        .collect();
+    Some(Kernel {
+        params: kernel.params.clone(),
+        vars: caching.vars,
+        main,
+        finish,
+    })
 }
 
 impl Caching {
@@ -51,7 +64,11 @@ impl Caching {
         if place.base != self.slot.address || place.index.is_some() || ty == Ty::Text {
             return None;
         }
-        let cell = self.cells.get(&place.offset).copied().unwrap_or_else(|| self.var(ty));
+        let cell = self
+            .cells
+            .get(&place.offset)
+            .copied()
+            .unwrap_or_else(|| self.var(ty));
         self.cells.insert(place.offset, cell);
         Some(cell)
     }
@@ -60,8 +77,19 @@ impl Caching {
         for instr in block {
             let moved = match instr {
                 Instr::Load(to, place) => self.cell(*place, *to).map(|cell| Instr::Move(*to, cell)),
-                Instr::Store(place, from) => self.cell(*place, *from).map(|cell| Instr::Move(cell, *from)),
-                Instr::If { then: first, otherwise: second, .. } | Instr::While { head: first, body: second, .. } => {
+                Instr::Store(place, from) => self
+                    .cell(*place, *from)
+                    .map(|cell| Instr::Move(cell, *from)),
+                Instr::If {
+                    then: first,
+                    otherwise: second,
+                    ..
+                }
+                | Instr::While {
+                    head: first,
+                    body: second,
+                    ..
+                } => {
                     self.use_cells(first);
                     self.use_cells(second);
                     None
@@ -75,15 +103,24 @@ impl Caching {
     }
 
     fn place(&self, offset: i32) -> Place {
-        Place { base: self.current, index: None, offset }
+        Place {
+            base: self.current,
+            index: None,
+            offset,
+        }
     }
 
     fn saving(&self) -> impl Iterator<Item = Instr> {
-        self.cells.iter().map(|(&offset, &cell)| Instr::Store(self.place(offset), cell))
+        self.cells
+            .iter()
+            .map(|(&offset, &cell)| Instr::Store(self.place(offset), cell))
     }
 
     fn loading(&self, slot: Var) -> impl Iterator<Item = Instr> {
-        let loads = self.cells.iter().map(|(&offset, &cell)| Instr::Load(cell, self.place(offset)));
+        let loads = self
+            .cells
+            .iter()
+            .map(|(&offset, &cell)| Instr::Load(cell, self.place(offset)));
         [Instr::Move(self.current, slot)].into_iter().chain(loads)
     }
 
@@ -97,11 +134,21 @@ impl Caching {
                     let then = self.saving().chain(self.loading(address)).collect();
                     let otherwise = vec![
                         Instr::Apply(has_group, Prim::Le, vec![base, address]),
-                        Instr::If { condition: has_group, usually: None, then, otherwise: Vec::new() },
+                        Instr::If {
+                            condition: has_group,
+                            usually: None,
+                            then,
+                            otherwise: Vec::new(),
+                        },
                     ];
                     vec![
                         Instr::Apply(stays, Prim::Eq, vec![address, self.current]),
-                        Instr::If { condition: stays, usually: Some(true), then: Vec::new(), otherwise },
+                        Instr::If {
+                            condition: stays,
+                            usually: Some(true),
+                            then: Vec::new(),
+                            otherwise,
+                        },
                     ]
                 }
                 Instr::While { body, .. } => {

@@ -11,7 +11,10 @@ pub struct Registers {
 }
 
 /// What a kernel keeps in registers. More would only be spilled.
-pub const STATE_REGISTERS: Registers = Registers { floats: 7, others: 3 };
+pub const STATE_REGISTERS: Registers = Registers {
+    floats: 7,
+    others: 3,
+};
 
 /// The slots of one grouping.
 pub struct Block {
@@ -53,23 +56,32 @@ pub struct Ring(Vec<(Place, Ty)>);
 
 impl Lowering<'_> {
     pub(super) fn slot(&mut self, owner: NodeId, flow: Flow) -> Slot {
-        let block = self.blocks.iter().position(|block| block.groups == flow.groups).unwrap_or_else(|| {
-            let (base, stride) = (self.var(Ty::Int), self.var(Ty::Int));
-            self.blocks.push(Block {
-                groups: flow.groups,
-                base,
-                stride,
-                address: (NodeId::UNIT, base),
-                addresses: 0,
-                size: 0,
-                align: 8,
-                parts: Vec::new(),
-                resident: Vec::new(),
-                text_bytes: 0,
+        let block = self
+            .blocks
+            .iter()
+            .position(|block| block.groups == flow.groups)
+            .unwrap_or_else(|| {
+                let (base, stride) = (self.var(Ty::Int), self.var(Ty::Int));
+                self.blocks.push(Block {
+                    groups: flow.groups,
+                    base,
+                    stride,
+                    address: (NodeId::UNIT, base),
+                    addresses: 0,
+                    size: 0,
+                    align: 8,
+                    parts: Vec::new(),
+                    resident: Vec::new(),
+                    text_bytes: 0,
+                });
+                self.blocks.len() - 1
             });
-            self.blocks.len() - 1
-        });
-        let Block { base, stride, mut address, .. } = self.blocks[block];
+        let Block {
+            base,
+            stride,
+            mut address,
+            ..
+        } = self.blocks[block];
         if flow.is_grouped() && address.0 != flow.group {
             let group = self.value(flow.group);
             let offset = self.apply(Prim::Mul, &[group, stride]);
@@ -79,31 +91,74 @@ impl Lowering<'_> {
         }
         let address = address.1;
         let graph = &self.planner.query.graph;
-        let holds_text = graph[owner].operands.iter().any(|&operand| graph.ty(operand) == Ty::Text);
-        let longest_text = if holds_text { self.planner.text.longest_in_state(graph, owner) } else { 0 };
-        Slot { block, owner, address, is_only: !flow.is_grouped(), longest_text }
+        let holds_text = graph[owner]
+            .operands
+            .iter()
+            .any(|&operand| graph.ty(operand) == Ty::Text);
+        let longest_text = if holds_text {
+            self.planner.text.longest_in_state(graph, owner)
+        } else {
+            0
+        };
+        Slot {
+            block,
+            owner,
+            address,
+            is_only: !flow.is_grouped(),
+            longest_text,
+        }
     }
 
     /// Makes room in each slot for `repeat` cells that start as `bits`, and gives their offset.
-    pub(super) fn reserve(&mut self, slot: Slot, ty: Ty, bits: Bits, repeat: u64, holds: Holds) -> u64 {
+    pub(super) fn reserve(
+        &mut self,
+        slot: Slot,
+        ty: Ty,
+        bits: Bits,
+        repeat: u64,
+        holds: Holds,
+    ) -> u64 {
         let (block, width) = (&mut self.blocks[slot.block], ty.bytes() as u64);
-        let offset = block.size.checked_next_multiple_of(width).unwrap_or(u64::MAX);
-        (block.size, block.align) = (offset.saturating_add(width.saturating_mul(repeat)), block.align.max(width));
-        block.parts.push(StatePart { owner: slot.owner, offset, repeat, ty, bits, holds });
+        let offset = block
+            .size
+            .checked_next_multiple_of(width)
+            .unwrap_or(u64::MAX);
+        (block.size, block.align) = (
+            offset.saturating_add(width.saturating_mul(repeat)),
+            block.align.max(width),
+        );
+        block.parts.push(StatePart {
+            owner: slot.owner,
+            offset,
+            repeat,
+            ty,
+            bits,
+            holds,
+        });
         if ty == Ty::Text && slot.longest_text > Text::INLINE_BYTES as u64 {
             let cell = slot.longest_text + StateText::BYTES_PER_CELL;
             block.text_bytes = block.text_bytes.saturating_add(cell.saturating_mul(repeat));
             // Text that a morsel replaces stays until the morsel ends. A ring may rewrite each of its cells once more.
             let rows = self.buffers.pipeline.morsel_rows as u64;
-            let rewritten = if repeat > 1 { repeat.saturating_mul(if slot.is_only { 1 } else { rows }) } else { 0 };
-            self.planner.memory.for_each_morsel(cell.saturating_mul(rewritten.saturating_add(2 * rows)));
+            let rewritten = if repeat > 1 {
+                repeat.saturating_mul(if slot.is_only { 1 } else { rows })
+            } else {
+                0
+            };
+            self.planner
+                .memory
+                .for_each_morsel(cell.saturating_mul(rewritten.saturating_add(2 * rows)));
         }
         offset
     }
 
     /// A cell that `is_busy` changes in most rows, and so deserves a register.
     pub(super) fn cell_at(&mut self, slot: Slot, offset: u64, ty: Ty, is_busy: bool) -> Cell {
-        let free = if ty == Ty::Float { &mut self.free_registers.floats } else { &mut self.free_registers.others };
+        let free = if ty == Ty::Float {
+            &mut self.free_registers.floats
+        } else {
+            &mut self.free_registers.others
+        };
         if slot.is_only && is_busy && *free > 0 && ty != Ty::Text && i32::try_from(offset).is_ok() {
             *free -= 1;
             let var = self.var(ty);
@@ -115,8 +170,16 @@ impl Lowering<'_> {
 
     fn place_at(&mut self, slot: Slot, offset: u64) -> Place {
         match i32::try_from(offset) {
-            Ok(offset) => Place { base: slot.address, index: None, offset },
-            Err(_) => Place { base: self.address_at(slot, offset), index: None, offset: 0 },
+            Ok(offset) => Place {
+                base: slot.address,
+                index: None,
+                offset,
+            },
+            Err(_) => Place {
+                base: self.address_at(slot, offset),
+                index: None,
+                offset: 0,
+            },
         }
     }
 
@@ -172,10 +235,25 @@ impl Lowering<'_> {
 
     /// Where the kernel finds each row's slot, and the buffer of the rows' groups, if it has one grouping and many rows.
     pub(super) fn only_grouping(&self) -> Option<(SlotVars, BufferId)> {
-        let [Block { base, address: (group, address), addresses: 1, .. }] = self.blocks[..] else { return None };
+        let [
+            Block {
+                base,
+                address: (group, address),
+                addresses: 1,
+                ..
+            },
+        ] = self.blocks[..]
+        else {
+            return None;
+        };
         let is_numbered = matches!(self.graph()[group].op, Op::GroupId | Op::Lookup);
-        let is_worth_it = self.planner.options.optimize && self.graph().capacity(self.rows).rows() > crate::MANY_ROWS;
-        let ids = self.buffers.holding.get(&group).filter(|held| held.via.is_none() && is_numbered && is_worth_it)?;
+        let is_worth_it = self.planner.options.optimize
+            && self.graph().capacity(self.rows).rows() > crate::MANY_ROWS;
+        let ids = self
+            .buffers
+            .holding
+            .get(&group)
+            .filter(|held| held.via.is_none() && is_numbered && is_worth_it)?;
         Some((SlotVars { base, address }, ids.buffer))
     }
 
@@ -183,11 +261,18 @@ impl Lowering<'_> {
     pub(super) fn finish_state(&mut self, finals: &[NodeId]) -> (Vec<Instr>, Vec<StateBlock>) {
         let (mut setup, mut blocks) = (Vec::new(), Vec::new());
         for (index, block) in std::mem::take(&mut self.blocks).into_iter().enumerate() {
-            let slot_bytes = block.size.checked_next_multiple_of(block.align).unwrap_or(u64::MAX);
+            let slot_bytes = block
+                .size
+                .checked_next_multiple_of(block.align)
+                .unwrap_or(u64::MAX);
             setup.push(self.read_param(block.base, Param::State(index as u32)));
             setup.push(Instr::Const(block.stride, (slot_bytes as i64).into()));
             for (var, offset) in block.resident {
-                let place = Place { base: block.base, index: None, offset: offset as i32 };
+                let place = Place {
+                    base: block.base,
+                    index: None,
+                    offset: offset as i32,
+                };
                 setup.push(Instr::Load(var, place));
                 self.kernel.finish.push(Instr::Store(place, var));
             }
@@ -199,15 +284,28 @@ impl Lowering<'_> {
             };
             self.planner.memory.for_pass(
                 &purpose,
-                slot_bytes.saturating_add(block.text_bytes).saturating_mul(max_slots).saturating_add(16),
+                slot_bytes
+                    .saturating_add(block.text_bytes)
+                    .saturating_mul(max_slots)
+                    .saturating_add(16),
             );
             let slots = self.planner.slots(block.groups, self.buffers);
-            blocks.push((StateBlock { slots, slot_bytes, parts: block.parts, max_slots, finals: Vec::new() }, purpose));
+            blocks.push((
+                StateBlock {
+                    slots,
+                    slot_bytes,
+                    parts: block.parts,
+                    max_slots,
+                    finals: Vec::new(),
+                },
+                purpose,
+            ));
         }
         for &node in finals {
-            let (Op::Final(lane), Some((block, offsets))) =
-                (self.graph()[node].op.clone(), self.lanes.get(&self.graph()[node].operands[0]))
-            else {
+            let (Op::Final(lane), Some((block, offsets))) = (
+                self.graph()[node].op.clone(),
+                self.lanes.get(&self.graph()[node].operands[0]),
+            ) else {
                 continue;
             };
             let (block, purpose) = &mut blocks[*block];
@@ -225,7 +323,15 @@ impl Ring {
     pub fn entry(&self, index: Var) -> Vec<Cell> {
         self.0
             .iter()
-            .map(|&(first, ty)| Cell::Memory(Place { index: Some((index, ty.bytes() as u32)), ..first }, ty))
+            .map(|&(first, ty)| {
+                Cell::Memory(
+                    Place {
+                        index: Some((index, ty.bytes() as u32)),
+                        ..first
+                    },
+                    ty,
+                )
+            })
             .collect()
     }
 }

@@ -31,7 +31,12 @@ struct Targets<'a> {
 
 impl Lowering<'_> {
     /// Runs `build` with the variables of `binder` standing for `cells`, which are read when first needed.
-    pub(super) fn bound<T>(&mut self, binder: Binder, cells: Vec<Cell>, build: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn bound<T>(
+        &mut self,
+        binder: Binder,
+        cells: Vec<Cell>,
+        build: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         self.activations += 1;
         let outer = self.binders.insert(binder, (self.activations, cells));
         let built = build(self);
@@ -41,51 +46,100 @@ impl Lowering<'_> {
 
     pub(super) fn repeat(&mut self, node: &Node) -> Lowered {
         let body = node.body().expect("a loop has a body");
-        let vars: Vec<Var> = self.values(body.inits).into_iter().map(|init| self.copy(init)).collect();
+        let vars: Vec<Var> = self
+            .values(body.inits)
+            .into_iter()
+            .map(|init| self.copy(init))
+            .collect();
         let state: Vec<Cell> = vars.iter().copied().map(Cell::Resident).collect();
-        let targets = Targets { body: &body, state: &state, after: &[] };
+        let targets = Targets {
+            body: &body,
+            state: &state,
+            after: &[],
+        };
         // A cursor into stored rows soon ends by itself, but a counted loop must be able to stop.
         let counts = |test: NodeId| self.graph().operands_of(test, &Prim::Lt).is_some();
         let polls = counts(body.go_on)
-            || matches!(node.op, Op::Loop { trips: LONG_LOOP_TRIPS.., .. })
-                && self.graph().conjuncts(body.go_on).into_iter().any(counts);
+            || matches!(
+                node.op,
+                Op::Loop {
+                    trips: LONG_LOOP_TRIPS..,
+                    ..
+                }
+            ) && self.graph().conjuncts(body.go_on).into_iter().any(counts);
         self.repeat_while(
-            |lowering| lowering.bound(body.binder, state.clone(), |lowering| lowering.value(body.go_on)),
             |lowering| {
-                lowering.bound(body.binder, state.clone(), |lowering| lowering.step(targets, 0));
+                lowering.bound(body.binder, state.clone(), |lowering| {
+                    lowering.value(body.go_on)
+                })
+            },
+            |lowering| {
+                lowering.bound(body.binder, state.clone(), |lowering| {
+                    lowering.step(targets, 0)
+                });
                 lowering.code.extend(polls.then_some(Instr::Poll));
             },
         );
-        Lowered::Tuple { before: Vec::new(), after: vars }
+        Lowered::Tuple {
+            before: Vec::new(),
+            after: vars,
+        }
     }
 
     /// Each value goes into the ring twice, so that the window always lies side by side.
     pub(super) fn sweep(&mut self, id: NodeId, node: &Node, rows: u64) -> Lowered {
-        let (flow, body) = (Flow::of(&node.operands), node.body().expect("a sweep has a body"));
-        let (slot, mask, value) =
-            (self.slot(id, flow), self.value(flow.mask), self.value(node.operands[Flow::OPERANDS]));
-        let vars: Vec<Var> = self.values(body.inits).into_iter().map(|init| self.copy(init)).collect();
+        let (flow, body) = (
+            Flow::of(&node.operands),
+            node.body().expect("a sweep has a body"),
+        );
+        let (slot, mask, value) = (
+            self.slot(id, flow),
+            self.value(flow.mask),
+            self.value(node.operands[Flow::OPERANDS]),
+        );
+        let vars: Vec<Var> = self
+            .values(body.inits)
+            .into_iter()
+            .map(|init| self.copy(init))
+            .collect();
         let state: Vec<Cell> = vars.iter().copied().map(Cell::Resident).collect();
-        let (cursor, ring) = ([self.counter(slot, rows - 1)], self.ring(slot, &[Ty::Float], rows.saturating_mul(2)));
-        let cost = body_and_inputs(self.graph(), id).0.len().saturating_mul(rows as usize);
+        let (cursor, ring) = (
+            [self.counter(slot, rows - 1)],
+            self.ring(slot, &[Ty::Float], rows.saturating_mul(2)),
+        );
+        let cost = body_and_inputs(self.graph(), id)
+            .0
+            .len()
+            .saturating_mul(rows as usize);
         let step = |lowering: &mut Self, element: Cell| {
-            let targets = Targets { body: &body, state: &state, after: &[] };
+            let targets = Targets {
+                body: &body,
+                state: &state,
+                after: &[],
+            };
             lowering.bound(body.binder, [&state[..], &[element]].concat(), |lowering| {
                 lowering.step(targets, MAX_BRANCH_DEPTH)
             });
         };
         self.when(mask, |lowering| {
             let at = lowering.read(&cursor)[0];
-            let (place, newest) = (lowering.apply_with(Prim::Add, at, 1), lowering.apply_with(Prim::Add, at, rows));
-            [at, newest].into_iter().for_each(|at| lowering.write(&ring.entry(at), &[value]));
+            let (place, newest) = (
+                lowering.apply_with(Prim::Add, at, 1),
+                lowering.apply_with(Prim::Add, at, rows),
+            );
+            [at, newest]
+                .into_iter()
+                .for_each(|at| lowering.write(&ring.entry(at), &[value]));
             let next = lowering.wrapped(place, rows);
             lowering.write(&cursor, &[next]);
             if lowering.planner.options.optimize && cost <= MAX_UNROLLED_COST {
-                let Cell::Memory(oldest, ty) = ring.entry(place)[0] else { unreachable!("a ring is in memory") };
+                let Cell::Memory(oldest, ty) = ring.entry(place)[0] else {
+                    unreachable!("a ring is in memory")
+                };
                 if let Some(end) = oldest.offset.checked_add(8 * rows as i32) {
-                    return (oldest.offset..end)
-                        .step_by(8)
-                        .for_each(|offset| step(lowering, Cell::Memory(Place { offset, ..oldest }, ty)));
+                    return (oldest.offset..end).step_by(8).for_each(|offset| {
+                        step(lowering, Cell::Memory(Place { offset, ..oldest }, ty))
+                    });
                 }
             }
             let place = lowering.copy(place);
@@ -97,49 +151,83 @@ impl Lowering<'_> {
                     lowering.assign(place, later);
                 },
             );
-            lowering.code.extend((rows >= LONG_LOOP_TRIPS).then_some(Instr::Poll));
+            lowering
+                .code
+                .extend((rows >= LONG_LOOP_TRIPS).then_some(Instr::Poll));
         });
-        Lowered::Tuple { before: Vec::new(), after: vars }
+        Lowered::Tuple {
+            before: Vec::new(),
+            after: vars,
+        }
     }
 
     pub(super) fn recurrence(&mut self, id: NodeId, node: &Node) -> Lowered {
-        let (flow, body) = (Flow::of(&node.operands), node.body().expect("a recurrence has a body"));
+        let (flow, body) = (
+            Flow::of(&node.operands),
+            node.body().expect("a recurrence has a body"),
+        );
         let (slot, mask) = (self.slot(id, flow), self.value(flow.mask));
-        let (mut offsets, mut state, mut before, mut after) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut offsets, mut state, mut before, mut after) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (lane, &init) in body.inits.iter().enumerate() {
-            let (ty, bits) = (self.graph().ty(init), self.graph().as_const(init).unwrap_or_default());
-            let is_busy = !self.is_unchanged(&body, lane, |condition| usual_truth(self.graph(), condition));
+            let (ty, bits) = (
+                self.graph().ty(init),
+                self.graph().as_const(init).unwrap_or_default(),
+            );
+            let is_busy = !self.is_unchanged(&body, lane, |condition| {
+                usual_truth(self.graph(), condition)
+            });
             offsets.push(self.reserve(slot, ty, bits, 1, Holds::Values));
             state.push(self.cell_at(slot, offsets[lane], ty, is_busy));
-            for (view, vars) in [(Op::Before(lane as u32), &mut before), (Op::Part(lane as u32), &mut after)] {
-                vars.push(self.read_lanes.contains(&(view, id)).then(|| self.zeroed(ty)));
+            for (view, vars) in [
+                (Op::Before(lane as u32), &mut before),
+                (Op::Part(lane as u32), &mut after),
+            ] {
+                vars.push(
+                    self.read_lanes
+                        .contains(&(view, id))
+                        .then(|| self.zeroed(ty)),
+                );
             }
         }
         self.lanes.insert(id, (slot.block, offsets));
 
-        let targets = Targets { body: &body, state: &state, after: &after };
+        let targets = Targets {
+            body: &body,
+            state: &state,
+            after: &after,
+        };
         // A masked row has no group, so it has no slot to read.
         if !flow.is_grouped() {
             self.read_into(&state, &before);
         }
         if self.truth(mask).is_none() && self.blends(id, flow) {
             self.guard = Some(mask);
-            self.bound(body.binder, state.clone(), |lowering| lowering.step(targets, MAX_BRANCH_DEPTH));
+            self.bound(body.binder, state.clone(), |lowering| {
+                lowering.step(targets, MAX_BRANCH_DEPTH)
+            });
             self.guard = None;
         } else {
             let stepping = |lowering: &mut Self| {
                 if flow.is_grouped() {
                     lowering.read_into(&state, &before);
                 }
-                lowering.bound(body.binder, state.clone(), |lowering| lowering.step(targets, 0));
+                lowering.bound(body.binder, state.clone(), |lowering| {
+                    lowering.step(targets, 0)
+                });
             };
-            let waiting =
-                |lowering: &mut Self| lowering.read_into(&state, if flow.is_grouped() { &[] } else { &after });
+            let waiting = |lowering: &mut Self| {
+                lowering.read_into(&state, if flow.is_grouped() { &[] } else { &after })
+            };
             self.branch(mask, self.usual_mask(flow.mask), stepping, waiting);
         }
         // Nothing asks for the lanes that have no variable.
-        let vars = |lanes: Vec<Option<Var>>| lanes.into_iter().map(|var| var.unwrap_or(mask)).collect();
-        Lowered::Tuple { before: vars(before), after: vars(after) }
+        let vars =
+            |lanes: Vec<Option<Var>>| lanes.into_iter().map(|var| var.unwrap_or(mask)).collect();
+        Lowered::Tuple {
+            before: vars(before),
+            after: vars(after),
+        }
     }
 
     fn read_into(&mut self, cells: &[Cell], vars: &[Option<Var>]) {
@@ -152,7 +240,12 @@ impl Lowering<'_> {
     }
 
     /// Whether the step leaves a lane alone, when its choices go as `truth` says.
-    fn is_unchanged(&self, body: &Body<'_>, lane: usize, truth: impl Fn(NodeId) -> Option<bool>) -> bool {
+    fn is_unchanged(
+        &self,
+        body: &Body<'_>,
+        lane: usize,
+        truth: impl Fn(NodeId) -> Option<bool>,
+    ) -> bool {
         let (graph, mut next) = (self.graph(), body.nexts[lane]);
         while let Some(&[condition, then, otherwise]) = graph.operands_of(next, &Prim::Select)
             && let Some(holds) = truth(condition)
@@ -165,9 +258,14 @@ impl Lowering<'_> {
     /// `Some(true)` if all that is left of the mask tests for `na`.
     fn usual_mask(&self, mask: NodeId) -> Option<bool> {
         let holds = |conjunct: &NodeId| {
-            self.buffers.established.contains(conjunct) || nearly_always_holds(self.graph(), *conjunct)
+            self.buffers.established.contains(conjunct)
+                || nearly_always_holds(self.graph(), *conjunct)
         };
-        self.graph().conjuncts(mask).iter().all(holds).then_some(true)
+        self.graph()
+            .conjuncts(mask)
+            .iter()
+            .all(holds)
+            .then_some(true)
     }
 
     /// Whether the step should run in every row, and keep its old state where the mask is false.
@@ -176,7 +274,10 @@ impl Lowering<'_> {
         let (body, _) = body_and_inputs(graph, id);
         let is_plain = |&node: &NodeId| {
             graph.ty(node) != Ty::Text
-                && !matches!(graph[node].op, Op::Apply(Prim::Call(_)) | Op::Loop { .. } | Op::Dense(_))
+                && !matches!(
+                    graph[node].op,
+                    Op::Apply(Prim::Call(_)) | Op::Loop { .. } | Op::Dense(_)
+                )
         };
         self.planner.options.optimize
             && !flow.is_grouped()
@@ -188,7 +289,10 @@ impl Lowering<'_> {
     /// A choice may become a branch with the rest of the step in each arm, so that the other arm costs nothing.
     fn step(&mut self, targets: Targets<'_>, depth: usize) {
         let branches = self.planner.options.optimize && depth < MAX_BRANCH_DEPTH;
-        let Some(condition) = branches.then(|| self.branching_choice(targets.body.nexts)).flatten() else {
+        let Some(condition) = branches
+            .then(|| self.branching_choice(targets.body.nexts))
+            .flatten()
+        else {
             return self.finish_step(targets);
         };
         let decider = self.value(condition);
@@ -198,7 +302,12 @@ impl Lowering<'_> {
                 lowering.step(targets, depth + 1);
             }
         };
-        self.branch(decider, usual_truth(self.graph(), condition), arm(true), arm(false));
+        self.branch(
+            decider,
+            usual_truth(self.graph(), condition),
+            arm(true),
+            arm(false),
+        );
     }
 
     fn finish_step(&mut self, Targets { body, state, after }: Targets<'_>) {
@@ -213,7 +322,9 @@ impl Lowering<'_> {
                     let old = self.read(&[state[lane]])[0];
                     value = self.apply(Prim::Blend, &[mask, value, old]);
                 }
-                reader.into_iter().for_each(|reader| self.assign(reader, value));
+                reader
+                    .into_iter()
+                    .for_each(|reader| self.assign(reader, value));
                 cells.extend(changes.then_some(state[lane]));
                 values.extend(changes.then_some(value));
             }
@@ -225,7 +336,8 @@ impl Lowering<'_> {
     /// branch, each step would have to wait for the comparison before it.
     fn branching_choice(&self, nexts: &[NodeId]) -> Option<NodeId> {
         let graph = self.graph();
-        let (mut seen, mut pending, mut found) = (HashSet::default(), VecDeque::from(nexts.to_vec()), None);
+        let (mut seen, mut pending, mut found) =
+            (HashSet::default(), VecDeque::from(nexts.to_vec()), None);
         while let Some(id) = pending.pop_front() {
             if graph.is_closed(id) || !matches!(graph[id].op, Op::Apply(_)) || !seen.insert(id) {
                 continue;
@@ -235,7 +347,9 @@ impl Lowering<'_> {
                     Some(holds) => pending.push_back(if holds { then } else { otherwise }),
                     None => {
                         let waits = graph.ty(id) == Ty::Float && !graph.is_closed(condition);
-                        found = found.or((waits || usual_truth(graph, condition).is_some()).then_some(condition));
+                        found = found
+                            .or((waits || usual_truth(graph, condition).is_some())
+                                .then_some(condition));
                         pending.extend([then, otherwise]);
                     }
                 },

@@ -8,7 +8,15 @@ use flux_ir::{Bits, Instr, Node, NodeId, Op, Param, Place, Prim, Service, SiteId
 
 impl Lowering<'_> {
     pub(super) fn key(&self, node: NodeId) -> Key {
-        (node, self.graph().free(node).iter().map(|binder| self.binders[binder].0).max().unwrap_or(0))
+        (
+            node,
+            self.graph()
+                .free(node)
+                .iter()
+                .map(|binder| self.binders[binder].0)
+                .max()
+                .unwrap_or(0),
+        )
     }
 
     pub(super) fn value(&mut self, node: NodeId) -> Var {
@@ -25,19 +33,33 @@ impl Lowering<'_> {
     /// The condition's truth, if it is settled on the way to the current block.
     pub(super) fn settled(&self, condition: NodeId) -> Option<bool> {
         let (condition, negated) = self.without_not(condition);
-        let known = self.known.get(&self.key(condition)).and_then(|lowered| match lowered {
-            Lowered::Value(var) => self.truth(*var),
-            Lowered::Tuple { .. } => None,
-        });
-        known.or(self.buffers.established.contains(&condition).then_some(true)).map(|holds| holds != negated)
+        let known = self
+            .known
+            .get(&self.key(condition))
+            .and_then(|lowered| match lowered {
+                Lowered::Value(var) => self.truth(*var),
+                Lowered::Tuple { .. } => None,
+            });
+        known
+            .or(self
+                .buffers
+                .established
+                .contains(&condition)
+                .then_some(true))
+            .map(|holds| holds != negated)
     }
 
     fn without_not(&self, condition: NodeId) -> (NodeId, bool) {
-        self.graph().operands_of(condition, &Prim::Not).map_or((condition, false), |operands| (operands[0], true))
+        self.graph()
+            .operands_of(condition, &Prim::Not)
+            .map_or((condition, false), |operands| (operands[0], true))
     }
 
     pub(super) fn lower(&mut self, id: NodeId) -> Lowered {
-        if let Some(holds) = self.settled(id).or(self.buffers.established.contains(&id).then_some(true)) {
+        if let Some(holds) =
+            self.settled(id)
+                .or(self.buffers.established.contains(&id).then_some(true))
+        {
             return Lowered::Value(self.constant(Ty::Bool, holds.into()));
         }
         let key = self.key(id);
@@ -49,12 +71,16 @@ impl Lowering<'_> {
             return Lowered::Value(self.constant(node.ty, bits));
         }
         if self.graph().is_closed(id) && self.graph().rows(id) == NodeId::UNIT {
-            let lowered = self.in_setup(|lowering| crate::recursing(|| lowering.compute(id, &node)));
+            let lowered =
+                self.in_setup(|lowering| crate::recursing(|| lowering.compute(id, &node)));
             self.singles.insert(id, lowered.clone());
             return lowered;
         }
         let lowered = match self.buffers.holding.get(&id) {
-            Some(&Held { buffer: Held::POSITIONS, via }) => {
+            Some(&Held {
+                buffer: Held::POSITIONS,
+                via,
+            }) => {
                 let (first, index) = (self.param(Param::FirstRow), self.place_via(via));
                 Lowered::Value(self.apply(Prim::Add, &[first, index]))
             }
@@ -72,9 +98,17 @@ impl Lowering<'_> {
     fn compute(&mut self, id: NodeId, node: &Node) -> Lowered {
         let operands = &node.operands[..];
         if let Role::OfGroup(groups) = role(self.graph(), self.rows, id) {
-            let group = self.planner.query.graph.add(Op::GroupId, Ty::Int, &[groups]);
+            let group = self
+                .planner
+                .query
+                .graph
+                .add(Op::GroupId, Ty::Int, &[groups]);
             let group = self.value(group);
-            return Lowered::Value(if node.op == Op::Position { group } else { self.gather(id, group) });
+            return Lowered::Value(if node.op == Op::Position {
+                group
+            } else {
+                self.gather(id, group)
+            });
         }
         Lowered::Value(match &node.op {
             Op::Var(binder, index) => self.read(&[self.binders[binder].1[*index as usize]])[0],
@@ -85,7 +119,9 @@ impl Lowering<'_> {
                 self.gather(operands[0], index)
             }
             Op::Part(lane) | Op::Before(lane) => match self.lower(operands[0]) {
-                Lowered::Tuple { before, .. } if matches!(node.op, Op::Before(_)) => before[*lane as usize],
+                Lowered::Tuple { before, .. } if matches!(node.op, Op::Before(_)) => {
+                    before[*lane as usize]
+                }
                 Lowered::Tuple { after, .. } => after[*lane as usize],
                 Lowered::Value(_) => unreachable!("only a tuple has lanes"),
             },
@@ -96,8 +132,20 @@ impl Lowering<'_> {
             Op::Dense(routine) => {
                 let operands = self.values(operands);
                 let base = self.serve(Service::Dense(routine.clone()), &operands, Ty::Int);
-                let result = |at: u64| self.load(Place { base, index: None, offset: 8 * at as i32 }, Ty::Float);
-                return Lowered::Tuple { before: Vec::new(), after: (0..routine.results).map(result).collect() };
+                let result = |at: u64| {
+                    self.load(
+                        Place {
+                            base,
+                            index: None,
+                            offset: 8 * at as i32,
+                        },
+                        Ty::Float,
+                    )
+                };
+                return Lowered::Tuple {
+                    before: Vec::new(),
+                    after: (0..routine.results).map(result).collect(),
+                };
             }
             Op::Delay(rows) => self.delay(id, node, *rows),
             Op::Sliding { measure, extent } => self.sliding(id, node, *measure, *extent),
@@ -110,7 +158,11 @@ impl Lowering<'_> {
     }
 
     fn gather(&mut self, stored: NodeId, index: Var) -> Var {
-        assert!(self.graph().is_stored(stored), "{:?} is neither in a buffer nor stored", self.graph()[stored]);
+        assert!(
+            self.graph().is_stored(stored),
+            "{:?} is neither in a buffer nor stored",
+            self.graph()[stored]
+        );
         let (id, ty) = (self.planner.stored(stored), self.graph().ty(stored));
         let len = self.param(Param::StoredLen(id));
         let index = self.apply(Prim::Clip, &[index, len]);
@@ -126,7 +178,9 @@ impl Lowering<'_> {
         self.rarely(failed, |lowering| {
             let details = lowering.values(&operands[2..]);
             let graph = lowering.graph();
-            let site = graph.as_const(operands[2]).map(|site| graph.resources.site(SiteId(site.int() as u32)));
+            let site = graph
+                .as_const(operands[2])
+                .map(|site| graph.resources.site(SiteId(site.int() as u32)));
             if site.is_some_and(|site| site.diagnostic.code.is_warning()) {
                 lowering.serve(Service::Report, &details, Ty::Bool);
             } else {
@@ -141,7 +195,9 @@ impl Lowering<'_> {
         match (prim, self.truth(first)) {
             (Prim::Select, Some(holds)) => return self.value(operands[if holds { 1 } else { 2 }]),
             (Prim::And, Some(true)) | (Prim::Or, Some(false)) => return self.value(operands[1]),
-            (Prim::And | Prim::Or, Some(_)) | (Prim::While | Prim::Measured { .. }, _) => return first,
+            (Prim::And | Prim::Or, Some(_)) | (Prim::While | Prim::Measured { .. }, _) => {
+                return first;
+            }
             (Prim::Not, Some(holds)) => return self.constant(Ty::Bool, (!holds).into()),
             _ => {}
         }
@@ -149,7 +205,9 @@ impl Lowering<'_> {
         match (prim, vars.get(1).and_then(|&second| self.truth(second))) {
             (Prim::And, Some(true)) | (Prim::Or, Some(false)) => first,
             (Prim::And | Prim::Or, Some(_)) => vars[1],
-            (Prim::Select, _) if self.planner.options.optimize && self.kernel.ty(vars[1]) == Ty::Float => {
+            (Prim::Select, _)
+                if self.planner.options.optimize && self.kernel.ty(vars[1]) == Ty::Float =>
+            {
                 self.float_choice(operands[0], &vars)
             }
             (Prim::Call(routine), _) if self.planner.options.optimize && routine.repeats => {
@@ -161,7 +219,9 @@ impl Lowering<'_> {
 
     /// The machine has no conditional move for floats: a steady choice is a branch, and any other masks the bits.
     fn float_choice(&mut self, condition: NodeId, vars: &[Var]) -> Var {
-        let Some(usually) = usual_truth(self.graph(), condition) else { return self.apply(Prim::Blend, vars) };
+        let Some(usually) = usual_truth(self.graph(), condition) else {
+            return self.apply(Prim::Blend, vars);
+        };
         let chosen = self.var(Ty::Float);
         self.branch(
             vars[0],

@@ -6,7 +6,8 @@
 use super::state::{Cell, Ring, Slot};
 use super::{Lowered, Lowering};
 use flux_ir::{
-    Bits, Body, Extent, Flow, Holds, Instr, Measure, Node, NodeId, Op, Place, Prim, Service, SlidingCall, Ty, Var,
+    Bits, Body, Extent, Flow, Holds, Instr, Measure, Node, NodeId, Op, Place, Prim, Service,
+    SlidingCall, Ty, Var,
 };
 use foldhash::HashSet;
 
@@ -40,8 +41,11 @@ struct Queue {
 impl Lowering<'_> {
     pub(super) fn delay(&mut self, id: NodeId, node: &Node, rows: u64) -> Var {
         let flow = Flow::of(&node.operands);
-        let (slot, mask, value) =
-            (self.slot(id, flow), self.value(flow.mask), self.value(node.operands[Flow::OPERANDS]));
+        let (slot, mask, value) = (
+            self.slot(id, flow),
+            self.value(flow.mask),
+            self.value(node.operands[Flow::OPERANDS]),
+        );
         let result = self.zeroed(node.ty);
         if rows == 1 {
             let offset = self.reserve(slot, node.ty, Bits::blank(node.ty), 1, Holds::Values);
@@ -53,7 +57,10 @@ impl Lowering<'_> {
             });
             return result;
         }
-        let (cursor, ring) = ([self.counter(slot, rows - 1)], self.ring(slot, &[node.ty], rows));
+        let (cursor, ring) = (
+            [self.counter(slot, rows - 1)],
+            self.ring(slot, &[node.ty], rows),
+        );
         self.when(mask, |lowering| {
             let at = lowering.read(&cursor)[0];
             let old = lowering.read(&ring.entry(at))[0];
@@ -75,30 +82,44 @@ impl Lowering<'_> {
     fn merge(&mut self, body: &Body<'_>, older: &[Var], newer: &[Var], sizes: Sizes) -> Vec<Var> {
         let [older_size, newer_size] = sizes.rows.map(|size| self.apply(Prim::IntToFloat, &[size]));
         let vars = [older, newer, &[older_size, newer_size]].concat();
-        self.bound(body.binder, vars.into_iter().map(Cell::Resident).collect(), |lowering| {
-            if let Some((index, tabulated)) = sizes.tabulated.filter(|_| lowering.planner.options.optimize) {
-                lowering.look_up_weights(body, index, tabulated);
-            }
-            lowering.values(body.nexts)
-        })
+        self.bound(
+            body.binder,
+            vars.into_iter().map(Cell::Resident).collect(),
+            |lowering| {
+                if let Some((index, tabulated)) = sizes
+                    .tabulated
+                    .filter(|_| lowering.planner.options.optimize)
+                {
+                    lowering.look_up_weights(body, index, tabulated);
+                }
+                lowering.values(body.nexts)
+            },
+        )
     }
 
     /// What a merge computes from the sizes alone, divisions above all, is worked out for each size ahead of time.
-    fn look_up_weights(&mut self, body: &Body<'_>, index: Var, Tabulated { rows, sizes }: Tabulated) {
+    fn look_up_weights(
+        &mut self,
+        body: &Body<'_>,
+        index: Var,
+        Tabulated { rows, sizes }: Tabulated,
+    ) {
         let graph = &mut self.planner.query.graph;
         let (mut of_sizes, mut weights) = (HashSet::default(), Vec::new());
         for node in graph.reading(body.nexts, body.binder) {
-            let is_size = matches!(graph[node].op, Op::Var(_, lane) if lane as usize >= 2 * body.inits.len());
-            let from_sizes = |operand: &NodeId| of_sizes.contains(operand) || graph.as_const(*operand).is_some();
-            if is_size || (matches!(graph[node].op, Op::Apply(_)) && graph[node].operands.iter().all(from_sizes)) {
+            let is_size =
+                matches!(graph[node].op, Op::Var(_, lane) if lane as usize >= 2 * body.inits.len());
+            let from_sizes =
+                |operand: &NodeId| of_sizes.contains(operand) || graph.as_const(*operand).is_some();
+            if is_size
+                || (matches!(graph[node].op, Op::Apply(_))
+                    && graph[node].operands.iter().all(from_sizes))
+            {
                 of_sizes.insert(node);
             } else {
-                weights.extend(
-                    graph[node]
-                        .operands
-                        .iter()
-                        .filter(|&operand| of_sizes.contains(operand) && graph.ty(*operand) == Ty::Float),
-                );
+                weights.extend(graph[node].operands.iter().filter(|&operand| {
+                    of_sizes.contains(operand) && graph.ty(*operand) == Ty::Float
+                }));
             }
         }
         weights.sort_unstable();
@@ -111,24 +132,42 @@ impl Lowering<'_> {
             let folded = graph.substitute(&weights, body.binder, |graph, lane, _| {
                 graph.float(sizes[lane - 2 * body.inits.len()] as f64)
             });
-            folded.into_iter().map(|weight| graph.as_const(weight).unwrap_or_default().float()).collect::<Vec<f64>>()
+            folded
+                .into_iter()
+                .map(|weight| graph.as_const(weight).unwrap_or_default().float())
+                .collect::<Vec<f64>>()
         };
         let by_size: Vec<Vec<f64>> = (0..rows).map(&mut at_size).collect();
         let (table, base) = (
-            (0..weights.len()).flat_map(|weight| by_size.iter().map(move |row| row[weight])).collect(),
+            (0..weights.len())
+                .flat_map(|weight| by_size.iter().map(move |row| row[weight]))
+                .collect(),
             self.var(Ty::Int),
         );
         self.code.push(Instr::Table(base, table));
         for (at, weight) in weights.into_iter().enumerate() {
-            let value =
-                self.load(Place { base, index: Some((index, 8)), offset: 8 * (at as u64 * rows) as i32 }, Ty::Float);
+            let value = self.load(
+                Place {
+                    base,
+                    index: Some((index, 8)),
+                    offset: 8 * (at as u64 * rows) as i32,
+                },
+                Ty::Float,
+            );
             self.remember(self.key(weight), Lowered::Value(value));
         }
     }
 
     pub(super) fn window(&mut self, id: NodeId, node: &Node, extent: Extent) -> Lowered {
-        let (flow, body) = (Flow::of(&node.operands), node.body().expect("a window has a body"));
-        let (slot, mask, element) = (self.slot(id, flow), self.value(flow.mask), self.values(body.inits));
+        let (flow, body) = (
+            Flow::of(&node.operands),
+            node.body().expect("a window has a body"),
+        );
+        let (slot, mask, element) = (
+            self.slot(id, flow),
+            self.value(flow.mask),
+            self.values(body.inits),
+        );
         let types: Vec<Ty> = element.iter().map(|&var| self.kernel.ty(var)).collect();
         let result: Vec<Var> = types.iter().map(|&ty| self.zeroed(ty)).collect();
         self.when(mask, |lowering| {
@@ -136,7 +175,10 @@ impl Lowering<'_> {
             let parts = Parts {
                 body: &body,
                 extent,
-                split: [lowering.counter(slot, extent.max_rows() - u64::from(matches!(extent, Extent::Rows(_))))],
+                split: [lowering.counter(
+                    slot,
+                    extent.max_rows() - u64::from(matches!(extent, Extent::Rows(_))),
+                )],
                 newer,
                 ring: lowering.ring(slot, &types, extent.max_rows()),
                 element: &element,
@@ -147,7 +189,10 @@ impl Lowering<'_> {
                 Extent::Time { .. } => lowering.window_of_time(&parts, slot, node, extent),
             }
         });
-        Lowered::Tuple { before: Vec::new(), after: result }
+        Lowered::Tuple {
+            before: Vec::new(),
+            after: result,
+        }
     }
 
     /// The newer part with the row added, given its size before.
@@ -175,18 +220,30 @@ impl Lowering<'_> {
     }
 
     /// Turns `len` entries, of which `place` gives the nth, into the merges of their suffixes. The first is about to leave.
-    fn merge_suffixes(&mut self, parts: &Parts<'_>, len: Var, place: impl Fn(&mut Self, Var) -> Var) {
+    fn merge_suffixes(
+        &mut self,
+        parts: &Parts<'_>,
+        len: Var,
+        place: impl Fn(&mut Self, Var) -> Var,
+    ) {
         let (one, last) = (self.int(1), self.apply_with(Prim::Sub, len, 1));
         let (at, last_place) = (self.copy(last), place(self, last));
         let suffix = self.read(&parts.ring.entry(last_place));
         self.repeat_while(
             |lowering| lowering.apply(Prim::Lt, &[one, at]),
             |lowering| {
-                let (size, before) = (lowering.apply(Prim::Sub, &[len, at]), lowering.apply_with(Prim::Sub, at, 1));
+                let (size, before) = (
+                    lowering.apply(Prim::Sub, &[len, at]),
+                    lowering.apply_with(Prim::Sub, at, 1),
+                );
                 let entry = parts.ring.entry(place(lowering, before));
                 let row = lowering.read(&entry);
-                let merged =
-                    lowering.merge(parts.body, &row, &suffix, parts.sizes([one, size], size, |size, _| [1, size]));
+                let merged = lowering.merge(
+                    parts.body,
+                    &row,
+                    &suffix,
+                    parts.sizes([one, size], size, |size, _| [1, size]),
+                );
                 let merged: Vec<Var> = merged.into_iter().map(|var| lowering.copy(var)).collect();
                 lowering.write(&entry, &merged);
                 lowering.assign_all(&suffix, &merged);
@@ -206,8 +263,10 @@ impl Lowering<'_> {
             is_within,
             Some(true),
             |lowering| {
-                let (older, older_size) =
-                    (lowering.read(&parts.ring.entry(next)), lowering.apply(Prim::Sub, &[len, next]));
+                let (older, older_size) = (
+                    lowering.read(&parts.ring.entry(next)),
+                    lowering.apply(Prim::Sub, &[len, next]),
+                );
                 let merged = lowering.merge(
                     parts.body,
                     &older,
@@ -232,7 +291,9 @@ impl Lowering<'_> {
         let (queue, place) = self.enqueue(slot, node, extent, |lowering, queue| {
             let is_spent = lowering.apply(Prim::Eq, &[older_size, zero]);
             lowering.when(is_spent, |lowering| {
-                lowering.merge_suffixes(parts, queue.len, |lowering, nth| lowering.place_in(queue, nth));
+                lowering.merge_suffixes(parts, queue.len, |lowering, nth| {
+                    lowering.place_in(queue, nth)
+                });
                 lowering.assign(older_size, queue.len);
             });
             let smaller = lowering.apply_with(Prim::Sub, older_size, 1);
@@ -247,8 +308,15 @@ impl Lowering<'_> {
         let has_older = self.apply(Prim::Lt, &[zero, older_size]);
         self.when(has_older, |lowering| {
             let older = lowering.read(&parts.ring.entry(queue.oldest));
-            let merged =
-                lowering.merge(parts.body, &older, &newer, Sizes { rows: [older_size, newer_size], tabulated: None });
+            let merged = lowering.merge(
+                parts.body,
+                &older,
+                &newer,
+                Sizes {
+                    rows: [older_size, newer_size],
+                    tabulated: None,
+                },
+            );
             lowering.assign_all(parts.result, &merged);
         });
     }
@@ -266,56 +334,102 @@ impl Lowering<'_> {
         extent: Extent,
         leave: impl FnOnce(&mut Self, &Queue),
     ) -> (Queue, Var) {
-        let Extent::Time { max_rows, site } = extent else { unreachable!("only a window of time has a queue") };
+        let Extent::Time { max_rows, site } = extent else {
+            unreachable!("only a window of time has a queue")
+        };
         let [time, cutoff] = [0, 1].map(|at| self.value(node.operands[Flow::OPERANDS + at]));
         let (cells, times) = (
-            [self.counter(slot, max_rows.saturating_sub(1)), self.counter(slot, max_rows)],
+            [
+                self.counter(slot, max_rows.saturating_sub(1)),
+                self.counter(slot, max_rows),
+            ],
             self.ring(slot, &[Ty::Int], max_rows),
         );
         let (state, zero, one) = (self.read(&cells), self.int(0), self.int(1));
-        let queue = Queue { times, cells, oldest: state[0], len: state[1], capacity: max_rows };
+        let queue = Queue {
+            times,
+            cells,
+            oldest: state[0],
+            len: state[1],
+            capacity: max_rows,
+        };
         self.repeat_while(
             |lowering| {
                 let oldest_time = lowering.read(&queue.times.entry(queue.oldest))[0];
-                let tests =
-                    [lowering.apply(Prim::Lt, &[zero, queue.len]), lowering.apply(Prim::Le, &[oldest_time, cutoff])];
+                let tests = [
+                    lowering.apply(Prim::Lt, &[zero, queue.len]),
+                    lowering.apply(Prim::Le, &[oldest_time, cutoff]),
+                ];
                 lowering.apply(Prim::And, &tests)
             },
             |lowering| {
                 leave(lowering, &queue);
-                let rest = [lowering.place_in(&queue, one), lowering.apply_with(Prim::Sub, queue.len, 1)];
+                let rest = [
+                    lowering.place_in(&queue, one),
+                    lowering.apply_with(Prim::Sub, queue.len, 1),
+                ];
                 lowering.assign_all(&[queue.oldest, queue.len], &rest);
             },
         );
         let is_full = self.apply_with(Prim::Eq, queue.len, max_rows);
         self.rarely(is_full, |lowering| {
-            let (site, row) = (lowering.int(site.0.into()), lowering.value(node.operands[Flow::OPERANDS + 2]));
+            let (site, row) = (
+                lowering.int(site.0.into()),
+                lowering.value(node.operands[Flow::OPERANDS + 2]),
+            );
             lowering.code.push(Instr::Fail(vec![site, row, time]));
         });
-        let (place, longer) = (self.place_in(&queue, queue.len), self.apply_with(Prim::Add, queue.len, 1));
+        let (place, longer) = (
+            self.place_in(&queue, queue.len),
+            self.apply_with(Prim::Add, queue.len, 1),
+        );
         self.write(&queue.times.entry(place), &[time]);
         self.assign(queue.len, longer);
         self.write(&queue.cells, &[queue.oldest, queue.len]);
         (queue, place)
     }
 
-    pub(super) fn sliding(&mut self, id: NodeId, node: &Node, measure: Measure, extent: Extent) -> Var {
+    pub(super) fn sliding(
+        &mut self,
+        id: NodeId,
+        node: &Node,
+        measure: Measure,
+        extent: Extent,
+    ) -> Var {
         let (flow, capacity) = (Flow::of(&node.operands), extent.max_rows());
-        let (slot, mask, value) =
-            (self.slot(id, flow), self.value(flow.mask), self.value(node.operands[extent.operands()]));
+        let (slot, mask, value) = (
+            self.slot(id, flow),
+            self.value(flow.mask),
+            self.value(node.operands[extent.operands()]),
+        );
         let result = self.zeroed(node.ty);
         self.when(mask, |lowering| {
-            let offset =
-                lowering.reserve(slot, Ty::Int, Bits(0), measure.words(capacity), Holds::Sliding(measure, capacity));
+            let offset = lowering.reserve(
+                slot,
+                Ty::Int,
+                Bits(0),
+                measure.words(capacity),
+                Holds::Sliding(measure, capacity),
+            );
             let state = lowering.address_at(slot, offset);
             let call = |lowering: &mut Self, call| {
-                lowering.serve(Service::Sliding { call, measure, capacity }, &[state, value], node.ty)
+                lowering.serve(
+                    Service::Sliding {
+                        call,
+                        measure,
+                        capacity,
+                    },
+                    &[state, value],
+                    node.ty,
+                )
             };
             if let Extent::Rows(rows) = extent {
                 let cell = [lowering.counter(slot, rows)];
                 let len = lowering.read(&cell)[0];
-                let (is_full, longer) =
-                    (lowering.apply_with(Prim::Eq, len, rows), lowering.apply_with(Prim::Add, len, 1));
+                let (is_full, longer) = (
+                    lowering.apply_with(Prim::Eq, len, rows),
+                    lowering.apply_with(Prim::Add, len, 1),
+                );
                 lowering.branch(
                     is_full,
                     Some(true),
@@ -323,7 +437,9 @@ impl Lowering<'_> {
                     |lowering| lowering.write(&cell, &[longer]),
                 );
             } else {
-                lowering.enqueue(slot, node, extent, |lowering, _| _ = call(lowering, SlidingCall::Pop));
+                lowering.enqueue(slot, node, extent, |lowering, _| {
+                    _ = call(lowering, SlidingCall::Pop)
+                });
             }
             call(lowering, SlidingCall::Push);
             let measured = call(lowering, SlidingCall::Get);
@@ -347,8 +463,11 @@ struct Parts<'a> {
 
 impl Parts<'_> {
     fn sizes(&self, rows: [Var; 2], index: Var, sizes: fn(u64, u64) -> [u64; 2]) -> Sizes {
-        let tabulated =
-            if let Extent::Rows(rows) = self.extent { Some((index, Tabulated { rows, sizes })) } else { None };
+        let tabulated = if let Extent::Rows(rows) = self.extent {
+            Some((index, Tabulated { rows, sizes }))
+        } else {
+            None
+        };
         Sizes { rows, tabulated }
     }
 }

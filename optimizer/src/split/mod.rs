@@ -37,7 +37,11 @@ const SPLIT_THE_WORK: &str =
     "group by a key first, or distribute the part before this step and run the rest on its result";
 
 fn refusal(subject: &str, why: &str) -> Diagnostic {
-    Diagnostic::new(Code::ErrArg, format!("this query cannot be split: {subject} {why}")).help(SPLIT_THE_WORK)
+    Diagnostic::new(
+        Code::ErrArg,
+        format!("this query cannot be split: {subject} {why}"),
+    )
+    .help(SPLIT_THE_WORK)
 }
 
 impl Split {
@@ -47,15 +51,21 @@ impl Split {
         let source = largest_source(&query.graph, &order)?;
         let reaches = Reaches::new(&query.graph, source, &order);
         refuse_blocked(&query, &reaches)?;
-        let (dealt, keys) = reaches.common_keys(&order).map_err(|why| refusal("it", why))?;
-        let is_group = |id: &NodeId| matches!(query.graph[*id].op, Op::Groups { .. }) && reaches.of(*id) == Reach::Key;
+        let (dealt, keys) = reaches
+            .common_keys(&order)
+            .map_err(|why| refusal("it", why))?;
+        let is_group = |id: &NodeId| {
+            matches!(query.graph[*id].op, Op::Groups { .. }) && reaches.of(*id) == Reach::Key
+        };
         let groups: Vec<NodeId> = order.iter().copied().filter(is_group).collect();
 
         let (mut share_assertions, mut merge_assertions) = (Vec::new(), Vec::new());
         for &assertion in &query.assertions {
             match reaches.of_assertion(assertion) {
                 Reach::Blocked(why) => return Err(refusal("an `assert`", why)),
-                Reach::Row | Reach::Key if reaches.is_streamed(asserted_rows(&query.graph, assertion)) => {
+                Reach::Row | Reach::Key
+                    if reaches.is_streamed(asserted_rows(&query.graph, assertion)) =>
+                {
                     share_assertions.push(assertion)
                 }
                 _ => merge_assertions.push(assertion),
@@ -63,11 +73,25 @@ impl Split {
         }
         let handovers = handovers(&query, &reaches, &merge_assertions);
         let is_dealt = |rows: NodeId| lineage(&query.graph, rows).contains(&dealt);
-        if handovers.iter().any(|handover| handover.output.is_some() && !is_dealt(handover.rows)) {
-            return Err(refusal("it", "gives rows from before a join, and groups the rows after it"));
+        if handovers
+            .iter()
+            .any(|handover| handover.output.is_some() && !is_dealt(handover.rows))
+        {
+            return Err(refusal(
+                "it",
+                "gives rows from before a join, and groups the rows after it",
+            ));
         }
         query.assertions = merge_assertions;
-        Ok(Split { query, source, dealt, keys, groups, handovers, share_assertions })
+        Ok(Split {
+            query,
+            source,
+            dealt,
+            keys,
+            groups,
+            handovers,
+            share_assertions,
+        })
     }
 
     pub fn is_by_key(&self) -> bool {
@@ -75,20 +99,36 @@ impl Split {
     }
 
     pub fn source(&self) -> &dyn flux_ir::Source {
-        let Op::Source { index, .. } = self.query.graph[self.source].op else { unreachable!("it is a source") };
+        let Op::Source { index, .. } = self.query.graph[self.source].op else {
+            unreachable!("it is a source")
+        };
         &*self.query.graph.resources.sources[index as usize]
     }
 
     /// Equal wherever the program and the layout of its tables are.
     pub fn describe(&self) -> String {
-        let layouts = self.query.graph.resources.sources.iter().map(|source| format!("{:?}\n", source.chunks()));
-        format!("{}\n{}{}", self.query.shape, self.query, layouts.collect::<String>())
+        let layouts = self
+            .query
+            .graph
+            .resources
+            .sources
+            .iter()
+            .map(|source| format!("{:?}\n", source.chunks()));
+        format!(
+            "{}\n{}{}",
+            self.query.shape,
+            self.query,
+            layouts.collect::<String>()
+        )
     }
 }
 
 fn largest_source(graph: &Graph, order: &[NodeId]) -> Result<NodeId, Diagnostic> {
     let sized = order.iter().filter_map(|&id| match graph[id].op {
-        Op::Source { index, .. } => Some((graph.resources.sources[index as usize].row_count(), std::cmp::Reverse(id))),
+        Op::Source { index, .. } => Some((
+            graph.resources.sources[index as usize].row_count(),
+            std::cmp::Reverse(id),
+        )),
         _ => None,
     });
     let nothing = || refusal("it", "reads no table").help("run it on one machine");
@@ -101,7 +141,8 @@ fn asserted_rows(graph: &Graph, assertion: NodeId) -> NodeId {
 
 /// The rows, and then those that they were made from.
 fn lineage(graph: &Graph, rows: NodeId) -> Vec<NodeId> {
-    let parent = |rows: &NodeId| matches!(graph[*rows].op, Op::Expand(_)).then(|| graph[*rows].operands[0]);
+    let parent =
+        |rows: &NodeId| matches!(graph[*rows].op, Op::Expand(_)).then(|| graph[*rows].operands[0]);
     std::iter::successors(Some(rows), parent).collect()
 }
 
@@ -114,7 +155,9 @@ fn refuse_blocked(query: &Query, reaches: &Reaches) -> Result<(), Diagnostic> {
             }
         }
         for (column, leaves) in output.columns.iter().enumerate() {
-            if let Some(Reach::Blocked(why)) = leaves.iter().flat_map(|leaf| leaf.lanes()).map(reach).max() {
+            if let Some(Reach::Blocked(why)) =
+                leaves.iter().flat_map(|leaf| leaf.lanes()).map(reach).max()
+            {
                 return Err(match shape {
                     Shape::Table(fields, _) => refusal(&format!("`{}`", fields[column].0), why),
                     _ => refusal("its result", why),
@@ -126,25 +169,44 @@ fn refuse_blocked(query: &Query, reaches: &Reaches) -> Result<(), Diagnostic> {
 }
 
 fn handovers(query: &Query, reaches: &Reaches, merge_assertions: &[NodeId]) -> Vec<Handover> {
-    let (graph, mut handovers, mut merged_roots) = (&query.graph, Vec::new(), merge_assertions.to_vec());
+    let (graph, mut handovers, mut merged_roots) =
+        (&query.graph, Vec::new(), merge_assertions.to_vec());
     for (number, output) in query.outputs.iter().enumerate() {
         if reaches.is_streamed(output.rows) {
-            let lanes = BTreeSet::from_iter(output.lanes().filter(|&lane| graph.as_const(lane).is_none()));
+            let lanes = BTreeSet::from_iter(
+                output
+                    .lanes()
+                    .filter(|&lane| graph.as_const(lane).is_none()),
+            );
             let (rows, mask, lanes) = (output.rows, output.mask, Vec::from_iter(lanes));
-            handovers.push(Handover { rows, mask, lanes, output: Some(number) });
+            handovers.push(Handover {
+                rows,
+                mask,
+                lanes,
+                output: Some(number),
+            });
         } else {
             merged_roots.extend([output.rows, output.mask].into_iter().chain(output.lanes()));
         }
     }
     let is_handed_over = |id: NodeId| reaches.of(id) == Reach::Key && graph.is_closed(id);
     let mut lanes_of = BTreeMap::<NodeId, Vec<NodeId>>::new();
-    for id in graph.reachable(&merged_roots, |id| !is_handed_over(id) && reaches.of(id) != Reach::Whole) {
+    for id in graph.reachable(&merged_roots, |id| {
+        !is_handed_over(id) && reaches.of(id) != Reach::Whole
+    }) {
         if is_handed_over(id) {
-            lanes_of.entry(graph.rows(id)).or_default().extend((graph.rows(id) != id).then_some(id));
+            lanes_of
+                .entry(graph.rows(id))
+                .or_default()
+                .extend((graph.rows(id) != id).then_some(id));
         }
     }
-    let of_groups =
-        lanes_of.into_iter().map(|(rows, lanes)| Handover { rows, mask: NodeId::TRUE, lanes, output: None });
+    let of_groups = lanes_of.into_iter().map(|(rows, lanes)| Handover {
+        rows,
+        mask: NodeId::TRUE,
+        lanes,
+        output: None,
+    });
     handovers.extend(of_groups);
     handovers
 }

@@ -20,10 +20,12 @@ pub enum Reach {
     Blocked(&'static str),
 }
 
-const STATE: Reach = Reach::Blocked("is a sum, a window or another running value over all the rows, in their order");
+const STATE: Reach =
+    Reach::Blocked("is a sum, a window or another running value over all the rows, in their order");
 const ORDER: Reach = Reach::Blocked("sorts all the rows, or looks from one to another");
 const FEEDBACK: Reach = Reach::Blocked("brings values from several groups back to the rows");
-const LOOKUP: Reach = Reach::Blocked("looks rows up in the largest table, as the right side of a join does");
+const LOOKUP: Reach =
+    Reach::Blocked("looks rows up in the largest table, as the right side of a join does");
 const CONCAT: Reach = Reach::Blocked("puts the rows of two tables end to end");
 const DROPS: Reach = Reach::Blocked("keeps only the first groups, with `overflow: Drop`");
 
@@ -35,7 +37,11 @@ pub struct Reaches<'a> {
 
 impl<'a> Reaches<'a> {
     pub fn new(graph: &'a Graph, source: NodeId, order: &[NodeId]) -> Reaches<'a> {
-        let mut all = Reaches { graph, source, reaches: HashMap::default() };
+        let mut all = Reaches {
+            graph,
+            source,
+            reaches: HashMap::default(),
+        };
         for &id in order {
             let reach = all.find(id);
             all.reaches.insert(id, reach);
@@ -54,19 +60,32 @@ impl<'a> Reaches<'a> {
     }
 
     pub fn as_seen_from(&self, rows: NodeId, id: NodeId) -> Reach {
-        if self.is_streamed(rows) && self.of(id) == Reach::Merged { FEEDBACK } else { self.of(id) }
+        if self.is_streamed(rows) && self.of(id) == Reach::Merged {
+            FEEDBACK
+        } else {
+            self.of(id)
+        }
     }
 
     /// An assertion counts the rows that pass, but only its faults matter.
     pub fn of_assertion(&self, assertion: NodeId) -> Reach {
         let flow = Flow::of(&self.graph[self.graph[assertion].operands[0]].operands);
-        self.of(flow.rows).max(self.as_seen_from(flow.rows, flow.mask))
+        self.of(flow.rows)
+            .max(self.as_seen_from(flow.rows, flow.mask))
     }
 
     fn find(&self, id: NodeId) -> Reach {
         let (graph, node) = (self.graph, &self.graph[id]);
-        let stands_on = graph.per_group.get(&id).and_then(|ground| self.reaches.get(ground));
-        let furthest = node.operands.iter().map(|&operand| self.of(operand)).max().unwrap_or(Reach::Whole);
+        let stands_on = graph
+            .per_group
+            .get(&id)
+            .and_then(|ground| self.reaches.get(ground));
+        let furthest = node
+            .operands
+            .iter()
+            .map(|&operand| self.of(operand))
+            .max()
+            .unwrap_or(Reach::Whole);
         match furthest {
             _ if id == self.source => Reach::Row,
             _ if stands_on == Some(&Reach::Key) => Reach::Key,
@@ -93,31 +112,63 @@ impl<'a> Reaches<'a> {
     /// For a node whose operands a share has.
     fn within_share(&self, id: NodeId, furthest: Reach) -> Reach {
         let (graph, node) = (self.graph, &self.graph[id]);
-        let (first, across) =
-            (node.operands[0], |why| if self.merged(id) == Reach::Merged { Reach::Merged } else { why });
-        let is_group_id = |at: usize| node.operands.get(at).is_some_and(|&id| graph[id].op == Op::GroupId);
+        let (first, across) = (node.operands[0], |why| {
+            if self.merged(id) == Reach::Merged {
+                Reach::Merged
+            } else {
+                why
+            }
+        });
+        let is_group_id = |at: usize| {
+            node.operands
+                .get(at)
+                .is_some_and(|&id| graph[id].op == Op::GroupId)
+        };
         match &node.op {
-            Op::Apply(_) | Op::Check | Op::Loop { .. } | Op::Dense(_) | Op::Part(_) | Op::Before(_) => furthest,
+            Op::Apply(_)
+            | Op::Check
+            | Op::Loop { .. }
+            | Op::Dense(_)
+            | Op::Part(_)
+            | Op::Before(_) => furthest,
             Op::Input { .. } | Op::Repeat | Op::Key(_) | Op::GroupId => furthest,
             Op::Carry if self.of(first) != Reach::Whole => furthest,
             Op::Position if first == self.source => furthest,
             Op::Expand(_) if self.is_streamed(first) => furthest,
             Op::Groups { site, .. } if self.is_streamed(first) => {
-                if graph.resources.site(*site).diagnostic.code.is_warning() { DROPS } else { Reach::Key }
+                if graph.resources.site(*site).diagnostic.code.is_warning() {
+                    DROPS
+                } else {
+                    Reach::Key
+                }
             }
             // A table that each share has whole can be looked in from any row.
             Op::Lookup | Op::Search { .. } | Op::Gather if self.of(first) == Reach::Whole => {
-                if node.op == Op::Gather || self.is_streamed(node.operands[1]) { furthest } else { across(LOOKUP) }
+                if node.op == Op::Gather || self.is_streamed(node.operands[1]) {
+                    furthest
+                } else {
+                    across(LOOKUP)
+                }
             }
             Op::Lookup | Op::Search { .. } => LOOKUP,
             // Only work within groups lines rows up by their group's number, and it looks no further than the group.
             Op::Sorted { .. } if self.is_streamed(first) && is_group_id(2) => Reach::Key,
             Op::Gather if matches!(graph[graph.rows(first)].op, Op::Sorted { .. }) => Reach::Key,
-            Op::Gather if is_group_id(1) && graph[node.operands[1]].operands[0] == graph.rows(first) => Reach::Key,
-            Op::Final(_) if self.of(Flow::of(&graph[first].operands).groups) == Reach::Key => Reach::Key,
+            Op::Gather
+                if is_group_id(1) && graph[node.operands[1]].operands[0] == graph.rows(first) =>
+            {
+                Reach::Key
+            }
+            Op::Final(_) if self.of(Flow::of(&graph[first].operands).groups) == Reach::Key => {
+                Reach::Key
+            }
             op if op.is_stateful() || matches!(op, Op::Quantile { .. }) => {
                 let flow = Flow::of(&node.operands);
-                if flow.is_grouped() && self.is_streamed(flow.rows) { Reach::Key } else { across(STATE) }
+                if flow.is_grouped() && self.is_streamed(flow.rows) {
+                    Reach::Key
+                } else {
+                    across(STATE)
+                }
             }
             Op::Concat(_) => across(CONCAT),
             Op::Collect(_) | Op::Final(_) => across(STATE),
@@ -131,7 +182,10 @@ impl<'a> Reaches<'a> {
             Op::GroupId => self.lanes_of(self.graph[lane].operands[0]),
             _ => vec![lane],
         };
-        self.graph[groups].operands[2..].iter().flat_map(lanes).collect()
+        self.graph[groups].operands[2..]
+            .iter()
+            .flat_map(lanes)
+            .collect()
     }
 
     /// The rows that are grouped, and the lanes that all their groupings are keyed by.
@@ -141,19 +195,27 @@ impl<'a> Reaches<'a> {
             let node = &graph[id];
             if matches!(node.op, Op::Groups { .. }) {
                 groupings.push((node.operands[0], self.lanes_of(id)));
-            } else if node.op.is_stateful() && graph[Flow::of(&node.operands).group].op == Op::Lookup {
+            } else if node.op.is_stateful()
+                && graph[Flow::of(&node.operands).group].op == Op::Lookup
+            {
                 // An as-of join keeps a state for each key that it finds on its right.
                 lookups.push(&graph[Flow::of(&node.operands).group].operands[..]);
             }
         }
-        let first_lookup = lookups.first().map(|lookup| (lookup[1], lookup[3..].to_vec()));
+        let first_lookup = lookups
+            .first()
+            .map(|lookup| (lookup[1], lookup[3..].to_vec()));
         let Some((rows, mut keys)) = groupings.first().cloned().or(first_lookup) else {
             return Ok((self.source, Vec::new()));
         };
         keys.retain(|&key| {
             self.of(key) == Reach::Row
-                && groupings.iter().all(|(own_rows, lanes)| *own_rows == rows && lanes.contains(&key))
-                && lookups.iter().all(|lookup| lookup[1] == rows && self.looks_up(lookup, key))
+                && groupings
+                    .iter()
+                    .all(|(own_rows, lanes)| *own_rows == rows && lanes.contains(&key))
+                && lookups
+                    .iter()
+                    .all(|lookup| lookup[1] == rows && self.looks_up(lookup, key))
         });
         if keys.is_empty() || self.of(rows) != Reach::Row {
             return Err("groups its rows in ways that have no key in common");

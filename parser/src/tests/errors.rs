@@ -26,7 +26,11 @@ fn each_mistake_gives_one_error_at_its_place_with_its_fix() {
         ("map(v, x -> x)", "x", "(x) -> …"),
         ("if a then b", "if", "no `else`"),
         ("if a { b }", "if", "no `then`"),
-        ("def f() =\n  let a = 1\n  let b = 2\n  a + b\nf()", "let", "no `in`"),
+        (
+            "def f() =\n  let a = 1\n  let b = 2\n  a + b\nf()",
+            "let",
+            "no `in`",
+        ),
         ("mean(x, 5min)", "5min", "`5m`"),
         ("1\n2\n3", "2", "one result"),
         ("1\nlet a = 2\na", "let a = 2", "after the result"),
@@ -44,17 +48,27 @@ fn each_mistake_gives_one_error_at_its_place_with_its_fix() {
         ("a € b", "€", "no meaning"),
     ] {
         let (_, errors) = parse(source);
-        let [error] = &errors[..] else { panic!("{source}: {errors:#?}") };
+        let [error] = &errors[..] else {
+            panic!("{source}: {errors:#?}")
+        };
         let span = error.labels[0].0;
-        assert_eq!(&source[span.start as usize..span.end as usize], place, "{source}: {error:?}");
+        assert_eq!(
+            &source[span.start as usize..span.end as usize],
+            place,
+            "{source}: {error:?}"
+        );
         let said = format!("{} {}", error.message, error.help.as_deref().unwrap_or(""));
-        assert!(said.contains(words) && !error.past_limit, "{source}: {said}");
+        assert!(
+            said.contains(words) && !error.past_limit,
+            "{source}: {said}"
+        );
     }
 }
 
 #[test]
 fn broken_items_keep_their_names_and_spare_their_neighbours() {
-    let (module, errors) = parse("let a = (1 +\ndef f(x) = x && y\nlet b = 2\nparam c = 5min\na + b");
+    let (module, errors) =
+        parse("let a = (1 +\ndef f(x) = x && y\nlet b = 2\nparam c = 5min\na + b");
     assert_eq!(errors.len(), 3, "{errors:#?}");
     assert_eq!(
         outline(&module),
@@ -75,13 +89,24 @@ fn any_run_of_tokens_gives_a_tree_or_a_well_placed_error() {
         (seed >> 33) as usize % count
     };
     for _ in 0..20_000 {
-        let source: String = (0..pick(12)).flat_map(|_| [pieces[pick(pieces.len())], " "]).collect();
+        let source: String = (0..pick(12))
+            .flat_map(|_| [pieces[pick(pieces.len())], " "])
+            .collect();
         let (module, errors) = parse(&source);
-        assert!(!errors.is_empty() || !crate::print(&module).contains("<error>"), "{source}");
+        assert!(
+            !errors.is_empty() || !crate::print(&module).contains("<error>"),
+            "{source}"
+        );
         for error in errors {
-            assert!(!error.message.contains("something else"), "{source}: {error:?}");
+            assert!(
+                !error.message.contains("something else"),
+                "{source}: {error:?}"
+            );
             for (span, _) in error.labels {
-                assert!(source.get(span.start as usize..span.end as usize).is_some(), "{source}");
+                assert!(
+                    source.get(span.start as usize..span.end as usize).is_some(),
+                    "{source}"
+                );
             }
         }
     }

@@ -3,7 +3,12 @@
 use crate::{MAX_BRACKET_NESTING, MAX_ERRORS, MAX_LINKS, MAX_SOURCE_BYTES, parse, print};
 
 fn on_small_stack(test: impl FnOnce() + Send + 'static) {
-    std::thread::Builder::new().stack_size(2 << 20).spawn(test).unwrap().join().unwrap();
+    std::thread::Builder::new()
+        .stack_size(2 << 20)
+        .spawn(test)
+        .unwrap()
+        .join()
+        .unwrap();
 }
 
 /// Checks the source that repeats `before` and `after` around `middle`, at `limit` and past it.
@@ -14,7 +19,10 @@ fn check_limit(limit: usize, (before, middle, after): (&str, &str, &str)) {
     assert!(print(&module).len() < 500 * limit);
     assert!(format!("{module:?}").len() < 1_000 * limit);
     let (_, errors) = parse(&source(limit + 1));
-    assert!(matches!(&errors[..], [error] if error.past_limit), "{before}{middle}{after}: {errors:?}");
+    assert!(
+        matches!(&errors[..], [error] if error.past_limit),
+        "{before}{middle}{after}: {errors:?}"
+    );
 }
 
 #[test]
@@ -42,15 +50,27 @@ fn chains() {
 #[test]
 fn brackets() {
     on_small_stack(|| {
-        for shape in
-            [("(", "1", ")"), ("[", "", "]"), ("{ a: ", "1", "}"), ("f(a: ", "1", ")"), ("(a = ", "1", ") -> a")]
-        {
+        for shape in [
+            ("(", "1", ")"),
+            ("[", "", "]"),
+            ("{ a: ", "1", "}"),
+            ("f(a: ", "1", ")"),
+            ("(a = ", "1", ") -> a"),
+        ] {
             check_limit(MAX_BRACKET_NESTING, shape);
-            let broken = format!("{}1 +{}", shape.0.repeat(MAX_BRACKET_NESTING), shape.2.repeat(MAX_BRACKET_NESTING));
+            let broken = format!(
+                "{}1 +{}",
+                shape.0.repeat(MAX_BRACKET_NESTING),
+                shape.2.repeat(MAX_BRACKET_NESTING)
+            );
             assert_eq!(parse(&broken).1.len(), 1);
         }
         let depth = MAX_BRACKET_NESTING - 1;
-        let (module, errors) = parse(&format!("x.as({}num{})", "f64 a * vec(".repeat(depth), ", 2)".repeat(depth)));
+        let (module, errors) = parse(&format!(
+            "x.as({}num{})",
+            "f64 a * vec(".repeat(depth),
+            ", 2)".repeat(depth)
+        ));
         assert_eq!(errors, []);
         assert_eq!(print(&module).matches("vec").count(), depth);
     });
@@ -67,7 +87,11 @@ fn source_size() {
 #[test]
 fn items_and_elements_are_not_links() {
     let count = 2 * MAX_LINKS;
-    let (module, errors) = parse(&format!("{}[{}]", "let a = 1 ".repeat(count) + ";", "1, ".repeat(count)));
+    let (module, errors) = parse(&format!(
+        "{}[{}]",
+        "let a = 1 ".repeat(count) + ";",
+        "1, ".repeat(count)
+    ));
     assert_eq!((module.items.len(), errors), (count, vec![]));
 }
 

@@ -10,19 +10,33 @@ use flux_ir::{Code, Diagnostic};
 use std::path::Path;
 
 pub fn load(book: &mut Book, name: &str, bytes: &[u8]) -> Result<(), Error> {
-    let mut reader = Reader::new(name, bytes).and_then(Reader::with_formulas).map_err(error)?;
+    let mut reader = Reader::new(name, bytes)
+        .and_then(Reader::with_formulas)
+        .map_err(error)?;
     let is_open_document = reader.is_open_document();
     book.names.sheets = reader.sheets().into_iter().map(Into::into).collect();
     // The others are Excel's own, such as the area to print.
-    for (sheet, name, definition) in
-        reader.defined_names().map_err(error)?.into_iter().filter(|(_, name, _)| !name.starts_with("_xl"))
+    for (sheet, name, definition) in reader
+        .defined_names()
+        .map_err(error)?
+        .into_iter()
+        .filter(|(_, name, _)| !name.starts_with("_xl"))
     {
-        let definition = if is_open_document { open_formula::definition(&definition) } else { definition };
-        let Ok(scope) = sheet.map(|sheet| book.names.sheet(&sheet)).transpose() else { continue };
+        let definition = if is_open_document {
+            open_formula::definition(&definition)
+        } else {
+            definition
+        };
+        let Ok(scope) = sheet.map(|sheet| book.names.sheet(&sheet)).transpose() else {
+            continue;
+        };
         if book
             .names
             .defined
-            .insert((scope, name.to_uppercase()), (name.clone(), definition.clone()))
+            .insert(
+                (scope, name.to_uppercase()),
+                (name.clone(), definition.clone()),
+            )
             .is_some_and(|(_, other)| other != definition)
         {
             return Err(error(
@@ -36,7 +50,9 @@ pub fn load(book: &mut Book, name: &str, bytes: &[u8]) -> Result<(), Error> {
         let loaded = reader.cells(&name, |(row, column), datum, formula| {
             let (cell, (value, style)) = (Address { sheet, column, row }, constant(datum));
             let content = match formula {
-                Some(formula) if is_open_document => book.formula(cell, &open_formula::formula(formula), style)?,
+                Some(formula) if is_open_document => {
+                    book.formula(cell, &open_formula::formula(formula), style)?
+                }
                 Some(formula) => book.formula(cell, &format!("={formula}"), style)?,
                 None => Content::Constant(value, style),
             };
@@ -44,11 +60,19 @@ pub fn load(book: &mut Book, name: &str, bytes: &[u8]) -> Result<(), Error> {
             book.load(cell, content)
         });
         loaded.map_err(error)??;
-        for [first, last] in if may_spill { reader.arrays(&name).map_err(error)? } else { Vec::new() } {
+        for [first, last] in if may_spill {
+            reader.arrays(&name).map_err(error)?
+        } else {
+            Vec::new()
+        } {
             spread(
                 book,
                 Area {
-                    first: Address { sheet, row: first.0, column: first.1 },
+                    first: Address {
+                        sheet,
+                        row: first.0,
+                        column: first.1,
+                    },
                     rows: last.0 - first.0 + 1,
                     columns: last.1 - first.1 + 1,
                 },
@@ -66,17 +90,24 @@ fn spread(book: &mut Book, area: Area) -> Result<(), Error> {
         .formula(area.first)
         .filter(|formula| formula.may_spill)
         .map(|formula| formula.text_in(area.first));
-    let Some(formula) = formula else { return Ok(()) };
+    let Some(formula) = formula else {
+        return Ok(());
+    };
     if area.size() > u64::from(MAX_ROWS) {
         return Err(error(
             Diagnostic::new(
                 Code::ErrLimit,
-                format!("the array formula in {} has more than {MAX_ROWS} cells", book.cell(area.first)),
+                format!(
+                    "the array formula in {} has more than {MAX_ROWS} cells",
+                    book.cell(area.first)
+                ),
             )
             .help("give it smaller ranges"),
         ));
     }
-    for (row, column) in (0..area.rows).flat_map(|row| (0..area.columns).map(move |column| (row, column))) {
+    for (row, column) in
+        (0..area.rows).flat_map(|row| (0..area.columns).map(move |column| (row, column)))
+    {
         let content = book.formula(
             area.at(row, column),
             &format!("=INDEX({},{},{})", &formula[1..], row + 1, column + 1),
@@ -106,12 +137,19 @@ pub fn save(book: &Book, path: &Path) -> Result<(), Diagnostic> {
         })?;
     }
     let prefix = |sheet: &Option<u32>| {
-        sheet.map_or(String::new(), |sheet| format!("{}!", quoted(&book.names.sheets[sheet as usize])))
+        sheet.map_or(String::new(), |sheet| {
+            format!("{}!", quoted(&book.names.sheets[sheet as usize]))
+        })
     };
     let mut names = Vec::from_iter(
-        book.names.defined.iter().map(|((sheet, _), (name, definition))| (prefix(sheet) + name, definition)),
+        book.names
+            .defined
+            .iter()
+            .map(|((sheet, _), (name, definition))| (prefix(sheet) + name, definition)),
     );
     names.sort();
-    names.into_iter().try_for_each(|(name, definition)| file.define(&name, definition))?;
+    names
+        .into_iter()
+        .try_for_each(|(name, definition)| file.define(&name, definition))?;
     flux_io::replace_file(path, |out| file.finish(out))
 }

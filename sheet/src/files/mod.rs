@@ -21,7 +21,10 @@ pub const FIRST_SHEET: &str = "Sheet1";
 const MAX_LISTED_CELLS: u64 = 1 << 26;
 
 fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
 }
 
 fn constant(datum: Datum<'_>) -> (Value, Style) {
@@ -30,7 +33,10 @@ fn constant(datum: Datum<'_>) -> (Value, Style) {
         Datum::Number(number, style) => (number.into(), style),
         Datum::Text(text) => ((*text).into(), Style::General),
         Datum::Bool(truth) => (truth.into(), Style::General),
-        Datum::Error(text) => (Value::Error(ErrorValue::spelled(&text).unwrap_or(ErrorValue::Value)), Style::General),
+        Datum::Error(text) => (
+            Value::Error(ErrorValue::spelled(&text).unwrap_or(ErrorValue::Value)),
+            Style::General,
+        ),
     }
 }
 
@@ -46,7 +52,8 @@ fn datum(grid: &Grid, cell: Address) -> Datum<'_> {
 
 pub fn open(path: &Path, mut book: Book) -> Result<Book, Error> {
     let name = path.display().to_string();
-    let bytes = std::fs::read(path).map_err(|cause| flux::front::cannot(&format!("read `{name}`"), cause))?;
+    let bytes = std::fs::read(path)
+        .map_err(|cause| flux::front::cannot(&format!("read `{name}`"), cause))?;
     if workbook::is_workbook(&bytes) {
         archive::load(&mut book, &name, &bytes)?
     } else {
@@ -59,11 +66,16 @@ pub fn open(path: &Path, mut book: Book) -> Result<Book, Error> {
 pub fn used(grid: &Grid, area: Area) -> Result<Area, Error> {
     let (mut rows, mut columns) = (area.rows, area.columns);
     if rows == MAX_ROWS || columns == MAX_COLUMNS {
-        let (bottom, right) =
-            grid.filled(area).fold((0, 0), |(row, column), (cell, _)| (cell.row.max(row), cell.column.max(column)));
+        let (bottom, right) = grid.filled(area).fold((0, 0), |(row, column), (cell, _)| {
+            (cell.row.max(row), cell.column.max(column))
+        });
         (rows, columns) = (
             if rows == MAX_ROWS { bottom + 1 } else { rows },
-            if columns == MAX_COLUMNS { right + 1 } else { columns },
+            if columns == MAX_COLUMNS {
+                right + 1
+            } else {
+                columns
+            },
         );
     }
     let refusal = || {
@@ -73,7 +85,13 @@ pub fn used(grid: &Grid, area: Area) -> Result<Area, Error> {
         )
         .help("name a smaller range, or write `.xlsx`")
     };
-    Some(Area { rows, columns, ..area }).filter(|area| area.size() <= MAX_LISTED_CELLS).ok_or_else(|| error(refusal()))
+    Some(Area {
+        rows,
+        columns,
+        ..area
+    })
+    .filter(|area| area.size() <= MAX_LISTED_CELLS)
+    .ok_or_else(|| error(refusal()))
 }
 
 pub fn save(book: &Book, path: &Path) -> Result<(), Error> {
@@ -82,11 +100,13 @@ pub fn save(book: &Book, path: &Path) -> Result<(), Error> {
         "csv" => separated(book, b',')?,
         "tsv" => separated(book, b'\t')?,
         _ => {
-            let refusal =
-                Diagnostic::new(Code::ErrArg, format!("a workbook cannot be written as `{}`", path.display()));
-            return Err(error(
-                refusal.help("use `.xlsx`, `.csv` or `.tsv`. Flux can then `read` it, and write any format"),
-            ));
+            let refusal = Diagnostic::new(
+                Code::ErrArg,
+                format!("a workbook cannot be written as `{}`", path.display()),
+            );
+            return Err(error(refusal.help(
+                "use `.xlsx`, `.csv` or `.tsv`. Flux can then `read` it, and write any format",
+            )));
         }
     };
     flux_io::replace_file(path, |out| out.write_all(text.as_bytes())).map_err(error)

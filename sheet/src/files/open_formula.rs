@@ -5,32 +5,39 @@ use std::sync::LazyLock;
 
 static PARTS: LazyLock<Regex> = LazyLock::new(|| {
     let sheet = r"\$?((?:'(?:[^']|'')*'|[^.'\]])*)\.";
-    Regex::new(&format!(r#""[^"]*"|\[{sheet}([^:\]]+)(?::{sheet}([^\]]+))?\]|[{{}};|]"#)).expect("the pattern is sound")
+    Regex::new(&format!(
+        r#""[^"]*"|\[{sheet}([^:\]]+)(?::{sheet}([^\]]+))?\]|[{{}};|]"#
+    ))
+    .expect("the pattern is sound")
 });
 
 pub fn formula(text: &str) -> String {
     let text = text.split_once('=').map_or(text, |(_, rest)| rest);
-    let respell =
-        |part: &Captures<'_>| match [1, 2, 3, 4].map(|group| part.get(group).map_or("", |found| found.as_str())) {
-            _ if &part[0] == ";" => ",".to_owned(),
-            _ if &part[0] == "|" => ";".to_owned(),
-            [_, "", ..] => part[0].to_owned(),
-            _ if part[0].contains("#REF!") => "#REF!".to_owned(),
-            [sheet, first, last_sheet, last] => {
-                let prefix = |sheet: &str| match sheet.chars().next() {
-                    None => String::new(),
-                    Some('\'') => format!("{sheet}!"),
-                    Some(_) => format!("'{sheet}'!"),
-                };
-                // A range over several sheets keeps both names, and so is refused.
-                let end = if last.is_empty() {
-                    String::new()
-                } else {
-                    format!(":{}{last}", prefix(if last_sheet == sheet { "" } else { last_sheet }))
-                };
-                format!("{}{first}{end}", prefix(sheet))
-            }
-        };
+    let respell = |part: &Captures<'_>| match [1, 2, 3, 4]
+        .map(|group| part.get(group).map_or("", |found| found.as_str()))
+    {
+        _ if &part[0] == ";" => ",".to_owned(),
+        _ if &part[0] == "|" => ";".to_owned(),
+        [_, "", ..] => part[0].to_owned(),
+        _ if part[0].contains("#REF!") => "#REF!".to_owned(),
+        [sheet, first, last_sheet, last] => {
+            let prefix = |sheet: &str| match sheet.chars().next() {
+                None => String::new(),
+                Some('\'') => format!("{sheet}!"),
+                Some(_) => format!("'{sheet}'!"),
+            };
+            // A range over several sheets keeps both names, and so is refused.
+            let end = if last.is_empty() {
+                String::new()
+            } else {
+                format!(
+                    ":{}{last}",
+                    prefix(if last_sheet == sheet { "" } else { last_sheet })
+                )
+            };
+            format!("{}{first}{end}", prefix(sheet))
+        }
+    };
     format!("={}", PARTS.replace_all(text, respell))
 }
 
@@ -40,7 +47,10 @@ pub fn definition(text: &str) -> String {
     formula(&if is_range {
         format!("=[{text}]")
     } else {
-        format!("={}", text.trim_start_matches("of:").trim_start_matches('='))
+        format!(
+            "={}",
+            text.trim_start_matches("of:").trim_start_matches('=')
+        )
     })[1..]
         .to_owned()
 }

@@ -23,7 +23,8 @@ fn separator(text: &str) -> u8 {
             depth = if is_quoted { depth } else { 0 };
             line.bytes().fold(false, |has_it, byte| {
                 is_quoted ^= byte == b'"';
-                depth += i32::from(byte == b'(' && !is_quoted) - i32::from(byte == b')' && !is_quoted);
+                depth +=
+                    i32::from(byte == b'(' && !is_quoted) - i32::from(byte == b')' && !is_quoted);
                 has_it || (byte == *mark && !is_quoted && depth <= 0)
             })
         };
@@ -40,34 +41,61 @@ fn separator(text: &str) -> u8 {
 /// The reader passes over empty lines, but here each is a row. `start` is where it ended the record before.
 fn empty_lines(text: &str, start: usize) -> u32 {
     let ends = &text[start..text.len() - text[start..].trim_start_matches(['\r', '\n']).len()];
-    let ends = if text[..start].ends_with('\r') { ends.strip_prefix('\n').unwrap_or(ends) } else { ends };
+    let ends = if text[..start].ends_with('\r') {
+        ends.strip_prefix('\n').unwrap_or(ends)
+    } else {
+        ends
+    };
     (ends.len() - ends.matches("\r\n").count()) as u32
 }
 
 pub fn load(book: &mut Book, name: &str, bytes: &[u8]) -> Result<(), Error> {
-    let refuse =
-        |code, why: String, fix: &str| error(Diagnostic::new(code, format!("cannot read `{name}`: {why}")).help(fix));
-    let text = str::from_utf8(bytes)
-        .map_err(|cause| refuse(Code::ErrSource, cause.to_string(), "save it as `.xlsx`, or as CSV in UTF-8"))?;
+    let refuse = |code, why: String, fix: &str| {
+        error(Diagnostic::new(code, format!("cannot read `{name}`: {why}")).help(fix))
+    };
+    let text = str::from_utf8(bytes).map_err(|cause| {
+        refuse(
+            Code::ErrSource,
+            cause.to_string(),
+            "save it as `.xlsx`, or as CSV in UTF-8",
+        )
+    })?;
     let text = text.trim_start_matches('\u{feff}');
     if text.starts_with("<?xml") {
-        return Err(refuse(Code::ErrSource, "it is XML".to_owned(), "save it as `.xlsx` or `.ods`"));
+        return Err(refuse(
+            Code::ErrSource,
+            "it is XML".to_owned(),
+            "save it as `.xlsx` or `.ods`",
+        ));
     }
     let stated = text.split_once('\n').and_then(|(first, rest)| {
-        match first.trim_end_matches('\r').strip_prefix("sep=")?.as_bytes() {
+        match first
+            .trim_end_matches('\r')
+            .strip_prefix("sep=")?
+            .as_bytes()
+        {
             &[mark] => Some((mark, rest)),
             _ => None,
         }
     });
     let (separator, text) = stated.unwrap_or_else(|| (separator(text), text));
     // A quote that is never closed swallows this last line.
-    let (text, mut record, mut row) = (&format!("{text}\n{END}")[..], csv::StringRecord::new(), 0u32);
-    let mut reader =
-        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
+    let (text, mut record, mut row) = (
+        &format!("{text}\n{END}")[..],
+        csv::StringRecord::new(),
+        0u32,
+    );
+    let mut reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(separator)
+        .from_reader(text.as_bytes());
     book.names.sheets.push(FIRST_SHEET.into());
     loop {
         row = row.saturating_add(empty_lines(text, reader.position().byte() as usize));
-        reader.read_record(&mut record).map_err(|cause| refuse(Code::ErrData, cause.to_string(), "save it again"))?;
+        reader
+            .read_record(&mut record)
+            .map_err(|cause| refuse(Code::ErrData, cause.to_string(), "save it again"))?;
         if reader.position().byte() as usize == text.len() {
             let unclosed = || {
                 refuse(
@@ -76,9 +104,17 @@ pub fn load(book: &mut Book, name: &str, bytes: &[u8]) -> Result<(), Error> {
                     "close it, and write \"\" for a quote within a cell",
                 )
             };
-            return if record.as_slice() == END { Ok(()) } else { Err(unclosed()) };
+            return if record.as_slice() == END {
+                Ok(())
+            } else {
+                Err(unclosed())
+            };
         }
-        for (field, column) in record.iter().zip(0..).filter(|(field, _)| !field.is_empty()) {
+        for (field, column) in record
+            .iter()
+            .zip(0..)
+            .filter(|(field, _)| !field.is_empty())
+        {
             if row >= MAX_ROWS || column >= MAX_COLUMNS {
                 return Err(refuse(
                     Code::ErrLimit,
@@ -86,8 +122,15 @@ pub fn load(book: &mut Book, name: &str, bytes: &[u8]) -> Result<(), Error> {
                     "use Flux's `read` for a large table",
                 ));
             }
-            let cell = Address { sheet: 0, column, row };
-            let content = match (separator == b';').then(|| with_decimal_comma(field)).flatten() {
+            let cell = Address {
+                sheet: 0,
+                column,
+                row,
+            };
+            let content = match (separator == b';')
+                .then(|| with_decimal_comma(field))
+                .flatten()
+            {
                 Some(number) => Content::Constant(number.into(), Style::General),
                 None if separator == b';' && may_have_decimal_comma(field) => {
                     let why = format!(
@@ -110,8 +153,19 @@ pub fn load(book: &mut Book, name: &str, bytes: &[u8]) -> Result<(), Error> {
 }
 
 fn may_have_decimal_comma(field: &str) -> bool {
-    let tokens = Vec::from_iter(field.strip_prefix('=').into_iter().flat_map(Token::lexer).flatten());
-    tokens.windows(3).any(|three| matches!(three, [Token::Number(_), Token::Symbol(","), Token::Number(_)]))
+    let tokens = Vec::from_iter(
+        field
+            .strip_prefix('=')
+            .into_iter()
+            .flat_map(Token::lexer)
+            .flatten(),
+    );
+    tokens.windows(3).any(|three| {
+        matches!(
+            three,
+            [Token::Number(_), Token::Symbol(","), Token::Number(_)]
+        )
+    })
 }
 
 /// Where cells are separated by `;`, `1.234,5` is how a number is written.
@@ -121,22 +175,34 @@ fn with_decimal_comma(field: &str) -> Option<f64> {
         '.' => ',',
         other => other,
     });
-    field.contains(',').then(|| entry::number(&String::from_iter(swapped)))?.map(|(number, _)| number)
+    field
+        .contains(',')
+        .then(|| entry::number(&String::from_iter(swapped)))?
+        .map(|(number, _)| number)
 }
 
 /// The first sheet's values. Text that would be read as anything else gets an apostrophe.
 pub fn separated(book: &Book, separator: u8) -> Result<String, Error> {
-    let (grid, mut writer) =
-        (&book.store().grid, csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new()));
+    let (grid, mut writer) = (
+        &book.store().grid,
+        csv::WriterBuilder::new()
+            .delimiter(separator)
+            .from_writer(Vec::new()),
+    );
     let area = used(grid, whole(0))?;
     let field = |cell: Address| match grid.value(cell) {
         Value::Text(text) if entry::needs_apostrophe(text) => format!("'{text}"),
-        value => datum(grid, cell).as_moment().unwrap_or_else(|| value.to_string()),
+        value => datum(grid, cell)
+            .as_moment()
+            .unwrap_or_else(|| value.to_string()),
     };
     for row in 0..area.rows {
         writer
             .write_record((0..area.columns).map(|column| field(area.at(row, column))))
             .expect("a vector takes any bytes");
     }
-    Ok(String::from_utf8_lossy(&writer.into_inner().expect("a vector takes any bytes")).into_owned())
+    Ok(
+        String::from_utf8_lossy(&writer.into_inner().expect("a vector takes any bytes"))
+            .into_owned(),
+    )
 }

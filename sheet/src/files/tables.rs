@@ -10,16 +10,35 @@ use flux_ir::ReadOptions;
 
 pub fn table(book: &Book, area: Area, name: &str) -> Result<RecordBatch, Error> {
     let grid = &book.store().grid;
-    let cells = grid.filled(area).map(|(cell, _)| ((cell.row, cell.column), datum(grid, cell)));
-    let options = ReadOptions { skip_rows: Some(area.first.row.into()), ..ReadOptions::default() };
-    workbook::Table::new(name, cells.collect(), &options).and_then(workbook::Table::whole).map_err(error)
+    let cells = grid
+        .filled(area)
+        .map(|(cell, _)| ((cell.row, cell.column), datum(grid, cell)));
+    let options = ReadOptions {
+        skip_rows: Some(area.first.row.into()),
+        ..ReadOptions::default()
+    };
+    workbook::Table::new(name, cells.collect(), &options)
+        .and_then(workbook::Table::whole)
+        .map_err(error)
 }
 
-pub fn cells_of(batches: &[RecordBatch], corner: Address) -> Result<Vec<(Address, Content)>, Error> {
+pub fn cells_of(
+    batches: &[RecordBatch],
+    corner: Address,
+) -> Result<Vec<(Address, Content)>, Error> {
     let mut cells = Vec::new();
     let mut add = |(row, column), datum: Datum<'_>| {
         let (value, style) = constant(datum);
-        cells.push((Address { row, column, ..corner }, Content::Constant(value, style)));
+        cells.push((
+            Address {
+                row,
+                column,
+                ..corner
+            },
+            Content::Constant(value, style),
+        ));
     };
-    workbook::lay_out(batches, (corner.row, corner.column), &mut add).map_err(error).map(|()| cells)
+    workbook::lay_out(batches, (corner.row, corner.column), &mut add)
+        .map_err(error)
+        .map(|()| cells)
 }

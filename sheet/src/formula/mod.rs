@@ -27,12 +27,19 @@ pub struct Names {
 impl Names {
     /// A sheet's own name hides the workbook's.
     pub fn definition(&self, sheet: u32, name: &str) -> Option<&str> {
-        [Some(sheet), None].into_iter().find_map(|scope| Some(&*self.defined.get(&(scope, name.to_uppercase()))?.1))
+        [Some(sheet), None]
+            .into_iter()
+            .find_map(|scope| Some(&*self.defined.get(&(scope, name.to_uppercase()))?.1))
     }
 
     pub fn sheet(&self, name: &str) -> Result<u32, Diagnostic> {
-        let found = self.sheets.iter().position(|own| crate::value::compare_text(own, name).is_eq());
-        found.map(|index| index as u32).ok_or_else(|| flux_io::workbook::no_such_sheet(name, &self.sheets))
+        let found = self
+            .sheets
+            .iter()
+            .position(|own| crate::value::compare_text(own, name).is_eq());
+        found
+            .map(|index| index as u32)
+            .ok_or_else(|| flux_io::workbook::no_such_sheet(name, &self.sheets))
     }
 }
 
@@ -55,7 +62,11 @@ pub struct Formulas {
 }
 
 fn span(bytes: Range<usize>) -> Span {
-    Span { file: 0, start: bytes.start as u32, end: bytes.end as u32 }
+    Span {
+        file: 0,
+        start: bytes.start as u32,
+        end: bytes.end as u32,
+    }
 }
 
 fn error_at(code: Code, message: &str, bytes: Range<usize>) -> Diagnostic {
@@ -76,21 +87,43 @@ impl Formulas {
         if let Some(formula) = self.known.get(&key) {
             return Ok(formula.clone());
         }
-        let mut shaper = Shaper { number_of, reads: Vec::new(), computes_arrays: false, may_spill: false };
+        let mut shaper = Shaper {
+            number_of,
+            reads: Vec::new(),
+            computes_arrays: false,
+            may_spill: false,
+        };
         // A chain of operators is a tree as deep as it is long.
         let (plan, style) = stacker::maybe_grow((64 << 10) + 8192 * words.len(), 64 << 20, || {
             let expr = parse::parse(&words)?;
-            let style =
-                if let Expr::Call { name, .. } = &expr { crate::functions::style_of(name) } else { Style::General };
+            let style = if let Expr::Call { name, .. } = &expr {
+                crate::functions::style_of(name)
+            } else {
+                Style::General
+            };
             Ok::<_, Diagnostic>((shaper.plan(expr)?, style))
         })?;
-        let Shaper { reads, computes_arrays, may_spill, .. } = shaper;
-        let formula = Formula { text: text.to_owned(), origin: own, plan, reads, computes_arrays, may_spill, style };
+        let Shaper {
+            reads,
+            computes_arrays,
+            may_spill,
+            ..
+        } = shaper;
+        let formula = Formula {
+            text: text.to_owned(),
+            origin: own,
+            plan,
+            reads,
+            computes_arrays,
+            may_spill,
+            style,
+        };
         Ok(self.known.entry(key).or_insert(Arc::new(formula)).clone())
     }
 
     pub fn forget_unused(&mut self) {
-        self.known.retain(|_, formula| Arc::strong_count(formula) > 1);
+        self.known
+            .retain(|_, formula| Arc::strong_count(formula) > 1);
     }
 }
 

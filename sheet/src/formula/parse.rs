@@ -31,14 +31,24 @@ type Placed<'a> = MappedInput<'a, Word<'a>, SimpleSpan, &'a [(Word<'a>, SimpleSp
 type Rule<'a, T> = Boxed<'a, 'a, Placed<'a>, T, extra::Err<Rich<'a, Word<'a>>>>;
 
 /// From the tightest to the loosest.
-const OPERATORS: [&[&str]; 5] = [&["^"], &["*", "/"], &["+", "-"], &["&"], &["=", "<>", "<", "<=", ">", ">="]];
+const OPERATORS: [&[&str]; 5] = [
+    &["^"],
+    &["*", "/"],
+    &["+", "-"],
+    &["&"],
+    &["=", "<>", "<", "<=", ">", ">="],
+];
 
 fn symbol<'a>(choices: &'static [&'static str]) -> Rule<'a, &'a str> {
     select! { Word::Other(Token::Symbol(symbol)) if choices.contains(&symbol) => symbol }.boxed()
 }
 
 fn operation(name: &str, arguments: Vec<Expr>) -> Expr {
-    Expr::Call { name: name.to_owned(), arguments, place: 0..0 }
+    Expr::Call {
+        name: name.to_owned(),
+        arguments,
+        place: 0..0,
+    }
 }
 
 fn constant<'a>() -> Rule<'a, Value> {
@@ -53,18 +63,34 @@ fn constant<'a>() -> Rule<'a, Value> {
 
 /// `{1,2;3,4}`.
 fn list<'a>() -> Rule<'a, Expr> {
-    let negative = symbol(&["-"])
-        .ignore_then(constant())
-        .map(|value| value.number().map_or_else(Value::Error, |number| (-number).into()));
-    let row = negative.or(constant()).separated_by(symbol(&[","])).at_least(1).collect::<Vec<_>>();
-    let rows =
-        row.separated_by(symbol(&[";"])).at_least(1).collect::<Vec<_>>().delimited_by(symbol(&["{"]), symbol(&["}"]));
+    let negative = symbol(&["-"]).ignore_then(constant()).map(|value| {
+        value
+            .number()
+            .map_or_else(Value::Error, |number| (-number).into())
+    });
+    let row = negative
+        .or(constant())
+        .separated_by(symbol(&[","]))
+        .at_least(1)
+        .collect::<Vec<_>>();
+    let rows = row
+        .separated_by(symbol(&[";"]))
+        .at_least(1)
+        .collect::<Vec<_>>()
+        .delimited_by(symbol(&["{"]), symbol(&["}"]));
     rows.validate(|rows, extra, mistakes| {
         let columns = rows[0].len();
         if rows.iter().any(|row| row.len() != columns) {
-            mistakes.emit(Rich::custom(extra.span(), "the rows of this array differ in length"));
+            mistakes.emit(Rich::custom(
+                extra.span(),
+                "the rows of this array differ in length",
+            ));
         }
-        Expr::List(Array { rows: rows.len() as u32, columns: columns as u32, values: rows.concat() })
+        Expr::List(Array {
+            rows: rows.len() as u32,
+            columns: columns as u32,
+            values: rows.concat(),
+        })
     })
     .boxed()
 }
@@ -104,17 +130,27 @@ fn expression<'a>(separator: &'static [&'static str]) -> Rule<'a, Expr> {
 fn separator(words: &Words<'_>) -> &'static [&'static str] {
     let mut is_in_list = false;
     let is_semicolon = |(word, _): &(Word, _)| {
-        is_in_list =
-            (is_in_list || *word == Word::Other(Token::Symbol("{"))) && *word != Word::Other(Token::Symbol("}"));
+        is_in_list = (is_in_list || *word == Word::Other(Token::Symbol("{")))
+            && *word != Word::Other(Token::Symbol("}"));
         !is_in_list && *word == Word::Other(Token::Symbol(";"))
     };
-    if words.iter().any(is_semicolon) { &[";"] } else { &[","] }
+    if words.iter().any(is_semicolon) {
+        &[";"]
+    } else {
+        &[","]
+    }
 }
 
 pub fn parse(words: &Words<'_>) -> Result<Expr, Diagnostic> {
-    let placed = Vec::from_iter(words.iter().map(|(word, place)| (*word, SimpleSpan::from(place.clone()))));
+    let placed = Vec::from_iter(
+        words
+            .iter()
+            .map(|(word, place)| (*word, SimpleSpan::from(place.clone()))),
+    );
     let last = words.last().map_or(0..1, |(_, place)| place.clone());
-    let parsed = expression(separator(words)).parse(placed.split_token_span((last.end..last.end).into())).into_result();
+    let parsed = expression(separator(words))
+        .parse(placed.split_token_span((last.end..last.end).into()))
+        .into_result();
     parsed.map_err(|mistakes| {
         let (mistake, error) = (&mistakes[0], |message: &str, place| error_at(Code::ErrSyntax, message, place));
         let place = mistake.span().into_range();

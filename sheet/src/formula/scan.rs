@@ -32,10 +32,18 @@ pub type Words<'a> = Vec<(Word<'a>, Range<usize>)>;
 /// `text` starts with its `=`.
 pub fn scan<'a>(text: &'a str, own: Address, names: &'a Names) -> Result<Words<'a>, Diagnostic> {
     if text.len() > MAX_CHARS && text.chars().count() > MAX_CHARS {
-        return Err(Diagnostic::new(Code::ErrLimit, format!("a formula may have at most {MAX_CHARS} characters"))
-            .help("split it over several cells"));
+        return Err(Diagnostic::new(
+            Code::ErrLimit,
+            format!("a formula may have at most {MAX_CHARS} characters"),
+        )
+        .help("split it over several cells"));
     }
-    let mut scanner = Scanner { own, names, words: Vec::with_capacity(16), depth: 0 };
+    let mut scanner = Scanner {
+        own,
+        names,
+        words: Vec::with_capacity(16),
+        depth: 0,
+    };
     scanner.add(&text[1..], None).map(|()| scanner.words)
 }
 
@@ -55,10 +63,18 @@ impl<'a> Scanner<'a> {
                 Token::Reference(text) => match self.reference(text, place.clone())? {
                     Some(reference)
                         if name.is_some()
-                            && !reference.rows.iter().chain(&reference.columns).all(|axis| axis.is_fixed) =>
+                            && !reference
+                                .rows
+                                .iter()
+                                .chain(&reference.columns)
+                                .all(|axis| axis.is_fixed) =>
                     {
-                        return Err(error_at(Code::ErrName, "this name is defined by a relative reference", place)
-                            .help("fix it with `$`"));
+                        return Err(error_at(
+                            Code::ErrName,
+                            "this name is defined by a relative reference",
+                            place,
+                        )
+                        .help("fix it with `$`"));
                     }
                     Some(reference) => self.push(Word::Reference(reference), place)?,
                     None => self.name(text, place)?,
@@ -73,7 +89,9 @@ impl<'a> Scanner<'a> {
     fn reference(&self, text: &str, place: Range<usize>) -> Result<Option<Reference>, Diagnostic> {
         let (sheet, area) = sheet_and_area(text);
         let sheet = sheet.map_or(Ok(self.own.sheet), |sheet| {
-            self.names.sheet(&sheet).map_err(|fault| fault.at(super::span(place)))
+            self.names
+                .sheet(&sheet)
+                .map_err(|fault| fault.at(super::span(place)))
         })?;
         Ok(Reference::parse(area, sheet, self.own))
     }
@@ -100,7 +118,9 @@ impl<'a> Scanner<'a> {
             let message = format!(
                 "a formula, with its names, may have at most {MAX_NESTING} levels of brackets and {MAX_CHARS} parts"
             );
-            return Err(error_at(Code::ErrLimit, &message, place).help("split it over several cells"));
+            return Err(
+                error_at(Code::ErrLimit, &message, place).help("split it over several cells")
+            );
         }
         self.words.push((word, place));
         Ok(())
@@ -110,11 +130,16 @@ impl<'a> Scanner<'a> {
 fn stray(rest: &str, place: Range<usize>) -> Diagnostic {
     let error = |message: &str| error_at(Code::ErrSyntax, message, place.clone());
     match rest.chars().next().unwrap_or_default() {
-        '"' => error("this quote is never closed").help("end it with \", and write \"\" for a quote within text"),
-        '\'' => error("this is no reference").help("write `'My sheet'!A1`, and put text between \""),
+        '"' => error("this quote is never closed")
+            .help("end it with \", and write \"\" for a quote within text"),
+        '\'' => {
+            error("this is no reference").help("write `'My sheet'!A1`, and put text between \"")
+        }
         '[' => error("references to tables and to other workbooks are not supported")
             .help("write the range, as in `Sheet1!B2:B9`"),
-        '“' | '”' | '‘' | '’' => error("this is a typographic quote").help("write text between \""),
+        '“' | '”' | '‘' | '’' => {
+            error("this is a typographic quote").help("write text between \"")
+        }
         _ => error("this means nothing in a formula"),
     }
 }

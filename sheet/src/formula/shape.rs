@@ -61,15 +61,16 @@ struct Draft {
 
 impl Draft {
     fn input(&mut self, input: Input) {
-        self.steps.push(Step::Input { is_number: matches!(input, Input::Constant(Value::Number(_))) });
+        self.steps.push(Step::Input {
+            is_number: matches!(input, Input::Constant(Value::Number(_))),
+        });
         self.inputs.push(input);
     }
 
     fn has_elements(&self) -> bool {
         self.inputs.iter().any(|input| match input {
-            Input::Element(Source::Cells(reference)) | Input::Place(Measure::Row | Measure::Column, reference) => {
-                reference.is_range()
-            }
+            Input::Element(Source::Cells(reference))
+            | Input::Place(Measure::Row | Measure::Column, reference) => reference.is_range(),
             other => matches!(other, Input::Element(_)),
         })
     }
@@ -84,11 +85,15 @@ impl Shaper<'_> {
     }
 
     fn finish(&mut self, draft: Draft) -> Plan {
-        Plan { shape: (self.number_of)(draft.steps), inputs: draft.inputs }
+        Plan {
+            shape: (self.number_of)(draft.steps),
+            inputs: draft.inputs,
+        }
     }
 
     fn cells(&mut self, reference: Reference) -> Source {
-        self.reads.extend((!self.reads.contains(&reference)).then_some(reference));
+        self.reads
+            .extend((!self.reads.contains(&reference)).then_some(reference));
         Source::Cells(reference)
     }
 
@@ -98,11 +103,17 @@ impl Shaper<'_> {
             Expr::Constant(value) => draft.input(Input::Constant(value)),
             Expr::List(array) => draft.input(Input::Element(Source::List(Arc::new(array)))),
             Expr::Reference(reference) => draft.input(Input::Element(self.cells(reference))),
-            Expr::Call { name, arguments, place } => {
-                let function =
-                    functions::named(&name, arguments.len()).map_err(|fault| fault.at(super::span(place.clone())))?;
+            Expr::Call {
+                name,
+                arguments,
+                place,
+            } => {
+                let function = functions::named(&name, arguments.len())
+                    .map_err(|fault| fault.at(super::span(place.clone())))?;
                 self.call(function, arguments, place, draft)?;
-                draft.steps.extend(matches!(function.body, Body::Reference(_)).then_some(Step::Fetch));
+                draft
+                    .steps
+                    .extend(matches!(function.body, Body::Reference(_)).then_some(Step::Fetch));
             }
         }
         Ok(())
@@ -134,12 +145,23 @@ impl Shaper<'_> {
         draft: &mut Draft,
     ) -> Result<(), Diagnostic> {
         if let Body::Place(measure) = function.body {
-            let here = [Axis { at: 0, is_fixed: false }; 2];
+            let here = [Axis {
+                at: 0,
+                is_fixed: false,
+            }; 2];
             let reference = match arguments.pop() {
-                None => Reference { sheet: 0, rows: here, columns: here },
+                None => Reference {
+                    sheet: 0,
+                    rows: here,
+                    columns: here,
+                },
                 Some(Expr::Reference(reference)) => reference,
                 Some(_) => {
-                    return Err(error_at(Code::ErrArg, &format!("`{}` takes a reference", function.name), place));
+                    return Err(error_at(
+                        Code::ErrArg,
+                        &format!("`{}` takes a reference", function.name),
+                        place,
+                    ));
                 }
             };
             draft.input(Input::Place(measure, reference));
@@ -166,7 +188,16 @@ impl Shaper<'_> {
 /// `SUMIF` takes only the corner of its last range, and gives that the size of its first.
 fn stretch(ends: &mut [Axis; 2], like: [Axis; 2]) {
     if like[0].is_fixed == like[1].is_fixed && ends[0].is_fixed == ends[1].is_fixed {
-        let start = Axis { at: ends[0].at.min(ends[1].at), ..ends[0] };
-        *ends = [start, Axis { at: start.at + (like[1].at - like[0].at).abs(), ..start }];
+        let start = Axis {
+            at: ends[0].at.min(ends[1].at),
+            ..ends[0]
+        };
+        *ends = [
+            start,
+            Axis {
+                at: start.at + (like[1].at - like[0].at).abs(),
+                ..start
+            },
+        ];
     }
 }

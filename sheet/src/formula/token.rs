@@ -17,7 +17,10 @@ pub enum Token<'a> {
     // What is left of a reference to a sheet that was deleted.
     #[regex(r"#REF!(?&column)(?&row)(:(?&column)(?&row))?")]
     Error(&'a str),
-    #[regex(r"(?&sheet)?((?&column)(?&row)(:(?&column)(?&row))?|(?&column):(?&column)|(?&row):(?&row))", priority = 20)]
+    #[regex(
+        r"(?&sheet)?((?&column)(?&row)(:(?&column)(?&row))?|(?&column):(?&column)|(?&row):(?&row))",
+        priority = 20
+    )]
     Reference(&'a str),
     /// With its opening bracket.
     #[regex(r"[\p{XID_Start}_][\p{XID_Continue}.]* *\(")]
@@ -31,8 +34,8 @@ pub enum Token<'a> {
 impl<'a> Token<'a> {
     pub fn text(self) -> &'a str {
         use Token::*;
-        let (Number(text) | Text(text) | Error(text) | Reference(text) | Function(text) | Name(text) | Symbol(text)) =
-            self;
+        let (Number(text) | Text(text) | Error(text) | Reference(text) | Function(text)
+        | Name(text) | Symbol(text)) = self;
         text
     }
 }
@@ -45,9 +48,16 @@ impl fmt::Display for Token<'_> {
 
 /// A reference's sheet, if it names one, and the rest.
 pub fn sheet_and_area(reference: &str) -> (Option<String>, &str) {
-    let Some((sheet, area)) = reference.rsplit_once('!') else { return (None, reference) };
-    let bare = sheet.strip_prefix('\'').and_then(|sheet| sheet.strip_suffix('\''));
-    (Some(bare.map_or(sheet.to_owned(), |bare| bare.replace("''", "'"))), area)
+    let Some((sheet, area)) = reference.rsplit_once('!') else {
+        return (None, reference);
+    };
+    let bare = sheet
+        .strip_prefix('\'')
+        .and_then(|sheet| sheet.strip_suffix('\''));
+    (
+        Some(bare.map_or(sheet.to_owned(), |bare| bare.replace("''", "'"))),
+        area,
+    )
 }
 
 /// In capitals, and without the prefix that a file gives the newer functions.

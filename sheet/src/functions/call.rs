@@ -49,7 +49,11 @@ impl Operand {
     pub fn view(self) -> View {
         match self {
             Operand::Range(view) => view,
-            other => View::of_array(Arc::new(Array { rows: 1, columns: 1, values: vec![other.value().clone()] })),
+            other => View::of_array(Arc::new(Array {
+                rows: 1,
+                columns: 1,
+                values: vec![other.value().clone()],
+            })),
         }
     }
 }
@@ -80,7 +84,11 @@ impl<'a> Call<'a> {
 
     /// A place between commas is 0, as in Excel. Only an argument that is not there at all takes the default.
     pub fn number_or(&self, at: usize, default: f64) -> Result<f64, ErrorValue> {
-        if at < self.operands.len() { self.number(at) } else { Ok(default) }
+        if at < self.operands.len() {
+            self.number(at)
+        } else {
+            Ok(default)
+        }
     }
 
     /// Cut toward zero, and small enough for arithmetic not to overflow.
@@ -90,7 +98,10 @@ impl<'a> Call<'a> {
 
     pub fn whole_or(&self, at: usize, default: i64) -> Result<i64, ErrorValue> {
         let number = self.number_or(at, default as f64)?;
-        Ok(crate::digits::round(number, 0, crate::digits::Rounding::Toward).clamp(-1e12, 1e12) as i64)
+        Ok(
+            crate::digits::round(number, 0, crate::digits::Rounding::Toward).clamp(-1e12, 1e12)
+                as i64,
+        )
     }
 
     pub fn text(&self, at: usize) -> Result<Cow<'a, str>, ErrorValue> {
@@ -98,7 +109,11 @@ impl<'a> Call<'a> {
     }
 
     pub fn truth_or(&self, at: usize, default: bool) -> Result<bool, ErrorValue> {
-        if at < self.operands.len() { self.value(at)?.truth() } else { Ok(default) }
+        if at < self.operands.len() {
+            self.value(at)?.truth()
+        } else {
+            Ok(default)
+        }
     }
 
     pub fn view(&self, at: usize) -> Result<View, ErrorValue> {
@@ -114,7 +129,12 @@ impl<'a> Call<'a> {
             Operand::Range(view) => view.numbers(self.grid),
             other => other.value().number().map(|number| vec![number]),
         };
-        Ok(self.operands.iter().map(numbers).collect::<Result<Vec<_>, _>>()?.concat())
+        Ok(self
+            .operands
+            .iter()
+            .map(numbers)
+            .collect::<Result<Vec<_>, _>>()?
+            .concat())
     }
 }
 

@@ -12,39 +12,63 @@ pub const ALL: &[Function] = &[
     routine("DATE", "vvv", |call| {
         let (year, month, day) = (call.whole(0)?, call.whole(1)?, call.whole(2)?);
         require((0..10_000).contains(&year), Num)?;
-        Ok(serial::of(if year < 1900 { year + 1900 } else { year }, month, day).ok_or(Num)?.into())
+        Ok(
+            serial::of(if year < 1900 { year + 1900 } else { year }, month, day)
+                .ok_or(Num)?
+                .into(),
+        )
     }),
     routine("TIME", "vvv", |call| {
         let seconds = 3600 * call.whole(0)? + 60 * call.whole(1)? + call.whole(2)?;
         require(seconds >= 0, Num).map(|()| ((seconds % 86_400) as f64 / 86_400.0).into())
     }),
-    routine("DATEVALUE", "v", |call| match entry::number(&call.text(0)?) {
-        Some((serial, Style::Date | Style::Moment)) => Ok(serial.floor().into()),
-        _ => Err(ErrorValue::Value),
+    routine("DATEVALUE", "v", |call| {
+        match entry::number(&call.text(0)?) {
+            Some((serial, Style::Date | Style::Moment)) => Ok(serial.floor().into()),
+            _ => Err(ErrorValue::Value),
+        }
     }),
-    routine("YEAR", "v", |call| Ok(serial::civil(day(call, 0)?).0.into())),
-    routine("MONTH", "v", |call| Ok(serial::civil(day(call, 0)?).1.into())),
+    routine("YEAR", "v", |call| {
+        Ok(serial::civil(day(call, 0)?).0.into())
+    }),
+    routine("MONTH", "v", |call| {
+        Ok(serial::civil(day(call, 0)?).1.into())
+    }),
     routine("DAY", "v", |call| Ok(serial::civil(day(call, 0)?).2.into())),
-    routine("HOUR", "v", |call| Ok((seconds(call.number(0)?)? / 3600 % 24).into())),
-    routine("MINUTE", "v", |call| Ok((seconds(call.number(0)?)? / 60 % 60).into())),
-    routine("SECOND", "v", |call| Ok((seconds(call.number(0)?)? % 60).into())),
+    routine("HOUR", "v", |call| {
+        Ok((seconds(call.number(0)?)? / 3600 % 24).into())
+    }),
+    routine("MINUTE", "v", |call| {
+        Ok((seconds(call.number(0)?)? / 60 % 60).into())
+    }),
+    routine("SECOND", "v", |call| {
+        Ok((seconds(call.number(0)?)? % 60).into())
+    }),
     routine("WEEKDAY", "v|v", weekday),
-    routine("DAYS", "vv", |call| Ok((day(call, 0)? - day(call, 1)?).into())),
-    routine("EDATE", "vv", |call| Ok(months_later(day(call, 0)?, call.whole(1)?)?.into())),
+    routine("DAYS", "vv", |call| {
+        Ok((day(call, 0)? - day(call, 1)?).into())
+    }),
+    routine("EDATE", "vv", |call| {
+        Ok(months_later(day(call, 0)?, call.whole(1)?)?.into())
+    }),
     routine("EOMONTH", "vv", |call| {
         let (year, month, _) = serial::civil(day(call, 0)?);
-        Ok(serial::of(year, month + call.whole(1)? + 1, 0).ok_or(Num)?.into())
+        Ok(serial::of(year, month + call.whole(1)? + 1, 0)
+            .ok_or(Num)?
+            .into())
     }),
     routine("DATEDIF", "vvv", span),
     routine("NETWORKDAYS", "vv|r", working_days),
 ];
 
 fn seconds(serial: f64) -> Result<i64, ErrorValue> {
-    require(serial >= 0.0 && serial < (LAST_SERIAL + 1) as f64, Num).map(|()| serial::seconds(serial))
+    require(serial >= 0.0 && serial < (LAST_SERIAL + 1) as f64, Num)
+        .map(|()| serial::seconds(serial))
 }
 
 fn day(call: &Call<'_>, at: usize) -> Result<i64, ErrorValue> {
-    call.number(at).and_then(|serial| seconds(serial).map(|_| serial as i64))
+    call.number(at)
+        .and_then(|serial| seconds(serial).map(|_| serial as i64))
 }
 
 fn weekday(call: &mut Call<'_>) -> Outcome {
@@ -67,12 +91,20 @@ fn months_later(start: i64, months: i64) -> Result<i64, ErrorValue> {
 }
 
 fn span(call: &mut Call<'_>) -> Outcome {
-    let (start, end, unit) = (day(call, 0)?, day(call, 1)?, call.text(2)?.to_ascii_uppercase());
+    let (start, end, unit) = (
+        day(call, 0)?,
+        day(call, 1)?,
+        call.text(2)?.to_ascii_uppercase(),
+    );
     require(start <= end, Num)?;
-    let ((year, month, day), (last_year, last_month, last_day)) = (serial::civil(start), serial::civil(end));
+    let ((year, month, day), (last_year, last_month, last_day)) =
+        (serial::civil(start), serial::civil(end));
     let months = 12 * (last_year - year) + last_month - month - i64::from(last_day < day);
-    let days_since =
-        |months: i64| serial::of(year, month + months, day).map(|anniversary| end - anniversary).ok_or(Num);
+    let days_since = |months: i64| {
+        serial::of(year, month + months, day)
+            .map(|anniversary| end - anniversary)
+            .ok_or(Num)
+    };
     Ok(match &unit[..] {
         "D" => end - start,
         "M" => months,
@@ -90,11 +122,21 @@ fn working_days(call: &mut Call<'_>) -> Outcome {
     let (days, mut holidays) = (start.min(end)..=start.max(end), BTreeSet::new());
     if call.has(2) {
         let view = call.view(2)?;
-        let numbers = view.by_rows(call.grid).into_iter().map(|(_, value): (_, &Value)| value.number());
-        holidays = numbers.map(|number| number.map(|number| number.floor() as i64)).collect::<Result<_, _>>()?;
+        let numbers = view
+            .by_rows(call.grid)
+            .into_iter()
+            .map(|(_, value): (_, &Value)| value.number());
+        holidays = numbers
+            .map(|number| number.map(|number| number.floor() as i64))
+            .collect::<Result<_, _>>()?;
     }
     // Day 2 is a Monday.
     let before = |serial: i64| 5 * (serial - 2).div_euclid(7) + serial::weekday(serial).min(5);
-    let lost = holidays.range(days.clone()).filter(|day| serial::weekday(**day) < 5).count() as i64;
-    Ok(((before(days.end() + 1) - before(*days.start()) - lost) * if start <= end { 1 } else { -1 }).into())
+    let lost = holidays
+        .range(days.clone())
+        .filter(|day| serial::weekday(**day) < 5)
+        .count() as i64;
+    Ok(((before(days.end() + 1) - before(*days.start()) - lost)
+        * if start <= end { 1 } else { -1 })
+    .into())
 }

@@ -13,12 +13,36 @@ pub const ALL: &[Function] = &[
     routine("HLOOKUP", "vrv|v", |call| in_table(call, false)),
     routine("LOOKUP", "vr|r", lookup),
     routine("MATCH", "vr|v", position),
-    Function { name: "XLOOKUP", parameters: "vrr|vvv", body: Body::Reference(extended) },
-    Function { name: "INDEX", parameters: "rv|v", body: Body::Reference(index) },
-    Function { name: "ROW", parameters: "|r", body: Body::Place(Measure::Row) },
-    Function { name: "COLUMN", parameters: "|r", body: Body::Place(Measure::Column) },
-    Function { name: "ROWS", parameters: "r", body: Body::Place(Measure::Rows) },
-    Function { name: "COLUMNS", parameters: "r", body: Body::Place(Measure::Columns) },
+    Function {
+        name: "XLOOKUP",
+        parameters: "vrr|vvv",
+        body: Body::Reference(extended),
+    },
+    Function {
+        name: "INDEX",
+        parameters: "rv|v",
+        body: Body::Reference(index),
+    },
+    Function {
+        name: "ROW",
+        parameters: "|r",
+        body: Body::Place(Measure::Row),
+    },
+    Function {
+        name: "COLUMN",
+        parameters: "|r",
+        body: Body::Place(Measure::Column),
+    },
+    Function {
+        name: "ROWS",
+        parameters: "r",
+        body: Body::Place(Measure::Rows),
+    },
+    Function {
+        name: "COLUMNS",
+        parameters: "r",
+        body: Body::Place(Measure::Columns),
+    },
 ];
 
 /// The first value of a range that a function gave.
@@ -40,7 +64,11 @@ impl Line {
     /// The row or the column of a table, by its number from 0.
     fn of(table: &View, is_column: bool, at: u32) -> Line {
         let (rows, columns) = table.size();
-        Line(if is_column { table.part(0, at, rows, 1) } else { table.part(at, 0, 1, columns) })
+        Line(if is_column {
+            table.part(0, at, rows, 1)
+        } else {
+            table.part(at, 0, 1, columns)
+        })
     }
 
     fn len(&self) -> u32 {
@@ -48,35 +76,67 @@ impl Line {
     }
 
     fn at<'a>(&'a self, call: &Call<'a>, at: u32) -> &'a Value {
-        if self.0.area.columns == 1 { self.0.at(call.grid, at, 0) } else { self.0.at(call.grid, 0, at) }
+        if self.0.area.columns == 1 {
+            self.0.at(call.grid, at, 0)
+        } else {
+            self.0.at(call.grid, 0, at)
+        }
     }
 
-    fn find(&self, call: &Call<'_>, from_the_end: bool, test: impl Fn(&Value) -> bool) -> Option<u32> {
+    fn find(
+        &self,
+        call: &Call<'_>,
+        from_the_end: bool,
+        test: impl Fn(&Value) -> bool,
+    ) -> Option<u32> {
         let found = |(row, column), value: &Value| test(value).then_some(row + column);
         if from_the_end {
-            self.0.fold(call.grid, None, |last, place, value| found(place, value).or(last))
+            self.0.fold(call.grid, None, |last, place, value| {
+                found(place, value).or(last)
+            })
         } else {
             self.0.find_map(call.grid, found)
         }
     }
 
-    fn exact(&self, call: &mut Call<'_>, wanted: &Value, has_wildcards: bool, from_the_end: bool) -> Option<u32> {
+    fn exact(
+        &self,
+        call: &mut Call<'_>,
+        wanted: &Value,
+        has_wildcards: bool,
+        from_the_end: bool,
+    ) -> Option<u32> {
         if let Value::Text(text) = wanted
             && has_wildcards
             && Pattern::is_needed(text)
         {
             let pattern = Pattern::new(text);
-            return self.find(call, from_the_end, |value| matches!(value, Value::Text(text) if pattern.matches(text)));
+            return self.find(
+                call,
+                from_the_end,
+                |value| matches!(value, Value::Text(text) if pattern.matches(text)),
+            );
         }
         match call.memo.places(call.grid, &self.0, wanted) {
-            Some(places) => if from_the_end { places.last() } else { places.first() }.map(|(row, column)| row + column),
-            None => self.find(call, from_the_end, |value| value.order(wanted) == Some(Equal)),
+            Some(places) => if from_the_end {
+                places.last()
+            } else {
+                places.first()
+            }
+            .map(|(row, column)| row + column),
+            None => self.find(call, from_the_end, |value| {
+                value.order(wanted) == Some(Equal)
+            }),
         }
     }
 
     /// The last value that is not `past` the wanted one, by halving. Values of other sorts are passed over.
     fn sorted(&self, call: &Call<'_>, wanted: &Value, past: Ordering) -> Option<u32> {
-        let used = if self.0.is_cells() { call.grid.trimmed(self.0.area).size() as u32 } else { self.len() };
+        let used = if self.0.is_cells() {
+            call.grid.trimmed(self.0.area).size() as u32
+        } else {
+            self.len()
+        };
         let (mut low, mut high, mut found) = (0, used, None);
         while low < high {
             let middle = low.midpoint(high);
@@ -89,28 +149,59 @@ impl Line {
     }
 
     /// The nearest value on one `side` of the wanted one, in any order.
-    fn nearest(&self, call: &Call<'_>, wanted: &Value, side: Ordering, from_the_end: bool) -> Option<u32> {
-        let best = self.0.fold(call.grid, None, |best: Option<(u32, &Value)>, (row, column), value| {
-            let is_better = |(_, best): (u32, &Value)| {
-                best.order(value) == Some(side) || (from_the_end && best.order(value) == Some(Equal))
-            };
-            if value.order(wanted) == Some(side) && best.is_none_or(is_better) {
-                Some((row + column, value))
-            } else {
-                best
-            }
-        });
+    fn nearest(
+        &self,
+        call: &Call<'_>,
+        wanted: &Value,
+        side: Ordering,
+        from_the_end: bool,
+    ) -> Option<u32> {
+        let best = self.0.fold(
+            call.grid,
+            None,
+            |best: Option<(u32, &Value)>, (row, column), value| {
+                let is_better = |(_, best): (u32, &Value)| {
+                    best.order(value) == Some(side)
+                        || (from_the_end && best.order(value) == Some(Equal))
+                };
+                if value.order(wanted) == Some(side) && best.is_none_or(is_better) {
+                    Some((row + column, value))
+                } else {
+                    best
+                }
+            },
+        );
         best.map(|(at, _)| at)
     }
 }
 
 fn in_table(call: &mut Call<'_>, is_vertical: bool) -> Outcome {
-    let (wanted, table, number, is_sorted) = (call.value(0)?, call.view(1)?, call.whole(2)?, call.truth_or(3, true)?);
+    let (wanted, table, number, is_sorted) = (
+        call.value(0)?,
+        call.view(1)?,
+        call.whole(2)?,
+        call.truth_or(3, true)?,
+    );
     require(number >= 1, ErrorValue::Value)?;
-    require(number <= if is_vertical { table.area.columns } else { table.area.rows }.into(), Ref)?;
+    require(
+        number
+            <= if is_vertical {
+                table.area.columns
+            } else {
+                table.area.rows
+            }
+            .into(),
+        Ref,
+    )?;
     let keys = Line::of(&table, is_vertical, 0);
-    let found = if is_sorted { keys.sorted(call, wanted, Greater) } else { keys.exact(call, wanted, true, false) };
-    Ok(Line::of(&table, is_vertical, number as u32 - 1).at(call, found.ok_or(NotAvailable)?).into())
+    let found = if is_sorted {
+        keys.sorted(call, wanted, Greater)
+    } else {
+        keys.exact(call, wanted, true, false)
+    };
+    Ok(Line::of(&table, is_vertical, number as u32 - 1)
+        .at(call, found.ok_or(NotAvailable)?)
+        .into())
 }
 
 fn lookup(call: &mut Call<'_>) -> Outcome {
@@ -121,12 +212,18 @@ fn lookup(call: &mut Call<'_>) -> Outcome {
     } else {
         Line::of(&table, rows >= columns, rows.min(columns) - 1)
     };
-    let found = Line::of(&table, rows >= columns, 0).sorted(call, wanted, Greater).filter(|at| *at < results.len());
+    let found = Line::of(&table, rows >= columns, 0)
+        .sorted(call, wanted, Greater)
+        .filter(|at| *at < results.len());
     Ok(results.at(call, found.ok_or(NotAvailable)?).into())
 }
 
 fn position(call: &mut Call<'_>) -> Outcome {
-    let (wanted, keys, direction) = (call.value(0)?, Line::new(call.view(1)?, NotAvailable)?, call.number_or(2, 1.0)?);
+    let (wanted, keys, direction) = (
+        call.value(0)?,
+        Line::new(call.view(1)?, NotAvailable)?,
+        call.number_or(2, 1.0)?,
+    );
     let found = if direction == 0.0 {
         keys.exact(call, wanted, true, false)
     } else {
@@ -136,21 +233,37 @@ fn position(call: &mut Call<'_>) -> Outcome {
 }
 
 fn extended(call: &mut Call<'_>) -> Outcome {
-    let (wanted, keys, results) = (call.value(0)?, Line::new(call.view(1)?, ErrorValue::Value)?, call.view(2)?);
+    let (wanted, keys, results) = (
+        call.value(0)?,
+        Line::new(call.view(1)?, ErrorValue::Value)?,
+        call.view(2)?,
+    );
     let (matching, searching) = (call.whole(4)?, if call.has(5) { call.whole(5)? } else { 1 });
     let is_vertical = keys.0.area.columns == 1 && results.area.rows == keys.len();
-    require(is_vertical || (keys.0.area.rows == 1 && results.area.columns == keys.len()), ErrorValue::Value)?;
-    require((-1..=2).contains(&matching) && (1..=2).contains(&searching.abs()), ErrorValue::Value)?;
+    require(
+        is_vertical || (keys.0.area.rows == 1 && results.area.columns == keys.len()),
+        ErrorValue::Value,
+    )?;
+    require(
+        (-1..=2).contains(&matching) && (1..=2).contains(&searching.abs()),
+        ErrorValue::Value,
+    )?;
     // On sorted keys, halving finds what a plain search does.
     let (from_the_end, side) = (searching == -1, if matching < 0 { Less } else { Greater });
     let found = match wanted {
         Value::Blank => {
             let mut blanks = (0..keys.len()).filter(|at| *keys.at(call, *at) == Value::Blank);
-            if from_the_end { blanks.next_back() } else { blanks.next() }
+            if from_the_end {
+                blanks.next_back()
+            } else {
+                blanks.next()
+            }
         }
         _ => keys.exact(call, wanted, matching == 2, from_the_end),
     };
-    match found.or_else(|| (matching.abs() == 1).then(|| keys.nearest(call, wanted, side, from_the_end))?) {
+    match found.or_else(|| {
+        (matching.abs() == 1).then(|| keys.nearest(call, wanted, side, from_the_end))?
+    }) {
         Some(at) => Ok(Operand::Range(Line::of(&results, !is_vertical, at).0)),
         None => require(call.has(3), NotAvailable).map(|()| call.operands[3].clone()),
     }
@@ -158,11 +271,25 @@ fn extended(call: &mut Call<'_>) -> Outcome {
 
 fn index(call: &mut Call<'_>) -> Outcome {
     let (table, first, second) = (call.view(0)?, call.whole(1)?, call.whole(2)?);
-    let (row, column) = if table.area.rows == 1 && call.operands.len() == 2 { (1, first) } else { (first, second) };
+    let (row, column) = if table.area.rows == 1 && call.operands.len() == 2 {
+        (1, first)
+    } else {
+        (first, second)
+    };
     require(row >= 0 && column >= 0, ErrorValue::Value)?;
-    require(row <= table.area.rows.into() && column <= table.area.columns.into(), Ref)?;
+    require(
+        row <= table.area.rows.into() && column <= table.area.columns.into(),
+        Ref,
+    )?;
     // 0 takes them all.
-    let span = |number: i64, count: u32| if number == 0 { (0, count) } else { (number as u32 - 1, 1) };
-    let ((top, rows), (left, columns)) = (span(row, table.area.rows), span(column, table.area.columns));
+    let span = |number: i64, count: u32| {
+        if number == 0 {
+            (0, count)
+        } else {
+            (number as u32 - 1, 1)
+        }
+    };
+    let ((top, rows), (left, columns)) =
+        (span(row, table.area.rows), span(column, table.area.columns));
     Ok(Operand::Range(table.part(top, left, rows, columns)))
 }

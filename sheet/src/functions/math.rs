@@ -9,10 +9,18 @@ use crate::value::ErrorValue::{DivZero, Num};
 use flux_ir::Prim;
 
 pub const ALL: &[Function] = &[
-    graph("PI", "", |g, _| g.constant_of(tag::NUMBER, std::f64::consts::PI)),
-    graph("ABS", "v", |g, x| arithmetic(g, x, |g, x| g.apply(Prim::FAbs, x))),
-    graph("SQRT", "v", |g, x| arithmetic(g, x, |g, x| g.apply(Prim::Sqrt, x))),
-    routine("SIGN", "v", |call| of(call, |x| if x == 0.0 { x } else { x.signum() })),
+    graph("PI", "", |g, _| {
+        g.constant_of(tag::NUMBER, std::f64::consts::PI)
+    }),
+    graph("ABS", "v", |g, x| {
+        arithmetic(g, x, |g, x| g.apply(Prim::FAbs, x))
+    }),
+    graph("SQRT", "v", |g, x| {
+        arithmetic(g, x, |g, x| g.apply(Prim::Sqrt, x))
+    }),
+    routine("SIGN", "v", |call| {
+        of(call, |x| if x == 0.0 { x } else { x.signum() })
+    }),
     routine("EXP", "v", |call| of(call, libm::exp)),
     routine("LN", "v", |call| of(call, libm::log)),
     routine("LOG10", "v", |call| of(call, libm::log10)),
@@ -30,8 +38,12 @@ pub const ALL: &[Function] = &[
     routine("ROUNDDOWN", "v|v", |call| rounded(call, Rounding::Toward)),
     routine("CEILING", "vv", |call| to_multiple(call, Rounding::Up)),
     routine("FLOOR", "vv", |call| to_multiple(call, Rounding::Down)),
-    routine("ISEVEN", "v", |call| Ok((libm::fmod(call.number(0)?.trunc(), 2.0) == 0.0).into())),
-    routine("ISODD", "v", |call| Ok((libm::fmod(call.number(0)?.trunc(), 2.0) != 0.0).into())),
+    routine("ISEVEN", "v", |call| {
+        Ok((libm::fmod(call.number(0)?.trunc(), 2.0) == 0.0).into())
+    }),
+    routine("ISODD", "v", |call| {
+        Ok((libm::fmod(call.number(0)?.trunc(), 2.0) != 0.0).into())
+    }),
 ];
 
 fn of(call: &Call<'_>, function: fn(f64) -> f64) -> Outcome {
@@ -42,16 +54,30 @@ fn logarithm(call: &mut Call<'_>) -> Outcome {
     let (number, base) = (call.number(0)?, call.number_or(1, 10.0)?);
     require(number > 0.0 && base > 0.0, Num)?;
     require(base != 1.0, DivZero)?;
-    Ok(if base == 10.0 { libm::log10(number) } else { libm::log(number) / libm::log(base) }.into())
+    Ok(if base == 10.0 {
+        libm::log10(number)
+    } else {
+        libm::log(number) / libm::log(base)
+    }
+    .into())
 }
 
 pub fn power(call: &mut Call<'_>) -> Outcome {
     let (base, exponent) = (call.number(0)?, call.number(1)?);
-    require(base != 0.0 || exponent > 0.0, if exponent == 0.0 { Num } else { DivZero })?;
+    require(
+        base != 0.0 || exponent > 0.0,
+        if exponent == 0.0 { Num } else { DivZero },
+    )?;
     // A negative number has odd roots.
-    let is_odd_root =
-        base < 0.0 && exponent.abs() < 1.0 && libm::fmod(round(1.0 / exponent, 9, Rounding::Nearest), 2.0).abs() == 1.0;
-    Ok(if is_odd_root { -libm::pow(-base, exponent) } else { libm::pow(base, exponent) }.into())
+    let is_odd_root = base < 0.0
+        && exponent.abs() < 1.0
+        && libm::fmod(round(1.0 / exponent, 9, Rounding::Nearest), 2.0).abs() == 1.0;
+    Ok(if is_odd_root {
+        -libm::pow(-base, exponent)
+    } else {
+        libm::pow(base, exponent)
+    }
+    .into())
 }
 
 fn remainder(call: &mut Call<'_>) -> Outcome {
@@ -60,7 +86,12 @@ fn remainder(call: &mut Call<'_>) -> Outcome {
 }
 
 fn rounded(call: &Call<'_>, rounding: Rounding) -> Outcome {
-    Ok(round(call.number(0)?, call.whole(1)?.clamp(-400, 400) as i32, rounding).into())
+    Ok(round(
+        call.number(0)?,
+        call.whole(1)?.clamp(-400, 400) as i32,
+        rounding,
+    )
+    .into())
 }
 
 fn to_multiple(call: &Call<'_>, rounding: Rounding) -> Outcome {

@@ -77,11 +77,23 @@ const fn graph(
     parameters: &'static str,
     build: fn(&mut Lowering, &[Tagged]) -> Tagged,
 ) -> Function {
-    Function { name, parameters, body: Body::Graph(build) }
+    Function {
+        name,
+        parameters,
+        body: Body::Graph(build),
+    }
 }
 
-const fn routine(name: &'static str, parameters: &'static str, run: fn(&mut Call<'_>) -> Outcome) -> Function {
-    Function { name, parameters, body: Body::Routine(run) }
+const fn routine(
+    name: &'static str,
+    parameters: &'static str,
+    run: fn(&mut Call<'_>) -> Outcome,
+) -> Function {
+    Function {
+        name,
+        parameters,
+        body: Body::Routine(run),
+    }
 }
 
 pub fn all() -> impl Iterator<Item = &'static Function> {
@@ -103,12 +115,20 @@ impl Function {
     /// The required parameters, the mark after them, and the rest.
     fn parts(&self) -> (&[u8], Option<u8>, &[u8]) {
         let all = self.parameters.as_bytes();
-        self.parameters.find(['|', '*']).map_or((all, None, &[]), |at| (&all[..at], Some(all[at]), &all[at + 1..]))
+        self.parameters
+            .find(['|', '*'])
+            .map_or((all, None, &[]), |at| {
+                (&all[..at], Some(all[at]), &all[at + 1..])
+            })
     }
 
     pub fn takes(&self, at: usize) -> Takes {
         let (required, _, rest) = self.parts();
-        if *required.get(at).unwrap_or_else(|| &rest[(at - required.len()) % rest.len()]) == b'v' {
+        if *required
+            .get(at)
+            .unwrap_or_else(|| &rest[(at - required.len()) % rest.len()])
+            == b'v'
+        {
             Takes::Value
         } else {
             Takes::Range
@@ -120,17 +140,32 @@ impl Function {
         let (least, more) = (required.len(), rest.len());
         let (fits, wanted) = match mark {
             None => (count == least, format!("{least}")),
-            Some(b'|') => ((least..=least + more).contains(&count), format!("{least} to {}", least + more)),
+            Some(b'|') => (
+                (least..=least + more).contains(&count),
+                format!("{least} to {}", least + more),
+            ),
             _ => (
-                (least + more..=MAX_ARGUMENTS).contains(&count) && (count - least).is_multiple_of(more),
-                format!("{}, {}, … up to {MAX_ARGUMENTS}", least + more, least + 2 * more),
+                (least + more..=MAX_ARGUMENTS).contains(&count)
+                    && (count - least).is_multiple_of(more),
+                format!(
+                    "{}, {}, … up to {MAX_ARGUMENTS}",
+                    least + more,
+                    least + 2 * more
+                ),
             ),
         };
-        let noun = if wanted == "1" { "argument" } else { "arguments" };
+        let noun = if wanted == "1" {
+            "argument"
+        } else {
+            "arguments"
+        };
         if fits {
             Ok(())
         } else {
-            Err(Diagnostic::new(Code::ErrArg, format!("`{}` takes {wanted} {noun}, not {count}", self.name)))
+            Err(Diagnostic::new(
+                Code::ErrArg,
+                format!("`{}` takes {wanted} {noun}, not {count}", self.name),
+            ))
         }
     }
 }
@@ -139,16 +174,24 @@ pub fn named(name: &str, count: usize) -> Result<&'static Function, Diagnostic> 
     if let Some(function) = all().find(|function| function.name == name) {
         return function.check_count(count).map(|()| function);
     }
-    let nearest = all().map(|function| (strsim::osa_distance(function.name, name), function.name)).min();
+    let nearest = all()
+        .map(|function| (strsim::osa_distance(function.name, name), function.name))
+        .min();
     let help = match (name, nearest) {
         ("TODAY" | "NOW" | "RAND" | "RANDBETWEEN", _) => {
             "it would change from run to run: put the value in a cell".to_owned()
         }
-        ("OFFSET" | "INDIRECT", _) => "what it reads is not known beforehand: use `INDEX` on a range".to_owned(),
+        ("OFFSET" | "INDIRECT", _) => {
+            "what it reads is not known beforehand: use `INDEX` on a range".to_owned()
+        }
         (_, Some((1, near))) if near.len() > 2 => format!("did you mean `{near}`?"),
         _ => "the manual's page on the spreadsheet lists the functions".to_owned(),
     };
-    Err(Diagnostic::new(Code::ErrName, format!("the function `{name}` is not supported")).help(help))
+    Err(Diagnostic::new(
+        Code::ErrName,
+        format!("the function `{name}` is not supported"),
+    )
+    .help(help))
 }
 
 pub fn style_of(name: &str) -> Style {

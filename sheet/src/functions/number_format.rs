@@ -34,11 +34,15 @@ fn sections(code: &str) -> Option<Vec<Vec<Part>>> {
                 rest = after;
                 continue;
             }
-            '"' => after.split_once('"').map(|(text, _)| (Part::Literal(text.to_owned()), text.len() + 2))?,
-            '\\' | '_' => after
-                .chars()
-                .next()
-                .map(|next| (Part::Literal(if letter == '_' { ' ' } else { next }.into()), 1 + next.len_utf8()))?,
+            '"' => after
+                .split_once('"')
+                .map(|(text, _)| (Part::Literal(text.to_owned()), text.len() + 2))?,
+            '\\' | '_' => after.chars().next().map(|next| {
+                (
+                    Part::Literal(if letter == '_' { ' ' } else { next }.into()),
+                    1 + next.len_utf8(),
+                )
+            })?,
             '0' | '#' => (Part::Digit(letter), 1),
             '.' => (Part::Point, 1),
             ',' => (Part::Comma, 1),
@@ -47,7 +51,10 @@ fn sections(code: &str) -> Option<Vec<Vec<Part>>> {
             'e' if after.starts_with(['+', '-']) => (Part::Exponent(after.starts_with('+')), 2),
             'a' if rest.get(..5)?.eq_ignore_ascii_case("am/pm") => (Part::HalfOfDay, 5),
             'y' | 'm' | 'd' | 'h' | 's' => {
-                let run = rest.chars().take_while(|next| next.eq_ignore_ascii_case(&letter)).count();
+                let run = rest
+                    .chars()
+                    .take_while(|next| next.eq_ignore_ascii_case(&letter))
+                    .count();
                 (Part::Unit(letter, run), run)
             }
             'a'..='z' | '[' | '*' | '?' => return None,
@@ -60,16 +67,29 @@ fn sections(code: &str) -> Option<Vec<Vec<Part>>> {
 }
 
 pub fn format(value: &Value, code: &str) -> Result<String, ErrorValue> {
-    let number = value.number().ok().filter(|_| !matches!(value, Value::Bool(_)));
+    let number = value
+        .number()
+        .ok()
+        .filter(|_| !matches!(value, Value::Bool(_)));
     if code.eq_ignore_ascii_case("general") {
         return Ok(number.map_or_else(|| value.to_string(), general));
     }
-    let sections = sections(code).filter(|_| code.len() <= MAX_CODE_BYTES).ok_or(ErrorValue::Value)?;
+    let sections = sections(code)
+        .filter(|_| code.len() <= MAX_CODE_BYTES)
+        .ok_or(ErrorValue::Value)?;
     let of_text = sections.iter().find(|parts| parts.contains(&Part::Text));
     let Some(number) = number.filter(|_| !sections[0].contains(&Part::Text)) else {
-        let piece = |part: &Part| if *part == Part::Text { Some(value.to_string()) } else { literal(part) };
+        let piece = |part: &Part| {
+            if *part == Part::Text {
+                Some(value.to_string())
+            } else {
+                literal(part)
+            }
+        };
         return of_text
-            .map_or(Some(value.to_string()), |parts| parts.iter().map(piece).collect())
+            .map_or(Some(value.to_string()), |parts| {
+                parts.iter().map(piece).collect()
+            })
             .ok_or(ErrorValue::Value);
     };
     // The second section is for negative numbers, and the third for zero.
@@ -78,10 +98,16 @@ pub fn format(value: &Value, code: &str) -> Result<String, ErrorValue> {
         0.0 => 2,
         _ => 0,
     };
-    let own = sections.get(section).filter(|parts| !parts.contains(&Part::Text));
+    let own = sections
+        .get(section)
+        .filter(|parts| !parts.contains(&Part::Text));
     let (parts, number) = own.map_or((&sections[0], number), |parts| (parts, number.abs()));
-    if parts.iter().any(|part| matches!(part, Part::Unit(..))) { moment(parts, number) } else { numeric(parts, number) }
-        .ok_or(ErrorValue::Value)
+    if parts.iter().any(|part| matches!(part, Part::Unit(..))) {
+        moment(parts, number)
+    } else {
+        numeric(parts, number)
+    }
+    .ok_or(ErrorValue::Value)
 }
 
 fn literal(part: &Part) -> Option<String> {
@@ -95,10 +121,22 @@ fn literal(part: &Part) -> Option<String> {
 }
 
 fn moment(parts: &[Part], number: f64) -> Option<String> {
-    let seconds = Some(serial::seconds(number)).filter(|seconds| (0..(LAST_SERIAL + 1) * 86_400).contains(seconds))?;
-    let (days, hour, minute, second) = (seconds / 86_400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
+    let seconds = Some(serial::seconds(number))
+        .filter(|seconds| (0..(LAST_SERIAL + 1) * 86_400).contains(seconds))?;
+    let (days, hour, minute, second) = (
+        seconds / 86_400,
+        seconds / 3600 % 24,
+        seconds / 60 % 60,
+        seconds % 60,
+    );
     let (year, month, day) = serial::civil(days);
-    let unit = |part: &Part| if let Part::Unit(letter, _) = part { Some(*letter) } else { None };
+    let unit = |part: &Part| {
+        if let Part::Unit(letter, _) = part {
+            Some(*letter)
+        } else {
+            None
+        }
+    };
     let piece = |(at, part): (usize, &Part)| {
         let Part::Unit(letter, run) = *part else {
             return if *part == Part::HalfOfDay {
@@ -107,12 +145,15 @@ fn moment(parts: &[Part], number: f64) -> Option<String> {
                 literal(part)
             };
         };
-        let is_minute =
-            parts[..at].iter().rev().find_map(unit) == Some('h') || parts[at + 1..].iter().find_map(unit) == Some('s');
+        let is_minute = parts[..at].iter().rev().find_map(unit) == Some('h')
+            || parts[at + 1..].iter().find_map(unit) == Some('s');
         let number = match (letter, run) {
             ('m', 3..) | ('d', 3..) => {
-                let name =
-                    if letter == 'm' { MONTHS[month as usize - 1] } else { WEEKDAYS[serial::weekday(days) as usize] };
+                let name = if letter == 'm' {
+                    MONTHS[month as usize - 1]
+                } else {
+                    WEEKDAYS[serial::weekday(days) as usize]
+                };
                 let len = match (letter, run) {
                     (_, 3) => 3,
                     ('m', 5) => 1,
@@ -135,30 +176,44 @@ fn moment(parts: &[Part], number: f64) -> Option<String> {
 
 fn numeric(parts: &[Part], number: f64) -> Option<String> {
     let is_digit = |part: &Part| matches!(part, Part::Digit(_));
-    let until = |parts: &[Part], end: fn(&Part) -> bool| parts.iter().position(end).unwrap_or(parts.len());
-    let (mantissa, exponent) = parts.split_at(until(parts, |part| matches!(part, Part::Exponent(_))));
+    let until =
+        |parts: &[Part], end: fn(&Part) -> bool| parts.iter().position(end).unwrap_or(parts.len());
+    let (mantissa, exponent) =
+        parts.split_at(until(parts, |part| matches!(part, Part::Exponent(_))));
     let (whole, fraction) = mantissa.split_at(until(mantissa, |part| *part == Part::Point));
     let [whole_places, places] =
         [whole, fraction].map(|parts| parts.iter().filter(|part| is_digit(part)).count() as i32);
     // Commas after the last digit each divide by a thousand, and one between digits groups them.
-    let thousands =
-        mantissa.iter().rposition(is_digit).map_or(0, |last| until(&mantissa[last + 1..], |part| *part != Part::Comma));
-    let is_grouped = whole.windows(2).any(|pair| pair[0] == Part::Comma && is_digit(&pair[1]));
+    let thousands = mantissa.iter().rposition(is_digit).map_or(0, |last| {
+        until(&mantissa[last + 1..], |part| *part != Part::Comma)
+    });
+    let is_grouped = whole
+        .windows(2)
+        .any(|pair| pair[0] == Part::Comma && is_digit(&pair[1]));
     let hundreds = parts.iter().filter(|part| **part == Part::Percent).count();
     let mut digits = Digits::of(number).times_ten_to(2 * hundreds as i32 - 3 * thousands as i32);
     let mut power = 0;
     if !exponent.is_empty() {
         let step = whole_places.max(1);
         power = digits
-            .rounded(places - digits.magnitude().div_euclid(step) * step, Rounding::Nearest)
+            .rounded(
+                places - digits.magnitude().div_euclid(step) * step,
+                Rounding::Nearest,
+            )
             .magnitude()
             .div_euclid(step)
             * step;
         digits = digits.times_ten_to(-power);
     }
     let digits = digits.rounded(places, Rounding::Nearest);
-    let ((before, after), mut text) =
-        (digits.parts(), String::from(if number < 0.0 && !digits.is_zero() { "-" } else { "" }));
+    let ((before, after), mut text) = (
+        digits.parts(),
+        String::from(if number < 0.0 && !digits.is_zero() {
+            "-"
+        } else {
+            ""
+        }),
+    );
     text += &right_aligned(whole, &before, is_grouped, !fraction.is_empty())?;
     let mut after = after.chars();
     for part in fraction.iter().filter(|part| **part != Part::Comma) {
@@ -182,15 +237,27 @@ fn numeric(parts: &[Part], number: f64) -> Option<String> {
 }
 
 /// The first place takes the digits that the others have no room for.
-fn right_aligned(parts: &[Part], digits: &str, is_grouped: bool, has_point: bool) -> Option<String> {
+fn right_aligned(
+    parts: &[Part],
+    digits: &str,
+    is_grouped: bool,
+    has_point: bool,
+) -> Option<String> {
     let first = parts.iter().position(|part| matches!(part, Part::Digit(_)));
     let (mut digits, mut backwards, mut written) = (digits.chars().rev(), Vec::new(), 0);
     let mut write = |digit: char, backwards: &mut Vec<char>| {
-        backwards.extend((is_grouped && written > 0 && written % 3 == 0).then_some(',').into_iter().chain([digit]));
+        backwards.extend(
+            (is_grouped && written > 0 && written % 3 == 0)
+                .then_some(',')
+                .into_iter()
+                .chain([digit]),
+        );
         written += 1;
     };
     if first.is_none() && has_point {
-        digits.by_ref().for_each(|digit| write(digit, &mut backwards));
+        digits
+            .by_ref()
+            .for_each(|digit| write(digit, &mut backwards));
     }
     for (at, part) in parts.iter().enumerate().rev() {
         match part {
@@ -203,7 +270,9 @@ fn right_aligned(parts: &[Part], digits: &str, is_grouped: bool, has_point: bool
             other => backwards.extend(literal(other)?.chars().rev()),
         }
         if first == Some(at) {
-            digits.by_ref().for_each(|digit| write(digit, &mut backwards));
+            digits
+                .by_ref()
+                .for_each(|digit| write(digit, &mut backwards));
         }
     }
     Some(backwards.into_iter().rev().collect())

@@ -7,24 +7,40 @@ use flux_ir::{NodeId, Prim};
 use std::cmp::Ordering;
 
 pub const ALL: &[Function] = &[
-    graph("negate", "v", |g, x| arithmetic(g, x, |g, x| g.apply(Prim::FNeg, x))),
-    graph("%", "v", |g, x| arithmetic(g, x, |g, x| g.float_op(Prim::FDiv, x[0], 100.0))),
+    graph("negate", "v", |g, x| {
+        arithmetic(g, x, |g, x| g.apply(Prim::FNeg, x))
+    }),
+    graph("%", "v", |g, x| {
+        arithmetic(g, x, |g, x| g.float_op(Prim::FDiv, x[0], 100.0))
+    }),
     graph("+", "vv", |g, x| {
         arithmetic(g, x, |g, x| {
             let negated = g.apply(Prim::FNeg, &x[1..]);
             difference(g, x[0], negated)
         })
     }),
-    graph("-", "vv", |g, x| arithmetic(g, x, |g, x| difference(g, x[0], x[1]))),
-    graph("*", "vv", |g, x| arithmetic(g, x, |g, x| g.apply(Prim::FMul, x))),
+    graph("-", "vv", |g, x| {
+        arithmetic(g, x, |g, x| difference(g, x[0], x[1]))
+    }),
+    graph("*", "vv", |g, x| {
+        arithmetic(g, x, |g, x| g.apply(Prim::FMul, x))
+    }),
     graph("/", "vv", divide),
     routine("^", "vv", super::math::power),
-    routine("&", "vv", |call| Ok([call.text(0)?, call.text(1)?].concat().into())),
+    routine("&", "vv", |call| {
+        Ok([call.text(0)?, call.text(1)?].concat().into())
+    }),
     graph("=", "vv", |g, x| compare(g, x, |_, _, is_equal| is_equal)),
-    graph("<>", "vv", |g, x| compare(g, x, |g, _, is_equal| g.not(is_equal))),
+    graph("<>", "vv", |g, x| {
+        compare(g, x, |g, _, is_equal| g.not(is_equal))
+    }),
     graph("<", "vv", |g, x| compare(g, x, |_, is_less, _| is_less)),
-    graph("<=", "vv", |g, x| compare(g, x, |g, is_less, is_equal| g.or(is_less, is_equal))),
-    graph(">=", "vv", |g, x| compare(g, x, |g, is_less, _| g.not(is_less))),
+    graph("<=", "vv", |g, x| {
+        compare(g, x, |g, is_less, is_equal| g.or(is_less, is_equal))
+    }),
+    graph(">=", "vv", |g, x| {
+        compare(g, x, |g, is_less, _| g.not(is_less))
+    }),
     graph(">", "vv", |g, x| {
         compare(g, x, |g, is_less, is_equal| {
             let is_at_most = g.or(is_less, is_equal);
@@ -33,28 +49,46 @@ pub const ALL: &[Function] = &[
     }),
 ];
 
-pub fn arithmetic(g: &mut Lowering, operands: &[Tagged], build: fn(&mut Lowering, &[NodeId]) -> NodeId) -> Tagged {
+pub fn arithmetic(
+    g: &mut Lowering,
+    operands: &[Tagged],
+    build: fn(&mut Lowering, &[NodeId]) -> NodeId,
+) -> Tagged {
     let operands = Vec::from_iter(operands.iter().map(|operand| g.as_number(*operand)));
-    let number = build(g, &Vec::from_iter(operands.iter().map(|operand| operand.number)));
+    let number = build(
+        g,
+        &Vec::from_iter(operands.iter().map(|operand| operand.number)),
+    );
     let result = g.of_float(number);
     g.unless_errors(&operands, result)
 }
 
 /// Numbers that show the same digits cancel to exactly 0.
 fn difference(g: &mut Lowering, a: NodeId, b: NodeId) -> NodeId {
-    let (are_close, zero, gap) = (g.are_close(a, b), g.float(0.0), g.apply(Prim::FSub, &[a, b]));
+    let (are_close, zero, gap) = (
+        g.are_close(a, b),
+        g.float(0.0),
+        g.apply(Prim::FSub, &[a, b]),
+    );
     g.select(are_close, zero, gap)
 }
 
 fn divide(g: &mut Lowering, operands: &[Tagged]) -> Tagged {
     let [a, b] = [operands[0], operands[1]].map(|operand| g.as_number(operand));
-    let (quotient, is_by_zero) = (g.apply(Prim::FDiv, &[a.number, b.number]), g.float_op(Prim::FEq, b.number, 0.0));
+    let (quotient, is_by_zero) = (
+        g.apply(Prim::FDiv, &[a.number, b.number]),
+        g.float_op(Prim::FEq, b.number, 0.0),
+    );
     let quotient = g.of_float(quotient);
     let quotient = g.unless(is_by_zero, ErrorValue::DivZero, quotient);
     g.unless_errors(&[a, b], quotient)
 }
 
-fn compare(g: &mut Lowering, operands: &[Tagged], holds: fn(&mut Lowering, NodeId, NodeId) -> NodeId) -> Tagged {
+fn compare(
+    g: &mut Lowering,
+    operands: &[Tagged],
+    holds: fn(&mut Lowering, NodeId, NodeId) -> NodeId,
+) -> Tagged {
     let (is_less, is_equal) = g.compare(operands[0], operands[1]);
     let truth = holds(g, is_less, is_equal);
     let truth = g.of_truth(truth);
@@ -68,8 +102,9 @@ pub fn comparison(a: &Value, b: &Value) -> Ordering {
         (Value::Blank, Value::Bool(_)) => false.into(),
         _ => value.clone(),
     };
-    let sort =
-        |value: &Value| u8::from(matches!(value, Value::Text(_))) + 2 * u8::from(matches!(value, Value::Bool(_)));
+    let sort = |value: &Value| {
+        u8::from(matches!(value, Value::Text(_))) + 2 * u8::from(matches!(value, Value::Bool(_)))
+    };
     let (a, b) = (filled(a, b), filled(b, a));
     a.order(&b).unwrap_or_else(|| sort(&a).cmp(&sort(&b)))
 }

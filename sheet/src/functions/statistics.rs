@@ -12,11 +12,20 @@ pub const ALL: &[Function] = &[
     routine("MAX", "*r", |call| tally(call).most()),
     routine("COUNT", "*r", |call| Ok(tally(call).numbers.into())),
     routine("COUNTA", "*r", |call| {
-        let Tally { numbers, others, .. } = tally(call);
+        let Tally {
+            numbers, others, ..
+        } = tally(call);
         Ok((numbers + others).into())
     }),
     routine("COUNTBLANK", "r", count_blank),
-    routine("PRODUCT", "*r", |call| Ok(call.numbers()?.into_iter().reduce(|a, b| a * b).unwrap_or(0.0).into())),
+    routine("PRODUCT", "*r", |call| {
+        Ok(call
+            .numbers()?
+            .into_iter()
+            .reduce(|a, b| a * b)
+            .unwrap_or(0.0)
+            .into())
+    }),
     routine("SUMPRODUCT", "*r", sum_of_products),
     routine("VAR", "*r", |call| Ok(variance(call, 1)?.into())),
     routine("VAR.S", "*r", |call| Ok(variance(call, 1)?.into())),
@@ -53,7 +62,15 @@ pub struct Tally {
 
 impl Default for Tally {
     fn default() -> Tally {
-        Tally { others: 0, numbers: 0, sum: 0.0, lost: 0.0, least: f64::INFINITY, most: f64::NEG_INFINITY, error: None }
+        Tally {
+            others: 0,
+            numbers: 0,
+            sum: 0.0,
+            lost: 0.0,
+            least: f64::INFINITY,
+            most: f64::NEG_INFINITY,
+            error: None,
+        }
     }
 }
 
@@ -61,10 +78,20 @@ impl Tally {
     #[inline(always)]
     pub fn with(self, value: &Value) -> Tally {
         match *value {
-            Value::Number(number) => Tally { numbers: self.numbers + 1, ..self.adding(number, number, number) },
+            Value::Number(number) => Tally {
+                numbers: self.numbers + 1,
+                ..self.adding(number, number, number)
+            },
             Value::Blank => self,
-            Value::Error(error) => Tally { others: self.others + 1, error: self.error.or(Some(error)), ..self },
-            _ => Tally { others: self.others + 1, ..self },
+            Value::Error(error) => Tally {
+                others: self.others + 1,
+                error: self.error.or(Some(error)),
+                ..self
+            },
+            _ => Tally {
+                others: self.others + 1,
+                ..self
+            },
         }
     }
 
@@ -73,21 +100,46 @@ impl Tally {
         let sum = self.sum + number;
         let taken = sum - self.sum;
         let lost = self.lost + ((self.sum - (sum - taken)) + (number - taken));
-        let (least, most) =
-            (if least < self.least { least } else { self.least }, if most > self.most { most } else { self.most });
-        Tally { sum, lost, least, most, ..self }
+        let (least, most) = (
+            if least < self.least {
+                least
+            } else {
+                self.least
+            },
+            if most > self.most { most } else { self.most },
+        );
+        Tally {
+            sum,
+            lost,
+            least,
+            most,
+            ..self
+        }
     }
 
     fn and(self, later: Tally) -> Tally {
-        let (others, numbers, both) =
-            (self.others + later.others, self.numbers + later.numbers, self.adding(later.sum, later.least, later.most));
-        Tally { others, numbers, lost: both.lost + later.lost, error: self.error.or(later.error), ..both }
+        let (others, numbers, both) = (
+            self.others + later.others,
+            self.numbers + later.numbers,
+            self.adding(later.sum, later.least, later.most),
+        );
+        Tally {
+            others,
+            numbers,
+            lost: both.lost + later.lost,
+            error: self.error.or(later.error),
+            ..both
+        }
     }
 
     /// What is left of numbers that cancel in all their 15 digits is 0.
     fn total(self) -> f64 {
         let total = self.sum + self.lost;
-        if total.fract() != 0.0 && total.abs() < (-self.least).min(self.most) * 1e-15 { 0.0 } else { total }
+        if total.fract() != 0.0 && total.abs() < (-self.least).min(self.most) * 1e-15 {
+            0.0
+        } else {
+            total
+        }
     }
 
     fn giving(self, number: f64) -> Outcome {
@@ -113,14 +165,25 @@ impl Tally {
 }
 
 fn tally(call: &mut Call<'_>) -> Tally {
-    call.operands.iter().fold(Tally::default(), |tally, operand| match operand {
-        Operand::Range(view) => tally.and(call.memo.tally(call.grid, view)),
-        other => tally.with(&other.value().number().map_or_else(Value::Error, Value::Number)),
-    })
+    call.operands
+        .iter()
+        .fold(Tally::default(), |tally, operand| match operand {
+            Operand::Range(view) => tally.and(call.memo.tally(call.grid, view)),
+            other => tally.with(
+                &other
+                    .value()
+                    .number()
+                    .map_or_else(Value::Error, Value::Number),
+            ),
+        })
 }
 
 fn total(numbers: impl Iterator<Item = f64>) -> f64 {
-    numbers.fold(Tally::default(), |tally, number| tally.with(&Value::Number(number))).total()
+    numbers
+        .fold(Tally::default(), |tally, number| {
+            tally.with(&Value::Number(number))
+        })
+        .total()
 }
 
 fn count_blank(call: &mut Call<'_>) -> Outcome {
@@ -132,21 +195,42 @@ fn count_blank(call: &mut Call<'_>) -> Outcome {
 }
 
 fn sum_of_products(call: &mut Call<'_>) -> Outcome {
-    let views = (0..call.operands.len()).map(|at| call.view(at)).collect::<Result<Vec<_>, _>>()?;
-    require(views.iter().all(|view| view.size() == views[0].size()), ErrorValue::Value)?;
+    let views = (0..call.operands.len())
+        .map(|at| call.view(at))
+        .collect::<Result<Vec<_>, _>>()?;
+    require(
+        views.iter().all(|view| view.size() == views[0].size()),
+        ErrorValue::Value,
+    )?;
     // Rows that add nothing are left out, since whole columns end in a million of them.
-    let (rows, columns) =
-        (views.iter().map(|view| view.varying_rows(call.grid)).max().unwrap_or(1), views[0].area.columns);
+    let (rows, columns) = (
+        views
+            .iter()
+            .map(|view| view.varying_rows(call.grid))
+            .max()
+            .unwrap_or(1),
+        views[0].area.columns,
+    );
     let adds = |column| {
         views.iter().all(|view| matches!(view.at(call.grid, rows - 1, column), Value::Number(number) if *number != 0.0))
     };
-    let views =
-        if (0..columns).any(adds) { views } else { views.iter().map(|view| view.part(0, 0, rows, columns)).collect() };
+    let views = if (0..columns).any(adds) {
+        views
+    } else {
+        views
+            .iter()
+            .map(|view| view.part(0, 0, rows, columns))
+            .collect()
+    };
     views.iter().try_for_each(|view| view.check(call.grid))?;
     let products = views[0].fold(call.grid, Tally::default(), |tally, (row, column), _| {
-        let factors = views
-            .iter()
-            .map(|view| if let Value::Number(number) = view.at(call.grid, row, column) { *number } else { 0.0 });
+        let factors = views.iter().map(|view| {
+            if let Value::Number(number) = view.at(call.grid, row, column) {
+                *number
+            } else {
+                0.0
+            }
+        });
         tally.with(&Value::Number(factors.product()))
     });
     products.sum()
@@ -156,30 +240,55 @@ fn variance(call: &Call<'_>, lost_degrees: usize) -> Result<f64, ErrorValue> {
     let numbers = call.numbers()?;
     require(numbers.len() > lost_degrees, DivZero)?;
     let mean = total(numbers.iter().copied()) / numbers.len() as f64;
-    Ok(total(numbers.iter().map(|number| (number - mean) * (number - mean))) / (numbers.len() - lost_degrees) as f64)
+    Ok(total(
+        numbers
+            .iter()
+            .map(|number| (number - mean) * (number - mean)),
+    ) / (numbers.len() - lost_degrees) as f64)
 }
 
 fn quantile(sorted: &[f64], fraction: f64) -> Outcome {
     require(!sorted.is_empty() && (0.0..=1.0).contains(&fraction), Num)?;
     let place = fraction * (sorted.len() - 1) as f64;
-    Ok(flux_stdlib::math::interpolate(sorted[place.floor() as usize], sorted[place.ceil() as usize], place.fract())
-        .into())
+    Ok(flux_stdlib::math::interpolate(
+        sorted[place.floor() as usize],
+        sorted[place.ceil() as usize],
+        place.fract(),
+    )
+    .into())
 }
 
 fn percentile(call: &mut Call<'_>) -> Outcome {
-    quantile(&call.memo.sorted(call.grid, &call.view(0)?)?, call.number(1)?)
+    quantile(
+        &call.memo.sorted(call.grid, &call.view(0)?)?,
+        call.number(1)?,
+    )
 }
 
 fn nth(call: &mut Call<'_>, from_the_top: bool) -> Outcome {
     let (sorted, place) = (call.memo.sorted(call.grid, &call.view(0)?)?, call.whole(1)?);
     require((1..=sorted.len() as i64).contains(&place), Num)?;
-    Ok(sorted[if from_the_top { sorted.len() - place as usize } else { place as usize - 1 }].into())
+    Ok(sorted[if from_the_top {
+        sorted.len() - place as usize
+    } else {
+        place as usize - 1
+    }]
+    .into())
 }
 
 fn rank(call: &mut Call<'_>) -> Outcome {
-    let (number, sorted) = (call.number(0)?, call.memo.sorted(call.grid, &call.view(1)?)?);
-    let (below, at_most) =
-        (sorted.partition_point(|other| *other < number), sorted.partition_point(|other| *other <= number));
-    let ahead = if call.number(2)? == 0.0 { sorted.len() - at_most } else { below };
+    let (number, sorted) = (
+        call.number(0)?,
+        call.memo.sorted(call.grid, &call.view(1)?)?,
+    );
+    let (below, at_most) = (
+        sorted.partition_point(|other| *other < number),
+        sorted.partition_point(|other| *other <= number),
+    );
+    let ahead = if call.number(2)? == 0.0 {
+        sorted.len() - at_most
+    } else {
+        below
+    };
     require(below < at_most, NotAvailable).map(|()| (ahead as i64 + 1).into())
 }

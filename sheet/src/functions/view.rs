@@ -28,7 +28,14 @@ impl View {
     }
 
     pub fn of_array(array: Arc<Array>) -> View {
-        View { area: Area { first: Address::default(), rows: array.rows, columns: array.columns }, array: Some(array) }
+        View {
+            area: Area {
+                first: Address::default(),
+                rows: array.rows,
+                columns: array.columns,
+            },
+            array: Some(array),
+        }
     }
 
     pub fn is_cells(&self) -> bool {
@@ -40,7 +47,14 @@ impl View {
     }
 
     pub fn part(&self, row: u32, column: u32, rows: u32, columns: u32) -> View {
-        View { area: Area { first: self.area.at(row, column), rows, columns }, array: self.array.clone() }
+        View {
+            area: Area {
+                first: self.area.at(row, column),
+                rows,
+                columns,
+            },
+            array: self.array.clone(),
+        }
     }
 
     #[inline]
@@ -48,8 +62,10 @@ impl View {
         let cell = self.area.at(row, column);
         match &self.array {
             Some(array) => {
-                let (start, last) =
-                    (cell.row as usize * array.columns as usize, array.values.len() - array.columns as usize);
+                let (start, last) = (
+                    cell.row as usize * array.columns as usize,
+                    array.values.len() - array.columns as usize,
+                );
                 &array.values[start.min(last) + cell.column as usize]
             }
             None => grid.value(cell),
@@ -58,8 +74,13 @@ impl View {
 
     /// All the rows after these are like the last of them.
     pub fn varying_rows(&self, grid: &Grid) -> u32 {
-        let held = |array: &Arc<Array>| (array.values.len() as u32 / array.columns).saturating_sub(self.area.first.row);
-        self.array.as_ref().map_or_else(|| grid.trimmed(self.area).rows + 1, held).clamp(1, self.area.rows)
+        let held = |array: &Arc<Array>| {
+            (array.values.len() as u32 / array.columns).saturating_sub(self.area.first.row)
+        };
+        self.array
+            .as_ref()
+            .map_or_else(|| grid.trimmed(self.area).rows + 1, held)
+            .clamp(1, self.area.rows)
     }
 
     /// Goes down each column, past the blanks.
@@ -70,21 +91,37 @@ impl View {
         state: S,
         mut step: impl FnMut(S, Place, &'a Value) -> ControlFlow<B, S>,
     ) -> ControlFlow<B, S> {
-        let Area { first, rows, columns } = self.area;
+        let Area {
+            first,
+            rows,
+            columns,
+        } = self.area;
         if self.is_cells() {
-            return grid.filled(self.area).try_fold(state, |state, (cell, value)| {
-                step(state, (cell.row - first.row, cell.column - first.column), value)
-            });
+            return grid
+                .filled(self.area)
+                .try_fold(state, |state, (cell, value)| {
+                    step(
+                        state,
+                        (cell.row - first.row, cell.column - first.column),
+                        value,
+                    )
+                });
         }
-        let cells =
-            (0..columns).flat_map(|column| (0..rows).map(move |row| ((row, column), self.at(grid, row, column))));
+        let cells = (0..columns).flat_map(|column| {
+            (0..rows).map(move |row| ((row, column), self.at(grid, row, column)))
+        });
         cells
             .filter(|(_, value)| **value != Value::Blank)
             .try_fold(state, |state, (place, value)| step(state, place, value))
     }
 
     #[inline]
-    pub fn fold<'a, S>(&'a self, grid: &'a Grid, state: S, mut step: impl FnMut(S, Place, &'a Value) -> S) -> S {
+    pub fn fold<'a, S>(
+        &'a self,
+        grid: &'a Grid,
+        state: S,
+        mut step: impl FnMut(S, Place, &'a Value) -> S,
+    ) -> S {
         let ControlFlow::Continue(state) =
             self.try_fold::<S, std::convert::Infallible>(grid, state, |state, place, value| {
                 ControlFlow::Continue(step(state, place, value))
@@ -93,7 +130,11 @@ impl View {
     }
 
     #[inline]
-    pub fn find_map<'a, T>(&'a self, grid: &'a Grid, mut test: impl FnMut(Place, &'a Value) -> Option<T>) -> Option<T> {
+    pub fn find_map<'a, T>(
+        &'a self,
+        grid: &'a Grid,
+        mut test: impl FnMut(Place, &'a Value) -> Option<T>,
+    ) -> Option<T> {
         self.try_fold(grid, (), |(), place, value| {
             test(place, value).map_or(ControlFlow::Continue(()), ControlFlow::Break)
         })
@@ -109,8 +150,14 @@ impl View {
     }
 
     pub fn check(&self, grid: &Grid) -> Result<(), ErrorValue> {
-        self.find_map(grid, |_, value| if let Value::Error(error) = value { Some(*error) } else { None })
-            .map_or(Ok(()), Err)
+        self.find_map(grid, |_, value| {
+            if let Value::Error(error) = value {
+                Some(*error)
+            } else {
+                None
+            }
+        })
+        .map_or(Ok(()), Err)
     }
 
     /// Text and truths in a range are passed over.

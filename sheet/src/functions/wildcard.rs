@@ -10,7 +10,10 @@ fn lower(letter: char) -> char {
 
 fn starts(piece: &[Option<char>], text: &[char]) -> bool {
     piece.len() <= text.len()
-        && piece.iter().zip(text).all(|(wanted, found)| wanted.is_none_or(|wanted| wanted == *found))
+        && piece
+            .iter()
+            .zip(text)
+            .all(|(wanted, found)| wanted.is_none_or(|wanted| wanted == *found))
 }
 
 fn position(piece: &[Option<char>], text: &[char], from: usize) -> Option<usize> {
@@ -23,7 +26,8 @@ impl Pattern {
     }
 
     pub fn new(text: &str) -> Pattern {
-        let (mut pieces, mut piece, mut letters) = (Vec::new(), Vec::new(), text.chars().peekable());
+        let (mut pieces, mut piece, mut letters) =
+            (Vec::new(), Vec::new(), text.chars().peekable());
         while let Some(letter) = letters.next() {
             match letter {
                 '*' => pieces.push(std::mem::take(&mut piece)),
@@ -38,15 +42,21 @@ impl Pattern {
 
     /// Where the pieces end, if each comes as early as it can.
     fn after(pieces: &[Vec<Option<char>>], text: &[char], from: usize) -> Option<usize> {
-        pieces.iter().try_fold(from, |from, piece| Some(position(piece, text, from)? + piece.len()))
+        pieces.iter().try_fold(from, |from, piece| {
+            Some(position(piece, text, from)? + piece.len())
+        })
     }
 
     pub fn matches(&self, text: &str) -> bool {
         let text = Vec::from_iter(text.chars().map(lower));
         match &self.0[..] {
             [first, middle @ .., last] => {
-                let end = starts(first, &text).then(|| Pattern::after(middle, &text, first.len())).flatten();
-                end.is_some_and(|end| end + last.len() <= text.len() && starts(last, &text[text.len() - last.len()..]))
+                let end = starts(first, &text)
+                    .then(|| Pattern::after(middle, &text, first.len()))
+                    .flatten();
+                end.is_some_and(|end| {
+                    end + last.len() <= text.len() && starts(last, &text[text.len() - last.len()..])
+                })
             }
             only => only[0].len() == text.len() && starts(&only[0], &text),
         }
@@ -55,6 +65,7 @@ impl Pattern {
     /// The first character at which it matches, at or after `from`.
     pub fn find(&self, text: &str, from: usize) -> Option<usize> {
         let text = Vec::from_iter(text.chars().map(lower));
-        position(&self.0[0], &text, from).filter(|start| Pattern::after(&self.0, &text, *start).is_some())
+        position(&self.0[0], &text, from)
+            .filter(|start| Pattern::after(&self.0, &text, *start).is_some())
     }
 }

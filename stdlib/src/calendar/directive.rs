@@ -14,7 +14,15 @@ pub const MONTHS: [&str; 12] = [
     "November",
     "December",
 ];
-pub const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+pub const WEEKDAYS: [&str; 7] = [
+    "Monday",
+    "Tuesday",
+    "Wednesday",
+    "Thursday",
+    "Friday",
+    "Saturday",
+    "Sunday",
+];
 
 #[derive(Clone, Copy, Debug)]
 pub enum Directive {
@@ -123,7 +131,10 @@ pub fn compile(format: &str, directives: &mut Vec<Directive>) -> Result<(), Stri
     while let Some((literal, after)) = rest.split_once('%') {
         directives.extend(literal.chars().map(Directive::Literal));
         let (flags, after) = after.split_at(after.len() - after.trim_start_matches(is_flag).len());
-        let letter = after.chars().next().ok_or("the format ends inside a `%` field; write `%%` for a percent sign")?;
+        let letter = after
+            .chars()
+            .next()
+            .ok_or("the format ends inside a `%` field; write `%%` for a percent sign")?;
         match shorthand(letter).filter(|_| flags.is_empty()) {
             Some(longhand) => compile(longhand, directives)?,
             None => directives.push(directive(flags, letter).ok_or_else(|| {
@@ -159,10 +170,18 @@ fn shorthand(letter: char) -> Option<&'static str> {
 fn directive(flags: &str, letter: char) -> Option<Directive> {
     Some(match (flags, letter) {
         ("", '%') => Directive::Literal('%'),
-        ("", 'b' | 'h' | 'B') => Directive::MonthName { short: letter != 'B' },
-        ("", 'a' | 'A') => Directive::WeekdayName { short: letter == 'a' },
-        ("", 'p' | 'P') => Directive::Meridiem { upper: letter == 'p' },
-        ("" | ":", 'z') => Directive::Offset { colon: flags == ":" },
+        ("", 'b' | 'h' | 'B') => Directive::MonthName {
+            short: letter != 'B',
+        },
+        ("", 'a' | 'A') => Directive::WeekdayName {
+            short: letter == 'a',
+        },
+        ("", 'p' | 'P') => Directive::Meridiem {
+            upper: letter == 'p',
+        },
+        ("" | ":", 'z') => Directive::Offset {
+            colon: flags == ":",
+        },
         ("", 'Z') => Directive::ZoneName,
         ("", 's') => Directive::EpochSeconds,
         (_, 'f') => {
@@ -171,7 +190,10 @@ fn directive(flags: &str, letter: char) -> Option<Directive> {
                 [digit @ b'1'..=b'9'] => Some(u32::from(digit - b'0')),
                 _ => return None,
             };
-            Directive::Fraction { point: flags.starts_with('.'), digits }
+            Directive::Fraction {
+                point: flags.starts_with('.'),
+                digits,
+            }
         }
         ("", 'e' | 'k' | 'l') | ("_", _) => Directive::Number(field(letter)?, Some(' ')),
         ("" | "0", _) => Directive::Number(field(letter)?, Some('0')),

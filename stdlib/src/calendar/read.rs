@@ -1,7 +1,9 @@
 //! Reads a time from text by following a compiled format. All of the text must be used.
 
 use super::directive::{Directive, Field, MONTHS, WEEKDAYS};
-use super::{SECONDS_PER_DAY, Zone, is_valid_second, start_of_week, thursday_of_week, weekday, year};
+use super::{
+    SECONDS_PER_DAY, Zone, is_valid_second, start_of_week, thursday_of_week, weekday, year,
+};
 use crate::civil::{days_from_civil, days_in_month};
 
 const MICROS_PER_SECOND: i64 = 1_000_000;
@@ -20,7 +22,10 @@ pub fn read(directives: &[Directive], text: &str, zone: &Zone) -> Option<i64> {
         (Some(seconds), _) => seconds,
         (None, Some(offset)) => found.local_seconds()? - offset,
         (None, None) => {
-            return zone.to_utc(found.local_seconds()? * MICROS_PER_SECOND + found.micros, MICROS_PER_SECOND);
+            return zone.to_utc(
+                found.local_seconds()? * MICROS_PER_SECOND + found.micros,
+                MICROS_PER_SECOND,
+            );
         }
     };
     is_valid_second(seconds).then(|| seconds * MICROS_PER_SECOND + found.micros)
@@ -48,7 +53,9 @@ impl Found {
 
     fn set(&mut self, field: Field, value: i64) -> Option<()> {
         let (lowest, highest) = field.range();
-        (lowest..=highest).contains(&value).then(|| self.fields[field as usize] = Some(value as i16))
+        (lowest..=highest)
+            .contains(&value)
+            .then(|| self.fields[field as usize] = Some(value as i16))
     }
 
     #[inline]
@@ -56,15 +63,23 @@ impl Found {
         match directive {
             Directive::Literal(space) if space.is_ascii_whitespace() => input.skip_spaces(),
             Directive::Literal(character) => {
-                character.encode_utf8(&mut [0; 4]).bytes().all(|byte| input.eat(byte)).then_some(())?;
+                character
+                    .encode_utf8(&mut [0; 4])
+                    .bytes()
+                    .all(|byte| input.eat(byte))
+                    .then_some(())?;
             }
             Directive::Number(field, padding) => {
                 if padding == Some(' ') {
                     input.skip_spaces();
                 }
                 // A short year is far more often a mistaken format than an ancient date.
-                let is_full_year = matches!(field, Field::Year | Field::IsoYear) && padding == Some('0');
-                self.set(field, input.number(if is_full_year { 4 } else { 1 }, field.width())?)?;
+                let is_full_year =
+                    matches!(field, Field::Year | Field::IsoYear) && padding == Some('0');
+                self.set(
+                    field,
+                    input.number(if is_full_year { 4 } else { 1 }, field.width())?,
+                )?;
             }
             Directive::MonthName { .. } => self.set(Field::Month, input.name(&MONTHS)?)?,
             Directive::WeekdayName { .. } => self.set(Field::Weekday, input.name(&WEEKDAYS)?)?,
@@ -73,16 +88,26 @@ impl Found {
                 if !point || input.eat(b'.') {
                     let before = input.0.len();
                     let fraction = input.number(1, digits.unwrap_or(9) as usize)?;
-                    self.micros = fraction * 10_i64.pow((9 + input.0.len() - before) as u32) / 1_000;
+                    self.micros =
+                        fraction * 10_i64.pow((9 + input.0.len() - before) as u32) / 1_000;
                 }
             }
             Directive::Offset { .. } => self.offset = Some(input.offset()?),
             // Other abbreviations are ambiguous, so they count only after an offset.
             Directive::ZoneName if self.offset.is_some() => {
-                input.0 = &input.0[input.0.iter().take_while(|byte| byte.is_ascii_alphabetic()).count()..];
+                input.0 = &input.0[input
+                    .0
+                    .iter()
+                    .take_while(|byte| byte.is_ascii_alphabetic())
+                    .count()..];
             }
             Directive::ZoneName => {
-                self.offset = Some(input.name(&["UTC", "GMT"]).map(|_| 0).or_else(|| input.offset())?)
+                self.offset = Some(
+                    input
+                        .name(&["UTC", "GMT"])
+                        .map(|_| 0)
+                        .or_else(|| input.offset())?,
+                )
             }
             Directive::EpochSeconds => {
                 let sign = if input.eat(b'-') { -1 } else { 1 };
@@ -95,18 +120,22 @@ impl Found {
     fn local_seconds(&self) -> Option<i64> {
         let hour = match (self.get(Field::Hour), self.get(Field::Hour12).unwrap_or(0)) {
             (Some(hour @ (0 | 13..)), _) => hour,
-            (Some(hour), _) | (None, hour) => self.is_afternoon.map_or(hour, |late| hour % 12 + 12 * i64::from(late)),
+            (Some(hour), _) | (None, hour) => self
+                .is_afternoon
+                .map_or(hour, |late| hour % 12 + 12 * i64::from(late)),
         };
         let minutes = hour * 60 + self.get(Field::Minute).unwrap_or(0);
         Some(self.days()? * SECONDS_PER_DAY + minutes * 60 + self.get(Field::Second).unwrap_or(0))
     }
 
     fn year(&self) -> i64 {
-        self.get(Field::Year).unwrap_or_else(|| match (self.get(Field::Century), self.get(Field::YearOfCentury)) {
-            (Some(century), within) => century * 100 + within.unwrap_or(0),
-            (None, Some(within @ 69..)) => 1900 + within,
-            (None, Some(within)) => 2000 + within,
-            (None, None) => self.get(Field::IsoYear).unwrap_or(1970),
+        self.get(Field::Year).unwrap_or_else(|| {
+            match (self.get(Field::Century), self.get(Field::YearOfCentury)) {
+                (Some(century), within) => century * 100 + within.unwrap_or(0),
+                (None, Some(within @ 69..)) => 1900 + within,
+                (None, Some(within)) => 2000 + within,
+                (None, None) => self.get(Field::IsoYear).unwrap_or(1970),
+            }
         })
     }
 
@@ -116,24 +145,32 @@ impl Found {
         if self.get(Field::Day).is_none() {
             let new_year = days_from_civil(number, 1, 1);
             let within_year = |days| (year(days) == number).then_some(days);
-            let from_sunday = self.get(Field::WeekdayFromSunday).or(self.get(Field::Weekday).map(|day| day % 7));
+            let from_sunday = self
+                .get(Field::WeekdayFromSunday)
+                .or(self.get(Field::Weekday).map(|day| day % 7));
             let from_monday = from_sunday.map_or(0, |day| (day + 6) % 7);
             if let Some(day) = self.get(Field::DayOfYear) {
                 return within_year(new_year + day - 1);
             }
             if let Some(week) = self.get(Field::IsoWeek) {
                 let iso_year = self.get(Field::IsoYear).unwrap_or(number);
-                let days = start_of_week(days_from_civil(iso_year, 1, 4)) + 7 * (week - 1) + from_monday;
+                let days =
+                    start_of_week(days_from_civil(iso_year, 1, 4)) + 7 * (week - 1) + from_monday;
                 return (year(thursday_of_week(days)) == iso_year).then_some(days);
             }
             if let Some(week) = self.get(Field::MondayWeek) {
                 return within_year(start_of_week(new_year + 6) + 7 * (week - 1) + from_monday);
             }
             if let Some(week) = self.get(Field::SundayWeek) {
-                return within_year(new_year + 7 - weekday(new_year) + 7 * (week - 1) + from_sunday.unwrap_or(0));
+                return within_year(
+                    new_year + 7 - weekday(new_year) + 7 * (week - 1) + from_sunday.unwrap_or(0),
+                );
             }
         }
-        let (month, day) = (self.get(Field::Month).unwrap_or(1), self.get(Field::Day).unwrap_or(1));
+        let (month, day) = (
+            self.get(Field::Month).unwrap_or(1),
+            self.get(Field::Day).unwrap_or(1),
+        );
         (day <= days_in_month(number, month)).then(|| days_from_civil(number, month, day))
     }
 }
@@ -153,18 +190,32 @@ impl Input<'_> {
     }
 
     fn number(&mut self, fewest_digits: usize, most_digits: usize) -> Option<i64> {
-        let count = self.0.iter().take(most_digits).take_while(|byte| byte.is_ascii_digit()).count();
+        let count = self
+            .0
+            .iter()
+            .take(most_digits)
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
         let (digits, rest) = self.0.split_at(count);
         self.0 = rest;
-        (count >= fewest_digits).then(|| digits.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')))
+        (count >= fewest_digits).then(|| {
+            digits
+                .iter()
+                .fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'))
+        })
     }
 
     /// The place, from 1, of the name that comes next: whole or as its first three letters, in any case.
     fn name(&mut self, names: &[&str]) -> Option<i64> {
         names.iter().zip(1..).find_map(|(name, place)| {
-            let is_next =
-                |spelling: &&[u8]| self.0.get(..spelling.len()).is_some_and(|next| next.eq_ignore_ascii_case(spelling));
-            let spelling = [name.as_bytes(), &name.as_bytes()[..name.len().min(3)]].into_iter().find(is_next)?;
+            let is_next = |spelling: &&[u8]| {
+                self.0
+                    .get(..spelling.len())
+                    .is_some_and(|next| next.eq_ignore_ascii_case(spelling))
+            };
+            let spelling = [name.as_bytes(), &name.as_bytes()[..name.len().min(3)]]
+                .into_iter()
+                .find(is_next)?;
             self.0 = &self.0[spelling.len()..];
             Some(place)
         })
@@ -175,7 +226,11 @@ impl Input<'_> {
         if self.eat(b'Z') || self.eat(b'z') {
             return Some(0);
         }
-        let sign = if self.eat(b'-') { -1 } else { self.eat(b'+').then_some(1)? };
+        let sign = if self.eat(b'-') {
+            -1
+        } else {
+            self.eat(b'+').then_some(1)?
+        };
         let mut seconds = 3_600 * self.number(2, 2).filter(|&hours| hours < 24)?;
         for unit in [60, 1] {
             if self.eat(b':') || self.0.first().is_some_and(u8::is_ascii_digit) {

@@ -17,7 +17,10 @@ impl TimeFormat {
 
     /// The most bytes that [`TimeFormat::format`] appends.
     pub fn longest(&self) -> u64 {
-        self.directives.iter().map(|directive| directive.longest() as u64).sum()
+        self.directives
+            .iter()
+            .map(|directive| directive.longest() as u64)
+            .sum()
     }
 
     /// Microseconds from 1970; finer digits are dropped. What the format lacks is taken from
@@ -50,7 +53,9 @@ mod tests {
     }
 
     fn read(format: &str, text: &str) -> Option<String> {
-        let ticks = TimeFormat::new(format).unwrap().parse(text, &Zone::named("Europe/Paris").unwrap())?;
+        let ticks = TimeFormat::new(format)
+            .unwrap()
+            .parse(text, &Zone::named("Europe/Paris").unwrap())?;
         Some(written("%F %T%.f", ticks, &Zone::utc()))
     }
 
@@ -62,12 +67,28 @@ mod tests {
         for _ in 0..3_000 {
             let ticks = random.below(40_000 * DAY as u64) as i64;
             let timestamp = jiff::Timestamp::from_microsecond(ticks).unwrap();
-            assert_eq!(written(FIELDS, ticks, &Zone::utc()), timestamp.strftime(FIELDS).to_string());
-            let ticks = FIRST_DAY * DAY + 9 * DAY + random.below(((LAST_DAY - FIRST_DAY - 9) * DAY) as u64) as i64;
-            for date in ["%F", "%Y%j", "%G-W%V-%u", "%Y %U %w", "%Y %W %a", "%e %B %C%y"] {
+            assert_eq!(
+                written(FIELDS, ticks, &Zone::utc()),
+                timestamp.strftime(FIELDS).to_string()
+            );
+            let ticks = FIRST_DAY * DAY
+                + 9 * DAY
+                + random.below(((LAST_DAY - FIRST_DAY - 9) * DAY) as u64) as i64;
+            for date in [
+                "%F",
+                "%Y%j",
+                "%G-W%V-%u",
+                "%Y %U %w",
+                "%Y %W %a",
+                "%e %B %C%y",
+            ] {
                 let format = format!("{date} %I:%M:%S%.f %p %z %Z");
                 let text = written(&format, ticks, &zone);
-                assert_eq!(TimeFormat::new(&format).unwrap().parse(&text, &Zone::utc()), Some(ticks), "{text}");
+                assert_eq!(
+                    TimeFormat::new(&format).unwrap().parse(&text, &Zone::utc()),
+                    Some(ticks),
+                    "{text}"
+                );
             }
         }
     }
@@ -75,12 +96,20 @@ mod tests {
     #[test]
     fn reading_fills_in_what_is_missing() {
         for (format, text, utc) in [
-            ("%Y%m%d %H:%M:%S%.f", "20160525 13:30:00.023", "2016-05-25 11:30:00.023"),
+            (
+                "%Y%m%d %H:%M:%S%.f",
+                "20160525 13:30:00.023",
+                "2016-05-25 11:30:00.023",
+            ),
             ("%F %T%.f", "2016-05-25 13:30:00", "2016-05-25 11:30:00"),
             ("%Y", "2020", "2019-12-31 23:00:00"),
             ("%b %y %Z", "feb 69 UTC", "1969-02-01 00:00:00"),
             ("%d/%m/%Y %H%z", "1/2/2020 3-05:30", "2020-02-01 08:30:00"),
-            ("%+", "9999-12-31T23:59:59.999999999Z", "9999-12-31 23:59:59.999999"),
+            (
+                "%+",
+                "9999-12-31T23:59:59.999999999Z",
+                "9999-12-31 23:59:59.999999",
+            ),
             ("%s", "-1", "1969-12-31 23:59:59"),
         ] {
             assert_eq!(read(format, text).as_deref(), Some(utc));
@@ -89,20 +118,39 @@ mod tests {
 
     #[test]
     fn what_is_no_time_is_refused() {
-        for text in ["", "2023-02-29", "2023-13-01", "23-01-01", "2023-01-01x", "0001-01-01", "２０２３-01-01"] {
+        for text in [
+            "",
+            "2023-02-29",
+            "2023-13-01",
+            "23-01-01",
+            "2023-01-01x",
+            "0001-01-01",
+            "２０２３-01-01",
+        ] {
             assert_eq!(read("%F", text), None, "{text}");
         }
         for format in ["%", "%Q", "%é", "%.0f", "%:Y"] {
             assert!(TimeFormat::new(format).is_err(), "{format}");
         }
-        assert!(!TimeFormat::new("%F").unwrap().format(i64::MIN, MICROS, &Zone::utc(), &mut String::new()));
+        assert!(!TimeFormat::new("%F").unwrap().format(
+            i64::MIN,
+            MICROS,
+            &Zone::utc(),
+            &mut String::new()
+        ));
     }
 
     #[test]
     fn the_ends_of_time_are_written_in_every_zone() {
         let last = (LAST_DAY + 1) * DAY - 1;
-        assert_eq!(written("%F %Z", last, &Zone::named("Asia/Tokyo").unwrap()), "10000-01-01 JST");
-        assert_eq!(written("%F %Z", FIRST_DAY * DAY, &Zone::named("-01:00").unwrap()), "0000-12-31 -01:00");
+        assert_eq!(
+            written("%F %Z", last, &Zone::named("Asia/Tokyo").unwrap()),
+            "10000-01-01 JST"
+        );
+        assert_eq!(
+            written("%F %Z", FIRST_DAY * DAY, &Zone::named("-01:00").unwrap()),
+            "0000-12-31 -01:00"
+        );
         for name in Zone::names() {
             assert!(!written("%Z", last, &Zone::named(&name).unwrap()).is_empty());
         }

@@ -2,12 +2,19 @@
 
 use super::directive::{Directive, Field, MONTHS, WEEKDAYS};
 use super::{
-    SECONDS_PER_DAY, Zone, day_of_year, is_valid_second, iso_week, thursday_of_week, weekday, whole_seconds, year,
+    SECONDS_PER_DAY, Zone, day_of_year, is_valid_second, iso_week, thursday_of_week, weekday,
+    whole_seconds, year,
 };
 use crate::civil::{NANOS_PER_SECOND, civil_from_days};
 
 /// Appends nothing and gives false for a time outside the years 1 to 9999.
-pub fn write(directives: &[Directive], ticks: i64, per_second: i64, zone: &Zone, out: &mut String) -> bool {
+pub fn write(
+    directives: &[Directive],
+    ticks: i64,
+    per_second: i64,
+    zone: &Zone,
+    out: &mut String,
+) -> bool {
     let seconds = whole_seconds(ticks, per_second);
     if !is_valid_second(seconds) || !(1..=NANOS_PER_SECOND).contains(&per_second) {
         return false;
@@ -19,15 +26,25 @@ pub fn write(directives: &[Directive], ticks: i64, per_second: i64, zone: &Zone,
         match directive {
             Directive::Literal(character) => out.push(character),
             Directive::Number(field, None) => write_number(local.get(field), 0, ' ', out),
-            Directive::Number(field, Some(padding)) => write_number(local.get(field), field.width(), padding, out),
+            Directive::Number(field, Some(padding)) => {
+                write_number(local.get(field), field.width(), padding, out)
+            }
             Directive::MonthName { short } => write_name(&MONTHS, local.month, short, out),
-            Directive::WeekdayName { short } => write_name(&WEEKDAYS, weekday(local.days), short, out),
+            Directive::WeekdayName { short } => {
+                write_name(&WEEKDAYS, weekday(local.days), short, out)
+            }
             Directive::Meridiem { upper } => {
                 let names = if upper { ["AM", "PM"] } else { ["am", "pm"] };
                 out.push_str(names[usize::from(local.get(Field::Hour) >= 12)]);
             }
             Directive::Fraction { point, digits } => {
-                let digits = digits.unwrap_or_else(|| if point { digits_needed(nanos) } else { per_second.ilog10() });
+                let digits = digits.unwrap_or_else(|| {
+                    if point {
+                        digits_needed(nanos)
+                    } else {
+                        per_second.ilog10()
+                    }
+                });
                 if digits > 0 {
                     out.extend(point.then_some('.'));
                     write_number(nanos / 10_i64.pow(9 - digits), digits as usize, '0', out);
@@ -57,7 +74,13 @@ impl Local {
     fn new(seconds: i64) -> Local {
         let days = seconds.div_euclid(SECONDS_PER_DAY);
         let (year, month, day) = civil_from_days(days);
-        Local { days, second_of_day: seconds.rem_euclid(SECONDS_PER_DAY), year, month, day }
+        Local {
+            days,
+            second_of_day: seconds.rem_euclid(SECONDS_PER_DAY),
+            year,
+            month,
+            day,
+        }
     }
 
     fn get(&self, field: Field) -> i64 {
@@ -84,7 +107,10 @@ impl Local {
 
 /// 0, 3, 6 or 9.
 fn digits_needed(nanos: i64) -> u32 {
-    3 * [1_000, 1_000_000, NANOS_PER_SECOND].map(|unit| u32::from(nanos % unit != 0)).iter().sum::<u32>()
+    3 * [1_000, 1_000_000, NANOS_PER_SECOND]
+        .map(|unit| u32::from(nanos % unit != 0))
+        .iter()
+        .sum::<u32>()
 }
 
 fn write_number(number: i64, width: usize, padding: char, out: &mut String) {
@@ -104,7 +130,9 @@ fn write_offset(offset: i64, colon: bool, out: &mut String) {
     let seconds = offset.abs();
     out.push(if offset < 0 { '-' } else { '+' });
     write_number(seconds / 3_600, 2, '0', out);
-    for part in std::iter::once(seconds / 60 % 60).chain(Some(seconds % 60).filter(|&part| part != 0)) {
+    for part in
+        std::iter::once(seconds / 60 % 60).chain(Some(seconds % 60).filter(|&part| part != 0))
+    {
         out.extend(colon.then_some(':'));
         write_number(part, 2, '0', out);
     }

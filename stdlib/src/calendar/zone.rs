@@ -30,13 +30,19 @@ impl Zone {
         if let Some(offset) = whole_offset(name) {
             return Some(Zone(Rules::Fixed(offset)));
         }
-        let zone = TimeZoneDatabase::bundled().get(name).ok().filter(|zone| !zone.is_unknown())?;
+        let zone = TimeZoneDatabase::bundled()
+            .get(name)
+            .ok()
+            .filter(|zone| !zone.is_unknown())?;
         Some(Zone(Rules::Database(zone)))
     }
 
     /// Every name in the database, sorted.
     pub fn names() -> Vec<String> {
-        let mut names: Vec<_> = TimeZoneDatabase::bundled().available().map(|name| name.as_str().to_owned()).collect();
+        let mut names: Vec<_> = TimeZoneDatabase::bundled()
+            .available()
+            .map(|name| name.as_str().to_owned())
+            .collect();
         names.sort_unstable();
         names
     }
@@ -46,7 +52,10 @@ impl Zone {
     pub fn offset_seconds(&self, ticks: i64, per_second: i64) -> i64 {
         match &self.0 {
             Rules::Fixed(offset) => *offset,
-            Rules::Database(zone) => zone.to_offset(stand_in(whole_seconds(ticks, per_second))).seconds().into(),
+            Rules::Database(zone) => zone
+                .to_offset(stand_in(whole_seconds(ticks, per_second)))
+                .seconds()
+                .into(),
         }
     }
 
@@ -57,10 +66,12 @@ impl Zone {
         let offset = match &self.0 {
             Rules::Fixed(offset) => *offset,
             Rules::Database(zone) => {
-                let local = Offset::UTC.to_datetime(stand_in(whole_seconds(local_ticks, per_second)));
+                let local =
+                    Offset::UTC.to_datetime(stand_in(whole_seconds(local_ticks, per_second)));
                 let (AmbiguousOffset::Unambiguous { offset }
                 | AmbiguousOffset::Gap { before: offset, .. }
-                | AmbiguousOffset::Fold { before: offset, .. }) = zone.to_ambiguous_timestamp(local).offset();
+                | AmbiguousOffset::Fold { before: offset, .. }) =
+                    zone.to_ambiguous_timestamp(local).offset();
                 offset.seconds().into()
             }
         };
@@ -73,7 +84,9 @@ impl Zone {
         match &self.0 {
             Rules::Fixed(0) => out.push_str("UTC"),
             Rules::Fixed(_) => return false,
-            Rules::Database(zone) => out.push_str(zone.to_offset_info(stand_in(seconds)).abbreviation()),
+            Rules::Database(zone) => {
+                out.push_str(zone.to_offset_info(stand_in(seconds)).abbreviation())
+            }
         }
         true
     }
@@ -85,7 +98,12 @@ fn stand_in(seconds: i64) -> Timestamp {
     const CYCLE: i64 = DAYS_IN_400_YEARS * SECONDS_PER_DAY;
     const END: i64 = (LAST_DAY + 3) * SECONDS_PER_DAY;
     let seconds = seconds.clamp((FIRST_DAY - 2) * SECONDS_PER_DAY, END);
-    Timestamp::from_second(if seconds > END - CYCLE { seconds - CYCLE } else { seconds }).unwrap_or_default()
+    Timestamp::from_second(if seconds > END - CYCLE {
+        seconds - CYCLE
+    } else {
+        seconds
+    })
+    .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -102,27 +120,48 @@ mod tests {
     #[test]
     fn skipped_times_move_forward_and_repeated_ones_take_the_earlier() {
         let berlin = Zone::named("Europe/Berlin").unwrap();
-        assert_eq!(berlin.to_utc(at(2025, 3, 30, 150), MICROS), Some(at(2025, 3, 30, 90)));
-        assert_eq!(berlin.to_utc(at(2025, 10, 26, 150), MICROS), Some(at(2025, 10, 26, 30)));
+        assert_eq!(
+            berlin.to_utc(at(2025, 3, 30, 150), MICROS),
+            Some(at(2025, 3, 30, 90))
+        );
+        assert_eq!(
+            berlin.to_utc(at(2025, 10, 26, 150), MICROS),
+            Some(at(2025, 10, 26, 30))
+        );
         let change = at(2025, 10, 26, 60) * 1_000;
-        assert_eq!([change - 1, change].map(|ticks| berlin.offset_seconds(ticks, 1_000_000_000)), [7_200, 3_600]);
+        assert_eq!(
+            [change - 1, change].map(|ticks| berlin.offset_seconds(ticks, 1_000_000_000)),
+            [7_200, 3_600]
+        );
     }
 
     #[test]
     fn the_first_and_last_days_have_offsets() {
         let sydney = Zone::named("Australia/Sydney").unwrap();
         let last = at(10_000, 1, 1, 0) - 1;
-        assert_eq!([last, at(9999, 7, 1, 0)].map(|ticks| sydney.offset_seconds(ticks, MICROS)), [39_600, 36_000]);
+        assert_eq!(
+            [last, at(9999, 7, 1, 0)].map(|ticks| sydney.offset_seconds(ticks, MICROS)),
+            [39_600, 36_000]
+        );
         assert_eq!(sydney.to_utc(last + 39_600 * MICROS, MICROS), Some(last));
         assert_eq!(sydney.offset_seconds(at(1, 1, 1, 0), MICROS), 36_292);
-        assert_eq!([at(1, 1, 1, 0), i64::MIN, i64::MAX].map(|ticks| sydney.to_utc(ticks, MICROS)), [None; 3]);
+        assert_eq!(
+            [at(1, 1, 1, 0), i64::MIN, i64::MAX].map(|ticks| sydney.to_utc(ticks, MICROS)),
+            [None; 3]
+        );
     }
 
     #[test]
     fn names_and_offsets() {
         let offset = |name| Zone::named(name).map(|zone| zone.offset_seconds(0, MICROS));
-        assert_eq!(["UTC", "+05:30", "-0800", "asia/tokyo"].map(offset), [0, 19_800, -28_800, 32_400].map(Some));
-        assert_eq!(["", "Mars/Base", "+25:00", "+05:30x", "Etc/Unknown"].map(offset), [None; 5]);
+        assert_eq!(
+            ["UTC", "+05:30", "-0800", "asia/tokyo"].map(offset),
+            [0, 19_800, -28_800, 32_400].map(Some)
+        );
+        assert_eq!(
+            ["", "Mars/Base", "+25:00", "+05:30x", "Etc/Unknown"].map(offset),
+            [None; 5]
+        );
         assert!(Zone::names().iter().any(|name| name == "Europe/Paris"));
     }
 }

@@ -18,20 +18,34 @@ impl Tridiagonal {
         let size = a.columns;
         let (mut beside, mut axes) = (Vec::new(), Matrix::identity(size, size));
         for start in 1..size {
-            let Reflection { direction: v, weight, image } = Reflection::onto_first_axis(&a[start - 1][start..]);
+            let Reflection {
+                direction: v,
+                weight,
+                image,
+            } = Reflection::onto_first_axis(&a[start - 1][start..]);
             beside.push(image);
-            let mut w: Vec<f64> = (start..size).map(|row| weight * dot(&a[row][start..], &v)).collect();
+            let mut w: Vec<f64> = (start..size)
+                .map(|row| weight * dot(&a[row][start..], &v))
+                .collect();
             let along = dot(&w, &v);
             add_scaled(&mut w, -0.5 * weight * along, &v);
             let mut mixed = vec![0.0; size];
             for (at, row) in (start..size).enumerate() {
                 let cells = a[row][start..].iter_mut().zip(v.iter().zip(&w));
-                cells.for_each(|(cell, (other_v, other_w))| *cell -= v[at] * other_w + w[at] * other_v);
+                cells.for_each(|(cell, (other_v, other_w))| {
+                    *cell -= v[at] * other_w + w[at] * other_v
+                });
                 add_scaled(&mut mixed, v[at], &axes[row]);
             }
-            (start..size).zip(&v).for_each(|(row, v)| add_scaled(&mut axes[row], -weight * v, &mixed));
+            (start..size)
+                .zip(&v)
+                .for_each(|(row, v)| add_scaled(&mut axes[row], -weight * v, &mixed));
         }
-        Tridiagonal { diagonal: (0..size).map(|at| a[at][at]).collect(), beside, axes }
+        Tridiagonal {
+            diagonal: (0..size).map(|at| a[at][at]).collect(),
+            beside,
+            axes,
+        }
     }
 
     /// Whether the rows `at` and `at + 1` no longer touch.
@@ -42,13 +56,25 @@ impl Tridiagonal {
 
     /// Chases a bulge from the row `first` to the row `last`.
     fn step(&mut self, first: usize, last: usize) {
-        let Tridiagonal { diagonal, beside, axes } = self;
-        let (half_gap, corner) = ((diagonal[last - 1] - diagonal[last]) / 2.0, beside[last - 1]);
-        let shift = diagonal[last] - corner * corner / (half_gap + libm::hypot(half_gap, corner).copysign(half_gap));
+        let Tridiagonal {
+            diagonal,
+            beside,
+            axes,
+        } = self;
+        let (half_gap, corner) = (
+            (diagonal[last - 1] - diagonal[last]) / 2.0,
+            beside[last - 1],
+        );
+        let shift = diagonal[last]
+            - corner * corner / (half_gap + libm::hypot(half_gap, corner).copysign(half_gap));
         let (mut lead, mut bulge) = (diagonal[first] - shift, beside[first]);
         for at in first..last {
             let length = libm::hypot(lead, bulge);
-            let (cos, sin) = if length == 0.0 { (1.0, 0.0) } else { (lead / length, bulge / length) };
+            let (cos, sin) = if length == 0.0 {
+                (1.0, 0.0)
+            } else {
+                (lead / length, bulge / length)
+            };
             if at > first {
                 beside[at - 1] = length;
             }
@@ -68,13 +94,22 @@ impl Tridiagonal {
 /// The values, ascending, and their vectors as columns. `None` unless the matrix is symmetric.
 pub fn eigh(a: &Matrix) -> Option<(Vec<f64>, Matrix)> {
     let (size, scale) = (a.columns, scale_of(&a.cells));
-    let lower = Matrix::from_fn(size, size, |row, column| a[row.max(column)][row.min(column)] / scale);
-    let (mut problem, mut steps) =
-        (a.is_symmetric().then(|| Tridiagonal::of(lower))?, 0..MAX_STEPS_FOR_EACH_VALUE * size);
+    let lower = Matrix::from_fn(size, size, |row, column| {
+        a[row.max(column)][row.min(column)] / scale
+    });
+    let (mut problem, mut steps) = (
+        a.is_symmetric().then(|| Tridiagonal::of(lower))?,
+        0..MAX_STEPS_FOR_EACH_VALUE * size,
+    );
     for last in (1..size).rev() {
         while !problem.splits(last - 1) {
             steps.next()?;
-            problem.step((0..last).rfind(|&at| problem.splits(at)).map_or(0, |at| at + 1), last);
+            problem.step(
+                (0..last)
+                    .rfind(|&at| problem.splits(at))
+                    .map_or(0, |at| at + 1),
+                last,
+            );
         }
     }
     let mut order = Vec::from_iter(0..size);
@@ -83,5 +118,11 @@ pub fn eigh(a: &Matrix) -> Option<(Vec<f64>, Matrix)> {
     for vector in vectors.cells.chunks_mut(size) {
         multiply(vector, leading_sign(vector));
     }
-    Some((order.iter().map(|&at| problem.diagonal[at] * scale).collect(), vectors.transposed()))
+    Some((
+        order
+            .iter()
+            .map(|&at| problem.diagonal[at] * scale)
+            .collect(),
+        vectors.transposed(),
+    ))
 }

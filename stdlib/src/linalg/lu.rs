@@ -14,8 +14,13 @@ impl Lu {
     pub fn of(mut both: Matrix) -> Lu {
         let (size, mut order, mut sign) = (both.columns, Vec::from_iter(0..both.columns), 1.0);
         for step in 0..size {
-            let larger =
-                |best: usize, row: usize| if both[row][step].abs() > both[best][step].abs() { row } else { best };
+            let larger = |best: usize, row: usize| {
+                if both[row][step].abs() > both[best][step].abs() {
+                    row
+                } else {
+                    best
+                }
+            };
             let pivot = (step..size).fold(step, larger);
             if pivot != step {
                 let [own, other] = both.two_rows(step, pivot);
@@ -36,8 +41,11 @@ impl Lu {
     /// Whether a pivot is no more than the rounding of what was subtracted to make it. No scaling of rows or columns changes that.
     fn is_singular(&self) -> bool {
         let (both, slack) = (&self.both, self.both.columns as f64 * f64::EPSILON);
-        let subtracted =
-            |step: usize| (0..step).fold(0.0, |sum, earlier| sum + (both[step][earlier] * both[earlier][step]).abs());
+        let subtracted = |step: usize| {
+            (0..step).fold(0.0, |sum, earlier| {
+                sum + (both[step][earlier] * both[earlier][step]).abs()
+            })
+        };
         (0..both.columns).any(|step| both[step][step].abs() <= slack * subtracted(step))
     }
 
@@ -45,13 +53,19 @@ impl Lu {
     pub fn factors(&self) -> [Matrix; 3] {
         let (both, size) = (&self.both, self.both.columns);
         [
-            Matrix::from_fn(size, size, |row, column| f64::from(self.order[column] == row)),
-            Matrix::from_fn(
-                size,
-                size,
-                |row, column| if column < row { both[row][column] } else { f64::from(row == column) },
-            ),
-            Matrix::from_fn(size, size, |row, column| if column < row { 0.0 } else { both[row][column] }),
+            Matrix::from_fn(size, size, |row, column| {
+                f64::from(self.order[column] == row)
+            }),
+            Matrix::from_fn(size, size, |row, column| {
+                if column < row {
+                    both[row][column]
+                } else {
+                    f64::from(row == column)
+                }
+            }),
+            Matrix::from_fn(size, size, |row, column| {
+                if column < row { 0.0 } else { both[row][column] }
+            }),
         ]
     }
 
@@ -60,10 +74,11 @@ impl Lu {
             return 0.0;
         }
         // The exponents add up apart, so that only the result itself can leave the range of floats.
-        let (mantissa, exponent) = (0..self.both.columns).fold((self.sign, 0i32), |(product, exponent), step| {
-            let (mantissa, own) = libm::frexp(product * self.both[step][step]);
-            (mantissa, exponent.saturating_add(own))
-        });
+        let (mantissa, exponent) =
+            (0..self.both.columns).fold((self.sign, 0i32), |(product, exponent), step| {
+                let (mantissa, own) = libm::frexp(product * self.both[step][step]);
+                (mantissa, exponent.saturating_add(own))
+            });
         libm::scalbn(mantissa, exponent)
     }
 

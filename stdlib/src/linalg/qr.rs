@@ -14,11 +14,19 @@ impl Reflection {
     pub fn onto_first_axis(x: &[f64]) -> Reflection {
         let (image, mut direction) = (-norm(x).copysign(x[0]), x.to_vec());
         if x[1..].iter().all(|&cell| cell == 0.0) {
-            return Reflection { direction, weight: 0.0, image: x[0] };
+            return Reflection {
+                direction,
+                weight: 0.0,
+                image: x[0],
+            };
         }
         direction.iter_mut().for_each(|cell| *cell /= x[0] - image);
         direction[0] = 1.0;
-        Reflection { direction, weight: (image - x[0]) / image, image }
+        Reflection {
+            direction,
+            weight: (image - x[0]) / image,
+            image,
+        }
     }
 
     /// To the last cells of `x`.
@@ -41,12 +49,23 @@ pub(super) fn qr_of_columns(mut columns: Matrix) -> [Matrix; 2] {
         (step + 1..width).for_each(|later| reflection.apply(&mut columns[later]));
         reflections.push(reflection);
     }
-    let mut r = Matrix::from_fn(rank, width, |row, column| if column < row { 0.0 } else { columns[column][row] });
+    let mut r = Matrix::from_fn(rank, width, |row, column| {
+        if column < row {
+            0.0
+        } else {
+            columns[column][row]
+        }
+    });
     let mut q = Matrix::identity(rank, height);
     for axis in 0..rank {
-        reflections[..=axis].iter().rev().for_each(|reflection| reflection.apply(&mut q[axis]));
+        reflections[..=axis]
+            .iter()
+            .rev()
+            .for_each(|reflection| reflection.apply(&mut q[axis]));
         let sign = if r[axis][axis] < 0.0 { -1.0 } else { 1.0 };
-        [&mut q[axis], &mut r[axis]].into_iter().for_each(|cells| multiply(cells, sign));
+        [&mut q[axis], &mut r[axis]]
+            .into_iter()
+            .for_each(|cells| multiply(cells, sign));
     }
     [q, r]
 }
@@ -61,9 +80,15 @@ pub fn qr(a: &Matrix) -> [Matrix; 2] {
 pub fn least_squares(a: &Matrix, b: &Matrix) -> Option<Matrix> {
     let is_tall = a.rows() >= a.columns;
     let columns = if is_tall { a.transposed() } else { a.clone() };
-    let norms: Vec<f64> = (0..columns.rows()).map(|column| norm(&columns[column])).collect();
+    let norms: Vec<f64> = (0..columns.rows())
+        .map(|column| norm(&columns[column]))
+        .collect();
     let [q, r] = qr_of_columns(columns);
-    norms.iter().enumerate().all(|(at, norm)| r[at][at] > RANK_TOLERANCE * norm).then_some(())?;
+    norms
+        .iter()
+        .enumerate()
+        .all(|(at, norm)| r[at][at] > RANK_TOLERANCE * norm)
+        .then_some(())?;
     if is_tall {
         let mut x = q.times(b);
         r.back_substitute(&mut x);

@@ -8,7 +8,8 @@ const MAX_SWEEPS: usize = 60;
 
 /// The turn that makes two vectors orthogonal, unless they are already.
 fn turn(a: &[f64], b: &[f64]) -> Option<(f64, f64)> {
-    let sums = |(aa, bb, ab): (f64, f64, f64), (a, b): (&f64, &f64)| (aa + a * a, bb + b * b, ab + a * b);
+    let sums =
+        |(aa, bb, ab): (f64, f64, f64), (a, b): (&f64, &f64)| (aa + a * a, bb + b * b, ab + a * b);
     let (aa, bb, ab) = a.iter().zip(b).fold((0.0, 0.0, 0.0), sums);
     // What is left of a dependent vector is noise, and would never settle.
     let is_noise = aa.min(bb) <= f64::EPSILON * f64::EPSILON * aa.max(bb).max(f64::EPSILON);
@@ -29,22 +30,42 @@ pub fn svd(a: &Matrix) -> Option<(Matrix, Vec<f64>, Matrix)> {
     let (count, mut short) = (long.rows(), Matrix::identity(long.rows(), long.rows()));
     (0..MAX_SWEEPS).find(|_| {
         let mut is_settled = true;
-        for (first, second) in (0..count).flat_map(|first| (first + 1..count).map(move |second| (first, second))) {
+        for (first, second) in
+            (0..count).flat_map(|first| (first + 1..count).map(move |second| (first, second)))
+        {
             if let Some((cos, sin)) = turn(&long[first], &long[second]) {
-                [&mut long, &mut short].into_iter().for_each(|side| side.rotate(first, second, cos, sin));
+                [&mut long, &mut short]
+                    .into_iter()
+                    .for_each(|side| side.rotate(first, second, cos, sin));
                 is_settled = false;
             }
         }
         is_settled
     })?;
-    let (norms, mut order) = (Vec::from_iter((0..count).map(|at| norm(&long[at]))), Vec::from_iter(0..count));
+    let (norms, mut order) = (
+        Vec::from_iter((0..count).map(|at| norm(&long[at]))),
+        Vec::from_iter(0..count),
+    );
     order.sort_by(|&a, &b| norms[b].total_cmp(&norms[a]));
     // QR gives unit vectors even where a value is zero.
-    let ([long, _], short) = (qr_of_columns(long.reordered(&order)), short.reordered(&order));
-    let (mut u, mut vt) = if is_tall { (long, short) } else { (short, long) };
+    let ([long, _], short) = (
+        qr_of_columns(long.reordered(&order)),
+        short.reordered(&order),
+    );
+    let (mut u, mut vt) = if is_tall {
+        (long, short)
+    } else {
+        (short, long)
+    };
     for at in 0..count {
         let sign = leading_sign(&vt[at]);
-        [&mut u[at], &mut vt[at]].into_iter().for_each(|vector| multiply(vector, sign));
+        [&mut u[at], &mut vt[at]]
+            .into_iter()
+            .for_each(|vector| multiply(vector, sign));
     }
-    Some((u.transposed(), order.iter().map(|&at| norms[at] * scale).collect(), vt))
+    Some((
+        u.transposed(),
+        order.iter().map(|&at| norms[at] * scale).collect(),
+        vt,
+    ))
 }

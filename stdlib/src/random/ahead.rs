@@ -65,9 +65,14 @@ fn refill(run: &mut Run) {
 
 #[inline(always)]
 fn fill(run: &mut Run) {
-    let Run { seed, last, stride, .. } = *run;
-    let (counter, mut block, widths) =
-        (|at: usize| last.wrapping_add(stride.wrapping_mul(at as i64)), [0; BLOCK], &*WIDTHS);
+    let Run {
+        seed, last, stride, ..
+    } = *run;
+    let (counter, mut block, widths) = (
+        |at: usize| last.wrapping_add(stride.wrapping_mul(at as i64)),
+        [0; BLOCK],
+        &*WIDTHS,
+    );
     let mut next = last;
     for bits in &mut block {
         *bits = draw(next, seed, Stream::Normal, 0)[0];
@@ -75,7 +80,11 @@ fn fill(run: &mut Run) {
     }
     for (at, (ready, bits)) in run.ready.iter_mut().zip(block).enumerate() {
         let (layer, size) = candidate(bits, widths);
-        *ready = if size < widths[layer + 1] { with_sign(size, bits) } else { lone_normal(counter(at), seed) };
+        *ready = if size < widths[layer + 1] {
+            with_sign(size, bits)
+        } else {
+            lone_normal(counter(at), seed)
+        };
     }
     run.used = 0;
 }
@@ -86,11 +95,26 @@ mod tests {
 
     #[test]
     fn drawing_ahead_changes_no_number() {
-        for (first, stride) in [(0, 1), (5, 0), (-40, 3), (i64::MAX - 50, 1), (9, -252), (1, i64::MAX)] {
+        for (first, stride) in [
+            (0, 1),
+            (5, 0),
+            (-40, 3),
+            (i64::MAX - 50, 1),
+            (9, -252),
+            (1, i64::MAX),
+        ] {
             for seeds in [&[7][..], &[7, 8], &[7, 11], &[-1]] {
-                for (step, &seed) in (0..3000i64).flat_map(|step| seeds.iter().map(move |seed| (step, seed))) {
-                    let counter = stride.wrapping_mul(step).wrapping_add(first).wrapping_add(step / 252);
-                    assert_eq!(normal(counter, seed).to_bits(), lone_normal(counter, seed).to_bits());
+                for (step, &seed) in
+                    (0..3000i64).flat_map(|step| seeds.iter().map(move |seed| (step, seed)))
+                {
+                    let counter = stride
+                        .wrapping_mul(step)
+                        .wrapping_add(first)
+                        .wrapping_add(step / 252);
+                    assert_eq!(
+                        normal(counter, seed).to_bits(),
+                        lone_normal(counter, seed).to_bits()
+                    );
                 }
             }
         }

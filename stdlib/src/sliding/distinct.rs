@@ -8,12 +8,16 @@ use super::advance;
 const HEADER_WORDS: usize = 3;
 
 pub fn words(capacity: u64) -> u64 {
-    capacity.saturating_mul(4).saturating_add(HEADER_WORDS as u64)
+    capacity
+        .saturating_mul(4)
+        .saturating_add(HEADER_WORDS as u64)
 }
 
 /// Adds a key to a window that is not full.
 pub fn push(state: &mut [u64], capacity: u64, key: u128) {
-    let Some(window) = Window::new(state, capacity).filter(|window| *window.len < capacity) else { return };
+    let Some(window) = Window::new(state, capacity).filter(|window| *window.len < capacity) else {
+        return;
+    };
     let key = [key as u64, (key >> 64) as u64];
     let hash = hash(key);
     let mut at = window.home(hash);
@@ -31,7 +35,9 @@ pub fn push(state: &mut [u64], capacity: u64, key: u128) {
 
 /// Removes the oldest key.
 pub fn pop(state: &mut [u64], capacity: u64) {
-    let Some(mut window) = Window::new(state, capacity).filter(|window| *window.len > 0) else { return };
+    let Some(mut window) = Window::new(state, capacity).filter(|window| *window.len > 0) else {
+        return;
+    };
     let slot = *window.oldest;
     *window.oldest = advance(slot, 1, capacity);
     *window.len -= 1;
@@ -48,9 +54,13 @@ pub fn pop(state: &mut [u64], capacity: u64) {
 
 /// The keys, oldest first.
 pub fn held(state: &mut [u64], capacity: u64) -> Vec<u128> {
-    let Some(window) = Window::new(state, capacity) else { return Vec::new() };
-    let keys = (0..*window.len).map(|nth| window.keys[advance(*window.oldest, nth, capacity) as usize]);
-    keys.map(|[low, high]| u128::from(high) << 64 | u128::from(low)).collect()
+    let Some(window) = Window::new(state, capacity) else {
+        return Vec::new();
+    };
+    let keys =
+        (0..*window.len).map(|nth| window.keys[advance(*window.oldest, nth, capacity) as usize]);
+    keys.map(|[low, high]| u128::from(high) << 64 | u128::from(low))
+        .collect()
 }
 
 pub fn count(state: &[u64]) -> i64 {
@@ -93,7 +103,13 @@ impl<'a> Window<'a> {
         let ([distinct, len, oldest], rest) = state.split_first_chunk_mut::<HEADER_WORDS>()?;
         let (keys, rest) = rest.split_at_mut_checked(capacity.checked_mul(2)? as usize)?;
         let buckets = rest.get_mut(..keys.len())?;
-        Some(Window { distinct, len, oldest, keys: keys.as_chunks_mut().0, buckets })
+        Some(Window {
+            distinct,
+            len,
+            oldest,
+            keys: keys.as_chunks_mut().0,
+            buckets,
+        })
     }
 
     fn home(&self, hash: u64) -> usize {
@@ -101,7 +117,11 @@ impl<'a> Window<'a> {
     }
 
     fn next(&self, at: usize) -> usize {
-        if at + 1 == self.buckets.len() { 0 } else { at + 1 }
+        if at + 1 == self.buckets.len() {
+            0
+        } else {
+            at + 1
+        }
     }
 
     /// Empties a bucket, and moves back the later ones that a probe would no longer reach.
@@ -142,7 +162,10 @@ mod tests {
                         push(&mut state, capacity, key);
                         model.push_back(key);
                     }
-                    assert_eq!(count(&state), model.iter().collect::<BTreeSet<_>>().len() as i64);
+                    assert_eq!(
+                        count(&state),
+                        model.iter().collect::<BTreeSet<_>>().len() as i64
+                    );
                 }
             }
         }

@@ -15,13 +15,21 @@ const LOWER: bool = false;
 const UPPER: bool = true;
 
 pub fn words(capacity: u64) -> u64 {
-    capacity.saturating_mul(3).saturating_add(HEADER_WORDS as u64)
+    capacity
+        .saturating_mul(3)
+        .saturating_add(HEADER_WORDS as u64)
 }
 
 /// Adds a value that is not NaN to a window that is not full.
 pub fn push(state: &mut [u64], capacity: u64, value: f64) {
-    let Some(mut window) = Window::new(state, capacity).filter(|window| *window.len < capacity) else { return };
-    let (key, slot) = (key_of(value), advance(*window.oldest, *window.len, capacity));
+    let Some(mut window) = Window::new(state, capacity).filter(|window| *window.len < capacity)
+    else {
+        return;
+    };
+    let (key, slot) = (
+        key_of(value),
+        advance(*window.oldest, *window.len, capacity),
+    );
     *window.len += 1;
     match window.take_vacancy() {
         Some((LOWER, index)) => window.replace::<LOWER, UPPER>(index, [!key, slot]),
@@ -35,7 +43,9 @@ pub fn push(state: &mut [u64], capacity: u64, value: f64) {
 
 /// Removes the oldest value.
 pub fn pop(state: &mut [u64], capacity: u64) {
-    let Some(mut window) = Window::new(state, capacity).filter(|window| *window.len > 0) else { return };
+    let Some(mut window) = Window::new(state, capacity).filter(|window| *window.len > 0) else {
+        return;
+    };
     window.close_vacancy();
     *window.vacancy = window.places[*window.oldest as usize] + 1;
     *window.oldest = advance(*window.oldest, 1, capacity);
@@ -44,7 +54,9 @@ pub fn pop(state: &mut [u64], capacity: u64) {
 
 /// The value at rank `fraction * (n - 1)`, interpolated; NaN if the window is empty.
 pub fn get(state: &mut [u64], capacity: u64, fraction: f64) -> f64 {
-    let Some(mut window) = Window::new(state, capacity).filter(|window| *window.len > 0) else { return f64::NAN };
+    let Some(mut window) = Window::new(state, capacity).filter(|window| *window.len > 0) else {
+        return f64::NAN;
+    };
     window.close_vacancy();
     let last = *window.len as i64 - 1;
     let rank = fraction * last as f64;
@@ -56,14 +68,32 @@ pub fn get(state: &mut [u64], capacity: u64, fraction: f64) -> f64 {
         window.hand_over::<UPPER, LOWER>();
     }
     let low = value_of(!window.entry::<LOWER>(0)[0]);
-    if below == last { low } else { interpolate(low, value_of(window.entry::<UPPER>(0)[0]), rank - below as f64) }
+    if below == last {
+        low
+    } else {
+        interpolate(
+            low,
+            value_of(window.entry::<UPPER>(0)[0]),
+            rank - below as f64,
+        )
+    }
 }
 
 /// The values, oldest first.
 pub fn held(state: &mut [u64], capacity: u64) -> Vec<f64> {
-    let Some(window) = Window::new(state, capacity) else { return Vec::new() };
-    let places = (0..*window.len).map(|nth| window.places[advance(*window.oldest, nth, capacity) as usize] as usize);
-    let key = |place: usize| window.entries[place][0] ^ if place < window.size::<LOWER>() { u64::MAX } else { 0 };
+    let Some(window) = Window::new(state, capacity) else {
+        return Vec::new();
+    };
+    let places = (0..*window.len)
+        .map(|nth| window.places[advance(*window.oldest, nth, capacity) as usize] as usize);
+    let key = |place: usize| {
+        window.entries[place][0]
+            ^ if place < window.size::<LOWER>() {
+                u64::MAX
+            } else {
+                0
+            }
+    };
     places.map(|place| value_of(key(place))).collect()
 }
 
@@ -100,7 +130,14 @@ impl<'a> Window<'a> {
         let (sizes, rest) = rest.split_first_chunk_mut()?;
         let (places, rest) = rest.split_at_mut_checked(capacity as usize)?;
         let entries = rest.as_chunks_mut().0.get_mut(..capacity as usize)?;
-        Some(Window { len, oldest, vacancy, sizes, places, entries })
+        Some(Window {
+            len,
+            oldest,
+            vacancy,
+            sizes,
+            places,
+            entries,
+        })
     }
 
     #[inline(always)]
@@ -111,7 +148,11 @@ impl<'a> Window<'a> {
     /// Maps a heap's index to its place in `entries`, and back.
     #[inline(always)]
     fn place<const HEAP: bool>(&self, index: usize) -> usize {
-        if HEAP == UPPER { self.entries.len() - 1 - index } else { index }
+        if HEAP == UPPER {
+            self.entries.len() - 1 - index
+        } else {
+            index
+        }
     }
 
     #[inline(always)]
@@ -130,7 +171,11 @@ impl<'a> Window<'a> {
     #[inline(always)]
     fn take_vacancy(&mut self) -> Option<(bool, usize)> {
         let place = std::mem::take(self.vacancy).checked_sub(1)? as usize;
-        Some(if place < self.size::<LOWER>() { (LOWER, place) } else { (UPPER, self.place::<UPPER>(place)) })
+        Some(if place < self.size::<LOWER>() {
+            (LOWER, place)
+        } else {
+            (UPPER, self.place::<UPPER>(place))
+        })
     }
 
     #[inline(always)]
@@ -202,7 +247,8 @@ impl<'a> Window<'a> {
         while 2 * index + 1 < size {
             // Which child is smaller is a coin toss, so it is picked by arithmetic and not by a branch.
             let (left, right) = (2 * index + 1, (2 * index + 2).min(size - 1));
-            let smaller = left + usize::from(self.entry::<HEAP>(right)[0] < self.entry::<HEAP>(left)[0]);
+            let smaller =
+                left + usize::from(self.entry::<HEAP>(right)[0] < self.entry::<HEAP>(left)[0]);
             let child = self.entry::<HEAP>(smaller);
             if entry[0] <= child[0] {
                 break;
@@ -224,9 +270,15 @@ mod tests {
     fn by_sorting(window: &VecDeque<f64>, fraction: f64) -> f64 {
         let mut sorted: Vec<f64> = window.iter().map(|value| value + 0.0).collect();
         sorted.sort_by(f64::total_cmp);
-        let Some(last) = sorted.len().checked_sub(1) else { return f64::NAN };
+        let Some(last) = sorted.len().checked_sub(1) else {
+            return f64::NAN;
+        };
         let rank = fraction * last as f64;
-        interpolate(sorted[rank as usize], sorted[(rank as usize + 1).min(last)], rank.fract())
+        interpolate(
+            sorted[rank as usize],
+            sorted[(rank as usize + 1).min(last)],
+            rank.fract(),
+        )
     }
 
     #[test]
@@ -242,15 +294,20 @@ mod tests {
                         pop(&mut state, capacity);
                         model.pop_front();
                     } else {
-                        let special = [-0.0, f64::INFINITY, f64::NEG_INFINITY].get(random.below(40) as usize);
+                        let special =
+                            [-0.0, f64::INFINITY, f64::NEG_INFINITY].get(random.below(40) as usize);
                         let value = special.copied().unwrap_or(random.signed(8) as f64 / 4.0);
                         push(&mut state, capacity, value);
                         model.push_back(value);
                     }
                     if random.below(3) == 0 {
-                        let (actual, expected) = (get(&mut state, capacity, fraction), by_sorting(&model, fraction));
+                        let (actual, expected) = (
+                            get(&mut state, capacity, fraction),
+                            by_sorting(&model, fraction),
+                        );
                         assert!(
-                            actual.to_bits() == expected.to_bits() || actual.is_nan() && expected.is_nan(),
+                            actual.to_bits() == expected.to_bits()
+                                || actual.is_nan() && expected.is_nan(),
                             "{model:?}"
                         );
                     }

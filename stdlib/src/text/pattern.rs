@@ -14,7 +14,8 @@ const CACHE_SLACK: usize = 4;
 const OTHER_BYTES: usize = 1 << 20;
 
 /// The most heap that one thread takes to run one [`Pattern`], on any text.
-pub const HEAP_BYTES_PER_THREAD: u64 = (SIMULATION_BYTES + 3 * CACHE_SLACK * CACHE_BYTES + OTHER_BYTES) as u64;
+pub const HEAP_BYTES_PER_THREAD: u64 =
+    (SIMULATION_BYTES + 3 * CACHE_SLACK * CACHE_BYTES + OTHER_BYTES) as u64;
 
 #[derive(Debug)]
 pub struct Pattern {
@@ -38,8 +39,11 @@ impl Pattern {
 
     /// The first group of the first match, or all of that match if the pattern has no group.
     pub fn extract<'a>(&self, text: &'a str) -> Option<&'a str> {
-        let found =
-            if self.regex.captures_len() > 1 { self.regex.captures(text)?.get(1) } else { self.regex.find(text) };
+        let found = if self.regex.captures_len() > 1 {
+            self.regex.captures(text)?.get(1)
+        } else {
+            self.regex.find(text)
+        };
         found.map(|found| found.as_str())
     }
 }
@@ -76,6 +80,10 @@ mod tests {
     fn bad_and_huge_patterns_are_refused_with_a_reason() {
         assert_eq!(Pattern::new("(a").unwrap_err(), "unclosed group");
         assert!(Pattern::new(r"\w{1000}").unwrap_err().contains("too large"));
-        assert!(Pattern::new(&"(a)".repeat(1_000)).unwrap_err().contains("too large"));
+        assert!(
+            Pattern::new(&"(a)".repeat(1_000))
+                .unwrap_err()
+                .contains("too large")
+        );
     }
 }

@@ -23,20 +23,35 @@ fn output(way: usize, folder: &Path) -> Output {
 
 /// The peak and the bound. A run that faults is held to its bound too.
 fn measure(heap: &Heap, query: &Query, output: Output) -> Result<(u64, u64), String> {
-    let bound = query.memory_bound(&output).map_err(|error| error.to_string())?;
+    let bound = query
+        .memory_bound(&output)
+        .map_err(|error| error.to_string())?;
     let (_, peak) = heap.peak(|| query.run(output, &Control::new()));
-    if peak <= bound { Ok((peak, bound)) } else { Err(format!("the peak is {peak}, and the bound {bound}")) }
+    if peak <= bound {
+        Ok((peak, bound))
+    } else {
+        Err(format!("the peak is {peak}, and the bound {bound}"))
+    }
 }
 
 #[test]
 fn goldens_stay_under_their_bounds() {
     let (heap, mut measured) = (Heap::alone(), 0);
     for (way, golden) in Golden::all().iter().enumerate() {
-        let (folder, settings) = (tempfile::tempdir().unwrap(), Settings { threads: 2, ..Settings::FAST });
-        let Ok(query) = settings.apply(golden.compiler()).compile() else { continue };
+        let (folder, settings) = (
+            tempfile::tempdir().unwrap(),
+            Settings {
+                threads: 2,
+                ..Settings::FAST
+            },
+        );
+        let Ok(query) = settings.apply(golden.compiler()).compile() else {
+            continue;
+        };
         for way in [way, 0] {
             let outcome = measure(&heap, &query, output(way, folder.path()));
-            outcome.unwrap_or_else(|why| panic!("{}, way {}: {why}", golden.path.display(), way % 8));
+            outcome
+                .unwrap_or_else(|why| panic!("{}, way {}: {why}", golden.path.display(), way % 8));
         }
         measured += 1;
     }
@@ -47,8 +62,16 @@ fn generated_programs_stay_under_their_bounds(cases: u32, size: Size) {
     let (heap, compiled) = (Heap::alone(), Tally::default());
     let make = |recipe: &Recipe| (program(recipe), (Dice::new(!recipe.seed), recipe.rows[0]));
     for_all(cases, size, make, |case, (mut dice, rows)| {
-        let settings = if dice.percent(50) { Settings::any_fast(&mut dice, rows) } else { Settings::FAST };
-        let (folder, way, query) = (tempfile::tempdir().unwrap(), dice.below(8), case.compiler(settings).compile());
+        let settings = if dice.percent(50) {
+            Settings::any_fast(&mut dice, rows)
+        } else {
+            Settings::FAST
+        };
+        let (folder, way, query) = (
+            tempfile::tempdir().unwrap(),
+            dice.below(8),
+            case.compiler(settings).compile(),
+        );
         compiled.add(query.is_ok());
         let Ok(query) = query else { return Ok(()) };
         measure(&heap, &query, output(way, folder.path()))
@@ -73,11 +96,25 @@ fn lake_queries_stay_under_their_bounds() {
     let (heap, folder) = (Heap::alone(), tempfile::tempdir().unwrap());
     std::fs::create_dir(folder.path().join("lake")).unwrap();
     for name in ["a key that is too long for its cell", "b"] {
-        let table = compile("table({ i: range(60_000) }).derive({ v: [i * 1.0, 2.0] })", folder.path());
-        table.run(Output::Path(folder.path().join(format!("lake/{name}.parquet"))), &Control::new()).unwrap();
+        let table = compile(
+            "table({ i: range(60_000) }).derive({ v: [i * 1.0, 2.0] })",
+            folder.path(),
+        );
+        table
+            .run(
+                Output::Path(folder.path().join(format!("lake/{name}.parquet"))),
+                &Control::new(),
+            )
+            .unwrap();
     }
-    let (lake, compiler) = (flux_lake::Lake::new(folder.path()), Compiler::new().threads(2));
-    let execute = |statement: &str| lake.execute(statement, &compiler, &Output::Digest, &Control::new()).unwrap();
+    let (lake, compiler) = (
+        flux_lake::Lake::new(folder.path()),
+        Compiler::new().threads(2),
+    );
+    let execute = |statement: &str| {
+        lake.execute(statement, &compiler, &Output::Digest, &Control::new())
+            .unwrap()
+    };
     execute("CREATE NODE LABEL L VIRTUAL FROM PARTITION 'lake://{k}' COMPUTE d = v[0] * v[1]");
     execute("ANALYZE L");
     for rest in [
@@ -86,13 +123,21 @@ fn lake_queries_stay_under_their_bounds() {
         "RETURN f.k, count(*)",
         "WHERE f.d > 9 RETURN f.k + '!', round(f.d, 2) ORDER BY f.d DESC",
     ] {
-        let flux_lake::Outcome::Rows(query) = execute(&format!("MATCH (f:L) {rest}")) else { panic!("{rest}") };
+        let flux_lake::Outcome::Rows(query) = execute(&format!("MATCH (f:L) {rest}")) else {
+            panic!("{rest}")
+        };
         measure(&heap, &query, Output::Digest).unwrap_or_else(|why| panic!("{rest}: {why}"));
     }
 }
 
 fn compile(program: &str, folder: &Path) -> Query {
-    Compiler::new().expression(program).allow_files(|_| true).data_dir(folder).threads(2).compile().unwrap()
+    Compiler::new()
+        .expression(program)
+        .allow_files(|_| true)
+        .data_dir(folder)
+        .threads(2)
+        .compile()
+        .unwrap()
 }
 
 /// Writes a table with that many rows, 100,000 keys, and text too long to lie in its cells.
@@ -101,7 +146,9 @@ fn write_table(rows: u64, path: &Path) {
         "table({{ i: range({rows}) }}).derive({{ k: i * 7919 % 100000, x: (i * 104729 % 9973) / 7,
            name: concat(\"a rather long name, number \", (i % 5000 + 1000).as(str)) }})"
     );
-    compile(&program, path).run(Output::Path(path.to_owned()), &Control::new()).unwrap();
+    compile(&program, path)
+        .run(Output::Path(path.to_owned()), &Control::new())
+        .unwrap();
 }
 
 #[test]
@@ -122,8 +169,12 @@ fn tight_caps_give_a_bound_within_twice_the_peak() {
         "select(r: rank(x))",
     ];
     let loose = |verb: &&str| {
-        let query = compile(&format!("let t = read(\"t.arrow\")\nt.{verb}"), folder.path());
-        let (peak, bound) = measure(&heap, &query, Output::Digest).unwrap_or_else(|why| panic!("{verb}: {why}"));
+        let query = compile(
+            &format!("let t = read(\"t.arrow\")\nt.{verb}"),
+            folder.path(),
+        );
+        let (peak, bound) =
+            measure(&heap, &query, Output::Digest).unwrap_or_else(|why| panic!("{verb}: {why}"));
         (bound > 2 * peak).then(|| format!("{verb}: the peak is {peak}, and the bound {bound}"))
     };
     let loose: Vec<String> = verbs.iter().filter_map(loose).collect();
@@ -139,14 +190,30 @@ fn a_stream_ten_times_as_long_takes_the_same_memory() {
             let place = folder.path().join(&name);
             std::fs::create_dir(&place).unwrap();
             // A Parquet reader holds a row group's pages, so only the number of row groups may differ.
-            let (files, rows) = if extension == "parquet" { (files, 40_000) } else { (1, 40_000 * files) };
-            (0..files).for_each(|file| write_table(rows, &place.join(format!("{file}.{extension}"))));
+            let (files, rows) = if extension == "parquet" {
+                (files, 40_000)
+            } else {
+                (1, 40_000 * files)
+            };
+            (0..files)
+                .for_each(|file| write_table(rows, &place.join(format!("{file}.{extension}"))));
             let program = format!("read(\"{name}\").derive(m, mean(x, 20)).where(k > 10)");
-            let compiler = Compiler::new().expression(program).allow_files(|_| true).data_dir(folder.path());
-            measure(&heap, &compiler.threads(1).compile().unwrap(), output(2, folder.path())).unwrap()
+            let compiler = Compiler::new()
+                .expression(program)
+                .allow_files(|_| true)
+                .data_dir(folder.path());
+            measure(
+                &heap,
+                &compiler.threads(1).compile().unwrap(),
+                output(2, folder.path()),
+            )
+            .unwrap()
         });
         let is_same = |short: u64, long: u64| long <= short + short / 10;
-        assert!(is_same(short.0, long.0) && is_same(short.1, long.1), "{extension}: {short:?} against {long:?}");
+        assert!(
+            is_same(short.0, long.0) && is_same(short.1, long.1),
+            "{extension}: {short:?} against {long:?}"
+        );
     }
 }
 
@@ -154,24 +221,44 @@ fn a_stream_ten_times_as_long_takes_the_same_memory() {
 fn supplied_rows_stay_under_the_bound_of_their_schema() {
     let (heap, folder) = (Heap::alone(), tempfile::tempdir().unwrap());
     write_table(200_000, &folder.path().join("t.arrow"));
-    let (schema, batches) =
-        compile("read(\"t.arrow\")", folder.path()).run(Output::Memory, &Control::new()).unwrap().tables.remove(0);
+    let (schema, batches) = compile("read(\"t.arrow\")", folder.path())
+        .run(Output::Memory, &Control::new())
+        .unwrap()
+        .tables
+        .remove(0);
     let declared = |verb: &str| {
-        Compiler::new().schema("t", schema.clone(), 200_000).longest_text(32).expression(format!("read(\"t\").{verb}"))
+        Compiler::new()
+            .schema("t", schema.clone(), 200_000)
+            .longest_text(32)
+            .expression(format!("read(\"t\").{verb}"))
     };
-    let grouped = "groupBy(name, maxGroups: 5000).derive({ m: median(x, 9), before: shift(upper(name)) })";
+    let grouped =
+        "groupBy(name, maxGroups: 5000).derive({ m: median(x, 9), before: shift(upper(name)) })";
     for verb in ["sortBy(name)", grouped] {
         let query = declared(verb).compile().unwrap();
-        let (report, peak) =
-            heap.peak(|| query.run_on([("t", Input::Batches(&batches))], Output::Digest, &Control::new()));
-        assert!(peak <= report.unwrap().stats.planned_bytes, "{verb}: {peak}");
+        let (report, peak) = heap.peak(|| {
+            query.run_on(
+                [("t", Input::Batches(&batches))],
+                Output::Digest,
+                &Control::new(),
+            )
+        });
+        assert!(
+            peak <= report.unwrap().stats.planned_bytes,
+            "{verb}: {peak}"
+        );
     }
     let query = declared(grouped).compile_resumable().unwrap();
     let ((), peak) = heap.peak(|| {
         let mut stream = query.start();
         for batch in &batches {
-            (0..batch.num_rows() / 64)
-                .for_each(|piece| drop(stream.push(&batch.slice(64 * piece, 64), &Control::new()).unwrap()));
+            (0..batch.num_rows() / 64).for_each(|piece| {
+                drop(
+                    stream
+                        .push(&batch.slice(64 * piece, 64), &Control::new())
+                        .unwrap(),
+                )
+            });
         }
     });
     assert!(peak <= query.memory_bound(), "{peak}");
@@ -184,7 +271,11 @@ fn executable_bytes() -> u64 {
         let (start, end) = range.split_once('-')?;
         Some(u64::from_str_radix(end, 16).ok()? - u64::from_str_radix(start, 16).ok()?)
     };
-    std::fs::read_to_string("/proc/self/maps").unwrap_or_default().lines().filter_map(size).sum()
+    std::fs::read_to_string("/proc/self/maps")
+        .unwrap_or_default()
+        .lines()
+        .filter_map(size)
+        .sum()
 }
 
 #[test]
@@ -198,11 +289,18 @@ fn ten_thousand_queries_leave_nothing_behind() {
     run(2);
     let (live, code) = (heap.live(), executable_bytes());
     let held = query(3);
-    assert!(executable_bytes() > code || !cfg!(target_os = "linux"), "the query has no machine code to leak");
+    assert!(
+        executable_bytes() > code || !cfg!(target_os = "linux"),
+        "the query has no machine code to leak"
+    );
     drop(held);
     (0..10_000).for_each(run);
     // The test harness may allocate a little meanwhile, but not a byte for each query.
-    assert!(heap.live() - live < 10_000, "{} bytes leaked", heap.live() - live);
+    assert!(
+        heap.live() - live < 10_000,
+        "{} bytes leaked",
+        heap.live() - live
+    );
     assert_eq!(executable_bytes(), code);
 }
 
@@ -213,9 +311,19 @@ fn routines_and_charts_stay_under_their_bounds() {
         "let t = table({ i: range(70_001) }).derive({ x: rand.uniform(i, seed: 1), y: rand.uniform(i, seed: 2) })
         let m = map(range(70), (i) -> map(range(70), (j) -> rand.normal(i * j + i + j, seed: 1)))
         let bars = t.select({ time: i, open: x, high: x, low: y, close: y })";
-    let routines =
-        ["dsp.fft(t.x)", "dsp.fft(sin(range(20_011)))", "t.groupBy({ k: i % 7 }, maxGroups: 7).derive(f, dsp.fft(x))"];
-    let matrices = ["svd(m)", "eigh(m)", "qr(m)", "inv(m)", "matmul(m, m)", "lstsq(t.toMat(x, y), t.toMat(i))"];
+    let routines = [
+        "dsp.fft(t.x)",
+        "dsp.fft(sin(range(20_011)))",
+        "t.groupBy({ k: i % 7 }, maxGroups: 7).derive(f, dsp.fft(x))",
+    ];
+    let matrices = [
+        "svd(m)",
+        "eigh(m)",
+        "qr(m)",
+        "inv(m)",
+        "matmul(m, m)",
+        "lstsq(t.toMat(x, y), t.toMat(i))",
+    ];
     let charts = [
         "line(t, y: [x, y])",
         "scatter(t, x: x, y: y)",
@@ -223,10 +331,16 @@ fn routines_and_charts_stay_under_their_bounds() {
         "histogram(t.x, bins: 1000)",
         "candles(bars)",
     ];
-    let results = routines.map(str::to_owned).into_iter().chain(matrices.map(|call| format!("linalg.{call}")));
+    let results = routines
+        .map(str::to_owned)
+        .into_iter()
+        .chain(matrices.map(|call| format!("linalg.{call}")));
     for result in results.chain(charts.map(|call| format!("viz.{call}"))) {
-        let output =
-            if result.starts_with("viz") { Output::Path(folder.path().join("out.svg")) } else { Output::Digest };
+        let output = if result.starts_with("viz") {
+            Output::Path(folder.path().join("out.svg"))
+        } else {
+            Output::Digest
+        };
         let query = compile(&format!("{given}\n{result}"), folder.path());
         measure(&heap, &query, output).unwrap_or_else(|why| panic!("{result}: {why}"));
     }

@@ -31,7 +31,11 @@ pub(super) type Lanes = (Vec<NodeId>, Poison);
 
 impl Builder {
     /// What `values` run along, and the cell that each has at one place.
-    pub(super) fn along(&mut self, values: &[Value], subject: &str) -> Checked<(Along, Vec<Value>)> {
+    pub(super) fn along(
+        &mut self,
+        values: &[Value],
+        subject: &str,
+    ) -> Checked<(Along, Vec<Value>)> {
         let (scope, mut cells) = self.split_all(values)?;
         let along = match (scope, cells.iter().find_map(Value::vector_len)) {
             (Some(scope), _) => Along::Rows(scope),
@@ -45,7 +49,9 @@ impl Builder {
                 }
                 Along::Elements { len, index: binder }
             }
-            (None, None) => return Err(self.wrong_kind(subject, "a column or a vector", &values[0])),
+            (None, None) => {
+                return Err(self.wrong_kind(subject, "a column or a vector", &values[0]));
+            }
         };
         let settled = |cell: &Value| match cell {
             Value::Unreadable(_) => Err(self.wrong_kind(subject, "values", cell)),
@@ -55,7 +61,11 @@ impl Builder {
     }
 
     /// Like [`Builder::along`], but a vector's elements become rows, for work that only rows can do.
-    pub(super) fn along_rows(&mut self, values: &[Value], subject: &str) -> Checked<(Along, Scope, Vec<Value>)> {
+    pub(super) fn along_rows(
+        &mut self,
+        values: &[Value],
+        subject: &str,
+    ) -> Checked<(Along, Scope, Vec<Value>)> {
         let (along, cells) = self.along(values, subject)?;
         let (len, index) = match along {
             Along::Rows(scope) => return Ok((along, scope, cells)),
@@ -69,28 +79,50 @@ impl Builder {
             .help("write it with `fold`, `scan` or `map`"));
         }
         let (scope, position) = self.positions(len);
-        Ok((along, scope, cells.iter().map(|cell| self.instantiate(cell, index, position)).collect()))
+        Ok((
+            along,
+            scope,
+            cells
+                .iter()
+                .map(|cell| self.instantiate(cell, index, position))
+                .collect(),
+        ))
     }
 
     pub(super) fn depends_only_on(&self, cells: &[Value], index: Binder) -> bool {
-        let nodes = cells.iter().flat_map(Value::scalars).flat_map(Scalar::nodes);
-        nodes
-            .into_iter()
-            .all(|node| self.rows(node) == NodeId::UNIT && self.free(node).iter().all(|free| *free == index))
+        let nodes = cells
+            .iter()
+            .flat_map(Value::scalars)
+            .flat_map(Scalar::nodes);
+        nodes.into_iter().all(|node| {
+            self.rows(node) == NodeId::UNIT && self.free(node).iter().all(|free| *free == index)
+        })
     }
 
     pub(super) fn positions(&mut self, len: u64) -> (Scope, NodeId) {
         let rows = self.range(len);
-        (Scope::whole(rows, Capacity::new(len)), self.add(Op::Position, Ty::Int, &[rows]))
+        (
+            Scope::whole(rows, Capacity::new(len)),
+            self.add(Op::Position, Ty::Int, &[rows]),
+        )
     }
 
     /// A cell over `scope`, as a column or a vector like the one that `along_rows` was given.
     pub(super) fn back_from_rows(&mut self, along: Along, scope: Scope, cell: Value) -> Value {
-        let Along::Elements { len, .. } = along else { return Value::over(Some(scope), cell) };
+        let Along::Elements { len, .. } = along else {
+            return Value::over(Some(scope), cell);
+        };
         let (binder, index) = self.fresh_index();
-        let element = cell
-            .map_scalars(|scalar| self.map_nodes(scalar, |builder, node| builder.value_at(scope.rows, node, index)));
-        Value::Sequence(Rc::new(Sequence { len, index: binder, element }))
+        let element = cell.map_scalars(|scalar| {
+            self.map_nodes(scalar, |builder, node| {
+                builder.value_at(scope.rows, node, index)
+            })
+        });
+        Value::Sequence(Rc::new(Sequence {
+            len,
+            index: binder,
+            element,
+        }))
     }
 
     pub(super) fn begin_step(&mut self, inits: &[NodeId]) -> (Step, Vec<NodeId>) {
@@ -100,7 +132,15 @@ impl Builder {
             self.var(binder, lane, ty)
         };
         let vars: Vec<NodeId> = inits.iter().enumerate().map(var).collect();
-        (Step { binder, inits: inits.to_vec(), nexts: vars.clone(), poison: Poison::NONE }, vars)
+        (
+            Step {
+                binder,
+                inits: inits.to_vec(),
+                nexts: vars.clone(),
+                poison: Poison::NONE,
+            },
+            vars,
+        )
     }
 
     /// Makes the step leave its state alone, and not fault, where `mask` is false.
@@ -125,7 +165,8 @@ impl Builder {
     /// Makes the step's first fault part of its state. Gives the first of the three lanes that hold it.
     pub(super) fn put_off_fault(&mut self, step: &mut Step) -> Option<usize> {
         let first = (!step.poison.is_none()).then_some(step.inits.len())?;
-        let mut held = Poison::from_nodes(&Poison::NONE.nodes().map(|init| self.add_lane(step, init)));
+        let mut held =
+            Poison::from_nodes(&Poison::NONE.nodes().map(|init| self.add_lane(step, init)));
         if step.poison.text == NodeId::EMPTY_TEXT {
             held.text = NodeId::EMPTY_TEXT;
         }
@@ -135,24 +176,40 @@ impl Builder {
     }
 
     pub(super) fn with_fault(mut lanes: Vec<NodeId>, fault_lanes: Option<usize>) -> Lanes {
-        let poison = fault_lanes.map_or(Poison::NONE, |first| Poison::from_nodes(&lanes.split_off(first)));
+        let poison = fault_lanes.map_or(Poison::NONE, |first| {
+            Poison::from_nodes(&lanes.split_off(first))
+        });
         (lanes, poison)
     }
 
     /// Steps through a flow. `view` is `Op::Before`, `Op::Part` or `Op::Final`.
     pub(super) fn step_rows(&mut self, flow: Flow, mut step: Step, view: fn(u32) -> Op) -> Lanes {
-        let fault_lanes = if self.speculative { self.put_off_fault(&mut step) } else { None };
+        let fault_lanes = if self.speculative {
+            self.put_off_fault(&mut step)
+        } else {
+            None
+        };
         let (lanes, wanted_inits) = (step.inits.len(), step.inits.clone());
         // A slot starts as constant bytes, so other first values are chosen until the first step.
-        let is_late =
-            |builder: &Builder, init: NodeId| builder.as_const(init).is_none_or(|_| builder.is_long_text(init));
-        let late: Vec<bool> = wanted_inits.iter().map(|&init| is_late(self, init)).collect();
+        let is_late = |builder: &Builder, init: NodeId| {
+            builder
+                .as_const(init)
+                .is_none_or(|_| builder.is_long_text(init))
+        };
+        let late: Vec<bool> = wanted_inits
+            .iter()
+            .map(|&init| is_late(self, init))
+            .collect();
         let mut body = [&step.nexts[..], &step.poison.nodes()].concat();
         if late.contains(&true) {
             let started = self.add_lane(&mut step, NodeId::FALSE);
             body = self.substitute(&body, step.binder, |graph, lane, ty| {
                 let var = graph.var(step.binder, lane, ty);
-                if late[lane] { graph.select(started, var, wanted_inits[lane]) } else { var }
+                if late[lane] {
+                    graph.select(started, var, wanted_inits[lane])
+                } else {
+                    var
+                }
             });
             body.insert(lanes, NodeId::TRUE);
             for (init, _) in step.inits.iter_mut().zip(&late).filter(|(_, late)| **late) {
@@ -161,7 +218,12 @@ impl Builder {
             }
         }
         let (nexts, poison) = body.split_at(step.inits.len());
-        let check = self.raise(NodeId::TRUE, Poison::from_nodes(poison), flow.rows, flow.mask);
+        let check = self.raise(
+            NodeId::TRUE,
+            Poison::from_nodes(poison),
+            flow.rows,
+            flow.mask,
+        );
         let tuple = self.recurrence(flow, step.binder, &step.inits, nexts, check);
         let read = |lane: usize| {
             let value = self.lane(view, tuple, lane);
@@ -175,7 +237,10 @@ impl Builder {
     }
 
     fn is_long_text(&self, node: NodeId) -> bool {
-        self.ty(node) == Ty::Text && self.as_const(node).is_some_and(|cell| !cell.text().is_inline())
+        self.ty(node) == Ty::Text
+            && self
+                .as_const(node)
+                .is_some_and(|cell| !cell.text().is_inline())
     }
 
     /// The state after each element, in straight code.
@@ -192,7 +257,13 @@ impl Builder {
     }
 
     /// The state after `len` steps, in a loop whose counter is the variable of `index`. It ends early where `is_done`.
-    pub(super) fn step_loop(&mut self, len: u64, index: Binder, mut step: Step, is_done: NodeId) -> Lanes {
+    pub(super) fn step_loop(
+        &mut self,
+        len: u64,
+        index: Binder,
+        mut step: Step,
+        is_done: NodeId,
+    ) -> Lanes {
         let fault_lanes = self.put_off_fault(&mut step);
         let lanes = step.inits.len();
         let counter = self.add_lane(&mut step, NodeId::ZERO);
@@ -200,8 +271,18 @@ impl Builder {
         nexts[lanes] = self.apply_with(Prim::Add, counter, 1);
         let go_on = self.apply_with(Prim::Lt, counter, len.min(i64::MAX as u64));
         let go_on = self.and_not(go_on, is_done);
-        let tuple = self.repeat(step.binder, len, &step.inits, &[&[go_on], &nexts[..], &[NodeId::TRUE]].concat());
-        Builder::with_fault((0..lanes).map(|lane| self.lane(Op::Part, tuple, lane)).collect(), fault_lanes)
+        let tuple = self.repeat(
+            step.binder,
+            len,
+            &step.inits,
+            &[&[go_on], &nexts[..], &[NodeId::TRUE]].concat(),
+        );
+        Builder::with_fault(
+            (0..lanes)
+                .map(|lane| self.lane(Op::Part, tuple, lane))
+                .collect(),
+            fault_lanes,
+        )
     }
 
     /// The last state, after stepping wherever `mask` holds.
@@ -221,7 +302,9 @@ impl Builder {
             return self.step_loop(len, index, step, NodeId::FALSE);
         }
         let inits = step.inits.clone();
-        self.step_unrolled(len, index, step).pop().unwrap_or((inits, Poison::NONE))
+        self.step_unrolled(len, index, step)
+            .pop()
+            .unwrap_or((inits, Poison::NONE))
     }
 
     /// Folds lanes that cannot fault. `next` gives their next values.
@@ -256,14 +339,28 @@ impl Builder {
         match along {
             _ if scalar.poison.is_none() => (scalar.clone(), Poison::NONE),
             Along::Rows(scope)
-                if !self.speculative && (!self.may_hold_rows || self.is_closed(scalar.poison.failed)) =>
+                if !self.speculative
+                    && (!self.may_hold_rows || self.is_closed(scalar.poison.failed)) =>
             {
                 (self.consume(scalar, &scope), Poison::NONE)
             }
             _ => {
                 let (step, _) = self.begin_step(&[]);
-                let (_, fault) = self.fold_step(along, NodeId::TRUE, Step { poison: scalar.poison, ..step });
-                (Scalar { poison: Poison::NONE, ..scalar.clone() }, fault)
+                let (_, fault) = self.fold_step(
+                    along,
+                    NodeId::TRUE,
+                    Step {
+                        poison: scalar.poison,
+                        ..step
+                    },
+                );
+                (
+                    Scalar {
+                        poison: Poison::NONE,
+                        ..scalar.clone()
+                    },
+                    fault,
+                )
             }
         }
     }

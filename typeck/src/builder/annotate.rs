@@ -27,9 +27,10 @@ impl Spec {
     /// The scalar kind that text is parsed into.
     pub(crate) fn parsed_kind(&self) -> Option<Kind> {
         match self {
-            Spec::Number { repr, dim } => {
-                Some(Kind::Number(repr.unwrap_or(Repr::Float), dim.clone().unwrap_or(Dim::NONE)))
-            }
+            Spec::Number { repr, dim } => Some(Kind::Number(
+                repr.unwrap_or(Repr::Float),
+                dim.clone().unwrap_or(Dim::NONE),
+            )),
             Spec::Exactly(kind) => Some(kind.clone()),
             _ => None,
         }
@@ -39,7 +40,13 @@ impl Spec {
 impl fmt::Display for Spec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self, self.parsed_kind()) {
-            (Spec::Number { repr: Some(Repr::Float), dim: None }, _) => f.write_str("f64"),
+            (
+                Spec::Number {
+                    repr: Some(Repr::Float),
+                    dim: None,
+                },
+                _,
+            ) => f.write_str("f64"),
             (_, Some(kind)) => kind.fmt(f),
             (Spec::Vector(element, _), _) => write!(f, "a vector of {element}"),
             (Spec::Column(cell, _), _) => write!(f, "a column of {cell}"),
@@ -55,25 +62,42 @@ impl Builder {
         match (value, spec) {
             (Value::Table(table), Spec::Table(wanted, rows)) => {
                 check_capacity(table.scope.capacity, *rows, subject)?;
-                Ok(Table { scope: table.scope, fields: self.annotate_fields(&table.fields, wanted, subject)? }.into())
+                Ok(Table {
+                    scope: table.scope,
+                    fields: self.annotate_fields(&table.fields, wanted, subject)?,
+                }
+                .into())
             }
             (Value::Column(column), Spec::Column(cell, rows)) => {
                 check_capacity(column.scope.capacity, *rows, subject)?;
                 self.annotate(value, cell, subject)
             }
-            (Value::Column(column), _) => {
-                Ok(Value::over(Some(column.scope), self.annotate(&column.cell, spec, subject)?))
+            (Value::Column(column), _) => Ok(Value::over(
+                Some(column.scope),
+                self.annotate(&column.cell, spec, subject)?,
+            )),
+            (Value::Record(fields), Spec::Record(wanted)) => {
+                Ok(self.annotate_fields(fields, wanted, subject)?.into())
             }
-            (Value::Record(fields), Spec::Record(wanted)) => Ok(self.annotate_fields(fields, wanted, subject)?.into()),
-            (Value::Vector(_) | Value::Sequence(_), Spec::Vector(element, len) | Spec::Column(element, len)) => {
-                if let Some((own, wanted)) = value.vector_len().zip(*len).filter(|(own, wanted)| own != wanted) {
+            (
+                Value::Vector(_) | Value::Sequence(_),
+                Spec::Vector(element, len) | Spec::Column(element, len),
+            ) => {
+                if let Some((own, wanted)) = value
+                    .vector_len()
+                    .zip(*len)
+                    .filter(|(own, wanted)| own != wanted)
+                {
                     return Err(different_lengths(own, wanted));
                 }
-                self.each_element(value, &mut |builder, part| builder.annotate(part, element, subject))
+                self.each_element(value, &mut |builder, part| {
+                    builder.annotate(part, element, subject)
+                })
             }
-            (Value::Vector(_) | Value::Sequence(_), Spec::Number { .. } | Spec::Exactly(_)) => {
-                self.each_element(value, &mut |builder, part| builder.annotate(part, spec, subject))
-            }
+            (Value::Vector(_) | Value::Sequence(_), Spec::Number { .. } | Spec::Exactly(_)) => self
+                .each_element(value, &mut |builder, part| {
+                    builder.annotate(part, spec, subject)
+                }),
             (Value::Constant(_) | Value::Scalar(_), Spec::Number { .. } | Spec::Exactly(_)) => {
                 Ok(self.annotate_scalar(value, spec, subject)?.into())
             }
@@ -81,10 +105,17 @@ impl Builder {
         }
     }
 
-    fn annotate_fields(&mut self, fields: &Fields, wanted: &[(Name, Spec)], subject: &str) -> Checked<Fields> {
+    fn annotate_fields(
+        &mut self,
+        fields: &Fields,
+        wanted: &[(Name, Spec)],
+        subject: &str,
+    ) -> Checked<Fields> {
         let mut annotated = fields.clone();
         for (name, spec) in wanted {
-            let field = fields.get(name).ok_or_else(|| missing_field(name, fields, subject))?;
+            let field = fields
+                .get(name)
+                .ok_or_else(|| missing_field(name, fields, subject))?;
             annotated[name] = self.annotate(field, spec, &format!("`{name}` in {subject}"))?;
         }
         Ok(annotated)
@@ -97,15 +128,22 @@ impl Builder {
             (Kind::Any, _) => spec.parsed_kind().unwrap_or(Kind::Any),
             (Kind::Number(own_repr, own_dim), Spec::Number { repr, dim }) => {
                 let needed = match (value, repr) {
-                    (Value::Constant(constant), Some(Repr::Decimal(_))) => Repr::Decimal(constant.places()?),
+                    (Value::Constant(constant), Some(Repr::Decimal(_))) => {
+                        Repr::Decimal(constant.places()?)
+                    }
                     _ => *own_repr,
                 };
-                let repr = repr.unwrap_or(if needed == Repr::Int { Repr::Float } else { needed });
+                let repr = repr.unwrap_or(if needed == Repr::Int {
+                    Repr::Float
+                } else {
+                    needed
+                });
                 let dim = match (value, dim) {
                     (_, None) => own_dim.clone(),
                     (Value::Constant(_), Some(dim)) => dim.clone(),
                     (_, Some(dim)) => {
-                        let on_axis = !own_dim.is_price() || [Axis::Either, dim.axis()].contains(&own_dim.axis());
+                        let on_axis = !own_dim.is_price()
+                            || [Axis::Either, dim.axis()].contains(&own_dim.axis());
                         own_dim
                             .labelled(dim)
                             .filter(|_| on_axis)
@@ -113,14 +151,21 @@ impl Builder {
                     }
                 };
                 if needed.meet(repr) != Some(repr) {
-                    return Err(refuse(Code::ErrRepr).help(format!("convert it with `.as({spec})`")));
+                    return Err(
+                        refuse(Code::ErrRepr).help(format!("convert it with `.as({spec})`"))
+                    );
                 }
                 Kind::Number(repr, dim)
             }
-            (_, Spec::Exactly(kind)) if super::unify::meet(&own, kind).as_ref() == Some(kind) => kind.clone(),
+            (_, Spec::Exactly(kind)) if super::unify::meet(&own, kind).as_ref() == Some(kind) => {
+                kind.clone()
+            }
             (Kind::Time(_), Spec::Exactly(Kind::Time(_))) => own.clone(),
-            (Kind::Number(..), Spec::Exactly(Kind::Duration)) | (Kind::Duration, Spec::Number { .. }) => {
-                return Err(refuse(Code::ErrDim).help("a duration is written with its unit, as in `5m`"));
+            (Kind::Number(..), Spec::Exactly(Kind::Duration))
+            | (Kind::Duration, Spec::Number { .. }) => {
+                return Err(
+                    refuse(Code::ErrDim).help("a duration is written with its unit, as in `5m`")
+                );
             }
             _ => return Err(self.with_text_help(refuse(Code::ErrKind), value)),
         };
@@ -129,18 +174,25 @@ impl Builder {
 }
 
 fn argument_fix(own: &Dim, wanted: &Dim) -> String {
-    if own.is_none() || own.labelled(wanted).is_some() || flux_kinds::conversion(own, wanted).is_some() {
+    if own.is_none()
+        || own.labelled(wanted).is_some()
+        || flux_kinds::conversion(own, wanted).is_some()
+    {
         return format!("convert it with `.as({wanted})`");
     }
     if wanted.is_none() {
-        return "divide it by a value of the same kind, or drop the dimension with `.as(num)`".to_owned();
+        return "divide it by a value of the same kind, or drop the dimension with `.as(num)`"
+            .to_owned();
     }
     super::unify::dimension_fix(wanted, own)
 }
 
 fn check_capacity(own: Capacity, wanted: Option<u64>, subject: &str) -> Checked<()> {
     match wanted.filter(|&wanted| wanted != own.rows()) {
-        Some(wanted) => Err(Failure::new(Code::ErrRows, format!("{subject} needs a capacity of {wanted}, not {own}"))),
+        Some(wanted) => Err(Failure::new(
+            Code::ErrRows,
+            format!("{subject} needs a capacity of {wanted}, not {own}"),
+        )),
         None => Ok(()),
     }
 }

@@ -27,7 +27,10 @@ const MAX_REPEATED_POWER: u64 = 1024;
 impl Arithmetic {
     /// Whether both sides need one dimension.
     pub(super) fn is_additive(self) -> bool {
-        matches!(self, Arithmetic::Add | Arithmetic::Subtract | Arithmetic::Remainder)
+        matches!(
+            self,
+            Arithmetic::Add | Arithmetic::Subtract | Arithmetic::Remainder
+        )
     }
 
     pub(super) fn attempt(self, a: &Kind, b: &Kind) -> String {
@@ -41,17 +44,24 @@ impl Arithmetic {
 }
 
 pub(super) fn exponent_overflow() -> Failure {
-    Failure::new(Code::ErrLimit, "a dimension's exponent does not fit 64 bits")
+    Failure::new(
+        Code::ErrLimit,
+        "a dimension's exponent does not fit 64 bits",
+    )
 }
 
 fn decimal_repr(places: u8) -> Checked<Repr> {
-    (places <= MAX_PLACES).then_some(Repr::Decimal(places)).ok_or_else(|| {
-        Failure::new(
-            Code::ErrRepr,
-            format!("the result would have {places} places, and a decimal has {MAX_PLACES} digits"),
-        )
-        .help("keep fewer places with `rescale(x, places)`")
-    })
+    (places <= MAX_PLACES)
+        .then_some(Repr::Decimal(places))
+        .ok_or_else(|| {
+            Failure::new(
+                Code::ErrRepr,
+                format!(
+                    "the result would have {places} places, and a decimal has {MAX_PLACES} digits"
+                ),
+            )
+            .help("keep fewer places with `rescale(x, places)`")
+        })
 }
 
 impl Builder {
@@ -61,19 +71,34 @@ impl Builder {
             .iter()
             .flat_map(|side| side.cell().scalars())
             .any(|scalar| matches!(scalar.kind, Kind::Date | Kind::Time(_)));
-        let sides = [a, b].map(|side| if moves_moment { self.as_data(side) } else { side.clone() });
-        self.by_element(&sides, &mut |builder, cells| builder.combine(op, &cells[0], &cells[1]))
+        let sides = [a, b].map(|side| {
+            if moves_moment {
+                self.as_data(side)
+            } else {
+                side.clone()
+            }
+        });
+        self.by_element(&sides, &mut |builder, cells| {
+            builder.combine(op, &cells[0], &cells[1])
+        })
     }
 
     /// Hides that a column has the same cell in every row, for the rules in which a constant decides a kind.
     fn as_data(&mut self, value: &Value) -> Value {
-        let Value::Column(column) = value else { return value.clone() };
+        let Value::Column(column) = value else {
+            return value.clone();
+        };
         let cell = column.cell.map_scalars(|scalar| {
-            if self.as_const(scalar.value).is_none() || !matches!(scalar.kind, Kind::Number(..) | Kind::Duration) {
+            if self.as_const(scalar.value).is_none()
+                || !matches!(scalar.kind, Kind::Number(..) | Kind::Duration)
+            {
                 return scalar.clone();
             }
             let operands = [NodeId::TRUE, scalar.value, scalar.value];
-            scalar.with(scalar.kind.clone(), self.add(Op::Apply(Prim::Select), Ty::of(&scalar.kind), &operands))
+            scalar.with(
+                scalar.kind.clone(),
+                self.add(Op::Apply(Prim::Select), Ty::of(&scalar.kind), &operands),
+            )
         });
         Value::over(Some(column.scope), cell)
     }
@@ -83,10 +108,15 @@ impl Builder {
             return Ok(a.combine(op, b)?.into());
         }
         let kinds = [self.operand_kind(a)?, self.operand_kind(b)?];
-        if let Some(at) = kinds.iter().position(|kind| matches!(kind, Kind::Str | Kind::Signal)) {
+        if let Some(at) = kinds
+            .iter()
+            .position(|kind| matches!(kind, Kind::Str | Kind::Signal))
+        {
             let failure = clash(op.attempt(&kinds[0], &kinds[1]), &kinds[0], &kinds[1]);
             return Err(match kinds {
-                [Kind::Str, Kind::Str] if op == Arithmetic::Add => failure.help("join text with `concat(a, b)`"),
+                [Kind::Str, Kind::Str] if op == Arithmetic::Add => {
+                    failure.help("join text with `concat(a, b)`")
+                }
                 _ => self.with_text_help(failure, [a, b][at]),
             });
         }
@@ -110,11 +140,27 @@ impl Builder {
     /// `na` passes on. Under `+` and `-` it takes the other side's kind, which is how a state's is inferred.
     fn combine_with_na(&mut self, op: Arithmetic, a: &Value, b: &Value) -> Scalar {
         let scalars = [a.scalars(), b.scalars()].concat();
-        let valid = self.all(scalars.iter().filter(|scalar| scalar.kind == Kind::Any).map(|scalar| scalar.valid));
-        let na = Scalar { valid, ..Scalar::NA };
-        match scalars.iter().find(|scalar| scalar.kind != Kind::Any).map(|scalar| &scalar.kind) {
+        let valid = self.all(
+            scalars
+                .iter()
+                .filter(|scalar| scalar.kind == Kind::Any)
+                .map(|scalar| scalar.valid),
+        );
+        let na = Scalar {
+            valid,
+            ..Scalar::NA
+        };
+        match scalars
+            .iter()
+            .find(|scalar| scalar.kind != Kind::Any)
+            .map(|scalar| &scalar.kind)
+        {
             Some(Kind::Number(repr, dim)) if op.is_additive() => {
-                let dim = if na.is_unknown() && dim.is_price() { dim.with_axis(Axis::Either) } else { dim.clone() };
+                let dim = if na.is_unknown() && dim.is_price() {
+                    dim.with_axis(Axis::Either)
+                } else {
+                    dim.clone()
+                };
                 self.widen(&na, &Kind::Number(*repr, dim))
             }
             _ => na,
@@ -122,8 +168,20 @@ impl Builder {
     }
 
     /// The operand as a scalar. A constant takes its kind from the `other` side.
-    fn beside(&mut self, op: Arithmetic, operand: &Value, other: &Value, is_right: bool) -> Checked<Scalar> {
-        let (Value::Constant(constant), Value::Scalar(Scalar { kind: Kind::Number(repr, dim), .. })) = (operand, other)
+    fn beside(
+        &mut self,
+        op: Arithmetic,
+        operand: &Value,
+        other: &Value,
+        is_right: bool,
+    ) -> Checked<Scalar> {
+        let (
+            Value::Constant(constant),
+            Value::Scalar(Scalar {
+                kind: Kind::Number(repr, dim),
+                ..
+            }),
+        ) = (operand, other)
         else {
             return self.scalar(operand);
         };
@@ -135,18 +193,33 @@ impl Builder {
         Ok(self.constant_as(constant, &Kind::Number(repr_beside(constant, *repr)?, dim)))
     }
 
-    pub(super) fn combine_numbers(&mut self, op: Arithmetic, a: &Scalar, b: &Scalar) -> Checked<Scalar> {
+    pub(super) fn combine_numbers(
+        &mut self,
+        op: Arithmetic,
+        a: &Scalar,
+        b: &Scalar,
+    ) -> Checked<Scalar> {
         let mismatch = || clash(op.attempt(&a.kind, &b.kind), &a.kind, &b.kind);
-        let (Kind::Number(r, x), Kind::Number(s, y)) = (&a.kind, &b.kind) else { return Err(mismatch()) };
+        let (Kind::Number(r, x), Kind::Number(s, y)) = (&a.kind, &b.kind) else {
+            return Err(mismatch());
+        };
         let dim = match op {
             Arithmetic::Add => x.sum(y).ok_or_else(mismatch)?,
             Arithmetic::Subtract => x.difference(y).ok_or_else(mismatch)?,
             Arithmetic::Remainder => x.same(y).then(|| x.clone()).ok_or_else(mismatch)?,
             Arithmetic::Multiply => x.product(y).ok_or_else(exponent_overflow)?,
-            Arithmetic::Divide | Arithmetic::FloorDivide => x.quotient(y).ok_or_else(exponent_overflow)?,
+            Arithmetic::Divide | Arithmetic::FloorDivide => {
+                x.quotient(y).ok_or_else(exponent_overflow)?
+            }
         };
-        let repr = r.meet(*s).ok_or_else(|| clash(op.attempt(&a.kind, &b.kind), &Kind::NUM, &Kind::decimal(0)))?;
-        let repr = if repr == Repr::Int && op == Arithmetic::Divide { Repr::Float } else { repr };
+        let repr = r
+            .meet(*s)
+            .ok_or_else(|| clash(op.attempt(&a.kind, &b.kind), &Kind::NUM, &Kind::decimal(0)))?;
+        let repr = if repr == Repr::Int && op == Arithmetic::Divide {
+            Repr::Float
+        } else {
+            repr
+        };
         match (op, repr) {
             (Arithmetic::Multiply, Repr::Decimal(_)) => {
                 let kind = Kind::Number(decimal_repr(r.places() + s.places())?, dim);
@@ -168,24 +241,42 @@ impl Builder {
                 let (x, y) = (self.widen(a, &kind), self.widen(b, &kind));
                 let result = self.combine_alike(op, &x, &y);
                 let divides_ints = op == Arithmetic::Divide && (*r, *s) == (Repr::Int, Repr::Int);
-                Ok(if divides_ints { self.unless_zero(&result, b.value) } else { result })
+                Ok(if divides_ints {
+                    self.unless_zero(&result, b.value)
+                } else {
+                    result
+                })
             }
         }
     }
 
     /// A result that is `na` and faulty wherever either operand is. Not for floats, whose NaN needs no help.
     pub(super) fn of_both(&mut self, a: &Scalar, b: &Scalar, kind: Kind, value: NodeId) -> Scalar {
-        Scalar { kind, value, valid: self.and(a.valid, b.valid), poison: self.either(a.poison, b.poison) }
+        Scalar {
+            kind,
+            value,
+            valid: self.and(a.valid, b.valid),
+            poison: self.either(a.poison, b.poison),
+        }
     }
 
     pub(super) fn unless_zero(&mut self, result: &Scalar, divisor: NodeId) -> Scalar {
         let is_zero = self.apply_with(Prim::Eq, divisor, 0);
         let nonzero = self.not(is_zero);
-        Scalar { poison: result.poison, ..self.keep_if(result, nonzero) }
+        Scalar {
+            poison: result.poison,
+            ..self.keep_if(result, nonzero)
+        }
     }
 
     /// Divides `int`s, decimals or durations exactly, then rounds to the places of `kind`.
-    pub(super) fn divide_wholes(&mut self, a: &Scalar, b: &Scalar, kind: Kind, rounding: Rounding) -> Scalar {
+    pub(super) fn divide_wholes(
+        &mut self,
+        a: &Scalar,
+        b: &Scalar,
+        kind: Kind,
+        rounding: Rounding,
+    ) -> Scalar {
         let places = |kind: &Kind| i32::from(kind.repr().map_or(0, Repr::places));
         let shift = places(&kind) + places(&b.kind) - places(&a.kind);
         let (x, y) = (self.scale_up(a.value, 0).0, self.scale_up(b.value, 0).0);
@@ -196,11 +287,19 @@ impl Builder {
         self.unless_overflow(quotient, overflows)
     }
 
-    pub(super) fn shifted_quotient(&mut self, a: NodeId, b: NodeId, shift: i32, rounding: Rounding) -> NodeId {
-        let divide =
-            Routine::new(format!("divide({shift}, {rounding:?})"), &[Ty::Wide, Ty::Wide], Ty::Wide, move |operands| {
-                decimal::divide(operands.wide(0), operands.wide(1), shift, rounding)
-            });
+    pub(super) fn shifted_quotient(
+        &mut self,
+        a: NodeId,
+        b: NodeId,
+        shift: i32,
+        rounding: Rounding,
+    ) -> NodeId {
+        let divide = Routine::new(
+            format!("divide({shift}, {rounding:?})"),
+            &[Ty::Wide, Ty::Wide],
+            Ty::Wide,
+            move |operands| decimal::divide(operands.wide(0), operands.wide(1), shift, rounding),
+        );
         self.call(divide, &[a, b])
     }
 
@@ -209,23 +308,30 @@ impl Builder {
         let operands = [a.value, b.value];
         let ty = self.ty(a.value);
         let floats = |name, function: fn(f64, f64) -> f64| {
-            Routine::new(name, &[Ty::Float; 2], Ty::Float, move |x| function(x.float(0), x.float(1)))
+            Routine::new(name, &[Ty::Float; 2], Ty::Float, move |x| {
+                function(x.float(0), x.float(1))
+            })
         };
         let value = match (ty, op) {
             (Ty::Float, Arithmetic::Add) => self.apply(Prim::FAdd, &operands),
             (Ty::Float, Arithmetic::Subtract) => self.apply(Prim::FSub, &operands),
             (Ty::Float, Arithmetic::Multiply) => self.apply(Prim::FMul, &operands),
             (Ty::Float, Arithmetic::Divide) => self.apply(Prim::FDiv, &operands),
-            (Ty::Float, Arithmetic::FloorDivide) => self.call(floats("floor_div", math::floor_div), &operands),
-            (Ty::Float, Arithmetic::Remainder) => self.call(floats("modulo", math::modulo), &operands),
+            (Ty::Float, Arithmetic::FloorDivide) => {
+                self.call(floats("floor_div", math::floor_div), &operands)
+            }
+            (Ty::Float, Arithmetic::Remainder) => {
+                self.call(floats("modulo", math::modulo), &operands)
+            }
             (_, Arithmetic::Add) => self.apply(Prim::Add, &operands),
             (_, Arithmetic::Subtract) => self.apply(Prim::Sub, &operands),
             (_, Arithmetic::Multiply) => self.apply(Prim::Mul, &operands),
             (_, Arithmetic::Divide | Arithmetic::FloorDivide) => self.apply(Prim::Div, &operands),
             (Ty::Int, Arithmetic::Remainder) => self.apply(Prim::Mod, &operands),
             (_, Arithmetic::Remainder) => {
-                let modulo =
-                    Routine::new("wide_modulo", &[Ty::Wide; 2], Ty::Wide, |x| decimal::modulo(x.wide(0), x.wide(1)));
+                let modulo = Routine::new("wide_modulo", &[Ty::Wide; 2], Ty::Wide, |x| {
+                    decimal::modulo(x.wide(0), x.wide(1))
+                });
                 self.call(modulo, &operands)
             }
         };
@@ -238,7 +344,10 @@ impl Builder {
             (_, Arithmetic::Subtract) => self.apply(Prim::SubOverflows, &operands),
             (_, Arithmetic::Multiply) => self.apply(Prim::MulOverflows, &operands),
             (_, Arithmetic::Divide | Arithmetic::FloorDivide) => {
-                let extremes = [self.apply_with(Prim::Eq, a.value, i64::MIN), self.apply_with(Prim::Eq, b.value, -1)];
+                let extremes = [
+                    self.apply_with(Prim::Eq, a.value, i64::MIN),
+                    self.apply_with(Prim::Eq, b.value, -1),
+                ];
                 let (overflows, result) = (self.all(extremes), self.unless_zero(&result, b.value));
                 return self.unless_overflow(result, overflows);
             }
@@ -247,16 +356,29 @@ impl Builder {
     }
 
     pub fn negate(&mut self, operand: &Value) -> Checked {
-        self.by_element(std::slice::from_ref(operand), &mut |builder, cells| match &cells[0] {
-            Value::Constant(constant) => Ok(constant.negated().into()),
-            Value::Scalar(x @ Scalar { kind: Kind::Number(..) | Kind::Duration, .. }) => Ok(builder.negated(x).into()),
-            na @ Value::Scalar(Scalar { kind: Kind::Any, .. }) => Ok(na.clone()),
-            Value::Scalar(Scalar { kind: kind @ (Kind::Date | Kind::Time(_)), .. }) => {
-                Err(Failure::new(Code::ErrDim, format!("cannot negate a {kind}"))
-                    .help("to sort the latest first, write `desc(…)`"))
-            }
-            other => Err(builder.wrong_kind("`-`", "a number or a duration", other)),
-        })
+        self.by_element(
+            std::slice::from_ref(operand),
+            &mut |builder, cells| match &cells[0] {
+                Value::Constant(constant) => Ok(constant.negated().into()),
+                Value::Scalar(
+                    x @ Scalar {
+                        kind: Kind::Number(..) | Kind::Duration,
+                        ..
+                    },
+                ) => Ok(builder.negated(x).into()),
+                na @ Value::Scalar(Scalar {
+                    kind: Kind::Any, ..
+                }) => Ok(na.clone()),
+                Value::Scalar(Scalar {
+                    kind: kind @ (Kind::Date | Kind::Time(_)),
+                    ..
+                }) => Err(
+                    Failure::new(Code::ErrDim, format!("cannot negate a {kind}"))
+                        .help("to sort the latest first, write `desc(…)`"),
+                ),
+                other => Err(builder.wrong_kind("`-`", "a number or a duration", other)),
+            },
+        )
     }
 
     pub(super) fn negated(&mut self, x: &Scalar) -> Scalar {
@@ -269,7 +391,9 @@ impl Builder {
 
     pub fn power(&mut self, base: &Value, exponent: &Value) -> Checked {
         let exponent = self.as_data(exponent);
-        self.by_element(&[base.clone(), exponent], &mut |builder, cells| builder.raise_to(&cells[0], &cells[1]))
+        self.by_element(&[base.clone(), exponent], &mut |builder, cells| {
+            builder.raise_to(&cells[0], &cells[1])
+        })
     }
 
     fn raise_to(&mut self, base: &Value, exponent: &Value) -> Checked {
@@ -279,31 +403,63 @@ impl Builder {
             return Ok(exact?.into());
         }
         let x = self.number_operand(base, "a power")?;
-        let Kind::Number(repr, dim) = &x.kind else { return Ok(x.into()) };
+        let Kind::Number(repr, dim) = &x.kind else {
+            return Ok(x.into());
+        };
         let constant = self.exact(exponent);
         let dim = match &constant {
             _ if dim.is_none() => Dim::NONE,
             Some(constant) => {
-                let ratio = constant.ratio.numer().to_i64().zip(constant.ratio.denom().to_i64());
-                ratio.and_then(|(above, below)| dim.power(Exponent::new(above, below))).ok_or_else(exponent_overflow)?
+                let ratio = constant
+                    .ratio
+                    .numer()
+                    .to_i64()
+                    .zip(constant.ratio.denom().to_i64());
+                ratio
+                    .and_then(|(above, below)| dim.power(Exponent::new(above, below)))
+                    .ok_or_else(exponent_overflow)?
             }
             None => {
-                return Err(Failure::new(Code::ErrDim, format!("a power of {dim} needs a constant exponent"))
-                    .help("make the base a plain number first, by dividing it by a value of its own kind"));
+                return Err(Failure::new(
+                    Code::ErrDim,
+                    format!("a power of {dim} needs a constant exponent"),
+                )
+                .help(
+                    "make the base a plain number first, by dividing it by a value of its own kind",
+                ));
             }
         };
-        let times = constant.as_ref().and_then(|constant| constant.whole()?.to_i64());
+        let times = constant
+            .as_ref()
+            .and_then(|constant| constant.whole()?.to_i64());
         let stays_whole = times >= Some(0) && constant.is_some_and(|constant| constant.plain);
         // Past the 64th power every `int` overflows but 0, 1 and -1, for which only the parity counts.
-        let times =
-            times.map(|times| if stays_whole && *repr == Repr::Int { times.min(64 + times % 2) } else { times });
+        let times = times.map(|times| {
+            if stays_whole && *repr == Repr::Int {
+                times.min(64 + times % 2)
+            } else {
+                times
+            }
+        });
         if let Some(times) = times.filter(|times| times.unsigned_abs() <= MAX_REPEATED_POWER) {
-            let repr = if *repr == Repr::Int && !stays_whole { Repr::Float } else { *repr };
+            let repr = if *repr == Repr::Int && !stays_whole {
+                Repr::Float
+            } else {
+                *repr
+            };
             let x = self.widen(&x, &Kind::Number(repr, Dim::NONE));
             let power = self.repeated_product(&x, times)?;
-            return Ok(power.with(Kind::Number(power.kind.repr().unwrap_or(repr), dim), power.value).into());
+            return Ok(power
+                .with(
+                    Kind::Number(power.kind.repr().unwrap_or(repr), dim),
+                    power.value,
+                )
+                .into());
         }
-        let (x, y) = (self.widen(&x, &Kind::NUM), self.plain_float(exponent, "an exponent")?);
+        let (x, y) = (
+            self.widen(&x, &Kind::NUM),
+            self.plain_float(exponent, "an exponent")?,
+        );
         Ok(self.float_function("pow", libm::pow, &x, &y, dim).into())
     }
 
@@ -312,8 +468,13 @@ impl Builder {
         if times == 0 {
             return Ok(self.derived(x, one.kind, one.value));
         }
-        let product = (1..times.abs())
-            .try_fold(x.clone(), |product, _| self.combine_numbers(Arithmetic::Multiply, &product, x))?;
-        if times > 0 { Ok(product) } else { self.combine_numbers(Arithmetic::Divide, &one, &product) }
+        let product = (1..times.abs()).try_fold(x.clone(), |product, _| {
+            self.combine_numbers(Arithmetic::Multiply, &product, x)
+        })?;
+        if times > 0 {
+            Ok(product)
+        } else {
+            self.combine_numbers(Arithmetic::Divide, &one, &product)
+        }
     }
 }

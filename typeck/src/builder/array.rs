@@ -58,36 +58,67 @@ fn is_written_out(value: &Value) -> bool {
 
 impl Builder {
     /// `levels` are the depths that it may have: 1 for a vector, and 2 for a matrix.
-    pub(crate) fn array(&mut self, cell: &Value, levels: &[usize], subject: &str) -> Checked<Array> {
+    pub(crate) fn array(
+        &mut self,
+        cell: &Value,
+        levels: &[usize],
+        subject: &str,
+    ) -> Checked<Array> {
         let is_cell = cell.vector_len().is_some();
-        let (mut kind, mut lens) = (if is_cell { self.kind_of(cell)? } else { Kind::Any }, Vec::new());
+        let (mut kind, mut lens) = (
+            if is_cell {
+                self.kind_of(cell)?
+            } else {
+                Kind::Any
+            },
+            Vec::new(),
+        );
         while let Kind::Vector(element, len) = kind {
             lens.push(len);
             kind = (*element).clone();
         }
-        if !levels.contains(&lens.len()) || !matches!(kind, Kind::Number(..) | Kind::Duration | Kind::Any) {
+        if !levels.contains(&lens.len())
+            || !matches!(kind, Kind::Number(..) | Kind::Duration | Kind::Any)
+        {
             let failure = match levels {
                 [1] => self.wrong_kind(subject, "a vector of numbers", cell),
                 [2] => self.wrong_kind(subject, "a matrix", cell),
                 _ => self.wrong_kind(subject, "a matrix or a vector", cell),
             };
-            let fix =
-                "write a matrix as `mat([[1, 2], [3, 4]])`, or make one of a table's columns with `t.toMat(a, b)`";
-            return Err(if levels.contains(&2) { failure.help(fix) } else { failure });
+            let fix = "write a matrix as `mat([[1, 2], [3, 4]])`, or make one of a table's columns with `t.toMat(a, b)`";
+            return Err(if levels.contains(&2) {
+                failure.help(fix)
+            } else {
+                failure
+            });
         }
         if lens.contains(&0) {
-            return Err(Failure::new(Code::ErrShape, format!("{subject} needs at least one element")));
+            return Err(Failure::new(
+                Code::ErrShape,
+                format!("{subject} needs at least one element"),
+            ));
         }
         let blank = self.missing(&kind);
         let dim = self.float_operand(&blank.into(), subject)?.1;
-        let unknown = cell.scalars().into_iter().find(|scalar| kind == Kind::Any && scalar.is_unknown()).cloned();
+        let unknown = cell
+            .scalars()
+            .into_iter()
+            .find(|scalar| kind == Kind::Any && scalar.is_unknown())
+            .cloned();
         let value = self.floats(cell, subject)?;
-        Ok(Array { value, lens, dim, unknown })
+        Ok(Array {
+            value,
+            lens,
+            dim,
+            unknown,
+        })
     }
 
     fn floats(&mut self, cell: &Value, subject: &str) -> Checked {
         match cell.vector_len() {
-            Some(_) => self.each_element(cell, &mut |builder, element| builder.floats(element, subject)),
+            Some(_) => self.each_element(cell, &mut |builder, element| {
+                builder.floats(element, subject)
+            }),
             None => Ok(self.float_operand(cell, subject)?.0.into()),
         }
     }
@@ -95,14 +126,20 @@ impl Builder {
     /// The cell at `index`, counting row by row.
     fn flat_cell(&mut self, value: &Value, lens: &[u64], index: NodeId) -> Checked<Scalar> {
         if is_written_out(value) {
-            let cells: Vec<Value> =
-                value.scalars().into_iter().map(|scalar| scalar.with(Kind::NUM, scalar.value).into()).collect();
+            let cells: Vec<Value> = value
+                .scalars()
+                .into_iter()
+                .map(|scalar| scalar.with(Kind::NUM, scalar.value).into())
+                .collect();
             return self.pick(&cells, index).and_then(|cell| self.scalar(&cell));
         }
         let stride = cells_in(&lens[1..]);
         let (outer, inner) = match stride {
             1 => (index, NodeId::ZERO),
-            _ => (self.apply_with(Prim::Div, index, stride), self.apply_with(Prim::Mod, index, stride)),
+            _ => (
+                self.apply_with(Prim::Div, index, stride),
+                self.apply_with(Prim::Mod, index, stride),
+            ),
         };
         if let Value::Vector(rows) = value {
             let cells = rows
@@ -118,53 +155,95 @@ impl Builder {
     /// Calls the routine on the cells of all the operands.
     pub(super) fn dense(&mut self, routine: Dense, operands: &[&Array]) -> Checked<Results> {
         if let Some(unknown) = operands.iter().find_map(|operand| operand.unknown.clone()) {
-            return Ok(Results { place: Place::Unknown(unknown), poison: Poison::NONE, taken: 0 });
+            return Ok(Results {
+                place: Place::Unknown(unknown),
+                poison: Poison::NONE,
+                taken: 0,
+            });
         }
-        let given = operands.iter().map(|operand| operand.cells()).fold(0, u64::saturating_add);
+        let given = operands
+            .iter()
+            .map(|operand| operand.cells())
+            .fold(0, u64::saturating_add);
         let is_large = given.saturating_add(routine.results) > FEW_CELLS;
         let is_regular = operands.iter().all(|operand| {
-            !is_written_out(&operand.value) || operand.cells() <= FEW_CELLS || self.is_constant(&operand.value)
+            !is_written_out(&operand.value)
+                || operand.cells() <= FEW_CELLS
+                || self.is_constant(&operand.value)
         });
-        if is_large && (is_regular || routine.results > MAX_CELLS_IN_A_ROW) && given <= i64::MAX as u64 {
+        if is_large
+            && (is_regular || routine.results > MAX_CELLS_IN_A_ROW)
+            && given <= i64::MAX as u64
+        {
             let (binder, index) = self.fresh_index();
             let cell = self.cell_among(operands, index)?;
             if self.depends_only_on(std::slice::from_ref(&cell), binder) {
                 let (scope, position) = self.positions(given);
                 let cell = self.instantiate(&cell, binder, position);
-                let (cell, poison) = self.scalar(&cell).map(|cell| self.take_fault(Along::Rows(scope), &cell))?;
+                let (cell, poison) = self
+                    .scalar(&cell)
+                    .map(|cell| self.take_fault(Along::Rows(scope), &cell))?;
                 let stored = self.collect(routine, scope.flow(NodeId::TRUE), &[cell.value]);
-                return Ok(Results { place: Place::Stored(stored), poison, taken: 0 });
+                return Ok(Results {
+                    place: Place::Stored(stored),
+                    poison,
+                    taken: 0,
+                });
             }
         }
         if given.max(routine.results) > MAX_CELLS_IN_A_ROW {
             let message = format!(
                 "a matrix or a vector that is computed for each row, group or step may have at most {MAX_CELLS_IN_A_ROW} cells here"
             );
-            return Err(
-                Failure::new(Code::ErrLimit, message).help("compute it once, from single values or with `toMat`")
-            );
+            return Err(Failure::new(Code::ErrLimit, message)
+                .help("compute it once, from single values or with `toMat`"));
         }
-        let cells = operands.iter().map(|operand| self.spelled_out(&operand.value)).collect::<Checked<_>>()?;
+        let cells = operands
+            .iter()
+            .map(|operand| self.spelled_out(&operand.value))
+            .collect::<Checked<_>>()?;
         let cells = Value::Vector(cells);
         let nodes: Vec<NodeId> = cells.scalars().iter().map(|scalar| scalar.value).collect();
-        Ok(Results { poison: self.poison_of(&cells), ..self.dense_of_nodes(routine, &nodes) })
+        Ok(Results {
+            poison: self.poison_of(&cells),
+            ..self.dense_of_nodes(routine, &nodes)
+        })
     }
 
     pub(super) fn dense_of_nodes(&mut self, routine: Dense, operands: &[NodeId]) -> Results {
-        let constants: Option<Vec<f64>> = operands.iter().map(|&node| Some(self.as_const(node)?.float())).collect();
+        let constants: Option<Vec<f64>> = operands
+            .iter()
+            .map(|&node| Some(self.as_const(node)?.float()))
+            .collect();
         let nodes = match constants.filter(|_| operands.len() as u64 <= FEW_CELLS) {
-            Some(constants) => routine.call(&constants).into_iter().map(|result| self.float(result)).collect(),
+            Some(constants) => routine
+                .call(&constants)
+                .into_iter()
+                .map(|result| self.float(result))
+                .collect(),
             None => {
-                let (results, tuple) =
-                    (routine.results as u32, self.add(Op::Dense(Arc::new(routine)), Ty::Bool, operands));
-                (0..results).map(|at| self.add(Op::Part(at), Ty::Float, &[tuple])).collect()
+                let (results, tuple) = (
+                    routine.results as u32,
+                    self.add(Op::Dense(Arc::new(routine)), Ty::Bool, operands),
+                );
+                (0..results)
+                    .map(|at| self.add(Op::Part(at), Ty::Float, &[tuple]))
+                    .collect()
             }
         };
-        Results { place: Place::Nodes(nodes), poison: Poison::NONE, taken: 0 }
+        Results {
+            place: Place::Nodes(nodes),
+            poison: Poison::NONE,
+            taken: 0,
+        }
     }
 
     pub(super) fn collect(&mut self, routine: Dense, flow: Flow, floats: &[NodeId]) -> NodeId {
-        self.add(Op::Collect(Arc::new(routine)), Ty::Float, &flow.then(floats))
+        self.add(
+            Op::Collect(Arc::new(routine)),
+            Ty::Float,
+            &flow.then(floats),
+        )
     }
 
     fn cell_among(&mut self, operands: &[&Array], index: NodeId) -> Checked {
@@ -173,9 +252,13 @@ impl Builder {
         if others.is_empty() {
             return Ok(own.into());
         }
-        let (is_own, later) =
-            (self.apply_with(Prim::Lt, index, first.cells()), self.apply_with(Prim::Sub, index, first.cells()));
-        let other = self.cell_among(others, later).and_then(|cell| self.scalar(&cell))?;
+        let (is_own, later) = (
+            self.apply_with(Prim::Lt, index, first.cells()),
+            self.apply_with(Prim::Sub, index, first.cells()),
+        );
+        let other = self
+            .cell_among(others, later)
+            .and_then(|cell| self.scalar(&cell))?;
         Ok(self.choose_scalars(is_own, &own, &other).into())
     }
 
@@ -186,14 +269,26 @@ impl Builder {
         self.results_from(results, first, lens, &Kind::Number(Repr::Float, dim))
     }
 
-    fn results_from(&mut self, results: &Results, first: NodeId, lens: &[u64], kind: &Kind) -> Value {
+    fn results_from(
+        &mut self,
+        results: &Results,
+        first: NodeId,
+        lens: &[u64],
+        kind: &Kind,
+    ) -> Value {
         let Some((&len, inner)) = lens.split_first() else {
             let value = match &results.place {
                 Place::Unknown(unknown) => return unknown.clone().into(),
                 Place::Stored(stored) => self.gather(*stored, first),
-                Place::Nodes(nodes) => nodes[self.as_const(first).unwrap_or_default().int() as usize],
+                Place::Nodes(nodes) => {
+                    nodes[self.as_const(first).unwrap_or_default().int() as usize]
+                }
             };
-            return Scalar { poison: results.poison, ..Scalar::new(kind.clone(), value) }.into();
+            return Scalar {
+                poison: results.poison,
+                ..Scalar::new(kind.clone(), value)
+            }
+            .into();
         };
         let element = |builder: &mut Builder, index| {
             let offset = builder.apply_with(Prim::Mul, index, cells_in(inner));
@@ -211,6 +306,10 @@ impl Builder {
             );
         }
         let (binder, index) = self.fresh_index();
-        Value::Sequence(Rc::new(Sequence { len, index: binder, element: element(self, index) }))
+        Value::Sequence(Rc::new(Sequence {
+            len,
+            index: binder,
+            element: element(self, index),
+        }))
     }
 }

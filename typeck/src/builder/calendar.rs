@@ -40,20 +40,41 @@ impl Builder {
             _ if name == "UTC" => Ok(None),
             Some(zone) => Ok(Some((name, zone))),
             None => {
-                let failure = Failure::new(Code::ErrArg, format!("there is no time zone called {name:?}"));
-                Err(failure.help(match super::table::nearest(&name, Zone::names().iter().map(String::as_str)) {
-                    Some(near) => format!("did you mean {near:?}?"),
-                    None => "write a name such as \"Europe/Paris\", or an offset such as \"+05:30\"".to_owned(),
-                }))
+                let failure = Failure::new(
+                    Code::ErrArg,
+                    format!("there is no time zone called {name:?}"),
+                );
+                Err(failure.help(
+                    match super::table::nearest(&name, Zone::names().iter().map(String::as_str)) {
+                        Some(near) => format!("did you mean {near:?}?"),
+                        None => {
+                            "write a name such as \"Europe/Paris\", or an offset such as \"+05:30\""
+                                .to_owned()
+                        }
+                    },
+                ))
             }
         }
     }
 
     pub(super) fn moment_operand(&mut self, value: &Value, subject: &str) -> Checked<Scalar> {
         match value {
-            Value::Scalar(moment @ Scalar { kind: Kind::Date | Kind::Time(_), .. }) => Ok(moment.clone()),
-            Value::Scalar(na @ Scalar { kind: Kind::Any, .. }) => Ok(self.widen(na, &Kind::TIME)),
-            Value::Scalar(Scalar { kind: Kind::Str, value: node, .. }) if !self.hints.contains_key(node) => Err(self
+            Value::Scalar(
+                moment @ Scalar {
+                    kind: Kind::Date | Kind::Time(_),
+                    ..
+                },
+            ) => Ok(moment.clone()),
+            Value::Scalar(
+                na @ Scalar {
+                    kind: Kind::Any, ..
+                },
+            ) => Ok(self.widen(na, &Kind::TIME)),
+            Value::Scalar(Scalar {
+                kind: Kind::Str,
+                value: node,
+                ..
+            }) if !self.hints.contains_key(node) => Err(self
                 .wrong_kind(subject, "a date or a time", value)
                 .help("parse it with `.as(time)` or `parseTime`")),
             other => Err(self.wrong_kind(subject, "a date or a time", other)),
@@ -67,15 +88,20 @@ impl Builder {
             return Ok((moment.clone(), moment.value));
         };
         let per_second = tick.per_second();
-        let mut offset =
-            Routine::new(format!("offset({name})"), &[Ty::Int], Ty::Int, move |x| zone.offset_seconds(x.int(0), 1));
+        let mut offset = Routine::new(format!("offset({name})"), &[Ty::Int], Ty::Int, move |x| {
+            zone.offset_seconds(x.int(0), 1)
+        });
         (offset.repeats, offset.scratch_bytes) = (true, ZONE_SCRATCH_BYTES);
         let second = self.apply_with(Prim::Div, moment.value, per_second);
         let offset = self.call(offset, &[second]);
         let offset = self.apply_with(Prim::Mul, offset, per_second);
         let local = self.op2(Prim::Add, moment.value, offset);
         // Only nanoseconds fill their integer, and leave no room for an offset at its ends.
-        let wraps = if tick == Tick::Nano { self.op2(Prim::AddOverflows, moment.value, offset) } else { NodeId::FALSE };
+        let wraps = if tick == Tick::Nano {
+            self.op2(Prim::AddOverflows, moment.value, offset)
+        } else {
+            NodeId::FALSE
+        };
         Ok((self.unless_overflow(moment, wraps), local))
     }
 
@@ -90,9 +116,12 @@ impl Builder {
         let mut overflows = self.or(wraps[0], wraps[1]);
         if let (Some((name, zone)), Kind::Time(tick)) = (tz.clone(), &like.kind) {
             let per_second = tick.per_second();
-            let mut to_utc = Routine::new(format!("to_utc({name}, {tick:?})"), &[Ty::Int], Ty::Wide, move |x| {
-                zone.to_utc(x.int(0), per_second).map(i128::from)
-            });
+            let mut to_utc = Routine::new(
+                format!("to_utc({name}, {tick:?})"),
+                &[Ty::Int],
+                Ty::Wide,
+                move |x| zone.to_utc(x.int(0), per_second).map(i128::from),
+            );
             (to_utc.repeats, to_utc.scratch_bytes) = (true, ZONE_SCRATCH_BYTES);
             let utc = self.call(to_utc, &[value]);
             let failed = self.failed_wide(utc);
@@ -135,9 +164,11 @@ impl Builder {
             let first_day = match period {
                 Period::Calendar(name, start) => builder.of_day(name, start, day),
                 Period::Fixed(nanos) if nanos % i128::from(NANOS_PER_DAY) == 0 => {
-                    let days = i32::try_from(nanos / i128::from(NANOS_PER_DAY)).map_err(|_| too_long())?;
+                    let days =
+                        i32::try_from(nanos / i128::from(NANOS_PER_DAY)).map_err(|_| too_long())?;
                     // Weeks start on Monday, and 1970 began on a Thursday.
-                    let from_start = builder.apply_with(Prim::Add, day, if days % 7 == 0 { 3 } else { 0 });
+                    let from_start =
+                        builder.apply_with(Prim::Add, day, if days % 7 == 0 { 3 } else { 0 });
                     let into_period = builder.apply_with(Prim::Mod, from_start, days);
                     builder.op2(Prim::Sub, day, into_period)
                 }
@@ -145,34 +176,56 @@ impl Builder {
                 Period::Fixed(nanos) if nanos % step != 0 => {
                     return Err(Failure::new(
                         Code::ErrArg,
-                        format!("this period is not a whole number of a {}'s steps", moment.kind),
+                        format!(
+                            "this period is not a whole number of a {}'s steps",
+                            moment.kind
+                        ),
                     )
                     .help("convert with `.as(time)` or `.as(time(ns))` first"));
                 }
                 Period::Fixed(nanos) => {
                     let steps = i64::try_from(nanos / step).map_err(|_| too_long())?;
                     let into_period = builder.apply_with(Prim::Mod, local, steps);
-                    let start = moment.with(moment.kind.clone(), builder.op2(Prim::Sub, moment.value, into_period));
+                    let start = moment.with(
+                        moment.kind.clone(),
+                        builder.op2(Prim::Sub, moment.value, into_period),
+                    );
                     let wraps = builder.op2(Prim::SubOverflows, moment.value, into_period);
                     return Ok(builder.within_calendar(start, wraps).into());
                 }
             };
-            Ok(builder.at_local(&moment, first_day, NodeId::ZERO, tz).into())
+            Ok(builder
+                .at_local(&moment, first_day, NodeId::ZERO, tz)
+                .into())
         })
     }
 
     /// `addMonths` if `in_months`, and otherwise `addDays`. The time on the zone's clocks stays.
-    pub(crate) fn add_to_calendar(&mut self, in_months: bool, value: &Value, count: &Value, tz: &Tz) -> Checked {
+    pub(crate) fn add_to_calendar(
+        &mut self,
+        in_months: bool,
+        value: &Value,
+        count: &Value,
+        tz: &Tz,
+    ) -> Checked {
         self.by_element(&[value.clone(), count.clone()], &mut |builder, cells| {
             let (moment, local) = builder.with_local(&cells[0], "calendar arithmetic", tz)?;
             let count = builder.count_operand(&cells[1], "calendar arithmetic")?;
-            let [day, ticks] =
-                [Prim::Div, Prim::Mod].map(|prim| builder.apply_with(prim, local, per_day(&moment.kind)));
-            let routine = Routine::new(format!("add_to_calendar({in_months})"), &[Ty::Int; 2], Ty::Int, move |x| {
-                let moved =
-                    if in_months { calendar::add_months(x.int(0), x.int(1)) } else { x.int(0).checked_add(x.int(1)) };
-                moved.unwrap_or(i64::MAX)
-            });
+            let [day, ticks] = [Prim::Div, Prim::Mod]
+                .map(|prim| builder.apply_with(prim, local, per_day(&moment.kind)));
+            let routine = Routine::new(
+                format!("add_to_calendar({in_months})"),
+                &[Ty::Int; 2],
+                Ty::Int,
+                move |x| {
+                    let moved = if in_months {
+                        calendar::add_months(x.int(0), x.int(1))
+                    } else {
+                        x.int(0).checked_add(x.int(1))
+                    };
+                    moved.unwrap_or(i64::MAX)
+                },
+            );
             let new_day = builder.call(routine, &[day, count.value]);
             let both = builder.of_both(&moment, &count, moment.kind.clone(), moment.value);
             let mut moved = builder.at_local(&both, new_day, ticks, tz);
@@ -187,22 +240,37 @@ impl Builder {
 
     pub(crate) fn parse_time(&mut self, value: &Value, format: &str, tz: &Tz) -> Checked {
         let (name, format, zone) = time_format("parse_time", format, tz)?;
-        let mut routine =
-            Routine::new(name, &[Ty::Text], Ty::Wide, move |x| format.parse(x.str(0), &zone).map(i128::from));
+        let mut routine = Routine::new(name, &[Ty::Text], Ty::Wide, move |x| {
+            format.parse(x.str(0), &zone).map(i128::from)
+        });
         routine.scratch_bytes = ZONE_SCRATCH_BYTES;
         let routine = std::sync::Arc::new(routine);
         self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
             let text = builder.text_operand(&cells[0], "`parseTime`")?;
             let wide = builder.apply(Prim::Call(routine.clone()), &[text.value]);
-            let (time, failed) = (text.with(Kind::TIME, builder.op1(Prim::Narrow, wide)), builder.failed_wide(wide));
-            Ok(builder.or_else(&text, time, failed, Some("the text must match the format exactly")).into())
+            let (time, failed) = (
+                text.with(Kind::TIME, builder.op1(Prim::Narrow, wide)),
+                builder.failed_wide(wide),
+            );
+            Ok(builder
+                .or_else(
+                    &text,
+                    time,
+                    failed,
+                    Some("the text must match the format exactly"),
+                )
+                .into())
         })
     }
 
     pub(crate) fn format_time(&mut self, value: &Value, format: &str, tz: &Tz) -> Checked {
         self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
             let moment = builder.moment_operand(&cells[0], "`formatTime`")?;
-            let (tick, tz) = if let Kind::Time(tick) = moment.kind { (tick, tz) } else { (Tick::Micro, &None) };
+            let (tick, tz) = if let Kind::Time(tick) = moment.kind {
+                (tick, tz)
+            } else {
+                (Tick::Micro, &None)
+            };
             let moment = builder.widen(&moment, &Kind::Time(tick));
             let (name, format, zone) = time_format(&format!("format_time_{tick:?}"), format, tz)?;
             let longest = format.longest();
@@ -210,7 +278,11 @@ impl Builder {
                 name,
                 &[Ty::Int],
                 move |_| longest,
-                move |x, arena| written(arena, |out| format.format(x.int(0), tick.per_second(), &zone, out)),
+                move |x, arena| {
+                    written(arena, |out| {
+                        format.format(x.int(0), tick.per_second(), &zone, out)
+                    })
+                },
             );
             routine.scratch_bytes = ZONE_SCRATCH_BYTES;
             let text = moment.with(Kind::Str, builder.call(routine, &[moment.value]));
@@ -221,19 +293,33 @@ impl Builder {
     /// The time that is `count` units after the start of 1970.
     pub(crate) fn after_epoch(&mut self, count: &Value, unit: &Value) -> Checked {
         let nanos = self.constant_duration(unit, "`unit`")?;
-        let tick = if nanos % 1000 == 0 { Tick::Micro } else { Tick::Nano };
+        let tick = if nanos % 1000 == 0 {
+            Tick::Micro
+        } else {
+            Tick::Nano
+        };
         self.by_scalar(count, |builder, cell| {
             builder.refuse_dimension(cell, "`fromEpoch`")?;
             let count = builder.number_operand(cell, "`fromEpoch`")?;
             let time = Kind::Time(tick);
-            if let (Some(Repr::Int), Ok(ticks)) = (count.kind.repr(), i64::try_from(nanos / i128::from(tick.nanos()))) {
+            if let (Some(Repr::Int), Ok(ticks)) = (
+                count.kind.repr(),
+                i64::try_from(nanos / i128::from(tick.nanos())),
+            ) {
                 let moment = count.with(time, builder.apply_with(Prim::Mul, count.value, ticks));
                 let overflows = builder.apply_with(Prim::MulOverflows, count.value, ticks);
                 return Ok(builder.within_calendar(moment, overflows).into());
             }
             let unit = builder.scalar(unit)?;
             let span = builder.scaled_duration(Arithmetic::Multiply, &unit, &count.into())?;
-            Ok(builder.moved_within(time.clone(), Arithmetic::Add, &Scalar::new(time, NodeId::ZERO), &span).into())
+            Ok(builder
+                .moved_within(
+                    time.clone(),
+                    Arithmetic::Add,
+                    &Scalar::new(time, NodeId::ZERO),
+                    &span,
+                )
+                .into())
         })
     }
 
@@ -244,7 +330,12 @@ impl Builder {
             let moment = builder.moment_operand(&cells[0], "`toEpoch`")?;
             let step = i128::from(step_nanos(&moment.kind));
             if let (0, Ok(steps)) = (nanos % step, i64::try_from(nanos / step)) {
-                return Ok(moment.with(Kind::INT, builder.apply_with(Prim::Div, moment.value, steps)).into());
+                return Ok(moment
+                    .with(
+                        Kind::INT,
+                        builder.apply_with(Prim::Div, moment.value, steps),
+                    )
+                    .into());
             }
             let span = moment.with(Kind::Duration, builder.nanos(&moment));
             builder.combine(Arithmetic::FloorDivide, &span.into(), unit)
@@ -253,8 +344,14 @@ impl Builder {
 }
 
 fn time_format(routine: &str, format: &str, tz: &Tz) -> Checked<(String, TimeFormat, Zone)> {
-    let compiled = TimeFormat::new(format)
-        .map_err(|reason| Failure::new(Code::ErrArg, format!("this time format is not valid: {reason}")))?;
-    let (name, zone) = tz.clone().unwrap_or_else(|| ("UTC".to_owned(), Zone::utc()));
+    let compiled = TimeFormat::new(format).map_err(|reason| {
+        Failure::new(
+            Code::ErrArg,
+            format!("this time format is not valid: {reason}"),
+        )
+    })?;
+    let (name, zone) = tz
+        .clone()
+        .unwrap_or_else(|| ("UTC".to_owned(), Zone::utc()));
     Ok((format!("{routine}({format:?}, {name})"), compiled, zone))
 }

@@ -24,45 +24,83 @@ impl Builder {
             Value::Sequence(rows) => rows.element.vector_len().is_some(),
             cell => matches!(cell, Value::Record(_) | Value::Table(_)),
         };
-        if matches!(op, Comparison::Equal | Comparison::NotEqual) && is_whole_thing(a) && is_whole_thing(b) {
+        if matches!(op, Comparison::Equal | Comparison::NotEqual)
+            && is_whole_thing(a)
+            && is_whole_thing(b)
+        {
             let same = self.same_as_a_whole(a, b)?;
-            return if op == Comparison::Equal { Ok(same) } else { self.logical_not(&same) };
+            return if op == Comparison::Equal {
+                Ok(same)
+            } else {
+                self.logical_not(&same)
+            };
         }
         self.by_element(&[a.clone(), b.clone()], &mut |builder, cells| {
             Ok(builder.compare_scalars(op, &cells[0], &cells[1])?.into())
         })
     }
 
-    pub(super) fn compare_scalars(&mut self, op: Comparison, a: &Value, b: &Value) -> Checked<Scalar> {
+    pub(super) fn compare_scalars(
+        &mut self,
+        op: Comparison,
+        a: &Value,
+        b: &Value,
+    ) -> Checked<Scalar> {
         if let (Value::Constant(a), Value::Constant(b)) = (a, b) {
             let order = self.int(a.ratio.cmp(&b.ratio) as i64);
-            return Ok(Scalar::new(Kind::Signal, self.ordered(op, order, NodeId::ZERO)));
+            return Ok(Scalar::new(
+                Kind::Signal,
+                self.ordered(op, order, NodeId::ZERO),
+            ));
         }
         let (x, y) = self.comparable(a, b)?;
         let known = [self.known(&x), self.known(&y)];
         let valid = self.all(known);
         let holds = self.ordered(op, x.value, y.value);
         // A comparison of floats is already false beside a NaN.
-        let value = if x.kind.is_float() && op != Comparison::NotEqual { holds } else { self.and(valid, holds) };
-        Ok(Scalar { kind: Kind::Signal, value, valid, poison: self.either(x.poison, y.poison) })
+        let value = if x.kind.is_float() && op != Comparison::NotEqual {
+            holds
+        } else {
+            self.and(valid, holds)
+        };
+        Ok(Scalar {
+            kind: Kind::Signal,
+            value,
+            valid,
+            poison: self.either(x.poison, y.poison),
+        })
     }
 
     /// Both sides in one machine type that orders them rightly. Comparing never overflows.
     pub(super) fn comparable(&mut self, a: &Value, b: &Value) -> Checked<(Scalar, Scalar)> {
         let (x, y) = (self.operand_kind(a)?, self.operand_kind(b)?);
         let cells = [a.clone(), b.clone()];
-        let mut kind = self.common_kind(&cells).map_err(|failure| self.incomparable(failure, &cells, &x, &y))?;
+        let mut kind = self
+            .common_kind(&cells)
+            .map_err(|failure| self.incomparable(failure, &cells, &x, &y))?;
         let is_huge = |cell: &Value| matches!(cell, Value::Constant(constant) if constant.scaled(0).to_i64().is_none());
         if kind.repr() == Some(Repr::Int) && cells.iter().any(is_huge) {
             let fits_a_decimal = cells.iter().all(|cell| match cell {
-                Value::Constant(constant) => self.constant_as(constant, &Kind::decimal(0)).poison.is_none(),
+                Value::Constant(constant) => self
+                    .constant_as(constant, &Kind::decimal(0))
+                    .poison
+                    .is_none(),
                 _ => true,
             });
-            kind = if fits_a_decimal { Kind::decimal(0) } else { Kind::NUM };
+            kind = if fits_a_decimal {
+                Kind::decimal(0)
+            } else {
+                Kind::NUM
+            };
         }
         let mut side = |cell: &Value| match (cell, &kind) {
             (
-                Value::Scalar(own @ Scalar { kind: Kind::Number(repr, _), .. }),
+                Value::Scalar(
+                    own @ Scalar {
+                        kind: Kind::Number(repr, _),
+                        ..
+                    },
+                ),
                 Kind::Number(Repr::Decimal(places), _),
             ) => {
                 let (scaled, overflows) = self.scale_up(own.value, places - repr.places());
@@ -71,7 +109,9 @@ impl Builder {
                 let extreme = self.select(negative, lowest, highest);
                 Ok(own.with(kind.clone(), self.select(overflows, extreme, scaled)))
             }
-            (Value::Scalar(own), Kind::Time(Tick::Nano)) if x != y && x != Kind::Any && y != Kind::Any => {
+            (Value::Scalar(own), Kind::Time(Tick::Nano))
+                if x != y && x != Kind::Any && y != Kind::Any =>
+            {
                 Ok(own.with(Kind::Duration, self.nanos(own)))
             }
             _ => self.coerce_scalar(cell, &kind),
@@ -81,27 +121,37 @@ impl Builder {
 
     fn incomparable(&self, failure: Failure, cells: &[Value; 2], x: &Kind, y: &Kind) -> Failure {
         if meet(x, y).is_some()
-            || (cells.iter().any(|cell| matches!(cell, Value::Constant(_))) && x.repr().and(y.repr()).is_some())
+            || (cells.iter().any(|cell| matches!(cell, Value::Constant(_)))
+                && x.repr().and(y.repr()).is_some())
         {
             return failure;
         }
         let failure = clash(format!("cannot compare {x} with {y}"), x, y);
-        let is_literal = |cell: &Value| cell.scalars().iter().any(|scalar| self.as_text(scalar.value).is_some());
+        let is_literal = |cell: &Value| {
+            cell.scalars()
+                .iter()
+                .any(|scalar| self.as_text(scalar.value).is_some())
+        };
         match (x, y) {
             (Kind::Date | Kind::Time(_), Kind::Str) if is_literal(&cells[1]) => {
                 failure.help("write a date as `@2026-03-14`, without quotes")
             }
-            (Kind::Date | Kind::Time(_), Kind::Number(..)) | (Kind::Number(..), Kind::Date | Kind::Time(_)) => {
-                failure.help("write a date as `@2026-03-14`, or compare a field of it, such as `year(…)`")
-            }
-            _ => cells.iter().fold(failure, |failure, cell| self.with_text_help(failure, cell)),
+            (Kind::Date | Kind::Time(_), Kind::Number(..))
+            | (Kind::Number(..), Kind::Date | Kind::Time(_)) => failure
+                .help("write a date as `@2026-03-14`, or compare a field of it, such as `year(…)`"),
+            _ => cells
+                .iter()
+                .fold(failure, |failure, cell| self.with_text_help(failure, cell)),
         }
     }
 
     /// Compares two nodes of one type, whatever their validity.
     pub fn ordered(&mut self, op: Comparison, a: NodeId, b: NodeId) -> NodeId {
         let ty = self.ty(a);
-        let is_inline = |node| self.as_const(node).is_some_and(|cell| cell.text().is_inline());
+        let is_inline = |node| {
+            self.as_const(node)
+                .is_some_and(|cell| cell.text().is_inline())
+        };
         match op {
             Comparison::Greater => self.ordered(Comparison::Less, b, a),
             Comparison::GreaterOrEqual => self.ordered(Comparison::LessOrEqual, b, a),
@@ -110,14 +160,17 @@ impl Builder {
                 self.not(equal)
             }
             _ if ty == Ty::Text && !(op == Comparison::Equal && (is_inline(a) || is_inline(b))) => {
-                let compare =
-                    Routine::new(Routine::COMPARE_TEXT, &[Ty::Text; 2], Ty::Int, |x| x.str(0).cmp(x.str(1)) as i64);
+                let compare = Routine::new(Routine::COMPARE_TEXT, &[Ty::Text; 2], Ty::Int, |x| {
+                    x.str(0).cmp(x.str(1)) as i64
+                });
                 let order = self.call(compare, &[a, b]);
                 self.ordered(op, order, NodeId::ZERO)
             }
             Comparison::Equal => self.op2(if ty == Ty::Float { Prim::FEq } else { Prim::Eq }, a, b),
             Comparison::Less => self.op2(if ty == Ty::Float { Prim::FLt } else { Prim::Lt }, a, b),
-            Comparison::LessOrEqual => self.op2(if ty == Ty::Float { Prim::FLe } else { Prim::Le }, a, b),
+            Comparison::LessOrEqual => {
+                self.op2(if ty == Ty::Float { Prim::FLe } else { Prim::Le }, a, b)
+            }
         }
     }
 
@@ -125,7 +178,9 @@ impl Builder {
     pub(crate) fn same(&mut self, a: &Value, b: &Value) -> Checked {
         match (a.cell(), b.cell()) {
             (Value::Record(_) | Value::Table(_), _) => self.same_as_a_whole(a, b),
-            _ => self.by_element(&[a.clone(), b.clone()], &mut |builder, cells| builder.same_scalars(cells)),
+            _ => self.by_element(&[a.clone(), b.clone()], &mut |builder, cells| {
+                builder.same_scalars(cells)
+            }),
         }
     }
 
@@ -134,21 +189,32 @@ impl Builder {
         let missing = [self.is_missing(&cells[0]), self.is_missing(&cells[1])];
         let both_missing = self.all(missing);
         let same = self.or(equal.value, both_missing);
-        Ok(Scalar { poison: equal.poison, ..Scalar::new(Kind::Signal, same) }.into())
+        Ok(Scalar {
+            poison: equal.poison,
+            ..Scalar::new(Kind::Signal, same)
+        }
+        .into())
     }
 
     fn same_as_a_whole(&mut self, a: &Value, b: &Value) -> Checked {
         if let (Value::Table(a), Value::Table(b)) = (a, b) {
             return self.same_tables(a, b);
         }
-        self.by_row(&[a.clone(), b.clone()], &mut |builder, cells| Ok(builder.same_cells(cells)?.into()))
+        self.by_row(&[a.clone(), b.clone()], &mut |builder, cells| {
+            Ok(builder.same_cells(cells)?.into())
+        })
     }
 
     pub(super) fn same_cells(&mut self, cells: &[Value]) -> Checked<Scalar> {
-        let leaves = self.zip(cells, true, &mut |builder, leaves| builder.same_scalars(leaves))?;
+        let leaves = self.zip(cells, true, &mut |builder, leaves| {
+            builder.same_scalars(leaves)
+        })?;
         let leaves = self.settle(&leaves)?;
         let same = self.all(leaves.scalars().iter().map(|leaf| leaf.value));
-        Ok(Scalar { poison: self.poison_of(&leaves), ..Scalar::new(Kind::Signal, same) })
+        Ok(Scalar {
+            poison: self.poison_of(&leaves),
+            ..Scalar::new(Kind::Signal, same)
+        })
     }
 
     /// Whether every leaf of the cell is `na`.
@@ -167,13 +233,24 @@ impl Builder {
             let cell = builder.settle(&cells[0])?;
             builder.kind_of(&cell)?;
             let missing = builder.is_missing(&cell);
-            Ok(Scalar { poison: builder.poison_of(&cell), ..Scalar::new(Kind::Signal, missing) }.into())
+            Ok(Scalar {
+                poison: builder.poison_of(&cell),
+                ..Scalar::new(Kind::Signal, missing)
+            }
+            .into())
         })
     }
 
     pub fn fill(&mut self, value: &Value, other: &Value) -> Checked {
         self.by_leaf(&[value.clone(), other.clone()], &mut |builder, cells| {
-            if let [Value::Constant(_), Value::Constant(_) | Value::Scalar(Scalar { kind: Kind::Any, .. })] = cells {
+            if let [
+                Value::Constant(_),
+                Value::Constant(_)
+                | Value::Scalar(Scalar {
+                    kind: Kind::Any, ..
+                }),
+            ] = cells
+            {
                 return Ok(cells[0].clone());
             }
             let (x, y) = builder.alike(&cells[0], &cells[1])?;
@@ -205,12 +282,19 @@ impl Builder {
 
     pub(crate) fn signal_operand(&mut self, value: &Value, subject: &str) -> Checked<Scalar> {
         match value {
-            Value::Scalar(signal @ Scalar { kind: Kind::Signal | Kind::Any, .. }) => {
-                Ok(self.widen(signal, &Kind::Signal))
-            }
-            Value::Scalar(Scalar { kind: Kind::Number(..), .. }) | Value::Constant(_) => {
-                Err(self.wrong_kind(subject, "a signal", value).help("compare it, as in `x != 0`"))
-            }
+            Value::Scalar(
+                signal @ Scalar {
+                    kind: Kind::Signal | Kind::Any,
+                    ..
+                },
+            ) => Ok(self.widen(signal, &Kind::Signal)),
+            Value::Scalar(Scalar {
+                kind: Kind::Number(..),
+                ..
+            })
+            | Value::Constant(_) => Err(self
+                .wrong_kind(subject, "a signal", value)
+                .help("compare it, as in `x != 0`")),
             other => Err(self.wrong_kind(subject, "a signal", other)),
         }
     }
@@ -226,26 +310,37 @@ impl Builder {
     }
 
     pub fn choose(&mut self, condition: &Value, then: &Value, otherwise: &Value) -> Checked {
-        self.by_row(&[condition.clone(), then.clone(), otherwise.clone()], &mut |builder, cells| {
-            let mut cells = cells.to_vec();
-            if cells[0].vector_len().is_none() {
-                // The arms must have one shape, and a vector of constants takes one kind throughout.
-                let kind = builder.common_kind(&cells[1..])?;
-                for arm in cells[1..].iter_mut().filter(|arm| matches!(arm, Value::Vector(_))) {
-                    *arm = builder.coerce(arm, &kind)?;
+        self.by_row(
+            &[condition.clone(), then.clone(), otherwise.clone()],
+            &mut |builder, cells| {
+                let mut cells = cells.to_vec();
+                if cells[0].vector_len().is_none() {
+                    // The arms must have one shape, and a vector of constants takes one kind throughout.
+                    let kind = builder.common_kind(&cells[1..])?;
+                    for arm in cells[1..]
+                        .iter_mut()
+                        .filter(|arm| matches!(arm, Value::Vector(_)))
+                    {
+                        *arm = builder.coerce(arm, &kind)?;
+                    }
                 }
-            }
-            builder.zip(&cells, true, &mut |builder, leaves| {
-                let condition = builder.signal_operand(&leaves[0], "`if`")?;
-                let (then, otherwise) = builder.alike(&leaves[1], &leaves[2])?;
-                let mut chosen = builder.choose_scalars(condition.value, &then, &otherwise);
-                chosen.poison = builder.either(condition.poison, chosen.poison);
-                Ok(chosen.into())
-            })
-        })
+                builder.zip(&cells, true, &mut |builder, leaves| {
+                    let condition = builder.signal_operand(&leaves[0], "`if`")?;
+                    let (then, otherwise) = builder.alike(&leaves[1], &leaves[2])?;
+                    let mut chosen = builder.choose_scalars(condition.value, &then, &otherwise);
+                    chosen.poison = builder.either(condition.poison, chosen.poison);
+                    Ok(chosen.into())
+                })
+            },
+        )
     }
 
-    pub(super) fn choose_scalars(&mut self, condition: NodeId, then: &Scalar, otherwise: &Scalar) -> Scalar {
+    pub(super) fn choose_scalars(
+        &mut self,
+        condition: NodeId,
+        then: &Scalar,
+        otherwise: &Scalar,
+    ) -> Scalar {
         Scalar {
             kind: then.kind.clone(),
             value: self.select(condition, then.value, otherwise.value),
@@ -269,14 +364,27 @@ impl Builder {
                 value = builder.select(second_is_nan, y.value, value);
             }
             let result = builder.of_both(&x, &y, x.kind.clone(), value);
-            Ok(if x.kind == Kind::Signal { builder.derived(&result, Kind::Signal, value) } else { result }.into())
+            Ok(if x.kind == Kind::Signal {
+                builder.derived(&result, Kind::Signal, value)
+            } else {
+                result
+            }
+            .into())
         })
     }
 
     /// `challenger` if it is strictly further in the direction of `op`, and otherwise `holder`.
     pub(super) fn better(&mut self, op: Comparison, challenger: NodeId, holder: NodeId) -> NodeId {
         if self.ty(holder) == Ty::Float {
-            return self.op2(if op == Comparison::Less { Prim::Lesser } else { Prim::Greater }, challenger, holder);
+            return self.op2(
+                if op == Comparison::Less {
+                    Prim::Lesser
+                } else {
+                    Prim::Greater
+                },
+                challenger,
+                holder,
+            );
         }
         let wins = self.ordered(op, challenger, holder);
         self.select(wins, challenger, holder)
@@ -285,7 +393,9 @@ impl Builder {
     pub fn logical_not(&mut self, operand: &Value) -> Checked {
         self.by_element(std::slice::from_ref(operand), &mut |builder, cells| {
             let signal = builder.signal_operand(&cells[0], "`not`")?;
-            Ok(signal.with(Kind::Signal, builder.and_not(signal.valid, signal.value)).into())
+            Ok(signal
+                .with(Kind::Signal, builder.and_not(signal.valid, signal.value))
+                .into())
         })
     }
 
@@ -293,15 +403,36 @@ impl Builder {
     pub fn logical(&mut self, deciding: bool, a: &Value, b: &Value) -> Checked {
         let subject = if deciding { "`or`" } else { "`and`" };
         self.by_element(&[a.clone(), b.clone()], &mut |builder, cells| {
-            let (x, y) = (builder.signal_operand(&cells[0], subject)?, builder.signal_operand(&cells[1], subject)?);
-            let value = builder.op2(if deciding { Prim::Or } else { Prim::And }, x.value, y.value);
-            let decides =
-                [&x, &y].map(|side| if deciding { side.value } else { builder.and_not(side.valid, side.value) });
-            let (both_known, settled) = (builder.and(x.valid, y.valid), builder.or(decides[0], decides[1]));
+            let (x, y) = (
+                builder.signal_operand(&cells[0], subject)?,
+                builder.signal_operand(&cells[1], subject)?,
+            );
+            let value = builder.op2(
+                if deciding { Prim::Or } else { Prim::And },
+                x.value,
+                y.value,
+            );
+            let decides = [&x, &y].map(|side| {
+                if deciding {
+                    side.value
+                } else {
+                    builder.and_not(side.valid, side.value)
+                }
+            });
+            let (both_known, settled) = (
+                builder.and(x.valid, y.valid),
+                builder.or(decides[0], decides[1]),
+            );
             // The left side can guard the right, as in `x < 9 and x + 1 > 0`.
             let guarded = builder.choose_poison(decides[0], Poison::NONE, y.poison);
             let poison = builder.either(x.poison, guarded);
-            Ok(Scalar { kind: Kind::Signal, value, valid: builder.or(both_known, settled), poison }.into())
+            Ok(Scalar {
+                kind: Kind::Signal,
+                value,
+                valid: builder.or(both_known, settled),
+                poison,
+            }
+            .into())
         })
     }
 }

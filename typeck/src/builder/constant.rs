@@ -26,8 +26,11 @@ impl From<i64> for Constant {
 }
 
 fn too_large() -> Failure {
-    Failure::new(Code::ErrLimit, format!("an exact constant may have at most {MAX_BITS} bits"))
-        .help("compute it in floating point, by writing `.as(f64)` on one of its parts")
+    Failure::new(
+        Code::ErrLimit,
+        format!("an exact constant may have at most {MAX_BITS} bits"),
+    )
+    .help("compute it in floating point, by writing `.as(f64)` on one of its parts")
 }
 
 fn power_of_ten(exponent: i64) -> BigRational {
@@ -36,7 +39,11 @@ fn power_of_ten(exponent: i64) -> BigRational {
 
 impl Constant {
     pub fn new(ratio: BigRational, plain: bool) -> Constant {
-        Constant { ratio, plain, minus_zero: false }
+        Constant {
+            ratio,
+            plain,
+            minus_zero: false,
+        }
     }
 
     pub fn count(count: u64) -> Constant {
@@ -45,7 +52,8 @@ impl Constant {
 
     fn bounded(ratio: BigRational, plain: bool) -> Checked<Constant> {
         let fits = ratio.numer().bits().max(ratio.denom().bits()) <= MAX_BITS;
-        fits.then(|| Constant::new(ratio, plain)).ok_or_else(too_large)
+        fits.then(|| Constant::new(ratio, plain))
+            .ok_or_else(too_large)
     }
 
     pub fn from_digits(digits: &str, exponent: i64, plain: bool) -> Checked<Constant> {
@@ -57,8 +65,16 @@ impl Constant {
         if digits.len() as u64 > MAX_BITS || exponent.unsigned_abs() > MAX_BITS {
             return Err(too_large());
         }
-        let whole = BigRational::from_integer(digits.parse().expect("the parser passes only digits"));
-        Constant::bounded(if exponent == 0 { whole } else { whole * power_of_ten(exponent) }, plain)
+        let whole =
+            BigRational::from_integer(digits.parse().expect("the parser passes only digits"));
+        Constant::bounded(
+            if exponent == 0 {
+                whole
+            } else {
+                whole * power_of_ten(exponent)
+            },
+            plain,
+        )
     }
 
     pub(crate) fn from_float(x: f64) -> Option<Constant> {
@@ -66,7 +82,10 @@ impl Constant {
     }
 
     pub fn from_decimal(scaled: i128, places: u8) -> Constant {
-        Constant::new(BigRational::from_integer(scaled.into()) / power_of_ten(places.into()), false)
+        Constant::new(
+            BigRational::from_integer(scaled.into()) / power_of_ten(places.into()),
+            false,
+        )
     }
 
     pub fn is_zero(&self) -> bool {
@@ -83,19 +102,34 @@ impl Constant {
 
     /// The representation that it has when it is left alone.
     pub fn repr(&self) -> Repr {
-        if self.plain && self.ratio.is_integer() { Repr::Int } else { Repr::Float }
+        if self.plain && self.ratio.is_integer() {
+            Repr::Int
+        } else {
+            Repr::Float
+        }
     }
 
     pub(crate) fn to_float(&self) -> f64 {
-        if self.minus_zero { -0.0 } else { self.ratio.to_f64().unwrap_or(f64::NAN) }
+        if self.minus_zero {
+            -0.0
+        } else {
+            self.ratio.to_f64().unwrap_or(f64::NAN)
+        }
     }
 
     /// The fewest decimal places that hold it exactly.
     pub fn places(&self) -> Checked<u8> {
-        let fits = |places: &u8| power_of_ten((*places).into()).numer().is_multiple_of(self.ratio.denom());
+        let fits = |places: &u8| {
+            power_of_ten((*places).into())
+                .numer()
+                .is_multiple_of(self.ratio.denom())
+        };
         (0..=MAX_PLACES).find(fits).ok_or_else(|| {
-            Failure::new(Code::ErrRepr, "this constant has no exact decimal form, so it cannot meet a decimal")
-                .help("divide last, as in `x * 1 / 3`, or round it with `.as(decimal(n))`")
+            Failure::new(
+                Code::ErrRepr,
+                "this constant has no exact decimal form, so it cannot meet a decimal",
+            )
+            .help("divide last, as in `x * 1 / 3`, or round it with `.as(decimal(n))`")
         })
     }
 
@@ -109,7 +143,10 @@ impl Constant {
     }
 
     pub fn rounded(&self, places: i64) -> Constant {
-        Constant::new(BigRational::from_integer(self.scaled(places)) / power_of_ten(places), self.plain)
+        Constant::new(
+            BigRational::from_integer(self.scaled(places)) / power_of_ten(places),
+            self.plain,
+        )
     }
 
     pub fn map(&self, change: impl FnOnce(&BigRational) -> BigRational) -> Constant {
@@ -117,7 +154,10 @@ impl Constant {
     }
 
     pub(crate) fn negated(&self) -> Constant {
-        Constant { minus_zero: self.is_zero() && !self.plain && !self.minus_zero, ..self.map(|ratio| -ratio) }
+        Constant {
+            minus_zero: self.is_zero() && !self.plain && !self.minus_zero,
+            ..self.map(|ratio| -ratio)
+        }
     }
 
     pub fn combine(&self, op: Arithmetic, other: &Constant) -> Checked<Constant> {

@@ -22,49 +22,75 @@ type Attempt = (Scalar, NodeId);
 impl Builder {
     pub fn convert(&mut self, value: &Value, spec: &Spec, lenient: bool) -> Checked {
         match (value, spec) {
-            (Value::Table(table), Spec::Record(wanted) | Spec::Table(wanted, _)) => {
-                Ok(Table { scope: table.scope, fields: self.convert_fields(&table.fields, wanted, lenient)? }.into())
+            (Value::Table(table), Spec::Record(wanted) | Spec::Table(wanted, _)) => Ok(Table {
+                scope: table.scope,
+                fields: self.convert_fields(&table.fields, wanted, lenient)?,
             }
-            (Value::Record(fields), Spec::Record(wanted)) => Ok(self.convert_fields(fields, wanted, lenient)?.into()),
+            .into()),
+            (Value::Record(fields), Spec::Record(wanted)) => {
+                Ok(self.convert_fields(fields, wanted, lenient)?.into())
+            }
             (Value::Column(_), Spec::Column(cell, _)) => self.convert(value, cell, lenient),
-            (Value::Column(column), _) => {
-                Ok(Value::over(Some(column.scope), self.convert(&column.cell, spec, lenient)?))
-            }
+            (Value::Column(column), _) => Ok(Value::over(
+                Some(column.scope),
+                self.convert(&column.cell, spec, lenient)?,
+            )),
             (Value::Vector(_) | Value::Sequence(_), _) => {
                 let element = match (spec, value.vector_len()) {
-                    (Spec::Vector(_, Some(len)), Some(own)) if own != *len => return Err(different_lengths(own, *len)),
+                    (Spec::Vector(_, Some(len)), Some(own)) if own != *len => {
+                        return Err(different_lengths(own, *len));
+                    }
                     (Spec::Vector(element, _), _) => element,
                     _ => spec,
                 };
-                self.each_element(value, &mut |builder, part| builder.convert(part, element, lenient))
+                self.each_element(value, &mut |builder, part| {
+                    builder.convert(part, element, lenient)
+                })
             }
             (Value::Constant(_) | Value::Scalar(_), Spec::Number { .. } | Spec::Exactly(_)) => {
                 Ok(self.convert_scalar(value, spec, lenient)?.into())
             }
-            (Value::Table(_) | Value::Record(_), _) => {
-                Err(Failure::new(Code::ErrKind, format!("cannot convert {} to {spec}", self.describe(value)))
-                    .help("name the fields to convert, as in `.as({ px: price })`"))
-            }
-            _ => Err(self.wrong_kind("`.as`", &format!("something that converts to {spec}"), value)),
+            (Value::Table(_) | Value::Record(_), _) => Err(Failure::new(
+                Code::ErrKind,
+                format!("cannot convert {} to {spec}", self.describe(value)),
+            )
+            .help("name the fields to convert, as in `.as({ px: price })`")),
+            _ => Err(self.wrong_kind(
+                "`.as`",
+                &format!("something that converts to {spec}"),
+                value,
+            )),
         }
     }
 
-    fn convert_fields(&mut self, fields: &Fields, wanted: &[(Name, Spec)], lenient: bool) -> Checked<Fields> {
+    fn convert_fields(
+        &mut self,
+        fields: &Fields,
+        wanted: &[(Name, Spec)],
+        lenient: bool,
+    ) -> Checked<Fields> {
         let mut converted = fields.clone();
         for (name, spec) in wanted {
-            let field = fields.get(name).ok_or_else(|| missing_field(name, fields, "the value"))?;
+            let field = fields
+                .get(name)
+                .ok_or_else(|| missing_field(name, fields, "the value"))?;
             converted[name] = self.convert(field, spec, lenient)?;
         }
         Ok(converted)
     }
 
     fn convert_scalar(&mut self, value: &Value, spec: &Spec, lenient: bool) -> Checked<Scalar> {
-        let Some(target) = spec.parsed_kind() else { return Ok(Scalar::NA) };
+        let Some(target) = spec.parsed_kind() else {
+            return Ok(Scalar::NA);
+        };
         let fix = (!lenient).then_some("`tryAs` gives `na` where a value does not convert");
         let x = match (value, &target) {
             (Value::Constant(constant), Kind::Number(..)) => {
                 let converted = self.constant_as(constant, &target);
-                let (known, failed) = (Scalar::new(Kind::INT, NodeId::ZERO), converted.poison.failed);
+                let (known, failed) = (
+                    Scalar::new(Kind::INT, NodeId::ZERO),
+                    converted.poison.failed,
+                );
                 return Ok(self.or_else(&known, Scalar::new(target, converted.value), failed, fix));
             }
             _ => self.scalar(value)?,
@@ -72,9 +98,9 @@ impl Builder {
         let exact = |scalar: Scalar| (scalar, NodeId::FALSE);
         let (converted, failed) = match (&x.kind, &target) {
             (Kind::Any, _) => exact(self.widen(&x, &target)),
-            (Kind::Str, Kind::Str) | (Kind::Signal, Kind::Signal) | (Kind::Duration, Kind::Duration) => {
-                exact(x.clone())
-            }
+            (Kind::Str, Kind::Str)
+            | (Kind::Signal, Kind::Signal)
+            | (Kind::Duration, Kind::Duration) => exact(x.clone()),
             (_, Kind::Str) => exact(self.spelled(&x)),
             (Kind::Str, _) => self.parsed(&x, &target),
             (Kind::Signal, Kind::Number(..)) => {
@@ -83,40 +109,81 @@ impl Builder {
             }
             (Kind::Number(..), Kind::Number(..)) => self.convert_number(&x, spec)?,
             (Kind::Duration, Kind::Number(repr, _)) => {
-                let exact_seconds = x.with(Kind::Number(Repr::Decimal(SECOND_PLACES), Dim::unit("s")), x.value);
-                let seconds = if *repr == Repr::Float { self.seconds(&x) } else { exact_seconds };
+                let exact_seconds = x.with(
+                    Kind::Number(Repr::Decimal(SECOND_PLACES), Dim::unit("s")),
+                    x.value,
+                );
+                let seconds = if *repr == Repr::Float {
+                    self.seconds(&x)
+                } else {
+                    exact_seconds
+                };
                 self.convert_number(&seconds, spec)?
             }
             (Kind::Number(..), Kind::Duration) => {
-                let seconds = Spec::Number { repr: Some(Repr::Decimal(SECOND_PLACES)), dim: Some(Dim::unit("s")) };
+                let seconds = Spec::Number {
+                    repr: Some(Repr::Decimal(SECOND_PLACES)),
+                    dim: Some(Dim::unit("s")),
+                };
                 let (seconds, failed) = self.convert_number(&x, &seconds)?;
                 (seconds.with(Kind::Duration, seconds.value), failed)
             }
-            (Kind::Date | Kind::Time(_), Kind::Date | Kind::Time(_)) => self.convert_moment(&x, &target),
+            (Kind::Date | Kind::Time(_), Kind::Date | Kind::Time(_)) => {
+                self.convert_moment(&x, &target)
+            }
             (from, _) => {
                 let fix = match (from, &target) {
                     (Kind::Number(..), Kind::Signal) => "compare it, as in `x != 0`",
                     (Kind::Number(..), _) => "use `fromEpoch(n, 1s)`, with the unit that it counts",
-                    (Kind::Date | Kind::Time(_), Kind::Number(..)) => "use `toEpoch(t, 1s)`, with the unit to count in",
+                    (Kind::Date | Kind::Time(_), Kind::Number(..)) => {
+                        "use `toEpoch(t, 1s)`, with the unit to count in"
+                    }
                     _ => "the two have nothing in common",
                 };
-                let code = if *from == Kind::Signal || target == Kind::Signal { Code::ErrKind } else { Code::ErrDim };
-                return Err(Failure::new(code, format!("cannot convert {from} to {spec}")).help(fix));
+                let code = if *from == Kind::Signal || target == Kind::Signal {
+                    Code::ErrKind
+                } else {
+                    Code::ErrDim
+                };
+                return Err(
+                    Failure::new(code, format!("cannot convert {from} to {spec}")).help(fix),
+                );
             }
         };
         Ok(self.or_else(&x, converted, failed, fix))
     }
 
     /// Where `from` was known but did not convert: `ErrData` with the `fix`, or `na` if there is none.
-    pub(super) fn or_else(&mut self, from: &Scalar, converted: Scalar, failed: NodeId, fix: Option<&str>) -> Scalar {
+    pub(super) fn or_else(
+        &mut self,
+        from: &Scalar,
+        converted: Scalar,
+        failed: NodeId,
+        fix: Option<&str>,
+    ) -> Scalar {
         let (known, succeeded) = (self.known(from), self.not(failed));
-        let Some(fix) = fix else { return Scalar { poison: converted.poison, ..self.keep_if(&converted, succeeded) } };
+        let Some(fix) = fix else {
+            return Scalar {
+                poison: converted.poison,
+                ..self.keep_if(&converted, succeeded)
+            };
+        };
         let fix = self.hints.get(&from.value).map_or(fix, String::as_str);
-        let diagnostic =
-            Diagnostic::new(Code::ErrData, format!("a value does not convert to {}", converted.kind)).help(fix);
+        let diagnostic = Diagnostic::new(
+            Code::ErrData,
+            format!("a value does not convert to {}", converted.kind),
+        )
+        .help(fix);
         let failed = self.and(failed, known);
-        let own = self.poison(failed, diagnostic, (from.kind == Kind::Str).then_some(from.value));
-        Scalar { poison: self.either(converted.poison, own), ..converted }
+        let own = self.poison(
+            failed,
+            diagnostic,
+            (from.kind == Kind::Str).then_some(from.value),
+        );
+        Scalar {
+            poison: self.either(converted.poison, own),
+            ..converted
+        }
     }
 
     pub(super) fn spelled(&mut self, x: &Scalar) -> Scalar {
@@ -124,9 +191,12 @@ impl Builder {
         let (known, zero) = (self.known(x), self.constant(Ty::of(&x.kind), Bits(0)));
         let (cell, kind) = (self.select(known, x.value, zero), x.kind.clone());
         let longest = |_: &[u64]| LONGEST_SPELLING;
-        let routine = Routine::text(format!("spell({kind})"), &[Ty::of(&kind)], longest, move |operands, arena| {
-            Some(arena.copy(&spell_cell(&kind, operands.bits(0))))
-        });
+        let routine = Routine::text(
+            format!("spell({kind})"),
+            &[Ty::of(&kind)],
+            longest,
+            move |operands, arena| Some(arena.copy(&spell_cell(&kind, operands.bits(0)))),
+        );
         let text = self.call(routine, &[cell]);
         self.derived(x, Kind::Str, text)
     }
@@ -137,16 +207,26 @@ impl Builder {
             // The bits come back wide, so that "NaN", which is `na`, differs from text that is no number.
             let routine = Routine::new(name, &[Ty::Text], Ty::Wide, |operands| {
                 let text = operands.str(0).trim();
-                let number = parse::float(text.as_bytes()).or(text.eq_ignore_ascii_case("nan").then_some(f64::NAN));
+                let number = parse::float(text.as_bytes())
+                    .or(text.eq_ignore_ascii_case("nan").then_some(f64::NAN));
                 number.map(|number| i128::from(number.to_bits()))
             });
             let bits = self.call(routine, &[text.value]);
-            let as_float = Routine::new("float_of_bits", &[Ty::Wide], Ty::Float, |operands| match operands.wide(0) {
-                Bits::NO_WIDE => f64::NAN,
-                bits => f64::from_bits(bits as u64),
-            });
+            let as_float =
+                Routine::new(
+                    "float_of_bits",
+                    &[Ty::Wide],
+                    Ty::Float,
+                    |operands| match operands.wide(0) {
+                        Bits::NO_WIDE => f64::NAN,
+                        bits => f64::from_bits(bits as u64),
+                    },
+                );
             let number = self.call(as_float, &[bits]);
-            return (self.derived(text, kind.clone(), number), self.failed_wide(bits));
+            return (
+                self.derived(text, kind.clone(), number),
+                self.failed_wide(bits),
+            );
         }
         let routine = Routine::new(name, &[Ty::Text], Ty::Wide, move |operands| {
             let text = operands.str(0).trim().as_bytes();
@@ -165,19 +245,29 @@ impl Builder {
             Ty::Int => self.op1(Prim::Narrow, wide),
             _ => wide,
         };
-        (self.derived(text, kind.clone(), value), self.failed_wide(wide))
+        (
+            self.derived(text, kind.clone(), value),
+            self.failed_wide(wide),
+        )
     }
 
     fn convert_moment(&mut self, x: &Scalar, kind: &Kind) -> Attempt {
         let (from, to) = (step_nanos(&x.kind), step_nanos(kind));
         if from <= to {
-            return (x.with(kind.clone(), self.apply_with(Prim::Div, x.value, to / from)), NodeId::FALSE);
+            return (
+                x.with(kind.clone(), self.apply_with(Prim::Div, x.value, to / from)),
+                NodeId::FALSE,
+            );
         }
         let value = self.apply_with(Prim::Mul, x.value, from / to);
         let may_fail = *kind == Kind::Time(Tick::Nano);
         (
             x.with(kind.clone(), value),
-            if may_fail { self.apply_with(Prim::MulOverflows, x.value, from / to) } else { NodeId::FALSE },
+            if may_fail {
+                self.apply_with(Prim::MulOverflows, x.value, from / to)
+            } else {
+                NodeId::FALSE
+            },
         )
     }
 
@@ -193,11 +283,23 @@ impl Builder {
         } else if let Some(labelled) = own_dim.labelled(written) {
             labelled
         } else if let Some(conversion) = flux_kinds::conversion(own_dim, written) {
-            let is_exact = repr.map_or(is_decimal, |repr| repr != Repr::Float && *own_repr != Repr::Float);
+            let is_exact = repr.map_or(is_decimal, |repr| {
+                repr != Repr::Float && *own_repr != Repr::Float
+            });
             x = if is_exact {
-                let scaled = self.scaled_exactly(&Scalar { poison: Poison::NONE, ..x.clone() }, &conversion, *repr)?;
+                let scaled = self.scaled_exactly(
+                    &Scalar {
+                        poison: Poison::NONE,
+                        ..x.clone()
+                    },
+                    &conversion,
+                    *repr,
+                )?;
                 overflows = scaled.poison.failed;
-                Scalar { poison: x.poison, ..scaled }
+                Scalar {
+                    poison: x.poison,
+                    ..scaled
+                }
             } else {
                 self.scaled_as_float(&x, &conversion)
             };
@@ -205,12 +307,22 @@ impl Builder {
         } else if written.is_none() {
             Dim::NONE
         } else {
-            let is_temperature = |dim: &Dim| ["K", "degC", "degF"].into_iter().any(|unit| dim.same(&Dim::unit(unit)));
+            let is_temperature = |dim: &Dim| {
+                ["K", "degC", "degF"]
+                    .into_iter()
+                    .any(|unit| dim.same(&Dim::unit(unit)))
+            };
             let fix = match is_temperature(own_dim) && is_temperature(written) {
-                true => "these scales have different zeros: convert with `kelvin`, `celsius` or `fahrenheit`",
+                true => {
+                    "these scales have different zeros: convert with `kelvin`, `celsius` or `fahrenheit`"
+                }
                 false => "to relabel it on purpose, go through a plain number: `.as(num).as(…)`",
             };
-            return Err(Failure::new(Code::ErrDim, format!("cannot convert {own_dim} to {written}")).help(fix));
+            return Err(Failure::new(
+                Code::ErrDim,
+                format!("cannot convert {own_dim} to {written}"),
+            )
+            .help(fix));
         };
         let scaled_repr = x.kind.repr().unwrap_or(*own_repr);
         let repr = repr.unwrap_or(if is_decimal { scaled_repr } else { Repr::Float });
@@ -219,12 +331,16 @@ impl Builder {
     }
 
     fn scaled_as_float(&mut self, x: &Scalar, conversion: &Conversion) -> Scalar {
-        let is_small =
-            |ratio: &BigRational| ratio.numer().bits().max(ratio.denom().bits()) <= f64::MANTISSA_DIGITS.into();
+        let is_small = |ratio: &BigRational| {
+            ratio.numer().bits().max(ratio.denom().bits()) <= f64::MANTISSA_DIGITS.into()
+        };
         // A decimal is scaled as the count of its last place, which spares a rounding.
-        let per_count = &conversion.ratio / BigInt::from(10).pow(x.kind.repr().map_or(0, Repr::places).into());
+        let per_count =
+            &conversion.ratio / BigInt::from(10).pow(x.kind.repr().map_or(0, Repr::places).into());
         let (x, ratio) = match x.kind.repr() {
-            Some(Repr::Decimal(_)) if is_small(&per_count) => (x.with(Kind::decimal(0), x.value), &per_count),
+            Some(Repr::Decimal(_)) if is_small(&per_count) => {
+                (x.with(Kind::decimal(0), x.value), &per_count)
+            }
             _ => (x.clone(), &conversion.ratio),
         };
         let x = self.widen(&x, &Kind::NUM);
@@ -236,8 +352,13 @@ impl Builder {
                 formula!(self, ((value * above) / below))
             }
             _ => {
-                let powers = conversion.powers.iter().map(|&(base, exponent)| libm::pow(base, exponent)).product();
-                let inexact = Constant::from_float(powers).map(|powers| powers.map(|powers| powers * ratio));
+                let powers = conversion
+                    .powers
+                    .iter()
+                    .map(|&(base, exponent)| libm::pow(base, exponent))
+                    .product();
+                let inexact =
+                    Constant::from_float(powers).map(|powers| powers.map(|powers| powers * ratio));
                 let factor = self.float(inexact.map_or(powers, |factor| factor.to_float()));
                 formula!(self, (value * factor))
             }
@@ -246,23 +367,46 @@ impl Builder {
     }
 
     /// A quotient is rounded once, to the places of `wanted` if that is given.
-    fn scaled_exactly(&mut self, x: &Scalar, conversion: &Conversion, wanted: Option<Repr>) -> Checked<Scalar> {
+    fn scaled_exactly(
+        &mut self,
+        x: &Scalar,
+        conversion: &Conversion,
+        wanted: Option<Repr>,
+    ) -> Checked<Scalar> {
         if !conversion.powers.is_empty() {
-            return Err(Failure::new(Code::ErrRepr, "the factor between these units has no exact decimal form")
-                .help("convert with `.as(f64)` first"));
+            return Err(Failure::new(
+                Code::ErrRepr,
+                "the factor between these units has no exact decimal form",
+            )
+            .help("convert with `.as(f64)` first"));
         }
         let factor = Constant::new(conversion.ratio.clone(), true);
-        let x = self.widen(x, &Kind::decimal(x.kind.repr().map_or(0, Repr::places))).into();
+        let x = self
+            .widen(x, &Kind::decimal(x.kind.repr().map_or(0, Repr::places)))
+            .into();
         let scaled = match factor.places() {
             Ok(_) => self.combine(Arithmetic::Multiply, &x, &factor.into())?,
             Err(_) => {
                 let above = factor.map(|ratio| ratio.numer().clone().into());
-                let x = if above.ratio.is_one() { x } else { self.combine(Arithmetic::Multiply, &x, &above.into())? };
+                let x = if above.ratio.is_one() {
+                    x
+                } else {
+                    self.combine(Arithmetic::Multiply, &x, &above.into())?
+                };
                 let below = factor.map(|ratio| ratio.denom().clone().into()).into();
                 match wanted {
                     Some(repr) => {
-                        let (x, below) = (self.scalar(&x)?, self.coerce_scalar(&below, &Kind::decimal(0))?);
-                        self.divide_wholes(&x, &below, Kind::decimal(repr.places()), Rounding::HalfEven).into()
+                        let (x, below) = (
+                            self.scalar(&x)?,
+                            self.coerce_scalar(&below, &Kind::decimal(0))?,
+                        );
+                        self.divide_wholes(
+                            &x,
+                            &below,
+                            Kind::decimal(repr.places()),
+                            Rounding::HalfEven,
+                        )
+                        .into()
                     }
                     None => self.combine(Arithmetic::Divide, &x, &below)?,
                 }
@@ -273,27 +417,42 @@ impl Builder {
 
     /// Changes the representation, rounding half to even.
     fn represented(&mut self, x: &Scalar, kind: Kind) -> Attempt {
-        let (Some(from), Some(to)) = (x.kind.repr(), kind.repr()) else { return (x.clone(), NodeId::FALSE) };
+        let (Some(from), Some(to)) = (x.kind.repr(), kind.repr()) else {
+            return (x.clone(), NodeId::FALSE);
+        };
         let (value, failed) = match (from, to) {
-            (_, Repr::Float) | (Repr::Int, Repr::Int) => return (self.widen(x, &kind), NodeId::FALSE),
+            (_, Repr::Float) | (Repr::Int, Repr::Int) => {
+                return (self.widen(x, &kind), NodeId::FALSE);
+            }
             (Repr::Float, Repr::Int) => {
                 let rounded = self.op1(Prim::Nearest, x.value);
-                let (lowest, past_highest) = (self.float(i64::MIN as f64), self.float(-(i64::MIN as f64)));
-                let bounds = [self.op2(Prim::FLe, lowest, rounded), self.op2(Prim::FLt, rounded, past_highest)];
+                let (lowest, past_highest) =
+                    (self.float(i64::MIN as f64), self.float(-(i64::MIN as f64)));
+                let bounds = [
+                    self.op2(Prim::FLe, lowest, rounded),
+                    self.op2(Prim::FLt, rounded, past_highest),
+                ];
                 let fits = self.all(bounds);
                 (self.op1(Prim::FloatToInt, rounded), self.not(fits))
             }
             (Repr::Float, Repr::Decimal(places)) => {
-                let routine = Routine::new(format!("to_decimal({places})"), &[Ty::Float], Ty::Wide, move |operands| {
-                    decimal::from_float(operands.float(0), places)
-                });
+                let routine = Routine::new(
+                    format!("to_decimal({places})"),
+                    &[Ty::Float],
+                    Ty::Wide,
+                    move |operands| decimal::from_float(operands.float(0), places),
+                );
                 let scaled = self.call(routine, &[x.value]);
                 (scaled, self.failed_wide(scaled))
             }
             _ => {
-                let (mut value, mut failed) = self.scale_up(x.value, to.places().saturating_sub(from.places()));
+                let (mut value, mut failed) =
+                    self.scale_up(x.value, to.places().saturating_sub(from.places()));
                 if to.places() < from.places() {
-                    let (one, shift) = (self.wide(1), i32::from(to.places()) - i32::from(from.places()));
+                    let (one, shift) = (
+                        self.wide(1),
+                        i32::from(to.places()) - i32::from(from.places()),
+                    );
                     value = self.shifted_quotient(value, one, shift, Rounding::HalfEven);
                 }
                 if to == Repr::Int {

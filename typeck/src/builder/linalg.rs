@@ -36,9 +36,18 @@ fn spell(lens: &[u64]) -> String {
 }
 
 fn require_square(matrix: &Array, subject: &str) -> Checked<()> {
-    let wrong =
-        || Failure::new(Code::ErrShape, format!("{subject} needs a square matrix, not {}", spell(&matrix.lens)));
-    (matrix.lens[0] == matrix.lens[1]).then_some(()).ok_or_else(wrong)
+    let wrong = || {
+        Failure::new(
+            Code::ErrShape,
+            format!(
+                "{subject} needs a square matrix, not {}",
+                spell(&matrix.lens)
+            ),
+        )
+    };
+    (matrix.lens[0] == matrix.lens[1])
+        .then_some(())
+        .ok_or_else(wrong)
 }
 
 fn joined(parts: impl IntoIterator<Item = Vec<f64>>) -> Option<Vec<f64>> {
@@ -56,8 +65,12 @@ impl Factoring {
             Factoring::Lu => joined(Lu::of(a).factors().map(|factor| factor.cells)),
             Factoring::Qr => joined(linalg::qr(&a).map(|factor| factor.cells)),
             Factoring::Cholesky => Some(linalg::cholesky(&a)?.cells),
-            Factoring::Eigh => linalg::eigh(&a).and_then(|(values, vectors)| joined([values, vectors.cells])),
-            Factoring::Svd => linalg::svd(&a).and_then(|(u, values, vt)| joined([u.cells, values, vt.cells])),
+            Factoring::Eigh => {
+                linalg::eigh(&a).and_then(|(values, vectors)| joined([values, vectors.cells]))
+            }
+            Factoring::Svd => {
+                linalg::svd(&a).and_then(|(u, values, vt)| joined([u.cells, values, vt.cells]))
+            }
         }
     }
 
@@ -66,13 +79,28 @@ impl Factoring {
         let (rank, whole) = (rows.min(columns), || a.lens.clone());
         Some(match self {
             Factoring::Inverse => vec![("", whole(), plain().quotient(&own)?)],
-            Factoring::Determinant => vec![("", Vec::new(), own.power(Exponent::new(rows.try_into().ok()?, 1))?)],
-            Factoring::Lu => vec![("p", whole(), plain()), ("l", whole(), plain()), ("u", whole(), own)],
-            Factoring::Qr => vec![("q", vec![rows, rank], plain()), ("r", vec![rank, columns], own)],
+            Factoring::Determinant => vec![(
+                "",
+                Vec::new(),
+                own.power(Exponent::new(rows.try_into().ok()?, 1))?,
+            )],
+            Factoring::Lu => vec![
+                ("p", whole(), plain()),
+                ("l", whole(), plain()),
+                ("u", whole(), own),
+            ],
+            Factoring::Qr => vec![
+                ("q", vec![rows, rank], plain()),
+                ("r", vec![rank, columns], own),
+            ],
             Factoring::Cholesky => vec![("", whole(), own.power(Exponent::new(1, 2))?)],
             Factoring::Eigh => vec![("values", vec![rows], own), ("vectors", whole(), plain())],
             Factoring::Svd => {
-                vec![("u", vec![rows, rank], plain()), ("s", vec![rank], own), ("vt", vec![rank, columns], plain())]
+                vec![
+                    ("u", vec![rows, rank], plain()),
+                    ("s", vec![rank], own),
+                    ("vt", vec![rank, columns], plain()),
+                ]
             }
         })
     }
@@ -87,28 +115,54 @@ impl Builder {
         parts: Vec<Part>,
         compute: impl Fn(&[f64]) -> Option<Vec<f64>> + Send + Sync + 'static,
     ) -> Checked {
-        let results = parts.iter().map(|part| cells_in(&part.1)).fold(0, u64::saturating_add);
-        let held = operands.iter().map(|operand| operand.cells()).fold(results, u64::saturating_add);
+        let results = parts
+            .iter()
+            .map(|part| cells_in(&part.1))
+            .fold(0, u64::saturating_add);
+        let held = operands
+            .iter()
+            .map(|operand| operand.cells())
+            .fold(results, u64::saturating_add);
         let name = format!(
             "{subject} of {}",
             Vec::from_iter(operands.iter().map(|operand| spell(&operand.lens))).join(" and ")
         );
-        let mut results =
-            self.dense(Dense::new(name, results, held.saturating_mul(COPIES).saturating_add(64), compute), operands)?;
-        let mut fields: Fields =
-            parts.into_iter().map(|(name, lens, dim)| (name.into(), self.take_out(&mut results, &lens, dim))).collect();
+        let mut results = self.dense(
+            Dense::new(
+                name,
+                results,
+                held.saturating_mul(COPIES).saturating_add(64),
+                compute,
+            ),
+            operands,
+        )?;
+        let mut fields: Fields = parts
+            .into_iter()
+            .map(|(name, lens, dim)| (name.into(), self.take_out(&mut results, &lens, dim)))
+            .collect();
         Ok(fields.swap_remove("").unwrap_or_else(|| fields.into()))
     }
 
-    pub(crate) fn factor(&mut self, factoring: Factoring, subject: &str, matrix: &Value) -> Checked {
+    pub(crate) fn factor(
+        &mut self,
+        factoring: Factoring,
+        subject: &str,
+        matrix: &Value,
+    ) -> Checked {
         self.by_row(std::slice::from_ref(matrix), &mut |builder, cells| {
             let a = builder.array(&cells[0], &[2], subject)?;
             if !matches!(factoring, Factoring::Qr | Factoring::Svd) {
                 require_square(&a, subject)?;
             }
-            let (parts, columns) = (factoring.parts(&a).ok_or_else(exponent_overflow)?, a.lens[1] as usize);
+            let (parts, columns) = (
+                factoring.parts(&a).ok_or_else(exponent_overflow)?,
+                a.lens[1] as usize,
+            );
             builder.routine_on(subject, &[&a], parts, move |cells| {
-                cells.iter().all(|cell| cell.is_finite()).then(|| factoring.compute(Matrix::new(columns, cells)))?
+                cells
+                    .iter()
+                    .all(|cell| cell.is_finite())
+                    .then(|| factoring.compute(Matrix::new(columns, cells)))?
             })
         })
     }
@@ -116,22 +170,47 @@ impl Builder {
     /// `solve` if it `is_exact`, and otherwise `lstsq`.
     pub(crate) fn solve(&mut self, is_exact: bool, subject: &str, a: &Value, b: &Value) -> Checked {
         self.by_row(&[a.clone(), b.clone()], &mut |builder, cells| {
-            let (a, b) = (builder.array(&cells[0], &[2], subject)?, builder.array(&cells[1], &[1, 2], subject)?);
+            let (a, b) = (
+                builder.array(&cells[0], &[2], subject)?,
+                builder.array(&cells[1], &[1, 2], subject)?,
+            );
             if is_exact {
-                require_square(&a, subject).map_err(|failure| failure.help("`linalg.lstsq` takes any shape"))?;
+                require_square(&a, subject)
+                    .map_err(|failure| failure.help("`linalg.lstsq` takes any shape"))?;
             }
             if a.lens[0] != b.lens[0] {
-                let message =
-                    format!("{subject} has {} on the left, and {} on the right", spell(&a.lens), spell(&b.lens));
-                return Err(Failure::new(Code::ErrShape, message).help("give the right side a row for each equation"));
+                let message = format!(
+                    "{subject} has {} on the left, and {} on the right",
+                    spell(&a.lens),
+                    spell(&b.lens)
+                );
+                return Err(Failure::new(Code::ErrShape, message)
+                    .help("give the right side a row for each equation"));
             }
-            let part =
-                ("", [&a.lens[1..], &b.lens[1..]].concat(), b.dim.quotient(&a.dim).ok_or_else(exponent_overflow)?);
-            let (split, columns, sides) = (a.cells() as usize, a.lens[1] as usize, cells_in(&b.lens[1..]) as usize);
+            let part = (
+                "",
+                [&a.lens[1..], &b.lens[1..]].concat(),
+                b.dim.quotient(&a.dim).ok_or_else(exponent_overflow)?,
+            );
+            let (split, columns, sides) = (
+                a.cells() as usize,
+                a.lens[1] as usize,
+                cells_in(&b.lens[1..]) as usize,
+            );
             builder.routine_on(subject, &[&a, &b], vec![part], move |cells| {
                 cells.iter().all(|cell| cell.is_finite()).then_some(())?;
-                let (a, b) = (Matrix::new(columns, &cells[..split]), Matrix::new(sides, &cells[split..]));
-                Some(if is_exact { Lu::of(a).solve(&b) } else { linalg::least_squares(&a, &b) }?.cells)
+                let (a, b) = (
+                    Matrix::new(columns, &cells[..split]),
+                    Matrix::new(sides, &cells[split..]),
+                );
+                Some(
+                    if is_exact {
+                        Lu::of(a).solve(&b)
+                    } else {
+                        linalg::least_squares(&a, &b)
+                    }?
+                    .cells,
+                )
             })
         })
     }
@@ -166,19 +245,32 @@ impl Builder {
     /// In the order of [`Matrix::times`].
     fn written_product(&mut self, a: &Array, b: &Array, kind: &Kind) -> Checked {
         let (left, right) = (self.spelled_out(&a.value)?, self.spelled_out(&b.value)?);
-        let (poison, sides) =
-            (self.poison_of(&Value::Vector([left.clone(), right.clone()].into())), cells_in(&b.lens[1..]) as usize);
+        let (poison, sides) = (
+            self.poison_of(&Value::Vector([left.clone(), right.clone()].into())),
+            cells_in(&b.lens[1..]) as usize,
+        );
         let (left, right, zero) = (left.scalars(), right.scalars(), self.float(0.0));
         let shaped = |cells: Vec<Value>, array: &Array| {
-            if array.lens.len() == 2 { Value::Vector(cells.into()) } else { cells[0].clone() }
+            if array.lens.len() == 2 {
+                Value::Vector(cells.into())
+            } else {
+                cells[0].clone()
+            }
         };
         let rows = left.chunks(b.lens[0] as usize).map(|row| {
             let cells = (0..sides).map(|side| {
-                let sum = row.iter().zip(right[side..].iter().step_by(sides)).fold(zero, |sum, (x, y)| {
-                    let product = self.op2(Prim::FMul, x.value, y.value);
-                    self.op2(Prim::FAdd, sum, product)
-                });
-                Scalar { poison, ..Scalar::new(kind.clone(), sum) }.into()
+                let sum = row.iter().zip(right[side..].iter().step_by(sides)).fold(
+                    zero,
+                    |sum, (x, y)| {
+                        let product = self.op2(Prim::FMul, x.value, y.value);
+                        self.op2(Prim::FAdd, sum, product)
+                    },
+                );
+                Scalar {
+                    poison,
+                    ..Scalar::new(kind.clone(), sum)
+                }
+                .into()
             });
             shaped(cells.collect(), b)
         });
@@ -200,7 +292,11 @@ impl Builder {
                 return Ok(Value::Vector(written.collect::<Checked<_>>()?));
             }
             let (binder, index) = builder.fresh_index();
-            Ok(Value::Sequence(Rc::new(Sequence { len: lens[1], index: binder, element: column(builder, index)? })))
+            Ok(Value::Sequence(Rc::new(Sequence {
+                len: lens[1],
+                index: binder,
+                element: column(builder, index)?,
+            })))
         })
     }
 
@@ -209,17 +305,24 @@ impl Builder {
             let matrix = builder.array(&cells[0], &[2], subject)?;
             require_square(&matrix, subject)?;
             let on_diagonal = |builder: &mut Builder, index| {
-                builder.element(&cells[0], index).and_then(|row| builder.element(&row, index))
+                builder
+                    .element(&cells[0], index)
+                    .and_then(|row| builder.element(&row, index))
             };
             if let Value::Sequence(_) = cells[0] {
                 let (binder, index) = builder.fresh_index();
-                let diagonal = Sequence { len: matrix.lens[0], index: binder, element: on_diagonal(builder, index)? };
+                let diagonal = Sequence {
+                    len: matrix.lens[0],
+                    index: binder,
+                    element: on_diagonal(builder, index)?,
+                };
                 return builder.sum_within_cells(&Value::Sequence(Rc::new(diagonal)));
             }
             let first = on_diagonal(builder, flux_ir::NodeId::ZERO)?;
             (1..matrix.lens[0] as i64).try_fold(first, |sum, index| {
                 let index = builder.int(index);
-                on_diagonal(builder, index).and_then(|cell| builder.arithmetic(Arithmetic::Add, &sum, &cell))
+                on_diagonal(builder, index)
+                    .and_then(|cell| builder.arithmetic(Arithmetic::Add, &sum, &cell))
             })
         })
     }
@@ -229,41 +332,72 @@ impl Builder {
         let mut cells = Vec::new();
         for column in columns.values() {
             let cell = self.cell_for(&table.scope, column)?;
-            cells.extend(if cell.vector_len().is_some() { self.elements(&cell)?.to_vec() } else { vec![cell] });
+            cells.extend(if cell.vector_len().is_some() {
+                self.elements(&cell)?.to_vec()
+            } else {
+                vec![cell]
+            });
         }
-        let row = self
-            .vector(&cells)
-            .map_err(|failure| failure.help("a matrix has one kind: convert its columns with `.as(num)`"))?;
+        let row = self.vector(&cells).map_err(|failure| {
+            failure.help("a matrix has one kind: convert its columns with `.as(num)`")
+        })?;
         self.array(&row, &[1], "`toMat`")?;
         let (binder, index) = self.fresh_index();
-        let element = self.value_in_row(&Value::over(Some(table.scope), row), &Scalar::new(Kind::INT, index).into())?;
-        Ok(Value::Sequence(Rc::new(Sequence { len: table.scope.capacity.rows(), index: binder, element })))
+        let element = self.value_in_row(
+            &Value::over(Some(table.scope), row),
+            &Scalar::new(Kind::INT, index).into(),
+        )?;
+        Ok(Value::Sequence(Rc::new(Sequence {
+            len: table.scope.capacity.rows(),
+            index: binder,
+            element,
+        })))
     }
 
     /// That statistic of each pair of columns.
     pub(crate) fn pair_matrix(&mut self, moment: Moment, subject: &str, table: &Table) -> Checked {
         let column = |name: &flux_kinds::Name| {
             let column = table.column(name)?;
-            let help = |failure: Failure| failure.help(format!("leave `{name}` out, with `select` or `drop`"));
-            self.float_operand(column.cell(), subject).map(|_| column).map_err(help)
+            let help = |failure: Failure| {
+                failure.help(format!("leave `{name}` out, with `select` or `drop`"))
+            };
+            self.float_operand(column.cell(), subject)
+                .map(|_| column)
+                .map_err(help)
         };
-        let (columns, mut rows) =
-            (table.fields.keys().map(column).collect::<Checked<Vec<_>>>()?, Vec::<Vec<Value>>::new());
+        let (columns, mut rows) = (
+            table
+                .fields
+                .keys()
+                .map(column)
+                .collect::<Checked<Vec<_>>>()?,
+            Vec::<Vec<Value>>::new(),
+        );
         if columns.len().pow(2) as u64 > super::MAX_PARTS {
             return Err(Failure::new(
                 Code::ErrLimit,
-                format!("{subject} takes at most {} columns", super::MAX_PARTS.isqrt()),
+                format!(
+                    "{subject} takes at most {} columns",
+                    super::MAX_PARTS.isqrt()
+                ),
             ));
         }
         for (at, own) in columns.iter().enumerate() {
             let mut row = Vec::from_iter(rows.iter().map(|earlier| earlier[at].clone()));
             for other in &columns[at..] {
-                row.push(self.reduce(Reduction::Moment(moment), subject, &[own.clone(), other.clone()])?);
+                row.push(self.reduce(
+                    Reduction::Moment(moment),
+                    subject,
+                    &[own.clone(), other.clone()],
+                )?);
             }
             rows.push(row);
         }
-        let matrix =
-            rows.iter().map(|row| self.vector(row)).collect::<Checked<Vec<_>>>().and_then(|rows| self.vector(&rows));
+        let matrix = rows
+            .iter()
+            .map(|row| self.vector(row))
+            .collect::<Checked<Vec<_>>>()
+            .and_then(|rows| self.vector(&rows));
         matrix.map_err(|failure| {
             failure.help("a matrix has one kind: convert the columns with `.as(num)`, or use `linalg.corrMatrix`")
         })

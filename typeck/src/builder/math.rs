@@ -23,12 +23,25 @@ impl Builder {
     /// A number, `na`, or a duration as its seconds.
     pub(super) fn number_operand(&mut self, value: &Value, subject: &str) -> Checked<Scalar> {
         match value {
-            Value::Scalar(duration @ Scalar { kind: Kind::Duration, .. }) => Ok(self.seconds(duration)),
-            Value::Scalar(Scalar { kind: Kind::Date | Kind::Time(_), .. }) => {
-                Err(Failure::new(Code::ErrDim, format!("{subject} cannot take a {}", self.describe(value)))
-                    .help("subtract another time from it to get a duration"))
-            }
-            Value::Constant(_) | Value::Scalar(Scalar { kind: Kind::Number(..) | Kind::Any, .. }) => self.scalar(value),
+            Value::Scalar(
+                duration @ Scalar {
+                    kind: Kind::Duration,
+                    ..
+                },
+            ) => Ok(self.seconds(duration)),
+            Value::Scalar(Scalar {
+                kind: Kind::Date | Kind::Time(_),
+                ..
+            }) => Err(Failure::new(
+                Code::ErrDim,
+                format!("{subject} cannot take a {}", self.describe(value)),
+            )
+            .help("subtract another time from it to get a duration")),
+            Value::Constant(_)
+            | Value::Scalar(Scalar {
+                kind: Kind::Number(..) | Kind::Any,
+                ..
+            }) => self.scalar(value),
             other => Err(self.wrong_kind(subject, "a number", other)),
         }
     }
@@ -39,8 +52,15 @@ impl Builder {
             return Ok((self.constant_as(constant, &Kind::NUM), Dim::NONE));
         }
         let number = self.number_operand(value, subject)?;
-        let dim = if let Kind::Number(_, dim) = &number.kind { dim.clone() } else { Dim::NONE };
-        Ok((self.widen(&number, &Kind::Number(Repr::Float, dim.clone())), dim))
+        let dim = if let Kind::Number(_, dim) = &number.kind {
+            dim.clone()
+        } else {
+            Dim::NONE
+        };
+        Ok((
+            self.widen(&number, &Kind::Number(Repr::Float, dim.clone())),
+            dim,
+        ))
     }
 
     pub(super) fn plain_float(&mut self, value: &Value, subject: &str) -> Checked<Scalar> {
@@ -52,7 +72,11 @@ impl Builder {
             Some(_) => "convert it with `.as(num)`",
             None => "divide it by a value of the same kind, or drop the dimension with `.as(num)`",
         };
-        Err(Failure::new(Code::ErrDim, format!("{subject} needs num, not {}", self.describe(value))).help(fix))
+        Err(Failure::new(
+            Code::ErrDim,
+            format!("{subject} needs num, not {}", self.describe(value)),
+        )
+        .help(fix))
     }
 
     fn unary_routine(
@@ -61,7 +85,13 @@ impl Builder {
         function: impl Fn(f64) -> f64 + Send + Sync + 'static,
         x: NodeId,
     ) -> NodeId {
-        self.call(Routine::direct(name, flux_ir::Direct::OfFloat(std::sync::Arc::new(function))), &[x])
+        self.call(
+            Routine::direct(
+                name,
+                flux_ir::Direct::OfFloat(std::sync::Arc::new(function)),
+            ),
+            &[x],
+        )
     }
 
     pub fn float_function(
@@ -75,7 +105,11 @@ impl Builder {
         // C's `pow(1, NaN)` and `hypot(inf, NaN)` are numbers, but `na` must pass on.
         let routine = Routine::new(name, &[Ty::Float; 2], Ty::Float, move |operands| {
             let (x, y) = (operands.float(0), operands.float(1));
-            if x.is_nan() || y.is_nan() { f64::NAN } else { function(x, y) }
+            if x.is_nan() || y.is_nan() {
+                f64::NAN
+            } else {
+                function(x, y)
+            }
         });
         let value = self.call(routine, &[x.value, y.value]);
         self.of_both(x, y, Kind::Number(Repr::Float, dim), value)
@@ -87,17 +121,30 @@ impl Builder {
         value: &Value,
         mut function: impl FnMut(&mut Builder, &Value) -> Checked,
     ) -> Checked {
-        self.by_element(std::slice::from_ref(value), &mut |builder, cells| match &cells[0] {
-            na @ Value::Scalar(Scalar { kind: Kind::Any, .. }) => Ok(na.clone()),
-            cell => function(builder, cell),
-        })
+        self.by_element(
+            std::slice::from_ref(value),
+            &mut |builder, cells| match &cells[0] {
+                na @ Value::Scalar(Scalar {
+                    kind: Kind::Any, ..
+                }) => Ok(na.clone()),
+                cell => function(builder, cell),
+            },
+        )
     }
 
     /// A function from `num` to `num`.
-    pub fn transcendental(&mut self, name: &str, function: fn(f64) -> f64, value: &Value) -> Checked {
+    pub fn transcendental(
+        &mut self,
+        name: &str,
+        function: fn(f64) -> f64,
+        value: &Value,
+    ) -> Checked {
         self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
             let x = builder.plain_float(&cells[0], &format!("`{name}`"))?;
-            Ok(x.with(Kind::NUM, builder.unary_routine(name, function, x.value)).into())
+            Ok(
+                x.with(Kind::NUM, builder.unary_routine(name, function, x.value))
+                    .into(),
+            )
         })
     }
 
@@ -105,7 +152,9 @@ impl Builder {
     pub fn root(&mut self, degree: i64, value: &Value) -> Checked {
         self.by_scalar(value, |builder, cell| {
             let (x, dim) = builder.float_operand(cell, "a root")?;
-            let dim = dim.power(Exponent::new(1, degree)).ok_or_else(exponent_overflow)?;
+            let dim = dim
+                .power(Exponent::new(1, degree))
+                .ok_or_else(exponent_overflow)?;
             let root = match degree {
                 2 => builder.op1(Prim::Sqrt, x.value),
                 _ => builder.unary_routine("cbrt", libm::cbrt, x.value),
@@ -119,8 +168,10 @@ impl Builder {
         self.by_element(&[a.clone(), b.clone()], &mut |builder, cells| {
             let (x, y) = builder.alike(&cells[0], &cells[1])?;
             let subject = format!("`{name}`");
-            let ((x, dim), (y, _)) =
-                (builder.float_operand(&x.into(), &subject)?, builder.float_operand(&y.into(), &subject)?);
+            let ((x, dim), (y, _)) = (
+                builder.float_operand(&x.into(), &subject)?,
+                builder.float_operand(&y.into(), &subject)?,
+            );
             Ok(match name {
                 Routine::HYPOT => builder.float_function(name, libm::hypot, &x, &y, dim),
                 _ => builder.float_function(name, libm::atan2, &x, &y, Dim::NONE),
@@ -131,7 +182,12 @@ impl Builder {
 
     fn signed_operand(&mut self, value: &Value, subject: &str) -> Checked<Scalar> {
         match value {
-            Value::Scalar(duration @ Scalar { kind: Kind::Duration, .. }) => Ok(duration.clone()),
+            Value::Scalar(
+                duration @ Scalar {
+                    kind: Kind::Duration,
+                    ..
+                },
+            ) => Ok(duration.clone()),
             _ => self.number_operand(value, subject),
         }
     }
@@ -143,10 +199,20 @@ impl Builder {
             }
             let x = builder.signed_operand(cell, "`abs`")?;
             if x.kind.is_float() {
-                return Ok(x.with(x.kind.clone(), builder.op1(Prim::FAbs, x.value)).into());
+                return Ok(x
+                    .with(x.kind.clone(), builder.op1(Prim::FAbs, x.value))
+                    .into());
             }
-            let (negative, negated) = (builder.apply_with(Prim::Lt, x.value, 0), builder.negated(&x));
-            Ok(negated.with(x.kind.clone(), builder.select(negative, negated.value, x.value)).into())
+            let (negative, negated) = (
+                builder.apply_with(Prim::Lt, x.value, 0),
+                builder.negated(&x),
+            );
+            Ok(negated
+                .with(
+                    x.kind.clone(),
+                    builder.select(negative, negated.value, x.value),
+                )
+                .into())
         })
     }
 
@@ -164,7 +230,12 @@ impl Builder {
             });
             let sign = builder.apply(Prim::Sub, &sides);
             let sign = builder.derived(&x, Kind::INT, sign);
-            Ok(if x.kind.is_float() { builder.widen(&sign, &Kind::NUM) } else { sign }.into())
+            Ok(if x.kind.is_float() {
+                builder.widen(&sign, &Kind::NUM)
+            } else {
+                sign
+            }
+            .into())
         })
     }
 
@@ -186,15 +257,27 @@ impl Builder {
                 }
                 .into());
             }
-            let Value::Scalar(x @ Scalar { kind: Kind::Number(repr, _), .. }) = cell else {
+            let Value::Scalar(
+                x @ Scalar {
+                    kind: Kind::Number(repr, _),
+                    ..
+                },
+            ) = cell
+            else {
                 return Err(builder.wrong_kind("rounding", "a number", cell));
             };
             let value = match repr {
                 Repr::Float if places == 0 => builder.op1(prim.clone(), x.value),
-                Repr::Float => {
-                    builder.unary_routine(format!("round({places})"), move |x| math::round_places(x, places), x.value)
+                Repr::Float => builder.unary_routine(
+                    format!("round({places})"),
+                    move |x| math::round_places(x, places),
+                    x.value,
+                ),
+                _ => {
+                    return Ok(builder
+                        .round_whole(x, i64::from(repr.places()) - places, rounding)
+                        .into());
                 }
-                _ => return Ok(builder.round_whole(x, i64::from(repr.places()) - places, rounding).into()),
             };
             Ok(x.with(x.kind.clone(), value).into())
         })
@@ -217,14 +300,29 @@ impl Builder {
     }
 
     /// `divide`, and with a divisor of one `rescale`: the exact quotient, rounded to `places`.
-    pub fn divide_to_places(&mut self, a: &Value, b: &Value, places: u64, rounding: Rounding) -> Checked {
+    pub fn divide_to_places(
+        &mut self,
+        a: &Value,
+        b: &Value,
+        places: u64,
+        rounding: Rounding,
+    ) -> Checked {
         if places > MAX_PLACES.into() {
-            return Err(Failure::new(Code::ErrArg, format!("a decimal has at most {MAX_PLACES} places")));
+            return Err(Failure::new(
+                Code::ErrArg,
+                format!("a decimal has at most {MAX_PLACES} places"),
+            ));
         }
         self.by_element(&[a.clone(), b.clone()], &mut |builder, cells| {
             let mut exact = |cell: &Value| match cell {
-                Value::Constant(constant) => Ok(builder.constant_as(constant, &Kind::decimal(constant.places()?))),
-                Value::Scalar(na @ Scalar { kind: Kind::Any, .. }) => Ok(builder.widen(na, &Kind::decimal(0))),
+                Value::Constant(constant) => {
+                    Ok(builder.constant_as(constant, &Kind::decimal(constant.places()?)))
+                }
+                Value::Scalar(
+                    na @ Scalar {
+                        kind: Kind::Any, ..
+                    },
+                ) => Ok(builder.widen(na, &Kind::decimal(0))),
                 _ => match builder.number_operand(cell, "decimal rounding")? {
                     float if float.kind.is_float() => Err(Failure::new(
                         Code::ErrRepr,
@@ -235,10 +333,23 @@ impl Builder {
                 },
             };
             let (x, y) = (exact(&cells[0])?, exact(&cells[1])?);
-            let (Kind::Number(_, above), Kind::Number(_, below)) = (&x.kind, &y.kind) else { return Ok(Value::NA) };
+            let (Kind::Number(_, above), Kind::Number(_, below)) = (&x.kind, &y.kind) else {
+                return Ok(Value::NA);
+            };
             let is_one = cells[1] == Value::from(Constant::from(1));
-            let dim = if is_one { above.clone() } else { above.quotient(below).ok_or_else(exponent_overflow)? };
-            Ok(builder.divide_wholes(&x, &y, Kind::Number(Repr::Decimal(places as u8), dim), rounding).into())
+            let dim = if is_one {
+                above.clone()
+            } else {
+                above.quotient(below).ok_or_else(exponent_overflow)?
+            };
+            Ok(builder
+                .divide_wholes(
+                    &x,
+                    &y,
+                    Kind::Number(Repr::Decimal(places as u8), dim),
+                    rounding,
+                )
+                .into())
         })
     }
 }

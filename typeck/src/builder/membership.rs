@@ -12,20 +12,48 @@ const MANY: usize = 48;
 impl Builder {
     /// Whether `x` is one of `options`. `None` unless they are many, and all constant `int`s or text like `x`.
     pub fn is_among_many(&mut self, x: &Value, options: &[Value]) -> Option<Value> {
-        let (Value::Scalar(own), MANY..) = (x.cell(), options.len()) else { return None };
+        let (Value::Scalar(own), MANY..) = (x.cell(), options.len()) else {
+            return None;
+        };
         let (routine, ends) = match &own.kind {
             Kind::Number(Repr::Int, dim) if dim.is_none() => {
-                let whole = |option: &Value| self.exact(option).filter(|exact| exact.plain)?.whole()?.to_i64();
+                let whole = |option: &Value| {
+                    self.exact(option)
+                        .filter(|exact| exact.plain)?
+                        .whole()?
+                        .to_i64()
+                };
                 let sorted = sorted(options.iter().map(whole))?;
-                let (name, ends) = (format!("among({sorted:?})"), [0, sorted.len() - 1].map(|at| self.int(sorted[at])));
-                (Routine::new(name, &[Ty::Int], Ty::Bool, move |x| sorted.binary_search(&x.int(0)).is_ok()), ends)
+                let (name, ends) = (
+                    format!("among({sorted:?})"),
+                    [0, sorted.len() - 1].map(|at| self.int(sorted[at])),
+                );
+                (
+                    Routine::new(name, &[Ty::Int], Ty::Bool, move |x| {
+                        sorted.binary_search(&x.int(0)).is_ok()
+                    }),
+                    ends,
+                )
             }
             Kind::Str => {
-                let sorted = sorted(options.iter().map(|option| self.as_text(self.known_const(option)?.0.value)))?;
-                let (name, ends) =
-                    (format!("among({sorted:?})"), [0, sorted.len() - 1].map(|at| self.text(&sorted[at])));
-                let find = move |text: &str| sorted.binary_search_by(|option| option.as_str().cmp(text)).is_ok();
-                (Routine::new(name, &[Ty::Text], Ty::Bool, move |x| find(x.str(0))), ends)
+                let sorted = sorted(
+                    options
+                        .iter()
+                        .map(|option| self.as_text(self.known_const(option)?.0.value)),
+                )?;
+                let (name, ends) = (
+                    format!("among({sorted:?})"),
+                    [0, sorted.len() - 1].map(|at| self.text(&sorted[at])),
+                );
+                let find = move |text: &str| {
+                    sorted
+                        .binary_search_by(|option| option.as_str().cmp(text))
+                        .is_ok()
+                };
+                (
+                    Routine::new(name, &[Ty::Text], Ty::Bool, move |x| find(x.str(0))),
+                    ends,
+                )
             }
             _ => return None,
         };
@@ -37,7 +65,14 @@ impl Builder {
         ];
         let found = self.all(tests);
         let found: Scalar = self.derived(own, Kind::Signal, found);
-        Some(Value::over(if let Value::Column(column) = x { Some(column.scope) } else { None }, found.into()))
+        Some(Value::over(
+            if let Value::Column(column) = x {
+                Some(column.scope)
+            } else {
+                None
+            },
+            found.into(),
+        ))
     }
 }
 

@@ -174,7 +174,9 @@ impl Builder {
     }
 
     fn all(&mut self, conditions: impl IntoIterator<Item = NodeId>) -> NodeId {
-        conditions.into_iter().fold(NodeId::TRUE, |all, condition| self.and(all, condition))
+        conditions
+            .into_iter()
+            .fold(NodeId::TRUE, |all, condition| self.and(all, condition))
     }
 
     /// Whether the scalar is not `na`.
@@ -204,7 +206,10 @@ impl Builder {
     /// `value` where `from` is known, and with `from`'s fault.
     fn derived(&mut self, from: &Scalar, kind: Kind, value: NodeId) -> Scalar {
         let known = self.known(from);
-        Scalar { poison: from.poison, ..self.keep_if(&Scalar::new(kind, value), known) }
+        Scalar {
+            poison: from.poison,
+            ..self.keep_if(&Scalar::new(kind, value), known)
+        }
     }
 
     fn missing(&mut self, kind: &Kind) -> Scalar {
@@ -213,9 +218,18 @@ impl Builder {
     }
 
     /// The scalar with each of its nodes replaced, as when it moves to other rows.
-    fn map_nodes(&mut self, scalar: &Scalar, mut change: impl FnMut(&mut Builder, NodeId) -> NodeId) -> Scalar {
+    fn map_nodes(
+        &mut self,
+        scalar: &Scalar,
+        mut change: impl FnMut(&mut Builder, NodeId) -> NodeId,
+    ) -> Scalar {
         let [value, valid, poison @ ..] = scalar.nodes().map(|node| change(self, node));
-        Scalar { kind: scalar.kind.clone(), value, valid, poison: crate::value::Poison::from_nodes(&poison) }
+        Scalar {
+            kind: scalar.kind.clone(),
+            value,
+            valid,
+            poison: crate::value::Poison::from_nodes(&poison),
+        }
     }
 
     pub fn string(&mut self, text: &str) -> Value {
@@ -232,20 +246,29 @@ impl Builder {
 
     /// The scalar and its cell, if it is known before the run and is not `na`.
     fn known_const<'a>(&self, value: &'a Value) -> Option<(&'a Scalar, flux_ir::Bits)> {
-        let Value::Scalar(scalar) = value else { return None };
-        let bits = self.as_const(scalar.value).filter(|_| scalar.valid == NodeId::TRUE && scalar.poison.is_none())?;
+        let Value::Scalar(scalar) = value else {
+            return None;
+        };
+        let bits = self
+            .as_const(scalar.value)
+            .filter(|_| scalar.valid == NodeId::TRUE && scalar.poison.is_none())?;
         (!scalar.kind.is_float() || !bits.float().is_nan()).then_some((scalar, bits))
     }
 
     pub fn is_constant(&self, value: &Value) -> bool {
         match value {
             Value::Constant(_) => true,
-            Value::Scalar(scalar) => scalar.nodes().iter().all(|&node| self.as_const(node).is_some()),
+            Value::Scalar(scalar) => scalar
+                .nodes()
+                .iter()
+                .all(|&node| self.as_const(node).is_some()),
             Value::Record(fields) => fields.values().all(|field| self.is_constant(field)),
             Value::Vector(elements) => elements.iter().all(|element| self.is_constant(element)),
-            Value::Sequence(sequence) => {
-                sequence.element.scalars().iter().all(|scalar| self.rows(scalar.value) == NodeId::UNIT)
-            }
+            Value::Sequence(sequence) => sequence
+                .element
+                .scalars()
+                .iter()
+                .all(|scalar| self.rows(scalar.value) == NodeId::UNIT),
             _ => false,
         }
     }
@@ -256,7 +279,13 @@ impl Builder {
             return Some((**constant).clone());
         }
         match self.known_const(value)? {
-            (Scalar { kind: Kind::Number(repr, dim), .. }, bits) if dim.is_none() => match repr {
+            (
+                Scalar {
+                    kind: Kind::Number(repr, dim),
+                    ..
+                },
+                bits,
+            ) if dim.is_none() => match repr {
                 Repr::Int => Some(bits.int().into()),
                 Repr::Float => Constant::from_float(bits.float()),
                 Repr::Decimal(places) => Some(Constant::from_decimal(bits.wide(), *places)),
@@ -269,56 +298,100 @@ impl Builder {
     pub fn constant_count(&mut self, value: &Value, what: &str, least: u64) -> Checked<u64> {
         let whole = self.constant_whole(value, what)?;
         if whole < i128::from(least) {
-            return Err(Failure::new(Code::ErrArg, format!("{what} must be at least {least}, but it is {whole}")));
+            return Err(Failure::new(
+                Code::ErrArg,
+                format!("{what} must be at least {least}, but it is {whole}"),
+            ));
         }
         Ok(whole.min(1 << 63) as u64)
     }
 
     pub(crate) fn constant_whole(&mut self, value: &Value, what: &str) -> Checked<i128> {
         let Some(exact) = self.exact(value) else {
-            let is_number = matches!(value.cell(), Value::Scalar(Scalar { kind: Kind::Number(..), .. }));
+            let is_number = matches!(
+                value.cell(),
+                Value::Scalar(Scalar {
+                    kind: Kind::Number(..),
+                    ..
+                })
+            );
             return Err(match is_number && !self.is_constant(value) {
-                true => Failure::new(Code::ErrUnbounded, format!("{what} must be known before the run"))
-                    .help("write a constant, or declare a `param`: memory is planned from it"),
-                false => {
-                    Failure::new(Code::ErrArg, format!("{what} must be a whole number, not {}", self.describe(value)))
-                }
+                true => Failure::new(
+                    Code::ErrUnbounded,
+                    format!("{what} must be known before the run"),
+                )
+                .help("write a constant, or declare a `param`: memory is planned from it"),
+                false => Failure::new(
+                    Code::ErrArg,
+                    format!(
+                        "{what} must be a whole number, not {}",
+                        self.describe(value)
+                    ),
+                ),
             });
         };
         let Some(whole) = exact.whole() else {
             return Err(
-                Failure::new(Code::ErrArg, format!("{what} must be a whole number")).help("round it with `round(…)`")
+                Failure::new(Code::ErrArg, format!("{what} must be a whole number"))
+                    .help("round it with `round(…)`"),
             );
         };
-        Ok(whole.to_i128().unwrap_or(if exact.is_negative() { i128::MIN } else { i128::MAX }))
+        Ok(whole.to_i128().unwrap_or(if exact.is_negative() {
+            i128::MIN
+        } else {
+            i128::MAX
+        }))
     }
 
     pub fn constant_text(&mut self, value: &Value, what: &str) -> Checked<String> {
-        let text = self.known_const(value).and_then(|(scalar, _)| self.as_text(scalar.value));
+        let text = self
+            .known_const(value)
+            .and_then(|(scalar, _)| self.as_text(scalar.value));
         text.ok_or_else(|| self.not_constant(value, what, "text"))
     }
 
     pub(crate) fn constant_signal(&mut self, value: &Value, what: &str) -> Checked<bool> {
-        let truth = self.known_const(value).filter(|(scalar, _)| scalar.kind == Kind::Signal);
-        truth.map(|(_, bits)| bits.bool()).ok_or_else(|| self.not_constant(value, what, "`true` or `false`"))
+        let truth = self
+            .known_const(value)
+            .filter(|(scalar, _)| scalar.kind == Kind::Signal);
+        truth
+            .map(|(_, bits)| bits.bool())
+            .ok_or_else(|| self.not_constant(value, what, "`true` or `false`"))
     }
 
     /// In nanoseconds, and above zero.
     pub(crate) fn constant_duration(&mut self, value: &Value, what: &str) -> Checked<i128> {
-        match self.known_const(value).filter(|(scalar, _)| scalar.kind == Kind::Duration) {
+        match self
+            .known_const(value)
+            .filter(|(scalar, _)| scalar.kind == Kind::Duration)
+        {
             Some((_, nanos)) if nanos.wide() > 0 => Ok(nanos.wide()),
-            Some(_) => Err(Failure::new(Code::ErrArg, format!("{what} must be longer than zero"))),
+            Some(_) => Err(Failure::new(
+                Code::ErrArg,
+                format!("{what} must be longer than zero"),
+            )),
             None => Err(self.not_constant(value, what, "duration, such as `5m`")),
         }
     }
 
     pub(crate) fn constant_number(&mut self, value: &Value, what: &str) -> Checked<Constant> {
-        self.exact(value).ok_or_else(|| self.not_constant(value, what, "number"))
+        self.exact(value)
+            .ok_or_else(|| self.not_constant(value, what, "number"))
     }
 
     fn not_constant(&mut self, value: &Value, what: &str, wanted: &str) -> Failure {
-        let origin = if self.is_constant(value) { "" } else { " from the data" };
-        Failure::new(Code::ErrArg, format!("{what} must be a constant {wanted}, not {}{origin}", self.describe(value)))
+        let origin = if self.is_constant(value) {
+            ""
+        } else {
+            " from the data"
+        };
+        Failure::new(
+            Code::ErrArg,
+            format!(
+                "{what} must be a constant {wanted}, not {}{origin}",
+                self.describe(value)
+            ),
+        )
     }
 
     /// A value's kind in the user's words. For a column, that of its cells.
@@ -341,13 +414,17 @@ impl Builder {
         if let Value::Unreadable(reason) = value.cell() {
             return (**reason).clone().into();
         }
-        let failure = Failure::new(Code::ErrKind, format!("{subject} needs {wanted}, not {}", self.describe(value)));
+        let failure = Failure::new(
+            Code::ErrKind,
+            format!("{subject} needs {wanted}, not {}", self.describe(value)),
+        );
         match value.cell() {
-            Value::Grouped(_) => {
-                failure.help("follow `groupBy` with `agg`, `derive`, `set`, `where`, `head` or `tail`")
-            }
+            Value::Grouped(_) => failure
+                .help("follow `groupBy` with `agg`, `derive`, `set`, `where`, `head` or `tail`"),
             Value::Table(_) => failure.help("pick one of its columns, as in `t.close`"),
-            Value::Function(_) => failure.help("call it, or write its body here: in a verb, a bare name is a column"),
+            Value::Function(_) => {
+                failure.help("call it, or write its body here: in a verb, a bare name is a column")
+            }
             Value::Descending(_) => failure.help("`desc(…)` belongs directly in `sortBy`"),
             cell => self.with_text_help(failure, cell),
         }
@@ -355,8 +432,14 @@ impl Builder {
 
     fn with_text_help(&self, failure: Failure, cell: &Value) -> Failure {
         match cell {
-            Value::Scalar(Scalar { kind: Kind::Str, value, .. }) => failure
-                .help(self.hints.get(value).map_or("parse text with `.as(…)`, as in `x.as(num)`", String::as_str)),
+            Value::Scalar(Scalar {
+                kind: Kind::Str,
+                value,
+                ..
+            }) => failure.help(self.hints.get(value).map_or(
+                "parse text with `.as(…)`, as in `x.as(num)`",
+                String::as_str,
+            )),
             _ => failure,
         }
     }

@@ -53,7 +53,8 @@ impl Builder {
         let next_mean = formula!(self, (mean + step_of_mean));
         let square = formula!(self, (d * (x - next_mean)));
         step.nexts = if moment.is_of_two() {
-            let (mean_y, products, squares_x, squares_y, y) = (lane(2), lane(3), lane(4), lane(5), operands[1].value);
+            let (mean_y, products, squares_x, squares_y, y) =
+                (lane(2), lane(3), lane(4), lane(5), operands[1].value);
             let next_mean_y = formula!(self, (mean_y + ((y - mean_y) / n)));
             vec![
                 n,
@@ -65,8 +66,10 @@ impl Builder {
             ]
         } else {
             let (m2, m3, m4, e) = (lane(2), lane(3), lane(4), step_of_mean);
-            let fourth =
-                formula!(self, (((square * (e * e)) * (((n * n) - (3.0 * n)) + 3.0)) + ((6.0 * (e * e)) * m2)));
+            let fourth = formula!(
+                self,
+                (((square * (e * e)) * (((n * n) - (3.0 * n)) + 3.0)) + ((6.0 * (e * e)) * m2))
+            );
             vec![
                 n,
                 next_mean,
@@ -84,7 +87,11 @@ impl Builder {
     pub(super) fn moment_element(&mut self, moment: Moment, operands: &[Scalar]) -> Vec<NodeId> {
         let (x, y) = (operands[0].value, operands[operands.len() - 1].value);
         let mut lanes: Vec<NodeId> = operands.iter().map(|operand| operand.value).collect();
-        let zero_or_nan = if x == y { formula!(self, (x - x)) } else { formula!(self, ((x - x) + (y - y))) };
+        let zero_or_nan = if x == y {
+            formula!(self, (x - x))
+        } else {
+            formula!(self, ((x - x) + (y - y)))
+        };
         lanes.resize(moment.lane_count(), zero_or_nan);
         lanes
     }
@@ -117,9 +124,18 @@ impl Builder {
             ]
         } else {
             let wa = formula!(self, (na / n));
-            let third = formula!(self, (((square * d) * (wa - wb)) + ((3.0 * d) * ((wa * b1) - (wb * a1)))));
-            let own = formula!(self, ((square * (d * d)) * (((wa * wa) - (wa * wb)) + (wb * wb))));
-            let from_squares = formula!(self, ((6.0 * (d * d)) * (((wa * wa) * b1) + ((wb * wb) * a1))));
+            let third = formula!(
+                self,
+                (((square * d) * (wa - wb)) + ((3.0 * d) * ((wa * b1) - (wb * a1))))
+            );
+            let own = formula!(
+                self,
+                ((square * (d * d)) * (((wa * wa) - (wa * wb)) + (wb * wb)))
+            );
+            let from_squares = formula!(
+                self,
+                ((6.0 * (d * d)) * (((wa * wa) * b1) + ((wb * wb) * a1)))
+            );
             let from_cubes = formula!(self, ((4.0 * d) * ((wa * b2) - (wb * a2))));
             vec![
                 mean,
@@ -140,12 +156,24 @@ impl Builder {
         operands: &[Scalar],
     ) -> Checked<Scalar> {
         let [_, l1, l2, l3, l4] = std::array::from_fn(|at| lanes.get(at).copied().unwrap_or(n));
-        let spread = |operand: &Scalar| if let Kind::Number(_, dim) = &operand.kind { dim.spread() } else { Dim::NONE };
+        let spread = |operand: &Scalar| {
+            if let Kind::Number(_, dim) = &operand.kind {
+                dim.spread()
+            } else {
+                Dim::NONE
+            }
+        };
         let (x, y) = (spread(&operands[0]), spread(&operands[operands.len() - 1]));
         let (value, dim) = match moment {
             Moment::Variance(ddof) | Moment::Stdev(ddof) | Moment::Cov(ddof) => {
-                let (sum, ddof) = (if moment.is_of_two() { l2 } else { l1 }, self.float(ddof as f64));
-                let (average, enough) = (formula!(self, (sum / (n - ddof))), self.op2(Prim::FLt, ddof, n));
+                let (sum, ddof) = (
+                    if moment.is_of_two() { l2 } else { l1 },
+                    self.float(ddof as f64),
+                );
+                let (average, enough) = (
+                    formula!(self, (sum / (n - ddof))),
+                    self.op2(Prim::FLt, ddof, n),
+                );
                 let average = self.select(enough, average, NodeId::NAN);
                 match moment {
                     Moment::Stdev(_) => (self.op1(Prim::Sqrt, average), x),
@@ -155,13 +183,26 @@ impl Builder {
             Moment::Corr => {
                 let (root_x, root_y) = (self.op1(Prim::Sqrt, l3), self.op1(Prim::Sqrt, l4));
                 // One root is exact where the two sums are equal, but their product can leave the range of floats.
-                let (product, least, most) =
-                    (formula!(self, (l3 * l4)), self.float(f64::MIN_POSITIVE), self.float(f64::INFINITY));
-                let in_range = [self.op2(Prim::FLt, least, product), self.op2(Prim::FLt, product, most)];
-                let (in_range, root, roots) =
-                    (self.all(in_range), self.op1(Prim::Sqrt, product), formula!(self, (root_x * root_y)));
+                let (product, least, most) = (
+                    formula!(self, (l3 * l4)),
+                    self.float(f64::MIN_POSITIVE),
+                    self.float(f64::INFINITY),
+                );
+                let in_range = [
+                    self.op2(Prim::FLt, least, product),
+                    self.op2(Prim::FLt, product, most),
+                ];
+                let (in_range, root, roots) = (
+                    self.all(in_range),
+                    self.op1(Prim::Sqrt, product),
+                    formula!(self, (root_x * root_y)),
+                );
                 let scale = self.select(in_range, root, roots);
-                let (corr, one, minus_one) = (formula!(self, (l2 / scale)), self.float(1.0), self.float(-1.0));
+                let (corr, one, minus_one) = (
+                    formula!(self, (l2 / scale)),
+                    self.float(1.0),
+                    self.float(-1.0),
+                );
                 // Rounding can land a hair outside the range.
                 let corr = self.op2(Prim::Lesser, one, corr);
                 (self.op2(Prim::Greater, minus_one, corr), Dim::NONE)

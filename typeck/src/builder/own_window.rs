@@ -15,9 +15,12 @@ pub fn fold_window<H: Host>(
 ) -> Checked {
     const SUBJECT: &str = "`foldWindow`";
     let builder = host.builder();
-    let placed = builder.place_window(SUBJECT, std::slice::from_ref(values), &Window::Rows(rows))?;
+    let placed =
+        builder.place_window(SUBJECT, std::slice::from_ref(values), &Window::Rows(rows))?;
     let (scope, init) = (placed.scope, builder.adopt(&placed.scope, init)?);
-    let float = builder.float_operand(&placed.cells[0], SUBJECT).map(|(float, _)| builder.consume(&float, &scope))?;
+    let float = builder
+        .float_operand(&placed.cells[0], SUBJECT)
+        .map(|(float, _)| builder.consume(&float, &scope))?;
     let binder = builder.open_binder();
     let element = Scalar::new(float.kind.clone(), builder.var(binder, 0, Ty::Float));
     let (layout, mut step) = settle(host, &init, &mut |host, state| {
@@ -26,7 +29,9 @@ pub fn fold_window<H: Host>(
     })?;
     let builder = host.builder();
     let (fault_lanes, lanes) = (builder.put_off_fault(&mut step), step.inits.len());
-    let mut body = builder.substitute(&step.nexts, binder, |graph, _, ty| graph.var(step.binder, lanes, ty));
+    let mut body = builder.substitute(&step.nexts, binder, |graph, _, ty| {
+        graph.var(step.binder, lanes, ty)
+    });
     body.push(NodeId::TRUE);
     let tuple = builder.sweep(
         scope.flow(scope.present),
@@ -36,9 +41,13 @@ pub fn fold_window<H: Host>(
         &step.inits,
         &body,
     );
-    let lanes = (0..lanes).map(|lane| builder.lane(Op::Part, tuple, lane)).collect();
-    let (state, init_fault) =
-        (builder.state(&layout, Builder::with_fault(lanes, fault_lanes)), builder.poison_of(&init));
+    let lanes = (0..lanes)
+        .map(|lane| builder.lane(Op::Part, tuple, lane))
+        .collect();
+    let (state, init_fault) = (
+        builder.state(&layout, Builder::with_fault(lanes, fault_lanes)),
+        builder.poison_of(&init),
+    );
     let (state, known) = (builder.poisoned(&state, init_fault), builder.known(&float));
     Ok(builder.where_solid(&placed, known, &state))
 }
@@ -61,27 +70,45 @@ pub fn merge_window<H: Host>(
     let elements: Vec<NodeId> = part.scalars().iter().map(|scalar| scalar.value).collect();
     let (step, vars) = builder.begin_step(&[&elements[..], &elements].concat());
     let mut vars = vars.into_iter();
-    let [older, newer] = [(); 2]
-        .map(|()| part.map_scalars(|scalar| scalar.with(scalar.kind.clone(), vars.next().unwrap_or(scalar.value))));
+    let [older, newer] = [(); 2].map(|()| {
+        part.map_scalars(|scalar| {
+            scalar.with(scalar.kind.clone(), vars.next().unwrap_or(scalar.value))
+        })
+    });
     let merged = merge(host, older, newer)?;
 
     let builder = host.builder();
     let kind = builder.common_kind(&[part.clone(), merged.cell().clone()])?;
     let merged = builder.coerce(merged.cell(), &kind)?;
     let nexts: Vec<NodeId> = merged.scalars().iter().map(|scalar| scalar.value).collect();
-    if !builder.poison_of(&merged).is_none() || nexts.iter().any(|&next| builder.rows(next) != NodeId::UNIT) {
+    if !builder.poison_of(&merged).is_none()
+        || nexts.iter().any(|&next| builder.rows(next) != NodeId::UNIT)
+    {
         return Err(Failure::new(
             Code::ErrArg,
             "a merge may use only its two parts and single values, and compute only with `f64`",
         )
         .help("put what it needs from a row into that row's part"));
     }
-    let tuple = builder.window(&placed.frame.head, placed.frame.extent, step.binder, &elements, &nexts);
+    let tuple = builder.window(
+        &placed.frame.head,
+        placed.frame.extent,
+        step.binder,
+        &elements,
+        &nexts,
+    );
     let mut lanes = 0..;
     let result = part.map_scalars(|scalar| {
-        scalar.with(scalar.kind.clone(), builder.lane(Op::Part, tuple, lanes.next().unwrap_or_default()))
+        scalar.with(
+            scalar.kind.clone(),
+            builder.lane(Op::Part, tuple, lanes.next().unwrap_or_default()),
+        )
     });
-    let known: Vec<NodeId> = part.scalars().into_iter().map(|scalar| builder.known(scalar)).collect();
+    let known: Vec<NodeId> = part
+        .scalars()
+        .into_iter()
+        .map(|scalar| builder.known(scalar))
+        .collect();
     let known = builder.all(known);
     Ok(builder.where_solid(&placed, known, &result))
 }
@@ -89,9 +116,20 @@ pub fn merge_window<H: Host>(
 impl Builder {
     /// A record of vectors as a vector of records. Anything else stays as it is.
     fn side_by_side(&mut self, value: &Value) -> Checked {
-        let (Value::Record(fields), (None, _)) = (value, self.split(value)?) else { return Ok(value.clone()) };
-        let record =
-            |cells: &[Value]| fields.keys().cloned().zip(cells.iter().cloned()).collect::<crate::value::Fields>();
-        self.zip(&Vec::from_iter(fields.values().cloned()), false, &mut |_, cells| Ok(record(cells).into()))
+        let (Value::Record(fields), (None, _)) = (value, self.split(value)?) else {
+            return Ok(value.clone());
+        };
+        let record = |cells: &[Value]| {
+            fields
+                .keys()
+                .cloned()
+                .zip(cells.iter().cloned())
+                .collect::<crate::value::Fields>()
+        };
+        self.zip(
+            &Vec::from_iter(fields.values().cloned()),
+            false,
+            &mut |_, cells| Ok(record(cells).into()),
+        )
     }
 }

@@ -54,8 +54,11 @@ pub fn recur<H: Host>(
     // Along a vector, a state that reads a column is stepped afresh in each row.
     let (init_scope, init) = builder.split(init)?;
     if init_scope.is_some() && matches!(along, Along::Rows(_)) {
-        return Err(Failure::new(Code::ErrArg, format!("the first state of {subject} is one value, not a column"))
-            .help("to start from the first row, write `first(x)`"));
+        return Err(Failure::new(
+            Code::ErrArg,
+            format!("the first state of {subject} is one value, not a column"),
+        )
+        .help("to start from the first row, write `first(x)`"));
     }
     let along = match along {
         Along::Rows(scope) => Along::Rows(builder.meeting(scope, std::slice::from_ref(&init))?),
@@ -64,7 +67,13 @@ pub fn recur<H: Host>(
     let mut row_scope = init_scope;
     let (element, stand_ins) = match along {
         Along::Rows(_) => builder.disguise(&element),
-        Along::Elements { index, .. } => (element, StandIns { binder: index, nodes: IndexSet::new() }),
+        Along::Elements { index, .. } => (
+            element,
+            StandIns {
+                binder: index,
+                nodes: IndexSet::new(),
+            },
+        ),
     };
     let (layout, step) = settle(host, &init, &mut |host, state| {
         let next = next(host, Value::over(init_scope, state), element.clone())?;
@@ -79,8 +88,14 @@ pub fn recur<H: Host>(
     if row_scope.is_some() && host.builder().held_for.contains(&step.binder) {
         return Err(state_in_column());
     }
-    let result = host.builder().step_along(along, each_row, &layout, &init, step)?;
-    Ok(if row_scope.is_some() { Value::over(row_scope, result) } else { result })
+    let result = host
+        .builder()
+        .step_along(along, each_row, &layout, &init, step)?;
+    Ok(if row_scope.is_some() {
+        Value::over(row_scope, result)
+    } else {
+        result
+    })
 }
 
 /// `next` takes the state and the step's number. If it `ends_early`, the state's last leaf is a signal that says when.
@@ -95,21 +110,36 @@ pub fn iterate<H: Host>(
     let (binder, index) = host.builder().fresh_index();
     let init_scope = scope;
     let (layout, step) = settle(host, &init, &mut |host, state| {
-        let next = next(host, Value::over(init_scope, state), Scalar::new(Kind::INT, index).into())?;
+        let next = next(
+            host,
+            Value::over(init_scope, state),
+            Scalar::new(Kind::INT, index).into(),
+        )?;
         let (own, cell) = host.builder().split(&next)?;
         scope = host.builder().merge(scope, own)?;
         Ok(cell)
     })?;
     let builder = host.builder();
-    let is_done = if ends_early { builder.var(step.binder, step.inits.len() - 1, Ty::Bool) } else { NodeId::FALSE };
+    let is_done = if ends_early {
+        builder.var(step.binder, step.inits.len() - 1, Ty::Bool)
+    } else {
+        NodeId::FALSE
+    };
     let lanes = builder.step_loop(times, binder, step, is_done);
     let (state, init_fault) = (builder.state(&layout, lanes), builder.poison_of(&init));
     Ok(Value::over(scope, builder.poisoned(&state, init_fault)))
 }
 
 /// Checks the step until the state's kind and nullability stop changing.
-pub(super) fn settle<H: Host>(host: &mut H, init: &Value, next: StepFunction<'_, H>) -> Checked<(Layout, Step)> {
-    let mut layout = Layout { kind: infer(host, init, next)?, nullable: Vec::new() };
+pub(super) fn settle<H: Host>(
+    host: &mut H,
+    init: &Value,
+    next: StepFunction<'_, H>,
+) -> Checked<(Layout, Step)> {
+    let mut layout = Layout {
+        kind: infer(host, init, next)?,
+        nullable: Vec::new(),
+    };
     let mut last_kind = layout.kind.clone();
     for round in 0..MAX_ROUNDS {
         let builder = host.builder();
@@ -120,7 +150,9 @@ pub(super) fn settle<H: Host>(host: &mut H, init: &Value, next: StepFunction<'_,
         let state = builder.state(&layout, (vars, Poison::NONE));
         let stepped = next(host, state.clone())?;
         let builder = host.builder();
-        let kind = builder.common_kind(&[state, stepped.clone()]).map_err(keeps_changing)?;
+        let kind = builder
+            .common_kind(&[state, stepped.clone()])
+            .map_err(keeps_changing)?;
         if kind != layout.kind {
             last_kind = std::mem::replace(&mut layout.kind, kind);
             continue;
@@ -128,29 +160,44 @@ pub(super) fn settle<H: Host>(host: &mut H, init: &Value, next: StepFunction<'_,
         let stepped = builder.coerce(&stepped, &kind)?;
         if layout.allow_na_of(&stepped) {
             // Finding the nullable leaves one round at a time could take a round for each.
-            layout.nullable.iter_mut().for_each(|nullable| *nullable |= round >= EXACT_NULLABLE_ROUNDS);
+            layout
+                .nullable
+                .iter_mut()
+                .for_each(|nullable| *nullable |= round >= EXACT_NULLABLE_ROUNDS);
             continue;
         }
         (step.nexts, step.poison) = (layout.lanes(&stepped), builder.poison_of(&stepped));
         builder.bound_text(&mut step);
         return Ok((layout, step));
     }
-    Err(Failure::new(Code::ErrRepr, format!("the state's kind keeps changing: {last_kind} becomes {}", layout.kind))
-        .help("keep a decimal's places fixed with `rescale`, or compute with `.as(f64)`"))
+    Err(Failure::new(
+        Code::ErrRepr,
+        format!(
+            "the state's kind keeps changing: {last_kind} becomes {}",
+            layout.kind
+        ),
+    )
+    .help("keep a decimal's places fixed with `rescale`, or compute with `.as(f64)`"))
 }
 
 fn keeps_changing(failure: Failure) -> Failure {
     failure.map(|mut diagnostic| {
         diagnostic.message = format!("the state's kind keeps changing: {}", diagnostic.message);
-        diagnostic.help("each step must give the kind that it took; `.as(…)` on the first state names it")
+        diagnostic
+            .help("each step must give the kind that it took; `.as(…)` on the first state names it")
     })
 }
 
 /// Learns the kinds of the leaves that start as constants or `na`, by stepping with them unknown.
 fn infer<H: Host>(host: &mut H, init: &Value, next: StepFunction<'_, H>) -> Checked<Kind> {
-    let mut kind = host.builder().shared_kind(std::slice::from_ref(init), false)?;
+    let mut kind = host
+        .builder()
+        .shared_kind(std::slice::from_ref(init), false)?;
     if kind.leaf_count() > MAX_PARTS {
-        return Err(Failure::new(Code::ErrLimit, format!("a state may have at most {MAX_PARTS} parts")));
+        return Err(Failure::new(
+            Code::ErrLimit,
+            format!("a state may have at most {MAX_PARTS} parts"),
+        ));
     }
     for _ in 0..MAX_ROUNDS {
         if !kind.leaves().contains(&&Kind::Any) {
@@ -158,9 +205,15 @@ fn infer<H: Host>(host: &mut H, init: &Value, next: StepFunction<'_, H>) -> Chec
         }
         let unknown = host.builder().unknown(&kind)?;
         let stepped = next(host, unknown.clone())?;
-        let learned = host.builder().shared_kind(&[unknown, stepped], false).map_err(keeps_changing)?;
+        let learned = host
+            .builder()
+            .shared_kind(&[unknown, stepped], false)
+            .map_err(keeps_changing)?;
         if learned.leaf_count() > MAX_PARTS {
-            return Err(keeps_changing(Failure::new(Code::ErrDim, "it grows with each step")));
+            return Err(keeps_changing(Failure::new(
+                Code::ErrDim,
+                "it grows with each step",
+            )));
         }
         if std::mem::replace(&mut kind, learned) == kind {
             break;
@@ -173,26 +226,47 @@ fn infer<H: Host>(host: &mut H, init: &Value, next: StepFunction<'_, H>) -> Chec
 
 /// A price that was learned from `state + x` can stand for a point or a distance, since the state could
 /// have been either. It is the one that a step gives back unchanged, if there is one.
-fn place_on_axis<H: Host>(host: &mut H, mut kind: Kind, init: &Value, next: StepFunction<'_, H>) -> Checked<Kind> {
-    let given = host.builder().shared_kind(std::slice::from_ref(init), false)?;
-    let (given, leaves): (_, Vec<Kind>) = (given.leaves(), kind.leaves().into_iter().cloned().collect());
-    for (at, leaf) in leaves.iter().enumerate().filter(|_| leaves.len() <= MAX_PLACED_LEAVES) {
-        let Kind::Number(repr, dim) = leaf else { continue };
+fn place_on_axis<H: Host>(
+    host: &mut H,
+    mut kind: Kind,
+    init: &Value,
+    next: StepFunction<'_, H>,
+) -> Checked<Kind> {
+    let given = host
+        .builder()
+        .shared_kind(std::slice::from_ref(init), false)?;
+    let (given, leaves): (_, Vec<Kind>) =
+        (given.leaves(), kind.leaves().into_iter().cloned().collect());
+    for (at, leaf) in leaves
+        .iter()
+        .enumerate()
+        .filter(|_| leaves.len() <= MAX_PLACED_LEAVES)
+    {
+        let Kind::Number(repr, dim) = leaf else {
+            continue;
+        };
         if dim.axis() != Axis::Either || given.len() != leaves.len() || *given[at] != Kind::Any {
             continue;
         }
         for axis in [Axis::Distance, Axis::Point] {
             let (placed, mut places) = (Kind::Number(*repr, dim.with_axis(axis)), 0..);
-            let state = host.builder().unknown(&kind)?.map_scalars(|scalar| match places.next() == Some(at) {
-                true => scalar.with(placed.clone(), scalar.value),
-                false => scalar.clone(),
+            let state = host.builder().unknown(&kind)?.map_scalars(|scalar| {
+                match places.next() == Some(at) {
+                    true => scalar.with(placed.clone(), scalar.value),
+                    false => scalar.clone(),
+                }
             });
             let stepped = host.attempt(|host| {
                 let stepped = next(host, state.clone())?;
                 let builder = host.builder();
-                Ok((builder.kind_of(&stepped)?, builder.common_kind(&[state, stepped])?))
+                Ok((
+                    builder.kind_of(&stepped)?,
+                    builder.common_kind(&[state, stepped])?,
+                ))
             });
-            if let Some((_, common)) = stepped.filter(|(own, _)| own.leaves().get(at) == Some(&&placed)) {
+            if let Some((_, common)) =
+                stepped.filter(|(own, _)| own.leaves().get(at) == Some(&&placed))
+            {
                 kind = common;
                 break;
             }
@@ -218,9 +292,16 @@ impl Layout {
 
     fn lanes(&self, state: &Value) -> Vec<NodeId> {
         let lanes = |(scalar, &nullable): (&Scalar, &bool)| {
-            [scalar.value].into_iter().chain(Layout::has_validity_lane(&scalar.kind, nullable).then_some(scalar.valid))
+            [scalar.value]
+                .into_iter()
+                .chain(Layout::has_validity_lane(&scalar.kind, nullable).then_some(scalar.valid))
         };
-        state.scalars().into_iter().zip(&self.nullable).flat_map(lanes).collect()
+        state
+            .scalars()
+            .into_iter()
+            .zip(&self.nullable)
+            .flat_map(lanes)
+            .collect()
     }
 }
 
@@ -234,10 +315,15 @@ impl Builder {
             }
             let ty = builder.ty(node);
             let var = builder.var(binder, nodes.insert_full(node).0, ty);
-            builder.hints.extend(builder.hints.get(&node).cloned().map(|hint| (var, hint)));
+            builder
+                .hints
+                .extend(builder.hints.get(&node).cloned().map(|hint| (var, hint)));
             var
         };
-        (element.map_scalars(|scalar| self.map_nodes(scalar, &mut stand_in)), StandIns { binder, nodes })
+        (
+            element.map_scalars(|scalar| self.map_nodes(scalar, &mut stand_in)),
+            StandIns { binder, nodes },
+        )
     }
 
     fn reveal(&mut self, cell: &Value, stand_ins: &StandIns) -> Value {
@@ -245,7 +331,14 @@ impl Builder {
     }
 
     /// The state after each step if `each_row`, and otherwise after the last.
-    fn step_along(&mut self, along: Along, each_row: bool, layout: &Layout, init: &Value, step: Step) -> Checked {
+    fn step_along(
+        &mut self,
+        along: Along,
+        each_row: bool,
+        layout: &Layout,
+        init: &Value,
+        step: Step,
+    ) -> Checked {
         let init_fault = self.poison_of(init);
         let state = |builder: &mut Builder, lanes: Lanes| {
             let state = builder.state(layout, lanes);
@@ -262,9 +355,16 @@ impl Builder {
             }
             Along::Elements { len, index } if self.can_be_rows(&step, index) => {
                 let (scope, position) = self.positions(len);
-                let body =
-                    self.substitute(&[&step.poison.nodes(), &step.nexts[..]].concat(), index, |_, _, _| position);
-                let step = Step { poison: Poison::from_nodes(&body), nexts: body[Poison::NODES..].to_vec(), ..step };
+                let body = self.substitute(
+                    &[&step.poison.nodes(), &step.nexts[..]].concat(),
+                    index,
+                    |_, _, _| position,
+                );
+                let step = Step {
+                    poison: Poison::from_nodes(&body),
+                    nexts: body[Poison::NODES..].to_vec(),
+                    ..step
+                };
                 let lanes = self.step_rows(scope.flow(NodeId::TRUE), step, Op::Part);
                 let cell = state(self, lanes);
                 Ok(self.back_from_rows(along, scope, cell))
@@ -275,7 +375,9 @@ impl Builder {
             )),
             Along::Elements { len, index } => {
                 let states = self.step_unrolled(len, index, step);
-                Ok(Value::Vector(states.into_iter().map(|lanes| state(self, lanes)).collect()))
+                Ok(Value::Vector(
+                    states.into_iter().map(|lanes| state(self, lanes)).collect(),
+                ))
             }
         }
     }
@@ -290,9 +392,23 @@ impl Builder {
             return Ok((along, cells[0].clone()));
         };
         let vectors: Vec<Value> = fields.values().cloned().collect();
-        let (along, cells) =
-            self.along(if vectors.is_empty() { std::slice::from_ref(elements) } else { &vectors }, subject)?;
-        Ok((along, fields.keys().cloned().zip(cells).collect::<crate::value::Fields>().into()))
+        let (along, cells) = self.along(
+            if vectors.is_empty() {
+                std::slice::from_ref(elements)
+            } else {
+                &vectors
+            },
+            subject,
+        )?;
+        Ok((
+            along,
+            fields
+                .keys()
+                .cloned()
+                .zip(cells)
+                .collect::<crate::value::Fields>()
+                .into(),
+        ))
     }
 
     pub(super) fn state(&mut self, layout: &Layout, (lanes, poison): Lanes) -> Value {
@@ -300,30 +416,61 @@ impl Builder {
         let shape = self.coerce(&Value::NA, &layout.kind).unwrap_or(Value::NA);
         shape.map_scalars(|leaf| {
             let value = lanes.next().unwrap_or(leaf.value);
-            let has_validity = Layout::has_validity_lane(&leaf.kind, nullable.next() == Some(&true));
-            let valid = if has_validity { lanes.next().unwrap_or(leaf.valid) } else { NodeId::TRUE };
-            if leaf.kind == Kind::Any { Scalar::NA } else { Scalar { kind: leaf.kind.clone(), value, valid, poison } }
+            let has_validity =
+                Layout::has_validity_lane(&leaf.kind, nullable.next() == Some(&true));
+            let valid = if has_validity {
+                lanes.next().unwrap_or(leaf.valid)
+            } else {
+                NodeId::TRUE
+            };
+            if leaf.kind == Kind::Any {
+                Scalar::NA
+            } else {
+                Scalar {
+                    kind: leaf.kind.clone(),
+                    value,
+                    valid,
+                    poison,
+                }
+            }
         })
     }
 
     /// The kind of a state that starts as `init` and steps to `kind`.
     fn starting_from(&mut self, kind: &Kind, init: &Value) -> Checked<Kind> {
         let learned = self.coerce(&Value::NA, kind)?;
-        self.common_kind(&[learned, init.clone()]).map_err(keeps_changing)
+        self.common_kind(&[learned, init.clone()])
+            .map_err(keeps_changing)
     }
 
     /// A state of `kind` about whose value nothing is known.
     fn unknown(&mut self, kind: &Kind) -> Checked {
         let binder = self.open_binder();
         let valid = self.var(binder, 0, Ty::Bool);
-        self.coerce(&Scalar { valid, ..Scalar::NA }.into(), kind)
+        self.coerce(
+            &Scalar {
+                valid,
+                ..Scalar::NA
+            }
+            .into(),
+            kind,
+        )
     }
 
     /// Whether a step along a vector is the same in every row and every enclosing step.
     fn can_be_rows(&self, step: &Step, index: Binder) -> bool {
-        let nodes = step.inits.iter().chain(&step.nexts).copied().chain(step.poison.nodes());
+        let nodes = step
+            .inits
+            .iter()
+            .chain(&step.nexts)
+            .copied()
+            .chain(step.poison.nodes());
         nodes.into_iter().all(|node| {
-            self.rows(node) == NodeId::UNIT && self.free(node).iter().all(|free| [index, step.binder].contains(free))
+            self.rows(node) == NodeId::UNIT
+                && self
+                    .free(node)
+                    .iter()
+                    .all(|free| [index, step.binder].contains(free))
         })
     }
 
@@ -334,7 +481,10 @@ impl Builder {
                 let len = self.op1(Prim::TextLen, next);
                 let limit = self.int(Plan::STATE_TEXT_BYTES as i64);
                 let too_long = self.op2(Prim::Lt, limit, len);
-                let message = format!("text in a state is longer than {} bytes", Plan::STATE_TEXT_BYTES);
+                let message = format!(
+                    "text in a state is longer than {} bytes",
+                    Plan::STATE_TEXT_BYTES
+                );
                 let own = self.poison(
                     too_long,
                     Diagnostic::new(Code::ErrCap, message).help("keep its end with `slice`"),

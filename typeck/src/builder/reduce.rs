@@ -37,9 +37,13 @@ impl Builder {
             return Ok(self.count_distinct(&scope, &cells[0])?.into());
         }
         let present = self.presence_of_whole(reduction, along, &cells);
-        if let (Reduction::Count, Some(present), Value::Record(_)) = (reduction, present, &cells[0]) {
-            let counted =
-                Scalar { valid: present, poison: self.poison_of(&cells[0]), ..Scalar::new(Kind::INT, NodeId::ZERO) };
+        if let (Reduction::Count, Some(present), Value::Record(_)) = (reduction, present, &cells[0])
+        {
+            let counted = Scalar {
+                valid: present,
+                poison: self.poison_of(&cells[0]),
+                ..Scalar::new(Kind::INT, NodeId::ZERO)
+            };
             return self.reduce_cells(reduction, along, subject, &[counted.into()], None);
         }
         let present = present.filter(|_| !matches!(reduction, Reduction::Count));
@@ -47,7 +51,12 @@ impl Builder {
     }
 
     /// Where a record or vector cell is there at all, for the reductions that take such a cell whole.
-    fn presence_of_whole(&mut self, reduction: Reduction, along: Along, cells: &[Value]) -> Option<NodeId> {
+    fn presence_of_whole(
+        &mut self,
+        reduction: Reduction,
+        along: Along,
+        cells: &[Value],
+    ) -> Option<NodeId> {
         let takes_whole = match reduction {
             Reduction::Count | Reduction::First | Reduction::Last => true,
             Reduction::Extreme(_) => matches!(cells, [_, Value::Scalar(_)]),
@@ -67,7 +76,10 @@ impl Builder {
             Value::Record(fields) => fields.try_map(|_, field| self.spelled_out(field))?.into(),
             _ if cell.vector_len().is_none() => cell.clone(),
             _ => Value::Vector(
-                self.elements(cell)?.iter().map(|element| self.spelled_out(element)).collect::<Checked<_>>()?,
+                self.elements(cell)?
+                    .iter()
+                    .map(|element| self.spelled_out(element))
+                    .collect::<Checked<_>>()?,
             ),
         })
     }
@@ -99,14 +111,23 @@ impl Builder {
     }
 
     /// The operand in the representation that the reduction works in.
-    pub(super) fn reduction_operand(&mut self, reduction: Reduction, leaf: &Value, subject: &str) -> Checked<Scalar> {
+    pub(super) fn reduction_operand(
+        &mut self,
+        reduction: Reduction,
+        leaf: &Value,
+        subject: &str,
+    ) -> Checked<Scalar> {
         let scalar = self.scalar(leaf)?;
         match reduction {
-            Reduction::Sum | Reduction::Mean | Reduction::PreciseSum => self.summable_scalar(&scalar, subject),
+            Reduction::Sum | Reduction::Mean | Reduction::PreciseSum => {
+                self.summable_scalar(&scalar, subject)
+            }
             Reduction::Decided(_) => self.signal_operand(leaf, subject),
             Reduction::Product => self.plain_float(leaf, subject),
             Reduction::Quantile(_) if scalar.kind == Kind::Duration => Ok(scalar),
-            Reduction::Moment(_) | Reduction::Quantile(_) => Ok(self.float_operand(leaf, subject)?.0),
+            Reduction::Moment(_) | Reduction::Quantile(_) => {
+                Ok(self.float_operand(leaf, subject)?.0)
+            }
             _ => Ok(scalar),
         }
     }
@@ -127,33 +148,58 @@ impl Builder {
         }
     }
 
-    fn reduce_scalars(&mut self, reduction: Reduction, along: Along, operands: &[Scalar]) -> Checked<Scalar> {
+    fn reduce_scalars(
+        &mut self,
+        reduction: Reduction,
+        along: Along,
+        operands: &[Scalar],
+    ) -> Checked<Scalar> {
         let known: Vec<NodeId> = operands.iter().map(|operand| self.known(operand)).collect();
         let (known, x) = (self.all(known), &operands[0]);
         let value = x.value;
-        let [count] =
-            self.fold_lanes(along, known, [NodeId::ZERO], |builder, [seen]| [builder.apply_with(Prim::Add, seen, 1)]);
+        let [count] = self.fold_lanes(along, known, [NodeId::ZERO], |builder, [seen]| {
+            [builder.apply_with(Prim::Add, seen, 1)]
+        });
         let any_known = self.op2(Prim::Lt, NodeId::ZERO, count);
         let result = match reduction {
-            Reduction::Count | Reduction::CountDistinct => return Ok(Scalar::new(Kind::INT, count)),
+            Reduction::Count | Reduction::CountDistinct => {
+                return Ok(Scalar::new(Kind::INT, count));
+            }
             Reduction::Decided(deciding) => {
-                let (prim, start) = if deciding { (Prim::Or, NodeId::FALSE) } else { (Prim::And, NodeId::TRUE) };
-                let [result] =
-                    self.fold_lanes(along, known, [start], |builder, [so_far]| [builder.op2(prim, so_far, value)]);
+                let (prim, start) = if deciding {
+                    (Prim::Or, NodeId::FALSE)
+                } else {
+                    (Prim::And, NodeId::TRUE)
+                };
+                let [result] = self.fold_lanes(along, known, [start], |builder, [so_far]| {
+                    [builder.op2(prim, so_far, value)]
+                });
                 return Ok(Scalar::new(Kind::Signal, result));
             }
             _ if x.kind == Kind::Any => return Ok(self.unknown_like(x, along)),
             Reduction::PreciseSum if x.kind.is_float() => self.precise_total(along, known, x),
             Reduction::Sum | Reduction::PreciseSum => self.total(along, known, x),
             Reduction::Mean => {
-                let exact = if x.kind.repr() == Some(Repr::Int) { self.as_whole_decimal(x) } else { x.clone() };
-                let total = self.total(along, known, &Scalar { valid: NodeId::TRUE, ..exact });
+                let exact = if x.kind.repr() == Some(Repr::Int) {
+                    self.as_whole_decimal(x)
+                } else {
+                    x.clone()
+                };
+                let total = self.total(
+                    along,
+                    known,
+                    &Scalar {
+                        valid: NodeId::TRUE,
+                        ..exact
+                    },
+                );
                 self.mean_of(&total, count, &x.kind)?
             }
             Reduction::Product => {
                 let one = self.float(1.0);
-                let [product] =
-                    self.fold_lanes(along, known, [one], |builder, [so_far]| [formula!(builder, (so_far * value))]);
+                let [product] = self.fold_lanes(along, known, [one], |builder, [so_far]| {
+                    [formula!(builder, (so_far * value))]
+                });
                 Scalar::new(Kind::NUM, product)
             }
             Reduction::First | Reduction::Last | Reduction::Extreme(_) => {
@@ -161,11 +207,16 @@ impl Builder {
             }
             Reduction::Moment(moment) => return self.moment_of(moment, along, known, operands),
             Reduction::Quantile(fraction) => {
-                let Along::Rows(scope) = along else { return Ok(Scalar::NA) };
+                let Along::Rows(scope) = along else {
+                    return Ok(Scalar::NA);
+                };
                 let flow = scope.flow(self.and(scope.live, known));
                 let value = self.quantile_operand(x);
                 let quantile = self.add(
-                    Op::Quantile { fraction, capacity: scope.whole_capacity() },
+                    Op::Quantile {
+                        fraction,
+                        capacity: scope.whole_capacity(),
+                    },
                     Ty::Float,
                     &flow.then(&[value]),
                 );
@@ -178,15 +229,19 @@ impl Builder {
     /// The reduction of `na` is `na`, and that of unknown state is unknown.
     fn unknown_like(&mut self, na: &Scalar, along: Along) -> Scalar {
         match along {
-            Along::Elements { index, .. } => {
-                self.map_nodes(na, |builder, node| builder.substitute(&[node], index, |_, _, _| NodeId::ZERO)[0])
-            }
+            Along::Elements { index, .. } => self.map_nodes(na, |builder, node| {
+                builder.substitute(&[node], index, |_, _, _| NodeId::ZERO)[0]
+            }),
             Along::Rows(_) => Scalar::NA,
         }
     }
 
     pub(super) fn quantile_operand(&mut self, x: &Scalar) -> NodeId {
-        if x.kind == Kind::Duration { self.op1(Prim::DecimalToFloat(0), x.value) } else { x.value }
+        if x.kind == Kind::Duration {
+            self.op1(Prim::DecimalToFloat(0), x.value)
+        } else {
+            x.value
+        }
     }
 
     pub(super) fn quantile_result(&mut self, kind: &Kind, quantile: NodeId) -> Scalar {
@@ -194,7 +249,11 @@ impl Builder {
             return Scalar::new(kind.clone(), quantile);
         }
         let nanosecond = Scalar::new(Kind::Duration, self.wide(1));
-        self.scaled_by_float(Arithmetic::Multiply, &nanosecond, &Scalar::new(Kind::NUM, quantile))
+        self.scaled_by_float(
+            Arithmetic::Multiply,
+            &nanosecond,
+            &Scalar::new(Kind::NUM, quantile),
+        )
     }
 
     /// An `int` with room to be added up 2^63 times.
@@ -211,22 +270,46 @@ impl Builder {
             &Scalar::new(x.kind.clone(), vars[0]),
             &Scalar::new(x.kind.clone(), x.value),
         );
-        let cannot_overflow =
-            self.operands_of(x.value, &Prim::BoolToInt).or(self.operands_of(x.value, &Prim::Widen)).is_some();
-        (step.nexts, step.poison) = (vec![next.value], if cannot_overflow { Poison::NONE } else { next.poison });
+        let cannot_overflow = self
+            .operands_of(x.value, &Prim::BoolToInt)
+            .or(self.operands_of(x.value, &Prim::Widen))
+            .is_some();
+        (step.nexts, step.poison) = (
+            vec![next.value],
+            if cannot_overflow {
+                Poison::NONE
+            } else {
+                next.poison
+            },
+        );
         let (lanes, poison) = self.fold_step(along, known, step);
-        Scalar { poison, ..Scalar::new(x.kind.clone(), lanes[0]) }
+        Scalar {
+            poison,
+            ..Scalar::new(x.kind.clone(), lanes[0])
+        }
     }
 
     /// `total` over `count`, for values of `kind`.
-    pub(super) fn mean_of(&mut self, total: &Scalar, count: NodeId, kind: &Kind) -> Checked<Scalar> {
+    pub(super) fn mean_of(
+        &mut self,
+        total: &Scalar,
+        count: NodeId,
+        kind: &Kind,
+    ) -> Checked<Scalar> {
         let count = Scalar::new(Kind::INT, count);
         let Kind::Number(repr, dim) = kind else {
             return self.scaled_duration(Arithmetic::Divide, total, &count.into());
         };
-        let total = if *repr == Repr::Int { self.widen(total, &Kind::NUM) } else { total.clone() };
+        let total = if *repr == Repr::Int {
+            self.widen(total, &Kind::NUM)
+        } else {
+            total.clone()
+        };
         let mean = self.combine_numbers(Arithmetic::Divide, &total, &count)?;
-        Ok(mean.with(Kind::Number(mean.kind.repr().unwrap_or(*repr), dim.clone()), mean.value))
+        Ok(mean.with(
+            Kind::Number(mean.kind.repr().unwrap_or(*repr), dim.clone()),
+            mean.value,
+        ))
     }
 
     /// Neumaier's sum.
@@ -248,14 +331,25 @@ impl Builder {
 
     pub(super) fn compensated(&mut self, total: NodeId, lost: NodeId) -> NodeId {
         // Beside an infinity the error is NaN, and the plain total is the answer.
-        let (corrected, is_infinite) = (formula!(self, (total + lost)), self.op1(Prim::IsNan, lost));
+        let (corrected, is_infinite) =
+            (formula!(self, (total + lost)), self.op1(Prim::IsNan, lost));
         self.select(is_infinite, total, corrected)
     }
 
     /// One leaf of the picked row's cell, even if that leaf is `na`.
-    fn part_of_picked(&mut self, reduction: Reduction, along: Along, present: NodeId, operands: &[Scalar]) -> Scalar {
+    fn part_of_picked(
+        &mut self,
+        reduction: Reduction,
+        along: Along,
+        present: NodeId,
+        operands: &[Scalar],
+    ) -> Scalar {
         let (leaf, key) = (&operands[0], &operands[1..]);
-        let known: Vec<NodeId> = key.iter().map(|key| self.known(key)).chain([present]).collect();
+        let known: Vec<NodeId> = key
+            .iter()
+            .map(|key| self.known(key))
+            .chain([present])
+            .collect();
         let known = self.all(known);
         let [value, is_there] = [leaf.clone(), Scalar::new(Kind::Signal, leaf.valid)]
             .map(|lane| self.picked(reduction, along, known, &[&[lane], key].concat()));
@@ -264,7 +358,13 @@ impl Builder {
     }
 
     /// The reductions that give the value of one row.
-    fn picked(&mut self, reduction: Reduction, along: Along, known: NodeId, operands: &[Scalar]) -> Scalar {
+    fn picked(
+        &mut self,
+        reduction: Reduction,
+        along: Along,
+        known: NodeId,
+        operands: &[Scalar],
+    ) -> Scalar {
         let (x, key) = (operands[0].value, operands[operands.len() - 1].value);
         let [blank, blank_key] = [x, key].map(|node| {
             let ty = self.ty(node);
@@ -273,23 +373,45 @@ impl Builder {
         let picked = match reduction {
             Reduction::Last => self.fold_lanes(along, known, [blank], |_, _| [x])[0],
             Reduction::Extreme(op) if operands.len() == 1 && self.ty(x) == Ty::Float => {
-                let start = self.float(if op == Comparison::Less { f64::INFINITY } else { f64::NEG_INFINITY });
-                self.fold_lanes(along, known, [start], |builder, [best]| [builder.better(op, x, best)])[0]
-            }
-            Reduction::Extreme(op) if operands.len() == 1 && self.ty(x) == Ty::Int => {
-                let start = self.int(if op == Comparison::Less { i64::MAX } else { i64::MIN });
-                self.fold_lanes(along, known, [start], |builder, [best]| [builder.better(op, x, best)])[0]
-            }
-            Reduction::Extreme(op) => {
-                self.fold_lanes(along, known, [blank, blank_key, NodeId::FALSE], |builder, [held, best, started]| {
-                    let wins = builder.ordered(op, key, best);
-                    let keeps = builder.and_not(started, wins);
-                    [builder.select(keeps, held, x), builder.select(keeps, best, key), NodeId::TRUE]
+                let start = self.float(if op == Comparison::Less {
+                    f64::INFINITY
+                } else {
+                    f64::NEG_INFINITY
+                });
+                self.fold_lanes(along, known, [start], |builder, [best]| {
+                    [builder.better(op, x, best)]
                 })[0]
             }
-            _ => self.fold_lanes(along, known, [blank, NodeId::FALSE], |builder, [held, started]| {
-                [builder.select(started, held, x), NodeId::TRUE]
-            })[0],
+            Reduction::Extreme(op) if operands.len() == 1 && self.ty(x) == Ty::Int => {
+                let start = self.int(if op == Comparison::Less {
+                    i64::MAX
+                } else {
+                    i64::MIN
+                });
+                self.fold_lanes(along, known, [start], |builder, [best]| {
+                    [builder.better(op, x, best)]
+                })[0]
+            }
+            Reduction::Extreme(op) => self.fold_lanes(
+                along,
+                known,
+                [blank, blank_key, NodeId::FALSE],
+                |builder, [held, best, started]| {
+                    let wins = builder.ordered(op, key, best);
+                    let keeps = builder.and_not(started, wins);
+                    [
+                        builder.select(keeps, held, x),
+                        builder.select(keeps, best, key),
+                        NodeId::TRUE,
+                    ]
+                },
+            )[0],
+            _ => self.fold_lanes(
+                along,
+                known,
+                [blank, NodeId::FALSE],
+                |builder, [held, started]| [builder.select(started, held, x), NodeId::TRUE],
+            )[0],
         };
         Scalar::new(operands[0].kind.clone(), picked)
     }
@@ -297,12 +419,17 @@ impl Builder {
     /// Adds up the elements within each vector cell, with `na` passing on. Other values add up as `sum` does.
     pub(crate) fn sum_within_cells(&mut self, value: &Value) -> Checked {
         if value.cell().vector_len().is_none() {
-            return self.reduce(Reduction::Sum, "a vector function", std::slice::from_ref(value));
+            return self.reduce(
+                Reduction::Sum,
+                "a vector function",
+                std::slice::from_ref(value),
+            );
         }
         self.by_row(std::slice::from_ref(value), &mut |builder, cells| {
             let total = builder.reduce(Reduction::Sum, "a vector function", cells)?;
             let missing = builder.is_na(&cells[0])?;
-            let any_missing = builder.reduce(Reduction::Decided(true), "a vector function", &[missing])?;
+            let any_missing =
+                builder.reduce(Reduction::Decided(true), "a vector function", &[missing])?;
             builder.choose(&any_missing, &Value::NA, &total)
         })
     }

@@ -18,16 +18,29 @@ const INTERCEPT: &str = "intercept";
 
 impl Builder {
     /// Rotates a weighted row into the triangle. The row's cells before `first` are zero, and are left out.
-    fn absorb(&mut self, lanes: Lanes, state: &mut [NodeId], mut weight: NodeId, first: usize, mut row: Vec<NodeId>) {
+    fn absorb(
+        &mut self,
+        lanes: Lanes,
+        state: &mut [NodeId],
+        mut weight: NodeId,
+        first: usize,
+        mut row: Vec<NodeId>,
+    ) {
         let (zero, one) = (self.float(0.0), self.float(1.0));
         for column in first..=lanes.terms {
             let (x, old) = (row[column - first], state[lanes.cell(column, column)]);
             let weighted = formula!(self, (weight * x));
             let new = formula!(self, (old + (weighted * x)));
             state[lanes.cell(column, column)] = new;
-            let (is_empty, kept, taken) =
-                (self.op2(Prim::FEq, new, zero), formula!(self, (old / new)), formula!(self, (weighted / new)));
-            let (kept, taken) = (self.select(is_empty, one, kept), self.select(is_empty, zero, taken));
+            let (is_empty, kept, taken) = (
+                self.op2(Prim::FEq, new, zero),
+                formula!(self, (old / new)),
+                formula!(self, (weighted / new)),
+            );
+            let (kept, taken) = (
+                self.select(is_empty, one, kept),
+                self.select(is_empty, zero, taken),
+            );
             weight = formula!(self, (weight * kept));
             for later in column + 1..=lanes.terms {
                 let (own, cell) = (row[later - first], state[lanes.cell(column, later)]);
@@ -38,7 +51,13 @@ impl Builder {
     }
 
     /// Takes in `count` rows that all lie at `point`.
-    fn absorb_point(&mut self, lanes: Lanes, state: &mut [NodeId], count: NodeId, point: &[NodeId]) {
+    fn absorb_point(
+        &mut self,
+        lanes: Lanes,
+        state: &mut [NodeId],
+        count: NodeId,
+        point: &[NodeId],
+    ) {
         let seen = state[Lanes::COUNT];
         let total = formula!(self, (seen + count));
         state[Lanes::COUNT] = total;
@@ -63,7 +82,13 @@ impl Builder {
                 .into_iter()
                 .chain((first + 1..=lanes.terms).map(|later| newer[lanes.cell(first, later)]))
                 .collect();
-            self.absorb(lanes, &mut state, newer[lanes.cell(first, first)], first, row);
+            self.absorb(
+                lanes,
+                &mut state,
+                newer[lanes.cell(first, first)],
+                first,
+                row,
+            );
         }
         match lanes.has_intercept {
             true => self.absorb_point(
@@ -72,7 +97,9 @@ impl Builder {
                 newer[Lanes::COUNT],
                 &newer[lanes.mean(0)..=lanes.mean(lanes.terms)],
             ),
-            false => state[Lanes::COUNT] = self.op2(Prim::FAdd, older[Lanes::COUNT], newer[Lanes::COUNT]),
+            false => {
+                state[Lanes::COUNT] = self.op2(Prim::FAdd, older[Lanes::COUNT], newer[Lanes::COUNT])
+            }
         }
         state
     }
@@ -93,18 +120,33 @@ impl Builder {
                 .wrong_kind(SUBJECT, "a record of terms", terms)
                 .help("name each term, as in `ols(y, { slope: x })`"));
         };
-        let most = if window.is_some() { MAX_WINDOW_TERMS } else { MAX_TERMS };
+        let most = if window.is_some() {
+            MAX_WINDOW_TERMS
+        } else {
+            MAX_TERMS
+        };
         if terms.len() > most {
-            return Err(Failure::new(Code::ErrLimit, format!("this `ols` may have at most {most} terms"))
-                .help("use `linalg.lstsq`"));
+            return Err(Failure::new(
+                Code::ErrLimit,
+                format!("this `ols` may have at most {most} terms"),
+            )
+            .help("use `linalg.lstsq`"));
         }
         if terms.contains_key(INTERCEPT) {
-            return Err(Failure::new(Code::ErrField, "a term cannot be called `intercept`")
-                .help("`ols` adds the intercept by itself"));
+            return Err(
+                Failure::new(Code::ErrField, "a term cannot be called `intercept`")
+                    .help("`ols` adds the intercept by itself"),
+            );
         }
-        let operands: Vec<Value> =
-            terms.values().map(|term| Value::over(scope, term.clone())).chain([response.clone()]).collect();
-        let lanes = Lanes { terms: terms.len(), has_intercept };
+        let operands: Vec<Value> = terms
+            .values()
+            .map(|term| Value::over(scope, term.clone()))
+            .chain([response.clone()])
+            .collect();
+        let lanes = Lanes {
+            terms: terms.len(),
+            has_intercept,
+        };
         let (zero, one) = (self.float(0.0), self.float(1.0));
         let Some(window) = window else {
             let (along, cells) = self.along(&operands, SUBJECT)?;
@@ -117,22 +159,31 @@ impl Builder {
             return Ok(self.poisoned(&fit, poison));
         };
         let placed = self.place_window("the window of `ols`", &operands, window)?;
-        let (point, dims, known, poison) = self.regression_point(Along::Rows(placed.scope), &placed.cells)?;
+        let (point, dims, known, poison) =
+            self.regression_point(Along::Rows(placed.scope), &placed.cells)?;
         let mut element = vec![zero; lanes.total()];
         match has_intercept {
-            true => element[..=lanes.mean(lanes.terms)].copy_from_slice(&[&[one], &point[..]].concat()),
+            true => {
+                element[..=lanes.mean(lanes.terms)].copy_from_slice(&[&[one], &point[..]].concat())
+            }
             false => self.absorb_point(lanes, &mut element, one, &point),
         }
-        let state = self
-            .merged(&placed.frame, &element, &mut |builder, older, newer, _| builder.merge_fits(lanes, older, newer));
+        let state = self.merged(&placed.frame, &element, &mut |builder, older, newer, _| {
+            builder.merge_fits(lanes, older, newer)
+        });
         let fit = self.fit(lanes, &state, &terms, &dims)?;
         let fit = self.poisoned(&fit, poison);
         Ok(self.where_solid(&placed, known, &fit))
     }
 
     /// A row's floats, their dimensions, whether all are there, and the fault that is put off.
-    fn regression_point(&mut self, along: Along, cells: &[Value]) -> Checked<(Vec<NodeId>, Vec<Dim>, NodeId, Poison)> {
-        let (mut point, mut dims, mut all_known, mut poison) = (Vec::new(), Vec::new(), NodeId::TRUE, Poison::NONE);
+    fn regression_point(
+        &mut self,
+        along: Along,
+        cells: &[Value],
+    ) -> Checked<(Vec<NodeId>, Vec<Dim>, NodeId, Poison)> {
+        let (mut point, mut dims, mut all_known, mut poison) =
+            (Vec::new(), Vec::new(), NodeId::TRUE, Poison::NONE);
         for cell in cells {
             let number = self.summable(cell, SUBJECT)?;
             let (float, dim) = self.float_operand(&number, SUBJECT)?;
@@ -146,23 +197,41 @@ impl Builder {
 
     fn fit(&mut self, lanes: Lanes, state: &[NodeId], terms: &Fields, dims: &[Dim]) -> Checked {
         let results = 2 * lanes.terms as u64 + 3;
-        let routine = Dense::new(format!("fit {lanes:?}"), results, 2 * results, move |state| lanes.fit(state));
+        let routine = Dense::new(
+            format!("fit {lanes:?}"),
+            results,
+            2 * results,
+            move |state| lanes.fit(state),
+        );
         let (mut results, response) = (self.dense_of_nodes(routine, state), &dims[lanes.terms]);
         let mut with_terms = |builder: &mut Builder, first: Dim| {
-            let mut fields = Fields::from_iter([(INTERCEPT.into(), builder.take_out(&mut results, &[], first))]);
+            let mut fields =
+                Fields::from_iter([(INTERCEPT.into(), builder.take_out(&mut results, &[], first))]);
             for (name, dim) in terms.keys().zip(dims) {
-                let dim = response.spread().quotient(dim).ok_or_else(exponent_overflow)?;
+                let dim = response
+                    .spread()
+                    .quotient(dim)
+                    .ok_or_else(exponent_overflow)?;
                 fields.insert(name.clone(), builder.take_out(&mut results, &[], dim));
             }
             Ok::<_, Failure>(fields)
         };
-        let (mut coefficients, errors) = (with_terms(self, response.clone())?, with_terms(self, response.spread())?);
+        let (mut coefficients, errors) = (
+            with_terms(self, response.clone())?,
+            with_terms(self, response.spread())?,
+        );
         let fields = [
-            (INTERCEPT, coefficients.shift_remove(INTERCEPT).unwrap_or(Value::NA)),
+            (
+                INTERCEPT,
+                coefficients.shift_remove(INTERCEPT).unwrap_or(Value::NA),
+            ),
             ("coef", coefficients.into()),
             ("stderr", errors.into()),
             ("r2", self.take_out(&mut results, &[], Dim::NONE)),
-            ("n", Scalar::new(Kind::INT, self.op1(Prim::FloatToInt, state[Lanes::COUNT])).into()),
+            (
+                "n",
+                Scalar::new(Kind::INT, self.op1(Prim::FloatToInt, state[Lanes::COUNT])).into(),
+            ),
         ];
         Ok(Fields::from_iter(fields.map(|(name, value)| (name.into(), value))).into())
     }

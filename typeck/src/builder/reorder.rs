@@ -12,7 +12,11 @@ impl Builder {
         let scope = table.ungrouped("sortBy")?.scope;
         let (mut operands, mut directions) = (vec![scope.rows, scope.live], Vec::new());
         for key in keys {
-            let (key, descending) = if let Value::Descending(key) = key { (&**key, true) } else { (key, false) };
+            let (key, descending) = if let Value::Descending(key) = key {
+                (&**key, true)
+            } else {
+                (key, false)
+            };
             for scalar in self.cell_for(&scope, key)?.scalars() {
                 let mut scalar = self.consume(scalar, &scope);
                 // `na` is last in both directions.
@@ -27,32 +31,57 @@ impl Builder {
                 directions.push(descending && !scalar.kind.is_float());
             }
         }
-        let op = Op::Sorted { descending: directions.into(), keep: Keep::All, capacity: scope.capacity };
+        let op = Op::Sorted {
+            descending: directions.into(),
+            keep: Keep::All,
+            capacity: scope.capacity,
+        };
         let sorted = self.add(op, Ty::Bool, &operands);
         Ok(self.carried(table, sorted, scope.capacity))
     }
 
     /// Columns are matched by name.
     pub fn concat(&mut self, first: &Table, second: &Table) -> Checked<Table> {
-        let (a, b) = (first.ungrouped("concat")?.scope, second.ungrouped("concat")?.scope);
+        let (a, b) = (
+            first.ungrouped("concat")?.scope,
+            second.ungrouped("concat")?.scope,
+        );
         same_names(first, second)?;
         let capacity = a.capacity + b.capacity;
-        let rows = self.add(Op::Concat(capacity), Ty::Bool, &[a.rows, a.live, b.rows, b.live]);
+        let rows = self.add(
+            Op::Concat(capacity),
+            Ty::Bool,
+            &[a.rows, a.live, b.rows, b.live],
+        );
         let fields = first.fields.try_map(|name, cell| {
             let pair = [cell.clone(), second.fields[name].clone()];
-            if let Some(unreadable) = pair.iter().find(|cell| matches!(cell, Value::Unreadable(_))) {
+            if let Some(unreadable) = pair
+                .iter()
+                .find(|cell| matches!(cell, Value::Unreadable(_)))
+            {
                 return Ok(unreadable.clone());
             }
-            let kind = self.common_kind(&pair).map_err(|failure| in_column(failure, name))?;
+            let kind = self
+                .common_kind(&pair)
+                .map_err(|failure| in_column(failure, name))?;
             let pair = [self.coerce(&pair[0], &kind)?, self.coerce(&pair[1], &kind)?];
             let mut seconds = pair[1].scalars().into_iter();
             Checked::Ok(pair[0].map_scalars(|x| {
-                let (x, y) = (self.consume(x, &a), self.consume(seconds.next().unwrap_or(x), &b));
-                let (value, valid) = (self.carry(rows, &[x.value, y.value]), self.carry(rows, &[x.valid, y.valid]));
+                let (x, y) = (
+                    self.consume(x, &a),
+                    self.consume(seconds.next().unwrap_or(x), &b),
+                );
+                let (value, valid) = (
+                    self.carry(rows, &[x.value, y.value]),
+                    self.carry(rows, &[x.valid, y.valid]),
+                );
                 Scalar { value, valid, ..x }
             }))
         })?;
-        Ok(Table { scope: Scope::whole(rows, capacity), fields })
+        Ok(Table {
+            scope: Scope::whole(rows, capacity),
+            fields,
+        })
     }
 
     /// Whether two tables have the same live rows.
@@ -61,12 +90,20 @@ impl Builder {
         same_names(first, second)?;
         let runs = self.runs(b.flow(b.live), b.capacity);
         let place = self.ordinal(a.flow(a.live));
-        let fetched: Fields = first.fields.keys().map(|name| (name.clone(), second.fields[name].clone())).collect();
+        let fetched: Fields = first
+            .fields
+            .keys()
+            .map(|name| (name.clone(), second.fields[name].clone()))
+            .collect();
         let fetched = self.fetch(&fetched.into(), &b, runs.stored, place, NodeId::TRUE);
         let same = self.same_cells(&[first.fields.clone().into(), fetched])?;
         let same = self.consume(&same, &a).value;
-        let [all_same] = self
-            .fold_lanes(Along::Rows(a), NodeId::TRUE, [NodeId::TRUE], |builder, [so_far]| [builder.and(so_far, same)]);
+        let [all_same] = self.fold_lanes(
+            Along::Rows(a),
+            NodeId::TRUE,
+            [NodeId::TRUE],
+            |builder, [so_far]| [builder.and(so_far, same)],
+        );
         let count = self.count(a.flow(a.live));
         let as_many = self.op2(Prim::Eq, count, runs.len);
         Ok(Scalar::new(Kind::Signal, self.and(all_same, as_many)).into())

@@ -14,30 +14,55 @@ impl Builder {
         let source = &binding.source;
         let rows = source.row_count();
         if let Some(max_rows) = max_rows.filter(|&max_rows| rows > max_rows) {
-            let message = format!("`read` found {rows} rows in {}, more than `maxRows: {max_rows}`", source.name());
+            let message = format!(
+                "`read` found {rows} rows in {}, more than `maxRows: {max_rows}`",
+                source.name()
+            );
             return Err(Failure::new(Code::ErrCap, message)
                 .help("raise `maxRows`, or leave it out to plan for the rows that are there"));
         }
         let sources = &mut self.resources.sources;
-        let index = sources.iter().position(|known| Arc::ptr_eq(known, source)).unwrap_or_else(|| {
-            sources.push(source.clone());
-            sources.len() - 1
-        });
-        let capacity = Capacity::new(max_rows.into_iter().chain(source.declared_rows()).min().unwrap_or(rows));
-        let rows = self.add(Op::Source { index: index as u32, capacity }, Ty::Bool, &[]);
+        let index = sources
+            .iter()
+            .position(|known| Arc::ptr_eq(known, source))
+            .unwrap_or_else(|| {
+                sources.push(source.clone());
+                sources.len() - 1
+            });
+        let capacity = Capacity::new(
+            max_rows
+                .into_iter()
+                .chain(source.declared_rows())
+                .min()
+                .unwrap_or(rows),
+        );
+        let rows = self.add(
+            Op::Source {
+                index: index as u32,
+                capacity,
+            },
+            Ty::Bool,
+            &[],
+        );
         let mut fields = Fields::default();
         for (column, field) in (0..).zip(source.fields()) {
             let cell = match &field.unreadable {
                 Some(reason) => Value::Unreadable(Rc::new(reason.clone())),
                 None if field.kind.leaf_count() > MAX_PARTS => {
-                    let message = format!("the cells of `{}` have more than {MAX_PARTS} parts", field.name);
+                    let message = format!(
+                        "the cells of `{}` have more than {MAX_PARTS} parts",
+                        field.name
+                    );
                     Value::Unreadable(Rc::new(flux_ir::Diagnostic::new(Code::ErrData, message)))
                 }
                 None => self.input(rows, column, field)?,
             };
             fields.insert(field.name.clone(), cell);
         }
-        Ok(Table { scope: Scope::whole(rows, capacity), fields })
+        Ok(Table {
+            scope: Scope::whole(rows, capacity),
+            fields,
+        })
     }
 
     fn input(&mut self, rows: NodeId, column: u32, field: &flux_ir::Field) -> Checked {
@@ -47,15 +72,43 @@ impl Builder {
             if kind == Kind::Any {
                 return Scalar::NA;
             }
-            let ty = if field.narrow_digits.is_some() { Ty::Int } else { Ty::of(&kind) };
-            let stored = self.add(Op::Input { column, leaf, valid: false }, ty, &[rows]);
-            let value = if field.narrow_digits.is_some() { self.op1(Prim::Widen, stored) } else { stored };
-            self.hints.extend(field.hint.clone().map(|hint| (value, hint)));
+            let ty = if field.narrow_digits.is_some() {
+                Ty::Int
+            } else {
+                Ty::of(&kind)
+            };
+            let stored = self.add(
+                Op::Input {
+                    column,
+                    leaf,
+                    valid: false,
+                },
+                ty,
+                &[rows],
+            );
+            let value = if field.narrow_digits.is_some() {
+                self.op1(Prim::Widen, stored)
+            } else {
+                stored
+            };
+            self.hints
+                .extend(field.hint.clone().map(|hint| (value, hint)));
             let valid = match field.nullable && !kind.is_float() {
-                true => self.add(Op::Input { column, leaf, valid: true }, Ty::Bool, &[rows]),
+                true => self.add(
+                    Op::Input {
+                        column,
+                        leaf,
+                        valid: true,
+                    },
+                    Ty::Bool,
+                    &[rows],
+                ),
                 false => NodeId::TRUE,
             };
-            Scalar { valid, ..Scalar::new(kind, value) }
+            Scalar {
+                valid,
+                ..Scalar::new(kind, value)
+            }
         }))
     }
 
@@ -63,10 +116,18 @@ impl Builder {
     pub(crate) fn series(&mut self, binding: &Binding, symbol: &str) -> Checked<Table> {
         let mut table = self.read(binding, None)?;
         let name = symbol.rsplit(['/', '\\']).next().unwrap_or(symbol);
-        let (base, quote) = name.rsplit_once('-').map_or((name, None), |(base, quote)| (base, Some(quote)));
+        let (base, quote) = name
+            .rsplit_once('-')
+            .map_or((name, None), |(base, quote)| (base, Some(quote)));
         for (field, cell) in table.fields.iter_mut().skip(1) {
-            let dim = if &**field == "volume" { Dim::volume(Some(base)) } else { Dim::price(Some(base), quote) };
-            *cell = cell.map_scalars(|scalar| scalar.with(Kind::Number(Repr::Float, dim.clone()), scalar.value));
+            let dim = if &**field == "volume" {
+                Dim::volume(Some(base))
+            } else {
+                Dim::price(Some(base), quote)
+            };
+            *cell = cell.map_scalars(|scalar| {
+                scalar.with(Kind::Number(Repr::Float, dim.clone()), scalar.value)
+            });
         }
         table.fields.insert("symbol".into(), self.string(name));
         if !binding.newest_first {
@@ -87,10 +148,19 @@ impl Builder {
     pub fn table_of(&mut self, fields: &Fields) -> Checked<Table> {
         let values: Vec<Value> = fields.values().cloned().collect();
         if let (Some(scope), _) = self.split_all(&values)? {
-            return self.select_columns(&Table { scope, fields: Fields::default() }, fields);
+            return self.select_columns(
+                &Table {
+                    scope,
+                    fields: Fields::default(),
+                },
+                fields,
+            );
         }
         let Some(len) = values.iter().find_map(Value::vector_len) else {
-            return Err(Failure::new(Code::ErrKind, "`table` needs a record of vectors, as in `table({ a: [1, 2] })`"));
+            return Err(Failure::new(
+                Code::ErrKind,
+                "`table` needs a record of vectors, as in `table({ a: [1, 2] })`",
+            ));
         };
         let (mut scope, position) = self.positions(len);
         let fields = fields.try_map(|_, vector| match vector.vector_len() {
@@ -103,7 +173,10 @@ impl Builder {
                 self.settle(&options)
             }
         })?;
-        let cells = fields.values().flat_map(Value::scalars).map(|scalar| scalar.value);
+        let cells = fields
+            .values()
+            .flat_map(Value::scalars)
+            .map(|scalar| scalar.value);
         let names = fields.keys().map(|name| self.text(name));
         let identity: Vec<NodeId> = [scope.rows].into_iter().chain(cells).chain(names).collect();
         scope.label = self.add(Op::Label, Ty::Bool, &identity);
@@ -112,7 +185,10 @@ impl Builder {
 
     /// Whether a row is among the last `rows` of a scope whose rows are all there.
     pub(super) fn is_among_last(&mut self, scope: &Scope, rows: u64) -> NodeId {
-        let (length, position) = (self.length(scope.rows), self.ordinal(scope.flow(NodeId::TRUE)));
+        let (length, position) = (
+            self.length(scope.rows),
+            self.ordinal(scope.flow(NodeId::TRUE)),
+        );
         let first = self.apply_with(Prim::Sub, length, rows.min(i64::MAX as u64));
         self.op2(Prim::Le, first, position)
     }

@@ -13,8 +13,15 @@ const LISTED_NAMES: usize = 12;
 pub fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let wanted = name.to_lowercase();
     let allowed = (wanted.chars().count() / 3).clamp(1, 3);
-    let close = candidates.filter(|candidate| candidate.len().abs_diff(name.len()) <= 4 * allowed && name.len() <= 256);
-    let distances = close.map(|candidate| (strsim::osa_distance(&wanted, &candidate.to_lowercase()), candidate));
+    let close = candidates.filter(|candidate| {
+        candidate.len().abs_diff(name.len()) <= 4 * allowed && name.len() <= 256
+    });
+    let distances = close.map(|candidate| {
+        (
+            strsim::osa_distance(&wanted, &candidate.to_lowercase()),
+            candidate,
+        )
+    });
     distances
         .filter(|&(distance, _)| distance <= allowed && distance < wanted.len())
         .min()
@@ -23,14 +30,25 @@ pub fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Opt
 
 pub fn missing_field(name: &str, fields: &Fields, owner: &str) -> Failure {
     let names = || fields.keys().map(|name| &**name);
-    Failure::new(Code::ErrField, format!("{owner} has no `{name}`")).help(match nearest(name, names()) {
-        Some(near) => format!("did you mean `{near}`?"),
-        None if fields.is_empty() => "it has no fields at all".to_owned(),
-        None => {
-            let listed: Vec<String> = names().take(LISTED_NAMES).map(Kind::spell_name).collect();
-            format!("it has {}{}", listed.join(", "), if fields.len() > LISTED_NAMES { ", …" } else { "" })
-        }
-    })
+    Failure::new(Code::ErrField, format!("{owner} has no `{name}`")).help(
+        match nearest(name, names()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None if fields.is_empty() => "it has no fields at all".to_owned(),
+            None => {
+                let listed: Vec<String> =
+                    names().take(LISTED_NAMES).map(Kind::spell_name).collect();
+                format!(
+                    "it has {}{}",
+                    listed.join(", "),
+                    if fields.len() > LISTED_NAMES {
+                        ", …"
+                    } else {
+                        ""
+                    }
+                )
+            }
+        },
+    )
 }
 
 /// Whether a value of the kind `was` needs no change to be one of `is`, the kind that it shares with another.
@@ -38,9 +56,10 @@ fn keeps_representation(was: &Kind, is: &Kind) -> bool {
     match (was, is) {
         (Kind::Any, _) | (Kind::Vector(_, 0), _) => true,
         (Kind::Vector(was, _), Kind::Vector(is, _)) => keeps_representation(was, is),
-        (Kind::Record(was), Kind::Record(is)) => {
-            was.iter().zip(is.iter()).all(|((_, was), (_, is))| keeps_representation(was, is))
-        }
+        (Kind::Record(was), Kind::Record(is)) => was
+            .iter()
+            .zip(is.iter())
+            .all(|((_, was), (_, is))| keeps_representation(was, is)),
         (Kind::Number(was, _), Kind::Number(is, _)) => was == is,
         _ => was == is,
     }
@@ -50,10 +69,15 @@ impl Fields {
     /// Adds a field whose name must be new.
     pub fn add(&mut self, name: &Name, value: Value, fix: &str) -> Checked<()> {
         if self.contains_key(name) {
-            return Err(Failure::new(Code::ErrField, format!("there is already a `{name}`")).help(fix));
+            return Err(
+                Failure::new(Code::ErrField, format!("there is already a `{name}`")).help(fix),
+            );
         }
         if self.len() as u64 >= MAX_PARTS {
-            return Err(Failure::new(Code::ErrLimit, format!("a table or record may have at most {MAX_PARTS} fields")));
+            return Err(Failure::new(
+                Code::ErrLimit,
+                format!("a table or record may have at most {MAX_PARTS} fields"),
+            ));
         }
         self.insert(name.clone(), value);
         Ok(())
@@ -62,7 +86,9 @@ impl Fields {
 
 impl Table {
     pub fn cell(&self, name: &str) -> Checked<&Value> {
-        self.fields.get(name).ok_or_else(|| missing_field(name, &self.fields, "the table"))
+        self.fields
+            .get(name)
+            .ok_or_else(|| missing_field(name, &self.fields, "the table"))
     }
 
     pub fn column(&self, name: &str) -> Checked {
@@ -73,7 +99,10 @@ impl Table {
     }
 
     pub fn over(&self, scope: Scope) -> Table {
-        Table { scope, fields: self.fields.clone() }
+        Table {
+            scope,
+            fields: self.fields.clone(),
+        }
     }
 
     /// Refuses a verb that would need a table for each group.
@@ -89,14 +118,19 @@ impl Builder {
     /// `value` as a cell of the table with that scope.
     pub fn cell_for(&mut self, scope: &Scope, value: &Value) -> Checked {
         let cell = self.adopt(scope, value)?;
-        if let Value::Table(_) | Value::Grouped(_) | Value::Function(_) | Value::Descending(_) = cell {
+        if let Value::Table(_) | Value::Grouped(_) | Value::Function(_) | Value::Descending(_) =
+            cell
+        {
             return Err(self.wrong_kind("a column", "values", &cell));
         }
         self.settle(&cell)
     }
 
     pub(crate) fn select_columns(&mut self, table: &Table, fields: &Fields) -> Checked<Table> {
-        Ok(Table { scope: table.scope, fields: fields.try_map(|_, value| self.cell_for(&table.scope, value))? })
+        Ok(Table {
+            scope: table.scope,
+            fields: fields.try_map(|_, value| self.cell_for(&table.scope, value))?,
+        })
     }
 
     /// `with`: `value` in the kind that the field has now.
@@ -111,12 +145,19 @@ impl Builder {
             let both = [old.clone(), cells[0].clone()];
             let (was, is) = (builder.describe(&old), builder.describe(&cells[0]));
             let changed = |code| {
-                Failure::new(code, format!("`with` keeps a field's kind, but `{name}` is {was} and would become {is}"))
-                    .help("use `set` to replace a column with one of another kind")
+                Failure::new(
+                    code,
+                    format!(
+                        "`with` keeps a field's kind, but `{name}` is {was} and would become {is}"
+                    ),
+                )
+                .help("use `set` to replace a column with one of another kind")
             };
-            let kind = builder
-                .common_kind(&both)
-                .map_err(|failure| failure.0.map_or(Failure::REPORTED, |cause| changed(cause.code)))?;
+            let kind = builder.common_kind(&both).map_err(|failure| {
+                failure
+                    .0
+                    .map_or(Failure::REPORTED, |cause| changed(cause.code))
+            })?;
             // A constant has no kind to keep.
             let own = builder.shared_kind(&both[..1], false)?;
             match keeps_representation(&own, &kind) {
@@ -141,12 +182,21 @@ impl Builder {
 
     pub fn filter(&mut self, table: &Table, mask: &Value) -> Checked<Table> {
         let holds = self.mask_for(&table.scope, mask, "`where`")?;
-        Ok(table.over(Scope { live: self.and(table.scope.live, holds), ..table.scope }))
+        Ok(table.over(Scope {
+            live: self.and(table.scope.live, holds),
+            ..table.scope
+        }))
     }
 
     /// `t.live`, which has no mask of its own.
     pub fn live(&mut self, scope: &Scope) -> Value {
-        Value::over(Some(Scope { live: scope.present, ..*scope }), Scalar::new(Kind::Signal, scope.live).into())
+        Value::over(
+            Some(Scope {
+                live: scope.present,
+                ..*scope
+            }),
+            Scalar::new(Kind::Signal, scope.live).into(),
+        )
     }
 
     pub fn live_count(&mut self, scope: &Scope) -> Value {
@@ -157,12 +207,25 @@ impl Builder {
     pub(super) fn renumbered(&mut self, scope: &Scope, kept: NodeId, capacity: Capacity) -> Scope {
         let rows = self.int(capacity.rows() as i64);
         let label = self.add(Op::Label, Ty::Bool, &[scope.label, kept, rows]);
-        Scope { label, present: kept, live: kept, capacity, ..*scope }
+        Scope {
+            label,
+            present: kept,
+            live: kept,
+            capacity,
+            ..*scope
+        }
     }
 
     pub fn compact(&mut self, table: &Table, max_rows: Option<u64>) -> Table {
-        let (scope, capacity) = (&table.scope, max_rows.map_or(table.scope.capacity, Capacity::new));
-        let kept = if capacity < scope.capacity { self.capped(scope, capacity, "compact") } else { scope.live };
+        let (scope, capacity) = (
+            &table.scope,
+            max_rows.map_or(table.scope.capacity, Capacity::new),
+        );
+        let kept = if capacity < scope.capacity {
+            self.capped(scope, capacity, "compact")
+        } else {
+            scope.live
+        };
         table.over(self.renumbered(scope, kept, capacity))
     }
 
@@ -171,8 +234,11 @@ impl Builder {
         let ordinal = self.ordinal(scope.flow(scope.live));
         let fits = self.apply_with(Prim::Lt, ordinal, max_rows.rows().min(i64::MAX as u64));
         let failed = self.and_not(scope.live, fits);
-        let diagnostic = Diagnostic::new(Code::ErrCap, format!("`{verb}` has more rows than `maxRows: {max_rows}`"))
-            .help("raise `maxRows`");
+        let diagnostic = Diagnostic::new(
+            Code::ErrCap,
+            format!("`{verb}` has more rows than `maxRows: {max_rows}`"),
+        )
+        .help("raise `maxRows`");
         let checked = self.require(NodeId::TRUE, failed, scope.rows, diagnostic, &[]);
         self.and(scope.live, checked)
     }
@@ -182,11 +248,24 @@ impl Builder {
         let holds = self.mask_for(scope, mask, "`assert`")?;
         let failed = self.and_not(scope.live, holds);
         let readable = |(name, cell): (&Name, &Value)| match cell {
-            Value::Scalar(scalar) if scalar.poison.is_none() => Some((name.clone(), scalar.clone())),
+            Value::Scalar(scalar) if scalar.poison.is_none() => {
+                Some((name.clone(), scalar.clone()))
+            }
             _ => None,
         };
-        let shown: Vec<(Name, Scalar)> = table.fields.iter().filter_map(readable).take(SHOWN_COLUMNS).collect();
-        let checked = self.require(NodeId::TRUE, failed, scope.rows, Diagnostic::new(Code::ErrAssert, message), &shown);
+        let shown: Vec<(Name, Scalar)> = table
+            .fields
+            .iter()
+            .filter_map(readable)
+            .take(SHOWN_COLUMNS)
+            .collect();
+        let checked = self.require(
+            NodeId::TRUE,
+            failed,
+            scope.rows,
+            Diagnostic::new(Code::ErrAssert, message),
+            &shown,
+        );
         let passed = self.count(flux_ir::Flow::ungrouped(scope.rows, checked));
         if failed != NodeId::FALSE && self.is_closed(passed) {
             self.assertions.push(passed);
@@ -202,7 +281,11 @@ impl Builder {
         }
         let ordinal = self.ordinal(scope.flow(scope.live));
         let early = self.apply_with(Prim::Lt, ordinal, rows.min(i64::MAX as u64));
-        let early = if scope.grouping.is_none() { self.op1(Prim::While, early) } else { early };
+        let early = if scope.grouping.is_none() {
+            self.op1(Prim::While, early)
+        } else {
+            early
+        };
         self.and(scope.live, early)
     }
 
@@ -216,7 +299,11 @@ impl Builder {
 
     pub fn head(&mut self, table: &Table, rows: u64) -> Table {
         let kept = self.is_in_head(&table.scope, rows);
-        table.over(self.renumbered(&table.scope, kept, table.scope.capacity.min(Capacity::new(rows))))
+        table.over(self.renumbered(
+            &table.scope,
+            kept,
+            table.scope.capacity.min(Capacity::new(rows)),
+        ))
     }
 
     pub(crate) fn tail(&mut self, table: &Table, rows: u64) -> Checked<Table> {
@@ -228,7 +315,11 @@ impl Builder {
         } else if scope.live == NodeId::TRUE && self.has_positions(scope.rows) {
             self.is_among_last(scope, rows)
         } else {
-            let op = Op::Sorted { descending: [].into(), keep: flux_ir::Keep::Last(rows), capacity: scope.capacity };
+            let op = Op::Sorted {
+                descending: [].into(),
+                keep: flux_ir::Keep::Last(rows),
+                capacity: scope.capacity,
+            };
             let stored = self.add(op, Ty::Bool, &[scope.rows, scope.live]);
             return Ok(self.carried(table, stored, capacity));
         };
@@ -237,8 +328,13 @@ impl Builder {
 
     /// The table's columns, seen from `rows` that were made out of its live rows.
     pub(super) fn carried(&mut self, table: &Table, rows: NodeId, capacity: Capacity) -> Table {
-        let carry = |(name, cell): (&Name, &Value)| (name.clone(), self.carry_cell(cell, &table.scope, rows));
-        Table { scope: Scope::whole(rows, capacity), fields: table.fields.iter().map(carry).collect() }
+        let carry = |(name, cell): (&Name, &Value)| {
+            (name.clone(), self.carry_cell(cell, &table.scope, rows))
+        };
+        Table {
+            scope: Scope::whole(rows, capacity),
+            fields: table.fields.iter().map(carry).collect(),
+        }
     }
 
     pub(super) fn carry_cell(&mut self, cell: &Value, from: &Scope, rows: NodeId) -> Value {

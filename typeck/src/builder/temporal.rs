@@ -24,20 +24,37 @@ pub(super) fn step_nanos(kind: &Kind) -> i64 {
 impl Builder {
     pub fn duration(&mut self, amount: &Constant, unit_nanos: u64) -> Checked {
         let nanos = amount.combine(Arithmetic::Multiply, &Constant::count(unit_nanos))?;
-        match nanos.whole().map(|whole| whole.to_i128().filter(|nanos| *nanos < decimal::LIMIT)) {
+        match nanos
+            .whole()
+            .map(|whole| whole.to_i128().filter(|nanos| *nanos < decimal::LIMIT))
+        {
             Some(Some(nanos)) => Ok(Scalar::new(Kind::Duration, self.wide(nanos)).into()),
-            Some(None) => Err(Failure::new(Code::ErrLimit, "a duration has at most 38 digits of nanoseconds")),
-            None => Err(Failure::new(Code::ErrArg, "a duration is a whole number of nanoseconds")),
+            Some(None) => Err(Failure::new(
+                Code::ErrLimit,
+                "a duration has at most 38 digits of nanoseconds",
+            )),
+            None => Err(Failure::new(
+                Code::ErrArg,
+                "a duration is a whole number of nanoseconds",
+            )),
         }
     }
 
     /// A date or a time, from its ISO text.
     pub fn moment(&mut self, text: &str) -> Checked {
-        let time = |tick: Tick| parse::time(text.as_bytes(), tick.per_second()).map(|ticks| (Kind::Time(tick), ticks));
+        let time = |tick: Tick| {
+            parse::time(text.as_bytes(), tick.per_second()).map(|ticks| (Kind::Time(tick), ticks))
+        };
         let date = parse::date(text.as_bytes()).map(|days| (Kind::Date, days));
-        let Some((kind, ticks)) = date.or_else(|| time(Tick::Micro)).or_else(|| time(Tick::Nano)) else {
-            return Err(Failure::new(Code::ErrSyntax, format!("`@{text}` is no date or time in the years 1 to 9999"))
-                .help("write `@2026-03-14` or `@2026-03-14T09:30:00Z`"));
+        let Some((kind, ticks)) = date
+            .or_else(|| time(Tick::Micro))
+            .or_else(|| time(Tick::Nano))
+        else {
+            return Err(Failure::new(
+                Code::ErrSyntax,
+                format!("`@{text}` is no date or time in the years 1 to 9999"),
+            )
+            .help("write `@2026-03-14` or `@2026-03-14T09:30:00Z`"));
         };
         Ok(Scalar::new(kind, self.int(ticks)).into())
     }
@@ -54,9 +71,15 @@ impl Builder {
         self.apply_with(Prim::Mul, wide, step_nanos(&moment.kind))
     }
 
-    pub(super) fn combine_temporal(&mut self, op: Arithmetic, a: &Value, b: &Value) -> Checked<Scalar> {
+    pub(super) fn combine_temporal(
+        &mut self,
+        op: Arithmetic,
+        a: &Value,
+        b: &Value,
+    ) -> Checked<Scalar> {
         use {Arithmetic::*, Kind::*};
-        let is_zero = |value: &Value| matches!(value, Value::Constant(constant) if constant.is_zero());
+        let is_zero =
+            |value: &Value| matches!(value, Value::Constant(constant) if constant.is_zero());
         let is_span = |value: &Value| matches!(value, Value::Scalar(Scalar { kind: Duration, .. }));
         let adds_spans = op.is_additive() && (is_span(a) || is_span(b));
         let mut operand = |value: &Value| match adds_spans && is_zero(value) {
@@ -74,7 +97,8 @@ impl Builder {
             (Add, Duration, Date | Time(_)) => Ok(self.moved(op, &y, &x)),
             (Add | Subtract | Remainder, Duration, Duration) => Ok(self.combine_alike(op, &x, &y)),
             (Divide, Duration, Duration) => {
-                let nanos = [x.value, y.value].map(|nanos| self.op1(Prim::DecimalToFloat(0), nanos));
+                let nanos =
+                    [x.value, y.value].map(|nanos| self.op1(Prim::DecimalToFloat(0), nanos));
                 let ratio = self.apply(Prim::FDiv, &nanos);
                 let both = self.of_both(&x, &y, Duration, x.value);
                 let both = self.unless_zero(&both, y.value);
@@ -85,14 +109,21 @@ impl Builder {
                 let (narrow, overflows) = self.narrowed(quotient.value);
                 Ok(self.unless_overflow(quotient.with(Kind::INT, narrow), overflows))
             }
-            (Multiply | Divide, Duration, Number(_, dim)) if dim.is_none() => self.scaled_duration(op, &x, b),
-            (Multiply, Number(_, dim), Duration) if dim.is_none() => self.scaled_duration(op, &y, a),
+            (Multiply | Divide, Duration, Number(_, dim)) if dim.is_none() => {
+                self.scaled_duration(op, &x, b)
+            }
+            (Multiply, Number(_, dim), Duration) if dim.is_none() => {
+                self.scaled_duration(op, &y, a)
+            }
             (Multiply | Divide, Duration | Number(..), Duration | Number(..)) => {
-                let is_decimal = [&x, &y].iter().any(|side| matches!(side.kind, Number(Repr::Decimal(_), _)));
+                let is_decimal = [&x, &y]
+                    .iter()
+                    .any(|side| matches!(side.kind, Number(Repr::Decimal(_), _)));
                 let [x, y] = [x, y].map(|side| match side.kind {
-                    Duration if is_decimal => {
-                        side.with(Number(Repr::Decimal(SECOND_PLACES), Dim::unit("s")), side.value)
-                    }
+                    Duration if is_decimal => side.with(
+                        Number(Repr::Decimal(SECOND_PLACES), Dim::unit("s")),
+                        side.value,
+                    ),
                     Duration => self.seconds(&side),
                     _ => side,
                 });
@@ -114,24 +145,45 @@ impl Builder {
     fn moved(&mut self, op: Arithmetic, moment: &Scalar, span: &Scalar) -> Scalar {
         let constant = self.as_const(span.value).map(|nanos| nanos.wide());
         let holds = |kind: &Kind| match constant {
-            Some(nanos) => step_nanos(kind) <= step_nanos(&moment.kind) && nanos % i128::from(step_nanos(kind)) == 0,
+            Some(nanos) => {
+                step_nanos(kind) <= step_nanos(&moment.kind)
+                    && nanos % i128::from(step_nanos(kind)) == 0
+            }
             None => *kind != Kind::Date && step_nanos(kind) <= step_nanos(&moment.kind),
         };
-        let kind = [Kind::Date, Kind::TIME].into_iter().find(holds).unwrap_or(Kind::Time(Tick::Nano));
+        let kind = [Kind::Date, Kind::TIME]
+            .into_iter()
+            .find(holds)
+            .unwrap_or(Kind::Time(Tick::Nano));
         self.moved_within(kind, op, moment, span)
     }
 
     /// The duration is rounded to the steps of `kind`.
-    pub(super) fn moved_within(&mut self, kind: Kind, op: Arithmetic, moment: &Scalar, span: &Scalar) -> Scalar {
+    pub(super) fn moved_within(
+        &mut self,
+        kind: Kind,
+        op: Arithmetic,
+        moment: &Scalar,
+        span: &Scalar,
+    ) -> Scalar {
         let moment = self.widen(moment, &kind);
 
         let step = self.wide(step_nanos(&kind).into());
         let steps = self.shifted_quotient(span.value, step, 0, Rounding::HalfEven);
         let (steps, too_far) = self.narrowed(steps);
-        let (prim, overflow) =
-            if op == Arithmetic::Add { (Prim::Add, Prim::AddOverflows) } else { (Prim::Sub, Prim::SubOverflows) };
-        let (moved, wraps) = (self.op2(prim, moment.value, steps), self.op2(overflow, moment.value, steps));
-        let (moved, overflows) = (self.of_both(&moment, span, kind, moved), self.or(too_far, wraps));
+        let (prim, overflow) = if op == Arithmetic::Add {
+            (Prim::Add, Prim::AddOverflows)
+        } else {
+            (Prim::Sub, Prim::SubOverflows)
+        };
+        let (moved, wraps) = (
+            self.op2(prim, moment.value, steps),
+            self.op2(overflow, moment.value, steps),
+        );
+        let (moved, overflows) = (
+            self.of_both(&moment, span, kind, moved),
+            self.or(too_far, wraps),
+        );
         self.within_calendar(moved, overflows)
     }
 
@@ -149,18 +201,28 @@ impl Builder {
         self.unless_overflow(moment, outside)
     }
 
-    pub(super) fn scaled_duration(&mut self, op: Arithmetic, span: &Scalar, factor: &Value) -> Checked<Scalar> {
+    pub(super) fn scaled_duration(
+        &mut self,
+        op: Arithmetic,
+        span: &Scalar,
+        factor: &Value,
+    ) -> Checked<Scalar> {
         let mut fraction = None;
         if let Value::Constant(constant) = factor {
-            fraction = constant.ratio.numer().to_i64().zip(constant.ratio.denom().to_i64());
+            fraction = constant
+                .ratio
+                .numer()
+                .to_i64()
+                .zip(constant.ratio.denom().to_i64());
         }
         let factor = self.scalar(factor)?;
         let (mut above, mut below) = match (fraction, factor.kind.repr()) {
             (Some((above, below)), _) => (self.wide(above.into()), self.wide(below.into())),
             (None, Some(Repr::Float)) => return Ok(self.scaled_by_float(op, span, &factor)),
-            (None, repr) => {
-                (self.scale_up(factor.value, 0).0, self.wide(10i128.pow(repr.map_or(0, Repr::places).into())))
-            }
+            (None, repr) => (
+                self.scale_up(factor.value, 0).0,
+                self.wide(10i128.pow(repr.map_or(0, Repr::places).into())),
+            ),
         };
         if op == Arithmetic::Divide {
             std::mem::swap(&mut above, &mut below);
@@ -168,25 +230,49 @@ impl Builder {
         let product = self.op2(Prim::DecimalMul, span.value, above);
         let overflows = self.failed_wide(product);
         let is_whole = self.as_const(below).is_some_and(|below| below.wide() == 1);
-        let nanos = if is_whole { product } else { self.shifted_quotient(product, below, 0, Rounding::HalfEven) };
+        let nanos = if is_whole {
+            product
+        } else {
+            self.shifted_quotient(product, below, 0, Rounding::HalfEven)
+        };
         let scaled = self.of_both(span, &factor, Kind::Duration, nanos);
         let scaled = self.unless_zero(&scaled, below);
         Ok(self.unless_overflow(scaled, overflows))
     }
 
-    pub(super) fn scaled_by_float(&mut self, op: Arithmetic, span: &Scalar, factor: &Scalar) -> Scalar {
+    pub(super) fn scaled_by_float(
+        &mut self,
+        op: Arithmetic,
+        span: &Scalar,
+        factor: &Scalar,
+    ) -> Scalar {
         let divides = op == Arithmetic::Divide;
-        let function = if divides { decimal::divide_by_float } else { decimal::scale_by_float };
-        let routine = Routine::new(format!("{op:?}Duration"), &[Ty::Wide, Ty::Float], Ty::Wide, move |operands| {
-            function(operands.wide(0), operands.float(1))
-        });
+        let function = if divides {
+            decimal::divide_by_float
+        } else {
+            decimal::scale_by_float
+        };
+        let routine = Routine::new(
+            format!("{op:?}Duration"),
+            &[Ty::Wide, Ty::Float],
+            Ty::Wide,
+            move |operands| function(operands.wide(0), operands.float(1)),
+        );
         let nanos = self.call(routine, &[span.value, factor.value]);
         let (mut known, zero) = (self.known(factor), self.float(0.0));
         if divides {
             let is_zero = self.op2(Prim::FEq, factor.value, zero);
             known = self.and_not(known, is_zero);
         }
-        let scaled = self.of_both(span, &Scalar { valid: known, ..factor.clone() }, Kind::Duration, nanos);
+        let scaled = self.of_both(
+            span,
+            &Scalar {
+                valid: known,
+                ..factor.clone()
+            },
+            Kind::Duration,
+            nanos,
+        );
         let overflows = self.failed_wide(nanos);
         self.unless_overflow(scaled, overflows)
     }

@@ -22,7 +22,10 @@ pub(super) enum NoText {
 }
 
 /// Runs `write` on an empty string, and copies that into the arena if it succeeds.
-pub(super) fn written(arena: &mut TextArena, write: impl FnOnce(&mut String) -> bool) -> Option<Text> {
+pub(super) fn written(
+    arena: &mut TextArena,
+    write: impl FnOnce(&mut String) -> bool,
+) -> Option<Text> {
     let mut out = String::new();
     (write(&mut out) && out.len() <= Text::MAX_BYTES).then(|| arena.copy(&out))
 }
@@ -50,11 +53,17 @@ impl Builder {
                 } else {
                     builder.count_operand(cell, subject)?
                 };
-                (valid, poison) = (builder.and(valid, operand.valid), builder.either(poison, operand.poison));
+                (valid, poison) = (
+                    builder.and(valid, operand.valid),
+                    builder.either(poison, operand.poison),
+                );
                 operands.push(operand.value);
             }
             let value = builder.apply(Prim::Call(routine.clone()), &operands);
-            let result = Scalar { poison, ..builder.keep_if(&Scalar::new(kind.clone(), value), valid) };
+            let result = Scalar {
+                poison,
+                ..builder.keep_if(&Scalar::new(kind.clone(), value), valid)
+            };
             Ok(builder.unless_no_text(result, none).into())
         })
     }
@@ -69,7 +78,10 @@ impl Builder {
             result.valid = self.and_not(result.valid, absent);
         } else {
             let failed = self.and(absent, result.valid);
-            let message = format!("a text cell would be longer than {} MiB", Text::MAX_BYTES >> 20);
+            let message = format!(
+                "a text cell would be longer than {} MiB",
+                Text::MAX_BYTES >> 20
+            );
             let own = self.poison(failed, Diagnostic::new(Code::ErrCap, message), None);
             result.poison = self.either(result.poison, own);
         }
@@ -78,10 +90,15 @@ impl Builder {
 
     pub(super) fn text_operand(&mut self, value: &Value, subject: &str) -> Checked<Scalar> {
         match value {
-            Value::Scalar(text @ Scalar { kind: Kind::Str | Kind::Any, .. }) => Ok(self.widen(text, &Kind::Str)),
-            Value::Scalar(_) | Value::Constant(_) => {
-                Err(self.wrong_kind(subject, "str", value).help("convert it with `.as(str)`"))
-            }
+            Value::Scalar(
+                text @ Scalar {
+                    kind: Kind::Str | Kind::Any,
+                    ..
+                },
+            ) => Ok(self.widen(text, &Kind::Str)),
+            Value::Scalar(_) | Value::Constant(_) => Err(self
+                .wrong_kind(subject, "str", value)
+                .help("convert it with `.as(str)`")),
             other => Err(self.wrong_kind(subject, "str", other)),
         }
     }
@@ -91,13 +108,24 @@ impl Builder {
         if let Some(len) = value.cell().vector_len() {
             return Ok(super::Constant::count(len).into());
         }
-        let routine = Routine::new("len", &[Ty::Text], Ty::Int, |operands| text::len(operands.str(0)));
-        self.text_routine("`len`", std::slice::from_ref(value), routine, Kind::INT, NoText::Never)
+        let routine = Routine::new("len", &[Ty::Text], Ty::Int, |operands| {
+            text::len(operands.str(0))
+        });
+        self.text_routine(
+            "`len`",
+            std::slice::from_ref(value),
+            routine,
+            Kind::INT,
+            NoText::Never,
+        )
     }
 
     pub fn change_case(&mut self, to_upper: bool, value: &Value) -> Checked {
-        let (name, change): (_, fn(&str, &mut String)) =
-            if to_upper { ("upper", text::upper) } else { ("lower", text::lower) };
+        let (name, change): (_, fn(&str, &mut String)) = if to_upper {
+            ("upper", text::upper)
+        } else {
+            ("lower", text::lower)
+        };
         let routine = Routine::text(
             name,
             &[Ty::Text],
@@ -109,28 +137,56 @@ impl Builder {
                 })
             },
         );
-        self.text_routine(&format!("`{name}`"), std::slice::from_ref(value), routine, Kind::Str, NoText::IsTooLong)
+        self.text_routine(
+            &format!("`{name}`"),
+            std::slice::from_ref(value),
+            routine,
+            Kind::Str,
+            NoText::IsTooLong,
+        )
     }
 
     pub fn trim(&mut self, value: &Value) -> Checked {
-        let routine =
-            Routine::text("trim", &[Ty::Text], longest_first, |x, arena| Some(arena.copy(text::trim(x.str(0)))));
-        self.text_routine("`trim`", std::slice::from_ref(value), routine, Kind::Str, NoText::Never)
+        let routine = Routine::text("trim", &[Ty::Text], longest_first, |x, arena| {
+            Some(arena.copy(text::trim(x.str(0))))
+        });
+        self.text_routine(
+            "`trim`",
+            std::slice::from_ref(value),
+            routine,
+            Kind::Str,
+            NoText::Never,
+        )
     }
 
     pub fn test_text(&mut self, test: TextTest, values: &[Value]) -> Checked {
-        let routine = Routine::new(format!("{test:?}"), &[Ty::Text; 2], Ty::Bool, move |x| match test {
-            TextTest::Contains => x.str(0).contains(x.str(1)),
-            TextTest::StartsWith => x.str(0).starts_with(x.str(1)),
-            TextTest::EndsWith => x.str(0).ends_with(x.str(1)),
-        });
-        self.text_routine("this test of text", values, routine, Kind::Signal, NoText::Never)
+        let routine =
+            Routine::new(
+                format!("{test:?}"),
+                &[Ty::Text; 2],
+                Ty::Bool,
+                move |x| match test {
+                    TextTest::Contains => x.str(0).contains(x.str(1)),
+                    TextTest::StartsWith => x.str(0).starts_with(x.str(1)),
+                    TextTest::EndsWith => x.str(0).ends_with(x.str(1)),
+                },
+            );
+        self.text_routine(
+            "this test of text",
+            values,
+            routine,
+            Kind::Signal,
+            NoText::Never,
+        )
     }
 
     pub fn slice(&mut self, values: &[Value]) -> Checked {
-        let routine = Routine::text("slice", &[Ty::Text, Ty::Int, Ty::Int], longest_first, |x, arena| {
-            Some(arena.copy(text::slice(x.str(0), x.int(1), x.int(2))))
-        });
+        let routine = Routine::text(
+            "slice",
+            &[Ty::Text, Ty::Int, Ty::Int],
+            longest_first,
+            |x, arena| Some(arena.copy(text::slice(x.str(0), x.int(1), x.int(2)))),
+        );
         self.text_routine("`slice`", values, routine, Kind::Str, NoText::Never)
     }
 
@@ -138,15 +194,20 @@ impl Builder {
         // Each occurrence takes at least a byte.
         let longest = |longest: &[u64]| longest[0].saturating_mul(longest[2].max(1));
         let routine = Routine::text("replace", &[Ty::Text; 3], longest, |x, arena| {
-            written(arena, |out| text::replace(x.str(0), x.str(1), x.str(2), out, Text::MAX_BYTES))
+            written(arena, |out| {
+                text::replace(x.str(0), x.str(1), x.str(2), out, Text::MAX_BYTES)
+            })
         });
         self.text_routine("`replace`", values, routine, Kind::Str, NoText::IsTooLong)
     }
 
     pub(crate) fn split_part(&mut self, values: &[Value]) -> Checked {
-        let routine = Routine::text("split_part", &[Ty::Text, Ty::Text, Ty::Int], longest_first, |x, arena| {
-            text::split_part(x.str(0), x.str(1), x.int(2)).map(|part| arena.copy(part))
-        });
+        let routine = Routine::text(
+            "split_part",
+            &[Ty::Text, Ty::Text, Ty::Int],
+            longest_first,
+            |x, arena| text::split_part(x.str(0), x.str(1), x.int(2)).map(|part| arena.copy(part)),
+        );
         self.text_routine("`splitPart`", values, routine, Kind::Str, NoText::IsNa)
     }
 
@@ -172,18 +233,27 @@ impl Builder {
 
     /// `extract` if `extracts`, and otherwise `matches`.
     pub fn search(&mut self, extracts: bool, value: &Value, pattern: &str) -> Checked {
-        let compiled = Pattern::new(pattern)
-            .map_err(|reason| Failure::new(Code::ErrArg, format!("this regular expression is not valid: {reason}")))?;
+        let compiled = Pattern::new(pattern).map_err(|reason| {
+            Failure::new(
+                Code::ErrArg,
+                format!("this regular expression is not valid: {reason}"),
+            )
+        })?;
         let (mut routine, kind, none) = if extracts {
-            let routine =
-                Routine::text(format!("extract({pattern:?})"), &[Ty::Text], longest_first, move |x, arena| {
-                    compiled.extract(x.str(0)).map(|part| arena.copy(part))
-                });
+            let routine = Routine::text(
+                format!("extract({pattern:?})"),
+                &[Ty::Text],
+                longest_first,
+                move |x, arena| compiled.extract(x.str(0)).map(|part| arena.copy(part)),
+            );
             (routine, Kind::Str, NoText::IsNa)
         } else {
-            let routine = Routine::new(format!("matches({pattern:?})"), &[Ty::Text], Ty::Bool, move |x| {
-                compiled.matches(x.str(0))
-            });
+            let routine = Routine::new(
+                format!("matches({pattern:?})"),
+                &[Ty::Text],
+                Ty::Bool,
+                move |x| compiled.matches(x.str(0)),
+            );
             (routine, Kind::Signal, NoText::Never)
         };
         routine.scratch_bytes = text::HEAP_BYTES_PER_THREAD;

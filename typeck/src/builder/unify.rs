@@ -12,20 +12,41 @@ use std::sync::Arc;
 
 /// Why two kinds do not mix. `attempt` reads like "cannot add a and b".
 pub(super) fn clash(attempt: String, a: &Kind, b: &Kind) -> Failure {
-    let measures = |kind: &Kind| matches!(kind, Kind::Number(..) | Kind::Date | Kind::Time(_) | Kind::Duration);
+    let measures = |kind: &Kind| {
+        matches!(
+            kind,
+            Kind::Number(..) | Kind::Date | Kind::Time(_) | Kind::Duration
+        )
+    };
     match (a, b) {
-        (Kind::Number(_, x), Kind::Number(_, y)) if x.join(y).is_some() => Failure::new(Code::ErrRepr, attempt)
-            .help("`f64` and `decimal` never mix: convert one side with `.as(f64)` or `.as(decimal(n))`"),
-        (Kind::Number(_, x), Kind::Number(_, y)) => Failure::new(Code::ErrDim, attempt).help(dimension_fix(x, y)),
-        (Kind::Number(..), Kind::Duration) | (Kind::Duration, Kind::Number(..)) => Failure::new(Code::ErrDim, attempt)
-            .help("write a duration such as `5m`, or divide by one, as in `span / 1s`, to get a number"),
-        _ if measures(a) && measures(b) => Failure::new(Code::ErrDim, attempt)
-            .help("subtract two times to get a duration, and add a duration such as `1d` to move a time"),
+        (Kind::Number(_, x), Kind::Number(_, y)) if x.join(y).is_some() => Failure::new(
+            Code::ErrRepr,
+            attempt,
+        )
+        .help(
+            "`f64` and `decimal` never mix: convert one side with `.as(f64)` or `.as(decimal(n))`",
+        ),
+        (Kind::Number(_, x), Kind::Number(_, y)) => {
+            Failure::new(Code::ErrDim, attempt).help(dimension_fix(x, y))
+        }
+        (Kind::Number(..), Kind::Duration) | (Kind::Duration, Kind::Number(..)) => Failure::new(
+            Code::ErrDim,
+            attempt,
+        )
+        .help(
+            "write a duration such as `5m`, or divide by one, as in `span / 1s`, to get a number",
+        ),
+        _ if measures(a) && measures(b) => Failure::new(Code::ErrDim, attempt).help(
+            "subtract two times to get a duration, and add a duration such as `1d` to move a time",
+        ),
         (Kind::Signal, Kind::Number(..)) | (Kind::Number(..), Kind::Signal) => {
             Failure::new(Code::ErrKind, attempt).help("`.as(int)` turns a signal into 0 or 1")
         }
-        (Kind::Str, other) | (other, Kind::Str) if *other != Kind::Str => Failure::new(Code::ErrKind, attempt)
-            .help(format!("parse the text with `.as({other})`, or spell the {other} with `.as(str)`")),
+        (Kind::Str, other) | (other, Kind::Str) if *other != Kind::Str => {
+            Failure::new(Code::ErrKind, attempt).help(format!(
+                "parse the text with `.as({other})`, or spell the {other} with `.as(str)`"
+            ))
+        }
         _ => Failure::new(Code::ErrKind, attempt),
     }
 }
@@ -47,8 +68,9 @@ pub(super) fn dimension_fix(a: &Dim, b: &Dim) -> String {
         return format!("convert the second with `.as({a})`");
     }
     let is_unit = |factor: &Factor| matches!(factor.base, Base::Unit(_));
-    let is_familiar =
-        |ratio: &Dim| ratio.is_price() || ratio.factors().len() == 1 || ratio.factors().iter().all(is_unit);
+    let is_familiar = |ratio: &Dim| {
+        ratio.is_price() || ratio.factors().len() == 1 || ratio.factors().iter().all(is_unit)
+    };
     match a.quotient(b).filter(is_familiar) {
         Some(ratio) => format!("multiply the {b} by a {} to get a {a}", ratio.with_axis(Axis::Point)),
         None => "both sides need one dimension; if the mix is meant, drop the dimensions with `.as(num)`".to_owned(),
@@ -89,7 +111,15 @@ impl Builder {
 
     /// Without `count_constants`, a leaf that has only constants is `Any`.
     pub(super) fn shared_kind(&mut self, cells: &[Value], count_constants: bool) -> Checked<Kind> {
-        let is_na = |cell: &&Value| matches!(cell, Value::Scalar(Scalar { kind: Kind::Any, .. }));
+        let is_na = |cell: &&Value| {
+            matches!(
+                cell,
+                Value::Scalar(Scalar {
+                    kind: Kind::Any,
+                    ..
+                })
+            )
+        };
         let mut shaped = cells.iter().filter(|cell| !is_na(cell));
         let mut parts = Vec::new();
         match shaped.clone().next() {
@@ -97,13 +127,18 @@ impl Builder {
                 let len = first.vector_len().unwrap_or_default();
                 for cell in shaped {
                     match (cell, cell.vector_len()) {
-                        (_, Some(other)) if other != len => return Err(different_lengths(len, other)),
+                        (_, Some(other)) if other != len => {
+                            return Err(different_lengths(len, other));
+                        }
                         (Value::Vector(elements), _) => parts.extend(elements.iter().cloned()),
                         (Value::Sequence(sequence), _) => parts.push(sequence.element.clone()),
                         _ => return Err(self.unlike(first, cell)),
                     }
                 }
-                Ok(Kind::Vector(Arc::new(self.shared_kind(&parts, count_constants)?), len))
+                Ok(Kind::Vector(
+                    Arc::new(self.shared_kind(&parts, count_constants)?),
+                    len,
+                ))
             }
             Some(first @ Value::Record(record)) => {
                 if let Some(other) = shaped.find(|cell| !matches!(cell, Value::Record(_))) {
@@ -111,14 +146,21 @@ impl Builder {
                 }
                 let field = |name: &Name| {
                     let own = |cell: &Value| match cell {
-                        Value::Record(own) => own.get(name).filter(|_| own.len() == record.len()).cloned(),
+                        Value::Record(own) => {
+                            own.get(name).filter(|_| own.len() == record.len()).cloned()
+                        }
                         na => Some(na.clone()),
                     };
-                    let parts =
-                        cells.iter().map(own).collect::<Option<Vec<_>>>().ok_or_else(|| different_fields(cells))?;
+                    let parts = cells
+                        .iter()
+                        .map(own)
+                        .collect::<Option<Vec<_>>>()
+                        .ok_or_else(|| different_fields(cells))?;
                     Ok((name.clone(), self.shared_kind(&parts, count_constants)?))
                 };
-                Ok(Kind::Record(record.keys().map(field).collect::<Checked<_>>()?))
+                Ok(Kind::Record(
+                    record.keys().map(field).collect::<Checked<_>>()?,
+                ))
             }
             _ => self.shared_scalar_kind(cells, count_constants),
         }
@@ -126,42 +168,72 @@ impl Builder {
 
     /// Like a constant, a plain infinity takes the dimension of its alternatives.
     fn is_infinity(&self, scalar: &Scalar) -> bool {
-        scalar.kind == Kind::NUM && self.as_const(scalar.value).is_some_and(|bits| bits.float().is_infinite())
+        scalar.kind == Kind::NUM
+            && self
+                .as_const(scalar.value)
+                .is_some_and(|bits| bits.float().is_infinite())
     }
 
     fn unlike(&mut self, a: &Value, b: &Value) -> Failure {
-        Failure::new(Code::ErrKind, format!("{} and {} have no kind in common", self.describe(a), self.describe(b)))
+        Failure::new(
+            Code::ErrKind,
+            format!(
+                "{} and {} have no kind in common",
+                self.describe(a),
+                self.describe(b)
+            ),
+        )
     }
 
     fn shared_scalar_kind(&mut self, cells: &[Value], count_constants: bool) -> Checked<Kind> {
-        let no_common = |a: &Kind, b: &Kind| clash(format!("{a} and {b} have no kind in common"), a, b);
+        let no_common =
+            |a: &Kind, b: &Kind| clash(format!("{a} and {b} have no kind in common"), a, b);
         let (mut kind, mut constants, mut unknown) = (Kind::Any, Vec::new(), false);
         let mut infinite = false;
         for cell in cells {
             match cell {
                 Value::Scalar(scalar) if self.is_infinity(scalar) => infinite = true,
                 Value::Scalar(scalar) => {
-                    kind = meet(&kind, &scalar.kind).ok_or_else(|| no_common(&kind, &scalar.kind))?;
+                    kind =
+                        meet(&kind, &scalar.kind).ok_or_else(|| no_common(&kind, &scalar.kind))?;
                     unknown |= scalar.is_unknown();
                 }
                 Value::Constant(constant) => constants.push(constant),
-                Value::Vector(_) | Value::Sequence(_) | Value::Record(_) => return Err(self.unlike(&cells[0], cell)),
-                other => return Err(self.wrong_kind("an element, an arm or a state", "a value of fixed size", other)),
+                Value::Vector(_) | Value::Sequence(_) | Value::Record(_) => {
+                    return Err(self.unlike(&cells[0], cell));
+                }
+                other => {
+                    return Err(self.wrong_kind(
+                        "an element, an arm or a state",
+                        "a value of fixed size",
+                        other,
+                    ));
+                }
             }
         }
         if !count_constants || (unknown && kind == Kind::Any) {
             return Ok(kind);
         }
         if infinite {
-            let dim = if let Kind::Number(_, dim) = &kind { dim.clone() } else { Dim::NONE };
-            kind = meet(&kind, &Kind::Number(Repr::Float, dim)).ok_or_else(|| no_common(&kind, &Kind::NUM))?;
+            let dim = if let Kind::Number(_, dim) = &kind {
+                dim.clone()
+            } else {
+                Dim::NONE
+            };
+            kind = meet(&kind, &Kind::Number(Repr::Float, dim))
+                .ok_or_else(|| no_common(&kind, &Kind::NUM))?;
         }
-        constants.into_iter().try_fold(kind, |kind, constant| match kind {
-            Kind::Any => Ok(Kind::Number(constant.repr(), Dim::NONE)),
-            Kind::Number(repr, dim) => Ok(Kind::Number(repr.meet(repr_beside(constant, repr)?).unwrap_or(repr), dim)),
-            Kind::Duration if constant.is_zero() => Ok(kind),
-            _ => Err(no_common(&kind, &Kind::Number(constant.repr(), Dim::NONE))),
-        })
+        constants
+            .into_iter()
+            .try_fold(kind, |kind, constant| match kind {
+                Kind::Any => Ok(Kind::Number(constant.repr(), Dim::NONE)),
+                Kind::Number(repr, dim) => Ok(Kind::Number(
+                    repr.meet(repr_beside(constant, repr)?).unwrap_or(repr),
+                    dim,
+                )),
+                Kind::Duration if constant.is_zero() => Ok(kind),
+                _ => Err(no_common(&kind, &Kind::Number(constant.repr(), Dim::NONE))),
+            })
     }
 
     /// `value` in the kind of one row of a column, or of one element of a lone vector.
@@ -194,11 +266,18 @@ impl Builder {
         match kind {
             Kind::Vector(element, len) => {
                 let elements = match cell {
-                    Value::Scalar(_) if kind.leaf_count().max(*len) > MAX_PARTS => return Err(too_many_elements()),
+                    Value::Scalar(_) if kind.leaf_count().max(*len) > MAX_PARTS => {
+                        return Err(too_many_elements());
+                    }
                     Value::Scalar(_) => vec![cell.clone(); *len as usize].into(),
                     _ => self.elements(cell)?,
                 };
-                Ok(Value::Vector(elements.iter().map(|part| self.coerce(part, element)).collect::<Checked<_>>()?))
+                Ok(Value::Vector(
+                    elements
+                        .iter()
+                        .map(|part| self.coerce(part, element))
+                        .collect::<Checked<_>>()?,
+                ))
             }
             Kind::Record(kinds) => {
                 let field = |(name, kind): &(Name, Kind)| match cell {
@@ -230,12 +309,26 @@ impl Builder {
             Kind::Number(Repr::Float, _) => Some(self.float(constant.to_float())),
             Kind::Number(Repr::Int, _) => constant.scaled(0).to_i64().map(|whole| self.int(whole)),
             _ => {
-                let scaled = constant.scaled(kind.repr().map_or(0, Repr::places).into()).to_i128();
-                scaled.filter(|scaled| scaled.unsigned_abs() < decimal::LIMIT as u128).map(|scaled| self.wide(scaled))
+                let scaled = constant
+                    .scaled(kind.repr().map_or(0, Repr::places).into())
+                    .to_i128();
+                scaled
+                    .filter(|scaled| scaled.unsigned_abs() < decimal::LIMIT as u128)
+                    .map(|scaled| self.wide(scaled))
             }
         };
-        let scalar = Scalar::new(kind.clone(), node.unwrap_or_else(|| self.blank(Ty::of(kind))));
-        self.unless_overflow(scalar, if node.is_some() { NodeId::FALSE } else { NodeId::TRUE })
+        let scalar = Scalar::new(
+            kind.clone(),
+            node.unwrap_or_else(|| self.blank(Ty::of(kind))),
+        );
+        self.unless_overflow(
+            scalar,
+            if node.is_some() {
+                NodeId::FALSE
+            } else {
+                NodeId::TRUE
+            },
+        )
     }
 
     pub(super) fn widen(&mut self, scalar: &Scalar, kind: &Kind) -> Scalar {
@@ -258,7 +351,9 @@ impl Builder {
                 self.unless_overflow(scalar.with(kind.clone(), value), overflows)
             }
             (Kind::Date, Kind::Time(tick)) => self.stretch(scalar, kind, tick.per_day()),
-            (Kind::Time(Tick::Micro), Kind::Time(Tick::Nano)) => self.stretch(scalar, kind, Tick::Micro.nanos()),
+            (Kind::Time(Tick::Micro), Kind::Time(Tick::Nano)) => {
+                self.stretch(scalar, kind, Tick::Micro.nanos())
+            }
             _ => scalar.with(kind.clone(), scalar.value),
         }
     }
@@ -275,13 +370,21 @@ impl Builder {
     /// An `Int` or `Wide` as a `Wide` times ten to the `digits`, and whether that overflows.
     pub(super) fn scale_up(&mut self, whole: NodeId, digits: u8) -> (NodeId, NodeId) {
         let is_narrow = self.ty(whole) == Ty::Int;
-        let wide = if is_narrow { self.op1(Prim::Widen, whole) } else { whole };
+        let wide = if is_narrow {
+            self.op1(Prim::Widen, whole)
+        } else {
+            whole
+        };
         if digits == 0 {
             return (wide, NodeId::FALSE);
         }
         let scaled = self.apply_with(Prim::DecimalMul, wide, 10i128.pow(digits.into()));
         // An `int` has at most 19 digits.
-        let overflows = if is_narrow && digits <= 19 { NodeId::FALSE } else { self.failed_wide(scaled) };
+        let overflows = if is_narrow && digits <= 19 {
+            NodeId::FALSE
+        } else {
+            self.failed_wide(scaled)
+        };
         (scaled, overflows)
     }
 

@@ -10,8 +10,11 @@ use std::rc::Rc;
 pub(super) const SHORT: u64 = 16;
 
 pub(super) fn too_many_elements() -> Failure {
-    Failure::new(Code::ErrLimit, format!("a cell or a state may have at most {MAX_PARTS} elements"))
-        .help("make the elements rows, as in `table({ i: range(n) })`")
+    Failure::new(
+        Code::ErrLimit,
+        format!("a cell or a state may have at most {MAX_PARTS} elements"),
+    )
+    .help("make the elements rows, as in `table({ i: range(n) })`")
 }
 
 /// The cell with a `na` for each part, wherever one stands for a whole vector or record of the kind.
@@ -24,12 +27,19 @@ fn with_every_part(cell: &Value, kind: &Kind) -> Checked {
         (_, Kind::Vector(kind, len)) if is_na => {
             Value::Vector(vec![with_every_part(cell, kind)?; *len as usize].into())
         }
-        (Value::Vector(elements), Kind::Vector(kind, _)) => {
-            Value::Vector(elements.iter().map(|element| with_every_part(element, kind)).collect::<Checked<_>>()?)
-        }
+        (Value::Vector(elements), Kind::Vector(kind, _)) => Value::Vector(
+            elements
+                .iter()
+                .map(|element| with_every_part(element, kind))
+                .collect::<Checked<_>>()?,
+        ),
         (_, Kind::Record(kinds)) if is_na || matches!(cell, Value::Record(_)) => {
             let field = |(name, kind): &(Name, Kind)| {
-                let part = if let Value::Record(fields) = cell { &fields[name] } else { cell };
+                let part = if let Value::Record(fields) = cell {
+                    &fields[name]
+                } else {
+                    cell
+                };
                 Ok((name.clone(), with_every_part(part, kind)?))
             };
             kinds.iter().map(field).collect::<Checked<Fields>>()?.into()
@@ -43,15 +53,29 @@ impl Builder {
         self.by_row(elements, &mut |builder, cells| {
             let kind = builder.common_kind(cells)?;
             // A vector of constants stays exact, and so takes its kind from what it meets.
-            let exact = cells.iter().all(|cell| cell.scalars().iter().all(|scalar| scalar.kind == Kind::Any));
-            let element = |cell: &Value| if exact { with_every_part(cell, &kind) } else { builder.coerce(cell, &kind) };
-            Ok(Value::Vector(cells.iter().map(element).collect::<Checked<_>>()?))
+            let exact = cells
+                .iter()
+                .all(|cell| cell.scalars().iter().all(|scalar| scalar.kind == Kind::Any));
+            let element = |cell: &Value| {
+                if exact {
+                    with_every_part(cell, &kind)
+                } else {
+                    builder.coerce(cell, &kind)
+                }
+            };
+            Ok(Value::Vector(
+                cells.iter().map(element).collect::<Checked<_>>()?,
+            ))
         })
     }
 
     pub(crate) fn counting(&mut self, len: u64) -> Value {
         let (binder, index) = self.fresh_index();
-        Value::Sequence(Rc::new(Sequence { len, index: binder, element: Scalar::new(Kind::INT, index).into() }))
+        Value::Sequence(Rc::new(Sequence {
+            len,
+            index: binder,
+            element: Scalar::new(Kind::INT, index).into(),
+        }))
     }
 
     pub(super) fn fresh_index(&mut self) -> (Binder, NodeId) {
@@ -65,17 +89,29 @@ impl Builder {
     }
 
     /// The cell with each variable of `binder` replaced by the `value` for its number.
-    pub(super) fn substitute_in(&mut self, cell: &Value, binder: Binder, value: impl Fn(usize) -> NodeId) -> Value {
+    pub(super) fn substitute_in(
+        &mut self,
+        cell: &Value,
+        binder: Binder,
+        value: impl Fn(usize) -> NodeId,
+    ) -> Value {
         let nodes: Vec<NodeId> = cell.scalars().into_iter().flat_map(Scalar::nodes).collect();
-        let mut replaced = self.substitute(&nodes, binder, |_, var, _| value(var)).into_iter();
+        let mut replaced = self
+            .substitute(&nodes, binder, |_, var, _| value(var))
+            .into_iter();
         cell.map_scalars(|scalar| self.map_nodes(scalar, |_, node| replaced.next().unwrap_or(node)))
     }
 
     /// The element at an index that is in range. Anything but a vector is its own element.
     pub(super) fn element(&mut self, vector: &Value, index: NodeId) -> Checked {
         match (vector, self.as_const(index)) {
-            (Value::Sequence(sequence), _) => Ok(self.instantiate(&sequence.element, sequence.index, index)),
-            (Value::Vector(elements), Some(at)) => Ok(elements.get(at.int() as usize).cloned().unwrap_or(Value::NA)),
+            (Value::Sequence(sequence), _) => {
+                Ok(self.instantiate(&sequence.element, sequence.index, index))
+            }
+            (Value::Vector(elements), Some(at)) => Ok(elements
+                .get(at.int() as usize)
+                .cloned()
+                .unwrap_or(Value::NA)),
             (Value::Vector(elements), None) => self.pick(elements, index),
             (other, _) => Ok(other.clone()),
         }
@@ -84,15 +120,31 @@ impl Builder {
     /// The option at a computed index.
     pub(super) fn pick(&mut self, options: &[Value], index: NodeId) -> Checked {
         let kind = self.common_kind(options)?;
-        let options = options.iter().map(|option| self.coerce(option, &kind)).collect::<Checked<Vec<_>>>()?;
-        let Some(first) = options.first() else { return Ok(Value::NA) };
-        let nodes: Vec<Vec<NodeId>> =
-            options.iter().map(|option| option.scalars().iter().flat_map(|scalar| scalar.nodes()).collect()).collect();
+        let options = options
+            .iter()
+            .map(|option| self.coerce(option, &kind))
+            .collect::<Checked<Vec<_>>>()?;
+        let Some(first) = options.first() else {
+            return Ok(Value::NA);
+        };
+        let nodes: Vec<Vec<NodeId>> = options
+            .iter()
+            .map(|option| {
+                option
+                    .scalars()
+                    .iter()
+                    .flat_map(|scalar| scalar.nodes())
+                    .collect()
+            })
+            .collect();
         let mut lanes = 0..;
         Ok(first.map_scalars(|scalar| {
             self.map_nodes(scalar, |builder, _| {
                 let lane = lanes.next().unwrap_or_default();
-                builder.pick_node(&nodes.iter().map(|option| option[lane]).collect::<Vec<_>>(), index)
+                builder.pick_node(
+                    &nodes.iter().map(|option| option[lane]).collect::<Vec<_>>(),
+                    index,
+                )
             })
         }))
     }
@@ -101,15 +153,23 @@ impl Builder {
         if options.iter().all(|&option| option == options[0]) {
             return options[0];
         }
-        if let Some(cells) = options.iter().map(|&option| self.as_const(option)).collect() {
+        if let Some(cells) = options
+            .iter()
+            .map(|&option| self.as_const(option))
+            .collect()
+        {
             let ty = self.ty(options[0]);
             let literal = self.add(Op::Literal(cells), ty, &[]);
             return self.gather(literal, index);
         }
-        options.iter().zip(0..).skip(1).fold(options[0], |rest, (&option, position)| {
-            let is_it = self.apply_with(Prim::Eq, index, position);
-            self.select(is_it, option, rest)
-        })
+        options
+            .iter()
+            .zip(0..)
+            .skip(1)
+            .fold(options[0], |rest, (&option, position)| {
+                let is_it = self.apply_with(Prim::Eq, index, position);
+                self.select(is_it, option, rest)
+            })
     }
 
     /// Changes each element of a vector, one level deep.
@@ -119,12 +179,16 @@ impl Builder {
         change: &mut dyn FnMut(&mut Builder, &Value) -> Checked,
     ) -> Checked {
         match vector {
-            Value::Sequence(sequence) => {
-                Ok(Value::Sequence(Rc::new(Sequence { element: change(self, &sequence.element)?, ..**sequence })))
-            }
-            _ => {
-                Ok(Value::Vector(self.elements(vector)?.iter().map(|part| change(self, part)).collect::<Checked<_>>()?))
-            }
+            Value::Sequence(sequence) => Ok(Value::Sequence(Rc::new(Sequence {
+                element: change(self, &sequence.element)?,
+                ..**sequence
+            }))),
+            _ => Ok(Value::Vector(
+                self.elements(vector)?
+                    .iter()
+                    .map(|part| change(self, part))
+                    .collect::<Checked<_>>()?,
+            )),
         }
     }
 
@@ -132,7 +196,9 @@ impl Builder {
     pub fn elements(&mut self, vector: &Value) -> Checked<Rc<[Value]>> {
         match vector {
             Value::Vector(elements) => Ok(elements.clone()),
-            Value::Sequence(sequence) if self.kind_of(vector)?.leaf_count().max(sequence.len) > MAX_PARTS => {
+            Value::Sequence(sequence)
+                if self.kind_of(vector)?.leaf_count().max(sequence.len) > MAX_PARTS =>
+            {
                 Err(too_many_elements())
             }
             Value::Sequence(sequence) => {
@@ -149,14 +215,22 @@ impl Builder {
     pub fn index(&mut self, vector: &Value, index: &Value) -> Checked {
         self.by_row(&[vector.clone(), index.clone()], &mut |builder, cells| {
             let vector = &cells[0];
-            if matches!(vector, Value::Scalar(Scalar { kind: Kind::Any, .. })) {
+            if matches!(
+                vector,
+                Value::Scalar(Scalar {
+                    kind: Kind::Any,
+                    ..
+                })
+            ) {
                 return Ok(vector.clone());
             }
             let Some(len) = vector.vector_len() else {
                 let failure = builder.wrong_kind("indexing", "a vector", vector);
                 return Err(failure.help("for one row of a column, write `at(x, i)`"));
             };
-            builder.zip(&cells[1..], false, &mut |builder, at| builder.index_cell(vector, len, &at[0]))
+            builder.zip(&cells[1..], false, &mut |builder, at| {
+                builder.index_cell(vector, len, &at[0])
+            })
         })
     }
 
@@ -164,8 +238,11 @@ impl Builder {
         if let Value::Constant(_) = index {
             let at = self.constant_whole(index, "an index")?;
             if !(0..len.into()).contains(&at) {
-                return Err(Failure::new(Code::ErrArg, format!("a vector of {len} elements has no index {at}"))
-                    .help("indices count from 0"));
+                return Err(Failure::new(
+                    Code::ErrArg,
+                    format!("a vector of {len} elements has no index {at}"),
+                )
+                .help("indices count from 0"));
             }
             let at = self.int(at as i64);
             return self.element(vector, at);
@@ -174,7 +251,9 @@ impl Builder {
         let len = self.int(len as i64);
         let in_range = self.is_index(&at, len);
         let element = self.element(vector, at.value)?;
-        let element = self.settled_as_it_is(&element)?.map_scalars(|scalar| self.keep_if(scalar, in_range));
+        let element = self
+            .settled_as_it_is(&element)?
+            .map_scalars(|scalar| self.keep_if(scalar, in_range));
         Ok(self.poisoned(&element, at.poison))
     }
 
@@ -190,7 +269,11 @@ impl Builder {
 
     /// Whether `at` is known and from 0 up to, but not, `len`.
     pub(super) fn is_index(&mut self, at: &Scalar, len: NodeId) -> NodeId {
-        let bounds = [self.op2(Prim::Le, NodeId::ZERO, at.value), self.op2(Prim::Lt, at.value, len), at.valid];
+        let bounds = [
+            self.op2(Prim::Le, NodeId::ZERO, at.value),
+            self.op2(Prim::Lt, at.value, len),
+            at.valid,
+        ];
         self.all(bounds)
     }
 
@@ -203,7 +286,11 @@ impl Builder {
         if !is_whole {
             let failure = self.wrong_kind(subject, "an `int`", value);
             let is_number = matches!(self.kind_of(value), Ok(Kind::Number(..)));
-            return Err(if is_number { failure.help("round it with `.as(int)`") } else { failure });
+            return Err(if is_number {
+                failure.help("round it with `.as(int)`")
+            } else {
+                failure
+            });
         }
         self.coerce_scalar(value, &Kind::INT)
     }
@@ -215,13 +302,15 @@ impl Builder {
     }
 
     pub(super) fn refuse_dimension(&mut self, value: &Value, subject: &str) -> Checked<()> {
-        let has_dimension =
-            |kind: &Kind| matches!(kind, Kind::Number(_, dim) if !dim.is_none()) || *kind == Kind::Duration;
+        let has_dimension = |kind: &Kind| {
+            matches!(kind, Kind::Number(_, dim) if !dim.is_none()) || *kind == Kind::Duration
+        };
         match value {
-            Value::Scalar(Scalar { kind, .. }) if has_dimension(kind) => {
-                Err(Failure::new(Code::ErrDim, format!("{subject} needs a plain number, not {kind}"))
-                    .help("divide it by one of its units, or drop the unit on purpose with `.as(num)`"))
-            }
+            Value::Scalar(Scalar { kind, .. }) if has_dimension(kind) => Err(Failure::new(
+                Code::ErrDim,
+                format!("{subject} needs a plain number, not {kind}"),
+            )
+            .help("divide it by one of its units, or drop the unit on purpose with `.as(num)`")),
             _ => Ok(()),
         }
     }

@@ -11,7 +11,11 @@ use flux_kinds::{Kind, Repr};
 
 pub enum Window {
     Rows(u64),
-    Time { nanos: i128, on: Value, max_rows: u64 },
+    Time {
+        nanos: i128,
+        on: Value,
+        max_rows: u64,
+    },
 }
 
 /// A window placed on some rows.
@@ -39,9 +43,18 @@ pub(super) struct Placed {
 type Merge<'a> = &'a mut dyn FnMut(&mut Builder, &[NodeId], &[NodeId], [NodeId; 2]) -> Vec<NodeId>;
 
 impl Builder {
-    pub(super) fn place_window(&mut self, subject: &str, operands: &[Value], window: &Window) -> Checked<Placed> {
+    pub(super) fn place_window(
+        &mut self,
+        subject: &str,
+        operands: &[Value],
+        window: &Window,
+    ) -> Checked<Placed> {
         let mut values = operands.to_vec();
-        values.extend(if let Window::Time { on, .. } = window { Some(on.clone()) } else { None });
+        values.extend(if let Window::Time { on, .. } = window {
+            Some(on.clone())
+        } else {
+            None
+        });
         let (along, scope, mut cells) = self.along_rows(&values, subject)?;
         self.warn_of_holes(&scope, subject);
         let mut fault = Poison::NONE;
@@ -54,23 +67,54 @@ impl Builder {
             Window::Rows(rows) => {
                 let can_fill = rows <= scope.capacity.rows();
                 let extent = Extent::Rows(if can_fill { rows } else { 1 });
-                (Frame { head: flow.then(&[]), extent, is_clear: NodeId::TRUE }, can_fill)
+                (
+                    Frame {
+                        head: flow.then(&[]),
+                        extent,
+                        is_clear: NodeId::TRUE,
+                    },
+                    can_fill,
+                )
             }
-            Window::Time { nanos, max_rows, .. } => {
-                (self.time_frame(&scope, &cells[operands.len()], nanos, max_rows)?, true)
-            }
+            Window::Time {
+                nanos, max_rows, ..
+            } => (
+                self.time_frame(&scope, &cells[operands.len()], nanos, max_rows)?,
+                true,
+            ),
         };
         // A row with no time is a hole, like a blanked one.
-        let timed = cells.get(operands.len()).map_or(NodeId::TRUE, |time| time.scalars()[0].valid);
-        let solid = if scope.live == scope.present { timed } else { self.and(scope.live, timed) };
+        let timed = cells
+            .get(operands.len())
+            .map_or(NodeId::TRUE, |time| time.scalars()[0].valid);
+        let solid = if scope.live == scope.present {
+            timed
+        } else {
+            self.and(scope.live, timed)
+        };
         cells.truncate(operands.len());
-        Ok(Placed { along, scope, cells, frame, solid, can_fill, fault })
+        Ok(Placed {
+            along,
+            scope,
+            cells,
+            frame,
+            solid,
+            can_fill,
+            fault,
+        })
     }
 
     /// A window's result as a column or a vector, with `na` unless the window is full of rows that are `known`.
     pub(super) fn where_solid(&mut self, placed: &Placed, known: NodeId, cell: &Value) -> Value {
-        let (known, can_fill) = (self.and(known, placed.solid), self.constant(Ty::Bool, placed.can_fill));
-        let conditions = [self.is_solid(&placed.frame, known), placed.frame.is_clear, can_fill];
+        let (known, can_fill) = (
+            self.and(known, placed.solid),
+            self.constant(Ty::Bool, placed.can_fill),
+        );
+        let conditions = [
+            self.is_solid(&placed.frame, known),
+            placed.frame.is_clear,
+            can_fill,
+        ];
         let is_there = self.all(conditions);
         let cell = cell.map_scalars(|scalar| self.keep_if(scalar, is_there));
         let cell = self.poisoned(&cell, placed.fault);
@@ -84,8 +128,15 @@ impl Builder {
         operands: &[Value],
         window: &Window,
     ) -> Checked {
-        let Placed { along, scope, cells, frame, solid, can_fill, fault } =
-            self.place_window(subject, operands, window)?;
+        let Placed {
+            along,
+            scope,
+            cells,
+            frame,
+            solid,
+            can_fill,
+            fault,
+        } = self.place_window(subject, operands, window)?;
         let cell = self.zip(&cells, true, &mut |builder, leaves| {
             let mut scalars = Vec::new();
             for leaf in leaves {
@@ -94,7 +145,12 @@ impl Builder {
                 scalars.push(builder.keep_if(&scalar, solid));
             }
             let result = builder.window_of(reduction, &frame, &scope, &scalars)?;
-            Ok(if can_fill { builder.keep_if(&result, frame.is_clear) } else { builder.missing(&result.kind) }.into())
+            Ok(if can_fill {
+                builder.keep_if(&result, frame.is_clear)
+            } else {
+                builder.missing(&result.kind)
+            }
+            .into())
         })?;
         let cell = self.poisoned(&cell, fault);
         Ok(self.back_from_rows(along, scope, cell))
@@ -115,76 +171,148 @@ impl Builder {
         }
     }
 
-    fn time_frame(&mut self, scope: &Scope, on: &Value, nanos: i128, max_rows: u64) -> Checked<Frame> {
+    fn time_frame(
+        &mut self,
+        scope: &Scope,
+        on: &Value,
+        nanos: i128,
+        max_rows: u64,
+    ) -> Checked<Frame> {
         let on = self.moment_operand(on, "`on`")?;
         let on = self.consume(&on, scope);
         let (flow, has_time) = (scope.flow(scope.present), self.and(scope.live, on.valid));
         let checked = self.ascending(scope.flow(has_time), &on, "the times of a window", "on");
         let earliest = self.int(i64::MIN);
-        let latest = self.running(flow, Op::Part, earliest, |builder, last| builder.select(has_time, checked, last));
-        let steps = (nanos as u128).div_ceil(step_nanos(&on.kind) as u128).min(i64::MAX as u128) as i64;
-        let (cutoff, wraps) =
-            (self.apply_with(Prim::Sub, latest, steps), self.apply_with(Prim::SubOverflows, latest, steps));
+        let latest = self.running(flow, Op::Part, earliest, |builder, last| {
+            builder.select(has_time, checked, last)
+        });
+        let steps = (nanos as u128)
+            .div_ceil(step_nanos(&on.kind) as u128)
+            .min(i64::MAX as u128) as i64;
+        let (cutoff, wraps) = (
+            self.apply_with(Prim::Sub, latest, steps),
+            self.apply_with(Prim::SubOverflows, latest, steps),
+        );
         let cutoff = self.select(wraps, earliest, cutoff);
-        let diagnostic =
-            Diagnostic::new(Code::ErrCap, format!("a window of time holds more rows than `maxRows: {max_rows}`"))
-                .help("raise `maxRows`, or shorten the window");
-        let time = flux_ir::Detail { name: "".into(), kind: on.kind.clone(), nullable: false, keyed: false };
+        let diagnostic = Diagnostic::new(
+            Code::ErrCap,
+            format!("a window of time holds more rows than `maxRows: {max_rows}`"),
+        )
+        .help("raise `maxRows`, or shorten the window");
+        let time = flux_ir::Detail {
+            name: "".into(),
+            kind: on.kind.clone(),
+            nullable: false,
+            keyed: false,
+        };
         let cap = self.int(max_rows as i64);
         let site = self.fault_site(&[cutoff, cap], diagnostic, vec![time]);
-        let extent = Extent::Time { max_rows: max_rows.min(scope.capacity.rows().max(1)), site };
+        let extent = Extent::Time {
+            max_rows: max_rows.min(scope.capacity.rows().max(1)),
+            site,
+        };
         let mut is_clear = self.is_clear_of_holes(scope, has_time, cutoff, latest);
         if scope.live != scope.present {
             let of_blanks = self.is_clear_of_blanks(scope, &on, cutoff, latest);
             is_clear = self.and(is_clear, of_blanks);
         }
-        Ok(Frame { head: scope.flow(has_time).then(&[latest, cutoff, self.fault_row(scope.rows)]), extent, is_clear })
+        Ok(Frame {
+            head: scope
+                .flow(has_time)
+                .then(&[latest, cutoff, self.fault_row(scope.rows)]),
+            extent,
+            is_clear,
+        })
     }
 
     /// A hole takes no room in the window. It counts at the time of the row before it, because its own may be missing or out of order.
-    fn is_clear_of_holes(&mut self, scope: &Scope, has_time: NodeId, cutoff: NodeId, latest: NodeId) -> NodeId {
+    fn is_clear_of_holes(
+        &mut self,
+        scope: &Scope,
+        has_time: NodeId,
+        cutoff: NodeId,
+        latest: NodeId,
+    ) -> NodeId {
         if has_time == scope.present {
             return NodeId::TRUE;
         }
         let earliest = self.int(i64::MIN);
-        let hole_time = self.running(scope.flow(scope.present), Op::Part, earliest, |builder, last| {
-            builder.select(has_time, last, latest)
-        });
+        let hole_time = self.running(
+            scope.flow(scope.present),
+            Op::Part,
+            earliest,
+            |builder, last| builder.select(has_time, last, latest),
+        );
         let has_left = self.op2(Prim::Le, hole_time, cutoff);
         self.and(has_time, has_left)
     }
 
     /// A blanked row is a hole at its own time too.
-    fn is_clear_of_blanks(&mut self, scope: &Scope, on: &Scalar, cutoff: NodeId, latest: NodeId) -> NodeId {
+    fn is_clear_of_blanks(
+        &mut self,
+        scope: &Scope,
+        on: &Scalar,
+        cutoff: NodeId,
+        latest: NodeId,
+    ) -> NodeId {
         let (is_timed_blank, earliest) = (self.and_not(on.valid, scope.live), self.int(i64::MIN));
-        let blank_time = self.running(scope.flow(scope.present), Op::Part, earliest, |builder, last| {
-            builder.select(is_timed_blank, on.value, last)
-        });
-        let (has_left, is_later) = (self.op2(Prim::Le, blank_time, cutoff), self.op2(Prim::Lt, latest, blank_time));
+        let blank_time = self.running(
+            scope.flow(scope.present),
+            Op::Part,
+            earliest,
+            |builder, last| builder.select(is_timed_blank, on.value, last),
+        );
+        let (has_left, is_later) = (
+            self.op2(Prim::Le, blank_time, cutoff),
+            self.op2(Prim::Lt, latest, blank_time),
+        );
         self.or(has_left, is_later)
     }
 
-    pub(super) fn merged(&mut self, frame: &Frame, elements: &[NodeId], merge: Merge<'_>) -> Vec<NodeId> {
+    pub(super) fn merged(
+        &mut self,
+        frame: &Frame,
+        elements: &[NodeId],
+        merge: Merge<'_>,
+    ) -> Vec<NodeId> {
         let lanes = elements.len();
         let (step, vars) = self.begin_step(&[elements, elements, &[NodeId::NAN; 2]].concat());
-        let merged = merge(self, &vars[..lanes], &vars[lanes..2 * lanes], [vars[2 * lanes], vars[2 * lanes + 1]]);
+        let merged = merge(
+            self,
+            &vars[..lanes],
+            &vars[lanes..2 * lanes],
+            [vars[2 * lanes], vars[2 * lanes + 1]],
+        );
         let tuple = self.window(&frame.head, frame.extent, step.binder, elements, &merged);
-        (0..lanes).map(|lane| self.lane(Op::Part, tuple, lane)).collect()
+        (0..lanes)
+            .map(|lane| self.lane(Op::Part, tuple, lane))
+            .collect()
     }
 
     fn merged_by(&mut self, frame: &Frame, element: NodeId, prim: Prim) -> NodeId {
-        self.merged(frame, &[element], &mut |builder, a, b, _| vec![builder.op2(prim.clone(), a[0], b[0])])[0]
+        self.merged(frame, &[element], &mut |builder, a, b, _| {
+            vec![builder.op2(prim.clone(), a[0], b[0])]
+        })[0]
     }
 
     /// Whether the window is full and has no hole.
     fn is_solid(&mut self, frame: &Frame, known: NodeId) -> NodeId {
         let Extent::Rows(rows) = frame.extent else {
-            return if known == NodeId::TRUE { known } else { self.merged_by(frame, known, Prim::And) };
+            return if known == NodeId::TRUE {
+                known
+            } else {
+                self.merged_by(frame, known, Prim::And)
+            };
         };
-        let run = self.running(flux_ir::Flow::of(&frame.head), Op::Part, NodeId::ZERO, |builder, run| {
-            let longer = builder.apply_with(Prim::Add, run, 1);
-            builder.select(known, longer, NodeId::ZERO)
-        });
+        let run = self.running(
+            flux_ir::Flow::of(&frame.head),
+            Op::Part,
+            NodeId::ZERO,
+            |builder, run| {
+                let longer = builder.apply_with(Prim::Add, run, 1);
+                builder.select(known, longer, NodeId::ZERO)
+            },
+        );
         let rows = self.int(rows as i64);
         self.op2(Prim::Le, rows, run)
     }
@@ -206,7 +334,11 @@ impl Builder {
         operands: &[Scalar],
     ) -> Checked<Scalar> {
         let known: Vec<NodeId> = operands.iter().map(|operand| self.known(operand)).collect();
-        let (known, x, key) = (self.all(known), &operands[0], operands[operands.len() - 1].value);
+        let (known, x, key) = (
+            self.all(known),
+            &operands[0],
+            operands[operands.len() - 1].value,
+        );
         let like = |value: NodeId| Scalar::new(x.kind.clone(), value);
         let result = match reduction {
             Reduction::Count => Scalar::new(Kind::INT, self.size(frame)),
@@ -214,7 +346,8 @@ impl Builder {
             Reduction::PreciseSum if x.kind.is_float() => {
                 let zero = self.float(0.0);
                 let lanes = self.merged(frame, &[x.value, zero], &mut |builder, a, b, _| {
-                    let ((sum, error), (lost_a, lost_b)) = (builder.add_exactly(a[0], b[0]), (a[1], b[1]));
+                    let ((sum, error), (lost_a, lost_b)) =
+                        (builder.add_exactly(a[0], b[0]), (a[1], b[1]));
                     vec![sum, formula!(builder, ((lost_a + lost_b) + error))]
                 });
                 return Ok(like(self.compensated(lanes[0], lanes[1])));
@@ -234,8 +367,9 @@ impl Builder {
             Reduction::Product => return Ok(like(self.merged_by(frame, x.value, Prim::FMul))),
             Reduction::Moment(moment) => {
                 let elements = self.moment_element(moment, operands);
-                let lanes = self
-                    .merged(frame, &elements, &mut |builder, a, b, sizes| builder.merge_moments(moment, a, b, sizes));
+                let lanes = self.merged(frame, &elements, &mut |builder, a, b, sizes| {
+                    builder.merge_moments(moment, a, b, sizes)
+                });
                 let size = self.size(frame);
                 let size = self.op1(Prim::IntToFloat, size);
                 return self.finish_moment(moment, size, &lanes, operands);
@@ -244,17 +378,23 @@ impl Builder {
                 like(self.merged_by(frame, x.value, if deciding { Prim::Or } else { Prim::And }))
             }
             Reduction::Last => like(x.value),
-            Reduction::First => like(self.merged(frame, &[x.value], &mut |_, a, _, _| a.to_vec())[0]),
+            Reduction::First => {
+                like(self.merged(frame, &[x.value], &mut |_, a, _, _| a.to_vec())[0])
+            }
             Reduction::Extreme(op) => like(self.window_extreme(frame, op, x.value, key)),
             Reduction::Quantile(fraction) => {
                 let (value, zero) = (self.quantile_operand(x), self.float(0.0));
                 let value = self.select(known, value, zero);
-                let quantile = self.sliding(frame, Measure::Quantile(fraction), value, Ty::Float)?;
+                let quantile =
+                    self.sliding(frame, Measure::Quantile(fraction), value, Ty::Float)?;
                 self.quantile_result(&x.kind, quantile)
             }
             Reduction::CountDistinct => {
                 let key = self.identity_of(scope, x);
-                Scalar::new(Kind::INT, self.sliding(frame, Measure::Distinct, key, Ty::Int)?)
+                Scalar::new(
+                    Kind::INT,
+                    self.sliding(frame, Measure::Distinct, key, Ty::Int)?,
+                )
             }
         };
         let solid = self.is_solid(frame, known);
@@ -269,30 +409,69 @@ impl Builder {
         let valid = self.is_solid(frame, known);
         if x.kind.repr() == Some(Repr::Int) {
             let wide = self.as_whole_decimal(x);
-            return Scalar { valid, ..Scalar::new(wide.kind, self.merged_by(frame, wide.value, Prim::Add)) };
+            return Scalar {
+                valid,
+                ..Scalar::new(wide.kind, self.merged_by(frame, wide.value, Prim::Add))
+            };
         }
         let lanes = self.merged(frame, &[x.value, NodeId::FALSE], &mut |builder, a, b, _| {
             let sum = builder.op2(Prim::Add, a[0], b[0]);
-            let (overflows, earlier) = (builder.op1(Prim::DecimalOverflows, sum), builder.or(a[1], b[1]));
+            let (overflows, earlier) = (
+                builder.op1(Prim::DecimalOverflows, sum),
+                builder.or(a[1], b[1]),
+            );
             vec![sum, builder.or(overflows, earlier)]
         });
-        self.unless_overflow(Scalar { valid, ..Scalar::new(x.kind.clone(), lanes[0]) }, lanes[1])
+        self.unless_overflow(
+            Scalar {
+                valid,
+                ..Scalar::new(x.kind.clone(), lanes[0])
+            },
+            lanes[1],
+        )
     }
 
-    fn window_extreme(&mut self, frame: &Frame, op: Comparison, value: NodeId, key: NodeId) -> NodeId {
+    fn window_extreme(
+        &mut self,
+        frame: &Frame,
+        op: Comparison,
+        value: NodeId,
+        key: NodeId,
+    ) -> NodeId {
         if value == key {
-            return self.merged(frame, &[key], &mut |builder, a, b, _| vec![builder.better(op, b[0], a[0])])[0];
+            return self.merged(frame, &[key], &mut |builder, a, b, _| {
+                vec![builder.better(op, b[0], a[0])]
+            })[0];
         }
         self.merged(frame, &[value, key], &mut |builder, a, b, _| {
             let newer_wins = builder.ordered(op, b[1], a[1]);
-            vec![builder.select(newer_wins, b[0], a[0]), builder.select(newer_wins, b[1], a[1])]
+            vec![
+                builder.select(newer_wins, b[0], a[0]),
+                builder.select(newer_wins, b[1], a[1]),
+            ]
         })[0]
     }
 
-    fn sliding(&mut self, frame: &Frame, measure: Measure, value: NodeId, ty: Ty) -> Checked<NodeId> {
+    fn sliding(
+        &mut self,
+        frame: &Frame,
+        measure: Measure,
+        value: NodeId,
+        ty: Ty,
+    ) -> Checked<NodeId> {
         if frame.extent.max_rows() >= u32::MAX.into() {
-            return Err(Failure::new(Code::ErrLimit, "a window of an order statistic may hold at most 4 billion rows"));
+            return Err(Failure::new(
+                Code::ErrLimit,
+                "a window of an order statistic may hold at most 4 billion rows",
+            ));
         }
-        Ok(self.add(Op::Sliding { measure, extent: frame.extent }, ty, &[&frame.head[..], &[value]].concat()))
+        Ok(self.add(
+            Op::Sliding {
+                measure,
+                extent: frame.extent,
+            },
+            ty,
+            &[&frame.head[..], &[value]].concat(),
+        ))
     }
 }

@@ -91,48 +91,92 @@ pub fn match_arguments<'e>(
     takes: Rest,
     arguments: Vec<Argument<'e>>,
 ) -> Checked<Matched<'e>> {
-    let wrong = |message: String, span| Failure::new(Code::ErrArg, message).map(|diagnostic| diagnostic.at(span));
+    let wrong = |message: String, span| {
+        Failure::new(Code::ErrArg, message).map(|diagnostic| diagnostic.at(span))
+    };
     let usage = || {
-        let spell = |slot: &Slot<'_>| format!("{}{}", slot.name, if slot.positional { "" } else { ":" });
-        format!("it takes ({})", slots.iter().map(spell).collect::<Vec<_>>().join(", "))
+        let spell =
+            |slot: &Slot<'_>| format!("{}{}", slot.name, if slot.positional { "" } else { ":" });
+        format!(
+            "it takes ({})",
+            slots.iter().map(spell).collect::<Vec<_>>().join(", ")
+        )
     };
     let (mut filled, mut rest): Matched<'e> = (vec![None; slots.len()], Vec::new());
     let mut is_claimed = vec![false; slots.len()];
     let named_slot = |argument: &Argument<'_>| {
         // Where any name makes a column, only options are parameters.
         let is_open = |slot: &Slot<'_>| takes != Rest::TakesAll || !slot.positional;
-        slots.iter().position(|slot| is_open(slot) && argument.name.is_some_and(|name| &*name.name == slot.name))
+        slots.iter().position(|slot| {
+            is_open(slot) && argument.name.is_some_and(|name| &*name.name == slot.name)
+        })
     };
-    arguments.iter().filter_map(named_slot).for_each(|slot| is_claimed[slot] = true);
+    arguments
+        .iter()
+        .filter_map(named_slot)
+        .for_each(|slot| is_claimed[slot] = true);
     // The arguments before the first name fill the first parameters, whatever is named later.
-    let leading = arguments.iter().take_while(|argument| argument.name.is_none()).count();
-    (0..slots.len()).filter(|&slot| slots[slot].positional).take(leading).for_each(|slot| is_claimed[slot] = false);
+    let leading = arguments
+        .iter()
+        .take_while(|argument| argument.name.is_none())
+        .count();
+    (0..slots.len())
+        .filter(|&slot| slots[slot].positional)
+        .take(leading)
+        .for_each(|slot| is_claimed[slot] = false);
     let mut open = (0..slots.len()).filter(|&slot| slots[slot].positional && !is_claimed[slot]);
     for argument in arguments {
-        let slot = if argument.name.is_some() { named_slot(&argument) } else { open.next() };
+        let slot = if argument.name.is_some() {
+            named_slot(&argument)
+        } else {
+            open.next()
+        };
         match (slot, argument.name) {
             (Some(slot), _) if filled[slot].is_none() => filled[slot] = Some(argument),
             (Some(slot), _) => {
-                return Err(wrong(format!("{function} is given `{}` twice", slots[slot].name), argument.span));
+                return Err(wrong(
+                    format!("{function} is given `{}` twice", slots[slot].name),
+                    argument.span,
+                ));
             }
-            (None, name) if takes == Rest::TakesAll || (takes == Rest::TakesPositional && name.is_none()) => {
+            (None, name)
+                if takes == Rest::TakesAll
+                    || (takes == Rest::TakesPositional && name.is_none()) =>
+            {
                 rest.push(argument)
             }
             (None, None) => {
-                return Err(wrong(format!("{function} is given too many arguments"), argument.span).help(usage()));
+                return Err(wrong(
+                    format!("{function} is given too many arguments"),
+                    argument.span,
+                )
+                .help(usage()));
             }
             (None, Some(name)) => {
                 let names = || slots.iter().map(|slot| slot.name);
-                let known =
-                    library::parameter_known_elsewhere_as(&name.name).filter(|&known| names().any(|own| own == known));
-                let near = known.or_else(|| nearest(&name.name, names().filter(|own| own.len() > 1)));
+                let known = library::parameter_known_elsewhere_as(&name.name)
+                    .filter(|&known| names().any(|own| own == known));
+                let near =
+                    known.or_else(|| nearest(&name.name, names().filter(|own| own.len() > 1)));
                 let fix = near.map_or_else(usage, |near| format!("did you mean `{near}`?"));
-                return Err(wrong(format!("{function} has no parameter `{}`", name.name), argument.span).help(fix));
+                return Err(wrong(
+                    format!("{function} has no parameter `{}`", name.name),
+                    argument.span,
+                )
+                .help(fix));
             }
         }
     }
-    match slots.iter().zip(&filled).find(|(slot, argument)| slot.required && argument.is_none()) {
-        Some((slot, _)) => Err(Failure::new(Code::ErrArg, format!("{function} needs `{}`", slot.name)).help(usage())),
+    match slots
+        .iter()
+        .zip(&filled)
+        .find(|(slot, argument)| slot.required && argument.is_none())
+    {
+        Some((slot, _)) => Err(Failure::new(
+            Code::ErrArg,
+            format!("{function} needs `{}`", slot.name),
+        )
+        .help(usage())),
         None => Ok((filled, rest)),
     }
 }
@@ -149,12 +193,15 @@ impl Checker<'_> {
         let mut arguments = Vec::with_capacity(written.len() + 1);
         let mut span = self.builder.at;
         let function = match &callee.form {
-            Form::Field(owner, name) if !matches!(&owner.form, Form::Name(word) if self.is_namespace(word, env)) => {
+            Form::Field(owner, name) if !matches!(&owner.form, Form::Name(word) if self.is_namespace(word, env)) =>
+            {
                 let receiver = self.eval(owner, env)?;
                 // In a chain, a call's place starts at its own name.
                 span.start = self.span(env, name.span).start;
                 match &receiver {
-                    Value::Record(fields) if matches!(fields.get(&name.name), Some(Value::Function(_))) => {
+                    Value::Record(fields)
+                        if matches!(fields.get(&name.name), Some(Value::Function(_))) =>
+                    {
                         Ok(fields[&name.name].clone())
                     }
                     _ => {
@@ -164,7 +211,9 @@ impl Checker<'_> {
                             value: Some(receiver),
                             span: self.span(env, owner.span),
                         });
-                        self.at(self.span(env, name.span), |checker| checker.resolve(&name.name, env, Wanted::Function))
+                        self.at(self.span(env, name.span), |checker| {
+                            checker.resolve(&name.name, env, Wanted::Function)
+                        })
                     }
                 }
             }
@@ -172,16 +221,30 @@ impl Checker<'_> {
         }?;
         arguments.extend(written.iter().map(|argument| {
             let mut span = self.span(env, argument.value.span);
-            span.start = argument.name.as_ref().map_or(span.start, |name| self.span(env, name.span).start);
-            Argument { name: argument.name.as_ref(), expr: Some(&argument.value), value: None, span }
+            span.start = argument
+                .name
+                .as_ref()
+                .map_or(span.start, |name| self.span(env, name.span).start);
+            Argument {
+                name: argument.name.as_ref(),
+                expr: Some(&argument.value),
+                value: None,
+                span,
+            }
         }));
-        self.at(span, |checker| checker.call(&function, arguments, env, declared))
+        self.at(span, |checker| {
+            checker.call(&function, arguments, env, declared)
+        })
     }
 
     /// Calls a function that was passed as an argument.
     pub(super) fn call_with(&mut self, function: &Value, values: &[Value]) -> Checked {
-        let argument =
-            |value: &Value| Argument { name: None, expr: None, value: Some(value.clone()), span: self.builder.at };
+        let argument = |value: &Value| Argument {
+            name: None,
+            expr: None,
+            value: Some(value.clone()),
+            span: self.builder.at,
+        };
         let arguments = values.iter().map(argument).collect();
         self.call(function, arguments, &Env::library(), &[])
     }
@@ -197,17 +260,31 @@ impl Checker<'_> {
             return Err(self.builder.wrong_kind("a call", "a function", function));
         };
         let (name, text, home, captures) = match self.functions[*index].clone() {
-            Callable::Lambda(text, captured) => ("this lambda".to_owned(), text.0, captured.clone(), Some(captured)),
+            Callable::Lambda(text, captured) => (
+                "this lambda".to_owned(),
+                text.0,
+                captured.clone(),
+                Some(captured),
+            ),
             Callable::Def { def, trail } => {
                 let ast = self.modules[def.module].ast.clone();
-                let Item::Def { name, function, .. } = &ast.items[def.item] else { return Err(Failure::REPORTED) };
+                let Item::Def { name, function, .. } = &ast.items[def.item] else {
+                    return Err(Failure::REPORTED);
+                };
                 let mut home = Env::top(def.module, def.item);
                 home.trail = trail.with(def);
                 (format!("`{}`", name.name), function.clone(), home, None)
             }
             Callable::Library(name) => match library::look_up(name).ok_or(Failure::REPORTED)?.1 {
-                Entry::Builtin(builtin) => return self.call_builtin(builtin, arguments, env, declared),
-                Entry::Def(source) => (format!("`{name}`"), self.library.function(source), Env::library(), None),
+                Entry::Builtin(builtin) => {
+                    return self.call_builtin(builtin, arguments, env, declared);
+                }
+                Entry::Def(source) => (
+                    format!("`{name}`"),
+                    self.library.function(source),
+                    Env::library(),
+                    None,
+                ),
             },
         };
         let arguments = self.arguments_of(&name, &text, arguments, env, &home)?;
@@ -254,9 +331,15 @@ impl Checker<'_> {
         let takes = |name: &str| parameters.iter().any(|own| &*own.name.name == name);
         every(arguments.iter_mut().map(|argument| {
             // In the library, `f` is a function, and `every` may be a word such as `Month`.
-            let wanted = if is_library && !takes("f") { Wanted::Value } else { Wanted::Either };
+            let wanted = if is_library && !takes("f") {
+                Wanted::Value
+            } else {
+                Wanted::Either
+            };
             let value = match argument.expr.map(|expr| &expr.form) {
-                Some(Form::Name(word)) if is_library && takes("every") && is_period(word) => self.builder.string(word),
+                Some(Form::Name(word)) if is_library && takes("every") && is_period(word) => {
+                    self.builder.string(word)
+                }
                 _ => self.argument(argument, env, wanted)?,
             };
             self.weigh(&value)?;
@@ -267,42 +350,74 @@ impl Checker<'_> {
             Some(name) => &*name.name == "this",
             None => matches!(argument.value, Some(Value::Table(_))),
         };
-        if parameters.first().is_some_and(|first| &*first.name.name == "this")
+        if parameters
+            .first()
+            .is_some_and(|first| &*first.name.name == "this")
             && !arguments
                 .iter()
                 .enumerate()
                 .any(|(at, argument)| (at == 0 || argument.name.is_some()) && gives_table(argument))
         {
             let this = self.receiver(name)?;
-            arguments
-                .insert(0, Argument { name: None, expr: None, value: Some(Value::Table(this)), span: self.builder.at });
+            arguments.insert(
+                0,
+                Argument {
+                    name: None,
+                    expr: None,
+                    value: Some(Value::Table(this)),
+                    span: self.builder.at,
+                },
+            );
         }
         let is_cap = |own: &ast::Parameter| {
-            is_library && own.default.is_none() && ["n", "maxIter", "maxGroups"].contains(&&*own.name.name)
+            is_library
+                && own.default.is_none()
+                && ["n", "maxIter", "maxGroups"].contains(&&*own.name.name)
         };
         let slots: Vec<Slot<'_>> = parameters
             .iter()
-            .map(|own| Slot { name: &own.name.name, required: own.default.is_none() && !is_cap(own), positional: true })
+            .map(|own| Slot {
+                name: &own.name.name,
+                required: own.default.is_none() && !is_cap(own),
+                positional: true,
+            })
             .collect();
         let (filled, _) = match_arguments(name, &slots, Rest::Refuses, arguments)?;
-        if let Some((cap, _)) = parameters.iter().zip(&filled).find(|(own, argument)| is_cap(own) && argument.is_none())
+        if let Some((cap, _)) = parameters
+            .iter()
+            .zip(&filled)
+            .find(|(own, argument)| is_cap(own) && argument.is_none())
         {
             let (needs, fix) = match &*cap.name.name {
-                "maxIter" => {
-                    ("`maxIter`, so that it is sure to end", "add `maxIter: 100`, or however many steps it may take")
-                }
+                "maxIter" => (
+                    "`maxIter`, so that it is sure to end",
+                    "add `maxIter: 100`, or however many steps it may take",
+                ),
                 "maxGroups" => (
                     "`maxGroups`, so that its memory is known before the run",
                     "add `maxGroups: N`, where N is the most that the data can have",
                 ),
                 _ if name.contains('.') => ("`n`, its size", "give it a constant, such as 20"),
-                _ => ("`n`, the length of its window", "give it a constant number of rows, such as 20"),
+                _ => (
+                    "`n`, the length of its window",
+                    "give it a constant number of rows, such as 20",
+                ),
             };
-            return Err(Failure::new(Code::ErrUnbounded, format!("{name} needs {needs}")).help(fix));
+            return Err(
+                Failure::new(Code::ErrUnbounded, format!("{name} needs {needs}")).help(fix),
+            );
         }
         every(parameters.iter().zip(filled).map(|(parameter, argument)| {
-            let Some(Argument { value: Some(value), span, .. }) = argument else { return Ok(None) };
-            self.at(span, |checker| checker.annotated(parameter, value, home)).map(Some)
+            let Some(Argument {
+                value: Some(value),
+                span,
+                ..
+            }) = argument
+            else {
+                return Ok(None);
+            };
+            self.at(span, |checker| checker.annotated(parameter, value, home))
+                .map(Some)
         }))
     }
 
@@ -313,7 +428,12 @@ impl Checker<'_> {
         })
     }
 
-    pub(super) fn argument(&mut self, argument: &Argument<'_>, env: &Env, wanted: Wanted) -> Checked {
+    pub(super) fn argument(
+        &mut self,
+        argument: &Argument<'_>,
+        env: &Env,
+        wanted: Wanted,
+    ) -> Checked {
         match (&argument.value, argument.expr) {
             (Some(value), _) => Ok(value.clone()),
             (None, Some(expr)) => self.eval_as(expr, env, wanted),
@@ -322,26 +442,40 @@ impl Checker<'_> {
     }
 
     fn annotated(&mut self, parameter: &ast::Parameter, value: Value, home: &Env) -> Checked {
-        let Some(kind) = &parameter.annotation else { return Ok(value) };
+        let Some(kind) = &parameter.annotation else {
+            return Ok(value);
+        };
         let spec = self.spec(kind, home)?;
-        self.builder.annotate(&value, &spec, &format!("`{}`", parameter.name.name))
+        self.builder
+            .annotate(&value, &spec, &format!("`{}`", parameter.name.name))
     }
 
-    fn specialize(&mut self, function: &Function, arguments: &[Option<Value>], mut env: Env) -> Checked {
+    fn specialize(
+        &mut self,
+        function: &Function,
+        arguments: &[Option<Value>],
+        mut env: Env,
+    ) -> Checked {
         let outer_this = self.this.clone();
         for (at, (parameter, argument)) in function.parameters.iter().zip(arguments).enumerate() {
             let place = self.span(&env, parameter.name.span);
             let value = match (argument, &parameter.default) {
-                _ if function.parameters[..at].iter().any(|earlier| earlier.name.name == parameter.name.name) => {
+                _ if function.parameters[..at]
+                    .iter()
+                    .any(|earlier| earlier.name.name == parameter.name.name) =>
+                {
                     Err(self.report(
-                        Failure::new(Code::ErrArg, format!("two parameters are called `{}`", parameter.name.name)),
+                        Failure::new(
+                            Code::ErrArg,
+                            format!("two parameters are called `{}`", parameter.name.name),
+                        ),
                         place,
                     ))
                 }
                 (Some(value), _) => Ok(value.clone()),
-                (None, Some(default)) => self
-                    .eval(default, &env)
-                    .and_then(|value| self.at(place, |checker| checker.annotated(parameter, value, &env))),
+                (None, Some(default)) => self.eval(default, &env).and_then(|value| {
+                    self.at(place, |checker| checker.annotated(parameter, value, &env))
+                }),
                 (None, None) => Err(Failure::REPORTED),
             };
             if let (0, "this", Ok(Value::Table(table))) = (at, &*parameter.name.name, &value) {

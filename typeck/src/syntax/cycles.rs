@@ -17,9 +17,20 @@ const LISTED_DEFS: usize = 6;
 pub fn recursion(cycle: &[&str]) -> Failure {
     let mut message = format!("`{}` calls itself", cycle[0]);
     if cycle.len() > 1 {
-        let listed: Vec<String> = cycle[1..].iter().take(LISTED_DEFS).map(|name| format!("`{name}`")).collect();
-        message +=
-            &format!(", through {}{}", listed.join(", "), if cycle.len() > LISTED_DEFS + 1 { ", …" } else { "" });
+        let listed: Vec<String> = cycle[1..]
+            .iter()
+            .take(LISTED_DEFS)
+            .map(|name| format!("`{name}`"))
+            .collect();
+        message += &format!(
+            ", through {}{}",
+            listed.join(", "),
+            if cycle.len() > LISTED_DEFS + 1 {
+                ", …"
+            } else {
+                ""
+            }
+        );
     }
     Failure::new(Code::ErrCycle, message).help(match (cycle, library::look_up(cycle[0])) {
         ([_], Some(_)) => "this def hides the library's function of that name, so rename it",
@@ -44,11 +55,17 @@ struct Walk<'m> {
 impl<'m> Walk<'m> {
     fn function(&mut self, function: &'m Function) {
         for parameter in &function.parameters {
-            parameter.default.iter().for_each(|default| self.expr(default));
+            parameter
+                .default
+                .iter()
+                .for_each(|default| self.expr(default));
             *self.bound.entry(&parameter.name.name).or_default() += 1;
         }
         self.expr(&function.body);
-        function.parameters.iter().for_each(|parameter| *self.bound.entry(&parameter.name.name).or_default() -= 1);
+        function
+            .parameters
+            .iter()
+            .for_each(|parameter| *self.bound.entry(&parameter.name.name).or_default() -= 1);
     }
 
     fn expr(&mut self, expr: &'m Expr) {
@@ -60,7 +77,9 @@ impl<'m> Walk<'m> {
             Form::Call(callee, arguments) => {
                 self.call(callee);
                 self.expr(callee);
-                arguments.iter().for_each(|argument| self.expr(&argument.value));
+                arguments
+                    .iter()
+                    .for_each(|argument| self.expr(&argument.value));
             }
             Form::Let { name, value, body } => {
                 self.expr(value);
@@ -79,11 +98,20 @@ impl<'m> Walk<'m> {
             }
             Form::Lambda(function) => self.function(function),
             Form::Vector(elements) => elements.iter().for_each(|element| self.expr(element)),
-            Form::Field(value, _) | Form::As { value, .. } | Form::Negate(value) | Form::Not(value) => self.expr(value),
-            Form::Index(a, b) | Form::Binary(_, a, b) => [a, b].into_iter().for_each(|part| self.expr(part)),
-            Form::If { condition, then, otherwise } => {
-                [condition, then, otherwise].into_iter().for_each(|part| self.expr(part))
+            Form::Field(value, _)
+            | Form::As { value, .. }
+            | Form::Negate(value)
+            | Form::Not(value) => self.expr(value),
+            Form::Index(a, b) | Form::Binary(_, a, b) => {
+                [a, b].into_iter().for_each(|part| self.expr(part))
             }
+            Form::If {
+                condition,
+                then,
+                otherwise,
+            } => [condition, then, otherwise]
+                .into_iter()
+                .for_each(|part| self.expr(part)),
             Form::Error
             | Form::Number(_)
             | Form::Duration(..)
@@ -97,13 +125,25 @@ impl<'m> Walk<'m> {
 
     fn call(&mut self, callee: &'m Expr) {
         let call = match &callee.form {
-            Form::Name(name) => Call { name, span: callee.span, is_method: false },
+            Form::Name(name) => Call {
+                name,
+                span: callee.span,
+                is_method: false,
+            },
             Form::Field(owner, name) if !matches!(&owner.form, Form::Name(word) if library::is_namespace(word)) => {
-                Call { name: &name.name, span: name.span, is_method: true }
+                Call {
+                    name: &name.name,
+                    span: name.span,
+                    is_method: true,
+                }
             }
             _ => return,
         };
-        if self.bound.get(call.name).is_none_or(|&bindings| bindings == 0) {
+        if self
+            .bound
+            .get(call.name)
+            .is_none_or(|&bindings| bindings == 0)
+        {
             self.calls.push(call);
         }
     }
@@ -119,17 +159,36 @@ enum Visit {
 
 impl Checker<'_> {
     pub(super) fn refuse_recursion(&mut self) {
-        let files: Vec<_> = self.modules.iter().map(|module| module.ast.clone()).collect();
+        let files: Vec<_> = self
+            .modules
+            .iter()
+            .map(|module| module.ast.clone())
+            .collect();
         let mut walk = Walk::default();
-        let calls: Vec<Vec<_>> = files.iter().map(|file| calls_by_item(&mut walk, file)).collect();
+        let calls: Vec<Vec<_>> = files
+            .iter()
+            .map(|file| calls_by_item(&mut walk, file))
+            .collect();
         for (module, (file, calls)) in files.iter().zip(&calls).enumerate() {
             self.refuse_cycles(module, file, calls, &walk.fields);
         }
     }
 
     /// Imports have no cycles, so a cycle of defs lies within one file.
-    fn refuse_cycles(&mut self, module: usize, file: &ast::Module, calls: &[Vec<Call<'_>>], fields: &HashSet<&str>) {
-        let name_of = |item: usize| if let Item::Def { name, .. } = &file.items[item] { &*name.name } else { "" };
+    fn refuse_cycles(
+        &mut self,
+        module: usize,
+        file: &ast::Module,
+        calls: &[Vec<Call<'_>>],
+        fields: &HashSet<&str>,
+    ) {
+        let name_of = |item: usize| {
+            if let Item::Def { name, .. } = &file.items[item] {
+                &*name.name
+            } else {
+                ""
+            }
+        };
         let mut visits = vec![Visit::New; calls.len()];
         for start in 0..calls.len() {
             let mut path = vec![(start, calls[start].iter())];
@@ -144,8 +203,13 @@ impl Checker<'_> {
                     continue;
                 };
                 let own = &self.modules[module];
-                let is_unsure = own.lets.contains_key(call.name) || (call.is_method && fields.contains(call.name));
-                let Some(&def) = own.defs.get(call.name).filter(|def| def.module == module && !is_unsure) else {
+                let is_unsure = own.lets.contains_key(call.name)
+                    || (call.is_method && fields.contains(call.name));
+                let Some(&def) = own
+                    .defs
+                    .get(call.name)
+                    .filter(|def| def.module == module && !is_unsure)
+                else {
                     continue;
                 };
                 match visits[def.item] {
@@ -153,9 +217,21 @@ impl Checker<'_> {
                         visits[def.item] = Visit::Open(path.len());
                         path.push((def.item, calls[def.item].iter()));
                     }
-                    Visit::Open(depth) if self.recursive.insert(Global { module, item: def.item }) => {
-                        let cycle = path[depth..].iter().take(LISTED_DEFS + 2).map(|(item, _)| name_of(*item));
-                        let span = Span { file: module as u32, start: call.span.start, end: call.span.end };
+                    Visit::Open(depth)
+                        if self.recursive.insert(Global {
+                            module,
+                            item: def.item,
+                        }) =>
+                    {
+                        let cycle = path[depth..]
+                            .iter()
+                            .take(LISTED_DEFS + 2)
+                            .map(|(item, _)| name_of(*item));
+                        let span = Span {
+                            file: module as u32,
+                            start: call.span.start,
+                            end: call.span.end,
+                        };
                         self.report(recursion(&cycle.collect::<Vec<_>>()), span);
                     }
                     Visit::Open(_) | Visit::Done => {}

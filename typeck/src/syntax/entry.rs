@@ -27,15 +27,17 @@ pub fn check_entry(
 ) -> (Outcome, Names) {
     let (mut names, mut first_own) = (Names::default(), 0);
     let mut outcome = check_with(catalog, settings, |checker| {
-        let before = earlier
-            .iter()
-            .fold(None, |before: Option<usize>, file| Some(checker.load(file.clone(), before.as_slice())));
+        let before = earlier.iter().fold(None, |before: Option<usize>, file| {
+            Some(checker.load(file.clone(), before.as_slice()))
+        });
         first_own = checker.load(entry, before.as_slice());
         checker.entry(first_own, &mut names)
     });
     // An earlier entry's warnings were shown when it was made.
     let is_own = |(span, _): &(flux_ir::Span, String)| span.file as usize >= first_own;
-    outcome.diagnostics.retain(|found| !found.code.is_warning() || found.labels.iter().any(is_own));
+    outcome
+        .diagnostics
+        .retain(|found| !found.code.is_warning() || found.labels.iter().any(is_own));
     (outcome, names)
 }
 
@@ -56,8 +58,10 @@ impl Checker<'_> {
         self.refuse_recursion();
         let own = &self.modules[module];
         let has_result = own.ast.result.is_some();
-        (names.has_items, names.in_scope) =
-            (!own.ast.items.is_empty(), own.defs.keys().chain(own.lets.keys()).cloned().collect());
+        (names.has_items, names.in_scope) = (
+            !own.ast.items.is_empty(),
+            own.defs.keys().chain(own.lets.keys()).cloned().collect(),
+        );
         for (name, value) in self.module_bindings(module).unwrap_or_default() {
             let kind = match self.builder.outputs(&value) {
                 Ok((shape, _)) => shape.to_string(),

@@ -29,19 +29,26 @@ impl Checker<'_> {
                 ));
             }
             checker.nesting += 1;
-            let value = stacker::maybe_grow(256 << 10, 16 << 20, || checker.form(expr, env, wanted));
+            let value =
+                stacker::maybe_grow(256 << 10, 16 << 20, || checker.form(expr, env, wanted));
             checker.nesting -= 1;
             value
         })
     }
 
     /// Runs `check` with `span` as the place of its faults, and reports its failure there.
-    pub(super) fn at<T>(&mut self, span: flux_ir::Span, check: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
+    pub(super) fn at<T>(
+        &mut self,
+        span: flux_ir::Span,
+        check: impl FnOnce(&mut Self) -> Checked<T>,
+    ) -> Checked<T> {
         let outer = std::mem::replace(&mut self.builder.at, span);
         let result = check(self);
         let well_formed = self.well_formed();
         self.builder.at = outer;
-        result.and_then(|value| well_formed.map(|()| value)).map_err(|failure| self.report(failure, span))
+        result
+            .and_then(|value| well_formed.map(|()| value))
+            .map_err(|failure| self.report(failure, span))
     }
 
     pub(super) fn operand(&mut self, expr: &Expr, env: &Env) -> Checked {
@@ -51,10 +58,13 @@ impl Checker<'_> {
     fn form(&mut self, expr: &Expr, env: &Env, wanted: Wanted) -> Checked {
         match &expr.form {
             Form::Error => Err(Failure::REPORTED),
-            Form::Number(number) => Ok(Constant::from_digits(&number.digits, number.exponent, number.plain)?.into()),
-            Form::Duration(number, unit) => {
-                self.builder.duration(&Constant::from_digits(&number.digits, number.exponent, true)?, *unit)
+            Form::Number(number) => {
+                Ok(Constant::from_digits(&number.digits, number.exponent, number.plain)?.into())
             }
+            Form::Duration(number, unit) => self.builder.duration(
+                &Constant::from_digits(&number.digits, number.exponent, true)?,
+                *unit,
+            ),
             Form::Moment(text) => self.builder.moment(text),
             Form::Text(text) => Ok(self.builder.string(text)),
             Form::Signal(truth) => Ok(self.builder.signal(*truth)),
@@ -71,10 +81,14 @@ impl Checker<'_> {
             }
             Form::Lambda(function) => Ok(self.function_value(Callable::lambda(function, env))),
             Form::Field(owner, field) => match &owner.form {
-                Form::Name(namespace) if self.is_namespace(namespace, env) => self.member(namespace, &field.name),
+                Form::Name(namespace) if self.is_namespace(namespace, env) => {
+                    self.member(namespace, &field.name)
+                }
                 _ => {
                     let owner = self.operand(owner, env)?;
-                    self.at(self.span(env, field.span), |checker| checker.field(&owner, &field.name))
+                    self.at(self.span(env, field.span), |checker| {
+                        checker.field(&owner, &field.name)
+                    })
                 }
             },
             Form::Index(vector, index) => {
@@ -82,12 +96,24 @@ impl Checker<'_> {
                 self.builder.index(&vector?, &index?)
             }
             Form::Call(callee, arguments) => self.call_expression(callee, arguments, env, &[]),
-            Form::As { value, kind, lenient } => self.conversion(value, kind, *lenient, env),
+            Form::As {
+                value,
+                kind,
+                lenient,
+            } => self.conversion(value, kind, *lenient, env),
             Form::With(base, fields) => self.with(base, fields, env),
-            Form::Negate(operand) => self.operand(operand, env).and_then(|value| self.builder.negate(&value)),
-            Form::Not(operand) => self.operand(operand, env).and_then(|value| self.builder.logical_not(&value)),
+            Form::Negate(operand) => self
+                .operand(operand, env)
+                .and_then(|value| self.builder.negate(&value)),
+            Form::Not(operand) => self
+                .operand(operand, env)
+                .and_then(|value| self.builder.logical_not(&value)),
             Form::Binary(operator, left, right) => self.binary(*operator, left, right, env),
-            Form::If { condition, then, otherwise } => self.conditional(condition, [then, otherwise], env, wanted),
+            Form::If {
+                condition,
+                then,
+                otherwise,
+            } => self.conditional(condition, [then, otherwise], env, wanted),
             Form::Let { name, value, body } => {
                 let value = self.eval(value, env).ok();
                 let body = self.eval_as(body, &env.bind(&name.name, value.clone()), wanted);
@@ -97,12 +123,18 @@ impl Checker<'_> {
     }
 
     pub(super) fn record(&mut self, written: &[(Ident, Expr)], env: &Env) -> Checked<Fields> {
-        let wanted = if env.has_receiver() { Wanted::Value } else { Wanted::Either };
+        let wanted = if env.has_receiver() {
+            Wanted::Value
+        } else {
+            Wanted::Either
+        };
         let (mut fields, outer) = (Fields::default(), self.siblings.len());
         let added = every(written.iter().map(|(name, value)| {
             let value = self.eval_as(value, env, wanted);
             self.siblings.push(name.name.clone());
-            self.at(self.span(env, name.span), |_| fields.add(&name.name, value?, "give each field its own name"))
+            self.at(self.span(env, name.span), |_| {
+                fields.add(&name.name, value?, "give each field its own name")
+            })
         }));
         self.siblings.truncate(outer);
         added.map(|_| fields)
@@ -116,17 +148,27 @@ impl Checker<'_> {
             _ => {}
         }
         let found = library::member(namespace, name).filter(|_| !name.starts_with('_'));
-        found.and_then(|name| self.library_function(name)).ok_or_else(|| {
-            let failure = Failure::new(Code::ErrName, format!("`{namespace}` has no `{name}`"));
-            let own = library::library_names().filter(|own| own.split_once('.').is_some_and(|own| own.0 == namespace));
-            match crate::builder::nearest(&format!("{namespace}.{name}"), own.map(|own| -> &str { own }))
+        found
+            .and_then(|name| self.library_function(name))
+            .ok_or_else(|| {
+                let failure = Failure::new(Code::ErrName, format!("`{namespace}` has no `{name}`"));
+                let own = library::library_names()
+                    .filter(|own| own.split_once('.').is_some_and(|own| own.0 == namespace));
+                match crate::builder::nearest(
+                    &format!("{namespace}.{name}"),
+                    own.map(|own| -> &str { own }),
+                )
                 .or(library::similar_function(name))
-            {
-                Some(near) if near.contains('.') => failure.help(format!("did you mean `{near}`?")),
-                Some(near) => failure.help(format!("did you mean `{near}`, which needs no prefix?")),
-                None => failure.help(format!("`fluxc doc {namespace}` lists what it has")),
-            }
-        })
+                {
+                    Some(near) if near.contains('.') => {
+                        failure.help(format!("did you mean `{near}`?"))
+                    }
+                    Some(near) => {
+                        failure.help(format!("did you mean `{near}`, which needs no prefix?"))
+                    }
+                    None => failure.help(format!("`fluxc doc {namespace}` lists what it has")),
+                }
+            })
     }
 
     pub(super) fn field(&mut self, owner: &Value, name: &str) -> Checked {
@@ -140,15 +182,26 @@ impl Checker<'_> {
             Value::Table(table) => table.column(name),
             Value::Record(fields) => match fields.get(name) {
                 Some(Value::Unreadable(reason)) => Err((**reason).clone().into()),
-                field => field.cloned().ok_or_else(|| missing_field(name, fields, "the record")),
+                field => field
+                    .cloned()
+                    .ok_or_else(|| missing_field(name, fields, "the record")),
             },
-            Value::Column(column) => Ok(Value::over(Some(column.scope), self.field(&column.cell, name)?)),
+            Value::Column(column) => Ok(Value::over(
+                Some(column.scope),
+                self.field(&column.cell, name)?,
+            )),
             Value::Vector(_) | Value::Sequence(_) if matches!(self.builder.kind_of(owner), Ok(Kind::Vector(element, _)) if matches!(*element, Kind::Record(_))) => {
-                crate::builder::Builder::map(self, owner, &mut |checker, element| checker.field(&element, name))
+                crate::builder::Builder::map(self, owner, &mut |checker, element| {
+                    checker.field(&element, name)
+                })
             }
-            Value::Scalar(Scalar { kind: Kind::Any, .. }) => Ok(owner.clone()),
+            Value::Scalar(Scalar {
+                kind: Kind::Any, ..
+            }) => Ok(owner.clone()),
             _ => {
-                let failure = self.builder.wrong_kind(&format!("`.{name}`"), "a record or a table", owner);
+                let failure =
+                    self.builder
+                        .wrong_kind(&format!("`.{name}`"), "a record or a table", owner);
                 Err(if library::look_up(name).is_some() {
                     failure.help(format!("to call the function, write `.{name}()`"))
                 } else {
@@ -196,9 +249,17 @@ impl Checker<'_> {
         })
     }
 
-    fn conditional(&mut self, condition: &Expr, arms: [&Expr; 2], env: &Env, wanted: Wanted) -> Checked {
+    fn conditional(
+        &mut self,
+        condition: &Expr,
+        arms: [&Expr; 2],
+        env: &Env,
+        wanted: Wanted,
+    ) -> Checked {
         let decision = self.operand(condition, env).and_then(|value| {
-            self.at(self.span(env, condition.span), |checker| Ok((checker.builder.decided(&value)?, value)))
+            self.at(self.span(env, condition.span), |checker| {
+                Ok((checker.builder.decided(&value)?, value))
+            })
         });
         if let Ok((Some(holds), _)) = decision {
             return self.eval_as(arms[usize::from(!holds)], env, wanted);
@@ -208,33 +269,47 @@ impl Checker<'_> {
         self.builder.speculative = outer;
         let (then, otherwise) = (then?, otherwise?);
         let chosen = self.builder.choose(&decision?.1, &then, &otherwise);
-        chosen.map_err(|failure| self.label_kinds(failure, [(arms[0], &then), (arms[1], &otherwise)], env))
+        chosen.map_err(|failure| {
+            self.label_kinds(failure, [(arms[0], &then), (arms[1], &otherwise)], env)
+        })
     }
 
     fn with(&mut self, base: &Expr, written: &[(Ident, Expr)], env: &Env) -> Checked {
         let base = self.operand(base, env)?;
         let (scope, mut fields, changes) = match (&base, base.cell()) {
-            (Value::Table(table), _) => {
-                (None, table.fields.clone(), self.within(table, env, |checker, env| checker.record(written, env))?)
-            }
-            (Value::Column(column), Value::Record(fields)) => {
-                (Some(column.scope), (**fields).clone(), self.record(written, env)?)
-            }
+            (Value::Table(table), _) => (
+                None,
+                table.fields.clone(),
+                self.within(table, env, |checker, env| checker.record(written, env))?,
+            ),
+            (Value::Column(column), Value::Record(fields)) => (
+                Some(column.scope),
+                (**fields).clone(),
+                self.record(written, env)?,
+            ),
             (Value::Record(fields), _) => (None, (**fields).clone(), self.record(written, env)?),
-            _ => return Err(self.builder.wrong_kind("`with`", "a record or a table", &base)),
+            _ => {
+                return Err(self
+                    .builder
+                    .wrong_kind("`with`", "a record or a table", &base));
+            }
         };
         every(written.iter().map(|(name, _)| {
             self.at(self.span(env, name.span), |checker| {
                 let Some(old) = fields.get(&name.name) else {
                     let failure = missing_field(&name.name, &fields, "what `with` redefines");
-                    let is_slip = crate::builder::nearest(&name.name, fields.keys().map(|name| &**name)).is_some();
+                    let is_slip =
+                        crate::builder::nearest(&name.name, fields.keys().map(|name| &**name))
+                            .is_some();
                     return Err(if is_slip {
                         failure
                     } else {
                         failure.help("`with` only redefines; `derive` adds a column")
                     });
                 };
-                let new = checker.builder.redefined(&name.name, old, &changes[&name.name])?;
+                let new = checker
+                    .builder
+                    .redefined(&name.name, old, &changes[&name.name])?;
                 fields[&name.name] = match (&base, scope) {
                     (Value::Table(table), _) => checker.builder.cell_for(&table.scope, &new)?,
                     (_, Some(scope)) => checker.builder.adopt(&scope, &new)?,
@@ -244,7 +319,11 @@ impl Checker<'_> {
             })
         }))?;
         Ok(match base {
-            Value::Table(table) => crate::value::Table { scope: table.scope, fields }.into(),
+            Value::Table(table) => crate::value::Table {
+                scope: table.scope,
+                fields,
+            }
+            .into(),
             _ => Value::over(scope, fields.into()),
         })
     }

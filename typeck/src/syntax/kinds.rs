@@ -8,18 +8,28 @@ use flux_kinds::{Axis, Dim, Exponent, Kind, MAX_PLACES, Name, Repr, Tick};
 use flux_parser::ast::{Expr, Form, Ident, KindExpr, KindForm};
 
 const WORDS: &[&str] = &[
-    "num", "price", "level", "volume", "pv", "money", "meas", "metric", "int", "decimal", "f64", "signal", "str",
-    "date", "time", "duration", "vec", "Mat", "Col", "Table",
+    "num", "price", "level", "volume", "pv", "money", "meas", "metric", "int", "decimal", "f64",
+    "signal", "str", "date", "time", "duration", "vec", "Mat", "Col", "Table",
 ];
 
 impl Checker<'_> {
     /// `.as` and `.tryAs`. Directly on `read`, `.as` also tells the reader how to parse.
-    pub(super) fn conversion(&mut self, value: &Expr, kind: &KindExpr, lenient: bool, env: &Env) -> Checked {
+    pub(super) fn conversion(
+        &mut self,
+        value: &Expr,
+        kind: &KindExpr,
+        lenient: bool,
+        env: &Env,
+    ) -> Checked {
         let spec = self.spec(kind, env);
         let value = match (&value.form, &spec) {
-            (Form::Call(callee, arguments), Ok(Spec::Record(fields) | Spec::Table(fields, _))) if !lenient => {
-                let declared: Vec<_> =
-                    fields.iter().filter_map(|(name, spec)| Some((name.clone(), spec.parsed_kind()?))).collect();
+            (Form::Call(callee, arguments), Ok(Spec::Record(fields) | Spec::Table(fields, _)))
+                if !lenient =>
+            {
+                let declared: Vec<_> = fields
+                    .iter()
+                    .filter_map(|(name, spec)| Some((name.clone(), spec.parsed_kind()?)))
+                    .collect();
                 self.at(self.span(env, value.span), |checker| {
                     checker.call_expression(callee, arguments, env, &declared)
                 })
@@ -31,84 +41,148 @@ impl Checker<'_> {
 
     pub(super) fn spec(&mut self, kind: &KindExpr, env: &Env) -> Checked<Spec> {
         self.at(self.span(env, kind.span), |checker| match &kind.form {
-            KindForm::Word { word, tag, arguments } => checker.word(&word.name, tag.as_deref(), arguments, env),
+            KindForm::Word {
+                word,
+                tag,
+                arguments,
+            } => checker.word(&word.name, tag.as_deref(), arguments, env),
             KindForm::Count(1) => Ok(dimension(Dim::NONE)),
             KindForm::Count(_) => Err(Failure::new(Code::ErrSyntax, "a number is not a kind")),
-            KindForm::Represented(repr, dim) => match (checker.spec(repr, env)?, checker.spec(dim, env)?) {
-                (Spec::Number { repr: repr @ Some(_), dim: None }, Spec::Number { repr: None, dim }) => {
-                    Ok(Spec::Number { repr, dim })
-                }
-                _ => Err(Failure::new(Code::ErrSyntax, "a kind of two words is a representation and then a dimension")
+            KindForm::Represented(repr, dim) => {
+                match (checker.spec(repr, env)?, checker.spec(dim, env)?) {
+                    (
+                        Spec::Number {
+                            repr: repr @ Some(_),
+                            dim: None,
+                        },
+                        Spec::Number { repr: None, dim },
+                    ) => Ok(Spec::Number { repr, dim }),
+                    _ => Err(Failure::new(
+                        Code::ErrSyntax,
+                        "a kind of two words is a representation and then a dimension",
+                    )
                     .help("as in `decimal(2) pv[USD]`")),
-            },
+                }
+            }
             KindForm::Product(terms) => {
-                let product = terms.iter().try_fold(None::<Dim>, |product, (term, above, below)| {
-                    let Spec::Number { repr: None, dim: Some(dim) } = checker.spec(term, env)? else {
-                        return Err(Failure::new(Code::ErrDim, "only dimensions multiply"));
-                    };
-                    let power =
-                        (*below != 0).then(|| dim.power(Exponent::new((*above).into(), (*below).into()))).flatten();
-                    let product =
-                        power.and_then(|power| product.map_or(Some(power.clone()), |product| product.product(&power)));
-                    product.map(Some).ok_or_else(|| Failure::new(Code::ErrLimit, "this exponent does not fit 64 bits"))
-                })?;
+                let product =
+                    terms
+                        .iter()
+                        .try_fold(None::<Dim>, |product, (term, above, below)| {
+                            let Spec::Number {
+                                repr: None,
+                                dim: Some(dim),
+                            } = checker.spec(term, env)?
+                            else {
+                                return Err(Failure::new(Code::ErrDim, "only dimensions multiply"));
+                            };
+                            let power = (*below != 0)
+                                .then(|| dim.power(Exponent::new((*above).into(), (*below).into())))
+                                .flatten();
+                            let product = power.and_then(|power| {
+                                product
+                                    .map_or(Some(power.clone()), |product| product.product(&power))
+                            });
+                            product.map(Some).ok_or_else(|| {
+                                Failure::new(Code::ErrLimit, "this exponent does not fit 64 bits")
+                            })
+                        })?;
                 Ok(dimension(product.unwrap_or(Dim::NONE)))
             }
             KindForm::Record(fields) => Ok(Spec::Record(checker.field_specs(fields, env)?)),
-            KindForm::Table(fields, rows) => {
-                Ok(Spec::Table(checker.field_specs(fields, env)?, rows.as_deref().and_then(size)))
-            }
+            KindForm::Table(fields, rows) => Ok(Spec::Table(
+                checker.field_specs(fields, env)?,
+                rows.as_deref().and_then(size),
+            )),
         })
     }
 
-    fn field_specs(&mut self, fields: &[(Ident, KindExpr)], env: &Env) -> Checked<Vec<(Name, Spec)>> {
+    fn field_specs(
+        &mut self,
+        fields: &[(Ident, KindExpr)],
+        env: &Env,
+    ) -> Checked<Vec<(Name, Spec)>> {
         let mut seen = foldhash::HashSet::default();
         if let Some((name, _)) = fields.iter().find(|(name, _)| !seen.insert(&name.name)) {
-            return Err(Failure::new(Code::ErrField, format!("`{}` is given two kinds", name.name)));
+            return Err(Failure::new(
+                Code::ErrField,
+                format!("`{}` is given two kinds", name.name),
+            ));
         }
-        every(fields.iter().map(|(name, kind)| Ok((name.name.clone(), self.spec(kind, env)?))))
+        every(
+            fields
+                .iter()
+                .map(|(name, kind)| Ok((name.name.clone(), self.spec(kind, env)?))),
+        )
     }
 
-    fn word(&mut self, word: &str, tag: Option<&str>, arguments: &[KindExpr], env: &Env) -> Checked<Spec> {
-        let representation = |repr| Spec::Number { repr: Some(repr), dim: None };
-        let is_word =
-            |kind: &KindExpr, text: &str| matches!(&kind.form, KindForm::Word { word, .. } if &*word.name == text);
+    fn word(
+        &mut self,
+        word: &str,
+        tag: Option<&str>,
+        arguments: &[KindExpr],
+        env: &Env,
+    ) -> Checked<Spec> {
+        let representation = |repr| Spec::Number {
+            repr: Some(repr),
+            dim: None,
+        };
+        let is_word = |kind: &KindExpr, text: &str| matches!(&kind.form, KindForm::Word { word, .. } if &*word.name == text);
         Ok(match (word, tag, arguments) {
             ("num", None, []) => dimension(Dim::NONE),
             ("price" | "level", _, []) => {
                 let (base, quote) = tag
                     .and_then(|tag| tag.split_once('/'))
                     .map_or((tag, None), |(base, quote)| (Some(base), Some(quote)));
-                let axis = if word == "level" { Axis::Distance } else { Axis::Point };
+                let axis = if word == "level" {
+                    Axis::Distance
+                } else {
+                    Axis::Point
+                };
                 dimension(Dim::price(asset(base)?, asset(quote)?).with_axis(axis))
             }
             ("volume", _, []) => dimension(Dim::volume(asset(tag)?)),
             ("pv" | "money", _, []) => dimension(Dim::money(asset(tag)?)),
             ("metric", Some(name), []) if !name.is_empty() => dimension(Dim::metric(name)),
             ("meas", Some(units), []) => dimension(Dim::parse_units(units).ok_or_else(|| {
-                Failure::new(Code::ErrSyntax, format!("`{units}` is not a product of units"))
-                    .help("write it like `meas[kg*m/s^2]`")
+                Failure::new(
+                    Code::ErrSyntax,
+                    format!("`{units}` is not a product of units"),
+                )
+                .help("write it like `meas[kg*m/s^2]`")
             })?),
             ("int", None, []) => representation(Repr::Int),
             ("f64", None, []) => representation(Repr::Float),
-            ("decimal", None, [KindExpr { form: KindForm::Count(places), .. }]) if *places <= MAX_PLACES.into() => {
-                representation(Repr::Decimal(*places as u8))
-            }
+            (
+                "decimal",
+                None,
+                [
+                    KindExpr {
+                        form: KindForm::Count(places),
+                        ..
+                    },
+                ],
+            ) if *places <= MAX_PLACES.into() => representation(Repr::Decimal(*places as u8)),
             ("signal", None, []) => Spec::Exactly(Kind::Signal),
             ("str", None, []) => Spec::Exactly(Kind::Str),
             ("date", None, []) => Spec::Exactly(Kind::Date),
             ("duration", None, []) => Spec::Exactly(Kind::Duration),
             ("time", None, []) => Spec::Exactly(Kind::TIME),
             ("time", None, [tick]) if is_word(tick, "ns") => Spec::Exactly(Kind::Time(Tick::Nano)),
-            ("vec", None, [element, len @ ..]) if len.len() <= 1 => {
-                Spec::Vector(Box::new(self.spec(element, env)?), len.first().and_then(size))
-            }
+            ("vec", None, [element, len @ ..]) if len.len() <= 1 => Spec::Vector(
+                Box::new(self.spec(element, env)?),
+                len.first().and_then(size),
+            ),
             ("Col", None, [cell, len @ ..]) if len.len() <= 1 => {
                 Spec::Column(Box::new(self.spec(cell, env)?), len.first().and_then(size))
             }
-            ("Mat", None, [element, rows, columns]) => {
-                Spec::Vector(Box::new(Spec::Vector(Box::new(self.spec(element, env)?), size(columns))), size(rows))
-            }
+            ("Mat", None, [element, rows, columns]) => Spec::Vector(
+                Box::new(Spec::Vector(
+                    Box::new(self.spec(element, env)?),
+                    size(columns),
+                )),
+                size(rows),
+            ),
             ("Table", None, []) => Spec::Table(Vec::new(), None),
             _ => return Err(misspelt(word)),
         })
@@ -116,20 +190,30 @@ impl Checker<'_> {
 }
 
 fn dimension(dim: Dim) -> Spec {
-    Spec::Number { repr: None, dim: Some(dim) }
+    Spec::Number {
+        repr: None,
+        dim: Some(dim),
+    }
 }
 
 /// A name in place of a size leaves it open.
 fn size(kind: &KindExpr) -> Option<u64> {
-    if let KindForm::Count(count) = kind.form { Some(count) } else { None }
+    if let KindForm::Count(count) = kind.form {
+        Some(count)
+    } else {
+        None
+    }
 }
 
 fn asset(tag: Option<&str>) -> Checked<Option<&str>> {
     match tag.map(str::trim) {
-        Some(name) if name.is_empty() || name.contains('/') => {
-            Err(Failure::new(Code::ErrSyntax, "this does not name an asset")
-                .help("a price has two, as in `price[BTC/USD]`, and an amount has one, as in `volume[BTC]`"))
-        }
+        Some(name) if name.is_empty() || name.contains('/') => Err(Failure::new(
+            Code::ErrSyntax,
+            "this does not name an asset",
+        )
+        .help(
+            "a price has two, as in `price[BTC/USD]`, and an amount has one, as in `volume[BTC]`",
+        )),
         name => Ok(name),
     }
 }
@@ -144,7 +228,10 @@ fn misspelt(word: &str) -> Failure {
         "Mat" => "`Mat(num, 2, 2)`",
         "time" => "`time` or `time(ns)`",
         _ if WORDS.contains(&word) => {
-            return Failure::new(Code::ErrArg, format!("the kind `{word}` takes no such arguments"));
+            return Failure::new(
+                Code::ErrArg,
+                format!("the kind `{word}` takes no such arguments"),
+            );
         }
         _ => {
             let elsewhere = match word.to_lowercase().as_str() {
@@ -155,11 +242,16 @@ fn misspelt(word: &str) -> Failure {
                 "datetime" | "timestamp" => Some("time"),
                 _ => nearest(word, WORDS.iter().copied()),
             };
-            let fix = elsewhere
-                .map_or_else(|| format!("a unit is written `meas[{word}]`"), |near| format!("did you mean `{near}`?"));
+            let fix = elsewhere.map_or_else(
+                || format!("a unit is written `meas[{word}]`"),
+                |near| format!("did you mean `{near}`?"),
+            );
             return Failure::new(Code::ErrName, format!("unknown kind `{word}`")).help(fix);
         }
     };
-    Failure::new(Code::ErrArg, format!("the kind `{word}` is not written this way"))
-        .help(format!("write it like {form}"))
+    Failure::new(
+        Code::ErrArg,
+        format!("the kind `{word}` is not written this way"),
+    )
+    .help(format!("write it like {form}"))
 }

@@ -16,42 +16,62 @@ pub enum Entry {
 
 /// Each name with its namespace. A name that starts with `_` is for the library's own use.
 static ENTRIES: LazyLock<HashMap<Cow<'static, str>, (&'static str, Entry)>> = LazyLock::new(|| {
-    let builtins =
-        builtins::all().map(|(namespace, builtin)| (builtin.name.into(), (namespace, Entry::Builtin(builtin))));
-    let defs = flux_stdlib::LIBRARY.iter().flat_map(|&(namespace, source)| {
-        // A blank line ends each def of the library.
-        source.split("\n\n").filter_map(move |paragraph| {
-            let def = &paragraph
-                [paragraph.find("\ndef ").map(|at| at + 1).or(paragraph.starts_with("def ").then_some(0))?..];
-            let name = flux_stdlib::full_name(namespace, &def["def ".len()..def.find('(')?]);
-            Some((name, (namespace, Entry::Def(def))))
-        })
-    });
+    let builtins = builtins::all()
+        .map(|(namespace, builtin)| (builtin.name.into(), (namespace, Entry::Builtin(builtin))));
+    let defs = flux_stdlib::LIBRARY
+        .iter()
+        .flat_map(|&(namespace, source)| {
+            // A blank line ends each def of the library.
+            source.split("\n\n").filter_map(move |paragraph| {
+                let def = &paragraph[paragraph
+                    .find("\ndef ")
+                    .map(|at| at + 1)
+                    .or(paragraph.starts_with("def ").then_some(0))?..];
+                let name = flux_stdlib::full_name(namespace, &def["def ".len()..def.find('(')?]);
+                Some((name, (namespace, Entry::Def(def))))
+            })
+        });
     builtins.chain(defs).collect()
 });
 
-const NAMESPACES: &[&str] =
-    &["math", "stat", "vec", "str", "decimal", "time", "ta", "linalg", "dsp", "rand", "opt", "fin", "geom", "viz"];
+const NAMESPACES: &[&str] = &[
+    "math", "stat", "vec", "str", "decimal", "time", "ta", "linalg", "dsp", "rand", "opt", "fin",
+    "geom", "viz",
+];
 
 pub fn is_namespace(name: &str) -> bool {
     NAMESPACES.contains(&name)
 }
 
 pub fn look_up(name: &str) -> Option<(&'static str, Entry)> {
-    ENTRIES.get_key_value(name).map(|(name, (_, entry))| (&**name, *entry))
+    ENTRIES
+        .get_key_value(name)
+        .map(|(name, (_, entry))| (&**name, *entry))
 }
 
 /// The full name of `namespace.name`. `stat` and `vec` are one family, and `min`, `len` and `concat` serve several.
 pub fn member(namespace: &str, name: &str) -> Option<&'static str> {
-    let is_shared = |own: &str| ["stat", "vec"].contains(&own) && ["stat", "vec"].contains(&namespace);
-    let is_here = |own: &str| own == namespace || is_shared(own) || ["min", "max", "len", "concat"].contains(&name);
-    let bare = || ENTRIES.get_key_value(name).filter(|(_, (own, _))| is_here(own));
-    ENTRIES.get_key_value(&*format!("{namespace}.{name}")).or_else(bare).map(|(name, _)| &**name)
+    let is_shared =
+        |own: &str| ["stat", "vec"].contains(&own) && ["stat", "vec"].contains(&namespace);
+    let is_here = |own: &str| {
+        own == namespace || is_shared(own) || ["min", "max", "len", "concat"].contains(&name)
+    };
+    let bare = || {
+        ENTRIES
+            .get_key_value(name)
+            .filter(|(_, (own, _))| is_here(own))
+    };
+    ENTRIES
+        .get_key_value(&*format!("{namespace}.{name}"))
+        .or_else(bare)
+        .map(|(name, _)| &**name)
 }
 
 /// The function of that name that needs its namespace.
 pub fn with_prefix(name: &str) -> Option<&'static str> {
-    library_names().filter(|own| own.split_once('.').is_some_and(|(_, bare)| bare == name)).min()
+    library_names()
+        .filter(|own| own.split_once('.').is_some_and(|(_, bare)| bare == name))
+        .min()
 }
 
 /// Flux's word for what Polars, pandas or SQL call `name`.
@@ -82,7 +102,9 @@ pub fn known_elsewhere_as(name: &str) -> Option<&'static str> {
 
 /// The function that someone who wrote `name` may have meant.
 pub fn similar_function(name: &str) -> Option<&'static str> {
-    known_elsewhere_as(name).or(with_prefix(name)).or_else(|| crate::builder::nearest(name, library_names()))
+    known_elsewhere_as(name)
+        .or(with_prefix(name))
+        .or_else(|| crate::builder::nearest(name, library_names()))
 }
 
 /// The fix for a bare word that other languages know.
@@ -116,7 +138,10 @@ pub fn parameter_known_elsewhere_as(name: &str) -> Option<&'static str> {
 
 /// Every public function of the library.
 pub fn library_names() -> impl Iterator<Item = &'static str> {
-    ENTRIES.keys().map(|name| &**name).filter(|name| !name.starts_with('_'))
+    ENTRIES
+        .keys()
+        .map(|name| &**name)
+        .filter(|name| !name.starts_with('_'))
 }
 
 /// The public functions, in no order, and the namespaces.
@@ -146,7 +171,10 @@ mod tests {
 
     #[test]
     fn every_def_of_the_library_is_found_and_parses() {
-        let written: usize = flux_stdlib::LIBRARY.iter().map(|(_, source)| source.matches("\ndef ").count()).sum();
+        let written: usize = flux_stdlib::LIBRARY
+            .iter()
+            .map(|(_, source)| source.matches("\ndef ").count())
+            .sum();
         let mut library = Library::default();
         for (_, entry) in ENTRIES.values() {
             if let Entry::Def(source) = entry {

@@ -51,7 +51,9 @@ pub fn check(
     settings: &[(String, String)],
     catalog: &mut dyn Catalog,
 ) -> Outcome {
-    check_with(catalog, settings, |checker| checker.program(files, expression).ok())
+    check_with(catalog, settings, |checker| {
+        checker.program(files, expression).ok()
+    })
 }
 
 type Outputs = (flux_ir::Shape, Vec<flux_ir::Output>);
@@ -65,21 +67,35 @@ fn check_with(
     stacker::grow(256 << 20, || {
         let mut checker = Checker::new(catalog, settings);
         let outputs = work(&mut checker);
-        let Checker { mut builder, mut diagnostics, modules, wordings, .. } = checker;
+        let Checker {
+            mut builder,
+            mut diagnostics,
+            modules,
+            wordings,
+            ..
+        } = checker;
         for warning in std::mem::take(&mut builder.warnings) {
-            if !diagnostics
-                .iter()
-                .any(|known| (known.code, known.labels.first()) == (warning.code, warning.labels.first()))
-            {
+            if !diagnostics.iter().any(|known| {
+                (known.code, known.labels.first()) == (warning.code, warning.labels.first())
+            }) {
                 diagnostics.extend((diagnostics.len() < MAX_DIAGNOSTICS).then_some(warning));
             }
         }
-        let accepted = diagnostics.iter().all(|diagnostic| diagnostic.code.is_warning());
+        let accepted = diagnostics
+            .iter()
+            .all(|diagnostic| diagnostic.code.is_warning());
         let query = outputs.filter(|_| accepted).map(|(shape, outputs)| Query {
-            wordings: wordings.into_iter().map(|(node, span)| (node, wording::quote(&modules, span))).collect(),
+            wordings: wordings
+                .into_iter()
+                .map(|(node, span)| (node, wording::quote(&modules, span)))
+                .collect(),
             ..builder.finish(shape, outputs)
         });
-        Outcome { query, diagnostics, files: modules.into_iter().map(|module| module.file).collect() }
+        Outcome {
+            query,
+            diagnostics,
+            files: modules.into_iter().map(|module| module.file).collect(),
+        }
     })
 }
 
@@ -128,7 +144,11 @@ impl Host for Checker<'_> {
 impl<'a> Checker<'a> {
     fn new(catalog: &'a mut dyn Catalog, settings: &'a [(String, String)]) -> Checker<'a> {
         Checker {
-            builder: Builder::new(Span { file: 0, start: 0, end: 0 }),
+            builder: Builder::new(Span {
+                file: 0,
+                start: 0,
+                end: 0,
+            }),
             catalog,
             settings,
             diagnostics: Vec::new(),
@@ -149,7 +169,11 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn program(&mut self, files: Vec<SourceFile>, expression: Option<SourceFile>) -> Checked<Outputs> {
+    fn program(
+        &mut self,
+        files: Vec<SourceFile>,
+        expression: Option<SourceFile>,
+    ) -> Checked<Outputs> {
         let mut entries: Vec<usize> = files.into_iter().map(|file| self.load(file, &[])).collect();
         if let Some(expression) = expression {
             entries = vec![self.load(expression, &entries)];
@@ -177,25 +201,39 @@ impl<'a> Checker<'a> {
     fn results_by_file(&mut self, entries: &[usize], results: Vec<Value>) -> Checked {
         let mut fields = Fields::default();
         for (&entry, result) in entries.iter().zip(results) {
-            let stem = self.modules[entry].file.identity.file_stem().unwrap_or_default().to_string_lossy();
-            fields.add(&stem.into(), result, "results are named after their files, so rename one of the files")?;
+            let stem = self.modules[entry]
+                .file
+                .identity
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy();
+            fields.add(
+                &stem.into(),
+                result,
+                "results are named after their files, so rename one of the files",
+            )?;
         }
         Ok(fields.into())
     }
 
     /// Records the failure, at `span` unless it has a place of its own.
     fn report(&mut self, failure: Failure, span: Span) -> Failure {
-        let Some(diagnostic) = failure.0 else { return Failure::REPORTED };
+        let Some(diagnostic) = failure.0 else {
+            return Failure::REPORTED;
+        };
         let mut diagnostic = diagnostic.at(span);
         let is_repeat = |known: &Diagnostic| {
             known.message == diagnostic.message && known.labels.first() == diagnostic.labels.first()
         };
         if !self.halted && !self.diagnostics.iter().any(is_repeat) {
-            let covers = |outer: Span| outer.file == span.file && outer.start <= span.start && span.end <= outer.end;
+            let covers = |outer: Span| {
+                outer.file == span.file && outer.start <= span.start && span.end <= outer.end
+            };
             if let Some(call) = self.call_site.filter(|&call| !covers(call)) {
                 diagnostic = diagnostic.label(call, "in this call");
             }
-            self.halted = diagnostic.code == Code::ErrLimit || self.diagnostics.len() + 1 >= MAX_DIAGNOSTICS;
+            self.halted =
+                diagnostic.code == Code::ErrLimit || self.diagnostics.len() + 1 >= MAX_DIAGNOSTICS;
             self.diagnostics.push(diagnostic);
         }
         Failure::REPORTED
@@ -204,7 +242,9 @@ impl<'a> Checker<'a> {
     /// Forgets all but the first `reported` diagnostics, and the calls and bindings that failed, so that they can fail afresh.
     fn take_back(&mut self, reported: usize) {
         self.diagnostics.truncate(reported);
-        self.modules.iter_mut().for_each(modules::Module::forget_failures);
+        self.modules
+            .iter_mut()
+            .for_each(modules::Module::forget_failures);
         self.calls.retain(|_, outcome| outcome.is_some());
     }
 
@@ -228,8 +268,12 @@ impl<'a> Checker<'a> {
         let mut size = 0;
         let fits = value.measure(&mut size, MAX_STEPS, MAX_VALUE_DEPTH);
         self.spend(size)?;
-        fits.then_some(())
-            .ok_or_else(|| Failure::new(Code::ErrLimit, format!("values may nest at most {MAX_VALUE_DEPTH} deep")))
+        fits.then_some(()).ok_or_else(|| {
+            Failure::new(
+                Code::ErrLimit,
+                format!("values may nest at most {MAX_VALUE_DEPTH} deep"),
+            )
+        })
     }
 
     /// Refuses what the builder's rules on columns cannot see: single values that belong to other rows.
@@ -246,7 +290,11 @@ impl<'a> Checker<'a> {
 
     fn span(&self, env: &names::Env, span: ast::Span) -> Span {
         match env.module {
-            Some(module) => Span { file: module as u32, start: span.start, end: span.end },
+            Some(module) => Span {
+                file: module as u32,
+                start: span.start,
+                end: span.end,
+            },
             None => self.call_site.unwrap_or(self.builder.at),
         }
     }

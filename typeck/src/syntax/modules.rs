@@ -37,18 +37,32 @@ pub struct Module {
 
 impl Module {
     pub fn forget_failures(&mut self) {
-        self.bindings.retain(|_, binding| !matches!(binding, Binding::Done(None)));
+        self.bindings
+            .retain(|_, binding| !matches!(binding, Binding::Done(None)));
     }
 }
 
 pub fn syntax_diagnostic(error: flux_parser::SyntaxError, file: u32) -> Diagnostic {
     Diagnostic {
-        code: if error.past_limit { Code::ErrLimit } else { Code::ErrSyntax },
+        code: if error.past_limit {
+            Code::ErrLimit
+        } else {
+            Code::ErrSyntax
+        },
         message: error.message,
         labels: error
             .labels
             .into_iter()
-            .map(|(span, text)| (Span { file, start: span.start, end: span.end }, text))
+            .map(|(span, text)| {
+                (
+                    Span {
+                        file,
+                        start: span.start,
+                        end: span.end,
+                    },
+                    text,
+                )
+            })
             .collect(),
         help: error.help,
     }
@@ -58,13 +72,30 @@ impl Checker<'_> {
     /// Parses a file and what it imports. It also sees the names of `implicit` modules.
     pub(super) fn load(&mut self, file: SourceFile, implicit: &[usize]) -> usize {
         let module = self.modules.len();
-        let span = |span: ast::Span| Span { file: module as u32, start: span.start, end: span.end };
+        let span = |span: ast::Span| Span {
+            file: module as u32,
+            start: span.start,
+            end: span.end,
+        };
         let (ast, errors) = flux_parser::parse(&file.text);
-        self.diagnostics.extend(errors.into_iter().map(|error| syntax_diagnostic(error, module as u32)));
+        self.diagnostics.extend(
+            errors
+                .into_iter()
+                .map(|error| syntax_diagnostic(error, module as u32)),
+        );
         let ast = Rc::new(ast);
         let (defs, lets, bindings) = Default::default();
-        self.modules.push(Module { file, ast: ast.clone(), defs, lets, bindings, loading: true });
-        implicit.iter().for_each(|&other| self.bring_in(module, other));
+        self.modules.push(Module {
+            file,
+            ast: ast.clone(),
+            defs,
+            lets,
+            bindings,
+            loading: true,
+        });
+        implicit
+            .iter()
+            .for_each(|&other| self.bring_in(module, other));
         for item in &ast.items {
             if let Item::Import { path, span: place } = item {
                 match self.import(module, path) {
@@ -77,9 +108,19 @@ impl Checker<'_> {
             let (own, global) = (&mut self.modules[module], Global { module, item });
             match form {
                 Item::Def { name, .. } => {
-                    if own.defs.insert(name.name.clone(), global).is_some_and(|earlier| earlier.module == module) {
-                        let failure = Failure::new(Code::ErrName, format!("`{}` is defined twice", name.name));
-                        self.report(failure.help("rename one of them, or give a parameter a default"), span(name.span));
+                    if own
+                        .defs
+                        .insert(name.name.clone(), global)
+                        .is_some_and(|earlier| earlier.module == module)
+                    {
+                        let failure = Failure::new(
+                            Code::ErrName,
+                            format!("`{}` is defined twice", name.name),
+                        );
+                        self.report(
+                            failure.help("rename one of them, or give a parameter a default"),
+                            span(name.span),
+                        );
                     }
                 }
                 Item::Let { name, .. } | Item::Param { name, .. } => {
@@ -94,60 +135,104 @@ impl Checker<'_> {
 
     fn import(&mut self, importer: usize, path: &str) -> Checked<usize> {
         let file = self.catalog.import(&self.modules[importer].file, path)?;
-        match self.modules.iter().position(|module| module.file.identity == file.identity) {
-            Some(known) if self.modules[known].loading => {
-                Err(Failure::new(Code::ErrCycle, format!("{} imports itself", file.name))
-                    .help("move what the files share into a third one"))
-            }
+        match self
+            .modules
+            .iter()
+            .position(|module| module.file.identity == file.identity)
+        {
+            Some(known) if self.modules[known].loading => Err(Failure::new(
+                Code::ErrCycle,
+                format!("{} imports itself", file.name),
+            )
+            .help("move what the files share into a third one")),
             Some(known) => Ok(known),
-            None if self.modules.iter().filter(|module| module.loading).count() > MAX_IMPORT_DEPTH => {
-                Err(Failure::new(Code::ErrLimit, format!("imports may nest at most {MAX_IMPORT_DEPTH} deep")))
+            None if self.modules.iter().filter(|module| module.loading).count()
+                > MAX_IMPORT_DEPTH =>
+            {
+                Err(Failure::new(
+                    Code::ErrLimit,
+                    format!("imports may nest at most {MAX_IMPORT_DEPTH} deep"),
+                ))
             }
             None => Ok(self.load(file, &[])),
         }
     }
 
     fn bring_in(&mut self, module: usize, other: usize) {
-        let (defs, lets) = (self.modules[other].defs.clone(), self.modules[other].lets.clone());
+        let (defs, lets) = (
+            self.modules[other].defs.clone(),
+            self.modules[other].lets.clone(),
+        );
         self.modules[module].defs.extend(defs);
-        self.modules[module].lets.extend(lets.into_iter().map(|(name, mut all)| (name, all.split_off(all.len() - 1))));
+        self.modules[module].lets.extend(
+            lets.into_iter()
+                .map(|(name, mut all)| (name, all.split_off(all.len() - 1))),
+        );
     }
 
     pub(super) fn check_settings(&mut self) {
         let items = self.modules.iter().flat_map(|module| &module.ast.items);
         let params: Vec<&str> = items
-            .filter_map(|item| if let Item::Param { name, .. } = item { Some(&*name.name) } else { None })
+            .filter_map(|item| {
+                if let Item::Param { name, .. } = item {
+                    Some(&*name.name)
+                } else {
+                    None
+                }
+            })
             .collect();
-        for (name, _) in self.settings.iter().filter(|(name, _)| !params.contains(&name.as_str())) {
+        for (name, _) in self
+            .settings
+            .iter()
+            .filter(|(name, _)| !params.contains(&name.as_str()))
+        {
             let fix = match nearest(name, params.iter().copied()) {
                 Some(near) => format!("did you mean `{near}`?"),
                 None => format!("declare it with `param {name} = …`"),
             };
-            self.diagnostics
-                .push(Diagnostic::new(Code::ErrName, format!("the program has no `param {name}` to set")).help(fix));
+            self.diagnostics.push(
+                Diagnostic::new(
+                    Code::ErrName,
+                    format!("the program has no `param {name}` to set"),
+                )
+                .help(fix),
+            );
         }
     }
 
     /// Checks every binding of a file, used or not.
     pub(super) fn module_bindings(&mut self, module: usize) -> Checked<Vec<(Name, Value)>> {
         let ast = self.modules[module].ast.clone();
-        every(ast.items.iter().enumerate().filter_map(|(item, form)| match form {
-            Item::Let { name, .. } | Item::Param { name, .. } => {
-                Some(self.global(Global { module, item }).map(|value| (name.name.clone(), value)))
+        every(ast.items.iter().enumerate().filter_map(|(item, form)| {
+            match form {
+                Item::Let { name, .. } | Item::Param { name, .. } => Some(
+                    self.global(Global { module, item })
+                        .map(|value| (name.name.clone(), value)),
+                ),
+                _ => None,
             }
-            _ => None,
         }))
     }
 
     /// Checks a file's bindings, and then its result.
     pub(super) fn module_result(&mut self, module: usize) -> Checked {
-        let (ast, bindings) = (self.modules[module].ast.clone(), self.module_bindings(module));
+        let (ast, bindings) = (
+            self.modules[module].ast.clone(),
+            self.module_bindings(module),
+        );
         let env = Env::top(module, ast.items.len());
         let Some(result) = &ast.result else {
             let end = self.modules[module].file.text.trim_end().len() as u32;
             let failure = Failure::new(Code::ErrSyntax, "the program has no result")
                 .help("end it with an expression, or give one with `-e` to evaluate in its scope");
-            return Err(self.report(failure, Span { file: module as u32, start: end, end }));
+            return Err(self.report(
+                failure,
+                Span {
+                    file: module as u32,
+                    start: end,
+                    end,
+                },
+            ));
         };
         let value = self.eval(result, &env);
         self.builder.at = self.span(&env, result.span);
@@ -156,7 +241,8 @@ impl Checker<'_> {
 
     pub(super) fn global(&mut self, global: Global) -> Checked {
         let ast = self.modules[global.module].ast.clone();
-        let (Item::Let { name, value } | Item::Param { name, value }) = &ast.items[global.item] else {
+        let (Item::Let { name, value } | Item::Param { name, value }) = &ast.items[global.item]
+        else {
             return Err(Failure::REPORTED);
         };
         match self.modules[global.module].bindings.get(&global.item) {
@@ -165,12 +251,20 @@ impl Checker<'_> {
                 return Err(Failure::new(Code::ErrCycle, format!("`{}` is defined in terms of itself", name.name))
                     .help("pass the value to the def as an argument, or carry it from row to row with `scan`"));
             }
-            None => self.modules[global.module].bindings.insert(global.item, Binding::Checking),
+            None => self.modules[global.module]
+                .bindings
+                .insert(global.item, Binding::Checking),
         };
         // A binding means the same wherever it is first needed.
-        let context = (self.this.take(), self.call_site.take(), std::mem::take(&mut self.builder.speculative));
-        let loops_and_groups =
-            (std::mem::take(&mut self.builder.may_hold_rows), std::mem::take(&mut self.builder.open_groups));
+        let context = (
+            self.this.take(),
+            self.call_site.take(),
+            std::mem::take(&mut self.builder.speculative),
+        );
+        let loops_and_groups = (
+            std::mem::take(&mut self.builder.may_hold_rows),
+            std::mem::take(&mut self.builder.open_groups),
+        );
         let mapped_rows = std::mem::take(&mut self.builder.mapped_rows);
         let env = Env::top(global.module, global.item);
         let mut result = self.eval(value, &env);
@@ -183,35 +277,52 @@ impl Checker<'_> {
         (self.builder.may_hold_rows, self.builder.open_groups) = loops_and_groups;
         self.builder.mapped_rows = mapped_rows;
         let result = result.ok();
-        self.modules[global.module].bindings.insert(global.item, Binding::Done(result.clone()));
+        self.modules[global.module]
+            .bindings
+            .insert(global.item, Binding::Done(result.clone()));
         result.ok_or(Failure::REPORTED)
     }
 
     fn param(&mut self, name: &str, default: Value) -> Checked {
         if !self.builder.is_constant(&default) {
-            return Err(Failure::new(Code::ErrArg, format!("`param {name}` must be a constant"))
-                .help("bind other values with `let`"));
+            return Err(
+                Failure::new(Code::ErrArg, format!("`param {name}` must be a constant"))
+                    .help("bind other values with `let`"),
+            );
         }
-        let Some((_, text)) = self.settings.iter().rfind(|(set, _)| set == name) else { return Ok(default) };
+        let Some((_, text)) = self.settings.iter().rfind(|(set, _)| set == name) else {
+            return Ok(default);
+        };
         let (parsed, errors) = flux_parser::parse(text);
-        let constant =
-            parsed.result.as_ref().filter(|result| errors.is_empty() && parsed.items.is_empty() && is_literal(result));
+        let constant = parsed
+            .result
+            .as_ref()
+            .filter(|result| errors.is_empty() && parsed.items.is_empty() && is_literal(result));
         let kind = self.builder.kind_of(&default)?;
         // The default settles what `2026-03-14` or `007` means.
         let constant = match (&kind, constant) {
             (Kind::Date | Kind::Time(_), _) if !text.starts_with('@') && text != "na" => {
                 return self.builder.moment(text);
             }
-            (Kind::Str, Some(constant)) if !matches!(constant.form, Form::Text(_) | Form::Na) => None,
+            (Kind::Str, Some(constant)) if !matches!(constant.form, Form::Text(_) | Form::Na) => {
+                None
+            }
             (_, constant) => constant,
         };
-        let Some(constant) = constant else { return Ok(self.builder.string(text)) };
+        let Some(constant) = constant else {
+            return Ok(self.builder.string(text));
+        };
         match (self.eval(constant, &Env::library())?, default, kind) {
-            (number @ Value::Constant(_), Value::Scalar(_), Kind::Number(repr, dim)) => self.builder.annotate(
-                &number,
-                &Spec::Number { repr: Some(repr), dim: Some(dim) },
-                &format!("`param {name}`"),
-            ),
+            (number @ Value::Constant(_), Value::Scalar(_), Kind::Number(repr, dim)) => {
+                self.builder.annotate(
+                    &number,
+                    &Spec::Number {
+                        repr: Some(repr),
+                        dim: Some(dim),
+                    },
+                    &format!("`param {name}`"),
+                )
+            }
             (value, ..) => Ok(value),
         }
     }
@@ -219,7 +330,12 @@ impl Checker<'_> {
 
 fn is_literal(expr: &ast::Expr) -> bool {
     match &expr.form {
-        Form::Number(_) | Form::Duration(..) | Form::Moment(_) | Form::Text(_) | Form::Signal(_) | Form::Na => true,
+        Form::Number(_)
+        | Form::Duration(..)
+        | Form::Moment(_)
+        | Form::Text(_)
+        | Form::Signal(_)
+        | Form::Na => true,
         Form::Negate(value) | Form::As { value, .. } => is_literal(value),
         Form::Binary(_, a, b) => is_literal(a) && is_literal(b),
         Form::Vector(elements) => elements.iter().all(is_literal),

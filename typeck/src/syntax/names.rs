@@ -21,7 +21,8 @@ impl<T> Link<T> {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &T> {
-        std::iter::successors(self.0.as_deref(), |(_, rest)| rest.0.as_deref()).map(|(item, _)| item)
+        std::iter::successors(self.0.as_deref(), |(_, rest)| rest.0.as_deref())
+            .map(|(item, _)| item)
     }
 
     fn address(&self) -> Option<*const (T, Link<T>)> {
@@ -78,20 +79,40 @@ pub enum Wanted {
 
 impl Env {
     pub fn top(module: usize, item: usize) -> Env {
-        Env { module: Some(module), item, ..Env::library() }
+        Env {
+            module: Some(module),
+            item,
+            ..Env::library()
+        }
     }
 
     pub fn library() -> Env {
-        Env { module: None, item: 0, locals: Link::END, receivers: Link::END, trail: Link::END }
+        Env {
+            module: None,
+            item: 0,
+            locals: Link::END,
+            receivers: Link::END,
+            trail: Link::END,
+        }
     }
 
     pub fn bind(&self, name: &Name, value: Option<Value>) -> Env {
-        let local = Local { name: name.clone(), value, verb_depth: self.receivers.iter().count() };
-        Env { locals: self.locals.with(local), ..self.clone() }
+        let local = Local {
+            name: name.clone(),
+            value,
+            verb_depth: self.receivers.iter().count(),
+        };
+        Env {
+            locals: self.locals.with(local),
+            ..self.clone()
+        }
     }
 
     pub fn receive(&self, table: &Rc<Table>) -> Env {
-        Env { receivers: self.receivers.with(table.clone()), ..self.clone() }
+        Env {
+            receivers: self.receivers.with(table.clone()),
+            ..self.clone()
+        }
     }
 
     pub fn has_receiver(&self) -> bool {
@@ -99,18 +120,24 @@ impl Env {
     }
 
     fn owner_of(&self, column: &str) -> Option<&Rc<Table>> {
-        self.receivers.iter().find(|table| table.fields.contains_key(column))
+        self.receivers
+            .iter()
+            .find(|table| table.fields.contains_key(column))
     }
 }
 
 impl Checker<'_> {
     /// The name's top-level bindings, split into those before the environment's item and the rest.
     fn lets(&self, name: &str, env: &Env) -> (&[Global], &[Global]) {
-        let Some((module, all)) = env.module.and_then(|module| Some((module, self.modules[module].lets.get(name)?)))
+        let Some((module, all)) = env
+            .module
+            .and_then(|module| Some((module, self.modules[module].lets.get(name)?)))
         else {
             return (&[], &[]);
         };
-        all.split_at(all.partition_point(|global| global.module != module || global.item < env.item))
+        all.split_at(
+            all.partition_point(|global| global.module != module || global.item < env.item),
+        )
     }
 
     /// The innermost binding of the name, and whether it was made outside the innermost verb.
@@ -129,7 +156,9 @@ impl Checker<'_> {
     pub(super) fn is_bound(&self, name: &str, env: &Env) -> bool {
         env.locals.iter().any(|local| &*local.name == name)
             || !self.lets(name, env).0.is_empty()
-            || env.module.is_some_and(|module| self.modules[module].defs.contains_key(name))
+            || env
+                .module
+                .is_some_and(|module| self.modules[module].defs.contains_key(name))
     }
 
     pub(super) fn is_namespace(&self, name: &str, env: &Env) -> bool {
@@ -160,27 +189,46 @@ impl Checker<'_> {
             return function;
         }
         // A def may use a binding that comes after it.
-        if let Some(&later) = self.lets(name, env).1.first().filter(|_| env.trail.iter().next().is_some()) {
+        if let Some(&later) = self
+            .lets(name, env)
+            .1
+            .first()
+            .filter(|_| env.trail.iter().next().is_some())
+        {
             return self.global(later);
         }
         Err(match not_a_function {
-            Some(value) => {
-                Failure::new(Code::ErrKind, format!("`{name}` is {}, not a function", self.builder.describe(&value)))
-            }
+            Some(value) => Failure::new(
+                Code::ErrKind,
+                format!(
+                    "`{name}` is {}, not a function",
+                    self.builder.describe(&value)
+                ),
+            ),
             None => self.unknown_name(name, env, wanted),
         })
     }
 
     fn warn_of_shadow(&mut self, name: &str) {
-        let warning = Diagnostic::new(Code::WarnShadow, format!("the binding `{name}` hides the column of that name"))
-            .at(self.builder.at)
-            .help(format!("rename the binding, or reach the column through its table, as in `t.{name}`"));
+        let warning = Diagnostic::new(
+            Code::WarnShadow,
+            format!("the binding `{name}` hides the column of that name"),
+        )
+        .at(self.builder.at)
+        .help(format!(
+            "rename the binding, or reach the column through its table, as in `t.{name}`"
+        ));
         self.builder.warnings.push(warning);
     }
 
     fn named_function(&mut self, name: &str, env: &Env) -> Option<Checked> {
-        let Some(&def) = env.module.and_then(|module| self.modules[module].defs.get(name)) else {
-            return (env.module.is_none() || !name.starts_with('_')).then(|| self.library_function(name))?.map(Ok);
+        let Some(&def) = env
+            .module
+            .and_then(|module| self.modules[module].defs.get(name))
+        else {
+            return (env.module.is_none() || !name.starts_with('_'))
+                .then(|| self.library_function(name))?
+                .map(Ok);
         };
         if self.recursive.contains(&def) {
             return Some(Err(Failure::REPORTED));
@@ -188,7 +236,10 @@ impl Checker<'_> {
         if env.trail.iter().any(|&outer| outer == def) {
             return Some(Err(super::cycles::recursion(&[name])));
         }
-        Some(Ok(self.function_value(Callable::Def { def, trail: env.trail.clone() })))
+        Some(Ok(self.function_value(Callable::Def {
+            def,
+            trail: env.trail.clone(),
+        })))
     }
 
     pub(super) fn library_function(&mut self, name: &str) -> Option<Value> {
@@ -202,11 +253,24 @@ impl Checker<'_> {
     fn unknown_name(&mut self, name: &str, env: &Env, wanted: Wanted) -> Failure {
         let module = env.module.map(|module| &self.modules[module]);
         let locals = env.locals.iter().map(|local| &*local.name);
-        let bound = locals.chain(module.into_iter().flat_map(|module| module.lets.keys().map(|name| &**name)));
-        let defs = module.into_iter().flat_map(|module| module.defs.keys().map(|name| &**name));
-        let functions: Vec<&str> = defs.chain(library::library_names().map(|name| -> &str { name })).collect();
+        let bound = locals.chain(
+            module
+                .into_iter()
+                .flat_map(|module| module.lets.keys().map(|name| &**name)),
+        );
+        let defs = module
+            .into_iter()
+            .flat_map(|module| module.defs.keys().map(|name| &**name));
+        let functions: Vec<&str> = defs
+            .chain(library::library_names().map(|name| -> &str { name }))
+            .collect();
         let foreign = library::word_known_elsewhere(name).filter(|_| wanted != Wanted::Function);
-        if let Some(table) = env.receivers.iter().next().filter(|_| wanted != Wanted::Function) {
+        if let Some(table) = env
+            .receivers
+            .iter()
+            .next()
+            .filter(|_| wanted != Wanted::Function)
+        {
             let failure = missing_field(name, &table.fields, "the table");
             if let Some(fix) = foreign {
                 return failure.help(fix);
@@ -217,16 +281,25 @@ impl Checker<'_> {
             }
             let near = nearest(name, table.fields.keys().map(|name| &**name).chain(bound));
             return match near {
-                _ if functions.contains(&name) => failure.help(format!("to call the function, write `{name}(…)`")),
+                _ if functions.contains(&name) => {
+                    failure.help(format!("to call the function, write `{name}(…)`"))
+                }
                 Some(near) if near != name => failure.help(format!("did you mean `{near}`?")),
                 _ => failure,
             };
         }
         if functions.contains(&name) {
-            return Failure::new(Code::ErrKind, format!("`{name}` is a function, and a value is needed here"))
-                .help(format!("call it: `{name}(…)`"));
+            return Failure::new(
+                Code::ErrKind,
+                format!("`{name}` is a function, and a value is needed here"),
+            )
+            .help(format!("call it: `{name}(…)`"));
         }
-        let noun = if wanted == Wanted::Function { "function" } else { "name" };
+        let noun = if wanted == Wanted::Function {
+            "function"
+        } else {
+            "name"
+        };
         let failure = Failure::new(Code::ErrName, format!("unknown {noun} `{name}`"));
         let near = match wanted {
             Wanted::Value => nearest(name, bound),
@@ -236,10 +309,14 @@ impl Checker<'_> {
         };
         match near {
             _ if foreign.is_some() => failure.help(foreign.unwrap_or_default()),
-            Some(near) if near == name => failure.help("a `let` is in scope only after it, so move it up"),
+            Some(near) if near == name => {
+                failure.help("a `let` is in scope only after it, so move it up")
+            }
             Some(near) => failure.help(format!("did you mean `{near}`?")),
             None if wanted == Wanted::Function => failure,
-            None => failure.help("a bare name is a column only inside a verb's arguments; elsewhere write `t.name`"),
+            None => failure.help(
+                "a bare name is a column only inside a verb's arguments; elsewhere write `t.name`",
+            ),
         }
     }
 }

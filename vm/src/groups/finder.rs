@@ -76,7 +76,9 @@ impl Finder {
     pub fn find(&self, held: &[View<'_>], keys: &[View<'_>], first_row: usize, ids: &mut [i64]) {
         if let Some(last) = self.direct.len().checked_sub(1) {
             for (id, key) in ids.iter_mut().zip(&keys[0].cells::<u64>()[first_row..]) {
-                *id = i64::from(self.direct[key.wrapping_sub(self.direct_start).min(last as u64) as usize]) - 1;
+                *id = i64::from(
+                    self.direct[key.wrapping_sub(self.direct_start).min(last as u64) as usize],
+                ) - 1;
             }
             return;
         }
@@ -90,7 +92,9 @@ impl Finder {
                     self.find_among_few(keys.iter(), ids, |cell| self.hasher.of_cell(*cell), |group| held.get(group));
                 });
             }
-            (&[held, other_held], &[lane, other]) if !self.has_long_text && is_sparse(held.len()) => {
+            (&[held, other_held], &[lane, other])
+                if !self.has_long_text && is_sparse(held.len()) =>
+            {
                 return by_width!(lane.ty, Cell => by_width!(other.ty, Other => {
                     let keys = lane.cells::<Cell>()[first_row..].iter().zip(&other.cells::<Other>()[first_row..]);
                     let (held, other_held) = (held.cells::<Cell>(), other_held.cells::<Other>());
@@ -103,7 +107,10 @@ impl Finder {
                 keys::confirm(held, self.has_long_text, keys, first_row, ids);
             }
         }
-        for (first_row, ids) in (first_row..).step_by(SCANNED_ROWS).zip(ids.chunks_mut(SCANNED_ROWS)) {
+        for (first_row, ids) in (first_row..)
+            .step_by(SCANNED_ROWS)
+            .zip(ids.chunks_mut(SCANNED_ROWS))
+        {
             // Of the negative numbers here, only `UNSURE` is even.
             if ids.iter().fold(0, |any, id| any | (id & !(id << 63))) >= 0 {
                 continue;
@@ -117,7 +124,11 @@ impl Finder {
     }
 
     fn find_one(&self, held: &[View<'_>], keys: &[View<'_>], row: usize, hash: u64) -> i64 {
-        number_in(self.slots[probe(&self.slots, hash, |group| keys::are_equal(held, group, keys, row))])
+        number_in(
+            self.slots[probe(&self.slots, hash, |group| {
+                keys::are_equal(held, group, keys, row)
+            })],
+        )
     }
 
     /// For a table that will not grow again. `None` if it is so small that a lookup costs no more.
@@ -136,13 +147,18 @@ impl Finder {
         ids: &mut [i64],
     ) -> bool {
         let (mut hashes, mut open) = ([0; BLOCK_ROWS], [0; BLOCK_ROWS]);
-        self.hasher.of_rows(keys, first_row, &mut hashes[..ids.len()]);
-        let open = rows_where(&mut open, hashes[..ids.len()].iter().map(|hash| sieve.may_hold(*hash)));
+        self.hasher
+            .of_rows(keys, first_row, &mut hashes[..ids.len()]);
+        let open = rows_where(
+            &mut open,
+            hashes[..ids.len()].iter().map(|hash| sieve.may_hold(*hash)),
+        );
         if open.len() > ids.len() / 4 {
             return false;
         }
         ids.fill(-1);
-        open.iter().for_each(|&row| ids[row] = self.find_one(held, keys, first_row + row, hashes[row]));
+        open.iter()
+            .for_each(|&row| ids[row] = self.find_one(held, keys, first_row + row, hashes[row]));
         true
     }
 
@@ -171,7 +187,8 @@ impl Finder {
     /// By tags alone: those of each key's first two slots, and then for the few keys that are further on.
     fn guess(&self, keys: &[View<'_>], first_row: usize, ids: &mut [i64]) {
         let (slots, mut hashes, mut open) = (&self.slots[..], [0; BLOCK_ROWS], [0; BLOCK_ROWS]);
-        self.hasher.of_rows(keys, first_row, &mut hashes[..ids.len()]);
+        self.hasher
+            .of_rows(keys, first_row, &mut hashes[..ids.len()]);
         let is_further = |(id, &hash): (&mut i64, &u64)| {
             let at = home(slots, hash);
             let (second, first) = (slots[at + 1], slots[at]);
@@ -194,7 +211,13 @@ impl Finder {
         ids: &mut [i64],
         firsts: &mut Vec<usize>,
     ) {
-        self.make_room(held, keys, rows, (len + rows.len()).min(max_len) as u64, max_len as u64);
+        self.make_room(
+            held,
+            keys,
+            rows,
+            (len + rows.len()).min(max_len) as u64,
+            max_len as u64,
+        );
         if !self.direct.is_empty() {
             let cells = keys[0].cells::<u64>();
             for &row in rows {
@@ -208,7 +231,11 @@ impl Finder {
             return;
         }
         let (mut hashes, first_row) = ([0; BLOCK_ROWS], rows[0]);
-        self.hasher.of_rows(keys, first_row, &mut hashes[..=rows[rows.len() - 1] - first_row]);
+        self.hasher.of_rows(
+            keys,
+            first_row,
+            &mut hashes[..=rows[rows.len() - 1] - first_row],
+        );
         for &row in rows {
             let hash = hashes[row - first_row];
             let at = probe(&self.slots, hash, |group| match group.checked_sub(len) {
@@ -224,12 +251,20 @@ impl Finder {
     }
 
     /// For `len` groups, with those of `rows` among them.
-    fn make_room(&mut self, held: &[View<'_>], keys: &[View<'_>], rows: &[usize], len: u64, max_len: u64) {
+    fn make_room(
+        &mut self,
+        held: &[View<'_>],
+        keys: &[View<'_>],
+        rows: &[usize],
+        len: u64,
+        max_len: u64,
+    ) {
         let slots = group_slots(len, max_len);
         if let [lane @ View { ty: Ty::Int, .. }] = keys {
             let cells = rows.iter().map(|&row| lane.cells::<i64>()[row]);
             let start = self.span.unwrap_or((i64::MAX, i64::MIN));
-            let (low, high) = cells.fold(start, |(low, high), cell| (low.min(cell), high.max(cell)));
+            let (low, high) =
+                cells.fold(start, |(low, high), cell| (low.min(cell), high.max(cell)));
             self.span = Some((low, high));
             let places = [low, high].map(|key| (key as u64).wrapping_sub(self.direct_start));
             if places[0] <= places[1] && places[1] < self.direct.len().saturating_sub(1) as u64 {
@@ -237,7 +272,8 @@ impl Finder {
             }
             // Half as much again to spare keeps the copying linear.
             let span = high.abs_diff(low).saturating_add(FIRST_GROUP_SLOTS);
-            let fits = span <= MAX_SPAN_PER_SLOT * needed_slots(len) && span + span / 2 <= direct_places(max_len);
+            let fits = span <= MAX_SPAN_PER_SLOT * needed_slots(len)
+                && span + span / 2 <= direct_places(max_len);
             if fits && slots as usize > self.slots.len() {
                 return self.index_directly(held[0].cells(), low, span);
             }

@@ -19,7 +19,11 @@ pub struct Hasher {
 impl Default for Hasher {
     fn default() -> Hasher {
         let of_text = foldhash::fast::RandomState::default();
-        Hasher { seed: of_text.hash_one(0), factor: of_text.hash_one(1), of_text }
+        Hasher {
+            seed: of_text.hash_one(0),
+            factor: of_text.hash_one(1),
+            of_text,
+        }
     }
 }
 
@@ -47,7 +51,9 @@ impl Hasher {
         hashes.fill(self.seed);
         for lane in keys {
             if lane.ty == Ty::Text {
-                for (hash, (row, cell)) in hashes.iter_mut().zip((first_row..).zip(&lane.cells::<Text>()[first_row..]))
+                for (hash, (row, cell)) in hashes
+                    .iter_mut()
+                    .zip((first_row..).zip(&lane.cells::<Text>()[first_row..]))
                 {
                     *hash = match cell.is_inline() {
                         true => self.mix(*hash, cell.0),
@@ -67,12 +73,19 @@ impl Hasher {
 pub fn are_equal(a: &[View<'_>], row_of_a: usize, b: &[View<'_>], row_of_b: usize) -> bool {
     a.iter().zip(b).all(|(a, b)| {
         let (first, second) = (a.bits(row_of_a), b.bits(row_of_b));
-        first == second || (a.ty == Ty::Text && !first.text().is_inline() && a.str(row_of_a) == b.str(row_of_b))
+        first == second
+            || (a.ty == Ty::Text && !first.text().is_inline() && a.str(row_of_a) == b.str(row_of_b))
     })
 }
 
 /// Makes [`UNSURE`] of each guessed group whose `held` key is not its row's. `held` is not empty.
-pub fn confirm(held: &[View<'_>], has_long_text: bool, keys: &[View<'_>], first_row: usize, ids: &mut [i64]) {
+pub fn confirm(
+    held: &[View<'_>],
+    has_long_text: bool,
+    keys: &[View<'_>],
+    first_row: usize,
+    ids: &mut [i64],
+) {
     for (held, lane) in held.iter().zip(keys) {
         if lane.ty == Ty::Text && has_long_text {
             for (row, id) in (first_row..).zip(ids.iter_mut()) {

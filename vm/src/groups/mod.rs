@@ -48,7 +48,9 @@ impl Asked<'_> {
     }
 
     fn apply_mask(self, first_row: usize, ids: &mut [i64]) -> bool {
-        let Some(mask) = self.mask else { return ids.iter().fold(0, |signs, id| signs | id) >= 0 };
+        let Some(mask) = self.mask else {
+            return ids.iter().fold(0, |signs, id| signs | id) >= 0;
+        };
         let mut signs = 0;
         for (id, &counts) in ids.iter_mut().zip(&mask[first_row..]) {
             signs |= *id & -i64::from(counts);
@@ -63,7 +65,14 @@ impl GroupTable {
         let max_len = max_len.min(MAX_GROUPS);
         let keys = lanes.iter().map(|&ty| Cells::new(ty, max_len)).collect();
         let (is_filling, has_refused) = (true, false);
-        GroupTable { finder: Finder::default(), keys, len: 0, max_len: max_len as usize, is_filling, has_refused }
+        GroupTable {
+            finder: Finder::default(),
+            keys,
+            len: 0,
+            max_len: max_len as usize,
+            is_filling,
+            has_refused,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -81,15 +90,28 @@ impl GroupTable {
 
     /// Gives each row its group so far, or -1, and gives whether all were found.
     pub fn look_up(&self, asked: Asked<'_>, ids: &mut [i64]) -> bool {
-        let (blocks, held) = ((0..).step_by(BLOCK_ROWS).zip(ids.chunks_mut(BLOCK_ROWS)), views(&self.keys));
-        blocks.fold(true, |all, (first_row, ids)| asked.find(&self.finder, &held, first_row, ids) & all)
+        let (blocks, held) = (
+            (0..).step_by(BLOCK_ROWS).zip(ids.chunks_mut(BLOCK_ROWS)),
+            views(&self.keys),
+        );
+        blocks.fold(true, |all, (first_row, ids)| {
+            asked.find(&self.finder, &held, first_row, ids) & all
+        })
     }
 
     /// Gives each row its group, or -1 if it is masked or the table is full, and gives the first row that was
     /// turned away. If `is_looked_up`, `ids` come from [`GroupTable::look_up`].
-    pub fn insert(&mut self, asked: Asked<'_>, is_looked_up: bool, ids: &mut [i64]) -> Option<usize> {
+    pub fn insert(
+        &mut self,
+        asked: Asked<'_>,
+        is_looked_up: bool,
+        ids: &mut [i64],
+    ) -> Option<usize> {
         let (len_before, mut refused) = (self.len, None);
-        let (mut open, mut firsts) = ([0; BLOCK_ROWS], Vec::with_capacity(BLOCK_ROWS.min(ids.len())));
+        let (mut open, mut firsts) = (
+            [0; BLOCK_ROWS],
+            Vec::with_capacity(BLOCK_ROWS.min(ids.len())),
+        );
         for start in (0..ids.len()).step_by(BLOCK_ROWS) {
             let (block, held) = (start..ids.len().min(start + BLOCK_ROWS), views(&self.keys));
             if !is_looked_up && asked.find(&self.finder, &held, start, &mut ids[block.clone()]) {
@@ -104,7 +126,13 @@ impl GroupTable {
                 continue;
             }
             firsts.clear();
-            self.finder.insert((&held, self.len, self.max_len), asked.keys, &open[..count], ids, &mut firsts);
+            self.finder.insert(
+                (&held, self.len, self.max_len),
+                asked.keys,
+                &open[..count],
+                ids,
+                &mut firsts,
+            );
             self.len += firsts.len();
             for (own, lane) in self.keys.iter_mut().zip(asked.keys) {
                 own.append_rows(*lane, firsts.iter().copied());
@@ -130,10 +158,20 @@ impl GroupTable {
 
 impl Index {
     pub fn look_up(&self, asked: Asked<'_>, ids: &mut [i64]) {
-        let held: Vec<View<'_>> = self.keys.iter().map(|lane| View::of(lane, self.len)).collect();
-        let mut sieve = self.sieve.get_or_init(|| self.finder.sieve(self.len)).as_ref();
+        let held: Vec<View<'_>> = self
+            .keys
+            .iter()
+            .map(|lane| View::of(lane, self.len))
+            .collect();
+        let mut sieve = self
+            .sieve
+            .get_or_init(|| self.finder.sieve(self.len))
+            .as_ref();
         for (first_row, ids) in (0..).step_by(BLOCK_ROWS).zip(ids.chunks_mut(BLOCK_ROWS)) {
-            sieve = sieve.filter(|sieve| self.finder.find_rare(sieve, &held, asked.keys, first_row, ids));
+            sieve = sieve.filter(|sieve| {
+                self.finder
+                    .find_rare(sieve, &held, asked.keys, first_row, ids)
+            });
             match sieve {
                 Some(_) => asked.apply_mask(first_row, ids),
                 None => asked.find(&self.finder, &held, first_row, ids),
@@ -154,33 +192,70 @@ mod tests {
     /// The sizes reach each way of finding a key, and the strides have most keys found or most missing.
     #[test]
     fn lookups_agree_with_a_map() {
-        for (len, width, stride) in [5, 900, 5000]
-            .into_iter()
-            .flat_map(|len| [(len, 1, 1), (len, 1, 37), (len, 2, 1), (len, 2, 37), (len, 3, 37)])
-        {
-            let key = |number: i64| [number.wrapping_mul(0x0123_4567_89ab_cdef), number % 7, number / 3];
-            let lanes = |numbers: &[i64]| {
-                Vec::from_iter(
-                    (0..width)
-                        .map(|lane| Lane::from_vec(Ty::Int, numbers.iter().map(|number| key(*number)[lane]).collect())),
-                )
+        for (len, width, stride) in [5, 900, 5000].into_iter().flat_map(|len| {
+            [
+                (len, 1, 1),
+                (len, 1, 37),
+                (len, 2, 1),
+                (len, 2, 37),
+                (len, 3, 37),
+            ]
+        }) {
+            let key = |number: i64| {
+                [
+                    number.wrapping_mul(0x0123_4567_89ab_cdef),
+                    number % 7,
+                    number / 3,
+                ]
             };
-            let (held, wanted) =
-                (Vec::from_iter((0..len).map(|at| at * stride)), Vec::from_iter((0..3000).map(|at| at * 5 / 3)));
+            let lanes = |numbers: &[i64]| {
+                Vec::from_iter((0..width).map(|lane| {
+                    Lane::from_vec(
+                        Ty::Int,
+                        numbers.iter().map(|number| key(*number)[lane]).collect(),
+                    )
+                }))
+            };
+            let (held, wanted) = (
+                Vec::from_iter((0..len).map(|at| at * stride)),
+                Vec::from_iter((0..3000).map(|at| at * 5 / 3)),
+            );
             let (held_lanes, wanted_lanes) = (lanes(&held), lanes(&wanted));
             let [held_keys, wanted_keys] = [&held_lanes, &wanted_lanes]
                 .map(|lanes| Vec::from_iter(lanes.iter().map(|lane| View::of(lane, lane.len()))));
             let mut table = GroupTable::new(&vec![Ty::Int; width], len as u64);
-            assert_eq!(table.insert(Asked { keys: &held_keys, mask: None }, false, &mut vec![0; held.len()]), None);
+            assert_eq!(
+                table.insert(
+                    Asked {
+                        keys: &held_keys,
+                        mask: None
+                    },
+                    false,
+                    &mut vec![0; held.len()]
+                ),
+                None
+            );
 
-            let (mask, mut ids) = (Vec::from_iter((0..3000).map(|row| u8::from(row % 11 != 0))), vec![0; 3000]);
-            table.finish().look_up(Asked { keys: &wanted_keys, mask: Some(&mask) }, &mut ids);
+            let (mask, mut ids) = (
+                Vec::from_iter((0..3000).map(|row| u8::from(row % 11 != 0))),
+                vec![0; 3000],
+            );
+            table.finish().look_up(
+                Asked {
+                    keys: &wanted_keys,
+                    mask: Some(&mask),
+                },
+                &mut ids,
+            );
             let map: HashMap<i64, i64> = held.into_iter().zip(0..).collect();
             let expected = wanted
                 .iter()
                 .zip(&mask)
                 .map(|(number, counts)| *map.get(number).filter(|_| *counts != 0).unwrap_or(&-1));
-            assert!(ids.into_iter().eq(expected), "{len} keys of {width} lanes, {stride} apart");
+            assert!(
+                ids.into_iter().eq(expected),
+                "{len} keys of {width} lanes, {stride} apart"
+            );
         }
     }
 }

@@ -19,7 +19,10 @@ impl Sieve {
     #[inline(always)]
     fn place(&self, hash: u64) -> (usize, u64) {
         let tag = hash >> 32;
-        (((tag * self.0.len() as u64) >> 32) as usize, 1 << (tag & 63) | 1 << (tag >> 6 & 63))
+        (
+            ((tag * self.0.len() as u64) >> 32) as usize,
+            1 << (tag & 63) | 1 << (tag >> 6 & 63),
+        )
     }
 
     #[inline(always)]

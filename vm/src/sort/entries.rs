@@ -29,18 +29,32 @@ pub fn word_of(entry: &Entry) -> u64 {
 
 /// Each bucket's lowest word, as a search tree: the children of place `i` are at `2i` and `2i + 1`.
 fn splitters(rows: usize, word: impl Fn(usize) -> u64) -> Vec<u64> {
-    let buckets = (rows / ROWS_PER_BUCKET).next_power_of_two().clamp(2, MAX_SORT_BUCKETS as usize);
+    let buckets = (rows / ROWS_PER_BUCKET)
+        .next_power_of_two()
+        .clamp(2, MAX_SORT_BUCKETS as usize);
     // Steps of the golden ratio cannot fall in with a period of the data.
-    let place = |nth: u64| ((u128::from(nth.wrapping_mul(GOLDEN_RATIO)) * rows as u128) >> 64) as usize;
-    let mut sample: Vec<u64> = (0..(buckets * SAMPLES_PER_BUCKET) as u64).map(|nth| word(place(nth))).collect();
+    let place =
+        |nth: u64| ((u128::from(nth.wrapping_mul(GOLDEN_RATIO)) * rows as u128) >> 64) as usize;
+    let mut sample: Vec<u64> = (0..(buckets * SAMPLES_PER_BUCKET) as u64)
+        .map(|nth| word(place(nth)))
+        .collect();
     sample.sort_unstable();
     let lowest = |bucket: usize| {
-        let (own, before) = (sample[bucket * SAMPLES_PER_BUCKET], sample[(bucket - 1) * SAMPLES_PER_BUCKET]);
+        let (own, before) = (
+            sample[bucket * SAMPLES_PER_BUCKET],
+            sample[(bucket - 1) * SAMPLES_PER_BUCKET],
+        );
         // A very common word gets a bucket to itself.
-        if own == before && bucket > 1 { own.saturating_add(1) } else { own }
+        if own == before && bucket > 1 {
+            own.saturating_add(1)
+        } else {
+            own
+        }
     };
     let node = |at: usize| (2 * (at - (1 << at.ilog2())) + 1) * (buckets >> (at.ilog2() + 1));
-    (0..buckets).map(|at| if at == 0 { 0 } else { lowest(node(at)) }).collect()
+    (0..buckets)
+        .map(|at| if at == 0 { 0 } else { lowest(node(at)) })
+        .collect()
 }
 
 /// Writes each row's bucket. Eight searches go side by side, since each waits on its loads.
@@ -50,7 +64,9 @@ fn classify(tree: &[u64], word: impl Fn(usize) -> u64, buckets: &mut [u16], coun
         let words: [u64; 8] = std::array::from_fn(|lane| word(start + lane.min(buckets.len() - 1)));
         let mut nodes = [1; 8];
         for _ in 0..tree.len().ilog2() {
-            nodes = std::array::from_fn(|lane| 2 * nodes[lane] + usize::from(words[lane] >= tree[nodes[lane] & last]));
+            nodes = std::array::from_fn(|lane| {
+                2 * nodes[lane] + usize::from(words[lane] >= tree[nodes[lane] & last])
+            });
         }
         for (bucket, node) in buckets.iter_mut().zip(nodes) {
             *bucket = (node & last) as u16;
@@ -60,24 +76,54 @@ fn classify(tree: &[u64], word: impl Fn(usize) -> u64, buckets: &mut [u16], coun
 }
 
 /// Fills `entries` with the `nth` entry of each index, and gives its buckets in order. Equal words share a bucket.
-pub fn deal(entries: &mut [Entry], nth: impl Fn(usize) -> Entry + Sync, threads: usize) -> Vec<&mut [Entry]> {
-    let (tree, share) = (splitters(entries.len(), |at| word_of(&nth(at))), entries.len().div_ceil(threads));
+pub fn deal(
+    entries: &mut [Entry],
+    nth: impl Fn(usize) -> Entry + Sync,
+    threads: usize,
+) -> Vec<&mut [Entry]> {
+    let (tree, share) = (
+        splitters(entries.len(), |at| word_of(&nth(at))),
+        entries.len().div_ceil(threads),
+    );
     let mut buckets = vec![0u16; entries.len()];
     let mut counts = vec![vec![0; tree.len()]; entries.len().div_ceil(share)];
-    each(threads, buckets.chunks_mut(share).zip(&mut counts).enumerate(), |(at, (buckets, counts))| {
-        classify(&tree, |row| word_of(&nth(at * share + row)), buckets, counts);
-    });
-    let mut places: Vec<Vec<_>> = counts.iter().map(|_| Vec::with_capacity(tree.len())).collect();
-    let lengths = (0..tree.len()).flat_map(|bucket| counts.iter().map(move |counts| counts[bucket]));
+    each(
+        threads,
+        buckets.chunks_mut(share).zip(&mut counts).enumerate(),
+        |(at, (buckets, counts))| {
+            classify(
+                &tree,
+                |row| word_of(&nth(at * share + row)),
+                buckets,
+                counts,
+            );
+        },
+    );
+    let mut places: Vec<Vec<_>> = counts
+        .iter()
+        .map(|_| Vec::with_capacity(tree.len()))
+        .collect();
+    let lengths =
+        (0..tree.len()).flat_map(|bucket| counts.iter().map(move |counts| counts[bucket]));
     for (at, piece) in pieces(entries, lengths).enumerate() {
         places[at % counts.len()].push(piece.iter_mut());
     }
-    each(threads, buckets.chunks(share).zip(places).enumerate(), |(at, (buckets, mut places))| {
-        for (row, &bucket) in (at * share..).zip(buckets) {
-            *places[usize::from(bucket)].next().expect("the bucket's rows were counted") = nth(row);
-        }
-    });
-    pieces(entries, (0..tree.len()).map(|bucket| counts.iter().map(|counts| counts[bucket]).sum())).collect()
+    each(
+        threads,
+        buckets.chunks(share).zip(places).enumerate(),
+        |(at, (buckets, mut places))| {
+            for (row, &bucket) in (at * share..).zip(buckets) {
+                *places[usize::from(bucket)]
+                    .next()
+                    .expect("the bucket's rows were counted") = nth(row);
+            }
+        },
+    );
+    pieces(
+        entries,
+        (0..tree.len()).map(|bucket| counts.iter().map(|counts| counts[bucket]).sum()),
+    )
+    .collect()
 }
 
 #[derive(Default)]
@@ -88,20 +134,28 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn sort(&mut self, entries: &mut [Entry]) {
-        if entries.len() <= 2 * FEW_ENTRIES || entries.len() as u64 > SORT_SCRATCH_ROWS || entries.is_sorted() {
+        if entries.len() <= 2 * FEW_ENTRIES
+            || entries.len() as u64 > SORT_SCRATCH_ROWS
+            || entries.is_sorted()
+        {
             return entries.sort_unstable();
         }
         let words = entries.iter().map(word_of);
-        let (low, high) = words.fold((u64::MAX, 0), |(low, high), word| (low.min(word), high.max(word)));
+        let (low, high) = words.fold((u64::MAX, 0), |(low, high), word| {
+            (low.min(word), high.max(word))
+        });
         let shift = (64 - (high - low).leading_zeros()).saturating_sub(entries.len().ilog2() + 1);
         let digit = |entry: &Entry| ((word_of(entry) - low) >> shift) as usize;
         self.ends.clear();
-        self.ends.reserve_exact(((high - low) >> shift) as usize + 1);
+        self.ends
+            .reserve_exact(((high - low) >> shift) as usize + 1);
         self.ends.resize(((high - low) >> shift) as usize + 1, 0);
         self.entries.clear();
         self.entries.reserve_exact(entries.len());
         self.entries.extend_from_slice(entries);
-        entries.iter().for_each(|entry| self.ends[digit(entry)] += 1);
+        entries
+            .iter()
+            .for_each(|entry| self.ends[digit(entry)] += 1);
         let (mut start, mut most) = (0, 0);
         for count in &mut self.ends {
             most = most.max(*count);
@@ -113,7 +167,9 @@ impl Scratch {
             *end += 1;
         }
         if most as usize > FEW_ENTRIES {
-            let crowds = entries.chunk_by_mut(|a, b| digit(a) == digit(b)).filter(|run| run.len() > FEW_ENTRIES);
+            let crowds = entries
+                .chunk_by_mut(|a, b| digit(a) == digit(b))
+                .filter(|run| run.len() > FEW_ENTRIES);
             crowds.for_each(<[Entry]>::sort_unstable);
         }
         insertion_sort(entries);

@@ -25,29 +25,50 @@ impl Sorter {
     pub fn new(step: &SortStep, types: &[Ty], morsel_rows: usize) -> Sorter {
         let held = held_rows(step.keep, step.capacity, morsel_rows as u64);
         let lanes = types.iter().map(|&ty| Cells::new(ty, held)).collect();
-        Sorter { lanes, len: 0, descending: step.descending.clone(), keep: step.keep, threshold: u64::MAX }
+        Sorter {
+            lanes,
+            len: 0,
+            descending: step.descending.clone(),
+            keep: step.keep,
+            threshold: u64::MAX,
+        }
     }
 
     pub fn add(&mut self, lanes: &[View<'_>], rows: usize) {
         if self.threshold < u64::MAX {
-            let first = Key { cells: lanes[0], descending: self.descending[0] };
+            let first = Key {
+                cells: lanes[0],
+                descending: self.descending[0],
+            };
             let (mut candidates, threshold) = (Vec::with_capacity(rows), self.threshold);
             match first.as_integers() {
-                Some((cells, flip)) => candidates
-                    .extend((0..).zip(cells).filter(|(_, cell)| *cell ^ flip <= threshold).map(|(row, _)| row)),
+                Some((cells, flip)) => candidates.extend(
+                    (0..)
+                        .zip(cells)
+                        .filter(|(_, cell)| *cell ^ flip <= threshold)
+                        .map(|(row, _)| row),
+                ),
                 None => candidates.extend((0..rows).filter(|&row| first.word(row, 0) <= threshold)),
             }
-            self.lanes.iter_mut().zip(lanes).for_each(|(own, new)| own.append_rows(*new, candidates.iter().copied()));
+            self.lanes
+                .iter_mut()
+                .zip(lanes)
+                .for_each(|(own, new)| own.append_rows(*new, candidates.iter().copied()));
             self.len += candidates.len();
         } else {
-            self.lanes.iter_mut().zip(lanes).for_each(|(own, new)| own.append(*new));
+            self.lanes
+                .iter_mut()
+                .zip(lanes)
+                .for_each(|(own, new)| own.append(*new));
             self.len += rows;
         }
         if let Keep::First(kept) | Keep::Last(kept) = self.keep
             && self.len as u64 >= trim_at(kept)
         {
             let entries = self.kept_order(1);
-            self.lanes.iter_mut().for_each(|lane| lane.keep(&entries, row_of, 1));
+            self.lanes
+                .iter_mut()
+                .for_each(|lane| lane.keep(&entries, row_of, 1));
             if let (Keep::First(1..), Some(key)) = (self.keep, self.keys().first()) {
                 self.threshold = key.word(self.len - 1, 0);
             }
@@ -58,7 +79,10 @@ impl Sorter {
         self.lanes
             .iter()
             .zip(&*self.descending)
-            .map(|(lane, &descending)| Key { cells: lane.view(), descending })
+            .map(|(lane, &descending)| Key {
+                cells: lane.view(),
+                descending,
+            })
             .collect()
     }
 
@@ -68,20 +92,28 @@ impl Sorter {
         match self.keep {
             Keep::All => {}
             Keep::First(rows) => entries.truncate(rows.min(self.len as u64) as usize),
-            Keep::Last(rows) => drop(entries.drain(..self.len - rows.min(self.len as u64) as usize)),
+            Keep::Last(rows) => {
+                drop(entries.drain(..self.len - rows.min(self.len as u64) as usize))
+            }
         }
         self.len = entries.len();
         entries
     }
 
     pub fn finish(mut self, step: &SortStep, threads: usize) -> Vec<(StoredId, Lane)> {
-        let entries = (!self.descending.is_empty() || self.keep != Keep::All).then(|| self.kept_order(threads));
-        let mut stored: Vec<(StoredId, Lane)> =
-            step.length.map(|id| (id, Cells::count(self.len))).into_iter().collect();
+        let entries = (!self.descending.is_empty() || self.keep != Keep::All)
+            .then(|| self.kept_order(threads));
+        let mut stored: Vec<(StoredId, Lane)> = step
+            .length
+            .map(|id| (id, Cells::count(self.len)))
+            .into_iter()
+            .collect();
         let mut lanes: Vec<Option<Cells>> = self.lanes.into_iter().map(Some).collect();
         for &(lane, id) in &step.kept {
             let mut cells = lanes[lane].take().expect("a lane is kept once");
-            entries.iter().for_each(|entries| cells.keep(entries, row_of, threads_for(entries.len(), threads)));
+            entries.iter().for_each(|entries| {
+                cells.keep(entries, row_of, threads_for(entries.len(), threads))
+            });
             stored.push((id, cells.into_stored()));
         }
         if let (Some(id), Some(entries)) = (step.destinations, entries) {

@@ -28,7 +28,10 @@ impl Key<'_> {
             Ty::Text => {
                 let rest = &self.cells.str(row).as_bytes()[TEXT_BYTES_PER_WORD * depth..];
                 let mut bytes = [0; 8];
-                bytes.iter_mut().zip(rest).for_each(|(place, byte)| *place = *byte);
+                bytes
+                    .iter_mut()
+                    .zip(rest)
+                    .for_each(|(place, byte)| *place = *byte);
                 bytes[TEXT_BYTES_PER_WORD] = rest.len().min(TEXT_BYTES_PER_WORD + 1) as u8;
                 u64::from_be_bytes(bytes)
             }
@@ -38,7 +41,16 @@ impl Key<'_> {
 
     /// For integers, which floats become too: their cells, and the bits to flip to make their words.
     pub fn as_integers(&self) -> Option<(&[u64], u64)> {
-        (self.cells.ty == Ty::Int).then(|| (self.cells.cells(), if self.descending { u64::MAX >> 1 } else { 1 << 63 }))
+        (self.cells.ty == Ty::Int).then(|| {
+            (
+                self.cells.cells(),
+                if self.descending {
+                    u64::MAX >> 1
+                } else {
+                    1 << 63
+                },
+            )
+        })
     }
 }
 
@@ -63,8 +75,17 @@ impl Level {
             Ty::Text => cells.str(row_of(&run[0])).len() > TEXT_BYTES_PER_WORD * (self.depth + 1),
             _ => false,
         };
-        let next =
-            if goes_deeper { Level { depth: self.depth + 1, ..self } } else { Level { key: self.key + 1, depth: 0 } };
+        let next = if goes_deeper {
+            Level {
+                depth: self.depth + 1,
+                ..self
+            }
+        } else {
+            Level {
+                key: self.key + 1,
+                depth: 0,
+            }
+        };
         (next.key < keys.len()).then_some(next)
     }
 }
@@ -80,10 +101,18 @@ fn is_large(run: &[Entry]) -> bool {
 pub fn order(keys: &[Key<'_>], rows: usize, threads: usize) -> Vec<Entry> {
     let mut entries = vec![0; rows];
     if keys.is_empty() || !is_large(&entries) {
-        entries.iter_mut().zip(0..).for_each(|(entry, row)| *entry = row);
+        entries
+            .iter_mut()
+            .zip(0..)
+            .for_each(|(entry, row)| *entry = row);
         if !keys.is_empty() {
             fill_words(keys, &mut entries, Level::default());
-            sort_from(keys, (&mut entries, Level::default()), &mut Scratch::default(), &Mutex::default());
+            sort_from(
+                keys,
+                (&mut entries, Level::default()),
+                &mut Scratch::default(),
+                &Mutex::default(),
+            );
         }
         return entries;
     }
@@ -102,26 +131,54 @@ fn sort_large<'e>(
     nth_row: impl Fn(usize) -> usize + Sync,
     threads: usize,
 ) -> Vec<Tie<'e>> {
-    let (key, threads, large) = (keys[level.key], threads_for(entries.len(), threads), Mutex::default());
+    let (key, threads, large) = (
+        keys[level.key],
+        threads_for(entries.len(), threads),
+        Mutex::default(),
+    );
     let buckets = match key.as_integers() {
-        Some((cells, flip)) => deal(entries, |nth| entry(cells[nth_row(nth)] ^ flip, nth_row(nth)), threads),
-        None => deal(entries, |nth| entry(key.word(nth_row(nth), level.depth), nth_row(nth)), threads),
+        Some((cells, flip)) => deal(
+            entries,
+            |nth| entry(cells[nth_row(nth)] ^ flip, nth_row(nth)),
+            threads,
+        ),
+        None => deal(
+            entries,
+            |nth| entry(key.word(nth_row(nth), level.depth), nth_row(nth)),
+            threads,
+        ),
     };
-    each_with(threads, buckets.into_iter(), |scratch, bucket| sort_from(keys, (bucket, level), scratch, &large));
+    each_with(threads, buckets.into_iter(), |scratch, bucket| {
+        sort_from(keys, (bucket, level), scratch, &large)
+    });
     std::mem::take(&mut lock(&large))
 }
 
 fn fill_words(keys: &[Key<'_>], entries: &mut [Entry], Level { key, depth }: Level) {
-    entries.iter_mut().for_each(|held| *held = entry(keys[key].word(row_of(held), depth), row_of(held)));
+    entries
+        .iter_mut()
+        .for_each(|held| *held = entry(keys[key].word(row_of(held), depth), row_of(held)));
 }
 
 /// Sorts entries that hold their level's words, and breaks all ties but the `large` ones.
-fn sort_from<'e>(keys: &[Key<'_>], (entries, level): Tie<'e>, scratch: &mut Scratch, large: &Mutex<Vec<Tie<'e>>>) {
+fn sort_from<'e>(
+    keys: &[Key<'_>],
+    (entries, level): Tie<'e>,
+    scratch: &mut Scratch,
+    large: &Mutex<Vec<Tie<'e>>>,
+) {
     scratch.sort(entries);
     // Each is sorted by its level's word, and its runs are still to be looked at.
-    let mut sorted: Vec<Tie<'e>> = level.may_have_next(keys).then_some((entries, level)).into_iter().collect();
+    let mut sorted: Vec<Tie<'e>> = level
+        .may_have_next(keys)
+        .then_some((entries, level))
+        .into_iter()
+        .collect();
     while let Some((entries, level)) = sorted.pop() {
-        let len = entries.iter().take_while(|held| word_of(held) == word_of(&entries[0])).count();
+        let len = entries
+            .iter()
+            .take_while(|held| word_of(held) == word_of(&entries[0]))
+            .count();
         let (run, rest) = entries.split_at_mut(len);
         sorted.extend((!rest.is_empty()).then_some((rest, level)));
         match level.next(keys, run) {

@@ -11,7 +11,10 @@ use full_moon::tokenizer::{StringLiteralQuoteType, Symbol, TokenReference, Token
 
 /// A name after a dot, as the string that it stands for.
 pub fn key(token: &TokenReference) -> Expression {
-    Expression { form: Form::Literal(Datum::Str(word(token))), at: place(token) }
+    Expression {
+        form: Form::Literal(Datum::Str(word(token))),
+        at: place(token),
+    }
 }
 
 impl Parser {
@@ -35,19 +38,31 @@ impl Parser {
                 moon::Prefix::Expression(inner) => parser.expression(inner)?,
                 other => return Err(not_lua(other)),
             };
-            suffixes.into_iter().try_fold(first, |inner, suffix| parser.suffixed(Box::new(inner), suffix))
+            suffixes.into_iter().try_fold(first, |inner, suffix| {
+                parser.suffixed(Box::new(inner), suffix)
+            })
         })
     }
 
     fn suffixed(&mut self, inner: Box<Expression>, suffix: &moon::Suffix) -> Parsed<Expression> {
-        let mut at = Span { end: place(suffix).end, ..inner.at };
+        let mut at = Span {
+            end: place(suffix).end,
+            ..inner.at
+        };
         let form = match suffix {
-            moon::Suffix::Index(moon::Index::Dot { name, .. }) => Form::Index(inner, Box::new(key(name))),
-            moon::Suffix::Index(moon::Index::Brackets { expression, brackets }) => {
+            moon::Suffix::Index(moon::Index::Dot { name, .. }) => {
+                Form::Index(inner, Box::new(key(name)))
+            }
+            moon::Suffix::Index(moon::Index::Brackets {
+                expression,
+                brackets,
+            }) => {
                 at.end = place(brackets).end;
                 Form::Index(inner, Box::new(self.expression(expression)?))
             }
-            moon::Suffix::Call(moon::Call::AnonymousCall(arguments)) => Form::Call(inner, self.arguments(arguments)?),
+            moon::Suffix::Call(moon::Call::AnonymousCall(arguments)) => {
+                Form::Call(inner, self.arguments(arguments)?)
+            }
             moon::Suffix::Call(moon::Call::MethodCall(call)) => {
                 Form::Method(inner, word(call.name()), self.arguments(call.args())?)
             }
@@ -58,7 +73,9 @@ impl Parser {
 
     fn arguments(&mut self, arguments: &moon::FunctionArgs) -> Parsed<Vec<Expression>> {
         let only = match arguments {
-            moon::FunctionArgs::Parentheses { arguments, .. } => return self.expressions(arguments),
+            moon::FunctionArgs::Parentheses { arguments, .. } => {
+                return self.expressions(arguments);
+            }
             moon::FunctionArgs::String(token) => constant(token)?,
             moon::FunctionArgs::TableConstructor(table) => self.table(table)?,
             other => return Err(not_lua(other)),
@@ -70,15 +87,23 @@ impl Parser {
         &mut self,
         all: impl IntoIterator<Item = &'a moon::Expression>,
     ) -> Parsed<Vec<Expression>> {
-        all.into_iter().map(|expression| self.expression(expression)).collect()
+        all.into_iter()
+            .map(|expression| self.expression(expression))
+            .collect()
     }
 
     pub(super) fn expression(&mut self, expression: &moon::Expression) -> Parsed<Expression> {
         self.deeper(expression, 1, |parser| match expression {
             moon::Expression::BinaryOperator { lhs, binop, rhs } => {
-                let (left, right) = (Box::new(parser.expression(lhs)?), Box::new(parser.expression(rhs)?));
+                let (left, right) = (
+                    Box::new(parser.expression(lhs)?),
+                    Box::new(parser.expression(rhs)?),
+                );
                 Ok(Expression {
-                    at: Span { end: right.at.end, ..left.at },
+                    at: Span {
+                        end: right.at.end,
+                        ..left.at
+                    },
                     form: Form::Binary(binary(binop)?, left, right),
                 })
             }
@@ -90,18 +115,27 @@ impl Parser {
                     _ => Unary::Complement,
                 };
                 let operand = Box::new(parser.expression(expression)?);
-                Ok(Expression { at: Span { end: operand.at.end, ..place(unop) }, form: Form::Unary(operator, operand) })
+                Ok(Expression {
+                    at: Span {
+                        end: operand.at.end,
+                        ..place(unop)
+                    },
+                    form: Form::Unary(operator, operand),
+                })
             }
-            moon::Expression::Parentheses { contained, expression } => Ok(Expression {
+            moon::Expression::Parentheses {
+                contained,
+                expression,
+            } => Ok(Expression {
                 form: Form::Parentheses(Box::new(parser.expression(expression)?)),
                 at: place(contained),
             }),
             moon::Expression::Function(function) => parser.function(function.body(), false),
             moon::Expression::FunctionCall(call) => parser.chain(call.prefix(), call.suffixes()),
             moon::Expression::TableConstructor(table) => parser.table(table),
-            moon::Expression::Number(token) | moon::Expression::String(token) | moon::Expression::Symbol(token) => {
-                constant(token)
-            }
+            moon::Expression::Number(token)
+            | moon::Expression::String(token)
+            | moon::Expression::Symbol(token) => constant(token),
             moon::Expression::Var(variable) => parser.variable(variable),
             other => Err(not_lua(other)),
         })
@@ -109,32 +143,55 @@ impl Parser {
 
     fn table(&mut self, table: &moon::TableConstructor) -> Parsed<Expression> {
         let entries = table.fields().iter().map(|field| match field {
-            moon::Field::ExpressionKey { key, value, .. } => Ok((Some(self.expression(key)?), self.expression(value)?)),
-            moon::Field::NameKey { key: name, value, .. } => Ok((Some(key(name)), self.expression(value)?)),
+            moon::Field::ExpressionKey { key, value, .. } => {
+                Ok((Some(self.expression(key)?), self.expression(value)?))
+            }
+            moon::Field::NameKey {
+                key: name, value, ..
+            } => Ok((Some(key(name)), self.expression(value)?)),
             moon::Field::NoKey(value) => Ok((None, self.expression(value)?)),
             other => Err(not_lua(other)),
         });
-        Ok(Expression { form: Form::Table(entries.collect::<Parsed<_>>()?), at: place(table.braces()) })
+        Ok(Expression {
+            form: Form::Table(entries.collect::<Parsed<_>>()?),
+            at: place(table.braces()),
+        })
     }
 }
 
 fn constant(token: &TokenReference) -> Parsed<Expression> {
     let datum = match token.token_type() {
-        TokenType::Number { text } => {
-            Some(number::parse(text)).filter(|number| *number != Datum::Nil).ok_or_else(|| not_lua(token))?
+        TokenType::Number { text } => Some(number::parse(text))
+            .filter(|number| *number != Datum::Nil)
+            .ok_or_else(|| not_lua(token))?,
+        TokenType::StringLiteral {
+            literal,
+            quote_type: StringLiteralQuoteType::Brackets,
+            ..
+        } => Datum::Str(literal::long(literal)),
+        TokenType::StringLiteral { literal, .. } => {
+            Datum::Str(literal::quoted(literal).ok_or_else(|| {
+                let fix = r"write `\\` for a backslash, and `\u{e9}` for a character";
+                refusal(
+                    Code::ErrSyntax,
+                    place(token),
+                    "this string has a wrong escape, or is not UTF-8",
+                    fix,
+                )
+            })?)
         }
-        TokenType::StringLiteral { literal, quote_type: StringLiteralQuoteType::Brackets, .. } => {
-            Datum::Str(literal::long(literal))
-        }
-        TokenType::StringLiteral { literal, .. } => Datum::Str(literal::quoted(literal).ok_or_else(|| {
-            let fix = r"write `\\` for a backslash, and `\u{e9}` for a character";
-            refusal(Code::ErrSyntax, place(token), "this string has a wrong escape, or is not UTF-8", fix)
-        })?),
-        TokenType::Symbol { symbol: Symbol::Nil } => Datum::Nil,
-        TokenType::Symbol { symbol: symbol @ (Symbol::True | Symbol::False) } => Datum::Bool(*symbol == Symbol::True),
+        TokenType::Symbol {
+            symbol: Symbol::Nil,
+        } => Datum::Nil,
+        TokenType::Symbol {
+            symbol: symbol @ (Symbol::True | Symbol::False),
+        } => Datum::Bool(*symbol == Symbol::True),
         _ => return Err(varargs(token)),
     };
-    Ok(Expression { form: Form::Literal(datum), at: place(token) })
+    Ok(Expression {
+        form: Form::Literal(datum),
+        at: place(token),
+    })
 }
 
 fn binary(operator: &BinOp) -> Parsed<Binary> {

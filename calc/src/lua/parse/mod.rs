@@ -37,19 +37,33 @@ struct Parser {
 
 pub fn parse(text: &str) -> Parsed<Script> {
     if text.len() > MAX_SCRIPT_BYTES {
-        let message = format!("the script has {} bytes, and the most is {MAX_SCRIPT_BYTES}", text.len());
+        let message = format!(
+            "the script has {} bytes, and the most is {MAX_SCRIPT_BYTES}",
+            text.len()
+        );
         return Err(Diagnostic::new(Code::ErrLimit, message).help("split it into several fields"));
     }
     // Blanks keep the places of what follows the mark.
-    let text = &text.strip_prefix('\u{feff}').map_or(text.to_owned(), |rest| format!("   {rest}"));
-    stacker::grow((1 << 20) + text.len() * STACK_PER_BYTE, || match tree(text) {
-        Ok(tree) => Parser::default().script(tree.nodes()),
-        Err(errors) => {
-            let fix = match tree(&format!("return {text}")) {
-                Ok(_) => "put `return` before the value",
-                Err(_) => "write Lua 5.4, with `~=`, `and`, `or`, `not`, `elseif` and `if … then … end`",
-            };
-            Err(refusal(Code::ErrSyntax, span(errors[0].range()), errors[0].error_message().replace(NOT_LUA, "`"), fix))
+    let text = &text
+        .strip_prefix('\u{feff}')
+        .map_or(text.to_owned(), |rest| format!("   {rest}"));
+    stacker::grow((1 << 20) + text.len() * STACK_PER_BYTE, || {
+        match tree(text) {
+            Ok(tree) => Parser::default().script(tree.nodes()),
+            Err(errors) => {
+                let fix = match tree(&format!("return {text}")) {
+                    Ok(_) => "put `return` before the value",
+                    Err(_) => {
+                        "write Lua 5.4, with `~=`, `and`, `or`, `not`, `elseif` and `if … then … end`"
+                    }
+                };
+                Err(refusal(
+                    Code::ErrSyntax,
+                    span(errors[0].range()),
+                    errors[0].error_message().replace(NOT_LUA, "`"),
+                    fix,
+                ))
+            }
         }
     })
 }
@@ -64,7 +78,11 @@ fn tree(text: &str) -> Result<full_moon::ast::Ast, Vec<full_moon::Error>> {
 }
 
 fn span((start, end): (Position, Position)) -> Span {
-    Span { file: 0, start: start.bytes() as u32, end: end.bytes().max(start.bytes()) as u32 }
+    Span {
+        file: 0,
+        start: start.bytes() as u32,
+        end: end.bytes().max(start.bytes()) as u32,
+    }
 }
 
 fn place(node: &impl Node) -> Span {
@@ -76,24 +94,38 @@ fn word(token: &TokenReference) -> String {
 }
 
 fn not_lua(node: &impl Node) -> Diagnostic {
-    refusal(Code::ErrSyntax, place(node), "this is not Lua 5.4", "write it in plain Lua")
+    refusal(
+        Code::ErrSyntax,
+        place(node),
+        "this is not Lua 5.4",
+        "write it in plain Lua",
+    )
 }
 
 fn varargs(node: &impl Node) -> Diagnostic {
-    let message = "`...` is not supported, because a function's values are counted when it is compiled";
-    refusal(Code::ErrUnbounded, place(node), message, "name the parameters, or pass a table")
+    let message =
+        "`...` is not supported, because a function's values are counted when it is compiled";
+    refusal(
+        Code::ErrUnbounded,
+        place(node),
+        message,
+        "name the parameters, or pass a table",
+    )
 }
 
 /// Otherwise the script is a bare body.
 fn defines_compute(block: &moon::Block) -> bool {
     let is_compute = |spelled: String| spelled.trim() == COMPUTE;
     let declares = block.stmts().any(|statement| match statement {
-        moon::Stmt::FunctionDeclaration(declared) => declared.name().names().iter().map(word).eq([COMPUTE]),
+        moon::Stmt::FunctionDeclaration(declared) => {
+            declared.name().names().iter().map(word).eq([COMPUTE])
+        }
         moon::Stmt::LocalFunction(declared) => is_compute(word(declared.name())),
         moon::Stmt::LocalAssignment(local) => local.names().iter().map(word).any(is_compute),
-        moon::Stmt::Assignment(assigned) => {
-            assigned.variables().iter().any(|target| matches!(target, moon::Var::Name(name) if is_compute(word(name))))
-        }
+        moon::Stmt::Assignment(assigned) => assigned
+            .variables()
+            .iter()
+            .any(|target| matches!(target, moon::Var::Name(name) if is_compute(word(name)))),
         _ => false,
     });
     let gives_value = match block.last_stmt() {
@@ -105,7 +137,11 @@ fn defines_compute(block: &moon::Block) -> bool {
 
 impl Parser {
     fn script(mut self, block: &moon::Block) -> Parsed<Script> {
-        let at = Span { file: 0, start: 0, end: 0 };
+        let at = Span {
+            file: 0,
+            start: 0,
+            end: 0,
+        };
         let (mut body, compute) = if defines_compute(block) {
             (self.block(&[], block)?, Form::Name(COMPUTE.to_owned()))
         } else {
@@ -113,15 +149,27 @@ impl Parser {
             let body = self.block(&parameters, block)?;
             (Vec::new(), Form::Function(Function { parameters, body }))
         };
-        if let Some((name, at)) = self.read_globals.iter().find(|(name, _)| !self.assigned_globals.contains(name)) {
+        if let Some((name, at)) = self
+            .read_globals
+            .iter()
+            .find(|(name, _)| !self.assigned_globals.contains(name))
+        {
             return Err(unsupported::global(name, *at));
         }
         if matches!(compute, Form::Function(_)) && !self.returns {
-            return Err(Diagnostic::new(Code::ErrSyntax, "the script gives no value")
-                .help("`return` one, or define `function compute(row, prev, event)`"));
+            return Err(
+                Diagnostic::new(Code::ErrSyntax, "the script gives no value")
+                    .help("`return` one, or define `function compute(row, prev, event)`"),
+            );
         }
         body.push(Statement::Return(vec![Expression { form: compute, at }]));
-        Ok(Script { chunk: Function { parameters: Vec::new(), body }, globals: self.assigned_globals })
+        Ok(Script {
+            chunk: Function {
+                parameters: Vec::new(),
+                body,
+            },
+            globals: self.assigned_globals,
+        })
     }
 
     fn deeper<T>(
@@ -145,7 +193,10 @@ impl Parser {
 
     /// Whether the name is `<const>`, if it is a local.
     fn find_local(&self, name: &str) -> Option<bool> {
-        self.locals.iter().rfind(|(own, _)| own == name).map(|&(_, is_const)| is_const)
+        self.locals
+            .iter()
+            .rfind(|(own, _)| own == name)
+            .map(|&(_, is_const)| is_const)
     }
 
     fn name(&mut self, token: &TokenReference) -> Expression {
@@ -153,19 +204,32 @@ impl Parser {
         if self.find_local(&name).is_none() && !GIVEN_GLOBALS.contains(&name.as_str()) {
             self.read_globals.push((name.clone(), at));
         }
-        Expression { form: Form::Name(name), at }
+        Expression {
+            form: Form::Name(name),
+            at,
+        }
     }
 
     fn assigned_name(&mut self, token: &TokenReference) -> Parsed<Expression> {
         let (name, at) = (word(token), place(token));
         match self.find_local(&name) {
             Some(true) => {
-                return Err(refusal(Code::ErrSyntax, at, format!("`{name}` is `<const>`"), "use a new local"));
+                return Err(refusal(
+                    Code::ErrSyntax,
+                    at,
+                    format!("`{name}` is `<const>`"),
+                    "use a new local",
+                ));
             }
-            None if matches!(name.as_str(), "ipairs" | "_ENV") => return Err(unsupported::global(&name, at)),
+            None if matches!(name.as_str(), "ipairs" | "_ENV") => {
+                return Err(unsupported::global(&name, at));
+            }
             None => _ = self.assigned_globals.insert(name.clone()),
             Some(false) => {}
         }
-        Ok(Expression { form: Form::Name(name), at })
+        Ok(Expression {
+            form: Form::Name(name),
+            at,
+        })
     }
 }

@@ -7,7 +7,9 @@ use crate::fault::{Result, data_error};
 use crate::read::leaves;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{ArrowDictionaryKeyType, Float64Type};
-use arrow_array::{Array, ArrayRef, DictionaryArray, downcast_dictionary_array, downcast_run_array};
+use arrow_array::{
+    Array, ArrayRef, DictionaryArray, downcast_dictionary_array, downcast_run_array,
+};
 use arrow_buffer::{ArrowNativeType, Buffer};
 use arrow_schema::DataType;
 use flux_ir::{Diagnostic, Lane, Leaf, Ty};
@@ -28,22 +30,32 @@ pub struct Converter<'a> {
 impl Converter<'_> {
     /// `rows` of `array`, which start `done` rows into the chunk.
     pub fn leaves(&self, array: &ArrayRef, rows: Range<usize>, done: u64) -> Result<Vec<Leaf>> {
-        if let Some(floats) =
-            array.as_primitive_opt::<Float64Type>().filter(|floats| floats.nulls().is_none() && self.kind.is_float())
+        if let Some(floats) = array
+            .as_primitive_opt::<Float64Type>()
+            .filter(|floats| floats.nulls().is_none() && self.kind.is_float())
         {
-            let cells = floats.values().inner().slice_with_length(8 * rows.start, 8 * rows.len());
-            return Ok(vec![Leaf { values: Lane::shared(Ty::Float, cells), valid: None }]);
+            let cells = floats
+                .values()
+                .inner()
+                .slice_with_length(8 * rows.start, 8 * rows.len());
+            return Ok(vec![Leaf {
+                values: Lane::shared(Ty::Float, cells),
+                valid: None,
+            }]);
         }
         let mut leaves = Vec::with_capacity(self.kind.leaf_count() as usize);
-        convert(array, &Rows::Span(rows), self.kind, &mut leaves).map_err(|misfit| self.explain(misfit, done))?;
+        convert(array, &Rows::Span(rows), self.kind, &mut leaves)
+            .map_err(|misfit| self.explain(misfit, done))?;
         Ok(leaves)
     }
 
     /// For an array whose flat text nothing has checked yet.
     pub fn check_text(&self, array: &ArrayRef, rows: Range<usize>) -> Result<()> {
         if super::strings::is_text(array.data_type()) && !super::strings::are_sound(array, rows) {
-            let message =
-                format!("`{}`: the text of column `{}` is not UTF-8, or lies outside it", self.source, self.column);
+            let message = format!(
+                "`{}`: the text of column `{}` is not UTF-8, or lies outside it",
+                self.source, self.column
+            );
             return Err(data_error(message).help("decode the column before you pass it"));
         }
         Ok(())
@@ -51,7 +63,10 @@ impl Converter<'_> {
 
     pub fn explain(&self, Misfit { row, problem }: Misfit, done: u64) -> Diagnostic {
         let row = self.first_row + done + row as u64 + 1;
-        data_error(format!("`{}`, row {row}: column `{}` {problem}", self.source, self.column))
+        data_error(format!(
+            "`{}`, row {row}: column `{}` {problem}",
+            self.source, self.column
+        ))
     }
 }
 
@@ -79,22 +94,37 @@ fn convert(array: &ArrayRef, rows: &Rows, kind: &Kind, out: &mut Vec<Leaf>) -> R
             let (record, mut next) = (array.as_struct(), 0);
             for (name, kind) in fields.iter() {
                 // Fields nearly always come in the kind's order, so each search goes on from the last.
-                let found =
-                    (next..record.num_columns()).chain(0..next).find(|&at| **record.fields()[at].name() == **name);
+                let found = (next..record.num_columns())
+                    .chain(0..next)
+                    .find(|&at| **record.fields()[at].name() == **name);
                 next = found.map_or(next, |at| at + 1);
                 match found {
-                    Some(at) => convert(record.column(at), present.as_ref().unwrap_or(rows), kind, out)?,
+                    Some(at) => convert(
+                        record.column(at),
+                        present.as_ref().unwrap_or(rows),
+                        kind,
+                        out,
+                    )?,
                     None => out.extend(leaves::missing(kind, rows.len())),
                 }
             }
         }
         (_, Kind::Vector(element, len)) => {
-            let (elements, range_of) = as_list(inner).ok_or_else(|| Misfit::of_type(array, kind))?;
+            let (elements, range_of) =
+                as_list(inner).ok_or_else(|| Misfit::of_type(array, kind))?;
             if let Some(row) = rows.find(array.nulls(), |row| range_of(row).len() as u64 > *len) {
-                return Err(Misfit { row, problem: format!("has a list of more than {len} elements") });
+                return Err(Misfit {
+                    row,
+                    problem: format!("has a list of more than {len} elements"),
+                });
             }
             for index in 0..*len as usize {
-                convert(elements, &pick(&|row| range_of(row).nth(index)), element, out)?;
+                convert(
+                    elements,
+                    &pick(&|row| range_of(row).nth(index)),
+                    element,
+                    out,
+                )?;
             }
         }
         _ => out.push(scalar::convert(array, rows, kind)?),
@@ -112,17 +142,30 @@ fn by_small_dictionary<K: ArrowDictionaryKeyType>(
     let is_worth_it = *kind == Kind::Str && last < span.len() && !array.is_nullable();
     let dictionary = is_worth_it.then(|| super::strings::cells(values, 0..values.len()))??;
     let cells = &dictionary.cells::<i128>()[..=last];
-    let picked: Vec<i128> =
-        array.keys().values()[span.clone()].iter().map(|key| cells[key.as_usize().min(last)]).collect();
+    let picked: Vec<i128> = array.keys().values()[span.clone()]
+        .iter()
+        .map(|key| cells[key.as_usize().min(last)])
+        .collect();
     // SAFETY: the long cells point into the dictionary's buffers, which never change.
-    Some(Leaf { values: unsafe { Lane::text(Buffer::from_vec(picked), Arc::new(values.clone())) }, valid: None })
+    Some(Leaf {
+        values: unsafe { Lane::text(Buffer::from_vec(picked), Arc::new(values.clone())) },
+        valid: None,
+    })
 }
 
 /// The heap of a column's leaves, and of the lists of rows that converting it makes.
 pub fn conversion_bytes(ty: &DataType, kind: &Kind, has_nulls: bool, window: &Window) -> Size {
     fn depth(ty: &DataType) -> u64 {
-        children(ty).into_iter().map(|child| 1 + depth(child)).max().unwrap_or(0)
+        children(ty)
+            .into_iter()
+            .map(|child| 1 + depth(child))
+            .max()
+            .unwrap_or(0)
     }
-    let lanes = if !has_nulls && scalar::is_shared(ty, kind) { window.headers(kind) } else { window.lanes(kind) };
+    let lanes = if !has_nulls && scalar::is_shared(ty, kind) {
+        window.headers(kind)
+    } else {
+        window.lanes(kind)
+    };
     lanes + size(depth(ty)) * (window.batch_rows * size(size_of::<i128>()) + size(LEAF_OVERHEAD))
 }

@@ -2,8 +2,8 @@
 //! a column is decoded, and checked, as it is read. Uncompressed cells stay in the mapping.
 
 use super::{
-    Converter, ListLengths, SLICE_ROWS, SLICES_PER_THREAD, children, conversion_bytes, field_kind, has_lists,
-    read_arrays, slices, strings,
+    Converter, ListLengths, SLICE_ROWS, SLICES_PER_THREAD, children, conversion_bytes, field_kind,
+    has_lists, read_arrays, slices, strings,
 };
 use crate::budget::{KIB, LEAF_OVERHEAD, MIB, Size, Window, size, total};
 use crate::fault::{Result, contain, damaged};
@@ -60,19 +60,33 @@ pub fn is_ipc(data: &[u8]) -> bool {
 }
 
 /// The message at `offset` and its body, or `None` at the end of a stream.
-fn message_at<'a>(name: &str, data: &'a [u8], offset: usize) -> Result<Option<(Message<'a>, Range<usize>)>> {
+fn message_at<'a>(
+    name: &str,
+    data: &'a [u8],
+    offset: usize,
+) -> Result<Option<(Message<'a>, Range<usize>)>> {
     let cut_short = || damaged(name, "it ends inside an Arrow message");
     let rest = data.get(offset..).ok_or_else(cut_short)?;
     if rest.is_empty() {
         return Ok(None);
     }
-    let (len, rest) = rest.strip_prefix(&CONTINUATION).unwrap_or(rest).split_first_chunk().ok_or_else(cut_short)?;
-    let (header, rest) = rest.split_at_checked(u32::from_le_bytes(*len) as usize).ok_or_else(cut_short)?;
+    let (len, rest) = rest
+        .strip_prefix(&CONTINUATION)
+        .unwrap_or(rest)
+        .split_first_chunk()
+        .ok_or_else(cut_short)?;
+    let (header, rest) = rest
+        .split_at_checked(u32::from_le_bytes(*len) as usize)
+        .ok_or_else(cut_short)?;
     if header.is_empty() {
         return Ok(None);
     }
-    let message = arrow_ipc::root_as_message(header).map_err(|_| damaged(name, "an Arrow message is not valid"))?;
-    let body_len = usize::try_from(message.bodyLength()).ok().filter(|len| *len <= rest.len()).ok_or_else(cut_short)?;
+    let message = arrow_ipc::root_as_message(header)
+        .map_err(|_| damaged(name, "an Arrow message is not valid"))?;
+    let body_len = usize::try_from(message.bodyLength())
+        .ok()
+        .filter(|len| *len <= rest.len())
+        .ok_or_else(cut_short)?;
     let start = data.len() - rest.len();
     Ok(Some((message, start..start + body_len)))
 }
@@ -80,14 +94,28 @@ fn message_at<'a>(name: &str, data: &'a [u8], offset: usize) -> Result<Option<(M
 /// The schema, and the offsets of the other messages, with each dictionary before its uses.
 fn outline(name: &str, data: &[u8]) -> Result<(SchemaRef, Vec<usize>)> {
     let (schema, offsets) = if data.starts_with(FILE_MAGIC) {
-        let footer = data.strip_suffix(FILE_MAGIC).and_then(<[u8]>::split_last_chunk).and_then(|(rest, len)| {
-            arrow_ipc::root_as_footer(&rest[rest.len().checked_sub(u32::from_le_bytes(*len) as usize)?..]).ok()
-        });
+        let footer = data
+            .strip_suffix(FILE_MAGIC)
+            .and_then(<[u8]>::split_last_chunk)
+            .and_then(|(rest, len)| {
+                arrow_ipc::root_as_footer(
+                    &rest[rest.len().checked_sub(u32::from_le_bytes(*len) as usize)?..],
+                )
+                .ok()
+            });
         let footer = footer.ok_or_else(|| damaged(name, "it has no valid Arrow footer"))?;
-        let blocks = footer.dictionaries().into_iter().chain(footer.recordBatches()).flatten();
-        (footer.schema(), blocks.map(|block| block.offset() as usize).collect())
+        let blocks = footer
+            .dictionaries()
+            .into_iter()
+            .chain(footer.recordBatches())
+            .flatten();
+        (
+            footer.schema(),
+            blocks.map(|block| block.offset() as usize).collect(),
+        )
     } else {
-        let (first, body) = message_at(name, data, 0)?.ok_or_else(|| damaged(name, "it has no Arrow schema"))?;
+        let (first, body) =
+            message_at(name, data, 0)?.ok_or_else(|| damaged(name, "it has no Arrow schema"))?;
         let (mut offsets, mut offset) = (Vec::new(), body.end);
         while let Some((_, body)) = message_at(name, data, offset)? {
             offsets.push(std::mem::replace(&mut offset, body.end));
@@ -96,9 +124,17 @@ fn outline(name: &str, data: &[u8]) -> Result<(SchemaRef, Vec<usize>)> {
     };
     let schema = schema.ok_or_else(|| damaged(name, "it has no Arrow schema"))?;
     if !schema.endianness().equals_to_target_endianness() {
-        return Err(crate::fault::cannot_read(name, "its byte order is not this machine's"));
+        return Err(crate::fault::cannot_read(
+            name,
+            "its byte order is not this machine's",
+        ));
     }
-    Ok((Arc::new(arrow_ipc::convert::try_fb_to_schema(schema).map_err(|cause| damaged(name, cause))?), offsets))
+    Ok((
+        Arc::new(
+            arrow_ipc::convert::try_fb_to_schema(schema).map_err(|cause| damaged(name, cause))?,
+        ),
+        offsets,
+    ))
 }
 
 /// How many field nodes and buffers a column has in a record batch.
@@ -112,21 +148,29 @@ fn footprint(ty: &DataType, variadic_counts: &mut impl Iterator<Item = i64>) -> 
         Utf8View | BinaryView => 2 + variadic_counts.next().unwrap_or(0) as u32 as usize,
         _ => 2,
     };
-    let within = children(ty).into_iter().map(|child| footprint(child, variadic_counts));
+    let within = children(ty)
+        .into_iter()
+        .map(|child| footprint(child, variadic_counts));
     within.fold((1, own), |sum, child| (sum.0 + child.0, sum.1 + child.1))
 }
 
 /// The heap that decoding takes for one buffer.
 fn buffer_bytes(stored: &[u8], is_compressed: bool, alignment: usize) -> Size {
-    let inflated = stored.first_chunk().map_or(0, |len| i64::from_le_bytes(*len));
+    let inflated = stored
+        .first_chunk()
+        .map_or(0, |len| i64::from_le_bytes(*len));
     match is_compressed {
         false if stored.as_ptr().addr().is_multiple_of(alignment) => size(0),
         true if inflated > 0 => {
             // An LZ4 frame's descriptor gives the size of the decoder's three blocks.
             let is_lz4 = stored[8..].starts_with(&[0x04, 0x22, 0x4d, 0x18]);
-            let block = stored.get(13).filter(|_| is_lz4).map_or(0, |descriptor| 256 << (2 * (descriptor >> 4 & 7)));
+            let block = stored
+                .get(13)
+                .filter(|_| is_lz4)
+                .map_or(0, |descriptor| 256 << (2 * (descriptor >> 4 & 7)));
             // Past 64 MiB, the buffer is grown by doubling.
-            size(inflated) * size(if inflated as u64 > 64 * MIB { 3 } else { 1 }) + size(3 * block + 64 * KIB)
+            size(inflated) * size(if inflated as u64 > 64 * MIB { 3 } else { 1 })
+                + size(3 * block + 64 * KIB)
         }
         _ => size(stored.len() + 64),
     }
@@ -134,8 +178,19 @@ fn buffer_bytes(stored: &[u8], is_compressed: bool, alignment: usize) -> Size {
 
 /// Takes the page faults here, on any thread, and not later in a step that must go in row order.
 fn map_in(batch: &flux_ir::Batch) {
-    let lanes = batch.columns.iter().flatten().map(|leaf| leaf.values.buffer());
-    lanes.for_each(|cells| _ = std::hint::black_box(cells.iter().step_by(16 << 10).fold(0, |bits, byte| bits | byte)));
+    let lanes = batch
+        .columns
+        .iter()
+        .flatten()
+        .map(|leaf| leaf.values.buffer());
+    lanes.for_each(|cells| {
+        _ = std::hint::black_box(
+            cells
+                .iter()
+                .step_by(16 << 10)
+                .fold(0, |bits, byte| bits | byte),
+        )
+    });
 }
 
 impl IpcPart {
@@ -143,44 +198,86 @@ impl IpcPart {
         let (name, file) = (input.name().to_owned(), Buffer::from(input.bytes()?));
         contain(&name, || {
             let (schema, offsets) = outline(&name, &file)?;
-            part::check_names(&name, schema.fields().iter().map(|field| field.name().as_str()))?;
+            part::check_names(
+                &name,
+                schema.fields().iter().map(|field| field.name().as_str()),
+            )?;
             let columns = schema.fields().iter().map(|_| Column::default()).collect();
-            let mut part =
-                IpcPart { input, schema, fields: Vec::new(), columns, blocks: Vec::new(), chunks: Vec::new() };
+            let mut part = IpcPart {
+                input,
+                schema,
+                fields: Vec::new(),
+                columns,
+                blocks: Vec::new(),
+                chunks: Vec::new(),
+            };
             let (mut dictionaries, mut rows) = (Dictionaries::default(), 0);
             for offset in offsets {
-                let (message, body) =
-                    message_at(&name, &file, offset)?.ok_or_else(|| damaged(&name, "a batch is missing"))?;
+                let (message, body) = message_at(&name, &file, offset)?
+                    .ok_or_else(|| damaged(&name, "a batch is missing"))?;
                 let body = file.slice_with_length(body.start, body.len());
                 if let Some(dictionary) = message.header_as_dictionary_batch() {
                     let known = Arc::make_mut(&mut dictionaries);
-                    reader::read_dictionary(&body, dictionary, &part.schema, known, &message.version())
-                        .map_err(|cause| damaged(&name, cause))?;
+                    reader::read_dictionary(
+                        &body,
+                        dictionary,
+                        &part.schema,
+                        known,
+                        &message.version(),
+                    )
+                    .map_err(|cause| damaged(&name, cause))?;
                     continue;
                 }
-                let block = Block { offset, first_row: rows, is_sliced: false, dictionaries: dictionaries.clone() };
-                let added = message.header_as_record_batch().and_then(|batch| part.add_block(block, batch, &body));
+                let block = Block {
+                    offset,
+                    first_row: rows,
+                    is_sliced: false,
+                    dictionaries: dictionaries.clone(),
+                };
+                let added = message
+                    .header_as_record_batch()
+                    .and_then(|batch| part.add_block(block, batch, &body));
                 rows += added.ok_or_else(|| damaged(&name, "a batch does not fit the schema"))?;
             }
-            part.fields = (0..part.columns.len()).map(|column| part.field(&file, column)).collect();
+            part.fields = (0..part.columns.len())
+                .map(|column| part.field(&file, column))
+                .collect();
             Ok(part)
         })
     }
 
     /// Returns the block's rows.
-    fn add_block(&mut self, block: Block, batch: arrow_ipc::RecordBatch, body: &[u8]) -> Option<u64> {
-        let rows = usize::try_from(batch.length()).ok().filter(|rows| *rows <= MAX_BATCH_ROWS)?;
+    fn add_block(
+        &mut self,
+        block: Block,
+        batch: arrow_ipc::RecordBatch,
+        body: &[u8],
+    ) -> Option<u64> {
+        let rows = usize::try_from(batch.length())
+            .ok()
+            .filter(|rows| *rows <= MAX_BATCH_ROWS)?;
         let is_compressed = batch.compression().is_some();
-        let (mut nodes, mut buffers) = (batch.nodes().into_iter().flatten(), batch.buffers().into_iter().flatten());
+        let (mut nodes, mut buffers) = (
+            batch.nodes().into_iter().flatten(),
+            batch.buffers().into_iter().flatten(),
+        );
         let mut variadic_counts = batch.variadicBufferCounts().into_iter().flatten();
         for (field, column) in self.schema.fields().iter().zip(&mut self.columns) {
             let (node_count, buffer_count) = footprint(field.data_type(), &mut variadic_counts);
-            let own = nodes.next().filter(|node| node.length() == batch.length())?;
+            let own = nodes
+                .next()
+                .filter(|node| node.length() == batch.length())?;
             nodes.by_ref().take(node_count - 1).for_each(drop);
             column.has_nulls |= own.null_count() != 0;
-            let alignment = field.data_type().primitive_width().map_or(16, |width| width.min(16));
-            let alignment =
-                if matches!(field.data_type(), DataType::Utf8 | DataType::LargeUtf8) { 8 } else { alignment };
+            let alignment = field
+                .data_type()
+                .primitive_width()
+                .map_or(16, |width| width.min(16));
+            let alignment = if matches!(field.data_type(), DataType::Utf8 | DataType::LargeUtf8) {
+                8
+            } else {
+                alignment
+            };
             let mut bytes = size(node_count * 2) * size(LEAF_OVERHEAD);
             for _ in 0..buffer_count {
                 let buffer = buffers.next()?;
@@ -203,16 +300,28 @@ impl IpcPart {
     fn field(&mut self, file: &Buffer, column: usize) -> Field {
         let field = self.schema.field(column);
         let ty = field.data_type();
-        let has_null_values = |block: &Block| block.dictionaries.values().any(|values| values.is_nullable());
+        let has_null_values = |block: &Block| {
+            block
+                .dictionaries
+                .values()
+                .any(|values| values.is_nullable())
+        };
         self.columns[column].has_nulls |= match ty {
             DataType::Dictionary(..) if !ty.is_nested() => self.blocks.iter().any(has_null_values),
             _ => !children(ty).is_empty(),
         };
         let mut lists = ListLengths::default();
         let mut blocks = 0..if has_lists(ty) { self.blocks.len() } else { 0 };
-        let measured = blocks.try_for_each(|block| self.decode(file, block, column).map(|array| lists.observe(&array)));
+        let measured = blocks.try_for_each(|block| {
+            self.decode(file, block, column)
+                .map(|array| lists.observe(&array))
+        });
         let kind = measured.and_then(|()| field_kind(self.name(), field, &lists));
-        part::field(field.name().as_str().into(), kind, self.columns[column].has_nulls)
+        part::field(
+            field.name().as_str().into(),
+            kind,
+            self.columns[column].has_nulls,
+        )
     }
 
     /// A flat column of text is left for [`strings::are_sound`] to check, so that threads share that work.
@@ -221,17 +330,34 @@ impl IpcPart {
         contain(name, || {
             let changed = || crate::fault::changed(name);
             let (message, body) = message_at(name, file, block.offset)?.ok_or_else(changed)?;
-            let (batch, body) =
-                (message.header_as_record_batch().ok_or_else(changed)?, file.slice_with_length(body.start, body.len()));
-            let (version, columns, mut is_unchecked) = (message.version(), [column], UnsafeFlag::new());
+            let (batch, body) = (
+                message.header_as_record_batch().ok_or_else(changed)?,
+                file.slice_with_length(body.start, body.len()),
+            );
+            let (version, columns, mut is_unchecked) =
+                (message.version(), [column], UnsafeFlag::new());
             // SAFETY: its buffers' lengths are checked below, and each row before it is read.
             unsafe { is_unchecked.set(strings::is_text(self.schema.field(column).data_type())) };
-            let decoder = RecordBatchDecoder::try_new(&body, batch, self.schema.clone(), &block.dictionaries, &version);
+            let decoder = RecordBatchDecoder::try_new(
+                &body,
+                batch,
+                self.schema.clone(),
+                &block.dictionaries,
+                &version,
+            );
             let decoded = decoder.and_then(|decoder| {
-                decoder.with_projection(Some(&columns)).with_skip_validation(is_unchecked).read_record_batch()
+                decoder
+                    .with_projection(Some(&columns))
+                    .with_skip_validation(is_unchecked)
+                    .read_record_batch()
             });
-            let checked =
-                decoded.and_then(|batch| batch.column(0).to_data().validate().map(|()| batch.column(0).clone()));
+            let checked = decoded.and_then(|batch| {
+                batch
+                    .column(0)
+                    .to_data()
+                    .validate()
+                    .map(|()| batch.column(0).clone())
+            });
             checked.map_err(|cause| damaged(name, cause))
         })
     }
@@ -240,7 +366,10 @@ impl IpcPart {
         if !self.blocks[block].is_sliced {
             return self.decode(file, block, column);
         }
-        let mut decoded = self.columns[column].decoded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut decoded = self.columns[column]
+            .decoded
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let array = match decoded.take().filter(|(last, _)| *last == block) {
             Some((_, array)) => array,
             None => self.decode(file, block, column)?,
@@ -260,33 +389,70 @@ impl Part for IpcPart {
     }
 
     fn chunk_rows(&self) -> Vec<u64> {
-        self.chunks.iter().map(|(_, rows)| rows.len() as u64).collect()
+        self.chunks
+            .iter()
+            .map(|(_, rows)| rows.len() as u64)
+            .collect()
     }
 
-    fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>> {
-        let (file, (block, rows)) = (Buffer::from(self.input.bytes()?), self.chunks[chunk].clone());
+    fn read<'a>(
+        &'a self,
+        chunk: usize,
+        wanted: Vec<Wanted<'a>>,
+        batch_rows: usize,
+    ) -> Result<Batches<'a>> {
+        let (file, (block, rows)) = (
+            Buffer::from(self.input.bytes()?),
+            self.chunks[chunk].clone(),
+        );
         let first_row = self.blocks[block].first_row + rows.start as u64;
         let column = |&Wanted { column, kind }: &Wanted<'a>| {
-            let converter = Converter { source: self.name(), column: &self.fields[column].name, kind, first_row };
+            let converter = Converter {
+                source: self.name(),
+                column: &self.fields[column].name,
+                kind,
+                first_row,
+            };
             let array = self.array(&file, block, column)?;
             if strings::is_text(array.data_type()) && !strings::are_sound(&array, rows.clone()) {
                 return Err(damaged(
                     self.name(),
-                    format!("the text of column `{}` is not UTF-8, or lies outside it", converter.column),
+                    format!(
+                        "the text of column `{}` is not UTF-8, or lies outside it",
+                        converter.column
+                    ),
                 ));
             }
             Ok((array, converter))
         };
         let columns = wanted.iter().map(column).collect::<Result<_>>()?;
-        let mut batches = read_arrays(columns, rows, batch_rows).inspect(|batch| batch.iter().for_each(map_in));
-        Ok(Box::new(std::iter::from_fn(move || contain(self.name(), || batches.next().transpose()).transpose())))
+        let mut batches =
+            read_arrays(columns, rows, batch_rows).inspect(|batch| batch.iter().for_each(map_in));
+        Ok(Box::new(std::iter::from_fn(move || {
+            contain(self.name(), || batches.next().transpose()).transpose()
+        })))
     }
 
-    fn reader_bytes(&self, _chunks: &[usize], wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
-        let largest = self.chunks.iter().map(|(_, rows)| rows.len()).max().unwrap_or(0);
+    fn reader_bytes(
+        &self,
+        _chunks: &[usize],
+        wanted: &[Wanted],
+        batch_rows: usize,
+        held_rows: u64,
+    ) -> Size {
+        let largest = self
+            .chunks
+            .iter()
+            .map(|(_, rows)| rows.len())
+            .max()
+            .unwrap_or(0);
         let window = Window::new(largest as u64, batch_rows, held_rows);
         // The array that is kept for other chunks may be another block's.
-        let arrays = size(if self.blocks.iter().any(|block| block.is_sliced) { 2 } else { 1 });
+        let arrays = size(if self.blocks.iter().any(|block| block.is_sliced) {
+            2
+        } else {
+            1
+        });
         let bytes = |&Wanted { column, kind }: &Wanted| {
             let (ty, own) = (self.schema.field(column).data_type(), &self.columns[column]);
             conversion_bytes(ty, kind, own.has_nulls, &window) + arrays * size(own.decoding_bytes)
@@ -295,14 +461,25 @@ impl Part for IpcPart {
     }
 
     fn text_size(&self, wanted: Wanted, threads: usize) -> Result<TextSize> {
-        let (file, rows) =
-            (Buffer::from(self.input.bytes()?), self.chunks.iter().map(|(_, rows)| rows.len()).sum::<usize>());
-        part::measure_pieces(self.chunks.len(), threads.min(rows / SLICE_ROWS / SLICES_PER_THREAD), |chunk| {
-            let (block, rows) = &self.chunks[chunk];
-            let array = self.array(&file, *block, wanted.column)?;
-            let quick = contain(self.name(), || Ok(strings::measure(&array.slice(rows.start, rows.len()))))?;
-            quick.map_or_else(|| part::measure_text(self, wanted, chunk..chunk + 1), Ok)
-        })
+        let (file, rows) = (
+            Buffer::from(self.input.bytes()?),
+            self.chunks
+                .iter()
+                .map(|(_, rows)| rows.len())
+                .sum::<usize>(),
+        );
+        part::measure_pieces(
+            self.chunks.len(),
+            threads.min(rows / SLICE_ROWS / SLICES_PER_THREAD),
+            |chunk| {
+                let (block, rows) = &self.chunks[chunk];
+                let array = self.array(&file, *block, wanted.column)?;
+                let quick = contain(self.name(), || {
+                    Ok(strings::measure(&array.slice(rows.start, rows.len())))
+                })?;
+                quick.map_or_else(|| part::measure_text(self, wanted, chunk..chunk + 1), Ok)
+            },
+        )
     }
 
     fn release(&mut self) {

@@ -1,7 +1,8 @@
 //! Reads record batches that the host holds in memory.
 
 use super::{
-    Converter, ListLengths, SLICE_ROWS, SLICES_PER_THREAD, conversion_bytes, field_kind, read_arrays, slices, strings,
+    Converter, ListLengths, SLICE_ROWS, SLICES_PER_THREAD, conversion_bytes, field_kind,
+    read_arrays, slices, strings,
 };
 use crate::budget::{Size, Window, total};
 use crate::fault::{Result, source_error};
@@ -24,26 +25,52 @@ pub struct MemoryPart {
 }
 
 impl MemoryPart {
-    pub fn open(name: &str, schema: &SchemaRef, batches: &[RecordBatch], checks_text: bool) -> Result<MemoryPart> {
-        part::check_names(name, schema.fields().iter().map(|field| field.name().as_str()))?;
+    pub fn open(
+        name: &str,
+        schema: &SchemaRef,
+        batches: &[RecordBatch],
+        checks_text: bool,
+    ) -> Result<MemoryPart> {
+        part::check_names(
+            name,
+            schema.fields().iter().map(|field| field.name().as_str()),
+        )?;
         let fits = |batch: &RecordBatch| {
-            let own = batch.schema_ref().fields().iter().map(|field| (field.name(), field.data_type()));
-            own.eq(schema.fields().iter().map(|field| (field.name(), field.data_type())))
+            let own = batch
+                .schema_ref()
+                .fields()
+                .iter()
+                .map(|field| (field.name(), field.data_type()));
+            own.eq(schema
+                .fields()
+                .iter()
+                .map(|field| (field.name(), field.data_type())))
         };
         if let Some(index) = batches.iter().position(|batch| !fits(batch)) {
-            return Err(source_error(format!("batch {} of `{name}` does not have the table's schema", index + 1)));
+            return Err(source_error(format!(
+                "batch {} of `{name}` does not have the table's schema",
+                index + 1
+            )));
         }
         let (mut fields, mut has_nulls) = (Vec::new(), Vec::new());
         for (column, field) in schema.fields().iter().enumerate() {
             let arrays = || batches.iter().map(|batch| batch.column(column));
             let mut lists = ListLengths::default();
             arrays().for_each(|array| lists.observe(array));
-            has_nulls.push(field.data_type().is_nested() || arrays().any(|array| array.is_nullable()));
-            fields.push(part::field(field.name().as_str().into(), field_kind(name, field, &lists), has_nulls[column]));
+            has_nulls
+                .push(field.data_type().is_nested() || arrays().any(|array| array.is_nullable()));
+            fields.push(part::field(
+                field.name().as_str().into(),
+                field_kind(name, field, &lists),
+                has_nulls[column],
+            ));
         }
         let (mut chunks, mut first_row) = (Vec::new(), 0);
         for (index, batch) in batches.iter().enumerate() {
-            chunks.extend(slices(batch.num_rows()).map(|rows| (index, rows.clone(), first_row + rows.start as u64)));
+            chunks.extend(
+                slices(batch.num_rows())
+                    .map(|rows| (index, rows.clone(), first_row + rows.start as u64)),
+            );
             first_row += batch.num_rows() as u64;
         }
         Ok(MemoryPart {
@@ -75,36 +102,78 @@ impl Part for MemoryPart {
     }
 
     fn chunk_rows(&self) -> Vec<u64> {
-        self.chunks.iter().map(|(_, rows, _)| rows.len() as u64).collect()
+        self.chunks
+            .iter()
+            .map(|(_, rows, _)| rows.len() as u64)
+            .collect()
     }
 
-    fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>> {
+    fn read<'a>(
+        &'a self,
+        chunk: usize,
+        wanted: Vec<Wanted<'a>>,
+        batch_rows: usize,
+    ) -> Result<Batches<'a>> {
         let (batch, rows, first_row) = self.chunks[chunk].clone();
         let column = |&Wanted { column, kind }: &Wanted<'a>| {
-            let converter = Converter { source: &self.name, column: &self.fields[column].name, kind, first_row };
+            let converter = Converter {
+                source: &self.name,
+                column: &self.fields[column].name,
+                kind,
+                first_row,
+            };
             let array = self.batches[batch].column(column);
             if self.checks_text {
                 converter.check_text(array, rows.clone())?;
             }
             Ok((array.clone(), converter))
         };
-        Ok(read_arrays(wanted.iter().map(column).collect::<Result<_>>()?, rows, batch_rows))
+        Ok(read_arrays(
+            wanted.iter().map(column).collect::<Result<_>>()?,
+            rows,
+            batch_rows,
+        ))
     }
 
-    fn reader_bytes(&self, _chunks: &[usize], wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
-        let largest = self.batches.iter().map(RecordBatch::num_rows).max().unwrap_or(0).min(SLICE_ROWS);
+    fn reader_bytes(
+        &self,
+        _chunks: &[usize],
+        wanted: &[Wanted],
+        batch_rows: usize,
+        held_rows: u64,
+    ) -> Size {
+        let largest = self
+            .batches
+            .iter()
+            .map(RecordBatch::num_rows)
+            .max()
+            .unwrap_or(0)
+            .min(SLICE_ROWS);
         let window = Window::new(largest as u64, batch_rows, held_rows);
         let bytes = |&Wanted { column, kind }: &Wanted| {
-            conversion_bytes(self.schema.field(column).data_type(), kind, self.has_nulls[column], &window)
+            conversion_bytes(
+                self.schema.field(column).data_type(),
+                kind,
+                self.has_nulls[column],
+                &window,
+            )
         };
         total(wanted.iter().map(bytes))
     }
 
     fn text_size(&self, wanted: Wanted, threads: usize) -> Result<TextSize> {
-        part::measure_pieces(self.chunks.len(), threads.min(self.chunks.len() / SLICES_PER_THREAD), |chunk| {
-            let (batch, rows, _) = &self.chunks[chunk];
-            let quick = strings::measure(&self.batches[*batch].column(wanted.column).slice(rows.start, rows.len()));
-            quick.map_or_else(|| part::measure_text(self, wanted, chunk..chunk + 1), Ok)
-        })
+        part::measure_pieces(
+            self.chunks.len(),
+            threads.min(self.chunks.len() / SLICES_PER_THREAD),
+            |chunk| {
+                let (batch, rows, _) = &self.chunks[chunk];
+                let quick = strings::measure(
+                    &self.batches[*batch]
+                        .column(wanted.column)
+                        .slice(rows.start, rows.len()),
+                );
+                quick.map_or_else(|| part::measure_text(self, wanted, chunk..chunk + 1), Ok)
+            },
+        )
     }
 }

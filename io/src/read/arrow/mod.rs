@@ -21,7 +21,9 @@ const SLICES_PER_THREAD: usize = 16;
 
 /// Cuts the rows of one record batch into chunks.
 pub fn slices(rows: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
-    (0..rows).step_by(SLICE_ROWS).map(move |start| start..rows.min(start + SLICE_ROWS))
+    (0..rows)
+        .step_by(SLICE_ROWS)
+        .map(move |start| start..rows.min(start + SLICE_ROWS))
 }
 
 /// Reads `rows` of arrays that are in memory.
@@ -32,6 +34,9 @@ fn read_arrays<'a>(
 ) -> Batches<'a> {
     super::part::batches(rows.len() as u64, batch_rows, move |done, count| {
         let start = rows.start + done as usize;
-        columns.iter().map(|(array, converter)| converter.leaves(array, start..start + count, done)).collect()
+        columns
+            .iter()
+            .map(|(array, converter)| converter.leaves(array, start..start + count, done))
+            .collect()
     })
 }

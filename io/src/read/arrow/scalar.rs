@@ -41,23 +41,36 @@ impl Rows {
 
     /// The index in the leaf of the first row that is not null and passes `test`.
     pub fn find(&self, nulls: Option<&NullBuffer>, test: impl Fn(usize) -> bool) -> Option<usize> {
-        self.map(nulls, |_, row| row.is_some_and(&test)).iter().position(|passes| *passes)
+        self.map(nulls, |_, row| row.is_some_and(&test))
+            .iter()
+            .position(|passes| *passes)
     }
 
     /// Calls `cell` with each index in the leaf, and the array's row unless it is null.
     #[inline(always)]
-    fn map<T>(&self, nulls: Option<&NullBuffer>, mut cell: impl FnMut(usize, Option<usize>) -> T) -> Vec<T> {
-        let is_there = |row: &usize| *row != Rows::NONE && nulls.is_none_or(|nulls| nulls.is_valid(*row));
+    fn map<T>(
+        &self,
+        nulls: Option<&NullBuffer>,
+        mut cell: impl FnMut(usize, Option<usize>) -> T,
+    ) -> Vec<T> {
+        let is_there =
+            |row: &usize| *row != Rows::NONE && nulls.is_none_or(|nulls| nulls.is_valid(*row));
         match self {
-            Rows::Span(span) if nulls.is_none() => {
-                span.clone().enumerate().map(|(index, row)| cell(index, Some(row))).collect()
-            }
-            Rows::Span(span) => {
-                span.clone().enumerate().map(|(index, row)| cell(index, Some(row).filter(is_there))).collect()
-            }
-            Rows::Picked(picks) => {
-                picks.iter().enumerate().map(|(index, row)| cell(index, Some(*row).filter(is_there))).collect()
-            }
+            Rows::Span(span) if nulls.is_none() => span
+                .clone()
+                .enumerate()
+                .map(|(index, row)| cell(index, Some(row)))
+                .collect(),
+            Rows::Span(span) => span
+                .clone()
+                .enumerate()
+                .map(|(index, row)| cell(index, Some(row).filter(is_there)))
+                .collect(),
+            Rows::Picked(picks) => picks
+                .iter()
+                .enumerate()
+                .map(|(index, row)| cell(index, Some(*row).filter(is_there)))
+                .collect(),
         }
     }
 }
@@ -70,7 +83,10 @@ pub struct Misfit {
 
 impl Misfit {
     pub fn of_type(array: &dyn Array, kind: &Kind) -> Misfit {
-        Misfit { row: 0, problem: format!("has the type {}, which is not `{kind}`", array.data_type()) }
+        Misfit {
+            row: 0,
+            problem: format!("has the type {}, which is not `{kind}`", array.data_type()),
+        }
     }
 }
 
@@ -95,7 +111,11 @@ impl Whole {
         let (own_unit, unit, range) = match kind {
             Kind::Number(repr, _) if *repr != Repr::Float => {
                 let shift = u32::try_from(i32::from(repr.places()) - i32::from(scale(ty)?)).ok()?;
-                let range = if *repr == Repr::Int { any_int } else { -LARGEST_DECIMAL..=LARGEST_DECIMAL };
+                let range = if *repr == Repr::Int {
+                    any_int
+                } else {
+                    -LARGEST_DECIMAL..=LARGEST_DECIMAL
+                };
                 (10i128.checked_pow(shift)?, 1, range)
             }
             Kind::Date | Kind::Time(_) => {
@@ -109,7 +129,11 @@ impl Whole {
                     Kind::Time(Tick::Nano) => (own_unit, 1, any_int),
                     Kind::Time(tick) => {
                         let per_day = i128::from(tick.per_day());
-                        (own_unit, tick.nanos().into(), first_day * per_day..=(last_day + 1) * per_day - 1)
+                        (
+                            own_unit,
+                            tick.nanos().into(),
+                            first_day * per_day..=(last_day + 1) * per_day - 1,
+                        )
                     }
                     _ => (own_unit, NANOS_PER_DAY, first_day..=last_day),
                 }
@@ -122,7 +146,11 @@ impl Whole {
             },
             _ => return None,
         };
-        Some(Whole { multiplier: (own_unit / unit).max(1), divisor: (unit / own_unit).max(1), range })
+        Some(Whole {
+            multiplier: (own_unit / unit).max(1),
+            divisor: (unit / own_unit).max(1),
+            range,
+        })
     }
 
     #[inline(always)]
@@ -142,7 +170,11 @@ impl Whole {
     /// Checks many cells without a branch.
     fn holds_all(&self, cells: &[i64]) -> bool {
         let (low, high) = (*self.range.start() as i64, *self.range.end() as i64);
-        let signs = || cells.iter().fold(0, |signs, cell| signs | cell.wrapping_sub(low) | high.wrapping_sub(*cell));
+        let signs = || {
+            cells.iter().fold(0, |signs, cell| {
+                signs | cell.wrapping_sub(low) | high.wrapping_sub(*cell)
+            })
+        };
         (low, high) == (i64::MIN, i64::MAX) || signs() >= 0
     }
 }
@@ -151,7 +183,9 @@ impl Whole {
 fn scale(ty: &DataType) -> Option<i8> {
     use DataType::*;
     match ty {
-        Decimal32(_, scale) | Decimal64(_, scale) | Decimal128(_, scale) | Decimal256(_, scale) => Some(*scale),
+        Decimal32(_, scale) | Decimal64(_, scale) | Decimal128(_, scale) | Decimal256(_, scale) => {
+            Some(*scale)
+        }
         _ => ty.is_integer().then_some(0),
     }
 }
@@ -160,7 +194,9 @@ fn scale(ty: &DataType) -> Option<i8> {
 pub fn is_shared(ty: &DataType, kind: &Kind) -> bool {
     let has_same_width = match ty {
         DataType::Float64 => return kind.is_float(),
-        DataType::Int64 | DataType::Timestamp(..) => matches!(kind, Kind::Number(Repr::Int, _) | Kind::Time(_)),
+        DataType::Int64 | DataType::Timestamp(..) => {
+            matches!(kind, Kind::Number(Repr::Int, _) | Kind::Time(_))
+        }
         // Some machines align a 128-bit integer to less than its size.
         DataType::Decimal128(..) => align_of::<i128>() == 16,
         _ => false,
@@ -176,14 +212,22 @@ pub fn convert(array: &ArrayRef, rows: &Rows, kind: &Kind) -> Result<Leaf, Misfi
         (_, Kind::Str) => source.text(array),
         (DataType::Boolean, Kind::Signal) => {
             let bits = array.as_boolean().values();
-            Ok(source.leaf(Ty::Bool, |row| Some(u8::from(bits.value(row)))).expect("every bit is a signal"))
+            Ok(source
+                .leaf(Ty::Bool, |row| Some(u8::from(bits.value(row))))
+                .expect("every bit is a signal"))
         }
         (DataType::Float64, _) if kind.is_float() => {
             let values = array.as_primitive::<Float64Type>().values();
-            Ok(source.shared(Ty::Float, values.inner()).unwrap_or_else(|| source.floats(|row| values[row])))
+            Ok(source
+                .shared(Ty::Float, values.inner())
+                .unwrap_or_else(|| source.floats(|row| values[row])))
         }
-        (DataType::Float32, _) if kind.is_float() => Ok(source.widened::<Float32Type>(inner, f64::from)),
-        (DataType::Float16, _) if kind.is_float() => Ok(source.widened::<Float16Type>(inner, f64::from)),
+        (DataType::Float32, _) if kind.is_float() => {
+            Ok(source.widened::<Float32Type>(inner, f64::from))
+        }
+        (DataType::Float16, _) if kind.is_float() => {
+            Ok(source.widened::<Float16Type>(inner, f64::from))
+        }
         (DataType::Decimal256(..), _) => {
             let values = array.as_primitive::<Decimal256Type>().values();
             source.exact(array, kind, |row| values[row].to_i128())
@@ -192,10 +236,19 @@ pub fn convert(array: &ArrayRef, rows: &Rows, kind: &Kind) -> Result<Leaf, Misfi
             let values = array.as_primitive::<Decimal128Type>().values();
             // Whatever is below 2^126 has at most 38 digits.
             let top_bits = |cell: &i128| ((cell >> 64) as i64).wrapping_add(1 << 62);
-            let fits =
-                |leaf: &Leaf| leaf.values.cells::<i128>().iter().fold(0, |signs, cell| signs | top_bits(cell)) >= 0;
-            let shared = is_shared(array.data_type(), kind).then(|| source.shared(Ty::Wide, values.inner())).flatten();
-            shared.filter(fits).map_or_else(|| source.exact(array, kind, |row| Some(values[row])), Ok)
+            let fits = |leaf: &Leaf| {
+                leaf.values
+                    .cells::<i128>()
+                    .iter()
+                    .fold(0, |signs, cell| signs | top_bits(cell))
+                    >= 0
+            };
+            let shared = is_shared(array.data_type(), kind)
+                .then(|| source.shared(Ty::Wide, values.inner()))
+                .flatten();
+            shared
+                .filter(fits)
+                .map_or_else(|| source.exact(array, kind, |row| Some(values[row])), Ok)
         }
         (DataType::UInt64, _) => {
             let values = array.as_primitive::<UInt64Type>().values();
@@ -221,14 +274,22 @@ struct Source<'a> {
 
 impl Source<'_> {
     fn shared(&self, ty: Ty, cells: &Buffer) -> Option<Leaf> {
-        let (Rows::Span(span), None) = (self.rows, self.nulls) else { return None };
+        let (Rows::Span(span), None) = (self.rows, self.nulls) else {
+            return None;
+        };
         let cells = cells.slice_with_length(span.start * ty.bytes(), span.len() * ty.bytes());
-        Some(Leaf { values: Lane::shared(ty, cells), valid: None })
+        Some(Leaf {
+            values: Lane::shared(ty, cells),
+            valid: None,
+        })
     }
 
     /// Fails with the index in the leaf, and the array's row, of the first cell that `read` refuses.
     #[inline(always)]
-    fn cells<T: Default>(&self, read: impl Fn(usize) -> Option<T>) -> Result<(Vec<T>, Option<Lane>), (usize, usize)> {
+    fn cells<T: Default>(
+        &self,
+        read: impl Fn(usize) -> Option<T>,
+    ) -> Result<(Vec<T>, Option<Lane>), (usize, usize)> {
         let (mut validity, mut refused) = (Validity::new(self.rows.len()), None);
         let cells = self.rows.map(self.nulls, |index, row| match row {
             Some(row) => read(row).unwrap_or_else(|| {
@@ -244,37 +305,63 @@ impl Source<'_> {
     }
 
     #[inline(always)]
-    fn leaf<T: ArrowNativeType>(&self, ty: Ty, read: impl Fn(usize) -> Option<T>) -> Result<Leaf, (usize, usize)> {
-        self.cells(read).map(|(cells, valid)| Leaf { values: Lane::from_vec(ty, cells), valid })
+    fn leaf<T: ArrowNativeType>(
+        &self,
+        ty: Ty,
+        read: impl Fn(usize) -> Option<T>,
+    ) -> Result<Leaf, (usize, usize)> {
+        self.cells(read).map(|(cells, valid)| Leaf {
+            values: Lane::from_vec(ty, cells),
+            valid,
+        })
     }
 
     #[inline(always)]
     fn floats(&self, read: impl Fn(usize) -> f64) -> Leaf {
         Leaf {
-            values: Lane::from_vec(Ty::Float, self.rows.map(self.nulls, |_, row| row.map_or(f64::NAN, &read))),
+            values: Lane::from_vec(
+                Ty::Float,
+                self.rows
+                    .map(self.nulls, |_, row| row.map_or(f64::NAN, &read)),
+            ),
             valid: None,
         }
     }
 
-    fn widened<T: ArrowPrimitiveType>(&self, array: &dyn Array, widen: impl Fn(T::Native) -> f64) -> Leaf {
+    fn widened<T: ArrowPrimitiveType>(
+        &self,
+        array: &dyn Array,
+        widen: impl Fn(T::Native) -> f64,
+    ) -> Leaf {
         let values = array.as_primitive::<T>().values();
         self.floats(|row| widen(values[row]))
     }
 
     /// For every type that is stored as `T`.
-    fn integers<T: ArrowNativeType + Into<i64>>(&self, array: &ArrayRef, kind: &Kind) -> Result<Leaf, Misfit> {
+    fn integers<T: ArrowNativeType + Into<i64>>(
+        &self,
+        array: &ArrayRef,
+        kind: &Kind,
+    ) -> Result<Leaf, Misfit> {
         let inner = array.as_ref();
-        let buffer =
-            downcast_primitive_array!(inner => inner.values().inner(), _ => return Err(Misfit::of_type(array, kind)));
+        let buffer = downcast_primitive_array!(inner => inner.values().inner(), _ => return Err(Misfit::of_type(array, kind)));
         let values = buffer.typed_data::<T>();
-        if let Some(whole) =
-            Whole::new(array.data_type(), kind).filter(|whole| whole.is_identity() && Ty::of(kind) == Ty::Int)
+        if let Some(whole) = Whole::new(array.data_type(), kind)
+            .filter(|whole| whole.is_identity() && Ty::of(kind) == Ty::Int)
         {
-            let shared = (size_of::<T>() == 8).then(|| self.shared(Ty::Int, buffer)).flatten();
+            let shared = (size_of::<T>() == 8)
+                .then(|| self.shared(Ty::Int, buffer))
+                .flatten();
             let leaf = shared.or_else(|| match (self.rows, self.nulls) {
                 (Rows::Span(span), None) => {
-                    let cells: Vec<i64> = values[span.clone()].iter().map(|cell| (*cell).into()).collect();
-                    Some(Leaf { values: Lane::from_vec(Ty::Int, cells), valid: None })
+                    let cells: Vec<i64> = values[span.clone()]
+                        .iter()
+                        .map(|cell| (*cell).into())
+                        .collect();
+                    Some(Leaf {
+                        values: Lane::from_vec(Ty::Int, cells),
+                        valid: None,
+                    })
                 }
                 _ => self.leaf(Ty::Int, |row| Some(values[row].into())).ok(),
             });
@@ -285,10 +372,17 @@ impl Source<'_> {
         self.exact(array, kind, |row| Some(values[row].into().into()))
     }
 
-    fn exact(&self, array: &ArrayRef, kind: &Kind, stored: impl Fn(usize) -> Option<i128>) -> Result<Leaf, Misfit> {
+    fn exact(
+        &self,
+        array: &ArrayRef,
+        kind: &Kind,
+        stored: impl Fn(usize) -> Option<i128>,
+    ) -> Result<Leaf, Misfit> {
         let ty = array.data_type();
         if let Some(scale) = scale(ty).filter(|_| kind.is_float()) {
-            return Ok(self.floats(|row| stored(row).map_or(f64::NAN, |digits| nearest_float(digits, scale))));
+            return Ok(self.floats(|row| {
+                stored(row).map_or(f64::NAN, |digits| nearest_float(digits, scale))
+            }));
         }
         let whole = Whole::new(ty, kind).ok_or_else(|| Misfit::of_type(array, kind))?;
         let leaf = match Ty::of(kind) {
@@ -297,7 +391,10 @@ impl Source<'_> {
         };
         leaf.map_err(|(index, row)| {
             let value = stored(row).map_or("a value".to_owned(), |stored| stored.to_string());
-            Misfit { row: index, problem: format!("holds {value} as {ty}, which `{kind}` cannot hold") }
+            Misfit {
+                row: index,
+                problem: format!("holds {value} as {ty}, which `{kind}` cannot hold"),
+            }
         })
     }
 
@@ -305,17 +402,34 @@ impl Source<'_> {
         if let Rows::Span(span) = self.rows
             && let Some(values) = super::strings::cells(array, span.clone())
         {
-            return Ok(Leaf { values, valid: self.validity(span) });
+            return Ok(Leaf {
+                values,
+                valid: self.validity(span),
+            });
         }
         match array.data_type() {
-            DataType::Utf8 => self.strings(array, array.as_string::<i32>(), |strings, row| Ok(strings.value(row))),
-            DataType::LargeUtf8 => self.strings(array, array.as_string::<i64>(), |strings, row| Ok(strings.value(row))),
-            DataType::Utf8View => self.strings(array, array.as_string_view(), |strings, row| Ok(strings.value(row))),
-            DataType::Binary => self.strings(array, array.as_binary::<i32>(), |bytes, row| utf8(bytes.value(row))),
-            DataType::LargeBinary => self.strings(array, array.as_binary::<i64>(), |bytes, row| utf8(bytes.value(row))),
-            DataType::BinaryView => self.strings(array, array.as_binary_view(), |bytes, row| utf8(bytes.value(row))),
+            DataType::Utf8 => self.strings(array, array.as_string::<i32>(), |strings, row| {
+                Ok(strings.value(row))
+            }),
+            DataType::LargeUtf8 => self.strings(array, array.as_string::<i64>(), |strings, row| {
+                Ok(strings.value(row))
+            }),
+            DataType::Utf8View => self.strings(array, array.as_string_view(), |strings, row| {
+                Ok(strings.value(row))
+            }),
+            DataType::Binary => self.strings(array, array.as_binary::<i32>(), |bytes, row| {
+                utf8(bytes.value(row))
+            }),
+            DataType::LargeBinary => self.strings(array, array.as_binary::<i64>(), |bytes, row| {
+                utf8(bytes.value(row))
+            }),
+            DataType::BinaryView => self.strings(array, array.as_binary_view(), |bytes, row| {
+                utf8(bytes.value(row))
+            }),
             DataType::FixedSizeBinary(_) => {
-                self.strings(array, array.as_fixed_size_binary(), |bytes, row| utf8(bytes.value(row)))
+                self.strings(array, array.as_fixed_size_binary(), |bytes, row| {
+                    utf8(bytes.value(row))
+                })
             }
             _ => Err(Misfit::of_type(array, &Kind::Str)),
         }
@@ -324,7 +438,8 @@ impl Source<'_> {
     /// The lane that is 0 in the span's nulls, if it has any.
     fn validity(&self, span: &Range<usize>) -> Option<Lane> {
         let nulls = self.nulls?.slice(span.start, span.len());
-        (nulls.null_count() > 0).then(|| Lane::from_vec(Ty::Bool, nulls.iter().map(u8::from).collect()))
+        (nulls.null_count() > 0)
+            .then(|| Lane::from_vec(Ty::Bool, nulls.iter().map(u8::from).collect()))
     }
 
     /// `typed` is `array`.
@@ -348,7 +463,10 @@ impl Source<'_> {
             },
         })?;
         // SAFETY: the long cells point into the array's buffers, which never change.
-        Ok(Leaf { values: unsafe { Lane::text(Buffer::from_vec(cells), Arc::new(array.clone())) }, valid })
+        Ok(Leaf {
+            values: unsafe { Lane::text(Buffer::from_vec(cells), Arc::new(array.clone())) },
+            valid,
+        })
     }
 }
 

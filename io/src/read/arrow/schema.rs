@@ -14,7 +14,12 @@ use std::sync::Arc;
 pub fn children(ty: &DataType) -> Vec<&DataType> {
     use DataType::*;
     match ty {
-        List(item) | LargeList(item) | ListView(item) | LargeListView(item) | FixedSizeList(item, _) | Map(item, _) => {
+        List(item)
+        | LargeList(item)
+        | ListView(item)
+        | LargeListView(item)
+        | FixedSizeList(item, _)
+        | Map(item, _) => {
             vec![item.data_type()]
         }
         Struct(fields) => fields.iter().map(|field| field.data_type()).collect(),
@@ -44,23 +49,38 @@ pub fn as_list(array: &dyn Array) -> Option<(&ArrayRef, RangeOf<'_>)> {
     Some(match array.data_type() {
         DataType::List(_) => {
             let list = array.as_list::<i32>();
-            (list.values(), Box::new(|row| range(list.value_offsets()[row], list.value_length(row))))
+            (
+                list.values(),
+                Box::new(|row| range(list.value_offsets()[row], list.value_length(row))),
+            )
         }
         DataType::LargeList(_) => {
             let list = array.as_list::<i64>();
-            (list.values(), Box::new(|row| range(list.value_offsets()[row], list.value_length(row))))
+            (
+                list.values(),
+                Box::new(|row| range(list.value_offsets()[row], list.value_length(row))),
+            )
         }
         DataType::ListView(_) => {
             let list = array.as_list_view::<i32>();
-            (list.values(), Box::new(|row| range(list.value_offset(row), list.value_size(row))))
+            (
+                list.values(),
+                Box::new(|row| range(list.value_offset(row), list.value_size(row))),
+            )
         }
         DataType::LargeListView(_) => {
             let list = array.as_list_view::<i64>();
-            (list.values(), Box::new(|row| range(list.value_offset(row), list.value_size(row))))
+            (
+                list.values(),
+                Box::new(|row| range(list.value_offset(row), list.value_size(row))),
+            )
         }
         DataType::FixedSizeList(_, len) => {
             let len = *len as usize;
-            (array.as_fixed_size_list().values(), Box::new(move |row| row * len..(row + 1) * len))
+            (
+                array.as_fixed_size_list().values(),
+                Box::new(move |row| row * len..(row + 1) * len),
+            )
         }
         _ => return None,
     })
@@ -110,7 +130,8 @@ impl ListLengths {
     }
 
     fn child(&mut self, index: usize) -> &mut ListLengths {
-        self.within.resize_with(self.within.len().max(index + 1), ListLengths::default);
+        self.within
+            .resize_with(self.within.len().max(index + 1), ListLengths::default);
         &mut self.within[index]
     }
 }
@@ -137,7 +158,13 @@ fn kind_of(ty: &DataType, lists: &ListLengths, depth: usize) -> Option<Kind> {
     use DataType::*;
     let child = |index: usize, field: &Field| {
         let lists = lists.within.get(index);
-        (depth < MAX_DEPTH).then(|| kind_of(field.data_type(), lists.unwrap_or(&ListLengths::default()), depth + 1))?
+        (depth < MAX_DEPTH).then(|| {
+            kind_of(
+                field.data_type(),
+                lists.unwrap_or(&ListLengths::default()),
+                depth + 1,
+            )
+        })?
     };
     Some(match ty {
         Null => Kind::Any,
@@ -148,14 +175,18 @@ fn kind_of(ty: &DataType, lists: &ListLengths, depth: usize) -> Option<Kind> {
             (scale.unsigned_abs() <= MAX_PLACES).then(|| Kind::decimal(0.max(*scale) as u8))?
         }
         // Older writers store text without marking it as such.
-        Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => Kind::Str,
+        Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => {
+            Kind::Str
+        }
         Date32 | Date64 => Kind::Date,
         Timestamp(TimeUnit::Nanosecond, _) => Kind::Time(Tick::Nano),
         Timestamp(..) => Kind::TIME,
         Duration(_) | Time32(_) | Time64(_) => Kind::Duration,
         Dictionary(_, values) => kind_of(values, lists, depth)?,
         RunEndEncoded(_, values) => kind_of(values.data_type(), lists, depth)?,
-        FixedSizeList(item, len) => Kind::Vector(Arc::new(child(0, item)?), u64::try_from(*len).ok()?),
+        FixedSizeList(item, len) => {
+            Kind::Vector(Arc::new(child(0, item)?), u64::try_from(*len).ok()?)
+        }
         List(item) | LargeList(item) | ListView(item) | LargeListView(item) => {
             Kind::Vector(Arc::new(child(0, item)?), lists.longest)
         }

@@ -11,7 +11,10 @@ use std::sync::Arc;
 const HIGH_BITS: u128 = 0x8080_8080_8080_8080_8080_8080 << 32;
 
 pub fn is_text(ty: &DataType) -> bool {
-    matches!(ty, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View)
+    matches!(
+        ty,
+        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View
+    )
 }
 
 /// At any depth.
@@ -28,12 +31,24 @@ pub fn are_sound(array: &dyn Array, rows: Range<usize>) -> bool {
     }
 }
 
-fn offsets_are_sound<O: OffsetSizeTrait>(array: &GenericStringArray<O>, rows: Range<usize>) -> bool {
+fn offsets_are_sound<O: OffsetSizeTrait>(
+    array: &GenericStringArray<O>,
+    rows: Range<usize>,
+) -> bool {
     let offsets = &array.value_offsets()[rows.start..=rows.end];
-    let ascend = offsets.iter().zip(&offsets[1..]).fold(true, |ascend, (start, end)| ascend & (start <= end));
+    let ascend = offsets
+        .iter()
+        .zip(&offsets[1..])
+        .fold(true, |ascend, (start, end)| ascend & (start <= end));
     let (first, last) = (offsets[0].as_usize(), offsets[rows.len()].as_usize());
-    let Some(bytes) = array.value_data().get(first..last).filter(|_| ascend) else { return false };
-    let is_cut_well = |text: &str| offsets.iter().all(|offset| text.is_char_boundary(offset.as_usize() - first));
+    let Some(bytes) = array.value_data().get(first..last).filter(|_| ascend) else {
+        return false;
+    };
+    let is_cut_well = |text: &str| {
+        offsets
+            .iter()
+            .all(|offset| text.is_char_boundary(offset.as_usize() - first))
+    };
     bytes.is_ascii() || simdutf8::basic::from_utf8(bytes).is_ok_and(is_cut_well)
 }
 
@@ -41,7 +56,10 @@ fn views_are_sound(array: &StringViewArray, rows: Range<usize>) -> bool {
     let views = &array.views()[rows];
     // Of a short ASCII string, only its length and the low bits of its bytes are set.
     let (stray, longest) = views.iter().fold((0, 0), |(stray, longest), &view| {
-        (stray | view & !(Text::held_bytes(view as u32 as usize) & !HIGH_BITS), longest.max(view as u32))
+        (
+            stray | view & !(Text::held_bytes(view as u32 as usize) & !HIGH_BITS),
+            longest.max(view as u32),
+        )
     });
     (stray >> 32 == 0 && longest as usize <= Text::INLINE_BYTES)
         || arrow_data::validate_string_view(views, array.data_buffers()).is_ok()
@@ -52,16 +70,26 @@ pub fn measure(array: &dyn Array) -> Option<TextSize> {
     fn by_offsets<O: OffsetSizeTrait>(array: &GenericStringArray<O>) -> TextSize {
         let offsets = array.value_offsets();
         by_lengths(
-            offsets.iter().zip(&offsets[1..]).map(|(start, end)| end.as_usize().wrapping_sub(start.as_usize()) as u32),
+            offsets
+                .iter()
+                .zip(&offsets[1..])
+                .map(|(start, end)| end.as_usize().wrapping_sub(start.as_usize()) as u32),
         )
     }
     Some(match array.data_type() {
         DataType::Utf8 => by_offsets(array.as_string::<i32>()),
         DataType::LargeUtf8 => by_offsets(array.as_string::<i64>()),
-        DataType::Utf8View if array.as_string_view().data_buffers().is_empty() => {
-            TextSize { longest: Text::INLINE_BYTES as u64, total: 0 }
-        }
-        DataType::Utf8View => by_lengths(array.as_string_view().views().iter().map(|view| *view as u32)),
+        DataType::Utf8View if array.as_string_view().data_buffers().is_empty() => TextSize {
+            longest: Text::INLINE_BYTES as u64,
+            total: 0,
+        },
+        DataType::Utf8View => by_lengths(
+            array
+                .as_string_view()
+                .views()
+                .iter()
+                .map(|view| *view as u32),
+        ),
         DataType::Dictionary(..) => {
             let longest = measure(array.as_any_dictionary().values())?.longest;
             crate::read::part::repeated_text(longest, array.len() as u64)
@@ -73,23 +101,47 @@ pub fn measure(array: &dyn Array) -> Option<TextSize> {
 fn by_lengths(lengths: impl Iterator<Item = u32> + Clone) -> TextSize {
     // Most columns have no long text, and this shows that without a comparison for each row.
     let is_long = |len: u32| len as usize > Text::INLINE_BYTES;
-    if lengths.clone().fold(0, |bits, len| bits | len | len.wrapping_add(3)) < 16 {
-        return TextSize { longest: Text::INLINE_BYTES as u64, total: 0 };
+    if lengths
+        .clone()
+        .fold(0, |bits, len| bits | len | len.wrapping_add(3))
+        < 16
+    {
+        return TextSize {
+            longest: Text::INLINE_BYTES as u64,
+            total: 0,
+        };
     }
-    let (longest, total) = lengths
-        .fold((0, 0u64), |(longest, total), len| (len.max(longest), total + u64::from(len) * u64::from(is_long(len))));
-    TextSize { longest: u64::from(longest).min(Text::MAX_BYTES as u64), total }
+    let (longest, total) = lengths.fold((0, 0u64), |(longest, total), len| {
+        (
+            len.max(longest),
+            total + u64::from(len) * u64::from(is_long(len)),
+        )
+    });
+    TextSize {
+        longest: u64::from(longest).min(Text::MAX_BYTES as u64),
+        total,
+    }
 }
 
 /// The cells of sound rows. `None` if one may be too long.
 pub fn cells(array: &ArrayRef, rows: Range<usize>) -> Option<Lane> {
-    fn by_offsets<O: OffsetSizeTrait>(array: &GenericStringArray<O>, rows: Range<usize>) -> Option<Vec<i128>> {
-        let (offsets, bytes) = (&array.value_offsets()[rows.start..=rows.end], array.value_data());
-        let cell = |(start, end): (&O, &O)| Text::within(bytes, start.as_usize(), (*end - *start).as_usize()).0 as i128;
+    fn by_offsets<O: OffsetSizeTrait>(
+        array: &GenericStringArray<O>,
+        rows: Range<usize>,
+    ) -> Option<Vec<i128>> {
+        let (offsets, bytes) = (
+            &array.value_offsets()[rows.start..=rows.end],
+            array.value_data(),
+        );
+        let cell = |(start, end): (&O, &O)| {
+            Text::within(bytes, start.as_usize(), (*end - *start).as_usize()).0 as i128
+        };
         ((offsets[rows.len()] - offsets[0]).as_usize() <= Text::MAX_BYTES)
             .then(|| offsets.iter().zip(&offsets[1..]).map(cell).collect())
     }
-    let nulls = array.nulls().map(|nulls| nulls.slice(rows.start, rows.len()));
+    let nulls = array
+        .nulls()
+        .map(|nulls| nulls.slice(rows.start, rows.len()));
     let cells = match array.data_type() {
         DataType::Utf8 => without_hidden(by_offsets(array.as_string::<i32>(), rows)?, nulls),
         DataType::LargeUtf8 => without_hidden(by_offsets(array.as_string::<i64>(), rows)?, nulls),
@@ -103,24 +155,43 @@ pub fn cells(array: &ArrayRef, rows: Range<usize>) -> Option<Lane> {
 /// Arrow may leave anything under a null, and long text there would be copied without being in any bound.
 fn without_hidden(mut cells: Vec<i128>, nulls: Option<NullBuffer>) -> Buffer {
     if let Some(nulls) = nulls {
-        cells.iter_mut().zip(&nulls).for_each(|(cell, is_there)| *cell &= -i128::from(is_there));
+        cells
+            .iter_mut()
+            .zip(&nulls)
+            .for_each(|(cell, is_there)| *cell &= -i128::from(is_there));
     }
     Buffer::from_vec(cells)
 }
 
 /// A short view is already a text cell.
-fn by_views(array: &StringViewArray, rows: Range<usize>, nulls: Option<NullBuffer>) -> Option<Buffer> {
-    let (views, buffers) = (array.views().slice(rows.start, rows.len()), array.data_buffers());
-    if align_of::<u128>() == 16 && (buffers.is_empty() || Text::are_all_inline(bytemuck::cast_slice(&views))) {
+fn by_views(
+    array: &StringViewArray,
+    rows: Range<usize>,
+    nulls: Option<NullBuffer>,
+) -> Option<Buffer> {
+    let (views, buffers) = (
+        array.views().slice(rows.start, rows.len()),
+        array.data_buffers(),
+    );
+    if align_of::<u128>() == 16
+        && (buffers.is_empty() || Text::are_all_inline(bytemuck::cast_slice(&views)))
+    {
         return Some(views.into_inner());
     }
     let cell = |&view: &u128| match Text(view).is_inline() {
         true => view as i128,
         false => {
-            Text::within(&buffers[(view >> 64) as u32 as usize], (view >> 96) as usize, Text(view).len()).0 as i128
+            Text::within(
+                &buffers[(view >> 64) as u32 as usize],
+                (view >> 96) as usize,
+                Text(view).len(),
+            )
+            .0 as i128
         }
     };
     let fits = buffers.iter().all(|buffer| buffer.len() <= Text::MAX_BYTES)
-        || views.iter().all(|view| Text(*view).len() <= Text::MAX_BYTES);
+        || views
+            .iter()
+            .all(|view| Text(*view).len() <= Text::MAX_BYTES);
     fits.then(|| without_hidden(views.iter().map(cell).collect(), nulls))
 }

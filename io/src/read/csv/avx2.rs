@@ -35,7 +35,10 @@ fn is(vector: __m256i, byte: u8) -> __m256i {
 #[inline]
 fn is_within(vector: __m256i, lowest: u8, highest: u8) -> __m256i {
     let above = _mm256_sub_epi8(vector, _mm256_set1_epi8(lowest as i8));
-    _mm256_cmpeq_epi8(above, _mm256_min_epu8(above, _mm256_set1_epi8((highest - lowest) as i8)))
+    _mm256_cmpeq_epi8(
+        above,
+        _mm256_min_epu8(above, _mm256_set1_epi8((highest - lowest) as i8)),
+    )
 }
 
 #[target_feature(enable = "avx2")]
@@ -48,7 +51,13 @@ fn marks(bytes: &[u8; 64], separator: u8) -> u64 {
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-pub fn list_marks(data: &[u8], bytes: Range<usize>, separator: u8, wanted: usize, places: &mut [usize]) -> usize {
+pub fn list_marks(
+    data: &[u8],
+    bytes: Range<usize>,
+    separator: u8,
+    wanted: usize,
+    places: &mut [usize],
+) -> usize {
     super::marks::list_with(data, bytes, wanted, places, |bytes| {
         _mm_prefetch::<_MM_HINT_T0>(bytes.as_ptr().wrapping_add(PREFETCH_BYTES).cast());
         marks(bytes, separator)
@@ -56,7 +65,12 @@ pub fn list_marks(data: &[u8], bytes: Range<usize>, separator: u8, wanted: usize
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-pub fn tally(tallies: &mut Tallies, data: &[u8], edges: &[usize], [separator, decimal_mark]: [u8; 2]) -> Option<()> {
+pub fn tally(
+    tallies: &mut Tallies,
+    data: &[u8],
+    edges: &[usize],
+    [separator, decimal_mark]: [u8; 2],
+) -> Option<()> {
     let classes = |bytes: &[u8; 64]| Classes {
         marks: marks(bytes, separator),
         padding: bits!(bytes, |own| is_within(own, 0, b'"')),

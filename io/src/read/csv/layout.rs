@@ -43,19 +43,36 @@ struct Sample<'a> {
 /// A table copied out of Markdown lies between two fences. The first passes for a title.
 pub fn without_closing_fence(data: &[u8]) -> &[u8] {
     const FENCE: &[u8] = b"```";
-    let inside = data.trim_ascii_end().strip_suffix(FENCE).filter(|inside| inside.ends_with(b"\n"));
-    inside.filter(|inside| inside[text_start(inside)..].starts_with(FENCE)).unwrap_or(data)
+    let inside = data
+        .trim_ascii_end()
+        .strip_suffix(FENCE)
+        .filter(|inside| inside.ends_with(b"\n"));
+    inside
+        .filter(|inside| inside[text_start(inside)..].starts_with(FENCE))
+        .unwrap_or(data)
 }
 
 impl Layout {
-    pub fn find(data: &[u8], implied_separator: Option<u8>, options: &TextOptions) -> Result<Layout, Fault> {
+    pub fn find(
+        data: &[u8],
+        implied_separator: Option<u8>,
+        options: &TextOptions,
+    ) -> Result<Layout, Fault> {
         let mut start = text_start(data);
         for _ in 0..options.skip_rows.unwrap_or(0).min(data.len() as u64) {
             start = line_end(data, start);
         }
         let mut stated = options.separator;
         // Excel's way to state the separator.
-        if let [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', mark, b'\r' | b'\n', ..] = data[start..]
+        if let [
+            b's' | b'S',
+            b'e' | b'E',
+            b'p' | b'P',
+            b'=',
+            mark,
+            b'\r' | b'\n',
+            ..,
+        ] = data[start..]
             && SEPARATORS.contains(&mark)
         {
             (stated, start) = (stated.or(Some(mark)), line_end(data, start));
@@ -66,9 +83,15 @@ impl Layout {
         };
         let separator = sample.separator;
         let Some(first) = sample.lines.get(sample.first) else {
-            return sample
-                .fault
-                .map_or(Ok(Layout { separator, names: Vec::new(), header: 0..0, data_start: data.len() }), Err);
+            return sample.fault.map_or(
+                Ok(Layout {
+                    separator,
+                    names: Vec::new(),
+                    header: 0..0,
+                    data_start: data.len(),
+                }),
+                Err,
+            );
         };
         if options.has_no_header {
             return Ok(Layout {
@@ -81,44 +104,76 @@ impl Layout {
         let name = |cell: &CellRange| {
             let content = Content::of(data, *cell);
             let text = String::from_utf8_lossy(&data[content.range.clone()]);
-            (!text.is_empty()).then(|| if content.is_quoted { unescape(&text).into() } else { text.into() })
+            (!text.is_empty()).then(|| {
+                if content.is_quoted {
+                    unescape(&text).into()
+                } else {
+                    text.into()
+                }
+            })
         };
         let header = first.cells[0].0..first.cells[first.cells.len() - 1].1;
-        Ok(Layout { separator, names: first.cells.iter().map(name).collect(), header, data_start: first.end })
+        Ok(Layout {
+            separator,
+            names: first.cells.iter().map(name).collect(),
+            header,
+            data_start: first.end,
+        })
     }
 }
 
 impl<'a> Sample<'a> {
     fn take(data: &'a [u8], start: usize, separator: u8, options: &TextOptions) -> Sample<'a> {
-        let mut sample = Sample { data, separator, lines: Vec::new(), fault: None, first: 0 };
+        let mut sample = Sample {
+            data,
+            separator,
+            lines: Vec::new(),
+            fault: None,
+            first: 0,
+        };
         let (mut records, mut follows_blank) = (Records::new(data, start, separator), false);
-        while sample.lines.len() < SAMPLE_LINES && records.position() < data.len() && sample.fault.is_none() {
+        while sample.lines.len() < SAMPLE_LINES
+            && records.position() < data.len()
+            && sample.fault.is_none()
+        {
             match records.next_record(MAX_COLUMNS) {
                 Err(fault) => sample.fault = Some(fault),
                 Ok(cells) => {
                     let last = cells.iter().rposition(|cell| !is_blank(data, *cell));
                     let end = records.position();
-                    sample.lines.extend(last.map(|last| Line { cells, used: last + 1, follows_blank, end }));
+                    sample.lines.extend(last.map(|last| Line {
+                        cells,
+                        used: last + 1,
+                        follows_blank,
+                        end,
+                    }));
                     follows_blank = last.is_none();
                 }
             }
         }
         if !options.has_no_header && options.skip_rows.is_none() {
             let mut candidates = 1..sample.lines.len().min(MAX_TITLE_LINES + 1);
-            sample.first = candidates.find(|line| sample.is_header_under_title(*line)).unwrap_or(0);
+            sample.first = candidates
+                .find(|line| sample.is_header_under_title(*line))
+                .unwrap_or(0);
         }
         sample
     }
 
     fn best(data: &'a [u8], start: usize, options: &TextOptions) -> Sample<'a> {
-        let usual = if options.decimal_mark == Some(b',') { b';' } else { b',' };
+        let usual = if options.decimal_mark == Some(b',') {
+            b';'
+        } else {
+            b','
+        };
         let usual = Sample::take(data, start, usual, options);
         let seen = match usual.lines.last() {
             Some(last) if usual.fault.is_none() => &data[start..last.end],
             _ => &data[start..],
         };
-        let rivals =
-            SEPARATORS.into_iter().filter(|mark| *mark != usual.separator && memchr::memchr(*mark, seen).is_some());
+        let rivals = SEPARATORS
+            .into_iter()
+            .filter(|mark| *mark != usual.separator && memchr::memchr(*mark, seen).is_some());
         let rivals = rivals.map(|mark| Sample::take(data, start, mark, options));
         let mut samples: Vec<Sample> = rivals.filter(|rival| rival.width() > 1).collect();
         if samples.is_empty() {
@@ -127,20 +182,34 @@ impl<'a> Sample<'a> {
         if usual.width() > 1 {
             samples.push(usual);
         }
-        samples.into_iter().max_by_key(Sample::score).expect("there is a sample")
+        samples
+            .into_iter()
+            .max_by_key(Sample::score)
+            .expect("there is a sample")
     }
 
     fn width(&self) -> usize {
-        self.lines.get(self.first).map_or(0, |line| line.cells.len())
+        self.lines
+            .get(self.first)
+            .map_or(0, |line| line.cells.len())
     }
 
     /// Prefers lines of one width, then fewer title lines, then cells that are numbers or dates.
     fn score(&self) -> impl Ord + use<> {
         let lines = &self.lines[self.first..];
-        let regular = lines.iter().filter(|line| (line.used..=line.cells.len()).contains(&self.width())).count();
+        let regular = lines
+            .iter()
+            .filter(|line| (line.used..=line.cells.len()).contains(&self.width()))
+            .count();
         let last_cells = lines.iter().rev().take(8).flat_map(|line| &line.cells);
-        let values = last_cells.clone().filter(|cell| self.is_value(**cell)).count();
-        let preference = SEPARATORS.iter().rev().position(|mark| *mark == self.separator);
+        let values = last_cells
+            .clone()
+            .filter(|cell| self.is_value(**cell))
+            .count();
+        let preference = SEPARATORS
+            .iter()
+            .rev()
+            .position(|mark| *mark == self.separator);
         let regularity = 100 * regular / (lines.len() + usize::from(self.fault.is_some()));
         (
             self.fault.is_none(),
@@ -162,23 +231,35 @@ impl<'a> Sample<'a> {
     /// A title is narrower than the header, and something else must tell the two from a short header over
     /// long rows: a blank line between them, or names with values under them.
     fn is_header_under_title(&self, index: usize) -> bool {
-        let (title, header, rows) = (&self.lines[..index], &self.lines[index], &self.lines[index + 1..]);
+        let (title, header, rows) = (
+            &self.lines[..index],
+            &self.lines[index],
+            &self.lines[index + 1..],
+        );
         // A line that is one cell short may be a header that does not name the rows' labels.
         let is_title = |line: &Line| {
-            line.used < header.used && (line.cells.len() + 1 < header.used || line.used == 1 || header.follows_blank)
+            line.used < header.used
+                && (line.cells.len() + 1 < header.used || line.used == 1 || header.follows_blank)
         };
         if !title.iter().all(is_title) {
             return false;
         }
         let names = &header.cells[..header.used];
         let is_name = |cell: &CellRange| !is_blank(self.data, *cell) && !self.is_value(*cell);
-        let as_wide = rows.iter().filter(|row| row.cells.len() >= header.used).count();
-        let has_values = || rows.iter().any(|row| row.cells.iter().any(|cell| self.is_value(*cell)));
+        let as_wide = rows
+            .iter()
+            .filter(|row| row.cells.len() >= header.used)
+            .count();
+        let has_values = || {
+            rows.iter()
+                .any(|row| row.cells.iter().any(|cell| self.is_value(*cell)))
+        };
         // A table's own rows are not a title.
         let is_prose = title.iter().all(|line| !self.is_value(line.cells[0]));
         // Under a plain title and a blank line, even years can be names.
         let is_set_apart = header.follows_blank && title.iter().all(|line| line.used == 1);
-        let has_names = !self.is_value(names[0]) && (is_set_apart || names[1..].iter().all(is_name));
+        let has_names =
+            !self.is_value(names[0]) && (is_set_apart || names[1..].iter().all(is_name));
         is_prose && has_names && 2 * as_wide >= rows.len() && (header.follows_blank || has_values())
     }
 }

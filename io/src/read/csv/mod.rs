@@ -11,7 +11,9 @@ mod shapes;
 
 use super::input::{ENCODING_HELP, Input};
 use super::part::{self, Part, Wanted};
-use super::text::{ColumnBuilder, Marks, Misfit, Segment, Spelling, TextOptions, check_utf8, scan_segments};
+use super::text::{
+    ColumnBuilder, Marks, Misfit, Segment, Spelling, TextOptions, check_utf8, scan_segments,
+};
 use crate::Format;
 use crate::budget::{Size, Window, size, total};
 use crate::fault::{Result, changed, excerpt, line_error};
@@ -38,55 +40,92 @@ impl CsvPart {
         // DOS programs end a file with Ctrl-Z.
         let data = layout::without_closing_fence(data.strip_suffix(b"\x1a").unwrap_or(data));
         if let Some(at) = memchr::memchr(0, &data[..data.len().min(4)]) {
-            return Err(line_error(name, data, at, "the file is not UTF-8 text").help(ENCODING_HELP));
+            return Err(
+                line_error(name, data, at, "the file is not UTF-8 text").help(ENCODING_HELP)
+            );
         }
         if data.ends_with(&[0]) {
-            let refusal =
-                line_error(name, data, data.len() - 1, "the file ends in NUL bytes, so its writer did not finish");
+            let refusal = line_error(
+                name,
+                data,
+                data.len() - 1,
+                "the file ends in NUL bytes, so its writer did not finish",
+            );
             return Err(refusal.help("write it again, or remove them with `tr -d '\\0'`"));
         }
         let implied_separator = (input.named_format() == Some(Format::Tsv)).then_some(b'\t');
-        let layout =
-            Layout::find(data, implied_separator, options).map_err(|fault| explain(name, data, None, fault))?;
+        let layout = Layout::find(data, implied_separator, options)
+            .map_err(|fault| explain(name, data, None, fault))?;
         check_utf8(name, data, 0..layout.data_start)?;
         let numbered = |(index, name): (usize, &Option<Name>)| {
-            name.clone().unwrap_or_else(|| format!("column{}", index + 1).into())
+            name.clone()
+                .unwrap_or_else(|| format!("column{}", index + 1).into())
         };
         let names: Vec<Name> = layout.names.iter().enumerate().map(numbered).collect();
-        part::check_names(name, names.iter().map(|name| &**name))
-            .map_err(|why| why.help("rename one, or number the columns with `header: false, skipRows: 1`"))?;
-        let declared: Vec<Option<&Kind>> = names.iter().map(|name| options.declared(name)).collect();
+        part::check_names(name, names.iter().map(|name| &**name)).map_err(|why| {
+            why.help("rename one, or number the columns with `header: false, skipRows: 1`")
+        })?;
+        let declared: Vec<Option<&Kind>> =
+            names.iter().map(|name| options.declared(name)).collect();
 
         let mut profiles = vec![Profile::default(); names.len()];
         let scan = |bytes| profile::scan(data, bytes, &layout, &declared, options);
-        let segments = scan_segments(data, layout.data_start, threads, scan, |segment, scanned| {
-            let scanned = scanned.map_err(|stop| match stop {
-                Some(fault) => explain(name, data, Some(&layout), fault),
-                None => check_utf8(name, data, segment.bytes.clone()).err().unwrap_or_else(|| changed(name)),
-            })?;
-            profiles.iter_mut().zip(scanned).for_each(|(whole, piece)| whole.merge(piece));
-            Ok(())
-        })?;
+        let segments = scan_segments(
+            data,
+            layout.data_start,
+            threads,
+            scan,
+            |segment, scanned| {
+                let scanned = scanned.map_err(|stop| match stop {
+                    Some(fault) => explain(name, data, Some(&layout), fault),
+                    None => check_utf8(name, data, segment.bytes.clone())
+                        .err()
+                        .unwrap_or_else(|| changed(name)),
+                })?;
+                profiles
+                    .iter_mut()
+                    .zip(scanned)
+                    .for_each(|(whole, piece)| whole.merge(piece));
+                Ok(())
+            },
+        )?;
 
-        let is_real = |column: &usize| layout.names[*column].is_some() || profiles[*column].text.longest > 0;
+        let is_real =
+            |column: &usize| layout.names[*column].is_some() || profiles[*column].text.longest > 0;
         let real = if options.has_no_header {
             names.len()
         } else {
             (0..names.len()).rfind(is_real).map_or(1, |last| last + 1)
         };
-        let marks = Marks::of(profiles.iter().map(|profile| &profile.evidence), layout.separator);
+        let marks = Marks::of(
+            profiles.iter().map(|profile| &profile.evidence),
+            layout.separator,
+        );
         let (mut fields, mut columns) = (Vec::new(), Vec::new());
-        for ((name, declared), profile) in names.into_iter().zip(declared).zip(profiles).take(real) {
+        for ((name, declared), profile) in names.into_iter().zip(declared).zip(profiles).take(real)
+        {
             let reading = profile.evidence.conclude(declared, marks, options);
-            let has_nulls = profile.has_na_text || (reading.kind != Kind::Str && profile.evidence.has_missing());
+            let has_nulls = profile.has_na_text
+                || (reading.kind != Kind::Str && profile.evidence.has_missing());
             let mut field = part::field(name, Ok(reading.kind), has_nulls);
             // Another file may turn this column into text, which keeps its `na` in a lane.
             field.nullable |= profile.has_na_text;
-            fields.push(Field { hint: reading.hint, ..field });
+            fields.push(Field {
+                hint: reading.hint,
+                ..field
+            });
             columns.push((reading.spelling, profile));
         }
         let (separator, width) = (layout.separator, layout.names.len());
-        Ok(CsvPart { input, options: options.clone(), separator, width, fields, columns, segments })
+        Ok(CsvPart {
+            input,
+            options: options.clone(),
+            separator,
+            width,
+            fields,
+            columns,
+            segments,
+        })
     }
 }
 
@@ -95,13 +134,21 @@ fn explain(name: &str, data: &[u8], layout: Option<&Layout>, fault: Fault) -> Di
     let rest = excerpt(data[fault.at..super::text::line_end(data, fault.at)].trim_ascii_end());
     let error = |problem: String| line_error(name, data, fault.at, problem);
     match (fault.problem, layout) {
-        (Problem::UnclosedQuote, _) => error(format!("the quote that opens {rest} is never closed")).help(QUOTING),
-        (Problem::TextAfterQuote, _) => error(format!("text follows the closing quote in {rest}")).help(QUOTING),
-        (Problem::CellTooLong, _) => error(format!("a cell is over {} MiB long", Text::MAX_BYTES >> 20)),
-        (Problem::RepeatedHeader, _) => {
-            error("the header is repeated".to_owned()).help("remove the line, or read the original files with a glob")
+        (Problem::UnclosedQuote, _) => {
+            error(format!("the quote that opens {rest} is never closed")).help(QUOTING)
         }
-        (Problem::TooManyCells, None) => error(format!("a table holds at most {} columns", part::MAX_COLUMNS)),
+        (Problem::TextAfterQuote, _) => {
+            error(format!("text follows the closing quote in {rest}")).help(QUOTING)
+        }
+        (Problem::CellTooLong, _) => {
+            error(format!("a cell is over {} MiB long", Text::MAX_BYTES >> 20))
+        }
+        (Problem::RepeatedHeader, _) => error("the header is repeated".to_owned())
+            .help("remove the line, or read the original files with a glob"),
+        (Problem::TooManyCells, None) => error(format!(
+            "a table holds at most {} columns",
+            part::MAX_COLUMNS
+        )),
         (Problem::TooManyCells, Some(layout)) => {
             let (width, separator) = (layout.names.len(), char::from(layout.separator));
             error(format!("the row {rest} has more cells than the {width} of the first line")).help(format!(
@@ -142,20 +189,36 @@ impl Part for CsvPart {
     }
 
     fn guarded_kind(&self, column: usize) -> Kind {
-        self.columns[column].1.evidence.guarded(&self.fields[column].kind)
+        self.columns[column]
+            .1
+            .evidence
+            .guarded(&self.fields[column].kind)
     }
 
-    fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>> {
+    fn read<'a>(
+        &'a self,
+        chunk: usize,
+        wanted: Vec<Wanted<'a>>,
+        batch_rows: usize,
+    ) -> Result<Batches<'a>> {
         let (file, segment) = (self.input.bytes()?, &self.segments[chunk]);
         if wanted.is_empty() {
-            return Ok(part::batches(segment.rows, batch_rows, |_, _| Ok(Vec::new())));
+            return Ok(part::batches(segment.rows, batch_rows, |_, _| {
+                Ok(Vec::new())
+            }));
         }
         let (mut block, mut at) = (Block::new(self.width), segment.bytes.start);
         Ok(part::batches(segment.rows, batch_rows, move |_, rows| {
             let data = &file[at..segment.bytes.end];
             let mut records = Records::new(data, 0, self.separator);
             let new = |wanted: &Wanted<'a>| {
-                ColumnBuilder::new(wanted.kind, self.columns[wanted.column].0, &self.options, rows, &file)
+                ColumnBuilder::new(
+                    wanted.kind,
+                    self.columns[wanted.column].0,
+                    &self.options,
+                    rows,
+                    &file,
+                )
             };
             let mut builders: Vec<ColumnBuilder> = wanted.iter().map(new).collect();
             let mut done = 0;
@@ -163,39 +226,68 @@ impl Part for CsvPart {
                 let block_start = records.position();
                 let filled = records.fill(&mut block, data.len(), rows - done);
                 let text = simdutf8::basic::from_utf8(&data[block_start..records.position()]).ok();
-                let text = text.filter(|_| filled.is_ok() && block.rows() > 0).ok_or_else(|| changed(self.name()))?;
+                let text = text
+                    .filter(|_| filled.is_ok() && block.rows() > 0)
+                    .ok_or_else(|| changed(self.name()))?;
                 // The earliest misfit is the one to report, however rows are cut into batches.
                 let mut misfit: Option<(CellRange, usize)> = None;
                 for (index, (builder, wanted)) in builders.iter_mut().zip(&wanted).enumerate() {
-                    let mut cells =
-                        block.column(wanted.column).map(|(start, end)| (start - block_start, end - block_start));
+                    let mut cells = block
+                        .column(wanted.column)
+                        .map(|(start, end)| (start - block_start, end - block_start));
                     while let Some(cell) = builder.push_usual(text, &mut cells) {
                         if push_cell(builder, text, cell).is_err() {
-                            misfit = Some(misfit.map_or((cell, index), |earlier| earlier.min((cell, index))));
+                            misfit = Some(
+                                misfit.map_or((cell, index), |earlier| earlier.min((cell, index))),
+                            );
                             break;
                         }
                     }
                 }
                 if let Some(((start, end), index)) = misfit {
                     let column = &self.fields[wanted[index].column].name;
-                    let (problem, help) = builders[index].explain(column, records::clean(&text.as_bytes()[start..end]));
-                    return Err(line_error(self.name(), &file, at + block_start + start, problem).help(help));
+                    let (problem, help) = builders[index]
+                        .explain(column, records::clean(&text.as_bytes()[start..end]));
+                    return Err(
+                        line_error(self.name(), &file, at + block_start + start, problem)
+                            .help(help),
+                    );
                 }
                 done += block.rows();
             }
             at += records.position();
-            Ok(builders.into_iter().map(|builder| vec![builder.finish()]).collect())
+            Ok(builders
+                .into_iter()
+                .map(|builder| vec![builder.finish()])
+                .collect())
         }))
     }
 
-    fn reader_bytes(&self, _chunks: &[usize], wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
-        let window =
-            Window::new(self.segments.iter().map(|segment| segment.rows).max().unwrap_or(0), batch_rows, held_rows);
+    fn reader_bytes(
+        &self,
+        _chunks: &[usize],
+        wanted: &[Wanted],
+        batch_rows: usize,
+        held_rows: u64,
+    ) -> Size {
+        let window = Window::new(
+            self.segments
+                .iter()
+                .map(|segment| segment.rows)
+                .max()
+                .unwrap_or(0),
+            batch_rows,
+            held_rows,
+        );
         let column_bytes = |wanted: &Wanted| {
             let profile = &self.columns[wanted.column].1;
-            let copied = profile.most_escaped_bytes.min((window.rows * size(profile.text.longest)).0);
+            let copied = profile
+                .most_escaped_bytes
+                .min((window.rows * size(profile.text.longest)).0);
             let unescaping = size(profile.most_escaped_bytes.min(profile.text.longest));
-            window.lanes(wanted.kind) + ColumnBuilder::copied_text_bound(copied, window.batches) + unescaping
+            window.lanes(wanted.kind)
+                + ColumnBuilder::copied_text_bound(copied, window.batches)
+                + unescaping
         };
         let builders = size(wanted.len() * size_of::<ColumnBuilder>()) * (window.batches + size(1));
         size(Block::edge_count(self.width.max(1)) * size_of::<usize>())

@@ -39,7 +39,12 @@ impl Profile {
         }
     }
 
-    fn measure(&mut self, data: &[u8], cells: impl Iterator<Item = CellRange>, options: &TextOptions) {
+    fn measure(
+        &mut self,
+        data: &[u8],
+        cells: impl Iterator<Item = CellRange>,
+        options: &TextOptions,
+    ) {
         let mut text = self.text;
         let has_listed_na = !options.na_values.is_empty();
         for (start, end) in cells {
@@ -72,10 +77,14 @@ pub fn scan(
     options: &TextOptions,
 ) -> (Segment, Result<Vec<Profile>, Stop>) {
     let mut profiles = vec![Profile::default(); declared.len()];
-    let (mut records, mut block, mut rows) =
-        (Records::new(data, bytes.start, layout.separator), Block::new(declared.len()), 0);
+    let (mut records, mut block, mut rows) = (
+        Records::new(data, bytes.start, layout.separator),
+        Block::new(declared.len()),
+        0,
+    );
     // In one column, a value may well equal the name.
-    let header = Some(&data[layout.header.clone()]).filter(|header| !header.is_empty() && declared.len() > 1);
+    let header = Some(&data[layout.header.clone()])
+        .filter(|header| !header.is_empty() && declared.len() > 1);
     let mut tallies = Tallies::default();
     let mut scan_blocks = || {
         while records.position() < bytes.end {
@@ -83,11 +92,19 @@ pub fn scan(
             records.fill(&mut block, bytes.end, usize::MAX)?;
             simdutf8::basic::from_utf8(&data[start..records.position()]).map_err(|_| None)?;
             if let Some(at) = header.and_then(|header| find_line(data, &block, header)) {
-                return Err(Some(Fault { at, problem: Problem::RepeatedHeader }));
+                return Err(Some(Fault {
+                    at,
+                    problem: Problem::RepeatedHeader,
+                }));
             }
-            let decimal_mark = profiles.iter().find_map(|profile| profile.evidence.decimal_mark()).unwrap_or(b'.');
-            let shapes =
-                options.is_plain().then(|| tallies.shapes(data, &block, layout.separator, decimal_mark)).flatten();
+            let decimal_mark = profiles
+                .iter()
+                .find_map(|profile| profile.evidence.decimal_mark())
+                .unwrap_or(b'.');
+            let shapes = options
+                .is_plain()
+                .then(|| tallies.shapes(data, &block, layout.separator, decimal_mark))
+                .flatten();
             for (column, (profile, declared)) in profiles.iter_mut().zip(declared).enumerate() {
                 let (cells, shape) = (block.column(column), shapes.map(|shapes| &shapes[column]));
                 if let Some(shape) = shape {
@@ -95,7 +112,11 @@ pub fn scan(
                     if profile.evidence.observe_shape(shape, decimal_mark) {
                         continue;
                     }
-                } else if let Some(longest) = profile.evidence.longest_of_short_wholes(data, cells.clone(), options) {
+                } else if let Some(longest) =
+                    profile
+                        .evidence
+                        .longest_of_short_wholes(data, cells.clone(), options)
+                {
                     count_text(&mut profile.text, longest);
                     continue;
                 } else {
@@ -103,9 +124,19 @@ pub fn scan(
                 }
                 match declared {
                     None if !profile.evidence.is_text() => {
-                        profile.evidence.observe_all(data, cells.clone().take(FIRST_CELLS), clean, options);
+                        profile.evidence.observe_all(
+                            data,
+                            cells.clone().take(FIRST_CELLS),
+                            clean,
+                            options,
+                        );
                         if !profile.evidence.is_text() {
-                            profile.evidence.observe_all(data, cells.skip(FIRST_CELLS), clean, options);
+                            profile.evidence.observe_all(
+                                data,
+                                cells.skip(FIRST_CELLS),
+                                clean,
+                                options,
+                            );
                         }
                     }
                     None | Some(Kind::Str) => {}
@@ -117,7 +148,13 @@ pub fn scan(
         Ok(())
     };
     let outcome = scan_blocks();
-    (Segment { bytes: bytes.start..records.position(), rows }, outcome.map(|()| profiles))
+    (
+        Segment {
+            bytes: bytes.start..records.position(),
+            rows,
+        },
+        outcome.map(|()| profiles),
+    )
 }
 
 /// Where a record of `block` that equals `line` starts. A byte-order mark may come first, as in joined files.
@@ -125,5 +162,7 @@ fn find_line(data: &[u8], block: &Block, line: &[u8]) -> Option<usize> {
     let spans = block.records().map(|(start, end)| start..end);
     let mut alike = spans.filter(|span| (data[span.start] == line[0]) | (data[span.start] == 0xef));
     let equals = |text: &[u8]| text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text) == line;
-    alike.find(|span| equals(&data[span.clone()])).map(|span| span.start)
+    alike
+        .find(|span| equals(&data[span.clone()]))
+        .map(|span| span.start)
 }

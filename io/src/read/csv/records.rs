@@ -74,13 +74,16 @@ impl Block {
 
     /// The mark before the first cell and after each one, with how many a record has, unless some had to be made up.
     pub fn regular_edges(&self) -> Option<(&[usize], usize)> {
-        self.is_regular.then(|| (&self.edges[..=self.rows * self.stride], self.stride))
+        self.is_regular
+            .then(|| (&self.edges[..=self.rows * self.stride], self.stride))
     }
 
     /// From the start of each record's first cell to the end of its last.
     #[inline]
     pub fn records(&self) -> impl Iterator<Item = CellRange> {
-        self.column(0).zip(self.column(self.width - 1)).map(|((start, _), (_, end))| (start, end))
+        self.column(0)
+            .zip(self.column(self.width - 1))
+            .map(|((start, _), (_, end))| (start, end))
     }
 }
 
@@ -93,7 +96,10 @@ fn between(before: usize, end: usize) -> CellRange {
 #[inline(always)]
 fn has_value(data: &[u8], edges: &[usize]) -> bool {
     let (start, end) = between(edges[0], edges[1]);
-    (start < end && data[start] > b' ') || !edges.windows(2).all(|cell| is_blank(data, between(cell[0], cell[1])))
+    (start < end && data[start] > b' ')
+        || !edges
+            .windows(2)
+            .all(|cell| is_blank(data, between(cell[0], cell[1])))
 }
 
 /// The positions of separators, line ends and quotes.
@@ -128,7 +134,12 @@ pub struct Records<'a> {
 impl<'a> Records<'a> {
     pub fn new(data: &'a [u8], start: usize, separator: u8) -> Records<'a> {
         Records {
-            marks: Marks { data, separator, base: start, pending: find_marks(data, start, separator) },
+            marks: Marks {
+                data,
+                separator,
+                base: start,
+                pending: find_marks(data, start, separator),
+            },
             at: start,
         }
     }
@@ -140,20 +151,36 @@ impl<'a> Records<'a> {
     /// Fills `block` with up to `most_rows` records that start before `limit`. Blank ones are passed over.
     pub fn fill(&mut self, block: &mut Block, limit: usize, most_rows: usize) -> Result<(), Fault> {
         let most_rows = most_rows.min(Block::most_rows(block.width));
-        block.is_regular = block.irregular_for == 0 && self.fill_regular(block, limit, most_rows).is_some();
+        block.is_regular =
+            block.irregular_for == 0 && self.fill_regular(block, limit, most_rows).is_some();
         if block.is_regular {
             return Ok(());
         }
-        block.irregular_for = block.irregular_for.checked_sub(1).unwrap_or(IRREGULAR_BLOCKS);
+        block.irregular_for = block
+            .irregular_for
+            .checked_sub(1)
+            .unwrap_or(IRREGULAR_BLOCKS);
         self.fill_by_cell(block, limit, most_rows)
     }
 
     /// Where records are whole, alike in their line ends and without quotes, the marks are the edges as they stand.
     fn fill_regular(&mut self, block: &mut Block, limit: usize, most_rows: usize) -> Option<()> {
-        let (Marks { data, separator, .. }, start, width) = (self.marks, self.at, block.width);
+        let (
+            Marks {
+                data, separator, ..
+            },
+            start,
+            width,
+        ) = (self.marks, self.at, block.width);
         block.edges[0] = start.wrapping_sub(1);
         let reach = &data[..data.len().min(start + Text::MAX_BYTES)];
-        let count = list_marks(reach, start..limit, separator, most_rows * (width + 1), &mut block.edges[1..]);
+        let count = list_marks(
+            reach,
+            start..limit,
+            separator,
+            most_rows * (width + 1),
+            &mut block.edges[1..],
+        );
         let edges = &block.edges[..=count];
         let has_returns = data[*edges.get(width).filter(|_| width > 1)?] == b'\r';
         let stride = width + usize::from(has_returns);
@@ -163,17 +190,26 @@ impl<'a> Records<'a> {
             && record[0].wrapping_add(1) < limit
         {
             let (last, feed) = (record[width], record[stride]);
-            let is_ended = data[feed] == b'\n' && (!has_returns || (data[last] == b'\r' && last + 1 == feed));
+            let is_ended =
+                data[feed] == b'\n' && (!has_returns || (data[last] == b'\r' && last + 1 == feed));
             (is_ended && has_value(data, &record[..=width])).then(|| rows += 1)?;
         }
         let end = edges[Some(rows).filter(|rows| *rows > 0)? * stride] + 1;
         // Then every mark but those line ends is a separator.
-        (memchr::memchr_iter(separator, &data[start..end]).count() == rows * (width - 1)).then(|| {
-            (block.rows, block.stride, *self) = (rows, stride, Records::new(data, end, separator));
-        })
+        (memchr::memchr_iter(separator, &data[start..end]).count() == rows * (width - 1)).then(
+            || {
+                (block.rows, block.stride, *self) =
+                    (rows, stride, Records::new(data, end, separator));
+            },
+        )
     }
 
-    fn fill_by_cell(&mut self, block: &mut Block, limit: usize, most_rows: usize) -> Result<(), Fault> {
+    fn fill_by_cell(
+        &mut self,
+        block: &mut Block,
+        limit: usize,
+        most_rows: usize,
+    ) -> Result<(), Fault> {
         let (mut marks, mut at) = (self.marks, self.at);
         let (data, stride) = (marks.data, block.width + 1);
         let mut rows = 0;
@@ -185,7 +221,12 @@ impl<'a> Records<'a> {
                 match record.get_mut(count) {
                     Some(edge) => *edge = cell.1,
                     None if is_blank(data, cell) => {}
-                    None => return Err(Fault { at: start, problem: Problem::TooManyCells }),
+                    None => {
+                        return Err(Fault {
+                            at: start,
+                            problem: Problem::TooManyCells,
+                        });
+                    }
                 }
                 count += 1;
                 Ok(())
@@ -196,7 +237,10 @@ impl<'a> Records<'a> {
             }
             let is_too_long = |cell: &[usize]| cell[1].wrapping_sub(cell[0]) > Text::MAX_BYTES + 1;
             if at - start > Text::MAX_BYTES && record.windows(2).any(is_too_long) {
-                return Err(Fault { at: start, problem: Problem::CellTooLong });
+                return Err(Fault {
+                    at: start,
+                    problem: Problem::CellTooLong,
+                });
             }
             rows += usize::from(has_value(data, record));
         }
@@ -209,7 +253,14 @@ impl<'a> Records<'a> {
         let (start, mut cells) = (self.at, Vec::new());
         self.at = split(&mut self.marks, start, |cell| {
             cells.push(cell);
-            if cells.len() > most_cells { Err(Fault { at: start, problem: Problem::TooManyCells }) } else { Ok(()) }
+            if cells.len() > most_cells {
+                Err(Fault {
+                    at: start,
+                    problem: Problem::TooManyCells,
+                })
+            } else {
+                Ok(())
+            }
         })?;
         Ok(cells)
     }
@@ -233,7 +284,11 @@ fn split(
         take((start, end))?;
         start = end + 1;
         if mark != separator {
-            return Ok(if mark == b'\r' && data.get(start) == Some(&b'\n') { marks.next() + 1 } else { start });
+            return Ok(if mark == b'\r' && data.get(start) == Some(&b'\n') {
+                marks.next() + 1
+            } else {
+                start
+            });
         }
     }
 }
@@ -255,7 +310,10 @@ fn pass_quotes(mut marks: Marks, start: usize, quote: usize) -> Result<(Marks, u
     loop {
         let closing = marks.next();
         if closing >= data.len() {
-            return Err(Fault { at: quote, problem: Problem::UnclosedQuote });
+            return Err(Fault {
+                at: quote,
+                problem: Problem::UnclosedQuote,
+            });
         }
         if !is_quote(closing) {
             continue;
@@ -265,7 +323,10 @@ fn pass_quotes(mut marks: Marks, start: usize, quote: usize) -> Result<(Marks, u
             continue;
         }
         if is_quote(end) || !is_blank(data, (closing + 1, end)) {
-            return Err(Fault { at: quote, problem: Problem::TextAfterQuote });
+            return Err(Fault {
+                at: quote,
+                problem: Problem::TextAfterQuote,
+            });
         }
         return Ok((marks, end));
     }
@@ -297,7 +358,10 @@ impl Content {
             end -= 1;
         }
         let is_quoted = end - start >= 2 && data[start] == b'"';
-        Content { range: start + usize::from(is_quoted)..end - usize::from(is_quoted), is_quoted }
+        Content {
+            range: start + usize::from(is_quoted)..end - usize::from(is_quoted),
+            is_quoted,
+        }
     }
 
     pub fn is_missing(&self) -> bool {

@@ -3,7 +3,10 @@
 //! Adding a bit to a run of set bits carries it to the run's end. So a fact about any byte of a cell
 //! is moved to the mark that ends the cell, and the marks come in the order of the columns.
 
-#![cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only `avx2` is quick enough to be worth it"))]
+#![cfg_attr(
+    not(target_arch = "x86_64"),
+    expect(dead_code, reason = "only `avx2` is quick enough to be worth it")
+)]
 
 use super::records::Block;
 use crate::read::text::Shape;
@@ -55,16 +58,33 @@ impl Carry {
 
 impl Tallies {
     /// `None` if the block is not regular, if some cell starts with padding, or if this machine has no quick way.
-    pub fn shapes(&mut self, data: &[u8], block: &Block, separator: u8, decimal_mark: u8) -> Option<&[Shape]> {
+    pub fn shapes(
+        &mut self,
+        data: &[u8],
+        block: &Block,
+        separator: u8,
+        decimal_mark: u8,
+    ) -> Option<&[Shape]> {
         let (edges, stride) = block.regular_edges()?;
         self.by_first_column.clear();
         self.by_first_column.resize(stride, [0; 3]);
         self.count_quickly(data, edges, [separator, decimal_mark])?;
         self.shapes.clear();
         self.shapes.extend((0..stride).map(|column| {
-            let longest = self.most_steps[column..].iter().step_by(stride).max().map_or(0, |step| *step as usize - 1);
-            let has_empty = self.least_steps[column..].iter().step_by(stride).any(|step| *step == 1);
-            Shape { longest, has_empty, ..Shape::default() }
+            let longest = self.most_steps[column..]
+                .iter()
+                .step_by(stride)
+                .max()
+                .map_or(0, |step| *step as usize - 1);
+            let has_empty = self.least_steps[column..]
+                .iter()
+                .step_by(stride)
+                .any(|step| *step == 1);
+            Shape {
+                longest,
+                has_empty,
+                ..Shape::default()
+            }
         }));
         for (first, [others, fractions, wholes]) in self.by_first_column.iter().enumerate() {
             let cells = 64 - (others | fractions | wholes).leading_zeros();
@@ -81,7 +101,8 @@ impl Tallies {
     #[cfg(target_arch = "x86_64")]
     fn count_quickly(&mut self, data: &[u8], edges: &[usize], marks: [u8; 2]) -> Option<()> {
         // SAFETY: the processor has what `avx2` needs.
-        super::avx2::is_available().then(|| unsafe { super::avx2::tally(self, data, edges, marks) })?
+        super::avx2::is_available()
+            .then(|| unsafe { super::avx2::tally(self, data, edges, marks) })?
     }
 
     #[cfg(not(target_arch = "x86_64"))]
@@ -98,20 +119,43 @@ impl Tallies {
         classify: impl Fn(&[u8; 64]) -> Classes,
         extract: impl Fn(u64, u64) -> u64,
     ) -> Option<()> {
-        let (start, end, stride) = (edges[0].wrapping_add(1), edges[edges.len() - 1] + 1, self.by_first_column.len());
-        let [mut digit, mut point, mut minus, mut zero, mut fraction, mut wrong, mut pointed] = <[Carry; 7]>::default();
+        let (start, end, stride) = (
+            edges[0].wrapping_add(1),
+            edges[edges.len() - 1] + 1,
+            self.by_first_column.len(),
+        );
+        let [
+            mut digit,
+            mut point,
+            mut minus,
+            mut zero,
+            mut fraction,
+            mut wrong,
+            mut pointed,
+        ] = <[Carry; 7]>::default();
         let (mut mark, mut column, mut padded) = (Carry(true), 0, 0);
         for base in (start..end).step_by(64) {
-            let Classes { marks, padding, digits, zeros, points, minuses } = classify(data.get(base..)?.first_chunk()?);
+            let Classes {
+                marks,
+                padding,
+                digits,
+                zeros,
+                points,
+                minuses,
+            } = classify(data.get(base..)?.first_chunk()?);
             let (inside, within_block) = (!marks, u64::MAX >> (64 - (end - base).min(64)));
             let (digits, points, minuses) = (digits & inside, points & inside, minuses & inside);
             let (starts, after_digit) = (mark.after(marks), digit.after(digits));
             let (after_point, after_minus) = (point.after(points), minus.after(minuses));
             let after_leading_zero = zero.after(zeros & inside & (starts | after_minus));
             let second_points = fraction.past(digits, after_point & digits) & points;
-            let misplaced = minuses & !starts | points & !after_digit | digits & after_leading_zero | second_points;
-            let others =
-                wrong.past(inside, inside & !(digits | points | minuses) | misplaced) | after_point | after_minus;
+            let misplaced = minuses & !starts
+                | points & !after_digit
+                | digits & after_leading_zero
+                | second_points;
+            let others = wrong.past(inside, inside & !(digits | points | minuses) | misplaced)
+                | after_point
+                | after_minus;
             let (fractions, ends) = (pointed.past(inside, points), marks & within_block);
             let tally = &mut self.by_first_column[column as usize];
             tally[0] |= extract(others, ends);

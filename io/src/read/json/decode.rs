@@ -26,17 +26,34 @@ pub enum Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(kind: &'a Kind, survey: Option<&Survey>, options: &'a TextOptions, rows: usize, file: &'a Bytes) -> Self {
+    fn new(
+        kind: &'a Kind,
+        survey: Option<&Survey>,
+        options: &'a TextOptions,
+        rows: usize,
+        file: &'a Bytes,
+    ) -> Self {
         match kind {
-            Kind::Record(fields) => {
-                Builder::record(fields.iter().map(|(key, kind)| (&**key, kind)), survey, options, rows, file)
-            }
+            Kind::Record(fields) => Builder::record(
+                fields.iter().map(|(key, kind)| (&**key, kind)),
+                survey,
+                options,
+                rows,
+                file,
+            ),
             Kind::Vector(element, len) => {
                 let elements = survey.and_then(|survey| survey.elements.as_deref());
-                Builder::Vector((0..*len).map(|_| Builder::new(element, elements, options, rows, file)).collect())
+                Builder::Vector(
+                    (0..*len)
+                        .map(|_| Builder::new(element, elements, options, rows, file))
+                        .collect(),
+                )
             }
             scalar => {
-                let spelling = survey.unwrap_or(&Survey::default()).reading(Some(scalar), options).spelling;
+                let spelling = survey
+                    .unwrap_or(&Survey::default())
+                    .reading(Some(scalar), options)
+                    .spelling;
                 Builder::Scalar(ColumnBuilder::new(scalar, spelling, options, rows, file))
             }
         }
@@ -51,7 +68,14 @@ impl<'a> Builder<'a> {
     ) -> Self {
         let own = |key: &str| survey.and_then(|survey| survey.fields.get(key));
         Builder::Record(
-            fields.map(|(key, kind)| (key, (Builder::new(kind, own(key), options, rows, file), false))).collect(),
+            fields
+                .map(|(key, kind)| {
+                    (
+                        key,
+                        (Builder::new(kind, own(key), options, rows, file), false),
+                    )
+                })
+                .collect(),
         )
     }
 
@@ -61,7 +85,9 @@ impl<'a> Builder<'a> {
         size(4 * (size_of::<Builder>() + 64))
             + match kind {
                 Kind::Vector(element, len) => Builder::heap_bound(element) * size(*len),
-                Kind::Record(fields) => total(fields.iter().map(|(_, kind)| Builder::heap_bound(kind))),
+                Kind::Record(fields) => {
+                    total(fields.iter().map(|(_, kind)| Builder::heap_bound(kind)))
+                }
                 _ => size(0),
             }
     }
@@ -71,7 +97,11 @@ impl<'a> Builder<'a> {
         match self {
             _ if value == "null" => self.push_missing(),
             Builder::Scalar(column) => {
-                let text = if value.starts_with('"') { value::string(value)? } else { value.into() };
+                let text = if value.starts_with('"') {
+                    value::string(value)?
+                } else {
+                    value.into()
+                };
                 column.push(&text).map_err(|Misfit| {
                     let (problem, help) = column.explain(key, text.as_bytes());
                     Problem(problem, Some(help))
@@ -81,7 +111,9 @@ impl<'a> Builder<'a> {
                 let mut slots = elements.iter_mut();
                 value::elements(value, |element| match slots.next() {
                     Some(slot) => slot.push(key, element),
-                    None => Err(format!("an array at `{key}` is longer than it was at binding").into()),
+                    None => {
+                        Err(format!("an array at `{key}` is longer than it was at binding").into())
+                    }
                 })?;
                 slots.for_each(Builder::push_missing);
             }
@@ -107,7 +139,9 @@ impl<'a> Builder<'a> {
         match self {
             Builder::Scalar(column) => column.push_na(),
             Builder::Vector(elements) => elements.iter_mut().for_each(Builder::push_missing),
-            Builder::Record(fields) => fields.values_mut().for_each(|(field, _)| field.push_missing()),
+            Builder::Record(fields) => fields
+                .values_mut()
+                .for_each(|(field, _)| field.push_missing()),
         }
     }
 
@@ -117,7 +151,10 @@ impl<'a> Builder<'a> {
         match self {
             Builder::Scalar(column) => vec![vec![column.finish()]],
             Builder::Vector(elements) => elements.into_iter().map(leaves).collect(),
-            Builder::Record(fields) => fields.into_values().map(|(field, _)| leaves(field)).collect(),
+            Builder::Record(fields) => fields
+                .into_values()
+                .map(|(field, _)| leaves(field))
+                .collect(),
         }
     }
 }

@@ -6,7 +6,9 @@ mod value;
 
 use super::input::Input;
 use super::part::{self, MAX_COLUMNS, Part, Wanted};
-use super::text::{ColumnBuilder, Segment, TextOptions, check_utf8, line_end, scan_segments, text_start};
+use super::text::{
+    ColumnBuilder, Segment, TextOptions, check_utf8, line_end, scan_segments, text_start,
+};
 use crate::Format;
 use crate::budget::{KIB, Size, Window, size, text_leaves, total};
 use crate::fault::{Result, changed, data_error, line_error};
@@ -31,7 +33,9 @@ pub struct JsonPart {
 pub fn starts_like_json(data: &[u8]) -> bool {
     let text = data[text_start(data)..].trim_ascii_start();
     let object = text.strip_prefix(b"[").unwrap_or(text).trim_ascii_start();
-    object.strip_prefix(b"{").is_some_and(|inside| matches!(inside.trim_ascii_start().first(), Some(b'"' | b'}')))
+    object
+        .strip_prefix(b"{")
+        .is_some_and(|inside| matches!(inside.trim_ascii_start().first(), Some(b'"' | b'}')))
 }
 
 /// The lines that start in `bytes` and are not blank.
@@ -57,31 +61,68 @@ impl JsonPart {
                 let text = simdutf8::basic::from_utf8(&data[line.clone()])
                     .map_err(|fault| (line.clone(), fault.to_string()))?;
                 if memchr::memchr(b'\\', text.as_bytes()).is_some() {
-                    escaped =
-                        part::add_text(escaped, TextSize { longest: text.len() as u64, total: text.len() as u64 });
+                    escaped = part::add_text(
+                        escaped,
+                        TextSize {
+                            longest: text.len() as u64,
+                            total: text.len() as u64,
+                        },
+                    );
                 }
                 rows += 1;
-                survey.observe_row(text, options).map_err(|problem| (line, problem))
+                survey
+                    .observe_row(text, options)
+                    .map_err(|problem| (line, problem))
             });
             (Segment { bytes, rows }, outcome.map(|()| (survey, escaped)))
         };
-        let segments = scan_segments(data, text_start(data), threads, scan, |segment, scanned| match scanned {
-            Ok((piece, own)) => {
-                survey.merge(piece);
-                escaped = TextSize { longest: escaped.longest.max(own.longest), total: escaped.total.max(own.total) };
-                let problem = || {
-                    line_error(name, data, segment.bytes.start, format!("a table holds at most {MAX_COLUMNS} columns"))
-                };
-                if survey.fields.len() > MAX_COLUMNS { Err(problem()) } else { Ok(()) }
-            }
-            Err((line, problem)) => {
-                check_utf8(name, data, line.clone())?;
-                Err(line_error(name, data, line.start, problem))
-            }
-        })?;
+        let segments =
+            scan_segments(
+                data,
+                text_start(data),
+                threads,
+                scan,
+                |segment, scanned| match scanned {
+                    Ok((piece, own)) => {
+                        survey.merge(piece);
+                        escaped = TextSize {
+                            longest: escaped.longest.max(own.longest),
+                            total: escaped.total.max(own.total),
+                        };
+                        let problem = || {
+                            line_error(
+                                name,
+                                data,
+                                segment.bytes.start,
+                                format!("a table holds at most {MAX_COLUMNS} columns"),
+                            )
+                        };
+                        if survey.fields.len() > MAX_COLUMNS {
+                            Err(problem())
+                        } else {
+                            Ok(())
+                        }
+                    }
+                    Err((line, problem)) => {
+                        check_utf8(name, data, line.clone())?;
+                        Err(line_error(name, data, line.start, problem))
+                    }
+                },
+            )?;
         let rows = segments.iter().map(|segment| segment.rows).sum();
-        let fields = survey.fields.iter().map(|(key, column)| column.field(name, key, rows, options)).collect();
-        Ok(JsonPart { input, options: options.clone(), fields, survey, segments, escaped })
+        let fields = survey
+            .fields
+            .iter()
+            .map(|(key, column)| column.field(name, key, rows, options))
+            .collect();
+        Ok(JsonPart {
+            input,
+            options: options.clone(),
+            fields,
+            survey,
+            segments,
+            escaped,
+        })
     }
 }
 
@@ -89,9 +130,11 @@ impl JsonPart {
 fn as_lines(input: Input) -> Result<Input> {
     let bytes = input.bytes()?;
     let data = &bytes[text_start(&bytes)..];
-    let first = lines(data, 0..data.len()).next().map_or(&b"{}"[..], |line| data[line].trim_ascii());
-    let is_object =
-        first.starts_with(b"{") && (first.ends_with(b"}") || input.named_format() == Some(Format::JsonLines));
+    let first = lines(data, 0..data.len())
+        .next()
+        .map_or(&b"{}"[..], |line| data[line].trim_ascii());
+    let is_object = first.starts_with(b"{")
+        && (first.ends_with(b"}") || input.named_format() == Some(Format::JsonLines));
     if is_object {
         return Ok(input);
     }
@@ -107,7 +150,9 @@ fn as_lines(input: Input) -> Result<Input> {
         });
         written
     })?;
-    syntax.map_err(|problem| data_error(format!("`{}` is not valid JSON: {problem}", input.name())))?;
+    syntax.map_err(|problem| {
+        data_error(format!("`{}` is not valid JSON: {problem}", input.name()))
+    })?;
     Ok(input)
 }
 
@@ -132,36 +177,67 @@ impl Part for JsonPart {
         self.survey.fields[column].guarded(&self.fields[column].kind)
     }
 
-    fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>> {
+    fn read<'a>(
+        &'a self,
+        chunk: usize,
+        wanted: Vec<Wanted<'a>>,
+        batch_rows: usize,
+    ) -> Result<Batches<'a>> {
         let (file, segment) = (self.input.bytes()?, &self.segments[chunk]);
         if wanted.is_empty() {
-            return Ok(part::batches(segment.rows, batch_rows, |_, _| Ok(Vec::new())));
+            return Ok(part::batches(segment.rows, batch_rows, |_, _| {
+                Ok(Vec::new())
+            }));
         }
         let mut at = segment.bytes.start;
         Ok(part::batches(segment.rows, batch_rows, move |_, rows| {
-            let columns = wanted.iter().map(|wanted| (&*self.fields[wanted.column].name, wanted.kind));
-            let mut builder = Builder::record(columns, Some(&self.survey), &self.options, rows, &file);
+            let columns = wanted
+                .iter()
+                .map(|wanted| (&*self.fields[wanted.column].name, wanted.kind));
+            let mut builder =
+                Builder::record(columns, Some(&self.survey), &self.options, rows, &file);
             let mut lines = lines(&file, at..segment.bytes.end);
             for _ in 0..rows {
                 let line = lines.next().ok_or_else(|| changed(self.name()))?;
-                let text = simdutf8::basic::from_utf8(&file[line.clone()]).map_err(|_| changed(self.name()))?;
-                builder.push("", text.trim_ascii()).map_err(|decode::Problem(problem, help)| flux_ir::Diagnostic {
-                    help: help.map(String::from),
-                    ..line_error(self.name(), &file, line.start, problem)
-                })?;
+                let text = simdutf8::basic::from_utf8(&file[line.clone()])
+                    .map_err(|_| changed(self.name()))?;
+                builder
+                    .push("", text.trim_ascii())
+                    .map_err(|decode::Problem(problem, help)| flux_ir::Diagnostic {
+                        help: help.map(String::from),
+                        ..line_error(self.name(), &file, line.start, problem)
+                    })?;
                 at = line.end;
             }
             Ok(builder.finish_columns())
         }))
     }
 
-    fn reader_bytes(&self, _chunks: &[usize], wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
-        let window =
-            Window::new(self.segments.iter().map(|segment| segment.rows).max().unwrap_or(0), batch_rows, held_rows);
+    fn reader_bytes(
+        &self,
+        _chunks: &[usize],
+        wanted: &[Wanted],
+        batch_rows: usize,
+        held_rows: u64,
+    ) -> Size {
+        let window = Window::new(
+            self.segments
+                .iter()
+                .map(|segment| segment.rows)
+                .max()
+                .unwrap_or(0),
+            batch_rows,
+            held_rows,
+        );
         let builders = total(wanted.iter().map(|wanted| Builder::heap_bound(wanted.kind)));
         let arenas = window.batches * total(wanted.iter().map(|wanted| text_leaves(wanted.kind)));
-        let copied =
-            if arenas == size(0) { 0 } else { self.escaped.total.min((window.rows * size(self.escaped.longest)).0) };
+        let copied = if arenas == size(0) {
+            0
+        } else {
+            self.escaped
+                .total
+                .min((window.rows * size(self.escaped.longest)).0)
+        };
         // The parser grows a buffer to unescape a string, and keeps a byte for each bracket that is open.
         let parsing = size(self.escaped.longest) * size(5) + size(4 * KIB);
         total(wanted.iter().map(|wanted| window.lanes(wanted.kind)))

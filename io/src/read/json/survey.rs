@@ -32,7 +32,12 @@ impl Survey {
         self.observe_object(object, 0, options)
     }
 
-    fn observe_object(&mut self, object: &str, depth: usize, options: &TextOptions) -> Result<(), String> {
+    fn observe_object(
+        &mut self,
+        object: &str,
+        depth: usize,
+        options: &TextOptions,
+    ) -> Result<(), String> {
         self.objects += 1;
         let mut next = 0;
         value::members(object, |key, value| {
@@ -47,7 +52,10 @@ impl Survey {
             next = index + 1;
             let field = &mut self.fields[index];
             if std::mem::replace(&mut field.last_object, self.objects) == self.objects {
-                return Err(format!("the key {} is given twice", excerpt(key.as_bytes())));
+                return Err(format!(
+                    "the key {} is given twice",
+                    excerpt(key.as_bytes())
+                ));
             }
             field.observe(value, depth + 1, options)
         })
@@ -55,12 +63,20 @@ impl Survey {
 
     fn observe(&mut self, value: &str, depth: usize, options: &TextOptions) -> Result<(), String> {
         if value.len() > Text::MAX_BYTES {
-            return Err(format!("a value is over {} MiB long", Text::MAX_BYTES >> 20));
+            return Err(format!(
+                "a value is over {} MiB long",
+                Text::MAX_BYTES >> 20
+            ));
         }
-        count_text(&mut self.text, value.len() - if value.starts_with('"') { 2 } else { 0 });
+        count_text(
+            &mut self.text,
+            value.len() - if value.starts_with('"') { 2 } else { 0 },
+        );
         match value.as_bytes()[0] {
             b'n' => {}
-            b'{' | b'[' if depth > MAX_DEPTH => return Err(format!("values nest over {MAX_DEPTH} deep")),
+            b'{' | b'[' if depth > MAX_DEPTH => {
+                return Err(format!("values nest over {MAX_DEPTH} deep"));
+            }
             b'{' => self.observe_object(value, depth, options)?,
             b'[' => {
                 let (elements, mut len) = (self.elements.get_or_insert_default(), 0);
@@ -109,21 +125,40 @@ impl Survey {
     fn kind(&self, options: &TextOptions) -> Kind {
         match (self.scalars, self.objects, self.elements.as_deref()) {
             (_, 0, None) => self.reading(None, options).kind,
-            (0, _, None) => {
-                Kind::Record(self.fields.iter().map(|(key, field)| (key.clone(), field.kind(options))).collect())
+            (0, _, None) => Kind::Record(
+                self.fields
+                    .iter()
+                    .map(|(key, field)| (key.clone(), field.kind(options)))
+                    .collect(),
+            ),
+            (0, 0, Some(elements)) => {
+                Kind::Vector(Arc::new(elements.kind(options)), self.longest_array)
             }
-            (0, 0, Some(elements)) => Kind::Vector(Arc::new(elements.kind(options)), self.longest_array),
             _ => Kind::Str,
         }
     }
 
     pub fn field(&self, source: &str, name: &Name, rows: u64, options: &TextOptions) -> Field {
-        let kind = options.declared(name).cloned().unwrap_or_else(|| self.kind(options));
-        let hint = (kind == Kind::Str).then(|| self.reading(options.declared(name), options).hint).flatten();
-        let too_wide = || data_error(format!("`{source}`, column `{name}`: a cell has over {MAX_COLUMNS} parts"));
-        let kind = if kind.leaf_count() > MAX_COLUMNS as u64 { Err(too_wide()) } else { Ok(kind) };
+        let kind = options
+            .declared(name)
+            .cloned()
+            .unwrap_or_else(|| self.kind(options));
+        let hint = (kind == Kind::Str)
+            .then(|| self.reading(options.declared(name), options).hint)
+            .flatten();
+        let too_wide = || {
+            data_error(format!(
+                "`{source}`, column `{name}`: a cell has over {MAX_COLUMNS} parts"
+            ))
+        };
+        let kind = if kind.leaf_count() > MAX_COLUMNS as u64 {
+            Err(too_wide())
+        } else {
+            Ok(kind)
+        };
         let mut field = part::field(name.clone(), kind, false);
-        let words_count = self.has_na_words && (field.kind != Kind::Str || !options.na_values.is_empty());
+        let words_count =
+            self.has_na_words && (field.kind != Kind::Str || !options.na_values.is_empty());
         field.nullable |= self.scalars < rows || words_count;
         Field { hint, ..field }
     }
@@ -131,22 +166,32 @@ impl Survey {
     /// [`Evidence::guarded`], for each part of the kind that these values have.
     pub fn guarded(&self, kind: &Kind) -> Kind {
         match (kind, &self.elements) {
-            (Kind::Vector(element, len), Some(elements)) => Kind::Vector(Arc::new(elements.guarded(element)), *len),
-            (Kind::Record(fields), _) => {
-                Kind::Record(fields.iter().map(|(key, kind)| (key.clone(), self.fields[key].guarded(kind))).collect())
+            (Kind::Vector(element, len), Some(elements)) => {
+                Kind::Vector(Arc::new(elements.guarded(element)), *len)
             }
+            (Kind::Record(fields), _) => Kind::Record(
+                fields
+                    .iter()
+                    .map(|(key, kind)| (key.clone(), self.fields[key].guarded(kind)))
+                    .collect(),
+            ),
             _ => self.evidence.guarded(kind),
         }
     }
 
     pub fn text_size(&self, kind: &Kind) -> TextSize {
-        let within = |survey: Option<&Survey>, kind| survey.map(|survey| survey.text_size(kind)).unwrap_or_default();
+        let within = |survey: Option<&Survey>, kind| {
+            survey
+                .map(|survey| survey.text_size(kind))
+                .unwrap_or_default()
+        };
         match kind {
             Kind::Str => self.text,
             Kind::Vector(element, _) => within(self.elements.as_deref(), element),
-            Kind::Record(fields) => {
-                fields.iter().map(|(key, kind)| within(self.fields.get(key), kind)).fold(TextSize::default(), add_text)
-            }
+            Kind::Record(fields) => fields
+                .iter()
+                .map(|(key, kind)| within(self.fields.get(key), kind))
+                .fold(TextSize::default(), add_text),
             _ => TextSize::default(),
         }
     }

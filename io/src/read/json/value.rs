@@ -15,10 +15,17 @@ pub fn members<'a, E: From<String>>(
     let walk = Walk(|key: &str, value| visit(key, value).map_err(|why| stopped = Some(why)));
     let parsed = parser.deserialize_map(walk).and_then(|()| parser.end());
     let explain = |fault: serde_json::Error| {
-        let rest = object.get(fault.column().saturating_sub(1)..).unwrap_or_default();
-        match ["NaN", "Infinity"].into_iter().find(|word| rest.starts_with(word)) {
+        let rest = object
+            .get(fault.column().saturating_sub(1)..)
+            .unwrap_or_default();
+        match ["NaN", "Infinity"]
+            .into_iter()
+            .find(|word| rest.starts_with(word))
+        {
             Some(word) => {
-                format!("`{word}` is not JSON: write `null` for a missing value, and \"inf\" for an infinity")
+                format!(
+                    "`{word}` is not JSON: write `null` for a missing value, and \"inf\" for an infinity"
+                )
             }
             None => describe(&fault),
         }
@@ -27,7 +34,10 @@ pub fn members<'a, E: From<String>>(
 }
 
 /// Calls `visit` with the text of each element of `array`.
-pub fn elements<'a, E: From<String>>(array: &'a str, mut visit: impl FnMut(&'a str) -> Result<(), E>) -> Result<(), E> {
+pub fn elements<'a, E: From<String>>(
+    array: &'a str,
+    mut visit: impl FnMut(&'a str) -> Result<(), E>,
+) -> Result<(), E> {
     let mut stopped = None;
     let mut parser = serde_json::Deserializer::from_str(array);
     let walk = Walk(|_: &str, value| visit(value).map_err(|why| stopped = Some(why)));
@@ -36,7 +46,10 @@ pub fn elements<'a, E: From<String>>(array: &'a str, mut visit: impl FnMut(&'a s
 }
 
 /// Visits the elements of a document that is one array, or else the values that follow each other in it.
-pub fn top_level_values(document: &str, mut visit: impl FnMut(&str) -> Result<(), String>) -> Result<(), String> {
+pub fn top_level_values(
+    document: &str,
+    mut visit: impl FnMut(&str) -> Result<(), String>,
+) -> Result<(), String> {
     if document.trim_ascii_start().starts_with('[') {
         return elements(document, visit);
     }
@@ -48,15 +61,22 @@ pub fn top_level_values(document: &str, mut visit: impl FnMut(&str) -> Result<()
 pub fn string(quoted: &str) -> Result<Cow<'_, str>, String> {
     match quoted.get(1..quoted.len() - 1) {
         Some(inner) if !inner.contains('\\') => Ok(Cow::Borrowed(inner)),
-        _ => serde_json::from_str(quoted).map(Cow::Owned).map_err(|fault| describe(&fault)),
+        _ => serde_json::from_str(quoted)
+            .map(Cow::Owned)
+            .map_err(|fault| describe(&fault)),
     }
 }
 
 /// Leaves out the position, which is not the file's.
 fn describe(fault: &serde_json::Error) -> String {
     let text = fault.to_string();
-    let cause = text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause);
-    format!("it is not a valid JSON object: {}", crate::fault::printable(cause, 120))
+    let cause = text
+        .rsplit_once(" at line ")
+        .map_or(&*text, |(cause, _)| cause);
+    format!(
+        "it is not a valid JSON object: {}",
+        crate::fault::printable(cause, 120)
+    )
 }
 
 struct Walk<F>(F);
@@ -70,7 +90,8 @@ impl<'a, F: FnMut(&str, &'a str) -> Result<(), ()>> Visitor<'a> for Walk<F> {
 
     fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<(), A::Error> {
         while let Some(key) = map.next_key_seed(Key)? {
-            (self.0)(&key, map.next_value::<&RawValue>()?.get()).map_err(|()| A::Error::custom("stopped"))?;
+            (self.0)(&key, map.next_value::<&RawValue>()?.get())
+                .map_err(|()| A::Error::custom("stopped"))?;
         }
         Ok(())
     }

@@ -74,26 +74,51 @@ pub fn heap_bound(
     let width = size(ty.primitive_width().unwrap_or(size_of::<Text>()));
     let dictionary = pages.heap_of(pages.dictionary) + size(pages.dictionary.values) * width;
     let lanes = match (kind, ty) {
-        (Kind::Str, _) => window.lanes(kind) + pages.heap_of_span(window.rows) + window.batches * size(LEAF_OVERHEAD),
+        (Kind::Str, _) => {
+            window.lanes(kind)
+                + pages.heap_of_span(window.rows)
+                + window.batches * size(LEAF_OVERHEAD)
+        }
         // Each batch either shares its page or has its own cells.
         (_, DataType::Float64 | DataType::Int64 | DataType::Timestamp(..)) => {
-            window.lanes(kind).max(converted) + window.batch_rows * width + pages.heap_of_span(window.rows)
+            window.lanes(kind).max(converted)
+                + window.batch_rows * width
+                + pages.heap_of_span(window.rows)
         }
         (_, DataType::Decimal128(..)) => {
-            let shared_rows = if stored.column_type() == Type::INT64 { window.rows } else { size(0) };
-            window.lanes(kind).max(converted) + window.batch_rows * width + pages.heap_of_span(shared_rows)
+            let shared_rows = if stored.column_type() == Type::INT64 {
+                window.rows
+            } else {
+                size(0)
+            };
+            window.lanes(kind).max(converted)
+                + window.batch_rows * width
+                + pages.heap_of_span(shared_rows)
         }
         _ => converted + window.batch_rows * width + pages.heap_of_span(size(0)),
     };
-    lanes + dictionary + window.batch_rows * size(2) + pages.codec_bytes(stored) + size(8 * LEAF_OVERHEAD)
+    lanes
+        + dictionary
+        + window.batch_rows * size(2)
+        + pages.codec_bytes(stored)
+        + size(8 * LEAF_OVERHEAD)
 }
 
 pub fn longest_in_dictionary(file: &Bytes, stored: &ColumnChunkMetaData) -> Decoded<u64> {
     let mut pages = SerializedPageReader::new(Arc::new(file.clone()), stored, 0, None)?;
-    let Some(Page::DictionaryPage { buf, num_values, .. }) = pages.get_next_page()? else { return Ok(0) };
+    let Some(Page::DictionaryPage {
+        buf, num_values, ..
+    }) = pages.get_next_page()?
+    else {
+        return Ok(0);
+    };
     let mut cells = Vec::new();
     plain::text(&buf, num_values as usize, 0, &mut cells)?;
-    Ok(cells.iter().map(|cell| Text(*cell as u128).len() as u64).max().unwrap_or(0))
+    Ok(cells
+        .iter()
+        .map(|cell| Text(*cell as u128).len() as u64)
+        .max()
+        .unwrap_or(0))
 }
 
 /// A data page's repetition levels, its definition levels and its values.
@@ -102,15 +127,22 @@ pub fn sections(page: &Page, has_repeats: bool, has_levels: bool) -> Decoded<[By
     let mut take = |is_there: bool, stated: Option<u32>| {
         let (start, len) = match stated {
             Some(len) => (0, len as usize),
-            None if is_there => (4, u32::from_le_bytes(*rest.first_chunk().ok_or(CUT_SHORT)?) as usize),
+            None if is_there => (
+                4,
+                u32::from_le_bytes(*rest.first_chunk().ok_or(CUT_SHORT)?) as usize,
+            ),
             None => (0, 0),
         };
-        (start + len <= rest.len()).then(|| rest.split_to(start + len).slice(start..)).ok_or(CUT_SHORT)
+        (start + len <= rest.len())
+            .then(|| rest.split_to(start + len).slice(start..))
+            .ok_or(CUT_SHORT)
     };
     let (repeats, levels) = match page {
-        Page::DataPageV2 { rep_levels_byte_len, def_levels_byte_len, .. } => {
-            (Some(*rep_levels_byte_len), Some(*def_levels_byte_len))
-        }
+        Page::DataPageV2 {
+            rep_levels_byte_len,
+            def_levels_byte_len,
+            ..
+        } => (Some(*rep_levels_byte_len), Some(*def_levels_byte_len)),
         _ => (None, None),
     };
     Ok([take(has_repeats, repeats)?, take(has_levels, levels)?, rest])
@@ -159,7 +191,8 @@ impl<T: ArrowNativeType> Decoder<T> {
         Ok(Decoder {
             plain,
             width,
-            is_cell: size_of::<T>() == 8 && matches!(stored.column_type(), Type::INT64 | Type::DOUBLE),
+            is_cell: size_of::<T>() == 8
+                && matches!(stored.column_type(), Type::INT64 | Type::DOUBLE),
             is_text: stored.column_type() == Type::BYTE_ARRAY,
             pages: SerializedPageReader::new(Arc::new(file.clone()), stored, 0, None)?,
             max_level: stored.column_descr().max_def_level() as u32,
@@ -174,41 +207,62 @@ impl<T: ArrowNativeType> Decoder<T> {
 
     fn next_page(&mut self) -> Decoded<()> {
         (self.levels, self.values) = (None, Values::Plain(Bytes::new()));
-        let page = self.pages.get_next_page()?.ok_or("a column has too few pages")?;
+        let page = self
+            .pages
+            .get_next_page()?
+            .ok_or("a column has too few pages")?;
         let (rows, encoding, data) = (page.num_values() as usize, page.encoding(), page.buffer());
         if let Page::DictionaryPage { .. } = page {
-            self.dictionary.is_empty().then_some(()).ok_or("a column has two dictionaries")?;
+            self.dictionary
+                .is_empty()
+                .then_some(())
+                .ok_or("a column has two dictionaries")?;
             self.dictionary_page = data.clone();
             self.dictionary.reserve_exact(rows);
             return (self.plain)(data, rows, self.width, &mut self.dictionary).map(drop);
         }
-        let [repeats, levels, values] = sections(&page, self.repeats.is_some(), self.max_level > 0)?;
+        let [repeats, levels, values] =
+            sections(&page, self.repeats.is_some(), self.max_level > 0)?;
         if let Some(expected) = &mut self.repeats {
             expected.check(repeats, rows)?;
         }
         let level_width = (u32::BITS - self.max_level.leading_zeros()) as u8;
-        self.levels = Hybrid::new(levels, level_width).filter(|_| self.max_level > 0).map(Box::new);
+        self.levels = Hybrid::new(levels, level_width)
+            .filter(|_| self.max_level > 0)
+            .map(Box::new);
         self.values = match (encoding, values.first()) {
             (Encoding::PLAIN, _) | (_, None) => Values::Plain(values),
-            (_, Some(width)) => {
-                Values::Indexed(Box::new(Hybrid::new(values.slice(1..), *width).ok_or("an index is too wide")?))
-            }
+            (_, Some(width)) => Values::Indexed(Box::new(
+                Hybrid::new(values.slice(1..), *width).ok_or("an index is too wide")?,
+            )),
         };
         self.rows = rows;
         Ok(())
     }
 
     /// Reads the levels of `rows` rows, which follow `done` others, and returns how many are not null.
-    fn read_levels(&mut self, done: usize, rows: usize, batch_rows: usize, valid: &mut Vec<u8>) -> Decoded<usize> {
-        let Some(levels) = &mut self.levels else { return Ok(rows) };
+    fn read_levels(
+        &mut self,
+        done: usize,
+        rows: usize,
+        batch_rows: usize,
+        valid: &mut Vec<u8>,
+    ) -> Decoded<usize> {
+        let Some(levels) = &mut self.levels else {
+            return Ok(rows);
+        };
         let (mut at, mut present, max_level) = (done, 0, self.max_level);
         while at < done + rows {
             let run = levels.next_run(done + rows - at).ok_or(CUT_SHORT)?;
             let (count, ones) = match run {
                 Run::Repeated(level, count) => (count, count * usize::from(level == max_level)),
-                Run::Listed(levels) => {
-                    (levels.len(), levels.iter().map(|level| u32::from(*level == max_level)).sum::<u32>() as usize)
-                }
+                Run::Listed(levels) => (
+                    levels.len(),
+                    levels
+                        .iter()
+                        .map(|level| u32::from(*level == max_level))
+                        .sum::<u32>() as usize,
+                ),
             };
             if ones < count {
                 valid.resize(batch_rows, 1);
@@ -225,7 +279,12 @@ impl<T: ArrowNativeType> Decoder<T> {
         Ok(present)
     }
 
-    fn read_values(&mut self, count: usize, out: &mut Vec<T>, pages: &mut Vec<Bytes>) -> Decoded<()> {
+    fn read_values(
+        &mut self,
+        count: usize,
+        out: &mut Vec<T>,
+        pages: &mut Vec<Bytes>,
+    ) -> Decoded<()> {
         let indices = match &mut self.values {
             Values::Plain(data) => {
                 let used = (self.plain)(data, count, self.width, out)?;
@@ -237,9 +296,10 @@ impl<T: ArrowNativeType> Decoder<T> {
         let end = out.len() + count;
         while out.len() < end {
             match indices.next_run(end - out.len()).ok_or(CUT_SHORT)? {
-                Run::Repeated(index, count) => {
-                    out.resize(out.len() + count, *self.dictionary.get(index as usize).ok_or(BAD_INDEX)?)
-                }
+                Run::Repeated(index, count) => out.resize(
+                    out.len() + count,
+                    *self.dictionary.get(index as usize).ok_or(BAD_INDEX)?,
+                ),
                 Run::Listed(indices) => gather(&self.dictionary, indices, out).ok_or(BAD_INDEX)?,
             }
         }
@@ -262,7 +322,11 @@ impl<T: ArrowNativeType> Decoder<T> {
                 && data.as_ptr().addr().is_multiple_of(8)
                 && data.len() >= 8 * present
             {
-                return Ok(Cells { values: data.split_to(8 * present).into(), valid, pages });
+                return Ok(Cells {
+                    values: data.split_to(8 * present).into(),
+                    valid,
+                    pages,
+                });
             }
             out.reserve_exact(batch_rows - done);
             self.read_values(present, &mut out, &mut pages)?;
@@ -274,7 +338,11 @@ impl<T: ArrowNativeType> Decoder<T> {
                 pages.clear();
             }
         }
-        Ok(Cells { values: Buffer::from_vec(out), valid, pages })
+        Ok(Cells {
+            values: Buffer::from_vec(out),
+            valid,
+            pages,
+        })
     }
 }
 
@@ -282,8 +350,16 @@ impl<T: ArrowNativeType> Decoder<T> {
 #[inline(never)]
 fn gather<T: Copy>(dictionary: &[T], indices: &[u32], out: &mut Vec<T>) -> Option<()> {
     let last = dictionary.len().checked_sub(1)?;
-    let is_sound = indices.iter().fold(true, |is_sound, index| is_sound & (*index <= last as u32));
-    is_sound.then(|| out.extend(indices.iter().map(move |index| dictionary[last.min(*index as usize)])))
+    let is_sound = indices
+        .iter()
+        .fold(true, |is_sound, index| is_sound & (*index <= last as u32));
+    is_sound.then(|| {
+        out.extend(
+            indices
+                .iter()
+                .map(move |index| dictionary[last.min(*index as usize)]),
+        )
+    })
 }
 
 /// Moves the first `present` cells to the rows that are valid.
@@ -316,58 +392,122 @@ impl FlatReader {
         is_narrow: bool,
         repeats: Option<Repeats>,
     ) -> Decoded<FlatReader> {
-        let decoder = match (decimal_width(stored.column_descr(), ty), ty.primitive_width()) {
-            (Some(width), _) if is_narrow => {
-                AnyDecoder::Eight(Decoder::new(file, stored, repeats, plain::decimals(stored.column_type()), width)?)
-            }
-            (Some(width), _) => {
-                AnyDecoder::Sixteen(Decoder::new(file, stored, repeats, plain::decimals(stored.column_type()), width)?)
-            }
-            (_, Some(4)) => AnyDecoder::Four(Decoder::new(file, stored, repeats, plain::numbers::<u32, _>, 4)?),
-            (_, Some(_)) => AnyDecoder::Eight(Decoder::new(file, stored, repeats, plain::numbers::<i64, _>, 8)?),
+        let decoder = match (
+            decimal_width(stored.column_descr(), ty),
+            ty.primitive_width(),
+        ) {
+            (Some(width), _) if is_narrow => AnyDecoder::Eight(Decoder::new(
+                file,
+                stored,
+                repeats,
+                plain::decimals(stored.column_type()),
+                width,
+            )?),
+            (Some(width), _) => AnyDecoder::Sixteen(Decoder::new(
+                file,
+                stored,
+                repeats,
+                plain::decimals(stored.column_type()),
+                width,
+            )?),
+            (_, Some(4)) => AnyDecoder::Four(Decoder::new(
+                file,
+                stored,
+                repeats,
+                plain::numbers::<u32, _>,
+                4,
+            )?),
+            (_, Some(_)) => AnyDecoder::Eight(Decoder::new(
+                file,
+                stored,
+                repeats,
+                plain::numbers::<i64, _>,
+                8,
+            )?),
             (_, None) => AnyDecoder::Sixteen(Decoder::new(file, stored, repeats, plain::text, 0)?),
         };
-        Ok(FlatReader { decoder, ty: ty.clone(), is_narrow })
+        Ok(FlatReader {
+            decoder,
+            ty: ty.clone(),
+            is_narrow,
+        })
     }
 
     /// The next `rows` rows, which follow `done` others in the row group.
     pub fn read(&mut self, rows: usize, converter: &Converter, done: u64) -> Result<Vec<Leaf>> {
         let fail = |cause: &dyn std::fmt::Display| {
-            damaged(converter.source, format!("in column `{}`, {cause}", converter.column))
+            damaged(
+                converter.source,
+                format!("in column `{}`, {cause}", converter.column),
+            )
         };
         // A null float is decoded as NaN, which is already `na`.
         let is_float = self.ty.is_floating();
         let cells = match &mut self.decoder {
-            AnyDecoder::Four(decoder) => decoder.read(rows, if is_float { f32::NAN.to_bits() } else { 0 }),
-            AnyDecoder::Eight(decoder) => decoder.read(rows, if is_float { f64::NAN.to_bits() as i64 } else { 0 }),
+            AnyDecoder::Four(decoder) => {
+                decoder.read(rows, if is_float { f32::NAN.to_bits() } else { 0 })
+            }
+            AnyDecoder::Eight(decoder) => decoder.read(
+                rows,
+                if is_float {
+                    f64::NAN.to_bits() as i64
+                } else {
+                    0
+                },
+            ),
             AnyDecoder::Sixteen(decoder) => decoder.read(rows, 0),
         };
-        let Cells { values, valid, mut pages } = cells.map_err(|cause| match cause.downcast::<Uneven>() {
-            Ok(uneven) => data_error(format!("`{}`: column `{}` {uneven}", converter.source, converter.column)),
+        let Cells {
+            values,
+            valid,
+            mut pages,
+        } = cells.map_err(|cause| match cause.downcast::<Uneven>() {
+            Ok(uneven) => data_error(format!(
+                "`{}`: column `{}` {uneven}",
+                converter.source, converter.column
+            )),
             Err(cause) => fail(&cause),
         })?;
         let valid = Some(valid).filter(|valid| !valid.is_empty() && !is_float);
-        let leaf =
-            |values, valid: Option<Vec<u8>>| Leaf { values, valid: valid.map(|valid| Lane::from_vec(Ty::Bool, valid)) };
+        let leaf = |values, valid: Option<Vec<u8>>| Leaf {
+            values,
+            valid: valid.map(|valid| Lane::from_vec(Ty::Bool, valid)),
+        };
         match &self.decoder {
             _ if self.is_narrow => return Ok(vec![leaf(Lane::shared(Ty::Int, values), valid)]),
             AnyDecoder::Sixteen(decoder) if decoder.is_text => {
                 pages.push(decoder.dictionary_page.clone());
                 // SAFETY: each long cell points into the dictionary's page or into one of the plain pages.
-                return Ok(vec![leaf(unsafe { Lane::text(values, Arc::new(pages)) }, valid)]);
+                return Ok(vec![leaf(
+                    unsafe { Lane::text(values, Arc::new(pages)) },
+                    valid,
+                )]);
             }
             // Fewer than 16 bytes hold fewer than 38 digits.
-            AnyDecoder::Sixteen(decoder) if decoder.width < 16 && is_shared(&self.ty, converter.kind) => {
+            AnyDecoder::Sixteen(decoder)
+                if decoder.width < 16 && is_shared(&self.ty, converter.kind) =>
+            {
                 return Ok(vec![leaf(Lane::shared(Ty::Wide, values), valid)]);
             }
             _ => {}
         }
         // A null's zero is a value of every kind, so the nulls are needed only where they become NaN.
         let nulls = valid.as_ref().filter(|_| converter.kind.is_float());
-        let nulls = nulls.map(|valid| NullBuffer::new(BooleanBuffer::collect_bool(rows, |row| valid[row] != 0)));
-        let array = ArrayData::builder(self.ty.clone()).len(rows).add_buffer(values).nulls(nulls).build();
-        let mut leaves = converter.leaves(&make_array(array.map_err(|cause| fail(&cause))?), 0..rows, done)?;
-        leaves[0].valid = valid.filter(|_| !converter.kind.is_float()).map(|valid| Lane::from_vec(Ty::Bool, valid));
+        let nulls = nulls
+            .map(|valid| NullBuffer::new(BooleanBuffer::collect_bool(rows, |row| valid[row] != 0)));
+        let array = ArrayData::builder(self.ty.clone())
+            .len(rows)
+            .add_buffer(values)
+            .nulls(nulls)
+            .build();
+        let mut leaves = converter.leaves(
+            &make_array(array.map_err(|cause| fail(&cause))?),
+            0..rows,
+            done,
+        )?;
+        leaves[0].valid = valid
+            .filter(|_| !converter.kind.is_float())
+            .map(|valid| Lane::from_vec(Ty::Bool, valid));
         Ok(leaves)
     }
 }

@@ -58,10 +58,15 @@ impl Hybrid {
         if self.packed_groups > 0 {
             // Some writers end the last group with its last value.
             let groups = self.packed_groups.min(GROUP / 8);
-            let values = (rest.len() * 8).checked_div(self.width).map_or(8 * groups, |stored| stored.min(8 * groups));
+            let values = (rest.len() * 8)
+                .checked_div(self.width)
+                .map_or(8 * groups, |stored| stored.min(8 * groups));
             UNPACKERS[self.width](rest, &mut self.unpacked[..8 * groups]);
-            (self.packed_groups, self.at, self.unread) =
-                (self.packed_groups - groups, self.at + groups * self.width, 0..values);
+            (self.packed_groups, self.at, self.unread) = (
+                self.packed_groups - groups,
+                self.at + groups * self.width,
+                0..values,
+            );
             return (values > 0).then_some(());
         }
         let mut reader = Thrift::new(rest);
@@ -72,7 +77,12 @@ impl Hybrid {
         } else {
             let value = rest[reader.position()..].get(..self.width.div_ceil(8))?;
             self.at += value.len();
-            self.repeated = (value.iter().rfold(0, |value, byte| value << 8 | u32::from(*byte)), header >> 1);
+            self.repeated = (
+                value
+                    .iter()
+                    .rfold(0, |value, byte| value << 8 | u32::from(*byte)),
+                header >> 1,
+            );
         }
         Some(())
     }
@@ -84,8 +94,7 @@ macro_rules! unpackers {
     ($($width:literal)*) => { [$(unpack::<$width>),*] };
 }
 
-const UNPACKERS: [Unpacker; 33] =
-    unpackers!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
+const UNPACKERS: [Unpacker; 33] = unpackers!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
 
 /// With the width a constant, each value is one load, one shift and one mask.
 fn unpack<const WIDTH: usize>(packed: &[u8], values: &mut [u32]) {
@@ -101,8 +110,11 @@ fn unpack<const WIDTH: usize>(packed: &[u8], values: &mut [u32]) {
             }
         };
         for (place, value) in group.iter_mut().enumerate() {
-            let word =
-                u64::from_le_bytes(bytes[place * WIDTH / 8..][..8].try_into().expect("the slice has eight bytes"));
+            let word = u64::from_le_bytes(
+                bytes[place * WIDTH / 8..][..8]
+                    .try_into()
+                    .expect("the slice has eight bytes"),
+            );
             *value = (word >> (place * WIDTH % 8) & ((1 << WIDTH) - 1)) as u32;
         }
     }

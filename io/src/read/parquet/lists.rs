@@ -49,7 +49,13 @@ pub struct Repeats {
 
 impl Repeats {
     fn new(len: usize) -> Repeats {
-        Repeats { len, place: 0, pattern: (0..len + GROUP).map(|at| u32::from(at % len != 0)).collect() }
+        Repeats {
+            len,
+            place: 0,
+            pattern: (0..len + GROUP)
+                .map(|at| u32::from(at % len != 0))
+                .collect(),
+        }
     }
 
     pub fn check(&mut self, levels: Bytes, mut left: usize) -> Decoded<()> {
@@ -57,7 +63,9 @@ impl Repeats {
         while left > 0 {
             let expected = &self.pattern[self.place..];
             let (count, fits) = match levels.next_run(left.min(GROUP)).ok_or(CUT_SHORT)? {
-                Run::Repeated(level, count) => (count, expected[..count].iter().all(|own| *own == level)),
+                Run::Repeated(level, count) => {
+                    (count, expected[..count].iter().all(|own| *own == level))
+                }
                 Run::Listed(levels) => (levels.len(), expected.starts_with(levels)),
             };
             fits.then_some(()).ok_or(Uneven(self.len))?;
@@ -70,28 +78,39 @@ impl Repeats {
 impl<'a> Even<'a> {
     pub fn of(stored: &'a [ColumnChunkMetaData], ty: &'a DataType, rows: i64) -> Option<Even<'a>> {
         use DataType::*;
-        let ([stored], List(_) | LargeList(_) | FixedSizeList(..)) = (stored, ty) else { return None };
-        let (element, len) = (children(ty)[0], usize::try_from(stored.num_values() / rows).ok()?);
+        let ([stored], List(_) | LargeList(_) | FixedSizeList(..)) = (stored, ty) else {
+            return None;
+        };
+        let (element, len) = (
+            children(ty)[0],
+            usize::try_from(stored.num_values() / rows).ok()?,
+        );
         // No value of these types can fail to convert, so no fault needs its row.
-        let is_number = matches!(element, Float64 | Float32 | Int64 | Int32) && flat::has_same_bits(stored, element);
+        let is_number = matches!(element, Float64 | Float32 | Int64 | Int32)
+            && flat::has_same_bits(stored, element);
         // An empty or a null list takes one place, as a list of one element does.
-        (is_number && stored.num_values() % rows == 0 && (2..=MAX_COLUMNS).contains(&len)).then_some(Even {
-            stored,
-            element,
-            len,
-        })
+        (is_number && stored.num_values() % rows == 0 && (2..=MAX_COLUMNS).contains(&len))
+            .then_some(Even {
+                stored,
+                element,
+                len,
+            })
     }
 
     /// The kind of the elements, if `kind` has as many and can be decoded here.
     pub fn element_kind<'k>(&self, kind: &'k Kind) -> Option<&'k Kind> {
-        let Kind::Vector(element, len) = kind else { return None };
-        (*len == self.len as u64 && matches!(element.repr(), Some(Repr::Int | Repr::Float))).then_some(element)
+        let Kind::Vector(element, len) = kind else {
+            return None;
+        };
+        (*len == self.len as u64 && matches!(element.repr(), Some(Repr::Int | Repr::Float)))
+            .then_some(element)
     }
 
     /// Whether every list has the one length. The values are not decoded.
     pub fn is_so(&self, file: &Bytes) -> bool {
         let check = || -> Decoded<()> {
-            let mut pages = SerializedPageReader::new(Arc::new(file.clone()), self.stored, 0, None)?;
+            let mut pages =
+                SerializedPageReader::new(Arc::new(file.clone()), self.stored, 0, None)?;
             let mut repeats = Repeats::new(self.len);
             while let Some(page) = pages.get_next_page()? {
                 if page.is_data_page() {
@@ -105,11 +124,22 @@ impl<'a> Even<'a> {
     }
 
     pub fn reader(&self, file: &Bytes) -> Decoded<FlatReader> {
-        FlatReader::new(file, self.stored, self.element, false, Some(Repeats::new(self.len)))
+        FlatReader::new(
+            file,
+            self.stored,
+            self.element,
+            false,
+            Some(Repeats::new(self.len)),
+        )
     }
 
     /// The next `rows` lists. `converter` has the kind of the elements.
-    pub fn read(&self, reader: &mut FlatReader, rows: usize, converter: &Converter) -> Result<Vec<Leaf>> {
+    pub fn read(
+        &self,
+        reader: &mut FlatReader,
+        rows: usize,
+        converter: &Converter,
+    ) -> Result<Vec<Leaf>> {
         let all = reader.read(rows * self.len, converter, 0)?.remove(0);
         let leaf = |place| Leaf {
             values: self.dealt::<i64>(&all.values, place),
@@ -123,7 +153,13 @@ impl<'a> Even<'a> {
     }
 
     fn dealt<T: Pod + ArrowNativeType>(&self, all: &Lane, place: usize) -> Lane {
-        Lane::from_vec(all.ty(), all.cells::<T>().chunks_exact(self.len).map(|list| list[place]).collect())
+        Lane::from_vec(
+            all.ty(),
+            all.cells::<T>()
+                .chunks_exact(self.len)
+                .map(|list| list[place])
+                .collect(),
+        )
     }
 
     pub fn heap_bound(&self, pages: &Pages, kind: &Kind, element: &Kind, window: &Window) -> Size {
@@ -131,6 +167,8 @@ impl<'a> Even<'a> {
         let flat = Window::new(values.0, values.0 as usize, 0);
         let converted = conversion_bytes(self.element, element, true, &flat);
         let repeats = size(4 * (self.len + GROUP) + size_of::<Hybrid>());
-        window.lanes(kind) + flat::heap_bound(self.stored, pages, self.element, element, converted, &flat) + repeats
+        window.lanes(kind)
+            + flat::heap_bound(self.stored, pages, self.element, element, converted, &flat)
+            + repeats
     }
 }

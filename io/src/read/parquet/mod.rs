@@ -23,7 +23,9 @@ use flux_kinds::Kind;
 use lists::Even;
 use pages::Pages;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
 use parquet::basic::Encoding;
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use std::ops::Range;
@@ -76,17 +78,32 @@ impl ParquetPart {
             let is_encrypted = file.ends_with(b"PARE");
             return Err(cannot_read(
                 &name,
-                if is_encrypted { "it is encrypted" } else { "it is not Parquet, or was cut short" },
+                if is_encrypted {
+                    "it is encrypted"
+                } else {
+                    "it is not Parquet, or was cut short"
+                },
             ));
         }
-        let (metadata, leaves) = contain(&name, || schema::load(&file).map_err(|cause| damaged(&name, cause)))?;
-        part::check_names(&name, metadata.schema().fields().iter().map(|field| field.name().as_str()))?;
+        let (metadata, leaves) = contain(&name, || {
+            schema::load(&file).map_err(|cause| damaged(&name, cause))
+        })?;
+        part::check_names(
+            &name,
+            metadata
+                .schema()
+                .fields()
+                .iter()
+                .map(|field| field.name().as_str()),
+        )?;
         let (mut groups, mut rows) = (Vec::new(), size(0));
         for (index, group) in metadata.metadata().row_groups().iter().enumerate() {
             groups.extend((group.num_rows() != 0).then_some((index, rows.0)));
             rows += size(group.num_rows());
             let is_short = |chunk: &ColumnChunkMetaData| chunk.num_values() < group.num_rows();
-            if group.num_columns() != metadata.parquet_schema().num_columns() || group.columns().iter().any(is_short) {
+            if group.num_columns() != metadata.parquet_schema().num_columns()
+                || group.columns().iter().any(is_short)
+            {
                 return Err(damaged(&name, "a row group's columns do not fit it"));
             }
         }
@@ -95,7 +112,11 @@ impl ParquetPart {
         if stated_rows != 0 && size(stated_rows) != rows {
             return Err(damaged(&name, "its row groups do not add up to its rows"));
         }
-        let column = |leaves| Column { leaves, has_nulls: true, text_size: OnceLock::new() };
+        let column = |leaves| Column {
+            leaves,
+            has_nulls: true,
+            text_size: OnceLock::new(),
+        };
         let mut part = ParquetPart {
             input,
             metadata,
@@ -104,14 +125,26 @@ impl ParquetPart {
             groups,
         };
         for (column, field) in part.metadata.schema().fields().iter().enumerate() {
-            let has_nulls = field.data_type().is_nested() || part.chunks_of(column).any(statistics::may_have_nulls);
-            let lengths =
-                if lists == Lists::Measured { part.list_lengths(&file, column) } else { Ok(Default::default()) };
+            let has_nulls = field.data_type().is_nested()
+                || part.chunks_of(column).any(statistics::may_have_nulls);
+            let lengths = if lists == Lists::Measured {
+                part.list_lengths(&file, column)
+            } else {
+                Ok(Default::default())
+            };
             let kind = lengths.and_then(|lengths| field_kind(&name, field, &lengths));
-            let stored = part.metadata.parquet_schema().columns().get(part.columns[column].leaves.start);
-            let narrow_digits =
-                stored.filter(|_| kind.is_ok()).and_then(|stored| flat::narrow_digits(stored, field.data_type()));
-            part.fields.push(Field { narrow_digits, ..part::field(field.name().as_str().into(), kind, has_nulls) });
+            let stored = part
+                .metadata
+                .parquet_schema()
+                .columns()
+                .get(part.columns[column].leaves.start);
+            let narrow_digits = stored
+                .filter(|_| kind.is_ok())
+                .and_then(|stored| flat::narrow_digits(stored, field.data_type()));
+            part.fields.push(Field {
+                narrow_digits,
+                ..part::field(field.name().as_str().into(), kind, has_nulls)
+            });
             part.columns[column].has_nulls = has_nulls;
         }
         Ok(part)
@@ -136,9 +169,13 @@ impl ParquetPart {
     fn list_lengths(&self, file: &Bytes, column: usize) -> Result<ListLengths> {
         let mut lists = ListLengths::default();
         for chunk in (0..self.groups.len()).filter(|_| has_lists(self.data_type(column))) {
-            self.stored(chunk, column).iter().try_for_each(|stored| self.pages(file, stored).map(drop))?;
+            self.stored(chunk, column)
+                .iter()
+                .try_for_each(|stored| self.pages(file, stored).map(drop))?;
             let even = self.even_lists(file, chunk, column);
-            if let Some(even) = even.filter(|even| contain(self.name(), || Ok(even.is_so(file))) == Ok(true)) {
+            if let Some(even) =
+                even.filter(|even| contain(self.name(), || Ok(even.is_so(file))) == Ok(true))
+            {
                 lists.observe_length(even.len as u64);
                 continue;
             }
@@ -152,8 +189,12 @@ impl ParquetPart {
 
     /// Checks the page headers, so that no damaged size is ever allocated.
     fn pages<'a>(&self, file: &'a [u8], stored: &ColumnChunkMetaData) -> Result<Pages<'a>> {
-        Pages::check(file, stored)
-            .ok_or_else(|| damaged(self.name(), format!("the pages of {} do not fit together", stored.column_path())))
+        Pages::check(file, stored).ok_or_else(|| {
+            damaged(
+                self.name(),
+                format!("the pages of {} do not fit together", stored.column_path()),
+            )
+        })
     }
 
     /// Its batches hold `columns` in the file's order.
@@ -164,23 +205,38 @@ impl ParquetPart {
         columns: &[usize],
         batch_rows: usize,
     ) -> Result<ParquetRecordBatchReader> {
-        let leaves = columns.iter().flat_map(|column| self.columns[*column].leaves.clone());
-        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), self.metadata.clone())
-            .with_projection(ProjectionMask::leaves(self.metadata.parquet_schema(), leaves))
-            .with_row_groups(vec![self.groups[chunk].0])
-            .with_batch_size(batch_rows.clamp(1, self.group(chunk).num_rows() as usize));
-        contain(self.name(), || builder.build().map_err(|cause| damaged(self.name(), cause)))
+        let leaves = columns
+            .iter()
+            .flat_map(|column| self.columns[*column].leaves.clone());
+        let builder =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), self.metadata.clone())
+                .with_projection(ProjectionMask::leaves(
+                    self.metadata.parquet_schema(),
+                    leaves,
+                ))
+                .with_row_groups(vec![self.groups[chunk].0])
+                .with_batch_size(batch_rows.clamp(1, self.group(chunk).num_rows() as usize));
+        contain(self.name(), || {
+            builder.build().map_err(|cause| damaged(self.name(), cause))
+        })
     }
 
     fn next_batch(&self, reader: &mut ParquetRecordBatchReader) -> Result<Option<RecordBatch>> {
         // The reader checks neither JSON columns, nor each value of a delta encoding by itself.
         let checked = |batch: RecordBatch| {
-            let mut texts = batch.columns().iter().filter(|column| super::arrow::has_text(column.data_type()));
+            let mut texts = batch
+                .columns()
+                .iter()
+                .filter(|column| super::arrow::has_text(column.data_type()));
             texts.try_for_each(|column| column.to_data().validate_full())?;
             Ok::<_, arrow_schema::ArrowError>(batch)
         };
         contain(self.name(), || {
-            reader.next().map(|batch| checked(batch?)).transpose().map_err(|cause| damaged(self.name(), cause))
+            reader
+                .next()
+                .map(|batch| checked(batch?))
+                .transpose()
+                .map_err(|cause| damaged(self.name(), cause))
         })
     }
 
@@ -191,18 +247,26 @@ impl ParquetPart {
         pages: impl FnOnce(&ColumnChunkMetaData) -> bool,
     ) -> Option<&ColumnChunkMetaData> {
         match self.stored(chunk, column) {
-            [stored] if flat::decodes(stored, self.data_type(column)) && pages(stored) => Some(stored),
+            [stored] if flat::decodes(stored, self.data_type(column)) && pages(stored) => {
+                Some(stored)
+            }
             _ => None,
         }
     }
 
     fn even_lists(&self, file: &[u8], chunk: usize, column: usize) -> Option<Even<'_>> {
         let stored = self.stored(chunk, column);
-        Even::of(stored, self.data_type(column), self.group(chunk).num_rows())
-            .filter(|_| Pages::check(file, &stored[0]).is_some_and(|pages| pages.are_plain_or_indexed()))
+        Even::of(stored, self.data_type(column), self.group(chunk).num_rows()).filter(|_| {
+            Pages::check(file, &stored[0]).is_some_and(|pages| pages.are_plain_or_indexed())
+        })
     }
 
-    fn reader<'a>(&'a self, file: &Bytes, chunk: usize, Wanted { column, kind }: Wanted<'a>) -> Result<Reader<'a>> {
+    fn reader<'a>(
+        &'a self,
+        file: &Bytes,
+        chunk: usize,
+        Wanted { column, kind }: Wanted<'a>,
+    ) -> Result<Reader<'a>> {
         let (mut are_common, own) = (true, &self.fields[column]);
         for stored in self.stored(chunk, column) {
             are_common &= self.pages(file, stored)?.are_plain_or_indexed();
@@ -210,14 +274,20 @@ impl ParquetPart {
         let open = || {
             if let Some(stored) = self.flat_chunk(chunk, column, |_| are_common) {
                 let is_narrow = own.narrow_digits.is_some() && own.kind == *kind;
-                return FlatReader::new(file, stored, self.data_type(column), is_narrow, None).map(Reader::Flat);
+                return FlatReader::new(file, stored, self.data_type(column), is_narrow, None)
+                    .map(Reader::Flat);
             }
-            match self.even_lists(file, chunk, column).and_then(|even| Some((even, even.element_kind(kind)?))) {
+            match self
+                .even_lists(file, chunk, column)
+                .and_then(|even| Some((even, even.element_kind(kind)?)))
+            {
                 Some((even, element)) => Ok(Reader::Lists(even, even.reader(file)?, element)),
                 None => Ok(Reader::General),
             }
         };
-        contain(self.name(), || open().map_err(|cause| damaged(self.name(), cause)))
+        contain(self.name(), || {
+            open().map_err(|cause| damaged(self.name(), cause))
+        })
     }
 
     fn column_bytes(&self, file: &[u8], chunk: usize, wanted: Wanted, window: &Window) -> Size {
@@ -226,8 +296,13 @@ impl ParquetPart {
         let mut bytes = converted;
         for stored in self.stored(chunk, wanted.column) {
             // Reading stops at damaged pages before it allocates for them.
-            let Some(pages) = Pages::check(file, stored) else { continue };
-            if self.flat_chunk(chunk, wanted.column, |_| pages.are_plain_or_indexed()).is_some() {
+            let Some(pages) = Pages::check(file, stored) else {
+                continue;
+            };
+            if self
+                .flat_chunk(chunk, wanted.column, |_| pages.are_plain_or_indexed())
+                .is_some()
+            {
                 return flat::heap_bound(stored, &pages, ty, wanted.kind, converted, window);
             }
             if let Some(even) = self.even_lists(file, chunk, wanted.column)
@@ -236,7 +311,10 @@ impl ParquetPart {
                 return even.heap_bound(&pages, wanted.kind, element, window);
             }
             // Prefixes are shared between cells, so the pages do not bound their text.
-            let longest = match stored.encodings().any(|encoding| encoding == Encoding::DELTA_BYTE_ARRAY) {
+            let longest = match stored
+                .encodings()
+                .any(|encoding| encoding == Encoding::DELTA_BYTE_ARRAY)
+            {
                 true => self.text_size(wanted, 1).map_or(0, |text| text.longest),
                 false => 0,
             };
@@ -247,16 +325,24 @@ impl ParquetPart {
 
     /// A dictionary that every page uses tells the longest cell without a look at the rows.
     fn measure_text(&self, file: &Bytes, wanted: Wanted, chunk: usize) -> Result<TextSize> {
-        let is_indexed =
-            |stored: &ColumnChunkMetaData| Pages::check(file, stored).is_some_and(|pages| pages.are_indexed());
+        let is_indexed = |stored: &ColumnChunkMetaData| {
+            Pages::check(file, stored).is_some_and(|pages| pages.are_indexed())
+        };
         let Some(stored) = self.flat_chunk(chunk, wanted.column, is_indexed) else {
             return part::measure_text(self, wanted, chunk..chunk + 1);
         };
         let longest = contain(self.name(), || {
             flat::longest_in_dictionary(file, stored).map_err(|cause| damaged(self.name(), cause))
         })?;
-        let stated = stored.unencoded_byte_array_data_bytes().map_or(u64::MAX, |bytes| size(bytes).0.max(longest));
-        Ok(TextSize { longest, total: part::repeated_text(longest, stored.num_values() as u64).total.min(stated) })
+        let stated = stored
+            .unencoded_byte_array_data_bytes()
+            .map_or(u64::MAX, |bytes| size(bytes).0.max(longest));
+        Ok(TextSize {
+            longest,
+            total: part::repeated_text(longest, stored.num_values() as u64)
+                .total
+                .min(stated),
+        })
     }
 }
 
@@ -270,66 +356,128 @@ impl Part for ParquetPart {
     }
 
     fn chunk_rows(&self) -> Vec<u64> {
-        (0..self.groups.len()).map(|chunk| self.group(chunk).num_rows() as u64).collect()
+        (0..self.groups.len())
+            .map(|chunk| self.group(chunk).num_rows() as u64)
+            .collect()
     }
 
     fn has_row_groups(&self) -> bool {
         true
     }
 
-    fn read<'a>(&'a self, chunk: usize, wanted: Vec<Wanted<'a>>, batch_rows: usize) -> Result<Batches<'a>> {
+    fn read<'a>(
+        &'a self,
+        chunk: usize,
+        wanted: Vec<Wanted<'a>>,
+        batch_rows: usize,
+    ) -> Result<Batches<'a>> {
         let (file, name) = (self.input.bytes()?, self.name());
-        let mut readers = wanted.iter().map(|own| self.reader(&file, chunk, *own)).collect::<Result<Vec<_>>>()?;
-        let is_general = |(own, reader): (&Wanted, &Reader)| matches!(reader, Reader::General).then_some(own.column);
+        let mut readers = wanted
+            .iter()
+            .map(|own| self.reader(&file, chunk, *own))
+            .collect::<Result<Vec<_>>>()?;
+        let is_general = |(own, reader): (&Wanted, &Reader)| {
+            matches!(reader, Reader::General).then_some(own.column)
+        };
         let mut general: Vec<usize> = wanted.iter().zip(&readers).filter_map(is_general).collect();
         general.sort_unstable();
-        let mut reader =
-            (!general.is_empty()).then(|| self.general_reader(&file, chunk, &general, batch_rows)).transpose()?;
-        Ok(part::batches(self.group(chunk).num_rows() as u64, batch_rows, move |done, rows| {
-            let decoded = reader.as_mut().map(|reader| self.next_batch(reader)).transpose()?.flatten();
-            let decoded = decoded.filter(|batch| batch.num_rows() == rows);
-            let column = |(&Wanted { column, kind }, own): (&Wanted, &mut Reader)| {
-                let converter = Converter {
-                    source: name,
-                    column: &self.fields[column].name,
-                    kind,
-                    first_row: self.groups[chunk].1,
+        let mut reader = (!general.is_empty())
+            .then(|| self.general_reader(&file, chunk, &general, batch_rows))
+            .transpose()?;
+        Ok(part::batches(
+            self.group(chunk).num_rows() as u64,
+            batch_rows,
+            move |done, rows| {
+                let decoded = reader
+                    .as_mut()
+                    .map(|reader| self.next_batch(reader))
+                    .transpose()?
+                    .flatten();
+                let decoded = decoded.filter(|batch| batch.num_rows() == rows);
+                let column = |(&Wanted { column, kind }, own): (&Wanted, &mut Reader)| {
+                    let converter = Converter {
+                        source: name,
+                        column: &self.fields[column].name,
+                        kind,
+                        first_row: self.groups[chunk].1,
+                    };
+                    match (own, &decoded, general.binary_search(&column)) {
+                        (Reader::Flat(flat), ..) => flat.read(rows, &converter, done),
+                        (Reader::Lists(even, flat, kind), ..) => {
+                            even.read(flat, rows, &Converter { kind, ..converter })
+                        }
+                        (Reader::General, Some(batch), Ok(index)) => {
+                            converter.leaves(batch.column(index), 0..rows, done)
+                        }
+                        _ => Err(damaged(
+                            name,
+                            "a row group does not have the rows that it states",
+                        )),
+                    }
                 };
-                match (own, &decoded, general.binary_search(&column)) {
-                    (Reader::Flat(flat), ..) => flat.read(rows, &converter, done),
-                    (Reader::Lists(even, flat, kind), ..) => even.read(flat, rows, &Converter { kind, ..converter }),
-                    (Reader::General, Some(batch), Ok(index)) => converter.leaves(batch.column(index), 0..rows, done),
-                    _ => Err(damaged(name, "a row group does not have the rows that it states")),
-                }
-            };
-            contain(name, || wanted.iter().zip(&mut readers).map(column).collect())
-        }))
+                contain(name, || {
+                    wanted.iter().zip(&mut readers).map(column).collect()
+                })
+            },
+        ))
     }
 
-    fn reader_bytes(&self, chunks: &[usize], wanted: &[Wanted], batch_rows: usize, held_rows: u64) -> Size {
-        let Ok(file) = self.input.bytes() else { return size(0) };
+    fn reader_bytes(
+        &self,
+        chunks: &[usize],
+        wanted: &[Wanted],
+        batch_rows: usize,
+        held_rows: u64,
+    ) -> Size {
+        let Ok(file) = self.input.bytes() else {
+            return size(0);
+        };
         let group_bytes = |chunk| {
             let window = Window::new(self.group(chunk).num_rows() as u64, batch_rows, held_rows);
-            total(wanted.iter().map(|wanted| self.column_bytes(&file, chunk, *wanted, &window)))
+            total(
+                wanted
+                    .iter()
+                    .map(|wanted| self.column_bytes(&file, chunk, *wanted, &window)),
+            )
         };
-        let readers =
-            size(2 * wanted.len() * size_of::<Reader>() + self.metadata.parquet_schema().num_columns()) + size(4 * KIB);
-        chunks.iter().copied().map(group_bytes).max().unwrap_or(size(0)) + readers
+        let readers = size(
+            2 * wanted.len() * size_of::<Reader>() + self.metadata.parquet_schema().num_columns(),
+        ) + size(4 * KIB);
+        chunks
+            .iter()
+            .copied()
+            .map(group_bytes)
+            .max()
+            .unwrap_or(size(0))
+            + readers
     }
 
     fn text_size(&self, wanted: Wanted, threads: usize) -> Result<TextSize> {
         let file = self.input.bytes()?;
-        let measure =
-            || part::measure_pieces(self.groups.len(), threads, |chunk| self.measure_text(&file, wanted, chunk));
-        self.columns[wanted.column].text_size.get_or_init(measure).clone()
+        let measure = || {
+            part::measure_pieces(self.groups.len(), threads, |chunk| {
+                self.measure_text(&file, wanted, chunk)
+            })
+        };
+        self.columns[wanted.column]
+            .text_size
+            .get_or_init(measure)
+            .clone()
     }
 
     fn bounds(&self, chunk: usize, wanted: Wanted, leaf: usize) -> Option<Bounds> {
         let (index, ty, kind, is_in_list) =
             statistics::locate(self.data_type(wanted.column), wanted.kind, leaf as u64)?;
         let order = self.metadata.metadata().file_metadata().column_orders();
-        let order = order.and_then(|orders| orders.get(self.columns[wanted.column].leaves.start + index));
-        statistics::bounds(self.stored(chunk, wanted.column).get(index)?, order.copied(), ty, kind, is_in_list)
+        let order =
+            order.and_then(|orders| orders.get(self.columns[wanted.column].leaves.start + index));
+        statistics::bounds(
+            self.stored(chunk, wanted.column).get(index)?,
+            order.copied(),
+            ty,
+            kind,
+            is_in_list,
+        )
     }
 
     fn release(&mut self) {

@@ -38,7 +38,13 @@ impl Header {
 
     /// The first page of `chunk`, and the pages after it.
     fn read(chunk: &[u8]) -> Option<(Header, &[u8])> {
-        let (mut header, mut stored_bytes) = (Header { level_encoding: RLE, ..Header::default() }, 0);
+        let (mut header, mut stored_bytes) = (
+            Header {
+                level_encoding: RLE,
+                ..Header::default()
+            },
+            0,
+        );
         let mut thrift = Thrift::new(chunk);
         let count = |thrift: &mut Thrift| u32::try_from(thrift.int()?).ok().map(u64::from);
         thrift.fields(|thrift, outer, ty| match outer {
@@ -48,13 +54,20 @@ impl Header {
             5 | 7 | 8 if ty == STRUCT => thrift.fields(|thrift, inner, ty| match (outer, inner) {
                 (_, 1) => count(thrift).map(|values| header.values = values),
                 (5 | 7, 2) | (8, 4) => thrift.int().map(|encoding| header.encoding = encoding),
-                (5, 3) => thrift.int().map(|encoding| header.level_encoding = encoding),
-                (5, 4) => thrift.int().map(|encoding| header.has_packed_repeats = encoding != RLE),
+                (5, 3) => thrift
+                    .int()
+                    .map(|encoding| header.level_encoding = encoding),
+                (5, 4) => thrift
+                    .int()
+                    .map(|encoding| header.has_packed_repeats = encoding != RLE),
                 _ => thrift.skip(ty),
             }),
             _ => thrift.skip(ty),
         })?;
-        Some((header, chunk[thrift.position()..].get(stored_bytes as usize..)?))
+        Some((
+            header,
+            chunk[thrift.position()..].get(stored_bytes as usize..)?,
+        ))
     }
 }
 
@@ -70,8 +83,15 @@ pub struct Pages<'a> {
 
 impl<'a> Pages<'a> {
     pub fn check(file: &'a [u8], stored: &ColumnChunkMetaData) -> Option<Pages<'a>> {
-        let start = usize::try_from(stored.dictionary_page_offset().unwrap_or(stored.data_page_offset())).ok()?;
-        let chunk = file.get(start..)?.get(..usize::try_from(stored.compressed_size()).ok()?)?;
+        let start = usize::try_from(
+            stored
+                .dictionary_page_offset()
+                .unwrap_or(stored.data_page_offset()),
+        )
+        .ok()?;
+        let chunk = file
+            .get(start..)?
+            .get(..usize::try_from(stored.compressed_size()).ok()?)?;
         let is_compressed = stored.compression() != Compression::UNCOMPRESSED;
         let mut pages = Pages {
             chunk,
@@ -98,7 +118,8 @@ impl<'a> Pages<'a> {
             values += if header.is_data() { header.values } else { 0 };
             rest = after;
         }
-        (stored.file_path().is_none() && i64::try_from(values) == Ok(stored.num_values())).then_some(pages)
+        (stored.file_path().is_none() && i64::try_from(values) == Ok(stored.num_values()))
+            .then_some(pages)
     }
 
     fn data(&self) -> impl Iterator<Item = Header> + Clone {
@@ -130,7 +151,11 @@ impl<'a> Pages<'a> {
         let (mut most, mut first, mut heap, mut inner_values) = (size(0), 0, size(0), 0);
         for (last, page) in pages.iter().enumerate() {
             heap += self.heap_of(*page);
-            inner_values += if last > first + 1 { pages[last - 1].values } else { 0 };
+            inner_values += if last > first + 1 {
+                pages[last - 1].values
+            } else {
+                0
+            };
             // A span reaches from `first` to `last` only if it covers the pages between them.
             while last > first + 1 && inner_values > values.0 {
                 heap -= self.heap_of(pages[first]);
@@ -143,7 +168,13 @@ impl<'a> Pages<'a> {
     }
 
     /// What the `parquet` crate's reader takes. `longest` bounds cells that are rebuilt from shared prefixes.
-    pub fn general_heap_bound(&self, stored: &ColumnChunkMetaData, kind: &Kind, longest: u64, window: &Window) -> Size {
+    pub fn general_heap_bound(
+        &self,
+        stored: &ColumnChunkMetaData,
+        kind: &Kind,
+        longest: u64,
+        window: &Window,
+    ) -> Size {
         let descriptor = stored.column_descr();
         let is_text = stored.column_type() == Type::BYTE_ARRAY;
         let value_bytes = size(match stored.column_type() {
@@ -153,28 +184,55 @@ impl<'a> Pages<'a> {
             Type::BYTE_ARRAY => 16,
             Type::FIXED_LEN_BYTE_ARRAY => size(descriptor.type_length()).0.saturating_add(32),
         });
-        let per_row = if descriptor.max_rep_level() > 0 { size(kind.leaf_count()) + size(1) } else { size(1) };
+        let per_row = if descriptor.max_rep_level() > 0 {
+            size(kind.leaf_count()) + size(1)
+        } else {
+            size(1)
+        };
         let all = size(stored.num_values());
-        let (held, batch) = ((window.rows * per_row).min(all), (window.batch_rows * per_row).min(all));
+        let (held, batch) = (
+            (window.rows * per_row).min(all),
+            (window.batch_rows * per_row).min(all),
+        );
         // Values, levels and offsets go into vectors that double, and a batch may be cast to another type.
         let decoding = batch
-            * (value_bytes + size(longest) + size(8 * u64::from(descriptor.max_rep_level() as u16) + 12))
+            * (value_bytes
+                + size(longest)
+                + size(8 * u64::from(descriptor.max_rep_level() as u16) + 12))
             * size(3);
         let arrays = held
             * (value_bytes + size(longest) * size(2) + size(1))
-            * if descriptor.max_rep_level() > 0 { size(2) } else { size(1) };
+            * if descriptor.max_rep_level() > 0 {
+                size(2)
+            } else {
+                size(1)
+            };
         // The delta encodings unpack the lengths of a whole page at once.
-        let lengths =
-            self.data().map(|page| size(page.values) * size(if is_text || longest > 0 { 16 } else { 0 })).max();
+        let lengths = self
+            .data()
+            .map(|page| size(page.values) * size(if is_text || longest > 0 { 16 } else { 0 }))
+            .max();
         let dictionary = self.heap_of(self.dictionary) + size(self.dictionary.values) * size(32);
         let pages = self.heap_of_span(if is_text { held } else { size(0) });
         let headers = window.batches * size(2 * LEAF_OVERHEAD) + size(32 * KIB);
-        decoding + arrays + lengths.unwrap_or(size(0)) + dictionary + pages + self.codec_bytes(stored) + headers
+        decoding
+            + arrays
+            + lengths.unwrap_or(size(0))
+            + dictionary
+            + pages
+            + self.codec_bytes(stored)
+            + headers
     }
 
     /// What a decompressor takes beside the page that it fills.
     pub fn codec_bytes(&self, stored: &ColumnChunkMetaData) -> Size {
-        let largest = size(self.data().chain([self.dictionary]).map(|page| page.bytes).max().unwrap_or(0));
+        let largest = size(
+            self.data()
+                .chain([self.dictionary])
+                .map(|page| page.bytes)
+                .max()
+                .unwrap_or(0),
+        );
         match stored.compression() {
             Compression::UNCOMPRESSED | Compression::SNAPPY | Compression::LZ4_RAW => size(0),
             Compression::ZSTD(_) => largest,

@@ -11,10 +11,16 @@ pub const CUT_SHORT: &str = "a page ends before its values do";
 /// Takes a page's bytes, a count of values and their stored width. Appends their cells, and gives the bytes that they took.
 pub type Plain<T> = fn(&[u8], usize, usize, &mut Vec<T>) -> Decoded<usize>;
 
-pub fn numbers<Stored: Pod + Into<T>, T>(data: &[u8], count: usize, _width: usize, out: &mut Vec<T>) -> Decoded<usize> {
+pub fn numbers<Stored: Pod + Into<T>, T>(
+    data: &[u8],
+    count: usize,
+    _width: usize,
+    out: &mut Vec<T>,
+) -> Decoded<usize> {
     let data = data.get(..count * size_of::<Stored>()).ok_or(CUT_SHORT)?;
     out.extend(
-        data.chunks_exact(size_of::<Stored>()).map(|bytes| bytemuck::pod_read_unaligned::<Stored>(bytes).into()),
+        data.chunks_exact(size_of::<Stored>())
+            .map(|bytes| bytemuck::pod_read_unaligned::<Stored>(bytes).into()),
     );
     Ok(data.len())
 }
@@ -33,8 +39,10 @@ fn big_endian<T: Pod>(data: &[u8], count: usize, width: usize, out: &mut Vec<T>)
     data.get(..count * width).ok_or(CUT_SHORT)?;
     out.extend((0..count).map(|index| {
         let rest = &data[index * width..];
-        let bytes =
-            rest.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)));
+        let bytes = rest
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)));
         bytemuck::pod_read_unaligned::<T>(
             &(i128::from_be_bytes(bytes) >> (128 - 8 * width)).to_le_bytes()[..size_of::<T>()],
         )
@@ -51,11 +59,19 @@ pub fn text(data: &[u8], count: usize, _width: usize, out: &mut Vec<i128>) -> De
         let (len, after) = rest.split_first_chunk().ok_or(CUT_SHORT)?;
         let len = u32::from_le_bytes(*len) as usize;
         let start = data.len() - after.len();
-        rest = after.get(len..).filter(|_| len <= Text::MAX_BYTES).ok_or(CUT_SHORT)?;
+        rest = after
+            .get(len..)
+            .filter(|_| len <= Text::MAX_BYTES)
+            .ok_or(CUT_SHORT)?;
         if start + len > checked_at + checked.len() {
-            (checked_at, checked) = (start, valid_start(&after[..after.len().min(len + (16 * left).min(8192))]));
+            (checked_at, checked) = (
+                start,
+                valid_start(&after[..after.len().min(len + (16 * left).min(8192))]),
+            );
         }
-        checked.get(start - checked_at..start - checked_at + len).ok_or("its text is not UTF-8")?;
+        checked
+            .get(start - checked_at..start - checked_at + len)
+            .ok_or("its text is not UTF-8")?;
         out.push(Text::within(data, start, len).0 as i128);
     }
     Ok(data.len() - rest.len())

@@ -16,10 +16,16 @@ const MAX_SCHEMA_DEPTH: usize = 128;
 
 /// The metadata, and the column chunks of each top-level field.
 pub fn load(file: &Bytes) -> Result<(ArrowReaderMetadata, Vec<Range<usize>>)> {
-    check_footer(file).ok_or_else(|| ParquetError::General("its footer is not valid".to_owned()))?;
+    check_footer(file)
+        .ok_or_else(|| ParquetError::General("its footer is not valid".to_owned()))?;
     let stated = ArrowReaderMetadata::load(file, ArrowReaderOptions::new())?;
     let mut stored = stated.parquet_schema().columns().iter();
-    let fields: Fields = stated.schema().fields().iter().map(|field| retyped(field, &mut stored)).collect();
+    let fields: Fields = stated
+        .schema()
+        .fields()
+        .iter()
+        .map(|field| retyped(field, &mut stored))
+        .collect();
     let mut end = 0;
     let mut next_range = |field: &FieldRef| {
         let start = end;
@@ -28,10 +34,15 @@ pub fn load(file: &Bytes) -> Result<(ArrowReaderMetadata, Vec<Range<usize>>)> {
     };
     let leaves = fields.iter().map(&mut next_range).collect();
     if end != stated.parquet_schema().num_columns() {
-        return Err(ParquetError::General("its schema does not fit its columns".to_owned()));
+        return Err(ParquetError::General(
+            "its schema does not fit its columns".to_owned(),
+        ));
     }
     let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
-    Ok((ArrowReaderMetadata::try_new(stated.metadata().clone(), options)?, leaves))
+    Ok((
+        ArrowReaderMetadata::try_new(stated.metadata().clone(), options)?,
+        leaves,
+    ))
 }
 
 /// Walks the whole footer, so that every list and every count of children is as long as it claims.
@@ -50,7 +61,11 @@ fn check_footer(file: &[u8]) -> Option<()> {
         for _ in 0..elements {
             let mut count = 0;
             thrift.fields(|thrift, id, ty| {
-                if id == NUM_CHILDREN { thrift.int().map(|own| count = own as u64) } else { thrift.skip(ty) }
+                if id == NUM_CHILDREN {
+                    thrift.int().map(|own| count = own as u64)
+                } else {
+                    thrift.skip(ty)
+                }
             })?;
             open.last_mut().into_iter().for_each(|left| *left -= 1);
             open.push(count);
@@ -78,7 +93,10 @@ fn retyped<'a>(field: &FieldRef, stored: &mut impl Iterator<Item = &'a ColumnDes
         FixedSizeList(item, len) => FixedSizeList(retyped(item, stored), *len),
         Map(entries, is_sorted) => Map(retyped(entries, stored), *is_sorted),
         Dictionary(_, values) => {
-            return retyped(&Arc::new(field.as_ref().clone().with_data_type((**values).clone())), stored);
+            return retyped(
+                &Arc::new(field.as_ref().clone().with_data_type((**values).clone())),
+                stored,
+            );
         }
         scalar => match (scalar, stored.next().map(|column| column.physical_type())) {
             (_, Some(Type::INT96)) if *scalar != Null => Timestamp(TimeUnit::Microsecond, None),

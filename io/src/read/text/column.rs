@@ -30,8 +30,10 @@ pub struct Misfit;
 /// Whether `text` is `na` in a column that is not text.
 pub fn reads_as_na(text: &[u8], options: &TextOptions) -> bool {
     let text = text.trim_ascii();
-    matches!(text, b"" | b"NA" | b"N/A" | b"n/a" | b"#N/A" | b"null" | b"NULL" | b"NaN" | b"nan")
-        || options.lists_as_na(text)
+    matches!(
+        text,
+        b"" | b"NA" | b"N/A" | b"n/a" | b"#N/A" | b"null" | b"NULL" | b"NaN" | b"nan"
+    ) || options.lists_as_na(text)
 }
 
 enum Cells {
@@ -55,7 +57,13 @@ pub struct ColumnBuilder<'a> {
 
 impl<'a> ColumnBuilder<'a> {
     /// Takes exactly `rows` cells.
-    pub fn new(kind: &'a Kind, spelling: Spelling, options: &'a TextOptions, rows: usize, file: &'a Bytes) -> Self {
+    pub fn new(
+        kind: &'a Kind,
+        spelling: Spelling,
+        options: &'a TextOptions,
+        rows: usize,
+        file: &'a Bytes,
+    ) -> Self {
         let cells = match Ty::of(kind) {
             Ty::Bool => Cells::Bool(Vec::with_capacity(rows)),
             Ty::Int => Cells::Int(Vec::with_capacity(rows)),
@@ -109,38 +117,59 @@ impl<'a> ColumnBuilder<'a> {
             ranges.find(|&(start, end)| read(start, end).map(|cell| cells.push(cell)).is_none())
         }
         let data = text.as_bytes();
-        let Spelling { numbers, are_marks_unsettled, dates } = self.spelling;
-        let quick = |start, end| QuickNumber::read(number::padded(data, start)?, end - start, numbers.decimal_mark);
+        let Spelling {
+            numbers,
+            are_marks_unsettled,
+            dates,
+        } = self.spelling;
+        let quick = |start, end| {
+            QuickNumber::read(
+                number::padded(data, start)?,
+                end - start,
+                numbers.decimal_mark,
+            )
+        };
         let is_iso = dates != DateStyle::Format && self.options.time_zone.is_none();
         match (&mut self.cells, self.kind) {
             _ if !self.options.na_values.is_empty() => ranges.next(),
             (_, Kind::Number(..)) if are_marks_unsettled => ranges.next(),
-            (Cells::Int(cells), Kind::Number(..)) => {
-                run(cells, ranges, |start, end| number::quick_int(number::padded(data, start)?, end - start))
-            }
+            (Cells::Int(cells), Kind::Number(..)) => run(cells, ranges, |start, end| {
+                number::quick_int(number::padded(data, start)?, end - start)
+            }),
             (Cells::Float(cells), _) => run(cells, ranges, |start, end| {
-                let general = || parse::float(&data[start..end]).filter(|_| numbers == NumberStyle::PLAIN);
+                let general =
+                    || parse::float(&data[start..end]).filter(|_| numbers == NumberStyle::PLAIN);
                 // Longer cells rarely fit 53 bits.
-                (end - start <= 16).then(|| quick(start, end)?.float()).flatten().or_else(general)
+                (end - start <= 16)
+                    .then(|| quick(start, end)?.float())
+                    .flatten()
+                    .or_else(general)
             }),
             (Cells::Wide(cells), Kind::Number(Repr::Decimal(places), _)) => {
-                run(cells, ranges, |start, end| quick(start, end)?.decimal(*places))
+                run(cells, ranges, |start, end| {
+                    quick(start, end)?.decimal(*places)
+                })
             }
             (Cells::Int(cells), Kind::Date) if is_iso => {
                 run(cells, ranges, |start, end| parse::date(&data[start..end]))
             }
             (Cells::Int(cells), Kind::Time(tick)) if is_iso => {
                 let mut times = IsoTimes::default();
-                run(cells, ranges, |start, end| times.ticks(data, start, end, *tick))
+                run(cells, ranges, |start, end| {
+                    times.ticks(data, start, end, *tick)
+                })
             }
-            (Cells::Bool(cells), Kind::Signal) => {
-                run(cells, ranges, |start, end| parse::signal(&data[start..end]).map(u8::from))
-            }
-            (Cells::Wide(cells), Kind::Str) if lies_in(self.file, text) => run(cells, ranges, |start, end| {
-                let cell = text.get(start..end)?;
-                let is_bare = *cell.as_bytes().first()? > b'"' && *cell.as_bytes().last()? > b' ';
-                is_bare.then(|| Text::within(data, start, cell.len()).0 as i128)
+            (Cells::Bool(cells), Kind::Signal) => run(cells, ranges, |start, end| {
+                parse::signal(&data[start..end]).map(u8::from)
             }),
+            (Cells::Wide(cells), Kind::Str) if lies_in(self.file, text) => {
+                run(cells, ranges, |start, end| {
+                    let cell = text.get(start..end)?;
+                    let is_bare =
+                        *cell.as_bytes().first()? > b'"' && *cell.as_bytes().last()? > b' ';
+                    is_bare.then(|| Text::within(data, start, cell.len()).0 as i128)
+                })
+            }
             _ => ranges.next(),
         }
     }
@@ -150,7 +179,11 @@ impl<'a> ColumnBuilder<'a> {
         let trimmed = text.as_bytes().trim_ascii();
         match (&mut self.cells, self.kind) {
             (Cells::Wide(cells), Kind::Str) if !self.options.lists_as_na(trimmed) => {
-                let cell = if lies_in(self.file, text) { Text::borrowing(text) } else { self.arena.copy(text) };
+                let cell = if lies_in(self.file, text) {
+                    Text::borrowing(text)
+                } else {
+                    self.arena.copy(text)
+                };
                 cells.push(cell.0 as i128);
             }
             _ if reads_as_na(trimmed, self.options) => self.push_na(),
@@ -170,9 +203,9 @@ impl<'a> ColumnBuilder<'a> {
                 let mut buffer = [0; 128];
                 let plain = spelling.numbers.respell(text, &mut buffer)?;
                 match cells {
-                    Cells::Int(cells) => {
-                        cells.push(parse::int(plain).or_else(|| parse::decimal(plain, 0)?.try_into().ok())?)
-                    }
+                    Cells::Int(cells) => cells.push(
+                        parse::int(plain).or_else(|| parse::decimal(plain, 0)?.try_into().ok())?,
+                    ),
                     Cells::Float(cells) => cells.push(parse::float(plain)?),
                     Cells::Wide(cells) => cells.push(parse::decimal(plain, repr.places())?),
                     Cells::Bool(_) => return None,
@@ -183,7 +216,9 @@ impl<'a> ColumnBuilder<'a> {
                 word => parse::signal(word)?.into(),
             }),
             (Cells::Int(cells), Kind::Date) => cells.push(moment()?.date()?),
-            (Cells::Int(cells), Kind::Time(tick)) => cells.push(moment()?.ticks(*tick, options.time_zone.as_ref())?),
+            (Cells::Int(cells), Kind::Time(tick)) => {
+                cells.push(moment()?.ticks(*tick, options.time_zone.as_ref())?)
+            }
             (Cells::Wide(cells), Kind::Duration) => cells.push(parse::duration(text)?),
             _ => return None,
         }
@@ -205,23 +240,38 @@ impl<'a> ColumnBuilder<'a> {
     /// Says that `text` does not fit the column, and what may help.
     pub fn explain(&self, column: &str, text: &[u8]) -> (String, &'static str) {
         let text = text.trim_ascii();
-        let plain = self.spelling.numbers.respell(text, &mut [0; 128]).and_then(parse::float);
+        let plain = self
+            .spelling
+            .numbers
+            .respell(text, &mut [0; 128])
+            .and_then(parse::float);
         let is_moment = Moment::read(text, self.spelling.dates, self.options).is_some();
         let has_digits = text.iter().any(u8::is_ascii_digit);
         let help = match self.kind {
             Kind::Number(..) if plain.is_some() && !self.spelling.are_marks_unsettled => {
                 "digits would be lost; declare `num`, or a decimal with more places"
             }
-            Kind::Number(..) if has_digits => "say how numbers are written, with `decimalMark:` and `thousands:`",
+            Kind::Number(..) if has_digits => {
+                "say how numbers are written, with `decimalMark:` and `thousands:`"
+            }
             Kind::Date if is_moment => "its time of day would be lost; declare `time`",
-            Kind::Time(_) if is_moment => "`time` holds microseconds, and `time(ns)` only the years 1678 to 2261",
+            Kind::Time(_) if is_moment => {
+                "`time` holds microseconds, and `time(ns)` only the years 1678 to 2261"
+            }
             Kind::Date | Kind::Time(_) if has_digits || resembles_date(text) => {
                 "say how dates are written, as in `dateFormat: \"%d/%m/%Y\"`"
             }
             Kind::Duration if has_digits => "a duration is written as in ISO 8601, like `PT1H30M`",
             _ => "if it means a missing value, list it in `naValues:`",
         };
-        (format!("column `{column}` holds {}, which is not a valid `{}`", crate::fault::excerpt(text), self.kind), help)
+        (
+            format!(
+                "column `{column}` holds {}, which is not a valid `{}`",
+                crate::fault::excerpt(text),
+                self.kind
+            ),
+            help,
+        )
     }
 
     pub fn finish(self) -> Leaf {
@@ -232,10 +282,16 @@ impl<'a> ColumnBuilder<'a> {
             Cells::Wide(cells) if *self.kind != Kind::Str => Lane::from_vec(Ty::Wide, cells),
             // SAFETY: each long cell was checked to lie in the file, or was copied to the arena.
             Cells::Wide(cells) => unsafe {
-                Lane::text(Buffer::from_vec(cells), Arc::new((self.file.clone(), self.arena)))
+                Lane::text(
+                    Buffer::from_vec(cells),
+                    Arc::new((self.file.clone(), self.arena)),
+                )
             },
         };
-        Leaf { values, valid: self.validity.finish() }
+        Leaf {
+            values,
+            valid: self.validity.finish(),
+        }
     }
 }
 

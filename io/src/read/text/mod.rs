@@ -27,22 +27,36 @@ pub fn partition_cells(
     // Programs write folder names, so the options that describe the files' cells do not apply.
     let plain = TextOptions::default();
     let mut evidence = Evidence::default();
-    values.iter().flatten().for_each(|value| evidence.observe(value.as_bytes(), &plain));
-    let declared = Some(&field.kind).filter(|kind| **kind != Kind::Any).or(options.declared(&field.name));
+    values
+        .iter()
+        .flatten()
+        .for_each(|value| evidence.observe(value.as_bytes(), &plain));
+    let declared = Some(&field.kind)
+        .filter(|kind| **kind != Kind::Any)
+        .or(options.declared(&field.name));
     let Reading { kind, spelling, .. } = evidence.conclude(declared, Marks::POINT, &plain);
     let no_bytes = Bytes::new();
     let cell = |value: &Option<&str>| {
-        let Some(value) = value.filter(|value| !value.is_empty()) else { return Ok(None) };
+        let Some(value) = value.filter(|value| !value.is_empty()) else {
+            return Ok(None);
+        };
         let mut column = ColumnBuilder::new(&kind, spelling, &plain, 1, &no_bytes);
         column.push(value).map_err(|Misfit| {
-            data_error(format!("`{source}`: the folder `{}={value}` does not hold a valid `{kind}`", field.name))
+            data_error(format!(
+                "`{source}`: the folder `{}={value}` does not hold a valid `{kind}`",
+                field.name
+            ))
         })?;
         let leaf = column.finish();
-        Ok(Some(leaf)
-            .filter(|leaf| leaf.valid.is_none() && !(kind.is_float() && leaf.values.cells::<f64>()[0].is_nan())))
+        Ok(Some(leaf).filter(|leaf| {
+            leaf.valid.is_none() && !(kind.is_float() && leaf.values.cells::<f64>()[0].is_nan())
+        }))
     };
     if values.iter().any(Option::is_some) && kind.is_nested() {
-        return Err(data_error(format!("`{source}`: `{}` is both a folder's key and a `{kind}` column", field.name)));
+        return Err(data_error(format!(
+            "`{source}`: `{}` is both a folder's key and a `{kind}` column",
+            field.name
+        )));
     }
     let cells = values.iter().map(cell).collect::<Result<_>>()?;
     Ok((kind, cells))

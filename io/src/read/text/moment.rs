@@ -59,14 +59,23 @@ impl Moment {
             (None, Some(zone)) => self.offset_in(zone, clock.seconds)?,
             (None, None) => 0,
         };
-        parse::ticks(self.days * 86_400 + clock.seconds - offset, clock.nanos, tick.per_second())
+        parse::ticks(
+            self.days * 86_400 + clock.seconds - offset,
+            clock.nanos,
+            tick.per_second(),
+        )
     }
 
     /// A skipped local time moves forward by the gap, and a repeated one is the earlier.
     fn offset_in(self, zone: &TimeZone, seconds: i64) -> Option<i64> {
         let (year, month, day) = civil::civil_from_days(self.days);
         let date = jiff::civil::Date::new(year as i16, month as i8, day as i8).ok()?;
-        let local = date.at((seconds / 3600) as i8, (seconds / 60 % 60) as i8, (seconds % 60) as i8, 0);
+        let local = date.at(
+            (seconds / 3600) as i8,
+            (seconds / 60 % 60) as i8,
+            (seconds % 60) as i8,
+            0,
+        );
         let offset = match zone.to_ambiguous_timestamp(local).offset() {
             AmbiguousOffset::Unambiguous { offset } => offset,
             AmbiguousOffset::Gap { before, .. } | AmbiguousOffset::Fold { before, .. } => before,
@@ -83,7 +92,10 @@ pub struct IsoTimes {
 
 impl Default for IsoTimes {
     fn default() -> IsoTimes {
-        IsoTimes { date: *b"1970-01-01", days: 0 }
+        IsoTimes {
+            date: *b"1970-01-01",
+            days: 0,
+        }
     }
 }
 
@@ -92,7 +104,13 @@ impl IsoTimes {
     #[inline(always)]
     pub fn ticks(&mut self, data: &[u8], start: usize, end: usize, tick: Tick) -> Option<i64> {
         let micros = number::padded(data, start).and_then(|bytes| self.micros(bytes, end - start));
-        let ticks = micros.and_then(|micros| if tick == Tick::Micro { Some(micros) } else { micros.checked_mul(1000) });
+        let ticks = micros.and_then(|micros| {
+            if tick == Tick::Micro {
+                Some(micros)
+            } else {
+                micros.checked_mul(1000)
+            }
+        });
         ticks.or_else(|| parse::time(&data[start..end], tick.per_second()))
     }
 
@@ -103,18 +121,25 @@ impl IsoTimes {
         let len = len - usize::from(*bytes.get(len.checked_sub(1)?)? == b'Z');
         let fraction = match len {
             19 => 0,
-            21..=26 if bytes[19] == b'.' => number::append(0, bytes, 20, len - 20)? * POWERS_OF_TEN[26 - len],
+            21..=26 if bytes[19] == b'.' => {
+                number::append(0, bytes, 20, len - 20)? * POWERS_OF_TEN[26 - len]
+            }
             _ => return None,
         };
-        let clock = u64::from_le_bytes(*bytes[11..].first_chunk()?) ^ u64::from_le_bytes(*b"00:00:00");
+        let clock =
+            u64::from_le_bytes(*bytes[11..].first_chunk()?) ^ u64::from_le_bytes(*b"00:00:00");
         if number::non_digits(clock) | clock & COLONS != 0 || !matches!(bytes[10], b'T' | b' ') {
             return None;
         }
         let date = bytes.first_chunk()?;
         if *date != self.date {
-            *self = IsoTimes { date: *date, days: parse::date(date)? };
+            *self = IsoTimes {
+                date: *date,
+                days: parse::date(date)?,
+            };
         }
-        let [hour, _, _, minute, _, _, second, _] = (clock * 10 + (clock >> 8)).to_le_bytes().map(i64::from);
+        let [hour, _, _, minute, _, _, second, _] =
+            (clock * 10 + (clock >> 8)).to_le_bytes().map(i64::from);
         let seconds = self.days * 86_400 + hour * 3600 + minute * 60 + second;
         (hour < 24 && minute < 60 && second < 60).then_some(seconds * 1_000_000 + fraction as i64)
     }
@@ -122,8 +147,10 @@ impl IsoTimes {
 
 /// Whether text that is not a [`Moment`] still starts like a date, as `04/05/24` does.
 pub fn resembles_date(text: &[u8]) -> bool {
-    let is_short = |piece: Piece| matches!(piece, Piece::Digits { count: 1..=4, .. } | Piece::Month(_));
-    let is_compact = digit_run(text) == 8 && matches!(text.get(8), Some(b' ' | b'T')) && text.contains(&b':');
+    let is_short =
+        |piece: Piece| matches!(piece, Piece::Digits { count: 1..=4, .. } | Piece::Month(_));
+    let is_compact =
+        digit_run(text) == 8 && matches!(text.get(8), Some(b' ' | b'T')) && text.contains(&b':');
     is_compact || read_pieces(text).is_some_and(|(pieces, _)| pieces.into_iter().all(is_short))
 }
 
@@ -136,21 +163,42 @@ enum Piece {
 fn read_piece(text: &[u8]) -> Option<(Piece, &[u8])> {
     let count = digit_run(text);
     if count > 0 {
-        return Some((Piece::Digits { value: parse::int(&text[..count])?, count }, &text[count..]));
+        return Some((
+            Piece::Digits {
+                value: parse::int(&text[..count])?,
+                count,
+            },
+            &text[count..],
+        ));
     }
-    let (word, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_alphabetic()).count());
-    let names =
-        |month: &&str| word.eq_ignore_ascii_case(month.as_bytes()) || word.eq_ignore_ascii_case(&month.as_bytes()[..3]);
-    Some((Piece::Month(MONTHS.iter().position(names)? as i64 + 1), rest))
+    let (word, rest) = text.split_at(
+        text.iter()
+            .take_while(|byte| byte.is_ascii_alphabetic())
+            .count(),
+    );
+    let names = |month: &&str| {
+        word.eq_ignore_ascii_case(month.as_bytes())
+            || word.eq_ignore_ascii_case(&month.as_bytes()[..3])
+    };
+    Some((
+        Piece::Month(MONTHS.iter().position(names)? as i64 + 1),
+        rest,
+    ))
 }
 
 /// Three pieces with the same mark between them, and the text after them.
 fn read_pieces(text: &[u8]) -> Option<([Piece; 3], &[u8])> {
     let (first, rest) = read_piece(text)?;
-    let (&mark, rest) = rest.split_first().filter(|(mark, _)| b"-/. ".contains(mark))?;
+    let (&mark, rest) = rest
+        .split_first()
+        .filter(|(mark, _)| b"-/. ".contains(mark))?;
     let (second, rest) = read_piece(rest)?;
     let has_name = matches!((first, second), (Piece::Month(_), _) | (_, Piece::Month(_)));
-    let rest = if mark == b' ' { rest.strip_prefix(b",").unwrap_or(rest) } else { rest };
+    let rest = if mark == b' ' {
+        rest.strip_prefix(b",").unwrap_or(rest)
+    } else {
+        rest
+    };
     let (third, rest) = read_piece(rest.strip_prefix(&[mark])?)?;
     (mark != b' ' || has_name).then_some(([first, second, third], rest))
 }
@@ -167,16 +215,55 @@ fn read_date(text: &[u8], style: DateStyle) -> Option<(i64, &[u8])> {
             return None;
         }
         [
-            Digits { value: year, count: 4 },
-            Digits { value: month, count: ..=2 } | Month(month),
-            Digits { value: day, count: ..=2 },
+            Digits {
+                value: year,
+                count: 4,
+            },
+            Digits {
+                value: month,
+                count: ..=2,
+            }
+            | Month(month),
+            Digits {
+                value: day,
+                count: ..=2,
+            },
         ]
-        | [Digits { value: day, count: ..=2 }, Month(month), Digits { value: year, count: 4 }]
-        | [Month(month), Digits { value: day, count: ..=2 }, Digits { value: year, count: 4 }] => (year, month, day),
+        | [
+            Digits {
+                value: day,
+                count: ..=2,
+            },
+            Month(month),
+            Digits {
+                value: year,
+                count: 4,
+            },
+        ]
+        | [
+            Month(month),
+            Digits {
+                value: day,
+                count: ..=2,
+            },
+            Digits {
+                value: year,
+                count: 4,
+            },
+        ] => (year, month, day),
         [
-            Digits { value: first, count: ..=2 },
-            Digits { value: second, count: ..=2 },
-            Digits { value: year, count: 4 },
+            Digits {
+                value: first,
+                count: ..=2,
+            },
+            Digits {
+                value: second,
+                count: ..=2,
+            },
+            Digits {
+                value: year,
+                count: 4,
+            },
         ] => match style {
             DateStyle::DayFirst => (year, second, first),
             DateStyle::MonthFirst => (year, first, second),
@@ -195,14 +282,23 @@ fn read_clock(text: &[u8]) -> Option<Clock> {
     let (digits, half) = text.split_at(text.len().checked_sub(2)?);
     let is_afternoon = half.eq_ignore_ascii_case(b"pm");
     let has_half = is_afternoon || half.eq_ignore_ascii_case(b"am");
-    let digits = if has_half { digits.trim_ascii_end() } else { text };
+    let digits = if has_half {
+        digits.trim_ascii_end()
+    } else {
+        text
+    };
     let mut padded = [b'0'; 40];
     let padding = usize::from(digit_run(digits) == 1);
-    padded.get_mut(padding..padding + digits.len())?.copy_from_slice(digits);
+    padded
+        .get_mut(padding..padding + digits.len())?
+        .copy_from_slice(digits);
     let clock = parse::clock(&padded[..padding + digits.len()])?;
     match clock.seconds / 3600 {
         _ if !has_half => Some(clock),
-        1..=12 => Some(Clock { seconds: clock.seconds % 43_200 + 43_200 * i64::from(is_afternoon), ..clock }),
+        1..=12 => Some(Clock {
+            seconds: clock.seconds % 43_200 + 43_200 * i64::from(is_afternoon),
+            ..clock
+        }),
         _ => None,
     }
 }
@@ -212,21 +308,37 @@ fn read_formatted(text: &[u8], format: &str) -> Option<Moment> {
     let (moment, offset) = match parsed.timestamp() {
         Some(timestamp) => (jiff::tz::Offset::UTC.to_datetime(timestamp), Some(0)),
         None if parsed.iana_time_zone().is_some() => {
-            let zoned = parsed.to_zoned_datetime_with(&jiff::tz::TimeZoneDatabase::bundled()).ok()?;
+            let zoned = parsed
+                .to_zoned_datetime_with(&jiff::tz::TimeZoneDatabase::bundled())
+                .ok()?;
             (zoned.datetime(), Some(zoned.offset().seconds()))
         }
-        None => (parsed.to_datetime().ok()?, parsed.offset().map(|offset| offset.seconds())),
+        None => (
+            parsed.to_datetime().ok()?,
+            parsed.offset().map(|offset| offset.seconds()),
+        ),
     };
     // `%Y` also takes `24`, which is not meant as the year 24.
-    if moment.year() < 100 && memchr::memmem::find(text, format!("{:04}", moment.year()).as_bytes()).is_none() {
+    if moment.year() < 100
+        && memchr::memmem::find(text, format!("{:04}", moment.year()).as_bytes()).is_none()
+    {
         return None;
     }
-    let days = civil::days_from_civil(moment.year().into(), moment.month().into(), moment.day().into());
+    let days = civil::days_from_civil(
+        moment.year().into(),
+        moment.month().into(),
+        moment.day().into(),
+    );
     let clock = Clock {
-        seconds: i64::from(moment.hour()) * 3600 + i64::from(moment.minute()) * 60 + i64::from(moment.second()),
+        seconds: i64::from(moment.hour()) * 3600
+            + i64::from(moment.minute()) * 60
+            + i64::from(moment.second()),
         nanos: moment.subsec_nanosecond().into(),
         offset_seconds: offset.map(i64::from),
     };
     let has_clock = parsed.hour().is_some() || offset.is_some();
-    DAY_RANGE.contains(&days).then_some(Moment { days, clock: has_clock.then_some(clock) })
+    DAY_RANGE.contains(&days).then_some(Moment {
+        days,
+        clock: has_clock.then_some(clock),
+    })
 }

@@ -2,7 +2,17 @@
 
 /// Every integer up to this is a float.
 const EXACT_FLOATS: u64 = 1 << 53;
-pub const POWERS_OF_TEN: [u64; 9] = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+pub const POWERS_OF_TEN: [u64; 9] = [
+    1,
+    10,
+    100,
+    1000,
+    10_000,
+    100_000,
+    1_000_000,
+    10_000_000,
+    100_000_000,
+];
 const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,7 +25,10 @@ pub struct NumberStyle {
 type Respelled = [u8; 128];
 
 impl NumberStyle {
-    pub const PLAIN: NumberStyle = NumberStyle { decimal_mark: b'.', thousands: None };
+    pub const PLAIN: NumberStyle = NumberStyle {
+        decimal_mark: b'.',
+        thousands: None,
+    };
 
     /// `text` in the plain style. `None` if its marks or groups do not fit this style.
     pub fn respell<'a>(self, text: &'a [u8], buffer: &'a mut Respelled) -> Option<&'a [u8]> {
@@ -66,7 +79,9 @@ impl NumberStyle {
 }
 
 pub fn digit_run(text: &[u8]) -> usize {
-    text.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len())
+    text.iter()
+        .position(|byte| !byte.is_ascii_digit())
+        .unwrap_or(text.len())
 }
 
 /// The 32 bytes from a cell's start, which let it be read a word at a time. They run past the cell's end.
@@ -81,7 +96,11 @@ pub fn padded(data: &[u8], start: usize) -> Option<&Padded> {
 #[inline(always)]
 fn digits_at(bytes: &Padded, at: usize) -> u64 {
     let at = at.min(24);
-    u64::from_le_bytes(bytes[at..at + 8].try_into().expect("the slice has eight bytes")) ^ (EACH_BYTE * b'0' as u64)
+    u64::from_le_bytes(
+        bytes[at..at + 8]
+            .try_into()
+            .expect("the slice has eight bytes"),
+    ) ^ (EACH_BYTE * b'0' as u64)
 }
 
 /// The top bit of each byte that was not a digit. Bytes after the first such one may be wrong.
@@ -119,7 +138,8 @@ pub fn append(mut value: u64, bytes: &Padded, mut at: usize, mut count: usize) -
         (at, count) = (at + 8, count - 8);
     }
     let word = digits_at(bytes, at);
-    (non_digits(word) << (64 - 8 * count) == 0).then(|| value * POWERS_OF_TEN[count] + leading_value(word, count))
+    (non_digits(word) << (64 - 8 * count) == 0)
+        .then(|| value * POWERS_OF_TEN[count] + leading_value(word, count))
 }
 
 /// A cell of a minus sign, if any, and 1 to 18 digits.
@@ -164,22 +184,32 @@ impl QuickNumber {
         }
         let places = Some(count - whole - 1).filter(|places| *places > 0)?;
         let digits = append(leading_value(word, whole), bytes, start + whole + 1, places)?;
-        Some(QuickNumber { negative, digits, places, has_leading_zero })
+        Some(QuickNumber {
+            negative,
+            digits,
+            places,
+            has_leading_zero,
+        })
     }
 
     /// One division of two exact floats rounds correctly.
     #[inline(always)]
     pub fn float(&self) -> Option<f64> {
-        const SCALES: [f64; 19] =
-            [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18];
-        let size = (self.digits <= EXACT_FLOATS).then(|| self.digits as i64 as f64 / SCALES[self.places])?;
-        Some(f64::from_bits(size.to_bits() | u64::from(self.negative) << 63))
+        const SCALES: [f64; 19] = [
+            1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+            1e16, 1e17, 1e18,
+        ];
+        let size = (self.digits <= EXACT_FLOATS)
+            .then(|| self.digits as i64 as f64 / SCALES[self.places])?;
+        Some(f64::from_bits(
+            size.to_bits() | u64::from(self.negative) << 63,
+        ))
     }
 
     #[inline(always)]
     pub fn decimal(&self, places: u8) -> Option<i128> {
-        let size =
-            i128::from(self.digits) * i128::from(*POWERS_OF_TEN.get(usize::from(places).checked_sub(self.places)?)?);
+        let size = i128::from(self.digits)
+            * i128::from(*POWERS_OF_TEN.get(usize::from(places).checked_sub(self.places)?)?);
         Some(if self.negative { -size } else { size })
     }
 

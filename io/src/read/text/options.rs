@@ -30,17 +30,41 @@ pub struct TextOptions {
 
 impl TextOptions {
     pub fn new(given: &ReadOptions) -> Result<TextOptions> {
-        fn check<T>(name: &str, value: &Option<String>, needs: &str, read: fn(&str) -> Option<T>) -> Result<Option<T>> {
+        fn check<T>(
+            name: &str,
+            value: &Option<String>,
+            needs: &str,
+            read: fn(&str) -> Option<T>,
+        ) -> Result<Option<T>> {
             let checked = |value: &str| {
-                read(value).ok_or_else(|| argument_error(format!("`{name}` must be {needs}, not {value:?}")))
+                read(value).ok_or_else(|| {
+                    argument_error(format!("`{name}` must be {needs}, not {value:?}"))
+                })
             };
             value.as_deref().map(checked).transpose()
         }
-        let is_scalar = |(_, kind): &&(Name, Kind)| !matches!(kind, Kind::Any | Kind::Vector(..) | Kind::Record(_));
+        let is_scalar = |(_, kind): &&(Name, Kind)| {
+            !matches!(kind, Kind::Any | Kind::Vector(..) | Kind::Record(_))
+        };
         let options = TextOptions {
-            separator: check("separator", &given.separator, "one ASCII mark, a space or a tab", separator)?,
-            decimal_mark: check("decimalMark", &given.decimal_mark, "\".\" or \",\"", decimal_mark)?,
-            thousands: check("thousands", &given.thousands, "one mark, such as \",\", or \"\" for none", thousands)?,
+            separator: check(
+                "separator",
+                &given.separator,
+                "one ASCII mark, a space or a tab",
+                separator,
+            )?,
+            decimal_mark: check(
+                "decimalMark",
+                &given.decimal_mark,
+                "\".\" or \",\"",
+                decimal_mark,
+            )?,
+            thousands: check(
+                "thousands",
+                &given.thousands,
+                "one mark, such as \",\", or \"\" for none",
+                thousands,
+            )?,
             has_no_header: given.header == Some(false),
             skip_rows: given.skip_rows,
             date_format: check(
@@ -49,13 +73,25 @@ impl TextOptions {
                 "a whole date's format, like \"%d/%m/%Y\"",
                 date_format,
             )?,
-            time_zone: check("tz", &given.time_zone, "a time zone's name, like \"Europe/Paris\"", time_zone)?,
-            encoding: check("encoding", &given.encoding, "an encoding's name, like \"windows-1252\"", encoding)?,
+            time_zone: check(
+                "tz",
+                &given.time_zone,
+                "a time zone's name, like \"Europe/Paris\"",
+                time_zone,
+            )?,
+            encoding: check(
+                "encoding",
+                &given.encoding,
+                "an encoding's name, like \"windows-1252\"",
+                encoding,
+            )?,
             na_values: given.na_values.as_deref().unwrap_or_default().into(),
             given: Arc::new(given.clone()),
             declared: Arc::new(given.declared.iter().filter(is_scalar).cloned().collect()),
         };
-        if options.decimal_mark.is_some() && options.decimal_mark.map(char::from) == options.thousands.flatten() {
+        if options.decimal_mark.is_some()
+            && options.decimal_mark.map(char::from) == options.thousands.flatten()
+        {
             return Err(argument_error("`decimalMark` and `thousands` must differ"));
         }
         Ok(options)
@@ -63,7 +99,11 @@ impl TextOptions {
 
     /// JSON spells its numbers one way, whatever the options say.
     pub fn for_json(&self) -> TextOptions {
-        TextOptions { decimal_mark: Some(b'.'), thousands: Some(None), ..self.clone() }
+        TextOptions {
+            decimal_mark: Some(b'.'),
+            thousands: Some(None),
+            ..self.clone()
+        }
     }
 
     pub fn declared(&self, column: &str) -> Option<&Kind> {
@@ -77,7 +117,9 @@ impl TextOptions {
     }
 
     pub fn lists_as_na(&self, text: &[u8]) -> bool {
-        self.na_values.iter().any(|listed| listed.as_bytes() == text)
+        self.na_values
+            .iter()
+            .any(|listed| listed.as_bytes() == text)
     }
 }
 
@@ -101,7 +143,10 @@ fn thousands(text: &str) -> Option<Option<char>> {
 
 /// A format is sound if it reads back a date that it wrote.
 fn date_format(format: &str) -> Option<Arc<str>> {
-    let sample = jiff::civil::date(2001, 11, 23).at(4, 5, 6, 0).to_zoned_datetime(TimeZone::UTC).ok()?;
+    let sample = jiff::civil::date(2001, 11, 23)
+        .at(4, 5, 6, 0)
+        .to_zoned_datetime(TimeZone::UTC)
+        .ok()?;
     let parsed = strtime::parse(format, strtime::format(format, &sample).ok()?).ok()?;
     (parsed.timestamp().is_some() || parsed.to_date().is_ok()).then(|| format.into())
 }
@@ -112,6 +157,11 @@ fn time_zone(name: &str) -> Option<TimeZone> {
 
 fn encoding(label: &str) -> Option<&'static Encoding> {
     // Python's spellings, `latin-1` and `utf-8-sig`, are not among the web's labels.
-    let labels = [label.to_owned(), label.trim_end_matches("-sig").replace(['-', '_'], "")];
-    labels.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()))
+    let labels = [
+        label.to_owned(),
+        label.trim_end_matches("-sig").replace(['-', '_'], ""),
+    ];
+    labels
+        .iter()
+        .find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()))
 }

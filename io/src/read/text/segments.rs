@@ -21,18 +21,37 @@ pub struct Segment {
 
 /// Skips a byte-order mark.
 pub fn text_start(data: &[u8]) -> usize {
-    if data.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 }
+    if data.starts_with("\u{feff}".as_bytes()) {
+        3
+    } else {
+        0
+    }
 }
 
 /// Where the line after the one that holds `at` starts.
 pub fn line_end(data: &[u8], at: usize) -> usize {
-    let Some(found) = memchr::memchr2(b'\n', b'\r', &data[at..]) else { return data.len() };
-    at + found + if data[at + found..].starts_with(b"\r\n") { 2 } else { 1 }
+    let Some(found) = memchr::memchr2(b'\n', b'\r', &data[at..]) else {
+        return data.len();
+    };
+    at + found
+        + if data[at + found..].starts_with(b"\r\n") {
+            2
+        } else {
+            1
+        }
 }
 
 pub fn check_utf8(name: &str, data: &[u8], bytes: Range<usize>) -> Result<()> {
-    let Err(fault) = simdutf8::compat::from_utf8(&data[bytes.clone()]) else { return Ok(()) };
-    Err(line_error(name, data, bytes.start + fault.valid_up_to(), "the text is not UTF-8").help(ENCODING_HELP))
+    let Err(fault) = simdutf8::compat::from_utf8(&data[bytes.clone()]) else {
+        return Ok(());
+    };
+    Err(line_error(
+        name,
+        data,
+        bytes.start + fault.valid_up_to(),
+        "the text is not UTF-8",
+    )
+    .help(ENCODING_HELP))
 }
 
 /// `scan` takes the records that start in a range, and tells where the last one ends. `merge` takes

@@ -23,30 +23,58 @@ pub struct Axis {
 pub fn extent<'a>(values: impl IntoIterator<Item = &'a f64>) -> Option<(f64, f64)> {
     let known = values.into_iter().filter(|value| !value.is_nan());
     // Adding zero makes both zeros the same.
-    known.map(|value| (value + 0.0, value + 0.0)).reduce(|(low, high), (value, _)| (low.min(value), high.max(value)))
+    known
+        .map(|value| (value + 0.0, value + 0.0))
+        .reduce(|(low, high), (value, _)| (low.min(value), high.max(value)))
 }
 
 /// The least of 1, 2 or 5 times a power of ten that reaches `least`, and the exponent of that power.
 pub fn round_step(least: f64) -> (f64, i32) {
     let spelled = format!("{:e}", least.clamp(1e-300, 1e308));
-    let exponent: i32 = spelled.split_once('e').and_then(|(_, exponent)| exponent.parse().ok()).unwrap_or_default();
-    let step = |(digit, exponent): (u8, i32)| (format!("{digit}e{exponent}").parse().unwrap_or(f64::MAX), exponent);
-    let mut steps = [(1, exponent), (2, exponent), (5, exponent)].into_iter().map(step);
-    steps.find(|(step, _)| *step >= least).unwrap_or_else(|| step((1, exponent + 1)))
+    let exponent: i32 = spelled
+        .split_once('e')
+        .and_then(|(_, exponent)| exponent.parse().ok())
+        .unwrap_or_default();
+    let step = |(digit, exponent): (u8, i32)| {
+        (
+            format!("{digit}e{exponent}").parse().unwrap_or(f64::MAX),
+            exponent,
+        )
+    };
+    let mut steps = [(1, exponent), (2, exponent), (5, exponent)]
+        .into_iter()
+        .map(step);
+    steps
+        .find(|(step, _)| *step >= least)
+        .unwrap_or_else(|| step((1, exponent + 1)))
 }
 
 fn multiples(low: f64, high: f64, step: f64) -> impl Iterator<Item = f64> {
     let first = (low / step).ceil();
-    (0..=MOST_TICKS as u8).map(move |count| (first + f64::from(count)) * step + 0.0).filter(move |tick| *tick <= high)
+    (0..=MOST_TICKS as u8)
+        .map(move |count| (first + f64::from(count)) * step + 0.0)
+        .filter(move |tick| *tick <= high)
 }
 
 /// `seconds` as a UTC time, cut to what a difference of `step` shows.
 pub fn time_label(seconds: f64, step: f64) -> String {
-    let chars = [(365.0 * DAY, 4), (28.0 * DAY, 7), (DAY, 10), (60.0, 16), (1.0, 19)]
-        .into_iter()
-        .find(|(unit, _)| step >= *unit);
-    let text = Value::Time((seconds * 1e6).round() as i64, Tick::Micro).to_string().replace('T', " ").replace('Z', "");
-    chars.map_or_else(|| text.chars().skip(11).collect(), |(_, chars)| text.chars().take(chars).collect())
+    let chars = [
+        (365.0 * DAY, 4),
+        (28.0 * DAY, 7),
+        (DAY, 10),
+        (60.0, 16),
+        (1.0, 19),
+    ]
+    .into_iter()
+    .find(|(unit, _)| step >= *unit);
+    let text = Value::Time((seconds * 1e6).round() as i64, Tick::Micro)
+        .to_string()
+        .replace('T', " ")
+        .replace('Z', "");
+    chars.map_or_else(
+        || text.chars().skip(11).collect(),
+        |(_, chars)| text.chars().take(chars).collect(),
+    )
 }
 
 impl Axis {
@@ -54,7 +82,9 @@ impl Axis {
     pub fn of(kind: &Kind, extent: Option<(f64, f64)>, margin: f64) -> Axis {
         let (low, high) = extent.unwrap_or((0.0, 1.0));
         let spare = match kind {
-            _ if high / 2.0 - low / 2.0 > (1e-14 * high.abs()).max(1e-290) => high * margin - low * margin,
+            _ if high / 2.0 - low / 2.0 > (1e-14 * high.abs()).max(1e-290) => {
+                high * margin - low * margin
+            }
             Kind::Date | Kind::Time(_) => DAY,
             _ => (0.05 * high.abs()).max(if high == 0.0 { 1.0 } else { 1e-290 }),
         };
@@ -72,7 +102,11 @@ impl Axis {
     /// One whose row `i` stands at `i`, with at most `most_labels` of them named.
     pub fn of_rows(rows: usize, most_labels: usize, label: impl Fn(usize) -> String) -> Axis {
         let named = (0..rows).step_by(rows.div_ceil(most_labels).max(1));
-        Axis { low: -0.5, high: rows.max(1) as f64 - 0.5, ticks: named.map(|row| (row as f64, label(row))).collect() }
+        Axis {
+            low: -0.5,
+            high: rows.max(1) as f64 - 0.5,
+            ticks: named.map(|row| (row as f64, label(row))).collect(),
+        }
     }
 
     /// How far along `value` is, from 0 to 1.
@@ -81,7 +115,11 @@ impl Axis {
     }
 
     pub fn longest_label(&self) -> usize {
-        self.ticks.iter().map(|(_, label)| label.chars().count()).max().unwrap_or_default()
+        self.ticks
+            .iter()
+            .map(|(_, label)| label.chars().count())
+            .max()
+            .unwrap_or_default()
     }
 }
 
@@ -96,27 +134,43 @@ fn number_ticks(low: f64, high: f64, least: f64) -> Vec<(f64, String)> {
         (6.., 5..) => format!("{:.*}M", places(6), tick / 1e6),
         _ => format!("{tick:.*}", places(0)),
     };
-    multiples(low, high, step).map(|tick| (tick, label(tick))).collect()
+    multiples(low, high, step)
+        .map(|tick| (tick, label(tick)))
+        .collect()
 }
 
 fn time_ticks(low: f64, high: f64, least: f64) -> Vec<(f64, String)> {
     const SECONDS: [u32; 11] = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900];
     const HOURS: [f64; 10] = [0.5, 1.0, 2.0, 3.0, 6.0, 12.0, 24.0, 48.0, 168.0, 336.0];
-    let mut clock = SECONDS.map(f64::from).into_iter().chain(HOURS.map(|hours| hours * 3600.0));
-    if let Some(step) =
-        if least < 0.5 { Some(round_step(least.max(1e-6)).0) } else { clock.find(|step| *step >= least) }
-    {
-        return multiples(low, high, step).map(|tick| (tick, time_label(tick, step))).collect();
+    let mut clock = SECONDS
+        .map(f64::from)
+        .into_iter()
+        .chain(HOURS.map(|hours| hours * 3600.0));
+    if let Some(step) = if least < 0.5 {
+        Some(round_step(least.max(1e-6)).0)
+    } else {
+        clock.find(|step| *step >= least)
+    } {
+        return multiples(low, high, step)
+            .map(|tick| (tick, time_label(tick, step)))
+            .collect();
     }
-    let months = [1.0, 2.0, 3.0, 6.0, 12.0].into_iter().find(|months| months * MONTH >= least);
+    let months = [1.0, 2.0, 3.0, 6.0, 12.0]
+        .into_iter()
+        .find(|months| months * MONTH >= least);
     let months = months.unwrap_or_else(|| 12.0 * round_step(least / (12.0 * MONTH)).0);
     let month_of = |seconds: f64| {
         let (year, month, _) = civil_from_days((seconds / DAY).floor() as i64);
         (12 * year + month - 1) as f64
     };
-    let start = |month: f64| days_from_civil(month as i64 / 12, month as i64 % 12 + 1, 1) as f64 * DAY;
-    let ticks = multiples(month_of(low).max(12.0), month_of(high), months).map(start).filter(|tick| *tick >= low);
-    ticks.map(|tick| (tick, time_label(tick, months * MONTH))).collect()
+    let start =
+        |month: f64| days_from_civil(month as i64 / 12, month as i64 % 12 + 1, 1) as f64 * DAY;
+    let ticks = multiples(month_of(low).max(12.0), month_of(high), months)
+        .map(start)
+        .filter(|tick| *tick >= low);
+    ticks
+        .map(|tick| (tick, time_label(tick, months * MONTH)))
+        .collect()
 }
 
 impl Ranged for Axis {
@@ -128,7 +182,11 @@ impl Ranged for Axis {
     }
 
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
-        self.ticks.iter().map(|(tick, _)| *tick).filter(|_| !hint.weight().allow_light_points()).collect()
+        self.ticks
+            .iter()
+            .map(|(tick, _)| *tick)
+            .filter(|_| !hint.weight().allow_light_points())
+            .collect()
     }
 
     fn range(&self) -> Range<f64> {
@@ -138,6 +196,10 @@ impl Ranged for Axis {
 
 impl ValueFormatter<f64> for Axis {
     fn format_ext(&self, value: &f64) -> String {
-        self.ticks.iter().find(|(tick, _)| tick == value).map(|(_, label)| label.clone()).unwrap_or_default()
+        self.ticks
+            .iter()
+            .find(|(tick, _)| tick == value)
+            .map(|(_, label)| label.clone())
+            .unwrap_or_default()
     }
 }

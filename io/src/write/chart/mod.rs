@@ -28,15 +28,21 @@ impl Plot {
         // While a vector doubles, it holds three times its cells.
         const GROWTH: usize = 3;
         const MARK_BYTES: usize = 160;
-        let label =
-            if chart.style == ChartStyle::Bars { GROWTH * size_of::<String>() + 16 * MAX_LABEL_CHARS } else { 0 };
-        let held = (load.rows + size(4)) * (load.leaves * size(GROWTH * size_of::<f64>()) + size(label));
+        let label = if chart.style == ChartStyle::Bars {
+            GROWTH * size_of::<String>() + 16 * MAX_LABEL_CHARS
+        } else {
+            0
+        };
+        let held =
+            (load.rows + size(4)) * (load.leaves * size(GROWTH * size_of::<f64>()) + size(label));
         let marks = match chart.style {
             ChartStyle::Scatter => load.rows.min(size(thin::MOST_DOTS)),
             ChartStyle::Histogram { .. } => size(2 * draw::WIDTH),
             _ => load.rows.min(size(2 * draw::WIDTH)),
         };
-        let drawing = marks * load.leaves * size(GROWTH * MARK_BYTES) + load.leaves * size(8 * KIB) + size(512 * KIB);
+        let drawing = marks * load.leaves * size(GROWTH * MARK_BYTES)
+            + load.leaves * size(8 * KIB)
+            + size(512 * KIB);
         held + drawing + size(GROWTH) * load.row_text + load.reshaping * threads
     }
 
@@ -45,7 +51,11 @@ impl Plot {
             argument_error("only a chart can be written as SVG")
                 .help("make the result one, as in `viz.line(t, x: day, y: close)`")
         })?;
-        Ok(Plot { chart: chart.clone(), columns: vec![Vec::new(); sheet.columns.len()], labels: Vec::new() })
+        Ok(Plot {
+            chart: chart.clone(),
+            columns: vec![Vec::new(); sheet.columns.len()],
+            labels: Vec::new(),
+        })
     }
 
     pub fn add(&mut self, sheet: &Sheet, rows: &Rows) {
@@ -54,7 +64,8 @@ impl Plot {
             held.extend((0..rows.count).map(|row| coordinate(column.value(row))));
         }
         if self.chart.style == ChartStyle::Bars {
-            self.labels.extend((0..rows.count).map(|row| label(columns[0].value(row))));
+            self.labels
+                .extend((0..rows.count).map(|row| label(columns[0].value(row))));
         }
     }
 }

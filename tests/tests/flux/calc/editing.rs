@@ -12,13 +12,26 @@ fn an_edit_keeps_the_state_keys_that_it_still_uses() {
             "local all = '' for _, k in ipairs {{ {keys} }} do state[k] = (state[k] or 0) + 1 all = all .. state[k] end return all"
         )
     };
-    for (ts, keys) in ["'a', 'b'", "'a', 'c'", "'a', 'b', 'c'"].into_iter().enumerate() {
+    for (ts, keys) in ["'a', 'b'", "'a', 'c'", "'a', 'b', 'c'"]
+        .into_iter()
+        .enumerate()
+    {
         shop.define("f", FieldType::String, &counting(keys));
         // `y` has no row while `b` is out of use.
-        shop.insert(&format!("('x', {ts}, 0){}", if ts == 1 { String::new() } else { format!(", ('y', {ts}, 0)") }));
+        shop.insert(&format!(
+            "('x', {ts}, 0){}",
+            if ts == 1 {
+                String::new()
+            } else {
+                format!(", ('y', {ts}, 0)")
+            }
+        ));
         shop.run();
     }
-    assert_eq!(shop.show("SELECT f FROM t ORDER BY entity, ts"), "11 21 312 11 211");
+    assert_eq!(
+        shop.show("SELECT f FROM t ORDER BY entity, ts"),
+        "11 21 312 11 211"
+    );
     assert_eq!(shop.show("SELECT version FROM x_calc_columns"), "3");
 }
 
@@ -28,7 +41,11 @@ fn a_new_script_sees_the_whole_previous_row() {
     shop.define("one", FieldType::Bool, "return true");
     shop.insert("('a', 1, 7)");
     shop.run();
-    shop.define("last", FieldType::String, "return event .. prev.v .. tostring(prev.one)");
+    shop.define(
+        "last",
+        FieldType::String,
+        "return event .. prev.v .. tostring(prev.one)",
+    );
     shop.insert("('a', 2, 0)");
     shop.run();
     assert_eq!(shop.show("SELECT last FROM t"), "- update7true");
@@ -38,11 +55,19 @@ fn a_new_script_sees_the_whole_previous_row() {
 fn a_disabled_or_broken_field_keeps_its_state() {
     let mut shop = Shop::series();
     shop.define("total", FieldType::Int, TOTAL);
-    let edits = ["version = 1", "enabled = 0", "enabled = 1, script = 'oops ' || script", "script = substr(script, 6)"];
+    let edits = [
+        "version = 1",
+        "enabled = 0",
+        "enabled = 1, script = 'oops ' || script",
+        "script = substr(script, 6)",
+    ];
     for (ts, edit) in edits.into_iter().enumerate() {
         shop.sql(&format!("UPDATE x_calc_columns SET {edit}"));
         shop.insert(&format!("('a', {ts}, {})", 1 << ts));
-        assert_eq!(shop.calc.run().unwrap()[0].errors.len(), usize::from(ts == 2));
+        assert_eq!(
+            shop.calc.run().unwrap()[0].errors.len(),
+            usize::from(ts == 2)
+        );
     }
     assert_eq!(shop.show("SELECT total FROM t"), "1 - 5 13");
 }
@@ -56,8 +81,17 @@ fn a_rename_moves_the_column_the_state_and_the_triggers() {
     shop.calc.add("t", &moved).unwrap();
     shop.insert("('a', 1, 1)");
     shop.run();
-    let codes = ["sum", "v", "x_sum", "moved"].map(|name| shop.calc.rename("t", "total", name).unwrap_err().code());
-    assert_eq!(codes, [Code::ErrField, Code::ErrField, Code::ErrName, Code::ErrField]);
+    let codes = ["sum", "v", "x_sum", "moved"]
+        .map(|name| shop.calc.rename("t", "total", name).unwrap_err().code());
+    assert_eq!(
+        codes,
+        [
+            Code::ErrField,
+            Code::ErrField,
+            Code::ErrName,
+            Code::ErrField
+        ]
+    );
 
     moved.script = "return row.sum".to_owned();
     assert_eq!(shop.calc.replace("t", &moved).unwrap().len(), 1);
@@ -85,7 +119,9 @@ fn only_a_column_that_was_born_calculated_is_written() {
     let mut shop = Shop::series();
     let field = |name: &str| Definition::new(name, FieldType::Int, TOTAL);
     shop.calc.add("t", &field("total")).unwrap();
-    assert!(shop.calc.add("t", &field("total")).is_err() && shop.calc.add("t", &field("V")).is_err());
+    assert!(
+        shop.calc.add("t", &field("total")).is_err() && shop.calc.add("t", &field("V")).is_err()
+    );
     shop.insert("('a', 1, 1)");
     shop.run();
     shop.calc.remove("t", "total").unwrap();
@@ -96,14 +132,21 @@ fn only_a_column_that_was_born_calculated_is_written() {
 
     shop.sql("ALTER TABLE t DROP COLUMN total; ALTER TABLE t ADD COLUMN total DEFAULT 'mine'");
     shop.insert("('a', 3, 5)");
-    assert_eq!(shop.calc.recompute("t").unwrap().errors[0].code(), Code::ErrField);
+    assert_eq!(
+        shop.calc.recompute("t").unwrap().errors[0].code(),
+        Code::ErrField
+    );
     assert_eq!(shop.show("SELECT DISTINCT total FROM t"), "mine");
 }
 
 #[test]
 fn a_new_type_leaves_the_old_values_as_they_were() {
     let mut shop = Shop::series();
-    let steps = [(FieldType::Int, "return 1"), (FieldType::String, "return '02'"), (FieldType::Float64, "return 3")];
+    let steps = [
+        (FieldType::Int, "return 1"),
+        (FieldType::String, "return '02'"),
+        (FieldType::Float64, "return 3"),
+    ];
     for (ts, (field_type, script)) in steps.into_iter().enumerate() {
         shop.define("f", field_type, script);
         shop.insert(&format!("('a', {ts}, 0)"));
@@ -117,9 +160,19 @@ fn a_preview_shows_the_latest_rows_and_writes_nothing() {
     let mut shop = Shop::series();
     shop.insert("('a', 1, 1), ('a', 3, 'three'), ('a', 2, 2), ('a', 4, 4)");
     let before = std::fs::read(shop.folder.path().join("db")).unwrap();
-    let shown = shop.calc.preview("t", Some(&Definition::new("total", FieldType::Int, TOTAL)), 3).unwrap();
-    let query =
-        flux::Compiler::new().table("t", shown.schema, shown.batches).expression(r#"read("t")"#).compile().unwrap();
+    let shown = shop
+        .calc
+        .preview(
+            "t",
+            Some(&Definition::new("total", FieldType::Int, TOTAL)),
+            3,
+        )
+        .unwrap();
+    let query = flux::Compiler::new()
+        .table("t", shown.schema, shown.batches)
+        .expression(r#"read("t")"#)
+        .compile()
+        .unwrap();
     insta::assert_snapshot!(flux_tests::printed(&query, flux::Format::Csv).unwrap().0);
     assert!(std::fs::read(shop.folder.path().join("db")).unwrap() == before);
 }

@@ -24,7 +24,11 @@ impl Shop {
     pub fn new(sql: &str) -> Shop {
         let folder = tempfile::tempdir().unwrap();
         let calc = Database::init(folder.path().join("db")).unwrap();
-        let shop = Shop { calc, client: Connection::open(folder.path().join("db")).unwrap(), folder };
+        let shop = Shop {
+            calc,
+            client: Connection::open(folder.path().join("db")).unwrap(),
+            folder,
+        };
         shop.sql("PRAGMA synchronous = OFF");
         shop.sql(sql);
         shop
@@ -40,7 +44,9 @@ impl Shop {
     }
 
     pub fn define(&mut self, name: &str, field_type: FieldType, script: &str) {
-        self.calc.replace("t", &Definition::new(name, field_type, script)).unwrap();
+        self.calc
+            .replace("t", &Definition::new(name, field_type, script))
+            .unwrap();
     }
 
     pub fn insert(&self, rows: &str) {
@@ -73,7 +79,12 @@ impl Shop {
             Value::Text(text) => text.clone(),
             Value::Blob(bytes) => format!("{bytes:?}"),
         };
-        Vec::from_iter(self.rows(sql).iter().map(|row| Vec::from_iter(row.iter().map(cell)).join(","))).join(" ")
+        Vec::from_iter(
+            self.rows(sql)
+                .iter()
+                .map(|row| Vec::from_iter(row.iter().map(cell)).join(",")),
+        )
+        .join(" ")
     }
 }
 

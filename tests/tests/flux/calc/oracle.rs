@@ -63,7 +63,10 @@ pub fn kind_of_error(message: &str) -> &'static str {
         .replace("field 'integer index'", "")
         .replace("calling", "bad argument")
         .replace("'n%0'", "divide by zero");
-    kinds.into_iter().find(|kind| reason.contains(kind)).unwrap_or("arithmetic")
+    kinds
+        .into_iter()
+        .find(|kind| reason.contains(kind))
+        .unwrap_or("arithmetic")
 }
 
 fn fitted(value: Value, field_type: FieldType) -> Option<Cell> {
@@ -72,7 +75,9 @@ fn fitted(value: Value, field_type: FieldType) -> Option<Cell> {
         (Value::Boolean(truth), FieldType::Bool) => Cell::Bool(truth),
         (Value::Integer(int), FieldType::Int) => Cell::Int(int),
         (Value::Integer(int), FieldType::Float64) => Cell::Float(int as f64),
-        (Value::Number(float), FieldType::Int) if float.fract() == 0.0 => Cell::Int(i64::try_from(float as i128).ok()?),
+        (Value::Number(float), FieldType::Int) if float.fract() == 0.0 => {
+            Cell::Int(i64::try_from(float as i128).ok()?)
+        }
         (Value::Number(float), FieldType::Float64) => {
             if float.is_nan() {
                 Cell::Nil
@@ -86,47 +91,84 @@ fn fitted(value: Value, field_type: FieldType) -> Option<Cell> {
 }
 
 /// The rows are in time order, and their first cell is the entity. Each field comes after those that it reads.
-pub fn run(definitions: &[Definition], columns: &[&str], rows: &[Vec<Cell>], stored: impl Fn(Cell) -> Cell) -> Outcome {
+pub fn run(
+    definitions: &[Definition],
+    columns: &[&str],
+    rows: &[Vec<Cell>],
+    stored: impl Fn(Cell) -> Cell,
+) -> Outcome {
     let lua = Lua::new();
     let load = |definition: &Definition| {
         let script = match definition.script.contains("function compute") {
             true => format!("{}\nreturn compute", definition.script),
-            false => format!("return function(row, prev, event) {}\nend", definition.script),
+            false => format!(
+                "return function(row, prev, event) {}\nend",
+                definition.script
+            ),
         };
-        lua.load(script).set_name("=script").eval::<Function>().unwrap()
+        lua.load(script)
+            .set_name("=script")
+            .eval::<Function>()
+            .unwrap()
     };
     let functions: Vec<Function> = definitions.iter().map(load).collect();
-    let (mut prevs, mut states, mut outcome) =
-        (HashMap::<String, Table>::new(), HashMap::<_, Table>::new(), Outcome::default());
+    let (mut prevs, mut states, mut outcome) = (
+        HashMap::<String, Table>::new(),
+        HashMap::<_, Table>::new(),
+        Outcome::default(),
+    );
     for cells in rows {
-        let row = lua.create_table_from(columns.iter().copied().zip(cells.iter().cloned())).unwrap();
+        let row = lua
+            .create_table_from(columns.iter().copied().zip(cells.iter().cloned()))
+            .unwrap();
         let entity = format!("{:?}", cells[0]);
         let prev = prevs.insert(entity.clone(), row.clone());
-        let (event, prev) =
-            (if prev.is_some() { "update" } else { "insert" }, prev.unwrap_or(lua.create_table().unwrap()));
+        let (event, prev) = (
+            if prev.is_some() { "update" } else { "insert" },
+            prev.unwrap_or(lua.create_table().unwrap()),
+        );
         let mut results = Vec::new();
-        for (Definition { name, field_type, .. }, function) in definitions.iter().zip(&functions) {
-            let old = states.get(&(entity.clone(), name)).into_iter().flat_map(|state| state.pairs::<Value, Value>());
+        for (
+            Definition {
+                name, field_type, ..
+            },
+            function,
+        ) in definitions.iter().zip(&functions)
+        {
+            let old = states
+                .get(&(entity.clone(), name))
+                .into_iter()
+                .flat_map(|state| state.pairs::<Value, Value>());
             let state = lua.create_table_from(old.map(Result::unwrap)).unwrap();
             lua.globals().set("state", &state).unwrap();
-            let result = function.call::<Value>((&row, &prev, event)).map_err(|error| {
-                let message = error.to_string();
-                (
-                    message.split("script:").nth(1).and_then(|rest| rest.split(':').next()?.parse().ok()),
-                    kind_of_error(&message),
-                )
-            });
-            results.push(match result.and_then(|value| fitted(value, *field_type).ok_or((None, "result"))) {
-                Ok(cell) => {
-                    states.insert((entity.clone(), name), state);
-                    row.set(name.as_str(), cell.clone()).unwrap();
-                    stored(cell)
-                }
-                Err((line, kind)) => {
-                    *outcome.failures.entry((name.clone(), line, kind)).or_default() += 1;
-                    Cell::Nil
-                }
-            });
+            let result = function
+                .call::<Value>((&row, &prev, event))
+                .map_err(|error| {
+                    let message = error.to_string();
+                    (
+                        message
+                            .split("script:")
+                            .nth(1)
+                            .and_then(|rest| rest.split(':').next()?.parse().ok()),
+                        kind_of_error(&message),
+                    )
+                });
+            results.push(
+                match result.and_then(|value| fitted(value, *field_type).ok_or((None, "result"))) {
+                    Ok(cell) => {
+                        states.insert((entity.clone(), name), state);
+                        row.set(name.as_str(), cell.clone()).unwrap();
+                        stored(cell)
+                    }
+                    Err((line, kind)) => {
+                        *outcome
+                            .failures
+                            .entry((name.clone(), line, kind))
+                            .or_default() += 1;
+                        Cell::Nil
+                    }
+                },
+            );
         }
         outcome.cells.push(results);
     }

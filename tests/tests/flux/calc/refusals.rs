@@ -54,24 +54,46 @@ const UNSUPPORTED: &[&str] = &[
 ];
 
 fn refusal(shop: &mut Shop, script: &str) -> flux::Error {
-    shop.calc.add("t", &Definition::new("f", FieldType::Int, script)).expect_err(script)
+    shop.calc
+        .add("t", &Definition::new("f", FieldType::Int, script))
+        .expect_err(script)
 }
 
 #[test]
 fn unsupported_lua_is_refused_with_its_line_and_a_fix() {
     let mut shop = Shop::series();
-    let errors: Vec<_> = UNSUPPORTED.iter().map(|script| refusal(&mut shop, script)).collect();
-    assert!(errors.iter().all(|error| error.diagnostics()[0].help().is_some() && !error.code().is_data_fault()));
-    assert_eq!(shop.show("SELECT count(*), (SELECT count(*) FROM pragma_table_info('t')) FROM x_calc_columns"), "0,3");
+    let errors: Vec<_> = UNSUPPORTED
+        .iter()
+        .map(|script| refusal(&mut shop, script))
+        .collect();
+    assert!(
+        errors
+            .iter()
+            .all(|error| error.diagnostics()[0].help().is_some() && !error.code().is_data_fault())
+    );
+    assert_eq!(
+        shop.show(
+            "SELECT count(*), (SELECT count(*) FROM pragma_table_info('t')) FROM x_calc_columns"
+        ),
+        "0,3"
+    );
     insta::assert_snapshot!(Vec::from_iter(errors.iter().map(ToString::to_string)).join("\n"));
 }
 
 #[test]
 fn huge_scripts_are_refused_without_a_crash() {
     let mut shop = Shop::series();
-    let nested = |open: &str, close: &str, levels| format!("return {}1{}", open.repeat(levels), close.repeat(levels));
-    let doubling: String =
-        (1..60).map(|n| format!("local function f{n}(x) return f{0}(x) + f{0}(x + {n}) end\n", n - 1)).collect();
+    let nested = |open: &str, close: &str, levels| {
+        format!("return {}1{}", open.repeat(levels), close.repeat(levels))
+    };
+    let doubling: String = (1..60)
+        .map(|n| {
+            format!(
+                "local function f{n}(x) return f{0}(x) + f{0}(x + {n}) end\n",
+                n - 1
+            )
+        })
+        .collect();
     let scripts = [
         nested("(", ")", 30_000),
         nested("(", "", 60_000),
@@ -88,7 +110,10 @@ fn huge_scripts_are_refused_without_a_crash() {
     ];
     for script in scripts {
         let code = refusal(&mut shop, &script).code();
-        assert!(matches!(code, flux::Code::ErrLimit | flux::Code::ErrSyntax), "{code} for {script:.60}");
+        assert!(
+            matches!(code, flux::Code::ErrLimit | flux::Code::ErrSyntax),
+            "{code} for {script:.60}"
+        );
     }
 }
 
@@ -105,11 +130,24 @@ fn a_bad_row_of_definitions_is_named_and_stops_no_other() {
         ('t', 'off', 'while', 'nothing', NULL, NULL, 0), ('gone', 'orphan', 'return 1', 'int', NULL, NULL, 1),
         ('x_calc_columns', 'meta', 'return 1', 'int', NULL, NULL, 1), ('t', 'fine', 'return row.v', 'INT', '[]', '', 'true')"#,
     );
-    let errors: Vec<_> = shop.calc.run().unwrap().into_iter().flat_map(|summary| summary.errors).collect();
-    let mut named: Vec<_> =
-        errors.iter().map(|error| error.diagnostics()[0].message().split('`').nth(1).unwrap()).collect();
+    let errors: Vec<_> = shop
+        .calc
+        .run()
+        .unwrap()
+        .into_iter()
+        .flat_map(|summary| summary.errors)
+        .collect();
+    let mut named: Vec<_> = errors
+        .iter()
+        .map(|error| error.diagnostics()[0].message().split('`').nth(1).unwrap())
+        .collect();
     named.sort();
-    assert_eq!(named, ["V", "_own", "listless", "lost", "meta", "odd", "orphan", "rev", "typo", "unsure"]);
+    assert_eq!(
+        named,
+        [
+            "V", "_own", "listless", "lost", "meta", "odd", "orphan", "rev", "typo", "unsure"
+        ]
+    );
     assert_eq!(shop.show("SELECT v, fine FROM t"), "5,5");
 }
 
@@ -126,7 +164,10 @@ fn recursion_is_refused_however_it_is_reached() {
     ];
     let mut shop = Shop::series();
     for script in scripts {
-        let error = shop.calc.add("t", &Definition::new("f", FieldType::Int, script)).unwrap_err();
+        let error = shop
+            .calc
+            .add("t", &Definition::new("f", FieldType::Int, script))
+            .unwrap_err();
         assert_eq!(error.code(), flux::Code::ErrCycle, "{script}");
     }
 }
@@ -134,10 +175,21 @@ fn recursion_is_refused_however_it_is_reached() {
 #[test]
 fn a_helper_nests_32_levels_deep() {
     let nested = |levels| {
-        let calls = format!("{}1{}", "run(function() return ".repeat(levels), " end)".repeat(levels));
-        Definition::new("f", FieldType::Int, format!("local function run(f) return f() end return {calls}"))
+        let calls = format!(
+            "{}1{}",
+            "run(function() return ".repeat(levels),
+            " end)".repeat(levels)
+        );
+        Definition::new(
+            "f",
+            FieldType::Int,
+            format!("local function run(f) return f() end return {calls}"),
+        )
     };
     let mut shop = Shop::series();
-    assert_eq!(shop.calc.add("t", &nested(33)).unwrap_err().code(), flux::Code::ErrCycle);
+    assert_eq!(
+        shop.calc.add("t", &nested(33)).unwrap_err().code(),
+        flux::Code::ErrCycle
+    );
     shop.calc.add("t", &nested(32)).unwrap();
 }

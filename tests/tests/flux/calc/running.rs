@@ -14,14 +14,21 @@ fn a_run_takes_only_changed_rows_in_time_order() {
     assert!(!shop.calc.has_changed().unwrap());
     shop.insert("('a', 3, 100), (NULL, 1, 7), (NULL, 2, 7)");
     assert!(shop.calc.has_changed().unwrap());
-    assert_eq!((shop.run().rows, shop.show("SELECT total FROM t").as_str()), (3, "11 5 1 111 7 14"));
+    assert_eq!(
+        (shop.run().rows, shop.show("SELECT total FROM t").as_str()),
+        (3, "11 5 1 111 7 14")
+    );
 }
 
 #[test]
 fn a_late_or_corrected_row_gets_only_its_stateless_fields() {
     let mut shop = Shop::series();
     shop.define("total", FieldType::Int, TOTAL);
-    shop.define("twice", FieldType::Int, "function compute(row, prev, event) return row.v * 2 end");
+    shop.define(
+        "twice",
+        FieldType::Int,
+        "function compute(row, prev, event) return row.v * 2 end",
+    );
     shop.define("after", FieldType::Int, "return row.total + 1");
     shop.define("what", FieldType::String, "return event");
     shop.insert("('a', 5, 1)");
@@ -29,7 +36,10 @@ fn a_late_or_corrected_row_gets_only_its_stateless_fields() {
     shop.insert("('a', 3, 10), ('a', 5, 20), ('a', 6, 100)");
     shop.sql("UPDATE t SET v = 4 WHERE v = 1");
     let summary = shop.run();
-    assert_eq!((summary.rows, summary.late_rows, summary.failures.len()), (4, 3, 0));
+    assert_eq!(
+        (summary.rows, summary.late_rows, summary.failures.len()),
+        (4, 3, 0)
+    );
     assert_eq!(
         shop.show("SELECT total, twice, after, what FROM t"),
         "1,8,2,insert -,20,-,- -,40,-,- 101,200,102,update"
@@ -42,7 +52,13 @@ fn rev_decides_what_is_late() {
         "CREATE TABLE t (entity, ts, rev, v); INSERT INTO t VALUES ('a', 1, 5, 1), ('a', 1, 6, 2), ('a', 2, 6, 4)",
     );
     shop.define("total", FieldType::Int, TOTAL);
-    assert_eq!((shop.run().late_rows, shop.show("SELECT total FROM t").as_str()), (1, "1 3 -"));
+    assert_eq!(
+        (
+            shop.run().late_rows,
+            shop.show("SELECT total FROM t").as_str()
+        ),
+        (1, "1 3 -")
+    );
 }
 
 #[test]
@@ -50,21 +66,32 @@ fn rows_without_rev_advance_with_each_change() {
     let mut shop = Shop::new(
         "CREATE TABLE t (xid BLOB PRIMARY KEY, v, x_deleted); INSERT INTO t VALUES (x'01', 1, 0), (x'02', 2, NULL)",
     );
-    shop.define("note", FieldType::String, "return event .. (prev.v or '') .. (prev.note or '')");
+    shop.define(
+        "note",
+        FieldType::String,
+        "return event .. (prev.v or '') .. (prev.note or '')",
+    );
     let mut born = Definition::new("born", FieldType::Int, "return row.v");
     born.events = vec![Event::Insert];
     shop.calc.add("t", &born).unwrap();
     shop.run();
     shop.sql("UPDATE OR FAIL t SET v = 7 WHERE v = 1; UPDATE OR FAIL t SET v = 8 WHERE v = 7; UPDATE t SET x_deleted = 'true' WHERE v = 2");
     assert_eq!((shop.run().rows, shop.run().rows), (2, 0));
-    assert_eq!(shop.show("SELECT note, born FROM t"), "update1insert,1 delete2insert,2");
+    assert_eq!(
+        shop.show("SELECT note, born FROM t"),
+        "update1insert,1 delete2insert,2"
+    );
 }
 
 #[test]
 fn a_computed_trigger_arrives_when_its_value_changes() {
     let mut shop = Shop::series();
     shop.define("high", FieldType::Bool, "return row.v > 5");
-    let mut flips = Definition::new("flips", FieldType::Int, "state.n = (state.n or 0) + 1 return state.n");
+    let mut flips = Definition::new(
+        "flips",
+        FieldType::Int,
+        "state.n = (state.n or 0) + 1 return state.n",
+    );
     flips.triggers = vec!["high".to_owned()];
     shop.calc.add("t", &flips).unwrap();
     for (ts, v) in [1, 2, 9, 8, 3].into_iter().enumerate() {
@@ -80,11 +107,22 @@ fn a_computed_trigger_arrives_when_its_value_changes() {
 fn failures_are_counted_with_their_lines() {
     let mut shop = Shop::series();
     shop.define("half", FieldType::Int, "local v = row.v\nreturn v / 2");
-    shop.define("cut", FieldType::String, "return row.entity:sub(1, 1) .. tostring(row.V)");
-    shop.define("long", FieldType::Int, "local s = row.entity\nfor i = 1, 16 do s = s .. s end\nreturn #s");
+    shop.define(
+        "cut",
+        FieldType::String,
+        "return row.entity:sub(1, 1) .. tostring(row.V)",
+    );
+    shop.define(
+        "long",
+        FieldType::Int,
+        "local s = row.entity\nfor i = 1, 16 do s = s .. s end\nreturn #s",
+    );
     shop.insert("('a', 1, NULL), ('a', 2, 3), ('é', 3, 4), ('a', 4, NULL), ('a', 5, x'00')");
     insta::assert_snapshot!(shop.run().to_string());
-    assert_eq!(shop.show("SELECT half, cut, long FROM t LIMIT 3"), "-,anil,65536 -,anil,65536 2,-,-");
+    assert_eq!(
+        shop.show("SELECT half, cut, long FROM t LIMIT 3"),
+        "-,anil,65536 -,anil,65536 2,-,-"
+    );
 }
 
 #[test]
@@ -102,7 +140,10 @@ fn state_keeps_every_value_between_runs() {
         shop.insert(rows);
         shop.run();
     }
-    assert_eq!(shop.show("SELECT \"all\" FROM t WHERE ts = 3"), "3.0 -0.0 -inf nan -9223372036854775808 false 4 nil");
+    assert_eq!(
+        shop.show("SELECT \"all\" FROM t WHERE ts = 3"),
+        "3.0 -0.0 -inf nan -9223372036854775808 false 4 nil"
+    );
 }
 
 #[test]
@@ -114,19 +155,33 @@ fn deleting_the_cursor_replays_history() {
         shop.run();
     }
     shop.sql("DELETE FROM x_re_cursors WHERE key = 'calc/t'");
-    assert_eq!((shop.run().rows, shop.show("SELECT total FROM t").as_str()), (2, "11 10"));
+    assert_eq!(
+        (shop.run().rows, shop.show("SELECT total FROM t").as_str()),
+        (2, "11 10")
+    );
 }
 
 #[test]
 fn a_run_of_several_rounds_keeps_time_order() {
     const ROWS: i64 = (1 << 19) + 1000;
-    let rows =
-        format!("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {ROWS}) SELECT i FROM n");
+    let rows = format!(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {ROWS}) SELECT i FROM n"
+    );
     for ts in ["i".to_owned(), format!("{ROWS} + 1 - i")] {
-        let mut shop = Shop::new(&format!("CREATE TABLE t AS SELECT 0 AS entity, {ts} AS ts FROM ({rows})"));
-        shop.define("place", FieldType::Int, "state.n = (state.n or 0) + 1 return state.n");
+        let mut shop = Shop::new(&format!(
+            "CREATE TABLE t AS SELECT 0 AS entity, {ts} AS ts FROM ({rows})"
+        ));
+        shop.define(
+            "place",
+            FieldType::Int,
+            "state.n = (state.n or 0) + 1 return state.n",
+        );
         assert_eq!(
-            (shop.run().rows as i64, shop.show("SELECT count(*) FROM t WHERE place IS NOT ts").as_str()),
+            (
+                shop.run().rows as i64,
+                shop.show("SELECT count(*) FROM t WHERE place IS NOT ts")
+                    .as_str()
+            ),
             (ROWS, "0")
         );
     }
@@ -150,10 +205,32 @@ fn batches_are_taken_in_time_order_and_keep_their_own() {
     .unwrap();
     let definitions = [Definition::new("total", FieldType::Int, TOTAL)];
     let batches = [first.clone(), first.slice(0, 0), second];
-    let applied = flux_calc::apply("t", &definitions, &first.schema(), &batches, &Compiler::new()).unwrap();
+    let applied = flux_calc::apply(
+        "t",
+        &definitions,
+        &first.schema(),
+        &batches,
+        &Compiler::new(),
+    )
+    .unwrap();
     let all = arrow_select::concat::concat_batches(&applied.schema, &applied.batches).unwrap();
-    let expected =
-        record_batch!(("v", Int32, [1, 2, 4, 8]), ("total", Int64, [Some(5), Some(2), Some(4), None])).unwrap();
-    assert_eq!((&all.columns()[2..], applied.summary.late_rows), (expected.columns(), 1));
-    assert!(flux_calc::apply("t", &definitions, &first.schema(), &[expected], &Compiler::new()).is_err());
+    let expected = record_batch!(
+        ("v", Int32, [1, 2, 4, 8]),
+        ("total", Int64, [Some(5), Some(2), Some(4), None])
+    )
+    .unwrap();
+    assert_eq!(
+        (&all.columns()[2..], applied.summary.late_rows),
+        (expected.columns(), 1)
+    );
+    assert!(
+        flux_calc::apply(
+            "t",
+            &definitions,
+            &first.schema(),
+            &[expected],
+            &Compiler::new()
+        )
+        .is_err()
+    );
 }

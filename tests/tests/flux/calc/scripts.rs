@@ -153,8 +153,20 @@ const NUMBER_LEAVES: &[&str] = &[
     "'10'",
     "' 0x1F '",
 ];
-const SMALL_LEAVES: &[&str] =
-    &["(row.j or 1)", "(row.j or -2)", "(row.ts % 5)", "1", "2", "(-1)", "(-3)", "0", "2.0", "63", "64", "10"];
+const SMALL_LEAVES: &[&str] = &[
+    "(row.j or 1)",
+    "(row.j or -2)",
+    "(row.ts % 5)",
+    "1",
+    "2",
+    "(-1)",
+    "(-3)",
+    "0",
+    "2.0",
+    "63",
+    "64",
+    "10",
+];
 const TEXT_LEAVES: &[&str] = &[
     "row.s",
     "(row.s or '')",
@@ -169,8 +181,16 @@ const TEXT_LEAVES: &[&str] = &[
     r#""\65\x42\u{43}\z   \n""#,
     " [==[long ]] string, past twelve]==]",
 ];
-const TRUTH_LEAVES: &[&str] =
-    &["row.b", "(prev.b or false)", "state.b", "true", "false", "(row.i ~= nil)", "row.mixed", "nil"];
+const TRUTH_LEAVES: &[&str] = &[
+    "row.b",
+    "(prev.b or false)",
+    "state.b",
+    "true",
+    "false",
+    "(row.i ~= nil)",
+    "row.mixed",
+    "nil",
+];
 
 struct Writer<'a> {
     dice: &'a mut Dice,
@@ -193,21 +213,44 @@ fn sort_of(field_type: FieldType) -> Sort {
 /// The script of the last of `fields`, which may read the others.
 pub fn script(dice: &mut Dice, fields: &[(String, FieldType)]) -> String {
     let (own, siblings) = fields.split_last().unwrap();
-    let reads = siblings.iter().map(|field| ("row", field)).chain(fields.iter().map(|field| ("prev", field)));
+    let reads = siblings
+        .iter()
+        .map(|field| ("row", field))
+        .chain(fields.iter().map(|field| ("prev", field)));
     let extras = reads.map(|(record, (name, field_type))| {
         let sort = sort_of(*field_type);
         // Text that kept growing would pass the longest string.
-        (format!("({record}.{name} or {}", ["1)", "'s'):sub(1, 30)", "false)"][sort as usize]), sort)
+        (
+            format!(
+                "({record}.{name} or {}",
+                ["1)", "'s'):sub(1, 30)", "false)"][sort as usize]
+            ),
+            sort,
+        )
     });
     let extras = extras.collect();
     let is_bare = dice.percent(50);
-    let mut writer =
-        Writer { dice, text: PRELUDE.to_owned(), locals: Vec::new(), extras, result: sort_of(own.1), names: 0 };
-    writer.line(if is_bare { "" } else { "function compute(row, prev, event)" });
+    let mut writer = Writer {
+        dice,
+        text: PRELUDE.to_owned(),
+        locals: Vec::new(),
+        extras,
+        result: sort_of(own.1),
+        names: 0,
+    };
+    writer.line(if is_bare {
+        ""
+    } else {
+        "function compute(row, prev, event)"
+    });
     let statements = writer.dice.below(5);
     (0..statements).for_each(|_| writer.statement(2, false));
     let is_whole = own.1 == FieldType::Int && writer.dice.percent(70);
-    writer.line(if is_whole { "return math.floor($R)" } else { "return $R" });
+    writer.line(if is_whole {
+        "return math.floor($R)"
+    } else {
+        "return $R"
+    });
     writer.line(if is_bare { "" } else { "end" });
     writer.text
 }
@@ -244,7 +287,12 @@ impl Writer<'_> {
             let template = self.dice.pick([NUMBERS, TEXTS, TRUTHS][sort as usize]);
             return self.fill(template, depth - 1);
         }
-        let named = self.locals.iter().chain(&self.locals).chain(&self.extras).filter(|named| named.1 == sort);
+        let named = self
+            .locals
+            .iter()
+            .chain(&self.locals)
+            .chain(&self.extras)
+            .filter(|named| named.1 == sort);
         let named: Vec<&str> = named.map(|named| named.0.as_str()).collect();
         let options = if !named.is_empty() && self.dice.percent(40) {
             &named
@@ -257,7 +305,8 @@ impl Writer<'_> {
     fn block(&mut self, head: &str, locals: &[(&str, Sort)], depth: usize, is_in_loop: bool) {
         self.line(head);
         let outer = self.locals.len();
-        self.locals.extend(locals.iter().map(|&(name, sort)| (name.to_owned(), sort)));
+        self.locals
+            .extend(locals.iter().map(|&(name, sort)| (name.to_owned(), sort)));
         (0..1 + self.dice.below(2)).for_each(|_| self.statement(depth - 1, is_in_loop));
         match self.dice.below(12) {
             0 | 1 => self.line("if $B then return $R end"),
@@ -270,7 +319,10 @@ impl Writer<'_> {
 
     fn statement(&mut self, depth: usize, is_in_loop: bool) {
         self.names += 1;
-        let (name, sort) = (format!("v{}", self.names), self.dice.pick(&[Number, Number, Text, Truth]));
+        let (name, sort) = (
+            format!("v{}", self.names),
+            self.dice.pick(&[Number, Number, Text, Truth]),
+        );
         let hole = |sort| ["$N", "$S", "$B"][sort as usize];
         let old = self.locals.get(self.dice.below(self.locals.len())).cloned();
         match (self.dice.below(if depth == 0 { 8 } else { 14 }), old) {
@@ -287,8 +339,14 @@ impl Writer<'_> {
                 return self.line(template);
             }
             (5, _) => {
-                self.line(&format!("local _, {name} = lib:pick($B, $A, {})", hole(sort)));
-                self.line(&format!("if {name} == nil then {name} = {} end", hole(sort)));
+                self.line(&format!(
+                    "local _, {name} = lib:pick($B, $A, {})",
+                    hole(sort)
+                ));
+                self.line(&format!(
+                    "if {name} == nil then {name} = {} end",
+                    hole(sort)
+                ));
             }
             (6, _) => self.line(&format!("{name} = {}", hole(sort))),
             (8 | 9, _) => {
@@ -309,7 +367,12 @@ impl Writer<'_> {
                     "3, 1",
                     "math.maxinteger - 1, math.huge",
                 ]);
-                self.block(&format!("for {name} = {bounds} do"), &[(&name, Number)], depth, true);
+                self.block(
+                    &format!("for {name} = {bounds} do"),
+                    &[(&name, Number)],
+                    depth,
+                    true,
+                );
                 return self.line("end");
             }
             (11, _) => {
@@ -324,12 +387,18 @@ impl Writer<'_> {
             }
             (12, _) => {
                 self.line(&format!("local {name} = {{ own = {} }}", hole(sort)));
-                self.line(&format!("if $B then {name}.own = {} else {name}[1] = $N end", hole(sort)));
+                self.line(&format!(
+                    "if $B then {name}.own = {} else {name}[1] = $N end",
+                    hole(sort)
+                ));
                 return self.locals.extend([(format!("{name}.own"), sort)]);
             }
             (13, _) => {
                 self.line(&format!("local {name} = {}", hole(sort)));
-                self.line(&format!("local function change(c) if c then return end {name} = {} end", hole(sort)));
+                self.line(&format!(
+                    "local function change(c) if c then return end {name} = {} end",
+                    hole(sort)
+                ));
                 self.line("change($B)");
             }
             _ => self.line(&format!("local {name} = {}", hole(sort))),

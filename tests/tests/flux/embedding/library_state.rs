@@ -33,10 +33,17 @@ const SAMPLE_ROWS: usize = 50;
 #[test]
 fn a_version_1_state_of_every_function_still_opens() {
     let bars = whole(&on_examples(r#"read("BTC-USD.csv").head(100)"#)).unwrap();
-    let expected = whole(&on_examples(LIBRARY).table("t", bars.schema(), vec![bars.clone()])).unwrap();
-    let query = on_examples(LIBRARY).schema("t", bars.schema(), 1000).compile_resumable().unwrap();
+    let expected =
+        whole(&on_examples(LIBRARY).table("t", bars.schema(), vec![bars.clone()])).unwrap();
+    let query = on_examples(LIBRARY)
+        .schema("t", bars.schema(), 1000)
+        .compile_resumable()
+        .unwrap();
     let path = repository().join("tests/samples/library-state-1.bin");
     let mut stream = query.restore(&std::fs::read(path).unwrap()).unwrap();
-    let [rest, expected] = [bars, expected].map(|batch| batch.slice(SAMPLE_ROWS, batch.num_rows() - SAMPLE_ROWS));
-    assert!(concat_batches(&query.schema(), &push(&mut stream, &rest).unwrap()).unwrap() == expected);
+    let [rest, expected] =
+        [bars, expected].map(|batch| batch.slice(SAMPLE_ROWS, batch.num_rows() - SAMPLE_ROWS));
+    assert!(
+        concat_batches(&query.schema(), &push(&mut stream, &rest).unwrap()).unwrap() == expected
+    );
 }

@@ -25,12 +25,19 @@ pub fn push(stream: &mut Stream, batch: &RecordBatch) -> Result<Vec<RecordBatch>
 }
 
 pub fn whole(compiler: &Compiler) -> Result<RecordBatch, Error> {
-    let (schema, batches) = compiler.compile()?.run(Output::Memory, &Control::new())?.tables.remove(0);
+    let (schema, batches) = compiler
+        .compile()?
+        .run(Output::Memory, &Control::new())?
+        .tables
+        .remove(0);
     Ok(concat_batches(&schema, &batches).unwrap())
 }
 
 pub fn on_examples(program: &str) -> Compiler {
-    Compiler::new().allow_files(|_| true).data_dir(repository().join("examples/data")).expression(program)
+    Compiler::new()
+        .allow_files(|_| true)
+        .data_dir(repository().join("examples/data"))
+        .expression(program)
 }
 
 fn trades() -> RecordBatch {
@@ -51,18 +58,31 @@ fn declared(case: &Case, settings: Settings) -> Result<Resumable, Error> {
 /// Most generated verbs look ahead, so each step takes the first seed whose verb does not.
 fn resumable_program(recipe: &Recipe) -> Case {
     let is_resumable = |recipe: &Recipe| declared(&program(recipe), Settings::JUDGE).is_ok();
-    let bare = |seed| Recipe { seed, steps: Vec::new(), ..recipe.clone() };
-    let mut found = (0..).map(|more| bare(recipe.seed.wrapping_add(more))).find(is_resumable).unwrap();
+    let bare = |seed| Recipe {
+        seed,
+        steps: Vec::new(),
+        ..recipe.clone()
+    };
+    let mut found = (0..)
+        .map(|more| bare(recipe.seed.wrapping_add(more)))
+        .find(is_resumable)
+        .unwrap();
     for &(seed, depth) in &recipe.steps {
-        let longer =
-            |more| Recipe { steps: [&found.steps[..], &[(seed.wrapping_add(more), depth)]].concat(), ..found.clone() };
+        let longer = |more| Recipe {
+            steps: [&found.steps[..], &[(seed.wrapping_add(more), depth)]].concat(),
+            ..found.clone()
+        };
         found = (0..20).map(longer).find(is_resumable).unwrap_or(found);
     }
     program(&found)
 }
 
 /// Pushes the batches in pieces, and now and then moves the stream to another of the `queries`.
-fn in_pieces(queries: &[Resumable], batches: &[RecordBatch], dice: &mut Dice) -> Result<(RecordBatch, usize), Error> {
+fn in_pieces(
+    queries: &[Resumable],
+    batches: &[RecordBatch],
+    dice: &mut Dice,
+) -> Result<(RecordBatch, usize), Error> {
     let (mut stream, mut rows) = (queries[0].start(), Vec::new());
     for mut rest in batches.iter().cloned() {
         loop {
@@ -78,13 +98,22 @@ fn in_pieces(queries: &[Resumable], batches: &[RecordBatch], dice: &mut Dice) ->
             }
         }
     }
-    Ok((concat_batches(&queries[0].schema(), &rows).unwrap(), stream.save()?.len()))
+    Ok((
+        concat_batches(&queries[0].schema(), &rows).unwrap(),
+        stream.save()?.len(),
+    ))
 }
 
 #[test]
 fn generated_programs_give_the_same_bytes_in_pieces() {
     let (ran, had_state) = (Tally::default(), Tally::default());
-    let stateless = on_trades(r#"read("t")"#).compile_resumable().unwrap().start().save().unwrap().len();
+    let stateless = on_trades(r#"read("t")"#)
+        .compile_resumable()
+        .unwrap()
+        .start()
+        .save()
+        .unwrap()
+        .len();
     for_all(
         60,
         Size::Small,
@@ -92,15 +121,22 @@ fn generated_programs_give_the_same_bytes_in_pieces() {
         |case, mut dice| {
             let expected = whole(&case.compiler(Settings::JUDGE));
             ran.add(expected.is_ok());
-            let Ok(expected) = expected else { return Ok(()) };
-            let queries = [Settings::any_fast(&mut dice, 0), Settings::JUDGE].map(|settings| declared(case, settings));
+            let Ok(expected) = expected else {
+                return Ok(());
+            };
+            let queries = [Settings::any_fast(&mut dice, 0), Settings::JUDGE]
+                .map(|settings| declared(case, settings));
             let outcome = queries
                 .into_iter()
                 .collect::<Result<Vec<_>, _>>()
                 .and_then(|queries| in_pieces(&queries, &case.tables[0].1.batches, &mut dice));
             let (found, saved_bytes) = outcome.map_err(|error| error.to_string())?;
             had_state.add(saved_bytes > stateless);
-            if found == expected { Ok(()) } else { Err("the pieces give other rows".to_owned()) }
+            if found == expected {
+                Ok(())
+            } else {
+                Err("the pieces give other rows".to_owned())
+            }
         },
     );
     ran.expect(70, "programs ran");
@@ -116,12 +152,23 @@ fn every_sort_of_state_survives_any_cut() {
         r#"read("t").asofJoin(read("quotes.csv"), key: time, by: symbol).distinct(bid, maxGroups: 2000).bid"#,
     ];
     for program in programs {
-        let expected = whole(&on_examples(program).table("t", trades.schema(), vec![trades.clone()])).unwrap();
-        let queries = [Settings::FAST, Settings::JUDGE]
-            .map(|settings| settings.apply(on_trades(program)).compile_resumable().unwrap());
+        let expected =
+            whole(&on_examples(program).table("t", trades.schema(), vec![trades.clone()])).unwrap();
+        let queries = [Settings::FAST, Settings::JUDGE].map(|settings| {
+            settings
+                .apply(on_trades(program))
+                .compile_resumable()
+                .unwrap()
+        });
         for seed in 0..10 {
             assert!(
-                in_pieces(&queries, std::slice::from_ref(&trades), &mut Dice::new(seed)).unwrap().0 == expected,
+                in_pieces(
+                    &queries,
+                    std::slice::from_ref(&trades),
+                    &mut Dice::new(seed)
+                )
+                .unwrap()
+                .0 == expected,
                 "{program}"
             );
         }
@@ -131,12 +178,21 @@ fn every_sort_of_state_survives_any_cut() {
 /// The sample was saved by another process, and is never rewritten: every later release must open it.
 #[test]
 fn a_version_1_state_still_opens() {
-    let (trades, query) = (trades(), on_trades(EVERY_STATE).compile_resumable().unwrap());
-    let expected = whole(&on_examples(EVERY_STATE).table("t", trades.schema(), vec![trades.clone()])).unwrap();
-    let mut stream = query.restore(&std::fs::read(repository().join("tests/samples/state-1.bin")).unwrap()).unwrap();
+    let (trades, query) = (
+        trades(),
+        on_trades(EVERY_STATE).compile_resumable().unwrap(),
+    );
+    let expected =
+        whole(&on_examples(EVERY_STATE).table("t", trades.schema(), vec![trades.clone()])).unwrap();
+    let mut stream = query
+        .restore(&std::fs::read(repository().join("tests/samples/state-1.bin")).unwrap())
+        .unwrap();
     assert_eq!(stream.rows_pushed(), SAMPLE_ROWS as u64);
     let rest = |batch: &RecordBatch| batch.slice(SAMPLE_ROWS, batch.num_rows() - SAMPLE_ROWS);
-    assert!(concat_batches(&query.schema(), &push(&mut stream, &rest(&trades)).unwrap()).unwrap() == rest(&expected));
+    assert!(
+        concat_batches(&query.schema(), &push(&mut stream, &rest(&trades)).unwrap()).unwrap()
+            == rest(&expected)
+    );
 }
 
 fn saved_sample(query: &Resumable) -> Vec<u8> {
@@ -170,7 +226,11 @@ fn state_with_a_forged_checksum_cannot_crash_a_stream() {
         forged[at] ^= 0x47;
         forged.extend(blake3::hash(&forged).as_bytes());
         match query.restore(&forged) {
-            Ok(mut stream) => assert!(push(&mut stream, &next).err().is_none_or(|error| error.code().is_data_fault())),
+            Ok(mut stream) => assert!(
+                push(&mut stream, &next)
+                    .err()
+                    .is_none_or(|error| error.code().is_data_fault())
+            ),
             Err(_) => refused += 1,
         }
     }
@@ -179,17 +239,35 @@ fn state_with_a_forged_checksum_cannot_crash_a_stream() {
 
 #[test]
 fn state_belongs_to_one_program_with_its_parameters_and_tables() {
-    let program = "param n = 3\nread(\"t\").semiJoin(read(\"u\"), key: size).select(y: ema(price, n))";
+    let program =
+        "param n = 3\nread(\"t\").semiJoin(read(\"u\"), key: size).select(y: ema(price, n))";
     let compile = |program: &str, n: &str, size: i64| {
         let u = record_batch!(("size", Int64, [100, size])).unwrap();
-        on_trades(program).table("u", u.schema(), vec![u]).set("n", n).compile_resumable().unwrap()
+        on_trades(program)
+            .table("u", u.schema(), vec![u])
+            .set("n", n)
+            .compile_resumable()
+            .unwrap()
     };
     let saved = saved_sample(&compile(program, "3", 200));
-    assert!(compile(&format!("// A remark.\n{}", program.replace(", ", ",")), "3", 200).restore(&saved).is_ok());
-    for other in
-        [compile(&program.replace("ema", "rma"), "3", 200), compile(program, "4", 200), compile(program, "3", 300)]
-    {
-        assert!(refusal(other.restore(&saved), Code::ErrSource).ends_with("it belongs to another program"));
+    assert!(
+        compile(
+            &format!("// A remark.\n{}", program.replace(", ", ",")),
+            "3",
+            200
+        )
+        .restore(&saved)
+        .is_ok()
+    );
+    for other in [
+        compile(&program.replace("ema", "rma"), "3", 200),
+        compile(program, "4", 200),
+        compile(program, "3", 300),
+    ] {
+        assert!(
+            refusal(other.restore(&saved), Code::ErrSource)
+                .ends_with("it belongs to another program")
+        );
     }
 }
 
@@ -205,11 +283,19 @@ fn a_query_that_looks_ahead_cannot_be_resumed() {
         r#"concat(read("trades.csv"))"#,
         "size.sum()",
     ];
-    let others =
-        [r#"read("trades.csv")"#, r#"read("companies.csv").semiJoin(read("t"), key: symbol)"#].map(String::from);
-    for program in verbs.map(|verb| format!("read(\"t\").{verb}")).into_iter().chain(others) {
+    let others = [
+        r#"read("trades.csv")"#,
+        r#"read("companies.csv").semiJoin(read("t"), key: symbol)"#,
+    ]
+    .map(String::from);
+    for program in verbs
+        .map(|verb| format!("read(\"t\").{verb}"))
+        .into_iter()
+        .chain(others)
+    {
         assert!(
-            refusal(on_trades(&program).compile_resumable(), Code::ErrArg).contains("cannot be resumed"),
+            refusal(on_trades(&program).compile_resumable(), Code::ErrArg)
+                .contains("cannot be resumed"),
             "{program}"
         );
     }
@@ -219,7 +305,11 @@ fn a_query_that_looks_ahead_cannot_be_resumed() {
 fn a_refused_batch_changes_nothing_and_a_fault_ends_the_stream() {
     let bars = whole(&on_examples(r#"read("BTC-USD.csv")"#)).unwrap();
     let program = r#"series("X").assert(rowIndex() < 8, "too many").select(y: cumSum(close))"#;
-    let query = Compiler::new().schema("X", bars.schema(), 20).expression(program).compile_resumable().unwrap();
+    let query = Compiler::new()
+        .schema("X", bars.schema(), 20)
+        .expression(program)
+        .compile_resumable()
+        .unwrap();
     let mut stream = query.start();
     push(&mut stream, &bars.slice(0, 5)).unwrap();
     let saved = stream.save().unwrap();
@@ -229,7 +319,13 @@ fn a_refused_batch_changes_nothing_and_a_fault_ends_the_stream() {
     assert_eq!(stream.save().unwrap(), saved);
 
     assert!(refusal(push(&mut stream, &bars.slice(5, 5)), Code::ErrAssert).contains("row 9"));
-    assert!(refusal(push(&mut stream, &bars.slice(10, 1)), Code::ErrAssert).starts_with("an earlier push failed"));
+    assert!(
+        refusal(push(&mut stream, &bars.slice(10, 1)), Code::ErrAssert)
+            .starts_with("an earlier push failed")
+    );
     refusal(stream.save(), Code::ErrAssert);
-    assert_eq!(push(&mut query.restore(&saved).unwrap(), &bars.slice(5, 3)).unwrap()[0].num_rows(), 3);
+    assert_eq!(
+        push(&mut query.restore(&saved).unwrap(), &bars.slice(5, 3)).unwrap()[0].num_rows(),
+        3
+    );
 }

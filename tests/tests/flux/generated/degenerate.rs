@@ -8,7 +8,10 @@ const TABLE: &str = r#"let all = table({ k: [1, 1, 2], x: [1.0, 2.0, 4.0], s: ["
 /// A table that the compiler sees through, and an equal one that it does not.
 const TWINS: &[(&str, &str)] = &[
     ("all.where(false)", "all.where(x > 9)"),
-    ("all.where(isNa(k)).compact()", "all.where(k * k > 9).compact()"),
+    (
+        "all.where(isNa(k)).compact()",
+        "all.where(k * k > 9).compact()",
+    ),
     ("all.head(0)", "all.where(x > 9).head(3)"),
     ("all.where(true)", "all.where(x < 9)"),
     (
@@ -80,14 +83,25 @@ const USES: &[&str] = &[
 fn a_table_that_the_compiler_sees_through_gives_the_same_results() {
     let outcome = |table: &str, used: &str, settings: Settings| {
         let program = format!("{TABLE}\nlet t = {table}\n{used}");
-        let query = settings.apply(Compiler::new().expression(&program)).compile();
+        let query = settings
+            .apply(Compiler::new().expression(&program))
+            .compile();
         let query = query.unwrap_or_else(|error| panic!("{error}"));
-        printed(&query, Format::Json).map(|(text, _)| text).map_err(|error| error.code())
+        printed(&query, Format::Json)
+            .map(|(text, _)| text)
+            .map_err(|error| error.code())
     };
-    for ((clear, opaque), used) in TWINS.iter().flat_map(|twins| USES.iter().map(move |used| (twins, used))) {
+    for ((clear, opaque), used) in TWINS
+        .iter()
+        .flat_map(|twins| USES.iter().map(move |used| (twins, used)))
+    {
         let expected = outcome(opaque, used, Settings::JUDGE);
         for settings in [Settings::JUDGE, Settings::FAST] {
-            assert_eq!(outcome(clear, used, settings), expected, "{used}, where t = {clear}, with {settings}");
+            assert_eq!(
+                outcome(clear, used, settings),
+                expected,
+                "{used}, where t = {clear}, with {settings}"
+            );
         }
     }
 }

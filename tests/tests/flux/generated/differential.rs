@@ -23,19 +23,33 @@ fn compare(case: &Case, (mut dice, rows): (Dice, usize), tallies: &Tallies) -> R
     let judged = match case.compiler(Settings::JUDGE).compile() {
         Ok(query) => digest(&query),
         Err(error) => {
-            tallies.compiled.miss(format!("{:?}\n{}", error.diagnostics()[0], case.program));
+            tallies
+                .compiled
+                .miss(format!("{:?}\n{}", error.diagnostics()[0], case.program));
             return Ok(());
         }
     };
     tallies.compiled.add(true);
     let threaded = Settings::any_fast(&mut dice, rows);
-    let mut all = vec![threaded, Settings { threads: dice.pick(&[1, 2, 4]), ..Settings::FAST }];
+    let mut all = vec![
+        threaded,
+        Settings {
+            threads: dice.pick(&[1, 2, 4]),
+            ..Settings::FAST
+        },
+    ];
     // Only a fault needs the same morsels on one thread, to show that threads do not change it.
-    all.extend(judged.is_err().then_some(Settings { threads: 1, ..threaded }));
+    all.extend(judged.is_err().then_some(Settings {
+        threads: 1,
+        ..threaded
+    }));
 
     let mut outcomes = Vec::new();
     for settings in &all {
-        let query = case.compiler(*settings).compile().map_err(|error| format!("only {settings} gives\n{error}"))?;
+        let query = case
+            .compiler(*settings)
+            .compile()
+            .map_err(|error| format!("only {settings} gives\n{error}"))?;
         let outcome = digest(&query);
         let agrees = match (&judged, &outcome) {
             (Ok(expected), found) => found.as_ref().is_ok_and(|found| found == expected),
@@ -43,29 +57,52 @@ fn compare(case: &Case, (mut dice, rows): (Dice, usize), tallies: &Tallies) -> R
             (Err(_), Err(fault)) => fault.code().is_data_fault(),
         };
         if !agrees {
-            return Err(format!("the judge gives {}\nbut {settings} gives {}", describe(&judged), describe(&outcome)));
+            return Err(format!(
+                "the judge gives {}\nbut {settings} gives {}",
+                describe(&judged),
+                describe(&outcome)
+            ));
         }
         if outcomes.is_empty() {
             let report = query.run(Output::Memory, &Control::new());
-            let has_rows = report.is_ok_and(|report| report.tables[0].1.iter().any(|batch| batch.num_rows() > 0));
+            let has_rows = report
+                .is_ok_and(|report| report.tables[0].1.iter().any(|batch| batch.num_rows() > 0));
             tallies.gave_rows.add(judged.is_ok() && has_rows);
         }
         outcomes.push(outcome);
     }
     let differ = |a: usize, b: usize| {
         let (first, second) = (describe(&outcomes[a]), describe(&outcomes[b]));
-        if first == second { Ok(()) } else { Err(format!("{} gives {first}\nbut {} gives {second}", all[a], all[b])) }
+        if first == second {
+            Ok(())
+        } else {
+            Err(format!(
+                "{} gives {first}\nbut {} gives {second}",
+                all[a], all[b]
+            ))
+        }
     };
     if outcomes[0].is_ok() && outcomes[1].is_ok() {
         differ(0, 1)?;
     }
-    if judged.is_err() { differ(0, 2) } else { Ok(()) }
+    if judged.is_err() {
+        differ(0, 2)
+    } else {
+        Ok(())
+    }
 }
 
 fn check(cases: u32, size: Size) -> Tallies {
     let tallies = Tallies::default();
-    let make = |recipe: &Recipe| (program(recipe), (Dice::new(!recipe.seed), recipe.rows[0].max(recipe.rows[1])));
-    for_all(cases, size, make, |case, rest| compare(case, rest, &tallies));
+    let make = |recipe: &Recipe| {
+        (
+            program(recipe),
+            (Dice::new(!recipe.seed), recipe.rows[0].max(recipe.rows[1])),
+        )
+    };
+    for_all(cases, size, make, |case, rest| {
+        compare(case, rest, &tallies)
+    });
     tallies
 }
 
@@ -78,7 +115,9 @@ fn engines_agree_on_small_tables() {
 
 #[test]
 fn engines_agree_on_large_tables() {
-    check(3, Size::Large).gave_rows.expect(50, "programs gave rows");
+    check(3, Size::Large)
+        .gave_rows
+        .expect(50, "programs gave rows");
 }
 
 /// The later rows replace the text in state and then go nowhere, while the earlier ones are still reading it.
@@ -87,7 +126,8 @@ fn text_that_state_has_replaced_outlives_its_readers() {
     use flux::arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
     use std::sync::Arc;
     let batch = |letter: &str, kept: i64| {
-        let text = StringArray::from_iter((0..300).map(|row| (row == 0).then(|| letter.repeat(3000))));
+        let text =
+            StringArray::from_iter((0..300).map(|row| (row == 0).then(|| letter.repeat(3000))));
         RecordBatch::try_from_iter([
             ("s", Arc::new(text) as ArrayRef),
             ("k", Arc::new(Int64Array::from(vec![kept; 300]))),
@@ -95,14 +135,28 @@ fn text_that_state_has_replaced_outlives_its_readers() {
         .unwrap()
     };
     let batches = vec![batch("a", 1), batch("b", 0), batch("c", 0)];
-    for start in ["crossJoin(table({ a: [1] })).derive(f, fillForward(s))", "derive(f, fillForward(s)).head(450)"] {
+    for start in [
+        "crossJoin(table({ a: [1] })).derive(f, fillForward(s))",
+        "derive(f, fillForward(s)).head(450)",
+    ] {
         let program = format!(
             r#"read("t").{start}.where(k == 1).select({{ f, j: [k, k, k] }}).explode(j).select(u: lower(upper(f)))"#
         );
-        let compiler = flux::Compiler::new().table("t", batches[0].schema(), batches.clone()).expression(program);
-        let [plain, threaded] = [Settings::JUDGE, Settings { threads: 3, ..Settings::FAST }]
-            .map(|settings| settings.apply(compiler.clone()).compile().unwrap());
+        let compiler = flux::Compiler::new()
+            .table("t", batches[0].schema(), batches.clone())
+            .expression(program);
+        let [plain, threaded] = [
+            Settings::JUDGE,
+            Settings {
+                threads: 3,
+                ..Settings::FAST
+            },
+        ]
+        .map(|settings| settings.apply(compiler.clone()).compile().unwrap());
         let expected = digest(&plain).unwrap();
-        assert!((0..5).all(|_| digest(&threaded).unwrap() == expected), "{start}");
+        assert!(
+            (0..5).all(|_| digest(&threaded).unwrap() == expected),
+            "{start}"
+        );
     }
 }

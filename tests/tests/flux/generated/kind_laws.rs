@@ -23,14 +23,23 @@ fn dim() -> impl Strategy<Value = Dim> {
         price.with_axis(Axis::Distance),
         price,
     ];
-    let factor = (prop::sample::select(simple), prop_oneof![Just(Exponent::from(1)), exponent()]);
+    let factor = (
+        prop::sample::select(simple),
+        prop_oneof![Just(Exponent::from(1)), exponent()],
+    );
     prop::collection::vec(factor, 0..4).prop_map(|factors| {
-        factors.iter().fold(Dim::NONE, |all, (dim, power)| times(&all, &dim.power(*power).unwrap()))
+        factors.iter().fold(Dim::NONE, |all, (dim, power)| {
+            times(&all, &dim.power(*power).unwrap())
+        })
     })
 }
 
 fn repr() -> impl Strategy<Value = Repr> {
-    prop_oneof![Just(Repr::Int), Just(Repr::Float), (0u8..10).prop_map(Repr::Decimal)]
+    prop_oneof![
+        Just(Repr::Int),
+        Just(Repr::Float),
+        (0u8..10).prop_map(Repr::Decimal)
+    ]
 }
 
 fn times(a: &Dim, b: &Dim) -> Dim {

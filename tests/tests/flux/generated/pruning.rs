@@ -1,7 +1,9 @@
 //! Skipping row groups and partitions never changes a result, whatever the statistics leave out.
 
 use flux::{Control, Output};
-use flux_tests::{Case, Dice, Domain, Recipe, Settings, Size, Table, Tally, Ty, for_all, plain_batch};
+use flux_tests::{
+    Case, Dice, Domain, Recipe, Settings, Size, Table, Tally, Ty, for_all, plain_batch,
+};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
@@ -59,11 +61,20 @@ fn mask(dice: &mut Dice, depth: usize) -> String {
         0 => dice.pick(&TESTS).to_owned(),
         1..=3 => {
             let comparison = dice.pick(&["<", "<=", ">", ">=", "==", "!="]);
-            format!("{} {comparison} {}", dice.pick(&NUMBERS), dice.pick(&["0", "1", "-1", "5", "0.5", "30", "150"]))
+            format!(
+                "{} {comparison} {}",
+                dice.pick(&NUMBERS),
+                dice.pick(&["0", "1", "-1", "5", "0.5", "30", "150"])
+            )
         }
         4 => format!("not ({})", mask(dice, depth - 1)),
         5 => format!("fill({}, {})", mask(dice, depth - 1), dice.percent(50)),
-        _ => format!("({}) {} ({})", mask(dice, depth - 1), dice.pick(&["and", "and", "or"]), mask(dice, depth - 1)),
+        _ => format!(
+            "({}) {} ({})",
+            mask(dice, depth - 1),
+            dice.pick(&["and", "and", "or"]),
+            mask(dice, depth - 1)
+        ),
     }
 }
 
@@ -74,22 +85,32 @@ fn parquet(dice: &mut Dice, rows: usize) -> Vec<u8> {
     let mut table = Table::numbered("id", rows);
     for (name, ty) in COLUMNS {
         let is_wild = matches!(ty, Ty::Float | Ty::Str) && dice.percent(50);
-        let domain = if is_wild { Domain::wild(dice, ty, rows) } else { Domain::tame(dice, ty, rows) };
+        let domain = if is_wild {
+            Domain::wild(dice, ty, rows)
+        } else {
+            Domain::tame(dice, ty, rows)
+        };
         table = table.with(name, ty, domain.cells(dice, rows));
         if dice.percent(15) {
-            properties = properties.set_column_statistics_enabled(name.into(), EnabledStatistics::None);
+            properties =
+                properties.set_column_statistics_enabled(name.into(), EnabledStatistics::None);
         }
     }
     let batch = plain_batch(&table, dice.percent(50));
-    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
+    let mut writer =
+        ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
     writer.write(&batch).unwrap();
     writer.into_inner().unwrap()
 }
 
 fn case(recipe: &Recipe) -> (Case, ()) {
     let mut dice = recipe.dice();
-    let file =
-        |(part, rows): (usize, usize)| (format!("t/part={part}/data.parquet").into(), parquet(&mut dice.fork(), rows));
+    let file = |(part, rows): (usize, usize)| {
+        (
+            format!("t/part={part}/data.parquet").into(),
+            parquet(&mut dice.fork(), rows),
+        )
+    };
     let files = recipe.rows.into_iter().enumerate().map(file).collect();
     let mask = mask(&mut Dice::new(recipe.steps[0].0), recipe.steps[0].1);
     // The later forms look at rows that the mask blanks, or count them.
@@ -99,7 +120,14 @@ fn case(recipe: &Recipe) -> (Case, ()) {
         2 => format!("let t = read(\"t\")\n{{ kept: t.where({mask}).count(), all: t.id.sum() }}"),
         _ => format!("read(\"t\").where({mask})"),
     };
-    (Case { program, files, ..Case::default() }, ())
+    (
+        Case {
+            program,
+            files,
+            ..Case::default()
+        },
+        (),
+    )
 }
 
 #[test]
@@ -109,14 +137,30 @@ fn pruned_equals_unpruned() {
         let folder = tempfile::tempdir().unwrap();
         case.write_files(folder.path());
         let run = |settings| {
-            let query = case.compiler(settings).allow_files(|_| true).data_dir(folder.path()).compile();
-            query.and_then(|query| query.run(Output::Digest, &Control::new())).map_err(|error| error.to_string())
+            let query = case
+                .compiler(settings)
+                .allow_files(|_| true)
+                .data_dir(folder.path())
+                .compile();
+            query
+                .and_then(|query| query.run(Output::Digest, &Control::new()))
+                .map_err(|error| error.to_string())
         };
-        let (plain, pruned) = (run(Settings::JUDGE)?, run(Settings { threads: 2, ..Settings::FAST })?);
+        let (plain, pruned) = (
+            run(Settings::JUDGE)?,
+            run(Settings {
+                threads: 2,
+                ..Settings::FAST
+            })?,
+        );
         assert_eq!(plain.stats.row_groups_read, plain.stats.row_groups_total);
         skipped_groups.add(pruned.stats.row_groups_read < pruned.stats.row_groups_total);
         skipped_files.add(pruned.stats.files_read < plain.stats.files_read);
-        if plain.digest == pruned.digest { Ok(()) } else { Err("pruning changes the result".to_owned()) }
+        if plain.digest == pruned.digest {
+            Ok(())
+        } else {
+            Err("pruning changes the result".to_owned())
+        }
     });
     skipped_groups.expect(35, "queries skipped a row group");
     skipped_files.expect(10, "queries skipped a file");

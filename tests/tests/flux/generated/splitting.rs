@@ -5,23 +5,41 @@ use flux::{Compiler, Control, Error, Output};
 use flux_tests::{Case, Dice, Recipe, Settings, Size, Tally, for_all, program};
 
 fn in_shares(split: &Split, count: u64) -> Result<String, Error> {
-    let share = |index| Ok(split.share(index, count, |same| same)?.run(Output::Memory, &Control::new())?.tables);
+    let share = |index| {
+        Ok(split
+            .share(index, count, |same| same)?
+            .run(Output::Memory, &Control::new())?
+            .tables)
+    };
     let merge = split.merge((0..count).map(share).collect::<Result<_, Error>>()?)?;
     Ok(merge.run(Output::Digest, &Control::new())?.digest.unwrap())
 }
 
 fn whole(compiler: &Compiler) -> Result<String, Error> {
-    Ok(compiler.compile()?.run(Output::Digest, &Control::new())?.digest.unwrap())
+    Ok(compiler
+        .compile()?
+        .run(Output::Digest, &Control::new())?
+        .digest
+        .unwrap())
 }
 
 /// Gives whether it was split.
 fn compare(case: &Case, settings: Settings, count: u64) -> Result<bool, String> {
-    let Ok(split) = Split::new(&case.compiler(settings)) else { return Ok(false) };
-    match (whole(&case.compiler(Settings::JUDGE)), in_shares(&split, count)) {
+    let Ok(split) = Split::new(&case.compiler(settings)) else {
+        return Ok(false);
+    };
+    match (
+        whole(&case.compiler(Settings::JUDGE)),
+        in_shares(&split, count),
+    ) {
         (Ok(expected), Ok(found)) if expected == found => Ok(true),
         // The optimizer may spare a fault in a value that no result needs.
-        (Err(_), found) if found.is_err() || whole(&case.compiler(Settings::FAST)).is_ok() => Ok(true),
-        (expected, found) => Err(format!("whole, it gives {expected:?}\nbut in {count} shares {found:?}")),
+        (Err(_), found) if found.is_err() || whole(&case.compiler(Settings::FAST)).is_ok() => {
+            Ok(true)
+        }
+        (expected, found) => Err(format!(
+            "whole, it gives {expected:?}\nbut in {count} shares {found:?}"
+        )),
     }
 }
 
@@ -29,11 +47,16 @@ fn compare(case: &Case, settings: Settings, count: u64) -> Result<bool, String> 
 fn generated_programs_give_the_same_bytes_in_shares() {
     let was_split = Tally::default();
     // Few long programs can be split.
-    let short =
-        |recipe: &Recipe| Recipe { steps: recipe.steps[..recipe.steps.len().min(2)].to_vec(), ..recipe.clone() };
+    let short = |recipe: &Recipe| Recipe {
+        steps: recipe.steps[..recipe.steps.len().min(2)].to_vec(),
+        ..recipe.clone()
+    };
     let make = |recipe: &Recipe| (program(&short(recipe)), Dice::new(!recipe.seed));
     for_all(200, Size::Small, make, |case, mut dice| {
-        let settings = Settings { engine: flux::Engine::Vm, ..dice.pick(&[Settings::JUDGE, Settings::FAST]) };
+        let settings = Settings {
+            engine: flux::Engine::Vm,
+            ..dice.pick(&[Settings::JUDGE, Settings::FAST])
+        };
         compare(case, settings, dice.pick(&[1, 2, 3, 5])).map(|split| was_split.add(split))
     });
     was_split.expect(20, "programs were split");
@@ -47,7 +70,10 @@ let bySymbol = t.groupBy(symbol, maxGroups: 20)
 
 fn compiler(result: &str) -> Compiler {
     let data = flux_tests::repository().join("examples/data");
-    Compiler::new().allow_files(|_| true).data_dir(data).expression(format!("{TABLES}{result}"))
+    Compiler::new()
+        .allow_files(|_| true)
+        .data_dir(data)
+        .expression(format!("{TABLES}{result}"))
 }
 
 #[test]
@@ -69,12 +95,19 @@ fn everyday_work_is_split() {
         "read(\"quotes.csv\").asofJoin(t, key: time, by: symbol)",
         "{ a: bySymbol.agg({ n: count() }), b: t.groupBy({ symbol, big: size > 100 }, maxGroups: 40).agg({ n: count() }) }",
     ];
-    for (result, is_by_key) in
-        by_rows.map(|result| (result, false)).into_iter().chain(by_key.map(|result| (result, true)))
+    for (result, is_by_key) in by_rows
+        .map(|result| (result, false))
+        .into_iter()
+        .chain(by_key.map(|result| (result, true)))
     {
-        let split = Split::new(&compiler(result)).unwrap_or_else(|error| panic!("{result}\n{error}"));
+        let split =
+            Split::new(&compiler(result)).unwrap_or_else(|error| panic!("{result}\n{error}"));
         assert_eq!(split.is_by_key(), is_by_key, "{result}");
-        assert_eq!(in_shares(&split, 3).unwrap(), whole(&compiler(result)).unwrap(), "{result}");
+        assert_eq!(
+            in_shares(&split, 3).unwrap(),
+            whole(&compiler(result)).unwrap(),
+            "{result}"
+        );
     }
 }
 
@@ -84,33 +117,61 @@ fn work_across_keys_is_refused_with_its_reason() {
         ("t.derive(e, ema(price, 5))", "`e` is a sum, a window"),
         ("sum(t.price)", "its result is a sum"),
         ("t.sortBy(price)", "sorts all the rows"),
-        ("t.derive(next, lead(price))", "`next` sorts all the rows, or looks from one to another"),
-        ("u.join(t, key: symbol, maxFanout: 2000)", "right side of a join"),
+        (
+            "t.derive(next, lead(price))",
+            "`next` sorts all the rows, or looks from one to another",
+        ),
+        (
+            "u.join(t, key: symbol, maxFanout: 2000)",
+            "right side of a join",
+        ),
         ("t.concat(t)", "end to end"),
-        ("t.groupBy(symbol, maxGroups: 2, overflow: Drop).agg({ n: count() })", "`overflow: Drop`"),
-        ("t.derive(top, max(bySymbol.agg({ n: count() }).n))", "`top` brings values from several groups back"),
+        (
+            "t.groupBy(symbol, maxGroups: 2, overflow: Drop).agg({ n: count() })",
+            "`overflow: Drop`",
+        ),
+        (
+            "t.derive(top, max(bySymbol.agg({ n: count() }).n))",
+            "`top` brings values from several groups back",
+        ),
         (
             "{ a: bySymbol.agg({ n: count() }), b: t.groupBy(size, maxGroups: 999).agg({ n: count() }) }",
             "no key in common",
         ),
         ("1 + 1", "reads no table"),
     ] {
-        let error = Split::new(&compiler(result)).err().unwrap_or_else(|| panic!("{result} was split"));
+        let error = Split::new(&compiler(result))
+            .err()
+            .unwrap_or_else(|| panic!("{result} was split"));
         assert!(error.to_string().contains(reason), "{result}\n{error}");
     }
 }
 
 #[test]
 fn a_cap_holds_for_the_shares_together() {
-    let split = Split::new(&compiler("t.groupBy(size, maxGroups: 3).agg({ n: count() })")).unwrap();
-    assert_eq!(in_shares(&split, 64).unwrap_err().code(), flux::Code::ErrCap);
+    let split = Split::new(&compiler(
+        "t.groupBy(size, maxGroups: 3).agg({ n: count() })",
+    ))
+    .unwrap();
+    assert_eq!(
+        in_shares(&split, 64).unwrap_err().code(),
+        flux::Code::ErrCap
+    );
 }
 
 #[test]
 fn a_share_needs_memory_for_its_own_keys_only() {
-    let many = compiler("read(\"trades.csv\", maxRows: 9000000).groupBy(time, maxGroups: 8000000).agg({ n: count() })");
-    let bound =
-        |count| Split::new(&many).unwrap().share(0, count, |same| same).unwrap().memory_bound(&Output::Memory).unwrap();
+    let many = compiler(
+        "read(\"trades.csv\", maxRows: 9000000).groupBy(time, maxGroups: 8000000).agg({ n: count() })",
+    );
+    let bound = |count| {
+        Split::new(&many)
+            .unwrap()
+            .share(0, count, |same| same)
+            .unwrap()
+            .memory_bound(&Output::Memory)
+            .unwrap()
+    };
     assert!(bound(8) < bound(1) / 4);
 }
 
@@ -118,13 +179,25 @@ fn a_share_needs_memory_for_its_own_keys_only() {
 fn a_held_result_has_the_digest_of_its_run() {
     let make = |recipe: &Recipe| (program(recipe), ());
     let same_digest = |compiler: Compiler| {
-        let Ok(query) = compiler.engine(flux::Engine::Vm).compile() else { return Ok(()) };
-        let Ok(report) = query.run(Output::Memory, &Control::new()) else { return Ok(()) };
-        let (held, run) =
-            (Held::new(&query, report.tables).write(Output::Digest), query.run(Output::Digest, &Control::new()));
-        if held.unwrap() == run.unwrap().digest { Ok(()) } else { Err("the digests differ".to_owned()) }
+        let Ok(query) = compiler.engine(flux::Engine::Vm).compile() else {
+            return Ok(());
+        };
+        let Ok(report) = query.run(Output::Memory, &Control::new()) else {
+            return Ok(());
+        };
+        let (held, run) = (
+            Held::new(&query, report.tables).write(Output::Digest),
+            query.run(Output::Digest, &Control::new()),
+        );
+        if held.unwrap() == run.unwrap().digest {
+            Ok(())
+        } else {
+            Err("the digests differ".to_owned())
+        }
     };
-    for_all(40, Size::Small, make, |case, ()| same_digest(case.compiler(Settings::FAST)));
+    for_all(40, Size::Small, make, |case, ()| {
+        same_digest(case.compiler(Settings::FAST))
+    });
     for result in [
         "[1, na]",
         "[[1.5, 2], [3, 4]]",

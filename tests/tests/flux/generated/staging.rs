@@ -8,13 +8,19 @@ use flux_tests::{Case, Recipe, Settings, Size, Tally, for_all, printed, program}
 fn compare(case: &Case, cut: u64, compared: &Tally) -> Result<(), String> {
     let lines: Vec<&str> = case.program.lines().collect();
     let cut = (cut % (lines.len() as u64 - 1)) as usize;
-    let (name, table) = lines[cut].strip_prefix("let ").and_then(|line| line.split_once(" = ")).unwrap();
+    let (name, table) = lines[cut]
+        .strip_prefix("let ")
+        .and_then(|line| line.split_once(" = "))
+        .unwrap();
     let (before, after) = (lines[..cut].join("\n"), lines[cut + 1..].join("\n"));
     // Data has no holes.
     let table = format!("({table}).compact()");
 
     let compiler = case.compiler(Settings::JUDGE);
-    let first = compiler.clone().expression(format!("{before}\n{table}")).compile();
+    let first = compiler
+        .clone()
+        .expression(format!("{before}\n{table}"))
+        .compile();
     let Ok(mut report) = first.and_then(|query| query.run(Output::Memory, &Control::new())) else {
         compared.add(false);
         return Ok(());
@@ -22,18 +28,30 @@ fn compare(case: &Case, cut: u64, compared: &Tally) -> Result<(), String> {
     let (schema, batches) = report.tables.remove(0);
     let compiler = compiler.table("staged", schema, batches);
     let [at_once, staged] = [&table, r#"read("staged")"#].map(|table| {
-        let query = compiler.clone().expression(format!("{before}\nlet {name} = {table}\n{after}")).compile();
-        query.and_then(|query| printed(&query, Format::Json)).map(|(text, _)| text).map_err(|error| error.code())
+        let query = compiler
+            .clone()
+            .expression(format!("{before}\nlet {name} = {table}\n{after}"))
+            .compile();
+        query
+            .and_then(|query| printed(&query, Format::Json))
+            .map(|(text, _)| text)
+            .map_err(|error| error.code())
     });
     compared.add(at_once.is_ok() && staged.is_ok());
     match (at_once, staged) {
         (Ok(at_once), Ok(staged)) if at_once != staged => {
-            let (a, b) = at_once.lines().zip(staged.lines()).find(|(a, b)| a != b).unwrap_or_default();
-            Err(format!("at once it gives\n{a}\nbut with `{name}` computed first it gives\n{b}"))
+            let (a, b) = at_once
+                .lines()
+                .zip(staged.lines())
+                .find(|(a, b)| a != b)
+                .unwrap_or_default();
+            Err(format!(
+                "at once it gives\n{a}\nbut with `{name}` computed first it gives\n{b}"
+            ))
         }
-        (Ok(_), Err(code)) | (Err(code), Ok(_)) => {
-            Err(format!("only one way gives {code}, with `{name}` computed first"))
-        }
+        (Ok(_), Err(code)) | (Err(code), Ok(_)) => Err(format!(
+            "only one way gives {code}, with `{name}` computed first"
+        )),
         _ => Ok(()),
     }
 }
@@ -42,6 +60,8 @@ fn compare(case: &Case, cut: u64, compared: &Tally) -> Result<(), String> {
 fn computing_a_table_first_changes_nothing() {
     let compared = Tally::default();
     let make = |recipe: &Recipe| (program(recipe), recipe.seed >> 8);
-    for_all(100, Size::Small, make, |case, cut| compare(case, cut, &compared));
+    for_all(100, Size::Small, make, |case, cut| {
+        compare(case, cut, &compared)
+    });
     compared.expect(60, "programs ran both ways");
 }

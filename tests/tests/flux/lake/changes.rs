@@ -23,7 +23,10 @@ fn analyzed() -> Desk {
 
 fn near(desk: &Desk) -> (String, usize) {
     let (text, stats) = desk.measure(NEAR, Compiler::new());
-    (text.lines().skip(1).collect::<Vec<_>>().join(";"), stats.row_groups_read)
+    (
+        text.lines().skip(1).collect::<Vec<_>>().join(";"),
+        stats.row_groups_read,
+    )
 }
 
 #[test]
@@ -36,13 +39,21 @@ fn files_that_change_or_appear_give_the_right_answer() {
     let path = desk.path("t/1/a.parquet");
     let before = fs::metadata(&path).unwrap();
     desk.write("t/1/a.parquet", &track(35));
-    File::options().write(true).open(&path).unwrap().set_modified(before.modified().unwrap()).unwrap();
+    File::options()
+        .write(true)
+        .open(&path)
+        .unwrap()
+        .set_modified(before.modified().unwrap())
+        .unwrap();
     assert_eq!(fs::metadata(&path).unwrap().len(), before.len());
     desk.write("t/3/a.parquet", &track(15));
     fs::remove_file(desk.path("t/2/a.parquet")).unwrap();
 
     assert_eq!(near(&desk).0, "1,35;3,15");
-    assert!(desk.run(&format!("EXPLAIN {NEAR}")).contains("`ANALYZE L` may prune more"));
+    assert!(
+        desk.run(&format!("EXPLAIN {NEAR}"))
+            .contains("`ANALYZE L` may prune more")
+    );
     assert!(desk.run("ANALYZE L").ends_with("2 files measured"));
     assert_eq!(near(&desk), ("1,35;3,15".to_owned(), 2));
     assert!(desk.run("ANALYZE L").ends_with("0 files measured"));
@@ -54,8 +65,15 @@ fn bounds_do_not_outlive_their_definition_and_damaged_ones_are_ignored() {
     desk.create("t/{k}", "COMPUTE d = abs(p[0] - 40)");
     assert_eq!(near(&desk).0, "1,15;2,35");
     desk.run("ANALYZE L");
-    let folder = fs::read_dir(desk.folder.path().join("analysis")).unwrap().next().unwrap().unwrap().path();
-    fs::read_dir(folder).unwrap().for_each(|entry| fs::write(entry.unwrap().path(), "FLUXBND\x01 cut").unwrap());
+    let folder = fs::read_dir(desk.folder.path().join("analysis"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
+    fs::read_dir(folder)
+        .unwrap()
+        .for_each(|entry| fs::write(entry.unwrap().path(), "FLUXBND\x01 cut").unwrap());
     assert_eq!(near(&desk).0, "1,15;2,35");
     assert!(desk.run("ANALYZE L").ends_with("2 files measured"));
 }
@@ -63,8 +81,16 @@ fn bounds_do_not_outlive_their_definition_and_damaged_ones_are_ignored() {
 #[test]
 fn data_that_outgrows_the_kinds_is_refused_until_it_is_analyzed() {
     for (path, program, row) in [
-        ("t/3/a.parquet", "table({ i: [0.5], p: [[0.0, 0.0]] })", "3,0.5"),
-        ("t/3/a.parquet", "table({ i: [7], p: [[0.0, 0.0, 9.0]] })", "3,7"),
+        (
+            "t/3/a.parquet",
+            "table({ i: [0.5], p: [[0.0, 0.0]] })",
+            "3,0.5",
+        ),
+        (
+            "t/3/a.parquet",
+            "table({ i: [7], p: [[0.0, 0.0, 9.0]] })",
+            "3,7",
+        ),
         ("t/x/a.parquet", "table({ i: [7], p: [[0.0, 0.0]] })", "x,7"),
     ] {
         let desk = analyzed();
@@ -87,11 +113,19 @@ fn an_excluded_partition_is_not_listed() {
         "toString(f.k) STARTS WITH '1'",
         "f.k IN [0, 1] OR (f.k > 9 AND f.i = 0)",
     ] {
-        let (text, stats) =
-            desk.attempt(&format!("MATCH (f:L) WHERE {condition} RETURN count(*)"), &Compiler::new()).unwrap();
+        let (text, stats) = desk
+            .attempt(
+                &format!("MATCH (f:L) WHERE {condition} RETURN count(*)"),
+                &Compiler::new(),
+            )
+            .unwrap();
         assert_eq!((text.as_str(), stats.files_total), ("count(*)\n40\n", 1));
     }
-    desk.refuses("MATCH (f:L) WHERE f.k = 2 RETURN count(*)", ErrSource, "broken.parquet");
+    desk.refuses(
+        "MATCH (f:L) WHERE f.k = 2 RETURN count(*)",
+        ErrSource,
+        "broken.parquet",
+    );
 }
 
 #[test]
@@ -105,12 +139,19 @@ fn no_statement_writes_in_the_lake() {
             entries,
             paths
                 .iter()
-                .map(|path| (fs::read(path).unwrap(), fs::metadata(path).unwrap().modified().unwrap()))
+                .map(|path| {
+                    (
+                        fs::read(path).unwrap(),
+                        fs::metadata(path).unwrap().modified().unwrap(),
+                    )
+                })
                 .collect::<Vec<_>>(),
         )
     };
     let before = state();
     desk.create("t/{k}", "COMPUTE d = p[0]");
-    ["ANALYZE L", NEAR, "DROP NODE LABEL L"].iter().for_each(|statement| _ = desk.run(statement));
+    ["ANALYZE L", NEAR, "DROP NODE LABEL L"]
+        .iter()
+        .for_each(|statement| _ = desk.run(statement));
     assert!(before.1.len() == 1 && state() == before);
 }

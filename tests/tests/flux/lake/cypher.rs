@@ -13,7 +13,10 @@ fn people() -> Desk {
         r#"table({ id: [1, 2, 3], n: [7, -7, na], x: [0.5, na, 2.5], s: ["ann", "bob", na] })
         .derive({ on: addDays(@2026-03-13, id), cost: (id * 1.25).as(decimal(2)) })"#,
     );
-    desk.write("t/b.parquet", r#"table({ id: [4, 5], n: [7, 0], s: ["ann", "Cy"] })"#);
+    desk.write(
+        "t/b.parquet",
+        r#"table({ id: [4, 5], n: [7, 0], s: ["ann", "Cy"] })"#,
+    );
     desk.create("t/{team}", "");
     desk
 }
@@ -47,9 +50,15 @@ fn expressions_follow_cypher() {
         ("f.s CONTAINS 'n'", "true;false;"),
         ("f.s =~ 'an|b.b'", "false;true;"),
         ("toUpper(f.s) + '\\u0021' + toString(f.id)", "ANN!1;BOB!2;"),
-        ("left(f.s, 1) + right(f.s, 1) + substring(f.s, 1, 1)", "ann;bbo;"),
+        (
+            "left(f.s, 1) + right(f.s, 1) + substring(f.s, 1, 1)",
+            "ann;bbo;",
+        ),
         ("CASE f.n WHEN 7 THEN 1 WHEN -7 THEN 2.5 END", "1.0;2.5;"),
-        ("CASE WHEN f.id = 2 THEN null ELSE 6 / (f.id - 2) END", "-6;;6"),
+        (
+            "CASE WHEN f.id = 2 THEN null ELSE 6 / (f.id - 2) END",
+            "-6;;6",
+        ),
         ("coalesce(f.x, f.n, 9)", "0.5;-7.0;2.5"),
         ("round(-f.x)", "-0.0;;-2.0"),
         ("round(f.x + 2.175, 2)", "2.68;;4.68"),
@@ -68,7 +77,8 @@ fn expressions_follow_cypher() {
         ("{ a: f.id }.a + f['id'] + f.`id` /* thrice */", "3;6;9"),
     ] {
         assert_eq!(
-            desk.rows(&format!("MATCH (f:L) WHERE f.id <= 3 RETURN {expression}")).replace("\"\"", ""),
+            desk.rows(&format!("MATCH (f:L) WHERE f.id <= 3 RETURN {expression}"))
+                .replace("\"\"", ""),
             values,
             "{expression}"
         );
@@ -85,17 +95,32 @@ fn clauses_follow_cypher() {
         ("RETURN -f.id AS i ORDER BY i SKIP 1 LIMIT 2", "-4;-3"),
         ("WHERE f.id <> 2 RETURN f.id SKIP 2", "4;5"),
         ("RETURN f.id LIMIT 0", ""),
-        ("RETURN DISTINCT f.s, f.n / 7 ORDER BY f.s", "Cy,0;ann,1;bob,-1;,\"\""),
+        (
+            "RETURN DISTINCT f.s, f.n / 7 ORDER BY f.s",
+            "Cy,0;ann,1;bob,-1;,\"\"",
+        ),
         (
             "RETURN count(*), count(f), count(f.n), count(DISTINCT f.n), sum(DISTINCT f.n), avg(f.n), min(f.s), max(f.x)",
             "5,5,4,3,0,1.75,Cy,2.5",
         ),
-        ("RETURN f.team, sum(f.x), count(DISTINCT f.s) * 10 + size(f.team)", "007,3.0,23;b,0.0,21"),
-        ("RETURN f.s, count(*) ORDER BY max(f.id) DESC LIMIT 2", "Cy,1;ann,2"),
+        (
+            "RETURN f.team, sum(f.x), count(DISTINCT f.s) * 10 + size(f.team)",
+            "007,3.0,23;b,0.0,21",
+        ),
+        (
+            "RETURN f.s, count(*) ORDER BY max(f.id) DESC LIMIT 2",
+            "Cy,1;ann,2",
+        ),
         ("RETURN 'all' AS t, count(*)", "all,5"),
-        ("WHERE f.team = 'none' RETURN count(*), sum(f.n), avg(f.n)", "0,0,"),
+        (
+            "WHERE f.team = 'none' RETURN count(*), sum(f.n), avg(f.n)",
+            "0,0,",
+        ),
         ("WHERE f.team = 'none' RETURN f.team, count(*)", ""),
-        ("WHERE f.team = 'none' RETURN DISTINCT f.s ORDER BY f.s LIMIT 3", ""),
+        (
+            "WHERE f.team = 'none' RETURN DISTINCT f.s ORDER BY f.s LIMIT 3",
+            "",
+        ),
         ("WHERE f.n <> 0 AND 7 / f.n = 1 RETURN f.id", "1;4"),
         ("WHERE 7 / f.n = 1 AND f.team = '007' RETURN f.id", "1"),
     ] {
@@ -124,9 +149,15 @@ fn a_parameter_is_one_value_and_never_code() {
         ("f.id IN $p", &many, "3 5"),
         ("NOT f.n IN $p", &many, "2 5"),
     ] {
-        let (text, _) =
-            desk.measure(&format!("MATCH (f:L) WHERE {condition} RETURN f.id"), Compiler::new().set("p", value));
-        assert_eq!(text.lines().skip(1).collect::<Vec<_>>().join(" "), ids, "{condition} with {value}");
+        let (text, _) = desk.measure(
+            &format!("MATCH (f:L) WHERE {condition} RETURN f.id"),
+            Compiler::new().set("p", value),
+        );
+        assert_eq!(
+            text.lines().skip(1).collect::<Vec<_>>().join(" "),
+            ids,
+            "{condition} with {value}"
+        );
     }
 }
 
@@ -138,10 +169,15 @@ fn a_short_list_ends_before_its_padding() {
         Some(vec![Some(4)]),
         None,
     ]);
-    desk.write_batch("t.parquet", &RecordBatch::try_from_iter([("v", Arc::new(lists) as _)]).unwrap());
+    desk.write_batch(
+        "t.parquet",
+        &RecordBatch::try_from_iter([("v", Arc::new(lists) as _)]).unwrap(),
+    );
     desk.create("t", "");
     assert_eq!(
-        desk.rows("MATCH (f:L) RETURN size(f.v), last(f.v), f.v[1], 2 IN f.v, f.v = [4], f.v IS NULL"),
+        desk.rows(
+            "MATCH (f:L) RETURN size(f.v), last(f.v), f.v[1], 2 IN f.v, f.v = [4], f.v IS NULL"
+        ),
         "3,3,2,true,false,false;1,4,,false,true,false;0,,,false,false,true"
     );
 }
@@ -184,13 +220,24 @@ fn mistakes_are_named() {
 fn long_and_deep_statements_run_or_meet_a_limit() {
     let desk = people();
     let nested = |open: &str, close: &str, depth| {
-        format!("MATCH (f:L) RETURN {}f.id{} AS x LIMIT 1", open.repeat(depth), close.repeat(depth))
+        format!(
+            "MATCH (f:L) RETURN {}f.id{} AS x LIMIT 1",
+            open.repeat(depth),
+            close.repeat(depth)
+        )
     };
-    assert_eq!(desk.rows(&nested(&format!("{}(", "- ".repeat(40)), ")", 64)), "1");
+    assert_eq!(
+        desk.rows(&nested(&format!("{}(", "- ".repeat(40)), ")", 64)),
+        "1"
+    );
     assert_eq!(desk.rows(&nested("CASE WHEN true THEN ", " END", 64)), "1");
     assert_eq!(desk.rows(&nested("1 + ", "", 2000)), "2001");
     desk.refuses(&nested("(", ")", 65), ErrLimit, "64 levels");
-    desk.refuses(&nested("CASE WHEN end THEN ", " END", 65), ErrLimit, "64 levels");
+    desk.refuses(
+        &nested("CASE WHEN end THEN ", " END", 65),
+        ErrLimit,
+        "64 levels",
+    );
     desk.refuses(&nested("NOT ", "", 50_000), ErrSyntax, "NOT");
     desk.refuses(&nested("1 + ", "", 200_000), ErrLimit, "tokens");
 }

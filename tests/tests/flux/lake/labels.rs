@@ -8,7 +8,10 @@ const CREATE: &str = "CREATE NODE LABEL M VIRTUAL FROM PARTITION";
 
 fn with_files(paths: &[&str]) -> Desk {
     let desk = Desk::new();
-    paths.iter().enumerate().for_each(|(n, path)| desk.write(path, &format!("table({{ n: [{n}] }})")));
+    paths
+        .iter()
+        .enumerate()
+        .for_each(|(n, path)| desk.write(path, &format!("table({{ n: [{n}] }})")));
     desk
 }
 
@@ -23,15 +26,30 @@ fn keys_come_from_folders_and_files_without_loss() {
         "t/Oslo/.6.parquet",
     ]);
     std::fs::write(desk.path("t/Oslo/notes.txt"), "no table").unwrap();
-    assert_eq!(desk.create("t/{city}/{k}", ""), "created L: 4 files, 4 row groups, 4 rows");
-    assert_eq!(desk.rows("MATCH (f:L) RETURN f.n, f.city, f.k + 1"), "1,Oslo,-1;2,a=b,4;0,São Paulo,11;3,,5");
-    assert_eq!(desk.rows("MATCH (f:L) WHERE f.city IS NULL RETURN f.n"), "3");
+    assert_eq!(
+        desk.create("t/{city}/{k}", ""),
+        "created L: 4 files, 4 row groups, 4 rows"
+    );
+    assert_eq!(
+        desk.rows("MATCH (f:L) RETURN f.n, f.city, f.k + 1"),
+        "1,Oslo,-1;2,a=b,4;0,São Paulo,11;3,,5"
+    );
+    assert_eq!(
+        desk.rows("MATCH (f:L) WHERE f.city IS NULL RETURN f.n"),
+        "3"
+    );
 
     for lossy in ["007", "+7", "-0", "7.0", "9223372036854775808"] {
         let desk = with_files(&["t/part-1.parquet", &format!("t/part-{lossy}.parquet")]);
         desk.create("t/part-{k}.parquet", "COMPUTE twice = n * 2");
-        assert_eq!(desk.rows("DESCRIBE L"), "n,int,stored,;k,str,key,;twice,int,computed,n * 2");
-        assert_eq!(desk.rows(&format!("MATCH (f:L) WHERE f.k = '{lossy}' RETURN f.twice")), "2");
+        assert_eq!(
+            desk.rows("DESCRIBE L"),
+            "n,int,stored,;k,str,key,;twice,int,computed,n * 2"
+        );
+        assert_eq!(
+            desk.rows(&format!("MATCH (f:L) WHERE f.k = '{lossy}' RETURN f.twice")),
+            "2"
+        );
     }
 }
 
@@ -39,13 +57,21 @@ fn keys_come_from_folders_and_files_without_loss() {
 fn a_refused_label_leaves_nothing_behind() {
     let desk = with_files(&["t/1.parquet"]);
     for (rest, code, mention) in [
-        ("'lake://t/{k}' COMPUTE z = a, a = b + 1, b = c, c = a", ErrCycle, "a -> b -> c -> a"),
+        (
+            "'lake://t/{k}' COMPUTE z = a, a = b + 1, b = c, c = a",
+            ErrCycle,
+            "a -> b -> c -> a",
+        ),
         ("'lake://t/{k}' COMPUTE a = a", ErrCycle, "a -> a"),
         ("'lake://t/{k}' COMPUTE a = nn", ErrName, "`nn`"),
         ("'lake://t/{k}' COMPUTE n = 1", ErrField, "already"),
         ("'lake://t/{k}' COMPUTE a = 1, a = 2", ErrField, "already"),
         ("'lake://t/{k}' COMPUTE a = n[0]", ErrKind, "int"),
-        ("'lake://t/{k}' COMPUTE a = [n, n] + [n]", ErrShape, "2 and of 1"),
+        (
+            "'lake://t/{k}' COMPUTE a = [n, n] + [n]",
+            ErrShape,
+            "2 and of 1",
+        ),
         ("'lake://t/{k}' COMPUTE a = sum(n)", ErrKind, "aggregate"),
         ("'lake://t/{k}' COMPUTE a = $p", ErrArg, "parameter"),
         ("'s3://t/{k}'", ErrSyntax, "lake://"),
@@ -65,43 +91,103 @@ fn a_refused_label_leaves_nothing_behind() {
 #[test]
 fn labels_are_replaced_dropped_and_read_from_flux() {
     let desk = with_files(&["t/1.parquet", "t/2.parquet"]);
-    desk.run(&format!("{CREATE} 'lake://t/{{k}}' COMPUTE half = (n + 6) / 2, inverse = 1 / n"));
+    desk.run(&format!(
+        "{CREATE} 'lake://t/{{k}}' COMPUTE half = (n + 6) / 2, inverse = 1 / n"
+    ));
     desk.refuses(&format!("{CREATE} 'lake://t'"), ErrName, "OR REPLACE");
-    desk.refuses("MATCH (f:M) RETURN f.inverse", ErrData, "computed column `inverse`");
+    desk.refuses(
+        "MATCH (f:M) RETURN f.inverse",
+        ErrData,
+        "computed column `inverse`",
+    );
     desk.create("t", "COMPUTE a = 1");
-    assert!(desk.create("t", "COMPUTE `a b` = n").starts_with("replaced L"));
+    assert!(
+        desk.create("t", "COMPUTE `a b` = n")
+            .starts_with("replaced L")
+    );
     desk.run("ANALYZE M");
 
-    let program = r#"label("M").where(k > 0).join(label("L"), key: n, maxFanout: 1).select(half, `a b`)"#;
-    let query = desk.lake.attach(Compiler::new()).expression(program).compile().unwrap();
-    assert_eq!(printed(&query, Format::Csv).unwrap().0, "half,a b\n3,0\n3,1\n");
-    assert_eq!(Compiler::new().expression(program).compile().err().unwrap().code(), ErrName);
+    let program =
+        r#"label("M").where(k > 0).join(label("L"), key: n, maxFanout: 1).select(half, `a b`)"#;
+    let query = desk
+        .lake
+        .attach(Compiler::new())
+        .expression(program)
+        .compile()
+        .unwrap();
+    assert_eq!(
+        printed(&query, Format::Csv).unwrap().0,
+        "half,a b\n3,0\n3,1\n"
+    );
+    assert_eq!(
+        Compiler::new()
+            .expression(program)
+            .compile()
+            .err()
+            .unwrap()
+            .code(),
+        ErrName
+    );
 
     desk.run("DROP NODE LABEL M");
-    assert!(desk.rows("SHOW LABELS").starts_with("L,lake://t,") && !desk.rows("SHOW LABELS").contains(';'));
-    assert_eq!(std::fs::read_dir(desk.folder.path().join("analysis")).unwrap().count(), 0);
+    assert!(
+        desk.rows("SHOW LABELS").starts_with("L,lake://t,")
+            && !desk.rows("SHOW LABELS").contains(';')
+    );
+    assert_eq!(
+        std::fs::read_dir(desk.folder.path().join("analysis"))
+            .unwrap()
+            .count(),
+        0
+    );
 }
 
 #[test]
 fn caps_are_clamped_to_the_budget() {
     let desk = Desk::new();
-    let table = Compiler::new().expression("table({ i: range(1_000_000) })").compile().unwrap();
-    table.run(flux::Output::Path(desk.path("t.parquet")), &flux::Control::new()).unwrap();
+    let table = Compiler::new()
+        .expression("table({ i: range(1_000_000) })")
+        .compile()
+        .unwrap();
+    table
+        .run(
+            flux::Output::Path(desk.path("t.parquet")),
+            &flux::Control::new(),
+        )
+        .unwrap();
     desk.create("t", "");
     let tight = Compiler::new().budget(16 << 20);
     for (rest, first) in [
         ("RETURN f.i % 5 AS k, count(*)", "0,200000"),
-        ("WHERE f.i % 1000 = 0 RETURN f.i ORDER BY f.i DESC", "999000"),
+        (
+            "WHERE f.i % 1000 = 0 RETURN f.i ORDER BY f.i DESC",
+            "999000",
+        ),
         ("RETURN count(DISTINCT f.i % 9)", "9"),
         ("RETURN f.i ORDER BY f.i DESC LIMIT 1", "999999"),
     ] {
-        let (text, stats) = desk.attempt(&format!("MATCH (f:L) {rest}"), &tight).unwrap();
-        assert!(text.lines().nth(1) == Some(first) && stats.planned_bytes <= 16 << 20, "{rest}");
+        let (text, stats) = desk
+            .attempt(&format!("MATCH (f:L) {rest}"), &tight)
+            .unwrap();
+        assert!(
+            text.lines().nth(1) == Some(first) && stats.planned_bytes <= 16 << 20,
+            "{rest}"
+        );
     }
     for rest in ["RETURN f.i, count(*)", "RETURN f.i ORDER BY f.i DESC"] {
-        let error = desk.attempt(&format!("MATCH (f:L) {rest}"), &tight).unwrap_err();
-        assert!(error.code() == ErrCap && error.to_string().contains("--budget"), "{error}");
+        let error = desk
+            .attempt(&format!("MATCH (f:L) {rest}"), &tight)
+            .unwrap_err();
+        assert!(
+            error.code() == ErrCap && error.to_string().contains("--budget"),
+            "{error}"
+        );
     }
-    let error = desk.attempt("MATCH (f:L) RETURN f.i", &tight.budget(1000)).unwrap_err();
-    assert!(error.code() == ErrBudget && !error.to_string().contains("maxGroups"), "{error}");
+    let error = desk
+        .attempt("MATCH (f:L) RETURN f.i", &tight.budget(1000))
+        .unwrap_err();
+    assert!(
+        error.code() == ErrBudget && !error.to_string().contains("maxGroups"),
+        "{error}"
+    );
 }

@@ -30,26 +30,61 @@ fn number(dice: &mut Dice, depth: usize) -> String {
             number(dice, depth - 1)
         ),
         4 => {
-            format!("({} {} {})", number(dice, depth - 1), dice.pick(&["/", "%", "^"]), dice.pick(&["2", "-3", "2.5"]))
+            format!(
+                "({} {} {})",
+                number(dice, depth - 1),
+                dice.pick(&["/", "%", "^"]),
+                dice.pick(&["2", "-3", "2.5"])
+            )
         }
-        _ => format!("({} {} {})", number(dice, depth - 1), dice.pick(&["+", "-", "*"]), number(dice, depth - 1)),
+        _ => format!(
+            "({} {} {})",
+            number(dice, depth - 1),
+            dice.pick(&["+", "-", "*"]),
+            number(dice, depth - 1)
+        ),
     }
 }
 
 fn condition(dice: &mut Dice, depth: usize) -> String {
     let operator = dice.pick(&["<", "<=", "=", "<>", ">", ">="]);
     match dice.below(if depth == 0 { 8 } else { 12 }) {
-        0..=3 => format!("{} {operator} {}", number(dice, 2), dice.below(60) as i64 - 10),
+        0..=3 => format!(
+            "{} {operator} {}",
+            number(dice, 2),
+            dice.below(60) as i64 - 10
+        ),
         4 => format!(
             "{} IS {}NULL",
-            dice.pick(&["f.x", "f.d", "f.v", "f.odd", "f.tag", "f.k", "f.nothing", "f.third"]),
+            dice.pick(&[
+                "f.x",
+                "f.d",
+                "f.v",
+                "f.odd",
+                "f.tag",
+                "f.k",
+                "f.nothing",
+                "f.third"
+            ]),
             dice.pick(&["", "NOT "])
         ),
         5 => {
-            format!("{} {operator} '{}'", dice.pick(&["f.tag", "f.s", "f.pair.s"]), dice.pick(&["a", "a1", "b2", "c"]))
+            format!(
+                "{} {operator} '{}'",
+                dice.pick(&["f.tag", "f.s", "f.pair.s"]),
+                dice.pick(&["a", "a1", "b2", "c"])
+            )
         }
         6 => format!("f.due {operator} '2026-02-{:02}'", 1 + dice.below(28)),
-        7 => dice.pick(&["f.odd", "f.cents > 2000", "f.k IN [1, null]", "f.twice = 4", "3 IN f.v"]).to_owned(),
+        7 => dice
+            .pick(&[
+                "f.odd",
+                "f.cents > 2000",
+                "f.k IN [1, null]",
+                "f.twice = 4",
+                "3 IN f.v",
+            ])
+            .to_owned(),
         8 => format!("NOT ({})", condition(dice, depth - 1)),
         _ => format!(
             "({} {} {})",
@@ -63,7 +98,10 @@ fn condition(dice: &mut Dice, depth: usize) -> String {
 #[test]
 fn pruning_changes_no_row() {
     let desk = Desk::new();
-    for (shift, key) in ["0", "1", "2", "__HIVE_DEFAULT_PARTITION__"].iter().enumerate() {
+    for (shift, key) in ["0", "1", "2", "__HIVE_DEFAULT_PARTITION__"]
+        .iter()
+        .enumerate()
+    {
         let program = format!(
             r#"table({{ n: range(40) }}).select({{
                 i: if n % 17 == {shift} or (n >= 30 and {shift} == 1) then na else n + {shift} * 9,
@@ -74,14 +112,20 @@ fn pruning_changes_no_row() {
                 on: addDays(@2026-01-01, n),
             }})"#
         );
-        desk.write(&format!("t/{key}.parquet").replace("/__", "/k=__"), &program);
+        desk.write(
+            &format!("t/{key}.parquet").replace("/__", "/k=__"),
+            &program,
+        );
     }
     desk.create("t/{k}", COMPUTE);
     desk.run("ANALYZE L");
     let (mut dice, pruned) = (Dice::new(7), Tally::default());
     let rounds = std::env::var("FLUX_SOAK").map_or(1, |times| times.parse().unwrap());
     for _ in 0..200 * rounds {
-        let statement = format!("MATCH (f:L) WHERE {} RETURN f.k, f.i, f.cost", condition(&mut dice, 2));
+        let statement = format!(
+            "MATCH (f:L) WHERE {} RETURN f.k, f.i, f.cost",
+            condition(&mut dice, 2)
+        );
         pruned.add(desk.measure(&statement, Compiler::new()).1.row_groups_read < 16);
     }
     pruned.expect(50, "conditions pruned something");

@@ -5,7 +5,8 @@ use flux::{Code, Format};
 use flux_tests::{Settings, repository};
 
 fn svg(program: &str) -> String {
-    let svg = text_of(program, Settings::FAST, Format::Svg).unwrap_or_else(|error| panic!("{program}\n{error}"));
+    let svg = text_of(program, Settings::FAST, Format::Svg)
+        .unwrap_or_else(|error| panic!("{program}\n{error}"));
     assert_eq!(svg, text_of(program, Settings::JUDGE, Format::Svg).unwrap());
     svg
 }
@@ -13,25 +14,41 @@ fn svg(program: &str) -> String {
 #[test]
 fn the_readme_shows_what_its_chart_draws() {
     let query = flux::Compiler::new().file(repository().join("examples/chart.flux"));
-    let drawn = flux_tests::printed(&query.allow_files(|_| true).compile().unwrap(), Format::Svg).unwrap().0;
+    let drawn = flux_tests::printed(&query.allow_files(|_| true).compile().unwrap(), Format::Svg)
+        .unwrap()
+        .0;
     let path = repository().join("docs/chart.svg");
     if std::env::var_os("FLUX_BLESS").is_some() {
         std::fs::write(&path, &drawn).unwrap();
     }
-    assert!(drawn == std::fs::read_to_string(path).unwrap(), "the picture is out of date: run with FLUX_BLESS=1");
+    assert!(
+        drawn == std::fs::read_to_string(path).unwrap(),
+        "the picture is out of date: run with FLUX_BLESS=1"
+    );
 }
 
 #[test]
 fn axes_are_labelled_from_the_kinds() {
-    let svg = svg("viz.line(table({ day: [@2024-01-01, @2024-06-01], v: [1, 2].as(meas[km/h]) }), x: day, y: v)");
-    assert!(svg.contains("v (meas[km/h])") && svg.contains("2024-03\n"), "{svg}");
+    let svg = svg(
+        "viz.line(table({ day: [@2024-01-01, @2024-06-01], v: [1, 2].as(meas[km/h]) }), x: day, y: v)",
+    );
+    assert!(
+        svg.contains("v (meas[km/h])") && svg.contains("2024-03\n"),
+        "{svg}"
+    );
 }
 
 #[test]
 fn markup_stays_text() {
-    let svg =
-        svg(r#"viz.bars(table({ k: ["<a>\u0000"], `<b>`: [1], c: [2] }), x: k, y: [`<b>`, c], title: "<script>&")"#);
-    assert!(["<a>", "<b>", "<script>", "\0"].iter().all(|markup| !svg.contains(markup)), "{svg}");
+    let svg = svg(
+        r#"viz.bars(table({ k: ["<a>\u0000"], `<b>`: [1], c: [2] }), x: k, y: [`<b>`, c], title: "<script>&")"#,
+    );
+    assert!(
+        ["<a>", "<b>", "<script>", "\0"]
+            .iter()
+            .all(|markup| !svg.contains(markup)),
+        "{svg}"
+    );
     assert!(svg.contains("&lt;script&gt;&amp;"), "{svg}");
 }
 
@@ -46,10 +63,15 @@ fn any_values_stay_within_the_picture() {
         "[math.inf, 1]",
         "[1e17, 1e17 + 16]",
     ];
-    let times =
-        ["@0001-01-01, @9999-12-31", "@2024-01-01T00:00:00.000001Z, @2024-01-01T00:00:00.000003Z", "@9999-12-31"];
+    let times = [
+        "@0001-01-01, @9999-12-31",
+        "@2024-01-01T00:00:00.000001Z, @2024-01-01T00:00:00.000003Z",
+        "@9999-12-31",
+    ];
     let of_values = values.into_iter().flat_map(|values| {
-        let t = format!("table({{ x: {values} }}).derive({{ time: x, open: x, high: x, low: x, close: x }})");
+        let t = format!(
+            "table({{ x: {values} }}).derive({{ time: x, open: x, high: x, low: x, close: x }})"
+        );
         [
             "line(T, x: x, y: x)",
             "scatter(T, x: x, y: x)",
@@ -61,15 +83,30 @@ fn any_values_stay_within_the_picture() {
         ]
         .map(|chart| format!("viz.{}", chart.replace('T', &t)))
     });
-    for program in of_values.chain(times.map(|times| format!("viz.line(table({{ time: [{times}] }}), y: 1)"))) {
-        let svg = text_of(&program, Settings::JUDGE, Format::Svg).unwrap_or_else(|error| panic!("{program}\n{error}"));
+    for program in
+        of_values.chain(times.map(|times| format!("viz.line(table({{ time: [{times}] }}), y: 1)")))
+    {
+        let svg = text_of(&program, Settings::JUDGE, Format::Svg)
+            .unwrap_or_else(|error| panic!("{program}\n{error}"));
         let attributes = svg.split('"').skip(1).step_by(2);
-        let numbers = attributes.flat_map(|text| text.split([' ', ','])).filter_map(|word| word.parse::<f64>().ok());
-        assert!(numbers.into_iter().all(|number| (0.0..=960.0).contains(&number)), "{program}\n{svg}");
+        let numbers = attributes
+            .flat_map(|text| text.split([' ', ',']))
+            .filter_map(|word| word.parse::<f64>().ok());
+        assert!(
+            numbers
+                .into_iter()
+                .all(|number| (0.0..=960.0).contains(&number)),
+            "{program}\n{svg}"
+        );
     }
 }
 
 #[test]
 fn a_table_is_no_chart() {
-    assert_eq!(text_of("table({ a: [1] })", Settings::FAST, Format::Svg).unwrap_err().code(), Code::ErrArg);
+    assert_eq!(
+        text_of("table({ a: [1] })", Settings::FAST, Format::Svg)
+            .unwrap_err()
+            .code(),
+        Code::ErrArg
+    );
 }

@@ -34,12 +34,19 @@ fn rows(program: String, settings: Settings) -> Vec<Value> {
 fn no_indicator_looks_ahead() {
     for seed in seeds(6) {
         let fork = 1 + seed as usize % (ROWS - 20);
-        let [one, other] =
-            [ROWS, fork].map(|fork| rows(format!("{}bars.select({ALL})", bars(seed, fork, "1")), Settings::FAST));
+        let [one, other] = [ROWS, fork].map(|fork| {
+            rows(
+                format!("{}bars.select({ALL})", bars(seed, fork, "1")),
+                Settings::FAST,
+            )
+        });
         assert_eq!(one[..fork], other[..fork], "seed {seed}");
         assert_ne!(one[fork..], other[fork..], "seed {seed}");
         for name in one[0].as_object().unwrap().keys() {
-            assert!(one.iter().any(|row| row[name] != one[0][name]), "`{name}` never has a value");
+            assert!(
+                one.iter().any(|row| row[name] != one[0][name]),
+                "`{name}` never has a value"
+            );
         }
     }
 }
@@ -48,9 +55,15 @@ fn no_indicator_looks_ahead() {
 fn a_group_gives_what_its_rows_give_alone_on_the_reference_engine() {
     for seed in seeds(2) {
         let bars = bars(seed, ROWS, "1");
-        let grouped = format!("{bars}bars.groupBy(symbol, maxGroups: 2).derive(all, {ALL}).where(symbol == 1).all");
+        let grouped = format!(
+            "{bars}bars.groupBy(symbol, maxGroups: 2).derive(all, {ALL}).where(symbol == 1).all"
+        );
         let alone = format!("{bars}bars.where(symbol == 1).compact().select(all: {ALL}).all");
-        assert_eq!(rows(grouped, Settings::FAST), rows(alone, Settings::JUDGE), "seed {seed}");
+        assert_eq!(
+            rows(grouped, Settings::FAST),
+            rows(alone, Settings::JUDGE),
+            "seed {seed}"
+        );
     }
 }
 
@@ -59,7 +72,11 @@ fn tiny_prices_are_not_zero() {
     let ratios = "{ a: rsi(close), b: adx(), c: cci(), d: mfi(), e: willr(), f: stochastic(), g: roc(close, 3),
                     h: kama(close, 5) / close, i: sar() / close }";
     // A power of two changes no digit.
-    let [usual, tiny] = ["1", "(1 / 2 ^ 100)"]
-        .map(|scale| rows(format!("{}bars.select({ratios})", bars(1, ROWS, scale)), Settings::FAST));
+    let [usual, tiny] = ["1", "(1 / 2 ^ 100)"].map(|scale| {
+        rows(
+            format!("{}bars.select({ratios})", bars(1, ROWS, scale)),
+            Settings::FAST,
+        )
+    });
     assert_eq!(usual, tiny);
 }

@@ -20,7 +20,10 @@ fn assert_small(program: &str, most: f64) {
     let program = format!("{PRELUDE}{program}");
     let errors = value_of(&program, Settings::FAST);
     for (name, error) in errors.as_object().unwrap() {
-        assert!(error.as_f64().is_some_and(|error| error.abs() <= most), "`{name}` is {error} in {program}");
+        assert!(
+            error.as_f64().is_some_and(|error| error.abs() <= most),
+            "`{name}` is {error} in {program}"
+        );
     }
     assert_eq!(errors, value_of(&program, Settings::JUDGE), "{program}");
 }
@@ -109,15 +112,24 @@ fn a_loop_that_holds_its_rows_gives_the_bits_of_a_pass_a_step() {
         "m / 2 + sum(i * (round + 1)) + median(x * m)",
         "m / 2 + sum(x * shift(x) * m) + fold(x, m, (s, v) -> s / 2 + fill(v, m))",
     ];
-    for (step, start) in
-        steps.into_iter().map(|step| (step, "0.5")).chain([("m - mean(m)", "x"), ("x + mean(x * m)", "0.5")])
+    for (step, start) in steps
+        .into_iter()
+        .map(|step| (step, "0.5"))
+        .chain([("m - mean(m)", "x"), ("x + mean(x * m)", "0.5")])
     {
         for verbs in [".select", ".where(i > 4).groupBy(k, maxGroups: 3).derive"] {
-            let program =
-                |until| format!("{table}{verbs}({{ m: iterate(3, {start}, (m, round) -> {step}{until}) }}).m");
+            let program = |until| {
+                format!(
+                    "{table}{verbs}({{ m: iterate(3, {start}, (m, round) -> {step}{until}) }}).m"
+                )
+            };
             let streamed = value_of(&program(""), Settings::JUDGE);
             for settings in [Settings::FAST, Settings::JUDGE] {
-                assert_eq!(value_of(&program(", until: (m) -> false"), settings), streamed, "{verbs} {step}");
+                assert_eq!(
+                    value_of(&program(", until: (m) -> false"), settings),
+                    streamed,
+                    "{verbs} {step}"
+                );
             }
         }
     }
@@ -136,9 +148,16 @@ fn solvers_fit_a_column() {
 #[test]
 fn a_fault_in_a_mapped_first_state_is_reported() {
     for length in [2, 100] {
-        let program = |base: &str| format!("iterate(2, map(range({length}), (i) -> {base} + i), (v, round) -> v)[0]");
+        let program = |base: &str| {
+            format!("iterate(2, map(range({length}), (i) -> {base} + i), (v, round) -> v)[0]")
+        };
         assert_eq!(value_of(&program("5"), Settings::FAST), 5);
-        let error = text_of(&program("9223372036854775807"), Settings::FAST, Format::Json).unwrap_err();
+        let error = text_of(
+            &program("9223372036854775807"),
+            Settings::FAST,
+            Format::Json,
+        )
+        .unwrap_err();
         assert_eq!(error.code(), Code::ErrOverflow);
     }
 }

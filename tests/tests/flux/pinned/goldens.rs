@@ -6,14 +6,31 @@ use flux_tests::{Golden, Settings, files_in, repository};
 
 const OTHER_WAYS: [Settings; 4] = [
     Settings::JUDGE,
-    Settings { engine: Engine::Vm, threads: 3, morsel_rows: Some(1), ..Settings::FAST },
-    Settings { threads: 2, morsel_rows: Some(3), ..Settings::FAST },
-    Settings { optimize: false, threads: 4, morsel_rows: Some(64), ..Settings::FAST },
+    Settings {
+        engine: Engine::Vm,
+        threads: 3,
+        morsel_rows: Some(1),
+        ..Settings::FAST
+    },
+    Settings {
+        threads: 2,
+        morsel_rows: Some(3),
+        ..Settings::FAST
+    },
+    Settings {
+        optimize: false,
+        threads: 4,
+        morsel_rows: Some(64),
+        ..Settings::FAST
+    },
 ];
 
 fn check(golden: &Golden) -> Result<(), String> {
     let (outcome, passes) = Golden::outcome(&Settings::FAST.apply(golden.compiler()));
-    let found = outcome.clone() + &passes.map_or(String::new(), |passes| format!("--- plan\npasses: {passes}\n"));
+    let found = outcome.clone()
+        + &passes.map_or(String::new(), |passes| {
+            format!("--- plan\npasses: {passes}\n")
+        });
     if std::env::var_os("FLUX_BLESS").is_some() && found != golden.expected {
         std::fs::write(&golden.path, golden.program.clone() + &found).unwrap();
     } else if found != golden.expected {
@@ -30,11 +47,25 @@ fn check(golden: &Golden) -> Result<(), String> {
 
 #[test]
 fn goldens_keep_their_bytes() {
-    let (all, only) = (Golden::all(), std::env::var("FLUX_GOLDEN").unwrap_or_default());
-    let chosen: Vec<&Golden> = all.iter().filter(|golden| golden.path.to_string_lossy().contains(&only)).collect();
-    let failure = |golden: &&Golden| check(golden).err().map(|why| format!("{}: {why}", golden.path.display()));
+    let (all, only) = (
+        Golden::all(),
+        std::env::var("FLUX_GOLDEN").unwrap_or_default(),
+    );
+    let chosen: Vec<&Golden> = all
+        .iter()
+        .filter(|golden| golden.path.to_string_lossy().contains(&only))
+        .collect();
+    let failure = |golden: &&Golden| {
+        check(golden)
+            .err()
+            .map(|why| format!("{}: {why}", golden.path.display()))
+    };
     let failures: Vec<String> = chosen.iter().filter_map(failure).collect();
-    assert!(!chosen.is_empty() && failures.is_empty(), "{}", failures.join("\n"));
+    assert!(
+        !chosen.is_empty() && failures.is_empty(),
+        "{}",
+        failures.join("\n")
+    );
 }
 
 #[test]

@@ -8,16 +8,29 @@ const VWAP: &str = r#"series("BTC-USD").where(close > open)
   .groupBy({ y: year(time) }, maxGroups: 10).agg({ vwap: sum(close * volume) / sum(volume) })"#;
 
 fn compiler(program: &str) -> Compiler {
-    Compiler::new().allow_files(|_| true).data_dir(repository().join("examples/data")).threads(2).expression(program)
+    Compiler::new()
+        .allow_files(|_| true)
+        .data_dir(repository().join("examples/data"))
+        .threads(2)
+        .expression(program)
 }
 
 fn refusal(program: &str) -> String {
-    format!("{program}\n\n{}", compiler(program).compile().expect_err("the program is refused"))
+    format!(
+        "{program}\n\n{}",
+        compiler(program)
+            .compile()
+            .expect_err("the program is refused")
+    )
 }
 
 /// Without the sizes, which the tests of memory judge.
 fn explained(program: &str) -> String {
-    let text = compiler(program).compile().unwrap().explain(&Output::Digest).unwrap();
+    let text = compiler(program)
+        .compile()
+        .unwrap()
+        .explain(&Output::Digest)
+        .unwrap();
     format!("{program}\n\n{}", text.split("\nmemory:").next().unwrap())
 }
 
@@ -70,13 +83,21 @@ fn the_graph_shares_subexpressions() {
 
 #[test]
 fn a_masked_sum_is_two_small_kernels() {
-    assert_snapshot!(compiler(r#"read("trades.csv").where(size > 100).price.sum()"#).emit(Stage::Plan).unwrap());
+    assert_snapshot!(
+        compiler(r#"read("trades.csv").where(size > 100).price.sum()"#)
+            .emit(Stage::Plan)
+            .unwrap()
+    );
 }
 
 #[test]
 fn a_narrow_terminal_loses_the_middle_columns() {
     let program = r#"table({ key: ["a", "b"], one: [1, 10], two: [2, 20], three: [3, 30], derived: [0.5, na] })"#;
     let query = Compiler::new().expression(program).compile().unwrap();
-    let drawn = |width| flux_tests::printed(&query, flux::Format::TableWithin(width)).unwrap().0;
+    let drawn = |width| {
+        flux_tests::printed(&query, flux::Format::TableWithin(width))
+            .unwrap()
+            .0
+    };
     insta::assert_snapshot!([37, 36, 24, 5].map(drawn).concat());
 }

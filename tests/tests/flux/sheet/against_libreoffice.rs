@@ -9,8 +9,14 @@ fn pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 fn answer(book: &mut Workbook, formula: &str) -> String {
-    let bare = formula.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(formula);
-    match book.set("L10", &format!("={bare}")).and_then(|_| book.get("L10")) {
+    let bare = formula
+        .strip_prefix('{')
+        .and_then(|rest| rest.strip_suffix('}'))
+        .unwrap_or(formula);
+    match book
+        .set("L10", &format!("={bare}"))
+        .and_then(|_| book.get("L10"))
+    {
         Ok(Value::Text(text)) => format!("\"{text}\""),
         Ok(value) => value.to_string(),
         Err(error) => error.code().to_string(),
@@ -25,18 +31,25 @@ fn agree(ours: &str, theirs: &str) -> bool {
 
 #[test]
 fn formulas_give_the_pinned_answers() {
-    let [answers, differences] =
-        ["libreoffice.tsv", "differences.txt"].map(|name| std::fs::read_to_string(sample(name)).unwrap());
-    let (mut differences, mut book) =
-        (HashMap::<_, _>::from_iter(pairs(&differences)), Workbook::open(sample("cells.csv")).unwrap());
+    let [answers, differences] = ["libreoffice.tsv", "differences.txt"]
+        .map(|name| std::fs::read_to_string(sample(name)).unwrap());
+    let (mut differences, mut book) = (
+        HashMap::<_, _>::from_iter(pairs(&differences)),
+        Workbook::open(sample("cells.csv")).unwrap(),
+    );
     let mut wrong = String::new();
     for (formula, theirs) in pairs(&answers) {
         let (ours, listed) = (answer(&mut book, formula), differences.remove(formula));
-        if listed.map_or(!agree(&ours, theirs), |listed| listed != ours || agree(&ours, theirs)) {
+        if listed.map_or(!agree(&ours, theirs), |listed| {
+            listed != ours || agree(&ours, theirs)
+        }) {
             wrong += &format!("{formula}\t{ours}\t{theirs}\n");
         }
     }
-    assert!(wrong.is_empty() && differences.is_empty(), "formula, Flux, LibreOffice:\n{wrong}{differences:?}");
+    assert!(
+        wrong.is_empty() && differences.is_empty(),
+        "formula, Flux, LibreOffice:\n{wrong}{differences:?}"
+    );
 }
 
 #[test]
@@ -44,7 +57,11 @@ fn every_function_is_compared_and_is_in_the_manual() {
     let answers = std::fs::read_to_string(sample("libreoffice.tsv")).unwrap();
     let manual = std::fs::read_to_string(flux_tests::repository().join("docs/sheet.md")).unwrap();
     let is_lacking = |name: &&str| {
-        !answers.contains(&format!("\n{name}(")) && !answers.starts_with(name) || !manual.contains(&format!("`{name}`"))
+        !answers.contains(&format!("\n{name}(")) && !answers.starts_with(name)
+            || !manual.contains(&format!("`{name}`"))
     };
-    assert_eq!(Vec::from_iter(flux_sheet::function_names().filter(is_lacking)), [""; 0]);
+    assert_eq!(
+        Vec::from_iter(flux_sheet::function_names().filter(is_lacking)),
+        [""; 0]
+    );
 }

@@ -44,7 +44,9 @@ const FORMULAS: [&str; 29] = [
 ];
 
 fn constant(dice: &mut Dice) -> String {
-    let odd = dice.pick(&["", "", "a", "A", "'2", "TRUE", "1.5", "-0.1"]).to_owned();
+    let odd = dice
+        .pick(&["", "", "a", "A", "'2", "TRUE", "1.5", "-0.1"])
+        .to_owned();
     if dice.percent(1) {
         "#N/A".to_owned()
     } else if dice.percent(80) {
@@ -67,15 +69,26 @@ fn formula(seed: u64, column: usize, row: usize) -> String {
         other => other.to_string(),
     };
     // A function's own X is marked off by lower case.
-    let text = dice.pick(&FORMULAS).replace("XLOOKUP", "xlookup").replace("MAX", "max").replace("INDEX", "index");
-    text.chars().fold("=".to_owned(), |text, letter| text + &piece(letter, &mut dice))
+    let text = dice
+        .pick(&FORMULAS)
+        .replace("XLOOKUP", "xlookup")
+        .replace("MAX", "max")
+        .replace("INDEX", "index");
+    text.chars().fold("=".to_owned(), |text, letter| {
+        text + &piece(letter, &mut dice)
+    })
 }
 
 fn as_csv(entries: &[Vec<String>]) -> String {
     entries
         .iter()
         .map(|row| {
-            Vec::from_iter(row.iter().map(|entry| format!("\"{}\"", entry.replace('"', "\"\"")))).join(",") + "\n"
+            Vec::from_iter(
+                row.iter()
+                    .map(|entry| format!("\"{}\"", entry.replace('"', "\"\""))),
+            )
+            .join(",")
+                + "\n"
         })
         .collect()
 }
@@ -96,37 +109,61 @@ fn any_edits_equal_a_fresh_load_on_the_interpreter() {
         let (mut entries, mut book) = loop {
             let fills = COLUMNS.map(|_| dice.below(1 << 30) as u64);
             let mut entry = |row, column| {
-                if row == 0 || column < 2 { constant(&mut dice) } else { formula(fills[column], column, row) }
+                if row == 0 || column < 2 {
+                    constant(&mut dice)
+                } else {
+                    formula(fills[column], column, row)
+                }
             };
-            let entries = Vec::from_iter(
-                (0..ROWS).map(|row| Vec::from_iter((0..COLUMNS.len()).map(|column| entry(row, column)))),
-            );
+            let entries =
+                Vec::from_iter((0..ROWS).map(|row| {
+                    Vec::from_iter((0..COLUMNS.len()).map(|column| entry(row, column)))
+                }));
             if let Ok(book) = load(&as_csv(&entries)) {
                 break (entries, book);
             }
         };
         for _ in 0..16 {
-            let (row, column, before) = (dice.below(ROWS), dice.below(COLUMNS.len()), book.values("A1:F90").unwrap());
-            let entry =
-                if dice.percent(50) { constant(&mut dice) } else { formula(dice.below(1 << 30) as u64, column, row) };
+            let (row, column, before) = (
+                dice.below(ROWS),
+                dice.below(COLUMNS.len()),
+                book.values("A1:F90").unwrap(),
+            );
+            let entry = if dice.percent(50) {
+                constant(&mut dice)
+            } else {
+                formula(dice.below(1 << 30) as u64, column, row)
+            };
             let (cell, old) = (
                 format!("{}{}", COLUMNS[column], row + 1),
                 std::mem::replace(&mut entries[row][column], entry.clone()),
             );
             let (outcome, fresh) = (book.set(&cell, &entry), plainly(&entries));
-            let (after, context) = (book.values("A1:F90").unwrap(), format!("{cell} {entry} in\n{}", as_csv(&entries)));
+            let (after, context) = (
+                book.values("A1:F90").unwrap(),
+                format!("{cell} {entry} in\n{}", as_csv(&entries)),
+            );
             let Ok(changes) = outcome else {
                 assert!(fresh == Err(Code::ErrCycle) && after == before, "{context}");
                 (entries[row][column], refused) = (old, refused + 1);
                 continue;
             };
             assert!(fresh.as_ref() == Ok(&after), "{context}");
-            let cells = (0..ROWS).flat_map(|row| (0..COLUMNS.len()).map(move |column| (row, column)));
-            let differing =
-                BTreeSet::from_iter(cells.filter(|&(row, column)| before[row][column] != after[row][column]));
-            let reported =
-                Vec::from_iter(changes.cells.iter().map(|(cell, _)| (cell.row as usize, cell.column as usize)));
-            assert!(reported.len() == differing.len() && BTreeSet::from_iter(reported) == differing, "{context}");
+            let cells =
+                (0..ROWS).flat_map(|row| (0..COLUMNS.len()).map(move |column| (row, column)));
+            let differing = BTreeSet::from_iter(
+                cells.filter(|&(row, column)| before[row][column] != after[row][column]),
+            );
+            let reported = Vec::from_iter(
+                changes
+                    .cells
+                    .iter()
+                    .map(|(cell, _)| (cell.row as usize, cell.column as usize)),
+            );
+            assert!(
+                reported.len() == differing.len() && BTreeSet::from_iter(reported) == differing,
+                "{context}"
+            );
             made += 1;
         }
     }
@@ -135,8 +172,9 @@ fn any_edits_equal_a_fresh_load_on_the_interpreter() {
 
 fn running_total(rows: usize) -> Workbook {
     load(
-        &(2..=rows)
-            .fold("1,=SIGN(A1),=B1\n".to_owned(), |csv, row| csv + &format!("1,=SIGN(A{row}),=C{}+B{row}\n", row - 1)),
+        &(2..=rows).fold("1,=SIGN(A1),=B1\n".to_owned(), |csv, row| {
+            csv + &format!("1,=SIGN(A{row}),=C{}+B{row}\n", row - 1)
+        }),
     )
     .unwrap()
 }
@@ -148,11 +186,25 @@ fn a_long_chain_needs_no_stack_and_an_edit_stops_where_nothing_changed() {
         assert_eq!(book.set("A1", "7").unwrap().recomputed, 1);
         assert_eq!(book.set("A99991", "0").unwrap().recomputed, 11);
         assert_eq!(book.set("B5", "=B90000").unwrap().recomputed, 1);
-        assert_eq!((book.set("A1", "-1").unwrap().recomputed, shown(&book, "C100000")), (100_001, "99997".to_owned()));
+        assert_eq!(
+            (
+                book.set("A1", "-1").unwrap().recomputed,
+                shown(&book, "C100000")
+            ),
+            (100_001, "99997".to_owned())
+        );
         let cycle = book.set("A1", "=C100000").unwrap_err().to_string();
-        assert!(cycle.contains("C100000 → C99999") && cycle.len() < 1000, "{cycle}");
+        assert!(
+            cycle.contains("C100000 → C99999") && cycle.len() < 1000,
+            "{cycle}"
+        );
     };
-    std::thread::Builder::new().stack_size(512 << 10).spawn(work).unwrap().join().unwrap();
+    std::thread::Builder::new()
+        .stack_size(512 << 10)
+        .spawn(work)
+        .unwrap()
+        .join()
+        .unwrap();
 }
 
 #[test]
@@ -161,17 +213,27 @@ fn many_formula_edits_stay_right() {
     for round in 0..6000 {
         book.set("B3", &format!("=A3*{round}")).unwrap();
     }
-    assert_eq!((book.set("A3", "2").unwrap().recomputed, shown(&book, "C10")), (9, "12007".to_owned()));
+    assert_eq!(
+        (book.set("A3", "2").unwrap().recomputed, shown(&book, "C10")),
+        (9, "12007".to_owned())
+    );
 }
 
 #[test]
 fn a_bad_formula_is_refused_and_changes_nothing() {
     let mut book = load("1,=A1+1").unwrap();
-    let (deep, long) = (format!("={}1{}", "(".repeat(65), ")".repeat(65)), format!("=1{}", "+1".repeat(5000)));
+    let (deep, long) = (
+        format!("={}1{}", "(".repeat(65), ")".repeat(65)),
+        format!("=1{}", "+1".repeat(5000)),
+    );
     for (entry, code, told) in [
         ("=B1", Code::ErrCycle, "A1 → B1 → A1"),
         ("=SUM(A:A)", Code::ErrCycle, "A1 → A1"),
-        ("=VLOKUP(1,A2:B3,2)", Code::ErrName, "did you mean `VLOOKUP`"),
+        (
+            "=VLOKUP(1,A2:B3,2)",
+            Code::ErrName,
+            "did you mean `VLOOKUP`",
+        ),
         ("=TODAY()", Code::ErrName, "`TODAY` is not supported"),
         ("=Other!A1", Code::ErrName, "the sheets are `Sheet1`"),
         ("=LEFT()", Code::ErrArg, "1 to 2 arguments, not 0"),
@@ -187,11 +249,21 @@ fn a_bad_formula_is_refused_and_changes_nothing() {
         (&"x".repeat(32_768), Code::ErrLimit, "32767"),
     ] {
         let error = book.set("A1", entry).unwrap_err();
-        assert!(error.code() == code && error.to_string().contains(told), "{error}");
-        assert_eq!((shown(&book, "A1:B1"), book.formula("A1").unwrap()), ("1 2".to_owned(), None));
+        assert!(
+            error.code() == code && error.to_string().contains(told),
+            "{error}"
+        );
+        assert_eq!(
+            (shown(&book, "A1:B1"), book.formula("A1").unwrap()),
+            ("1 2".to_owned(), None)
+        );
     }
     book.set("A1", &format!("=1{}", "+1".repeat(4000))).unwrap();
-    book.set("A2", &format!("={}ROWS(A$1:A2){}", "SUM(".repeat(63), ")".repeat(63))).unwrap();
+    book.set(
+        "A2",
+        &format!("={}ROWS(A$1:A2){}", "SUM(".repeat(63), ")".repeat(63)),
+    )
+    .unwrap();
     assert_eq!(shown(&book, "A1:B2"), "4001 4002 / 2 ");
 }
 
@@ -200,13 +272,22 @@ fn far_corners_cost_nothing() {
     let mut book = Workbook::new();
     book.add_sheet("Q1's").unwrap();
     book.set("'Q1''s'!XFD1048576", "2").unwrap();
-    book.set("A1", "=SUM('q1''s'!A:XFD)+COUNTIF('Q1''s'!A:XFD,\"<>2\")").unwrap();
+    book.set("A1", "=SUM('q1''s'!A:XFD)+COUNTIF('Q1''s'!A:XFD,\"<>2\")")
+        .unwrap();
     let changes = book.set_value("'Q1''s'!A1", 5.0).unwrap();
     assert_eq!(
-        Vec::from_iter(changes.cells.iter().map(|(cell, value)| format!("{cell} {value}"))),
+        Vec::from_iter(
+            changes
+                .cells
+                .iter()
+                .map(|(cell, value)| format!("{cell} {value}"))
+        ),
         ["'Q1''s'!A1 5", "Sheet1!A1 17179869190"]
     );
-    assert_eq!(book.values("'Q1''s'!A:XFD").unwrap_err().code(), Code::ErrLimit);
+    assert_eq!(
+        book.values("'Q1''s'!A:XFD").unwrap_err().code(),
+        Code::ErrLimit
+    );
 }
 
 #[test]

@@ -13,7 +13,11 @@ fn a_csv_as_people_save_it_is_the_same_sheet() {
         "sep=|\ntea|$1234.5\n\n\"a\nb\"|=ROUND(B1/3,1)\n\n\n=B3*2",
         "tea\t1234.5\r\r\"a\nb\"\t=ROUND(B1/3,1)\r\r\r=B3*2",
     ] {
-        assert_eq!(shown(&load(csv).unwrap(), "A:B"), "tea 1234.5 /   / a\nb 411.5 /   /   / 823 ", "{csv:?}");
+        assert_eq!(
+            shown(&load(csv).unwrap(), "A:B"),
+            "tea 1234.5 /   / a\nb 411.5 /   /   / 823 ",
+            "{csv:?}"
+        );
     }
     assert_eq!(shown(&load("\n\n5").unwrap(), "A3"), "5");
 }
@@ -22,18 +26,34 @@ fn a_csv_as_people_save_it_is_the_same_sheet() {
 #[test]
 fn xlsx_and_ods_files_are_computed_and_saved() {
     for name in ["model.xlsx", "model.ods"] {
-        let (mut book, folder) = (Workbook::open(sample(name)).unwrap(), tempfile::tempdir().unwrap());
+        let (mut book, folder) = (
+            Workbook::open(sample(name)).unwrap(),
+            tempfile::tempdir().unwrap(),
+        );
         assert_eq!(Vec::from_iter(book.sheets()), ["Sales", "Tax rates"]);
-        assert_eq!(shown(&book, "E2:E7"), "12 / 22 / 36 / 70 / a;b / 45747", "{name}");
-        assert_eq!(book.formula("E3").unwrap().unwrap(), "=D3*(1+VLOOKUP(A3,'Tax rates'!$A$1:$B$2,2,0))");
+        assert_eq!(
+            shown(&book, "E2:E7"),
+            "12 / 22 / 36 / 70 / a;b / 45747",
+            "{name}"
+        );
+        assert_eq!(
+            book.formula("E3").unwrap().unwrap(),
+            "=D3*(1+VLOOKUP(A3,'Tax rates'!$A$1:$B$2,2,0))"
+        );
         book.set("discount", "0.5").unwrap();
         let [first, second] = ["first.xlsx", "second.xlsx"].map(|name| folder.path().join(name));
         book.save(&first).unwrap();
         let mut again = Workbook::open(&first).unwrap();
         again.save(&second).unwrap();
-        assert_eq!(std::fs::read(first).unwrap(), std::fs::read(second).unwrap());
+        assert_eq!(
+            std::fs::read(first).unwrap(),
+            std::fs::read(second).unwrap()
+        );
         assert!(
-            again.to_csv().unwrap().contains("\ntea,2025-03-14,10,5,6\n")
+            again
+                .to_csv()
+                .unwrap()
+                .contains("\ntea,2025-03-14,10,5,6\n")
                 && again.to_csv().unwrap().ends_with(",2025-03-31\n")
         );
         again.set("discount", "0").unwrap();
@@ -44,14 +64,29 @@ fn xlsx_and_ods_files_are_computed_and_saved() {
 #[test]
 fn text_stays_text_in_every_file() {
     let (mut book, folder) = (Workbook::new(), tempfile::tempdir().unwrap());
-    let texts = ["=1+1", "007", "TRUE", "#N/A", "'=x", "'tis", "@cmd", "2025-03-14", " <a> & \u{1}", "_x0041_"];
+    let texts = [
+        "=1+1",
+        "007",
+        "TRUE",
+        "#N/A",
+        "'=x",
+        "'tis",
+        "@cmd",
+        "2025-03-14",
+        " <a> & \u{1}",
+        "_x0041_",
+    ];
     for (row, text) in texts.iter().enumerate() {
         book.set_value(&format!("A{}", row + 1), *text).unwrap();
     }
     for name in ["texts.xlsx", "texts.csv", "texts.tsv"] {
         book.save(folder.path().join(name)).unwrap();
         assert_eq!(
-            Workbook::open(folder.path().join(name)).unwrap().values("A:A").unwrap().concat(),
+            Workbook::open(folder.path().join(name))
+                .unwrap()
+                .values("A:A")
+                .unwrap()
+                .concat(),
             texts.map(Into::into),
             "{name}"
         );
@@ -62,7 +97,10 @@ fn text_stays_text_in_every_file() {
 fn a_damaged_workbook_is_an_error() {
     let folder = tempfile::tempdir().unwrap();
     for name in ["model.xlsx", "model.ods"] {
-        let (bytes, path) = (std::fs::read(sample(name)).unwrap(), folder.path().join(name));
+        let (bytes, path) = (
+            std::fs::read(sample(name)).unwrap(),
+            folder.path().join(name),
+        );
         let mut refused = 0;
         for at in (4..bytes.len()).step_by(97) {
             let mut flipped = bytes.clone();
@@ -96,14 +134,26 @@ fn a_csv_that_could_be_misread_is_refused() {
 
 #[test]
 fn array_formulas_and_a_sheets_own_names_are_computed_and_saved() {
-    let (mut book, folder) = (Workbook::open(sample("arrays.xlsx")).unwrap(), tempfile::tempdir().unwrap());
+    let (mut book, folder) = (
+        Workbook::open(sample("arrays.xlsx")).unwrap(),
+        tempfile::tempdir().unwrap(),
+    );
     book.set("A2", "5").unwrap();
     book.save(folder.path().join("saved.xlsx")).unwrap();
-    for book in [book, Workbook::open(folder.path().join("saved.xlsx")).unwrap()] {
+    for book in [
+        book,
+        Workbook::open(folder.path().join("saved.xlsx")).unwrap(),
+    ] {
         assert_eq!(
             ["C2:C4", "D2:D4", "E2:F2", "Other!A1"].map(|range| shown(&book, range)),
             ["20 / 10 / 60", "n / 90 / 10", "30 z", "30"]
         );
     }
-    assert!(Workbook::open(sample("arrays.ods")).err().unwrap().to_string().contains("array formulas"));
+    assert!(
+        Workbook::open(sample("arrays.ods"))
+            .err()
+            .unwrap()
+            .to_string()
+            .contains("array formulas")
+    );
 }

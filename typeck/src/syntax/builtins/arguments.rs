@@ -15,7 +15,9 @@ impl<'e> Call<'e> {
     pub(super) fn table(&self, checker: &mut Checker<'_>, parameter: &str) -> Checked<Rc<Table>> {
         match &self[parameter] {
             Value::Table(table) => Ok(table.clone()),
-            other => Err(checker.builder.wrong_kind(&self.subject(), "a table", other)),
+            other => Err(checker
+                .builder
+                .wrong_kind(&self.subject(), "a table", other)),
         }
     }
 
@@ -26,58 +28,109 @@ impl<'e> Call<'e> {
         parameter: &str,
         options: &[(&str, T)],
     ) -> Checked<Option<T>> {
-        let Some(argument) = self.argument(parameter) else { return Ok(None) };
-        let find = |word: &str| options.iter().find(|(name, _)| *name == word).map(|(_, option)| *option);
+        let Some(argument) = self.argument(parameter) else {
+            return Ok(None);
+        };
+        let find = |word: &str| {
+            options
+                .iter()
+                .find(|(name, _)| *name == word)
+                .map(|(_, option)| *option)
+        };
         checker.at(argument.span, |checker| {
             let word = match argument.expr.map(|expr| &expr.form) {
-                Some(Form::Name(word)) if find(word).is_some() || !checker.is_bound(word, self.env) => word.to_string(),
+                Some(Form::Name(word))
+                    if find(word).is_some() || !checker.is_bound(word, self.env) =>
+                {
+                    word.to_string()
+                }
                 _ => {
                     let value = checker.argument(argument, self.env, Wanted::Value)?;
-                    checker.builder.constant_text(&value, "").unwrap_or_default()
+                    checker
+                        .builder
+                        .constant_text(&value, "")
+                        .unwrap_or_default()
                 }
             };
             find(&word).map(Some).ok_or_else(|| {
                 let words = || options.iter().map(|(name, _)| *name);
                 let failure = Failure::new(
                     Code::ErrArg,
-                    format!("`{parameter}` is one of {}", words().collect::<Vec<_>>().join(", ")),
+                    format!(
+                        "`{parameter}` is one of {}",
+                        words().collect::<Vec<_>>().join(", ")
+                    ),
                 );
                 nearest(&word, words())
                     .into_iter()
-                    .fold(failure, |failure, near| failure.help(format!("did you mean `{near}`?")))
+                    .fold(failure, |failure, near| {
+                        failure.help(format!("did you mean `{near}`?"))
+                    })
             })
         })
     }
 
     pub(super) fn overflow(&self, checker: &mut Checker<'_>) -> Checked<Overflow> {
         Ok(self
-            .option(checker, "overflow", &[("Fail", Overflow::Fail), ("Drop", Overflow::Drop)])?
+            .option(
+                checker,
+                "overflow",
+                &[("Fail", Overflow::Fail), ("Drop", Overflow::Drop)],
+            )?
             .unwrap_or(Overflow::Fail))
     }
 
     /// The names in a name, a list of names, or `{ name: otherName }`. A lone name is paired with itself.
-    pub(super) fn pairings(&self, checker: &mut Checker<'_>, argument: &Argument<'_>) -> Checked<Vec<Pairing>> {
+    pub(super) fn pairings(
+        &self,
+        checker: &mut Checker<'_>,
+        argument: &Argument<'_>,
+    ) -> Checked<Vec<Pairing>> {
         let twice = |name: Name| (name.clone(), name);
-        checker.at(argument.span, |checker| match argument.expr.map(|expr| (expr, &expr.form)) {
-            Some((_, Form::Record(fields))) => {
-                every(fields.iter().map(|(name, other)| Ok((name.name.clone(), self.name_in(checker, other)?))))
-            }
-            Some((_, Form::Vector(names))) => every(names.iter().map(|name| self.name_in(checker, name).map(twice))),
-            Some((expr, Form::Name(_))) => Ok(vec![twice(self.name_in(checker, expr)?)]),
-            _ => {
-                let value = checker.argument(argument, self.env, Wanted::Value)?;
-                let names =
-                    if value.vector_len().is_some() { checker.builder.elements(&value)? } else { [value].into() };
-                names
-                    .iter()
-                    .map(|name| Ok(twice(checker.builder.constant_text(name, "a column's name")?.into())))
-                    .collect()
+        checker.at(argument.span, |checker| {
+            match argument.expr.map(|expr| (expr, &expr.form)) {
+                Some((_, Form::Record(fields))) => {
+                    every(fields.iter().map(|(name, other)| {
+                        Ok((name.name.clone(), self.name_in(checker, other)?))
+                    }))
+                }
+                Some((_, Form::Vector(names))) => every(
+                    names
+                        .iter()
+                        .map(|name| self.name_in(checker, name).map(twice)),
+                ),
+                Some((expr, Form::Name(_))) => Ok(vec![twice(self.name_in(checker, expr)?)]),
+                _ => {
+                    let value = checker.argument(argument, self.env, Wanted::Value)?;
+                    let names = if value.vector_len().is_some() {
+                        checker.builder.elements(&value)?
+                    } else {
+                        [value].into()
+                    };
+                    names
+                        .iter()
+                        .map(|name| {
+                            Ok(twice(
+                                checker
+                                    .builder
+                                    .constant_text(name, "a column's name")?
+                                    .into(),
+                            ))
+                        })
+                        .collect()
+                }
             }
         })
     }
 
-    pub(super) fn pairings_of(&self, checker: &mut Checker<'_>, parameter: &str) -> Checked<Option<Vec<Pairing>>> {
-        self.argument(parameter).map(|argument| self.pairings(checker, argument)).transpose()
+    pub(super) fn pairings_of(
+        &self,
+        checker: &mut Checker<'_>,
+        parameter: &str,
+    ) -> Checked<Option<Vec<Pairing>>> {
+        self.argument(parameter)
+            .map(|argument| self.pairings(checker, argument))
+            .transpose()
     }
 
     pub(super) fn name_in(&self, checker: &mut Checker<'_>, expr: &Expr) -> Checked<Name> {
@@ -86,7 +139,10 @@ impl<'e> Call<'e> {
             _ => {
                 let value = checker.operand(expr, self.env)?;
                 checker.at(checker.span(self.env, expr.span), |checker| {
-                    Ok(checker.builder.constant_text(&value, "a column's name")?.into())
+                    Ok(checker
+                        .builder
+                        .constant_text(&value, "a column's name")?
+                        .into())
                 })
             }
         }
@@ -103,9 +159,15 @@ impl<'e> Call<'e> {
         'e: 'a,
     {
         let names = every(arguments.into_iter().map(|argument| {
-            let names = self.pairings(checker, argument)?.into_iter().map(|(_, name)| name);
-            checker
-                .at(argument.span, |_| names.map(|name| table.cell(&name).map(|_| name)).collect::<Checked<Vec<_>>>())
+            let names = self
+                .pairings(checker, argument)?
+                .into_iter()
+                .map(|(_, name)| name);
+            checker.at(argument.span, |_| {
+                names
+                    .map(|name| table.cell(&name).map(|_| name))
+                    .collect::<Checked<Vec<_>>>()
+            })
         }))?;
         Ok(names.concat())
     }
@@ -118,7 +180,9 @@ impl<'e> Call<'e> {
         argument: &Argument<'_>,
         env: &Env,
     ) -> Checked {
-        checker.within(table, env, |checker, env| checker.argument(argument, env, Wanted::Value))
+        checker.within(table, env, |checker, env| {
+            checker.argument(argument, env, Wanted::Value)
+        })
     }
 
     /// The named values that some arguments give: names of columns, `name: value`, records, and lambdas that give records.
@@ -132,10 +196,15 @@ impl<'e> Call<'e> {
         let (mut fields, outer) = (Fields::default(), checker.siblings.len());
         let added = every(arguments.iter().map(|argument| {
             checker.at(argument.span, |checker| {
-                let own = checker.within(table, env, |checker, env| self.fields_of(checker, table, argument, env));
-                checker.siblings.extend(argument.name.map(|name| name.name.clone()));
-                own?.iter()
-                    .try_for_each(|(name, value)| fields.add(name, value.clone(), "give each column its own name"))
+                let own = checker.within(table, env, |checker, env| {
+                    self.fields_of(checker, table, argument, env)
+                });
+                checker
+                    .siblings
+                    .extend(argument.name.map(|name| name.name.clone()));
+                own?.iter().try_for_each(|(name, value)| {
+                    fields.add(name, value.clone(), "give each column its own name")
+                })
             })
         }));
         checker.siblings.truncate(outer);
@@ -152,25 +221,38 @@ impl<'e> Call<'e> {
         let columns = |names: Vec<Pairing>| {
             names
                 .into_iter()
-                .map(|(_, name)| Ok((name.clone(), Value::over(Some(table.scope), table.cell(&name)?.clone()))))
+                .map(|(_, name)| {
+                    Ok((
+                        name.clone(),
+                        Value::over(Some(table.scope), table.cell(&name)?.clone()),
+                    ))
+                })
                 .collect()
         };
         let form = argument.expr.map(|expr| &expr.form);
         let names_columns = !matches!(self.name, "agg" | "derive" | "set");
         let value = match (argument.name, form) {
             (Some(name), _) => {
-                return Ok([(name.name.clone(), checker.argument(argument, env, Wanted::Value)?)]
-                    .into_iter()
-                    .collect());
+                return Ok([(
+                    name.name.clone(),
+                    checker.argument(argument, env, Wanted::Value)?,
+                )]
+                .into_iter()
+                .collect());
             }
             (None, Some(Form::Name(name)))
-                if names_columns && (table.fields.contains_key(name) || !checker.is_bound(name, env)) =>
+                if names_columns
+                    && (table.fields.contains_key(name) || !checker.is_bound(name, env)) =>
             {
                 return columns(self.pairings(checker, argument)?);
             }
-            (None, Some(Form::Vector(_))) if names_columns => return columns(self.pairings(checker, argument)?),
+            (None, Some(Form::Vector(_))) if names_columns => {
+                return columns(self.pairings(checker, argument)?);
+            }
             (None, _) => match checker.argument(argument, env, Wanted::Either)? {
-                function @ Value::Function(_) => checker.call_with(&function, &[Value::Table(table.clone())])?,
+                function @ Value::Function(_) => {
+                    checker.call_with(&function, &[Value::Table(table.clone())])?
+                }
                 value => value,
             },
         };
@@ -182,11 +264,19 @@ impl<'e> Call<'e> {
                 fields.try_map(|_, cell| Ok(Value::over(Some(column.scope), cell.clone())))
             }
             (Value::Record(fields), ..) => Ok((**fields).clone()),
-            _ if names_columns && checker.builder.is_constant(&value) => columns(
-                self.pairings(checker, &Argument { expr: None, value: Some(value.clone()), ..argument.clone() })?,
-            ),
-            _ => Err(Failure::new(Code::ErrArg, format!("`{}` needs a name for this value", self.name))
-                .help(format!("write `{}({{ name: … }})`", self.name))),
+            _ if names_columns && checker.builder.is_constant(&value) => columns(self.pairings(
+                checker,
+                &Argument {
+                    expr: None,
+                    value: Some(value.clone()),
+                    ..argument.clone()
+                },
+            )?),
+            _ => Err(Failure::new(
+                Code::ErrArg,
+                format!("`{}` needs a name for this value", self.name),
+            )
+            .help(format!("write `{}({{ name: … }})`", self.name))),
         }
     }
 }

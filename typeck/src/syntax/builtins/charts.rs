@@ -15,14 +15,25 @@ const MAX_SERIES: usize = 100;
 const MAX_BINS: u64 = 1000;
 
 pub const CHARTS: &[Builtin] = &[
-    builtin("viz.line", "t 'x: 'y: title:", |c, call| against_x(c, call, ChartStyle::Line)),
-    builtin("viz.scatter", "t 'x: 'y: title:", |c, call| against_x(c, call, ChartStyle::Scatter)),
-    builtin("viz.bars", "t 'x: 'y: title:", |c, call| against_x(c, call, ChartStyle::Bars)),
+    builtin("viz.line", "t 'x: 'y: title:", |c, call| {
+        against_x(c, call, ChartStyle::Line)
+    }),
+    builtin("viz.scatter", "t 'x: 'y: title:", |c, call| {
+        against_x(c, call, ChartStyle::Scatter)
+    }),
+    builtin("viz.bars", "t 'x: 'y: title:", |c, call| {
+        against_x(c, call, ChartStyle::Bars)
+    }),
     builtin("viz.histogram", "t 'x? bins: title:", histogram),
     builtin("viz.candles", "t 'overlay: title:", |c, call| {
         let table = call.table(c, "t")?;
-        let bars = ["time", "open", "high", "low", "close"].map(|name| Ok((name.into(), table.column(name)?)));
-        let columns = [every(bars.into_iter())?, series(c, call, &table, "overlay")?].concat();
+        let bars = ["time", "open", "high", "low", "close"]
+            .map(|name| Ok((name.into(), table.column(name)?)));
+        let columns = [
+            every(bars.into_iter())?,
+            series(c, call, &table, "overlay")?,
+        ]
+        .concat();
         chart(c, call, &table, ChartStyle::Candles, columns)
     }),
 ];
@@ -35,17 +46,39 @@ fn name_of(c: &Checker<'_>, argument: &Argument<'_>) -> Name {
 }
 
 /// The columns that an argument gives: one, a list, or a record.
-fn series(c: &mut Checker<'_>, call: &Call<'_>, table: &Rc<Table>, parameter: &str) -> Checked<Vec<(Name, Value)>> {
-    let Some((argument, expr)) = call.argument(parameter).and_then(|argument| Some((argument, argument.expr?))) else {
+fn series(
+    c: &mut Checker<'_>,
+    call: &Call<'_>,
+    table: &Rc<Table>,
+    parameter: &str,
+) -> Checked<Vec<(Name, Value)>> {
+    let Some((argument, expr)) = call
+        .argument(parameter)
+        .and_then(|argument| Some((argument, argument.expr?)))
+    else {
         return Ok(Vec::new());
     };
-    let written = if let Form::Vector(elements) = &expr.form { elements.iter().collect() } else { vec![expr] };
+    let written = if let Form::Vector(elements) = &expr.form {
+        elements.iter().collect()
+    } else {
+        vec![expr]
+    };
     let columns = every(written.into_iter().map(|expr| {
-        let own = Argument { expr: Some(expr), span: c.span(call.env, expr.span), ..argument.clone() };
+        let own = Argument {
+            expr: Some(expr),
+            span: c.span(call.env, expr.span),
+            ..argument.clone()
+        };
         let value = call.column(c, table, &own, call.env)?;
-        let (name, cell) = (name_of(c, &own), c.at(own.span, |c| c.builder.cell_for(&table.scope, &value))?);
+        let (name, cell) = (
+            name_of(c, &own),
+            c.at(own.span, |c| c.builder.cell_for(&table.scope, &value))?,
+        );
         Ok(match cell {
-            Value::Record(fields) => fields.iter().map(|(name, cell)| (name.clone(), cell.clone())).collect(),
+            Value::Record(fields) => fields
+                .iter()
+                .map(|(name, cell)| (name.clone(), cell.clone()))
+                .collect(),
             cell => vec![(name, cell)],
         })
     }))?;
@@ -56,23 +89,31 @@ fn against_x(c: &mut Checker<'_>, call: &Call<'_>, style: ChartStyle) -> Checked
     let table = call.table(c, "t")?;
     let (mut x, mut y) = (series(c, call, &table, "x")?, series(c, call, &table, "y")?);
     if call.argument("x").is_none() {
-        x.push(
-            table
-                .column("time")
-                .map_or_else(|_| ("row".into(), c.builder.row_index(&table.scope)), |time| ("time".into(), time)),
-        );
+        x.push(table.column("time").map_or_else(
+            |_| ("row".into(), c.builder.row_index(&table.scope)),
+            |time| ("time".into(), time),
+        ));
     }
     if call.argument("y").is_none() {
         let is_series = |(name, cell): &(&Name, &Value)| {
             x.iter().all(|(own, _)| own != *name)
                 && matches!(cell, Value::Scalar(scalar) if matches!(scalar.kind, Kind::Number(..)))
         };
-        y.extend(table.fields.iter().filter(is_series).map(|(name, cell)| (name.clone(), cell.clone())));
+        y.extend(
+            table
+                .fields
+                .iter()
+                .filter(is_series)
+                .map(|(name, cell)| (name.clone(), cell.clone())),
+        );
     }
     if x.len() != 1 || y.is_empty() {
         return Err(Failure::new(
             Code::ErrArg,
-            format!("{} needs one column for `x`, and one or more for `y`", call.subject()),
+            format!(
+                "{} needs one column for `x`, and one or more for `y`",
+                call.subject()
+            ),
         )
         .help(format!("as in `{}(t, x: day, y: [low, high])`", call.name)));
     }
@@ -83,10 +124,17 @@ fn histogram(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     let (table, columns) = match (&call["t"], call.argument("t")) {
         (Value::Table(table), _) => (table.clone(), series(c, call, table, "x")?),
         (values, Some(argument)) if call.argument("x").is_none() => {
-            let table = c.builder.table_of(&Fields::from_iter([(name_of(c, argument), values.clone())]))?;
+            let table = c
+                .builder
+                .table_of(&Fields::from_iter([(name_of(c, argument), values.clone())]))?;
             (
                 Rc::new(table.clone()),
-                Vec::from_iter(table.fields.iter().map(|(name, cell)| (name.clone(), cell.clone()))),
+                Vec::from_iter(
+                    table
+                        .fields
+                        .iter()
+                        .map(|(name, cell)| (name.clone(), cell.clone())),
+                ),
             )
         }
         (other, _) => return Err(c.builder.wrong_kind(&call.subject(), "a table", other)),
@@ -110,16 +158,25 @@ fn chart(
     columns: Vec<(Name, Value)>,
 ) -> Checked {
     if columns.len() > 1 + MAX_SERIES {
-        return Err(Failure::new(Code::ErrLimit, format!("a chart may have at most {MAX_SERIES} series")));
+        return Err(Failure::new(
+            Code::ErrLimit,
+            format!("a chart may have at most {MAX_SERIES} series"),
+        ));
     }
     let (mut fields, mut shared) = (Fields::default(), None::<(Name, Dim)>);
     for (at, (name, value)) in columns.into_iter().enumerate() {
-        let (kind, subject) = (c.builder.kind_of(value.cell())?, format!("`{name}` in a chart"));
+        let (kind, subject) = (
+            c.builder.kind_of(value.cell())?,
+            format!("`{name}` in a chart"),
+        );
         let is_label = style == ChartStyle::Bars && !kind.is_nested();
         if at > 0 || !(is_label || matches!(kind, Kind::Date | Kind::Time(_))) {
             let dim = c.builder.float_operand(value.cell(), &subject)?.1;
             let is_on_axis = at > 0 && kind != Kind::Any && !c.builder.is_constant(&value);
-            match shared.as_ref().filter(|(_, first)| is_on_axis && !first.same(&dim)) {
+            match shared
+                .as_ref()
+                .filter(|(_, first)| is_on_axis && !first.same(&dim))
+            {
                 Some((other, first)) => {
                     return Err(Failure::new(
                         Code::ErrDim,
@@ -132,9 +189,14 @@ fn chart(
         }
         // A column may be drawn twice, or against itself.
         let mut names = std::iter::successors(Some(name), |name| Some(format!("{name} ").into()));
-        let name = names.find(|name| !fields.contains_key(name)).expect("the names never end");
+        let name = names
+            .find(|name| !fields.contains_key(name))
+            .expect("the names never end");
         fields.insert(name, value);
     }
     let title = call.text(c, "title")?.unwrap_or_default();
-    Ok(Value::Chart(Rc::new((Chart { style, title }, c.builder.select_columns(table, &fields)?))))
+    Ok(Value::Chart(Rc::new((
+        Chart { style, title },
+        c.builder.select_columns(table, &fields)?,
+    ))))
 }

@@ -2,8 +2,8 @@
 
 use super::{Builtin, Call, builtin};
 use crate::builder::{
-    Arithmetic, Builder, Checked, Comparison, Constant, Failure, Moment, Reduction, STATE_IN_COLUMN, Spec, Window,
-    fold_window, iterate, merge_window, recur,
+    Arithmetic, Builder, Checked, Comparison, Constant, Failure, Moment, Reduction,
+    STATE_IN_COLUMN, Spec, Window, fold_window, iterate, merge_window, recur,
 };
 use crate::syntax::Checker;
 use crate::value::{Fields, Scalar, Value};
@@ -15,28 +15,43 @@ use std::rc::Rc;
 const MAX_STREAMED_STEPS: u64 = 100;
 /// An `iterate` or a `map` whose step reduces a column is written out, up to this many steps.
 const MAX_WRITTEN_STEPS: u64 = 1000;
-const FLOAT: Spec = Spec::Number { repr: Some(Repr::Float), dim: None };
+const FLOAT: Spec = Spec::Number {
+    repr: Some(Repr::Float),
+    dim: None,
+};
 
 macro_rules! reduction {
     ($name:literal, $operands:literal, $reduction:expr) => {
-        builtin($name, concat!($operands, " n? on: maxRows:"), |c, call| reduce(c, call, $reduction))
+        builtin($name, concat!($operands, " n? on: maxRows:"), |c, call| {
+            reduce(c, call, $reduction)
+        })
     };
 }
 
 macro_rules! moment {
     ($name:literal, $operands:literal, $moment:path) => {
-        builtin($name, concat!($operands, " n? on: maxRows: ddof:"), |c, call| {
-            let ddof = call.count(c, "ddof", 0)?.unwrap_or(1);
-            reduce(c, call, Reduction::Moment($moment(ddof)))
-        })
+        builtin(
+            $name,
+            concat!($operands, " n? on: maxRows: ddof:"),
+            |c, call| {
+                let ddof = call.count(c, "ddof", 0)?.unwrap_or(1);
+                reduce(c, call, Reduction::Moment($moment(ddof)))
+            },
+        )
     };
 }
 
 pub const STAT: &[Builtin] = &[
-    builtin("count", "x? n? on: maxRows:", |c, call| match call.get("x") {
-        Some(Value::Table(table)) if call.arguments.len() == 1 => Ok(c.builder.live_count(&table.scope)),
-        Some(_) => reduce(c, call, Reduction::Count),
-        None => c.receiver("`count`").map(|this| c.builder.live_count(&this.scope)),
+    builtin("count", "x? n? on: maxRows:", |c, call| {
+        match call.get("x") {
+            Some(Value::Table(table)) if call.arguments.len() == 1 => {
+                Ok(c.builder.live_count(&table.scope))
+            }
+            Some(_) => reduce(c, call, Reduction::Count),
+            None => c
+                .receiver("`count`")
+                .map(|this| c.builder.live_count(&this.scope)),
+        }
     }),
     reduction!("sum", "x", Reduction::Sum),
     reduction!("preciseSum", "x", Reduction::PreciseSum),
@@ -62,47 +77,78 @@ pub const STAT: &[Builtin] = &[
     builtin("weightedMean", "x w n? on: maxRows:", weighted_mean),
     builtin("shift", "x n?", |c, call| offset(c, call, true)),
     builtin("lead", "x n?", |c, call| offset(c, call, false)),
-    builtin("fillBackward", "x", |c, call| c.builder.fill_backward(&call["x"])),
+    builtin("fillBackward", "x", |c, call| {
+        c.builder.fill_backward(&call["x"])
+    }),
     builtin("rank", "x", |c, call| c.builder.rank(false, &call["x"])),
     builtin("denseRank", "x", |c, call| c.builder.rank(true, &call["x"])),
-    builtin("at", "x i", |c, call| c.builder.value_in_row(&call["x"], &call["i"])),
+    builtin("at", "x i", |c, call| {
+        c.builder.value_in_row(&call["x"], &call["i"])
+    }),
     builtin("rowIndex", "this?", |c, call| {
-        let table = if call.get("this").is_some() { call.table(c, "this") } else { c.receiver("`rowIndex`") }?;
+        let table = if call.get("this").is_some() {
+            call.table(c, "this")
+        } else {
+            c.receiver("`rowIndex`")
+        }?;
         Ok(c.builder.row_index(&table.scope))
     }),
-    builtin("desc", "x", |_, call| Ok(Value::Descending(Rc::new(call["x"].clone())))),
+    builtin("desc", "x", |_, call| {
+        Ok(Value::Descending(Rc::new(call["x"].clone())))
+    }),
     builtin("scan", "xs init &step", |c, call| {
-        recur(c, true, &call["xs"], &call["init"], &mut |c, state, x| c.call_with(&call["step"], &[state, x]))
+        recur(c, true, &call["xs"], &call["init"], &mut |c, state, x| {
+            c.call_with(&call["step"], &[state, x])
+        })
     }),
     builtin("fold", "xs init &step", |c, call| {
-        recur(c, false, &call["xs"], &call["init"], &mut |c, state, x| c.call_with(&call["step"], &[state, x]))
+        recur(c, false, &call["xs"], &call["init"], &mut |c, state, x| {
+            c.call_with(&call["step"], &[state, x])
+        })
     }),
     builtin("iterate", "n init &step &until:", iterate_steps),
     builtin("foldWindow", "x n init &step", |c, call| {
         let rows = call.cap(c, "n", 1)?;
-        fold_window(c, &call["x"], rows, &call["init"], &mut |c, state, x| c.call_with(&call["step"], &[state, x]))
+        fold_window(c, &call["x"], rows, &call["init"], &mut |c, state, x| {
+            c.call_with(&call["step"], &[state, x])
+        })
     }),
     builtin("mergeWindow", "x n &merge on: maxRows:", |c, call| {
         let window = window(c, call)?.expect("the signature requires a length");
-        merge_window(c, &call["x"], &window, &mut |c, older, newer| c.call_with(&call["merge"], &[older, newer]))
+        merge_window(c, &call["x"], &window, &mut |c, older, newer| {
+            c.call_with(&call["merge"], &[older, newer])
+        })
     }),
     builtin("ols", "y terms n? on: maxRows: intercept:", |c, call| {
-        let (window, has_intercept) = (window(c, call)?, call.flag(c, "intercept")?.unwrap_or(true));
-        c.builder.ols(&call["y"], &call["terms"], has_intercept, window.as_ref())
+        let (window, has_intercept) =
+            (window(c, call)?, call.flag(c, "intercept")?.unwrap_or(true));
+        c.builder
+            .ols(&call["y"], &call["terms"], has_intercept, window.as_ref())
     }),
-    builtin("range", "n", |c, call| call.cap(c, "n", 0).map(|len| c.builder.counting(len.min(i64::MAX as u64)))),
+    builtin("range", "n", |c, call| {
+        call.cap(c, "n", 0)
+            .map(|len| c.builder.counting(len.min(i64::MAX as u64)))
+    }),
     builtin("map", "v &f", map),
     builtin("bucket", "x edges", bucket),
     // A window's length, as a constant.
     builtin("_length", "n", |c, call| {
-        Ok(Constant::count(c.builder.constant_count(&call["n"], "a window's length", 1)?).into())
+        Ok(Constant::count(
+            c.builder
+                .constant_count(&call["n"], "a window's length", 1)?,
+        )
+        .into())
     }),
     builtin("_count", "n what", |c, call| {
         let what = c.builder.constant_text(&call["what"], "")?;
         Ok(Constant::count(c.builder.constant_count(&call["n"], &what, 1)?).into())
     }),
-    builtin("_isVector", "x", |c, call| Ok(c.builder.signal(call["x"].cell().vector_len().is_some()))),
-    builtin("_summable", "x", |c, call| c.builder.summable(&call["x"], "a running sum")),
+    builtin("_isVector", "x", |c, call| {
+        Ok(c.builder.signal(call["x"].cell().vector_len().is_some()))
+    }),
+    builtin("_summable", "x", |c, call| {
+        c.builder.summable(&call["x"], "a running sum")
+    }),
     // Unlike `.as(f64)`, it parses no text.
     builtin("_float", "x", |c, call| {
         let number = c.builder.summable(&call["x"], "this statistic")?;
@@ -111,16 +157,26 @@ pub const STAT: &[Builtin] = &[
     // A constant stays one, so that it can still take a dimension.
     builtin("_floatOrConstant", "x", |c, call| match &call["x"] {
         constant @ Value::Constant(_) => Ok(constant.clone()),
-        other => {
-            c.builder.summable(other, "this function").and_then(|number| c.builder.convert(&number, &FLOAT, false))
-        }
+        other => c
+            .builder
+            .summable(other, "this function")
+            .and_then(|number| c.builder.convert(&number, &FLOAT, false)),
     }),
-    builtin("_sumWithinCells", "x", |c, call| c.builder.sum_within_cells(&call["x"])),
+    builtin("_sumWithinCells", "x", |c, call| {
+        c.builder.sum_within_cells(&call["x"])
+    }),
     // `value`, in the kind of one element of `x`.
-    builtin("_like", "x value", |c, call| c.builder.like_element(&call["x"], &call["value"])),
-    builtin("_require", "holds message value", |c, call| match c.builder.decided(&call["holds"])? {
-        Some(false) => Err(Failure::new(Code::ErrArg, c.builder.constant_text(&call["message"], "")?)),
-        _ => Ok(call["value"].clone()),
+    builtin("_like", "x value", |c, call| {
+        c.builder.like_element(&call["x"], &call["value"])
+    }),
+    builtin("_require", "holds message value", |c, call| {
+        match c.builder.decided(&call["holds"])? {
+            Some(false) => Err(Failure::new(
+                Code::ErrArg,
+                c.builder.constant_text(&call["message"], "")?,
+            )),
+            _ => Ok(call["value"].clone()),
+        }
     }),
 ];
 
@@ -128,36 +184,76 @@ pub const STAT: &[Builtin] = &[
 fn offset(c: &mut Checker<'_>, call: &Call<'_>, earlier: bool) -> Checked {
     let rows = call.read(c, "n", |builder, value, what| {
         let is_negative = builder.exact(value).is_some_and(|rows| rows.is_negative());
-        let fix = if earlier { "for a later row, use `lead`" } else { "for an earlier row, use `shift`" };
-        builder.constant_count(value, what, 0).map_err(|failure| if is_negative { failure.help(fix) } else { failure })
+        let fix = if earlier {
+            "for a later row, use `lead`"
+        } else {
+            "for an earlier row, use `shift`"
+        };
+        builder.constant_count(value, what, 0).map_err(|failure| {
+            if is_negative {
+                failure.help(fix)
+            } else {
+                failure
+            }
+        })
     })?;
     c.builder.offset(earlier, &call["x"], rows.unwrap_or(1))
 }
 
 fn reduce(c: &mut Checker<'_>, call: &Call<'_>, reduction: Reduction) -> Checked {
-    let operands: Vec<Value> = ["x", "y", "key"].iter().filter_map(|name| call.get(name).cloned()).collect();
+    let operands: Vec<Value> = ["x", "y", "key"]
+        .iter()
+        .filter_map(|name| call.get(name).cloned())
+        .collect();
     reduce_operands(c, call, reduction, operands)
 }
 
-fn reduce_operands(c: &mut Checker<'_>, call: &Call<'_>, reduction: Reduction, mut operands: Vec<Value>) -> Checked {
+fn reduce_operands(
+    c: &mut Checker<'_>,
+    call: &Call<'_>,
+    reduction: Reduction,
+    mut operands: Vec<Value>,
+) -> Checked {
     // An element in `map` runs along its own column. Within a verb, any other single value repeats along the receiver.
-    if operands.iter().all(|operand| matches!(operand, Value::Constant(_) | Value::Scalar(_))) {
-        let scope = c.builder.mapped_scope(&operands).or(c.this.as_ref().map(|this| this.scope));
+    if operands
+        .iter()
+        .all(|operand| matches!(operand, Value::Constant(_) | Value::Scalar(_)))
+    {
+        let scope = c
+            .builder
+            .mapped_scope(&operands)
+            .or(c.this.as_ref().map(|this| this.scope));
         operands[0] = Value::over(scope, operands[0].clone());
     }
     match window(c, call)? {
-        Some(window) => {
-            c.builder.reduce_window(reduction, &format!("the window of `{}`", call.name), &operands, &window)
-        }
+        Some(window) => c.builder.reduce_window(
+            reduction,
+            &format!("the window of `{}`", call.name),
+            &operands,
+            &window,
+        ),
         None => c.builder.reduce(reduction, &call.subject(), &operands),
     }
 }
 
 fn window(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Option<Window>> {
-    let is_of_time = matches!(call.get("n").map(Value::cell), Some(Value::Scalar(Scalar { kind: Kind::Duration, .. })));
+    let is_of_time = matches!(
+        call.get("n").map(Value::cell),
+        Some(Value::Scalar(Scalar {
+            kind: Kind::Duration,
+            ..
+        }))
+    );
     if !is_of_time {
-        if let Some(option) = ["on", "maxRows"].iter().find(|option| call.get(option).is_some()) {
-            return Err(Failure::new(Code::ErrArg, format!("`{option}` belongs to a window of time")).help(format!(
+        if let Some(option) = ["on", "maxRows"]
+            .iter()
+            .find(|option| call.get(option).is_some())
+        {
+            return Err(Failure::new(
+                Code::ErrArg,
+                format!("`{option}` belongs to a window of time"),
+            )
+            .help(format!(
                 "give its length as a duration, as in `{}(x, 5m, on: time, maxRows: 1000)`",
                 call.name
             )));
@@ -165,19 +261,32 @@ fn window(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Option<Window>> {
         return Ok(call.count(c, "n", 1)?.map(Window::Rows));
     }
     if !c.builder.is_constant(&call["n"]) {
-        return Err(Failure::new(Code::ErrUnbounded, "a window's length must be known before the run")
-            .help("write a constant, such as `5m`"));
+        return Err(Failure::new(
+            Code::ErrUnbounded,
+            "a window's length must be known before the run",
+        )
+        .help("write a constant, such as `5m`"));
     }
-    let (nanos, max_rows) = (call.read(c, "n", Builder::constant_duration)?.unwrap_or(1), call.cap(c, "maxRows", 1)?);
+    let (nanos, max_rows) = (
+        call.read(c, "n", Builder::constant_duration)?.unwrap_or(1),
+        call.cap(c, "maxRows", 1)?,
+    );
     let on = call.get("on").cloned().ok_or_else(|| {
-        Failure::new(Code::ErrArg, "a window of time needs `on`").help("name the column of times, as in `on: time`")
+        Failure::new(Code::ErrArg, "a window of time needs `on`")
+            .help("name the column of times, as in `on: time`")
     })?;
-    Ok(Some(Window::Time { nanos, on, max_rows }))
+    Ok(Some(Window::Time {
+        nanos,
+        on,
+        max_rows,
+    }))
 }
 
 fn percentile(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     let percent = c.builder.constant_number(&call["p"], "`p`")?;
-    let fraction = percent.combine(Arithmetic::Divide, &Constant::from(100))?.to_float();
+    let fraction = percent
+        .combine(Arithmetic::Divide, &Constant::from(100))?
+        .to_float();
     if !(0.0..=1.0).contains(&fraction) {
         return Err(Failure::new(Code::ErrArg, "`p` runs from 0 to 100"));
     }
@@ -186,8 +295,14 @@ fn percentile(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
 
 /// Rows where either side is `na` count for neither sum.
 fn weighted_mean(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
-    let (x, w) = (c.builder.summable(&call["x"], "`weightedMean`")?, c.builder.summable(&call["w"], "`weightedMean`")?);
-    let (x, w) = (c.builder.convert(&x, &FLOAT, false)?, c.builder.convert(&w, &FLOAT, false)?);
+    let (x, w) = (
+        c.builder.summable(&call["x"], "`weightedMean`")?,
+        c.builder.summable(&call["w"], "`weightedMean`")?,
+    );
+    let (x, w) = (
+        c.builder.convert(&x, &FLOAT, false)?,
+        c.builder.convert(&w, &FLOAT, false)?,
+    );
     let weighted = c.builder.arithmetic(Arithmetic::Multiply, &x, &w)?;
     let missing = c.builder.is_na(&weighted)?;
     let weights = c.builder.choose(&missing, &Value::NA, &w)?;
@@ -199,14 +314,25 @@ fn weighted_mean(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
 
 /// The number of `edges` at or below `x`.
 fn bucket(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
-    let (x, count) = (&call["x"], Spec::Number { repr: Some(Repr::Int), dim: None });
+    let (x, count) = (
+        &call["x"],
+        Spec::Number {
+            repr: Some(Repr::Int),
+            dim: None,
+        },
+    );
     let missing = c.builder.is_na(x)?;
-    let none = c.builder.choose(&missing, &Value::NA, &Constant::from(0).into())?;
-    c.builder.elements(&call["edges"])?.iter().try_fold(none, |passed, edge| {
-        let passes = c.builder.compare(Comparison::GreaterOrEqual, x, edge)?;
-        let passes = c.builder.convert(&passes, &count, false)?;
-        c.builder.arithmetic(Arithmetic::Add, &passed, &passes)
-    })
+    let none = c
+        .builder
+        .choose(&missing, &Value::NA, &Constant::from(0).into())?;
+    c.builder
+        .elements(&call["edges"])?
+        .iter()
+        .try_fold(none, |passed, edge| {
+            let passes = c.builder.compare(Comparison::GreaterOrEqual, x, edge)?;
+            let passes = c.builder.convert(&passes, &count, false)?;
+            c.builder.arithmetic(Arithmetic::Add, &passed, &passes)
+        })
 }
 
 /// A loop. If the step reduces a column that depends on the state, a long or open-ended loop holds that column, and
@@ -214,17 +340,22 @@ fn bucket(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
 fn iterate_steps(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     let (times, reported, until) = (call.cap(c, "n", 0)?, c.diagnostics.len(), call.get("until"));
     let is_done = |c: &mut Checker<'_>, until: &Value, state: &Value| {
-        let (holds, no) = (c.call_with(until, std::slice::from_ref(state))?, c.builder.signal(false));
+        let (holds, no) = (
+            c.call_with(until, std::slice::from_ref(state))?,
+            c.builder.signal(false),
+        );
         c.builder.by_row(&[holds], &mut |builder, cells| {
-            builder.signal_operand(&cells[0], "`until`").and_then(|holds| builder.fill(&holds.into(), &no))
+            builder
+                .signal_operand(&cells[0], "`until`")
+                .and_then(|holds| builder.fill(&holds.into(), &no))
         })
     };
     let (could_hold, held_before) = (c.builder.may_hold_rows, c.builder.held_for.len());
     c.builder.may_hold_rows |= until.is_some() || times > MAX_STREAMED_STEPS;
     let looped = match until {
-        None => {
-            iterate(c, times, false, &call["init"], &mut |c, state, index| c.call_with(&call["step"], &[state, index]))
-        }
+        None => iterate(c, times, false, &call["init"], &mut |c, state, index| {
+            c.call_with(&call["step"], &[state, index])
+        }),
         Some(until) => {
             let marked = |c: &mut Checker<'_>, state: Value| {
                 let done = is_done(c, until, &state)?;
@@ -232,9 +363,11 @@ fn iterate_steps(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
             };
             let mut next = |c: &mut Checker<'_>, both: Value, index| {
                 let state = c.field(&both, "state")?;
-                c.call_with(&call["step"], &[state, index]).and_then(|state| marked(c, state))
+                c.call_with(&call["step"], &[state, index])
+                    .and_then(|state| marked(c, state))
             };
-            let both = marked(c, call["init"].clone()).and_then(|init| iterate(c, times, true, &init, &mut next));
+            let both = marked(c, call["init"].clone())
+                .and_then(|init| iterate(c, times, true, &init, &mut next));
             both.and_then(|both| c.field(&both, "state"))
         }
     };
@@ -259,12 +392,16 @@ fn iterate_steps(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
 /// A loop, unless the function reduces a column that depends on the element.
 fn map(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     let (vector, reported) = (&call["v"], c.diagnostics.len());
-    let looped = Builder::map(c, vector, &mut |c, element| c.call_with(&call["f"], &[element]));
+    let looped = Builder::map(c, vector, &mut |c, element| {
+        c.call_with(&call["f"], &[element])
+    });
     if !must_write_out(c, reported, vector.vector_len().unwrap_or(u64::MAX)) {
         return looped;
     }
     let elements = c.builder.elements(vector)?;
-    let mapped = elements.iter().map(|element| c.call_with(&call["f"], std::slice::from_ref(element)));
+    let mapped = elements
+        .iter()
+        .map(|element| c.call_with(&call["f"], std::slice::from_ref(element)));
     let mapped = mapped.collect::<Checked<Vec<_>>>()?;
     c.builder.vector(&mapped)
 }
@@ -277,8 +414,12 @@ fn passes_allowed() -> String {
 
 /// Whether a loop failed only for being one. If so, what it `reported` is taken back.
 fn must_write_out(c: &mut Checker<'_>, reported: usize, steps: u64) -> bool {
-    let cause = c.diagnostics[reported..].iter_mut().find(|diagnostic| diagnostic.message == STATE_IN_COLUMN);
-    let Some(cause) = cause.filter(|_| !c.halted) else { return false };
+    let cause = c.diagnostics[reported..]
+        .iter_mut()
+        .find(|diagnostic| diagnostic.message == STATE_IN_COLUMN);
+    let Some(cause) = cause.filter(|_| !c.halted) else {
+        return false;
+    };
     if steps > MAX_WRITTEN_STEPS {
         cause.help = Some(passes_allowed());
         return false;

@@ -8,49 +8,105 @@ use flux_ir::Code;
 use std::rc::Rc;
 
 pub const JOINS: &[Builtin] = &[
-    builtin("join", "t right 'key 'kind: maxFanout: 'take: 'overflow:", |c, call| {
-        let [left, right] = sides(c, call)?;
-        let keys = keys(c, call, "key", [&left, &right])?;
-        let take = take(c, call, &right, &keys)?;
-        let kinds = [("Inner", JoinKind::Inner), ("Left", JoinKind::Left), ("Full", JoinKind::Full)];
-        let kind = call.option(c, "kind", &kinds)?.unwrap_or(JoinKind::Inner);
-        let fanout = (call.cap(c, "maxFanout", 1)?, call.overflow(c)?);
-        Ok(c.builder.join([&left, &right], &keys, &take, kind, fanout)?.into())
+    builtin(
+        "join",
+        "t right 'key 'kind: maxFanout: 'take: 'overflow:",
+        |c, call| {
+            let [left, right] = sides(c, call)?;
+            let keys = keys(c, call, "key", [&left, &right])?;
+            let take = take(c, call, &right, &keys)?;
+            let kinds = [
+                ("Inner", JoinKind::Inner),
+                ("Left", JoinKind::Left),
+                ("Full", JoinKind::Full),
+            ];
+            let kind = call.option(c, "kind", &kinds)?.unwrap_or(JoinKind::Inner);
+            let fanout = (call.cap(c, "maxFanout", 1)?, call.overflow(c)?);
+            Ok(c.builder
+                .join([&left, &right], &keys, &take, kind, fanout)?
+                .into())
+        },
+    ),
+    builtin("semiJoin", "t right 'key", |c, call| {
+        filter_by_match(c, call, true)
     }),
-    builtin("semiJoin", "t right 'key", |c, call| filter_by_match(c, call, true)),
-    builtin("antiJoin", "t right 'key", |c, call| filter_by_match(c, call, false)),
+    builtin("antiJoin", "t right 'key", |c, call| {
+        filter_by_match(c, call, false)
+    }),
     builtin("crossJoin", "t right 'take:", |c, call| {
         let [left, right] = sides(c, call)?;
         let take = take(c, call, &right, &[])?;
         Ok(c.builder.cross_join(&left, &right, &take)?.into())
     }),
-    builtin("asofJoin", "t right 'key 'take: 'by: tolerance: 'direction: strict:", |c, call| {
-        let [left, right] = sides(c, call)?;
-        let (key, by) = (keys(c, call, "key", [&left, &right])?, keys(c, call, "by", [&left, &right])?);
-        let take = take(c, call, &right, &[&key[..], &by].concat())?;
-        let Ok([key]) = <[Pairing; 1]>::try_from(key) else {
-            return Err(Failure::new(Code::ErrArg, "`asofJoin` orders rows by one `key`")
-                .help("put the columns that must be equal in `by`"));
-        };
-        let directions =
-            [("Backward", Direction::Backward), ("Forward", Direction::Forward), ("Nearest", Direction::Nearest)];
-        let direction = call.option(c, "direction", &directions)?.unwrap_or(Direction::Backward);
-        let (tolerance, strict) = (call.get("tolerance").cloned(), call.flag(c, "strict")?.unwrap_or(false));
-        if tolerance.as_ref().is_some_and(|tolerance| !c.builder.is_constant(tolerance)) {
-            return Err(Failure::new(Code::ErrArg, "`tolerance` must be a constant"));
-        }
-        Ok(c.builder.asof_join(&left, &right, &AsOf { key, by, take, tolerance, direction, strict })?.into())
-    }),
+    builtin(
+        "asofJoin",
+        "t right 'key 'take: 'by: tolerance: 'direction: strict:",
+        |c, call| {
+            let [left, right] = sides(c, call)?;
+            let (key, by) = (
+                keys(c, call, "key", [&left, &right])?,
+                keys(c, call, "by", [&left, &right])?,
+            );
+            let take = take(c, call, &right, &[&key[..], &by].concat())?;
+            let Ok([key]) = <[Pairing; 1]>::try_from(key) else {
+                return Err(
+                    Failure::new(Code::ErrArg, "`asofJoin` orders rows by one `key`")
+                        .help("put the columns that must be equal in `by`"),
+                );
+            };
+            let directions = [
+                ("Backward", Direction::Backward),
+                ("Forward", Direction::Forward),
+                ("Nearest", Direction::Nearest),
+            ];
+            let direction = call
+                .option(c, "direction", &directions)?
+                .unwrap_or(Direction::Backward);
+            let (tolerance, strict) = (
+                call.get("tolerance").cloned(),
+                call.flag(c, "strict")?.unwrap_or(false),
+            );
+            if tolerance
+                .as_ref()
+                .is_some_and(|tolerance| !c.builder.is_constant(tolerance))
+            {
+                return Err(Failure::new(Code::ErrArg, "`tolerance` must be a constant"));
+            }
+            Ok(c.builder
+                .asof_join(
+                    &left,
+                    &right,
+                    &AsOf {
+                        key,
+                        by,
+                        take,
+                        tolerance,
+                        direction,
+                        strict,
+                    },
+                )?
+                .into())
+        },
+    ),
 ];
 
 fn sides(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<[Rc<Table>; 2]> {
     let sides = [call.table(c, "t")?, call.table(c, "right")?];
-    sides.iter().try_for_each(|side| side.ungrouped(call.name).map(drop))?;
+    sides
+        .iter()
+        .try_for_each(|side| side.ungrouped(call.name).map(drop))?;
     Ok(sides)
 }
 
-fn keys(c: &mut Checker<'_>, call: &Call<'_>, parameter: &str, [left, right]: [&Table; 2]) -> Checked<Vec<Pairing>> {
-    let Some(argument) = call.argument(parameter) else { return Ok(Vec::new()) };
+fn keys(
+    c: &mut Checker<'_>,
+    call: &Call<'_>,
+    parameter: &str,
+    [left, right]: [&Table; 2],
+) -> Checked<Vec<Pairing>> {
+    let Some(argument) = call.argument(parameter) else {
+        return Ok(Vec::new());
+    };
     let keys = call.pairings(c, argument)?;
     c.at(argument.span, |_| {
         for (left_name, right_name) in &keys {
@@ -66,21 +122,36 @@ fn keys(c: &mut Checker<'_>, call: &Call<'_>, parameter: &str, [left, right]: [&
 }
 
 fn has(table: &Table, name: &str, side: &str) -> Checked<()> {
-    table.fields.contains_key(name).then_some(()).ok_or_else(|| missing_field(name, &table.fields, side))
+    table
+        .fields
+        .contains_key(name)
+        .then_some(())
+        .ok_or_else(|| missing_field(name, &table.fields, side))
 }
 
 /// The right columns that come out: by default, all but the `keys`.
-fn take(c: &mut Checker<'_>, call: &Call<'_>, right: &Table, keys: &[Pairing]) -> Checked<Vec<Pairing>> {
+fn take(
+    c: &mut Checker<'_>,
+    call: &Call<'_>,
+    right: &Table,
+    keys: &[Pairing],
+) -> Checked<Vec<Pairing>> {
     let Some(take) = call.pairings_of(c, "take")? else {
-        let others = right.fields.keys().filter(|name| !keys.iter().any(|(_, key)| key == *name));
+        let others = right
+            .fields
+            .keys()
+            .filter(|name| !keys.iter().any(|(_, key)| key == *name));
         return Ok(others.map(|name| (name.clone(), name.clone())).collect());
     };
-    take.iter().try_for_each(|(_, name)| has(right, name, "the right table"))?;
+    take.iter()
+        .try_for_each(|(_, name)| has(right, name, "the right table"))?;
     Ok(take)
 }
 
 fn filter_by_match(c: &mut Checker<'_>, call: &Call<'_>, matching: bool) -> Checked {
     let [left, right] = sides(c, call)?;
     let keys = keys(c, call, "key", [&left, &right])?;
-    Ok(c.builder.filter_by_match(&left, &right, &keys, matching)?.into())
+    Ok(c.builder
+        .filter_by_match(&left, &right, &keys, matching)?
+        .into())
 }

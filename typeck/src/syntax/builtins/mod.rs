@@ -31,7 +31,11 @@ pub struct Builtin {
 }
 
 const fn builtin(name: &'static str, signature: &'static str, rule: Rule) -> Builtin {
-    Builtin { name, signature, rule }
+    Builtin {
+        name,
+        signature,
+        rule,
+    }
 }
 
 /// Each builtin with its namespace, unless its name starts with one.
@@ -48,7 +52,9 @@ pub fn all() -> impl Iterator<Item = (&'static str, &'static Builtin)> {
         ("", verbs::VERBS),
         ("", joins::JOINS),
     ];
-    tables.into_iter().flat_map(|(namespace, builtins)| builtins.iter().map(move |builtin| (namespace, builtin)))
+    tables
+        .into_iter()
+        .flat_map(|(namespace, builtins)| builtins.iter().map(move |builtin| (namespace, builtin)))
 }
 
 /// A call of a builtin, with its arguments matched.
@@ -62,7 +68,10 @@ pub struct Call<'e> {
 
 impl<'e> Call<'e> {
     fn argument(&self, parameter: &str) -> Option<&Argument<'e>> {
-        self.arguments.iter().find(|(name, _)| *name == parameter).map(|(_, argument)| argument)
+        self.arguments
+            .iter()
+            .find(|(name, _)| *name == parameter)
+            .map(|(_, argument)| argument)
     }
 
     fn get(&self, parameter: &str) -> Option<&Value> {
@@ -88,9 +97,14 @@ impl<'e> Call<'e> {
         self.count(checker, parameter, least)?.ok_or_else(|| {
             Failure::new(
                 Code::ErrUnbounded,
-                format!("`{}` needs `{parameter}`, so that its memory is known before the run", self.name),
+                format!(
+                    "`{}` needs `{parameter}`, so that its memory is known before the run",
+                    self.name
+                ),
             )
-            .help(format!("add `{parameter}: N`, where N is the most that the data can have"))
+            .help(format!(
+                "add `{parameter}: N`, where N is the most that the data can have"
+            ))
         })
     }
 
@@ -101,17 +115,33 @@ impl<'e> Call<'e> {
         parameter: &str,
         read: impl FnOnce(&mut crate::builder::Builder, &Value, &str) -> Checked<T>,
     ) -> Checked<Option<T>> {
-        let Some(Argument { value: Some(value), span, .. }) = self.argument(parameter) else { return Ok(None) };
+        let Some(Argument {
+            value: Some(value),
+            span,
+            ..
+        }) = self.argument(parameter)
+        else {
+            return Ok(None);
+        };
         let what = match parameter {
             "n" if self.name == "iterate" => "the number of steps in `iterate`".to_owned(),
             "n" | "k" => format!("the length in `{}`", self.name),
             _ => format!("`{parameter}`"),
         };
-        checker.at(*span, |checker| read(&mut checker.builder, value, &what)).map(Some)
+        checker
+            .at(*span, |checker| read(&mut checker.builder, value, &what))
+            .map(Some)
     }
 
-    fn count(&self, checker: &mut Checker<'_>, parameter: &str, least: u64) -> Checked<Option<u64>> {
-        self.read(checker, parameter, |builder, value, what| builder.constant_count(value, what, least))
+    fn count(
+        &self,
+        checker: &mut Checker<'_>,
+        parameter: &str,
+        least: u64,
+    ) -> Checked<Option<u64>> {
+        self.read(checker, parameter, |builder, value, what| {
+            builder.constant_count(value, what, least)
+        })
     }
 
     fn text(&self, checker: &mut Checker<'_>, parameter: &str) -> Checked<Option<String>> {
@@ -127,7 +157,8 @@ impl<'e> Call<'e> {
 impl std::ops::Index<&str> for Call<'_> {
     type Output = Value;
     fn index(&self, parameter: &str) -> &Value {
-        self.get(parameter).expect("the signature requires this parameter")
+        self.get(parameter)
+            .expect("the signature requires this parameter")
     }
 }
 
@@ -139,34 +170,64 @@ impl Checker<'_> {
         env: &Env,
         declared: &[(Name, Kind)],
     ) -> Checked {
-        let (rests, words): (Vec<&str>, Vec<&'static str>) =
-            builtin.signature.split_whitespace().partition(|word| word.contains("..."));
+        let (rests, words): (Vec<&str>, Vec<&'static str>) = builtin
+            .signature
+            .split_whitespace()
+            .partition(|word| word.contains("..."));
         let name = |word: &'static str| word.trim_matches(['\'', '&', '?', ':']);
         let slot = |word: &&'static str| Slot {
             name: name(word),
             required: !word.ends_with(['?', ':']),
             positional: !word.ends_with(':'),
         };
-        let takes = rests
-            .first()
-            .map_or(Rest::Refuses, |rest| if rest.ends_with(':') { Rest::TakesAll } else { Rest::TakesPositional });
+        let takes = rests.first().map_or(Rest::Refuses, |rest| {
+            if rest.ends_with(':') {
+                Rest::TakesAll
+            } else {
+                Rest::TakesPositional
+            }
+        });
         let slots: Vec<Slot<'_>> = words.iter().map(slot).collect();
-        let (filled, mut rest) = match_arguments(&format!("`{}`", builtin.name), &slots, takes, arguments)?;
-        let mut arguments: Vec<_> =
-            words.iter().zip(filled).filter_map(|(word, argument)| Some((*word, argument?))).collect();
+        let (filled, mut rest) =
+            match_arguments(&format!("`{}`", builtin.name), &slots, takes, arguments)?;
+        let mut arguments: Vec<_> = words
+            .iter()
+            .zip(filled)
+            .filter_map(|(word, argument)| Some((*word, argument?)))
+            .collect();
         let all = arguments
             .iter_mut()
             .map(|(word, argument)| (*word, argument))
             .chain(rest.iter_mut().map(|argument| (rests[0], argument)));
-        every(all.filter(|(word, _)| !word.starts_with('\'')).map(|(word, argument)| {
-            let wanted = if word.starts_with('&') { Wanted::Function } else { Wanted::Value };
-            argument.value = Some(self.argument(argument, env, wanted)?);
-            Ok(())
-        }))?;
-        arguments.iter_mut().for_each(|(word, _)| *word = name(word));
-        let call = Call { name: builtin.name, arguments, rest, env, declared };
+        every(
+            all.filter(|(word, _)| !word.starts_with('\''))
+                .map(|(word, argument)| {
+                    let wanted = if word.starts_with('&') {
+                        Wanted::Function
+                    } else {
+                        Wanted::Value
+                    };
+                    argument.value = Some(self.argument(argument, env, wanted)?);
+                    Ok(())
+                }),
+        )?;
+        arguments
+            .iter_mut()
+            .for_each(|(word, _)| *word = name(word));
+        let call = Call {
+            name: builtin.name,
+            arguments,
+            rest,
+            env,
+            declared,
+        };
         let result = (builtin.rule)(self, &call)?;
-        self.word_verb(call.arguments.first().and_then(|(_, receiver)| receiver.value.as_ref()), &result);
+        self.word_verb(
+            call.arguments
+                .first()
+                .and_then(|(_, receiver)| receiver.value.as_ref()),
+            &result,
+        );
         Ok(result)
     }
 }

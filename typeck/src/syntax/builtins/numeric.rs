@@ -5,12 +5,18 @@ use crate::builder::{Draw, Factoring, Moment};
 
 macro_rules! factoring {
     ($name:literal, $factoring:expr) => {
-        builtin($name, "m", |c, call| c.builder.factor($factoring, &call.subject(), &call["m"]))
+        builtin($name, "m", |c, call| {
+            c.builder.factor($factoring, &call.subject(), &call["m"])
+        })
     };
 }
 
 pub const NUMERIC: &[Builtin] = &[
-    builtin("mat", "rows", |c, call| c.builder.array(call["rows"].cell(), &[2], "`mat`").map(|_| call["rows"].clone())),
+    builtin("mat", "rows", |c, call| {
+        c.builder
+            .array(call["rows"].cell(), &[2], "`mat`")
+            .map(|_| call["rows"].clone())
+    }),
     builtin("toMat", "t '...:", |c, call| {
         let table = call.table(c, "t")?;
         let columns = match &call.rest[..] {
@@ -19,11 +25,23 @@ pub const NUMERIC: &[Builtin] = &[
         };
         c.builder.matrix_of(&table, &columns)
     }),
-    builtin("linalg.transpose", "m", |c, call| c.builder.transpose(&call.subject(), &call["m"])),
-    builtin("linalg.trace", "m", |c, call| c.builder.trace(&call.subject(), &call["m"])),
-    builtin("linalg.matmul", "a b", |c, call| c.builder.matmul(&call.subject(), &call["a"], &call["b"])),
-    builtin("linalg.solve", "a b", |c, call| c.builder.solve(true, &call.subject(), &call["a"], &call["b"])),
-    builtin("linalg.lstsq", "a b", |c, call| c.builder.solve(false, &call.subject(), &call["a"], &call["b"])),
+    builtin("linalg.transpose", "m", |c, call| {
+        c.builder.transpose(&call.subject(), &call["m"])
+    }),
+    builtin("linalg.trace", "m", |c, call| {
+        c.builder.trace(&call.subject(), &call["m"])
+    }),
+    builtin("linalg.matmul", "a b", |c, call| {
+        c.builder.matmul(&call.subject(), &call["a"], &call["b"])
+    }),
+    builtin("linalg.solve", "a b", |c, call| {
+        c.builder
+            .solve(true, &call.subject(), &call["a"], &call["b"])
+    }),
+    builtin("linalg.lstsq", "a b", |c, call| {
+        c.builder
+            .solve(false, &call.subject(), &call["a"], &call["b"])
+    }),
     factoring!("linalg.inv", Factoring::Inverse),
     factoring!("linalg.det", Factoring::Determinant),
     factoring!("linalg.lu", Factoring::Lu),
@@ -33,16 +51,35 @@ pub const NUMERIC: &[Builtin] = &[
     factoring!("linalg.svd", Factoring::Svd),
     builtin("linalg.covMatrix", "t ddof:", |c, call| {
         let (table, ddof) = (call.table(c, "t")?, call.count(c, "ddof", 0)?.unwrap_or(1));
-        c.builder.pair_matrix(Moment::Cov(ddof), &call.subject(), &table)
+        c.builder
+            .pair_matrix(Moment::Cov(ddof), &call.subject(), &table)
     }),
     builtin("linalg.corrMatrix", "t", |c, call| {
-        call.table(c, "t").and_then(|table| c.builder.pair_matrix(Moment::Corr, &call.subject(), &table))
+        call.table(c, "t")
+            .and_then(|table| c.builder.pair_matrix(Moment::Corr, &call.subject(), &table))
     }),
-    builtin("dsp.fft", "x", |c, call| c.builder.fourier(&call.subject(), &call.values())),
-    builtin("dsp.ifft", "re im", |c, call| c.builder.fourier(&call.subject(), &call.values())),
-    builtin("_convolve", "x taps", |c, call| c.builder.convolve(&call["x"], &call["taps"])),
-    builtin("rand.philox", "counter key", |c, call| c.builder.philox(&call["counter"], &call["key"])),
-    builtin("rand.uniform", "i seed", |c, call| c.builder.draw(Draw::Uniform, &call.subject(), &call.values())),
-    builtin("rand.normal", "i seed", |c, call| c.builder.draw(Draw::Normal, &call.subject(), &call.values())),
-    builtin("rand.integer", "i n seed", |c, call| c.builder.draw(Draw::Integer, &call.subject(), &call.values())),
+    builtin("dsp.fft", "x", |c, call| {
+        c.builder.fourier(&call.subject(), &call.values())
+    }),
+    builtin("dsp.ifft", "re im", |c, call| {
+        c.builder.fourier(&call.subject(), &call.values())
+    }),
+    builtin("_convolve", "x taps", |c, call| {
+        c.builder.convolve(&call["x"], &call["taps"])
+    }),
+    builtin("rand.philox", "counter key", |c, call| {
+        c.builder.philox(&call["counter"], &call["key"])
+    }),
+    builtin("rand.uniform", "i seed", |c, call| {
+        c.builder
+            .draw(Draw::Uniform, &call.subject(), &call.values())
+    }),
+    builtin("rand.normal", "i seed", |c, call| {
+        c.builder
+            .draw(Draw::Normal, &call.subject(), &call.values())
+    }),
+    builtin("rand.integer", "i n seed", |c, call| {
+        c.builder
+            .draw(Draw::Integer, &call.subject(), &call.values())
+    }),
 ];

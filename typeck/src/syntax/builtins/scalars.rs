@@ -2,8 +2,8 @@
 
 use super::{Builtin, Call, builtin};
 use crate::builder::{
-    Arithmetic, Builder, CalendarField, Checked, Comparison, Constant, Failure, Period, Reduction, Rounder, TextTest,
-    Tz,
+    Arithmetic, Builder, CalendarField, Checked, Comparison, Constant, Failure, Period, Reduction,
+    Rounder, TextTest, Tz,
 };
 use crate::syntax::Checker;
 use crate::syntax::names::Wanted;
@@ -18,34 +18,65 @@ const FARTHEST_PLACE: i128 = 400;
 
 macro_rules! transcendental {
     ($name:literal, $function:path) => {
-        builtin($name, "x", |c, call| c.builder.transcendental($name, $function, &call["x"]))
+        builtin($name, "x", |c, call| {
+            c.builder.transcendental($name, $function, &call["x"])
+        })
     };
 }
 
 pub const MATH: &[Builtin] = &[
     builtin("abs", "x", |c, call| c.builder.abs(&call["x"])),
     builtin("sign", "x", |c, call| c.builder.sign(&call["x"])),
-    builtin("min", "a b? ...", |c, call| extreme(c, call, Comparison::Less)),
-    builtin("max", "a b? ...", |c, call| extreme(c, call, Comparison::Greater)),
-    builtin("floor", "x", |c, call| c.builder.round(Rounder::Floor, &call["x"])),
-    builtin("ceil", "x", |c, call| c.builder.round(Rounder::Ceil, &call["x"])),
-    builtin("trunc", "x", |c, call| c.builder.round(Rounder::Trunc, &call["x"])),
+    builtin("min", "a b? ...", |c, call| {
+        extreme(c, call, Comparison::Less)
+    }),
+    builtin("max", "a b? ...", |c, call| {
+        extreme(c, call, Comparison::Greater)
+    }),
+    builtin("floor", "x", |c, call| {
+        c.builder.round(Rounder::Floor, &call["x"])
+    }),
+    builtin("ceil", "x", |c, call| {
+        c.builder.round(Rounder::Ceil, &call["x"])
+    }),
+    builtin("trunc", "x", |c, call| {
+        c.builder.round(Rounder::Trunc, &call["x"])
+    }),
     builtin("round", "x places?", |c, call| {
         let whole = |builder: &mut Builder, value: &Value, what: &str| {
-            builder.constant_number(value, what).and_then(|_| builder.constant_whole(value, what))
+            builder
+                .constant_number(value, what)
+                .and_then(|_| builder.constant_whole(value, what))
         };
         let places = call.read(c, "places", whole)?.unwrap_or(0);
-        c.builder.round(Rounder::Places(places.clamp(-FARTHEST_PLACE, FARTHEST_PLACE) as i64), &call["x"])
+        c.builder.round(
+            Rounder::Places(places.clamp(-FARTHEST_PLACE, FARTHEST_PLACE) as i64),
+            &call["x"],
+        )
     }),
     builtin("sqrt", "x", |c, call| c.builder.root(2, &call["x"])),
     builtin("cbrt", "x", |c, call| c.builder.root(3, &call["x"])),
-    builtin("pow", "x y", |c, call| c.builder.power(&call["x"], &call["y"])),
-    builtin("hypot", "x y", |c, call| c.builder.of_two_legs(Routine::HYPOT, &call["x"], &call["y"])),
-    builtin("atan2", "y x", |c, call| c.builder.of_two_legs("atan2", &call["y"], &call["x"])),
-    builtin("div", "a b", |c, call| c.builder.arithmetic(Arithmetic::FloorDivide, &call["a"], &call["b"])),
+    builtin("pow", "x y", |c, call| {
+        c.builder.power(&call["x"], &call["y"])
+    }),
+    builtin("hypot", "x y", |c, call| {
+        c.builder
+            .of_two_legs(Routine::HYPOT, &call["x"], &call["y"])
+    }),
+    builtin("atan2", "y x", |c, call| {
+        c.builder.of_two_legs("atan2", &call["y"], &call["x"])
+    }),
+    builtin("div", "a b", |c, call| {
+        c.builder
+            .arithmetic(Arithmetic::FloorDivide, &call["a"], &call["b"])
+    }),
     builtin("isNa", "x", |c, call| c.builder.is_na(&call["x"])),
-    builtin("fill", "x other", |c, call| c.builder.fill(&call["x"], &call["other"])),
-    builtin("same", "a b", |c, call| c.builder.same(&call["a"], &call["b"])),
+    builtin("fill", "x other", |c, call| {
+        c.builder.fill(&call["x"], &call["other"])
+    }),
+    builtin("same", "a b", |c, call| {
+        c.builder.same(&call["a"], &call["b"])
+    }),
     builtin("isIn", "x values", is_in),
     transcendental!("exp", libm::exp),
     transcendental!("expm1", libm::expm1),
@@ -69,8 +100,12 @@ pub const MATH: &[Builtin] = &[
 
 fn extreme(c: &mut Checker<'_>, call: &Call<'_>, op: Comparison) -> Checked {
     match &call.values()[..] {
-        only @ [_] => c.builder.reduce(Reduction::Extreme(op), &call.subject(), only),
-        all => all[1..].iter().try_fold(all[0].clone(), |best, value| c.builder.extreme(op, &best, value)),
+        only @ [_] => c
+            .builder
+            .reduce(Reduction::Extreme(op), &call.subject(), only),
+        all => all[1..].iter().try_fold(all[0].clone(), |best, value| {
+            c.builder.extreme(op, &best, value)
+        }),
     }
 }
 
@@ -83,7 +118,11 @@ fn is_in(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
             .help("to look in another table's column, use `semiJoin`"));
     }
     let (values, mut found) = (c.builder.elements(&values)?, c.builder.signal(false));
-    if let Some(found) = c.builder.is_among_many(x, &values).filter(|_| scope.is_none()) {
+    if let Some(found) = c
+        .builder
+        .is_among_many(x, &values)
+        .filter(|_| scope.is_none())
+    {
         return Ok(found);
     }
     for value in values.iter() {
@@ -96,18 +135,36 @@ fn is_in(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
 
 pub const TEXT: &[Builtin] = &[
     builtin("len", "s", |c, call| c.builder.len(&call["s"])),
-    builtin("upper", "s", |c, call| c.builder.change_case(true, &call["s"])),
-    builtin("lower", "s", |c, call| c.builder.change_case(false, &call["s"])),
-    builtin("trim", "s", |c, call| c.builder.trim(&call["s"])),
-    builtin("contains", "s part", |c, call| c.builder.test_text(TextTest::Contains, &call.values())),
-    builtin("startsWith", "s prefix", |c, call| c.builder.test_text(TextTest::StartsWith, &call.values())),
-    builtin("endsWith", "s suffix", |c, call| c.builder.test_text(TextTest::EndsWith, &call.values())),
-    builtin("slice", "s start length?", |c, call| {
-        let length = call.get("length").cloned().unwrap_or_else(|| Constant::from(i64::MAX).into());
-        c.builder.slice(&[call["s"].clone(), call["start"].clone(), length])
+    builtin("upper", "s", |c, call| {
+        c.builder.change_case(true, &call["s"])
     }),
-    builtin("replace", "s old new", |c, call| c.builder.replace(&call.values())),
-    builtin("splitPart", "s sep i", |c, call| c.builder.split_part(&call.values())),
+    builtin("lower", "s", |c, call| {
+        c.builder.change_case(false, &call["s"])
+    }),
+    builtin("trim", "s", |c, call| c.builder.trim(&call["s"])),
+    builtin("contains", "s part", |c, call| {
+        c.builder.test_text(TextTest::Contains, &call.values())
+    }),
+    builtin("startsWith", "s prefix", |c, call| {
+        c.builder.test_text(TextTest::StartsWith, &call.values())
+    }),
+    builtin("endsWith", "s suffix", |c, call| {
+        c.builder.test_text(TextTest::EndsWith, &call.values())
+    }),
+    builtin("slice", "s start length?", |c, call| {
+        let length = call
+            .get("length")
+            .cloned()
+            .unwrap_or_else(|| Constant::from(i64::MAX).into());
+        c.builder
+            .slice(&[call["s"].clone(), call["start"].clone(), length])
+    }),
+    builtin("replace", "s old new", |c, call| {
+        c.builder.replace(&call.values())
+    }),
+    builtin("splitPart", "s sep i", |c, call| {
+        c.builder.split_part(&call.values())
+    }),
     builtin("concat", "a other? ...", concat),
     builtin("matches", "s regex", |c, call| search(c, call, false)),
     builtin("extract", "s regex", |c, call| search(c, call, true)),
@@ -116,11 +173,15 @@ pub const TEXT: &[Builtin] = &[
 /// Of tables, or else of text.
 fn concat(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     let values = call.values();
-    let Value::Table(first) = &values[0] else { return c.builder.concat_text(&values) };
-    let joined = values[1..].iter().try_fold((**first).clone(), |joined, other| match other {
-        Value::Table(other) => c.builder.concat(&joined, other),
-        other => Err(c.builder.wrong_kind("`concat` of tables", "a table", other)),
-    });
+    let Value::Table(first) = &values[0] else {
+        return c.builder.concat_text(&values);
+    };
+    let joined = values[1..]
+        .iter()
+        .try_fold((**first).clone(), |joined, other| match other {
+            Value::Table(other) => c.builder.concat(&joined, other),
+            other => Err(c.builder.wrong_kind("`concat` of tables", "a table", other)),
+        });
     Ok(joined?.into())
 }
 
@@ -130,8 +191,12 @@ fn search(c: &mut Checker<'_>, call: &Call<'_>, extracts: bool) -> Checked {
 }
 
 pub const DECIMAL: &[Builtin] = &[
-    builtin("rescale", "x places 'mode?", |c, call| divide(c, call, &call["x"], &Constant::from(1).into())),
-    builtin("divide", "a b places 'mode?", |c, call| divide(c, call, &call["a"], &call["b"])),
+    builtin("rescale", "x places 'mode?", |c, call| {
+        divide(c, call, &call["x"], &Constant::from(1).into())
+    }),
+    builtin("divide", "a b places 'mode?", |c, call| {
+        divide(c, call, &call["a"], &call["b"])
+    }),
 ];
 
 fn divide(c: &mut Checker<'_>, call: &Call<'_>, a: &Value, b: &Value) -> Checked {
@@ -145,7 +210,8 @@ fn divide(c: &mut Checker<'_>, call: &Call<'_>, a: &Value, b: &Value) -> Checked
         ("Ceiling", Ceiling),
     ];
     let (places, mode) = (call.count(c, "places", 0), call.option(c, "mode", &modes));
-    c.builder.divide_to_places(a, b, places?.unwrap_or(0), mode?.unwrap_or(HalfEven))
+    c.builder
+        .divide_to_places(a, b, places?.unwrap_or(0), mode?.unwrap_or(HalfEven))
 }
 
 macro_rules! calendar_field {
@@ -159,12 +225,24 @@ macro_rules! calendar_field {
 
 pub const TIME: &[Builtin] = &[
     calendar_field!("year", CalendarField::OfDay("year", calendar::year)),
-    calendar_field!("quarter", CalendarField::OfDay("quarter", calendar::quarter)),
+    calendar_field!(
+        "quarter",
+        CalendarField::OfDay("quarter", calendar::quarter)
+    ),
     calendar_field!("month", CalendarField::OfDay("month", calendar::month)),
     calendar_field!("day", CalendarField::OfDay("day", calendar::day)),
-    calendar_field!("dayOfYear", CalendarField::OfDay("day_of_year", calendar::day_of_year)),
-    calendar_field!("weekday", CalendarField::OfDay("weekday", calendar::weekday)),
-    calendar_field!("isoWeek", CalendarField::OfDay("iso_week", calendar::iso_week)),
+    calendar_field!(
+        "dayOfYear",
+        CalendarField::OfDay("day_of_year", calendar::day_of_year)
+    ),
+    calendar_field!(
+        "weekday",
+        CalendarField::OfDay("weekday", calendar::weekday)
+    ),
+    calendar_field!(
+        "isoWeek",
+        CalendarField::OfDay("iso_week", calendar::iso_week)
+    ),
     calendar_field!("hour", CalendarField::OfClock(3600, 24)),
     calendar_field!("minute", CalendarField::OfClock(60, 60)),
     calendar_field!("second", CalendarField::OfClock(1, 60)),
@@ -173,7 +251,10 @@ pub const TIME: &[Builtin] = &[
         c.builder.truncate(&call["t"], period, &tz)
     }),
     builtin("addDays", "t n tz?", |c, call| {
-        zone(c, call).and_then(|tz| c.builder.add_to_calendar(false, &call["t"], &call["n"], &tz))
+        zone(c, call).and_then(|tz| {
+            c.builder
+                .add_to_calendar(false, &call["t"], &call["n"], &tz)
+        })
     }),
     builtin("addMonths", "t n tz?", |c, call| {
         zone(c, call).and_then(|tz| c.builder.add_to_calendar(true, &call["t"], &call["n"], &tz))
@@ -186,20 +267,38 @@ pub const TIME: &[Builtin] = &[
         let (format, tz) = (call.text(c, "format")?.unwrap_or_default(), zone(c, call)?);
         c.builder.format_time(&call["t"], &format, &tz)
     }),
-    builtin("fromEpoch", "n unit", |c, call| c.builder.after_epoch(&call["n"], &call["unit"])),
-    builtin("toEpoch", "t unit", |c, call| c.builder.since_epoch(&call["t"], &call["unit"])),
+    builtin("fromEpoch", "n unit", |c, call| {
+        c.builder.after_epoch(&call["n"], &call["unit"])
+    }),
+    builtin("toEpoch", "t unit", |c, call| {
+        c.builder.since_epoch(&call["t"], &call["unit"])
+    }),
 ];
 
 fn zone(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Tz> {
-    Ok(call.read(c, "tz", |builder, name, _| builder.time_zone(name))?.flatten())
+    Ok(call
+        .read(c, "tz", |builder, name, _| builder.time_zone(name))?
+        .flatten())
 }
 
 const PERIODS: [(&str, Period); 5] = [
     ("Day", Period::Calendar("start_of_day", |day| day)),
-    ("Week", Period::Calendar("start_of_week", calendar::start_of_week)),
-    ("Month", Period::Calendar("start_of_month", calendar::start_of_month)),
-    ("Quarter", Period::Calendar("start_of_quarter", calendar::start_of_quarter)),
-    ("Year", Period::Calendar("start_of_year", calendar::start_of_year)),
+    (
+        "Week",
+        Period::Calendar("start_of_week", calendar::start_of_week),
+    ),
+    (
+        "Month",
+        Period::Calendar("start_of_month", calendar::start_of_month),
+    ),
+    (
+        "Quarter",
+        Period::Calendar("start_of_quarter", calendar::start_of_quarter),
+    ),
+    (
+        "Year",
+        Period::Calendar("start_of_year", calendar::start_of_year),
+    ),
 ];
 
 pub fn is_period(word: &str) -> bool {
@@ -213,7 +312,11 @@ fn period(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Period> {
     if !matches!(every.expr.map(|expr| &expr.form), Some(Form::Name(word)) if is_word(word)) {
         let value = c.argument(every, call.env, Wanted::Value)?;
         if c.builder.constant_text(&value, "").is_err() {
-            return c.at(every.span, |c| c.builder.constant_duration(&value, "`every`")).map(Period::Fixed);
+            return c
+                .at(every.span, |c| {
+                    c.builder.constant_duration(&value, "`every`")
+                })
+                .map(Period::Fixed);
         }
     }
     call.option(c, "every", &PERIODS)?.ok_or_else(missing)

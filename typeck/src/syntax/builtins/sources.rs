@@ -15,7 +15,12 @@ pub const SOURCES: &[Builtin] = &[
     ),
     builtin("series", "symbol", |c, call| {
         let symbol = call.text(c, "symbol")?.unwrap_or_default();
-        let binding = bind(c, SourceRequest::Series { symbol: locate(c, symbol.clone()) })?;
+        let binding = bind(
+            c,
+            SourceRequest::Series {
+                symbol: locate(c, symbol.clone()),
+            },
+        )?;
         Ok(c.builder.series(&binding, &symbol)?.into())
     }),
     builtin("label", "name", |c, call| {
@@ -28,7 +33,11 @@ pub const SOURCES: &[Builtin] = &[
     }),
     builtin("table", "columns", |c, call| match &call["columns"] {
         Value::Record(fields) => Ok(c.builder.table_of(fields)?.into()),
-        other => Err(c.builder.wrong_kind("`table`", "a record of vectors, such as `{ a: [1, 2] }`", other)),
+        other => Err(c.builder.wrong_kind(
+            "`table`",
+            "a record of vectors, such as `{ a: [1, 2] }`",
+            other,
+        )),
     }),
     builtin("kindOf", "x", |c, call| {
         let kind = match &call["x"] {
@@ -44,12 +53,16 @@ pub const SOURCES: &[Builtin] = &[
             other => other.vector_len(),
         };
         rows.map(|rows| Constant::count(rows.min(i64::MAX as u64)).into())
-            .ok_or_else(|| c.builder.wrong_kind("`capacity`", "a table or a column", &call["t"]))
+            .ok_or_else(|| {
+                c.builder
+                    .wrong_kind("`capacity`", "a table or a column", &call["t"])
+            })
     }),
 ];
 
 fn locate(c: &Checker<'_>, name: String) -> String {
-    c.catalog.locate(&c.modules[c.builder.at.file as usize].file, name)
+    c.catalog
+        .locate(&c.modules[c.builder.at.file as usize].file, name)
 }
 
 fn bind(c: &mut Checker<'_>, request: SourceRequest) -> Checked<Binding> {
@@ -63,8 +76,15 @@ fn bind(c: &mut Checker<'_>, request: SourceRequest) -> Checked<Binding> {
 
 fn read(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     let na_values = call.read(c, "naValues", |builder, value, what| {
-        let texts = if value.vector_len().is_some() { builder.elements(value)? } else { [value.clone()].into() };
-        texts.iter().map(|text| builder.constant_text(text, what)).collect()
+        let texts = if value.vector_len().is_some() {
+            builder.elements(value)?
+        } else {
+            [value.clone()].into()
+        };
+        texts
+            .iter()
+            .map(|text| builder.constant_text(text, what))
+            .collect()
     })?;
     let options = ReadOptions {
         separator: call.text(c, "separator")?,
@@ -79,7 +99,16 @@ fn read(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
         sheet: call.text(c, "sheet")?,
         declared: call.declared.to_vec(),
     };
-    let (path, max_rows) = (call.text(c, "path")?.unwrap_or_default(), call.count(c, "maxRows", 0)?);
-    let binding = bind(c, SourceRequest::Read { path: locate(c, path), options })?;
+    let (path, max_rows) = (
+        call.text(c, "path")?.unwrap_or_default(),
+        call.count(c, "maxRows", 0)?,
+    );
+    let binding = bind(
+        c,
+        SourceRequest::Read {
+            path: locate(c, path),
+            options,
+        },
+    )?;
     Ok(c.builder.read(&binding, max_rows)?.into())
 }

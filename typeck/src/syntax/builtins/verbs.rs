@@ -20,8 +20,12 @@ pub const VERBS: &[Builtin] = &[
             c.at(argument.span, |c| c.builder.filter(table, &mask))
         })
     }),
-    builtin("derive", "t '...:", |c, call| row_wise(c, call, |c, table, env| derive(c, call, table, env))),
-    builtin("set", "t '...:", |c, call| row_wise(c, call, |c, table, env| set(c, call, table, env))),
+    builtin("derive", "t '...:", |c, call| {
+        row_wise(c, call, |c, table, env| derive(c, call, table, env))
+    }),
+    builtin("set", "t '...:", |c, call| {
+        row_wise(c, call, |c, table, env| set(c, call, table, env))
+    }),
     builtin("select", "t '...:", |c, call| {
         let table = call.table(c, "t")?;
         let fields = call.fields(c, &table, at_least_one(call)?, call.env)?;
@@ -29,54 +33,116 @@ pub const VERBS: &[Builtin] = &[
     }),
     builtin("drop", "t '...", |c, call| {
         let table = call.table(c, "t")?;
-        let dropped: foldhash::HashSet<Name> = call.column_names(c, &table, at_least_one(call)?)?.into_iter().collect();
-        let kept = table.fields.iter().filter(|(name, _)| !dropped.contains(*name));
-        Ok(Table { scope: table.scope, fields: kept.map(|(name, cell)| (name.clone(), cell.clone())).collect() }.into())
+        let dropped: foldhash::HashSet<Name> = call
+            .column_names(c, &table, at_least_one(call)?)?
+            .into_iter()
+            .collect();
+        let kept = table
+            .fields
+            .iter()
+            .filter(|(name, _)| !dropped.contains(*name));
+        Ok(Table {
+            scope: table.scope,
+            fields: kept
+                .map(|(name, cell)| (name.clone(), cell.clone()))
+                .collect(),
+        }
+        .into())
     }),
     builtin("rename", "t '...:", rename),
     builtin("assert", "t 'mask message?", |c, call| {
-        let (table, argument) = (call.table(c, "t")?, call.argument("mask").ok_or(Failure::REPORTED)?);
-        let (mask, message) = (call.column(c, &table, argument, call.env)?, call.text(c, "message")?);
-        c.at(argument.span, |c| c.builder.assert(&table, &mask, message.as_deref().unwrap_or("an `assert` failed")))?;
+        let (table, argument) = (
+            call.table(c, "t")?,
+            call.argument("mask").ok_or(Failure::REPORTED)?,
+        );
+        let (mask, message) = (
+            call.column(c, &table, argument, call.env)?,
+            call.text(c, "message")?,
+        );
+        c.at(argument.span, |c| {
+            c.builder.assert(
+                &table,
+                &mask,
+                message.as_deref().unwrap_or("an `assert` failed"),
+            )
+        })?;
         Ok(Value::Table(table))
     }),
     builtin("compact", "t maxRows?", |c, call| {
         let (table, max_rows) = (call.table(c, "t")?, call.count(c, "maxRows", 0)?);
-        Ok(c.builder.compact(table.ungrouped("compact")?, max_rows).into())
+        Ok(c.builder
+            .compact(table.ungrouped("compact")?, max_rows)
+            .into())
     }),
     builtin("head", "t k", |c, call| end(c, call, true)),
     builtin("tail", "t k", |c, call| end(c, call, false)),
     builtin("sortBy", "t '...", |c, call| {
         let table = call.table(c, "t")?;
-        let written = at_least_one(call)?.iter().flat_map(|key| match key.expr.map(|expr| &expr.form) {
-            Some(Form::Vector(keys)) => keys.iter().map(|expr| Argument { expr: Some(expr), ..key.clone() }).collect(),
-            _ => vec![key.clone()],
-        });
+        let written =
+            at_least_one(call)?
+                .iter()
+                .flat_map(|key| match key.expr.map(|expr| &expr.form) {
+                    Some(Form::Vector(keys)) => keys
+                        .iter()
+                        .map(|expr| Argument {
+                            expr: Some(expr),
+                            ..key.clone()
+                        })
+                        .collect(),
+                    _ => vec![key.clone()],
+                });
         let keys = every(written.map(|key| {
             let value = call.column(c, &table, &key, call.env)?;
             c.at(key.span, |c| sort_key(c, &table, value))
         }))?;
         Ok(c.builder.sort(&table, &keys)?.into())
     }),
-    builtin("groupBy", "t '...: 'keys: maxGroups: 'overflow:", |c, call| {
-        let table = call.table(c, "t")?;
-        let keys = call.argument("keys").map(|keys| vec![Argument { name: None, ..keys.clone() }]);
-        let keys = call.fields(c, &table, if let Some(keys) = &keys { keys } else { at_least_one(call)? }, call.env);
-        let (max_groups, overflow) = (call.cap(c, "maxGroups", 0), call.overflow(c));
-        let mut grouped = c.builder.group_by(&table, &keys?, max_groups?, overflow?, "groupBy")?;
-        if let Some(Form::Name(name)) = call.argument("t").and_then(|receiver| receiver.expr).map(|expr| &expr.form) {
-            grouped.alias = Some(name.clone());
-        }
-        Ok(Value::Grouped(Rc::new(grouped)))
-    }),
+    builtin(
+        "groupBy",
+        "t '...: 'keys: maxGroups: 'overflow:",
+        |c, call| {
+            let table = call.table(c, "t")?;
+            let keys = call.argument("keys").map(|keys| {
+                vec![Argument {
+                    name: None,
+                    ..keys.clone()
+                }]
+            });
+            let keys = call.fields(
+                c,
+                &table,
+                if let Some(keys) = &keys {
+                    keys
+                } else {
+                    at_least_one(call)?
+                },
+                call.env,
+            );
+            let (max_groups, overflow) = (call.cap(c, "maxGroups", 0), call.overflow(c));
+            let mut grouped =
+                c.builder
+                    .group_by(&table, &keys?, max_groups?, overflow?, "groupBy")?;
+            if let Some(Form::Name(name)) = call
+                .argument("t")
+                .and_then(|receiver| receiver.expr)
+                .map(|expr| &expr.form)
+            {
+                grouped.alias = Some(name.clone());
+            }
+            Ok(Value::Grouped(Rc::new(grouped)))
+        },
+    ),
     builtin("agg", "t '...:", |c, call| {
         let grouped = grouped(c, call)?;
         let grouped = grouped.as_deref();
-        let table = grouped.map_or_else(|| call.table(c, "t"), |grouped| Ok(grouped.within.clone()))?;
+        let table =
+            grouped.map_or_else(|| call.table(c, "t"), |grouped| Ok(grouped.within.clone()))?;
         if grouped.is_none() {
             table.ungrouped("agg")?;
         }
-        let fields = within_groups(c, &table, false, |c| call.fields(c, &table, &call.rest, call.env))?;
+        let fields = within_groups(c, &table, false, |c| {
+            call.fields(c, &table, &call.rest, call.env)
+        })?;
         Ok(c.builder.aggregate(grouped, &fields)?.into())
     }),
     builtin("distinct", "t '... maxGroups:", |c, call| {
@@ -87,7 +153,9 @@ pub const VERBS: &[Builtin] = &[
             false => call.fields(c, &table, &call.rest, call.env)?,
         };
         let max_groups = call.cap(c, "maxGroups", 0)?;
-        let grouped = c.builder.group_by(&table, &keys, max_groups, Overflow::Fail, "distinct")?;
+        let grouped = c
+            .builder
+            .group_by(&table, &keys, max_groups, Overflow::Fail, "distinct")?;
         Ok(c.builder.distinct(&grouped).into())
     }),
     builtin("pivot", "t 'index 'on 'values labels maxGroups:", pivot),
@@ -103,38 +171,65 @@ pub const VERBS: &[Builtin] = &[
     }),
     builtin("fillGaps", "t 'on every 'by? maxRows:", |c, call| {
         let table = call.table(c, "t")?;
-        let (on, by) = (one_name(c, call, &table, "on")?, call.column_names(c, &table, call.argument("by"))?);
+        let (on, by) = (
+            one_name(c, call, &table, "on")?,
+            call.column_names(c, &table, call.argument("by"))?,
+        );
         let max_rows = call.cap(c, "maxRows", 0)?;
-        Ok(c.builder.fill_gaps(&table, &on, &call["every"], &by, max_rows)?.into())
+        Ok(c.builder
+            .fill_gaps(&table, &on, &call["every"], &by, max_rows)?
+            .into())
     }),
     builtin("describe", "t", |c, call| {
-        call.table(c, "t").and_then(|table| Ok(c.builder.describe_table(&table)?.into()))
+        call.table(c, "t")
+            .and_then(|table| Ok(c.builder.describe_table(&table)?.into()))
     }),
 ];
 
 /// Constant text would sort nothing, so it names a column.
 fn sort_key(c: &mut Checker<'_>, table: &Rc<Table>, key: Value) -> Checked {
     match &key {
-        Value::Descending(inner) => Ok(Value::Descending(Rc::new(sort_key(c, table, (**inner).clone())?))),
+        Value::Descending(inner) => Ok(Value::Descending(Rc::new(sort_key(
+            c,
+            table,
+            (**inner).clone(),
+        )?))),
         Value::Function(_) => c.call_with(&key, &[Value::Table(table.clone())]),
-        Value::Scalar(_) => c.builder.constant_text(&key, "").map_or(Ok(key), |name| table.column(&name)),
+        Value::Scalar(_) => c
+            .builder
+            .constant_text(&key, "")
+            .map_or(Ok(key), |name| table.column(&name)),
         _ => Ok(key),
     }
 }
 
 fn grouped(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Option<Rc<Grouped>>> {
-    if let Value::Grouped(grouped) = &call["t"] { c.builder.regrouped(grouped).map(Some) } else { Ok(None) }
+    if let Value::Grouped(grouped) = &call["t"] {
+        c.builder.regrouped(grouped).map(Some)
+    } else {
+        Ok(None)
+    }
 }
 
 fn at_least_one<'a, 'e>(call: &'a Call<'e>) -> Checked<&'a [Argument<'e>]> {
-    let failure = || Failure::new(Code::ErrArg, format!("`{}` needs at least one column", call.name));
-    (!call.rest.is_empty()).then_some(&call.rest[..]).ok_or_else(failure)
+    let failure = || {
+        Failure::new(
+            Code::ErrArg,
+            format!("`{}` needs at least one column", call.name),
+        )
+    };
+    (!call.rest.is_empty())
+        .then_some(&call.rest[..])
+        .ok_or_else(failure)
 }
 
 fn one_name(c: &mut Checker<'_>, call: &Call<'_>, table: &Table, parameter: &str) -> Checked<Name> {
     match &call.column_names(c, table, call.argument(parameter))?[..] {
         [name] => Ok(name.clone()),
-        _ => Err(Failure::new(Code::ErrArg, format!("`{parameter}` is the name of one column"))),
+        _ => Err(Failure::new(
+            Code::ErrArg,
+            format!("`{parameter}` is the name of one column"),
+        )),
     }
 }
 
@@ -146,7 +241,12 @@ fn within_groups<T>(
     check: impl FnOnce(&mut Checker<'_>) -> T,
 ) -> T {
     let depth = c.builder.open_groups.len();
-    c.builder.open_groups.extend(table.scope.grouping.map(|_| OpenGroup { within: table.scope, keeps_rows }));
+    c.builder
+        .open_groups
+        .extend(table.scope.grouping.map(|_| OpenGroup {
+            within: table.scope,
+            keeps_rows,
+        }));
     let outcome = check(c);
     c.builder.open_groups.truncate(depth);
     outcome
@@ -163,30 +263,56 @@ fn row_wise(
         return Ok(verb(c, &table, call.env)?.into());
     };
     let within = Some(Value::Table(grouped.within.clone()));
-    let env = grouped.alias.as_ref().map_or_else(|| call.env.clone(), |alias| call.env.bind(alias, within));
+    let env = grouped
+        .alias
+        .as_ref()
+        .map_or_else(|| call.env.clone(), |alias| call.env.bind(alias, within));
     let result = within_groups(c, &grouped.within, true, |c| verb(c, &grouped.within, &env))?;
     Ok(c.builder.ungroup(&grouped, &result).into())
 }
 
 /// The arguments of `derive` or `set`, with `name, value` and written records taken apart into `name: value`.
-fn one_by_one<'e>(c: &mut Checker<'_>, call: &Call<'e>) -> Checked<Vec<(Option<Name>, Argument<'e>)>> {
-    if let [Argument { name: None, expr: Some(name), span, .. }, value @ Argument { name: None, .. }] =
-        at_least_one(call)?
+fn one_by_one<'e>(
+    c: &mut Checker<'_>,
+    call: &Call<'e>,
+) -> Checked<Vec<(Option<Name>, Argument<'e>)>> {
+    if let [
+        Argument {
+            name: None,
+            expr: Some(name),
+            span,
+            ..
+        },
+        value @ Argument { name: None, .. },
+    ] = at_least_one(call)?
         && !matches!(name.form, Form::Record(_))
     {
-        return Ok(vec![(Some(call.name_in(c, name)?), Argument { span: *span, ..value.clone() })]);
+        return Ok(vec![(
+            Some(call.name_in(c, name)?),
+            Argument {
+                span: *span,
+                ..value.clone()
+            },
+        )]);
     }
-    let parts = call.rest.iter().flat_map(|argument| match (argument.name, argument.expr.map(|expr| &expr.form)) {
-        (None, Some(Form::Record(fields))) => {
-            let part = |(name, value): &'e (flux_parser::ast::Ident, _)| {
-                (
-                    Some(name.name.clone()),
-                    Argument { name: None, expr: Some(value), value: None, span: c.span(call.env, name.span) },
-                )
-            };
-            fields.iter().map(part).collect()
+    let parts = call.rest.iter().flat_map(|argument| {
+        match (argument.name, argument.expr.map(|expr| &expr.form)) {
+            (None, Some(Form::Record(fields))) => {
+                let part = |(name, value): &'e (flux_parser::ast::Ident, _)| {
+                    (
+                        Some(name.name.clone()),
+                        Argument {
+                            name: None,
+                            expr: Some(value),
+                            value: None,
+                            span: c.span(call.env, name.span),
+                        },
+                    )
+                };
+                fields.iter().map(part).collect()
+            }
+            (name, _) => vec![(name.map(|name| name.name.clone()), argument.clone())],
         }
-        (name, _) => vec![(name.map(|name| name.name.clone()), argument.clone())],
     });
     Ok(parts.collect())
 }
@@ -199,7 +325,9 @@ fn part(
     env: &Env,
 ) -> Checked<Fields> {
     match name {
-        Some(name) => Ok([(name.clone(), call.column(c, table, argument, env)?)].into_iter().collect()),
+        Some(name) => Ok([(name.clone(), call.column(c, table, argument, env)?)]
+            .into_iter()
+            .collect()),
         None => call.fields(c, table, std::slice::from_ref(argument), env),
     }
 }
@@ -250,10 +378,11 @@ fn rename(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     every(at_least_one(call)?.iter().map(|argument| {
         let pairings = call.pairings(c, argument)?;
         c.at(argument.span, |_| {
-            if argument.name.is_none() && !matches!(argument.expr.map(|expr| &expr.form), Some(Form::Record(_))) {
-                return Err(
-                    Failure::new(Code::ErrArg, "`rename` takes pairs of names").help("write `rename({ new: old })`")
-                );
+            if argument.name.is_none()
+                && !matches!(argument.expr.map(|expr| &expr.form), Some(Form::Record(_)))
+            {
+                return Err(Failure::new(Code::ErrArg, "`rename` takes pairs of names")
+                    .help("write `rename({ new: old })`"));
             }
             for (new, old) in pairings {
                 let new = argument.name.map_or(new, |name| name.name.clone());
@@ -266,8 +395,10 @@ fn rename(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
                     });
                 }
                 if new_names.insert(old.clone(), new).is_some() {
-                    return Err(Failure::new(Code::ErrField, format!("`{old}` is renamed twice"))
-                        .help("copy a column with `derive`"));
+                    return Err(
+                        Failure::new(Code::ErrField, format!("`{old}` is renamed twice"))
+                            .help("copy a column with `derive`"),
+                    );
                 }
             }
             Ok(())
@@ -275,40 +406,78 @@ fn rename(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     }))?;
     let mut fields = Fields::default();
     for (name, cell) in table.fields.iter() {
-        fields.add(new_names.get(name).unwrap_or(name), cell.clone(), "drop or rename that column too")?;
+        fields.add(
+            new_names.get(name).unwrap_or(name),
+            cell.clone(),
+            "drop or rename that column too",
+        )?;
     }
-    Ok(Table { scope: table.scope, fields }.into())
+    Ok(Table {
+        scope: table.scope,
+        fields,
+    }
+    .into())
 }
 
 /// `head` if `first`, and otherwise `tail`.
 fn end(c: &mut Checker<'_>, call: &Call<'_>, first: bool) -> Checked {
     let rows = call.cap(c, "k", 0)?;
     let ends = |c: &mut Checker<'_>, table: &Table| {
-        if first { Ok(c.builder.head(table, rows)) } else { c.builder.tail(table, rows) }
+        if first {
+            Ok(c.builder.head(table, rows))
+        } else {
+            c.builder.tail(table, rows)
+        }
     };
     match &call["t"] {
         Value::Grouped(grouped) => Ok(c.builder.group_ends(grouped, first, rows).into()),
         Value::Column(column) => {
-            let fields = [("value".into(), c.builder.settle(&column.cell)?)].into_iter().collect();
-            ends(c, &Table { scope: column.scope, fields })?.column("value")
+            let fields = [("value".into(), c.builder.settle(&column.cell)?)]
+                .into_iter()
+                .collect();
+            ends(
+                c,
+                &Table {
+                    scope: column.scope,
+                    fields,
+                },
+            )?
+            .column("value")
         }
-        _ => call.table(c, "t").and_then(|table| Ok(ends(c, &table)?.into())),
+        _ => call
+            .table(c, "t")
+            .and_then(|table| Ok(ends(c, &table)?.into())),
     }
 }
 
 fn pivot(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     let table = call.table(c, "t")?;
     let argument = |parameter| {
-        call.argument(parameter).map(|argument| Argument { name: None, ..argument.clone() }).ok_or(Failure::REPORTED)
+        call.argument(parameter)
+            .map(|argument| Argument {
+                name: None,
+                ..argument.clone()
+            })
+            .ok_or(Failure::REPORTED)
     };
     let index = call.fields(c, &table, &[argument("index")?], call.env)?;
     let [on, values] = ["on", "values"].map(|parameter| match argument(parameter)? {
-        named if matches!(named.expr.map(|expr| &expr.form), Some(Form::Name(_) | Form::Text(_))) => {
+        named
+            if matches!(
+                named.expr.map(|expr| &expr.form),
+                Some(Form::Name(_) | Form::Text(_))
+            ) =>
+        {
             table.column(&one_name(c, call, &table, parameter)?)
         }
         computed => call.column(c, &table, &computed, call.env),
     });
-    let (labels, max_groups) = (c.builder.elements(&call["labels"])?, call.cap(c, "maxGroups", 0)?);
-    let grouped = c.builder.group_by(&table, &index, max_groups, Overflow::Fail, "pivot")?;
+    let (labels, max_groups) = (
+        c.builder.elements(&call["labels"])?,
+        call.cap(c, "maxGroups", 0)?,
+    );
+    let grouped = c
+        .builder
+        .group_by(&table, &index, max_groups, Overflow::Fail, "pivot")?;
     Ok(c.builder.pivot(&grouped, &on?, &values?, &labels)?.into())
 }

@@ -44,14 +44,20 @@ pub const NANO_DAYS: std::ops::Range<i64> = -106_650..106_650;
 pub fn number_styles(options: &TextOptions) -> [Option<NumberStyle>; 2] {
     [(b'.', ','), (b',', '.')].map(|(decimal_mark, usual)| {
         let thousands = options.thousands.unwrap_or(Some(usual));
-        let allowed =
-            options.decimal_mark.is_none_or(|mark| mark == decimal_mark) && thousands != Some(decimal_mark.into());
-        allowed.then_some(NumberStyle { decimal_mark, thousands })
+        let allowed = options.decimal_mark.is_none_or(|mark| mark == decimal_mark)
+            && thousands != Some(decimal_mark.into());
+        allowed.then_some(NumberStyle {
+            decimal_mark,
+            thousands,
+        })
     })
 }
 
 pub fn classify_number(text: &[u8], options: &TextOptions) -> Option<u32> {
-    if !matches!(text[0], b'0'..=b'9' | b'+' | b'-' | b'.' | b',' | b'i' | b'I') {
+    if !matches!(
+        text[0],
+        b'0'..=b'9' | b'+' | b'-' | b'.' | b',' | b'i' | b'I'
+    ) {
         return None;
     }
     let has = |mark: u8, flag: u32| if text.contains(&mark) { flag } else { 0 };
@@ -60,18 +66,29 @@ pub fn classify_number(text: &[u8], options: &TextOptions) -> Option<u32> {
     let mut buffer = [0; 128];
     for (style, (unfit, fraction)) in number_styles(options).into_iter().zip(outcomes) {
         let plain = style.and_then(|style| style.respell(text, &mut buffer));
-        flags |= plain.and_then(|plain| classify_plain(plain, fraction)).unwrap_or(unfit);
+        flags |= plain
+            .and_then(|plain| classify_plain(plain, fraction))
+            .unwrap_or(unfit);
     }
     Some(flags).filter(|flags| flags & (NOT_POINT | NOT_COMMA) != NOT_POINT | NOT_COMMA)
 }
 
 pub fn classify_plain(text: &[u8], fraction: u32) -> Option<u32> {
-    let unsigned = text.strip_prefix(b"-").or(text.strip_prefix(b"+")).unwrap_or(text);
+    let unsigned = text
+        .strip_prefix(b"-")
+        .or(text.strip_prefix(b"+"))
+        .unwrap_or(text);
     let digits = number::digit_run(unsigned);
-    let leading_zero = if digits > 1 && unsigned[0] == b'0' { IDENTIFIER } else { 0 };
+    let leading_zero = if digits > 1 && unsigned[0] == b'0' {
+        IDENTIFIER
+    } else {
+        0
+    };
     if digits == 0 || digits < unsigned.len() {
         let value = parse::float(text)?;
-        let mut mantissa = text.iter().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
+        let mut mantissa = text
+            .iter()
+            .take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
         let underflows = value == 0.0 && mantissa.any(|byte| (b'1'..=b'9').contains(byte));
         return (!underflows).then_some(fraction | leading_zero);
     }
@@ -86,17 +103,31 @@ pub fn classify_date(text: &[u8], options: &TextOptions) -> Option<u32> {
     if let Some(moment) = Moment::read(text, DateStyle::Certain, options) {
         return Some(DATE | resolution(moment, options));
     }
-    let [day_first, month_first] =
-        [DateStyle::DayFirst, DateStyle::MonthFirst].map(|style| Moment::read(text, style, options));
+    let [day_first, month_first] = [DateStyle::DayFirst, DateStyle::MonthFirst]
+        .map(|style| Moment::read(text, style, options));
     day_first.or(month_first)?;
-    let outcome = |moment: Option<Moment>, unfit| moment.map_or(unfit, |moment| resolution(moment, options));
-    Some(DATE | NOT_CERTAIN | outcome(day_first, NOT_DAY_FIRST) | outcome(month_first, NOT_MONTH_FIRST))
+    let outcome =
+        |moment: Option<Moment>, unfit| moment.map_or(unfit, |moment| resolution(moment, options));
+    Some(
+        DATE | NOT_CERTAIN
+            | outcome(day_first, NOT_DAY_FIRST)
+            | outcome(month_first, NOT_MONTH_FIRST),
+    )
 }
 
 pub fn resolution(moment: Moment, options: &TextOptions) -> u32 {
-    if NANO_DAYS.contains(&moment.days) && moment.clock.is_none_or(|clock| clock.nanos % 1000 == 0) {
+    if NANO_DAYS.contains(&moment.days) && moment.clock.is_none_or(|clock| clock.nanos % 1000 == 0)
+    {
         return moment.clock.map_or(0, |_| CLOCK);
     }
-    let unless_fits = |tick, unfit| if moment.ticks(tick, options.time_zone.as_ref()).is_some() { 0 } else { unfit };
-    moment.clock.map_or(0, |_| CLOCK) | unless_fits(Tick::Micro, NOT_MICROS) | unless_fits(Tick::Nano, NOT_NANOS)
+    let unless_fits = |tick, unfit| {
+        if moment.ticks(tick, options.time_zone.as_ref()).is_some() {
+            0
+        } else {
+            unfit
+        }
+    };
+    moment.clock.map_or(0, |_| CLOCK)
+        | unless_fits(Tick::Micro, NOT_MICROS)
+        | unless_fits(Tick::Nano, NOT_NANOS)
 }

@@ -25,20 +25,38 @@ pub struct Reading {
 }
 
 impl Marks {
-    pub const POINT: Marks = Marks { point: true, comma: false, semicolons: false };
+    pub const POINT: Marks = Marks {
+        point: true,
+        comma: false,
+        semicolons: false,
+    };
 
     pub fn of<'a>(columns: impl Iterator<Item = &'a Evidence> + Clone, separator: u8) -> Marks {
         let shows = |needed: u32, absent: u32| {
             let looked_at = needed | absent | FAMILIES | IDENTIFIER;
-            columns.clone().any(|column| column.flags & looked_at == NUMBER | needed)
+            columns
+                .clone()
+                .any(|column| column.flags & looked_at == NUMBER | needed)
         };
-        let (point, comma) = (shows(NOT_COMMA, NOT_POINT), shows(NOT_POINT | HAS_COMMA, NOT_COMMA));
-        Marks { point, comma, semicolons: separator == b';' }
+        let (point, comma) = (
+            shows(NOT_COMMA, NOT_POINT),
+            shows(NOT_POINT | HAS_COMMA, NOT_COMMA),
+        );
+        Marks {
+            point,
+            comma,
+            semicolons: separator == b';',
+        }
     }
 }
 
 impl Evidence {
-    pub fn conclude(&self, declared: Option<&Kind>, marks: Marks, options: &TextOptions) -> Reading {
+    pub fn conclude(
+        &self,
+        declared: Option<&Kind>,
+        marks: Marks,
+        options: &TextOptions,
+    ) -> Reading {
         let (numbers, dates) = (self.number_style(marks, options), self.date_style(options));
         let spelling = Spelling {
             numbers: numbers.unwrap_or(NumberStyle::PLAIN),
@@ -53,22 +71,37 @@ impl Evidence {
             DATE if !self.has(FORMATTED) => dates.and_then(|_| self.time_kind()),
             _ => None,
         };
-        let hint = if declared.is_none() && inferred.is_none() { self.hint(numbers.is_some(), options) } else { None };
-        Reading { kind: declared.cloned().or(inferred).unwrap_or(Kind::Str), spelling, hint }
+        let hint = if declared.is_none() && inferred.is_none() {
+            self.hint(numbers.is_some(), options)
+        } else {
+            None
+        };
+        Reading {
+            kind: declared.cloned().or(inferred).unwrap_or(Kind::Str),
+            spelling,
+            hint,
+        }
     }
 
     fn number_style(&self, marks: Marks, options: &TextOptions) -> Option<NumberStyle> {
         let [point, comma] = number_styles(options);
         let only_commas = marks.comma && !marks.point;
-        let style = match (point.filter(|_| !self.has(NOT_POINT)), comma.filter(|_| !self.has(NOT_COMMA))) {
+        let style = match (
+            point.filter(|_| !self.has(NOT_POINT)),
+            comma.filter(|_| !self.has(NOT_COMMA)),
+        ) {
             _ if point.is_none() || comma.is_none() => point.or(comma)?,
             _ if !self.has(HAS_POINT | HAS_COMMA) => point?,
             (Some(point), None) => point,
             // Beside decimal points `1,2` may be a list, and without decimal commas `1.234.567` may be a code.
             (None, Some(comma)) if only_commas || marks.semicolons && !marks.point => comma,
             (Some(point), Some(_)) if marks.point && !marks.comma => point,
-            (Some(_), Some(comma)) if only_commas && (marks.semicolons || self.has(HAS_COMMA)) => comma,
-            (Some(point), Some(_)) if !self.has(HAS_COMMA) && !marks.comma && !marks.semicolons => point,
+            (Some(_), Some(comma)) if only_commas && (marks.semicolons || self.has(HAS_COMMA)) => {
+                comma
+            }
+            (Some(point), Some(_)) if !self.has(HAS_COMMA) && !marks.comma && !marks.semicolons => {
+                point
+            }
             _ => return None,
         };
         let is_ungrouped = match style.thousands {
@@ -76,11 +109,22 @@ impl Evidence {
             Some('.') => !self.has(HAS_POINT),
             _ => false,
         };
-        Some(if is_ungrouped { NumberStyle { thousands: None, ..style } } else { style })
+        Some(if is_ungrouped {
+            NumberStyle {
+                thousands: None,
+                ..style
+            }
+        } else {
+            style
+        })
     }
 
     fn number_kind(&self, style: NumberStyle) -> Option<Kind> {
-        match self.has(if style.decimal_mark == b'.' { POINT_FRACTION } else { COMMA_FRACTION }) {
+        match self.has(if style.decimal_mark == b'.' {
+            POINT_FRACTION
+        } else {
+            COMMA_FRACTION
+        }) {
             _ if self.has(IDENTIFIER) => None,
             false => Some(Kind::INT),
             true => (!self.has(INEXACT)).then_some(Kind::NUM),

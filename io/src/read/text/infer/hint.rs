@@ -10,7 +10,10 @@ use flux_stdlib::parse;
 
 impl Evidence {
     pub(super) fn hint(&self, are_marks_settled: bool, options: &TextOptions) -> Option<String> {
-        let doubt = self.first_doubt.as_deref().map_or_else(|| "a cell".to_owned(), excerpt);
+        let doubt = self
+            .first_doubt
+            .as_deref()
+            .map_or_else(|| "a cell".to_owned(), excerpt);
         Some(match (self.flags & FAMILIES, self.first_text.as_deref()) {
             (DATE, _) if self.time_kind().is_none() => {
                 "its times are too fine for `time` and too far apart for `time(ns)`".to_owned()
@@ -72,10 +75,15 @@ impl Evidence {
 
 fn is_grouped(text: &[u8]) -> bool {
     let fits = |decimal_mark, mark| {
-        NumberStyle { decimal_mark, thousands: Some(mark) }
-            .respell(text, &mut [0; 128])
-            .and_then(parse::float)
-            .is_some()
+        NumberStyle {
+            decimal_mark,
+            thousands: Some(mark),
+        }
+        .respell(text, &mut [0; 128])
+        .and_then(parse::float)
+        .is_some()
     };
-    [' ', '\'', '_'].into_iter().any(|mark| fits(b'.', mark) || fits(b',', mark))
+    [' ', '\'', '_']
+        .into_iter()
+        .any(|mark| fits(b'.', mark) || fits(b',', mark))
 }

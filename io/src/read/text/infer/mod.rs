@@ -69,7 +69,11 @@ impl Evidence {
 
     /// `kind`, or `str` if that is an `int` and no float equals some cell.
     pub fn guarded(&self, kind: &Kind) -> Kind {
-        if self.has(INEXACT) && kind.repr() == Some(Repr::Int) { Kind::Str } else { kind.clone() }
+        if self.has(INEXACT) && kind.repr() == Some(Repr::Int) {
+            Kind::Str
+        } else {
+            kind.clone()
+        }
     }
 
     /// The one that its fractions are known to have.
@@ -86,7 +90,11 @@ impl Evidence {
             && !shape.has_others
             && (!shape.has_fractions || self.decimal_mark() == Some(decimal_mark))
             && shape.longest <= if shape.has_wholes { 15 } else { 64 };
-        self.flags |= if is_enough && shape.has_empty { MISSING } else { 0 };
+        self.flags |= if is_enough && shape.has_empty {
+            MISSING
+        } else {
+            0
+        };
         is_enough
     }
 
@@ -100,7 +108,8 @@ impl Evidence {
     ) -> Option<usize> {
         (options.is_plain() && self.flags & FAMILIES == NUMBER).then_some(())?;
         cells.try_fold(0, |longest, (start, end)| {
-            number::is_short_whole(data.get(start..)?.first_chunk()?, end - start).then(|| longest.max(end - start))
+            number::is_short_whole(data.get(start..)?.first_chunk()?, end - start)
+                .then(|| longest.max(end - start))
         })
     }
 
@@ -120,11 +129,14 @@ impl Evidence {
                     let (known_mark, has_wide_ints) = (self.decimal_mark(), self.has(INEXACT));
                     let mark = known_mark.unwrap_or(b'.');
                     cells.find(|&(start, end)| {
-                        let number =
-                            number::padded(data, start).and_then(|bytes| QuickNumber::read(bytes, end - start, mark));
+                        let number = number::padded(data, start)
+                            .and_then(|bytes| QuickNumber::read(bytes, end - start, mark));
                         !number.is_some_and(|number| {
                             let is_known = match number.places {
-                                0 => number.is_exact_int() || has_wide_ints && number.digits <= i64::MAX as u64,
+                                0 => {
+                                    number.is_exact_int()
+                                        || has_wide_ints && number.digits <= i64::MAX as u64
+                                }
                                 _ => known_mark.is_some(),
                             };
                             is_known && !number.has_leading_zero
@@ -137,7 +149,8 @@ impl Evidence {
                     let safe_ticks = NANO_DAYS.start * ticks_per_day..NANO_DAYS.end * ticks_per_day;
                     cells.find(|&(start, end)| {
                         let ticks = times.ticks(data, start, end, Tick::Micro);
-                        !((has_clocks || end - start == 10) && ticks.is_some_and(|ticks| safe_ticks.contains(&ticks)))
+                        !((has_clocks || end - start == 10)
+                            && ticks.is_some_and(|ticks| safe_ticks.contains(&ticks)))
                     })
                 }
                 _ => cells.next(),
@@ -156,11 +169,15 @@ impl Evidence {
         }
         let mut flags = match parse::signal(text) {
             Some(_) => SIGNAL,
-            None => classify_number(text, options).or_else(|| classify_date(text, options)).unwrap_or(TEXT),
+            None => classify_number(text, options)
+                .or_else(|| classify_date(text, options))
+                .unwrap_or(TEXT),
         };
         if options.date_format.is_some() && !(self.has(FORMATTED) && self.has(NOT_FORMATTED)) {
             let formatted = Moment::read(text, DateStyle::Format, options);
-            flags |= formatted.map_or(NOT_FORMATTED, |moment| FORMATTED | resolution(moment, options));
+            flags |= formatted.map_or(NOT_FORMATTED, |moment| {
+                FORMATTED | resolution(moment, options)
+            });
         }
         self.flags |= flags;
         if flags & TEXT != 0 {

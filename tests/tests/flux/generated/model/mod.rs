@@ -7,7 +7,9 @@ mod sorts;
 mod windows;
 
 use flux::{Control, Output};
-use flux_tests::{Case, Cell, Dice, Domain, Row, Settings, Size, Table, Tally, Ty, for_all, lay_out};
+use flux_tests::{
+    Case, Cell, Dice, Domain, Row, Settings, Size, Table, Tally, Ty, for_all, lay_out,
+};
 
 /// The tables `t` and `u`. Each has `id`, which numbers its rows, the keys `a` and `b`, the
 /// ascending `at`, the small whole numbers `n`, the floats `x`, and the signal `keep`.
@@ -36,10 +38,18 @@ impl Scene {
             let (start, unit) = (dice.below(9) as i128 - 4, dice.pick(&[1, 1, 2, 30]));
             let mut times = Domain::ascending(&mut dice, rows, start, unit);
             let gaps = dice.pick(&[0, 0, 10]);
-            times.iter_mut().filter(|_| dice.percent(gaps)).for_each(|time| *time = Cell::Na);
+            times
+                .iter_mut()
+                .filter(|_| dice.percent(gaps))
+                .for_each(|time| *time = Cell::Na);
             let table = Table::numbered("id", rows).with("at", Ty::Int, times);
-            let columns = ["a", "b"].into_iter().zip(&domains).chain(tame.iter().map(|(name, domain)| (*name, domain)));
-            columns.fold(table, |table, (name, domain)| table.with(name, domain.ty, domain.cells(&mut dice, rows)))
+            let columns = ["a", "b"]
+                .into_iter()
+                .zip(&domains)
+                .chain(tame.iter().map(|(name, domain)| (*name, domain)));
+            columns.fold(table, |table, (name, domain)| {
+                table.with(name, domain.ty, domain.cells(&mut dice, rows))
+            })
         });
         Scene { dice, t, u }
     }
@@ -47,7 +57,10 @@ impl Scene {
     fn side(&mut self, name: &str) -> Side {
         let table = if name == "t" { &self.t } else { &self.u };
         // A large capacity gets the plan of a large table.
-        let mut code = format!("read(\"{name}\"{})", self.dice.pick(&["", ", maxRows: 700000"]));
+        let mut code = format!(
+            "read(\"{name}\"{})",
+            self.dice.pick(&["", ", maxRows: 700000"])
+        );
         let mut rows: Vec<usize> = (0..table.rows()).collect();
         if self.dice.percent(35) {
             code += ".where(keep or id % 3 != 0)";
@@ -57,14 +70,22 @@ impl Scene {
     }
 
     fn keys(&mut self) -> &'static [&'static str] {
-        self.dice.pick(&[&["a"][..], &["a"], &["a", "b"], &["n"], &["at"], &["b", "n", "a"]])
+        self.dice.pick(&[
+            &["a"][..],
+            &["a"],
+            &["a", "b"],
+            &["n"],
+            &["at"],
+            &["b", "n", "a"],
+        ])
     }
 }
 
 /// The rows of each key, in order of first appearance.
 fn groups_of(table: &Table, keys: &[&str], rows: &[usize]) -> Vec<Vec<usize>> {
     let mut groups = std::collections::BTreeMap::<Row, Vec<usize>>::new();
-    rows.iter().for_each(|&row| groups.entry(table.row(keys, row)).or_default().push(row));
+    rows.iter()
+        .for_each(|&row| groups.entry(table.row(keys, row)).or_default().push(row));
     let mut groups: Vec<Vec<usize>> = groups.into_values().collect();
     groups.sort();
     groups
@@ -85,20 +106,52 @@ fn judge(size: Size, model: fn(&mut Scene) -> (String, Vec<Row>)) {
         let (program, expected) = model(&mut scene);
         let Scene { mut dice, t, u } = scene;
         let tables = vec![("t", lay_out(&mut dice, &t)), ("u", lay_out(&mut dice, &u))];
-        let settings = if dice.percent(15) { Settings::JUDGE } else { Settings::any_fast(&mut dice, t.rows()) };
-        (Case { program, tables, ..Case::default() }, (expected, settings))
+        let settings = if dice.percent(15) {
+            Settings::JUDGE
+        } else {
+            Settings::any_fast(&mut dice, t.rows())
+        };
+        (
+            Case {
+                program,
+                tables,
+                ..Case::default()
+            },
+            (expected, settings),
+        )
     };
-    for_all(if size == Size::Small { 60 } else { 2 }, size, make, |case, (expected, settings)| {
-        let report = case.compiler(settings).compile().and_then(|query| query.run(Output::Memory, &Control::new()));
-        let found = Cell::rows_of(&report.map_err(|error| error.to_string())?.tables[0].1);
-        gave_rows.add(!found.is_empty());
-        let agree = |a: &Row, b: &Row| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_close(a, b));
-        match found.iter().zip(&expected).position(|(found, expected)| !agree(found, expected)) {
-            Some(at) => Err(format!("with {settings}, row {at} is {:?}, not {:?}", found[at], expected[at])),
-            None if found.len() == expected.len() => Ok(()),
-            None => Err(format!("with {settings}, there are {} rows, not {}", found.len(), expected.len())),
-        }
-    });
+    for_all(
+        if size == Size::Small { 60 } else { 2 },
+        size,
+        make,
+        |case, (expected, settings)| {
+            let report = case
+                .compiler(settings)
+                .compile()
+                .and_then(|query| query.run(Output::Memory, &Control::new()));
+            let found = Cell::rows_of(&report.map_err(|error| error.to_string())?.tables[0].1);
+            gave_rows.add(!found.is_empty());
+            let agree = |a: &Row, b: &Row| {
+                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_close(a, b))
+            };
+            match found
+                .iter()
+                .zip(&expected)
+                .position(|(found, expected)| !agree(found, expected))
+            {
+                Some(at) => Err(format!(
+                    "with {settings}, row {at} is {:?}, not {:?}",
+                    found[at], expected[at]
+                )),
+                None if found.len() == expected.len() => Ok(()),
+                None => Err(format!(
+                    "with {settings}, there are {} rows, not {}",
+                    found.len(),
+                    expected.len()
+                )),
+            }
+        },
+    );
     gave_rows.expect(50, "programs gave rows");
 }
 

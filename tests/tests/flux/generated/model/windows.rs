@@ -19,51 +19,105 @@ fn along(
             .into_iter()
             .map(|rows| rows.into_iter().map(Some).collect())
             .collect(),
-        false => vec![(0..scene.t.rows()).map(|row| side.rows.binary_search(&row).ok().and(Some(row))).collect()],
+        false => vec![
+            (0..scene.t.rows())
+                .map(|row| side.rows.binary_search(&row).ok().and(Some(row)))
+                .collect(),
+        ],
     };
     for group in &groups {
-        for (place, row) in group.iter().enumerate().filter_map(|(place, row)| Some((place, (*row)?))) {
+        for (place, row) in group
+            .iter()
+            .enumerate()
+            .filter_map(|(place, row)| Some((place, (*row)?)))
+        {
             results[row] = model(scene, group, place);
         }
     }
-    let grouping = if is_grouped { format!(".groupBy(b, maxGroups: {})", groups.len().max(1)) } else { String::new() };
-    let program = format!("{}{grouping}.derive(result, {field}).select(result)", side.code);
-    (program, side.rows.iter().map(|&row| vec![results[row].clone()]).collect())
+    let grouping = if is_grouped {
+        format!(".groupBy(b, maxGroups: {})", groups.len().max(1))
+    } else {
+        String::new()
+    };
+    let program = format!(
+        "{}{grouping}.derive(result, {field}).select(result)",
+        side.code
+    );
+    (
+        program,
+        side.rows
+            .iter()
+            .map(|&row| vec![results[row].clone()])
+            .collect(),
+    )
 }
 
 fn values(scene: &Scene, operand: &str, rows: &[Option<usize>]) -> Option<Vec<Cell>> {
     let cells = scene.t.cells(operand);
-    rows.iter().map(|row| Some(cells[(*row)?].clone()).filter(|cell| !cell.is_na())).collect()
+    rows.iter()
+        .map(|row| Some(cells[(*row)?].clone()).filter(|cell| !cell.is_na()))
+        .collect()
 }
 
 fn of_rows(scene: &mut Scene) -> (String, Vec<Row>) {
     let (side, len) = (scene.side("t"), scene.dice.pick(&[1, 2, 3, 4, 7, 20]));
     // The median has a method of its own for long tables.
-    let (name, operand, reduce) = if scene.dice.percent(30) { REDUCTIONS[3] } else { scene.dice.pick(&REDUCTIONS) };
-    along(scene, side, &format!("{name}({operand}, {len})"), |scene, group, place| {
-        let window = (place + 1).checked_sub(len).and_then(|start| values(scene, operand, &group[start..=place]));
-        window.map_or(Cell::Na, |cells| reduce(&cells))
-    })
+    let (name, operand, reduce) = if scene.dice.percent(30) {
+        REDUCTIONS[3]
+    } else {
+        scene.dice.pick(&REDUCTIONS)
+    };
+    along(
+        scene,
+        side,
+        &format!("{name}({operand}, {len})"),
+        |scene, group, place| {
+            let window = (place + 1)
+                .checked_sub(len)
+                .and_then(|start| values(scene, operand, &group[start..=place]));
+            window.map_or(Cell::Na, |cells| reduce(&cells))
+        },
+    )
 }
 
 fn of_time(scene: &mut Scene) -> (String, Vec<Row>) {
     let (mut side, seconds) = (scene.side("t"), scene.dice.pick(&[1, 2, 5]));
     let (name, operand, reduce) = scene.dice.pick(&REDUCTIONS);
-    let times: Vec<i128> = (0..scene.t.rows() as i128).map(|row| row / 3 + row / 7 * 2).collect();
+    let times: Vec<i128> = (0..scene.t.rows() as i128)
+        .map(|row| row / 3 + row / 7 * 2)
+        .collect();
     side.code += ".derive(time, fromEpoch(div(id, 3) + div(id, 7) * 2, 1s))";
     let field = format!("{name}({operand}, {seconds}s, on: time, maxRows: 16)");
     along(scene, side, &field, |scene, group, place| {
         // Only an ungrouped window has holes, and there a row's place is the row.
         let time = |place: usize| times[group[place].unwrap_or(place)];
-        let start = (0..=place).rev().take_while(|&earlier| time(earlier) > time(place) - seconds).last().unwrap();
+        let start = (0..=place)
+            .rev()
+            .take_while(|&earlier| time(earlier) > time(place) - seconds)
+            .last()
+            .unwrap();
         values(scene, operand, &group[start..=place]).map_or(Cell::Na, |cells| reduce(&cells))
     })
 }
 
 fn shifted(scene: &mut Scene) -> (String, Vec<Row>) {
-    let (side, rows, name) = (scene.side("t"), scene.dice.pick(&[0, 1, 1, 2, 9]), scene.dice.pick(&["shift", "lead"]));
-    along(scene, side, &format!("{name}(a, {rows})"), |scene, group, place| {
-        let from = if name == "shift" { place.checked_sub(rows) } else { Some(place + rows) };
-        from.and_then(|from| *group.get(from)?).map_or(Cell::Na, |row| scene.t.cells("a")[row].clone())
-    })
+    let (side, rows, name) = (
+        scene.side("t"),
+        scene.dice.pick(&[0, 1, 1, 2, 9]),
+        scene.dice.pick(&["shift", "lead"]),
+    );
+    along(
+        scene,
+        side,
+        &format!("{name}(a, {rows})"),
+        |scene, group, place| {
+            let from = if name == "shift" {
+                place.checked_sub(rows)
+            } else {
+                Some(place + rows)
+            };
+            from.and_then(|from| *group.get(from)?)
+                .map_or(Cell::Na, |row| scene.t.cells("a")[row].clone())
+        },
+    )
 }
