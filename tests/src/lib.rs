@@ -9,6 +9,7 @@ mod grammar;
 mod layout;
 mod program;
 mod property;
+mod state_samples;
 mod table;
 mod verbs;
 
@@ -19,6 +20,7 @@ pub use golden::{Golden, files_in, printed, repository};
 pub use layout::{Batches, lay_out, plain_batch};
 pub use program::program;
 pub use property::{Recipe, Size, Tally, for_all, seeds};
+pub use state_samples::{StateSample, StateSamples, continuation};
 pub use table::{Cell, Column, Row, Table, Ty};
 
 /// The manual's Rust blocks run as tests.

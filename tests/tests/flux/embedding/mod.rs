@@ -4,6 +4,7 @@ mod control;
 mod declared;
 mod library_state;
 mod resumable;
+mod sample_states;
 
 use flux::{Code, Error};
 
