@@ -1,5 +1,7 @@
 //! The Rust functions that generated code calls.
 
+#![expect(unsafe_code, reason = "generated code calls in with raw pointers")]
+
 use flux_ir::{Bits, Direct, Frame, Prim, Service, Ty};
 use std::sync::Arc;
 

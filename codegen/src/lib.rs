@@ -1,5 +1,7 @@
 //! Compiles kernels to native scalar loops with Cranelift, which neither fuses nor reorders floating point.
 
+#![deny(unsafe_code)]
+
 mod callbacks;
 mod primitives;
 mod translate;
@@ -50,6 +52,7 @@ fn host() -> Result<OwnedTargetIsa, String> {
         .map_err(|error| error.to_string())
 }
 
+#[expect(unsafe_code, reason = "turns addresses of code into functions")]
 impl Native {
     /// Compiles the kernels that are there. Fails only if Cranelift does not support this machine.
     pub fn compile<'a>(
@@ -105,6 +108,7 @@ impl Native {
     }
 }
 
+#[expect(unsafe_code, reason = "frees the code")]
 impl Drop for Native {
     fn drop(&mut self) {
         if let Some(module) = self.module.get_mut().ok().and_then(Option::take) {

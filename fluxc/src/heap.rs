@@ -1,5 +1,7 @@
 //! An allocator that can measure the most heap that some work takes.
 
+#![expect(unsafe_code, reason = "`GlobalAlloc` is an unsafe trait")]
+
 use mimalloc::MiMalloc;
 use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};

@@ -1,5 +1,7 @@
 //! The Flux command line.
 
+#![deny(unsafe_code)]
+
 mod args;
 mod calc;
 mod heap;

@@ -2,6 +2,8 @@
 //!
 //! This crate never knows the language. `docs/files.md` states its behaviour.
 
+#![deny(unsafe_code)]
+
 mod budget;
 mod cell;
 mod fault;

@@ -2,6 +2,8 @@
 //!
 //! This crate knows neither syntax nor data.
 
+#![forbid(unsafe_code)]
+
 mod capacity;
 mod dimension;
 mod kind;

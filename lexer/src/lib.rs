@@ -3,6 +3,8 @@
 //! Invariant: lexing never fails. Text that is not Flux gets a token of its own, because only the
 //! parser knows whether it is a mistake: `1INCH` is no number, but `price[1INCH/USD]` is a kind.
 
+#![forbid(unsafe_code)]
+
 use std::ops::Range;
 
 use logos::Logos;

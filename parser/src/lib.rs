@@ -5,6 +5,8 @@
 //!
 //! Invariant: time and memory are linear in the source, and no input overflows the stack.
 
+#![forbid(unsafe_code)]
+
 pub mod ast;
 mod chain;
 mod error;

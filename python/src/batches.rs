@@ -1,5 +1,7 @@
 //! A table's record batches, in and out through the Arrow PyCapsule interface, and through pickles.
 
+#![expect(unsafe_code, reason = "Arrow's capsules hold raw pointers")]
+
 use crate::errors::fault;
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{Array, RecordBatch, RecordBatchIterator, RecordBatchReader};

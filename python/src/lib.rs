@@ -1,5 +1,7 @@
 //! `fluxc._native`. The package's Python modules are its public API, and `_native.pyi` has these types.
 
+#![deny(unsafe_code)]
+
 mod batches;
 mod compiler;
 mod errors;

@@ -2,6 +2,8 @@
 //!
 //! Invariant: every routine gives the same bits on every machine.
 
+#![deny(unsafe_code)]
+
 pub mod calendar;
 pub mod civil;
 pub mod decimal;

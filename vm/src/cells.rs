@@ -1,5 +1,7 @@
 //! Borrowed and growing runs of cells. Whoever holds text cells here also holds their bytes.
 
+#![expect(unsafe_code, reason = "text cells are raw pointers")]
+
 use crate::parallel;
 use arrow_buffer::Buffer;
 use bytemuck::Pod;
@@ -185,19 +187,11 @@ impl Cells {
         unsafe { self.own_text(start) };
     }
 
-    /// Like [`Cells::copy_in`], for `count` cells that each come with their place among them.
-    ///
-    /// # Safety
-    /// If the type is `Text`, the cells are readable.
-    pub unsafe fn scatter_in<T: Pod>(
-        &mut self,
-        count: usize,
-        cells: impl Iterator<Item = (usize, T)>,
-    ) {
-        let (start, places) = (self.len, self.add(count));
-        cells.for_each(|(place, cell)| places[place] = cell);
-        // SAFETY: passed on from the caller.
-        unsafe { self.own_text(start) };
+    /// Appends `count` numbers, each of which comes with its index among them.
+    pub fn scatter<T: Pod>(&mut self, count: usize, cells: impl Iterator<Item = (usize, T)>) {
+        assert!(self.ty != Ty::Text && size_of::<T>() == self.ty.bytes());
+        let added = self.add(count);
+        cells.for_each(|(index, cell)| added[index] = cell);
     }
 
     unsafe fn own_text(&mut self, start: usize) {

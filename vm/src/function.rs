@@ -1,5 +1,7 @@
 //! A graph of primitives as a function of a few words, for a front end that must compute one value at a time.
 
+#![expect(unsafe_code, reason = "runs a kernel on raw addresses")]
+
 use flux_codegen::Native;
 use flux_ir::{Frame, Graph, Instr, Kernel, NodeId, Op, Param, Place, Resources, Ty, Var};
 use foldhash::HashMap;

@@ -1,5 +1,7 @@
 //! Runs a kernel one instruction at a time. It is the judge of the native code.
 
+#![expect(unsafe_code, reason = "kernels load and store through raw addresses")]
+
 use flux_ir::{Bits, Frame, Instr, Kernel, Place, Service, Var};
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::atomic::{AtomicBool, Ordering};

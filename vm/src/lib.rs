@@ -3,6 +3,8 @@
 //! Invariant: a step that keeps state sees the rows in order, however they are cut up and
 //! whichever thread brings them. So threads and morsels change neither a result nor a fault.
 
+#![deny(unsafe_code)]
+
 mod board;
 mod cells;
 mod collect;
@@ -15,6 +17,7 @@ mod parallel;
 mod pass;
 mod quantile;
 mod resume;
+#[allow(unsafe_code, reason = "text cells are raw pointers")]
 mod saved;
 mod search;
 mod slots;

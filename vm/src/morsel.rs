@@ -1,5 +1,7 @@
 //! A morsel: some consecutive rows on their way through a pipeline.
 
+#![expect(unsafe_code, reason = "text cells are raw pointers")]
+
 use crate::cells::{Cells, View, by_width};
 use crate::groups::Asked;
 use crate::parallel::lock;

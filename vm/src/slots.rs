@@ -1,5 +1,7 @@
 //! The slots of one state block, which grow with the groups.
 
+#![expect(unsafe_code, reason = "text cells are raw pointers")]
+
 use crate::cells::{Cells, by_width, grow};
 use flux_ir::{Lane, StateBlock, StatePart, Ty};
 

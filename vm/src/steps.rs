@@ -1,5 +1,7 @@
 //! What each step does with a morsel, and what it leaves when the pass ends.
 
+#![expect(unsafe_code, reason = "runs kernels, and reads text cells")]
+
 use crate::cells::{Cells, View};
 use crate::collect::Collector;
 use crate::groups::GroupTable;
@@ -447,8 +449,8 @@ pub fn finish(pass: &Pass, states: Vec<Option<RwLock<State>>>, store: &mut Store
                         .filter(|(_, block)| !block.finals.is_empty())
                     {
                         array.grow_to(slots(block.slots, store), block);
-                        // SAFETY: the state's text is alive until the end of this arm.
                         kept.extend(block.finals.iter().map(|&(offset, ty, id)| {
+                            // SAFETY: the state's text is alive until the end of this arm.
                             (id, unsafe { array.lane(block, offset, ty) })
                         }));
                     }

@@ -2,6 +2,8 @@
 //!
 //! Invariant: [`Input::bytes`] gives the bytes that were bound, or fails.
 
+#![expect(unsafe_code, reason = "maps files into memory")]
+
 use super::discover::without_compression;
 use crate::Format;
 use crate::fault::{Result, cannot_read, changed, data_error};

@@ -1,5 +1,7 @@
 //! Small builders of leaves that the readers share.
 
+#![expect(unsafe_code, reason = "text cells are raw pointers")]
+
 use arrow_buffer::{ArrowNativeType, Buffer};
 use flux_ir::{Lane, Leaf, TextOwner, Ty};
 use flux_kinds::Kind;

@@ -1,5 +1,7 @@
 //! Gathers rows into pieces whose ends depend only on the rows, and not on the batches that they came in.
 
+#![expect(unsafe_code, reason = "text cells are raw pointers")]
+
 use super::sheet::{Load, Rows, Sheet};
 use crate::budget::{LEAF_OVERHEAD, MIB, Size, row_bytes, size, total};
 use crate::cell::{Column, Value};

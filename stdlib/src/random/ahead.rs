@@ -3,6 +3,8 @@
 //! One draw is a long chain of products that each wait for the last, and a block's chains run side by side.
 //! Invariant: a number depends only on its counter and its seed, whichever way it was drawn.
 
+#![allow(unsafe_code, reason = "calls AVX2 code, on x86-64 only")]
+
 use super::{Stream, WIDTHS, candidate, draw, lone_normal, with_sign};
 use std::cell::RefCell;
 

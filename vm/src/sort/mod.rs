@@ -118,8 +118,7 @@ impl Sorter {
         }
         if let (Some(id), Some(entries)) = (step.destinations, entries) {
             let mut destinations = Cells::sized(Ty::Int, self.len);
-            // SAFETY: the cells are not text.
-            unsafe { destinations.scatter_in(self.len, entries.iter().map(row_of).zip(0u64..)) };
+            destinations.scatter(self.len, entries.iter().map(row_of).zip(0u64..));
             stored.push((id, destinations.into_stored()));
         }
         stored

@@ -1,5 +1,7 @@
 //! Turns an Arrow array into the leaves of a kind, by following its structs, lists and dictionaries down to scalars.
 
+#![expect(unsafe_code, reason = "text cells point into Arrow's buffers")]
+
 use super::scalar::{self, Misfit, Rows};
 use super::schema::{as_list, children};
 use crate::budget::{LEAF_OVERHEAD, Size, Window, size};

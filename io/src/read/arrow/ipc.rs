@@ -1,6 +1,11 @@
 //! Reads Arrow IPC files and streams. Binding reads only the messages' headers and the dictionaries;
 //! a column is decoded, and checked, as it is read. Uncompressed cells stay in the mapping.
 
+#![expect(
+    unsafe_code,
+    reason = "skips Arrow's check of text that is checked here"
+)]
+
 use super::{
     Converter, ListLengths, SLICE_ROWS, SLICES_PER_THREAD, children, conversion_bytes, field_kind,
     has_lists, read_arrays, slices, strings,

@@ -1,5 +1,7 @@
 //! Turns a scalar Arrow array into a leaf. Cells that already have Flux's form are shared, not copied.
 
+#![expect(unsafe_code, reason = "text cells point into Arrow's buffers")]
+
 use crate::fault::excerpt;
 use crate::read::leaves::Validity;
 use arrow_array::cast::AsArray;

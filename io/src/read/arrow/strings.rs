@@ -1,5 +1,7 @@
 //! Quick ways with Arrow's three layouts of text, a span of rows at a time: checking, measuring and making cells.
 
+#![expect(unsafe_code, reason = "text cells point into Arrow's buffers")]
+
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, GenericStringArray, OffsetSizeTrait, StringViewArray};
 use arrow_buffer::{Buffer, NullBuffer};

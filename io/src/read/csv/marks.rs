@@ -1,5 +1,7 @@
 //! Finds CSV's marks, which are separators, line ends and quotes, 64 bytes at a time.
 
+#![allow(unsafe_code, reason = "calls SSE2 and AVX2 code, on x86-64 only")]
+
 use std::ops::Range;
 
 /// A bit for each mark in the 64 bytes from `base`. Past its end, the text counts as line ends.

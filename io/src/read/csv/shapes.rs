@@ -3,6 +3,7 @@
 //! Adding a bit to a run of set bits carries it to the run's end. So a fact about any byte of a cell
 //! is moved to the mark that ends the cell, and the marks come in the order of the columns.
 
+#![allow(unsafe_code, reason = "calls AVX2 code, on x86-64 only")]
 #![cfg_attr(
     not(target_arch = "x86_64"),
     expect(dead_code, reason = "only `avx2` is quick enough to be worth it")
@@ -100,9 +101,9 @@ impl Tallies {
 
     #[cfg(target_arch = "x86_64")]
     fn count_quickly(&mut self, data: &[u8], edges: &[usize], marks: [u8; 2]) -> Option<()> {
+        super::avx2::is_available().then_some(())?;
         // SAFETY: the processor has what `avx2` needs.
-        super::avx2::is_available()
-            .then(|| unsafe { super::avx2::tally(self, data, edges, marks) })?
+        unsafe { super::avx2::tally(self, data, edges, marks) }
     }
 
     #[cfg(not(target_arch = "x86_64"))]

@@ -3,6 +3,8 @@
 //! Aligned plain numbers are shared with their page, and a dictionary's text is made into cells once,
 //! so that a row costs one copy of a cell.
 
+#![expect(unsafe_code, reason = "text cells point into decoded pages")]
+
 use super::hybrid::{Hybrid, Run};
 use super::lists::{Repeats, Uneven};
 use super::pages::Pages;
@@ -478,10 +480,8 @@ impl FlatReader {
             AnyDecoder::Sixteen(decoder) if decoder.is_text => {
                 pages.push(decoder.dictionary_page.clone());
                 // SAFETY: each long cell points into the dictionary's page or into one of the plain pages.
-                return Ok(vec![leaf(
-                    unsafe { Lane::text(values, Arc::new(pages)) },
-                    valid,
-                )]);
+                let values = unsafe { Lane::text(values, Arc::new(pages)) };
+                return Ok(vec![leaf(values, valid)]);
             }
             // Fewer than 16 bytes hold fewer than 38 digits.
             AnyDecoder::Sixteen(decoder)

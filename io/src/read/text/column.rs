@@ -3,6 +3,8 @@
 //! Each kind has a quick loop for the usual spelling. It hands every other cell to [`ColumnBuilder::push`],
 //! which defines the outcome.
 
+#![expect(unsafe_code, reason = "text cells are raw pointers")]
+
 use super::TextOptions;
 use super::moment::{DateStyle, IsoTimes, Moment, resembles_date};
 use super::number::{self, NumberStyle, QuickNumber};
