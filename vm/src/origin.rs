@@ -1,7 +1,7 @@
 //! Cuts a feed's rows into chunks, and a chunk into morsels.
 
-use crate::Store;
 use crate::morsel::Morsel;
+use crate::store::Store;
 use flux_ir::{Batches, Code, Diagnostic, Lane, Origin, Source, Ty};
 use std::ops::Range;
 

@@ -1,11 +1,11 @@
 //! Runs one pass: threads read morsels and carry them through the steps, as the board directs.
 
-use crate::Warnings;
 use crate::board::{Board, Job, Outcome};
 use crate::morsel::{Ending, Morsel, Repeats, Rooms};
 use crate::origin::{Reader, Rows};
 use crate::parallel::lock;
 use crate::steps::{Context, State};
+use crate::warnings::{Warnings, merge};
 use flux_ir::footprint::Lookahead;
 use flux_ir::{BufferId, Diagnostic, Feed, Pass, PipelineId, Selection, Step};
 use std::sync::atomic::Ordering::Relaxed;
@@ -136,15 +136,6 @@ impl Fed {
                 chunks_started,
                 has_enough: ending.is_some(),
             }),
-        }
-    }
-}
-
-/// Keeps each site's warning from its earliest row.
-pub fn merge(all: &mut Warnings, more: Warnings) {
-    for (site, warning) in more {
-        if all.get(&site).is_none_or(|(row, _)| warning.0 < *row) {
-            all.insert(site, warning);
         }
     }
 }

@@ -6,7 +6,8 @@ use crate::origin::Rows;
 use crate::parallel::lock;
 use crate::pass::PassState;
 use crate::steps::Context;
-use crate::{Control, Executable, Store, saved};
+use crate::store::Store;
+use crate::{Control, Executable, saved};
 use flux_ir::{Batch, Code, Commit, Diagnostic, Feed, Pass, Plan, Shape, Sink, Source, Step};
 
 /// A plan whose earlier passes, over tables that never change, have been run.

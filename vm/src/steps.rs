@@ -4,12 +4,16 @@
 
 use crate::cells::{Cells, View};
 use crate::collect::Collector;
+use crate::control::Control;
+use crate::executable::Executable;
 use crate::groups::GroupTable;
 use crate::morsel::{Ending, Morsel, Prepared};
 use crate::quantile::Quantiles;
 use crate::slots::SlotArray;
 use crate::sort::Sorter;
-use crate::{Control, Executable, Store, Warnings, search, trailing};
+use crate::store::Store;
+use crate::warnings::Warnings;
+use crate::{search, trailing};
 use flux_ir::*;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{PoisonError, RwLock};

@@ -1,8 +1,8 @@
 //! What passes leave for later ones.
 
-use crate::Supply;
 use crate::cells::Cells;
 use crate::groups::Index;
+use crate::supply::Supply;
 use flux_ir::{IndexId, Lane, Plan, Stored, StoredId};
 
 pub struct Store {

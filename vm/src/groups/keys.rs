@@ -1,7 +1,7 @@
 //! Hashes and compares keys. A key is one cell from each of several lanes, and the loops go a lane at a time.
 
-use crate::GOLDEN_RATIO;
 use crate::cells::{View, by_width};
+use crate::golden_ratio::GOLDEN_RATIO;
 use flux_ir::{Text, Ty};
 use std::hash::BuildHasher;
 use std::hint::select_unpredictable;

@@ -3,7 +3,7 @@
 //! Many rows are first dealt into buckets that each fit the cache, between splitters drawn from a
 //! sample. Within a bucket the words are spread almost evenly, so their leading bits nearly sort them.
 
-use crate::GOLDEN_RATIO;
+use crate::golden_ratio::GOLDEN_RATIO;
 use crate::parallel::{each, pieces};
 use flux_ir::footprint::{MAX_SORT_BUCKETS, SORT_SCRATCH_ROWS};
 

@@ -1,0 +1,125 @@
+//! Runs a plan's passes in order, and frees each stored lane after the last pass that reads it.
+
+use crate::control::Control;
+use crate::executable::Executable;
+use crate::origin::Rows;
+use crate::parallel;
+use crate::pass::PassState;
+use crate::steps::{self, Context};
+use crate::store::Store;
+use crate::supply::Supply;
+use crate::warnings::{self, Warnings};
+use flux_ir::{Diagnostic, Feed, Pass, Sink, Source};
+
+pub struct Finished {
+    pub warnings: Vec<Diagnostic>,
+    /// For each feed of each pass, how many of its chunks were started.
+    pub chunks_started: Vec<usize>,
+}
+
+impl Executable {
+    /// `supplies` has an entry for each of the plan's sources, which is there for those that were only declared.
+    pub fn run(
+        &self,
+        supplies: &mut [Option<Supply<'_>>],
+        sink: &dyn Sink,
+        threads: usize,
+        control: &Control,
+    ) -> Result<Finished, Diagnostic> {
+        Ok(self
+            .run_passes(self.plan.passes.len(), supplies, sink, threads, control)?
+            .1)
+    }
+
+    pub(crate) fn run_passes(
+        &self,
+        passes: usize,
+        supplies: &mut [Option<Supply<'_>>],
+        sink: &dyn Sink,
+        threads: usize,
+        control: &Control,
+    ) -> Result<(Store, Finished), Diagnostic> {
+        let mut store = Store::new(&self.plan, supplies);
+        let (mut warnings, mut chunks_started) = (Warnings::new(), Vec::new());
+        for (number, pass) in self.plan.passes[..passes].iter().enumerate() {
+            let (context, mut state) = (
+                Context {
+                    executable: self,
+                    store: &store,
+                    sink,
+                    control,
+                },
+                PassState::new(pass),
+            );
+            for feed in &pass.feeds {
+                chunks_started.push(context.feed(pass, &state, feed, supplies, threads)?);
+                state.rooms.fill_with(Default::default);
+            }
+            warnings::merge(
+                &mut warnings,
+                std::mem::take(&mut parallel::lock(&state.warnings)),
+            );
+            steps::finish(pass, state.steps, &mut store, threads);
+            for (lane, stored) in store.lanes.iter_mut().zip(&self.plan.stored) {
+                lane.take_if(|_| stored.last_use == number);
+            }
+        }
+        Ok((
+            store,
+            Finished {
+                warnings: warnings.into_values().map(|(_, warning)| warning).collect(),
+                chunks_started,
+            },
+        ))
+    }
+}
+
+impl Context<'_> {
+    /// Gives how many of the planned chunks were started.
+    pub fn feed(
+        &self,
+        pass: &Pass,
+        state: &PassState,
+        feed: &Feed,
+        supplies: &mut [Option<Supply<'_>>],
+        threads: usize,
+    ) -> Result<usize, Diagnostic> {
+        let morsel_rows = pass.pipelines[feed.pipeline.0].morsel_rows;
+        let feed_piece = |piece: &dyn Source, first_row: u64| {
+            state.feed(
+                self,
+                pass,
+                feed,
+                &Rows::supplied(&feed.origin, self.store, piece, first_row, morsel_rows)?,
+                threads,
+            )
+        };
+        match feed
+            .origin
+            .source()
+            .and_then(|source| supplies[source].as_mut())
+        {
+            None => {
+                let rows = Rows::planned(
+                    &feed.origin,
+                    self.store,
+                    &self.executable.plan.resources.sources,
+                    morsel_rows,
+                );
+                return Ok(state.feed(self, pass, feed, &rows, threads)?.chunks_started);
+            }
+            Some(Supply::Whole(source)) => _ = feed_piece(&**source, 0)?,
+            Some(Supply::Pieces(pieces)) => {
+                let mut first_row = 0;
+                for piece in pieces {
+                    let piece = self.unless_cancelled().and(piece)?;
+                    if feed_piece(&*piece, first_row)?.has_enough {
+                        break;
+                    }
+                    first_row += piece.row_count();
+                }
+            }
+        }
+        Ok(0)
+    }
+}
