@@ -3,6 +3,7 @@
 //! Invariant: supplied rows that would break what the plan relies on are a fault, and never reach a kernel.
 
 use super::arrow::{self, Converter, ListLengths};
+use super::cursor::Cursor;
 use super::part;
 use super::series;
 use crate::budget::{KIB, Window, size, text_leaves, total};
@@ -39,14 +40,6 @@ pub struct Supplied<'a, B> {
     batches: B,
     chunks: SmallVec<[Chunk; 1]>,
     rows_before: u64,
-}
-
-/// How far a declared table has been supplied.
-#[derive(Clone, Copy, Default)]
-pub struct Cursor {
-    pub rows: u64,
-    /// Of a series' last bar.
-    pub last_time: Option<i64>,
 }
 
 impl Declared {

@@ -2,6 +2,7 @@
 
 mod arrow;
 mod csv;
+mod cursor;
 mod declared;
 mod discover;
 mod input;
@@ -20,7 +21,8 @@ use crate::fault::{Result, argument_error};
 use crate::{Format, workbook};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-pub use declared::{Cursor, Declaration, Declared};
+pub use cursor::Cursor;
+pub use declared::{Declaration, Declared};
 use discover::Found;
 pub use discover::refused;
 use flux_ir::{Diagnostic, ReadOptions, Source, SourceRequest};

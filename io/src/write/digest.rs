@@ -1,7 +1,7 @@
 //! Hashes a result's kinds and values. `docs/files.md` states the encoding, which never changes.
 
 use super::sheet::Load;
-use super::{lock, unlock};
+use super::sync::{lock, unlock};
 use crate::budget::{Size, size, total};
 use crate::cell::{Column, Value};
 use crate::fault::Result;

@@ -4,13 +4,14 @@
 
 use super::chart::Plot;
 use super::columnar::Columnar;
+use super::destination::Destination;
 use super::sheet::{Load, Rows, Sheet};
 use super::staging::{Staged, quoted};
+use super::sync::{lock, unlock};
 use super::target::{Out, TARGET_HEAP, Target};
 use super::terminal::Excerpt;
 use super::text::{self, Syntax, TextEncoder};
 use super::worksheet::Worksheet;
-use super::{Destination, lock, unlock};
 use crate::Format;
 use crate::budget::{Size, size};
 use crate::fault::{Result, argument_error, printable};

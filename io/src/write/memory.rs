@@ -1,8 +1,9 @@
 //! Collects an output as Arrow record batches.
 
+use super::arrow;
 use super::rebatch::Rebatcher;
 use super::sheet::{Load, Sheet};
-use super::{arrow, lock, unlock};
+use super::sync::{lock, unlock};
 use crate::budget::{Size, size};
 use crate::fault::Result;
 use arrow_array::RecordBatch;

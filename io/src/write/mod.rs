@@ -6,16 +6,19 @@
 mod arrow;
 mod chart;
 mod columnar;
+mod destination;
 mod digest;
 mod flat;
 mod ipc;
 mod layout;
+mod leaf_buffer;
 mod memory;
 mod parquet;
 mod rebatch;
 mod sheet;
 pub mod spelled;
 mod staging;
+mod sync;
 mod target;
 mod terminal;
 mod text;
@@ -26,6 +29,7 @@ use crate::budget::{KIB, size, total};
 use crate::fault::Result;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
+pub use destination::Destination;
 use digest::Digest;
 pub use digest::digest_of;
 use flux_ir::{Batch, Chart, Commit, Diagnostic, OutputSize, Shape, Sink};
@@ -34,19 +38,6 @@ pub use memory::Encoder;
 use memory::Memory;
 use sheet::Sheet;
 pub use staging::replace_file;
-use std::io::Write;
-use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-pub enum Destination {
-    Stream(Box<dyn Write + Send>, Format),
-    /// A drawn table, without the columns that do not fit in that many characters.
-    Terminal(Box<dyn Write + Send>, u16),
-    /// A file in the format that its extension names, or a folder for a record of tables.
-    Path(PathBuf),
-    Digest,
-    Memory,
-}
 
 #[derive(Debug)]
 pub enum Written {
@@ -144,13 +135,4 @@ impl Sink for Writer {
             Backend::Memory(outputs) => outputs[output].prepare(batch),
         }
     }
-}
-
-/// A panic in one commit already ends the run, so a poisoned lock has nothing more to tell.
-fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
-    state.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn unlock<T>(state: Mutex<T>) -> T {
-    state.into_inner().unwrap_or_else(PoisonError::into_inner)
 }

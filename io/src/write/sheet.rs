@@ -1,6 +1,6 @@
 //! Sees every output as rows and named columns: a record value is one row, and a vector value is a column.
 
-use super::rebatch::LeafBuffer;
+use super::leaf_buffer::LeafBuffer;
 use crate::budget::{LEAF_OVERHEAD, Size, row_bytes, size, text_leaves, total};
 use flux_ir::{Batch, Leaf, OutputSize, Shape, Text};
 use flux_kinds::{Kind, Name};

@@ -1,6 +1,7 @@
 //! Sorts 64 bytes at a time into classes with AVX2, as one bit for each byte.
 
-use super::shapes::{Classes, Tallies};
+use super::positions::list_with;
+use super::tallies::{Classes, Tallies};
 use std::arch::x86_64::*;
 use std::ops::Range;
 
@@ -58,7 +59,7 @@ pub fn list_marks(
     wanted: usize,
     places: &mut [usize],
 ) -> usize {
-    super::marks::list_with(data, bytes, wanted, places, |bytes| {
+    list_with(data, bytes, wanted, places, |bytes| {
         _mm_prefetch::<_MM_HINT_T0>(bytes.as_ptr().wrapping_add(PREFETCH_BYTES).cast());
         marks(bytes, separator)
     })

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code, reason = "calls SSE2 and AVX2 code, on x86-64 only")]
 
+use super::positions::list_with;
 use std::ops::Range;
 
 /// A bit for each mark in the 64 bytes from `base`. Past its end, the text counts as line ends.
@@ -35,36 +36,6 @@ pub fn list_marks(
     list_with(data, bytes, wanted, places, |bytes| {
         mark_bits(bytes, separator)
     })
-}
-
-#[inline(always)]
-pub fn list_with(
-    data: &[u8],
-    bytes: Range<usize>,
-    wanted: usize,
-    places: &mut [usize],
-    mark_bits: impl Fn(&[u8; 64]) -> u64,
-) -> usize {
-    let (mut base, mut count) = (bytes.start, 0);
-    while count < wanted
-        && base < bytes.end
-        && let Some(chunk) = data.get(base..).and_then(<[u8]>::first_chunk)
-    {
-        let mut bits = mark_bits(chunk);
-        let found = bits.count_ones() as usize;
-        // Places are written eight at a time, some in vain, so that the loop's branch is easy to predict.
-        for eight in places[count..][..found.next_multiple_of(8)]
-            .as_chunks_mut::<8>()
-            .0
-        {
-            for place in eight {
-                *place = base + bits.trailing_zeros() as usize;
-                bits &= bits.wrapping_sub(1);
-            }
-        }
-        (base, count) = (base + 64, count + found);
-    }
-    count
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -5,9 +5,11 @@
 mod avx2;
 mod layout;
 mod marks;
+mod positions;
 mod profile;
 mod records;
 mod shapes;
+mod tallies;
 
 use super::input::{ENCODING_HELP, Input};
 use super::part::{self, Part, Wanted};

@@ -2,7 +2,7 @@
 
 use super::layout::Layout;
 use super::records::{Block, CellRange, Content, Fault, Problem, Records, clean};
-use super::shapes::Tallies;
+use super::shapes::ShapeScanner;
 use crate::read::part::{add_text, count_text};
 use crate::read::text::{Evidence, Segment, Shape, TextOptions};
 use flux_ir::{Text, TextSize};
@@ -85,7 +85,7 @@ pub fn scan(
     // In one column, a value may well equal the name.
     let header = Some(&data[layout.header.clone()])
         .filter(|header| !header.is_empty() && declared.len() > 1);
-    let mut tallies = Tallies::default();
+    let mut scanner = ShapeScanner::default();
     let mut scan_blocks = || {
         while records.position() < bytes.end {
             let start = records.position();
@@ -103,7 +103,7 @@ pub fn scan(
                 .unwrap_or(b'.');
             let shapes = options
                 .is_plain()
-                .then(|| tallies.shapes(data, &block, layout.separator, decimal_mark))
+                .then(|| scanner.shapes(data, &block, layout.separator, decimal_mark))
                 .flatten();
             for (column, (profile, declared)) in profiles.iter_mut().zip(declared).enumerate() {
                 let (cells, shape) = (block.column(column), shapes.map(|shapes| &shapes[column]));

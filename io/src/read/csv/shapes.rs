@@ -1,63 +1,19 @@
-//! Finds what all of a column's cells in a regular block have in common, without a look at any one of them.
-//!
-//! Adding a bit to a run of set bits carries it to the run's end. So a fact about any byte of a cell
-//! is moved to the mark that ends the cell, and the marks come in the order of the columns.
+//! Summarizes each column of a regular CSV block for kind inference, without parsing any one cell.
 
 #![allow(unsafe_code, reason = "calls AVX2 code, on x86-64 only")]
-#![cfg_attr(
-    not(target_arch = "x86_64"),
-    expect(dead_code, reason = "only `avx2` is quick enough to be worth it")
-)]
 
 use super::records::Block;
+use super::tallies::Tallies;
 use crate::read::text::Shape;
 
-/// Lengths are compared this many records at a time, which fills whole vectors.
-const RECORDS_AT_ONCE: usize = 8;
-
-/// A bit for each of 64 bytes.
-pub struct Classes {
-    pub marks: u64,
-    /// With the quote, and every byte below it.
-    pub padding: u64,
-    pub digits: u64,
-    pub zeros: u64,
-    pub points: u64,
-    pub minuses: u64,
-}
-
+/// Keeps its buffers from one block to the next.
 #[derive(Default)]
-pub struct Tallies {
-    /// By the column of the first cell that ends in some 64 bytes: a bit for that cell and each after it that is
-    /// no plain number, that has a fraction, and that has none.
-    by_first_column: Vec<[u64; 3]>,
-    /// From one mark to the next, for each cell of several records.
-    least_steps: Vec<u32>,
-    most_steps: Vec<u32>,
+pub struct ShapeScanner {
+    tallies: Tallies,
     shapes: Vec<Shape>,
 }
 
-/// What one chunk's last byte passes on to the next chunk.
-#[derive(Default)]
-struct Carry(bool);
-
-impl Carry {
-    /// The bytes that follow these.
-    #[inline(always)]
-    fn after(&mut self, bits: u64) -> u64 {
-        bits << 1 | u64::from(std::mem::replace(&mut self.0, bits >> 63 != 0))
-    }
-
-    /// Has a bit right after each of the `runs` that holds one of `seeds`, and no other outside them.
-    #[inline(always)]
-    fn past(&mut self, runs: u64, seeds: u64) -> u64 {
-        let sum;
-        (sum, self.0) = runs.carrying_add(seeds, self.0);
-        sum
-    }
-}
-
-impl Tallies {
+impl ShapeScanner {
     /// `None` if the block is not regular, if some cell starts with padding, or if this machine has no quick way.
     pub fn shapes(
         &mut self,
@@ -67,17 +23,17 @@ impl Tallies {
         decimal_mark: u8,
     ) -> Option<&[Shape]> {
         let (edges, stride) = block.regular_edges()?;
-        self.by_first_column.clear();
-        self.by_first_column.resize(stride, [0; 3]);
+        self.tallies.by_first_column.clear();
+        self.tallies.by_first_column.resize(stride, [0; 3]);
         self.count_quickly(data, edges, [separator, decimal_mark])?;
         self.shapes.clear();
         self.shapes.extend((0..stride).map(|column| {
-            let longest = self.most_steps[column..]
+            let longest = self.tallies.most_steps[column..]
                 .iter()
                 .step_by(stride)
                 .max()
                 .map_or(0, |step| *step as usize - 1);
-            let has_empty = self.least_steps[column..]
+            let has_empty = self.tallies.least_steps[column..]
                 .iter()
                 .step_by(stride)
                 .any(|step| *step == 1);
@@ -87,7 +43,8 @@ impl Tallies {
                 ..Shape::default()
             }
         }));
-        for (first, [others, fractions, wholes]) in self.by_first_column.iter().enumerate() {
+        for (first, [others, fractions, wholes]) in self.tallies.by_first_column.iter().enumerate()
+        {
             let cells = 64 - (others | fractions | wholes).leading_zeros();
             for (cell, column) in (0..cells).zip((first..stride).chain((0..stride).cycle())) {
                 let shape = &mut self.shapes[column];
@@ -103,84 +60,11 @@ impl Tallies {
     fn count_quickly(&mut self, data: &[u8], edges: &[usize], marks: [u8; 2]) -> Option<()> {
         super::avx2::is_available().then_some(())?;
         // SAFETY: the processor has what `avx2` needs.
-        unsafe { super::avx2::tally(self, data, edges, marks) }
+        unsafe { super::avx2::tally(&mut self.tallies, data, edges, marks) }
     }
 
     #[cfg(not(target_arch = "x86_64"))]
     fn count_quickly(&mut self, _data: &[u8], _edges: &[usize], _marks: [u8; 2]) -> Option<()> {
         None
-    }
-
-    /// `extract` packs the bits that lie at some places.
-    #[inline(always)]
-    pub fn count(
-        &mut self,
-        data: &[u8],
-        edges: &[usize],
-        classify: impl Fn(&[u8; 64]) -> Classes,
-        extract: impl Fn(u64, u64) -> u64,
-    ) -> Option<()> {
-        let (start, end, stride) = (
-            edges[0].wrapping_add(1),
-            edges[edges.len() - 1] + 1,
-            self.by_first_column.len(),
-        );
-        let [
-            mut digit,
-            mut point,
-            mut minus,
-            mut zero,
-            mut fraction,
-            mut wrong,
-            mut pointed,
-        ] = <[Carry; 7]>::default();
-        let (mut mark, mut column, mut padded) = (Carry(true), 0, 0);
-        for base in (start..end).step_by(64) {
-            let Classes {
-                marks,
-                padding,
-                digits,
-                zeros,
-                points,
-                minuses,
-            } = classify(data.get(base..)?.first_chunk()?);
-            let (inside, within_block) = (!marks, u64::MAX >> (64 - (end - base).min(64)));
-            let (digits, points, minuses) = (digits & inside, points & inside, minuses & inside);
-            let (starts, after_digit) = (mark.after(marks), digit.after(digits));
-            let (after_point, after_minus) = (point.after(points), minus.after(minuses));
-            let after_leading_zero = zero.after(zeros & inside & (starts | after_minus));
-            let second_points = fraction.past(digits, after_point & digits) & points;
-            let misplaced = minuses & !starts
-                | points & !after_digit
-                | digits & after_leading_zero
-                | second_points;
-            let others = wrong.past(inside, inside & !(digits | points | minuses) | misplaced)
-                | after_point
-                | after_minus;
-            let (fractions, ends) = (pointed.past(inside, points), marks & within_block);
-            let tally = &mut self.by_first_column[column as usize];
-            tally[0] |= extract(others, ends);
-            tally[1] |= extract(fractions, ends);
-            tally[2] |= extract(after_digit & !fractions, ends);
-            padded |= starts & padding & inside & within_block;
-            column = (column + ends.count_ones()) % stride as u32;
-        }
-        self.measure(edges, RECORDS_AT_ONCE * stride);
-        (padded == 0).then_some(())
-    }
-
-    #[inline(always)]
-    fn measure(&mut self, edges: &[usize], cells: usize) {
-        for (steps, start) in [(&mut self.least_steps, u32::MAX), (&mut self.most_steps, 0)] {
-            steps.clear();
-            steps.resize(cells, start);
-        }
-        for (starts, ends) in edges.chunks(cells).zip(edges[1..].chunks(cells)) {
-            let extremes = self.least_steps.iter_mut().zip(&mut self.most_steps);
-            for ((start, end), (least, most)) in starts.iter().zip(ends).zip(extremes) {
-                let step = end.wrapping_sub(*start) as u32;
-                (*least, *most) = (step.min(*least), step.max(*most));
-            }
-        }
     }
 }

@@ -6,9 +6,9 @@
 #![expect(unsafe_code, reason = "text cells point into decoded pages")]
 
 use super::hybrid::{Hybrid, Run};
-use super::lists::{Repeats, Uneven};
 use super::pages::Pages;
 use super::plain::{self, CUT_SHORT, Decoded, Plain};
+use super::repetition::{Repeats, Uneven};
 use crate::budget::{LEAF_OVERHEAD, Size, Window, size};
 use crate::fault::{Result, damaged, data_error};
 use crate::read::arrow::{Converter, is_shared};

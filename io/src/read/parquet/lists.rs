@@ -1,9 +1,10 @@
 //! Decodes a column whose lists of numbers all have one length, as one flat column that is then dealt out.
 
 use super::flat::{self, FlatReader};
-use super::hybrid::{GROUP, Hybrid, Run};
+use super::hybrid::{GROUP, Hybrid};
 use super::pages::Pages;
-use super::plain::{CUT_SHORT, Decoded};
+use super::plain::Decoded;
+use super::repetition::Repeats;
 use crate::budget::{Size, Window, size};
 use crate::fault::Result;
 use crate::read::arrow::{Converter, children, conversion_bytes};
@@ -25,54 +26,6 @@ pub struct Even<'a> {
     stored: &'a ColumnChunkMetaData,
     element: &'a DataType,
     pub len: usize,
-}
-
-/// The lists average that length, so one of them is longer.
-#[derive(Debug)]
-pub struct Uneven(usize);
-
-impl std::fmt::Display for Uneven {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "has a list of more than {} elements", self.0)
-    }
-}
-
-impl std::error::Error for Uneven {}
-
-/// Checks that the repetition levels start a list at every `len`th value.
-pub struct Repeats {
-    len: usize,
-    place: usize,
-    /// The right levels, for as far as one run can reach from any place.
-    pattern: Vec<u32>,
-}
-
-impl Repeats {
-    fn new(len: usize) -> Repeats {
-        Repeats {
-            len,
-            place: 0,
-            pattern: (0..len + GROUP)
-                .map(|at| u32::from(at % len != 0))
-                .collect(),
-        }
-    }
-
-    pub fn check(&mut self, levels: Bytes, mut left: usize) -> Decoded<()> {
-        let mut levels = Hybrid::new(levels, 1).ok_or(CUT_SHORT)?;
-        while left > 0 {
-            let expected = &self.pattern[self.place..];
-            let (count, fits) = match levels.next_run(left.min(GROUP)).ok_or(CUT_SHORT)? {
-                Run::Repeated(level, count) => {
-                    (count, expected[..count].iter().all(|own| *own == level))
-                }
-                Run::Listed(levels) => (levels.len(), expected.starts_with(levels)),
-            };
-            fits.then_some(()).ok_or(Uneven(self.len))?;
-            (self.place, left) = ((self.place + count) % self.len, left - count);
-        }
-        Ok(())
-    }
 }
 
 impl<'a> Even<'a> {

@@ -6,6 +6,7 @@ mod hybrid;
 mod lists;
 mod pages;
 mod plain;
+mod repetition;
 mod schema;
 mod statistics;
 

@@ -2,15 +2,13 @@
 
 use super::axis::{self, Axis, extent};
 use super::thin::{self, Point};
-use super::{Plot, legible};
+use super::{HEIGHT, Plot, WIDTH, legible};
 use crate::write::sheet::Sheet;
 use flux_ir::ChartStyle;
 use flux_kinds::{Kind, Name, Repr};
 use plotters::prelude::*;
 use std::ops::Range;
 
-pub const WIDTH: u32 = 960;
-const HEIGHT: u32 = 540;
 const FONT: &str = "sans-serif";
 const CHAR_WIDTH: usize = 7;
 const MOST_BARS: usize = 400;

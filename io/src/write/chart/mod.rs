@@ -13,6 +13,9 @@ use crate::fault::{Result, argument_error, printable};
 use flux_ir::{Chart, ChartStyle};
 use flux_stdlib::decimal;
 
+/// The size of the picture, in pixels.
+const WIDTH: u32 = 960;
+const HEIGHT: u32 = 540;
 const MAX_LABEL_CHARS: usize = 20;
 
 pub struct Plot {
@@ -37,8 +40,8 @@ impl Plot {
             (load.rows + size(4)) * (load.leaves * size(GROWTH * size_of::<f64>()) + size(label));
         let marks = match chart.style {
             ChartStyle::Scatter => load.rows.min(size(thin::MOST_DOTS)),
-            ChartStyle::Histogram { .. } => size(2 * draw::WIDTH),
-            _ => load.rows.min(size(2 * draw::WIDTH)),
+            ChartStyle::Histogram { .. } => size(2 * WIDTH),
+            _ => load.rows.min(size(2 * WIDTH)),
         };
         let drawing = marks * load.leaves * size(GROWTH * MARK_BYTES)
             + load.leaves * size(8 * KIB)

@@ -1,0 +1,9 @@
+//! A run's position in a table that the host supplies in pieces.
+
+/// How far a declared table has been supplied.
+#[derive(Clone, Copy, Default)]
+pub struct Cursor {
+    pub rows: u64,
+    /// Of a series' last bar.
+    pub last_time: Option<i64>,
+}
