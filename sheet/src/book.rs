@@ -3,11 +3,13 @@
 //! Formulas run in the order of their ranks, and only once something that they read has changed.
 
 use crate::address::{Address, Cell};
-use crate::evaluate::{Evaluator, Store, lock};
+use crate::changes::Changes;
+use crate::evaluate::Evaluator;
 use crate::formula::{Formula, Formulas, Names};
 use crate::readers::Readers;
+use crate::store::{Store, lock};
 use crate::value::{MAX_TEXT, Value, is_too_long};
-use crate::{Changes, entry, order};
+use crate::{entry, order};
 use flux::{Error, front};
 use flux_io::workbook::Style;
 use flux_ir::{Code, Diagnostic};

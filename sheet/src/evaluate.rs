@@ -1,97 +1,22 @@
 //! Feeds a cell's inputs to the code of its formula's shape.
 
 use crate::address::Address;
-use crate::formula::shape::{Input, Plan, Source, Step};
-use crate::functions::{Array, Measure, Operand, View};
-use crate::grid::Grid;
+use crate::array::Array;
+use crate::formula::plan::{Input, Measure, Plan, Source};
+use crate::formula::step::Step;
+use crate::functions::{Operand, View};
 use crate::lower::lower;
-use crate::memo::Memo;
+use crate::store::{Shared, Word, lock, tag};
 use crate::value::{ErrorValue, Value};
 use flux::front::Function;
 use foldhash::HashMap;
 use smallvec::SmallVec;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 /// A shape is interpreted until it has run this often, which takes about as long as compiling it.
 const RUNS_BEFORE_NATIVE: u32 = 500;
 /// Four whole columns. An array expression with more cells is `#NUM!`.
 const MAX_ARRAY_CELLS: u64 = 1 << 22;
-
-/// Those up to `BOOL` have their number in their float.
-pub mod tag {
-    pub const OMITTED: i64 = 0;
-    pub const BLANK: i64 = 1;
-    pub const NUMBER: i64 = 2;
-    pub const BOOL: i64 = 3;
-    pub const TEXT: i64 = 4;
-    pub const RANGE: i64 = 5;
-    pub const FIRST_ERROR: i64 = 6;
-
-    pub fn of_error(error: crate::ErrorValue) -> i64 {
-        FIRST_ERROR + error as i64
-    }
-}
-
-/// A value as compiled code has it.
-#[derive(Clone, Copy)]
-pub struct Word {
-    pub tag: i64,
-    pub number: f64,
-}
-
-/// What compiled code calls back into. The lock is never contended, and never held across a call of that code.
-#[derive(Default)]
-pub struct Store {
-    pub grid: Grid,
-    pub memo: Memo,
-    /// The text and the ranges that the current cell has handles for.
-    handles: Vec<Operand>,
-}
-
-pub type Shared = Arc<Mutex<Store>>;
-
-pub fn lock(shared: &Shared) -> MutexGuard<'_, Store> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Store {
-    #[inline]
-    pub fn word_of(&mut self, operand: Operand) -> Word {
-        let (tag, number) = match operand {
-            Operand::Omitted => (tag::OMITTED, 0.0),
-            Operand::Value(Value::Blank) => (tag::BLANK, 0.0),
-            Operand::Value(Value::Number(number)) => (tag::NUMBER, number),
-            Operand::Value(Value::Bool(truth)) => (tag::BOOL, truth.into()),
-            Operand::Value(Value::Error(error)) => (tag::of_error(error), 0.0),
-            Operand::Value(Value::Text(_)) | Operand::Range(_) => {
-                let tag = if matches!(operand, Operand::Range(_)) {
-                    tag::RANGE
-                } else {
-                    tag::TEXT
-                };
-                self.handles.push(operand);
-                (tag, (self.handles.len() - 1) as f64)
-            }
-        };
-        Word { tag, number }
-    }
-
-    #[inline]
-    pub fn operand_of(&self, word: Word) -> Operand {
-        Operand::Value(match word.tag {
-            tag::OMITTED => return Operand::Omitted,
-            tag::BLANK => Value::Blank,
-            tag::NUMBER => word.number.into(),
-            tag::BOOL => Value::Bool(word.number != 0.0),
-            tag::TEXT | tag::RANGE => return self.handles[word.number as usize].clone(),
-            error => Value::Error(ErrorValue::ALL[(error - tag::FIRST_ERROR) as usize].0),
-        })
-    }
-
-    pub fn value_of(&self, word: Word) -> Value {
-        self.operand_of(word).value().clone()
-    }
-}
 
 struct Shape {
     steps: Vec<Step>,

@@ -18,7 +18,9 @@
 #![forbid(unsafe_code)]
 
 mod address;
+mod array;
 mod book;
+mod changes;
 mod digits;
 mod entry;
 mod evaluate;
@@ -26,17 +28,20 @@ mod files;
 mod formula;
 mod functions;
 mod grid;
+mod literal;
 mod lower;
 mod memo;
 mod order;
 mod readers;
 mod serial;
+mod store;
 mod value;
 mod workbook;
 
 pub use address::Cell;
+pub use changes::Changes;
 pub use value::{ErrorValue, Value};
-pub use workbook::{Changes, Workbook};
+pub use workbook::Workbook;
 
 /// For the tests of the manual.
 #[doc(hidden)]

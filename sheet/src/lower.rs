@@ -3,10 +3,10 @@
 //! A value is a tag and a float. Text and ranges stay with the sheet, and the float is their handle.
 //! Every node is total, so both arms of a choice are computed and an error is only a tag.
 
-use crate::evaluate::{Shared, Word, lock, tag};
-use crate::formula::shape::Step;
-use crate::functions::{Body, Call, Operand, Outcome, comparison, fetch};
-use crate::value::ErrorValue;
+use crate::formula::step::Step;
+use crate::functions::{Body, Call, Operand, Outcome, fetch};
+use crate::store::{Shared, Word, lock, tag};
+use crate::value::{ErrorValue, comparison};
 use flux_ir::{Binder, Graph, NodeId, Op, Operands, Prim, Routine, Ty};
 use std::ops::{Deref, DerefMut};
 
@@ -293,7 +293,7 @@ impl Lowering {
             });
             let operands: smallvec::SmallVec<[Operand; 4]> =
                 words.map(|word| store.operand_of(word)).collect();
-            let outcome = store.memo.call(&store.grid, name, run, &operands);
+            let outcome = store.call(name, run, &operands);
             let word = store.word_of(outcome);
             i128::from(word.number.to_bits()) << 64 | i128::from(word.tag as u64)
         };

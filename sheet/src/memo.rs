@@ -3,7 +3,7 @@
 //! Invariant: a range is read only once all its cells are up to date, so what is kept holds until the recalculation ends.
 
 use crate::address::{Address, Area};
-use crate::functions::{Call, Operand, Outcome, Tally, View};
+use crate::functions::{Operand, Outcome, Tally, View};
 use crate::grid::Grid;
 use crate::value::{ErrorValue, Value, folded};
 use foldhash::HashMap;
@@ -98,10 +98,9 @@ impl Memo {
 
     pub fn call(
         &mut self,
-        grid: &Grid,
         name: &'static str,
-        run: fn(&mut Call<'_>) -> Outcome,
         operands: &[Operand],
+        run: impl FnOnce(&mut Memo) -> Outcome,
     ) -> Operand {
         let is_worth_it = operands
             .iter()
@@ -120,12 +119,7 @@ impl Memo {
         if let Some(known) = key.as_ref().and_then(|key| self.calls.get(key)) {
             return known.clone();
         }
-        let outcome = run(&mut Call {
-            grid,
-            memo: self,
-            operands,
-        })
-        .unwrap_or_else(Operand::from);
+        let outcome = run(self).unwrap_or_else(Operand::from);
         if let Some(key) = key {
             self.kept += 4 * operands.len()
                 + if let Operand::Value(Value::Text(text)) = &outcome {

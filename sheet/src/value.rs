@@ -1,6 +1,6 @@
 //! What a cell holds, and Excel's rules for taking one sort of value as another.
 
-use crate::{digits, entry};
+use crate::{digits, literal};
 use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
@@ -128,7 +128,7 @@ impl Value {
             Value::Blank => Ok(0.0),
             Value::Number(number) => Ok(*number),
             Value::Bool(truth) => Ok(f64::from(*truth)),
-            Value::Text(text) => entry::number(text)
+            Value::Text(text) => literal::number(text)
                 .map(|(number, _)| number)
                 .ok_or(ErrorValue::Value),
             Value::Error(error) => Err(*error),
@@ -147,7 +147,7 @@ impl Value {
 
     pub(crate) fn truth(&self) -> Result<bool, ErrorValue> {
         match self {
-            Value::Text(text) => entry::truth(text).ok_or(ErrorValue::Value),
+            Value::Text(text) => literal::truth(text).ok_or(ErrorValue::Value),
             other => other.number().map(|number| number != 0.0),
         }
     }
@@ -161,4 +161,18 @@ impl Value {
             _ => None,
         }
     }
+}
+
+/// Any number is below any text, and that is below `FALSE`. A blank is the least value of the other's sort, or 0.
+pub fn comparison(a: &Value, b: &Value) -> Ordering {
+    let filled = |value: &Value, other: &Value| match (value, other) {
+        (Value::Blank, Value::Text(_)) => "".into(),
+        (Value::Blank, Value::Bool(_)) => false.into(),
+        _ => value.clone(),
+    };
+    let sort = |value: &Value| {
+        u8::from(matches!(value, Value::Text(_))) + 2 * u8::from(matches!(value, Value::Bool(_)))
+    };
+    let (a, b) = (filled(a, b), filled(b, a));
+    a.order(&b).unwrap_or_else(|| sort(&a).cmp(&sort(&b)))
 }

@@ -1,7 +1,8 @@
 //! The public face of a workbook.
 
-use crate::address::{Address, Area, Cell, Reference};
+use crate::address::{Address, Area, Reference};
 use crate::book::{Book, Content, error};
+use crate::changes::Changes;
 use crate::files;
 use crate::formula::token::{Token, sheet_and_area};
 use crate::value::Value;
@@ -17,16 +18,6 @@ use std::path::Path;
 ///
 /// A cell or a range is named as in a formula: `B2`, `'Q1 sales'!A1:C9`, `A:C`, or a defined name. Without a sheet it is on the first.
 pub struct Workbook(Book);
-
-/// What an edit did.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Changes {
-    /// Each cell whose value changed, with its new one. A cell comes after those that it reads.
-    pub cells: Vec<(Cell, Value)>,
-    /// How many formulas were evaluated.
-    pub recomputed: u64,
-}
 
 impl fmt::Debug for Workbook {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,6 +1,7 @@
 //! Workbooks from `.xlsx` and `.ods` files, and to `.xlsx`.
 
-use super::{constant, datum, open_formula};
+use super::cells::{constant, datum};
+use super::open_formula;
 use crate::address::{Address, Area, MAX_ROWS, quoted};
 use crate::book::{Book, Content, error};
 use crate::grid::whole;

@@ -1,11 +1,12 @@
 //! A sheet as CSV. Each cell is read as if it were typed.
 
-use super::{FIRST_SHEET, datum, used};
+use super::cells::{FIRST_SHEET, datum, used};
 use crate::address::{Address, MAX_COLUMNS, MAX_ROWS, column_letters};
 use crate::book::{Book, Content, error};
 use crate::entry;
 use crate::formula::token::Token;
 use crate::grid::whole;
+use crate::literal;
 use crate::value::Value;
 use flux::Error;
 use flux_io::workbook::Style;
@@ -177,7 +178,7 @@ fn with_decimal_comma(field: &str) -> Option<f64> {
     });
     field
         .contains(',')
-        .then(|| entry::number(&String::from_iter(swapped)))?
+        .then(|| literal::number(&String::from_iter(swapped)))?
         .map(|(number, _)| number)
 }
 

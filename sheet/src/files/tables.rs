@@ -1,6 +1,6 @@
 //! Ranges to and from record batches.
 
-use super::{constant, datum};
+use super::cells::{constant, datum};
 use crate::address::{Address, Area};
 use crate::book::{Book, Content, error};
 use arrow_array::RecordBatch;

@@ -1,11 +1,11 @@
 //! Parses a formula, with Excel's precedence: negation binds tighter than `^`, which groups from the left.
 
-use super::error_at;
+use super::error::error_at;
 use super::scan::{Word, Words};
 use super::token::{Token, function_name};
 use crate::address::Reference;
-use crate::entry;
-use crate::functions::Array;
+use crate::array::Array;
+use crate::literal;
 use crate::value::{ErrorValue, Value};
 use chumsky::input::MappedInput;
 use chumsky::prelude::*;
@@ -56,7 +56,7 @@ fn constant<'a>() -> Rule<'a, Value> {
         Word::Other(Token::Number(digits)) => digits.parse().unwrap_or(f64::NAN).into(),
         Word::Other(Token::Text(quoted)) => quoted[1..quoted.len() - 1].replace("\"\"", "\"")[..].into(),
         Word::Other(Token::Error(text)) => Value::Error(text.rfind('#').and_then(|at| ErrorValue::spelled(&text[at..])).unwrap_or(ErrorValue::Ref)),
-        Word::Other(Token::Name(name)) => entry::truth(name).map_or(Value::Error(ErrorValue::Name), Value::Bool),
+        Word::Other(Token::Name(name)) => literal::truth(name).map_or(Value::Error(ErrorValue::Name), Value::Bool),
     }
     .boxed()
 }

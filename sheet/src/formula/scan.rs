@@ -1,7 +1,8 @@
 //! Resolves a formula's references and names, so that it reads the same in every cell that it is filled into.
 
+use super::error::{error_at, span};
+use super::names::Names;
 use super::token::{Token, sheet_and_area};
-use super::{Names, error_at};
 use crate::address::{Address, Reference};
 use flux_ir::{Code, Diagnostic};
 use logos::Logos;
@@ -91,7 +92,7 @@ impl<'a> Scanner<'a> {
         let sheet = sheet.map_or(Ok(self.own.sheet), |sheet| {
             self.names
                 .sheet(&sheet)
-                .map_err(|fault| fault.at(super::span(place)))
+                .map_err(|fault| fault.at(span(place)))
         })?;
         Ok(Reference::parse(area, sheet, self.own))
     }

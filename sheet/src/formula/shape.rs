@@ -1,50 +1,14 @@
 //! Parts a formula into its shape, which is compiled, and the cells and constants that are fed to that.
 
-use super::error_at;
+use super::error::{error_at, span};
 use super::parse::Expr;
+use super::plan::{Input, Measure, Plan, Source};
+use super::step::Step;
 use crate::address::{Axis, Reference};
-use crate::functions::{self, Array, Body, Function, Measure, Takes};
+use crate::functions::{self, Body, Function, Takes};
 use crate::value::Value;
 use flux_ir::{Code, Diagnostic};
 use std::sync::Arc;
-
-/// In postfix order. Formulas with the same steps share their code.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Step {
-    /// The next of the inputs.
-    Input {
-        is_number: bool,
-    },
-    Omitted,
-    Call(&'static Function, usize),
-    /// Takes a reference that a function gave as the value there.
-    Fetch,
-}
-
-#[derive(Clone)]
-pub enum Source {
-    Cells(Reference),
-    List(Arc<Array>),
-    /// An expression over ranges, which is computed for each of their cells.
-    Computed(Box<Plan>),
-}
-
-#[derive(Clone)]
-pub enum Input {
-    Constant(Value),
-    /// One value: the element of the moment in an array expression, and otherwise the one in the formula's row or column.
-    Element(Source),
-    Whole(Source),
-    /// It needs no cell's value, so it may refer to the formula's own.
-    Place(Measure, Reference),
-}
-
-#[derive(Clone)]
-pub struct Plan {
-    /// The shape's number.
-    pub shape: usize,
-    pub inputs: Vec<Input>,
-}
 
 pub struct Shaper<'a> {
     pub number_of: &'a mut dyn FnMut(Vec<Step>) -> usize,
@@ -109,7 +73,7 @@ impl Shaper<'_> {
                 place,
             } => {
                 let function = functions::named(&name, arguments.len())
-                    .map_err(|fault| fault.at(super::span(place.clone())))?;
+                    .map_err(|fault| fault.at(span(place.clone())))?;
                 self.call(function, arguments, place, draft)?;
                 draft
                     .steps

@@ -1,62 +1,11 @@
 //! A routine's view of its arguments.
 
-use super::view::{Array, View};
+use super::operand::{Operand, Outcome};
+use super::view::View;
 use crate::grid::Grid;
 use crate::memo::Memo;
-use crate::value::{ErrorValue, Value, is_too_long};
+use crate::value::{ErrorValue, Value};
 use std::borrow::Cow;
-use std::sync::Arc;
-
-#[derive(Clone)]
-pub enum Operand {
-    Omitted,
-    Value(Value),
-    Range(View),
-}
-
-pub type Outcome = Result<Operand, ErrorValue>;
-
-macro_rules! operand_from {
-    ($($from:ty: |$x:ident| $value:expr;)*) => {$(
-        impl From<$from> for Operand {
-            fn from($x: $from) -> Operand {
-                Operand::Value($value)
-            }
-        }
-    )*};
-}
-
-operand_from! {
-    f64: |number| number.into();
-    i64: |whole| (whole as f64).into();
-    bool: |truth| truth.into();
-    ErrorValue: |error| Value::Error(error);
-    &Value: |value| value.clone();
-    String: |text| if is_too_long(&text) { Value::Error(ErrorValue::Value) } else { Value::Text(text.into()) };
-}
-
-impl Operand {
-    /// Only a parameter that takes a range is ever given one.
-    pub fn value(&self) -> &Value {
-        match self {
-            Operand::Value(value) => value,
-            Operand::Omitted => &Value::Blank,
-            Operand::Range(_) => &Value::Error(ErrorValue::Value),
-        }
-    }
-
-    /// One value is an array of that.
-    pub fn view(self) -> View {
-        match self {
-            Operand::Range(view) => view,
-            other => View::of_array(Arc::new(Array {
-                rows: 1,
-                columns: 1,
-                values: vec![other.value().clone()],
-            })),
-        }
-    }
-}
 
 pub struct Call<'a> {
     pub grid: &'a Grid,
@@ -138,7 +87,10 @@ impl<'a> Call<'a> {
     }
 }
 
-/// Goes on only if the condition holds.
-pub fn require(holds: bool, error: ErrorValue) -> Result<(), ErrorValue> {
-    if holds { Ok(()) } else { Err(error) }
+/// The first value of a range that a function gave.
+pub fn fetch(call: &mut Call<'_>) -> Outcome {
+    Ok(match &call.operands[0] {
+        Operand::Range(view) => view.at(call.grid, 0, 0).into(),
+        other => other.clone(),
+    })
 }

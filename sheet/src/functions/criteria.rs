@@ -1,9 +1,11 @@
 //! Functions of the cells that meet some criteria, such as `">5"` or `"a*"`.
 
-use super::call::{Call, Outcome, require};
+use super::call::Call;
+use super::function::{Function, routine};
+use super::operand::{Outcome, require};
+use super::tally::Tally;
 use super::view::{Place, View};
 use super::wildcard::Pattern;
-use super::{Function, Tally, routine};
 use crate::entry;
 use crate::value::{ErrorValue, Value, compare_text};
 use foldhash::HashSet;

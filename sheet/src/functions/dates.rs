@@ -1,10 +1,11 @@
 //! Functions of dates and times.
 
-use super::call::{Call, Outcome, require};
-use super::{Function, routine};
+use super::call::Call;
+use super::function::{Function, routine};
+use super::operand::{Outcome, require};
 use crate::value::ErrorValue::{self, Num};
 use crate::value::Value;
-use crate::{entry, serial};
+use crate::{literal, serial};
 use flux_io::workbook::{LAST_SERIAL, Style};
 use std::collections::BTreeSet;
 
@@ -23,7 +24,7 @@ pub const ALL: &[Function] = &[
         require(seconds >= 0, Num).map(|()| ((seconds % 86_400) as f64 / 86_400.0).into())
     }),
     routine("DATEVALUE", "v", |call| {
-        match entry::number(&call.text(0)?) {
+        match literal::number(&call.text(0)?) {
             Some((serial, Style::Date | Style::Moment)) => Ok(serial.floor().into()),
             _ => Err(ErrorValue::Value),
         }

@@ -1,7 +1,8 @@
 //! Loans and cash flows. Money that is paid out is negative.
 
-use super::call::{Call, Operand, Outcome, require};
-use super::{Function, routine};
+use super::call::Call;
+use super::function::{Function, routine};
+use super::operand::{Operand, Outcome, require};
 use crate::value::{ErrorValue, Value};
 
 pub const ALL: &[Function] = &[

@@ -1,9 +1,10 @@
 //! Choices, truths and tests of a value's sort.
 
-use super::call::{Call, Operand, require};
-use super::{Function, graph, routine};
-use crate::evaluate::tag;
+use super::call::Call;
+use super::function::{Function, graph, routine};
+use super::operand::{Operand, require};
 use crate::lower::{Lowering, Tagged};
+use crate::store::tag;
 use crate::value::{ErrorValue, Value};
 use flux_ir::{NodeId, Prim};
 

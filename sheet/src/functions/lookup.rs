@@ -1,9 +1,11 @@
 //! Finding a value in a row or a column, and picking cells by their place.
 
-use super::call::{Call, Operand, Outcome, require};
+use super::call::Call;
+use super::function::{Body, Function, routine};
+use super::operand::{Operand, Outcome, require};
 use super::view::View;
 use super::wildcard::Pattern;
-use super::{Body, Function, Measure, routine};
+use crate::formula::plan::Measure;
 use crate::value::ErrorValue::{self, NotAvailable, Ref};
 use crate::value::Value;
 use std::cmp::Ordering::{self, Equal, Greater, Less};
@@ -44,14 +46,6 @@ pub const ALL: &[Function] = &[
         body: Body::Place(Measure::Columns),
     },
 ];
-
-/// The first value of a range that a function gave.
-pub fn fetch(call: &mut Call<'_>) -> Outcome {
-    Ok(match &call.operands[0] {
-        Operand::Range(view) => view.at(call.grid, 0, 0).into(),
-        other => other.clone(),
-    })
-}
 
 /// One row or one column.
 struct Line(View);

@@ -1,10 +1,11 @@
 //! Functions of single numbers. A result that is not finite is `#NUM!`.
 
-use super::call::{Call, Outcome, require};
-use super::operators::arithmetic;
-use super::{Function, graph, routine};
+use super::call::Call;
+use super::function::{Function, graph, routine};
+use super::operand::{Outcome, require};
+use super::operators::{arithmetic, power};
 use crate::digits::{Rounding, round};
-use crate::evaluate::tag;
+use crate::store::tag;
 use crate::value::ErrorValue::{DivZero, Num};
 use flux_ir::Prim;
 
@@ -58,24 +59,6 @@ fn logarithm(call: &mut Call<'_>) -> Outcome {
         libm::log10(number)
     } else {
         libm::log(number) / libm::log(base)
-    }
-    .into())
-}
-
-pub fn power(call: &mut Call<'_>) -> Outcome {
-    let (base, exponent) = (call.number(0)?, call.number(1)?);
-    require(
-        base != 0.0 || exponent > 0.0,
-        if exponent == 0.0 { Num } else { DivZero },
-    )?;
-    // A negative number has odd roots.
-    let is_odd_root = base < 0.0
-        && exponent.abs() < 1.0
-        && libm::fmod(round(1.0 / exponent, 9, Rounding::Nearest), 2.0).abs() == 1.0;
-    Ok(if is_odd_root {
-        -libm::pow(-base, exponent)
-    } else {
-        libm::pow(base, exponent)
     }
     .into())
 }

@@ -1,10 +1,12 @@
 //! Arithmetic, comparisons and `&`.
 
-use super::{Function, graph, routine};
+use super::call::Call;
+use super::function::{Function, graph, routine};
+use super::operand::{Outcome, require};
+use crate::digits::{Rounding, round};
 use crate::lower::{Lowering, Tagged};
-use crate::value::{ErrorValue, Value};
+use crate::value::ErrorValue::{DivZero, Num};
 use flux_ir::{NodeId, Prim};
-use std::cmp::Ordering;
 
 pub const ALL: &[Function] = &[
     graph("negate", "v", |g, x| {
@@ -26,7 +28,7 @@ pub const ALL: &[Function] = &[
         arithmetic(g, x, |g, x| g.apply(Prim::FMul, x))
     }),
     graph("/", "vv", divide),
-    routine("^", "vv", super::math::power),
+    routine("^", "vv", power),
     routine("&", "vv", |call| {
         Ok([call.text(0)?, call.text(1)?].concat().into())
     }),
@@ -80,7 +82,7 @@ fn divide(g: &mut Lowering, operands: &[Tagged]) -> Tagged {
         g.float_op(Prim::FEq, b.number, 0.0),
     );
     let quotient = g.of_float(quotient);
-    let quotient = g.unless(is_by_zero, ErrorValue::DivZero, quotient);
+    let quotient = g.unless(is_by_zero, DivZero, quotient);
     g.unless_errors(&[a, b], quotient)
 }
 
@@ -95,16 +97,20 @@ fn compare(
     g.unless_errors(operands, truth)
 }
 
-/// Any number is below any text, and that is below `FALSE`. A blank is the least value of the other's sort, or 0.
-pub fn comparison(a: &Value, b: &Value) -> Ordering {
-    let filled = |value: &Value, other: &Value| match (value, other) {
-        (Value::Blank, Value::Text(_)) => "".into(),
-        (Value::Blank, Value::Bool(_)) => false.into(),
-        _ => value.clone(),
-    };
-    let sort = |value: &Value| {
-        u8::from(matches!(value, Value::Text(_))) + 2 * u8::from(matches!(value, Value::Bool(_)))
-    };
-    let (a, b) = (filled(a, b), filled(b, a));
-    a.order(&b).unwrap_or_else(|| sort(&a).cmp(&sort(&b)))
+pub fn power(call: &mut Call<'_>) -> Outcome {
+    let (base, exponent) = (call.number(0)?, call.number(1)?);
+    require(
+        base != 0.0 || exponent > 0.0,
+        if exponent == 0.0 { Num } else { DivZero },
+    )?;
+    // A negative number has odd roots.
+    let is_odd_root = base < 0.0
+        && exponent.abs() < 1.0
+        && libm::fmod(round(1.0 / exponent, 9, Rounding::Nearest), 2.0).abs() == 1.0;
+    Ok(if is_odd_root {
+        -libm::pow(-base, exponent)
+    } else {
+        libm::pow(base, exponent)
+    }
+    .into())
 }

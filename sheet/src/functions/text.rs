@@ -1,8 +1,10 @@
 //! Functions of text. Positions count characters, from 1.
 
-use super::call::{Call, Operand, Outcome, require};
+use super::call::Call;
+use super::function::{Function, routine};
+use super::number_format;
+use super::operand::{Operand, Outcome, require};
 use super::wildcard::Pattern;
-use super::{Function, number_format, routine};
 use crate::value::ErrorValue::{self, Value as Wrong};
 use crate::value::{MAX_TEXT, Value};
 

@@ -1,20 +1,13 @@
 //! A rectangle of the grid, or of an array, as a function reads it. Places are a row and a column within it.
 
 use crate::address::{Address, Area};
+use crate::array::Array;
 use crate::grid::Grid;
 use crate::value::{ErrorValue, Value};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 pub type Place = (u32, u32);
-
-#[derive(Clone)]
-pub struct Array {
-    pub rows: u32,
-    pub columns: u32,
-    /// Row by row. The last row here repeats to the end, as the blanks of a whole column do.
-    pub values: Vec<Value>,
-}
 
 #[derive(Clone)]
 pub struct View {
