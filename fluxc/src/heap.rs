@@ -6,6 +6,9 @@ use mimalloc::MiMalloc;
 use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 
+#[global_allocator]
+pub static HEAP: Counting = Counting::new();
+
 pub struct Counting {
     /// Counting makes threads share a cache line, so it is off unless someone asks.
     is_on: AtomicBool,

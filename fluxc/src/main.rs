@@ -4,6 +4,8 @@
 
 mod args;
 mod calc;
+mod cli;
+mod doc;
 mod heap;
 mod repl;
 mod reply;
@@ -11,16 +13,13 @@ mod run;
 mod sheet;
 mod watch;
 
-use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
-use flux::Code;
+use cli::{Cli, Command};
+use doc::doc;
 use flux_console::Console;
 use flux_lake::{Lake, Outcome};
-use reply::{REJECTED, complain, fail, print, report};
+use reply::{complain, fail, print, report};
 use std::process::ExitCode;
-
-#[global_allocator]
-static HEAP: heap::Counting = heap::Counting::new();
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse()
@@ -116,21 +115,4 @@ fn console(args: &args::Console) -> Result<u8, flux::Error> {
         "Open that address in a browser, and keep it to yourself. Ctrl-C stops the console.\n",
     );
     server.run().map(|()| 0)
-}
-
-/// `listing` is the command that lists every name.
-fn doc(name: Option<&str>, listing: &str) -> u8 {
-    flux::shell::reference(name)
-        .map(|text| print(&text))
-        .unwrap_or_else(|similar| {
-            let fix = similar.map_or(format!("`{listing}` lists them all"), |similar| {
-                format!("did you mean `{similar}`?")
-            });
-            let name = name.unwrap_or_default().escape_debug();
-            complain(&format!(
-                "[{}] Error: the library has no `{name}`\n  Help: {fix}\n",
-                Code::ErrName
-            ));
-            REJECTED
-        })
 }

@@ -1,7 +1,7 @@
 //! Runs a query for a command: the digest and the statistics.
 
-use crate::HEAP;
 use crate::args::Record;
+use crate::heap::HEAP;
 use crate::reply::{DIGEST_MISMATCH, INTERRUPTED, cannot_write, complain, print, report};
 use crate::watch::watch;
 use flux::{Code, Output, Query, Report, Stats};

@@ -1,6 +1,6 @@
 //! `fluxc calc apply`: fields for the rows of a file, whose own columns come out as they went in.
 
-use super::{show, tell};
+use super::output::{READ_ROWS, show, tell};
 use crate::args::Destination;
 use arrow_select::concat::concat_batches;
 use flux::arrow_array::RecordBatch;
@@ -75,7 +75,7 @@ fn copy_of_stdin() -> std::io::Result<TempPath> {
 fn read(input: &Path, verbs: &str) -> Result<(SchemaRef, Vec<RecordBatch>), Error> {
     let compiler = Compiler::new()
         .table_file("rows", input)
-        .expression(format!("{}{verbs}", super::READ_ROWS));
+        .expression(format!("{READ_ROWS}{verbs}"));
     Ok(compiler
         .compile()?
         .run(Output::Memory, &Control::new())?

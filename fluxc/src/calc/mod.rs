@@ -2,18 +2,14 @@
 
 mod apply;
 pub mod args;
+mod output;
 mod scheduler;
 
-use crate::args::{Destination, Record};
-use crate::reply::{complain, fail};
-use crate::run;
+use crate::reply::complain;
 use args::{Command, Formula, Target};
-use flux::arrow_array::RecordBatch;
-use flux::arrow_schema::SchemaRef;
-use flux::{Compiler, Error};
-use flux_calc::{Applied, Database, Definition, Summary};
-
-const READ_ROWS: &str = r#"read("rows")"#;
+use flux::Error;
+use flux_calc::{Database, Definition};
+use output::{show, tell, tell_all, write};
 
 pub fn execute(command: Command) -> Result<u8, Error> {
     match command {
@@ -124,40 +120,4 @@ fn add(
         "`{name}` is defined. `fluxc calc run` computes it for new rows, and `fluxc calc recompute` for all.\n"
     ));
     Ok(0)
-}
-
-/// Gives the exit status.
-fn tell(summary: &Summary) -> u8 {
-    let status = summary.errors.iter().map(fail).max().unwrap_or(0);
-    if status == 0 || summary.rows > 0 {
-        complain(&summary.to_string());
-    }
-    status
-}
-
-fn tell_all(summaries: &[Summary]) -> u8 {
-    if summaries.is_empty() {
-        complain("no fields are defined: add one with `fluxc calc add`\n");
-    }
-    summaries.iter().map(tell).max().unwrap_or(0)
-}
-
-fn write(
-    schema: SchemaRef,
-    batches: Vec<RecordBatch>,
-    destination: &Destination,
-) -> Result<u8, Error> {
-    let query = Compiler::new()
-        .table("rows", schema, batches)
-        .expression(READ_ROWS)
-        .compile()?;
-    run::run(
-        &query,
-        destination.output(destination.format),
-        &Record::default(),
-    )
-}
-
-fn show(applied: Applied, destination: &Destination) -> Result<u8, Error> {
-    Ok(write(applied.schema, applied.batches, destination)?.max(tell(&applied.summary)))
 }

@@ -1,6 +1,6 @@
 //! `fluxc calc run --watch`: a run after each commit of another writer.
 
-use super::tell;
+use super::output::tell;
 use crate::reply::{complain, fail, status_of};
 use crate::run::catch_signals;
 use flux::{Code, Error};

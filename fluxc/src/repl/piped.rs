@@ -1,6 +1,7 @@
 //! Cuts piped text into entries. There are no prompts, and each entry is answered as soon as it is whole.
 
-use super::{Repl, is_unfinished};
+use super::entry::{command, is_unfinished};
+use super::evaluate::Repl;
 use std::io::{BufRead, BufReader};
 
 /// A script of up to the largest size that a program may have is read at once.
@@ -32,6 +33,6 @@ fn goes_on(entry: &str, ahead: &[u8]) -> bool {
         return false;
     };
     let takes_program =
-        super::command(entry).is_none_or(|(name, _)| [":kind", ":explain"].contains(&name));
+        command(entry).is_none_or(|(name, _)| [":kind", ":explain"].contains(&name));
     takes_program && (indent(next) > indent(first) || next.trim_ascii_start().starts_with(b"."))
 }

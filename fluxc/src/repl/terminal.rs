@@ -1,6 +1,7 @@
 //! Edits entries on a terminal, with history, colours and completion.
 
-use super::{COMMANDS, Repl, command, is_unfinished};
+use super::entry::{COMMANDS, command, is_unfinished};
+use super::evaluate::Repl;
 use flux::shell::Session;
 use rustyline::completion::{Completer, FilenameCompleter, Pair};
 use rustyline::error::ReadlineError;
