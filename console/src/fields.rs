@@ -1,7 +1,7 @@
 //! The requests about tables and their calculated fields. Each opens the database for itself, and holds no lock afterwards.
 
-use crate::Shared;
 use crate::answer::{Answer, Refusal, blocking, grid, note, problems};
+use crate::shared::Shared;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;

@@ -14,6 +14,7 @@ mod answer;
 mod fields;
 mod guard;
 mod queries;
+mod shared;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
@@ -23,6 +24,7 @@ use flux::front::cannot;
 use flux::{Compiler, Error};
 use flux_calc::Database;
 use guard::Guard;
+use shared::Shared;
 use std::fmt;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
@@ -72,16 +74,6 @@ impl fmt::Debug for Server {
             .field("listener", &self.listener)
             .finish_non_exhaustive()
     }
-}
-
-struct Shared {
-    database: Option<PathBuf>,
-    data: Option<PathBuf>,
-    budget: u64,
-    compiler: Compiler,
-    /// One query runs at a time, so that the budget holds for the console as a whole.
-    running: Arc<Semaphore>,
-    checking: Arc<Semaphore>,
 }
 
 impl Console {

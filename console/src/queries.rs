@@ -1,7 +1,7 @@
 //! The requests of the query tab.
 
-use crate::Shared;
 use crate::answer::{Answer, Refusal, blocking, grid, problems};
+use crate::shared::Shared;
 use axum::Json;
 use axum::extract::State;
 use flux::host::{Form, Held};

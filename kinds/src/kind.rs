@@ -1,9 +1,7 @@
 //! The kinds of values of fixed size, which are also the kinds of a column's cells.
 
-use crate::Dim;
+use crate::{Dim, Name};
 use std::sync::Arc;
-
-pub type Name = Arc<str>;
 
 /// A decimal has 38 digits, so it cannot have more places than that.
 pub const MAX_PLACES: u8 = 38;

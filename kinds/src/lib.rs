@@ -7,10 +7,12 @@
 mod capacity;
 mod dimension;
 mod kind;
+mod name;
 mod spelling;
 mod units;
 
 pub use capacity::Capacity;
 pub use dimension::{Axis, Base, Dim, Exponent, Factor};
-pub use kind::{Kind, MAX_PLACES, Name, Repr, Tick};
+pub use kind::{Kind, MAX_PLACES, Repr, Tick};
+pub use name::Name;
 pub use units::{Conversion, conversion};

@@ -36,22 +36,13 @@ mod show;
 mod size;
 mod syntax;
 mod task;
+mod workspace;
 
-use catalog::Catalog;
-use files::summary::Summaries;
 use flux::{Compiler, Control, Error, Output, Query, front};
-use label::Label;
-use std::path::PathBuf;
 use std::sync::Arc;
 use syntax::ast::Statement;
 use task::Task;
-
-/// A workspace: a catalog of labels, and what `ANALYZE` has measured. Any number of threads and processes may share one.
-#[derive(Clone, Debug)]
-pub struct Lake {
-    workspace: PathBuf,
-    root: Option<PathBuf>,
-}
+pub use workspace::Lake;
 
 /// What a statement gave.
 #[derive(Debug)]
@@ -66,20 +57,6 @@ pub enum Outcome {
 }
 
 impl Lake {
-    /// The first `CREATE` makes the folder.
-    pub fn new(workspace: impl Into<PathBuf>) -> Lake {
-        Lake {
-            workspace: workspace.into(),
-            root: None,
-        }
-    }
-
-    /// The folder that `lake://` stands for in the labels that are created from now on.
-    pub fn root(mut self, folder: impl Into<PathBuf>) -> Lake {
-        self.root = Some(folder.into());
-        self
-    }
-
     /// Runs or compiles one statement.
     ///
     /// `compiler` gives the parameters, the budget and the engine's options. Caps are fitted to
@@ -121,21 +98,5 @@ impl Lake {
             syntax::with_stack(|| lower::open_table(builder, &Arc::new(source)))
         });
         front::with_labels(compiler, open)
-    }
-
-    fn catalog(&self) -> Catalog {
-        Catalog::of(&self.workspace)
-    }
-
-    /// What `lake://` stands for.
-    fn folder_of(&self, label: &Label) -> PathBuf {
-        label
-            .lake
-            .clone()
-            .unwrap_or_else(|| self.workspace.join("lake"))
-    }
-
-    fn summaries(&self, label: &Label) -> Summaries {
-        Summaries::of(&self.workspace, &self.folder_of(label), label)
     }
 }

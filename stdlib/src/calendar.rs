@@ -6,6 +6,7 @@
 //! panic, because the cells under `na` hold arbitrary bits.
 
 mod directive;
+mod input;
 mod read;
 mod time_format;
 mod write;

@@ -1,7 +1,7 @@
 //! The log of rows that wait for a run. Triggers fill it, whichever client writes.
 
 use super::fault::Result;
-use super::quoted;
+use super::sql::quoted;
 use super::table::{Identity, Table};
 use rusqlite::Connection;
 

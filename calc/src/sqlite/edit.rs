@@ -2,8 +2,9 @@
 
 use super::definitions::{Entry, Stored};
 use super::fault::{Fault, Result};
+use super::sql::quoted;
+use super::state;
 use super::table::Table;
-use super::{quoted, state};
 use crate::definition::Definition;
 use crate::schedule::{Field, Schedule, check_name};
 use flux_ir::{Code, Diagnostic};

@@ -14,6 +14,7 @@ mod preview;
 mod round;
 mod run;
 mod slots;
+mod sql;
 mod state;
 mod table;
 mod write_back;
@@ -48,11 +49,6 @@ impl fmt::Debug for Database {
             .field("path", &self.path)
             .finish_non_exhaustive()
     }
-}
-
-/// A name as an identifier in SQL.
-fn quoted(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
 }
 
 impl Database {

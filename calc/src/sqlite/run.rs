@@ -3,9 +3,10 @@
 use super::definitions::Stored;
 use super::fault::{Fault, Result};
 use super::round::Round;
+use super::sql::quoted;
 use super::state::{self, CURSOR_PREFIX, Memory, StateKeys};
 use super::table::Table;
-use super::{cells, changes, quoted, write_back};
+use super::{cells, changes, write_back};
 use crate::datum::Datum;
 use crate::program::Computed;
 use crate::schedule::Schedule;

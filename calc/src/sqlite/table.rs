@@ -2,7 +2,7 @@
 
 use super::definitions::Stored;
 use super::fault::{Fault, Result};
-use super::quoted;
+use super::sql::quoted;
 use crate::definition::{Definition, FieldType};
 use crate::schedule::Schedule;
 use flux_ir::{Code, Diagnostic};

@@ -4,8 +4,8 @@
 
 use super::changes::at_handles;
 use super::fault::Result;
-use super::quoted;
 use super::round::Round;
+use super::sql::quoted;
 use super::table::{Identity, Table};
 use crate::program::Computed;
 use crate::row_step::SKIPPED;

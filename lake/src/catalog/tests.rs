@@ -1,5 +1,6 @@
 use super::*;
 use crate::files::Pattern;
+use crate::label::Label;
 use std::process::Command;
 
 fn add(name: &str) -> impl FnOnce(&mut Manifest) -> Result<(), Diagnostic> {

@@ -1,6 +1,7 @@
 //! A label's Parquet files: which they are, what is known of them, and reading them as one table.
 
 mod listing;
+mod measure;
 mod pattern;
 mod source;
 pub mod summary;

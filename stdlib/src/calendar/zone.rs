@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone, TimeZoneDatabase};
 
-use super::read::whole_offset;
+use super::input::whole_offset;
 use super::{FIRST_DAY, LAST_DAY, SECONDS_PER_DAY, is_valid_second, whole_seconds};
 use crate::civil::DAYS_IN_400_YEARS;
 
