@@ -9,12 +9,12 @@ use crate::{MAX_BRACKET_NESTING, MAX_ERRORS, SyntaxError};
 pub struct Tokens<'a> {
     pub source: &'a str,
     pub list: Vec<Token>,
-    places: Vec<Place>,
+    infos: Vec<TokenInfo>,
     /// The doc comment of each `def` that has one, in order of the `def`'s index.
     docs: Vec<(usize, String)>,
 }
 
-struct Place {
+struct TokenInfo {
     span: Span,
     /// The index of an opener's closer or of a `let`'s `in`; 0 if there is none.
     partner: u32,
@@ -29,7 +29,7 @@ impl<'a> Tokens<'a> {
         let mut tokens = Tokens {
             source,
             list: Vec::new(),
-            places: Vec::new(),
+            infos: Vec::new(),
             docs: Vec::new(),
         };
         let mut doc_lines = Vec::new();
@@ -71,7 +71,7 @@ impl<'a> Tokens<'a> {
                     }
                     doc_lines.clear();
                     tokens.list.push(token);
-                    tokens.places.push(Place {
+                    tokens.infos.push(TokenInfo {
                         span,
                         partner: 0,
                         indent,
@@ -113,7 +113,7 @@ impl<'a> Tokens<'a> {
                 Token::Let => lets.push(at),
                 Token::In if lets.len() > open.last().map_or(0, |&(_, outside)| outside) => {
                     if let Some(binder) = lets.pop() {
-                        self.places[binder].partner = at as u32;
+                        self.infos[binder].partner = at as u32;
                     }
                 }
                 Token::Def | Token::Param | Token::Import if self.starts_line(at) => {
@@ -138,7 +138,7 @@ impl<'a> Tokens<'a> {
                         .rposition(|&(opener, _)| self.list[opener].closer() == Some(token))
                     {
                         let (opener, outside) = open[depth];
-                        self.places[opener].partner = at as u32;
+                        self.infos[opener].partner = at as u32;
                         open.truncate(depth);
                         lets.truncate(outside);
                     }
@@ -155,13 +155,10 @@ impl<'a> Tokens<'a> {
 
     /// Past the last token, the empty span that follows it.
     pub fn span(&self, at: usize) -> Span {
-        self.places
-            .get(at)
-            .map(|place| place.span)
-            .unwrap_or_else(|| {
-                let end = self.places.last().map_or(0, |place| place.span.end);
-                Span { start: end, end }
-            })
+        self.infos.get(at).map(|info| info.span).unwrap_or_else(|| {
+            let end = self.infos.last().map_or(0, |info| info.span.end);
+            Span { start: end, end }
+        })
     }
 
     pub fn text(&self, at: usize) -> &'a str {
@@ -177,9 +174,9 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn partner(&self, at: usize) -> Option<usize> {
-        self.places
+        self.infos
             .get(at)
-            .map(|place| place.partner as usize)
+            .map(|info| info.partner as usize)
             .filter(|&partner| partner != 0)
     }
 
@@ -188,11 +185,11 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn indent(&self, at: usize) -> u32 {
-        self.places[at].indent
+        self.infos[at].indent
     }
 
     pub fn starts_line(&self, at: usize) -> bool {
-        self.places[at].starts_line
+        self.infos[at].starts_line
     }
 
     pub fn doc(&self, def: usize) -> String {

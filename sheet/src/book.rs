@@ -191,8 +191,11 @@ impl Book {
 
     /// `edits` is one formula, or any number of constants. If they are refused, nothing has changed.
     pub fn edit(&mut self, edits: Vec<(Address, Content)>) -> Result<Changes, Error> {
-        let (shared, mut due, mut changed) =
-            (self.evaluator.shared.clone(), Due::default(), Vec::new());
+        let (shared, mut dirty, mut changed) = (
+            self.evaluator.shared.clone(),
+            DirtyQueue::default(),
+            Vec::new(),
+        );
         let mut store = lock(&shared);
         edits
             .iter()
@@ -205,20 +208,20 @@ impl Book {
                     return Err(self.cycle(&cycle));
                 }
                 self.readers.add(cell, formula);
-                due.cells.insert((store.grid.rank(cell), cell));
+                dirty.cells.insert((store.grid.rank(cell), cell));
             }
             changed.extend(Book::put(&mut store, cell, content).then_some(cell));
         }
         changed
             .iter()
-            .for_each(|cell| due.add_readers(*cell, &self.readers, &store));
+            .for_each(|cell| dirty.add_readers(*cell, &self.readers, &store));
         drop(store);
         let mut recomputed = 0;
-        while let Some((_, cell)) = due.cells.pop_first() {
+        while let Some((_, cell)) = dirty.cells.pop_first() {
             recomputed += 1;
             if self.compute(cell) {
                 changed.push(cell);
-                due.add_readers(cell, &self.readers, &self.store());
+                dirty.add_readers(cell, &self.readers, &self.store());
             }
         }
         if self.readers.is_cluttered() {
@@ -238,13 +241,13 @@ impl Book {
 
 /// The formulas that are still to be computed, by rank.
 #[derive(Default)]
-struct Due {
+struct DirtyQueue {
     cells: BTreeSet<(u64, Address)>,
     /// For a run that reads ranges, rows that were added before. Many cells of one range have the same readers.
     added: HashMap<usize, Range<u32>>,
 }
 
-impl Due {
+impl DirtyQueue {
     fn add_readers(&mut self, cell: Address, readers: &Readers, store: &Store) {
         for run in readers.of(cell) {
             let (Range { start, end }, mut none) = (run.rows.clone(), 0..0);

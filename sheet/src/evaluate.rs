@@ -178,13 +178,13 @@ impl Evaluator {
             let fixed = match input {
                 Input::Constant(value) => Operand::Value(value.clone()),
                 Input::Whole(source) => operand(source),
-                Input::Place(Measure::Rows, reference) => {
+                Input::Geometry(Measure::Rows, reference) => {
                     f64::from(reference.from(own).rows).into()
                 }
-                Input::Place(Measure::Columns, reference) => {
+                Input::Geometry(Measure::Columns, reference) => {
                     f64::from(reference.from(own).columns).into()
                 }
-                Input::Place(measure, reference) => {
+                Input::Geometry(measure, reference) => {
                     ready.push(Ready::Counted(
                         *measure,
                         View::of_cells(reference.from(own)),

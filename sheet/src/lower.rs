@@ -76,7 +76,7 @@ pub fn lower(steps: &[Step], shared: &Shared) -> (Graph, [NodeId; 2]) {
                     Body::Routine(run) | Body::Reference(run) => {
                         g.routine(function.name, run, &arguments)
                     }
-                    Body::Place(_) => unreachable!("a place is an input"),
+                    Body::Geometry(_) => unreachable!("a place is an input"),
                 }
             }
         };

@@ -56,14 +56,14 @@ impl Key {
     }
 }
 
-type Places = SmallVec<[(u32, u32); 1]>;
+type Offsets = SmallVec<[(u32, u32); 1]>;
 
 #[derive(Default)]
 struct Index {
     searches: u32,
     /// It grows with a range such as `A$1:A9`.
     rows: u32,
-    places: HashMap<Key, Places>,
+    places: HashMap<Key, Offsets>,
 }
 
 #[derive(Default)]

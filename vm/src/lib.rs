@@ -5,10 +5,10 @@
 
 #![deny(unsafe_code)]
 
-mod board;
 mod cells;
 mod collect;
 mod control;
+mod dispatcher;
 mod executable;
 mod function;
 mod golden_ratio;

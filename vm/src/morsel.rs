@@ -3,7 +3,7 @@
 #![expect(unsafe_code, reason = "text cells are raw pointers")]
 
 use crate::cells::{Cells, View, by_width};
-use crate::groups::Asked;
+use crate::groups::Probe;
 use crate::parallel::lock;
 use flux_ir::{BufferId, Commit, CountId, Diagnostic, Lane, MorselText, Pipeline, Selection, Ty};
 use std::mem::take;
@@ -33,7 +33,7 @@ pub enum Prepared<'a> {
 }
 
 /// The heap of a morsel, which the next one takes over.
-struct Room {
+struct MorselBuffers {
     /// Whose cache it is in.
     thread: usize,
     given: Vec<Lane>,
@@ -43,31 +43,31 @@ struct Room {
 
 /// The rooms that one pipeline's morsels have left, and how many there are in all.
 #[derive(Default)]
-pub struct Rooms {
-    left: Mutex<(Vec<Room>, u64)>,
+pub struct BufferPool {
+    free: Mutex<(Vec<MorselBuffers>, u64)>,
     /// What morsels that were cut short had replaced in state. Earlier ones may read it until the feed ends.
     retired: Mutex<Vec<Vec<Box<str>>>>,
 }
 
-impl Rooms {
+impl BufferPool {
     /// Writing over what another core's cache holds is slow, so a thread takes another's room only once there are `most`.
-    fn take(&self, thread: usize, most: u64) -> Option<Room> {
-        let (left, made) = &mut *lock(&self.left);
-        let own = left.iter().rposition(|room| room.thread == thread);
-        let room = own
-            .or((*made >= most && !left.is_empty()).then_some(0))
-            .map(|at| left.remove(at));
-        *made += u64::from(room.is_none());
-        room
+    fn take(&self, thread: usize, most: u64) -> Option<MorselBuffers> {
+        let (free, allocated) = &mut *lock(&self.free);
+        let own = free.iter().rposition(|buffers| buffers.thread == thread);
+        let buffers = own
+            .or((*allocated >= most && !free.is_empty()).then_some(0))
+            .map(|at| free.remove(at));
+        *allocated += u64::from(buffers.is_none());
+        buffers
     }
 }
 
 pub struct Morsel<'a> {
     pub pipeline: &'a Pipeline,
-    rooms: &'a Rooms,
+    pool: &'a BufferPool,
     thread: usize,
     /// Where it lies among its feed's rows, or else where the morsel that it was made from does.
-    pub places: Range<u64>,
+    pub ordinals: Range<u64>,
     /// No later morsel of its pipeline has these places.
     pub is_last: bool,
     pub first_row: u64,
@@ -86,9 +86,9 @@ impl Drop for Morsel<'_> {
         self.given.clear();
         self.counts.fill(0);
         if !self.text.retired.is_empty() {
-            lock(&self.rooms.retired).push(take(&mut self.text.retired));
+            lock(&self.pool.retired).push(take(&mut self.text.retired));
         }
-        lock(&self.rooms.left).0.push(Room {
+        lock(&self.pool.free).0.push(MorselBuffers {
             thread: self.thread,
             given: take(&mut self.given),
             own: take(&mut self.own),
@@ -98,21 +98,26 @@ impl Drop for Morsel<'_> {
 }
 
 impl<'a> Morsel<'a> {
-    pub fn new(pipeline: &'a Pipeline, rooms: &'a Rooms, thread: usize, most: u64) -> Morsel<'a> {
-        let new = || Room {
+    pub fn new(
+        pipeline: &'a Pipeline,
+        pool: &'a BufferPool,
+        thread: usize,
+        most: u64,
+    ) -> Morsel<'a> {
+        let new = || MorselBuffers {
             thread,
             given: Vec::new(),
             own: vec![0; pipeline.own_bytes.div_ceil(16)],
             counts: vec![0; pipeline.count_slots],
         };
-        let Room {
+        let MorselBuffers {
             given, own, counts, ..
-        } = rooms.take(thread, most).unwrap_or_else(new);
+        } = pool.take(thread, most).unwrap_or_else(new);
         Morsel {
             pipeline,
-            rooms,
+            pool,
             thread,
-            places: 0..0,
+            ordinals: 0..0,
             is_last: true,
             first_row: 0,
             given,
@@ -151,14 +156,14 @@ impl<'a> Morsel<'a> {
         &mut self,
         ids: BufferId,
         (keys, mask): (&[BufferId], Option<BufferId>),
-        fill: impl FnOnce(Asked<'_>, &mut [T]) -> R,
+        fill: impl FnOnce(Probe<'_>, &mut [T]) -> R,
     ) -> R {
         let rows = self.rows();
         let (earlier, rest) = self.own.split_at_mut(self.pipeline.offsets[ids.0] / 16);
         let view = |id: BufferId| view_in(self.pipeline, &self.given, earlier, id, rows);
         let keys: Vec<View<'_>> = keys.iter().copied().map(view).collect();
         fill(
-            Asked {
+            Probe {
                 keys: &keys,
                 mask: mask.map(|mask| view(mask).cells()),
             },
@@ -204,7 +209,7 @@ impl<'a> Morsel<'a> {
 }
 
 /// Deals a morsel's selected rows out to the morsels of a child pipeline, each row as many times as `times` says.
-pub struct Repeats<'p> {
+pub struct RowRepeater<'p> {
     selected: &'p Selection,
     times: Option<BufferId>,
     row: usize,
@@ -212,9 +217,9 @@ pub struct Repeats<'p> {
     rows: Vec<usize>,
 }
 
-impl<'p> Repeats<'p> {
-    pub fn new(selected: &'p Selection, times: Option<BufferId>) -> Repeats<'p> {
-        Repeats {
+impl<'p> RowRepeater<'p> {
+    pub fn new(selected: &'p Selection, times: Option<BufferId>) -> RowRepeater<'p> {
+        RowRepeater {
             selected,
             times,
             row: 0,
@@ -248,7 +253,7 @@ impl<'p> Repeats<'p> {
             };
         }
         let rows = &self.rows[..];
-        (child.counts[0], child.places) = (rows.len() as i64, parent.places.clone());
+        (child.counts[0], child.ordinals) = (rows.len() as i64, parent.ordinals.clone());
         child.is_last = parent.is_last && parent.ending.is_none() && !self.has_more(parent);
         for (lane, &from) in buffers.iter().enumerate() {
             let from = parent.view(from, *count);

@@ -114,11 +114,11 @@ impl<'a> Rows<'a> {
         positions.end - positions.start
     }
 
-    pub fn reader(&'a self, chunk: usize, places: Range<u64>) -> Reader<'a> {
+    pub fn reader(&'a self, chunk: usize, ordinals: Range<u64>) -> Reader<'a> {
         Reader {
             rows: self,
             chunk,
-            unread: places,
+            unread: ordinals,
             position: self.positions(chunk).start,
             batches: None,
         }
@@ -184,7 +184,7 @@ impl Reader<'_> {
         (morsel.first_row, morsel.counts[0]) = (self.position, rows as i64);
         self.position += rows as u64;
         self.unread.start += rows as u64;
-        morsel.places.end = self.unread.start;
+        morsel.ordinals.end = self.unread.start;
         Ok(())
     }
 }

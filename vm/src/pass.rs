@@ -1,7 +1,7 @@
 //! Runs one pass: threads read morsels and carry them through the steps, as the board directs.
 
-use crate::board::{Board, Job, Outcome};
-use crate::morsel::{Ending, Morsel, Repeats, Rooms};
+use crate::dispatcher::{Dispatcher, Job, Outcome};
+use crate::morsel::{BufferPool, Ending, Morsel, RowRepeater};
 use crate::origin::{Reader, Rows};
 use crate::parallel::lock;
 use crate::steps::{Context, State};
@@ -21,12 +21,12 @@ pub struct PassState {
     pub steps: Vec<Option<RwLock<State>>>,
     /// Where each pipeline's steps start.
     first_steps: Vec<usize>,
-    pub rooms: Vec<Rooms>,
+    pub pools: Vec<BufferPool>,
     pub warnings: Mutex<Warnings>,
 }
 
 /// How a feed went.
-pub struct Fed {
+pub struct FeedOutcome {
     pub chunks_started: usize,
     /// Every consumer has all the rows that it wants.
     pub has_enough: bool,
@@ -37,7 +37,7 @@ struct Worker<'r, 'a> {
     pass: &'a Pass,
     state: &'a PassState,
     /// A thread that works alone has none, since every turn is its own.
-    board: Option<&'r Board<'a, 'r>>,
+    dispatcher: Option<&'r Dispatcher<'a, 'r>>,
     thread: usize,
     threads: usize,
     warnings: Warnings,
@@ -55,11 +55,15 @@ impl PassState {
                     .map(|step| State::of(step, pipeline).map(RwLock::new)),
             );
         }
-        let rooms = pass.pipelines.iter().map(|_| Rooms::default()).collect();
+        let pools = pass
+            .pipelines
+            .iter()
+            .map(|_| BufferPool::default())
+            .collect();
         PassState {
             steps,
             first_steps,
-            rooms,
+            pools,
             warnings: Mutex::default(),
         }
     }
@@ -71,22 +75,22 @@ impl PassState {
         feed: &Feed,
         rows: &Rows<'_>,
         threads: usize,
-    ) -> Result<Fed, Diagnostic> {
+    ) -> Result<FeedOutcome, Diagnostic> {
         let (threads, is_shallow) = (
             threads.min(rows.chunks).max(1),
             pass.pipelines.len() <= SHALLOW_PIPELINES,
         );
-        let worker = |board, thread| Worker {
+        let worker = |dispatcher, thread| Worker {
             context,
             pass,
             state: self,
-            board,
+            dispatcher,
             thread,
             threads,
             warnings: Warnings::new(),
         };
         if threads == 1 && is_shallow {
-            return Fed::of(worker(None, 0).work_alone(feed.pipeline, rows));
+            return FeedOutcome::of(worker(None, 0).work_alone(feed.pipeline, rows));
         }
         let (chunk_rows, lookahead) = (
             |chunk| rows.chunk_len(chunk),
@@ -104,14 +108,15 @@ impl PassState {
         let ordered_loops = steps
             .filter(|(step, state)| matches!(step, Step::Kernel { .. }) && state.is_some())
             .count();
-        let board = Board::new(
+        let dispatcher = Dispatcher::new(
             first_threads,
             ordered_loops,
             rows.chunks,
             &chunk_rows,
             lookahead,
         );
-        let work = |thread| worker(Some(&board), thread).work(&board, feed.pipeline, rows);
+        let work =
+            |thread| worker(Some(&dispatcher), thread).work(&dispatcher, feed.pipeline, rows);
         std::thread::scope(|scope| {
             // A thread that cannot be had only makes the run slower.
             let spawn = |&thread: &usize| {
@@ -124,15 +129,15 @@ impl PassState {
                 work(0);
             }
         });
-        Fed::of(board.finish())
+        FeedOutcome::of(dispatcher.finish())
     }
 }
 
-impl Fed {
-    fn of((chunks_started, ending): (usize, Option<Ending>)) -> Result<Fed, Diagnostic> {
+impl FeedOutcome {
+    fn of((chunks_started, ending): (usize, Option<Ending>)) -> Result<FeedOutcome, Diagnostic> {
         match ending {
             Some(Ending::Fault(fault)) => Err(fault),
-            ending => Ok(Fed {
+            ending => Ok(FeedOutcome {
                 chunks_started,
                 has_enough: ending.is_some(),
             }),
@@ -143,7 +148,7 @@ impl Fed {
 impl Drop for Worker<'_, '_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            self.board.into_iter().for_each(Board::note_panic);
+            self.dispatcher.into_iter().for_each(Dispatcher::note_panic);
         } else if !self.warnings.is_empty() {
             merge(
                 &mut lock(&self.state.warnings),
@@ -170,19 +175,19 @@ impl<'a> Worker<'_, 'a> {
         (rows.chunks, None)
     }
 
-    fn work(mut self, board: &Board<'a, '_>, pipeline: PipelineId, rows: &Rows<'_>) {
+    fn work(mut self, dispatcher: &Dispatcher<'a, '_>, pipeline: PipelineId, rows: &Rows<'_>) {
         let (mut outcome, mut reader) = (Outcome::Nothing, None::<Reader<'_>>);
         loop {
             reader.take_if(|reader| reader.unread.is_empty());
-            let (morsel, has_turn) = match board.next_job(
+            let (morsel, has_turn) = match dispatcher.next_job(
                 self.thread,
                 outcome,
                 reader.as_ref().map(|reader| reader.unread.start),
             ) {
                 Job::Stop => return,
                 Job::Resume(morsel) => (morsel, true),
-                Job::Open(chunk, places) => (
-                    self.load(pipeline, reader.insert(rows.reader(chunk, places))),
+                Job::Open(chunk, ordinals) => (
+                    self.load(pipeline, reader.insert(rows.reader(chunk, ordinals))),
                     false,
                 ),
                 Job::Load => (
@@ -195,7 +200,7 @@ impl<'a> Worker<'_, 'a> {
                     false,
                 ),
             };
-            outcome = self.carry(board, pipeline, morsel, has_turn);
+            outcome = self.carry(dispatcher, pipeline, morsel, has_turn);
         }
     }
 
@@ -203,7 +208,7 @@ impl<'a> Worker<'_, 'a> {
     fn morsel(&self, pipeline: PipelineId, most: u64) -> Morsel<'a> {
         Morsel::new(
             &self.pass.pipelines[pipeline.0],
-            &self.state.rooms[pipeline.0],
+            &self.state.pools[pipeline.0],
             self.thread,
             most,
         )
@@ -212,9 +217,10 @@ impl<'a> Worker<'_, 'a> {
     fn load(&self, pipeline: PipelineId, reader: &mut Reader<'_>) -> Morsel<'a> {
         let mut morsel = self.morsel(
             pipeline,
-            self.board.map_or(1, |board| board.lookahead.morsels()),
+            self.dispatcher
+                .map_or(1, |dispatcher| dispatcher.lookahead.morsels()),
         );
-        morsel.places = reader.unread.clone();
+        morsel.ordinals = reader.unread.clone();
         if let Err(fault) = self
             .context
             .unless_cancelled()
@@ -234,7 +240,7 @@ impl<'a> Worker<'_, 'a> {
     /// Takes a morsel of the feed's own pipeline as far as it can go without asking for a turn.
     fn carry(
         &mut self,
-        board: &Board<'a, '_>,
+        dispatcher: &Dispatcher<'a, '_>,
         pipeline: PipelineId,
         mut morsel: Morsel<'a>,
         mut has_turn: bool,
@@ -251,10 +257,10 @@ impl<'a> Worker<'_, 'a> {
                     };
                 }
                 (Step::Forward { rows, times, child }, ..) => {
-                    board.pass_on(turn, self.thread, &morsel);
+                    dispatcher.pass_on(turn, self.thread, &morsel);
                     if self
                         .forward(&mut morsel, rows, *times, *child)
-                        .and_then(|()| self.let_next_in(board, &morsel, *child))
+                        .and_then(|()| self.let_next_in(dispatcher, &morsel, *child))
                         .is_none()
                     {
                         return Outcome::Finished { morsel, turn: None };
@@ -279,7 +285,7 @@ impl<'a> Worker<'_, 'a> {
                             turn: Some(turn),
                         };
                     }
-                    board.pass_on(turn, self.thread, &morsel);
+                    dispatcher.pass_on(turn, self.thread, &morsel);
                 }
             }
             morsel.next_step += 1;
@@ -296,15 +302,15 @@ impl<'a> Worker<'_, 'a> {
         times: Option<BufferId>,
         child: PipelineId,
     ) -> Option<()> {
-        let mut repeats = Repeats::new(selected, times);
-        while repeats.has_more(parent) {
+        let mut repeater = RowRepeater::new(selected, times);
+        while repeater.has_more(parent) {
             let mut morsel = self.morsel(child, self.threads as u64);
-            repeats.fill(parent, &mut morsel);
+            repeater.fill(parent, &mut morsel);
             morsel.ending = self.context.unless_cancelled().err().map(Ending::Fault);
             self.run_through(child, &mut morsel)?;
-            if let Some(board) = self.board.filter(|_| !morsel.text.retired.is_empty()) {
+            if let Some(dispatcher) = self.dispatcher.filter(|_| !morsel.text.retired.is_empty()) {
                 self.each_turn(child, &mut |turn| {
-                    board.wait_for(turn, morsel.places.start).map(drop)
+                    dispatcher.wait_for(turn, morsel.ordinals.start).map(drop)
                 })?;
             }
             morsel.free_retired_text();
@@ -327,13 +333,13 @@ impl<'a> Worker<'_, 'a> {
                 (_, None) => self.context.run(step, morsel, &mut self.warnings),
                 (_, Some(state)) => {
                     self.context.prepare(step, state, morsel);
-                    self.board.map_or(Some(true), |board| {
-                        board.wait_for(turn, morsel.places.start)
+                    self.dispatcher.map_or(Some(true), |dispatcher| {
+                        dispatcher.wait_for(turn, morsel.ordinals.start)
                     })?;
                     self.context
                         .run_in_turn(step, state, morsel, &mut self.warnings);
-                    if let Some(board) = self.board.filter(|_| morsel.is_last) {
-                        board.pass_on(turn, self.thread, morsel);
+                    if let Some(dispatcher) = self.dispatcher.filter(|_| morsel.is_last) {
+                        dispatcher.pass_on(turn, self.thread, morsel);
                     }
                 }
             }
@@ -344,7 +350,7 @@ impl<'a> Worker<'_, 'a> {
     /// The steps below that none of the morsel's last rows reached must still let the next morsel in.
     fn let_next_in(
         &self,
-        board: &Board<'a, '_>,
+        dispatcher: &Dispatcher<'a, '_>,
         morsel: &Morsel<'a>,
         child: PipelineId,
     ) -> Option<()> {
@@ -352,9 +358,9 @@ impl<'a> Worker<'_, 'a> {
             return Some(());
         }
         self.each_turn(child, &mut |turn| {
-            let has_turn = board.wait_for(turn, morsel.places.start)?;
+            let has_turn = dispatcher.wait_for(turn, morsel.ordinals.start)?;
             if has_turn {
-                board.pass_on(turn, self.thread, morsel);
+                dispatcher.pass_on(turn, self.thread, morsel);
             }
             Some(())
         })

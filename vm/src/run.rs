@@ -53,7 +53,7 @@ impl Executable {
             );
             for feed in &pass.feeds {
                 chunks_started.push(context.feed(pass, &state, feed, supplies, threads)?);
-                state.rooms.fill_with(Default::default);
+                state.pools.fill_with(Default::default);
             }
             warnings::merge(
                 &mut warnings,

@@ -4,7 +4,7 @@
 //! meaning. Whatever is read, a kernel stays within its slots.
 
 use crate::cells::{Cells, View, by_width};
-use crate::groups::{Asked, GroupTable};
+use crate::groups::{GroupTable, Probe};
 use crate::resume::{Progress, Resumable, Stream};
 use crate::steps::{State, slot_count};
 use flux_ir::{Bits, GroupStep, Holds, Measure, Pass, StateBlock, StatePart, Step, Text, Ty};
@@ -232,7 +232,7 @@ impl<'b> Reader<'b> {
         }
         let keys: Vec<View<'_>> = lanes.iter().map(Cells::view).collect();
         table.insert(
-            Asked {
+            Probe {
                 keys: &keys,
                 mask: None,
             },

@@ -141,8 +141,8 @@ impl<'a> Context<'a> {
                 if let Ok(State::Groups(table)) = state.try_read().as_deref()
                     && !table.is_filling
                 {
-                    let found_all = morsel.fill(step.ids, (&step.keys, step.mask), |asked, ids| {
-                        table.look_up(asked, ids)
+                    let found_all = morsel.fill(step.ids, (&step.keys, step.mask), |probe, ids| {
+                        table.look_up(probe, ids)
                     });
                     morsel.prepared = Prepared::LookedUp {
                         groups: table.len(),
@@ -205,8 +205,8 @@ impl<'a> Context<'a> {
                 },
                 _,
             ) => {
-                morsel.fill(*ids, (keys, *mask), |asked, ids| {
-                    self.store.index(*index).look_up(asked, ids)
+                morsel.fill(*ids, (keys, *mask), |probe, ids| {
+                    self.store.index(*index).look_up(probe, ids)
                 });
             }
             (
@@ -221,12 +221,12 @@ impl<'a> Context<'a> {
             ) => {
                 let sorted = self.store.lane(sorted);
                 let sorted = &sorted.cells()[..sorted.len() - 1];
-                morsel.fill(counts, (&[keys], mask), |asked, counts| {
+                morsel.fill(counts, (&[keys], mask), |probe, counts| {
                     search::count_before(
                         sorted,
                         passes_equal,
-                        asked.keys[0].cells(),
-                        asked.mask,
+                        probe.keys[0].cells(),
+                        probe.mask,
                         counts,
                     );
                 });
@@ -241,13 +241,13 @@ impl<'a> Context<'a> {
                 },
                 Prepared::Recalled(earlier),
             ) => {
-                morsel.fill(results, (&[values], mask), |asked, results| {
+                morsel.fill(results, (&[values], mask), |probe, results| {
                     trailing::slide(
                         &earlier,
                         rows as usize,
                         fraction.get(),
-                        asked.keys[0].cells(),
-                        asked.mask,
+                        probe.keys[0].cells(),
+                        probe.mask,
                         results,
                     );
                 });
@@ -411,8 +411,8 @@ impl<'a> Context<'a> {
         morsel: &mut Morsel<'a>,
         warnings: &mut Warnings,
     ) {
-        let refused = morsel.fill(step.ids, (&step.keys, step.mask), |asked, ids| {
-            table.insert(asked, is_looked_up, ids)
+        let refused = morsel.fill(step.ids, (&step.keys, step.mask), |probe, ids| {
+            table.insert(probe, is_looked_up, ids)
         });
         morsel.counts[step.seen.0] = table.len() as i64;
         let Some(row) = refused else { return };

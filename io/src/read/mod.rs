@@ -75,7 +75,7 @@ pub struct Bound {
 #[derive(Clone, Default, PartialEq)]
 pub struct Stamp(Vec<(PathBuf, u64, SystemTime)>);
 
-enum Place<'a> {
+enum Location<'a> {
     Files(Found),
     Stdin,
     Batches(&'a SchemaRef, &'a [RecordBatch]),
@@ -124,26 +124,26 @@ impl Binder {
             Some((file.path, metadata.len(), metadata.modified().ok()?))
         };
         match self.find(request).ok()? {
-            Place::Files(found) => found
+            Location::Files(found) => found
                 .files
                 .into_iter()
                 .map(of_file)
                 .collect::<Option<_>>()
                 .map(Stamp),
-            Place::Stdin | Place::Batches(..) => Some(Stamp::default()),
+            Location::Stdin | Location::Batches(..) => Some(Stamp::default()),
         }
     }
 
-    fn find(&self, request: &SourceRequest) -> Result<Place<'_>> {
-        Ok(Place::Files(
+    fn find(&self, request: &SourceRequest) -> Result<Location<'_>> {
+        Ok(Location::Files(
             match (self.tables.get(request.name()), request) {
                 (Some(BoundTable::Batches(schema, batches)), _) => {
-                    return Ok(Place::Batches(schema, batches));
+                    return Ok(Location::Batches(schema, batches));
                 }
                 (Some(BoundTable::Declared(declaration)), _) => {
-                    return Ok(Place::Batches(&declaration.schema, &[]));
+                    return Ok(Location::Batches(&declaration.schema, &[]));
                 }
-                (Some(BoundTable::Stdin), _) => return Ok(Place::Stdin),
+                (Some(BoundTable::Stdin), _) => return Ok(Location::Stdin),
                 (Some(BoundTable::Path(path)), _) => {
                     discover::files(Path::new(""), path, &|_| true)?
                 }
@@ -166,7 +166,7 @@ impl Binder {
         })?;
         let lone = |part| Table::new(name, vec![part], &[], options, self.threads);
         let found = match self.find(request)? {
-            Place::Batches(schema, batches) => {
+            Location::Batches(schema, batches) => {
                 return lone(Box::new(arrow::MemoryPart::open(
                     name,
                     schema,
@@ -174,8 +174,8 @@ impl Binder {
                     self.checks_text,
                 )?));
             }
-            Place::Stdin => return lone(open_part(Input::stdin()?, options, self.threads)?),
-            Place::Files(found) => found,
+            Location::Stdin => return lone(open_part(Input::stdin()?, options, self.threads)?),
+            Location::Files(found) => found,
         };
         let files = &found.files;
         let threads_per_file = if files.len() >= 4 * self.threads {

@@ -33,7 +33,7 @@ pub struct Note {
 type Cells<'a> = Vec<(Place, Datum<'a>)>;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Sort {
+enum CellType {
     Number,
     Moment,
     Span,
@@ -41,13 +41,13 @@ enum Sort {
     Text,
 }
 
-fn sort_of(datum: &Datum<'_>) -> Sort {
+fn type_of(datum: &Datum<'_>) -> CellType {
     match datum {
-        Datum::Number(_, Style::Span) if datum.millis().is_some() => Sort::Span,
-        Datum::Number(..) if datum.millis().is_some() => Sort::Moment,
-        Datum::Number(..) => Sort::Number,
-        Datum::Bool(_) => Sort::Bool,
-        _ => Sort::Text,
+        Datum::Number(_, Style::Span) if datum.millis().is_some() => CellType::Span,
+        Datum::Number(..) if datum.millis().is_some() => CellType::Moment,
+        Datum::Number(..) => CellType::Number,
+        Datum::Bool(_) => CellType::Bool,
+        _ => CellType::Text,
     }
 }
 
@@ -162,7 +162,7 @@ impl Table {
             .as_ref()
             .map(|zone| jiff::tz::TimeZoneDatabase::bundled().get(zone))
             .transpose();
-        let maker = Maker {
+        let converter = ColumnConverter {
             name,
             rows: rows.len(),
             options,
@@ -174,7 +174,7 @@ impl Table {
                 .iter()
                 .find(|(place, _)| place.1 == column)
                 .map(|(_, datum)| text_of(datum).trim().to_owned());
-            let (array, note) = maker.column(cells);
+            let (array, note) = converter.column(cells);
             fields.push(Field::new(
                 title
                     .filter(|title| !title.is_empty())
@@ -204,14 +204,14 @@ impl Table {
     }
 }
 
-struct Maker<'a> {
+struct ColumnConverter<'a> {
     name: &'a str,
     rows: usize,
     options: &'a ReadOptions,
     zone: Option<TimeZone>,
 }
 
-impl Maker<'_> {
+impl ColumnConverter<'_> {
     fn column(&self, mut cells: Vec<(usize, Place, &Datum<'_>)>) -> (ArrayRef, Note) {
         let is_listed = |datum: &Datum<'_>| {
             self.options
@@ -243,12 +243,12 @@ impl Maker<'_> {
         let is_na_word = |datum: &Datum<'_>| matches!(datum, Datum::Text(text) if NA_WORDS.contains(&text.trim()));
         let typed = cells
             .iter()
-            .map(|(.., datum)| sort_of(datum))
-            .find(|sort| *sort != Sort::Text);
+            .map(|(.., datum)| type_of(datum))
+            .find(|sort| *sort != CellType::Text);
         let odd = typed.and_then(|sort| {
             cells
                 .iter()
-                .find(|(.., datum)| sort_of(datum) != sort && !is_na_word(datum))
+                .find(|(.., datum)| type_of(datum) != sort && !is_na_word(datum))
         });
         let hint = odd.map(|(_, place, _)| {
             format!(
@@ -273,7 +273,7 @@ impl Maker<'_> {
         );
         let array: ArrayRef = match typed.filter(|_| hint.is_none()) {
             _ if cells.is_empty() => Arc::new(NullArray::new(self.rows)),
-            Some(Sort::Number)
+            Some(CellType::Number)
                 if numbers()
                     .flatten()
                     .all(|number| number.fract() == 0.0 && number.abs() < 9e15) =>
@@ -282,8 +282,8 @@ impl Maker<'_> {
                     numbers().map(|number| number.map(|number| number as i64)),
                 ))
             }
-            Some(Sort::Number) => Arc::new(Float64Array::from_iter(numbers())),
-            Some(Sort::Moment)
+            Some(CellType::Number) => Arc::new(Float64Array::from_iter(numbers())),
+            Some(CellType::Moment)
                 if millis()
                     .flatten()
                     .all(|millis| millis % MILLIS_PER_DAY == 0) =>
@@ -292,11 +292,11 @@ impl Maker<'_> {
                     millis.map(|millis| (millis / MILLIS_PER_DAY) as i32)
                 })))
             }
-            Some(Sort::Moment) => Arc::new(TimestampMillisecondArray::from_iter(
+            Some(CellType::Moment) => Arc::new(TimestampMillisecondArray::from_iter(
                 millis().map(|millis| millis.map(|millis| self.in_utc(millis))),
             )),
-            Some(Sort::Span) => Arc::new(DurationMillisecondArray::from_iter(millis())),
-            Some(Sort::Bool) => Arc::new(BooleanArray::from_iter(dense.iter().map(|datum| {
+            Some(CellType::Span) => Arc::new(DurationMillisecondArray::from_iter(millis())),
+            Some(CellType::Bool) => Arc::new(BooleanArray::from_iter(dense.iter().map(|datum| {
                 if let Some(Datum::Bool(truth)) = datum {
                     Some(*truth)
                 } else {

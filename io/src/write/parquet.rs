@@ -173,19 +173,19 @@ impl ParquetFile {
             self.group_rows,
             self.group_bytes,
         ) = (self.rows + group.num_rows(), self.group_count + 1, 0, 0);
-        let (footer, places) = self.footer(vec![group])?;
-        self.groups.append(&footer[places.groups])
+        let (footer, offsets) = self.footer(vec![group])?;
+        self.groups.append(&footer[offsets.groups])
     }
 
     pub fn finish(mut self, out: &mut Out) -> io::Result<()> {
         self.end_group(out)?;
-        let (footer, places) = self.footer(Vec::new())?;
-        let mut head = footer[..places.rows.start].to_vec();
+        let (footer, offsets) = self.footer(Vec::new())?;
+        let mut head = footer[..offsets.rows.start].to_vec();
         thrift::write_varint((self.rows as u64) << 1, &mut head);
-        head.extend_from_slice(&footer[places.rows.end..places.list_start]);
+        head.extend_from_slice(&footer[offsets.rows.end..offsets.list_start]);
         thrift::write_list_header(self.group_count, STRUCT, &mut head);
         out.write_all(&head)?;
-        let tail = &footer[places.groups.end..];
+        let tail = &footer[offsets.groups.end..];
         let len = self.groups.copy_to(out)? + (head.len() + tail.len()) as u64;
         let len = u32::try_from(len)
             .map_err(|_| Error::other("it has more row groups than a Parquet footer can list"))?;
@@ -193,7 +193,7 @@ impl ParquetFile {
     }
 
     /// The footer of a file that has just these row groups, without its length.
-    fn footer(&self, groups: Vec<RowGroupMetaData>) -> io::Result<(Vec<u8>, Places)> {
+    fn footer(&self, groups: Vec<RowGroupMetaData>) -> io::Result<(Vec<u8>, FooterOffsets)> {
         let mut footer = Vec::new();
         ParquetMetaDataWriter::new(
             &mut footer,
@@ -201,9 +201,9 @@ impl ParquetFile {
         )
         .finish()?;
         footer.truncate(footer.len() - MAGIC.len() - 4);
-        let places = Places::find(&footer)
+        let offsets = FooterOffsets::find(&footer)
             .ok_or_else(|| Error::other("its footer could not be assembled"))?;
-        Ok((footer, places))
+        Ok((footer, offsets))
     }
 }
 
@@ -228,30 +228,30 @@ fn moved(group: &RowGroupMetaData, offset: i64) -> Result<RowGroupMetaData, Parq
 
 /// Where an encoded footer has its row count, and its list of row groups.
 #[derive(Default)]
-struct Places {
+struct FooterOffsets {
     rows: Range<usize>,
     list_start: usize,
     groups: Range<usize>,
 }
 
-impl Places {
-    fn find(footer: &[u8]) -> Option<Places> {
+impl FooterOffsets {
+    fn find(footer: &[u8]) -> Option<FooterOffsets> {
         const NUM_ROWS: i64 = 3;
         const ROW_GROUPS: i64 = 4;
-        let mut places = Places::default();
+        let mut offsets = FooterOffsets::default();
         Thrift::new(footer).fields(|thrift, id, ty| {
             let start = thrift.position();
             thrift.skip(ty)?;
             match id {
-                NUM_ROWS => places.rows = start..thrift.position(),
+                NUM_ROWS => offsets.rows = start..thrift.position(),
                 // The header of a list this short is one byte.
                 ROW_GROUPS => {
-                    (places.list_start, places.groups) = (start, start + 1..thrift.position())
+                    (offsets.list_start, offsets.groups) = (start, start + 1..thrift.position())
                 }
                 _ => {}
             }
             Some(())
         })?;
-        Some(places)
+        Some(offsets)
     }
 }

@@ -34,7 +34,7 @@ impl Spool {
     }
 }
 
-enum Place {
+enum Backing {
     Stream(BufWriter<Box<Out<'static>>>),
     Spool(Spool),
 }
@@ -42,16 +42,16 @@ enum Place {
 pub struct Target {
     /// For messages.
     name: String,
-    place: Place,
+    backing: Backing,
 }
 
 /// Keeps the first error, which the Arrow and Parquet writers would wrap beyond recognition.
-struct Watched<'a> {
+struct ErrorCapture<'a> {
     out: &'a mut Out<'a>,
     failure: Option<io::Error>,
 }
 
-impl Write for Watched<'_> {
+impl Write for ErrorCapture<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.out
             .write_all(bytes)
@@ -70,23 +70,23 @@ impl Target {
     pub fn stream(name: &str, stream: Box<Out<'static>>) -> Target {
         Target {
             name: name.to_owned(),
-            place: Place::Stream(BufWriter::with_capacity(BUFFER_BYTES as usize, stream)),
+            backing: Backing::Stream(BufWriter::with_capacity(BUFFER_BYTES as usize, stream)),
         }
     }
 
     pub fn spool() -> Target {
         Target {
             name: format!("a temporary file in `{}`", std::env::temp_dir().display()),
-            place: Place::Spool(Spool::default()),
+            backing: Backing::Spool(Spool::default()),
         }
     }
 
     pub fn attempt(&mut self, write: impl FnOnce(&mut Out) -> io::Result<()>) -> Result<()> {
-        let out: &mut Out = match &mut self.place {
-            Place::Stream(stream) => stream,
-            Place::Spool(spool) => &mut spool.0,
+        let out: &mut Out = match &mut self.backing {
+            Backing::Stream(stream) => stream,
+            Backing::Spool(spool) => &mut spool.0,
         };
-        let mut watched = Watched { out, failure: None };
+        let mut watched = ErrorCapture { out, failure: None };
         write(&mut watched)
             .map_err(|cause| write_error(&self.name, watched.failure.unwrap_or(cause)))
     }
@@ -97,9 +97,9 @@ impl Target {
 
     /// Takes what `later` has spooled, or else flushes it.
     pub fn absorb(&mut self, mut later: Target) -> Result<()> {
-        match later.place {
-            Place::Spool(spool) => self.attempt(|out| spool.copy_to(out).map(drop)),
-            Place::Stream(_) => later.attempt(|out| out.flush()),
+        match later.backing {
+            Backing::Spool(spool) => self.attempt(|out| spool.copy_to(out).map(drop)),
+            Backing::Stream(_) => later.attempt(|out| out.flush()),
         }
     }
 }

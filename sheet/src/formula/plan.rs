@@ -28,7 +28,7 @@ pub enum Input {
     Element(Source),
     Whole(Source),
     /// It needs no cell's value, so it may refer to the formula's own.
-    Place(Measure, Reference),
+    Geometry(Measure, Reference),
 }
 
 #[derive(Clone)]

@@ -34,7 +34,7 @@ impl Draft {
     fn has_elements(&self) -> bool {
         self.inputs.iter().any(|input| match input {
             Input::Element(Source::Cells(reference))
-            | Input::Place(Measure::Row | Measure::Column, reference) => reference.is_range(),
+            | Input::Geometry(Measure::Row | Measure::Column, reference) => reference.is_range(),
             other => matches!(other, Input::Element(_)),
         })
     }
@@ -108,7 +108,7 @@ impl Shaper<'_> {
         place: std::ops::Range<usize>,
         draft: &mut Draft,
     ) -> Result<(), Diagnostic> {
-        if let Body::Place(measure) = function.body {
+        if let Body::Geometry(measure) = function.body {
             let here = [Axis {
                 at: 0,
                 is_fixed: false,
@@ -128,7 +128,7 @@ impl Shaper<'_> {
                     ));
                 }
             };
-            draft.input(Input::Place(measure, reference));
+            draft.input(Input::Geometry(measure, reference));
             return Ok(());
         }
         if let ("SUMIF" | "AVERAGEIF", [Expr::Reference(tested), _, Expr::Reference(summed)]) =

@@ -4,7 +4,7 @@ use super::call::Call;
 use super::function::{Function, routine};
 use super::operand::{Outcome, require};
 use super::tally::Tally;
-use super::view::{Place, View};
+use super::view::{Offset, View};
 use super::wildcard::Pattern;
 use crate::entry;
 use crate::value::{ErrorValue, Value, compare_text};
@@ -140,14 +140,14 @@ impl Tests {
         .map(|()| Tests(tests))
     }
 
-    fn are_met(&self, call: &Call<'_>, (row, column): Place) -> bool {
+    fn are_met(&self, call: &Call<'_>, (row, column): Offset) -> bool {
         self.0
             .iter()
             .all(|(view, criterion)| criterion.is_met(view.at(call.grid, row, column)))
     }
 
     /// Where all are met, down each column. `None` if blank cells meet them all, since those are too many to visit.
-    fn places(&self, call: &mut Call<'_>) -> Option<Vec<Place>> {
+    fn places(&self, call: &mut Call<'_>) -> Option<Vec<Offset>> {
         let strict = self
             .0
             .iter()
@@ -166,7 +166,7 @@ impl Tests {
             _ => false,
         };
         if is_indexed {
-            places.sort_by_key(|(row, column): &Place| (*column, *row));
+            places.sort_by_key(|(row, column): &Offset| (*column, *row));
         } else {
             view.fold(call.grid, (), |(), place, value| {
                 places.extend(criterion.is_met(value).then_some(place))

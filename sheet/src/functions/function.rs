@@ -17,7 +17,7 @@ pub enum Body {
     Routine(fn(&mut Call<'_>) -> Outcome),
     /// The same, but it may give a range.
     Reference(fn(&mut Call<'_>) -> Outcome),
-    Place(Measure),
+    Geometry(Measure),
 }
 
 pub enum Takes {

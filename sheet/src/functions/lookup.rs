@@ -28,22 +28,22 @@ pub const ALL: &[Function] = &[
     Function {
         name: "ROW",
         parameters: "|r",
-        body: Body::Place(Measure::Row),
+        body: Body::Geometry(Measure::Row),
     },
     Function {
         name: "COLUMN",
         parameters: "|r",
-        body: Body::Place(Measure::Column),
+        body: Body::Geometry(Measure::Column),
     },
     Function {
         name: "ROWS",
         parameters: "r",
-        body: Body::Place(Measure::Rows),
+        body: Body::Geometry(Measure::Rows),
     },
     Function {
         name: "COLUMNS",
         parameters: "r",
-        body: Body::Place(Measure::Columns),
+        body: Body::Geometry(Measure::Columns),
     },
 ];
 

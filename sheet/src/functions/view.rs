@@ -1,4 +1,4 @@
-//! A rectangle of the grid, or of an array, as a function reads it. Places are a row and a column within it.
+//! A rectangle of the grid, or of an array, as a function reads it. An offset is a row and a column within it.
 
 use crate::address::{Address, Area};
 use crate::array::Array;
@@ -7,7 +7,7 @@ use crate::value::{ErrorValue, Value};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-pub type Place = (u32, u32);
+pub type Offset = (u32, u32);
 
 #[derive(Clone)]
 pub struct View {
@@ -35,7 +35,7 @@ impl View {
         self.array.is_none()
     }
 
-    pub fn size(&self) -> Place {
+    pub fn size(&self) -> (u32, u32) {
         (self.area.rows, self.area.columns)
     }
 
@@ -82,7 +82,7 @@ impl View {
         &'a self,
         grid: &'a Grid,
         state: S,
-        mut step: impl FnMut(S, Place, &'a Value) -> ControlFlow<B, S>,
+        mut step: impl FnMut(S, Offset, &'a Value) -> ControlFlow<B, S>,
     ) -> ControlFlow<B, S> {
         let Area {
             first,
@@ -113,7 +113,7 @@ impl View {
         &'a self,
         grid: &'a Grid,
         state: S,
-        mut step: impl FnMut(S, Place, &'a Value) -> S,
+        mut step: impl FnMut(S, Offset, &'a Value) -> S,
     ) -> S {
         let ControlFlow::Continue(state) =
             self.try_fold::<S, std::convert::Infallible>(grid, state, |state, place, value| {
@@ -126,7 +126,7 @@ impl View {
     pub fn find_map<'a, T>(
         &'a self,
         grid: &'a Grid,
-        mut test: impl FnMut(Place, &'a Value) -> Option<T>,
+        mut test: impl FnMut(Offset, &'a Value) -> Option<T>,
     ) -> Option<T> {
         self.try_fold(grid, (), |(), place, value| {
             test(place, value).map_or(ControlFlow::Continue(()), ControlFlow::Break)
@@ -135,7 +135,7 @@ impl View {
     }
 
     /// Those that are not blank, in reading order.
-    pub fn by_rows<'a>(&'a self, grid: &'a Grid) -> Vec<(Place, &'a Value)> {
+    pub fn by_rows<'a>(&'a self, grid: &'a Grid) -> Vec<(Offset, &'a Value)> {
         let mut cells = Vec::new();
         self.fold(grid, (), |(), place, value| cells.push((place, value)));
         cells.sort_by_key(|((row, _), _)| *row);

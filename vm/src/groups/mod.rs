@@ -1,19 +1,19 @@
 //! Numbers distinct keys in order of first appearance, and looks keys up among them.
 
-mod finder;
+mod bloom_filter;
+mod hash_index;
 mod keys;
-mod sieve;
 
 use crate::cells::{Cells, View};
-use finder::{BLOCK_ROWS, Finder};
+use bloom_filter::BloomFilter;
 use flux_ir::footprint::MAX_GROUPS;
 use flux_ir::{Lane, Ty};
-use sieve::Sieve;
+use hash_index::{BLOCK_ROWS, HashIndex};
 use std::sync::OnceLock;
 
 /// A table that is still growing.
 pub struct GroupTable {
-    finder: Finder,
+    hash_index: HashIndex,
     /// By lane, and then by group.
     keys: Vec<Cells>,
     len: usize,
@@ -25,9 +25,9 @@ pub struct GroupTable {
 
 /// A finished table.
 pub struct Index {
-    finder: Finder,
+    hash_index: HashIndex,
     /// Made at the first lookup, since most finished tables get none.
-    sieve: OnceLock<Option<Sieve>>,
+    bloom_filter: OnceLock<Option<BloomFilter>>,
     /// Stored lanes.
     pub keys: Vec<Lane>,
     pub len: usize,
@@ -35,15 +35,21 @@ pub struct Index {
 
 /// Keys to find the groups of. A row where the mask is 0 gets -1.
 #[derive(Clone, Copy)]
-pub struct Asked<'a> {
+pub struct Probe<'a> {
     pub keys: &'a [View<'a>],
     pub mask: Option<&'a [u8]>,
 }
 
-impl Asked<'_> {
+impl Probe<'_> {
     /// Gives whether every row that counts has a group.
-    fn find(self, finder: &Finder, held: &[View<'_>], first_row: usize, ids: &mut [i64]) -> bool {
-        finder.find(held, self.keys, first_row, ids);
+    fn find(
+        self,
+        hash_index: &HashIndex,
+        held: &[View<'_>],
+        first_row: usize,
+        ids: &mut [i64],
+    ) -> bool {
+        hash_index.find(held, self.keys, first_row, ids);
         self.apply_mask(first_row, ids)
     }
 
@@ -66,7 +72,7 @@ impl GroupTable {
         let keys = lanes.iter().map(|&ty| Cells::new(ty, max_len)).collect();
         let (is_filling, has_refused) = (true, false);
         GroupTable {
-            finder: Finder::default(),
+            hash_index: HashIndex::default(),
             keys,
             len: 0,
             max_len: max_len as usize,
@@ -89,13 +95,13 @@ impl GroupTable {
     }
 
     /// Gives each row its group so far, or -1, and gives whether all were found.
-    pub fn look_up(&self, asked: Asked<'_>, ids: &mut [i64]) -> bool {
+    pub fn look_up(&self, probe: Probe<'_>, ids: &mut [i64]) -> bool {
         let (blocks, held) = (
             (0..).step_by(BLOCK_ROWS).zip(ids.chunks_mut(BLOCK_ROWS)),
             views(&self.keys),
         );
         blocks.fold(true, |all, (first_row, ids)| {
-            asked.find(&self.finder, &held, first_row, ids) & all
+            probe.find(&self.hash_index, &held, first_row, ids) & all
         })
     }
 
@@ -103,7 +109,7 @@ impl GroupTable {
     /// turned away. If `is_looked_up`, `ids` come from [`GroupTable::look_up`].
     pub fn insert(
         &mut self,
-        asked: Asked<'_>,
+        probe: Probe<'_>,
         is_looked_up: bool,
         ids: &mut [i64],
     ) -> Option<usize> {
@@ -114,29 +120,30 @@ impl GroupTable {
         );
         for start in (0..ids.len()).step_by(BLOCK_ROWS) {
             let (block, held) = (start..ids.len().min(start + BLOCK_ROWS), views(&self.keys));
-            if !is_looked_up && asked.find(&self.finder, &held, start, &mut ids[block.clone()]) {
+            if !is_looked_up && probe.find(&self.hash_index, &held, start, &mut ids[block.clone()])
+            {
                 continue;
             }
             let mut count = 0;
             for row in block {
                 open[count] = row;
-                count += usize::from((ids[row] < 0) & asked.mask.is_none_or(|mask| mask[row] != 0));
+                count += usize::from((ids[row] < 0) & probe.mask.is_none_or(|mask| mask[row] != 0));
             }
             if count == 0 {
                 continue;
             }
             firsts.clear();
-            self.finder.insert(
+            self.hash_index.insert(
                 (&held, self.len, self.max_len),
-                asked.keys,
+                probe.keys,
                 &open[..count],
                 ids,
                 &mut firsts,
             );
             self.len += firsts.len();
-            for (own, lane) in self.keys.iter_mut().zip(asked.keys) {
+            for (own, lane) in self.keys.iter_mut().zip(probe.keys) {
                 own.append_rows(*lane, firsts.iter().copied());
-                self.finder.has_long_text |= own.has_long_text();
+                self.hash_index.has_long_text |= own.has_long_text();
             }
             if self.len == self.max_len && refused.is_none() {
                 refused = open[..count].iter().copied().find(|&row| ids[row] < 0);
@@ -148,8 +155,8 @@ impl GroupTable {
 
     pub fn finish(self) -> Index {
         Index {
-            finder: self.finder,
-            sieve: OnceLock::new(),
+            hash_index: self.hash_index,
+            bloom_filter: OnceLock::new(),
             keys: self.keys.into_iter().map(Cells::into_stored).collect(),
             len: self.len,
         }
@@ -157,24 +164,24 @@ impl GroupTable {
 }
 
 impl Index {
-    pub fn look_up(&self, asked: Asked<'_>, ids: &mut [i64]) {
+    pub fn look_up(&self, probe: Probe<'_>, ids: &mut [i64]) {
         let held: Vec<View<'_>> = self
             .keys
             .iter()
             .map(|lane| View::of(lane, self.len))
             .collect();
-        let mut sieve = self
-            .sieve
-            .get_or_init(|| self.finder.sieve(self.len))
+        let mut bloom_filter = self
+            .bloom_filter
+            .get_or_init(|| self.hash_index.bloom_filter(self.len))
             .as_ref();
         for (first_row, ids) in (0..).step_by(BLOCK_ROWS).zip(ids.chunks_mut(BLOCK_ROWS)) {
-            sieve = sieve.filter(|sieve| {
-                self.finder
-                    .find_rare(sieve, &held, asked.keys, first_row, ids)
+            bloom_filter = bloom_filter.filter(|bloom_filter| {
+                self.hash_index
+                    .find_filtered(bloom_filter, &held, probe.keys, first_row, ids)
             });
-            match sieve {
-                Some(_) => asked.apply_mask(first_row, ids),
-                None => asked.find(&self.finder, &held, first_row, ids),
+            match bloom_filter {
+                Some(_) => probe.apply_mask(first_row, ids),
+                None => probe.find(&self.hash_index, &held, first_row, ids),
             };
         }
     }
@@ -226,7 +233,7 @@ mod tests {
             let mut table = GroupTable::new(&vec![Ty::Int; width], len as u64);
             assert_eq!(
                 table.insert(
-                    Asked {
+                    Probe {
                         keys: &held_keys,
                         mask: None
                     },
@@ -241,7 +248,7 @@ mod tests {
                 vec![0; 3000],
             );
             table.finish().look_up(
-                Asked {
+                Probe {
                     keys: &wanted_keys,
                     mask: Some(&mask),
                 },

@@ -76,7 +76,7 @@ fn classify(tree: &[u64], word: impl Fn(usize) -> u64, buckets: &mut [u16], coun
 }
 
 /// Fills `entries` with the `nth` entry of each index, and gives its buckets in order. Equal words share a bucket.
-pub fn deal(
+pub fn partition(
     entries: &mut [Entry],
     nth: impl Fn(usize) -> Entry + Sync,
     threads: usize,

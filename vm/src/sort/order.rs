@@ -1,7 +1,7 @@
 //! Finds the order of some rows. Keys are compared a word at a time: rows are sorted by their first
 //! word, and then each run of ties by the next.
 
-use super::entries::{Entry, Scratch, deal, entry, row_of, word_of};
+use super::entries::{Entry, Scratch, entry, partition, row_of, word_of};
 use crate::cells::View;
 use crate::parallel::{each_with, lock, threads_for};
 use flux_ir::Ty;
@@ -137,12 +137,12 @@ fn sort_large<'e>(
         Mutex::default(),
     );
     let buckets = match key.as_integers() {
-        Some((cells, flip)) => deal(
+        Some((cells, flip)) => partition(
             entries,
             |nth| entry(cells[nth_row(nth)] ^ flip, nth_row(nth)),
             threads,
         ),
-        None => deal(
+        None => partition(
             entries,
             |nth| entry(key.word(nth_row(nth), level.depth), nth_row(nth)),
             threads,

@@ -2,7 +2,7 @@
 
 #![expect(unsafe_code, reason = "text cells point into Arrow's buffers")]
 
-use super::scalar::{self, Misfit, Rows};
+use super::scalar::{self, CastError, Rows};
 use super::schema::{as_list, children};
 use crate::budget::{LEAF_OVERHEAD, Size, Window, size};
 use crate::fault::{Result, data_error};
@@ -63,7 +63,7 @@ impl Converter<'_> {
         Ok(())
     }
 
-    pub fn explain(&self, Misfit { row, problem }: Misfit, done: u64) -> Diagnostic {
+    pub fn explain(&self, CastError { row, problem }: CastError, done: u64) -> Diagnostic {
         let row = self.first_row + done + row as u64 + 1;
         data_error(format!(
             "`{}`, row {row}: column `{}` {problem}",
@@ -72,7 +72,12 @@ impl Converter<'_> {
     }
 }
 
-fn convert(array: &ArrayRef, rows: &Rows, kind: &Kind, out: &mut Vec<Leaf>) -> Result<(), Misfit> {
+fn convert(
+    array: &ArrayRef,
+    rows: &Rows,
+    kind: &Kind,
+    out: &mut Vec<Leaf>,
+) -> Result<(), CastError> {
     let pick = |place: &dyn Fn(usize) -> Option<usize>| rows.pick(array.nulls(), place);
     let inner = array.as_ref();
     match (array.data_type(), kind) {
@@ -113,9 +118,9 @@ fn convert(array: &ArrayRef, rows: &Rows, kind: &Kind, out: &mut Vec<Leaf>) -> R
         }
         (_, Kind::Vector(element, len)) => {
             let (elements, range_of) =
-                as_list(inner).ok_or_else(|| Misfit::of_type(array, kind))?;
+                as_list(inner).ok_or_else(|| CastError::of_type(array, kind))?;
             if let Some(row) = rows.find(array.nulls(), |row| range_of(row).len() as u64 > *len) {
-                return Err(Misfit {
+                return Err(CastError {
                     row,
                     problem: format!("has a list of more than {len} elements"),
                 });

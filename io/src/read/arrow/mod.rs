@@ -10,7 +10,7 @@ mod strings;
 pub use convert::{Converter, conversion_bytes};
 pub use ipc::{IpcPart, is_ipc};
 pub use memory::MemoryPart;
-pub use scalar::{Whole, is_shared};
+pub use scalar::{IntegerCast, is_shared};
 pub use schema::{ListLengths, children, field_kind, has_lists};
 pub use strings::has_text;
 

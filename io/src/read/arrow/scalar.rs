@@ -78,14 +78,14 @@ impl Rows {
 }
 
 /// A cell that the kind cannot hold.
-pub struct Misfit {
+pub struct CastError {
     pub row: usize,
     pub problem: String,
 }
 
-impl Misfit {
-    pub fn of_type(array: &dyn Array, kind: &Kind) -> Misfit {
-        Misfit {
+impl CastError {
+    pub fn of_type(array: &dyn Array, kind: &Kind) -> CastError {
+        CastError {
             row: 0,
             problem: format!("has the type {}, which is not `{kind}`", array.data_type()),
         }
@@ -93,15 +93,15 @@ impl Misfit {
 }
 
 /// How the integers that store a type become the cells of a kind.
-pub struct Whole {
+pub struct IntegerCast {
     multiplier: i128,
     /// It must divide each value exactly.
     divisor: i128,
     range: RangeInclusive<i128>,
 }
 
-impl Whole {
-    pub fn new(ty: &DataType, kind: &Kind) -> Option<Whole> {
+impl IntegerCast {
+    pub fn new(ty: &DataType, kind: &Kind) -> Option<IntegerCast> {
         let nanos = |unit: &TimeUnit| match unit {
             TimeUnit::Second => 1_000_000_000,
             TimeUnit::Millisecond => 1_000_000,
@@ -148,7 +148,7 @@ impl Whole {
             },
             _ => return None,
         };
-        Some(Whole {
+        Some(IntegerCast {
             multiplier: (own_unit / unit).max(1),
             divisor: (unit / own_unit).max(1),
             range,
@@ -203,10 +203,10 @@ pub fn is_shared(ty: &DataType, kind: &Kind) -> bool {
         DataType::Decimal128(..) => align_of::<i128>() == 16,
         _ => false,
     };
-    has_same_width && Whole::new(ty, kind).is_some_and(|whole| whole.is_identity())
+    has_same_width && IntegerCast::new(ty, kind).is_some_and(|whole| whole.is_identity())
 }
 
-pub fn convert(array: &ArrayRef, rows: &Rows, kind: &Kind) -> Result<Leaf, Misfit> {
+pub fn convert(array: &ArrayRef, rows: &Rows, kind: &Kind) -> Result<Leaf, CastError> {
     let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0);
     let source = Source { rows, nulls };
     let inner = array.as_ref();
@@ -264,7 +264,7 @@ pub fn convert(array: &ArrayRef, rows: &Rows, kind: &Kind) -> Result<Leaf, Misfi
             Some(2) => source.integers::<i16>(array, kind),
             Some(4) => source.integers::<i32>(array, kind),
             Some(8) => source.integers::<i64>(array, kind),
-            _ => Err(Misfit::of_type(array, kind)),
+            _ => Err(CastError::of_type(array, kind)),
         },
     }
 }
@@ -344,11 +344,11 @@ impl Source<'_> {
         &self,
         array: &ArrayRef,
         kind: &Kind,
-    ) -> Result<Leaf, Misfit> {
+    ) -> Result<Leaf, CastError> {
         let inner = array.as_ref();
-        let buffer = downcast_primitive_array!(inner => inner.values().inner(), _ => return Err(Misfit::of_type(array, kind)));
+        let buffer = downcast_primitive_array!(inner => inner.values().inner(), _ => return Err(CastError::of_type(array, kind)));
         let values = buffer.typed_data::<T>();
-        if let Some(whole) = Whole::new(array.data_type(), kind)
+        if let Some(whole) = IntegerCast::new(array.data_type(), kind)
             .filter(|whole| whole.is_identity() && Ty::of(kind) == Ty::Int)
         {
             let shared = (size_of::<T>() == 8)
@@ -379,28 +379,28 @@ impl Source<'_> {
         array: &ArrayRef,
         kind: &Kind,
         stored: impl Fn(usize) -> Option<i128>,
-    ) -> Result<Leaf, Misfit> {
+    ) -> Result<Leaf, CastError> {
         let ty = array.data_type();
         if let Some(scale) = scale(ty).filter(|_| kind.is_float()) {
             return Ok(self.floats(|row| {
                 stored(row).map_or(f64::NAN, |digits| nearest_float(digits, scale))
             }));
         }
-        let whole = Whole::new(ty, kind).ok_or_else(|| Misfit::of_type(array, kind))?;
+        let whole = IntegerCast::new(ty, kind).ok_or_else(|| CastError::of_type(array, kind))?;
         let leaf = match Ty::of(kind) {
             Ty::Int => self.leaf(Ty::Int, |row| Some(whole.apply(stored(row)?)? as i64)),
             _ => self.leaf(Ty::Wide, |row| whole.apply(stored(row)?)),
         };
         leaf.map_err(|(index, row)| {
             let value = stored(row).map_or("a value".to_owned(), |stored| stored.to_string());
-            Misfit {
+            CastError {
                 row: index,
                 problem: format!("holds {value} as {ty}, which `{kind}` cannot hold"),
             }
         })
     }
 
-    fn text(&self, array: &ArrayRef) -> Result<Leaf, Misfit> {
+    fn text(&self, array: &ArrayRef) -> Result<Leaf, CastError> {
         if let Rows::Span(span) = self.rows
             && let Some(values) = super::strings::cells(array, span.clone())
         {
@@ -433,7 +433,7 @@ impl Source<'_> {
                     utf8(bytes.value(row))
                 })
             }
-            _ => Err(Misfit::of_type(array, &Kind::Str)),
+            _ => Err(CastError::of_type(array, &Kind::Str)),
         }
     }
 
@@ -450,14 +450,14 @@ impl Source<'_> {
         array: &ArrayRef,
         typed: &'a A,
         read: impl Fn(&'a A, usize) -> Result<&'a str, &'a [u8]>,
-    ) -> Result<Leaf, Misfit> {
+    ) -> Result<Leaf, CastError> {
         let cell = |row| {
             read(typed, row)
                 .ok()
                 .filter(|text| text.len() <= Text::MAX_BYTES)
                 .map(|text| Text::borrowing(text).0 as i128)
         };
-        let (cells, valid) = self.cells(cell).map_err(|(index, row)| Misfit {
+        let (cells, valid) = self.cells(cell).map_err(|(index, row)| CastError {
             row: index,
             problem: match read(typed, row) {
                 Ok(_) => format!("holds a cell over {} MiB long", Text::MAX_BYTES >> 20),

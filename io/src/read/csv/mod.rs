@@ -14,7 +14,7 @@ mod tallies;
 use super::input::{ENCODING_HELP, Input};
 use super::part::{self, Part, Wanted};
 use super::text::{
-    ColumnBuilder, Marks, Misfit, Segment, Spelling, TextOptions, check_utf8, scan_segments,
+    ColumnBuilder, Marks, ParseError, Segment, Spelling, TextOptions, check_utf8, scan_segments,
 };
 use crate::Format;
 use crate::budget::{Size, Window, size, total};
@@ -160,9 +160,9 @@ fn explain(name: &str, data: &[u8], layout: Option<&Layout>, fault: Fault) -> Di
     }
 }
 
-fn push_cell(builder: &mut ColumnBuilder, text: &str, cell: CellRange) -> Result<(), Misfit> {
+fn push_cell(builder: &mut ColumnBuilder, text: &str, cell: CellRange) -> Result<(), ParseError> {
     let content = Content::of(text.as_bytes(), cell);
-    let inner = text.get(content.range.clone()).ok_or(Misfit)?;
+    let inner = text.get(content.range.clone()).ok_or(ParseError)?;
     if content.is_missing() {
         builder.push_na();
         Ok(())

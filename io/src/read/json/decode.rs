@@ -3,7 +3,7 @@
 use super::survey::Survey;
 use super::value;
 use crate::budget::{Size, size, total};
-use crate::read::text::{ColumnBuilder, Misfit, TextOptions};
+use crate::read::text::{ColumnBuilder, ParseError, TextOptions};
 use bytes::Bytes;
 use flux_ir::Leaf;
 use flux_kinds::Kind;
@@ -102,7 +102,7 @@ impl<'a> Builder<'a> {
                 } else {
                     value.into()
                 };
-                column.push(&text).map_err(|Misfit| {
+                column.push(&text).map_err(|ParseError| {
                     let (problem, help) = column.explain(key, text.as_bytes());
                     Problem(problem, Some(help))
                 })?;

@@ -5,10 +5,10 @@
 
 #![expect(unsafe_code, reason = "text cells point into decoded pages")]
 
-use super::hybrid::{Hybrid, Run};
+use super::hybrid::{RleDecoder, Run};
 use super::pages::Pages;
 use super::plain::{self, CUT_SHORT, Decoded, Plain};
-use super::repetition::{Repeats, Uneven};
+use super::repetition::{RaggedLists, RepetitionCheck};
 use crate::budget::{LEAF_OVERHEAD, Size, Window, size};
 use crate::fault::{Result, damaged, data_error};
 use crate::read::arrow::{Converter, is_shared};
@@ -152,7 +152,7 @@ pub fn sections(page: &Page, has_repeats: bool, has_levels: bool) -> Decoded<[By
 
 enum Values {
     Plain(Bytes),
-    Indexed(Box<Hybrid>),
+    Indexed(Box<RleDecoder>),
 }
 
 struct Decoder<T> {
@@ -164,12 +164,12 @@ struct Decoder<T> {
     is_text: bool,
     /// The level of a value that is there.
     max_level: u32,
-    repeats: Option<Repeats>,
+    repeats: Option<RepetitionCheck>,
     dictionary: Vec<T>,
     dictionary_page: Bytes,
     /// What is left of the current page.
     rows: usize,
-    levels: Option<Box<Hybrid>>,
+    levels: Option<Box<RleDecoder>>,
     values: Values,
 }
 
@@ -186,7 +186,7 @@ impl<T: ArrowNativeType> Decoder<T> {
     fn new(
         file: &Bytes,
         stored: &ColumnChunkMetaData,
-        repeats: Option<Repeats>,
+        repeats: Option<RepetitionCheck>,
         plain: Plain<T>,
         width: usize,
     ) -> Decoded<Self> {
@@ -229,13 +229,13 @@ impl<T: ArrowNativeType> Decoder<T> {
             expected.check(repeats, rows)?;
         }
         let level_width = (u32::BITS - self.max_level.leading_zeros()) as u8;
-        self.levels = Hybrid::new(levels, level_width)
+        self.levels = RleDecoder::new(levels, level_width)
             .filter(|_| self.max_level > 0)
             .map(Box::new);
         self.values = match (encoding, values.first()) {
             (Encoding::PLAIN, _) | (_, None) => Values::Plain(values),
             (_, Some(width)) => Values::Indexed(Box::new(
-                Hybrid::new(values.slice(1..), *width).ok_or("an index is too wide")?,
+                RleDecoder::new(values.slice(1..), *width).ok_or("an index is too wide")?,
             )),
         };
         self.rows = rows;
@@ -392,7 +392,7 @@ impl FlatReader {
         stored: &ColumnChunkMetaData,
         ty: &DataType,
         is_narrow: bool,
-        repeats: Option<Repeats>,
+        repeats: Option<RepetitionCheck>,
     ) -> Decoded<FlatReader> {
         let decoder = match (
             decimal_width(stored.column_descr(), ty),
@@ -463,9 +463,9 @@ impl FlatReader {
             values,
             valid,
             mut pages,
-        } = cells.map_err(|cause| match cause.downcast::<Uneven>() {
-            Ok(uneven) => data_error(format!(
-                "`{}`: column `{}` {uneven}",
+        } = cells.map_err(|cause| match cause.downcast::<RaggedLists>() {
+            Ok(ragged) => data_error(format!(
+                "`{}`: column `{}` {ragged}",
                 converter.source, converter.column
             )),
             Err(cause) => fail(&cause),

@@ -6,7 +6,7 @@ use bytes::Bytes;
 /// Values are unpacked this many at a time.
 pub const GROUP: usize = 256;
 
-pub struct Hybrid {
+pub struct RleDecoder {
     data: Bytes,
     width: usize,
     /// Where the next run's header, or the rest of the packed run, starts.
@@ -23,10 +23,10 @@ pub enum Run<'a> {
     Listed(&'a [u32]),
 }
 
-impl Hybrid {
-    pub fn new(data: Bytes, width: u8) -> Option<Hybrid> {
+impl RleDecoder {
+    pub fn new(data: Bytes, width: u8) -> Option<RleDecoder> {
         let width = usize::from(width);
-        (width <= 32).then_some(Hybrid {
+        (width <= 32).then_some(RleDecoder {
             data,
             width,
             at: 0,

@@ -1,10 +1,10 @@
 //! Decodes a column whose lists of numbers all have one length, as one flat column that is then dealt out.
 
 use super::flat::{self, FlatReader};
-use super::hybrid::{GROUP, Hybrid};
+use super::hybrid::{GROUP, RleDecoder};
 use super::pages::Pages;
 use super::plain::Decoded;
-use super::repetition::Repeats;
+use super::repetition::RepetitionCheck;
 use crate::budget::{Size, Window, size};
 use crate::fault::Result;
 use crate::read::arrow::{Converter, children, conversion_bytes};
@@ -22,14 +22,18 @@ use std::sync::Arc;
 
 /// The lists of a column chunk, if their elements are as many as lists of one length would have.
 #[derive(Clone, Copy)]
-pub struct Even<'a> {
+pub struct FixedLists<'a> {
     stored: &'a ColumnChunkMetaData,
     element: &'a DataType,
     pub len: usize,
 }
 
-impl<'a> Even<'a> {
-    pub fn of(stored: &'a [ColumnChunkMetaData], ty: &'a DataType, rows: i64) -> Option<Even<'a>> {
+impl<'a> FixedLists<'a> {
+    pub fn of(
+        stored: &'a [ColumnChunkMetaData],
+        ty: &'a DataType,
+        rows: i64,
+    ) -> Option<FixedLists<'a>> {
         use DataType::*;
         let ([stored], List(_) | LargeList(_) | FixedSizeList(..)) = (stored, ty) else {
             return None;
@@ -43,7 +47,7 @@ impl<'a> Even<'a> {
             && flat::has_same_bits(stored, element);
         // An empty or a null list takes one place, as a list of one element does.
         (is_number && stored.num_values() % rows == 0 && (2..=MAX_COLUMNS).contains(&len))
-            .then_some(Even {
+            .then_some(FixedLists {
                 stored,
                 element,
                 len,
@@ -60,11 +64,11 @@ impl<'a> Even<'a> {
     }
 
     /// Whether every list has the one length. The values are not decoded.
-    pub fn is_so(&self, file: &Bytes) -> bool {
+    pub fn all_have_len(&self, file: &Bytes) -> bool {
         let check = || -> Decoded<()> {
             let mut pages =
                 SerializedPageReader::new(Arc::new(file.clone()), self.stored, 0, None)?;
-            let mut repeats = Repeats::new(self.len);
+            let mut repeats = RepetitionCheck::new(self.len);
             while let Some(page) = pages.get_next_page()? {
                 if page.is_data_page() {
                     let [levels, ..] = flat::sections(&page, true, true)?;
@@ -82,7 +86,7 @@ impl<'a> Even<'a> {
             self.stored,
             self.element,
             false,
-            Some(Repeats::new(self.len)),
+            Some(RepetitionCheck::new(self.len)),
         )
     }
 
@@ -119,7 +123,7 @@ impl<'a> Even<'a> {
         let values = window.batch_rows * size(self.len);
         let flat = Window::new(values.0, values.0 as usize, 0);
         let converted = conversion_bytes(self.element, element, true, &flat);
-        let repeats = size(4 * (self.len + GROUP) + size_of::<Hybrid>());
+        let repeats = size(4 * (self.len + GROUP) + size_of::<RleDecoder>());
         window.lanes(kind)
             + flat::heap_bound(self.stored, pages, self.element, element, converted, &flat)
             + repeats

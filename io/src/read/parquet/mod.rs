@@ -21,7 +21,7 @@ use bytes::Bytes;
 use flat::FlatReader;
 use flux_ir::{Batches, Bounds, Field, TextSize};
 use flux_kinds::Kind;
-use lists::Even;
+use lists::FixedLists;
 use pages::Pages;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
@@ -64,7 +64,7 @@ pub enum Lists {
 enum Reader<'a> {
     Flat(FlatReader),
     /// With the kind of the elements.
-    Lists(Even<'a>, FlatReader, &'a Kind),
+    Lists(FixedLists<'a>, FlatReader, &'a Kind),
     General,
 }
 
@@ -173,11 +173,11 @@ impl ParquetPart {
             self.stored(chunk, column)
                 .iter()
                 .try_for_each(|stored| self.pages(file, stored).map(drop))?;
-            let even = self.even_lists(file, chunk, column);
-            if let Some(even) =
-                even.filter(|even| contain(self.name(), || Ok(even.is_so(file))) == Ok(true))
+            let fixed = self.fixed_lists(file, chunk, column);
+            if let Some(fixed) = fixed
+                .filter(|fixed| contain(self.name(), || Ok(fixed.all_have_len(file))) == Ok(true))
             {
-                lists.observe_length(even.len as u64);
+                lists.observe_length(fixed.len as u64);
                 continue;
             }
             let mut reader = self.general_reader(file, chunk, &[column], LIST_SCAN_ROWS)?;
@@ -255,9 +255,9 @@ impl ParquetPart {
         }
     }
 
-    fn even_lists(&self, file: &[u8], chunk: usize, column: usize) -> Option<Even<'_>> {
+    fn fixed_lists(&self, file: &[u8], chunk: usize, column: usize) -> Option<FixedLists<'_>> {
         let stored = self.stored(chunk, column);
-        Even::of(stored, self.data_type(column), self.group(chunk).num_rows()).filter(|_| {
+        FixedLists::of(stored, self.data_type(column), self.group(chunk).num_rows()).filter(|_| {
             Pages::check(file, &stored[0]).is_some_and(|pages| pages.are_plain_or_indexed())
         })
     }
@@ -279,10 +279,10 @@ impl ParquetPart {
                     .map(Reader::Flat);
             }
             match self
-                .even_lists(file, chunk, column)
-                .and_then(|even| Some((even, even.element_kind(kind)?)))
+                .fixed_lists(file, chunk, column)
+                .and_then(|fixed| Some((fixed, fixed.element_kind(kind)?)))
             {
-                Some((even, element)) => Ok(Reader::Lists(even, even.reader(file)?, element)),
+                Some((fixed, element)) => Ok(Reader::Lists(fixed, fixed.reader(file)?, element)),
                 None => Ok(Reader::General),
             }
         };
@@ -306,10 +306,10 @@ impl ParquetPart {
             {
                 return flat::heap_bound(stored, &pages, ty, wanted.kind, converted, window);
             }
-            if let Some(even) = self.even_lists(file, chunk, wanted.column)
-                && let Some(element) = even.element_kind(wanted.kind)
+            if let Some(fixed) = self.fixed_lists(file, chunk, wanted.column)
+                && let Some(element) = fixed.element_kind(wanted.kind)
             {
-                return even.heap_bound(&pages, wanted.kind, element, window);
+                return fixed.heap_bound(&pages, wanted.kind, element, window);
             }
             // Prefixes are shared between cells, so the pages do not bound their text.
             let longest = match stored
@@ -404,8 +404,8 @@ impl Part for ParquetPart {
                     };
                     match (own, &decoded, general.binary_search(&column)) {
                         (Reader::Flat(flat), ..) => flat.read(rows, &converter, done),
-                        (Reader::Lists(even, flat, kind), ..) => {
-                            even.read(flat, rows, &Converter { kind, ..converter })
+                        (Reader::Lists(fixed, flat, kind), ..) => {
+                            fixed.read(flat, rows, &Converter { kind, ..converter })
                         }
                         (Reader::General, Some(batch), Ok(index)) => {
                             converter.leaves(batch.column(index), 0..rows, done)

@@ -1,32 +1,32 @@
 //! Checks, from a column's repetition levels, that all its lists have the same length.
 
-use super::hybrid::{GROUP, Hybrid, Run};
+use super::hybrid::{GROUP, RleDecoder, Run};
 use super::plain::{CUT_SHORT, Decoded};
 use bytes::Bytes;
 
 /// The lists average that length, so one of them is longer.
 #[derive(Debug)]
-pub struct Uneven(usize);
+pub struct RaggedLists(usize);
 
-impl std::fmt::Display for Uneven {
+impl std::fmt::Display for RaggedLists {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "has a list of more than {} elements", self.0)
     }
 }
 
-impl std::error::Error for Uneven {}
+impl std::error::Error for RaggedLists {}
 
 /// Checks that the repetition levels start a list at every `len`th value.
-pub struct Repeats {
+pub struct RepetitionCheck {
     len: usize,
     place: usize,
     /// The right levels, for as far as one run can reach from any place.
     pattern: Vec<u32>,
 }
 
-impl Repeats {
-    pub fn new(len: usize) -> Repeats {
-        Repeats {
+impl RepetitionCheck {
+    pub fn new(len: usize) -> RepetitionCheck {
+        RepetitionCheck {
             len,
             place: 0,
             pattern: (0..len + GROUP)
@@ -36,7 +36,7 @@ impl Repeats {
     }
 
     pub fn check(&mut self, levels: Bytes, mut left: usize) -> Decoded<()> {
-        let mut levels = Hybrid::new(levels, 1).ok_or(CUT_SHORT)?;
+        let mut levels = RleDecoder::new(levels, 1).ok_or(CUT_SHORT)?;
         while left > 0 {
             let expected = &self.pattern[self.place..];
             let (count, fits) = match levels.next_run(left.min(GROUP)).ok_or(CUT_SHORT)? {
@@ -45,7 +45,7 @@ impl Repeats {
                 }
                 Run::Listed(levels) => (levels.len(), expected.starts_with(levels)),
             };
-            fits.then_some(()).ok_or(Uneven(self.len))?;
+            fits.then_some(()).ok_or(RaggedLists(self.len))?;
             (self.place, left) = ((self.place + count) % self.len, left - count);
         }
         Ok(())

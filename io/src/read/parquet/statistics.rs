@@ -4,7 +4,7 @@
 //! unsigned numbers as if they were signed.
 
 use super::schema::leaf_count;
-use crate::read::arrow::{Whole, children};
+use crate::read::arrow::{IntegerCast, children};
 use arrow_schema::DataType;
 use flux_ir::{Bounds, Limit};
 use flux_kinds::Kind;
@@ -134,7 +134,7 @@ fn range(
         return floats((low as f64, high as f64));
     }
     // Parquet stores such a date in days or in milliseconds, and its statistics do not say which.
-    let whole = Whole::new(ty, kind).filter(|_| *ty != DataType::Date64)?;
+    let whole = IntegerCast::new(ty, kind).filter(|_| *ty != DataType::Date64)?;
     Some((
         Limit::Whole(whole.apply(low)?),
         Limit::Whole(whole.apply(high)?),

@@ -27,7 +27,7 @@ pub struct Spelling {
 }
 
 /// A cell is not a value of the column's kind.
-pub struct Misfit;
+pub struct ParseError;
 
 /// Whether `text` is `na` in a column that is not text.
 pub fn reads_as_na(text: &[u8], options: &TextOptions) -> bool {
@@ -177,7 +177,7 @@ impl<'a> ColumnBuilder<'a> {
     }
 
     /// `text` is a cell without its quotes and escapes.
-    pub fn push(&mut self, text: &str) -> Result<(), Misfit> {
+    pub fn push(&mut self, text: &str) -> Result<(), ParseError> {
         let trimmed = text.as_bytes().trim_ascii();
         match (&mut self.cells, self.kind) {
             (Cells::Wide(cells), Kind::Str) if !self.options.lists_as_na(trimmed) => {
@@ -189,7 +189,7 @@ impl<'a> ColumnBuilder<'a> {
                 cells.push(cell.0 as i128);
             }
             _ if reads_as_na(trimmed, self.options) => self.push_na(),
-            _ => self.push_value(trimmed).ok_or(Misfit)?,
+            _ => self.push_value(trimmed).ok_or(ParseError)?,
         }
         Ok(())
     }

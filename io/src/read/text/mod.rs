@@ -7,7 +7,7 @@ mod number;
 mod options;
 mod segments;
 
-pub use column::{ColumnBuilder, Misfit, Spelling, reads_as_na};
+pub use column::{ColumnBuilder, ParseError, Spelling, reads_as_na};
 pub use infer::{Evidence, Marks, Reading, Shape};
 pub use options::TextOptions;
 pub use segments::{Segment, check_utf8, line_end, scan_segments, text_start};
@@ -41,7 +41,7 @@ pub fn partition_cells(
             return Ok(None);
         };
         let mut column = ColumnBuilder::new(&kind, spelling, &plain, 1, &no_bytes);
-        column.push(value).map_err(|Misfit| {
+        column.push(value).map_err(|ParseError| {
             data_error(format!(
                 "`{source}`: the folder `{}={value}` does not hold a valid `{kind}`",
                 field.name

@@ -2,8 +2,8 @@
 //!
 //! The loops over a block have no branch that depends on the data, so their cache misses overlap.
 
+use super::bloom_filter::BloomFilter;
 use super::keys::{self, Hasher, UNSURE};
-use super::sieve::Sieve;
 use crate::cells::{View, by_width};
 use flux_ir::Ty;
 use flux_ir::footprint::{FIRST_GROUP_SLOTS, direct_places, group_slots, is_sparse, needed_slots};
@@ -17,7 +17,7 @@ const SCANNED_ROWS: usize = 16;
 const MAX_SPAN_PER_SLOT: u64 = 32;
 
 #[derive(Default)]
-pub struct Finder {
+pub struct HashIndex {
     hasher: Hasher,
     /// Open addressing. A slot is the top half of a hash above its group's number plus one, or 0 if it is free.
     slots: Vec<u64>,
@@ -46,14 +46,14 @@ fn has_tag(slot: u64, hash: u64) -> bool {
 
 /// The top half of a hash chooses its slot, so growing keeps the slots in order and needs no key. It is never the last slot.
 #[inline(always)]
-fn home(slots: &[u64], hash: u64) -> usize {
+fn home_slot(slots: &[u64], hash: u64) -> usize {
     (((hash >> 32) * (slots.len() as u64 - 1)) >> 32) as usize
 }
 
 /// The slot of the group that `is_key`, or else the free one where it belongs.
 #[inline]
-fn probe(slots: &[u64], hash: u64, is_key: impl Fn(usize) -> bool) -> usize {
-    let mut at = home(slots, hash);
+fn linear_probe(slots: &[u64], hash: u64, is_key: impl Fn(usize) -> bool) -> usize {
+    let mut at = home_slot(slots, hash);
     while slots[at] != 0 && !(has_tag(slots[at], hash) && is_key(number_in(slots[at]) as usize)) {
         at = if at + 1 == slots.len() { 0 } else { at + 1 };
     }
@@ -71,7 +71,7 @@ fn rows_where(list: &mut [usize; BLOCK_ROWS], flags: impl Iterator<Item = bool>)
     &list[..count]
 }
 
-impl Finder {
+impl HashIndex {
     /// Gives the rows of a block their groups, or -1.
     pub fn find(&self, held: &[View<'_>], keys: &[View<'_>], first_row: usize, ids: &mut [i64]) {
         if let Some(last) = self.direct.len().checked_sub(1) {
@@ -89,7 +89,7 @@ impl Finder {
             (&[held], &[lane]) if !self.has_long_text && is_sparse(held.len()) => {
                 return by_width!(lane.ty, Cell => {
                     let (held, keys) = (held.cells::<Cell>(), &lane.cells::<Cell>()[first_row..]);
-                    self.find_among_few(keys.iter(), ids, |cell| self.hasher.of_cell(*cell), |group| held.get(group));
+                    self.find_in_sparse(keys.iter(), ids, |cell| self.hasher.of_cell(*cell), |group| held.get(group));
                 });
             }
             (&[held, other_held], &[lane, other])
@@ -99,11 +99,11 @@ impl Finder {
                     let keys = lane.cells::<Cell>()[first_row..].iter().zip(&other.cells::<Other>()[first_row..]);
                     let (held, other_held) = (held.cells::<Cell>(), other_held.cells::<Other>());
                     let hash = |(cell, other): (&Cell, &Other)| self.hasher.mix(self.hasher.of_cell(*cell), *other);
-                    self.find_among_few(keys, ids, hash, |group| held.get(group).zip(other_held.get(group)));
+                    self.find_in_sparse(keys, ids, hash, |group| held.get(group).zip(other_held.get(group)));
                 }));
             }
             _ => {
-                self.guess(keys, first_row, ids);
+                self.match_tags(keys, first_row, ids);
                 keys::confirm(held, self.has_long_text, keys, first_row, ids);
             }
         }
@@ -125,22 +125,22 @@ impl Finder {
 
     fn find_one(&self, held: &[View<'_>], keys: &[View<'_>], row: usize, hash: u64) -> i64 {
         number_in(
-            self.slots[probe(&self.slots, hash, |group| {
+            self.slots[linear_probe(&self.slots, hash, |group| {
                 keys::are_equal(held, group, keys, row)
             })],
         )
     }
 
     /// For a table that will not grow again. `None` if it is so small that a lookup costs no more.
-    pub fn sieve(&self, len: usize) -> Option<Sieve> {
+    pub fn bloom_filter(&self, len: usize) -> Option<BloomFilter> {
         let hashes = self.slots.iter().copied().filter(|slot| *slot != 0);
-        (!self.slots.is_empty() && !is_sparse(len)).then(|| Sieve::of(hashes, len))
+        (!self.slots.is_empty() && !is_sparse(len)).then(|| BloomFilter::of(hashes, len))
     }
 
-    /// Like [`Finder::find`], where most keys are not held. It does nothing and gives false if over a quarter may be.
-    pub fn find_rare(
+    /// Like [`HashIndex::find`], where most keys are not held. It does nothing and gives false if over a quarter may be.
+    pub fn find_filtered(
         &self,
-        sieve: &Sieve,
+        bloom_filter: &BloomFilter,
         held: &[View<'_>],
         keys: &[View<'_>],
         first_row: usize,
@@ -151,7 +151,9 @@ impl Finder {
             .of_rows(keys, first_row, &mut hashes[..ids.len()]);
         let open = rows_where(
             &mut open,
-            hashes[..ids.len()].iter().map(|hash| sieve.may_hold(*hash)),
+            hashes[..ids.len()]
+                .iter()
+                .map(|hash| bloom_filter.may_contain(*hash)),
         );
         if open.len() > ids.len() / 4 {
             return false;
@@ -164,7 +166,7 @@ impl Finder {
 
     /// In a nearly empty table, a key is almost always in its first slot.
     #[inline(never)]
-    fn find_among_few<Key: Copy + Eq>(
+    fn find_in_sparse<Key: Copy + Eq>(
         &self,
         keys: impl Iterator<Item = Key>,
         ids: &mut [i64],
@@ -173,7 +175,7 @@ impl Finder {
     ) {
         let slots = &self.slots[..];
         for (id, key) in ids.iter_mut().zip(keys) {
-            let mut at = home(slots, hash(key));
+            let mut at = home_slot(slots, hash(key));
             *id = loop {
                 let number = number_in(slots[at]);
                 if held(number as usize).is_none_or(|own| own == key) {
@@ -185,19 +187,19 @@ impl Finder {
     }
 
     /// By tags alone: those of each key's first two slots, and then for the few keys that are further on.
-    fn guess(&self, keys: &[View<'_>], first_row: usize, ids: &mut [i64]) {
+    fn match_tags(&self, keys: &[View<'_>], first_row: usize, ids: &mut [i64]) {
         let (slots, mut hashes, mut open) = (&self.slots[..], [0; BLOCK_ROWS], [0; BLOCK_ROWS]);
         self.hasher
             .of_rows(keys, first_row, &mut hashes[..ids.len()]);
         let is_further = |(id, &hash): (&mut i64, &u64)| {
-            let at = home(slots, hash);
+            let at = home_slot(slots, hash);
             let (second, first) = (slots[at + 1], slots[at]);
             let slot = select_unpredictable(has_tag(first, hash) | (first == 0), first, second);
             *id = number_in(slot);
             !(has_tag(slot, hash) | (slot == 0))
         };
         for &row in rows_where(&mut open, ids.iter_mut().zip(&hashes).map(is_further)) {
-            ids[row] = number_in(slots[probe(slots, hashes[row], |_| true)]);
+            ids[row] = number_in(slots[linear_probe(slots, hashes[row], |_| true)]);
         }
     }
 
@@ -211,7 +213,7 @@ impl Finder {
         ids: &mut [i64],
         firsts: &mut Vec<usize>,
     ) {
-        self.make_room(
+        self.reserve(
             held,
             keys,
             rows,
@@ -238,7 +240,7 @@ impl Finder {
         );
         for &row in rows {
             let hash = hashes[row - first_row];
-            let at = probe(&self.slots, hash, |group| match group.checked_sub(len) {
+            let at = linear_probe(&self.slots, hash, |group| match group.checked_sub(len) {
                 Some(new) => keys::are_equal(keys, firsts[new], keys, row),
                 None => keys::are_equal(held, group, keys, row),
             });
@@ -251,7 +253,7 @@ impl Finder {
     }
 
     /// For `len` groups, with those of `rows` among them.
-    fn make_room(
+    fn reserve(
         &mut self,
         held: &[View<'_>],
         keys: &[View<'_>],
@@ -282,13 +284,13 @@ impl Finder {
             self.slots = vec![0; slots as usize];
             for (number, &key) in (1..).zip(held[0].cells::<u64>()) {
                 let hash = self.hasher.of_cell(key);
-                let at = probe(&self.slots, hash, |_| false);
+                let at = linear_probe(&self.slots, hash, |_| false);
                 self.slots[at] = slot_for(hash, number);
             }
         } else if slots as usize > self.slots.len() {
             let mut larger = vec![0; slots as usize];
             for &slot in self.slots.iter().filter(|slot| **slot != 0) {
-                let at = probe(&larger, slot, |_| false);
+                let at = linear_probe(&larger, slot, |_| false);
                 larger[at] = slot;
             }
             self.slots = larger;

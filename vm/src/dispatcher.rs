@@ -12,9 +12,9 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 /// Work usually comes within the time of a few morsels, which is less than a sleep and a wake would take.
-const WATCH: Duration = Duration::from_micros(1000);
+const SPIN_TIME: Duration = Duration::from_micros(1000);
 /// Moving rows between cores' caches can cost more than the work on them, so a thread takes over another's morsel only after this long with no news.
-const PATIENCE: Duration = Duration::from_micros(200);
+const STEAL_DELAY: Duration = Duration::from_micros(200);
 
 /// With this many ordered steps, a thread takes its whole chunk through each step before the next. Otherwise the
 /// thread with the next chunk could start only when this one is nearly through.
@@ -65,7 +65,7 @@ struct Parked<'a> {
 }
 
 struct OpenChunk {
-    places: Range<u64>,
+    ordinals: Range<u64>,
     /// Until its last morsel is read.
     reader: Option<usize>,
     morsels: u64,
@@ -78,14 +78,14 @@ struct Progress<'a> {
     parked: Vec<Parked<'a>>,
     open: Vec<OpenChunk>,
     next_chunk: usize,
-    next_place: u64,
+    next_ordinal: u64,
     /// The earliest, so that it does not matter which thread found one first.
     ending: Option<(u64, Ending)>,
     has_panicked: bool,
     sleepers: usize,
 }
 
-pub struct Board<'a, 'c> {
+pub struct Dispatcher<'a, 'c> {
     progress: Mutex<Progress<'a>>,
     chunks: usize,
     chunk_rows: &'c (dyn Fn(usize) -> u64 + Sync),
@@ -96,26 +96,26 @@ pub struct Board<'a, 'c> {
 }
 
 impl<'a> Progress<'a> {
-    fn is_abandoned(&self, place: u64) -> bool {
-        self.has_panicked || self.ending.as_ref().is_some_and(|(at, _)| *at < place)
+    fn is_abandoned(&self, ordinal: u64) -> bool {
+        self.has_panicked || self.ending.as_ref().is_some_and(|(at, _)| *at < ordinal)
     }
 
     fn pass_on(&mut self, turn: usize, thread: usize, morsel: &Morsel<'_>) {
         if morsel.ending.is_none() {
             self.turns[turn] = Turn {
-                at: morsel.places.end,
+                at: morsel.ordinals.end,
                 last_thread: thread,
             };
         }
     }
 
     fn retire(&mut self, mut morsel: Morsel<'a>) {
-        let place = morsel.places.start;
-        if let Some(ending) = morsel.ending.take().filter(|_| !self.is_abandoned(place)) {
-            self.ending = Some((place, ending));
+        let ordinal = morsel.ordinals.start;
+        if let Some(ending) = morsel.ending.take().filter(|_| !self.is_abandoned(ordinal)) {
+            self.ending = Some((ordinal, ending));
             let later = self
                 .parked
-                .partition_point(|parked| parked.morsel.places.start < place);
+                .partition_point(|parked| parked.morsel.ordinals.start < ordinal);
             self.parked
                 .split_off(later)
                 .into_iter()
@@ -123,7 +123,7 @@ impl<'a> Progress<'a> {
         }
         self.open
             .iter_mut()
-            .filter(|chunk| chunk.places.contains(&place))
+            .filter(|chunk| chunk.ordinals.contains(&ordinal))
             .for_each(|chunk| chunk.morsels -= 1);
     }
 
@@ -136,7 +136,7 @@ impl<'a> Progress<'a> {
         (0..self.parked.len()).filter(move |&at| {
             let Parked { morsel, turn, home } = &self.parked[at];
             let turn = self.turns[*turn];
-            turn.at == morsel.places.start && suits(morsel, home.unwrap_or(turn.last_thread))
+            turn.at == morsel.ordinals.start && suits(morsel, home.unwrap_or(turn.last_thread))
         })
     }
 
@@ -145,7 +145,7 @@ impl<'a> Progress<'a> {
     }
 }
 
-impl<'a, 'c> Board<'a, 'c> {
+impl<'a, 'c> Dispatcher<'a, 'c> {
     /// `first_threads` has, for each turn, the thread that its state starts with.
     pub fn new(
         first_threads: impl Iterator<Item = usize>,
@@ -162,7 +162,7 @@ impl<'a, 'c> Board<'a, 'c> {
             ..Progress::default()
         });
         let goes_by_step = ordered_steps >= MANY_TURNS;
-        Board {
+        Dispatcher {
             progress,
             chunks,
             chunk_rows,
@@ -178,7 +178,7 @@ impl<'a, 'c> Board<'a, 'c> {
         let mut progress = lock(&self.progress);
         match outcome {
             Outcome::Nothing => {}
-            Outcome::Arrived { morsel, .. } if progress.is_abandoned(morsel.places.start) => {
+            Outcome::Arrived { morsel, .. } if progress.is_abandoned(morsel.ordinals.start) => {
                 progress.retire(morsel)
             }
             Outcome::Arrived {
@@ -188,7 +188,7 @@ impl<'a, 'c> Board<'a, 'c> {
             } => {
                 let at = progress
                     .parked
-                    .partition_point(|parked| parked.morsel.places.start < morsel.places.start);
+                    .partition_point(|parked| parked.morsel.ordinals.start < morsel.ordinals.start);
                 progress.parked.insert(
                     at,
                     Parked {
@@ -204,20 +204,20 @@ impl<'a, 'c> Board<'a, 'c> {
                 progress.retire(morsel);
             }
         }
-        let mut is_news = true;
+        let mut has_changed = true;
         loop {
-            if unread.is_none_or(|place| progress.is_abandoned(place)) {
+            if unread.is_none_or(|ordinal| progress.is_abandoned(ordinal)) {
                 let own = progress
                     .open
                     .iter_mut()
                     .find(|chunk| chunk.reader == Some(thread));
-                is_news |= own.and_then(|chunk| chunk.reader.take()).is_some();
+                has_changed |= own.and_then(|chunk| chunk.reader.take()).is_some();
             }
             progress
                 .open
                 .retain(|chunk| chunk.reader.is_some() || chunk.morsels > 0);
             let job = self.choose(&mut progress, thread);
-            if std::mem::take(&mut is_news) || job.is_some() {
+            if std::mem::take(&mut has_changed) || job.is_some() {
                 self.announce(&progress);
             }
             if let Some(job) = job {
@@ -228,7 +228,7 @@ impl<'a, 'c> Board<'a, 'c> {
                 continue;
             };
             let seen = self.changes.load(Relaxed);
-            progress = self.watch(progress, PATIENCE);
+            progress = self.spin(progress, STEAL_DELAY);
             if self.changes.load(Relaxed) == seen {
                 self.announce(&progress);
                 return progress.resume(at);
@@ -255,7 +255,7 @@ impl<'a, 'c> Board<'a, 'c> {
         if let Some(at) = own {
             return Some(progress.resume(at));
         }
-        let has_room = (progress.open.len() as u64) < self.lookahead.chunks;
+        let may_open = (progress.open.len() as u64) < self.lookahead.chunks;
         match progress
             .open
             .iter_mut()
@@ -265,16 +265,16 @@ impl<'a, 'c> Board<'a, 'c> {
                 chunk.morsels += 1;
                 Some(Job::Load)
             }
-            None if has_more && has_room => {
-                let (chunk, start) = (progress.next_chunk, progress.next_place);
-                let places = start..start + (self.chunk_rows)(chunk);
-                (progress.next_chunk, progress.next_place) = (chunk + 1, places.end);
+            None if has_more && may_open => {
+                let (chunk, start) = (progress.next_chunk, progress.next_ordinal);
+                let ordinals = start..start + (self.chunk_rows)(chunk);
+                (progress.next_chunk, progress.next_ordinal) = (chunk + 1, ordinals.end);
                 progress.open.push(OpenChunk {
-                    places: places.clone(),
+                    ordinals: ordinals.clone(),
                     reader: Some(thread),
                     morsels: 1,
                 });
-                Some(Job::Open(chunk, places))
+                Some(Job::Open(chunk, ordinals))
             }
             // No thread has touched its rows yet.
             _ => progress
@@ -292,7 +292,7 @@ impl<'a, 'c> Board<'a, 'c> {
     }
 
     /// Lets go of the lock until something changes, or for `most` at most.
-    fn watch<'g>(
+    fn spin<'g>(
         &'g self,
         progress: MutexGuard<'g, Progress<'a>>,
         most: Duration,
@@ -310,7 +310,7 @@ impl<'a, 'c> Board<'a, 'c> {
         progress: MutexGuard<'g, Progress<'a>>,
     ) -> MutexGuard<'g, Progress<'a>> {
         let seen = self.changes.load(Relaxed);
-        let mut progress = self.watch(progress, WATCH);
+        let mut progress = self.spin(progress, SPIN_TIME);
         progress.sleepers += 1;
         let mut progress = self
             .changed
@@ -329,12 +329,12 @@ impl<'a, 'c> Board<'a, 'c> {
 
     /// For a morsel that cannot be parked. Gives whether it has the turn, which is false if it has
     /// passed it on already, and `None` if the turn will never come.
-    pub fn wait_for(&self, turn: usize, place: u64) -> Option<bool> {
+    pub fn wait_for(&self, turn: usize, ordinal: u64) -> Option<bool> {
         let mut progress = lock(&self.progress);
-        while progress.turns[turn].at < place && !progress.is_abandoned(place) {
+        while progress.turns[turn].at < ordinal && !progress.is_abandoned(ordinal) {
             progress = self.await_change(progress);
         }
-        (!progress.is_abandoned(place)).then_some(progress.turns[turn].at == place)
+        (!progress.is_abandoned(ordinal)).then_some(progress.turns[turn].at == ordinal)
     }
 
     /// The other threads would otherwise wait for ever.

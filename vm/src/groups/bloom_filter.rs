@@ -3,21 +3,21 @@
 /// Two bytes for each key, which fit in the room that the table's slots needed while they grew.
 const KEYS_PER_WORD: usize = 4;
 
-pub struct Sieve(Vec<u64>);
+pub struct BloomFilter(Vec<u64>);
 
-impl Sieve {
+impl BloomFilter {
     /// Only the top half of a hash counts, since slots keep no more.
-    pub fn of(hashes: impl Iterator<Item = u64>, len: usize) -> Sieve {
-        let mut sieve = Sieve(vec![0; len / KEYS_PER_WORD + 1]);
+    pub fn of(hashes: impl Iterator<Item = u64>, len: usize) -> BloomFilter {
+        let mut filter = BloomFilter(vec![0; len / KEYS_PER_WORD + 1]);
         for hash in hashes {
-            let (word, bits) = sieve.place(hash);
-            sieve.0[word] |= bits;
+            let (word, bits) = filter.word_and_bits(hash);
+            filter.0[word] |= bits;
         }
-        sieve
+        filter
     }
 
     #[inline(always)]
-    fn place(&self, hash: u64) -> (usize, u64) {
+    fn word_and_bits(&self, hash: u64) -> (usize, u64) {
         let tag = hash >> 32;
         (
             ((tag * self.0.len() as u64) >> 32) as usize,
@@ -26,8 +26,8 @@ impl Sieve {
     }
 
     #[inline(always)]
-    pub fn may_hold(&self, hash: u64) -> bool {
-        let (word, bits) = self.place(hash);
+    pub fn may_contain(&self, hash: u64) -> bool {
+        let (word, bits) = self.word_and_bits(hash);
         self.0[word] & bits == bits
     }
 }
