@@ -198,7 +198,8 @@ impl Runner<'_> {
         batches: &[RecordBatch],
         summary: &mut Summary,
     ) -> Result<Vec<RecordBatch>, Error> {
-        let (mut stream, mut values) = (self.program.query.start(), Vec::new());
+        let mut stream = self.program.query.start();
+        let mut values = Vec::new();
         for batch in batches {
             for start in (0..batch.num_rows()).step_by(PUSHED_ROWS) {
                 let slice = batch.slice(start, PUSHED_ROWS.min(batch.num_rows() - start));
@@ -232,10 +233,8 @@ impl Runner<'_> {
         let times = rows.column(order);
         let compare = arrow_ord::ord::make_comparator(times, times, Default::default())
             .map_err(arrow_fault)?;
-        let (mut sources, mut places) = (
-            Vec::from_iter(0..rows.num_rows() as u64),
-            vec![0; rows.num_rows()],
-        );
+        let mut sources = Vec::from_iter(0..rows.num_rows() as u64);
+        let mut places = vec![0; rows.num_rows()];
         sources.sort_by(|&a, &b| compare(a as usize, b as usize));
         sources
             .iter()

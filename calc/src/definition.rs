@@ -28,7 +28,8 @@ impl Definition {
         field_type: FieldType,
         script: impl Into<String>,
     ) -> Definition {
-        let (name, script) = (name.into(), script.into());
+        let name = name.into();
+        let script = script.into();
         Definition {
             name,
             field_type,

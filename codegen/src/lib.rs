@@ -62,11 +62,9 @@ impl Native {
             host()?,
             cranelift_module::default_libcall_names(),
         ));
-        let (mut context, mut scratch, mut callees) = (
-            Context::new(),
-            FunctionBuilderContext::new(),
-            callbacks::Callees::default(),
-        );
+        let mut context = Context::new();
+        let mut scratch = FunctionBuilderContext::new();
+        let mut callees = callbacks::Callees::default();
         let mut define = |kernel: &Kernel| {
             context.clear();
             translate::translate(
@@ -120,7 +118,8 @@ impl Drop for Native {
 
 /// A kernel as Cranelift's optimized IR, or as this machine's instructions.
 pub fn list(kernel: &Kernel, listing: Listing) -> Result<String, String> {
-    let (isa, mut context) = (host()?, Context::new());
+    let isa = host()?;
+    let mut context = Context::new();
     translate::translate(
         kernel,
         &*isa,

@@ -14,7 +14,8 @@ impl Translator<'_> {
     /// `ty` is the type of the last operand.
     pub fn apply(&mut self, prim: &Prim, operands: &[Var], ty: Ty) -> Value {
         let values: Vec<Value> = operands.iter().map(|&operand| self.get(operand)).collect();
-        let (a, b) = (values[0], values[values.len().min(2) - 1]);
+        let a = values[0];
+        let b = values[values.len().min(2) - 1];
         // Only a constant on the right is read straight from memory. The order shows in nothing but a NaN's payload.
         let swaps =
             matches!(prim, Prim::FAdd | Prim::FMul) && self.constant_of(operands[0]).is_some();
@@ -28,7 +29,8 @@ impl Translator<'_> {
             Prim::Blend if ty == Ty::Float => self.blend(a, b, values[2]),
             // Cranelift turns a whole `i128` select into a minimum, which it then cannot compile.
             Prim::Select | Prim::Blend if ty.bytes() == 16 => {
-                let (then, otherwise) = (ins.isplit(b), self.builder.ins().isplit(values[2]));
+                let then = ins.isplit(b);
+                let otherwise = self.builder.ins().isplit(values[2]);
                 let low = self.builder.ins().select(a, then.0, otherwise.0);
                 let high = self.builder.ins().select(a, then.1, otherwise.1);
                 self.builder.ins().iconcat(low, high)
@@ -63,7 +65,8 @@ impl Translator<'_> {
                 })
             }
             Prim::DecimalToFloat(places @ 0..=22) => {
-                let (fits, int) = (self.fits_int(a), self.builder.ins().ireduce(I64, a));
+                let fits = self.fits_int(a);
+                let int = self.builder.ins().ireduce(I64, a);
                 let shifted = self.builder.ins().iadd_imm_s(int, EXACT_IN_FLOAT);
                 let is_exact = self.builder.ins().icmp_imm_s(
                     IntCC::UnsignedLessThanOrEqual,
@@ -212,10 +215,8 @@ impl Translator<'_> {
             let differ = self.builder.ins().sshr_imm_u(signs, 63);
             self.builder.ins().select(rest, differ, zero)
         };
-        let (quotient, correction) = (
-            self.builder.ins().iadd(truncated, rounds_down),
-            self.builder.ins().band(b, rounds_down),
-        );
+        let quotient = self.builder.ins().iadd(truncated, rounds_down);
+        let correction = self.builder.ins().band(b, rounds_down);
         let remainder = self.builder.ins().iadd(rest, correction);
         if is_positive {
             return (quotient, remainder);
@@ -237,10 +238,8 @@ impl Translator<'_> {
         let sign = self.builder.ins().sshr_imm_u(bits, 63);
         let flip = self.builder.ins().ushr_imm_u(sign, 1);
         let key = self.builder.ins().bxor(bits, flip);
-        let (is_nan, last) = (
-            self.builder.ins().fcmp(FloatCC::Unordered, x, x),
-            self.builder.ins().iconst(I64, i64::MAX),
-        );
+        let is_nan = self.builder.ins().fcmp(FloatCC::Unordered, x, x);
+        let last = self.builder.ins().iconst(I64, i64::MAX);
         self.builder.ins().select(is_nan, last, key)
     }
 }

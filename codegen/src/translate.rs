@@ -69,11 +69,9 @@ fn visit<'k>(block: &'k [Instr], each: &mut impl FnMut(&'k Instr)) {
 
 /// The constant of each variable that is assigned nothing else, and the most cells that a call takes.
 fn survey(kernel: &Kernel) -> (Vec<Option<Bits>>, usize) {
-    let (mut constants, mut assignments, mut most_cells) = (
-        vec![None; kernel.vars.len()],
-        vec![0u32; kernel.vars.len()],
-        1,
-    );
+    let mut constants = vec![None; kernel.vars.len()];
+    let mut assignments = vec![0u32; kernel.vars.len()];
+    let mut most_cells = 1;
     visit(&kernel.main, &mut |instr| {
         if let Instr::Const(to, bits) = instr {
             constants[to.0 as usize] = Some(*bits);
@@ -118,7 +116,8 @@ pub fn translate(
         ..signature(3)
     };
     let mut builder = FunctionBuilder::new(function, scratch);
-    let (entry, finish) = (builder.create_block(), builder.create_block());
+    let entry = builder.create_block();
+    let finish = builder.create_block();
     builder.append_block_params_for_function_params(entry);
     let ending = builder.append_block_param(finish, I64);
     builder.switch_to_block(entry);
@@ -130,7 +129,8 @@ pub fn translate(
             4,
         ))
     };
-    let (context, cells) = (slot(16), slot(CELL_BYTES * most_cells));
+    let context = slot(16);
+    let cells = slot(CELL_BYTES * most_cells);
     let arguments = builder.block_params(entry).to_vec();
     builder
         .ins()
@@ -247,7 +247,8 @@ impl Translator<'_> {
                 )
             }
             Instr::Store(place, from) => {
-                let (address, value) = (self.address(place), self.get(*from));
+                let address = self.address(place);
+                let value = self.get(*from);
                 self.builder
                     .ins()
                     .store(trusted, value, address, place.offset);
@@ -296,7 +297,8 @@ impl Translator<'_> {
         otherwise: &[Instr],
     ) {
         let [first, second, after] = [(); 3].map(|()| self.builder.create_block());
-        let (condition, is_cold) = (self.get(condition), self.is_cold);
+        let condition = self.get(condition);
+        let is_cold = self.is_cold;
         self.builder.ins().brif(condition, first, &[], second, &[]);
         for (block, arm, holds) in [(first, then, true), (second, otherwise, false)] {
             self.is_cold = is_cold || usually == Some(!holds);
@@ -390,7 +392,8 @@ impl Translator<'_> {
 
     fn fill_cells(&mut self, operands: &[Var]) {
         for (at, &operand) in operands.iter().enumerate() {
-            let (mut value, offset) = (self.get(operand), (CELL_BYTES * at) as i32);
+            let mut value = self.get(operand);
+            let offset = (CELL_BYTES * at) as i32;
             if self.kernel.ty(operand) == Ty::Bool {
                 value = self.builder.ins().uextend(I64, value);
             }

@@ -48,9 +48,10 @@ struct Draft {
 
 impl DraftRequest {
     fn definition(&self) -> Result<Definition, Refusal> {
-        let (draft, wrong) = (&self.draft, |why: flux_calc::UnknownWord| {
+        let draft = &self.draft;
+        let wrong = |why: flux_calc::UnknownWord| {
             Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, &why.to_string())
-        });
+        };
         let mut definition = Definition::new(
             &draft.name,
             draft.field_type.parse().map_err(wrong)?,

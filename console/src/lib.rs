@@ -115,10 +115,8 @@ impl Console {
                 .and_then(|_| folder.canonicalize())
                 .map_err(|cause| cannot(&format!("read the folder `{}`", folder.display()), cause))
         };
-        let (data, budget) = (
-            self.data.map(real).transpose()?,
-            self.budget.unwrap_or(DEFAULT_BUDGET),
-        );
+        let data = self.data.map(real).transpose()?;
+        let budget = self.budget.unwrap_or(DEFAULT_BUDGET);
         let compiler = data
             .iter()
             .fold(Compiler::new().budget(budget), |compiler, folder| {

@@ -64,7 +64,8 @@ pub async fn check(
 ) -> Answer {
     let turn = shared.checking.clone().acquire_owned().await;
     blocking(move || {
-        let (_turn, source) = (turn, (EDITOR, &program[..]));
+        let _turn = turn;
+        let source = (EDITOR, &program[..]);
         let query = shared.compiler.clone().engine(Engine::Vm).expression(&program).compile();
         let (bound, query) = query
             .and_then(|query| Ok((query.memory_bound(&Output::Memory)?, query)))
@@ -78,16 +79,17 @@ pub async fn run(
     State(shared): State<Arc<Shared>>,
     Json(Program { program }): Json<Program>,
 ) -> Answer {
-    let (turn, cancel) = (
-        shared.running.clone().acquire_owned().await,
-        CancelOnDrop(Arc::default()),
-    );
+    let turn = shared.running.clone().acquire_owned().await;
+    let cancel = CancelOnDrop(Arc::default());
     let control = cancel.0.clone();
     blocking(move || {
-        let (_turn, source, start) = (turn, (EDITOR, &program[..]), Instant::now());
+        let _turn = turn;
+        let source = (EDITOR, &program[..]);
+        let start = Instant::now();
         let answer = || {
             let query = shared.compiler.clone().expression(&program).compile()?;
-            let (report, mut shown) = (query.run(Output::Memory, &control)?, Vec::new());
+            let report = query.run(Output::Memory, &control)?;
+            let mut shown = Vec::new();
             let milliseconds = start.elapsed().as_secs_f64() * 1000.0;
             show(&Held::new(&query, report.tables), "", (shared.budget, &control), &mut shown)?;
             Ok(json!({ "parts": shown, "milliseconds": milliseconds, "problems": problems(&report.warnings, source) }))
@@ -115,10 +117,8 @@ fn show(
         });
     }
     let (schema, batches) = &result.tables[0];
-    let (rows, is_chart) = (
-        batches.iter().map(|batch| batch.num_rows()).sum::<usize>(),
-        result.form() == Form::Chart,
-    );
+    let rows = batches.iter().map(|batch| batch.num_rows()).sum::<usize>();
+    let is_chart = result.form() == Form::Chart;
     let svg = if is_chart {
         Some(result.text(flux::Format::Svg)?)
     } else {

@@ -61,10 +61,8 @@ fn compile(program: &args::Program) -> Result<flux::Query, flux::Error> {
 
 fn check(args: &args::Inspect) -> Result<u8, flux::Error> {
     let query = compile(&args.program)?;
-    let (kind, bytes) = (
-        query.kind(),
-        query.memory_bound(&args.destination.output(None))?,
-    );
+    let kind = query.kind();
+    let bytes = query.memory_bound(&args.destination.output(None))?;
     Ok(print(&match args.destination.format {
         Some(args::Format::Json | args::Format::Jsonl) => {
             format!(
@@ -80,12 +78,11 @@ fn check(args: &args::Inspect) -> Result<u8, flux::Error> {
 }
 
 fn lake(args: &args::Lake) -> Result<u8, flux::Error> {
-    let (lake, output) = (
-        args.lake
-            .iter()
-            .fold(Lake::new(&args.workspace), Lake::root),
-        args.record.output(&args.destination),
-    );
+    let lake = args
+        .lake
+        .iter()
+        .fold(Lake::new(&args.workspace), Lake::root);
+    let output = args.record.output(&args.destination);
     match lake.execute(
         &args.statement,
         &args.tuning.compiler(),

@@ -43,11 +43,14 @@ pub fn execute(args: &Sheet) -> Result<u8, flux::Error> {
         return Ok(WRONG_USAGE);
     }
     let start = Instant::now();
-    let (mut book, loaded, mut recomputed) = (Workbook::open(&args.file)?, start.elapsed(), 0);
+    let mut book = Workbook::open(&args.file)?;
+    let loaded = start.elapsed();
+    let mut recomputed = 0;
     for (cell, entry) in &args.set {
         recomputed += book.set(cell, entry)?.recomputed;
     }
-    let (edited, mut text) = (start.elapsed() - loaded, String::new());
+    let edited = start.elapsed() - loaded;
+    let mut text = String::new();
     for range in &args.get {
         text.extend(
             book.values(range)?

@@ -38,11 +38,13 @@ pub fn watch<T>(
     interrupted: Option<&AtomicBool>,
     run: impl FnOnce(Output, &Control) -> T,
 ) -> T {
-    let (control, shows_progress) = (&Control::new(), has_room_for_progress(&output));
+    let control = &Control::new();
+    let shows_progress = has_room_for_progress(&output);
     if interrupted.is_none() && !shows_progress {
         return run(output, control);
     }
-    let (bar, start) = (&progress_bar(query.rows_to_read()), Instant::now());
+    let bar = &progress_bar(query.rows_to_read());
+    let start = Instant::now();
     let output = match output {
         Output::Stream(stream, format) if shows_progress && std::io::stdout().is_terminal() => {
             Output::Stream(Box::new(AfterBar(stream, bar.clone())), format)

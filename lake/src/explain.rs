@@ -52,8 +52,8 @@ impl Task<'_> {
             let compiled = self.fitted(query, &source, output)?;
             Ok((front::kept_chunks(&compiled.query), source, compiled))
         };
-        let ((by_statistics, plain, _), (kept, source, compiled)) =
-            (prune(false)?, prune(self.reading.prunes)?);
+        let (by_statistics, plain, _) = prune(false)?;
+        let (kept, source, compiled) = prune(self.reading.prunes)?;
         let listed = Size::of(&source);
         let at_least = |count: fn(&Size) -> u64| {
             count(&listed).max(if passed_over > 0 {

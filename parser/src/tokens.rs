@@ -33,7 +33,8 @@ impl<'a> Tokens<'a> {
             docs: Vec::new(),
         };
         let mut doc_lines = Vec::new();
-        let (mut previous_end, mut indent) = (0, 0);
+        let mut previous_end = 0;
+        let mut indent = 0;
         for (token, bytes) in tokenize(source) {
             let gap = &source[previous_end..bytes.start];
             let line_start = gap

@@ -106,7 +106,8 @@ impl Batches {
     /// Takes all the batches of `table.__arrow_c_stream__()`, without copying them.
     #[new]
     pub fn new(name: &str, table: &Bound<'_, PyAny>) -> PyResult<Batches> {
-        let (py, failed) = (table.py(), |cause| unreadable(name, cause));
+        let py = table.py();
+        let failed = |cause| unreadable(name, cause);
         let capsule = table
             .call_method0(intern!(py, "__arrow_c_stream__"))?
             .cast_into::<PyCapsule>()?;

@@ -184,10 +184,8 @@ impl Compiler {
         root: Option<PathBuf>,
         statement: String,
     ) -> PyResult<Py<PyAny>> {
-        let (lake, compiler) = (
-            root.into_iter().fold(Lake::new(workspace), Lake::root),
-            self.compiler.clone(),
-        );
+        let lake = root.into_iter().fold(Lake::new(workspace), Lake::root);
+        let compiler = self.compiler.clone();
         match interruptibly(py, move |control| {
             lake.execute(&statement, &compiler, &Output::Memory, control)
         })? {

@@ -36,10 +36,8 @@ fn in_python(help: &str) -> String {
 pub fn raised(error: flux::Error) -> PyErr {
     let error = flux::host::reworded(error, in_python);
     let first = error.diagnostics().first();
-    let (message, help) = (
-        first.map_or("", |first| first.message()),
-        first.and_then(|first| first.help()),
-    );
+    let message = first.map_or("", |first| first.message());
+    let help = first.and_then(|first| first.help());
     let rendered = error.to_string().trim_end().to_owned();
     Error::new_err((
         rendered,

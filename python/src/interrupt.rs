@@ -19,7 +19,8 @@ pub fn interruptibly<T: Send + 'static>(
     py: Python<'_>,
     work: impl FnOnce(&Control) -> Result<T, Error> + Send + 'static,
 ) -> PyResult<T> {
-    let (control, (sender, receiver)) = (Arc::new(Control::new()), channel());
+    let control = Arc::new(Control::new());
+    let (sender, receiver) = channel();
     let shared = control.clone();
     let thread = std::thread::Builder::new()
         .stack_size(STACK_BYTES)

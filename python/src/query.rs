@@ -62,13 +62,11 @@ impl Query {
                 .map(|batches| (name, batches)),
             None => Ok((name, table.batches)),
         };
-        let (tables, query) = (
-            tables
-                .into_iter()
-                .map(fitted)
-                .collect::<PyResult<Vec<_>>>()?,
-            self.query.clone(),
-        );
+        let tables = tables
+            .into_iter()
+            .map(fitted)
+            .collect::<PyResult<Vec<_>>>()?;
+        let query = self.query.clone();
         let report = interrupt::run(py, flux::host::is_brief(&query, rows), move |control| {
             let inputs = tables
                 .iter()

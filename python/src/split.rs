@@ -41,7 +41,8 @@ impl Split {
         budget: u64,
         runs: bool,
     ) -> PyResult<Query> {
-        let (split, (index, count)) = (self.0.clone(), which);
+        let split = self.0.clone();
+        let (index, count) = which;
         let adjust = move |compiler: flux::Compiler| {
             let compiler = compiler.threads(threads).budget(budget);
             if runs {
@@ -63,7 +64,8 @@ impl Split {
                 .map(|table| (table.schema, table.batches))
                 .collect()
         };
-        let (split, shares) = (self.0.clone(), shares.into_iter().map(tables).collect());
+        let split = self.0.clone();
+        let shares = shares.into_iter().map(tables).collect();
         Ok(Query::new(
             interruptibly(py, move |_| split.merge(shares))?,
             Default::default(),

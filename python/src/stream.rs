@@ -55,10 +55,8 @@ impl Resumable {
 impl Stream {
     /// Gives the new rows, and every warning so far.
     fn push(&self, py: Python<'_>, table: &Batches) -> PyResult<(Held, Vec<String>)> {
-        let (batches, stream) = (
-            table.with_text_as_in(&self.of.pushed, "rows")?,
-            self.stream.clone(),
-        );
+        let batches = table.with_text_as_in(&self.of.pushed, "rows")?;
+        let stream = self.stream.clone();
         let is_brief = flux::host::is_brief_push(&self.of.query, table.row_count());
         let (rows, warnings) = interrupt::run(py, is_brief, move |control| {
             let mut stream = lock(&stream);

@@ -13,10 +13,8 @@ type Value<'py> = Bound<'py, PyAny>;
 const MICROS_PER_DAY: i64 = 86_400_000_000;
 
 fn delta(py: Python<'_>, micros: i64) -> PyResult<Value<'_>> {
-    let (days, rest) = (
-        micros.div_euclid(MICROS_PER_DAY),
-        micros.rem_euclid(MICROS_PER_DAY),
-    );
+    let days = micros.div_euclid(MICROS_PER_DAY);
+    let rest = micros.rem_euclid(MICROS_PER_DAY);
     Ok(PyDelta::new(
         py,
         days as i32,

@@ -104,7 +104,8 @@ impl Reference {
     /// Reads `A1`, `$A$1:B2`, `A:B` or `1:2`, as written in the cell `own`. `None` past the grid's edge.
     pub fn parse(text: &str, sheet: u32, own: Address) -> Option<Reference> {
         let (first, last) = text.split_once(':').unwrap_or((text, text));
-        let ((top, left), (bottom, right)) = (corner(first, own)?, corner(last, own)?);
+        let (top, left) = corner(first, own)?;
+        let (bottom, right) = corner(last, own)?;
         let all = |count: u32| [0, count as i32 - 1].map(|at| Axis { at, is_fixed: true });
         let pair = |a: Option<Axis>, b: Option<Axis>, count| {
             a.zip(b).map_or(all(count), <[Axis; 2]>::from)
@@ -126,10 +127,8 @@ impl Reference {
             let [a, b] = ends.map(|end| end.from(own).min(count - 1));
             (a.min(b), a.abs_diff(b) + 1)
         };
-        let ((row, rows), (column, columns)) = (
-            span(self.rows, own.row, MAX_ROWS),
-            span(self.columns, own.column, MAX_COLUMNS),
-        );
+        let (row, rows) = span(self.rows, own.row, MAX_ROWS);
+        let (column, columns) = span(self.columns, own.column, MAX_COLUMNS);
         Area {
             first: Address {
                 sheet: self.sheet,
@@ -178,10 +177,8 @@ fn corner(text: &str, own: Address) -> Option<(Option<Axis>, Option<Axis>)> {
         if text.is_empty() {
             return Some(None);
         }
-        let (at, is_fixed) = (
-            number(text.trim_start_matches('$')).filter(|at| *at < count)?,
-            text.starts_with('$'),
-        );
+        let at = number(text.trim_start_matches('$')).filter(|at| *at < count)?;
+        let is_fixed = text.starts_with('$');
         Some(Some(Axis {
             at: at as i32 - if is_fixed { 0 } else { own as i32 },
             is_fixed,

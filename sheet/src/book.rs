@@ -191,11 +191,9 @@ impl Book {
 
     /// `edits` is one formula, or any number of constants. If they are refused, nothing has changed.
     pub fn edit(&mut self, edits: Vec<(Address, Content)>) -> Result<Changes, Error> {
-        let (shared, mut dirty, mut changed) = (
-            self.evaluator.shared.clone(),
-            DirtyQueue::default(),
-            Vec::new(),
-        );
+        let shared = self.evaluator.shared.clone();
+        let mut dirty = DirtyQueue::default();
+        let mut changed = Vec::new();
         let mut store = lock(&shared);
         edits
             .iter()
@@ -250,7 +248,8 @@ struct DirtyQueue {
 impl DirtyQueue {
     fn add_readers(&mut self, cell: Address, readers: &Readers, store: &Store) {
         for run in readers.of(cell) {
-            let (Range { start, end }, mut none) = (run.rows.clone(), 0..0);
+            let Range { start, end } = run.rows.clone();
+            let mut none = 0..0;
             let known = if run.reference.is_range() {
                 self.added.entry(run.id).or_default()
             } else {

@@ -55,7 +55,8 @@ impl Digits {
             return self;
         }
         let unit = 10u64.pow(dropped.min(SHOWN + 1) as u32);
-        let (kept, rest) = (self.digits / unit, self.digits % unit);
+        let kept = self.digits / unit;
+        let rest = self.digits % unit;
         let grows = match rounding {
             Rounding::Nearest => 2 * rest >= unit,
             Rounding::Away => rest > 0,
@@ -126,10 +127,8 @@ pub fn general(number: f64) -> String {
     let (whole, fraction) = digits
         .times_ten_to(if is_plain { 0 } else { -magnitude })
         .parts();
-    let (sign, point) = (
-        if number < 0.0 { "-" } else { "" },
-        if fraction.is_empty() { "" } else { "." },
-    );
+    let sign = if number < 0.0 { "-" } else { "" };
+    let point = if fraction.is_empty() { "" } else { "." };
     let exponent = if is_plain {
         String::new()
     } else {

@@ -100,10 +100,8 @@ impl Evaluator {
             }
             _ => rows,
         };
-        let (held_rows, kept) = (
-            inputs.iter().map(varying).max().unwrap_or(1),
-            store.handles.len(),
-        );
+        let held_rows = inputs.iter().map(varying).max().unwrap_or(1);
+        let kept = store.handles.len();
         let operand = |input: &Ready| match input {
             Ready::Fixed(word) => Some(store.operand_of(*word)),
             Ready::Elements(view) => Some(Operand::Range(view.clone())),
@@ -152,14 +150,12 @@ impl Evaluator {
             .flat_map(|row| (0..columns).map(move |column| (row, column)))
             .map(element)
             .collect();
-        let (array, mut store) = (
-            Operand::Range(View::of_array(Arc::new(Array {
-                rows,
-                columns,
-                values,
-            }))),
-            lock(&self.shared),
-        );
+        let array = Operand::Range(View::of_array(Arc::new(Array {
+            rows,
+            columns,
+            values,
+        })));
+        let mut store = lock(&self.shared);
         store.handles.truncate(mark);
         store.memo.last_array = key.map(|key| (key, array.clone()));
         array
@@ -210,7 +206,8 @@ impl Evaluator {
         element: impl Fn(&View) -> Result<(u32, u32), ErrorValue>,
         counted: impl Fn(&View) -> (u32, u32),
     ) -> Value {
-        let (mut store, mut words) = (lock(&self.shared), SmallVec::<[u64; 16]>::new());
+        let mut store = lock(&self.shared);
+        let mut words = SmallVec::<[u64; 16]>::new();
         for input in inputs {
             let word = match input {
                 Ready::Fixed(word) => *word,

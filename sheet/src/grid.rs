@@ -65,10 +65,8 @@ impl Grid {
             );
             let index = cell.row as usize / PAGE_ROWS;
             self.pages += 1 + index.saturating_sub(column.len()) / 256;
-            let (values, formulas) = (
-                [const { Value::Blank }; PAGE_ROWS],
-                [const { None }; PAGE_ROWS],
-            );
+            let values = [const { Value::Blank }; PAGE_ROWS];
+            let formulas = [const { None }; PAGE_ROWS];
             *grown(column, index) = Some(Box::new(Page {
                 values,
                 formulas,
@@ -128,14 +126,12 @@ impl Grid {
         &self,
         area: Area,
     ) -> impl Iterator<Item = (Address, &Page, std::ops::Range<usize>)> {
-        let (
-            Address {
-                sheet,
-                column: left,
-                row: top,
-            },
-            bottom,
-        ) = (area.first, area.last().row as usize + 1);
+        let Address {
+            sheet,
+            column: left,
+            row: top,
+        } = area.first;
+        let bottom = area.last().row as usize + 1;
         let columns = self
             .columns(sheet)
             .iter()
@@ -149,7 +145,8 @@ impl Grid {
                 .take(bottom.div_ceil(PAGE_ROWS))
                 .skip(top as usize / PAGE_ROWS);
             pages.filter_map(move |(index, page)| {
-                let (start, row) = (index * PAGE_ROWS, (index * PAGE_ROWS).max(top as usize));
+                let start = index * PAGE_ROWS;
+                let row = (index * PAGE_ROWS).max(top as usize);
                 Some((
                     Address {
                         sheet,
@@ -208,13 +205,11 @@ impl Grid {
             .iter()
             .skip(area.first.column as usize)
             .take(area.columns as usize);
-        let (count, height) = (
-            columns.len() as u32,
-            columns
-                .map(|pages| pages.len() * PAGE_ROWS)
-                .max()
-                .unwrap_or(0) as u32,
-        );
+        let count = columns.len() as u32;
+        let height = columns
+            .map(|pages| pages.len() * PAGE_ROWS)
+            .max()
+            .unwrap_or(0) as u32;
         Area {
             rows: height.saturating_sub(area.first.row).clamp(1, area.rows),
             columns: count.max(1),

@@ -73,11 +73,9 @@ fn date(text: &str) -> Option<f64> {
     let [year, month, day] = Vec::from_iter(text.splitn(4, ['-', '/']))[..] else {
         return None;
     };
-    let (year, month, day) = (
-        whole(year, 4..=4)?,
-        whole(month, 1..=2)?,
-        whole(day, 1..=2)?,
-    );
+    let year = whole(year, 4..=4)?;
+    let month = whole(month, 1..=2)?;
+    let day = whole(day, 1..=2)?;
     serial::of(year, month, day)
         .filter(|serial| serial::civil(*serial) == (year, month, day))
         .map(|serial| serial as f64)
@@ -85,11 +83,9 @@ fn date(text: &str) -> Option<f64> {
 
 fn clock(text: &str) -> Option<f64> {
     let mut parts = text.splitn(3, ':');
-    let (hours, minutes, seconds) = (
-        whole(parts.next()?, 1..=4)?,
-        whole(parts.next()?, 2..=2)?,
-        parts.next().unwrap_or("00"),
-    );
+    let hours = whole(parts.next()?, 1..=4)?;
+    let minutes = whole(parts.next()?, 2..=2)?;
+    let seconds = parts.next().unwrap_or("00");
     let is_sound = minutes < 60
         && whole(seconds.split('.').next()?, 2..=2)? < 60
         && !seconds.contains(['e', 'E']);

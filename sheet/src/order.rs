@@ -15,7 +15,8 @@ const MOST_RAISING_STEPS: usize = 10_000;
 
 /// The first of `cells` in the area, at or after `from`.
 fn first_in(cells: &BTreeSet<Address>, area: Area, mut from: Address) -> Option<Address> {
-    let (top, last) = (area.first.row, area.last());
+    let top = area.first.row;
+    let last = area.last();
     while let Some(&found) = (from <= last).then(|| cells.range(from..=last).next())? {
         if (top..=last.row).contains(&found.row) {
             return Some(found);
@@ -35,7 +36,8 @@ pub fn rank_all(grid: &mut Grid) -> Result<Vec<Address>, Vec<Address>> {
     let mut waiting = BTreeSet::from_iter(roots.iter().copied());
     // Neighbours in a row then have near ranks, so that few must move when one comes to read another.
     roots.sort_by_key(|cell| (cell.sheet, cell.row));
-    let (mut order, mut on_path) = (Vec::with_capacity(roots.len()), HashSet::default());
+    let mut order = Vec::with_capacity(roots.len());
+    let mut on_path = HashSet::default();
     // Each cell on the path, which of its references it has come to, and where in that one.
     let mut path: Vec<(Address, usize, Address)> = Vec::new();
     for root in roots {
@@ -107,8 +109,9 @@ pub fn rank_one(grid: &mut Grid, readers: &Readers, cell: Address) -> Result<(),
         };
         areas.iter().any(within)
     };
-    let (mut raised, mut pending, mut steps) =
-        (HashMap::from_iter([(cell, floor + 1)]), vec![cell], 0);
+    let mut raised = HashMap::from_iter([(cell, floor + 1)]);
+    let mut pending = vec![cell];
+    let mut steps = 0;
     while let Some(lower) = pending.pop() {
         let above = raised[&lower] + 1;
         for reader in readers

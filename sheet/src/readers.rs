@@ -80,7 +80,8 @@ fn first_failing(mut rows: Range<u32>, passes: impl Fn(u32) -> bool) -> u32 {
 
 impl Readers {
     pub fn new(grid: &Grid) -> Readers {
-        let (mut cells, mut all) = (grid.formulas().peekable(), Vec::new());
+        let mut cells = grid.formulas().peekable();
+        let mut all = Vec::new();
         while let Some((top, formula)) = cells.next() {
             let mut end = top.row + 1;
             while cells

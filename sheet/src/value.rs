@@ -173,6 +173,8 @@ pub fn comparison(a: &Value, b: &Value) -> Ordering {
     let sort = |value: &Value| {
         u8::from(matches!(value, Value::Text(_))) + 2 * u8::from(matches!(value, Value::Bool(_)))
     };
-    let (a, b) = (filled(a, b), filled(b, a));
-    a.order(&b).unwrap_or_else(|| sort(&a).cmp(&sort(&b)))
+    let left = filled(a, b);
+    let right = filled(b, a);
+    left.order(&right)
+        .unwrap_or_else(|| sort(&left).cmp(&sort(&right)))
 }

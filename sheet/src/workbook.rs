@@ -81,7 +81,8 @@ impl Workbook {
 
     /// The values of a range, row by row. Whole rows and columns end with their last value.
     pub fn values(&self, range: &str) -> Result<Vec<Vec<Value>>, Error> {
-        let (area, store) = (self.area(range)?, self.0.store());
+        let area = self.area(range)?;
+        let store = self.0.store();
         let area = files::used(&store.grid, area)?;
         Ok((0..area.rows)
             .map(|row| {
@@ -158,7 +159,8 @@ impl Workbook {
         else {
             return Err(refusal());
         };
-        let ((sheet, area), origin) = (sheet_and_area(reference), Address::default());
+        let (sheet, area) = sheet_and_area(reference);
+        let origin = Address::default();
         let sheet = sheet
             .map_or(Ok(0), |sheet| self.0.names.sheet(&sheet))
             .map_err(error)?;
@@ -168,9 +170,9 @@ impl Workbook {
     }
 
     fn address(&self, text: &str) -> Result<Address, Error> {
-        let (area, refusal) = (self.area(text)?, || {
-            Diagnostic::new(Code::ErrArg, format!("`{text}` is a range")).help("name one cell")
-        });
+        let area = self.area(text)?;
+        let refusal =
+            || Diagnostic::new(Code::ErrArg, format!("`{text}` is a range")).help("name one cell");
         if area.size() == 1 {
             Ok(area.first)
         } else {

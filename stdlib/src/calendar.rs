@@ -118,7 +118,8 @@ pub fn add_months(days: i64, months: i64) -> Option<i64> {
     let total = (year * 12 + month - 1)
         .checked_add(months)
         .filter(|total| (12..10_000 * 12).contains(total))?;
-    let (year, month) = (total / 12, total % 12 + 1);
+    let year = total / 12;
+    let month = total % 12 + 1;
     Some(days_from_civil(
         year,
         month,

@@ -50,7 +50,8 @@ pub fn divide(a: i128, b: i128, shift: i32, rounding: Rounding) -> Option<i128> 
     if a == 0 || b == 0 {
         return (b != 0).then_some(0);
     }
-    let (dividend, divisor) = (a.unsigned_abs(), b.unsigned_abs());
+    let dividend = a.unsigned_abs();
+    let divisor = b.unsigned_abs();
     let division = if shift >= 0 {
         // A dividend past 256 bits leaves a quotient past 128.
         Division::wide(
@@ -285,7 +286,8 @@ mod tests {
     fn floor_division_and_remainder_rebuild_the_dividend() {
         let mut random = Random(2);
         for _ in 0..20_000 {
-            let (a, b) = (random.signed(125), random.signed(125) | 1);
+            let a = random.signed(125);
+            let b = random.signed(125) | 1;
             assert_eq!(divide(a, b, 0, Floor).unwrap() * b + modulo(a, b), a);
         }
         assert_eq!([modulo(5, 0), modulo(i128::MIN, -1)], [0, 0]);
@@ -304,7 +306,8 @@ mod tests {
     fn floats_convert_through_their_shortest_text() {
         let mut random = Random(3);
         for _ in 0..20_000 {
-            let (scaled, places) = (random.signed(125), random.below(39) as u8);
+            let scaled = random.signed(125);
+            let places = random.below(39) as u8;
             assert_eq!(
                 to_float(scaled, places),
                 format!("{scaled}e-{places}").parse::<f64>().unwrap()

@@ -43,22 +43,23 @@ pub fn decimal(scaled: i128, places: u8, out: &mut Vec<u8>) {
 #[inline]
 pub fn date(days: i64, out: &mut Vec<u8>) {
     let (year, month, day) = civil_from_days(days);
-    let ([y0, y1], [y2, y3], [m0, m1], [d0, d1]) =
-        (pair(year / 100), pair(year % 100), pair(month), pair(day));
+    let [y0, y1] = pair(year / 100);
+    let [y2, y3] = pair(year % 100);
+    let [m0, m1] = pair(month);
+    let [d0, d1] = pair(day);
     out.extend_from_slice(&[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1]);
 }
 
 /// `2026-03-14T09:30:00Z`, with a fraction only if there is one. A tick is a whole number of nanoseconds.
 #[inline]
 pub fn time(ticks: i64, ticks_per_second: i64, out: &mut Vec<u8>) {
-    let (seconds, rest) = (
-        ticks.div_euclid(ticks_per_second),
-        ticks.rem_euclid(ticks_per_second),
-    );
+    let seconds = ticks.div_euclid(ticks_per_second);
+    let rest = ticks.rem_euclid(ticks_per_second);
     date(seconds.div_euclid(SECONDS_PER_DAY), out);
     let clock = seconds.rem_euclid(SECONDS_PER_DAY);
-    let ([h0, h1], [m0, m1], [s0, s1]) =
-        (pair(clock / 3600), pair(clock / 60 % 60), pair(clock % 60));
+    let [h0, h1] = pair(clock / 3600);
+    let [m0, m1] = pair(clock / 60 % 60);
+    let [s0, s1] = pair(clock % 60);
     out.extend_from_slice(&[b'T', h0, h1, b':', m0, m1, b':', s0, s1]);
     if rest != 0 {
         fraction(
@@ -74,7 +75,8 @@ pub fn duration(nanos: i128, out: &mut Vec<u8>) {
     out.extend_from_slice(if nanos < 0 { b"-PT" } else { b"PT" });
     let seconds = nanos.unsigned_abs() / u128::from(NANOS_PER_SECOND);
     let rest = (nanos.unsigned_abs() % u128::from(NANOS_PER_SECOND)) as u32;
-    let (hours, within_hour) = (seconds / 3600, (seconds % 3600) as i64);
+    let hours = seconds / 3600;
+    let within_hour = (seconds % 3600) as i64;
     if hours > 0 {
         out.extend_from_slice(itoa::Buffer::new().format(hours).as_bytes());
         out.push(b'H');

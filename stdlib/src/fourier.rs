@@ -43,7 +43,8 @@ impl Complex {
 
 /// `step` of `steps` clockwise round the unit circle. The angle is folded into an eighth exactly, so the axes are exact.
 fn root(step: usize, steps: usize) -> Complex {
-    let (eighth, rest) = (8 * step / steps, 8 * step % steps);
+    let eighth = 8 * step / steps;
+    let rest = 8 * step % steps;
     let (sin, cos) = libm::sincos(
         FRAC_PI_4 * ((if eighth % 2 == 0 { rest } else { steps - rest }) as f64 / steps as f64),
     );
@@ -86,14 +87,13 @@ fn radices(mut len: usize) -> Option<Vec<usize>> {
 
 /// Stockham's stages, which sort as they go.
 fn stages(points: &mut Vec<Complex>, radices: &[usize], roots: &[Complex]) {
-    let (len, mut stride, mut next) = (points.len(), 1, vec![Complex::default(); points.len()]);
+    let len = points.len();
+    let mut stride = 1;
+    let mut next = vec![Complex::default(); points.len()];
     for &radix in radices {
-        let (part, turns) = (
-            len / radix,
-            Vec::from_iter(
-                (0..radix * radix)
-                    .map(|at| roots[at / radix * (at % radix) % radix * (len / radix)]),
-            ),
+        let part = len / radix;
+        let turns = Vec::from_iter(
+            (0..radix * radix).map(|at| roots[at / radix * (at % radix) % radix * (len / radix)]),
         );
         for (start, out) in (0..part)
             .step_by(stride)
@@ -105,11 +105,10 @@ fn stages(points: &mut Vec<Complex>, radices: &[usize], roots: &[Complex]) {
                     out[leg * stride + offset] = sum * roots[leg * start]
                 };
                 if radix == 4 {
-                    let ([even, odd], across) = (
-                        [point(0) + point(2), point(1) + point(3)],
-                        point(1) - point(3),
-                    );
-                    let (down, turned) = (point(0) - point(2), Complex(across.1, -across.0));
+                    let [even, odd] = [point(0) + point(2), point(1) + point(3)];
+                    let across = point(1) - point(3);
+                    let down = point(0) - point(2);
+                    let turned = Complex(across.1, -across.0);
                     [even + odd, down + turned, even - odd, down - turned]
                         .into_iter()
                         .enumerate()
@@ -136,15 +135,15 @@ fn padded_len(len: usize) -> usize {
 
 /// Bluestein's: the transform as a convolution with a chirp, at a length that is a power of two.
 fn by_convolution(points: &mut [Complex]) {
-    let (len, padded) = (points.len(), padded_len(points.len()));
-    let (radices, roots) = (radices(padded).expect("two is a radix"), roots(padded));
+    let len = points.len();
+    let padded = padded_len(points.len());
+    let radices = radices(padded).expect("two is a radix");
+    let roots = roots(padded);
     let chirp: Vec<Complex> = (0..len as u128)
         .map(|at| root((at * at % (2 * len as u128)) as usize, 2 * len))
         .collect();
-    let (mut signal, mut filter) = (
-        vec![Complex::default(); padded],
-        vec![Complex::default(); padded],
-    );
+    let mut signal = vec![Complex::default(); padded];
+    let mut filter = vec![Complex::default(); padded];
     for (at, &turn) in chirp.iter().enumerate() {
         signal[at] = points[at] * turn;
         (filter[at], filter[(padded - at) % padded]) = (turn.conjugate(), turn.conjugate());

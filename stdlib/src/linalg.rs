@@ -147,7 +147,8 @@ fn scale_of(cells: &[f64]) -> f64 {
 }
 
 fn norm(cells: &[f64]) -> f64 {
-    let (scale, inverse) = (scale_of(cells), 1.0 / scale_of(cells));
+    let scale = scale_of(cells);
+    let inverse = 1.0 / scale_of(cells);
     scale
         * cells
             .iter()

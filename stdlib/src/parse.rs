@@ -124,7 +124,8 @@ pub fn clock(text: &[u8]) -> Option<Clock> {
         [b':', s0, s1, ref rest @ ..] => (pair(s0, s1)?, 0, rest),
         _ => (0, 0, rest),
     };
-    let (hour, minute) = (pair(h0, h1)?, pair(m0, m1)?);
+    let hour = pair(h0, h1)?;
+    let minute = pair(m0, m1)?;
     let offset_seconds = if rest.is_empty() {
         None
     } else {

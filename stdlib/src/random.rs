@@ -25,10 +25,8 @@ enum Stream {
 #[inline(always)]
 pub fn philox(mut block: [u32; 4], mut key: [u32; 2]) -> [u32; 4] {
     for _ in 0..ROUNDS {
-        let (first, second) = (
-            MULTIPLIERS[0] * u64::from(block[0]),
-            MULTIPLIERS[1] * u64::from(block[2]),
-        );
+        let first = MULTIPLIERS[0] * u64::from(block[0]);
+        let second = MULTIPLIERS[1] * u64::from(block[2]);
         block = [
             (second >> 32) as u32 ^ block[1] ^ key[0],
             second as u32,
@@ -101,7 +99,8 @@ fn with_sign(size: f64, bits: u64) -> f64 {
 
 /// By Marsaglia and Tsang's ziggurat. One draw in a hundred needs more than a product and a comparison.
 fn lone_normal(counter: i64, seed: i64) -> f64 {
-    let (widths, mut attempt) = (&*WIDTHS, 0u32);
+    let widths = &*WIDTHS;
+    let mut attempt = 0u32;
     loop {
         let [bits, more] = draw(counter, seed, Stream::Normal, attempt);
         let (layer, size) = candidate(bits, widths);
@@ -113,7 +112,8 @@ fn lone_normal(counter: i64, seed: i64) -> f64 {
             let beyond = libm::erfc(TAIL * FRAC_1_SQRT_2) / 2.0;
             return signed(-crate::math::norm_inv(fraction(more) * beyond));
         }
-        let (floor, ceiling) = (bell(widths[layer]), bell(widths[layer + 1]));
+        let floor = bell(widths[layer]);
+        let ceiling = bell(widths[layer + 1]);
         if floor + fraction(more) * (ceiling - floor) < bell(size) {
             return signed(size);
         }

@@ -32,11 +32,10 @@ impl Lanes {
 
     /// The intercept and the coefficients, their standard errors, and R². `None` if it is singular.
     pub fn fit(self, lanes: &[f64]) -> Option<Vec<f64>> {
-        let (terms, count) = (self.terms, lanes[Lanes::COUNT]);
-        let (cell, weight) = (
-            |row, column| lanes[self.cell(row, column)],
-            |row| lanes[self.cell(row, row)],
-        );
+        let terms = self.terms;
+        let count = lanes[Lanes::COUNT];
+        let cell = |row, column| lanes[self.cell(row, column)];
+        let weight = |row| lanes[self.cell(row, row)];
         let mean = |column| {
             if self.has_intercept {
                 lanes[self.mean(column)]

@@ -235,7 +235,8 @@ impl Cells {
             ..Cells::new(self.ty, 0)
         };
         by_width!(self.ty, Cell => {
-            let (cells, share) = (self.view().cells::<Cell>(), entries.len().div_ceil(threads).max(1));
+            let cells = self.view().cells::<Cell>();
+            let share = entries.len().div_ceil(threads).max(1);
             let places: &mut [Cell] = bytemuck::cast_slice_mut(&mut kept.words);
             parallel::each(threads, places.chunks_mut(share).zip(entries.chunks(share)), |(places, entries)| {
                 places.iter_mut().zip(entries).for_each(|(place, entry)| *place = cells[row_of(entry)]);

@@ -266,7 +266,8 @@ impl<'a, 'c> Dispatcher<'a, 'c> {
                 Some(Job::Load)
             }
             None if has_more && may_open => {
-                let (chunk, start) = (progress.next_chunk, progress.next_ordinal);
+                let chunk = progress.next_chunk;
+                let start = progress.next_ordinal;
                 let ordinals = start..start + (self.chunk_rows)(chunk);
                 (progress.next_chunk, progress.next_ordinal) = (chunk + 1, ordinals.end);
                 progress.open.push(OpenChunk {
@@ -297,7 +298,8 @@ impl<'a, 'c> Dispatcher<'a, 'c> {
         progress: MutexGuard<'g, Progress<'a>>,
         most: Duration,
     ) -> MutexGuard<'g, Progress<'a>> {
-        let (seen, start) = (self.changes.load(Relaxed), Instant::now());
+        let seen = self.changes.load(Relaxed);
+        let start = Instant::now();
         drop(progress);
         while self.changes.load(Relaxed) == seen && start.elapsed() < most {
             std::thread::yield_now();

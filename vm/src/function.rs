@@ -21,11 +21,10 @@ impl Function {
     /// # Panics
     /// Unless the variables and the results are `Int`s and `Float`s, and the other nodes constants and primitives without text.
     pub fn new(graph: &Graph, results: &[NodeId]) -> Function {
-        let (given, taken) = (Var(0), Var(1));
-        let (params, main) = (
-            vec![Param::Buffers, Param::Counts],
-            vec![Instr::Param(given, 0), Instr::Param(taken, 1)],
-        );
+        let given = Var(0);
+        let taken = Var(1);
+        let params = vec![Param::Buffers, Param::Counts];
+        let main = vec![Instr::Param(given, 0), Instr::Param(taken, 1)];
         let mut kernel = Kernel {
             params,
             vars: vec![Ty::Int; 2],
@@ -43,9 +42,11 @@ impl Function {
                 offset: 8 * at as i32,
             }
         };
-        let (mut vars, mut inputs) = (HashMap::<NodeId, Var>::default(), 0);
+        let mut vars = HashMap::<NodeId, Var>::default();
+        let mut inputs = 0;
         for id in graph.reachable(results, |_| true) {
-            let (node, var) = (&graph[id], Var(kernel.vars.len() as u32));
+            let node = &graph[id];
+            let var = Var(kernel.vars.len() as u32);
             assert!(node.ty != Ty::Text, "nothing here would own the text");
             kernel.vars.push(node.ty);
             kernel.main.push(match &node.op {

@@ -147,7 +147,8 @@ impl<'a> Morsel<'a> {
 
     /// The cells of one of its own buffers, one for each row.
     fn buffer_mut<T: bytemuck::Pod>(&mut self, id: BufferId) -> &mut [T] {
-        let (start, rows) = (self.pipeline.offsets[id.0] / 16, self.rows());
+        let start = self.pipeline.offsets[id.0] / 16;
+        let rows = self.rows();
         &mut bytemuck::cast_slice_mut(&mut self.own[start..])[..rows]
     }
 
@@ -233,12 +234,12 @@ impl<'p> RowRepeater<'p> {
     }
 
     pub fn fill(&mut self, parent: &Morsel<'_>, child: &mut Morsel<'_>) {
-        let (Selection { count, buffers }, limit) = (self.selected, child.pipeline.morsel_rows);
-        let (times, mut next_copy) = (
-            self.times
-                .map(|times| parent.view(times, *count).cells::<i64>()),
-            self.copy,
-        );
+        let Selection { count, buffers } = self.selected;
+        let limit = child.pipeline.morsel_rows;
+        let times = self
+            .times
+            .map(|times| parent.view(times, *count).cells::<i64>());
+        let mut next_copy = self.copy;
         self.rows.clear();
         self.rows.reserve_exact(limit);
         while self.has_more(parent) && self.rows.len() < limit {

@@ -45,7 +45,8 @@ struct Worker<'r, 'a> {
 
 impl PassState {
     pub fn new(pass: &Pass) -> PassState {
-        let (mut steps, mut first_steps) = (Vec::new(), Vec::new());
+        let mut steps = Vec::new();
+        let mut first_steps = Vec::new();
         for pipeline in &pass.pipelines {
             first_steps.push(steps.len());
             steps.extend(
@@ -76,10 +77,8 @@ impl PassState {
         rows: &Rows<'_>,
         threads: usize,
     ) -> Result<FeedOutcome, Diagnostic> {
-        let (threads, is_shallow) = (
-            threads.min(rows.chunks).max(1),
-            pass.pipelines.len() <= SHALLOW_PIPELINES,
-        );
+        let threads = threads.min(rows.chunks).max(1);
+        let is_shallow = pass.pipelines.len() <= SHALLOW_PIPELINES;
         let worker = |dispatcher, thread| Worker {
             context,
             pass,
@@ -92,10 +91,8 @@ impl PassState {
         if threads == 1 && is_shallow {
             return FeedOutcome::of(worker(None, 0).work_alone(feed.pipeline, rows));
         }
-        let (chunk_rows, lookahead) = (
-            |chunk| rows.chunk_len(chunk),
-            Lookahead::new(threads as u64, rows.chunks as u64, feed.morsels_per_chunk),
-        );
+        let chunk_rows = |chunk| rows.chunk_len(chunk);
+        let lookahead = Lookahead::new(threads as u64, rows.chunks as u64, feed.morsels_per_chunk);
         // Where several steps have large states, each thread keeps some of them.
         let first_threads = self.steps.iter().scan(0, |ordered, state| {
             *ordered += usize::from(state.is_some());
@@ -176,7 +173,8 @@ impl<'a> Worker<'_, 'a> {
     }
 
     fn work(mut self, dispatcher: &Dispatcher<'a, '_>, pipeline: PipelineId, rows: &Rows<'_>) {
-        let (mut outcome, mut reader) = (Outcome::Nothing, None::<Reader<'_>>);
+        let mut outcome = Outcome::Nothing;
+        let mut reader = None::<Reader<'_>>;
         loop {
             reader.take_if(|reader| reader.unread.is_empty());
             let (morsel, has_turn) = match dispatcher.next_job(

@@ -53,7 +53,8 @@ impl Quantiles {
         };
         ends.iter_mut()
             .fold(0, |start, end| std::mem::replace(end, *end - start));
-        let (lengths, threads) = (ends, threads_for(keys.len(), threads));
+        let lengths = ends;
+        let threads = threads_for(keys.len(), threads);
         let share = groups.div_ceil(16 * threads).max(1);
         let lane = |&(fraction, id): &(Fraction, StoredId)| {
             let mut lane = Cells::sized(Ty::Float, groups);

@@ -40,17 +40,16 @@ impl Executable {
         control: &Control,
     ) -> Result<(Store, Finished), Diagnostic> {
         let mut store = Store::new(&self.plan, supplies);
-        let (mut warnings, mut chunks_started) = (Warnings::new(), Vec::new());
+        let mut warnings = Warnings::new();
+        let mut chunks_started = Vec::new();
         for (number, pass) in self.plan.passes[..passes].iter().enumerate() {
-            let (context, mut state) = (
-                Context {
-                    executable: self,
-                    store: &store,
-                    sink,
-                    control,
-                },
-                PassState::new(pass),
-            );
+            let context = Context {
+                executable: self,
+                store: &store,
+                sink,
+                control,
+            };
+            let mut state = PassState::new(pass);
             for feed in &pass.feeds {
                 chunks_started.push(context.feed(pass, &state, feed, supplies, threads)?);
                 state.pools.fill_with(Default::default);

@@ -38,11 +38,13 @@ fn merge(sorted: &[i64], keys: &[i64], counts: &mut [i64], passes: impl Fn(i64, 
         .last()
         .map_or(0, |&last| keys.partition_point(|&key| !passes(last, key)));
     counts[inside..].fill(sorted.len() as i64);
-    let (keys, counts) = (&keys[..inside], &mut counts[..inside]);
+    let keys = &keys[..inside];
+    let counts = &mut counts[..inside];
     let (Some(&first), Some(&last)) = (keys.first(), keys.last()) else {
         return;
     };
-    let (low, high) = (search(sorted, first), search(sorted, last));
+    let low = search(sorted, first);
+    let high = search(sorted, last);
     if high - low > MAX_STEPS_PER_ROW * inside {
         let found = keys
             .iter()
@@ -64,7 +66,8 @@ fn merge(sorted: &[i64], keys: &[i64], counts: &mut [i64], passes: impl Fn(i64, 
             .all(|(cursor, end)| cursor.0 + LEAP_ROWS <= end)
     {
         for (row, passed) in &mut cursors {
-            let (stored, ahead) = (sorted[*passed], &keys[*row..][..LEAP_ROWS]);
+            let stored = sorted[*passed];
+            let ahead = &keys[*row..][..LEAP_ROWS];
             let before = [8, 4, 2, 1, 1].into_iter().fold(0, |before, half| {
                 std::hint::select_unpredictable(
                     passes(stored, ahead[before + half - 1]),
@@ -106,11 +109,9 @@ mod tests {
         for (stored, rows) in [(0, 9), (3, 1000), (90, 1000), (1000, 1000), (5000, 70)] {
             for (span, passes_equal) in [(50, true), (50, false), (100_000, true), (100_000, false)]
             {
-                let (sorted, keys, mut counts) = (
-                    ascending(stored, span),
-                    ascending(rows, span + 9),
-                    vec![0; rows as usize],
-                );
+                let sorted = ascending(stored, span);
+                let keys = ascending(rows, span + 9);
+                let mut counts = vec![0; rows as usize];
                 super::count_before(&sorted, passes_equal, &keys, None, &mut counts);
                 let search = |key: &i64| {
                     sorted.partition_point(|own| own < key || (passes_equal && own == key)) as i64

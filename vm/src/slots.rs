@@ -49,10 +49,8 @@ impl SlotArray {
     /// # Safety
     /// If `ty` is `Text`, the state's text is still alive.
     pub unsafe fn lane(&self, block: &StateBlock, offset: u64, ty: Ty) -> Lane {
-        let (mut lane, bytes): (_, &[u8]) = (
-            Cells::sized(ty, self.len),
-            bytemuck::cast_slice(&self.words),
-        );
+        let mut lane = Cells::sized(ty, self.len);
+        let bytes: &[u8] = bytemuck::cast_slice(&self.words);
         by_width!(ty, Cell => {
             let cell = |slot: usize| bytemuck::pod_read_unaligned::<Cell>(&bytes[slot * block.slot_bytes as usize + offset as usize..][..size_of::<Cell>()]);
             // SAFETY: passed on from the caller.

@@ -315,10 +315,8 @@ impl<'a> Context<'a> {
                 self.group(step, table, is_looked_up, morsel, warnings)
             }
             (&Step::Recall { rows, mask, values }, State::Latest(latest)) => {
-                let (values, mask) = (
-                    morsel.view(values, CountId(0)),
-                    mask.map(|mask| morsel.view(mask, CountId(0))),
-                );
+                let values = morsel.view(values, CountId(0));
+                let mask = mask.map(|mask| morsel.view(mask, CountId(0)));
                 morsel.prepared = Prepared::Recalled(trailing::recall(
                     latest,
                     rows as usize,

@@ -37,10 +37,8 @@ pub fn slide(
     mask: Option<&[u8]>,
     results: &mut [f64],
 ) {
-    let (mut arrived, mut sorted) = (
-        Vec::with_capacity(earlier.len() + values.len()),
-        Vec::with_capacity(rows),
-    );
+    let mut arrived = Vec::with_capacity(earlier.len() + values.len());
+    let mut sorted = Vec::with_capacity(rows);
     arrived.extend_from_slice(earlier);
     sorted.extend_from_slice(earlier);
     sorted.sort_unstable();
@@ -67,7 +65,9 @@ pub fn slide(
 fn replace(sorted: &mut [i64], old: i64, new: i64) {
     use std::hint::select_unpredictable as select;
     // The two searches go side by side, since each waits on its loads.
-    let (mut from, mut to, mut len) = (0, 0, sorted.len());
+    let mut from = 0;
+    let mut to = 0;
+    let mut len = sorted.len();
     while len > 1 {
         let half = len / 2;
         from = select(sorted[from + half] <= old, from + half, from);

@@ -15,7 +15,8 @@ pub fn long(body: &str) -> String {
 
 /// `None` if an escape is wrong, or the result is not UTF-8.
 pub fn quoted(body: &str) -> Option<String> {
-    let (body, mut bytes) = (with_plain_newlines(body), Vec::new());
+    let body = with_plain_newlines(body);
+    let mut bytes = Vec::new();
     let mut rest = body.as_str();
     while let Some((plain, escape)) = rest.split_once('\\') {
         bytes.extend(plain.bytes());

@@ -43,7 +43,8 @@ pub fn parse_in_base(text: &str, base: i64) -> Option<i64> {
 
 /// `Nil` if it is no number.
 pub fn parse(text: &str) -> Datum {
-    let (text, (is_negative, unsigned)) = (text.trim_matches(is_space), signed(text));
+    let (is_negative, unsigned) = signed(text);
+    let text = text.trim_matches(is_space);
     let (int, float) = match unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0X")) {
         Some(hex) => (
             in_radix(hex, 16, is_negative),
@@ -63,10 +64,8 @@ pub fn parse(text: &str) -> Datum {
 fn hex_float(text: &str) -> Option<f64> {
     let (digits, exponent) = text.split_once(['p', 'P']).unwrap_or((text, "0"));
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let (mut mantissa, mut exponent) = (
-        0u128,
-        i64::from(exponent.parse::<i32>().ok()?) - 4 * fraction.len() as i64,
-    );
+    let mut mantissa = 0u128;
+    let mut exponent = i64::from(exponent.parse::<i32>().ok()?) - 4 * fraction.len() as i64;
     for digit in whole.chars().chain(fraction.chars()) {
         let digit = u128::from(digit.to_digit(16)?);
         if mantissa >> 120 == 0 {

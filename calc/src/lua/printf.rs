@@ -15,7 +15,8 @@ pub enum Piece {
 
 /// The error is the directive that is not supported.
 pub fn pieces(format: &str) -> Result<Vec<Piece>, String> {
-    let (mut pieces, mut rest) = (Vec::new(), format);
+    let mut pieces = Vec::new();
+    let mut rest = format;
     while let Some((plain, marked)) = rest.split_once('%') {
         pieces.push(Piece::Text(plain.to_owned()));
         let options = marked.len()
@@ -156,14 +157,13 @@ impl Directive {
 
     pub fn float(&self, x: f64) -> String {
         // The sign of a NaN depends on the machine.
-        let (sign, size) = (self.sign(x.is_sign_negative() && !x.is_nan()), x.abs());
+        let sign = self.sign(x.is_sign_negative() && !x.is_nan());
+        let size = x.abs();
         if !x.is_finite() {
             return self.padded(sign, if x.is_nan() { "nan" } else { "inf" }, false);
         }
-        let (places, is_general) = (
-            self.precision.unwrap_or(6),
-            matches!(self.conversion, 'g' | 'G'),
-        );
+        let places = self.precision.unwrap_or(6);
+        let is_general = matches!(self.conversion, 'g' | 'G');
         let (mut digits, exponent) =
             match scientific(size, places.saturating_sub(is_general.into())) {
                 _ if self.conversion == 'f' => (format!("{size:.places$}"), None),

@@ -92,7 +92,8 @@ pub fn untrack(db: &Connection, table: &str) -> Result<()> {
 /// Starts a new log.
 pub fn track(db: &Connection, table: &Table) -> Result<()> {
     untrack(db, &table.name)?;
-    let (name, log) = (quoted(&table.name), object("log", &table.name));
+    let name = quoted(&table.name);
+    let log = object("log", &table.name);
     let logged = each_pair(table, ", ", |logged, _| logged.to_owned());
     let mut sql = match &table.identity {
         // `VACUUM` renumbers the rows of a table that has no index. This one is always empty.
@@ -155,10 +156,8 @@ pub fn at_handles(table: &Table) -> String {
     match table.identity {
         Identity::Rowid(rowid) => format!("{rowid} BETWEEN ?1 AND ?2"),
         Identity::PrimaryKey(_) => {
-            let (own, logged) = (
-                each_pair(table, ", ", |_, own| own.to_owned()),
-                each_pair(table, ", ", |logged, _| logged.to_owned()),
-            );
+            let own = each_pair(table, ", ", |_, own| own.to_owned());
+            let logged = each_pair(table, ", ", |logged, _| logged.to_owned());
             format!(
                 "({own}) = (SELECT {logged} FROM {} WHERE id BETWEEN ?1 AND ?2)",
                 object("log", &table.name)
@@ -174,7 +173,8 @@ pub fn pending(
     is_new: bool,
     order: Option<&str>,
 ) -> Result<Selection> {
-    let (name, log) = (quoted(&table.name), object("log", &table.name));
+    let name = quoted(&table.name);
+    let log = object("log", &table.name);
     let (handle, rows) = match table.identity {
         Identity::Rowid(rowid) if is_new => (format!("t.{rowid}"), format!("{name} AS t WHERE 1")),
         _ => {

@@ -92,7 +92,8 @@ fn move_entry<T>(map: &mut BTreeMap<String, T>, old: &str, new: &str) {
 }
 
 pub fn rename(db: &Connection, name: &str, field: &str, new: &str) -> Result<()> {
-    let (table, mut stored) = (Table::required(db, name)?, Stored::read(db, name)?);
+    let table = Table::required(db, name)?;
+    let mut stored = Stored::read(db, name)?;
     let old = required(&stored, field)?.name.clone();
     check_name(new).map_err(|reason| stored.error(new, reason))?;
     if !new.eq_ignore_ascii_case(&old)

@@ -29,10 +29,8 @@ impl Key {
     }
 
     pub fn cell(&self) -> ValueRef<'_> {
-        let (bytes, word) = (
-            &self.0[1..],
-            self.0[1..].first_chunk().copied().unwrap_or_default(),
-        );
+        let bytes = &self.0[1..];
+        let word = self.0[1..].first_chunk().copied().unwrap_or_default();
         match self.0[0] {
             b'i' => ValueRef::Integer(i64::from_le_bytes(word)),
             b'r' => ValueRef::Real(f64::from_le_bytes(word)),

@@ -49,7 +49,8 @@ pub fn list(db: &Connection, only: Option<&str>) -> Result<RecordBatch> {
             let enabled = entry
                 .definition()
                 .map_or(entry.enabled, |sound| sound.enabled.to_string());
-            let (problem, table) = (problem.unwrap_or_default(), name.clone());
+            let problem = problem.unwrap_or_default();
+            let table = name.clone();
             rows.push([
                 table,
                 entry.name,
@@ -86,11 +87,9 @@ pub fn latest(table: &Table, order: Option<&String>, rows: usize) -> Selection {
             .map(|name| quoted(name))
             .collect(),
     };
-    let (name, rows, backwards) = (
-        quoted(&table.name),
-        rows.min(i64::MAX as usize),
-        identity.join(" DESC, "),
-    );
+    let name = quoted(&table.name);
+    let rows = rows.min(i64::MAX as usize);
+    let backwards = identity.join(" DESC, ");
     let rows = format!(
         "(SELECT *, row_number() OVER () AS x_calc_age FROM (SELECT * FROM {name} ORDER BY {backwards} DESC LIMIT {rows})) AS t ORDER BY x_calc_age DESC"
     );

@@ -60,12 +60,12 @@ impl Round {
             "SELECT {}{cells} FROM {}",
             selection.handle, selection.rows
         ))?;
-        let (key_at, position_at) = (
-            columns.len() + 1,
-            selection.position.map(|_| statement.column_count() - 1),
-        );
-        let (mut round, mut rows) = (Round::default(), statement.raw_query());
-        let (mut key, mut places) = (Key::default(), HashMap::<Key, usize>::default());
+        let key_at = columns.len() + 1;
+        let position_at = selection.position.map(|_| statement.column_count() - 1);
+        let mut round = Round::default();
+        let mut rows = statement.raw_query();
+        let mut key = Key::default();
+        let mut places = HashMap::<Key, usize>::default();
         while let Some(row) = rows.next()? {
             let handle = row.get(0)?;
             round.handles.push(handle);
@@ -136,7 +136,8 @@ impl Round {
                 .iter()
                 .map(|&row| self.entities.get(row).map_or(0, |&id| id as i64)),
         );
-        let (mut arrays, mut parts) = (vec![Arc::new(entities) as ArrayRef], BTreeMap::new());
+        let mut arrays = vec![Arc::new(entities) as ArrayRef];
+        let mut parts = BTreeMap::new();
         for name in schedule
             .inputs()
             .into_iter()

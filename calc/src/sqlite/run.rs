@@ -33,7 +33,8 @@ pub fn tables(db: &Connection) -> Result<Vec<String>> {
 }
 
 pub fn recompute(db: &Connection, name: &str, attempt: Attempt<'_>) -> Result<Summary> {
-    let (stored, mut table) = (Stored::required(db, name)?, Table::required(db, name)?);
+    let stored = Stored::required(db, name)?;
+    let mut table = Table::required(db, name)?;
     let schedule = table.schedule(&stored);
     if schedule.fields.is_empty() {
         return run_schedule(db, table, &stored, &schedule, attempt);
@@ -152,9 +153,12 @@ fn compute_pending(
     attempt: Attempt<'_>,
     summary: &mut Summary,
 ) -> Result<()> {
-    let (order, inputs) = (schedule.roles.order.as_deref(), schedule.inputs());
+    let order = schedule.roles.order.as_deref();
+    let inputs = schedule.inputs();
     let pending = changes::pending(db, table, is_new, order.filter(|_| attempt.sorts_all))?;
-    let (mut next, mut earlier, mut latest) = (Some(i64::MIN), None, Default::default());
+    let mut next = Some(i64::MIN);
+    let mut earlier = None;
+    let mut latest = Default::default();
     while let Some(first) = next {
         let round = Round::read(db, table, &schedule.roles, &pending.round(first), |name| {
             inputs.contains(name)
@@ -192,7 +196,8 @@ fn remember(
     computed: &Computed,
     memories: Vec<Memory>,
 ) -> Result<()> {
-    let (mut last_rows, is_late) = (vec![None; memories.len()], computed.is_late());
+    let mut last_rows = vec![None; memories.len()];
+    let is_late = computed.is_late();
     for (result, &row) in round
         .order
         .iter()

@@ -62,7 +62,8 @@ impl Memory {
 
     pub fn save(&mut self, db: &Connection, table: &str, entity: ValueRef<'_>) -> Result<()> {
         self.state.retain(|_, keys| !keys.is_empty());
-        let (prev, state) = (json(&self.prev), json(&self.state));
+        let prev = json(&self.prev);
+        let state = json(&self.state);
         match self.row {
             Some(row) => db
                 .prepare_cached("UPDATE x_calc_state SET prev = ?2, state = ?3 WHERE rowid = ?1")?

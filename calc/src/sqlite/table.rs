@@ -137,7 +137,8 @@ impl Table {
 
     /// Also gives each calculated column the spelling and the type of its field.
     pub fn schedule(&mut self, stored: &Stored) -> Schedule {
-        let (mut definitions, mut refused) = (stored.sound(), Vec::from_iter(stored.refused()));
+        let mut definitions = stored.sound();
+        let mut refused = Vec::from_iter(stored.refused());
         definitions.retain(
             |Definition {
                  name,
@@ -192,11 +193,9 @@ impl Table {
             name, field_type, ..
         }: &Definition,
     ) -> Result<()> {
-        let (table, column, wanted) = (
-            quoted(&self.name),
-            quoted(name),
-            self.declaration(*field_type),
-        );
+        let table = quoted(&self.name);
+        let column = quoted(name);
+        let wanted = self.declaration(*field_type);
         let add = |column: &str, declared: &str| {
             format!(
                 "ALTER TABLE {table} ADD COLUMN {column} {declared} DEFAULT ({BORN_CALCULATED});"

@@ -47,11 +47,9 @@ impl Functions<'_> {
         &mut self,
         cell: impl Fn(usize) -> Option<T> + Send + 'static,
     ) -> Result<String> {
-        let (name, rows, shift) = (
-            format!("x_calc_cell{}", self.names.len()),
-            self.rows.clone(),
-            self.shift.clone(),
-        );
+        let name = format!("x_calc_cell{}", self.names.len());
+        let rows = self.rows.clone();
+        let shift = self.shift.clone();
         self.db.create_scalar_function(
             name.as_str(),
             1,
@@ -117,10 +115,8 @@ pub fn write(
     };
     let mut settings = Vec::new();
     for (at, field) in schedule.fields.iter().enumerate() {
-        let (column, mut cell) = (
-            quoted(field.name()),
-            format!("{}({handle})", functions.of_values(computed.values(at))?),
-        );
+        let column = quoted(field.name());
+        let mut cell = format!("{}({handle})", functions.of_values(computed.values(at))?);
         if keeps_cells && computed.statuses(at).contains(&SKIPPED) {
             let ran: Vec<bool> = computed
                 .statuses(at)
@@ -142,7 +138,8 @@ pub fn write(
             settings.join(", "),
             at_handles(table)
         );
-        let (mut update, mut done) = (db.prepare(&sql)?, 0i64);
+        let mut update = db.prepare(&sql)?;
+        let mut done = 0i64;
         let has_rowids = matches!(table.identity, Identity::Rowid(_));
         for stretch in writes
             .chunk_by(|a, b| has_rowids && a.0 + 1 == b.0)

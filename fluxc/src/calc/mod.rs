@@ -103,10 +103,8 @@ fn add(
     definition: Option<Definition>,
     replaces: bool,
 ) -> Result<u8, Error> {
-    let (mut database, definition) = (
-        Database::open(database)?,
-        definition.expect("`add` requires a script"),
-    );
+    let mut database = Database::open(database)?;
+    let definition = definition.expect("`add` requires a script");
     let warnings = if replaces {
         database.replace(table, &definition)
     } else {

@@ -14,13 +14,15 @@ const STEPS_BETWEEN_RETRIES: u32 = 50;
 
 /// Ends between two runs, with the status of the last.
 pub fn keep_running(database: &mut Database) -> u8 {
-    let (is_interrupted, mut told) = (catch_signals(), Vec::new());
+    let is_interrupted = catch_signals();
+    let mut told = Vec::new();
     let _announcement = database.announce_watching().inspect_err(|cause| {
         complain(&format!(
             "warning: the console will not see this run: {cause}\n"
         ))
     });
-    let (mut status, mut retry_in) = (0, None);
+    let mut status = 0;
+    let mut retry_in = None;
     while !is_interrupted.load(Relaxed) {
         retry_in = retry_in.map(|steps: u32| steps.saturating_sub(1));
         if retry_in == Some(0) || database.has_changed().unwrap_or(true) {

@@ -109,7 +109,8 @@ impl Repl {
         &mut self,
         work: impl FnOnce(&mut Session) -> Result<T, Error> + Send + 'static,
     ) -> Option<T> {
-        let (mut session, (done, waiting)) = (self.session.clone(), mpsc::channel());
+        let mut session = self.session.clone();
+        let (done, waiting) = mpsc::channel();
         let work = move || _ = done.send((work(&mut session), session));
         if let Err(error) = std::thread::Builder::new()
             .stack_size(COMPILER_STACK_BYTES)

@@ -8,10 +8,8 @@ use std::io::{BufRead, BufReader};
 const BUFFER_BYTES: usize = 16 << 20;
 
 pub fn read(repl: &mut Repl) -> std::io::Result<()> {
-    let (mut input, mut entry) = (
-        BufReader::with_capacity(BUFFER_BYTES, std::io::stdin()),
-        String::new(),
-    );
+    let mut input = BufReader::with_capacity(BUFFER_BYTES, std::io::stdin());
+    let mut entry = String::new();
     while !repl.has_ended {
         let is_last = input.read_line(&mut entry)? == 0;
         // Waiting for the next line would stall a host that waits for the answer, so only what has arrived counts.

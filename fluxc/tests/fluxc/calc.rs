@@ -138,7 +138,8 @@ fn killed_runs_leave_what_one_clean_run_does() {
         let client = prepare(desk, "db");
         client.pragma_update(None, "journal_mode", journal).unwrap();
         insert(&client, 0, 5000);
-        let (mut killed, mut finished) = (0, 0);
+        let mut killed = 0;
+        let mut finished = 0;
         while_inserting(desk, 5000, || {
             // Each sweep kills later and later, until a run gets to its end.
             let mut delay = Duration::ZERO;
@@ -165,11 +166,11 @@ fn killed_runs_leave_what_one_clean_run_does() {
 #[test]
 fn a_run_that_is_killed_after_its_pages_reach_the_file_is_undone() {
     let desk = &Desk::new();
-    let (client, size) = (prepare(desk, "db"), || {
-        std::fs::metadata(desk.0.path().join("db")).unwrap().len()
-    });
+    let client = prepare(desk, "db");
+    let size = || std::fs::metadata(desk.0.path().join("db")).unwrap().len();
     insert(&client, 0, 150_000);
-    let (before, mut run) = (size(), start(desk, &["calc", "run", "db"]));
+    let before = size();
+    let mut run = start(desk, &["calc", "run", "db"]);
     wait_until(|| size() > before);
     run.kill().and_then(|()| run.wait()).unwrap();
     assert!([0, 150_000].contains(&number(&client, "SELECT count(count) FROM t")));
@@ -196,10 +197,8 @@ fn two_watchers_and_a_writer_count_each_row_once() {
 #[test]
 fn a_watcher_reloads_definitions_and_tells_an_error_once() {
     let desk = &Desk::new();
-    let (client, watcher) = (
-        prepare(desk, "db"),
-        start(desk, &["calc", "run", "db", "--watch"]),
-    );
+    let client = prepare(desk, "db");
+    let watcher = start(desk, &["calc", "run", "db", "--watch"]);
     for (ts, script) in [(1, "return 7"), (2, "while"), (3, "while"), (4, "return 8")] {
         client
             .execute(
@@ -386,7 +385,8 @@ fn apply_keeps_columns_that_flux_has_no_kind_for() {
         ("blob", Arc::new(BinaryArray::from(vec![&b"\xff"[..], b""]))),
         ("list", Arc::new(lists)),
     ]);
-    let (rows, path) = (rows.unwrap(), |name| desk.0.path().join(name));
+    let rows = rows.unwrap();
+    let path = |name| desk.0.path().join(name);
     verbatim::write(&path("in.parquet"), &rows).unwrap();
     for (from, to) in [("in.parquet", "out.arrow"), ("out.arrow", "out.parquet")] {
         assert_eq!(

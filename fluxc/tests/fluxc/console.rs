@@ -50,16 +50,14 @@ impl Console {
         let mut command = desk.command(&[
             "console", "--db", "a.db", "--data", "data", "--budget", "64MiB",
         ]);
-        let (mut process, mut address) = (
-            Running(
-                command
-                    .stdout(Stdio::piped())
-                    .stderr(Stdio::null())
-                    .spawn()
-                    .unwrap(),
-            ),
-            String::new(),
+        let mut process = Running(
+            command
+                .stdout(Stdio::piped())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
         );
+        let mut address = String::new();
         BufReader::new(process.0.stdout.take().unwrap())
             .read_line(&mut address)
             .unwrap();
@@ -124,11 +122,9 @@ impl Console {
 #[test]
 fn a_request_needs_the_token_and_the_right_host_and_origin() {
     let console = Console::start();
-    let (own, token, port) = (
-        format!("Host: {}\r\n", console.host),
-        &console.token,
-        &console.host[10..],
-    );
+    let own = format!("Host: {}\r\n", console.host);
+    let token = &console.token;
+    let port = &console.host[10..];
     let statuses = |prefix: &str, headers: &str| {
         ["GET {}/", "GET {}/app.js", "POST {}/api/overview"]
             .map(|start| console.send(&start.replace("{}", prefix), headers, "{}").0)
@@ -272,15 +268,13 @@ fn an_editor_never_overwrites_what_it_has_not_seen() {
     let stored = || console.ask("overview", json!({})).1["tables"][0]["fields"][0].clone();
 
     let file = || std::fs::read(console.desk.0.path().join("a.db")).unwrap();
-    let (before, preview) = (
-        file(),
-        console
-            .ask(
-                "field/preview",
-                json!({ "table": "t", "draft": draft("y", "return row.x * 2") }),
-            )
-            .1,
-    );
+    let before = file();
+    let preview = console
+        .ask(
+            "field/preview",
+            json!({ "table": "t", "draft": draft("y", "return row.x * 2") }),
+        )
+        .1;
     assert!(preview["rows"] == json!([["2", "4", null]]) && file() == before);
 
     let first = save(&Value::Null, "y", "return 1").1;

@@ -65,9 +65,8 @@ impl Desk {
             .unwrap();
         // A command that is refused may have left already.
         _ = child.stdin.take().unwrap().write_all(input.as_bytes());
-        let (output, text) = (child.wait_with_output().unwrap(), |bytes| {
-            String::from_utf8(bytes).unwrap()
-        });
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
         Ran {
             status: output.status.code().unwrap(),
             out: text(output.stdout),

@@ -74,10 +74,8 @@ fn each_entry_is_answered_at_once_from_the_files_as_they_are_then() {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut input, mut answers) = (
-        child.stdin.take().unwrap(),
-        BufReader::new(child.stdout.take().unwrap()).lines(),
-    );
+    let mut input = child.stdin.take().unwrap();
+    let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut ask = |entries: &str| {
         input.write_all(entries.as_bytes()).unwrap();
         answers.next().unwrap().unwrap()

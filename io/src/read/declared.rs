@@ -103,7 +103,8 @@ impl Declared {
     where
         B: AsRef<[RecordBatch]> + Send + Sync,
     {
-        let (mut chunks, mut start) = (SmallVec::new(), 0);
+        let mut chunks = SmallVec::new();
+        let mut start = 0;
         for (file, batch) in batches.as_ref().iter().enumerate() {
             self.check_schema(batch.schema_ref())?;
             let chunk = |rows: std::ops::Range<usize>| Chunk {
@@ -128,7 +129,8 @@ impl Declared {
     }
 
     fn check_schema(&self, found: &Schema) -> Result<()> {
-        let (own, found) = (self.declaration.schema.fields(), found.fields());
+        let own = self.declaration.schema.fields();
+        let found = found.fields();
         let differs = |at: &usize| match (own.get(*at), found.get(*at)) {
             (Some(own), Some(found)) => {
                 own.name() != found.name() || own.data_type() != found.data_type()
@@ -187,7 +189,8 @@ impl Declared {
                 cells[*row].len() as u64 > most && valid.is_none_or(|valid| valid[*row] != 0)
             };
             if let Some(row) = (0..cells.len()).find(is_long) {
-                let (place, len) = (place(row), cells[row].len());
+                let place = place(row);
+                let len = cells[row].len();
                 let message = format!(
                     "{place} has {len} bytes of text, and the query was compiled for {most}"
                 );
@@ -280,20 +283,20 @@ impl<B: AsRef<[RecordBatch]> + Send + Sync> Source for Supplied<'_, B> {
     }
 
     fn read(&self, chunk: usize, columns: &[usize], batch_rows: usize) -> Result<Batches<'_>> {
-        let (declared, Chunk { rows, file, .. }) = (self.declared, &self.chunks[chunk]);
+        let declared = self.declared;
+        let Chunk { rows, file, .. } = &self.chunks[chunk];
         let batch_start = self.chunks[self.chunks.partition_point(|earlier| earlier.file < *file)]
             .rows
             .start;
-        let (batch, first_row) = (&self.batches.as_ref()[*file], self.rows_before + rows.start);
+        let batch = &self.batches.as_ref()[*file];
+        let first_row = self.rows_before + rows.start;
         let columns = SmallVec::<[usize; 8]>::from_slice(columns);
         Ok(part::batches(
             rows.end - rows.start,
             batch_rows,
             move |done, count| {
-                let (start, mut all) = (
-                    (rows.start - batch_start + done) as usize,
-                    Vec::with_capacity(columns.len()),
-                );
+                let start = (rows.start - batch_start + done) as usize;
+                let mut all = Vec::with_capacity(columns.len());
                 for &column in &columns {
                     let field = &declared.fields[column];
                     field.unreadable.clone().map_or(Ok(()), Err)?;

@@ -100,7 +100,8 @@ pub fn series(base: &Path, symbol: &str, may_read: MayRead) -> Result<Found> {
         [(_, first), (_, second), ..]
             if may_read(&base.join(first)) && may_read(&base.join(second)) =>
         {
-            let (first, second) = (first.display(), second.display());
+            let first = first.display();
+            let second = second.display();
             Err(source_error(format!(
                 "the series `{symbol}` could be `{first}` or `{second}`"
             ))

@@ -168,7 +168,9 @@ impl Input {
         }
         let mut malformed_at = None;
         let input = self.rewritten(|out| {
-            let (mut decoder, mut buffer, mut at) = (encoding.new_decoder(), vec![0; 64 << 10], 0);
+            let mut decoder = encoding.new_decoder();
+            let mut buffer = vec![0; 64 << 10];
+            let mut at = 0;
             loop {
                 let (status, read, written) =
                     decoder.decode_to_utf8_without_replacement(&bytes[at..], &mut buffer, true);

@@ -84,10 +84,8 @@ enum Location<'a> {
 impl Binder {
     /// Finds the table's columns, their kinds and its rows.
     pub fn bind(&self, request: &SourceRequest) -> Result<Bound, Diagnostic> {
-        let (table, is_series) = (
-            self.open(request)?,
-            matches!(request, SourceRequest::Series { .. }),
-        );
+        let table = self.open(request)?;
+        let is_series = matches!(request, SourceRequest::Series { .. });
         let bars = is_series.then(|| series::columns(&table)).transpose()?;
         if let Some(BoundTable::Declared(declaration)) = self.tables.get(request.name()) {
             let declared = Arc::new(Declared::new(
@@ -158,7 +156,8 @@ impl Binder {
     }
 
     fn open(&self, request: &SourceRequest) -> Result<Table> {
-        let (name, defaults) = (request.name(), ReadOptions::default());
+        let name = request.name();
+        let defaults = ReadOptions::default();
         let options = &TextOptions::new(if let SourceRequest::Read { options, .. } = request {
             options
         } else {

@@ -167,7 +167,8 @@ fn steps(bars: &dyn Source, before: Cursor, threads: usize) -> Result<Steps> {
 }
 
 fn out_of_order(bars: &dyn Source, order: &str, (row, time): (u64, i64)) -> Diagnostic {
-    let (name, time) = (bars.name(), Value::Time(time, Tick::Micro));
+    let name = bars.name();
+    let time = Value::Time(time, Tick::Micro);
     let message = format!(
         "`{name}` runs {order} first, but row {} ({time}) is out of that order",
         row + 1
@@ -197,10 +198,8 @@ pub fn last_of_ascending(bars: &dyn Source, before: Cursor) -> Result<Option<i64
 }
 
 fn scan(table: &dyn Source, chunk: usize, rows_before: u64) -> Result<Steps> {
-    let (mut steps, mut row) = (
-        Steps::default(),
-        rows_before + table.chunks()[chunk].rows.start,
-    );
+    let mut steps = Steps::default();
+    let mut row = rows_before + table.chunks()[chunk].rows.start;
     for batch in table.read(chunk, &[0], SCAN_ROWS)? {
         let batch = batch?;
         let times = &batch.columns[0][0];

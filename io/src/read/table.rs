@@ -84,8 +84,9 @@ impl Table {
 
     /// One part, with the `expected` columns in place of its own.
     pub fn expecting(part: Box<dyn Part>, expected: &[Field]) -> Result<Table> {
-        let (name, mut fields, mut origins) =
-            (part.name().to_owned(), expected.to_vec(), Vec::new());
+        let name = part.name().to_owned();
+        let mut fields = expected.to_vec();
+        let mut origins = Vec::new();
         let places: foldhash::HashMap<&Name, usize> =
             part.fields().iter().map(|own| &own.name).zip(0..).collect();
         for field in &mut fields {
@@ -148,8 +149,9 @@ impl Table {
     }
 
     fn add_member(&mut self, part: Box<dyn Part>, origins: Vec<Origin>) -> Result<()> {
-        let (first_chunk, first_row, chunk_rows) =
-            (self.chunks.len(), self.row_count(), part.chunk_rows());
+        let first_chunk = self.chunks.len();
+        let first_row = self.row_count();
+        let chunk_rows = part.chunk_rows();
         for rows in &chunk_rows {
             let start = self.row_count();
             let end = start.checked_add(*rows).filter(|end| *end <= 1 << 63);
@@ -161,10 +163,8 @@ impl Table {
                 is_row_group: part.has_row_groups(),
             });
         }
-        let (rows, largest_chunk_rows) = (
-            self.row_count() - first_row,
-            chunk_rows.into_iter().max().unwrap_or(0),
-        );
+        let rows = self.row_count() - first_row;
+        let largest_chunk_rows = chunk_rows.into_iter().max().unwrap_or(0);
         self.members.push(Member {
             part,
             first_chunk,
@@ -425,7 +425,8 @@ impl Source for Table {
     }
 
     fn bounds(&self, chunk: usize, column: usize, leaf: usize) -> Option<Bounds> {
-        let (member, field) = (&self.members[self.chunks[chunk].file], &self.fields[column]);
+        let member = &self.members[self.chunks[chunk].file];
+        let field = &self.fields[column];
         match &member.origins[column] {
             _ if field.unreadable.is_some() => None,
             Origin::Stored(index) => member.part.bounds(

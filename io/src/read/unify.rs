@@ -25,7 +25,8 @@ pub fn match_columns(parts: &[Box<dyn Part>]) -> Result<IndexMap<Name, Matched>>
     let mut columns: IndexMap<Name, Matched> = IndexMap::new();
     for (index, part) in parts.iter().enumerate() {
         for (column, own) in part.fields().iter().enumerate() {
-            let (are_text, guarded) = (part.is_text(), part.guarded_kind(column));
+            let are_text = part.is_text();
+            let guarded = part.guarded_kind(column);
             let fresh = |is_shared| Matched {
                 field: own.clone(),
                 first_part: index,
@@ -49,7 +50,8 @@ pub fn match_columns(parts: &[Box<dyn Part>]) -> Result<IndexMap<Name, Matched>>
                 continue;
             }
             known.are_text &= are_text || own.kind == Kind::Any;
-            let (first, second) = (parts[known.first_part].name(), part.name());
+            let first = parts[known.first_part].name();
+            let second = part.name();
             let clash = || {
                 format!(
                     "`{}` in `{first}` and `{}` in `{second}`",

@@ -123,10 +123,8 @@ pub fn lay_out(
             .iter()
             .map(|field| (field.name.clone(), field.kind.clone())),
     );
-    let (mut rows, all) = (
-        Rows::under_names(corner, &columns, visit)?,
-        Vec::from_iter(0..columns.len()),
-    );
+    let mut rows = Rows::under_names(corner, &columns, visit)?;
+    let all = Vec::from_iter(0..columns.len());
     for chunk in 0..source.chunks().len() {
         for batch in source.read(chunk, &all, SLICE_ROWS)? {
             let batch = source.widen(&all, batch?);

@@ -78,8 +78,9 @@ impl Datum<'_> {
                 } else {
                     format!(".{:03}", millis % 1000)
                 };
-                let (hours, minutes, seconds) =
-                    (millis / 3_600_000, millis / 60_000 % 60, millis / 1000 % 60);
+                let hours = millis / 3_600_000;
+                let minutes = millis / 60_000 % 60;
+                let seconds = millis / 1000 % 60;
                 return (millis >= 0 && hours < 10_000)
                     .then(|| format!("{hours}:{minutes:02}:{seconds:02}{fraction}"));
             }

@@ -28,11 +28,9 @@ fn elements<T>(
     pick: impl Fn(&BytesStart<'_>) -> Option<T>,
 ) -> Result<Vec<T>> {
     let mut archive = ZipArchive::new(Cursor::new(bytes))?;
-    let (mut xml, mut buffer, mut picked) = (
-        quick_xml::Reader::from_reader(BufReader::new(archive.by_name(part)?)),
-        Vec::new(),
-        Vec::new(),
-    );
+    let mut xml = quick_xml::Reader::from_reader(BufReader::new(archive.by_name(part)?));
+    let mut buffer = Vec::new();
+    let mut picked = Vec::new();
     loop {
         match xml.read_event_into(&mut buffer)? {
             Event::Start(element) | Event::Empty(element)
@@ -124,12 +122,11 @@ pub fn has_matrices(bytes: &[u8]) -> Result<bool> {
 }
 
 pub fn without_text_marks(bytes: &[u8]) -> Result<Vec<u8>> {
-    let (mut old, mut new) = (
-        ZipArchive::new(Cursor::new(bytes))?,
-        ZipWriter::new(Cursor::new(Vec::new())),
-    );
+    let mut old = ZipArchive::new(Cursor::new(bytes))?;
+    let mut new = ZipWriter::new(Cursor::new(Vec::new()));
     for index in 0..old.len() {
-        let (mut part, mut xml) = (old.by_index(index)?, String::new());
+        let mut part = old.by_index(index)?;
+        let mut xml = String::new();
         part.read_to_string(&mut xml)?;
         new.start_file(part.name()?, part.options())?;
         new.write_all(xml.replace(&format!("<v>{TEXT_MARK}"), "<v>").as_bytes())?;

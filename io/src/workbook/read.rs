@@ -131,7 +131,8 @@ impl<'a> Reader<'a> {
         sheet: &str,
         mut visit: impl FnMut(Place, Datum<'_>, Option<&str>) -> Result<(), E>,
     ) -> Result<Result<(), E>> {
-        let (name, counts_from_1904) = (self.name, self.counts_from_1904);
+        let name = self.name;
+        let counts_from_1904 = self.counts_from_1904;
         let broken = |cause: &dyn std::fmt::Display| {
             damaged(name, format!("in the sheet `{sheet}`: {cause}"))
         };

@@ -64,11 +64,9 @@ fn text_of(datum: &Datum<'_>) -> String {
 
 /// As in a CSV: the rows above are narrower, and a blank row or the values below set it apart from them.
 fn is_header_under_title(rows: &[&[(Place, Datum<'_>)]], at: usize) -> bool {
-    let (title, header, below) = (
-        &rows[..at],
-        rows[at],
-        &rows[at + 1..rows.len().min(at + 100)],
-    );
+    let title = &rows[..at];
+    let header = rows[at];
+    let below = &rows[at + 1..rows.len().min(at + 100)];
     let is_text = |(_, datum): &(Place, Datum<'_>)| matches!(datum, Datum::Text(_));
     let follows_blank = rows[at - 1][0].0.0 + 1 < header[0].0.0;
     let is_title = |row: &&[(Place, Datum<'_>)]| {
@@ -89,7 +87,8 @@ impl Table {
     /// The sheet that the options name, or else the first that is not hidden.
     pub fn read(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<Table> {
         let mut reader = Reader::new(name, bytes)?;
-        let (sheets, mut cells) = (reader.sheets(), Vec::new());
+        let sheets = reader.sheets();
+        let mut cells = Vec::new();
         let wanted = &options
             .sheet
             .clone()
@@ -168,7 +167,9 @@ impl Table {
             options,
             zone: zone.map_err(|cause| argument_error(cause.to_string()))?,
         };
-        let (mut fields, mut arrays, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut arrays = Vec::new();
+        let mut notes = Vec::new();
         for (number, (column, cells)) in columns.into_iter().enumerate() {
             let title = header
                 .iter()
@@ -267,10 +268,8 @@ impl ColumnConverter<'_> {
                 None
             }
         };
-        let (numbers, millis) = (
-            || dense.iter().map(number),
-            || dense.iter().map(|datum| datum.and_then(Datum::millis)),
-        );
+        let numbers = || dense.iter().map(number);
+        let millis = || dense.iter().map(|datum| datum.and_then(Datum::millis));
         let array: ArrayRef = match typed.filter(|_| hint.is_none()) {
             _ if cells.is_empty() => Arc::new(NullArray::new(self.rows)),
             Some(CellType::Number)

@@ -60,12 +60,11 @@ impl Xlsx {
     }
 
     pub fn writing<T>(&mut self, write: impl FnOnce(&mut Cells<'_>) -> Result<T>) -> Result<T> {
-        let (sheet, formats) = (
-            self.book
-                .worksheet_from_index(self.sheets - 1)
-                .map_err(unwritable)?,
-            FORMATS.map(|(code, _)| Format::new().set_num_format(code)),
-        );
+        let sheet = self
+            .book
+            .worksheet_from_index(self.sheets - 1)
+            .map_err(unwritable)?;
+        let formats = FORMATS.map(|(code, _)| Format::new().set_num_format(code));
         contained(|| {
             write(&mut Cells {
                 sheet,
@@ -168,11 +167,9 @@ impl Cells<'_> {
         };
         self.fit(column, FORMATS[style as usize].1)
             .map_err(unwritable)?;
-        let (formula, format, at) = (
-            Formula::new(text).set_result(result),
-            &self.formats[style as usize],
-            column as u16,
-        );
+        let formula = Formula::new(text).set_result(result);
+        let format = &self.formats[style as usize];
+        let at = column as u16;
         let written = match is_array {
             true => self
                 .sheet

@@ -106,7 +106,8 @@ fn overflow(message: String) -> Diagnostic {
 }
 
 pub fn record_batch(sheet: &Sheet, schema: &SchemaRef, rows: &Rows) -> Result<RecordBatch> {
-    let (mut arrays, mut first) = (Vec::with_capacity(sheet.columns.len()), 0);
+    let mut arrays = Vec::with_capacity(sheet.columns.len());
+    let mut first = 0;
     for ((name, kind), field) in sheet.columns.iter().zip(schema.fields()) {
         let general = || {
             Slots {
@@ -170,7 +171,8 @@ impl Slots<'_> {
                 )
             }
             (Kind::Record(fields), DataType::Struct(arrow_fields)) => {
-                let (mut arrays, mut offset) = (Vec::new(), 0);
+                let mut arrays = Vec::new();
+                let mut offset = 0;
                 for ((_, kind), field) in fields.iter().zip(arrow_fields) {
                     arrays.push(within(
                         self.starts.iter().map(|start| start + offset).collect(),

@@ -116,7 +116,8 @@ impl Digest {
     }
 
     pub fn prepare(&self, output: usize, batch: &Batch) -> Commit<'_> {
-        let (output, rows) = (&self.outputs[output], batch.rows);
+        let output = &self.outputs[output];
+        let rows = batch.rows;
         let mut leaves = batch.columns.iter().flatten();
         let encode = |part: &Kind| {
             let columns = Column::all([part].into_iter(), leaves.by_ref());

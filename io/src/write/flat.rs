@@ -38,7 +38,8 @@ pub fn array(kind: &Kind, Leaf { values, valid }: &Leaf) -> Option<ArrayRef> {
             Arc::new(Int64Array::new(cells.collect(), nulls()))
         }
         (Kind::Signal, _) => {
-            let (bits, nulls) = (packed(values.cells()), nulls());
+            let bits = packed(values.cells());
+            let nulls = nulls();
             Arc::new(BooleanArray::new(
                 nulls.iter().fold(bits, |bits, nulls| &bits & nulls.inner()),
                 nulls,
@@ -62,7 +63,8 @@ fn packed(cells: &[u8]) -> BooleanBuffer {
 
 fn strings(lane: &Lane, valid: Option<&[u8]>, nulls: Option<NullBuffer>) -> Option<StringArray> {
     let cells = lane.cells::<Text>();
-    let (mut offsets, mut end) = (vec![0; cells.len() + 1], 0);
+    let mut offsets = vec![0; cells.len() + 1];
+    let mut end = 0;
     for (row, (cell, offset)) in cells.iter().zip(&mut offsets[1..]).enumerate() {
         end += cell.len() * usize::from(valid.is_none_or(|valid| valid[row] != 0));
         *offset = end as i32;
@@ -70,7 +72,8 @@ fn strings(lane: &Lane, valid: Option<&[u8]>, nulls: Option<NullBuffer>) -> Opti
     i32::try_from(end).ok()?;
     let mut bytes = vec![0; end + Text::INLINE_BYTES];
     for (row, (cell, span)) in cells.iter().zip(offsets.windows(2)).enumerate() {
-        let (start, end) = (span[0] as usize, span[1] as usize);
+        let start = span[0] as usize;
+        let end = span[1] as usize;
         if end - start <= Text::INLINE_BYTES {
             // A copy of fixed size needs no call. The next cell overwrites what is too much.
             bytes[start..start + Text::INLINE_BYTES]

@@ -247,7 +247,8 @@ impl Files {
                 frame.splice(..0, paths(shape).into_iter().enumerate().map(title));
             }
         }
-        let (ending, mut spare) = (frame.pop().unwrap_or_default(), Some(target));
+        let ending = frame.pop().unwrap_or_default();
+        let mut spare = Some(target);
         let output = |(output, before)| {
             Output::new(
                 output,

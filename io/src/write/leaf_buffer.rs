@@ -43,7 +43,8 @@ impl LeafBuffer {
     }
 
     pub fn append(&mut self, leaf: &Leaf, rows: Range<usize>) {
-        let (width, before) = (self.ty.bytes(), self.cells.len() / self.ty.bytes());
+        let width = self.ty.bytes();
+        let before = self.cells.len() / self.ty.bytes();
         if let Some(valid) = &leaf.valid {
             self.valid.reserve_exact(self.capacity - self.valid.len());
             self.valid.resize(before, 1);

@@ -65,7 +65,8 @@ impl Writer {
         sizes: &[OutputSize],
         threads: usize,
     ) -> u64 {
-        let (threads, format) = (size(threads.max(1)), layout::format_of(shape, to));
+        let threads = size(threads.max(1));
+        let format = layout::format_of(shape, to);
         let output_bytes = |((output, chart), sizes): ((&Shape, Option<&Chart>), &OutputSize)| {
             let sheet = Sheet::of(output);
             let load = sheet.load(sizes);

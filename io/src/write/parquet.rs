@@ -69,7 +69,8 @@ impl ParquetFile {
                 .into_serialized_writer()?;
         let properties = empty.properties().clone();
         let template = empty.close()?.file_metadata().clone();
-        let (columns, groups) = (Vec::new(), Spool::default());
+        let columns = Vec::new();
+        let groups = Spool::default();
         Ok(ParquetFile {
             factory,
             properties,
@@ -87,7 +88,8 @@ impl ParquetFile {
     pub fn heap_bound(sheet: &Sheet, load: &Load, piece: &Piece) -> Size {
         /// What one stored column's encoder takes, where each row gives it `cells` values.
         fn encoders(kind: &Kind, cells: Size, rows: Size, piece_rows: Size) -> Size {
-            let (values, piece_values) = (cells * rows, cells * piece_rows.min(rows));
+            let values = cells * rows;
+            let piece_values = cells * piece_rows.min(rows);
             let page_values = values.min(cells * size(PAGE_ROWS + 1024));
             match kind {
                 Kind::Vector(element, len) => {

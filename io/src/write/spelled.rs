@@ -29,10 +29,8 @@ pub fn shortened(text: &[u8]) -> String {
 impl Spelled {
     pub fn new(schema: &SchemaRef, batches: &[RecordBatch], rows: Range<usize>) -> Result<Spelled> {
         let source = crate::source_of("result", schema, &sliced(batches, rows))?;
-        let (kinds, mut rows) = (
-            Vec::from_iter(source.fields().iter().map(|field| &field.kind)),
-            Vec::new(),
-        );
+        let kinds = Vec::from_iter(source.fields().iter().map(|field| &field.kind));
+        let mut rows = Vec::new();
         let all = Vec::from_iter(0..kinds.len());
         for chunk in 0..source.chunks().len() {
             for batch in source.read(chunk, &all, SLICE_ROWS)? {

@@ -151,12 +151,11 @@ fn hidden_columns(widths: &[u16], most_width: usize) -> Range<usize> {
     if widths.iter().map(with_border).sum::<usize>() < most_width || widths.len() < 2 {
         return 0..0;
     }
-    let (mut hidden, mut width) = (
-        1..widths.len(),
-        1 + with_border(&widths[0]) + with_border(&1),
-    );
+    let mut hidden = 1..widths.len();
+    let mut width = 1 + with_border(&widths[0]) + with_border(&1);
     loop {
-        let (first, last) = (hidden.start, hidden.end - 1);
+        let first = hidden.start;
+        let last = hidden.end - 1;
         let ends = if widths.len() - hidden.end < hidden.start {
             [last, first]
         } else {

@@ -147,7 +147,8 @@ impl TextEncoder {
 
     #[inline]
     fn write_separated(&self, columns: &[Column], row: usize, separator: u8, out: &mut Vec<u8>) {
-        let (start, mut leaves) = (out.len(), columns.iter());
+        let start = out.len();
+        let mut leaves = columns.iter();
         for (_, kind) in &self.columns {
             if kind.is_nested() {
                 let start = out.len();
@@ -190,7 +191,8 @@ impl TextEncoder {
 /// `may_mislead` says that a reader's guess at the separator could rest on this cell.
 #[inline]
 fn write_text(text: &str, separator: u8, may_mislead: bool, out: &mut Vec<u8>) {
-    let (start, bytes) = (out.len(), text.as_bytes());
+    let start = out.len();
+    let bytes = text.as_bytes();
     out.extend_from_slice(bytes);
     let is_special =
         |byte: u8| (byte == separator) | (byte == b'"') | (byte == b'\n') | (byte == b'\r');

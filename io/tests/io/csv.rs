@@ -308,18 +308,18 @@ fn broken_files_name_their_line() {
 
 #[test]
 fn numbers_equal_the_standard_library() {
-    let (mut random, mut text, mut expected) = (Random(3), "f,i\n".to_owned(), Vec::new());
+    let mut random = Random(3);
+    let mut text = "f,i\n".to_owned();
+    let mut expected = Vec::new();
     for _ in 0..20_000 {
         let mut digits = |most: usize| {
             (0..=random.below(most))
                 .map(|_| char::from(b'0' + random.below(10) as u8))
                 .collect::<String>()
         };
-        let (whole, fraction, int) = (
-            digits(11).parse::<u64>().unwrap(),
-            digits(14),
-            digits(18).parse::<i64>().unwrap(),
-        );
+        let whole = digits(11).parse::<u64>().unwrap();
+        let fraction = digits(14);
+        let int = digits(18).parse::<i64>().unwrap();
         let sign = random.pick(&["", "-"]);
         let float = random
             .pick(&[
@@ -370,8 +370,10 @@ fn times_equal_the_plain_parser() {
 }
 
 fn split_by_csv_core(mut input: &[u8]) -> Vec<String> {
-    let (mut reader, mut cells, mut cell, mut buffer) =
-        (csv_core::Reader::new(), Vec::new(), Vec::new(), [0; 256]);
+    let mut reader = csv_core::Reader::new();
+    let mut cells = Vec::new();
+    let mut cell = Vec::new();
+    let mut buffer = [0; 256];
     loop {
         let (status, read, written) = reader.read_field(input, &mut buffer);
         input = &input[read..];
@@ -410,7 +412,8 @@ fn cells_equal_csv_core_on_any_number_of_threads() {
                 };
             }
         }
-        let (mut folder, expected) = (file("in.csv", &text), split_by_csv_core(text.as_bytes()));
+        let mut folder = file("in.csv", &text);
+        let expected = split_by_csv_core(text.as_bytes());
         for threads in [1, 3] {
             folder.binder.threads = threads;
             let table = folder
@@ -556,15 +559,11 @@ fn one_odd_cell_among_many_is_seen_by_the_quick_ways_too() {
     for (odd, usual) in odd.into_iter().flat_map(|odd| {
         ["12", "-3.25", "3,25", "0.30000000000000004", "word"].map(|usual| (odd, usual))
     }) {
-        let (end, width, odd_row) = (
-            random.pick(&["\n", "\r\n"]),
-            2 + random.below(9),
-            800 + random.below(300),
-        );
-        let (column, mut text) = (
-            random.below(width),
-            Vec::from_iter((0..width).map(|at| format!("c{at}"))).join(";"),
-        );
+        let end = random.pick(&["\n", "\r\n"]);
+        let width = 2 + random.below(9);
+        let odd_row = 800 + random.below(300);
+        let column = random.below(width);
+        let mut text = Vec::from_iter((0..width).map(|at| format!("c{at}"))).join(";");
         for row in 0..1200 {
             let cell = |at| {
                 if at != column {

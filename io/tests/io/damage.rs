@@ -32,7 +32,8 @@ fn survives(name: &str, bytes: &[u8]) -> bool {
 
 #[test]
 fn damage_never_panics() {
-    let (batch, mut random) = (sample(40), Random(13));
+    let batch = sample(40);
+    let mut random = Random(13);
     let mut files = [typed_files(&batch), text_files(&batch)].concat();
     files.push((
         "text.csv.zst",
@@ -48,7 +49,8 @@ fn damage_never_panics() {
         }
         for _ in 0..300 {
             let mut damaged = bytes.clone();
-            let (at, byte) = (random.below(bytes.len()), random.below(256) as u8);
+            let at = random.below(bytes.len());
+            let byte = random.below(256) as u8;
             let end = bytes.len().min(at + random.pick(&[1, 1, 1, 4]));
             damaged[at..end].fill(random.pick(&[0, 0x7f, 0xff, b'"', byte, byte]));
             survives(name, &damaged);

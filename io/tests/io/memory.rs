@@ -98,10 +98,8 @@ fn destinations() -> Vec<Destination> {
 
 fn assert_writers_hold(shape: &Shape, size: OutputSize, batches: &[Batch]) {
     for (index, to) in destinations().into_iter().enumerate() {
-        let (bound, batches) = (
-            Writer::memory_bound(shape, &to, std::slice::from_ref(&size), 1),
-            batches.to_vec(),
-        );
+        let bound = Writer::memory_bound(shape, &to, std::slice::from_ref(&size), 1);
+        let batches = batches.to_vec();
         let peak = heap::peak(|| {
             let writer = Writer::create(shape, to).unwrap();
             // The batches' own lists are freed as they go, which would hide as much from the count.

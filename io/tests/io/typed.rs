@@ -34,10 +34,8 @@ fn every_layout_gives_the_same_values_and_text_sizes() {
                     .flat_map(|batch| batch.columns[column][0].values.cells::<Text>())
                     .map(|cell| cell.len() as u64)
             };
-            let (longest, total) = (
-                lens().max().unwrap(),
-                lens().filter(|len| *len > Text::INLINE_BYTES as u64).sum(),
-            );
+            let longest = lens().max().unwrap();
+            let total = lens().filter(|len| *len > Text::INLINE_BYTES as u64).sum();
             for own in [&table, &in_memory(&batch)].map(|table| table.text_size(column).unwrap()) {
                 assert!(
                     (longest..=longest.max(Text::INLINE_BYTES as u64)).contains(&own.longest)

@@ -160,7 +160,8 @@ fn a_record_keeps_its_order_on_a_stream() {
 
 #[test]
 fn a_record_becomes_a_folder_that_names_cannot_leave() {
-    let ((shape, batches), folder) = (record(), file("old/kept.txt", ""));
+    let (shape, batches) = record();
+    let folder = file("old/kept.txt", "");
     for name in ["new", "old", "new.parquet", "one.json"] {
         write(
             &shape,
@@ -185,7 +186,8 @@ fn a_record_becomes_a_folder_that_names_cannot_leave() {
 
 #[test]
 fn an_unfinished_writer_leaves_nothing() {
-    let ((record, batches), folder) = (record(), file("old.csv", "kept"));
+    let (record, batches) = record();
+    let folder = file("old.csv", "kept");
     for (shape, name) in [
         (&record, "new"),
         (record.outputs()[0], "new.parquet"),
@@ -212,7 +214,8 @@ fn an_unfinished_writer_leaves_nothing() {
 #[cfg(unix)]
 #[test]
 fn files_and_folders_have_ordinary_permissions() {
-    let ((shape, batches), folder) = (record(), file("plain/file", ""));
+    let (shape, batches) = record();
+    let folder = file("plain/file", "");
     let permissions = |name| std::fs::metadata(folder.path(name)).unwrap().permissions();
     write(
         &shape,
@@ -320,14 +323,12 @@ fn bytes_do_not_depend_on_what_lies_under_na() {
         ];
         [(0, batch(columns.map(|leaf| vec![leaf]).into()))]
     };
-    let (clean, dirty) = (
-        with(f64::NAN, 0, "", ints(&[1, 2])),
-        with(
-            -f64::NAN,
-            77,
-            "a long leftover text",
-            masked(ints(&[1, 2]), &[1, 1]),
-        ),
+    let clean = with(f64::NAN, 0, "", ints(&[1, 2]));
+    let dirty = with(
+        -f64::NAN,
+        77,
+        "a long leftover text",
+        masked(ints(&[1, 2]), &[1, 1]),
     );
     for format in FORMATS {
         assert_eq!(
@@ -343,11 +344,9 @@ fn bytes_do_not_depend_on_what_lies_under_na() {
 fn values_survive_a_round_trip() {
     let flat = in_memory(&sample(3000).project(&[0, 1, 2, 3, 4, 5, 6, 7]).unwrap());
     let lone = in_memory(&sample(3000).project(&[1]).unwrap());
-    let (nested, long, empty) = (
-        in_memory(&sample(3000)),
-        in_memory(&sample(140_000).project(&[0, 7]).unwrap()),
-        in_memory(&sample(0).project(&[0]).unwrap()),
-    );
+    let nested = in_memory(&sample(3000));
+    let long = in_memory(&sample(140_000).project(&[0, 7]).unwrap());
+    let empty = in_memory(&sample(0).project(&[0]).unwrap());
     let texts = ["out.csv", "out.tsv", "out.json", "out.jsonl"];
     let typed = ["out.parquet", "out.arrow"];
     for (source, names) in [
@@ -477,7 +476,8 @@ fn a_vector_is_the_same_in_one_cell_or_in_rows() {
             &[1, 0],
         )]])
     };
-    let (whole, apart) = (Shape::Value(pair.clone()), Shape::Vector(Kind::Str, 2));
+    let whole = Shape::Value(pair.clone());
+    let apart = Shape::Vector(Kind::Str, 2);
     for format in FORMATS {
         assert_eq!(
             streamed(&whole, format, [(0, batch(vec![cell()]))]),

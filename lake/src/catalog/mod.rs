@@ -132,7 +132,8 @@ impl Catalog {
         step();
         let mut manifest = self.load()?;
         let outcome = change(&mut manifest)?;
-        let (epochs, pointer) = (self.epochs(), self.folder.join(POINTER));
+        let epochs = self.epochs();
+        let pointer = self.folder.join(POINTER);
         // A manifest that a crash left unused keeps its number.
         let epoch = epochs
             .last()

@@ -74,7 +74,8 @@ fn a_writer_that_is_killed_at_any_step_leaves_the_old_catalog_or_the_new() {
                 .env("DOOMED_STEP", step.to_string());
             let finished = writer.output().unwrap().status.success();
 
-            let (mut found, highest) = (names(&catalog), catalog.epochs().last().copied());
+            let mut found = names(&catalog);
+            let highest = catalog.epochs().last().copied();
             assert!(
                 found == [before, &["Doomed"]].concat() || (found == before && !finished),
                 "{found:?} at step {step}"
@@ -105,7 +106,8 @@ fn racing_writers_lose_nothing_and_readers_see_whole_catalogs() {
                 (0..25).for_each(|n| catalog.commit(add(&format!("{writer}{n}"))).unwrap())
             })
         };
-        let (writers, mut last) = (["a", "b"].map(write), 0);
+        let writers = ["a", "b"].map(write);
+        let mut last = 0;
         while !writers.iter().all(|writer| writer.is_finished()) {
             let manifest = catalog.load().unwrap();
             assert!(manifest.epoch >= last && manifest.labels.len() as u64 == manifest.epoch);

@@ -89,7 +89,8 @@ impl Walk<'_> {
         match segments {
             [] => self.add_all(folder),
             [Segment::Fixed(name), rest @ ..] => {
-                let (path, file) = (folder.join(name), folder.join(format!("{name}{EXTENSION}")));
+                let path = folder.join(name);
+                let file = folder.join(format!("{name}{EXTENSION}"));
                 match path.try_exists().map_err(|cause| unlisted(&path, cause))? {
                     false if rest.is_empty() && file.is_file() => self.add(file),
                     // One partition may lack a folder that the others have, but the lake must be there.
@@ -114,7 +115,8 @@ impl Walk<'_> {
         key: &Segment,
         rest: &[Segment],
     ) -> Result<(), Diagnostic> {
-        let (path, name) = (entry.path(), entry.file_name());
+        let path = entry.path();
+        let name = entry.file_name();
         if is_ignored(&name) && name != NULL_PARTITION {
             return Ok(());
         }

@@ -102,10 +102,8 @@ impl LabelSource {
             .chain([&chunk])
             .map(Column::field)
             .collect();
-        let (measured, text_sizes) = (
-            measured_places(&label),
-            fields.iter().map(|_| OnceLock::new()).collect(),
-        );
+        let measured = measured_places(&label);
+        let text_sizes = fields.iter().map(|_| OnceLock::new()).collect();
         let mut source = LabelSource {
             label,
             measured,
@@ -167,7 +165,8 @@ impl LabelSource {
             .zip(&self.label.keys)
             .map(key)
             .collect::<Result<_, _>>()?;
-        let (first_chunk, first_row) = (self.chunks.len(), self.row_count());
+        let first_chunk = self.chunks.len();
+        let first_row = self.row_count();
         let summarized = summary
             .iter()
             .flat_map(|summary| &summary.row_groups)
@@ -308,11 +307,9 @@ impl Source for LabelSource {
         columns: &[usize],
         batch_rows: usize,
     ) -> Result<Batches<'_>, Diagnostic> {
-        let ((member, own), (stored, made), rows) = (
-            self.locate(chunk),
-            self.parted(columns),
-            &self.chunks[chunk].rows,
-        );
+        let (member, own) = self.locate(chunk);
+        let (stored, made) = self.parted(columns);
+        let rows = &self.chunks[chunk].rows;
         let read = match stored {
             [] => batches(rows.end - rows.start, batch_rows, |_, _| Ok(Vec::new())),
             _ => self

@@ -124,7 +124,8 @@ impl Form {
 impl Expr {
     /// Those within it, itself included, that are `wanted` and lie inside no other such one. They are in source order.
     pub fn find(&self, wanted: impl Fn(&Form) -> bool) -> Vec<&Expr> {
-        let (mut found, mut pending) = (Vec::new(), vec![self]);
+        let mut found = Vec::new();
+        let mut pending = vec![self];
         while let Some(expr) = pending.pop() {
             if wanted(&expr.value) {
                 found.push(expr)

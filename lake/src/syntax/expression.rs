@@ -123,13 +123,11 @@ fn suffixed<'a>(operand: Rule<'a, Expr>, suffix: Rule<'a, Suffix>) -> Rule<'a, E
     let whole = operand.foldl(
         spanned(suffix).repeated().at_most(MAX_AFFIXES),
         |operand, suffix| {
-            let (span, operand) = (
-                Span {
-                    end: suffix.span.end,
-                    ..operand.span
-                },
-                Box::new(operand),
-            );
+            let span = Span {
+                end: suffix.span.end,
+                ..operand.span
+            };
+            let operand = Box::new(operand);
             let value = match suffix.value {
                 Suffix::Property(name) => Form::Property(operand, name),
                 Suffix::Index(index) => Form::Index(operand, index.into()),

@@ -6,7 +6,8 @@ use super::rule::*;
 use chumsky::prelude::*;
 
 pub fn statement<'a>() -> Rule<'a, Statement> {
-    let (expression, label) = (expression(), name(&[]));
+    let expression = expression();
+    let label = name(&[]);
     let definition = label
         .clone()
         .then_ignore(mark("="))

@@ -45,7 +45,8 @@ impl fmt::Display for Token<'_> {
 
 /// The text between a string's quotes. The error is an escape that means nothing.
 pub fn unescaped(quoted: &str) -> Result<String, String> {
-    let (mut text, mut letters) = (String::new(), quoted[1..quoted.len() - 1].chars());
+    let mut text = String::new();
+    let mut letters = quoted[1..quoted.len() - 1].chars();
     while let Some(letter) = letters.next() {
         if letter != '\\' {
             text.push(letter);

@@ -47,9 +47,11 @@ pub fn load(book: &mut Book, name: &str, bytes: &[u8]) -> Result<(), Error> {
         }
     }
     for sheet in 0..book.names.sheets.len() as u32 {
-        let (name, mut may_spill) = (book.names.sheets[sheet as usize].clone(), false);
+        let name = book.names.sheets[sheet as usize].clone();
+        let mut may_spill = false;
         let loaded = reader.cells(&name, |(row, column), datum, formula| {
-            let (cell, (value, style)) = (Address { sheet, column, row }, constant(datum));
+            let cell = Address { sheet, column, row };
+            let (value, style) = constant(datum);
             let content = match formula {
                 Some(formula) if is_open_document => {
                     book.formula(cell, &open_formula::formula(formula), style)?
@@ -120,7 +122,8 @@ fn spread(book: &mut Book, area: Area) -> Result<(), Error> {
 }
 
 pub fn save(book: &Book, path: &Path) -> Result<(), Diagnostic> {
-    let (grid, mut file) = (&book.store().grid, Xlsx::default());
+    let grid = &book.store().grid;
+    let mut file = Xlsx::default();
     for (name, sheet) in book.names.sheets.iter().zip(0..) {
         file.add_sheet(name)?;
         let mut cells = Vec::from_iter(grid.filled(whole(sheet)).map(|(cell, _)| cell));

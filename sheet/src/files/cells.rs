@@ -38,7 +38,8 @@ pub fn datum(grid: &Grid, cell: Address) -> Datum<'_> {
 
 /// Whole rows and columns end with their last value.
 pub fn used(grid: &Grid, area: Area) -> Result<Area, Error> {
-    let (mut rows, mut columns) = (area.rows, area.columns);
+    let mut rows = area.rows;
+    let mut columns = area.columns;
     if rows == MAX_ROWS || columns == MAX_COLUMNS {
         let (bottom, right) = grid.filled(area).fold((0, 0), |(row, column), (cell, _)| {
             (cell.row.max(row), cell.column.max(column))

@@ -19,7 +19,8 @@ const END: &str = "\u{fdd0}";
 /// The mark that most lines have outside quotes and brackets. A comma may also be a decimal mark, so it loses a tie.
 fn separator(text: &str) -> u8 {
     let lines_with = |mark: &u8| {
-        let (mut is_quoted, mut depth) = (false, 0);
+        let mut is_quoted = false;
+        let mut depth = 0;
         let has_it = |line: &&str| {
             depth = if is_quoted { depth } else { 0 };
             line.bytes().fold(false, |has_it, byte| {
@@ -81,11 +82,9 @@ pub fn load(book: &mut Book, name: &str, bytes: &[u8]) -> Result<(), Error> {
     });
     let (separator, text) = stated.unwrap_or_else(|| (separator(text), text));
     // A quote that is never closed swallows this last line.
-    let (text, mut record, mut row) = (
-        &format!("{text}\n{END}")[..],
-        csv::StringRecord::new(),
-        0u32,
-    );
+    let text = &format!("{text}\n{END}")[..];
+    let mut record = csv::StringRecord::new();
+    let mut row = 0u32;
     let mut reader = csv::ReaderBuilder::new()
         .has_headers(false)
         .flexible(true)
@@ -184,12 +183,10 @@ fn with_decimal_comma(field: &str) -> Option<f64> {
 
 /// The first sheet's values. Text that would be read as anything else gets an apostrophe.
 pub fn separated(book: &Book, separator: u8) -> Result<String, Error> {
-    let (grid, mut writer) = (
-        &book.store().grid,
-        csv::WriterBuilder::new()
-            .delimiter(separator)
-            .from_writer(Vec::new()),
-    );
+    let grid = &book.store().grid;
+    let mut writer = csv::WriterBuilder::new()
+        .delimiter(separator)
+        .from_writer(Vec::new());
     let area = used(grid, whole(0))?;
     let field = |cell: Address| match grid.value(cell) {
         Value::Text(text) if entry::needs_apostrophe(text) => format!("'{text}"),

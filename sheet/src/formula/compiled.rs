@@ -22,7 +22,8 @@ pub struct Formula {
 impl Formula {
     /// As Excel would write it in that cell.
     pub fn text_in(&self, cell: Address) -> String {
-        let (mut text, mut is_in_list) = ("=".to_owned(), false);
+        let mut text = "=".to_owned();
+        let mut is_in_list = false;
         for token in Token::lexer(&self.text[1..]).flatten() {
             is_in_list = (is_in_list || token == Token::Symbol("{")) && token != Token::Symbol("}");
             match token {

@@ -152,7 +152,8 @@ pub fn parse(words: &Words<'_>) -> Result<Expr, Diagnostic> {
         .parse(placed.split_token_span((last.end..last.end).into()))
         .into_result();
     parsed.map_err(|mistakes| {
-        let (mistake, error) = (&mistakes[0], |message: &str, place| error_at(Code::ErrSyntax, message, place));
+        let mistake = &mistakes[0];
+        let error = |message: &str, place| error_at(Code::ErrSyntax, message, place);
         let place = mistake.span().into_range();
         match (mistake.reason(), mistake.found()) {
             (chumsky::error::RichReason::Custom(message), _) => error(message, place),

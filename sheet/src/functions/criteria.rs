@@ -152,10 +152,9 @@ impl Tests {
             .0
             .iter()
             .filter(|(_, criterion)| !criterion.is_met(&Value::Blank));
-        let ((view, criterion), mut places) = (
-            strict.min_by_key(|(_, criterion)| !matches!(criterion, Criterion::OneOf(_)))?,
-            Vec::new(),
-        );
+        let (view, criterion) =
+            strict.min_by_key(|(_, criterion)| !matches!(criterion, Criterion::OneOf(_)))?;
+        let mut places = Vec::new();
         let is_indexed = match criterion {
             Criterion::OneOf(wanted) => wanted.iter().all(|wanted| {
                 call.memo
@@ -195,7 +194,8 @@ fn count(call: &mut Call<'_>) -> Outcome {
 }
 
 fn tally(call: &mut Call<'_>, values: usize, first_test: usize) -> Result<Tally, ErrorValue> {
-    let (values, tests) = (call.view(values)?, Tests::new(call, first_test)?);
+    let values = call.view(values)?;
+    let tests = Tests::new(call, first_test)?;
     require(values.size() == tests.0[0].0.size(), ErrorValue::Value)?;
     Ok(match tests.places(call) {
         Some(places) => places

@@ -11,7 +11,9 @@ use std::collections::BTreeSet;
 
 pub const ALL: &[Function] = &[
     routine("DATE", "vvv", |call| {
-        let (year, month, day) = (call.whole(0)?, call.whole(1)?, call.whole(2)?);
+        let year = call.whole(0)?;
+        let month = call.whole(1)?;
+        let day = call.whole(2)?;
         require((0..10_000).contains(&year), Num)?;
         Ok(
             serial::of(if year < 1900 { year + 1900 } else { year }, month, day)
@@ -92,14 +94,12 @@ fn months_later(start: i64, months: i64) -> Result<i64, ErrorValue> {
 }
 
 fn span(call: &mut Call<'_>) -> Outcome {
-    let (start, end, unit) = (
-        day(call, 0)?,
-        day(call, 1)?,
-        call.text(2)?.to_ascii_uppercase(),
-    );
+    let start = day(call, 0)?;
+    let end = day(call, 1)?;
+    let unit = call.text(2)?.to_ascii_uppercase();
     require(start <= end, Num)?;
-    let ((year, month, day), (last_year, last_month, last_day)) =
-        (serial::civil(start), serial::civil(end));
+    let (year, month, day) = serial::civil(start);
+    let (last_year, last_month, last_day) = serial::civil(end);
     let months = 12 * (last_year - year) + last_month - month - i64::from(last_day < day);
     let days_since = |months: i64| {
         serial::of(year, month + months, day)
@@ -119,8 +119,10 @@ fn span(call: &mut Call<'_>) -> Outcome {
 }
 
 fn working_days(call: &mut Call<'_>) -> Outcome {
-    let (start, end) = (day(call, 0)?, day(call, 1)?);
-    let (days, mut holidays) = (start.min(end)..=start.max(end), BTreeSet::new());
+    let start = day(call, 0)?;
+    let end = day(call, 1)?;
+    let days = start.min(end)..=start.max(end);
+    let mut holidays = BTreeSet::new();
     if call.has(2) {
         let view = call.view(2)?;
         let numbers = view

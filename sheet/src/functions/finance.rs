@@ -26,13 +26,11 @@ pub const ALL: &[Function] = &[
 
 /// `solve` is given what 1 grows to, what payments of 1 grow to, and the third and fourth arguments.
 fn annuity(call: &Call<'_>, solve: fn(f64, f64, f64, f64) -> f64) -> Outcome {
-    let (rate, periods, third, fourth, is_early) = (
-        call.number(0)?,
-        call.number(1)?,
-        call.number(2)?,
-        call.number(3)?,
-        call.number(4)? != 0.0,
-    );
+    let rate = call.number(0)?;
+    let periods = call.number(1)?;
+    let third = call.number(2)?;
+    let fourth = call.number(3)?;
+    let is_early = call.number(4)? != 0.0;
     let gain = if rate > -1.0 {
         libm::expm1(periods * libm::log1p(rate))
     } else {
@@ -47,7 +45,8 @@ fn annuity(call: &Call<'_>, solve: fn(f64, f64, f64, f64) -> f64) -> Outcome {
 }
 
 fn net_present_value(call: &mut Call<'_>) -> Outcome {
-    let (growth, mut flows) = (1.0 + call.number(0)?, Vec::new());
+    let growth = 1.0 + call.number(0)?;
+    let mut flows = Vec::new();
     for operand in &call.operands[1..] {
         let Operand::Range(view) = operand else {
             flows.push(operand.value().number()?);

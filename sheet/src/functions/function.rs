@@ -97,7 +97,8 @@ impl Function {
 
     pub fn check_count(&self, count: usize) -> Result<(), Diagnostic> {
         let (required, mark, rest) = self.parts();
-        let (least, more) = (required.len(), rest.len());
+        let least = required.len();
+        let more = rest.len();
         let (fits, wanted) = match mark {
             None => (count == least, format!("{least}")),
             Some(b'|') => (

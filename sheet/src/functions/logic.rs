@@ -82,10 +82,8 @@ pub const ALL: &[Function] = &[
 ];
 
 fn is_among(g: &mut Lowering, value: Tagged, first: i64, last: i64) -> Tagged {
-    let (is_before, is_not_after) = (
-        g.apply_with(Prim::Lt, value.tag, first),
-        g.apply_with(Prim::Le, value.tag, last),
-    );
+    let is_before = g.apply_with(Prim::Lt, value.tag, first);
+    let is_not_after = g.apply_with(Prim::Le, value.tag, last);
     let is_among = g.and_not(is_not_after, is_before);
     g.of_truth(is_among)
 }
@@ -113,7 +111,8 @@ fn switch(g: &mut Lowering, x: &[Tagged]) -> Tagged {
 }
 
 fn choose(g: &mut Lowering, x: &[Tagged]) -> Tagged {
-    let (index, none) = (g.as_number(x[0]), g.error(ErrorValue::Value));
+    let index = g.as_number(x[0]);
+    let none = g.error(ErrorValue::Value);
     let whole = g.apply(Prim::Floor, &[index.number]);
     let chosen = x
         .iter()

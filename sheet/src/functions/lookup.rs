@@ -131,7 +131,9 @@ impl Line {
         } else {
             self.len()
         };
-        let (mut low, mut high, mut found) = (0, used, None);
+        let mut low = 0;
+        let mut high = used;
+        let mut found = None;
         while low < high {
             let middle = low.midpoint(high);
             match (middle..high).find_map(|at| Some((at, self.at(call, at).order(wanted)?))) {
@@ -170,12 +172,10 @@ impl Line {
 }
 
 fn in_table(call: &mut Call<'_>, is_vertical: bool) -> Outcome {
-    let (wanted, table, number, is_sorted) = (
-        call.value(0)?,
-        call.view(1)?,
-        call.whole(2)?,
-        call.truth_or(3, true)?,
-    );
+    let wanted = call.value(0)?;
+    let table = call.view(1)?;
+    let number = call.whole(2)?;
+    let is_sorted = call.truth_or(3, true)?;
     require(number >= 1, ErrorValue::Value)?;
     require(
         number
@@ -199,7 +199,8 @@ fn in_table(call: &mut Call<'_>, is_vertical: bool) -> Outcome {
 }
 
 fn lookup(call: &mut Call<'_>) -> Outcome {
-    let (wanted, table) = (call.value(0)?, call.view(1)?);
+    let wanted = call.value(0)?;
+    let table = call.view(1)?;
     let (rows, columns) = table.size();
     let results = if call.has(2) {
         Line::new(call.view(2)?, NotAvailable)?
@@ -213,11 +214,9 @@ fn lookup(call: &mut Call<'_>) -> Outcome {
 }
 
 fn position(call: &mut Call<'_>) -> Outcome {
-    let (wanted, keys, direction) = (
-        call.value(0)?,
-        Line::new(call.view(1)?, NotAvailable)?,
-        call.number_or(2, 1.0)?,
-    );
+    let wanted = call.value(0)?;
+    let keys = Line::new(call.view(1)?, NotAvailable)?;
+    let direction = call.number_or(2, 1.0)?;
     let found = if direction == 0.0 {
         keys.exact(call, wanted, true, false)
     } else {
@@ -227,12 +226,11 @@ fn position(call: &mut Call<'_>) -> Outcome {
 }
 
 fn extended(call: &mut Call<'_>) -> Outcome {
-    let (wanted, keys, results) = (
-        call.value(0)?,
-        Line::new(call.view(1)?, ErrorValue::Value)?,
-        call.view(2)?,
-    );
-    let (matching, searching) = (call.whole(4)?, if call.has(5) { call.whole(5)? } else { 1 });
+    let wanted = call.value(0)?;
+    let keys = Line::new(call.view(1)?, ErrorValue::Value)?;
+    let results = call.view(2)?;
+    let matching = call.whole(4)?;
+    let searching = if call.has(5) { call.whole(5)? } else { 1 };
     let is_vertical = keys.0.area.columns == 1 && results.area.rows == keys.len();
     require(
         is_vertical || (keys.0.area.rows == 1 && results.area.columns == keys.len()),
@@ -243,7 +241,8 @@ fn extended(call: &mut Call<'_>) -> Outcome {
         ErrorValue::Value,
     )?;
     // On sorted keys, halving finds what a plain search does.
-    let (from_the_end, side) = (searching == -1, if matching < 0 { Less } else { Greater });
+    let from_the_end = searching == -1;
+    let side = if matching < 0 { Less } else { Greater };
     let found = match wanted {
         Value::Blank => {
             let mut blanks = (0..keys.len()).filter(|at| *keys.at(call, *at) == Value::Blank);
@@ -264,7 +263,9 @@ fn extended(call: &mut Call<'_>) -> Outcome {
 }
 
 fn index(call: &mut Call<'_>) -> Outcome {
-    let (table, first, second) = (call.view(0)?, call.whole(1)?, call.whole(2)?);
+    let table = call.view(0)?;
+    let first = call.whole(1)?;
+    let second = call.whole(2)?;
     let (row, column) = if table.area.rows == 1 && call.operands.len() == 2 {
         (1, first)
     } else {
@@ -283,7 +284,7 @@ fn index(call: &mut Call<'_>) -> Outcome {
             (number as u32 - 1, 1)
         }
     };
-    let ((top, rows), (left, columns)) =
-        (span(row, table.area.rows), span(column, table.area.columns));
+    let (top, rows) = span(row, table.area.rows);
+    let (left, columns) = span(column, table.area.columns);
     Ok(Operand::Range(table.part(top, left, rows, columns)))
 }

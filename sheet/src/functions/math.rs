@@ -52,7 +52,8 @@ fn of(call: &Call<'_>, function: fn(f64) -> f64) -> Outcome {
 }
 
 fn logarithm(call: &mut Call<'_>) -> Outcome {
-    let (number, base) = (call.number(0)?, call.number_or(1, 10.0)?);
+    let number = call.number(0)?;
+    let base = call.number_or(1, 10.0)?;
     require(number > 0.0 && base > 0.0, Num)?;
     require(base != 1.0, DivZero)?;
     Ok(if base == 10.0 {
@@ -64,7 +65,8 @@ fn logarithm(call: &mut Call<'_>) -> Outcome {
 }
 
 fn remainder(call: &mut Call<'_>) -> Outcome {
-    let (number, divisor) = (call.number(0)?, call.number(1)?);
+    let number = call.number(0)?;
+    let divisor = call.number(1)?;
     require(divisor != 0.0, DivZero).map(|()| flux_stdlib::math::modulo(number, divisor).into())
 }
 
@@ -78,7 +80,8 @@ fn rounded(call: &Call<'_>, rounding: Rounding) -> Outcome {
 }
 
 fn to_multiple(call: &Call<'_>, rounding: Rounding) -> Outcome {
-    let (number, step) = (call.number(0)?, call.number(1)?);
+    let number = call.number(0)?;
+    let step = call.number(1)?;
     if number == 0.0 || (step == 0.0 && rounding == Rounding::Up) {
         return Ok(0.0.into());
     }

@@ -25,9 +25,11 @@ enum Part {
 }
 
 fn sections(code: &str) -> Option<Vec<Vec<Part>>> {
-    let (mut sections, mut rest) = (vec![Vec::new()], code);
+    let mut sections = vec![Vec::new()];
+    let mut rest = code;
     while let Some(first) = rest.chars().next() {
-        let (after, letter) = (&rest[first.len_utf8()..], first.to_ascii_lowercase());
+        let after = &rest[first.len_utf8()..];
+        let letter = first.to_ascii_lowercase();
         let (part, len) = match letter {
             ';' => {
                 sections.push(Vec::new());
@@ -123,12 +125,10 @@ fn literal(part: &Part) -> Option<String> {
 fn moment(parts: &[Part], number: f64) -> Option<String> {
     let seconds = Some(serial::seconds(number))
         .filter(|seconds| (0..(LAST_SERIAL + 1) * 86_400).contains(seconds))?;
-    let (days, hour, minute, second) = (
-        seconds / 86_400,
-        seconds / 3600 % 24,
-        seconds / 60 % 60,
-        seconds % 60,
-    );
+    let days = seconds / 86_400;
+    let hour = seconds / 3600 % 24;
+    let minute = seconds / 60 % 60;
+    let second = seconds % 60;
     let (year, month, day) = serial::civil(days);
     let unit = |part: &Part| {
         if let Part::Unit(letter, _) = part {
@@ -206,14 +206,12 @@ fn numeric(parts: &[Part], number: f64) -> Option<String> {
         digits = digits.times_ten_to(-power);
     }
     let digits = digits.rounded(places, Rounding::Nearest);
-    let ((before, after), mut text) = (
-        digits.parts(),
-        String::from(if number < 0.0 && !digits.is_zero() {
-            "-"
-        } else {
-            ""
-        }),
-    );
+    let (before, after) = digits.parts();
+    let mut text = String::from(if number < 0.0 && !digits.is_zero() {
+        "-"
+    } else {
+        ""
+    });
     text += &right_aligned(whole, &before, is_grouped, !fraction.is_empty())?;
     let mut after = after.chars();
     for part in fraction.iter().filter(|part| **part != Part::Comma) {
@@ -244,7 +242,9 @@ fn right_aligned(
     has_point: bool,
 ) -> Option<String> {
     let first = parts.iter().position(|part| matches!(part, Part::Digit(_)));
-    let (mut digits, mut backwards, mut written) = (digits.chars().rev(), Vec::new(), 0);
+    let mut digits = digits.chars().rev();
+    let mut backwards = Vec::new();
+    let mut written = 0;
     let mut write = |digit: char, backwards: &mut Vec<char>| {
         backwards.extend(
             (is_grouped && written > 0 && written % 3 == 0)

@@ -67,20 +67,16 @@ pub fn arithmetic(
 
 /// Numbers that show the same digits cancel to exactly 0.
 fn difference(g: &mut Lowering, a: NodeId, b: NodeId) -> NodeId {
-    let (are_close, zero, gap) = (
-        g.are_close(a, b),
-        g.float(0.0),
-        g.apply(Prim::FSub, &[a, b]),
-    );
+    let are_close = g.are_close(a, b);
+    let zero = g.float(0.0);
+    let gap = g.apply(Prim::FSub, &[a, b]);
     g.select(are_close, zero, gap)
 }
 
 fn divide(g: &mut Lowering, operands: &[Tagged]) -> Tagged {
     let [a, b] = [operands[0], operands[1]].map(|operand| g.as_number(operand));
-    let (quotient, is_by_zero) = (
-        g.apply(Prim::FDiv, &[a.number, b.number]),
-        g.float_op(Prim::FEq, b.number, 0.0),
-    );
+    let quotient = g.apply(Prim::FDiv, &[a.number, b.number]);
+    let is_by_zero = g.float_op(Prim::FEq, b.number, 0.0);
     let quotient = g.of_float(quotient);
     let quotient = g.unless(is_by_zero, DivZero, quotient);
     g.unless_errors(&[a, b], quotient)
@@ -98,7 +94,8 @@ fn compare(
 }
 
 pub fn power(call: &mut Call<'_>) -> Outcome {
-    let (base, exponent) = (call.number(0)?, call.number(1)?);
+    let base = call.number(0)?;
+    let exponent = call.number(1)?;
     require(
         base != 0.0 || exponent > 0.0,
         if exponent == 0.0 { Num } else { DivZero },

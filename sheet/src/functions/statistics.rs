@@ -89,14 +89,12 @@ fn sum_of_products(call: &mut Call<'_>) -> Outcome {
         ErrorValue::Value,
     )?;
     // Rows that add nothing are left out, since whole columns end in a million of them.
-    let (rows, columns) = (
-        views
-            .iter()
-            .map(|view| view.varying_rows(call.grid))
-            .max()
-            .unwrap_or(1),
-        views[0].area.columns,
-    );
+    let rows = views
+        .iter()
+        .map(|view| view.varying_rows(call.grid))
+        .max()
+        .unwrap_or(1);
+    let columns = views[0].area.columns;
     let adds = |column| {
         views.iter().all(|view| matches!(view.at(call.grid, rows - 1, column), Value::Number(number) if *number != 0.0))
     };
@@ -152,7 +150,8 @@ fn percentile(call: &mut Call<'_>) -> Outcome {
 }
 
 fn nth(call: &mut Call<'_>, from_the_top: bool) -> Outcome {
-    let (sorted, place) = (call.memo.sorted(call.grid, &call.view(0)?)?, call.whole(1)?);
+    let sorted = call.memo.sorted(call.grid, &call.view(0)?)?;
+    let place = call.whole(1)?;
     require((1..=sorted.len() as i64).contains(&place), Num)?;
     Ok(sorted[if from_the_top {
         sorted.len() - place as usize
@@ -163,14 +162,10 @@ fn nth(call: &mut Call<'_>, from_the_top: bool) -> Outcome {
 }
 
 fn rank(call: &mut Call<'_>) -> Outcome {
-    let (number, sorted) = (
-        call.number(0)?,
-        call.memo.sorted(call.grid, &call.view(1)?)?,
-    );
-    let (below, at_most) = (
-        sorted.partition_point(|other| *other < number),
-        sorted.partition_point(|other| *other <= number),
-    );
+    let number = call.number(0)?;
+    let sorted = call.memo.sorted(call.grid, &call.view(1)?)?;
+    let below = sorted.partition_point(|other| *other < number);
+    let at_most = sorted.partition_point(|other| *other <= number);
     let ahead = if call.number(2)? == 0.0 {
         sorted.len() - at_most
     } else {

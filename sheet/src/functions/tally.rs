@@ -56,14 +56,12 @@ impl Tally {
         let sum = self.sum + number;
         let taken = sum - self.sum;
         let lost = self.lost + ((self.sum - (sum - taken)) + (number - taken));
-        let (least, most) = (
-            if least < self.least {
-                least
-            } else {
-                self.least
-            },
-            if most > self.most { most } else { self.most },
-        );
+        let least = if least < self.least {
+            least
+        } else {
+            self.least
+        };
+        let most = if most > self.most { most } else { self.most };
         Tally {
             sum,
             lost,
@@ -74,11 +72,9 @@ impl Tally {
     }
 
     pub fn and(self, later: Tally) -> Tally {
-        let (others, numbers, both) = (
-            self.others + later.others,
-            self.numbers + later.numbers,
-            self.adding(later.sum, later.least, later.most),
-        );
+        let others = self.others + later.others;
+        let numbers = self.numbers + later.numbers;
+        let both = self.adding(later.sum, later.least, later.most);
         Tally {
             others,
             numbers,

@@ -49,12 +49,10 @@ pub const ALL: &[Function] = &[
         .into())
     }),
     routine("REPLACE", "vvvv", |call| {
-        let (text, start, len, new) = (
-            call.text(0)?,
-            count(call, 1, 1)? - 1,
-            count(call, 2, 0)?,
-            call.text(3)?,
-        );
+        let text = call.text(0)?;
+        let start = count(call, 1, 1)? - 1;
+        let len = count(call, 2, 0)?;
+        let new = call.text(3)?;
         Ok(String::from_iter(
             text.chars()
                 .take(start)
@@ -65,7 +63,8 @@ pub const ALL: &[Function] = &[
     }),
     routine("SUBSTITUTE", "vvv|v", substitute),
     routine("REPT", "vv", |call| {
-        let (text, times) = (call.text(0)?, count(call, 1, 0)?);
+        let text = call.text(0)?;
+        let times = count(call, 1, 0)?;
         require(text.len().saturating_mul(times) <= MAX_BYTES, Wrong)
             .map(|()| text.repeat(times).into())
     }),
@@ -114,7 +113,8 @@ fn count(call: &Call<'_>, at: usize, least: i64) -> Result<usize, ErrorValue> {
 }
 
 fn proper(call: &mut Call<'_>) -> Outcome {
-    let (mut text, mut is_in_word) = (String::new(), false);
+    let mut text = String::new();
+    let mut is_in_word = false;
     for letter in call.text(0)?.chars() {
         if is_in_word {
             text.extend(letter.to_lowercase())
@@ -127,7 +127,9 @@ fn proper(call: &mut Call<'_>) -> Outcome {
 }
 
 fn substitute(call: &mut Call<'_>) -> Outcome {
-    let (text, old, new) = (call.text(0)?, call.text(1)?, call.text(2)?);
+    let text = call.text(0)?;
+    let old = call.text(1)?;
+    let new = call.text(2)?;
     let only = (call.operands.len() > 3)
         .then(|| count(call, 3, 1))
         .transpose()?;
@@ -144,14 +146,18 @@ fn substitute(call: &mut Call<'_>) -> Outcome {
 }
 
 fn locate(call: &Call<'_>, find: fn(&str, &str, usize) -> Option<usize>) -> Outcome {
-    let (wanted, text, from) = (call.text(0)?, call.text(1)?, count(call, 2, 1)? - 1);
+    let wanted = call.text(0)?;
+    let text = call.text(1)?;
+    let from = count(call, 2, 1)? - 1;
     require(from <= text.chars().count(), Wrong)?;
     Ok((find(&wanted, &text, from).ok_or(Wrong)? as i64 + 1).into())
 }
 
 fn join(call: &Call<'_>, operands: &[Operand], separator: &str, skips_empty: bool) -> Outcome {
     // How many places have come, and how many separators have been written.
-    let (mut joined, mut places, mut written) = (String::new(), 0u64, 0);
+    let mut joined = String::new();
+    let mut places = 0u64;
+    let mut written = 0;
     let mut add = |text: &str, before: u64| {
         let separators = if separator.is_empty() {
             0
@@ -167,10 +173,8 @@ fn join(call: &Call<'_>, operands: &[Operand], separator: &str, skips_empty: boo
     };
     for view in operands.iter().cloned().map(Operand::view) {
         for ((row, column), value) in view.by_rows(call.grid) {
-            let (text, within) = (
-                value.text()?,
-                u64::from(row) * u64::from(view.area.columns) + u64::from(column),
-            );
+            let text = value.text()?;
+            let within = u64::from(row) * u64::from(view.area.columns) + u64::from(column);
             if !text.is_empty() {
                 add(&text, places + if skips_empty { 0 } else { within })?;
                 places += u64::from(skips_empty);

@@ -55,10 +55,8 @@ impl View {
         let cell = self.area.at(row, column);
         match &self.array {
             Some(array) => {
-                let (start, last) = (
-                    cell.row as usize * array.columns as usize,
-                    array.values.len() - array.columns as usize,
-                );
+                let start = cell.row as usize * array.columns as usize;
+                let last = array.values.len() - array.columns as usize;
                 &array.values[start.min(last) + cell.column as usize]
             }
             None => grid.value(cell),

@@ -26,8 +26,9 @@ impl Pattern {
     }
 
     pub fn new(text: &str) -> Pattern {
-        let (mut pieces, mut piece, mut letters) =
-            (Vec::new(), Vec::new(), text.chars().peekable());
+        let mut pieces = Vec::new();
+        let mut piece = Vec::new();
+        let mut letters = text.chars().peekable();
         while let Some(letter) = letters.next() {
             match letter {
                 '*' => pieces.push(std::mem::take(&mut piece)),

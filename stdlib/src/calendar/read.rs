@@ -162,10 +162,8 @@ impl Found {
                 );
             }
         }
-        let (month, day) = (
-            self.get(Field::Month).unwrap_or(1),
-            self.get(Field::Day).unwrap_or(1),
-        );
+        let month = self.get(Field::Month).unwrap_or(1);
+        let day = self.get(Field::Day).unwrap_or(1);
         (day <= days_in_month(number, month)).then(|| days_from_civil(number, month, day))
     }
 }

@@ -16,7 +16,8 @@ struct Tridiagonal {
 impl Tridiagonal {
     fn of(mut a: Matrix) -> Tridiagonal {
         let size = a.columns;
-        let (mut beside, mut axes) = (Vec::new(), Matrix::identity(size, size));
+        let mut beside = Vec::new();
+        let mut axes = Matrix::identity(size, size);
         for start in 1..size {
             let Reflection {
                 direction: v,
@@ -61,13 +62,12 @@ impl Tridiagonal {
             beside,
             axes,
         } = self;
-        let (half_gap, corner) = (
-            (diagonal[last - 1] - diagonal[last]) / 2.0,
-            beside[last - 1],
-        );
+        let half_gap = (diagonal[last - 1] - diagonal[last]) / 2.0;
+        let corner = beside[last - 1];
         let shift = diagonal[last]
             - corner * corner / (half_gap + libm::hypot(half_gap, corner).copysign(half_gap));
-        let (mut lead, mut bulge) = (diagonal[first] - shift, beside[first]);
+        let mut lead = diagonal[first] - shift;
+        let mut bulge = beside[first];
         for at in first..last {
             let length = libm::hypot(lead, bulge);
             let (cos, sin) = if length == 0.0 {
@@ -78,7 +78,9 @@ impl Tridiagonal {
             if at > first {
                 beside[at - 1] = length;
             }
-            let (upper, lower, between) = (diagonal[at], diagonal[at + 1], beside[at]);
+            let upper = diagonal[at];
+            let lower = diagonal[at + 1];
+            let between = beside[at];
             let moved = sin * (sin * (lower - upper) + 2.0 * cos * between);
             (diagonal[at], diagonal[at + 1]) = (upper + moved, lower - moved);
             beside[at] = cos * sin * (lower - upper) + (cos * cos - sin * sin) * between;
@@ -93,14 +95,13 @@ impl Tridiagonal {
 
 /// The values, ascending, and their vectors as columns. `None` unless the matrix is symmetric.
 pub fn eigh(a: &Matrix) -> Option<(Vec<f64>, Matrix)> {
-    let (size, scale) = (a.columns, scale_of(&a.cells));
+    let size = a.columns;
+    let scale = scale_of(&a.cells);
     let lower = Matrix::from_fn(size, size, |row, column| {
         a[row.max(column)][row.min(column)] / scale
     });
-    let (mut problem, mut steps) = (
-        a.is_symmetric().then(|| Tridiagonal::of(lower))?,
-        0..MAX_STEPS_FOR_EACH_VALUE * size,
-    );
+    let mut problem = a.is_symmetric().then(|| Tridiagonal::of(lower))?;
+    let mut steps = 0..MAX_STEPS_FOR_EACH_VALUE * size;
     for last in (1..size).rev() {
         while !problem.splits(last - 1) {
             steps.next()?;

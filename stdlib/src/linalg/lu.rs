@@ -12,7 +12,9 @@ pub struct Lu {
 
 impl Lu {
     pub fn of(mut both: Matrix) -> Lu {
-        let (size, mut order, mut sign) = (both.columns, Vec::from_iter(0..both.columns), 1.0);
+        let size = both.columns;
+        let mut order = Vec::from_iter(0..both.columns);
+        let mut sign = 1.0;
         for step in 0..size {
             let larger = |best: usize, row: usize| {
                 if both[row][step].abs() > both[best][step].abs() {
@@ -40,7 +42,8 @@ impl Lu {
 
     /// Whether a pivot is no more than the rounding of what was subtracted to make it. No scaling of rows or columns changes that.
     fn is_singular(&self) -> bool {
-        let (both, slack) = (&self.both, self.both.columns as f64 * f64::EPSILON);
+        let both = &self.both;
+        let slack = self.both.columns as f64 * f64::EPSILON;
         let subtracted = |step: usize| {
             (0..step).fold(0.0, |sum, earlier| {
                 sum + (both[step][earlier] * both[earlier][step]).abs()
@@ -51,7 +54,8 @@ impl Lu {
 
     /// `p`, `l` and `u`, whose product is the matrix.
     pub fn factors(&self) -> [Matrix; 3] {
-        let (both, size) = (&self.both, self.both.columns);
+        let both = &self.both;
+        let size = self.both.columns;
         [
             Matrix::from_fn(size, size, |row, column| {
                 f64::from(self.order[column] == row)

@@ -12,7 +12,8 @@ pub(super) struct Reflection {
 
 impl Reflection {
     pub fn onto_first_axis(x: &[f64]) -> Reflection {
-        let (image, mut direction) = (-norm(x).copysign(x[0]), x.to_vec());
+        let image = -norm(x).copysign(x[0]);
+        let mut direction = x.to_vec();
         if x[1..].iter().all(|&cell| cell == 0.0) {
             return Reflection {
                 direction,
@@ -41,8 +42,10 @@ impl Reflection {
 
 /// The transpose of `q`, and `r`, for the matrix that has these columns.
 pub(super) fn qr_of_columns(mut columns: Matrix) -> [Matrix; 2] {
-    let (height, width) = (columns.columns, columns.rows());
-    let (rank, mut reflections) = (height.min(width), Vec::new());
+    let height = columns.columns;
+    let width = columns.rows();
+    let rank = height.min(width);
+    let mut reflections = Vec::new();
     for step in 0..rank {
         let reflection = Reflection::onto_first_axis(&columns[step][step..]);
         columns[step][step] = reflection.image;

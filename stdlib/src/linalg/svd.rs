@@ -24,10 +24,12 @@ fn turn(a: &[f64], b: &[f64]) -> Option<(f64, f64)> {
 
 /// The thin `u`, the values in descending order, and `vᵀ`.
 pub fn svd(a: &Matrix) -> Option<(Matrix, Vec<f64>, Matrix)> {
-    let (is_tall, scale) = (a.rows() >= a.columns, scale_of(&a.cells));
+    let is_tall = a.rows() >= a.columns;
+    let scale = scale_of(&a.cells);
     let mut long = if is_tall { a.transposed() } else { a.clone() };
     multiply(&mut long.cells, 1.0 / scale);
-    let (count, mut short) = (long.rows(), Matrix::identity(long.rows(), long.rows()));
+    let count = long.rows();
+    let mut short = Matrix::identity(long.rows(), long.rows());
     (0..MAX_SWEEPS).find(|_| {
         let mut is_settled = true;
         for (first, second) in
@@ -42,16 +44,12 @@ pub fn svd(a: &Matrix) -> Option<(Matrix, Vec<f64>, Matrix)> {
         }
         is_settled
     })?;
-    let (norms, mut order) = (
-        Vec::from_iter((0..count).map(|at| norm(&long[at]))),
-        Vec::from_iter(0..count),
-    );
+    let norms = Vec::from_iter((0..count).map(|at| norm(&long[at])));
+    let mut order = Vec::from_iter(0..count);
     order.sort_by(|&a, &b| norms[b].total_cmp(&norms[a]));
     // QR gives unit vectors even where a value is zero.
-    let ([long, _], short) = (
-        qr_of_columns(long.reordered(&order)),
-        short.reordered(&order),
-    );
+    let [long, _] = qr_of_columns(long.reordered(&order));
+    let short = short.reordered(&order);
     let (mut u, mut vt) = if is_tall {
         (long, short)
     } else {

@@ -70,11 +70,9 @@ fn fill(run: &mut Run) {
     let Run {
         seed, last, stride, ..
     } = *run;
-    let (counter, mut block, widths) = (
-        |at: usize| last.wrapping_add(stride.wrapping_mul(at as i64)),
-        [0; BLOCK],
-        &*WIDTHS,
-    );
+    let counter = |at: usize| last.wrapping_add(stride.wrapping_mul(at as i64));
+    let mut block = [0; BLOCK];
+    let widths = &*WIDTHS;
     let mut next = last;
     for bits in &mut block {
         *bits = draw(next, seed, Stream::Normal, 0)[0];

@@ -26,10 +26,8 @@ pub fn push(state: &mut [u64], capacity: u64, value: f64) {
     else {
         return;
     };
-    let (key, slot) = (
-        key_of(value),
-        advance(*window.oldest, *window.len, capacity),
-    );
+    let key = key_of(value);
+    let slot = advance(*window.oldest, *window.len, capacity);
     *window.len += 1;
     match window.take_vacancy() {
         Some((LOWER, index)) => window.replace::<LOWER, UPPER>(index, [!key, slot]),
@@ -246,7 +244,8 @@ impl<'a> Window<'a> {
         let size = self.size::<HEAP>();
         while 2 * index + 1 < size {
             // Which child is smaller is a coin toss, so it is picked by arithmetic and not by a branch.
-            let (left, right) = (2 * index + 1, (2 * index + 2).min(size - 1));
+            let left = 2 * index + 1;
+            let right = (2 * index + 2).min(size - 1);
             let smaller =
                 left + usize::from(self.entry::<HEAP>(right)[0] < self.entry::<HEAP>(left)[0]);
             let child = self.entry::<HEAP>(smaller);
@@ -301,10 +300,8 @@ mod tests {
                         model.push_back(value);
                     }
                     if random.below(3) == 0 {
-                        let (actual, expected) = (
-                            get(&mut state, capacity, fraction),
-                            by_sorting(&model, fraction),
-                        );
+                        let actual = get(&mut state, capacity, fraction);
+                        let expected = by_sorting(&model, fraction);
                         assert!(
                             actual.to_bits() == expected.to_bits()
                                 || actual.is_nan() && expected.is_nan(),

@@ -88,7 +88,8 @@ impl HashIndex {
         match (held, keys) {
             (&[held], &[lane]) if !self.has_long_text && is_sparse(held.len()) => {
                 return by_width!(lane.ty, Cell => {
-                    let (held, keys) = (held.cells::<Cell>(), &lane.cells::<Cell>()[first_row..]);
+                    let held = held.cells::<Cell>();
+                    let keys = &lane.cells::<Cell>()[first_row..];
                     self.find_in_sparse(keys.iter(), ids, |cell| self.hasher.of_cell(*cell), |group| held.get(group));
                 });
             }
@@ -97,7 +98,8 @@ impl HashIndex {
             {
                 return by_width!(lane.ty, Cell => by_width!(other.ty, Other => {
                     let keys = lane.cells::<Cell>()[first_row..].iter().zip(&other.cells::<Other>()[first_row..]);
-                    let (held, other_held) = (held.cells::<Cell>(), other_held.cells::<Other>());
+                    let held = held.cells::<Cell>();
+                    let other_held = other_held.cells::<Other>();
                     let hash = |(cell, other): (&Cell, &Other)| self.hasher.mix(self.hasher.of_cell(*cell), *other);
                     self.find_in_sparse(keys, ids, hash, |group| held.get(group).zip(other_held.get(group)));
                 }));
@@ -146,7 +148,8 @@ impl HashIndex {
         first_row: usize,
         ids: &mut [i64],
     ) -> bool {
-        let (mut hashes, mut open) = ([0; BLOCK_ROWS], [0; BLOCK_ROWS]);
+        let mut hashes = [0; BLOCK_ROWS];
+        let mut open = [0; BLOCK_ROWS];
         self.hasher
             .of_rows(keys, first_row, &mut hashes[..ids.len()]);
         let open = rows_where(
@@ -188,12 +191,15 @@ impl HashIndex {
 
     /// By tags alone: those of each key's first two slots, and then for the few keys that are further on.
     fn match_tags(&self, keys: &[View<'_>], first_row: usize, ids: &mut [i64]) {
-        let (slots, mut hashes, mut open) = (&self.slots[..], [0; BLOCK_ROWS], [0; BLOCK_ROWS]);
+        let slots = &self.slots[..];
+        let mut hashes = [0; BLOCK_ROWS];
+        let mut open = [0; BLOCK_ROWS];
         self.hasher
             .of_rows(keys, first_row, &mut hashes[..ids.len()]);
         let is_further = |(id, &hash): (&mut i64, &u64)| {
             let at = home_slot(slots, hash);
-            let (second, first) = (slots[at + 1], slots[at]);
+            let second = slots[at + 1];
+            let first = slots[at];
             let slot = select_unpredictable(has_tag(first, hash) | (first == 0), first, second);
             *id = number_in(slot);
             !(has_tag(slot, hash) | (slot == 0))
@@ -232,7 +238,8 @@ impl HashIndex {
             }
             return;
         }
-        let (mut hashes, first_row) = ([0; BLOCK_ROWS], rows[0]);
+        let mut hashes = [0; BLOCK_ROWS];
+        let first_row = rows[0];
         self.hasher.of_rows(
             keys,
             first_row,

@@ -72,7 +72,8 @@ impl Hasher {
 #[inline]
 pub fn are_equal(a: &[View<'_>], row_of_a: usize, b: &[View<'_>], row_of_b: usize) -> bool {
     a.iter().zip(b).all(|(a, b)| {
-        let (first, second) = (a.bits(row_of_a), b.bits(row_of_b));
+        let first = a.bits(row_of_a);
+        let second = b.bits(row_of_b);
         first == second
             || (a.ty == Ty::Text && !first.text().is_inline() && a.str(row_of_a) == b.str(row_of_b))
     })

@@ -70,7 +70,8 @@ impl GroupTable {
     pub fn new(lanes: &[Ty], max_len: u64) -> GroupTable {
         let max_len = max_len.min(MAX_GROUPS);
         let keys = lanes.iter().map(|&ty| Cells::new(ty, max_len)).collect();
-        let (is_filling, has_refused) = (true, false);
+        let is_filling = true;
+        let has_refused = false;
         GroupTable {
             hash_index: HashIndex::default(),
             keys,
@@ -96,10 +97,8 @@ impl GroupTable {
 
     /// Gives each row its group so far, or -1, and gives whether all were found.
     pub fn look_up(&self, probe: Probe<'_>, ids: &mut [i64]) -> bool {
-        let (blocks, held) = (
-            (0..).step_by(BLOCK_ROWS).zip(ids.chunks_mut(BLOCK_ROWS)),
-            views(&self.keys),
-        );
+        let blocks = (0..).step_by(BLOCK_ROWS).zip(ids.chunks_mut(BLOCK_ROWS));
+        let held = views(&self.keys);
         blocks.fold(true, |all, (first_row, ids)| {
             probe.find(&self.hash_index, &held, first_row, ids) & all
         })
@@ -113,13 +112,13 @@ impl GroupTable {
         is_looked_up: bool,
         ids: &mut [i64],
     ) -> Option<usize> {
-        let (len_before, mut refused) = (self.len, None);
-        let (mut open, mut firsts) = (
-            [0; BLOCK_ROWS],
-            Vec::with_capacity(BLOCK_ROWS.min(ids.len())),
-        );
+        let len_before = self.len;
+        let mut refused = None;
+        let mut open = [0; BLOCK_ROWS];
+        let mut firsts = Vec::with_capacity(BLOCK_ROWS.min(ids.len()));
         for start in (0..ids.len()).step_by(BLOCK_ROWS) {
-            let (block, held) = (start..ids.len().min(start + BLOCK_ROWS), views(&self.keys));
+            let block = start..ids.len().min(start + BLOCK_ROWS);
+            let held = views(&self.keys);
             if !is_looked_up && probe.find(&self.hash_index, &held, start, &mut ids[block.clone()])
             {
                 continue;
@@ -223,11 +222,10 @@ mod tests {
                     )
                 }))
             };
-            let (held, wanted) = (
-                Vec::from_iter((0..len).map(|at| at * stride)),
-                Vec::from_iter((0..3000).map(|at| at * 5 / 3)),
-            );
-            let (held_lanes, wanted_lanes) = (lanes(&held), lanes(&wanted));
+            let held = Vec::from_iter((0..len).map(|at| at * stride));
+            let wanted = Vec::from_iter((0..3000).map(|at| at * 5 / 3));
+            let held_lanes = lanes(&held);
+            let wanted_lanes = lanes(&wanted);
             let [held_keys, wanted_keys] = [&held_lanes, &wanted_lanes]
                 .map(|lanes| Vec::from_iter(lanes.iter().map(|lane| View::of(lane, lane.len()))));
             let mut table = GroupTable::new(&vec![Ty::Int; width], len as u64);
@@ -243,10 +241,8 @@ mod tests {
                 None
             );
 
-            let (mask, mut ids) = (
-                Vec::from_iter((0..3000).map(|row| u8::from(row % 11 != 0))),
-                vec![0; 3000],
-            );
+            let mask = Vec::from_iter((0..3000).map(|row| u8::from(row % 11 != 0)));
+            let mut ids = vec![0; 3000];
             table.finish().look_up(
                 Probe {
                     keys: &wanted_keys,

@@ -40,10 +40,8 @@ fn splitters(rows: usize, word: impl Fn(usize) -> u64) -> Vec<u64> {
         .collect();
     sample.sort_unstable();
     let lowest = |bucket: usize| {
-        let (own, before) = (
-            sample[bucket * SAMPLES_PER_BUCKET],
-            sample[(bucket - 1) * SAMPLES_PER_BUCKET],
-        );
+        let own = sample[bucket * SAMPLES_PER_BUCKET];
+        let before = sample[(bucket - 1) * SAMPLES_PER_BUCKET];
         // A very common word gets a bucket to itself.
         if own == before && bucket > 1 {
             own.saturating_add(1)
@@ -81,10 +79,8 @@ pub fn partition(
     nth: impl Fn(usize) -> Entry + Sync,
     threads: usize,
 ) -> Vec<&mut [Entry]> {
-    let (tree, share) = (
-        splitters(entries.len(), |at| word_of(&nth(at))),
-        entries.len().div_ceil(threads),
-    );
+    let tree = splitters(entries.len(), |at| word_of(&nth(at)));
+    let share = entries.len().div_ceil(threads);
     let mut buckets = vec![0u16; entries.len()];
     let mut counts = vec![vec![0; tree.len()]; entries.len().div_ceil(share)];
     each(
@@ -156,7 +152,8 @@ impl Scratch {
         entries
             .iter()
             .for_each(|entry| self.ends[digit(entry)] += 1);
-        let (mut start, mut most) = (0, 0);
+        let mut start = 0;
+        let mut most = 0;
         for count in &mut self.ends {
             most = most.max(*count);
             start += std::mem::replace(count, start);
@@ -179,7 +176,8 @@ impl Scratch {
 /// Linear, since no entry is far from its place.
 fn insertion_sort(entries: &mut [Entry]) {
     for next in 1..entries.len() {
-        let (entry, mut at) = (entries[next], next);
+        let entry = entries[next];
+        let mut at = next;
         while at > 0 && entries[at - 1] > entry {
             entries[at] = entries[at - 1];
             at -= 1;

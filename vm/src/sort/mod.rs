@@ -40,7 +40,8 @@ impl Sorter {
                 cells: lanes[0],
                 descending: self.descending[0],
             };
-            let (mut candidates, threshold) = (Vec::with_capacity(rows), self.threshold);
+            let mut candidates = Vec::with_capacity(rows);
+            let threshold = self.threshold;
             match first.as_integers() {
                 Some((cells, flip)) => candidates.extend(
                     (0..)

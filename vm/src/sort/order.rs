@@ -131,11 +131,9 @@ fn sort_large<'e>(
     nth_row: impl Fn(usize) -> usize + Sync,
     threads: usize,
 ) -> Vec<Tie<'e>> {
-    let (key, threads, large) = (
-        keys[level.key],
-        threads_for(entries.len(), threads),
-        Mutex::default(),
-    );
+    let key = keys[level.key];
+    let threads = threads_for(entries.len(), threads);
+    let large = Mutex::default();
     let buckets = match key.as_integers() {
         Some((cells, flip)) => partition(
             entries,

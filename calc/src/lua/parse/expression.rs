@@ -95,10 +95,8 @@ impl Parser {
     pub(super) fn expression(&mut self, expression: &moon::Expression) -> Parsed<Expression> {
         self.deeper(expression, 1, |parser| match expression {
             moon::Expression::BinaryOperator { lhs, binop, rhs } => {
-                let (left, right) = (
-                    Box::new(parser.expression(lhs)?),
-                    Box::new(parser.expression(rhs)?),
-                );
+                let left = Box::new(parser.expression(lhs)?);
+                let right = Box::new(parser.expression(rhs)?);
                 Ok(Expression {
                     at: Span {
                         end: right.at.end,

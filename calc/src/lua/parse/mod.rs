@@ -200,7 +200,8 @@ impl Parser {
     }
 
     fn name(&mut self, token: &TokenReference) -> Expression {
-        let (name, at) = (word(token), place(token));
+        let name = word(token);
+        let at = place(token);
         if self.find_local(&name).is_none() && !GIVEN_GLOBALS.contains(&name.as_str()) {
             self.read_globals.push((name.clone(), at));
         }
@@ -211,7 +212,8 @@ impl Parser {
     }
 
     fn assigned_name(&mut self, token: &TokenReference) -> Parsed<Expression> {
-        let (name, at) = (word(token), place(token));
+        let name = word(token);
+        let at = place(token);
         match self.find_local(&name) {
             Some(true) => {
                 return Err(refusal(

@@ -114,10 +114,8 @@ impl Parser {
 
     fn local(&mut self, local: &moon::LocalAssignment) -> Parsed<Statement> {
         let values = self.expressions(local.expressions())?;
-        let (names, mut attributes) = (
-            Vec::from_iter(local.names().iter().map(word)),
-            local.attributes(),
-        );
+        let names = Vec::from_iter(local.names().iter().map(word));
+        let mut attributes = local.attributes();
         for name in &names {
             let attribute = attributes.next().flatten();
             if let Some(other) = attribute.filter(|attribute| word(attribute.name()) != "const") {
@@ -164,7 +162,8 @@ impl Parser {
         arms: &[(&moon::Expression, &moon::Block)],
         last: Option<&moon::Block>,
     ) -> Parsed<Statement> {
-        let (condition, then) = (self.expression(arms[0].0)?, self.block(&[], arms[0].1)?);
+        let condition = self.expression(arms[0].0)?;
+        let then = self.block(&[], arms[0].1)?;
         let otherwise = match (&arms[1..], last) {
             ([], None) => Vec::new(),
             ([], Some(last)) => self.block(&[], last)?,
@@ -174,10 +173,8 @@ impl Parser {
     }
 
     fn for_each(&mut self, each: &moon::GenericFor) -> Parsed<Statement> {
-        let (names, first_read) = (
-            Vec::from_iter(each.names().iter().map(word)),
-            self.read_globals.len(),
-        );
+        let names = Vec::from_iter(each.names().iter().map(word));
+        let first_read = self.read_globals.len();
         let mut heads = self.expressions(each.expressions())?;
         if let [
             Expression {

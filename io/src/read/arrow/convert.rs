@@ -98,7 +98,8 @@ fn convert(
         ),
         (DataType::Struct(_), Kind::Record(fields)) => {
             let present = (array.null_count() > 0).then(|| pick(&Some));
-            let (record, mut next) = (array.as_struct(), 0);
+            let record = array.as_struct();
+            let mut next = 0;
             for (name, kind) in fields.iter() {
                 // Fields nearly always come in the kind's order, so each search goes on from the last.
                 let found = (next..record.num_columns())
@@ -145,7 +146,8 @@ fn by_small_dictionary<K: ArrowDictionaryKeyType>(
     span: &Range<usize>,
     kind: &Kind,
 ) -> Option<Leaf> {
-    let (values, last) = (array.values(), array.values().len().checked_sub(1)?);
+    let values = array.values();
+    let last = array.values().len().checked_sub(1)?;
     let is_worth_it = *kind == Kind::Str && last < span.len() && !array.is_nullable();
     let dictionary = is_worth_it.then(|| super::strings::cells(values, 0..values.len()))??;
     let cells = &dictionary.cells::<i128>()[..=last];

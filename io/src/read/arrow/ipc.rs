@@ -121,7 +121,8 @@ fn outline(name: &str, data: &[u8]) -> Result<(SchemaRef, Vec<usize>)> {
     } else {
         let (first, body) =
             message_at(name, data, 0)?.ok_or_else(|| damaged(name, "it has no Arrow schema"))?;
-        let (mut offsets, mut offset) = (Vec::new(), body.end);
+        let mut offsets = Vec::new();
+        let mut offset = body.end;
         while let Some((_, body)) = message_at(name, data, offset)? {
             offsets.push(std::mem::replace(&mut offset, body.end));
         }
@@ -200,7 +201,8 @@ fn map_in(batch: &flux_ir::Batch) {
 
 impl IpcPart {
     pub fn open(input: Input) -> Result<IpcPart> {
-        let (name, file) = (input.name().to_owned(), Buffer::from(input.bytes()?));
+        let name = input.name().to_owned();
+        let file = Buffer::from(input.bytes()?);
         contain(&name, || {
             let (schema, offsets) = outline(&name, &file)?;
             part::check_names(
@@ -216,7 +218,8 @@ impl IpcPart {
                 blocks: Vec::new(),
                 chunks: Vec::new(),
             };
-            let (mut dictionaries, mut rows) = (Dictionaries::default(), 0);
+            let mut dictionaries = Dictionaries::default();
+            let mut rows = 0;
             for offset in offsets {
                 let (message, body) = message_at(&name, &file, offset)?
                     .ok_or_else(|| damaged(&name, "a batch is missing"))?;
@@ -262,10 +265,8 @@ impl IpcPart {
             .ok()
             .filter(|rows| *rows <= MAX_BATCH_ROWS)?;
         let is_compressed = batch.compression().is_some();
-        let (mut nodes, mut buffers) = (
-            batch.nodes().into_iter().flatten(),
-            batch.buffers().into_iter().flatten(),
-        );
+        let mut nodes = batch.nodes().into_iter().flatten();
+        let mut buffers = batch.buffers().into_iter().flatten();
         let mut variadic_counts = batch.variadicBufferCounts().into_iter().flatten();
         for (field, column) in self.schema.fields().iter().zip(&mut self.columns) {
             let (node_count, buffer_count) = footprint(field.data_type(), &mut variadic_counts);
@@ -293,7 +294,8 @@ impl IpcPart {
             }
             column.decoding_bytes = column.decoding_bytes.max(bytes.0);
         }
-        let (index, is_sliced) = (self.blocks.len(), !is_compressed && rows > SLICE_ROWS);
+        let index = self.blocks.len();
+        let is_sliced = !is_compressed && rows > SLICE_ROWS;
         match is_sliced {
             true => self.chunks.extend(slices(rows).map(|slice| (index, slice))),
             false => self.chunks.extend((rows > 0).then_some((index, 0..rows))),
@@ -331,16 +333,16 @@ impl IpcPart {
 
     /// A flat column of text is left for [`strings::are_sound`] to check, so that threads share that work.
     fn decode(&self, file: &Buffer, block: usize, column: usize) -> Result<ArrayRef> {
-        let (name, block) = (self.name(), &self.blocks[block]);
+        let name = self.name();
+        let block = &self.blocks[block];
         contain(name, || {
             let changed = || crate::fault::changed(name);
             let (message, body) = message_at(name, file, block.offset)?.ok_or_else(changed)?;
-            let (batch, body) = (
-                message.header_as_record_batch().ok_or_else(changed)?,
-                file.slice_with_length(body.start, body.len()),
-            );
-            let (version, columns, mut is_unchecked) =
-                (message.version(), [column], UnsafeFlag::new());
+            let batch = message.header_as_record_batch().ok_or_else(changed)?;
+            let body = file.slice_with_length(body.start, body.len());
+            let version = message.version();
+            let columns = [column];
+            let mut is_unchecked = UnsafeFlag::new();
             // SAFETY: its buffers' lengths are checked below, and each row before it is read.
             unsafe { is_unchecked.set(strings::is_text(self.schema.field(column).data_type())) };
             let decoder = RecordBatchDecoder::try_new(
@@ -406,10 +408,8 @@ impl Part for IpcPart {
         wanted: Vec<Wanted<'a>>,
         batch_rows: usize,
     ) -> Result<Batches<'a>> {
-        let (file, (block, rows)) = (
-            Buffer::from(self.input.bytes()?),
-            self.chunks[chunk].clone(),
-        );
+        let file = Buffer::from(self.input.bytes()?);
+        let (block, rows) = self.chunks[chunk].clone();
         let first_row = self.blocks[block].first_row + rows.start as u64;
         let column = |&Wanted { column, kind }: &Wanted<'a>| {
             let converter = Converter {
@@ -459,20 +459,20 @@ impl Part for IpcPart {
             1
         });
         let bytes = |&Wanted { column, kind }: &Wanted| {
-            let (ty, own) = (self.schema.field(column).data_type(), &self.columns[column]);
+            let ty = self.schema.field(column).data_type();
+            let own = &self.columns[column];
             conversion_bytes(ty, kind, own.has_nulls, &window) + arrays * size(own.decoding_bytes)
         };
         total(wanted.iter().map(bytes)) + size(32 * self.columns.len())
     }
 
     fn text_size(&self, wanted: Wanted, threads: usize) -> Result<TextSize> {
-        let (file, rows) = (
-            Buffer::from(self.input.bytes()?),
-            self.chunks
-                .iter()
-                .map(|(_, rows)| rows.len())
-                .sum::<usize>(),
-        );
+        let file = Buffer::from(self.input.bytes()?);
+        let rows = self
+            .chunks
+            .iter()
+            .map(|(_, rows)| rows.len())
+            .sum::<usize>();
         part::measure_pieces(
             self.chunks.len(),
             threads.min(rows / SLICE_ROWS / SLICES_PER_THREAD),

@@ -52,7 +52,8 @@ impl MemoryPart {
                 index + 1
             )));
         }
-        let (mut fields, mut has_nulls) = (Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut has_nulls = Vec::new();
         for (column, field) in schema.fields().iter().enumerate() {
             let arrays = || batches.iter().map(|batch| batch.column(column));
             let mut lists = ListLengths::default();
@@ -65,7 +66,8 @@ impl MemoryPart {
                 has_nulls[column],
             ));
         }
-        let (mut chunks, mut first_row) = (Vec::new(), 0);
+        let mut chunks = Vec::new();
+        let mut first_row = 0;
         for (index, batch) in batches.iter().enumerate() {
             chunks.extend(
                 slices(batch.num_rows())

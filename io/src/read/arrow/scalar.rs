@@ -108,7 +108,8 @@ impl IntegerCast {
             TimeUnit::Microsecond => 1000,
             TimeUnit::Nanosecond => 1,
         };
-        let (first_day, last_day) = (i128::from(*DAY_RANGE.start()), i128::from(*DAY_RANGE.end()));
+        let first_day = i128::from(*DAY_RANGE.start());
+        let last_day = i128::from(*DAY_RANGE.end());
         let any_int = i128::from(i64::MIN)..=i128::from(i64::MAX);
         let (own_unit, unit, range) = match kind {
             Kind::Number(repr, _) if *repr != Repr::Float => {
@@ -171,7 +172,8 @@ impl IntegerCast {
 
     /// Checks many cells without a branch.
     fn holds_all(&self, cells: &[i64]) -> bool {
-        let (low, high) = (*self.range.start() as i64, *self.range.end() as i64);
+        let low = *self.range.start() as i64;
+        let high = *self.range.end() as i64;
         let signs = || {
             cells.iter().fold(0, |signs, cell| {
                 signs | cell.wrapping_sub(low) | high.wrapping_sub(*cell)
@@ -292,7 +294,8 @@ impl Source<'_> {
         &self,
         read: impl Fn(usize) -> Option<T>,
     ) -> Result<(Vec<T>, Option<Lane>), (usize, usize)> {
-        let (mut validity, mut refused) = (Validity::new(self.rows.len()), None);
+        let mut validity = Validity::new(self.rows.len());
+        let mut refused = None;
         let cells = self.rows.map(self.nulls, |index, row| match row {
             Some(row) => read(row).unwrap_or_else(|| {
                 refused.get_or_insert((index, row));

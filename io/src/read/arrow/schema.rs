@@ -110,7 +110,8 @@ impl ListLengths {
             return;
         }
         if let Some((elements, range_of)) = as_list(array) {
-            let (mut start, mut end) = (usize::MAX, 0);
+            let mut start = usize::MAX;
+            let mut end = 0;
             for range in rows.filter(|row| array.is_valid(*row)).map(range_of) {
                 self.longest = self.longest.max(range.len() as u64);
                 (start, end) = (start.min(range.start), end.max(range.end));

@@ -42,7 +42,8 @@ fn offsets_are_sound<O: OffsetSizeTrait>(
         .iter()
         .zip(&offsets[1..])
         .fold(true, |ascend, (start, end)| ascend & (start <= end));
-    let (first, last) = (offsets[0].as_usize(), offsets[rows.len()].as_usize());
+    let first = offsets[0].as_usize();
+    let last = offsets[rows.len()].as_usize();
     let Some(bytes) = array.value_data().get(first..last).filter(|_| ascend) else {
         return false;
     };
@@ -131,10 +132,8 @@ pub fn cells(array: &ArrayRef, rows: Range<usize>) -> Option<Lane> {
         array: &GenericStringArray<O>,
         rows: Range<usize>,
     ) -> Option<Vec<i128>> {
-        let (offsets, bytes) = (
-            &array.value_offsets()[rows.start..=rows.end],
-            array.value_data(),
-        );
+        let offsets = &array.value_offsets()[rows.start..=rows.end];
+        let bytes = array.value_data();
         let cell = |(start, end): (&O, &O)| {
             Text::within(bytes, start.as_usize(), (*end - *start).as_usize()).0 as i128
         };
@@ -171,10 +170,8 @@ fn by_views(
     rows: Range<usize>,
     nulls: Option<NullBuffer>,
 ) -> Option<Buffer> {
-    let (views, buffers) = (
-        array.views().slice(rows.start, rows.len()),
-        array.data_buffers(),
-    );
+    let views = array.views().slice(rows.start, rows.len());
+    let buffers = array.data_buffers();
     if align_of::<u128>() == 16
         && (buffers.is_empty() || Text::are_all_inline(bytemuck::cast_slice(&views)))
     {

@@ -131,7 +131,8 @@ impl<'a> Sample<'a> {
             fault: None,
             first: 0,
         };
-        let (mut records, mut follows_blank) = (Records::new(data, start, separator), false);
+        let mut records = Records::new(data, start, separator);
+        let mut follows_blank = false;
         while sample.lines.len() < SAMPLE_LINES
             && records.position() < data.len()
             && sample.fault.is_none()
@@ -223,7 +224,8 @@ impl<'a> Sample<'a> {
 
     /// Whether the cell is a number or a date, which a column's name rarely is.
     fn is_value(&self, (start, end): CellRange) -> bool {
-        let (mut evidence, options) = (Evidence::default(), TextOptions::default());
+        let mut evidence = Evidence::default();
+        let options = TextOptions::default();
         evidence.observe(clean(&self.data[start..end]), &options);
         !evidence.is_text() && evidence.conclude(None, Marks::POINT, &options).kind != Kind::Any
     }
@@ -231,11 +233,9 @@ impl<'a> Sample<'a> {
     /// A title is narrower than the header, and something else must tell the two from a short header over
     /// long rows: a blank line between them, or names with values under them.
     fn is_header_under_title(&self, index: usize) -> bool {
-        let (title, header, rows) = (
-            &self.lines[..index],
-            &self.lines[index],
-            &self.lines[index + 1..],
-        );
+        let title = &self.lines[..index];
+        let header = &self.lines[index];
+        let rows = &self.lines[index + 1..];
         // A line that is one cell short may be a header that does not name the rows' labels.
         let is_title = |line: &Line| {
             line.used < header.used

@@ -38,7 +38,8 @@ pub struct CsvPart {
 
 impl CsvPart {
     pub fn open(input: Input, options: &TextOptions, threads: usize) -> Result<CsvPart> {
-        let (name, data) = (input.name(), &input.bytes()?[..]);
+        let name = input.name();
+        let data = &input.bytes()?[..];
         // DOS programs end a file with Ctrl-Z.
         let data = layout::without_closing_fence(data.strip_suffix(b"\x1a").unwrap_or(data));
         if let Some(at) = memchr::memchr(0, &data[..data.len().min(4)]) {
@@ -103,7 +104,8 @@ impl CsvPart {
             profiles.iter().map(|profile| &profile.evidence),
             layout.separator,
         );
-        let (mut fields, mut columns) = (Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut columns = Vec::new();
         for ((name, declared), profile) in names.into_iter().zip(declared).zip(profiles).take(real)
         {
             let reading = profile.evidence.conclude(declared, marks, options);
@@ -118,7 +120,8 @@ impl CsvPart {
             });
             columns.push((reading.spelling, profile));
         }
-        let (separator, width) = (layout.separator, layout.names.len());
+        let separator = layout.separator;
+        let width = layout.names.len();
         Ok(CsvPart {
             input,
             options: options.clone(),
@@ -152,7 +155,8 @@ fn explain(name: &str, data: &[u8], layout: Option<&Layout>, fault: Fault) -> Di
             part::MAX_COLUMNS
         )),
         (Problem::TooManyCells, Some(layout)) => {
-            let (width, separator) = (layout.names.len(), char::from(layout.separator));
+            let width = layout.names.len();
+            let separator = char::from(layout.separator);
             error(format!("the row {rest} has more cells than the {width} of the first line")).help(format!(
                 "quote each cell that holds {separator:?}, set `separator:` or `decimalMark:`, or pass over a title with `skipRows:`"
             ))
@@ -203,13 +207,15 @@ impl Part for CsvPart {
         wanted: Vec<Wanted<'a>>,
         batch_rows: usize,
     ) -> Result<Batches<'a>> {
-        let (file, segment) = (self.input.bytes()?, &self.segments[chunk]);
+        let file = self.input.bytes()?;
+        let segment = &self.segments[chunk];
         if wanted.is_empty() {
             return Ok(part::batches(segment.rows, batch_rows, |_, _| {
                 Ok(Vec::new())
             }));
         }
-        let (mut block, mut at) = (Block::new(self.width), segment.bytes.start);
+        let mut block = Block::new(self.width);
+        let mut at = segment.bytes.start;
         Ok(part::batches(segment.rows, batch_rows, move |_, rows| {
             let data = &file[at..segment.bytes.end];
             let mut records = Records::new(data, 0, self.separator);

@@ -12,7 +12,8 @@ pub fn list_with(
     places: &mut [usize],
     mark_bits: impl Fn(&[u8; 64]) -> u64,
 ) -> usize {
-    let (mut base, mut count) = (bytes.start, 0);
+    let mut base = bytes.start;
+    let mut count = 0;
     while count < wanted
         && base < bytes.end
         && let Some(chunk) = data.get(base..).and_then(<[u8]>::first_chunk)

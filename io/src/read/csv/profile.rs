@@ -77,11 +77,9 @@ pub fn scan(
     options: &TextOptions,
 ) -> (Segment, Result<Vec<Profile>, Stop>) {
     let mut profiles = vec![Profile::default(); declared.len()];
-    let (mut records, mut block, mut rows) = (
-        Records::new(data, bytes.start, layout.separator),
-        Block::new(declared.len()),
-        0,
-    );
+    let mut records = Records::new(data, bytes.start, layout.separator);
+    let mut block = Block::new(declared.len());
+    let mut rows = 0;
     // In one column, a value may well equal the name.
     let header = Some(&data[layout.header.clone()])
         .filter(|header| !header.is_empty() && declared.len() > 1);
@@ -106,7 +104,8 @@ pub fn scan(
                 .then(|| scanner.shapes(data, &block, layout.separator, decimal_mark))
                 .flatten();
             for (column, (profile, declared)) in profiles.iter_mut().zip(declared).enumerate() {
-                let (cells, shape) = (block.column(column), shapes.map(|shapes| &shapes[column]));
+                let cells = block.column(column);
+                let shape = shapes.map(|shapes| &shapes[column]);
                 if let Some(shape) = shape {
                     profile.measure_shape(shape, cells.clone());
                     if profile.evidence.observe_shape(shape, decimal_mark) {

@@ -165,13 +165,11 @@ impl<'a> Records<'a> {
 
     /// Where records are whole, alike in their line ends and without quotes, the marks are the edges as they stand.
     fn fill_regular(&mut self, block: &mut Block, limit: usize, most_rows: usize) -> Option<()> {
-        let (
-            Marks {
-                data, separator, ..
-            },
-            start,
-            width,
-        ) = (self.marks, self.at, block.width);
+        let Marks {
+            data, separator, ..
+        } = self.marks;
+        let start = self.at;
+        let width = block.width;
         block.edges[0] = start.wrapping_sub(1);
         let reach = &data[..data.len().min(start + Text::MAX_BYTES)];
         let count = list_marks(
@@ -189,7 +187,8 @@ impl<'a> Records<'a> {
             && rows < most_rows
             && record[0].wrapping_add(1) < limit
         {
-            let (last, feed) = (record[width], record[stride]);
+            let last = record[width];
+            let feed = record[stride];
             let is_ended =
                 data[feed] == b'\n' && (!has_returns || (data[last] == b'\r' && last + 1 == feed));
             (is_ended && has_value(data, &record[..=width])).then(|| rows += 1)?;
@@ -210,11 +209,14 @@ impl<'a> Records<'a> {
         limit: usize,
         most_rows: usize,
     ) -> Result<(), Fault> {
-        let (mut marks, mut at) = (self.marks, self.at);
-        let (data, stride) = (marks.data, block.width + 1);
+        let mut marks = self.marks;
+        let mut at = self.at;
+        let data = marks.data;
+        let stride = block.width + 1;
         let mut rows = 0;
         while rows < most_rows && at < limit {
-            let (start, record) = (at, &mut block.edges[rows * stride..][..stride]);
+            let start = at;
+            let record = &mut block.edges[rows * stride..][..stride];
             record[0] = start.wrapping_sub(1);
             let mut count = 1;
             at = split(&mut marks, start, |cell| {
@@ -250,7 +252,8 @@ impl<'a> Records<'a> {
 
     /// The next record, blank or not, if it has at most `most_cells` cells.
     pub fn next_record(&mut self, most_cells: usize) -> Result<Vec<CellRange>, Fault> {
-        let (start, mut cells) = (self.at, Vec::new());
+        let start = self.at;
+        let mut cells = Vec::new();
         self.at = split(&mut self.marks, start, |cell| {
             cells.push(cell);
             if cells.len() > most_cells {
@@ -273,7 +276,8 @@ fn split(
     mut start: usize,
     mut take: impl FnMut(CellRange) -> Result<(), Fault>,
 ) -> Result<usize, Fault> {
-    let (data, separator) = (marks.data, marks.separator);
+    let data = marks.data;
+    let separator = marks.separator;
     loop {
         let mut end = marks.next();
         let mut mark = data.get(end).copied().unwrap_or(b'\n');

@@ -62,11 +62,9 @@ impl Tallies {
         classify: impl Fn(&[u8; 64]) -> Classes,
         extract: impl Fn(u64, u64) -> u64,
     ) -> Option<()> {
-        let (start, end, stride) = (
-            edges[0].wrapping_add(1),
-            edges[edges.len() - 1] + 1,
-            self.by_first_column.len(),
-        );
+        let start = edges[0].wrapping_add(1);
+        let end = edges[edges.len() - 1] + 1;
+        let stride = self.by_first_column.len();
         let [
             mut digit,
             mut point,
@@ -76,7 +74,9 @@ impl Tallies {
             mut wrong,
             mut pointed,
         ] = <[Carry; 7]>::default();
-        let (mut mark, mut column, mut padded) = (Carry(true), 0, 0);
+        let mut mark = Carry(true);
+        let mut column = 0;
+        let mut padded = 0;
         for base in (start..end).step_by(64) {
             let Classes {
                 marks,
@@ -86,10 +86,15 @@ impl Tallies {
                 points,
                 minuses,
             } = classify(data.get(base..)?.first_chunk()?);
-            let (inside, within_block) = (!marks, u64::MAX >> (64 - (end - base).min(64)));
-            let (digits, points, minuses) = (digits & inside, points & inside, minuses & inside);
-            let (starts, after_digit) = (mark.after(marks), digit.after(digits));
-            let (after_point, after_minus) = (point.after(points), minus.after(minuses));
+            let inside = !marks;
+            let within_block = u64::MAX >> (64 - (end - base).min(64));
+            let digits = digits & inside;
+            let points = points & inside;
+            let minuses = minuses & inside;
+            let starts = mark.after(marks);
+            let after_digit = digit.after(digits);
+            let after_point = point.after(points);
+            let after_minus = minus.after(minuses);
             let after_leading_zero = zero.after(zeros & inside & (starts | after_minus));
             let second_points = fraction.past(digits, after_point & digits) & points;
             let misplaced = minuses & !starts
@@ -99,7 +104,8 @@ impl Tallies {
             let others = wrong.past(inside, inside & !(digits | points | minuses) | misplaced)
                 | after_point
                 | after_minus;
-            let (fractions, ends) = (pointed.past(inside, points), marks & within_block);
+            let fractions = pointed.past(inside, points);
+            let ends = marks & within_block;
             let tally = &mut self.by_first_column[column as usize];
             tally[0] |= extract(others, ends);
             tally[1] |= extract(fractions, ends);

@@ -53,10 +53,14 @@ impl JsonPart {
     pub fn open(input: Input, options: &TextOptions, threads: usize) -> Result<JsonPart> {
         let input = as_lines(input)?;
         let options = &options.for_json();
-        let (name, data) = (input.name(), &input.bytes()?[..]);
-        let (mut survey, mut escaped) = (Survey::default(), TextSize::default());
+        let name = input.name();
+        let data = &input.bytes()?[..];
+        let mut survey = Survey::default();
+        let mut escaped = TextSize::default();
         let scan = |bytes: Range<usize>| {
-            let (mut survey, mut escaped, mut rows) = (Survey::default(), TextSize::default(), 0);
+            let mut survey = Survey::default();
+            let mut escaped = TextSize::default();
+            let mut rows = 0;
             let outcome = lines(data, bytes.clone()).try_for_each(|line| {
                 let text = simdutf8::basic::from_utf8(&data[line.clone()])
                     .map_err(|fault| (line.clone(), fault.to_string()))?;
@@ -183,7 +187,8 @@ impl Part for JsonPart {
         wanted: Vec<Wanted<'a>>,
         batch_rows: usize,
     ) -> Result<Batches<'a>> {
-        let (file, segment) = (self.input.bytes()?, &self.segments[chunk]);
+        let file = self.input.bytes()?;
+        let segment = &self.segments[chunk];
         if wanted.is_empty() {
             return Ok(part::batches(segment.rows, batch_rows, |_, _| {
                 Ok(Vec::new())

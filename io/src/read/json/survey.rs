@@ -79,7 +79,8 @@ impl Survey {
             }
             b'{' => self.observe_object(value, depth, options)?,
             b'[' => {
-                let (elements, mut len) = (self.elements.get_or_insert_default(), 0);
+                let elements = self.elements.get_or_insert_default();
+                let mut len = 0;
                 value::elements(value, |element| {
                     len += 1;
                     elements.observe(element, depth + 1, options)

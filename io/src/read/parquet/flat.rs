@@ -213,7 +213,9 @@ impl<T: ArrowNativeType> Decoder<T> {
             .pages
             .get_next_page()?
             .ok_or("a column has too few pages")?;
-        let (rows, encoding, data) = (page.num_values() as usize, page.encoding(), page.buffer());
+        let rows = page.num_values() as usize;
+        let encoding = page.encoding();
+        let data = page.buffer();
         if let Page::DictionaryPage { .. } = page {
             self.dictionary
                 .is_empty()
@@ -253,7 +255,9 @@ impl<T: ArrowNativeType> Decoder<T> {
         let Some(levels) = &mut self.levels else {
             return Ok(rows);
         };
-        let (mut at, mut present, max_level) = (done, 0, self.max_level);
+        let mut at = done;
+        let mut present = 0;
+        let max_level = self.max_level;
         while at < done + rows {
             let run = levels.next_run(done + rows - at).ok_or(CUT_SHORT)?;
             let (count, ones) = match run {
@@ -310,12 +314,15 @@ impl<T: ArrowNativeType> Decoder<T> {
 
     /// A null row gets the cell `blank`.
     fn read(&mut self, batch_rows: usize, blank: T) -> Decoded<Cells> {
-        let (mut out, mut valid, mut pages) = (Vec::new(), Vec::new(), Vec::new());
+        let mut out = Vec::new();
+        let mut valid = Vec::new();
+        let mut pages = Vec::new();
         while out.len() < batch_rows {
             while self.rows == 0 {
                 self.next_page()?;
             }
-            let (done, rows) = (out.len(), self.rows.min(batch_rows - out.len()));
+            let done = out.len();
+            let rows = self.rows.min(batch_rows - out.len());
             let present = self.read_levels(done, rows, batch_rows, &mut valid)?;
             self.rows -= rows;
             if let Values::Plain(data) = &mut self.values

@@ -38,10 +38,8 @@ impl<'a> FixedLists<'a> {
         let ([stored], List(_) | LargeList(_) | FixedSizeList(..)) = (stored, ty) else {
             return None;
         };
-        let (element, len) = (
-            children(ty)[0],
-            usize::try_from(stored.num_values() / rows).ok()?,
-        );
+        let element = children(ty)[0];
+        let len = usize::try_from(stored.num_values() / rows).ok()?;
         // No value of these types can fail to convert, so no fault needs its row.
         let is_number = matches!(element, Float64 | Float32 | Int64 | Int32)
             && flat::has_same_bits(stored, element);

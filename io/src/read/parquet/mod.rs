@@ -74,7 +74,8 @@ pub fn is_parquet(data: &[u8]) -> bool {
 
 impl ParquetPart {
     pub fn open(input: Input, lists: Lists) -> Result<ParquetPart> {
-        let (name, file) = (input.name().to_owned(), input.bytes()?);
+        let name = input.name().to_owned();
+        let file = input.bytes()?;
         if !is_parquet(&file) {
             let is_encrypted = file.ends_with(b"PARE");
             return Err(cannot_read(
@@ -97,7 +98,8 @@ impl ParquetPart {
                 .iter()
                 .map(|field| field.name().as_str()),
         )?;
-        let (mut groups, mut rows) = (Vec::new(), size(0));
+        let mut groups = Vec::new();
+        let mut rows = size(0);
         for (index, group) in metadata.metadata().row_groups().iter().enumerate() {
             groups.extend((group.num_rows() != 0).then_some((index, rows.0)));
             rows += size(group.num_rows());
@@ -268,7 +270,8 @@ impl ParquetPart {
         chunk: usize,
         Wanted { column, kind }: Wanted<'a>,
     ) -> Result<Reader<'a>> {
-        let (mut are_common, own) = (true, &self.fields[column]);
+        let mut are_common = true;
+        let own = &self.fields[column];
         for stored in self.stored(chunk, column) {
             are_common &= self.pages(file, stored)?.are_plain_or_indexed();
         }
@@ -292,7 +295,8 @@ impl ParquetPart {
     }
 
     fn column_bytes(&self, file: &[u8], chunk: usize, wanted: Wanted, window: &Window) -> Size {
-        let (ty, column) = (self.data_type(wanted.column), &self.columns[wanted.column]);
+        let ty = self.data_type(wanted.column);
+        let column = &self.columns[wanted.column];
         let converted = conversion_bytes(ty, wanted.kind, column.has_nulls, window);
         let mut bytes = converted;
         for stored in self.stored(chunk, wanted.column) {
@@ -372,7 +376,8 @@ impl Part for ParquetPart {
         wanted: Vec<Wanted<'a>>,
         batch_rows: usize,
     ) -> Result<Batches<'a>> {
-        let (file, name) = (self.input.bytes()?, self.name());
+        let file = self.input.bytes()?;
+        let name = self.name();
         let mut readers = wanted
             .iter()
             .map(|own| self.reader(&file, chunk, *own))

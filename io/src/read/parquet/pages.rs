@@ -38,13 +38,11 @@ impl Header {
 
     /// The first page of `chunk`, and the pages after it.
     fn read(chunk: &[u8]) -> Option<(Header, &[u8])> {
-        let (mut header, mut stored_bytes) = (
-            Header {
-                level_encoding: RLE,
-                ..Header::default()
-            },
-            0,
-        );
+        let mut header = Header {
+            level_encoding: RLE,
+            ..Header::default()
+        };
+        let mut stored_bytes = 0;
         let mut thrift = Thrift::new(chunk);
         let count = |thrift: &mut Thrift| u32::try_from(thrift.int()?).ok().map(u64::from);
         thrift.fields(|thrift, outer, ty| match outer {
@@ -100,7 +98,8 @@ impl<'a> Pages<'a> {
             has_repeats: stored.column_descr().max_rep_level() > 0,
             dictionary: Header::default(),
         };
-        let (mut rest, mut values) = (chunk, 0u64);
+        let mut rest = chunk;
+        let mut values = 0u64;
         while !rest.is_empty() {
             let (header, after) = Header::read(rest)?;
             let most_bytes = if is_compressed {
@@ -148,7 +147,10 @@ impl<'a> Pages<'a> {
     /// The most heap of the data pages that any `values` consecutive values lie in, with the page after them.
     pub fn heap_of_span(&self, values: Size) -> Size {
         let pages: Vec<Header> = self.data().collect();
-        let (mut most, mut first, mut heap, mut inner_values) = (size(0), 0, size(0), 0);
+        let mut most = size(0);
+        let mut first = 0;
+        let mut heap = size(0);
+        let mut inner_values = 0;
         for (last, page) in pages.iter().enumerate() {
             heap += self.heap_of(*page);
             inner_values += if last > first + 1 {
@@ -190,10 +192,8 @@ impl<'a> Pages<'a> {
             size(1)
         };
         let all = size(stored.num_values());
-        let (held, batch) = (
-            (window.rows * per_row).min(all),
-            (window.batch_rows * per_row).min(all),
-        );
+        let held = (window.rows * per_row).min(all);
+        let batch = (window.batch_rows * per_row).min(all);
         // Values, levels and offsets go into vectors that double, and a batch may be cast to another type.
         let decoding = batch
             * (value_bytes

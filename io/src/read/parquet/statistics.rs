@@ -92,10 +92,8 @@ fn range(
     }
     let floats = |(low, high): (f64, f64)| {
         // Writers differ on the sign of a zero.
-        let (low, high) = (
-            if low == 0.0 { -0.0 } else { low },
-            if high == 0.0 { 0.0 } else { high },
-        );
+        let low = if low == 0.0 { -0.0 } else { low };
+        let high = if high == 0.0 { 0.0 } else { high };
         Some((Limit::Float(low), Limit::Float(high)))
     };
     let is_exact = statistics.min_is_exact() && statistics.max_is_exact();

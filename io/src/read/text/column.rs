@@ -195,7 +195,8 @@ impl<'a> ColumnBuilder<'a> {
     }
 
     fn push_value(&mut self, text: &[u8]) -> Option<()> {
-        let (spelling, options) = (self.spelling, self.options);
+        let spelling = self.spelling;
+        let options = self.options;
         let moment = || Moment::read(text, spelling.dates, options);
         match (&mut self.cells, self.kind) {
             (cells, Kind::Number(repr, _)) => {
@@ -299,6 +300,7 @@ impl<'a> ColumnBuilder<'a> {
 
 #[inline]
 fn lies_in(file: &[u8], text: &str) -> bool {
-    let (file, text) = (file.as_ptr_range(), text.as_bytes().as_ptr_range());
+    let file = file.as_ptr_range();
+    let text = text.as_bytes().as_ptr_range();
     file.start <= text.start && text.end <= file.end
 }

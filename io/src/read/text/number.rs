@@ -36,7 +36,8 @@ impl NumberStyle {
             return Some(text);
         }
         let buffer = buffer.get_mut(..text.len())?;
-        let (mut len, mut rest) = (0, text);
+        let mut len = 0;
+        let mut rest = text;
         let mut emit = |bytes: &[u8]| {
             buffer[len..len + bytes.len()].copy_from_slice(bytes);
             len += bytes.len();

@@ -63,7 +63,8 @@ pub fn scan_segments<T: Send>(
     scan: impl Fn(Range<usize>) -> (Segment, T) + Sync,
     mut merge: impl FnMut(&Segment, T) -> Result<()>,
 ) -> Result<Vec<Segment>> {
-    let (mut segments, mut at) = (Vec::new(), start);
+    let mut segments = Vec::new();
+    let mut at = start;
     let wave_segments = threads.clamp(1, 1024) * WAVE_SEGMENTS_PER_THREAD;
     let mut cut = start;
     while cut < data.len() {

@@ -88,7 +88,8 @@ impl Axis {
             Kind::Date | Kind::Time(_) => DAY,
             _ => (0.05 * high.abs()).max(if high == 0.0 { 1.0 } else { 1e-290 }),
         };
-        let (low, high) = ((low - spare).max(f64::MIN), (high + spare).min(f64::MAX));
+        let low = (low - spare).max(f64::MIN);
+        let high = (high + spare).min(f64::MAX);
         let least = high / MOST_TICKS - low / MOST_TICKS;
         let ticks = match kind {
             Kind::Date => time_ticks(low, high, least.max(DAY)),

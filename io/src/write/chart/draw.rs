@@ -66,9 +66,8 @@ impl Plot {
     }
 
     fn draw_into(&self, svg: &mut String, names: &[(Name, Kind)]) -> Drawn {
-        let (style, is_whole) = (self.chart.style, |kind: &Kind| {
-            matches!(kind, Kind::Number(Repr::Int, _))
-        });
+        let style = self.chart.style;
+        let is_whole = |kind: &Kind| matches!(kind, Kind::Number(Repr::Int, _));
         let bins = match style {
             ChartStyle::Histogram { bins } => thin::histogram(
                 &self.columns[0],
@@ -151,11 +150,9 @@ impl Plot {
     }
 
     fn axes(&self, names: &[(Name, Kind)], bins: &[(Range<f64>, f64)]) -> (Axis, Axis) {
-        let (xs, x_kind, ys) = (
-            &self.columns[0],
-            &names[0].1,
-            self.columns[1..].iter().flatten(),
-        );
+        let xs = &self.columns[0];
+        let x_kind = &names[0].1;
+        let ys = self.columns[1..].iter().flatten();
         let mut y_kinds = names[1..].iter().map(|(_, kind)| kind);
         let whole = Kind::INT;
         let y_kind = y_kinds
@@ -232,7 +229,8 @@ fn legend<'a>(
 ) -> Result<Area<'a>, DrawingAreaErrorKind<std::io::Error>> {
     const LEFT: i32 = 80;
     const LINE: i32 = 18;
-    let (mut x, mut y) = (LEFT, 12);
+    let mut x = LEFT;
+    let mut y = 12;
     for (series, (name, _)) in names.iter().enumerate() {
         let name = legible(name.trim_end(), if names.len() > 20 { 10 } else { 32 });
         let width = (name.chars().count() * CHAR_WIDTH + 32) as i32;
@@ -280,10 +278,8 @@ fn part(run: &Range<usize>, from: f64, to: f64) -> [f64; 2] {
 fn draw_bars(frame: &mut Frame<'_, '_>, ys: &[f64], series: usize, of: usize) -> Drawn {
     let edge = |series: usize| 0.1 + 0.8 * series as f64 / of as f64;
     let bar = |run: Range<usize>| {
-        let ([left, right], (low, high)) = (
-            part(&run, edge(series), edge(series + 1)),
-            extent(&ys[run])?,
-        );
+        let [left, right] = part(&run, edge(series), edge(series + 1));
+        let (low, high) = extent(&ys[run])?;
         Some(Rectangle::new(
             [(left, high.max(0.0)), (right, low.min(0.0))],
             colour(series).filled(),
@@ -309,7 +305,8 @@ fn draw_candles(frame: &mut Frame<'_, '_>, prices: &[Vec<f64>]) -> Drawn {
         };
         let (low, high) =
             extent(highs[run.clone()].iter().chain(&lows[run.clone()])).unwrap_or((open, close));
-        let ([left, right], [middle, _]) = (part(&run, 0.15, 0.85), part(&run, 0.5, 0.5));
+        let [left, right] = part(&run, 0.15, 0.85);
+        let [middle, _] = part(&run, 0.5, 0.5);
         let colour = if close >= open { RISE } else { FALL };
         let strokes = [
             [(middle, low), (middle, high)],

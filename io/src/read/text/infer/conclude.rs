@@ -38,10 +38,8 @@ impl Marks {
                 .clone()
                 .any(|column| column.flags & looked_at == NUMBER | needed)
         };
-        let (point, comma) = (
-            shows(NOT_COMMA, NOT_POINT),
-            shows(NOT_POINT | HAS_COMMA, NOT_COMMA),
-        );
+        let point = shows(NOT_COMMA, NOT_POINT);
+        let comma = shows(NOT_POINT | HAS_COMMA, NOT_COMMA);
         Marks {
             point,
             comma,
@@ -57,7 +55,8 @@ impl Evidence {
         marks: Marks,
         options: &TextOptions,
     ) -> Reading {
-        let (numbers, dates) = (self.number_style(marks, options), self.date_style(options));
+        let numbers = self.number_style(marks, options);
+        let dates = self.date_style(options);
         let spelling = Spelling {
             numbers: numbers.unwrap_or(NumberStyle::PLAIN),
             dates: dates.unwrap_or(DateStyle::Certain),

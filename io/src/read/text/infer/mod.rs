@@ -126,7 +126,8 @@ impl Evidence {
             // The quick loops pass over cells that would add no evidence.
             let unusual = match self.flags & FAMILIES {
                 NUMBER if is_plain => {
-                    let (known_mark, has_wide_ints) = (self.decimal_mark(), self.has(INEXACT));
+                    let known_mark = self.decimal_mark();
+                    let has_wide_ints = self.has(INEXACT);
                     let mark = known_mark.unwrap_or(b'.');
                     cells.find(|&(start, end)| {
                         let number = number::padded(data, start)
@@ -144,7 +145,8 @@ impl Evidence {
                     })
                 }
                 DATE if is_plain => {
-                    let (has_clocks, mut times) = (self.has(CLOCK), IsoTimes::default());
+                    let has_clocks = self.has(CLOCK);
+                    let mut times = IsoTimes::default();
                     let ticks_per_day = Tick::Micro.per_day();
                     let safe_ticks = NANO_DAYS.start * ticks_per_day..NANO_DAYS.end * ticks_per_day;
                     cells.find(|&(start, end)| {
