@@ -82,24 +82,26 @@ impl<'a> View<'a> {
 /// A lane that grows as it fills, but never past the size that was planned for it.
 pub struct Cells {
     ty: Ty,
-    /// Only for their alignment are these 16 bytes wide.
+    /// Cells of any width. The type is `i128` only to align them for the widest.
     words: Vec<i128>,
     len: usize,
     max_words: usize,
     arena: TextArena,
 }
 
-/// Makes `len` elements of `vec` usable, with zeros for the new ones.
+/// Extends `vec` with zeros to at least `len`. Its capacity passes `planned_len`, which the memory
+/// plan counted, only if `len` does.
 pub fn grow<T: Pod>(vec: &mut Vec<T>, len: usize, planned_len: usize) {
     if len > vec.capacity() {
-        // Pages that are never touched cost nothing, and long strides spare most of the copying.
+        // Growing eightfold avoids most of the copying, and the spare capacity takes no physical
+        // memory until it is written.
         vec.reserve_exact((8 * vec.capacity()).min(planned_len).max(len) - vec.len());
     }
     vec.resize(len.max(vec.len()), T::zeroed());
 }
 
 impl Cells {
-    /// It has room for one more than `max_len`, which a stored lane ends with.
+    /// Plans for `max_len` cells, and for the extra cell of zeros that ends a stored lane.
     pub fn new(ty: Ty, max_len: u64) -> Cells {
         let max_words = max_len
             .saturating_add(1)
@@ -114,7 +116,7 @@ impl Cells {
         }
     }
 
-    /// With all its room taken at once.
+    /// Like [`Cells::new`], but allocates all `len` cells now.
     pub fn sized(ty: Ty, len: usize) -> Cells {
         let mut cells = Cells::new(ty, len as u64);
         cells.words.reserve_exact(cells.max_words);
@@ -226,7 +228,8 @@ impl Cells {
         row_of: impl Fn(&E) -> usize + Sync,
         threads: usize,
     ) {
-        // Zeros from the allocator leave each page for the thread that fills it.
+        // The allocator gives zeros without touching the pages, so the page faults are spread over
+        // the threads that fill them.
         let words = vec![0; ((entries.len() + 1) * self.ty.bytes()).div_ceil(16)];
         let mut kept = Cells {
             words,
@@ -260,7 +263,8 @@ impl Cells {
         }
     }
 
-    /// With the cell of zero bits that an index out of range reads.
+    /// A stored lane: it ends with an extra cell of zeros, which kernels read for an index that is
+    /// out of range.
     pub fn into_stored(mut self) -> Lane {
         self.max_words = 0;
         by_width!(self.ty, Cell => self.extend([0 as Cell].into_iter()));

@@ -3,7 +3,7 @@
 use crate::cells::{Cells, View};
 use flux_ir::{CollectStep, Lane, Ty};
 
-/// Row by row.
+/// Holds the operands interleaved: all those of the first row, then of the second, and so on.
 pub struct Collector(Cells);
 
 impl Collector {

@@ -1,4 +1,8 @@
-//! Hands out a feed's work, and lets morsels through each ordered step one at a time, in row order.
+//! Hands a feed's chunks out to threads, and lets morsels through each ordered step one at a time,
+//! in row order.
+//!
+//! A row's *ordinal* is its number among the rows that the feed reads, so skipped chunks leave no
+//! gaps. Each ordered step has a *turn*: the ordinal of the morsel that may enter it next.
 //!
 //! A morsel whose turn has not come is parked here, and its thread does something else. So a
 //! thread that is slow, or has lost its core for a while, holds up only the step that it is in.
@@ -11,25 +15,30 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-/// Work usually comes within the time of a few morsels, which is less than a sleep and a wake would take.
+/// How long an idle thread spins before it sleeps. Work usually arrives within the time of a few
+/// morsels, which is less than it costs to sleep and be woken.
 const SPIN_TIME: Duration = Duration::from_micros(1000);
-/// Moving rows between cores' caches can cost more than the work on them, so a thread takes over another's morsel only after this long with no news.
+/// How long an idle thread waits, with nothing changing, before it steals another thread's morsel.
+/// Moving the rows to another core's cache can cost more than the work on them.
 const STEAL_DELAY: Duration = Duration::from_micros(200);
 
-/// With this many ordered steps, a thread takes its whole chunk through each step before the next. Otherwise the
-/// thread with the next chunk could start only when this one is nearly through.
+/// From this many ordered kernels on, a thread takes its whole chunk through one step before it
+/// starts the next step. If it took each morsel through every step, the thread with the next chunk
+/// would get its first turn only when this chunk was nearly done.
 const MANY_TURNS: usize = 4;
 
 /// What a thread has just done.
 pub enum Outcome<'a> {
     Nothing,
-    /// With `follows_state`, the thread that has the step's state in its cache should take it.
+    /// The morsel has reached an ordered step, and needs its turn. With `follows_state`, it should
+    /// go to the thread that ran the step last, which has the step's state in its cache.
     Arrived {
         morsel: Morsel<'a>,
         turn: usize,
         follows_state: bool,
     },
-    /// The morsel is through. It still holds `turn`, if that was its last step's.
+    /// The morsel has left the pipeline. If the last step was ordered, `turn` is that step's, and
+    /// has yet to be passed on.
     Finished {
         morsel: Morsel<'a>,
         turn: Option<usize>,
@@ -45,14 +54,14 @@ pub enum Job<'a> {
     Resume(Morsel<'a>),
     /// Read the next morsel of the thread's chunk.
     Load,
-    /// Start that chunk, whose rows lie at these places among the feed's, and read its first morsel.
+    /// Start the chunk with this index and these ordinals, and read its first morsel.
     Open(usize, Range<u64>),
     Stop,
 }
 
 #[derive(Clone, Copy)]
 struct Turn {
-    /// The place of the morsel whose turn it is.
+    /// The first ordinal of the morsel that may enter the step next.
     at: u64,
     last_thread: usize,
 }
@@ -60,14 +69,16 @@ struct Turn {
 struct Parked<'a> {
     morsel: Morsel<'a>,
     turn: usize,
-    /// The thread that has its rows in cache, unless it follows the state.
+    /// The thread that has the morsel's rows in its cache. `None` if the morsel should go to the
+    /// thread that has the step's state instead.
     home: Option<usize>,
 }
 
 struct OpenChunk {
     ordinals: Range<u64>,
-    /// Until its last morsel is read.
+    /// The thread that reads the chunk, or `None` once its last morsel has been read.
     reader: Option<usize>,
+    /// How many of its morsels are in flight.
     morsels: u64,
 }
 
@@ -79,7 +90,8 @@ struct Progress<'a> {
     open: Vec<OpenChunk>,
     next_chunk: usize,
     next_ordinal: u64,
-    /// The earliest, so that it does not matter which thread found one first.
+    /// Why the feed ends early, and at which ordinal. The lowest ordinal is kept, so the outcome
+    /// does not depend on which thread found one first.
     ending: Option<(u64, Ending)>,
     has_panicked: bool,
     sleepers: usize,
@@ -90,12 +102,15 @@ pub struct Dispatcher<'a, 'c> {
     chunks: usize,
     chunk_rows: &'c (dyn Fn(usize) -> u64 + Sync),
     pub lookahead: Lookahead,
+    /// See [`MANY_TURNS`].
     goes_by_step: bool,
+    /// Counts the changes to `progress`, so that a spinning thread can see one without the lock.
     changes: AtomicUsize,
     changed: Condvar,
 }
 
 impl<'a> Progress<'a> {
+    /// Whether the feed ends before this row, so that no step may see it.
     fn is_abandoned(&self, ordinal: u64) -> bool {
         self.has_panicked || self.ending.as_ref().is_some_and(|(at, _)| *at < ordinal)
     }
@@ -109,6 +124,7 @@ impl<'a> Progress<'a> {
         }
     }
 
+    /// Drops a morsel. If it ends the feed, the parked morsels after it are dropped too.
     fn retire(&mut self, mut morsel: Morsel<'a>) {
         let ordinal = morsel.ordinals.start;
         if let Some(ending) = morsel.ending.take().filter(|_| !self.is_abandoned(ordinal)) {
@@ -127,7 +143,8 @@ impl<'a> Progress<'a> {
             .for_each(|chunk| chunk.morsels -= 1);
     }
 
-    /// The first parked morsel whose turn has come, and that `suits`, given the thread that it belongs with.
+    /// The index of the first parked morsel whose turn has come and that passes `suits`, which is
+    /// also given the thread that the morsel would best run on.
     fn ready(&self, suits: impl Fn(&Morsel<'_>, usize) -> bool) -> Option<usize> {
         self.all_ready(suits).next()
     }
@@ -173,7 +190,8 @@ impl<'a, 'c> Dispatcher<'a, 'c> {
         }
     }
 
-    /// Takes what `thread` has done, and waits until there is more for it. `unread` is the place of the next row in its chunk.
+    /// Records what `thread` has done, and waits until there is another job for it. `unread` is the
+    /// ordinal of the next row in the thread's chunk, if any are left.
     pub fn next_job(&self, thread: usize, outcome: Outcome<'a>, unread: Option<u64>) -> Job<'a> {
         let mut progress = lock(&self.progress);
         match outcome {
@@ -277,7 +295,8 @@ impl<'a, 'c> Dispatcher<'a, 'c> {
                 });
                 Some(Job::Open(chunk, ordinals))
             }
-            // No thread has touched its rows yet.
+            // A morsel that has been through no step yet is cheap to take from another thread,
+            // since no core has worked on its rows.
             _ => progress
                 .ready(|morsel, _| morsel.next_step == 0)
                 .map(|at| progress.resume(at)),
@@ -292,7 +311,7 @@ impl<'a, 'c> Dispatcher<'a, 'c> {
         }
     }
 
-    /// Lets go of the lock until something changes, or for `most` at most.
+    /// Releases the lock and spins until something changes, or until `most` has passed.
     fn spin<'g>(
         &'g self,
         progress: MutexGuard<'g, Progress<'a>>,
@@ -329,8 +348,9 @@ impl<'a, 'c> Dispatcher<'a, 'c> {
         self.announce(&progress);
     }
 
-    /// For a morsel that cannot be parked. Gives whether it has the turn, which is false if it has
-    /// passed it on already, and `None` if the turn will never come.
+    /// Blocks until the turn reaches `ordinal`, for the morsels of child pipelines, which cannot be
+    /// parked. Gives `true` if the caller now has the turn, `false` if the turn has already moved
+    /// past it, and `None` if the feed ends first.
     pub fn wait_for(&self, turn: usize, ordinal: u64) -> Option<bool> {
         let mut progress = lock(&self.progress);
         while progress.turns[turn].at < ordinal && !progress.is_abandoned(ordinal) {
@@ -339,7 +359,8 @@ impl<'a, 'c> Dispatcher<'a, 'c> {
         (!progress.is_abandoned(ordinal)).then_some(progress.turns[turn].at == ordinal)
     }
 
-    /// The other threads would otherwise wait for ever.
+    /// Stops the other threads, which would otherwise wait for ever for the turns of the thread
+    /// that panicked.
     pub fn note_panic(&self) {
         let mut progress = lock(&self.progress);
         progress.has_panicked = true;

@@ -26,7 +26,7 @@ impl Executable {
                 }
             }
         }
-        // Code that runs once is interpreted sooner than it is compiled.
+        // A kernel that runs once, on one row, takes less time to interpret than to compile.
         let kernels = plan
             .kernels
             .iter()

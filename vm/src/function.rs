@@ -84,7 +84,7 @@ impl Function {
         self.native = Native::compile([Some(&self.kernel)].into_iter()).ok();
     }
 
-    /// A float goes as its bits.
+    /// Floats are passed in and out as their bit patterns.
     pub fn call(&self, inputs: &[u64], outputs: &mut [u64]) {
         assert!(inputs.len() >= self.inputs && outputs.len() == self.outputs);
         let params = [

@@ -1,4 +1,4 @@
-//! Runs a kernel one instruction at a time. It is the judge of the native code.
+//! Runs a kernel one instruction at a time. Tests compare the native code's results with these.
 
 #![expect(unsafe_code, reason = "kernels load and store through raw addresses")]
 

@@ -1,5 +1,9 @@
 //! Runs a plan: morsels through pipelines, on threads, with native or interpreted kernels.
 //!
+//! Start at `run`, which takes the passes in order. In `pass`, worker threads get jobs from the
+//! `dispatcher`, fill a `morsel` from its `origin`, and carry it through the `steps`. What a pass
+//! leaves for later ones goes in the `store`.
+//!
 //! Invariant: a step that keeps state sees the rows in order, however they are cut up and
 //! whichever thread brings them. So threads and morsels change neither a result nor a fault.
 

@@ -17,40 +17,45 @@ pub enum Ending {
     Enough,
 }
 
-/// What a step has done for a morsel outside its turn.
+/// Work for an ordered step that was done outside its turn, to keep the serial part short.
 #[derive(Default)]
 pub enum Prepared<'a> {
     #[default]
     Nothing,
     Output(Commit<'a>),
-    /// The rows have the groups that were known then, which were that many.
+    /// The rows' keys were looked up while the table had this many groups. If all were found, the
+    /// turn has nothing to insert.
     LookedUp {
         groups: usize,
         found_all: bool,
     },
-    /// The keys of the values before the morsel's.
+    /// For a trailing window: the sort keys of the values just before the morsel's first row.
     Recalled(Vec<i64>),
 }
 
-/// The heap of a morsel, which the next one takes over.
+/// A morsel's allocations, which a later morsel reuses.
 struct MorselBuffers {
-    /// Whose cache it is in.
+    /// The thread that used them, and so is likely to have them in its cache.
     thread: usize,
     given: Vec<Lane>,
     own: Vec<u128>,
     counts: Vec<i64>,
 }
 
-/// The rooms that one pipeline's morsels have left, and how many there are in all.
+/// Recycles the buffers of one pipeline's morsels.
 #[derive(Default)]
 pub struct BufferPool {
+    /// The buffers that no morsel is using, and how many have been allocated in all.
     free: Mutex<(Vec<MorselBuffers>, u64)>,
-    /// What morsels that were cut short had replaced in state. Earlier ones may read it until the feed ends.
+    /// Text that was replaced in a step's state by morsels that did not finish the pipeline.
+    /// Earlier morsels may still point at it, so it is kept until the feed ends.
     retired: Mutex<Vec<Vec<Box<str>>>>,
 }
 
 impl BufferPool {
-    /// Writing over what another core's cache holds is slow, so a thread takes another's room only once there are `most`.
+    /// Prefers buffers that this thread used, since writing to lines in another core's cache is
+    /// slow. It takes another thread's only once `most` have been allocated. `None` tells the
+    /// caller to allocate.
     fn take(&self, thread: usize, most: u64) -> Option<MorselBuffers> {
         let (free, allocated) = &mut *lock(&self.free);
         let own = free.iter().rposition(|buffers| buffers.thread == thread);
@@ -66,14 +71,18 @@ pub struct Morsel<'a> {
     pub pipeline: &'a Pipeline,
     pool: &'a BufferPool,
     thread: usize,
-    /// Where it lies among its feed's rows, or else where the morsel that it was made from does.
+    /// Its rows' numbers among those that the feed reads, which decide its turn at ordered steps. A
+    /// morsel of a child pipeline has its parent's.
     pub ordinals: Range<u64>,
-    /// No later morsel of its pipeline has these places.
+    /// No later morsel of its pipeline has the same ordinals, so this one passes each turn on. One
+    /// parent can fill several child morsels.
     pub is_last: bool,
     pub first_row: u64,
-    /// The lanes of an origin. A parent pipeline fills `own` instead.
+    /// The input columns, shared with the source or the store. A morsel of a child pipeline has
+    /// none: its parent copies its inputs into `own`.
     pub given: Vec<Lane>,
     own: Vec<u128>,
+    /// Indexed by `CountId`. The first is the number of rows.
     pub counts: Vec<i64>,
     pub text: MorselText,
     pub next_step: usize,
@@ -130,7 +139,8 @@ impl<'a> Morsel<'a> {
         }
     }
 
-    /// For a morsel that has had every turn, so that no earlier one is left to read what it replaced in state.
+    /// Frees the text that this morsel replaced in state. Call it only after the morsel's last
+    /// turn, when no earlier morsel is left that could point at that text.
     pub fn free_retired_text(&mut self) {
         if self.ending.is_none() {
             self.text.retired.clear();
@@ -152,7 +162,9 @@ impl<'a> Morsel<'a> {
         &mut bytemuck::cast_slice_mut(&mut self.own[start..])[..rows]
     }
 
-    /// Has `fill` write a cell for each row into `ids`, given the buffers of the keys and the mask, which come before it.
+    /// Calls `fill` with the keys and the mask, to write one cell for each row into the buffer
+    /// `ids`. The inputs must lie before `ids` in the morsel, so that the two can be borrowed at
+    /// once.
     pub fn fill<T: bytemuck::Pod, R>(
         &mut self,
         ids: BufferId,
@@ -209,7 +221,8 @@ impl<'a> Morsel<'a> {
     }
 }
 
-/// Deals a morsel's selected rows out to the morsels of a child pipeline, each row as many times as `times` says.
+/// Copies a morsel's selected rows into the morsels of a child pipeline, each row as many times as
+/// `times` says. It remembers where it stopped, since the copies may fill several morsels.
 pub struct RowRepeater<'p> {
     selected: &'p Selection,
     times: Option<BufferId>,

@@ -5,7 +5,8 @@ use crate::store::Store;
 use flux_ir::{Batches, Code, Diagnostic, Lane, Origin, Source, Ty};
 use std::ops::Range;
 
-/// The rows of a feed. Those that are made or stored have a morsel to a chunk.
+/// The rows of a feed. A source has its own chunks. The rows of a range or of stored lanes are cut
+/// into chunks of one morsel each.
 pub struct Rows<'a> {
     origin: &'a Origin,
     store: &'a Store,
@@ -23,14 +24,14 @@ pub struct Rows<'a> {
 pub struct Reader<'a> {
     rows: &'a Rows<'a>,
     chunk: usize,
-    /// Places among the feed's rows, which have no gaps where chunks were skipped.
+    /// The ordinals of the rows that are left. Unlike `position`, they do not count skipped chunks.
     pub unread: Range<u64>,
     position: u64,
     batches: Option<Batches<'a>>,
 }
 
 impl<'a> Rows<'a> {
-    /// Of an origin that is whole before the run.
+    /// The rows of a range, of stored lanes, or of a source that was bound when the plan was made.
     pub fn planned(
         origin: &'a Origin,
         store: &'a Store,
@@ -66,7 +67,7 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// Of a `piece` of a table that the host supplies, which follows `first_row` rows.
+    /// The rows of one `piece` of a table that the host supplies, after `first_row` earlier rows.
     pub fn supplied(
         origin: &'a Origin,
         store: &'a Store,
@@ -162,7 +163,8 @@ impl Reader<'_> {
                             .clone(),
                     });
                 }
-                // Kernels trust these, so a reader's slip must not reach them.
+                // Kernels read these lanes without bounds checks, so a reader that gives a wrong
+                // type or length must be stopped here.
                 let fits = |(lane, ty): (&Lane, &Ty)| lane.ty() == *ty && lane.len() == batch.rows;
                 if !(1..=rows.min(morsel_rows)).contains(&batch.rows)
                     || !morsel.given.iter().zip(&morsel.pipeline.buffers).all(fits)

@@ -1,8 +1,8 @@
-//! Shares out the work that ends a pass.
+//! Spreads work over threads at the end of a pass, such as a sort.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// A panic on one thread already ends the run, so a poisoned lock has nothing more to tell.
+/// Ignores poison: a panic on any thread already ends the run.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -23,7 +23,7 @@ pub fn each_with<T, S: Default>(
         return drain();
     }
     std::thread::scope(|scope| {
-        // A thread that cannot be had only makes the run slower.
+        // If a thread cannot be started, the others do its share.
         (1..threads).for_each(|_| _ = std::thread::Builder::new().spawn_scoped(scope, drain));
         drain();
     });

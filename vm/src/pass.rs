@@ -1,4 +1,4 @@
-//! Runs one pass: threads read morsels and carry them through the steps, as the board directs.
+//! Runs one pass: threads read morsels and carry them through the steps, as the dispatcher directs.
 
 use crate::dispatcher::{Dispatcher, Job, Outcome};
 use crate::morsel::{BufferPool, Ending, Morsel, RowRepeater};
@@ -11,13 +11,16 @@ use flux_ir::{BufferId, Diagnostic, Feed, Pass, PipelineId, Selection, Step};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, RwLock};
 
-/// Pipelines call their children, and a chain of `concat`s can be thousands deep. The stack is only reserved.
+/// Running a child pipeline recurses, and a chain of `concat`s can be thousands deep. Only the part
+/// of a stack that is used takes memory.
 const STACK_BYTES: usize = 64 << 20;
+/// A pass with at most this many pipelines can run on the caller's stack.
 const SHALLOW_PIPELINES: usize = 64;
 
 /// What a pass keeps from one morsel to the next.
 pub struct PassState {
-    /// For the steps of all its pipelines, in order. Only ordered steps have one. A step's turn has the same index.
+    /// The state of each step of each pipeline, in order, or `None` for a step that takes morsels
+    /// in any order. A step's index here is also the index of its turn.
     pub steps: Vec<Option<RwLock<State>>>,
     /// Where each pipeline's steps start.
     first_steps: Vec<usize>,
@@ -36,7 +39,7 @@ struct Worker<'r, 'a> {
     context: &'a Context<'a>,
     pass: &'a Pass,
     state: &'a PassState,
-    /// A thread that works alone has none, since every turn is its own.
+    /// `None` if this is the only thread, which never has to wait for a turn.
     dispatcher: Option<&'r Dispatcher<'a, 'r>>,
     thread: usize,
     threads: usize,
@@ -93,7 +96,8 @@ impl PassState {
         }
         let chunk_rows = |chunk| rows.chunk_len(chunk);
         let lookahead = Lookahead::new(threads as u64, rows.chunks as u64, feed.morsels_per_chunk);
-        // Where several steps have large states, each thread keeps some of them.
+        // Gives the ordered steps to the threads in rotation, so that several large states end up
+        // in the caches of different cores.
         let first_threads = self.steps.iter().scan(0, |ordered, state| {
             *ordered += usize::from(state.is_some());
             Some(*ordered % threads)
@@ -115,7 +119,7 @@ impl PassState {
         let work =
             |thread| worker(Some(&dispatcher), thread).work(&dispatcher, feed.pipeline, rows);
         std::thread::scope(|scope| {
-            // A thread that cannot be had only makes the run slower.
+            // If a thread cannot be started, the others do its share.
             let spawn = |&thread: &usize| {
                 std::thread::Builder::new()
                     .stack_size(STACK_BYTES)
@@ -202,7 +206,7 @@ impl<'a> Worker<'_, 'a> {
         }
     }
 
-    /// The pipeline has at most `most` at once.
+    /// An empty morsel. At most `most` of the pipeline's are alive at once.
     fn morsel(&self, pipeline: PipelineId, most: u64) -> Morsel<'a> {
         Morsel::new(
             &self.pass.pipelines[pipeline.0],
@@ -246,7 +250,9 @@ impl<'a> Worker<'_, 'a> {
         while let Some(step) = morsel.pipeline.steps.get(morsel.next_step) {
             let turn = self.state.first_steps[pipeline.0] + morsel.next_step;
             match (step, &self.state.steps[turn], std::mem::take(&mut has_turn)) {
-                // Its children cannot be parked, so they may wait only for morsels that are already on their way.
+                // Child morsels block while they wait for a turn. So parents enter this step in row
+                // order, which ensures that a child waits only for morsels that some thread is
+                // already running.
                 (Step::Forward { .. }, _, false) => {
                     return Outcome::Arrived {
                         morsel,
@@ -345,7 +351,8 @@ impl<'a> Worker<'_, 'a> {
         Some(())
     }
 
-    /// The steps below that none of the morsel's last rows reached must still let the next morsel in.
+    /// Passes on every turn in the child pipelines that this morsel still has. If its last rows
+    /// never reached a step, that step would otherwise make the next morsel wait for ever.
     fn let_next_in(
         &self,
         dispatcher: &Dispatcher<'a, '_>,
@@ -364,7 +371,7 @@ impl<'a> Worker<'_, 'a> {
         })
     }
 
-    /// The ordered steps of a child pipeline, and of those below it.
+    /// Visits the turn of each ordered step in a child pipeline and in its descendants.
     fn each_turn(
         &self,
         child: PipelineId,

@@ -5,7 +5,7 @@ use crate::parallel::{each, pieces, threads_for};
 use flux_ir::{Fraction, Lane, StoredId, Ty, float_key, float_of_key};
 
 pub struct Quantiles {
-    /// As integers that order them, which compare faster.
+    /// The values, as integers that sort in the same order and compare faster than floats.
     keys: Cells,
     groups: Cells,
 }
@@ -18,7 +18,7 @@ impl Quantiles {
         }
     }
 
-    /// The values, and their groups if there are any.
+    /// `lanes` has the values, and then their group numbers if the rows are grouped.
     pub fn add(&mut self, lanes: &[View<'_>]) {
         self.keys
             .push_all(lanes[0].cells::<f64>().iter().copied().map(float_key));
@@ -40,6 +40,7 @@ impl Quantiles {
             ends.fill(self.keys.len());
             self.keys.cells_mut()
         } else {
+            // A counting sort, which puts each group's keys side by side.
             let ids = self.groups.view().cells::<u64>();
             ids.iter().for_each(|&group| ends[group as usize] += 1);
             ends.iter_mut()

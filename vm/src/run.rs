@@ -74,7 +74,8 @@ impl Executable {
 }
 
 impl Context<'_> {
-    /// Gives how many of the planned chunks were started.
+    /// Runs one feed's rows through its pipeline. Gives how many of the planned chunks were
+    /// started, which is 0 for rows that the host supplies.
     pub fn feed(
         &self,
         pass: &Pass,

@@ -1,8 +1,11 @@
-//! Merges ascending keys with ascending stored ones, to count the stored keys before each.
+//! For each of some ascending keys, counts the stored keys that come before it, by merging the two
+//! sorted lists.
 
-/// Each step of a merge waits for the one before, so this many run side by side.
+/// Each step of a merge depends on the load before it, so this many parts of the keys are merged in
+/// one loop to overlap those loads.
 const CURSORS: usize = 4;
-/// With more stored keys than this for each row, searching beats stepping.
+/// With more stored keys than this for each row, a binary search for each row is faster than a
+/// merge.
 const MAX_STEPS_PER_ROW: usize = 12;
 
 /// Where rows far outnumber the stored keys, a step looks at this many rows.
@@ -33,7 +36,8 @@ pub fn count_before(
 
 fn merge(sorted: &[i64], keys: &[i64], counts: &mut [i64], passes: impl Fn(i64, i64) -> bool) {
     let search = |among: &[i64], key: i64| among.partition_point(|&stored| passes(stored, key));
-    // Without the keys that pass them all, no cursor runs off the end.
+    // Keys past the last stored one are answered first. Every other key stops at some stored key,
+    // so no cursor can run off the end.
     let inside = sorted
         .last()
         .map_or(0, |&last| keys.partition_point(|&key| !passes(last, key)));
@@ -75,7 +79,8 @@ fn merge(sorted: &[i64], keys: &[i64], counts: &mut [i64], passes: impl Fn(i64, 
                     before + half,
                 )
             });
-            // The rows past those are written again later.
+            // Filling a fixed length needs no branch. Only the first `before` counts are right, and
+            // later steps overwrite the rest.
             counts[*row..][..LEAP_ROWS].fill(*passed as i64);
             (*row, *passed) = (*row + before, *passed + usize::from(before < LEAP_ROWS));
         }

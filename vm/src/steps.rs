@@ -20,7 +20,7 @@ use std::sync::{PoisonError, RwLock};
 
 /// This many pairs of neighbouring rows show whether a morsel's groups come in runs.
 const SAMPLED_PAIRS: usize = 32;
-/// State up to this size moves to another core's cache for less than a morsel does.
+/// Up to this size, moving a step's state to another core's cache costs less than moving a morsel.
 const SMALL_STATE_BYTES: u64 = 32 << 10;
 
 /// What every thread of a pass shares.
@@ -37,9 +37,9 @@ pub enum State {
     Sort(Sorter),
     Quantiles(Quantiles),
     Collected(Collector),
-    /// The keys of the latest values.
+    /// For a trailing window: the sort keys of the latest values, oldest first.
     Latest(Vec<i64>),
-    /// An output only needs its turn.
+    /// An output keeps nothing, but is an ordered step so that batches are committed in row order.
     Output,
 }
 
@@ -86,7 +86,8 @@ pub fn slot_count(slots: Slots, store: &Store, counted: impl FnOnce(CountId) -> 
     }
 }
 
-/// Whether over seven in eight of the sampled rows are in the group of the next. If so, some row has a group.
+/// Whether over seven in eight of the sampled rows have the same group as the row after them, so
+/// that the kernel for runs of one group will be faster. If so, at least one row has a group.
 fn come_in_runs(ids: &[i64]) -> bool {
     let pairs = ids
         .windows(2)
@@ -126,7 +127,8 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// The part of an ordered step that needs no turn.
+    /// Does the part of an ordered step that need not wait for its turn, so that threads share it:
+    /// encoding an output, or looking keys up among the groups so far.
     pub fn prepare(&self, step: &Step, state: &RwLock<State>, morsel: &mut Morsel<'a>) {
         if morsel.rows() == 0 {
             return;
@@ -184,7 +186,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// A step that keeps no state.
+    /// Runs a step that keeps no state, and so needs no turn.
     pub fn run(&self, step: &Step, morsel: &mut Morsel<'a>, warnings: &mut Warnings) {
         let prepared = std::mem::take(&mut morsel.prepared);
         match (step, prepared) {
@@ -391,7 +393,8 @@ impl<'a> Context<'a> {
             }
         };
         if exited {
-            // The rows before the exit go on, and a later step's fault among them comes first.
+            // The kernel stopped early. The rows before that point still go through the later
+            // steps, and a fault among them replaces this ending, since it is at an earlier row.
             morsel.ending = Some(
                 frame
                     .fault

@@ -1,9 +1,10 @@
-//! An order statistic of a short window of rows. Only handing over the latest values needs a turn:
-//! each morsel then slides a sorted window of its own.
+//! A quantile over a short trailing window of rows. Only [`recall`], which hands a morsel the
+//! values before it, has to run in row order. Each morsel then slides a sorted window of its own,
+//! on any thread.
 
 use flux_ir::{float_key, float_of_key};
 
-/// The values that count, as integers that order them.
+/// The row and the sort key of each value that is not masked.
 fn keys<'a>(
     values: &'a [f64],
     mask: Option<&'a [u8]>,
@@ -15,7 +16,8 @@ fn keys<'a>(
     counted.map(|(row, &value)| (row, float_key(value)))
 }
 
-/// Gives the `latest` keys, oldest first, and leaves the last `rows` with `values` added.
+/// Gives the keys in `latest`, oldest first, and replaces them with the last `rows` keys once
+/// `values` are added.
 pub fn recall(latest: &mut Vec<i64>, rows: usize, values: &[f64], mask: Option<&[u8]>) -> Vec<i64> {
     let mut later = Vec::with_capacity(rows);
     later.extend(
@@ -61,10 +63,11 @@ pub fn slide(
     }
 }
 
+/// Replaces `old` with `new` in a sorted window, by moving only the keys between them.
 #[inline]
 fn replace(sorted: &mut [i64], old: i64, new: i64) {
     use std::hint::select_unpredictable as select;
-    // The two searches go side by side, since each waits on its loads.
+    // The two binary searches share a loop, so that their loads overlap.
     let mut from = 0;
     let mut to = 0;
     let mut len = sorted.len();
@@ -74,7 +77,7 @@ fn replace(sorted: &mut [i64], old: i64, new: i64) {
         to = select(sorted[to + half] <= new, to + half, to);
         len -= half;
     }
-    // `to` is the last key that the new one is not below, or else the first.
+    // `to` is now the index of the last key that is at most `new`, or 0 if there is none.
     let rises = new >= old;
     let to = to + usize::from(!rises & (sorted[to] <= new));
     let (start, destination) = select(rises, (from + 1, from), (to, to + 1));

@@ -1,12 +1,14 @@
-//! A Bloom filter that stays in the cache, and tells most keys that a large table lacks them.
+//! A Bloom filter over the keys of a large hash table. It is small enough to stay in the cache, so
+//! it rejects most absent keys without the cache miss of a probe. A key's two bits lie in one word.
 
-/// Two bytes for each key, which fit in the room that the table's slots needed while they grew.
+/// That is two bytes for each key. The memory bound need not count them: it already allows for the
+/// old slots that the table held while it grew, and those are freed by now.
 const KEYS_PER_WORD: usize = 4;
 
 pub struct BloomFilter(Vec<u64>);
 
 impl BloomFilter {
-    /// Only the top half of a hash counts, since slots keep no more.
+    /// Uses only the top 32 bits of each hash, since the table's slots keep no more.
     pub fn of(hashes: impl Iterator<Item = u64>, len: usize) -> BloomFilter {
         let mut filter = BloomFilter(vec![0; len / KEYS_PER_WORD + 1]);
         for hash in hashes {

@@ -1,6 +1,8 @@
-//! Finds a key's group among keys that are held elsewhere, by group.
+//! A hash index from a key to the number of its group. It stores no keys: the caller keeps them in
+//! group order, and passes them in as `held`.
 //!
-//! The loops over a block have no branch that depends on the data, so their cache misses overlap.
+//! Keys are looked up a block at a time, in loops with no branch that depends on the data, so that
+//! the processor can overlap their cache misses.
 
 use super::bloom_filter::BloomFilter;
 use super::keys::{self, Hasher, UNSURE};
@@ -9,7 +11,8 @@ use flux_ir::Ty;
 use flux_ir::footprint::{FIRST_GROUP_SLOTS, direct_places, group_slots, is_sparse, needed_slots};
 use std::hint::select_unpredictable;
 
-/// Keys are taken this many at a time, so that what one loop leaves for the next stays in the nearest cache.
+/// Keys are taken this many at a time, so that the hashes that one loop leaves for the next stay in
+/// the L1 cache.
 pub const BLOCK_ROWS: usize = 512;
 /// Rows are scanned for unsure groups this many at a time, with one branch for them all.
 const SCANNED_ROWS: usize = 16;
@@ -19,18 +22,22 @@ const MAX_SPAN_PER_SLOT: u64 = 32;
 #[derive(Default)]
 pub struct HashIndex {
     hasher: Hasher,
-    /// Open addressing. A slot is the top half of a hash above its group's number plus one, or 0 if it is free.
+    /// Open addressing with linear probing. A slot's high 32 bits are its *tag*, the top half of
+    /// the key's hash. Its low 32 bits are the group's number plus one, so 0 is a free slot.
     slots: Vec<u64>,
-    /// In place of the slots, where the keys are integers that lie close together: the same numbers, by
-    /// the key's distance from `direct_start`. The last place stays free.
+    /// Replaces `slots` when the keys are integers that lie close together. The entry at
+    /// `key - direct_start` is the group's number plus one, or 0. The last entry stays 0, so that a
+    /// key out of range can be clamped to it without a branch.
     direct: Vec<u32>,
     direct_start: u64,
     /// The lowest and highest key, if keys are single integers.
     span: Option<(i64, i64)>,
+    /// Some held key is text too long for its cell, so equal keys may have different bits.
     pub has_long_text: bool,
 }
 
-/// The slot of a key with that hash, whose group is the last of `groups`.
+/// The slot for a new key with that hash. `groups` is the count with the new one, which is the
+/// group's number plus one.
 fn slot_for(hash: u64, groups: u64) -> u64 {
     hash >> 32 << 32 | groups
 }
@@ -44,7 +51,9 @@ fn has_tag(slot: u64, hash: u64) -> bool {
     (slot ^ hash) >> 32 == 0
 }
 
-/// The top half of a hash chooses its slot, so growing keeps the slots in order and needs no key. It is never the last slot.
+/// The slot where probing starts. It depends only on the tag, so growing the table needs no keys,
+/// and copies the slots nearly in order. It is never the last slot, so the slot after it can be
+/// read without wrapping round.
 #[inline(always)]
 fn home_slot(slots: &[u64], hash: u64) -> usize {
     (((hash >> 32) * (slots.len() as u64 - 1)) >> 32) as usize
@@ -113,7 +122,8 @@ impl HashIndex {
             .step_by(SCANNED_ROWS)
             .zip(ids.chunks_mut(SCANNED_ROWS))
         {
-            // Of the negative numbers here, only `UNSURE` is even.
+            // Skips the rows unless one is `UNSURE`. The only negative ids are -1 (absent) and -2
+            // (`UNSURE`), and `id & !(id << 63)` clears the sign of the odd one.
             if ids.iter().fold(0, |any, id| any | (id & !(id << 63))) >= 0 {
                 continue;
             }
@@ -133,13 +143,15 @@ impl HashIndex {
         )
     }
 
-    /// For a table that will not grow again. `None` if it is so small that a lookup costs no more.
+    /// A filter over the `len` keys of a table that will not grow again. `None` if the keys are
+    /// indexed directly, or are so few that a probe costs no more than the filter would.
     pub fn bloom_filter(&self, len: usize) -> Option<BloomFilter> {
         let hashes = self.slots.iter().copied().filter(|slot| *slot != 0);
         (!self.slots.is_empty() && !is_sparse(len)).then(|| BloomFilter::of(hashes, len))
     }
 
-    /// Like [`HashIndex::find`], where most keys are not held. It does nothing and gives false if over a quarter may be.
+    /// Like [`HashIndex::find`], but probes only for the keys that pass the filter. If over a
+    /// quarter pass, filtering does not pay, so it leaves `ids` alone and gives false.
     pub fn find_filtered(
         &self,
         bloom_filter: &BloomFilter,
@@ -167,7 +179,8 @@ impl HashIndex {
         true
     }
 
-    /// In a nearly empty table, a key is almost always in its first slot.
+    /// For a nearly empty table, where a key is almost always in its home slot. The branch is then
+    /// easy to predict, so this compares whole keys in one loop and ignores the tags.
     #[inline(never)]
     fn find_in_sparse<Key: Copy + Eq>(
         &self,
@@ -189,7 +202,9 @@ impl HashIndex {
         }
     }
 
-    /// By tags alone: those of each key's first two slots, and then for the few keys that are further on.
+    /// Gives each row the first group whose tag matches, or -1, without comparing keys. The first
+    /// two slots are checked without a branch, and only the few rows that match neither probe
+    /// further.
     fn match_tags(&self, keys: &[View<'_>], first_row: usize, ids: &mut [i64]) {
         let slots = &self.slots[..];
         let mut hashes = [0; BLOCK_ROWS];
@@ -259,7 +274,8 @@ impl HashIndex {
         }
     }
 
-    /// For `len` groups, with those of `rows` among them.
+    /// Grows the index to hold `len` groups, which include the keys of `rows`. It switches between
+    /// direct indexing and hashing as the span of the keys demands.
     fn reserve(
         &mut self,
         held: &[View<'_>],
@@ -279,7 +295,8 @@ impl HashIndex {
             if places[0] <= places[1] && places[1] < self.direct.len().saturating_sub(1) as u64 {
                 return;
             }
-            // Half as much again to spare keeps the copying linear.
+            // The direct index is made half as large again as the span, so that growing it costs
+            // amortized constant time for each key.
             let span = high.abs_diff(low).saturating_add(FIRST_GROUP_SLOTS);
             let fits = span <= MAX_SPAN_PER_SLOT * needed_slots(len)
                 && span + span / 2 <= direct_places(max_len);

@@ -6,7 +6,7 @@ use flux_ir::{Text, Ty};
 use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
 
-/// A row's group while a quick look has left it open.
+/// The id of a row whose tag matched a group with another key, so that it needs a full probe.
 pub const UNSURE: i64 = -2;
 
 /// Seeded at random, so that no file can be made to collide. No result depends on a hash.
@@ -34,14 +34,15 @@ fn fold(a: u64, b: u64) -> u64 {
 }
 
 impl Hasher {
-    /// One multiplication takes both halves of a wide cell.
+    /// Adds a cell to a hash. Both halves of a 128-bit cell go through one multiplication.
     #[inline(always)]
     pub fn mix(&self, hash: u64, cell: impl Into<u128>) -> u64 {
         let bits: u128 = cell.into();
         fold(hash ^ bits as u64, self.factor ^ (bits >> 64) as u64).wrapping_mul(GOLDEN_RATIO)
     }
 
-    /// Of a key that is one cell, and not long text.
+    /// The hash of a key that is one cell. It hashes the cell's bits, so it is wrong for long text,
+    /// whose cell is a pointer.
     #[inline(always)]
     pub fn of_cell(&self, cell: impl Into<u128>) -> u64 {
         self.mix(self.seed, cell)
@@ -79,7 +80,8 @@ pub fn are_equal(a: &[View<'_>], row_of_a: usize, b: &[View<'_>], row_of_b: usiz
     })
 }
 
-/// Makes [`UNSURE`] of each guessed group whose `held` key is not its row's. `held` is not empty.
+/// Checks the groups that were matched by tag alone: an id becomes [`UNSURE`] if that group's
+/// `held` key differs from the row's. `held` is not empty.
 pub fn confirm(
     held: &[View<'_>],
     has_long_text: bool,

@@ -18,7 +18,9 @@ pub struct GroupTable {
     keys: Vec<Cells>,
     len: usize,
     max_len: usize,
-    /// Many of the latest rows brought a new key, so looking ahead of a turn would be wasted.
+    /// Over an eighth of the last morsel's rows brought a new key. Looking a morsel's keys up
+    /// before its turn would then be wasted, since it would have to take the write lock and insert
+    /// anyway.
     pub is_filling: bool,
     has_refused: bool,
 }
@@ -26,9 +28,9 @@ pub struct GroupTable {
 /// A finished table.
 pub struct Index {
     hash_index: HashIndex,
-    /// Made at the first lookup, since most finished tables get none.
+    /// Built at the first lookup, since only the tables of joins and the like get any.
     bloom_filter: OnceLock<Option<BloomFilter>>,
-    /// Stored lanes.
+    /// The keys in group order, as stored lanes, which end with one extra cell of zeros.
     pub keys: Vec<Lane>,
     pub len: usize,
 }
@@ -41,7 +43,7 @@ pub struct Probe<'a> {
 }
 
 impl Probe<'_> {
-    /// Gives whether every row that counts has a group.
+    /// Looks up one block, and gives whether every row that is not masked has a group.
     fn find(
         self,
         hash_index: &HashIndex,
@@ -53,6 +55,7 @@ impl Probe<'_> {
         self.apply_mask(first_row, ids)
     }
 
+    /// Gives the masked rows -1, without a branch, and gives whether all the others have a group.
     fn apply_mask(self, first_row: usize, ids: &mut [i64]) -> bool {
         let Some(mask) = self.mask else {
             return ids.iter().fold(0, |signs, id| signs | id) >= 0;
@@ -90,7 +93,8 @@ impl GroupTable {
         views(&self.keys)
     }
 
-    /// Whether this is the first time that a key was turned away.
+    /// Notes that a key was turned away because the table is full. Gives true only the first time,
+    /// so that the run warns once.
     pub fn note_refusal(&mut self) -> bool {
         !std::mem::replace(&mut self.has_refused, true)
     }

@@ -1,18 +1,20 @@
 //! Sorts rows by one word of their key.
 //!
-//! Many rows are first dealt into buckets that each fit the cache, between splitters drawn from a
-//! sample. Within a bucket the words are spread almost evenly, so their leading bits nearly sort them.
+//! This is a sample sort. A large input is first partitioned into buckets that each fit the cache,
+//! between splitters drawn from a sample. Within a bucket the words are spread almost evenly, so a
+//! counting sort on their leading bits nearly sorts them, and an insertion sort finishes.
 
 use crate::golden_ratio::GOLDEN_RATIO;
 use crate::parallel::{each, pieces};
 use flux_ir::footprint::{MAX_SORT_BUCKETS, SORT_SCRATCH_ROWS};
 
-/// A word of a row's key above the row's index, so that ties keep their order.
+/// One word of a row's key in the high 64 bits, and the row's index in the low 64, so that
+/// comparing entries gives a stable sort.
 pub type Entry = u128;
 
 const ROWS_PER_BUCKET: usize = 8192;
 const SAMPLES_PER_BUCKET: usize = 8;
-/// Up to this many entries, comparing them beats counting their bits.
+/// Up to this many entries, a comparison sort is faster than a counting sort.
 const FEW_ENTRIES: usize = 24;
 
 pub fn entry(word: u64, row: usize) -> Entry {
@@ -32,7 +34,8 @@ fn splitters(rows: usize, word: impl Fn(usize) -> u64) -> Vec<u64> {
     let buckets = (rows / ROWS_PER_BUCKET)
         .next_power_of_two()
         .clamp(2, MAX_SORT_BUCKETS as usize);
-    // Steps of the golden ratio cannot fall in with a period of the data.
+    // Samples at multiples of the golden ratio, because a fixed stride could match a period in the
+    // data and see only some of its values.
     let place =
         |nth: u64| ((u128::from(nth.wrapping_mul(GOLDEN_RATIO)) * rows as u128) >> 64) as usize;
     let mut sample: Vec<u64> = (0..(buckets * SAMPLES_PER_BUCKET) as u64)
@@ -55,7 +58,8 @@ fn splitters(rows: usize, word: impl Fn(usize) -> u64) -> Vec<u64> {
         .collect()
 }
 
-/// Writes each row's bucket. Eight searches go side by side, since each waits on its loads.
+/// Finds each row's bucket, and counts the rows of each. Eight searches of the tree share a loop,
+/// so that their loads overlap.
 fn classify(tree: &[u64], word: impl Fn(usize) -> u64, buckets: &mut [u16], counts: &mut [usize]) {
     let last = tree.len() - 1;
     for (start, buckets) in (0..).step_by(8).zip(buckets.chunks_mut(8)) {
@@ -173,7 +177,7 @@ impl Scratch {
     }
 }
 
-/// Linear, since no entry is far from its place.
+/// Takes linear time here, since no entry is more than `FEW_ENTRIES` from its sorted position.
 fn insertion_sort(entries: &mut [Entry]) {
     for next in 1..entries.len() {
         let entry = entries[next];

@@ -17,7 +17,8 @@ pub struct Sorter {
     len: usize,
     descending: Arc<[bool]>,
     keep: Keep,
-    /// A row whose first word is past this cannot be among the first rows.
+    /// For a top-k sort: the first word of the key of the last row kept so far. A row with a larger
+    /// one cannot be in the result, so it is never copied.
     threshold: u64,
 }
 

@@ -8,7 +8,8 @@ use flux_ir::Ty;
 use flux_ir::footprint::SORT_SCRATCH_ROWS;
 use std::sync::Mutex;
 
-/// A word of text holds this many bytes, and then how many were left.
+/// A word of a text key holds this many bytes of the text. Its last byte is the length that
+/// remains, up to 8, so that a string sorts before any longer one that starts with it.
 const TEXT_BYTES_PER_WORD: usize = 7;
 
 #[derive(Clone, Copy)]
@@ -18,7 +19,8 @@ pub struct Key<'a> {
 }
 
 impl Key<'_> {
-    /// Orders as the key does, among rows whose earlier words are equal.
+    /// Word number `depth` of the row's key. Among rows whose earlier words are equal, these words
+    /// sort as the keys do.
     #[inline]
     pub fn word(self, row: usize, depth: usize) -> u64 {
         let word = match self.cells.ty {
@@ -39,7 +41,8 @@ impl Key<'_> {
         if self.descending { !word } else { word }
     }
 
-    /// For integers, which floats become too: their cells, and the bits to flip to make their words.
+    /// For an integer key: its cells, and the mask that turns a cell into its word by XOR. Floats
+    /// take this fast path too, since the plan turns them into integer keys.
     pub fn as_integers(&self) -> Option<(&[u64], u64)> {
         (self.cells.ty == Ty::Int).then(|| {
             (
@@ -66,7 +69,8 @@ impl Level {
         self.key + 1 < keys.len() || matches!(keys[self.key].cells.ty, Ty::Wide | Ty::Text)
     }
 
-    /// What breaks the tie between the rows of a run.
+    /// The word that can break the tie between the rows of a run: the key's next one, or else the
+    /// next key's first. `None` if nothing can.
     fn next(self, keys: &[Key<'_>], run: &[Entry]) -> Option<Level> {
         let cells = keys[self.key].cells;
         let goes_deeper = match cells.ty {
@@ -90,7 +94,7 @@ impl Level {
     }
 }
 
-/// Rows in ascending order that are equal up to a level.
+/// Rows that are equal in every word before the level, and so are still in their original order.
 type Tie<'e> = (&'e mut [Entry], Level);
 
 fn is_large(run: &[Entry]) -> bool {
@@ -124,7 +128,8 @@ pub fn order(keys: &[Key<'_>], rows: usize, threads: usize) -> Vec<Entry> {
     entries
 }
 
-/// Gives the ties that are still large.
+/// Sorts a tie that is too large for the scratch space, on several threads. Gives the ties within
+/// it that are still too large.
 fn sort_large<'e>(
     keys: &[Key<'_>],
     (entries, level): Tie<'e>,
@@ -166,7 +171,8 @@ fn sort_from<'e>(
     large: &Mutex<Vec<Tie<'e>>>,
 ) {
     scratch.sort(entries);
-    // Each is sorted by its level's word, and its runs are still to be looked at.
+    // A stack of slices that are sorted by their level's word, and whose runs of equal words have
+    // yet to be sorted by the next.
     let mut sorted: Vec<Tie<'e>> = level
         .may_have_next(keys)
         .then_some((entries, level))
