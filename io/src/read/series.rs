@@ -141,7 +141,8 @@ impl Steps {
     }
 }
 
-/// Of the bars that follow those of `before`.
+/// Finds where the times first rise and first fall, going on from the bars that `before` has
+/// covered.
 fn steps(bars: &dyn Source, before: Cursor, threads: usize) -> Result<Steps> {
     let threads = threads.min((bars.row_count() / ROWS_PER_THREAD) as usize);
     let scanned = parallel::map(bars.chunks().len(), threads, |chunk| {

@@ -24,7 +24,7 @@ pub struct Xlsx {
     has_text_marks: bool,
 }
 
-/// The last sheet. Its rows must come in order.
+/// Writes the cells of the sheet that was added last. Its rows must come in order.
 pub struct Cells<'a> {
     sheet: &'a mut Worksheet,
     formats: [Format; 4],
@@ -114,7 +114,7 @@ impl Cells<'_> {
         Ok(())
     }
 
-    /// Text is text, whatever it starts with.
+    /// Text is written as a string, and never as a formula, even if it starts with `=`.
     pub fn constant(&mut self, place @ (row, column): Place, datum: Datum<'_>) -> Result<()> {
         let at = column as u16;
         let written = match datum {

@@ -25,7 +25,8 @@ pub struct Columnar {
     file: File,
 }
 
-/// Parquet stores only scalars, so it has no way to say that such a cell is there.
+/// Whether the kind has an empty vector or record in it. Parquet stores only scalar columns, so it
+/// cannot represent one.
 fn is_hollow(kind: &Kind) -> bool {
     match kind {
         Kind::Vector(element, len) => *len == 0 || is_hollow(element),

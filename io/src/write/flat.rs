@@ -75,7 +75,8 @@ fn strings(lane: &Lane, valid: Option<&[u8]>, nulls: Option<NullBuffer>) -> Opti
         let start = span[0] as usize;
         let end = span[1] as usize;
         if end - start <= Text::INLINE_BYTES {
-            // A copy of fixed size needs no call. The next cell overwrites what is too much.
+            // Copies all the inline bytes whatever the length, since a copy of constant size needs
+            // no call to `memcpy`. The next cell overwrites the excess.
             bytes[start..start + Text::INLINE_BYTES]
                 .copy_from_slice(&bytemuck::bytes_of(cell)[4..]);
         } else {
@@ -90,7 +91,8 @@ fn strings(lane: &Lane, valid: Option<&[u8]>, nulls: Option<NullBuffer>) -> Opti
     ))
 }
 
-/// By integer arithmetic, which the compiler turns into vector instructions.
+/// Whether any of these float bits are a NaN, which without its sign is an integer above
+/// infinity's. The integer form has no branch, so the compiler vectorizes it.
 pub fn has_nan(floats: &[i64]) -> bool {
     floats.iter().fold(0, |signs, bits| {
         signs | (f64::INFINITY.to_bits() as i64 - (bits & i64::MAX))

@@ -62,7 +62,9 @@ impl IpcFile {
         Ok(())
     }
 
-    /// A flatbuffer's offsets point forward, so the footer's empty list can be swapped for one at its end.
+    /// Writes the footer that was encoded with no batches, and points its list at the real one,
+    /// which is appended. That is valid because a flatbuffer's offsets may point anywhere later in
+    /// it.
     pub fn finish(mut self, out: &mut Out) -> io::Result<()> {
         let table = arrow_ipc::root_as_footer(&self.tail[END_OF_STREAM_BYTES..])
             .map_err(|cause| Error::other(cause.to_string()))?

@@ -20,7 +20,8 @@ use percent_encoding::{AsciiSet, CONTROLS};
 use std::path::Path;
 use std::sync::Mutex;
 
-/// What some file system gives a meaning to. A dot joins the names of nested fields.
+/// The characters to escape in a file name: those that are special on some file system, and the
+/// dot, which joins the names of nested fields.
 const UNSAFE_IN_NAMES: &AsciiSet = &CONTROLS
     .add(b'/')
     .add(b'\\')
@@ -41,7 +42,7 @@ pub struct Files {
     /// What follows the last output on a shared stream.
     ending: Vec<u8>,
     staged: Staged,
-    /// Of a drawn table.
+    /// The most characters across, for a table that is drawn on a terminal.
     most_width: usize,
 }
 

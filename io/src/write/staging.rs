@@ -45,7 +45,7 @@ fn cannot_stage(path: &Path, cause: &io::Error) -> Diagnostic {
     write_error(&quoted(path), cause)
 }
 
-/// A reader of the folder passes over names that start with a dot.
+/// Temporary names start with a dot, so that a `read` of the folder meanwhile skips them.
 fn builder() -> Builder<'static, 'static> {
     let mut builder = Builder::new();
     builder.prefix(".flux-").suffix(".tmp");

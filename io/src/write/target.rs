@@ -8,7 +8,8 @@ use tempfile::SpooledTempFile;
 
 const BUFFER_BYTES: u64 = 16 * KIB;
 const SPOOL_BYTES: u64 = 16 * KIB;
-/// A spool's vector doubles.
+/// The most heap that a spool takes: while its vector doubles, the old and the new buffer are both
+/// alive.
 pub const SPOOL_HEAP: u64 = 3 * SPOOL_BYTES;
 pub const TARGET_HEAP: u64 = BUFFER_BYTES + SPOOL_HEAP;
 

@@ -145,7 +145,8 @@ impl Excerpt {
     }
 }
 
-/// The middle ones go first, since keys come first and derived columns last. The first always stays.
+/// The columns to leave out so that the table fits. The middle ones go first, since keys tend to
+/// come first and derived columns last. The first column always stays.
 fn hidden_columns(widths: &[u16], most_width: usize) -> Range<usize> {
     let with_border = |width: &u16| usize::from(*width) + 3;
     if widths.iter().map(with_border).sum::<usize>() < most_width || widths.len() < 2 {

@@ -6,7 +6,7 @@ use crate::cell::{self, Column, JSON_ESCAPE_BYTES, Value};
 use crate::fault::is_control;
 use flux_kinds::{Kind, Name};
 
-/// What a reader may take for a separator, where no true one shows it otherwise.
+/// The bytes that a reader might guess to be the separator, in a file where no real one appears.
 const LIKELY_SEPARATORS: &[u8] = b",;\t|";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -162,7 +162,8 @@ impl TextEncoder {
             }
             out.push(separator);
         }
-        // A reader passes over a blank row, but in a column that is not text `""` is `na` too.
+        // A reader would skip a row with nothing in it, so it gets `""`, which reads back as `na`
+        // in any column that is not text.
         if out.len() - start == self.columns.len()
             && let Some(column) = self.columns.iter().position(|(_, kind)| *kind != Kind::Str)
         {

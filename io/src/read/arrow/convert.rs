@@ -140,7 +140,8 @@ fn convert(
     Ok(())
 }
 
-/// Makes each string of the dictionary a cell once, so that a row costs one copy.
+/// Turns each string of the dictionary into a text cell once, so that a row costs only the copy of
+/// a cell.
 fn by_small_dictionary<K: ArrowDictionaryKeyType>(
     array: &DictionaryArray<K>,
     span: &Range<usize>,

@@ -27,7 +27,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 const FILE_MAGIC: &[u8] = b"ARROW1";
 const CONTINUATION: [u8; 4] = [0xff; 4];
-/// Columns of nulls or runs take no room, so nothing but a limit shows that such a row count is damaged.
+/// A batch that claims more rows is taken to be damaged. Its size cannot show that, since null and
+/// run-end encoded columns take almost no bytes however many rows they have.
 const MAX_BATCH_ROWS: usize = 1 << 33;
 
 type Dictionaries = Arc<HashMap<i64, ArrayRef>>;
@@ -38,7 +39,7 @@ pub struct IpcPart {
     fields: Vec<Field>,
     columns: Vec<Column>,
     blocks: Vec<Block>,
-    /// A block, and rows of it.
+    /// For each chunk, the index of its block and its rows within the block.
     chunks: Vec<(usize, Range<usize>)>,
 }
 
@@ -46,7 +47,7 @@ pub struct IpcPart {
 struct Block {
     offset: usize,
     first_row: u64,
-    /// Its chunks share one decoded array for each column.
+    /// It is cut into several chunks, which share one decoded array for each column.
     is_sliced: bool,
     dictionaries: Dictionaries,
 }
@@ -182,7 +183,8 @@ fn buffer_bytes(stored: &[u8], is_compressed: bool, alignment: usize) -> Size {
     }
 }
 
-/// Takes the page faults here, on any thread, and not later in a step that must go in row order.
+/// Touches the batch's mapped pages now, while threads run in parallel. Otherwise the page faults
+/// would be taken later, inside a step that only one thread at a time can run.
 fn map_in(batch: &flux_ir::Batch) {
     let lanes = batch
         .columns
@@ -452,7 +454,7 @@ impl Part for IpcPart {
             .max()
             .unwrap_or(0);
         let window = Window::new(largest as u64, batch_rows, held_rows);
-        // The array that is kept for other chunks may be another block's.
+        // Two arrays can be alive: the one being decoded, and the one cached from another block.
         let arrays = size(if self.blocks.iter().any(|block| block.is_sliced) {
             2
         } else {

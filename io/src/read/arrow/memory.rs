@@ -20,7 +20,8 @@ pub struct MemoryPart {
     has_nulls: Vec<bool>,
     checks_text: bool,
     batches: Vec<RecordBatch>,
-    /// A batch, rows of it, and the first one's row in the table.
+    /// For each chunk: the index of its batch, its rows within the batch, and its first row in the
+    /// table.
     chunks: Vec<(usize, Range<usize>, u64)>,
 }
 

@@ -16,7 +16,7 @@ pub use strings::has_text;
 
 use flux_ir::{Batches, SLICE_ROWS};
 
-/// Fewer are measured sooner than a thread starts.
+/// Measuring the text of fewer slices than this takes less time than starting a thread.
 const SLICES_PER_THREAD: usize = 16;
 
 /// Cuts the rows of one record batch into chunks.

@@ -238,7 +238,8 @@ pub fn convert(array: &ArrayRef, rows: &Rows, kind: &Kind) -> Result<Leaf, CastE
         }
         (DataType::Decimal128(..), _) => {
             let values = array.as_primitive::<Decimal128Type>().values();
-            // Whatever is below 2^126 has at most 38 digits.
+            // A magnitude below 2^126 has at most 38 digits, so testing each cell's top bits is
+            // enough to accept the whole array.
             let top_bits = |cell: &i128| ((cell >> 64) as i64).wrapping_add(1 << 62);
             let fits = |leaf: &Leaf| {
                 leaf.values
@@ -447,7 +448,7 @@ impl Source<'_> {
             .then(|| Lane::from_vec(Ty::Bool, nulls.iter().map(u8::from).collect()))
     }
 
-    /// `typed` is `array`.
+    /// `typed` is `array`, downcast to its concrete type.
     fn strings<'a, A>(
         &self,
         array: &ArrayRef,
@@ -479,7 +480,8 @@ fn utf8(bytes: &[u8]) -> Result<&str, &[u8]> {
     simdutf8::basic::from_utf8(bytes).map_err(|_| bytes)
 }
 
-/// Rounds once, by way of the decimal's text.
+/// Goes through the decimal's text, because converting the digits and then dividing by a power of
+/// ten would round twice.
 #[inline]
 fn nearest_float(digits: i128, scale: i8) -> f64 {
     if scale == 0 {

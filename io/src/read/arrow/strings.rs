@@ -1,4 +1,5 @@
-//! Quick ways with Arrow's three layouts of text, a span of rows at a time: checking, measuring and making cells.
+//! Fast paths for Arrow's three layouts of text, a span of rows at a time: validating it, measuring
+//! it and making cells.
 
 #![expect(unsafe_code, reason = "text cells point into Arrow's buffers")]
 
@@ -19,7 +20,7 @@ pub fn is_text(ty: &DataType) -> bool {
     )
 }
 
-/// At any depth.
+/// Whether the type is text, or has text nested in it at any depth.
 pub fn has_text(ty: &DataType) -> bool {
     is_text(ty) || super::children(ty).into_iter().any(has_text)
 }
@@ -57,7 +58,8 @@ fn offsets_are_sound<O: OffsetSizeTrait>(
 
 fn views_are_sound(array: &StringViewArray, rows: Range<usize>) -> bool {
     let views = &array.views()[rows];
-    // Of a short ASCII string, only its length and the low bits of its bytes are set.
+    // Fast path: the view of an inline ASCII string has no bits set but its length and the low
+    // seven of each byte. If all the views are like that, Arrow's slower validation is not needed.
     let (stray, longest) = views.iter().fold((0, 0), |(stray, longest), &view| {
         (
             stray | view & !(Text::held_bytes(view as u32 as usize) & !HIGH_BITS),
@@ -102,7 +104,8 @@ pub fn measure(array: &dyn Array) -> Option<TextSize> {
 }
 
 fn by_lengths(lengths: impl Iterator<Item = u32> + Clone) -> TextSize {
-    // Most columns have no long text, and this shows that without a comparison for each row.
+    // Most columns have no long text. A length is at most 12 exactly when both it and it plus 3 are
+    // below 16, so one OR over all the lengths shows this without a branch for each row.
     let is_long = |len: u32| len as usize > Text::INLINE_BYTES;
     if lengths
         .clone()
@@ -153,7 +156,8 @@ pub fn cells(array: &ArrayRef, rows: Range<usize>) -> Option<Lane> {
     Some(unsafe { Lane::text(cells, Arc::new(array.clone())) })
 }
 
-/// Arrow may leave anything under a null, and long text there would be copied without being in any bound.
+/// Empties the cells of null rows. Arrow may leave any string under a null, and a long one would be
+/// copied later without being counted in the memory bound.
 fn without_hidden(mut cells: Vec<i128>, nulls: Option<NullBuffer>) -> Buffer {
     if let Some(nulls) = nulls {
         cells
@@ -164,7 +168,7 @@ fn without_hidden(mut cells: Vec<i128>, nulls: Option<NullBuffer>) -> Buffer {
     Buffer::from_vec(cells)
 }
 
-/// A short view is already a text cell.
+/// An inline view has the same bits as a text cell, so only the long ones need converting.
 fn by_views(
     array: &StringViewArray,
     rows: Range<usize>,

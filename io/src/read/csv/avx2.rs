@@ -5,7 +5,8 @@ use super::tallies::{Classes, Tallies};
 use std::arch::x86_64::*;
 use std::ops::Range;
 
-/// A mapped file's pages are small, and the processor reads ahead only within one.
+/// How far ahead to prefetch. The processor's own prefetcher stops at the end of a page, and a
+/// mapped file has small pages.
 const PREFETCH_BYTES: usize = 2048;
 
 /// The functions here may be called only if this holds.

@@ -40,7 +40,8 @@ struct Sample<'a> {
     first: usize,
 }
 
-/// A table copied out of Markdown lies between two fences. The first passes for a title.
+/// Drops the closing code fence of a table that was copied out of Markdown. The opening one needs
+/// no handling, since it is skipped as a title line.
 pub fn without_closing_fence(data: &[u8]) -> &[u8] {
     const FENCE: &[u8] = b"```";
     let inside = data
@@ -230,8 +231,9 @@ impl<'a> Sample<'a> {
         !evidence.is_text() && evidence.conclude(None, Marks::POINT, &options).kind != Kind::Any
     }
 
-    /// A title is narrower than the header, and something else must tell the two from a short header over
-    /// long rows: a blank line between them, or names with values under them.
+    /// Whether the lines above `index` are a title, and not a short header over longer rows. Being
+    /// narrower is not enough: there must also be a blank line between them, or names on this line
+    /// with values under them.
     fn is_header_under_title(&self, index: usize) -> bool {
         let title = &self.lines[..index];
         let header = &self.lines[index];

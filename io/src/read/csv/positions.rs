@@ -20,7 +20,8 @@ pub fn list_with(
     {
         let mut bits = mark_bits(chunk);
         let found = bits.count_ones() as usize;
-        // Places are written eight at a time, some in vain, so that the loop's branch is easy to predict.
+        // Writes eight positions at a time, even past the last mark, so that the loop's branch is
+        // easy to predict. The extra ones are overwritten or never read.
         for eight in places[count..][..found.next_multiple_of(8)]
             .as_chunks_mut::<8>()
             .0

@@ -9,7 +9,8 @@ use flux_ir::{Text, TextSize};
 use flux_kinds::Kind;
 use std::ops::Range;
 
-/// If these of a block show that a column is text, they are also enough to word a hint.
+/// This many cells of a block are classified first. If they show that the column is text, the rest
+/// are skipped, since these are also enough to word a hint.
 const FIRST_CELLS: usize = 8;
 
 #[derive(Clone, Debug, Default)]
@@ -80,7 +81,8 @@ pub fn scan(
     let mut records = Records::new(data, bytes.start, layout.separator);
     let mut block = Block::new(declared.len());
     let mut rows = 0;
-    // In one column, a value may well equal the name.
+    // A row that repeats the header is looked for only where there are several columns. With one, a
+    // value may well equal the column's name.
     let header = Some(&data[layout.header.clone()])
         .filter(|header| !header.is_empty() && declared.len() > 1);
     let mut scanner = ShapeScanner::default();

@@ -1,13 +1,16 @@
 //! Splits CSV into records and cells, a block of records at a time.
 //!
-//! A cell is a range of the text that still has its padding and quotes.
+//! A cell is a range of the text that still has its padding and quotes. Its *edges* are the
+//! positions just before and just after it. A block is *regular* if it has no quotes, no short or
+//! blank records and one style of line end, so that its edges are exactly its marks.
 
 use super::marks::{find_marks, list_marks};
 use flux_ir::Text;
 
 /// Enough cells to amortize a column's dispatch, and few enough to stay in the first-level cache.
 const BLOCK_CELLS: usize = 1536;
-/// After a block that is not regular, this many are not even tried.
+/// After a block that is not regular, this many more are split cell by cell without trying the fast
+/// path, which would probably fail again.
 const IRREGULAR_BLOCKS: usize = 8;
 
 pub type CellRange = (usize, usize);
@@ -32,7 +35,8 @@ pub struct Fault {
 pub struct Block {
     width: usize,
     rows: usize,
-    /// From one record's edges to the next one's. Where it equals the width, they share an edge.
+    /// The distance in `edges` from one record to the next. If it equals `width`, one line end is
+    /// both the last edge of a record and the first of the next.
     stride: usize,
     edges: Vec<usize>,
     /// How many more blocks to split cell by cell, since a recent one was not regular.
@@ -56,7 +60,8 @@ impl Block {
         (BLOCK_CELLS / width).max(4)
     }
 
-    /// With room for a last record's overhang, and for the marks of 64 bytes more.
+    /// The length of `edges`, with room for one more record and for the 64 extra positions that
+    /// `list_marks` may write.
     pub fn edge_count(width: usize) -> usize {
         (Block::most_rows(width) + 1) * (width + 1) + 64
     }
@@ -72,7 +77,8 @@ impl Block {
             .map(|edges| between(edges[0], edges[1]))
     }
 
-    /// The mark before the first cell and after each one, with how many a record has, unless some had to be made up.
+    /// The edges of a regular block, and how many each record adds. `None` for any other block,
+    /// whose edges are not all marks in the text.
     pub fn regular_edges(&self) -> Option<(&[usize], usize)> {
         self.is_regular
             .then(|| (&self.edges[..=self.rows * self.stride], self.stride))
@@ -163,7 +169,8 @@ impl<'a> Records<'a> {
         self.fill_by_cell(block, limit, most_rows)
     }
 
-    /// Where records are whole, alike in their line ends and without quotes, the marks are the edges as they stand.
+    /// The fast path for a regular block, which takes the list of marks as the edges. `None` if the
+    /// block turns out not to be regular.
     fn fill_regular(&mut self, block: &mut Block, limit: usize, most_rows: usize) -> Option<()> {
         let Marks {
             data, separator, ..
@@ -194,7 +201,8 @@ impl<'a> Records<'a> {
             (is_ended && has_value(data, &record[..=width])).then(|| rows += 1)?;
         }
         let end = edges[Some(rows).filter(|rows| *rows > 0)? * stride] + 1;
-        // Then every mark but those line ends is a separator.
+        // If the separators account for all the marks that are not line ends, there is no quote or
+        // stray line end among them.
         (memchr::memchr_iter(separator, &data[start..end]).count() == rows * (width - 1)).then(
             || {
                 (block.rows, block.stride, *self) =

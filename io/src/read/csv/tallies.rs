@@ -14,7 +14,7 @@ const RECORDS_AT_ONCE: usize = 8;
 /// A bit for each of 64 bytes.
 pub struct Classes {
     pub marks: u64,
-    /// With the quote, and every byte below it.
+    /// The quote and every byte below it, which include spaces and tabs.
     pub padding: u64,
     pub digits: u64,
     pub zeros: u64,
@@ -24,10 +24,12 @@ pub struct Classes {
 
 #[derive(Default)]
 pub struct Tallies {
-    /// By the column of the first cell that ends in some 64 bytes: a bit for that cell and each after it that is
-    /// no plain number, that has a fraction, and that has none.
+    /// Indexed by the column of the first cell that ends in a 64-byte chunk. Bit `n` of each mask
+    /// stands for the `n`th cell from that one. The three masks are the cells that are not plain
+    /// numbers, those with a fraction, and those without one.
     pub by_first_column: Vec<[u64; 3]>,
-    /// From one mark to the next, for each cell of several records.
+    /// The least and the greatest distance from one mark to the next, which is a cell's length plus
+    /// one, for each cell position in a run of [`RECORDS_AT_ONCE`] records.
     pub least_steps: Vec<u32>,
     pub most_steps: Vec<u32>,
 }
@@ -37,7 +39,7 @@ pub struct Tallies {
 struct Carry(bool);
 
 impl Carry {
-    /// The bytes that follow these.
+    /// Moves each bit to the next byte's position, carrying across chunks.
     #[inline(always)]
     fn after(&mut self, bits: u64) -> u64 {
         bits << 1 | u64::from(std::mem::replace(&mut self.0, bits >> 63 != 0))
@@ -53,7 +55,9 @@ impl Carry {
 }
 
 impl Tallies {
-    /// `extract` packs the bits that lie at some places.
+    /// Tallies the cells between `edges`. `extract(bits, mask)` is x86's `pext`: it packs together
+    /// the bits that `mask` selects. `None` if a cell starts with padding or a quote, or the text
+    /// ends within a chunk.
     #[inline(always)]
     pub fn count(
         &mut self,

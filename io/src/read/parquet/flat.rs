@@ -162,7 +162,7 @@ struct Decoder<T> {
     /// A plain value is stored just as its cell is.
     is_cell: bool,
     is_text: bool,
-    /// The level of a value that is there.
+    /// The definition level of a value that is not null.
     max_level: u32,
     repeats: Option<RepetitionCheck>,
     dictionary: Vec<T>,
@@ -490,7 +490,7 @@ impl FlatReader {
                 let values = unsafe { Lane::text(values, Arc::new(pages)) };
                 return Ok(vec![leaf(values, valid)]);
             }
-            // Fewer than 16 bytes hold fewer than 38 digits.
+            // A decimal stored in under 16 bytes cannot pass 38 digits, so it needs no range check.
             AnyDecoder::Sixteen(decoder)
                 if decoder.width < 16 && is_shared(&self.ty, converter.kind) =>
             {
@@ -498,7 +498,8 @@ impl FlatReader {
             }
             _ => {}
         }
-        // A null's zero is a value of every kind, so the nulls are needed only where they become NaN.
+        // A null was decoded as zero, which converts to any kind without a fault. So the converter
+        // needs the nulls only for a float kind, where it turns them into NaN.
         let nulls = valid.as_ref().filter(|_| converter.kind.is_float());
         let nulls = nulls
             .map(|valid| NullBuffer::new(BooleanBuffer::collect_bool(rows, |row| valid[row] != 0)));

@@ -1,4 +1,5 @@
-//! Decodes a column whose lists of numbers all have one length, as one flat column that is then dealt out.
+//! Decodes a column whose lists of numbers all have one length: it reads the elements as one flat
+//! column, and then splits them into a leaf for each position.
 
 use super::flat::{self, FlatReader};
 use super::hybrid::{GROUP, RleDecoder};
@@ -20,7 +21,8 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 use std::sync::Arc;
 
-/// The lists of a column chunk, if their elements are as many as lists of one length would have.
+/// A column chunk of lists whose count of elements is `len` times its rows. That makes it likely
+/// that every list has `len`, which the repetition levels must then confirm.
 #[derive(Clone, Copy)]
 pub struct FixedLists<'a> {
     stored: &'a ColumnChunkMetaData,
@@ -43,7 +45,8 @@ impl<'a> FixedLists<'a> {
         // No value of these types can fail to convert, so no fault needs its row.
         let is_number = matches!(element, Float64 | Float32 | Int64 | Int32)
             && flat::has_same_bits(stored, element);
-        // An empty or a null list takes one place, as a list of one element does.
+        // An empty or a null list also counts as one value, so a length of 1 could not be told from
+        // those.
         (is_number && stored.num_values() % rows == 0 && (2..=MAX_COLUMNS).contains(&len))
             .then_some(FixedLists {
                 stored,

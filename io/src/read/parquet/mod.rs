@@ -1,5 +1,5 @@
-//! Reads Parquet, a row group at a time. Flat columns and even lists in the common encodings are decoded
-//! straight into lanes; the `parquet` crate decodes the rest.
+//! Reads Parquet, a row group at a time. Flat columns and lists of one length, in the common
+//! encodings, are decoded straight into lanes. The `parquet` crate decodes the rest.
 
 mod flat;
 mod hybrid;
@@ -225,7 +225,8 @@ impl ParquetPart {
     }
 
     fn next_batch(&self, reader: &mut ParquetRecordBatchReader) -> Result<Option<RecordBatch>> {
-        // The reader checks neither JSON columns, nor each value of a delta encoding by itself.
+        // Text is validated again, since the `parquet` crate does not check that JSON columns are
+        // UTF-8, nor each single value of a delta encoding.
         let checked = |batch: RecordBatch| {
             let mut texts = batch
                 .columns()
@@ -315,7 +316,8 @@ impl ParquetPart {
             {
                 return fixed.heap_bound(&pages, wanted.kind, element, window);
             }
-            // Prefixes are shared between cells, so the pages do not bound their text.
+            // The delta encoding stores a prefix once for many cells, so the size of the pages does
+            // not bound the decoded text.
             let longest = match stored
                 .encodings()
                 .any(|encoding| encoding == Encoding::DELTA_BYTE_ARRAY)
@@ -328,7 +330,8 @@ impl ParquetPart {
         bytes
     }
 
-    /// A dictionary that every page uses tells the longest cell without a look at the rows.
+    /// If every page is dictionary-encoded, the dictionary's longest entry bounds the cells, and no
+    /// row has to be read.
     fn measure_text(&self, file: &Bytes, wanted: Wanted, chunk: usize) -> Result<TextSize> {
         let is_indexed = |stored: &ColumnChunkMetaData| {
             Pages::check(file, stored).is_some_and(|pages| pages.are_indexed())

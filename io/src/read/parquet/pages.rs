@@ -18,9 +18,9 @@ const RLE_DICTIONARY: i64 = 8;
 #[derive(Clone, Copy, Default)]
 pub struct Header {
     page_type: i64,
-    /// Once decompressed.
+    /// The page's size once it is decompressed.
     pub bytes: u64,
-    /// With the nulls.
+    /// How many values it has, counting nulls.
     pub values: u64,
     encoding: i64,
     level_encoding: i64,
@@ -139,7 +139,8 @@ impl<'a> Pages<'a> {
         })
     }
 
-    /// Pages that are not compressed stay in the mapping.
+    /// The heap that a page takes, which is none if it is not compressed, since it is then read
+    /// from the mapped file.
     pub fn heap_of(&self, page: Header) -> Size {
         size(if self.is_compressed { page.bytes } else { 0 }) + size(128)
     }

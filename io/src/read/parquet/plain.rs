@@ -52,7 +52,9 @@ fn big_endian<T: Pod>(data: &[u8], count: usize, width: usize, out: &mut Vec<T>)
 
 pub fn text(data: &[u8], count: usize, _width: usize, out: &mut Vec<i128>) -> Decoded<usize> {
     let mut rest = data;
-    // Text that is valid along with its length prefixes, as most is, needs no second look.
+    // UTF-8 is validated over many strings at once, length prefixes included, since those are
+    // usually valid UTF-8 too. A string that lies within the stretch in `checked` is not validated
+    // again.
     let mut checked = "";
     let mut checked_at = 0;
     for left in (1..=count).rev() {

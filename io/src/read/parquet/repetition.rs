@@ -4,7 +4,8 @@ use super::hybrid::{GROUP, RleDecoder, Run};
 use super::plain::{CUT_SHORT, Decoded};
 use bytes::Bytes;
 
-/// The lists average that length, so one of them is longer.
+/// The lists differ in length. Their mean is this number, so the message can say that one of them
+/// is longer.
 #[derive(Debug)]
 pub struct RaggedLists(usize);
 
@@ -20,7 +21,8 @@ impl std::error::Error for RaggedLists {}
 pub struct RepetitionCheck {
     len: usize,
     place: usize,
-    /// The right levels, for as far as one run can reach from any place.
+    /// The expected levels, repeated far enough that a whole run can be compared from any position
+    /// in a list.
     pattern: Vec<u32>,
 }
 

@@ -83,7 +83,8 @@ pub fn leaf_count(ty: &DataType) -> usize {
     }
 }
 
-/// Views point into the pages and dictionaries, so no text is copied. INT96 outruns 64 bits of nanoseconds.
+/// The Arrow type to decode a field as. Text becomes views, which point into the pages and so copy
+/// nothing. INT96 times get a coarser unit, since their range does not fit 64 bits of nanoseconds.
 fn retyped<'a>(field: &FieldRef, stored: &mut impl Iterator<Item = &'a ColumnDescPtr>) -> FieldRef {
     use DataType::*;
     let ty = match field.data_type() {

@@ -105,7 +105,8 @@ fn range(
         }
         Statistics::ByteArray(values) if *kind == Kind::Str && follows_type => {
             let (low, mut high) = ends(values, |value| Some(value.data().to_vec()))?;
-            // No UTF-8 has this byte, so it bounds every text that a shortened maximum starts.
+            // A writer may cut the maximum short. UTF-8 never has the byte 0xff, so appending it
+            // gives a bound above every text that starts with the shortened one.
             high.extend((!statistics.max_is_exact()).then_some(0xff));
             return Some((Limit::Text(low), Limit::Text(high)));
         }

@@ -141,7 +141,8 @@ impl<'a> ColumnBuilder<'a> {
             (Cells::Float(cells), _) => run(cells, ranges, |start, end| {
                 let general =
                     || parse::float(&data[start..end]).filter(|_| numbers == NumberStyle::PLAIN);
-                // Longer cells rarely fit 53 bits.
+                // The fast path needs the digits to fit a float's 53 bits, which those of a longer
+                // cell rarely do.
                 (end - start <= 16)
                     .then(|| quick(start, end)?.float())
                     .flatten()

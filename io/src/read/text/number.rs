@@ -193,7 +193,8 @@ impl QuickNumber {
         })
     }
 
-    /// One division of two exact floats rounds correctly.
+    /// Clinger's fast path: if the digits and the power of ten are both exact as floats, one
+    /// division gives the correctly rounded result.
     #[inline(always)]
     pub fn float(&self) -> Option<f64> {
         const SCALES: [f64; 19] = [

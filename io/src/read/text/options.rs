@@ -17,7 +17,7 @@ pub struct TextOptions {
     /// `Some(None)` says that digits are not grouped.
     pub thousands: Option<Option<char>>,
     pub has_no_header: bool,
-    /// Where it is given, no title is looked for.
+    /// If it is given, title lines are not detected automatically.
     pub skip_rows: Option<u64>,
     pub date_format: Option<Arc<str>>,
     pub time_zone: Option<TimeZone>,

@@ -76,16 +76,18 @@ impl Evidence {
         }
     }
 
-    /// The one that its fractions are known to have.
+    /// The decimal mark of the column, once its cells have shown which it is.
     pub fn decimal_mark(&self) -> Option<u8> {
         let shows = |flags: u32| self.flags & FAMILIES == NUMBER && self.flags & flags == flags;
         let point = shows(NOT_COMMA | POINT_FRACTION | HAS_POINT).then_some(b'.');
         point.or(shows(NOT_POINT | COMMA_FRACTION | HAS_COMMA).then_some(b','))
     }
 
-    /// Gives whether the shape tells all that its cells would.
+    /// Takes the evidence of many cells from their shape alone. Gives false if that is not enough,
+    /// and the caller must then observe each cell.
     pub fn observe_shape(&mut self, shape: &Shape, decimal_mark: u8) -> bool {
-        // A float holds any whole number of 15 digits, and no fraction of 64 is too small for it.
+        // Within these lengths no cell can lose its value in a float: a whole number of 15 digits
+        // is exact, and a fraction of 64 characters cannot underflow.
         let is_enough = self.flags & FAMILIES == NUMBER
             && !shape.has_others
             && (!shape.has_fractions || self.decimal_mark() == Some(decimal_mark))
