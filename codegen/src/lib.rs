@@ -45,7 +45,8 @@ fn host() -> Result<OwnedTargetIsa, String> {
     for (name, value) in wanted {
         flags.set(name, value).map_err(|error| error.to_string())?;
     }
-    // The bytes are the same without newer instructions, and this lets a test show it.
+    // Results must not depend on the processor's extensions. `FLUX_CPU=baseline` turns them off, so
+    // that a test can check this.
     let uses_extensions = std::env::var_os("FLUX_CPU").is_none_or(|cpu| cpu != "baseline");
     cranelift_native::builder_with_options(uses_extensions)?
         .finish(settings::Flags::new(flags))

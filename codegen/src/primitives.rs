@@ -1,4 +1,5 @@
-//! The instructions for each primitive. One that has none, or none for some operands, calls its definition.
+//! Emits the instructions for each primitive. Where there are none, or none for some operands, the
+//! code calls the primitive's definition in Rust.
 
 use crate::callbacks::Callee;
 use crate::translate::{Translator, machine_type};
@@ -16,7 +17,8 @@ impl Translator<'_> {
         let values: Vec<Value> = operands.iter().map(|&operand| self.get(operand)).collect();
         let a = values[0];
         let b = values[values.len().min(2) - 1];
-        // Only a constant on the right is read straight from memory. The order shows in nothing but a NaN's payload.
+        // Puts a constant on the right, the only side that x86 can read straight from memory.
+        // Swapping the operands changes nothing but a NaN's payload.
         let swaps =
             matches!(prim, Prim::FAdd | Prim::FMul) && self.constant_of(operands[0]).is_some();
         let (a, b) = if swaps { (b, a) } else { (a, b) };
@@ -51,7 +53,7 @@ impl Translator<'_> {
             Prim::DecimalMul => {
                 let fits = [a, b].map(|wide| self.fits_int(wide));
                 let both = self.builder.ins().band(fits[0], fits[1]);
-                // The product of two 64-bit integers is under 10^38.
+                // The product of two 64-bit integers is under 10^38, so it needs no overflow check.
                 self.or_call(both, prim, operands, |translator| {
                     let [a, b] = [a, b].map(|wide| translator.builder.ins().ireduce(I64, wide));
                     let [a, b] = [a, b].map(|int| translator.builder.ins().sextend(I128, int));

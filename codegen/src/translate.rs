@@ -15,7 +15,8 @@ const CELL_BYTES: usize = size_of::<Bits>();
 /// Offsets in the `context` slot.
 const FRAME_AT: i32 = 0;
 const CANCELLED_AT: i32 = 8;
-/// How a loop ended that reached its last row. Any other ending is the number of cells to report.
+/// The argument of the `finish` block when the loop reached its last row. After an early exit, the
+/// argument is the number of cells to report.
 const RAN_THROUGH: i64 = -1;
 /// The most instructions in a loop's test that is written twice.
 const SHORT_TEST: usize = 8;
@@ -319,7 +320,8 @@ impl Translator<'_> {
         self.builder.switch_to_block(block);
     }
 
-    /// A loop with a short test has it twice, so that each trip takes one branch and not two.
+    /// A short test is emitted twice, before the loop and at its end (loop inversion), so that each
+    /// iteration takes one branch instead of two.
     fn repeat(&mut self, head: &[Instr], condition: Var, body: &[Instr]) {
         let [test, top, after] = [(); 3].map(|()| self.builder.create_block());
         let is_short = head.len() <= SHORT_TEST

@@ -10,7 +10,8 @@ use std::collections::BTreeSet;
 
 /// Leaves room for an edit to slip formulas in between.
 const RANK_GAP: u64 = 1 << 20;
-/// Past this, ranking everything again is the surer way. It also ends the walk around a cycle.
+/// After this many steps of raising ranks one by one, everything is ranked afresh. That bounds the
+/// work, and ends the walk if the edit made a cycle.
 const MOST_RAISING_STEPS: usize = 10_000;
 
 /// The first of `cells` in the area, at or after `from`.

@@ -13,7 +13,7 @@ use std::sync::Arc;
 /// Some rows of a column that had one formula when they were indexed, and one of its references.
 #[derive(Clone)]
 pub struct Run {
-    /// Tells it from every other.
+    /// Unique among the runs.
     pub id: usize,
     top: Address,
     pub rows: Range<u32>,
@@ -23,7 +23,8 @@ pub struct Run {
 
 type Entry = GeomWithData<Rectangle<[i64; 2]>, Run>;
 
-/// Sheets lie side by side in one plane.
+/// A cell's coordinates in the R-tree. Sheets lie side by side in one plane, so that one tree
+/// serves them all.
 fn point(cell: Address) -> [i64; 2] {
     [
         i64::from(cell.sheet) << 14 | i64::from(cell.column),

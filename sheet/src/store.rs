@@ -6,7 +6,8 @@ use crate::memo::Memo;
 use crate::value::{ErrorValue, Value};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// Those up to `BOOL` have their number in their float.
+/// The tags of a [`Word`]. Up to `BOOL`, its float is the value as a number. For `TEXT` and
+/// `RANGE`, it is an index into the store's handles.
 pub mod tag {
     pub const OMITTED: i64 = 0;
     pub const BLANK: i64 = 1;

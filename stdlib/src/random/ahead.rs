@@ -1,6 +1,8 @@
 //! Draws normal numbers a block ahead, where counters rise in even steps.
 //!
-//! One draw is a long chain of products that each wait for the last, and a block's chains run side by side.
+//! One draw is a long chain of multiplications that each wait for the one before, so drawing a
+//! block at once is faster: the chains overlap.
+//!
 //! Invariant: a number depends only on its counter and its seed, whichever way it was drawn.
 
 #![allow(unsafe_code, reason = "calls AVX2 code, on x86-64 only")]
@@ -9,7 +11,8 @@ use super::{Stream, WIDTHS, candidate, draw, lone_normal, with_sign};
 use std::cell::RefCell;
 
 const BLOCK: usize = 32;
-/// So that a step can draw with several seeds.
+/// How many sequences are followed at once, so that a step that draws with several seeds keeps a
+/// block for each.
 const RUNS: usize = 4;
 /// Even steps that must be seen before a block is worth drawing.
 const PROOF: u32 = 3;
