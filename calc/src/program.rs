@@ -9,13 +9,13 @@ use arrow_array::types::Int64Type;
 use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch};
 use arrow_schema::SchemaRef;
 use flux::{Compiler, Error, Resumable};
-use flux_ir::{Code, Diagnostic, Flow, NodeId, Op, Prim, Ty};
+use flux_ir::{Code, Diagnostic, Prim, Scalars, Ty};
 use flux_kinds::{Kind, Repr};
+use flux_logical::{ExprId, OnFault, Over, Poison, Tuple, View, Window};
 use flux_typeck::Binding;
 use flux_typeck::builder::{Builder, Checked, Overflow};
 use flux_typeck::value::{self as checker, Fields, Scalar, Table};
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 const MORSEL_ROWS: usize = 4096;
 /// A morsel's strings stay until it ends, so a step that builds many gets fewer rows.
@@ -79,7 +79,7 @@ impl Program {
         let mut failures = Vec::new();
         let query =
             flux::front::resumable(compiler, feed.schema.clone(), expected_rows, |binding| {
-                let (query, step) = graph(schedule, feed, binding, &mut layout)?;
+                let (query, step) = plan(schedule, feed, binding, &mut layout)?;
                 failures = step.cells.into_iter().map(|cell| cell.failures).collect();
                 Ok((
                     query,
@@ -130,14 +130,14 @@ impl Program {
     }
 }
 
-fn graph(
+fn plan(
     schedule: &Schedule,
     feed: &Feed,
     binding: &Binding,
     layout: &mut Layout,
-) -> Result<(flux_ir::Query, Step), Error> {
+) -> Result<(flux_logical::Query, Step), Error> {
     let mut b = Builder::new(NO_PLACE);
-    let table = Rc::new(checked(b.read(binding, None))?);
+    let table = checked(b.read(binding, None))?;
     let mut column = |name: &String, keeps_ticks: bool| {
         let parts = feed
             .parts
@@ -166,10 +166,23 @@ fn graph(
             .map(|key| entities(&mut b, &table, key))
             .transpose(),
     )?
-    .map(|flow| {
+    .map(|over| {
         let types: Vec<Ty> = step.nexts.iter().map(|&next| b.ty(next)).collect();
-        let inits: Vec<NodeId> = types.into_iter().map(|ty| b.blank(ty)).collect();
-        b.recurrence(flow, step.binder, &inits, &step.nexts, NodeId::TRUE)
+        let inits: Vec<ExprId> = types.into_iter().map(|ty| b.blank(ty)).collect();
+        let step = b.close_step(flux_logical::Step {
+            binder: step.binder,
+            inits,
+            nexts: step.nexts.clone(),
+            fault: Poison::NONE,
+            on_fault: OnFault::Raise,
+        });
+        b.tuple(Tuple::Window {
+            over,
+            function: Window::Scan {
+                step,
+                view: View::Before,
+            },
+        })
     });
     // Whether the entity was seen goes out too, so that the slots are kept even if no field reads them.
     let mut outputs = vec![
@@ -190,7 +203,7 @@ fn graph(
                 ..Scalar::new(Kind::Signal, b.and(*is_there, *value))
             },
             _ if kind.is_float() => {
-                Scalar::new(kind.clone(), b.select(*is_there, *value, NodeId::NAN))
+                Scalar::new(kind.clone(), b.select(*is_there, *value, ExprId::NAN))
             }
             _ => Scalar {
                 valid: *is_there,
@@ -199,12 +212,12 @@ fn graph(
         };
         outputs.extend([cell, Scalar::new(Kind::INT, *status)]);
     }
-    let roots: Vec<NodeId> = outputs
+    let roots: Vec<ExprId> = outputs
         .iter()
         .flat_map(|scalar| [scalar.value, scalar.valid])
         .collect();
     let nodes = b.substitute(&roots, step.binder, |g, lane, ty| match recurrence {
-        Some(recurrence) => g.lane(Op::Before, recurrence, lane),
+        Some(recurrence) => g.part(recurrence, lane),
         None => g.blank(ty),
     });
     let fields =
@@ -235,20 +248,16 @@ fn graph(
     Ok((b.finish(shape, outputs), step))
 }
 
-fn entities(b: &mut Builder, table: &Rc<Table>, key: usize) -> Checked<Flow> {
+fn entities(b: &mut Builder, table: &Table, key: usize) -> Checked<Over> {
     let keys = Fields::from_iter([("entity".into(), table.fields[key].clone())]);
-    Ok(
-        b.group_by(table, &keys, MAX_ENTITIES, Overflow::Fail, "calc")?
-            .within
-            .scope
-            .flow(NodeId::TRUE),
-    )
+    let grouped = b.group_by(table, &keys, MAX_ENTITIES, Overflow::Fail, "calc")?;
+    Ok(b.within(&grouped.table.scope, grouped.groups, true).over())
 }
 
 /// A cell's type in Lua, whether it is there, and its value. Dates, times and durations are seconds.
-fn case(b: &mut Builder, cell: &checker::Value, keeps_ticks: bool) -> (Type, NodeId, NodeId) {
+fn case(b: &mut Builder, cell: &checker::Value, keeps_ticks: bool) -> (Type, ExprId, ExprId) {
     let checker::Value::Scalar(scalar) = cell else {
-        let known: Vec<NodeId> = cell
+        let known: Vec<ExprId> = cell
             .scalars()
             .into_iter()
             .map(|scalar| b.known(scalar))
@@ -258,8 +267,8 @@ fn case(b: &mut Builder, cell: &checker::Value, keeps_ticks: bool) -> (Type, Nod
             known
                 .into_iter()
                 .reduce(|any, known| b.or(any, known))
-                .unwrap_or(NodeId::TRUE),
-            NodeId::FALSE,
+                .unwrap_or(ExprId::TRUE),
+            ExprId::FALSE,
         );
     };
     let (ty, value) = match scalar.kind {

@@ -5,8 +5,9 @@ use crate::definition::FieldType;
 use crate::lower::{self, Fault, Lowered, Record, Type, Value, equal, less_by_type, whole_float};
 use crate::schedule::{Field, NO_PLACE, Schedule};
 use crate::summary::Failure;
-use flux_ir::{Binder, NodeId, Prim, Ty};
+use flux_ir::{Binder, Prim, Scalars, Ty};
 use flux_kinds::Kind;
+use flux_logical::ExprId;
 use flux_typeck::builder::Builder;
 use foldhash::{HashMap, HashSet};
 use std::collections::{BTreeMap, BTreeSet};
@@ -37,18 +38,18 @@ pub struct Row {
 
 pub struct Cell {
     pub kind: Kind,
-    pub value: NodeId,
-    pub is_there: NodeId,
-    pub status: NodeId,
+    pub value: ExprId,
+    pub is_there: ExprId,
+    pub status: ExprId,
     pub failures: Vec<Failure>,
 }
 
 pub struct Step {
     /// The slot's lanes are its variables.
     pub binder: Binder,
-    pub nexts: Vec<NodeId>,
-    pub was_seen: NodeId,
-    pub is_late: NodeId,
+    pub nexts: Vec<ExprId>,
+    pub was_seen: ExprId,
+    pub is_late: ExprId,
     /// One for each field.
     pub cells: Vec<Cell>,
     pub strings_built: usize,
@@ -60,8 +61,8 @@ struct Stepper<'a> {
     columns: BTreeMap<String, Value>,
     before: BTreeMap<Held, Value>,
     after: BTreeMap<Held, Value>,
-    event: NodeId,
-    is_next: NodeId,
+    event: ExprId,
+    is_next: ExprId,
     strings_built: usize,
 }
 
@@ -109,7 +110,7 @@ pub fn step(
                 .extend(value.types().filter(|&ty| ty != Type::Nil));
         }
         if *layout == old {
-            let mut nexts = vec![NodeId::TRUE];
+            let mut nexts = vec![ExprId::TRUE];
             for (value, &ty) in layout
                 .iter()
                 .flat_map(|(held, types)| types.iter().map(|ty| (&after[held], ty)))
@@ -156,7 +157,7 @@ impl<'a> Stepper<'a> {
         schedule: &'a Schedule,
         row: &Row,
         before: BTreeMap<Held, Value>,
-        was_seen: NodeId,
+        was_seen: ExprId,
     ) -> Stepper<'a> {
         let last_mark = before.get(&Held::Mark).cloned().unwrap_or_else(Value::nil);
         let is_later = less_by_type(b, &last_mark.narrowed(|ty| ty != Type::Nil), &row.mark);
@@ -166,7 +167,7 @@ impl<'a> Stepper<'a> {
             .deleted
             .as_ref()
             .and_then(|name| row.columns.get(name));
-        let is_deleted = deleted.map_or(NodeId::FALSE, |flag| is_set(b, flag));
+        let is_deleted = deleted.map_or(ExprId::FALSE, |flag| is_set(b, flag));
         let [insert, update, delete] = ["insert", "update", "delete"].map(|event| b.text(event));
         let event = b.select(was_seen, update, insert);
         let event = b.select(is_deleted, delete, event);
@@ -190,7 +191,7 @@ impl<'a> Stepper<'a> {
         self.before.get(held).cloned().unwrap_or_else(Value::nil)
     }
 
-    fn hold(&mut self, held: Held, when: NodeId, value: &Value) {
+    fn hold(&mut self, held: Held, when: ExprId, value: &Value) {
         let old = self.held(&held);
         self.after
             .insert(held, Value::choose(self.b, when, value, &old));
@@ -203,7 +204,7 @@ impl<'a> Stepper<'a> {
         }
     }
 
-    fn is_due(&mut self, field: &Field) -> NodeId {
+    fn is_due(&mut self, field: &Field) -> ExprId {
         let definition = &field.definition;
         let [mut is_triggered, mut is_wanted] =
             [definition.triggers.is_empty(), definition.events.is_empty()]
@@ -229,7 +230,7 @@ impl<'a> Stepper<'a> {
             if field.is_stateful {
                 self.is_next
             } else {
-                NodeId::TRUE
+                ExprId::TRUE
             },
         )
     }
@@ -296,7 +297,7 @@ impl<'a> Stepper<'a> {
 }
 
 /// Whether a flag is true, in any of the ways that a client may write that.
-fn is_set(b: &mut Builder, flag: &Value) -> NodeId {
+fn is_set(b: &mut Builder, flag: &Value) -> ExprId {
     let mut equals = |datum| {
         let constant = Value::constant(b, &datum);
         equal(b, flag, &constant)
@@ -352,11 +353,11 @@ fn first_failure(
     b: &mut Builder,
     field: &Field,
     mut faults: Vec<Fault>,
-) -> (NodeId, NodeId, Vec<Failure>) {
-    let mut conditions = HashSet::from_iter([NodeId::FALSE]);
+) -> (ExprId, ExprId, Vec<Failure>) {
+    let mut conditions = HashSet::from_iter([ExprId::FALSE]);
     faults.retain(|fault| conditions.insert(fault.when));
     let (mut fails, mut status, mut failures, mut numbers) =
-        (NodeId::FALSE, NodeId::ZERO, Vec::new(), HashMap::default());
+        (ExprId::FALSE, ExprId::ZERO, Vec::new(), HashMap::default());
     for Fault { when, at, message } in faults.into_iter().rev() {
         let number = *numbers
             .entry((at, message))

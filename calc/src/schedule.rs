@@ -4,7 +4,8 @@ use crate::definition::Definition;
 use crate::lower::{self, Record, Type, Value};
 use crate::lua::{self, ast::Script};
 use crate::summary::Summary;
-use flux_ir::{Code, Diagnostic, NodeId, Span, Ty};
+use flux_ir::{Code, Diagnostic, Scalars, Span, Ty};
+use flux_logical::ExprId;
 use flux_typeck::SourceFile;
 use flux_typeck::builder::Builder;
 use std::collections::{BTreeSet, VecDeque};
@@ -155,9 +156,9 @@ impl Field {
         };
         let lowered = lower::lower(&mut b, &script, Value::new(Type::Str, event), &mut anything)
             .map_err(|reason| source.error(reason))?;
-        let roots: Vec<NodeId> = lowered
+        let roots: Vec<ExprId> = lowered
             .result
-            .nodes()
+            .exprs()
             .chain(lowered.faults.iter().map(|fault| fault.when))
             .collect();
         let [row_reads, prev_reads, state_keys] =
@@ -171,7 +172,7 @@ impl Field {
             });
         let is_stateful =
             !(prev_reads.is_empty() && state_keys.is_empty() && definition.events.is_empty())
-                || b.reachable(&roots, |_| true).contains(&event);
+                || b.reachable(roots, |_| true).contains(&event.into());
         Ok(Field {
             definition: definition.clone(),
             script,

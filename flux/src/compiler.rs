@@ -40,6 +40,8 @@ pub enum Engine {
 pub enum Stage {
     /// The syntax tree.
     Ast,
+    /// The logical plan: what the program computes, with what is known of each set of rows.
+    Logical,
     /// The graph.
     Ir,
     /// The passes, with their kernels.
@@ -70,11 +72,23 @@ pub struct Compiler {
     deny_warnings: bool,
 }
 
-pub(crate) struct Checked {
-    pub query: flux_ir::Query,
+/// A sound program, as a logical plan or in a later form.
+pub(crate) struct Checked<Q = flux_logical::Query> {
+    pub query: Q,
     pub sources: Sources,
     pub warnings: Vec<Diagnostic>,
     pub catalog: Files,
+}
+
+impl<Q> Checked<Q> {
+    pub fn map<R>(self, change: impl FnOnce(Q) -> R) -> Checked<R> {
+        Checked {
+            query: change(self.query),
+            sources: self.sources,
+            warnings: self.warnings,
+            catalog: self.catalog,
+        }
+    }
 }
 
 impl fmt::Debug for Compiler {
@@ -232,7 +246,7 @@ impl Compiler {
     /// Checks the program, binds it to its sources, plans it and generates its code.
     pub fn compile(&self) -> Result<Query, Error> {
         let start = Instant::now();
-        self.build(self.optimized(self.check()?), start)
+        self.build(self.check()?.map(|query| self.lowered(query)), start)
     }
 
     /// Compiles a query that takes its one declared table a batch at a time. It reads its other tables now.
@@ -244,21 +258,42 @@ impl Compiler {
             .options
             .morsel_rows
             .get_or_insert(STREAM_MORSEL_ROWS);
-        // The graph stays as it was written, so that no later optimizer changes what a saved state holds.
-        Resumable::new(
-            compiler.build(self.check()?, Instant::now())?,
-            &self.settings,
-        )
+        compiler.resumable(self.check()?)
     }
 
-    pub(crate) fn optimized(&self, mut checked: Checked) -> Checked {
+    pub(crate) fn resumable(&self, mut checked: Checked) -> Result<Resumable, Error> {
+        checked.query.make_resumable();
+        let logical = checked.query.clone();
+        let query = self.build(checked.map(|query| self.lowered(query)), Instant::now())?;
+        Resumable::new(query, logical, &self.settings)
+    }
+
+    fn planned(&self, mut query: flux_logical::Query) -> flux_logical::Query {
         if self.options.optimize {
-            flux_optimizer::optimize(&mut checked.query);
+            flux_planner::plan(&mut query);
         }
-        checked
+        query
     }
 
-    pub(crate) fn build(&self, checked: Checked, start: Instant) -> Result<Query, Error> {
+    /// Takes a logical plan to the graph that is to be run.
+    pub(crate) fn lowered(&self, query: flux_logical::Query) -> flux_ir::Query {
+        let query = flux_lowering::lower(&self.planned(query));
+        query.verify("lowering");
+        self.optimized(query)
+    }
+
+    pub(crate) fn optimized(&self, mut query: flux_ir::Query) -> flux_ir::Query {
+        if self.options.optimize {
+            flux_optimizer::optimize(&mut query);
+        }
+        query
+    }
+
+    pub(crate) fn build(
+        &self,
+        checked: Checked<flux_ir::Query>,
+        start: Instant,
+    ) -> Result<Query, Error> {
         let Checked {
             query,
             sources,
@@ -318,7 +353,11 @@ impl Compiler {
         if stage == Stage::Ast {
             return self.syntax_trees();
         }
-        let Checked { query, sources, .. } = self.optimized(self.check()?);
+        let Checked { query, sources, .. } = self.check()?;
+        if stage == Stage::Logical {
+            return Ok(self.planned(query).to_string());
+        }
+        let query = self.lowered(query);
         if stage == Stage::Ir {
             return Ok(query.to_string());
         }

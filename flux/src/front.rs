@@ -1,4 +1,4 @@
-//! What the other front ends need, to run a graph that they built. Any release may change it.
+//! What the other front ends need, to run a plan that they built. Any release may change it.
 
 use crate::error::Sources;
 use crate::{Compiler, Control, Error, Query, Resumable, Stream};
@@ -9,10 +9,12 @@ use flux_ir::{Diagnostic, SourceRequest};
 use flux_typeck::builder::{Builder, Checked};
 use flux_typeck::value::Table;
 use flux_typeck::{Binding, Catalog, Outcome, SourceFile};
+use flux_vm::{Progress, Snapshot};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub use flux_lowering::lower_mask;
 pub use flux_optimizer::MaskTest;
 pub use flux_vm::Function;
 
@@ -23,7 +25,7 @@ pub struct Reading {
     pub prunes: bool,
 }
 
-/// Adds the table that `label` names to a graph.
+/// Adds the table that `label` names to a plan.
 pub type Labels = Arc<dyn Fn(&mut Builder, &str, Reading) -> Checked<Table> + Send + Sync>;
 
 pub fn with_labels(mut compiler: Compiler, labels: Labels) -> Compiler {
@@ -67,10 +69,10 @@ pub fn helped(error: Error, fix: &str) -> Error {
     error.helped(fix)
 }
 
-/// Plans a graph with the compiler's options. The work began at `start`, and `bind_time` of it was binding.
+/// Compiles a logical plan with the compiler's options. The work began at `start`, and `bind_time` of it was binding.
 pub fn compile(
     compiler: &Compiler,
-    query: flux_ir::Query,
+    query: flux_logical::Query,
     files: &[SourceFile],
     (start, bind_time): (Instant, Duration),
 ) -> Result<Query, Error> {
@@ -84,7 +86,12 @@ pub fn compile(
     let checked = compiler
         .accept(outcome, catalog)?
         .expect("the outcome has a query");
-    compiler.build(compiler.optimized(checked), start)
+    compiler.build(checked.map(|query| compiler.lowered(query)), start)
+}
+
+/// The program's plan as the checker made it.
+pub fn logical_plan(compiler: &Compiler) -> Result<flux_logical::Query, Error> {
+    Ok(compiler.check()?.query)
 }
 
 /// The chunks of its one source that a query does not prune.
@@ -98,14 +105,14 @@ pub fn kept_chunks(query: &Query) -> BTreeSet<usize> {
 
 const LARGE_LOOP_NODES: usize = 3000;
 
-/// A query whose one table is pushed to it. `build` gives the graph over that table, and the rows of a morsel.
+/// A query whose one table is pushed to it. `build` gives the plan over that table, and the rows of a morsel.
 ///
-/// The graph is planned as it stands. Nothing caps its rows or its text, so it has no useful memory bound.
+/// Nothing caps its rows or its text, so it has no useful memory bound.
 pub fn resumable(
     compiler: &Compiler,
     schema: SchemaRef,
     expected_rows: usize,
-    build: impl FnOnce(&Binding) -> Result<(flux_ir::Query, usize), Error>,
+    build: impl FnOnce(&Binding) -> Result<(flux_logical::Query, usize), Error>,
 ) -> Result<Resumable, Error> {
     let mut compiler = compiler
         .clone()
@@ -123,7 +130,7 @@ pub fn resumable(
     let (query, morsel_rows) = build(&catalog.bind(&request).map_err(|fault| error(&[], fault))?)?;
     compiler.options.morsel_rows.get_or_insert(morsel_rows);
     // The time to compile a loop grows faster than its size, so a large one is not worth it for a few rows.
-    if query.graph.reachable(&query.roots(), |_| true).len() > LARGE_LOOP_NODES.max(expected_rows) {
+    if query.nodes().len() > LARGE_LOOP_NODES.max(expected_rows) {
         compiler = compiler.engine(crate::Engine::Vm);
     }
     let outcome = Outcome {
@@ -134,7 +141,7 @@ pub fn resumable(
     let checked = compiler
         .accept(outcome, catalog)?
         .expect("the outcome has a query");
-    Resumable::new(compiler.build(checked, Instant::now())?, &[])
+    compiler.resumable(checked)
 }
 
 /// [`Stream::push`], on the compiler's threads.
@@ -147,14 +154,18 @@ pub fn push(
     stream.push_on(std::slice::from_ref(batch), compiler.threads, control)
 }
 
-/// The body of the stream's saved state, as `docs/embedding.md` lays it out.
-pub fn slots(stream: &Stream) -> Result<Vec<u8>, Error> {
-    stream.body()
+/// The pieces of the stream's saved state, in the order and the form that `docs/embedding.md` gives.
+pub fn pieces(stream: &Stream) -> Result<Vec<Vec<u8>>, Error> {
+    Ok(stream.snapshot()?.pieces.into_values().collect())
 }
 
-/// A stream with that body. `None` if it is no state of this query.
-pub fn with_slots(query: &Resumable, body: &[u8]) -> Option<Stream> {
-    query.with_body(body, Default::default())
+/// A stream that is under way, with those pieces. `None` if they are no state of this query.
+pub fn with_pieces(query: &Resumable, pieces: Vec<Vec<u8>>) -> Option<Stream> {
+    let snapshot = Snapshot {
+        progress: Progress::Going,
+        pieces: query.state_keys().zip(pieces).collect(),
+    };
+    query.resume(&snapshot, Default::default())
 }
 
 /// A fault of the machine, such as a full disk.

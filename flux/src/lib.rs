@@ -36,6 +36,7 @@
 //! and its state can be saved and restored.
 
 #![deny(missing_docs)]
+#![forbid(unsafe_code)]
 
 mod catalog;
 mod compiler;
@@ -49,6 +50,7 @@ mod output;
 mod query;
 mod render;
 mod resume;
+mod saved;
 #[doc(hidden)]
 pub mod shell;
 

@@ -1,21 +1,17 @@
-//! Resumable queries, and the envelope of their saved state. `docs/embedding.md` states the format.
+//! Resumable queries, and their streams.
 
 use crate::error::{Diagnostic, Error, Sources};
+use crate::saved::{self, Envelope, Identity, Refusal, Version1};
 use crate::{Control, Query};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use flux_io::{Cursor, Declared, Encoder};
-use flux_ir::{Batch, Code, Commit, Shape, Sink, Source};
-use flux_lexer::Token;
+use flux_ir::{Batch, Code, Commit, Shape, Sink, Source, StateKey};
 use flux_optimizer::Effort;
-use std::collections::{BTreeMap, BTreeSet};
+use flux_vm::Snapshot;
+
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
-
-const MAGIC: &[u8; 8] = b"FLUXSAVE";
-const VERSION: u32 = 1;
-/// Stands for the last time before there is one.
-const NO_TIME: i64 = i64::MIN;
 
 /// A query that takes its rows as they arrive. Cloning it is cheap, and its streams are independent.
 ///
@@ -47,6 +43,7 @@ struct Shared {
     memory_bound: u64,
     effort: Effort,
     hash: blake3::Hash,
+    version_1: Version1,
 }
 
 /// One run of a [`Resumable`], with the state of its windows, scans and groups.
@@ -87,46 +84,12 @@ impl Sink for NewRows<'_> {
     }
 }
 
-fn add(hasher: &mut blake3::Hasher, piece: impl AsRef<[u8]>) {
-    hasher
-        .update(&(piece.as_ref().len() as u64).to_le_bytes())
-        .update(piece.as_ref());
-}
-
-/// Everything that gives a state its meaning. Comments and spacing may change.
-fn describe(
-    query: &Query,
-    pushed: &Declared,
-    settings: &[(String, String)],
-) -> Result<blake3::Hasher, flux_ir::Diagnostic> {
-    let mut hasher = blake3::Hasher::new();
-    for file in query.sources.0.iter() {
-        let tokens = flux_lexer::tokenize(&file.text).filter(|(token, _)| *token != Token::Comment);
-        tokens.for_each(|(_, bytes)| add(&mut hasher, &file.text[bytes]));
-        add(&mut hasher, "");
-    }
-    for (name, value) in settings.iter().cloned().collect::<BTreeMap<_, _>>() {
-        add(&mut hasher, format!("{name}={value}"));
-    }
-    pushed
-        .fields()
-        .iter()
-        .for_each(|field| add(&mut hasher, format!("{}: {}", field.name, field.kind)));
-    let mut read = BTreeMap::<usize, BTreeSet<usize>>::new();
-    query
-        .source_feeds()
-        .for_each(|(_, source, columns, _)| read.entry(source).or_default().extend(columns));
-    for (number, source) in query.executable.plan.resources.sources.iter().enumerate() {
-        if source.declared_rows().is_none() {
-            let columns = Vec::from_iter(read.remove(&number).unwrap_or_default());
-            add(&mut hasher, flux_io::digest_of(&**source, &columns)?);
-        }
-    }
-    Ok(hasher)
-}
-
 impl Resumable {
-    pub(crate) fn new(query: Query, settings: &[(String, String)]) -> Result<Resumable, Error> {
+    pub(crate) fn new(
+        query: Query,
+        logical: flux_logical::Query,
+        settings: &[(String, String)],
+    ) -> Result<Resumable, Error> {
         let ((threads, memory_bound), sources) = (query.engine_fit()?, query.sources.clone());
         let fail = |fault| sources.error([fault]);
         let (source, pushed) = match Vec::from_iter(query.declarations.used(&query.executable.plan))
@@ -144,12 +107,13 @@ impl Resumable {
                 ));
             }
         };
-        let mut hasher = describe(&query, &pushed, settings).map_err(fail)?;
+        let identity = Identity::new(&sources, settings, &pushed);
+        let hash = identity.hash(&logical).map_err(fail)?;
         let engine = flux_vm::Resumable::new(query.executable, source, threads).map_err(fail)?;
         if query.deny_warnings && !engine.warnings.is_empty() {
             return Err(sources.error(engine.warnings));
         }
-        add(&mut hasher, engine.layout());
+
         let encoder = Encoder::new(&engine.executable.plan.shape).map_err(fail)?;
         let warnings = [query.warnings, sources.diagnostics(engine.warnings.clone())].concat();
         Ok(Resumable(Arc::new(Shared {
@@ -160,7 +124,8 @@ impl Resumable {
             warnings,
             memory_bound,
             effort: query.effort,
-            hash: hasher.finalize(),
+            hash,
+            version_1: Version1::new(logical, identity, source),
         })))
     }
 
@@ -207,63 +172,40 @@ impl Resumable {
 
     /// The stream that [`Stream::save`] gave these bytes for. It is `ErrSource` if they are damaged, or are from another program.
     pub fn restore(&self, saved: &[u8]) -> Result<Stream, Error> {
-        let refuse = |why: &str, fix: &str| {
-            let message = format!("the saved state cannot be restored: {why}");
-            self.0
-                .sources
-                .error([flux_ir::Diagnostic::new(Code::ErrSource, message).help(fix)])
-        };
-        let damaged = || {
-            refuse(
-                "it is damaged or cut short",
-                "restore an earlier one, or start a new stream and push every row again",
+        let query = &*self.0;
+        let restored = Envelope::open(saved).and_then(|envelope| {
+            let pieces = match envelope.version {
+                1 => query.version_1.pieces(&envelope)?,
+                _ => envelope.pieces(query.hash)?,
+            };
+            self.resume(
+                &Snapshot {
+                    progress: envelope.progress,
+                    pieces,
+                },
+                envelope.cursor,
             )
-        };
-        let Some((version, rest)) = saved
-            .strip_prefix(MAGIC)
-            .and_then(<[u8]>::split_first_chunk)
-        else {
-            return Err(refuse(
-                "it is not a Flux state",
-                "give the bytes that `Stream::save` made",
-            ));
-        };
-        if let other @ (0 | 2..) = u32::from_le_bytes(*version) {
-            let why =
-                format!("its format is version {other}, and this release knows version {VERSION}");
-            return Err(refuse(
-                &why,
-                "use the release of Flux that saved it, or a later one",
-            ));
-        }
-        let (rest, checksum) = rest.split_last_chunk::<32>().ok_or_else(damaged)?;
-        let is_whole = blake3::hash(&saved[..saved.len() - checksum.len()]) == *checksum;
-        let (hash, rest) = rest
-            .split_first_chunk::<32>()
-            .filter(|_| is_whole)
-            .ok_or_else(damaged)?;
-        if self.0.hash != *hash {
-            return Err(refuse(
-                "it belongs to another program",
-                "compile the same program, with the same parameters, schema and other tables, or else start a new stream",
-            ));
-        }
-        let (rows, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
-        let (time, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
-        let last_time = Some(i64::from_le_bytes(*time)).filter(|time| *time != NO_TIME);
-        let cursor = Cursor {
-            rows: u64::try_from(i64::from_le_bytes(*rows)).map_err(|_| damaged())?,
-            last_time,
-        };
-        self.with_body(rest, cursor).ok_or_else(damaged)
+            .ok_or(Refusal::Damaged)
+        });
+        restored.map_err(|refusal| query.sources.error([refusal.into()]))
     }
 
-    pub(crate) fn with_body(&self, body: &[u8], cursor: Cursor) -> Option<Stream> {
+    pub(crate) fn resume(&self, snapshot: &Snapshot, cursor: Cursor) -> Option<Stream> {
         Some(Stream {
             query: self.clone(),
-            engine: self.0.engine.restore(body)?,
+            engine: self.0.engine.restore(snapshot)?,
             cursor,
         })
+    }
+
+    pub(crate) fn state_keys(&self) -> impl Iterator<Item = StateKey> {
+        self.0
+            .engine
+            .executable
+            .plan
+            .saved
+            .iter()
+            .map(|state| state.key)
     }
 }
 
@@ -321,32 +263,20 @@ impl Stream {
         self.query.0.sources.diagnostics(self.engine.warnings())
     }
 
-    pub(crate) fn body(&self) -> Result<Vec<u8>, Error> {
-        let (query, mut body) = (&*self.query.0, Vec::new());
+    pub(crate) fn snapshot(&self) -> Result<Snapshot, Error> {
+        let query = &*self.query.0;
         query
             .engine
-            .save(&self.engine, &mut body)
-            .map(|()| body)
+            .save(&self.engine)
             .map_err(|fault| query.sources.error([fault]))
     }
 
     /// The state as bytes, for [`Resumable::restore`] in any process.
     pub fn save(&self) -> Result<Vec<u8>, Error> {
-        let (query, Cursor { rows, last_time }) = (&*self.query.0, self.cursor);
-        let (rows, time) = (
-            rows.to_le_bytes(),
-            last_time.unwrap_or(NO_TIME).to_le_bytes(),
-        );
-        let mut saved = [
-            &MAGIC[..],
-            &VERSION.to_le_bytes(),
-            query.hash.as_bytes(),
-            &rows,
-            &time,
-        ]
-        .concat();
-        saved.extend(self.body()?);
-        saved.extend(blake3::hash(&saved).as_bytes());
-        Ok(saved)
+        Ok(saved::seal(
+            self.query.0.hash,
+            self.cursor,
+            &self.snapshot()?,
+        ))
     }
 }

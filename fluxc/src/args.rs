@@ -169,6 +169,7 @@ enum Engine {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Stage {
     Ast,
+    Logical,
     Ir,
     Plan,
     Clif,
@@ -179,6 +180,7 @@ impl From<Stage> for flux::Stage {
     fn from(stage: Stage) -> flux::Stage {
         match stage {
             Stage::Ast => flux::Stage::Ast,
+            Stage::Logical => flux::Stage::Logical,
             Stage::Ir => flux::Stage::Ir,
             Stage::Plan => flux::Stage::Plan,
             Stage::Clif => flux::Stage::Clif,

@@ -1,141 +1,13 @@
-//! Constructors that fold constants and trivial logic as they add nodes.
-//!
-//! Capacities and validity depend on this folding, so it happens with or without the optimizer.
+//! Constructors for the graph's rows, stored values and loops. They fold what they can.
 
-use crate::{
-    Binder, Bits, Extent, Flow, Graph, Keep, NodeId, Op, Prim, Routine, SiteId, TextArena, Ty,
-};
+use crate::{Binder, Extent, Flow, Graph, Keep, NodeId, Op, Prim, Scalars, Ty};
 use flux_kinds::Capacity;
 use std::sync::Arc;
 
 const FALSE: NodeId = NodeId::FALSE;
 const TRUE: NodeId = NodeId::TRUE;
 
-/// Longer results are left for the run, so that a program cannot fill the compiler with text.
-const LONGEST_FOLDED_TEXT: u64 = 1 << 20;
-
 impl Graph {
-    pub fn apply(&mut self, prim: Prim, operands: &[NodeId]) -> NodeId {
-        let last = self.ty(operands[operands.len() - 1]);
-        let ty = prim.result(last);
-        self.fold_logic(&prim, operands)
-            .or_else(|| self.fold_constants(&prim, operands, ty))
-            .unwrap_or_else(|| self.add(Op::Apply(prim), ty, operands))
-    }
-
-    fn fold_constants(&mut self, prim: &Prim, operands: &[NodeId], ty: Ty) -> Option<NodeId> {
-        let cells: smallvec::SmallVec<[Bits; 4]> = operands
-            .iter()
-            .map(|&id| self.as_const(id))
-            .collect::<Option<_>>()?;
-        if let Prim::Call(routine) = prim {
-            let lens: Vec<u64> = cells.iter().map(|cell| cell.text().len() as u64).collect();
-            (routine.longest_result(&lens) <= LONGEST_FOLDED_TEXT).then_some(())?;
-        }
-        let mut arena = TextArena::default();
-        // SAFETY: the graph's resources own the bytes of its text constants.
-        let bits = unsafe { prim.eval(&cells, self.ty(operands[operands.len() - 1]), &mut arena) };
-        let cell = bits.text();
-        if ty == Ty::Text && !cell.is_inline() {
-            // SAFETY: the result lives in the arena or in the resources.
-            return Some(self.text(unsafe { cell.as_str() }));
-        }
-        Some(self.constant(ty, bits))
-    }
-
-    fn fold_logic(&mut self, prim: &Prim, operands: &[NodeId]) -> Option<NodeId> {
-        Some(match (prim, operands) {
-            (Prim::And, &[FALSE, _] | &[_, FALSE]) => FALSE,
-            (Prim::Or, &[TRUE, _] | &[_, TRUE]) => TRUE,
-            (Prim::And, &[TRUE, other] | &[other, TRUE])
-            | (Prim::Or, &[FALSE, other] | &[other, FALSE]) => other,
-            (Prim::And | Prim::Or, &[a, b]) if self.absorbs(prim, a, b) => a,
-            (Prim::And | Prim::Or, &[a, b]) if self.absorbs(prim, b, a) => b,
-            (Prim::And | Prim::Or, &[a, b])
-                if self.negated(a) == Some(b) || self.negated(b) == Some(a) =>
-            {
-                if *prim == Prim::And { FALSE } else { TRUE }
-            }
-            (Prim::Not, &[a]) => self.negated(a)?,
-            (Prim::Select, &[TRUE, taken, _] | &[FALSE, _, taken]) => taken,
-            (Prim::Select, &[_, a, b]) if a == b => a,
-            (Prim::Select, &[condition, a, FALSE]) => self.and(condition, a),
-            (Prim::Select, &[condition, TRUE, b]) => self.or(condition, b),
-            (Prim::Select, &[condition, FALSE, b]) => self.and_not(b, condition),
-            (Prim::Select, &[condition, a, b]) => self.select(self.negated(condition)?, b, a),
-            (Prim::IsNan, &[a])
-                if matches!(
-                    self[a].op,
-                    Op::Apply(Prim::IntToFloat | Prim::DecimalToFloat(_))
-                ) =>
-            {
-                FALSE
-            }
-            _ => return None,
-        })
-    }
-
-    fn absorbs(&self, prim: &Prim, whole: NodeId, part: NodeId) -> bool {
-        whole == part
-            || self
-                .operands_of(whole, prim)
-                .is_some_and(|parts| parts.contains(&part))
-    }
-
-    fn negated(&self, id: NodeId) -> Option<NodeId> {
-        self.operands_of(id, &Prim::Not).map(|operands| operands[0])
-    }
-
-    /// The node's operands, if it applies `prim`.
-    pub fn operands_of(&self, id: NodeId, prim: &Prim) -> Option<&[NodeId]> {
-        matches!(&self[id].op, Op::Apply(own) if own == prim).then(|| &self[id].operands[..])
-    }
-
-    /// The conditions that `mask` is the `And` of, in evaluation order.
-    pub fn conjuncts(&self, mask: NodeId) -> Vec<NodeId> {
-        let is_and = |id: NodeId| self.operands_of(id, &Prim::And).is_some();
-        let mut parts = self.reachable(&[mask], is_and);
-        parts.retain(|&id| !is_and(id) && id != TRUE);
-        parts
-    }
-
-    pub fn call(&mut self, routine: Routine, operands: &[NodeId]) -> NodeId {
-        let types = operands.iter().map(|&operand| self.ty(operand));
-        assert!(
-            types.eq(routine.operands().iter().copied()),
-            "wrong operands for {routine:?}"
-        );
-        self.apply(Prim::Call(Arc::new(routine)), operands)
-    }
-
-    pub fn and(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        self.apply(Prim::And, &[a, b])
-    }
-
-    pub fn or(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        self.apply(Prim::Or, &[a, b])
-    }
-
-    pub fn not(&mut self, a: NodeId) -> NodeId {
-        self.apply(Prim::Not, &[a])
-    }
-
-    pub fn and_not(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        let not_b = self.not(b);
-        self.and(a, not_b)
-    }
-
-    pub fn select(&mut self, condition: NodeId, then: NodeId, otherwise: NodeId) -> NodeId {
-        self.apply(Prim::Select, &[condition, then, otherwise])
-    }
-
-    /// Applies `prim` to `a` and a whole constant of `a`'s type.
-    pub fn apply_with(&mut self, prim: Prim, a: NodeId, constant: impl Into<i128>) -> NodeId {
-        let ty = self.ty(a);
-        let constant = self.constant(ty, Bits::from_whole(constant.into(), ty));
-        self.apply(prim, &[a, constant])
-    }
-
     /// `value`, unless `failed`: then the fault whose site is the `Int` `site`.
     pub fn check(
         &mut self,
@@ -155,10 +27,6 @@ impl Graph {
         }
     }
 
-    pub fn site_code(&mut self, site: SiteId) -> NodeId {
-        self.int(site.0.into())
-    }
-
     pub fn range(&mut self, len: u64) -> NodeId {
         self.add(Op::Range(len), Ty::Bool, &[])
     }
@@ -175,19 +43,6 @@ impl Graph {
         }
     }
 
-    /// The row that a fault names: the position in the nearest rows that have positions, or -1.
-    pub fn fault_row(&mut self, rows: NodeId) -> NodeId {
-        match (&self[rows].op, self[rows].operands.clone().as_slice()) {
-            (Op::Unit, _) => self.int(-1),
-            (Op::Expand(_), &[parent, _]) => {
-                let row = stacker::maybe_grow(64 << 10, 1 << 20, || self.fault_row(parent));
-                self.carry(rows, &[row])
-            }
-            (Op::Concat(_), _) => self.ordinal(Flow::ungrouped(rows, TRUE)),
-            _ => self.add(Op::Position, Ty::Int, &[rows]),
-        }
-    }
-
     /// A recurrence whose one lane counts the flow's rows.
     pub fn counter(&mut self, flow: Flow) -> NodeId {
         let binder = self.open_binder();
@@ -196,7 +51,8 @@ impl Graph {
         self.recurrence(flow, binder, &[NodeId::ZERO], &[next], TRUE)
     }
 
-    fn is_whole(&self, flow: Flow) -> bool {
+    /// Whether a row's position is also its number within the flow.
+    pub fn is_whole(&self, flow: Flow) -> bool {
         flow.mask == TRUE && !flow.is_grouped() && self.has_positions(flow.rows)
     }
 
@@ -209,16 +65,28 @@ impl Graph {
         self.lane(Op::Before, counter, 0)
     }
 
-    /// How many rows the flow has, for each group.
-    pub fn count(&mut self, flow: Flow) -> NodeId {
-        let counter = self.counter(flow);
-        self.lane(Op::Final, counter, 0)
-    }
-
     /// One lane of a tuple, through `Op::Part`, `Op::Before` or `Op::Final`.
     pub fn lane(&mut self, view: fn(u32) -> Op, tuple: NodeId, lane: usize) -> NodeId {
         let init = self[tuple].body().expect("only tuples have lanes").inits[lane];
         self.add(view(lane as u32), self.ty(init), &[tuple])
+    }
+
+    /// All its lanes.
+    pub fn lanes(&mut self, view: fn(u32) -> Op, tuple: NodeId) -> Vec<NodeId> {
+        let lanes = self[tuple].body().map_or(0, |body| body.inits.len());
+        (0..lanes)
+            .map(|lane| self.lane(view, tuple, lane))
+            .collect()
+    }
+
+    /// Each parent row's place among the `groups`, or -1.
+    pub fn group_id(&mut self, groups: NodeId) -> NodeId {
+        self.add(Op::GroupId, Ty::Int, &[groups])
+    }
+
+    /// The rows that a `Groups`, a `Sorted` or an `Expand` is made from.
+    pub fn parent(&self, rows: NodeId) -> NodeId {
+        self[rows].operands[0]
     }
 
     pub fn recurrence(

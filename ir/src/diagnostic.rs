@@ -56,8 +56,7 @@ pub enum Code {
     ErrCancelled,
     /// A binding hides a column.
     WarnShadow,
-    /// A window sees blanked rows as holes.
-    WarnHoles,
+
     /// `overflow: Drop` dropped rows.
     WarnDropped,
 }
@@ -65,7 +64,7 @@ pub enum Code {
 impl Code {
     /// Whether the program can still run.
     pub fn is_warning(self) -> bool {
-        matches!(self, Code::WarnShadow | Code::WarnHoles | Code::WarnDropped)
+        matches!(self, Code::WarnShadow | Code::WarnDropped)
     }
 
     /// Whether the cause lies in the data, not in the program.

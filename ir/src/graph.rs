@@ -1,11 +1,10 @@
 //! The hash-consed graph: adding a node that exists gives the old one, so equal subexpressions are shared.
 
-use crate::{Binder, Bits, Flow, Keep, Node, NodeId, Op, Site, SiteId, Source, Text, Ty};
+use crate::{Binder, Bits, Flow, Keep, Node, NodeId, Op, Prim, Resources, Scalars, TextPool, Ty};
 use flux_kinds::Capacity;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use smallvec::SmallVec;
-use std::sync::Arc;
 
 type Binders = SmallVec<[Binder; 2]>;
 
@@ -17,26 +16,12 @@ struct Facts {
     capacity: Capacity,
 }
 
-/// What nodes refer to by index or address. A plan keeps it alive.
-#[derive(Clone, Default)]
-pub struct Resources {
-    pub sources: Vec<Arc<dyn Source>>,
-    pub sites: IndexSet<Site, RandomState>,
-    texts: IndexSet<Arc<str>, RandomState>,
-}
-
-impl Resources {
-    pub fn site(&self, id: SiteId) -> &Site {
-        &self.sites[id.0 as usize]
-    }
-}
-
 #[derive(Clone)]
 pub struct Graph {
     nodes: IndexSet<Node, RandomState>,
     facts: Vec<Facts>,
     open_binders: u32,
-    malformed: Option<NodeId>,
+
     pub resources: Resources,
     /// Values that are computed across groups, and yet are right for any set of whole groups. Each has the node that it rests on.
     pub per_group: foldhash::HashMap<NodeId, NodeId>,
@@ -44,23 +29,61 @@ pub struct Graph {
 
 impl Default for Graph {
     fn default() -> Graph {
-        let (nodes, facts, resources, per_group) = Default::default();
-        let mut graph = Graph {
-            nodes,
-            facts,
-            open_binders: 0,
-            malformed: None,
-            resources,
-            per_group,
-        };
-        // In the order of `NodeId`'s constants.
-        graph.constant(Ty::Bool, false);
-        graph.constant(Ty::Bool, true);
-        graph.int(0);
-        graph.float(f64::NAN);
-        graph.text("");
-        graph.add(Op::Unit, Ty::Bool, &[]);
-        graph
+        Graph::new(Resources::default())
+    }
+}
+
+impl Scalars for Graph {
+    type Id = NodeId;
+
+    const FALSE: NodeId = NodeId::FALSE;
+    const TRUE: NodeId = NodeId::TRUE;
+
+    fn ty(&self, id: NodeId) -> Ty {
+        self[id].ty
+    }
+
+    fn as_const(&self, id: NodeId) -> Option<Bits> {
+        match self[id].op {
+            Op::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    fn as_applied(&self, id: NodeId) -> Option<(&Prim, &[NodeId])> {
+        match &self[id] {
+            Node {
+                op: Op::Apply(prim),
+                operands,
+                ..
+            } => Some((prim, operands)),
+            _ => None,
+        }
+    }
+
+    fn texts(&self) -> &TextPool {
+        &self.resources.texts
+    }
+
+    fn texts_mut(&mut self) -> &mut TextPool {
+        &mut self.resources.texts
+    }
+
+    fn add_const(&mut self, ty: Ty, bits: Bits) -> NodeId {
+        self.add(Op::Const(bits), ty, &[])
+    }
+
+    fn add_applied(&mut self, prim: Prim, ty: Ty, operands: &[NodeId]) -> NodeId {
+        self.add(Op::Apply(prim), ty, operands)
+    }
+
+    fn open_binder(&mut self) -> Binder {
+        self.open_binders += 1;
+        Binder::Open(self.open_binders)
+    }
+
+    fn var(&mut self, binder: Binder, index: usize, ty: Ty) -> NodeId {
+        self.add(Op::Var(binder, index as u32), ty, &[])
     }
 }
 
@@ -72,12 +95,35 @@ impl std::ops::Index<NodeId> for Graph {
 }
 
 impl Graph {
+    pub fn new(resources: Resources) -> Graph {
+        let mut graph = Graph {
+            nodes: IndexSet::default(),
+            facts: Vec::new(),
+            open_binders: 0,
+            resources,
+            per_group: Default::default(),
+        };
+        // In the order of `NodeId`'s constants.
+        graph.constant(Ty::Bool, false);
+        graph.constant(Ty::Bool, true);
+        graph.int(0);
+        graph.float(f64::NAN);
+        graph.text("");
+        graph.add(Op::Unit, Ty::Bool, &[]);
+        graph
+    }
+
     pub fn node_count(&self) -> usize {
         self.nodes.len()
     }
 
-    /// Adds the node exactly as given. [`Graph::apply`] and [`Graph::gather`] also fold.
+    /// Adds the node exactly as given. [`Scalars::apply`] and [`Graph::gather`] also fold.
     pub fn add(&mut self, op: Op, ty: Ty, operands: &[NodeId]) -> NodeId {
+        match &op {
+            Op::Const(cell) => self.resources.check_constants(ty, &[*cell]),
+            Op::Literal(cells) => self.resources.check_constants(ty, cells),
+            _ => {}
+        }
         let (index, is_new) = self.nodes.insert_full(Node {
             op,
             ty,
@@ -91,27 +137,16 @@ impl Graph {
                 capacity: self.infer_capacity(id),
             };
             self.facts.push(facts);
-            if self.malformed.is_none() && !self.is_well_formed(id) {
-                self.malformed = Some(id);
-            }
         }
         id
-    }
-
-    /// The first node since the last call that broke an invariant, such as by mixing rows.
-    pub fn take_malformed(&mut self) -> Option<NodeId> {
-        self.malformed.take()
     }
 
     fn infer_rows(&self, id: NodeId) -> NodeId {
         let Node { op, operands, .. } = &self[id];
         match op {
-            Op::Const(_)
-            | Op::Literal(_)
-            | Op::Var(..)
-            | Op::Length
-            | Op::Label
-            | Op::Collect(_) => NodeId::UNIT,
+            Op::Const(_) | Op::Literal(_) | Op::Var(..) | Op::Length | Op::Collect(_) => {
+                NodeId::UNIT
+            }
             Op::Apply(_)
             | Op::Check
             | Op::Loop { .. }
@@ -212,80 +247,6 @@ impl Graph {
             Op::Carry => matches!(self[self.rows(id)].op, Op::Sorted { .. }),
             _ => false,
         }
-    }
-
-    pub fn ty(&self, id: NodeId) -> Ty {
-        self[id].ty
-    }
-
-    pub fn constant(&mut self, ty: Ty, bits: impl Into<Bits>) -> NodeId {
-        let bits = bits.into();
-        // One NaN for all, so that `na` is one node.
-        let bits = if ty == Ty::Float && bits.float().is_nan() {
-            f64::NAN.into()
-        } else {
-            bits
-        };
-        assert!(
-            ty != Ty::Text || bits.text().is_inline(),
-            "long text is added by `Graph::text`"
-        );
-        self.add(Op::Const(bits), ty, &[])
-    }
-
-    pub fn int(&mut self, value: i64) -> NodeId {
-        self.constant(Ty::Int, value)
-    }
-
-    pub fn float(&mut self, value: f64) -> NodeId {
-        self.constant(Ty::Float, value)
-    }
-
-    pub fn wide(&mut self, value: i128) -> NodeId {
-        self.constant(Ty::Wide, value)
-    }
-
-    pub fn text(&mut self, text: &str) -> NodeId {
-        let mut cell = Text::borrowing(text);
-        if !cell.is_inline() {
-            let (index, _) = self.resources.texts.insert_full(text.into());
-            cell = Text::borrowing(&self.resources.texts[index]);
-        }
-        self.add(Op::Const(cell.into()), Ty::Text, &[])
-    }
-
-    /// The constant [`Bits::blank`].
-    pub fn blank(&mut self, ty: Ty) -> NodeId {
-        self.constant(ty, Bits::blank(ty))
-    }
-
-    pub fn as_const(&self, id: NodeId) -> Option<Bits> {
-        match self[id].op {
-            Op::Const(bits) => Some(bits),
-            _ => None,
-        }
-    }
-
-    pub fn as_text(&self, id: NodeId) -> Option<String> {
-        let cell = self
-            .as_const(id)
-            .filter(|_| self.ty(id) == Ty::Text)?
-            .text();
-        // SAFETY: the graph's resources own the bytes of its text constants.
-        Some(unsafe { cell.as_str() }.to_owned())
-    }
-
-    pub fn site(&mut self, site: Site) -> SiteId {
-        SiteId(self.resources.sites.insert_full(site).0 as u32)
-    }
-
-    pub fn open_binder(&mut self) -> Binder {
-        self.open_binders += 1;
-        Binder::Open(self.open_binders)
-    }
-
-    pub fn var(&mut self, binder: Binder, index: usize, ty: Ty) -> NodeId {
-        self.add(Op::Var(binder, index as u32), ty, &[])
     }
 
     /// Every node that `roots` need, in evaluation order. `enter` says whose operands to follow.

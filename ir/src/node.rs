@@ -4,7 +4,7 @@
 //! none, in which case there is one of it for the whole run. Masks and validity are ordinary
 //! `Bool` values, so a column that cannot be `na` has the constant `true` and costs nothing.
 
-use crate::{Bits, Dense, Prim, SiteId, Ty};
+use crate::{Binder, Bits, Dense, Prim, SiteId, Ty};
 use flux_kinds::Capacity;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -26,15 +26,6 @@ impl NodeId {
     pub fn index(self) -> usize {
         self.0 as usize
     }
-}
-
-/// Names the variables of a loop, recurrence or window.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Binder {
-    /// Its body is still being built.
-    Open(u32),
-    /// Numbered by the height of the binders inside it, so that equal bodies are one node.
-    Closed(u32),
 }
 
 /// Which rows of a sorted or stored table are kept.
@@ -169,8 +160,6 @@ pub enum Op {
     Expand(Capacity),
     /// `rows, mask, rows, mask`: the masked rows of one, then of the other.
     Concat(Capacity),
-    /// Any operands: a name for some rows that the checker tells apart. It never runs.
-    Label,
 
     Const(Bits),
     /// Constants for `Gather` to index.

@@ -34,6 +34,8 @@ pub struct Plan {
     pub kernels: Vec<Kernel>,
     pub stored: Vec<Stored>,
     pub index_count: usize,
+    /// Empty unless the plan is for a stream.
+    pub saved: Vec<crate::SavedState>,
     pub resources: Resources,
 }
 
@@ -133,6 +135,8 @@ pub enum Slots {
 #[derive(Clone, Copy, Debug)]
 pub struct StatePart {
     pub owner: NodeId,
+    /// The owner's lane that it holds. `None` for what all the lanes share, such as a ring's cursor.
+    pub lane: Option<u32>,
     pub offset: u64,
     pub repeat: u64,
     pub ty: Ty,

@@ -1,6 +1,6 @@
-//! A checked program: a graph and the values that it must produce.
+//! A lowered program: a graph and the values that it must produce.
 
-use crate::{Graph, NodeId, Op, Shape, Ty};
+use crate::{Graph, NodeId, Op, SavedState, Scalars, Shape};
 use flux_kinds::Capacity;
 use std::fmt;
 
@@ -47,6 +47,8 @@ pub struct Query {
     pub assertions: Vec<NodeId>,
     /// What the user wrote for some masks and rows, a part before the whole. Only `explain` reads it.
     pub wordings: Vec<(NodeId, String)>,
+    /// Where the graph keeps each piece of the state that a stream saves. Empty unless the query is resumable.
+    pub saved: Vec<SavedState>,
 }
 
 impl Query {
@@ -56,20 +58,6 @@ impl Query {
             .iter()
             .flat_map(|output| [output.rows, output.mask].into_iter().chain(output.lanes()));
         outputs.chain(self.assertions.iter().copied()).collect()
-    }
-}
-
-impl Graph {
-    /// A constant as a person would write it.
-    fn spell_const(&self, id: NodeId) -> Option<String> {
-        let bits = self.as_const(id)?;
-        Some(match self.ty(id) {
-            Ty::Bool => bits.bool().to_string(),
-            Ty::Int => bits.int().to_string(),
-            Ty::Float => format!("{:?}", bits.float()),
-            Ty::Wide => format!("{}w", bits.wide()),
-            Ty::Text => format!("{:?}", self.as_text(id)?),
-        })
     }
 }
 

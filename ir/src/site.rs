@@ -12,6 +12,8 @@ pub struct Site {
     /// The row and the details are appended to its message.
     pub diagnostic: Diagnostic,
     pub details: Vec<Detail>,
+    /// The run goes on without a word. The fault travels by another way, to be raised if it matters.
+    pub is_silent: bool,
 }
 
 /// A scalar to show with a fault. It takes one cell, after one for its validity if it is `nullable`.
@@ -28,6 +30,11 @@ pub struct Detail {
 const LONGEST_SHOWN_TEXT: usize = 200;
 
 impl Site {
+    /// Whether the run ends here. Otherwise the rows past a cap are dropped.
+    pub fn is_fatal(&self) -> bool {
+        !self.is_silent && !self.diagnostic.code.is_warning()
+    }
+
     /// `row` counts from 0, and is negative if there is none.
     ///
     /// # Safety

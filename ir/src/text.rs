@@ -107,6 +107,12 @@ impl Text {
         self.len() <= Text::INLINE_BYTES
     }
 
+    /// The text of a short cell. `None` if the cell is long, or is no text.
+    pub fn inline_str(&self) -> Option<&str> {
+        let bytes = bytemuck::bytes_of(self)[4..].get(..self.len())?;
+        str::from_utf8(bytes).ok()
+    }
+
     pub fn are_all_inline(cells: &[Text]) -> bool {
         // With no early exit, this loop has no branch for each cell.
         cells.iter().map(|cell| cell.0 as u32).fold(0, u32::max) as usize <= Text::INLINE_BYTES
@@ -192,6 +198,16 @@ impl TextArena {
         let start = block.len();
         block.push_str(text);
         Text::borrowing(&block[start..])
+    }
+
+    /// The text of a long cell that this arena made. `None` for any other cell.
+    pub fn get(&self, cell: Text) -> Option<&str> {
+        let address = (cell.0 >> 64) as usize;
+        let mut blocks = self.blocks.iter().filter(|_| !cell.is_inline());
+        blocks.find_map(|block| {
+            let start = address.checked_sub(block.as_ptr().addr())?;
+            block.get(start..)?.get(..cell.len())
+        })
     }
 
     /// The bytes of long text copied so far.

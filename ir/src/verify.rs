@@ -1,6 +1,6 @@
 //! Checks a graph's invariants, so that a faulty pass is named before its output can run.
 
-use crate::{Flow, Graph, NodeId, Op, Prim, Query, Ty};
+use crate::{Flow, Graph, NodeId, Op, Prim, Query, Scalars, Ty};
 
 impl Query {
     /// # Panics
@@ -22,7 +22,7 @@ impl Query {
 }
 
 impl Graph {
-    pub(crate) fn is_well_formed(&self, id: NodeId) -> bool {
+    fn is_well_formed(&self, id: NodeId) -> bool {
         let node = &self[id];
         let types: smallvec::SmallVec<[Ty; 8]> = node
             .operands

@@ -14,11 +14,12 @@ use flux::arrow_array::{Array, ArrayRef};
 use flux::arrow_schema::DataType;
 use flux::{Control, Output};
 use flux_io::partitioned::{changed, fits, in_parallel};
-use flux_ir::{Code, Diagnostic, Prim, Source, Ty};
+use flux_ir::{Code, Diagnostic, Prim, Scalars, Source, Ty};
 use flux_kinds::Kind;
+use flux_logical::Poison;
 use flux_typeck::Binding;
 use flux_typeck::builder::{Builder, Checked, Comparison, Overflow, Reduction};
-use flux_typeck::value::{Fields, Poison, Scalar, Table, Value};
+use flux_typeck::value::{Fields, Scalar, Table, Value};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -204,12 +205,10 @@ fn extremes(b: &mut Builder, source: &Arc<LabelSource>) -> Checked<Table> {
         .filter_map(|(first, cell)| Some(((*first)?, cell)))
         .collect();
     measured.sort_by_key(|(first, _)| *first);
+    let within = b.within(&grouped.table.scope, grouped.groups, false);
     let mut fields = Fields::default();
     for scalar in measured.into_iter().flat_map(|(_, cell)| cell.scalars()) {
-        let column = [Value::over(
-            Some(grouped.within.scope),
-            plain(b, scalar).into(),
-        )];
+        let column = [Value::column(within, plain(b, scalar).into())];
         for reduction in [
             Reduction::Extreme(Comparison::Less),
             Reduction::Extreme(Comparison::Greater),
@@ -219,7 +218,7 @@ fn extremes(b: &mut Builder, source: &Arc<LabelSource>) -> Checked<Table> {
             fields.insert(name.into(), b.reduce(reduction, "`ANALYZE`", &column)?);
         }
     }
-    b.aggregate(Some(&grouped), &fields)
+    b.aggregate(&grouped, &within, &fields)
 }
 
 /// The scalar's cells as they lie in memory. A row that would be a fault is measured like any other.

@@ -35,7 +35,7 @@ impl Task<'_> {
             Builder::new(query.node.label.span),
             LabelSource::new(label.clone(), Vec::new(), None, 1)?,
         );
-        let mask = filter(
+        let rows = filter(
             &mut b,
             &Arc::new(unlisted),
             query,
@@ -43,8 +43,9 @@ impl Task<'_> {
         )?
         .table
         .scope
-        .live;
-        let mut test = MaskTest::new(&b, &[mask]);
+        .rows;
+        let (graph, mask) = front::lower_mask(&b, rows);
+        let mut test = MaskTest::new(&graph, &[mask]);
         let mut admits = |keys: &[KeyText]| {
             let bounds = |column: usize| {
                 let key = column.checked_sub(label.stored.len())?;

@@ -115,7 +115,7 @@ impl<'a> Task<'a> {
     pub fn compile(
         &self,
         compiler: &Compiler,
-        query: flux_ir::Query,
+        query: flux_logical::Query,
         bind_time: Duration,
     ) -> Result<Query, flux::Error> {
         front::compile(compiler, query, &self.files, (self.start, bind_time))

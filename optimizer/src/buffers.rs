@@ -1,6 +1,6 @@
 //! Tracks which buffer of a morsel holds each node, as a pipeline's steps are laid out.
 
-use flux_ir::{BufferId, CountId, NodeId, Pipeline, Ty};
+use flux_ir::{BufferId, CountId, NodeId, Pipeline, Scalars, Ty};
 use foldhash::{HashMap, HashSet};
 
 /// Buffers that are a power of two apart would compete for the same sets of the cache.

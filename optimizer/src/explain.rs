@@ -1,7 +1,7 @@
 //! Describes a plan: in words for `explain`, and in full for `--emit plan`.
 
 use crate::phases::Phase;
-use flux_ir::{Graph, NodeId, Op, Origin, Plan, Prim, Query, Resources, Step};
+use flux_ir::{Graph, NodeId, Op, Origin, Plan, Prim, Query, Resources, Scalars, Step};
 use foldhash::{HashMap, HashSet};
 use std::fmt::{self, Write};
 

@@ -1,7 +1,7 @@
 //! Makes windows of one length over the same rows into one window, so that they share its ring's bookkeeping.
 
 use crate::rewrite::rewrite_in_order;
-use flux_ir::{Extent, Graph, NodeId, Op, Query};
+use flux_ir::{Extent, Graph, NodeId, Op, Query, Scalars};
 use foldhash::HashMap;
 
 /// A wider window runs out of registers.
@@ -66,17 +66,22 @@ pub fn fuse_windows(query: &mut Query) {
         .iter()
         .flat_map(|family| family.iter().map(|&window| (window, &family[..])))
         .collect();
+    let lanes_before = |graph: &Graph, window: NodeId| -> Option<usize> {
+        let earlier = family_of
+            .get(&window)?
+            .iter()
+            .take_while(|&&member| member != window);
+        Some(earlier.map(|&member| lanes(graph, member)).sum())
+    };
+    for state in &mut query.saved {
+        let earlier = lanes_before(&query.graph, state.node).unwrap_or(0) as u32;
+        state.lanes = state.lanes.start + earlier..state.lanes.end + earlier;
+    }
     rewrite_in_order(query, &order, |graph, id, node, replaced| {
         match graph[id].op {
             Op::Window { extent, .. } => Some(fused(graph, family_of.get(&id)?, extent, replaced)),
             Op::Part(lane) => {
-                let window = graph[id].operands[0];
-                let earlier: usize = family_of
-                    .get(&window)?
-                    .iter()
-                    .take_while(|&&member| member != window)
-                    .map(|&member| lanes(graph, member))
-                    .sum();
+                let earlier = lanes_before(graph, graph[id].operands[0])?;
                 Some(graph.lane(Op::Part, node.operands[0], earlier + lane as usize))
             }
             _ => None,

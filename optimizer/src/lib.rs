@@ -1,13 +1,15 @@
-//! Turns a checked query into a plan: simplifies it, fuses it into passes, and bounds its memory.
+//! Turns a lowered query into a plan: simplifies it, fuses it into passes, and bounds its memory.
 //!
 //! Invariant: no choice made here changes a byte of a result, or adds a fault.
+
+#![forbid(unsafe_code)]
 
 mod batch_steps;
 mod buffers;
 mod effort;
 mod explain;
 mod fuse_windows;
-mod interval;
+
 mod lower;
 mod magnitudes;
 mod memory;
@@ -22,7 +24,7 @@ mod schedule;
 mod simplify;
 mod split;
 mod text_size;
-mod top_k;
+
 mod work;
 
 use flux_ir::{Diagnostic, OutputSize, Plan, Query};
@@ -59,8 +61,6 @@ pub fn optimize(query: &mut Query) {
     query.verify("using magnitudes");
     fuse_windows::fuse_windows(query);
     query.verify("fusing windows");
-    top_k::limit_sorts(query);
-    query.verify("limiting sorts");
 }
 
 /// Fails only if a source cannot tell the size of its text.

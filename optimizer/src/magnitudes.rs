@@ -3,9 +3,9 @@
 //!
 //! Invariant: a bound holds in every row, also a blanked one, and for the cell under an `na`.
 
-use crate::interval::Interval::{self, Whole};
 use crate::rewrite::rewrite;
-use flux_ir::{Flow, Graph, Node, NodeId, Op, Prim, Query, Ty};
+use flux_ir::Interval::{self, Whole};
+use flux_ir::{Graph, Node, NodeId, Op, Prim, Query, Scalars, Ty};
 use foldhash::HashMap;
 
 #[derive(Default)]
@@ -15,7 +15,7 @@ pub fn use_magnitudes(query: &mut Query) {
     let mut known = Magnitudes::default();
     rewrite(query, |graph, _, node| match &node.op {
         Op::Apply(prim) => known.cheaper(graph, prim, node),
-        Op::Recurrence { lanes: 1, .. } => known.unchecked_sum(graph, node),
+
         _ => None,
     });
 }
@@ -108,51 +108,6 @@ impl Magnitudes {
                 }
             }
             _ => graph.apply(prim, &[a, b]),
-        })
-    }
-
-    /// A total whose every row could hold its largest value without overflowing it.
-    fn unchecked_sum(&mut self, graph: &mut Graph, sum: &Node) -> Option<NodeId> {
-        let (body, rows) = (
-            sum.body()?,
-            graph.capacity(Flow::of(&sum.operands).rows).rows(),
-        );
-        let (&[total, term], check) = (
-            graph.operands_of(body.nexts[0], &Prim::Add)?,
-            &graph[body.check],
-        ) else {
-            return None;
-        };
-        let is_sum = graph[total].op == Op::Var(body.binder, 0) && graph.is_closed(term);
-        let (Op::Check, &[NodeId::TRUE, fails, ..], true) =
-            (&check.op, &check.operands[..], is_sum)
-        else {
-            return None;
-        };
-        let (Whole(low, high), start) = (
-            self.of(graph, term),
-            graph.as_const(body.inits[0])?.whole(graph.ty(term)),
-        ) else {
-            return None;
-        };
-        let largest = low
-            .checked_abs()?
-            .max(high.checked_abs()?)
-            .checked_mul(rows.into())?
-            .checked_add(start.checked_abs()?)?;
-        let never_holds = |condition: &NodeId| match graph.ty(term) {
-            Ty::Wide => {
-                graph.operands_of(*condition, &Prim::DecimalOverflows) == Some(body.nexts)
-                    && largest < flux_stdlib::decimal::LIMIT
-            }
-            _ => {
-                graph.operands_of(*condition, &Prim::AddOverflows) == Some(&[total, term])
-                    && largest <= i128::from(i64::MAX)
-            }
-        };
-        graph.conjuncts(fails).iter().any(never_holds).then(|| {
-            let unchecked = [&sum.operands[..sum.operands.len() - 1], &[NodeId::TRUE]].concat();
-            graph.add(sum.op.clone(), sum.ty, &unchecked)
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Chooses how many rows go through a pipeline at a time. No result depends on it.
 
 use crate::phases::Phases;
-use flux_ir::{Bits, Graph, NodeId, Op, Prim, SLICE_ROWS, Ty};
+use flux_ir::{Bits, Graph, NodeId, Op, Prim, SLICE_ROWS, Scalars, Ty};
 
 /// What one kernel writes for the next should still be in the core's own cache, unless a morsel would then be too
 /// short for its turns to pay.

@@ -1,6 +1,6 @@
 //! Guesses which way a condition goes. A wrong guess costs time, and nothing else.
 
-use flux_ir::{Graph, NodeId, Op, Prim};
+use flux_ir::{Graph, NodeId, Op, Prim, Scalars};
 
 const MAX_DEPTH: usize = 6;
 

@@ -31,13 +31,13 @@ pub struct PlannedPipeline {
 }
 
 /// A step at the end of the pipeline, which takes `values` in the rows where `mask` holds.
-struct Taker {
-    what: Taken,
+struct Consumer {
+    what: Destination,
     mask: NodeId,
     values: Vec<NodeId>,
 }
 
-enum Taken {
+enum Destination {
     Output(usize),
     Forward(PipelineId, bool),
     /// The stored nodes that it makes, here and below.
@@ -48,7 +48,7 @@ enum Taken {
 
 #[derive(Default)]
 struct Demands {
-    takers: Vec<Taker>,
+    consumers: Vec<Consumer>,
     finals: Vec<NodeId>,
     /// For each `Groups`, what to keep of its table.
     tables: IndexMap<NodeId, Vec<Task>>,
@@ -70,16 +70,16 @@ impl Demands {
                     times,
                 }) => {
                     values.extend(times);
-                    all.takers.push(Taker {
-                        what: Taken::Forward(child, times.is_some()),
+                    all.consumers.push(Consumer {
+                        what: Destination::Forward(child, times.is_some()),
                         mask,
                         values,
                     });
                 }
                 Demand::Task(Task::Output(index)) => {
                     let output = &query.outputs[index];
-                    all.takers.push(Taker {
-                        what: Taken::Output(index),
+                    all.consumers.push(Consumer {
+                        what: Destination::Output(index),
                         mask: output.mask,
                         values: output.lanes().collect(),
                     });
@@ -95,8 +95,8 @@ impl Demands {
                                 Flow::of(&graph[node].operands).mask,
                                 graph[node].operands[Flow::OPERANDS..].to_vec(),
                             );
-                            all.takers.push(Taker {
-                                what: Taken::Collect(node),
+                            all.consumers.push(Consumer {
+                                what: Destination::Collect(node),
                                 mask,
                                 values,
                             });
@@ -120,10 +120,10 @@ impl Demands {
             let mut values = graph[sorted].operands[2..].to_vec();
             let keys = values.clone();
             values.extend(carried.filter(|value| !keys.contains(value)));
-            all.takers.push(Taker {
+            all.consumers.push(Consumer {
                 mask: graph[sorted].operands[1],
                 values,
-                what: Taken::Sort(sorted, nodes),
+                what: Destination::Sort(sorted, nodes),
             });
         }
         for (operands, nodes) in quantiles {
@@ -132,10 +132,10 @@ impl Demands {
                 .into_iter()
                 .chain(flow.is_grouped().then_some(flow.group))
                 .collect();
-            all.takers.push(Taker {
+            all.consumers.push(Consumer {
                 mask: flow.mask,
                 values,
-                what: Taken::Quantiles(flow, nodes),
+                what: Destination::Quantiles(flow, nodes),
             });
         }
         all
@@ -150,15 +150,15 @@ impl Planner {
         may_stop: bool,
     ) -> PlannedPipeline {
         let Demands {
-            takers,
+            consumers,
             finals,
             tables,
         } = Demands::sorted_out(&self.query, demands);
         let graph = &mut self.query.graph;
-        let result_masks: Vec<NodeId> = takers.iter().map(|taker| taker.mask).collect();
-        let results: Vec<NodeId> = takers
+        let result_masks: Vec<NodeId> = consumers.iter().map(|consumer| consumer.mask).collect();
+        let results: Vec<NodeId> = consumers
             .iter()
-            .flat_map(|taker| taker.values.iter().copied())
+            .flat_map(|consumer| consumer.values.iter().copied())
             .chain(result_masks.clone())
             .collect();
         let mut effects: Vec<NodeId> = finals.iter().map(|&node| graph[node].operands[0]).collect();
@@ -233,10 +233,10 @@ impl Planner {
                 passed_on,
                 batched: batched.collect(),
                 filter: &phase.filter,
-                selected: takers
+                selected: consumers
                     .iter()
                     .filter(|_| is_last)
-                    .map(|taker| (taker.mask, &taker.values[..]))
+                    .map(|consumer| (consumer.mask, &consumer.values[..]))
                     .collect(),
                 finals: &finals,
                 stop,
@@ -248,8 +248,8 @@ impl Planner {
                 self.batch_step(node, &mut buffers, &tables);
             }
         }
-        for (taker, selection) in takers.into_iter().zip(selections) {
-            let step = self.taker_step(taker, selection, &buffers);
+        for (consumer, selection) in consumers.into_iter().zip(selections) {
+            let step = self.consumer_step(consumer, selection, &buffers);
             buffers.pipeline.steps.push(step);
         }
         self.memory
@@ -306,10 +306,15 @@ impl Planner {
         }
     }
 
-    fn taker_step(&mut self, taker: Taker, mut rows: Selection, buffers: &Buffers) -> Step {
+    fn consumer_step(
+        &mut self,
+        consumer: Consumer,
+        mut rows: Selection,
+        buffers: &Buffers,
+    ) -> Step {
         let (graph, morsel_rows) = (&self.query.graph, buffers.pipeline.morsel_rows as u64);
-        match taker.what {
-            Taken::Output(output) => {
+        match consumer.what {
+            Destination::Output(output) => {
                 let mut lanes = rows.buffers.iter();
                 let wanted = &self.query.outputs[output].columns;
                 let mut place = |leaf: &OutputLeaf<NodeId>| {
@@ -328,7 +333,7 @@ impl Planner {
                 });
                 (self.outputs[output].text, self.outputs[output].batch_rows) =
                     (text.collect(), morsel_rows);
-                for &lane in &taker.values {
+                for &lane in &consumer.values {
                     let text = TextArena::heap_bound(self.text.bytes(graph, lane, morsel_rows));
                     self.memory.for_each_morsel(
                         text.saturating_add(morsel_rows * graph.ty(lane).bytes() as u64),
@@ -342,7 +347,7 @@ impl Planner {
                     columns,
                 }
             }
-            Taken::Forward(child, repeats) => {
+            Destination::Forward(child, repeats) => {
                 self.explanation.step(
                     if repeats {
                         "repeat each row"
@@ -357,17 +362,17 @@ impl Planner {
                     child,
                 }
             }
-            Taken::Sort(sorted, nodes) => {
-                Step::Sort(self.sort_step(sorted, &nodes, &taker.values, rows, morsel_rows))
+            Destination::Sort(sorted, nodes) => {
+                Step::Sort(self.sort_step(sorted, &nodes, &consumer.values, rows, morsel_rows))
             }
-            Taken::Collect(node) => {
+            Destination::Collect(node) => {
                 let Op::Collect(routine) = graph[node].op.clone() else {
                     unreachable!("only a collection is taken this way")
                 };
                 let operands = graph
                     .capacity(graph[node].operands[0])
                     .rows()
-                    .saturating_mul(taker.values.len() as u64);
+                    .saturating_mul(consumer.values.len() as u64);
                 let purpose = format!("{routine:?}");
                 self.memory
                     .for_pass(&purpose, routine.bytes(operands.saturating_add(2)));
@@ -380,7 +385,7 @@ impl Planner {
                     routine,
                 })
             }
-            Taken::Quantiles(flow, nodes) => {
+            Destination::Quantiles(flow, nodes) => {
                 let quantile = |node: NodeId| match graph[node].op {
                     Op::Quantile { fraction, capacity } => (fraction, capacity.rows()),
                     _ => unreachable!("only quantiles were gathered here"),

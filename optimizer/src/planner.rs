@@ -31,6 +31,7 @@ impl Planner {
             kernels: Vec::new(),
             stored: Vec::new(),
             index_count: 0,
+            saved: query.saved.clone(),
             resources: query.graph.resources.clone(),
         };
         let outputs = query

@@ -3,8 +3,8 @@
 //! Invariant: skipping never changes a result. A chunk goes only if every mask that sees its rows
 //! is certainly false there, and only row-wise nodes take part in that proof.
 
-use crate::interval::Interval;
-use flux_ir::{Bounds, Graph, NodeId, Op, Prim, Source};
+use flux_ir::Interval;
+use flux_ir::{Bounds, Graph, NodeId, Op, Prim, Scalars, Source};
 use foldhash::HashMap;
 
 /// Tells whether some masks can hold, given what is known of the rows.

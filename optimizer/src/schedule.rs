@@ -1,6 +1,6 @@
 //! Fuses the query's work into as few passes as its dependencies allow.
 
-use flux_ir::{Graph, NodeId, Op, Prim, Query};
+use flux_ir::{Graph, NodeId, Op, Prim, Query, Scalars};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
 

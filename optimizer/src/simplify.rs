@@ -3,13 +3,15 @@
 
 use crate::MANY_ROWS;
 use crate::rewrite::rewrite;
-use flux_ir::{Extent, Flow, Graph, Measure, Node, NodeId, Op, Prim, Query, Ty};
+use flux_ir::{Extent, Flow, Graph, Measure, Node, NodeId, Op, Prim, Query, Scalars, Ty};
 use flux_kinds::Capacity;
 
 /// Past this length, shifting a sorted window costs more than two heaps do.
 const MAX_TRAILING_ROWS: u64 = 2048;
 
 pub fn simplify(query: &mut Query) {
+    // A stream runs on one thread, so it has none to share with.
+    let is_stream = !query.saved.is_empty();
     rewrite(query, |graph, id, node| match &node.op {
         Op::Apply(prim) => identity(graph, prim, &node.operands),
         Op::Part(_) if graph.rows(id) == NodeId::UNIT && graph.is_closed(id) => {
@@ -20,7 +22,8 @@ pub fn simplify(query: &mut Query) {
             extent: Extent::Rows(rows @ ..=MAX_TRAILING_ROWS),
         } => {
             let flow = Flow::of(&node.operands);
-            let is_shared_out = !flow.is_grouped() && graph.capacity(flow.rows).rows() > MANY_ROWS;
+            let is_shared_out =
+                !is_stream && !flow.is_grouped() && graph.capacity(flow.rows).rows() > MANY_ROWS;
             is_shared_out
                 .then(|| graph.add(Op::Trailing { fraction, rows }, node.ty, &node.operands))
         }

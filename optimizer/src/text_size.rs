@@ -1,7 +1,7 @@
 //! Bounds the bytes of text that a node's cells point at.
 
 use crate::work::body_and_inputs;
-use flux_ir::{Diagnostic, Graph, NodeId, Op, Plan, Prim, Text, TextSize, Ty};
+use flux_ir::{Diagnostic, Graph, NodeId, Op, Plan, Prim, Scalars, Text, TextSize, Ty};
 use foldhash::HashMap;
 
 const INLINE: u64 = Text::INLINE_BYTES as u64;

@@ -1,6 +1,6 @@
 //! What a pipeline has to compute, in what order, and from what.
 
-use flux_ir::{Flow, Graph, NodeId, Op, Prim, Ty};
+use flux_ir::{Flow, Graph, NodeId, Op, Prim, Scalars, Ty};
 use foldhash::HashSet;
 
 /// How a pipeline comes by a closed node.

@@ -7,7 +7,7 @@ use crate::formula::step::Step;
 use crate::functions::{Body, Call, Operand, Outcome, fetch};
 use crate::store::{Shared, Word, lock, tag};
 use crate::value::{ErrorValue, comparison};
-use flux_ir::{Binder, Graph, NodeId, Op, Operands, Prim, Routine, Ty};
+use flux_ir::{Binder, Graph, NodeId, Op, Operands, Prim, Routine, Scalars, Ty};
 use std::ops::{Deref, DerefMut};
 
 /// Numbers that differ by less than this part of their size show the same 15 digits.

@@ -1,9 +1,12 @@
-//! The checker. Checking a program specializes it, and what comes out is the graph.
+//! The checker. Checking a program specializes it, and what comes out is its logical plan.
 //!
 //! `builder` holds the rules and knows no syntax, so other front ends can drive it. `syntax`
 //! resolves Flux's names and calls on top of it. Neither opens a file: they ask the [`Catalog`].
 
+#![forbid(unsafe_code)]
+
 pub mod builder;
+pub mod level;
 mod syntax;
 pub mod value;
 

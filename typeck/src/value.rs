@@ -1,78 +1,44 @@
-//! What an expression is to the checker: graph nodes, with the kinds and rows that they have.
+//! What an expression is to the checker: expressions of the plan, with their kinds and their level.
 
-use crate::builder::{Constant, Overflow};
-use flux_ir::{Binder, Chart, Diagnostic, Flow, NodeId};
-use flux_kinds::{Capacity, Kind, Name};
+use crate::builder::Constant;
+use crate::level::{Level, Scope};
+use flux_ir::{Binder, Chart, Diagnostic};
+use flux_kinds::{Kind, Name};
+use flux_logical::{ExprId, Key, Poison, RelId};
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-/// A fault that a value carries with it. It is raised only where the value is used, which is how
-/// blanked rows and arms that are not taken stay free of faults.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Poison {
-    pub failed: NodeId,
-    pub site: NodeId,
-    /// The text that would not convert, for the sites that show it.
-    pub text: NodeId,
-}
-
-impl Poison {
-    pub const NONE: Poison = Poison {
-        failed: NodeId::FALSE,
-        site: NodeId::ZERO,
-        text: NodeId::EMPTY_TEXT,
-    };
-
-    pub(crate) const NODES: usize = 3;
-
-    pub fn is_none(self) -> bool {
-        self.failed == NodeId::FALSE
-    }
-
-    pub fn nodes(self) -> [NodeId; Poison::NODES] {
-        [self.failed, self.site, self.text]
-    }
-
-    pub(crate) fn from_nodes(nodes: &[NodeId]) -> Poison {
-        Poison {
-            failed: nodes[0],
-            site: nodes[1],
-            text: nodes[2],
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Scalar {
     pub kind: Kind,
     /// A signal's is false where it is `na`, so it can serve as a mask as it stands.
-    pub value: NodeId,
+    pub value: ExprId,
     /// Always `TRUE` for `f64`, whose `na` is NaN.
-    pub valid: NodeId,
+    pub valid: ExprId,
     pub poison: Poison,
 }
 
 impl Scalar {
     pub const NA: Scalar = Scalar {
         kind: Kind::Any,
-        value: NodeId::FALSE,
-        valid: NodeId::FALSE,
+        value: ExprId::FALSE,
+        valid: ExprId::FALSE,
         poison: Poison::NONE,
     };
 
-    pub fn new(kind: Kind, value: NodeId) -> Scalar {
+    pub fn new(kind: Kind, value: ExprId) -> Scalar {
         Scalar {
             kind,
             value,
-            valid: NodeId::TRUE,
+            valid: ExprId::TRUE,
             poison: Poison::NONE,
         }
     }
 
     /// Another value that is `na` and faulty wherever this one is.
-    pub fn with(&self, kind: Kind, value: NodeId) -> Scalar {
+    pub fn with(&self, kind: Kind, value: ExprId) -> Scalar {
         Scalar {
             kind,
             value,
@@ -82,10 +48,17 @@ impl Scalar {
 
     /// State whose kind is still being inferred: of any kind, but not known to be `na`.
     pub(crate) fn is_unknown(&self) -> bool {
-        self.kind == Kind::Any && self.valid != NodeId::FALSE
+        self.kind == Kind::Any && self.valid != ExprId::FALSE
     }
 
-    pub fn nodes(&self) -> [NodeId; 5] {
+    pub fn key(&self) -> Key {
+        Key {
+            value: self.value,
+            valid: self.valid,
+        }
+    }
+
+    pub fn exprs(&self) -> [ExprId; 5] {
         [
             self.value,
             self.valid,
@@ -144,59 +117,6 @@ impl Fields {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Grouping {
-    pub groups: NodeId,
-    pub id: NodeId,
-    /// The most rows of all the groups together.
-    pub capacity: Capacity,
-}
-
-/// The rows that a column or table runs over. Verbs such as `head` and `compact` move no data:
-/// they give the same physical rows a new label and fewer present rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Scope {
-    pub rows: NodeId,
-    /// Columns combine only under one label.
-    pub label: NodeId,
-    /// The rows that exist. One that is present but not live is blanked, and a hole to a window.
-    pub present: NodeId,
-    pub live: NodeId,
-    pub capacity: Capacity,
-    pub grouping: Option<Grouping>,
-}
-
-impl Scope {
-    pub fn whole(rows: NodeId, capacity: Capacity) -> Scope {
-        Scope {
-            rows,
-            label: rows,
-            present: NodeId::TRUE,
-            live: NodeId::TRUE,
-            capacity,
-            grouping: None,
-        }
-    }
-
-    /// Within groups, `capacity` may be that of each one.
-    pub(crate) fn whole_capacity(&self) -> Capacity {
-        self.grouping
-            .map_or(self.capacity, |grouping| grouping.capacity)
-    }
-
-    pub fn flow(&self, mask: NodeId) -> Flow {
-        match self.grouping {
-            Some(Grouping { groups, id, .. }) => Flow {
-                rows: self.rows,
-                groups,
-                group: id,
-                mask,
-            },
-            None => Flow::ungrouped(self.rows, mask),
-        }
-    }
-}
-
 #[derive(PartialEq, Eq, Hash)]
 pub struct Column {
     pub scope: Scope,
@@ -221,15 +141,16 @@ impl Hash for Table {
 #[derive(PartialEq, Eq, Hash)]
 pub struct Grouped {
     pub table: Rc<Table>,
-    /// The same columns as each group sees them.
-    pub within: Rc<Table>,
-    /// The keys over the rows, and over the groups.
-    pub by: Fields,
+    pub groups: RelId,
+    /// Over the groups.
     pub keys: Fields,
-    pub max_groups: Capacity,
-    pub overflow: Overflow,
-    /// The name that the table went by, which means the group's rows in the verb that follows.
-    pub alias: Option<Name>,
+}
+
+/// One value for each group, or for each element that a function is handed.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Varying {
+    level: Level,
+    cell: Value,
 }
 
 /// A vector given by a formula of its index, so that its length costs nothing.
@@ -247,6 +168,7 @@ pub enum Value {
     Record(Rc<Fields>),
     Vector(Rc<[Value]>),
     Sequence(Rc<Sequence>),
+    Varying(Rc<Varying>),
     Column(Rc<Column>),
     Table(Rc<Table>),
     Grouped(Rc<Grouped>),
@@ -287,17 +209,48 @@ impl From<Table> for Value {
 impl Value {
     pub const NA: Value = Value::Scalar(Scalar::NA);
 
-    /// A column if there is a scope, and otherwise the cell itself.
-    pub fn over(scope: Option<Scope>, cell: Value) -> Value {
-        match scope {
-            Some(scope) => Value::Column(Rc::new(Column { scope, cell })),
-            None => cell,
+    /// The value that has this cell at each place of the level.
+    pub fn at(level: Level, cell: Value) -> Value {
+        match (level, &cell) {
+            (Level::Rows(scope), _) => Value::column(scope, cell),
+            // What the program wrote as a constant is one wherever it is used.
+            (Level::Run, _) | (_, Value::Constant(_)) => cell,
+            (Level::Element(_) | Level::Groups(_), _) => {
+                Value::Varying(Rc::new(Varying { level, cell }))
+            }
         }
+    }
+
+    pub fn column(scope: Scope, cell: Value) -> Value {
+        Value::Column(Rc::new(Column { scope, cell }))
+    }
+
+    pub fn record<const N: usize>(fields: [(&str, Value); N]) -> Value {
+        fields
+            .into_iter()
+            .map(|(name, value)| (name.into(), value))
+            .collect::<Fields>()
+            .into()
+    }
+
+    /// A record's fields each have their own, which `Builder::split` brings together.
+    pub fn level(&self) -> Level {
+        match self {
+            Value::Column(column) => Level::Rows(column.scope),
+            Value::Varying(varying) => varying.level,
+            _ => Level::Run,
+        }
+    }
+
+    /// Every expression of a cell.
+    pub fn exprs(&self) -> Vec<ExprId> {
+        self.scalars().into_iter().flat_map(Scalar::exprs).collect()
     }
 
     pub fn cell(&self) -> &Value {
         match self {
             Value::Column(column) => &column.cell,
+            Value::Varying(varying) => &varying.cell,
             other => other,
         }
     }
@@ -365,7 +318,7 @@ impl Value {
             Value::Record(fields) => fields.values().all(part),
             Value::Vector(elements) => elements.iter().all(part),
             Value::Sequence(sequence) => part(&sequence.element),
-            Value::Column(column) => column.cell.measure(size, max_size, max_depth),
+            Value::Column(_) | Value::Varying(_) => self.cell().measure(size, max_size, max_depth),
             Value::Descending(key) => part(key),
             _ => true,
         }

@@ -3,7 +3,7 @@
 #![expect(unsafe_code, reason = "runs a kernel on raw addresses")]
 
 use flux_codegen::Native;
-use flux_ir::{Frame, Graph, Instr, Kernel, NodeId, Op, Param, Place, Resources, Ty, Var};
+use flux_ir::{Frame, Graph, Instr, Kernel, NodeId, Op, Param, Place, Resources, Scalars, Ty, Var};
 use foldhash::HashMap;
 use std::sync::atomic::AtomicBool;
 

@@ -25,7 +25,6 @@ mod pass;
 mod quantile;
 mod resume;
 mod run;
-#[allow(unsafe_code, reason = "text cells are raw pointers")]
 mod saved;
 mod search;
 mod slots;
@@ -39,6 +38,7 @@ mod warnings;
 pub use control::Control;
 pub use executable::Executable;
 pub use function::Function;
-pub use resume::{Resumable, Stream};
+pub use resume::{Progress, Resumable, Snapshot, Stream};
 pub use run::Finished;
+pub use saved::Pieces;
 pub use supply::Supply;

@@ -5,20 +5,21 @@
 use crate::origin::Rows;
 use crate::parallel::lock;
 use crate::pass::PassState;
+use crate::saved::{Contents, Pieces};
 use crate::steps::Context;
 use crate::store::Store;
-use crate::{Control, Executable, saved};
+use crate::{Control, Executable};
 use flux_ir::{Batch, Code, Commit, Diagnostic, Feed, Pass, Plan, Shape, Sink, Source, Step};
 
 /// A plan whose earlier passes, over tables that never change, have been run.
 pub struct Resumable {
     pub executable: Executable,
-    pub(crate) store: Store,
+    store: Store,
     pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Progress {
+pub enum Progress {
     /// The feeds before the pushed one have yet to run.
     New,
     Going,
@@ -27,10 +28,16 @@ pub(crate) enum Progress {
 }
 
 pub struct Stream {
-    pub(crate) state: PassState,
-    pub(crate) progress: Progress,
+    state: PassState,
+    progress: Progress,
     /// What left the state partway through a piece.
     fault: Option<Diagnostic>,
+}
+
+/// A stream's state, in a form that every plan of its query can take up.
+pub struct Snapshot {
+    pub progress: Progress,
+    pub pieces: Pieces,
 }
 
 struct NoOutput;
@@ -108,7 +115,7 @@ impl Resumable {
         })
     }
 
-    pub(crate) fn pass(&self) -> &Pass {
+    fn pass(&self) -> &Pass {
         &self.executable.plan.passes[self.executable.plan.passes.len() - 1]
     }
 
@@ -176,21 +183,46 @@ impl Resumable {
         Ok(())
     }
 
-    /// Appends the stream's state.
-    pub fn save(&self, stream: &Stream, out: &mut Vec<u8>) -> Result<(), Diagnostic> {
-        stream
-            .check_whole()
-            .map(|()| saved::write(self, stream, out))
+    fn contents(&self) -> Contents<'_> {
+        Contents::new(self.pass(), &self.store)
     }
 
-    /// `None` unless the bytes are a state that this plan can be in.
-    pub fn restore(&self, bytes: &[u8]) -> Option<Stream> {
-        saved::read(self, bytes)
+    pub fn save(&self, stream: &Stream) -> Result<Snapshot, Diagnostic> {
+        stream.check_whole()?;
+        let pieces = self
+            .contents()
+            .write_pieces(&stream.state, &self.executable.plan.saved);
+        Ok(Snapshot {
+            progress: stream.progress,
+            pieces,
+        })
     }
 
-    /// Two plans whose states are laid out differently never have the same.
-    pub fn layout(&self) -> Vec<u8> {
-        saved::layout(self.pass())
+    /// `None` unless it is a state that this plan can be in.
+    pub fn restore(&self, snapshot: &Snapshot) -> Option<Stream> {
+        let stream = Stream {
+            progress: snapshot.progress,
+            ..self.start()
+        };
+        self.contents().read_pieces(
+            &stream.state,
+            &self.executable.plan.saved,
+            &snapshot.pieces,
+        )?;
+        Some(stream)
+    }
+
+    /// For a plan that was lowered as version 1 of saved states laid them out: what that version's hash covers of it.
+    pub fn version_1_layout(&self) -> String {
+        self.contents().version_1_layout()
+    }
+
+    /// For the same plan: the pieces in the cells of such a state.
+    pub fn version_1_pieces(&self, cells: &[u8]) -> Option<Pieces> {
+        let state = PassState::new(self.pass());
+        let contents = self.contents();
+        contents.read_version_1(&state, cells)?;
+        Some(contents.write_pieces(&state, &self.executable.plan.saved))
     }
 }
 

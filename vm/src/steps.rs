@@ -418,6 +418,9 @@ impl<'a> Context<'a> {
         morsel.counts[step.seen.0] = table.len() as i64;
         let Some(row) = refused else { return };
         let site = self.executable.plan.resources.site(step.site);
+        if site.is_silent {
+            return;
+        }
         let key: Vec<Bits> = morsel
             .views(&step.keys, CountId(0))
             .iter()

@@ -4,7 +4,8 @@ use super::convert::{Number, found, numeric};
 use super::value::{Type, Value};
 use super::{Flow, Machine};
 use crate::lua::number::parse_in_base;
-use flux_ir::{Code, NodeId, Operands, Prim, Routine, Ty};
+use flux_ir::{Code, Operands, Prim, Routine, Scalars, Ty};
+use flux_logical::ExprId;
 
 pub fn argument(arguments: &[Value], at: usize) -> Value {
     arguments
@@ -34,12 +35,12 @@ impl Machine<'_, '_> {
         self.number(&argument(arguments, at), &expected("number", at))
     }
 
-    pub(super) fn integer_argument(&mut self, arguments: &[Value], at: usize) -> Flow<NodeId> {
+    pub(super) fn integer_argument(&mut self, arguments: &[Value], at: usize) -> Flow<ExprId> {
         self.number_argument(arguments, at)
             .and_then(|number| self.integer(number))
     }
 
-    pub(super) fn text_argument(&mut self, arguments: &[Value], at: usize) -> Flow<NodeId> {
+    pub(super) fn text_argument(&mut self, arguments: &[Value], at: usize) -> Flow<ExprId> {
         self.text(&argument(arguments, at), &expected("string", at))
     }
 
@@ -65,7 +66,7 @@ impl Machine<'_, '_> {
     }
 
     /// An argument as `tostring` gives it.
-    pub(super) fn shown(&mut self, arguments: &[Value], at: usize) -> Flow<NodeId> {
+    pub(super) fn shown(&mut self, arguments: &[Value], at: usize) -> Flow<ExprId> {
         let value = self.any_argument(arguments, at)?;
         if value.types().any(Type::is_object) {
             let message = "a table or a function cannot be made text, because its address is not the same twice";

@@ -2,7 +2,8 @@
 
 use super::value::{Case, Type, Value};
 use super::{Flow, Machine};
-use flux_ir::{NodeId, Prim};
+use flux_ir::{Prim, Scalars};
+use flux_logical::ExprId;
 use flux_typeck::builder::{Builder, Comparison};
 
 /// Every integer below this size is a float.
@@ -17,13 +18,13 @@ fn any_pair(
     b: &mut Builder,
     left: &Value,
     right: &Value,
-    test: impl Fn(&mut Builder, Case, Case) -> NodeId,
-) -> NodeId {
-    let mut any = NodeId::FALSE;
+    test: impl Fn(&mut Builder, Case, Case) -> ExprId,
+) -> ExprId {
+    let mut any = ExprId::FALSE;
     for &left in left.cases() {
         for &right in right.cases() {
             let holds = test(b, left, right);
-            if holds != NodeId::FALSE {
+            if holds != ExprId::FALSE {
                 let are_these = b.and(left.when, right.when);
                 let holds = b.and(are_these, holds);
                 any = b.or(any, holds);
@@ -34,7 +35,7 @@ fn any_pair(
 }
 
 /// `order` is `Equal`, `Less` or `LessOrEqual`.
-fn compare_cells(b: &mut Builder, order: Comparison, left: Case, right: Case) -> NodeId {
+fn compare_cells(b: &mut Builder, order: Comparison, left: Case, right: Case) -> ExprId {
     if left.ty == right.ty {
         return b.ordered(order, left.cell, right.cell);
     }
@@ -72,26 +73,26 @@ fn compare_cells(b: &mut Builder, order: Comparison, left: Case, right: Case) ->
     b.select(is_tie, exactly, roughly)
 }
 
-pub fn equal(b: &mut Builder, left: &Value, right: &Value) -> NodeId {
+pub fn equal(b: &mut Builder, left: &Value, right: &Value) -> ExprId {
     any_pair(b, left, right, |b, left, right| {
         match left.ty == right.ty || are_ordered(left.ty, right.ty) {
             true => compare_cells(b, Comparison::Equal, left, right),
-            false => NodeId::FALSE,
+            false => ExprId::FALSE,
         }
     })
 }
 
 /// SQLite's order: `nil`, numbers, strings, and then blobs, of which each counts as later than the last.
-pub fn less_by_type(b: &mut Builder, left: &Value, right: &Value) -> NodeId {
+pub fn less_by_type(b: &mut Builder, left: &Value, right: &Value) -> ExprId {
     any_pair(b, left, right, |b, left, right| match (left.ty, right.ty) {
         types if are_ordered(types.0, types.1) => compare_cells(b, Comparison::Less, left, right),
-        (Type::Blob, Type::Blob) => NodeId::TRUE,
+        (Type::Blob, Type::Blob) => ExprId::TRUE,
         (left, right) => b.constant(flux_ir::Ty::Bool, left < right),
     })
 }
 
 impl Machine<'_, '_> {
-    pub(super) fn less(&mut self, order: Comparison, left: &Value, right: &Value) -> Flow<NodeId> {
+    pub(super) fn less(&mut self, order: Comparison, left: &Value, right: &Value) -> Flow<ExprId> {
         let kinds = |value: &Value| {
             let mut names: Vec<&str> = value.types().map(Type::name).collect();
             names.dedup();
@@ -124,7 +125,7 @@ impl Machine<'_, '_> {
                 if are_ordered(left.ty, right.ty) {
                     compare_cells(b, order, left, right)
                 } else {
-                    NodeId::FALSE
+                    ExprId::FALSE
                 }
             },
         ))

@@ -4,7 +4,8 @@ use super::value::{Type, Value};
 use super::{Flow, Machine};
 use crate::datum::Datum;
 use crate::lua::{number, printf};
-use flux_ir::{Graph, NodeId, Operands, Prim, Routine, Text, TextArena, Ty};
+use flux_ir::{Operands, Prim, Routine, Scalars, Text, TextArena, Ty};
+use flux_logical::{ExprId, Plan};
 
 /// Without a limit, each `s = s .. s` would double the memory that a row takes.
 const MAX_STRING_BYTES: usize = 64 << 10;
@@ -14,18 +15,18 @@ type Complaint<'a> = &'a dyn Fn(&str) -> String;
 
 #[derive(Clone, Copy)]
 pub struct Number {
-    pub is_int: NodeId,
-    pub int: NodeId,
+    pub is_int: ExprId,
+    pub int: ExprId,
     /// Also where it is an integer.
-    pub float: NodeId,
+    pub float: ExprId,
 }
 
 impl Number {
     /// The value has no other types.
-    fn of(g: &mut Graph, value: &Value) -> Number {
+    fn of(g: &mut Plan, value: &Value) -> Number {
         let (is_int, int) = (
             value.when(Type::Int),
-            value.cell(Type::Int).unwrap_or(NodeId::ZERO),
+            value.cell(Type::Int).unwrap_or(ExprId::ZERO),
         );
         let widened = g.apply(Prim::IntToFloat, &[int]);
         Number {
@@ -35,7 +36,7 @@ impl Number {
         }
     }
 
-    pub fn value(self, g: &mut Graph) -> Value {
+    pub fn value(self, g: &mut Plan) -> Value {
         Value::choose(
             g,
             self.is_int,
@@ -46,7 +47,7 @@ impl Number {
 }
 
 /// Whether a float equals an integer, and that integer.
-pub fn whole_float(g: &mut Graph, float: NodeId) -> (NodeId, NodeId) {
+pub fn whole_float(g: &mut Plan, float: ExprId) -> (ExprId, ExprId) {
     let (int, past_end) = (
         g.apply(Prim::FloatToInt, &[float]),
         g.float(-(i64::MIN as f64)),
@@ -60,7 +61,7 @@ pub fn whole_float(g: &mut Graph, float: NodeId) -> (NodeId, NodeId) {
 }
 
 /// A number as it is, a string as the number that it spells, and anything else as `nil`.
-pub fn numeric(g: &mut Graph, value: &Value) -> Value {
+pub fn numeric(g: &mut Plan, value: &Value) -> Value {
     if value.types().all(Type::is_number) {
         return value.clone();
     }
@@ -99,7 +100,7 @@ pub fn numeric(g: &mut Graph, value: &Value) -> Value {
 }
 
 /// The integer that a value stands for, or `nil`.
-pub fn integral(g: &mut Graph, value: &Value) -> Value {
+pub fn integral(g: &mut Plan, value: &Value) -> Value {
     numeric(g, value).map(g, |g, case| match case.ty {
         Type::Float => {
             let (is_whole, int) = whole_float(g, case.cell);
@@ -129,7 +130,7 @@ impl Machine<'_, '_> {
         Ok(Number::of(self.b, &value))
     }
 
-    pub(super) fn integer(&mut self, number: Number) -> Flow<NodeId> {
+    pub(super) fn integer(&mut self, number: Number) -> Flow<ExprId> {
         let (is_whole, int) = whole_float(self.b, number.float);
         let has_one = self.b.or(number.is_int, is_whole);
         let has_none = self.b.not(has_one);
@@ -139,7 +140,7 @@ impl Machine<'_, '_> {
         Ok(self.b.select(number.is_int, number.int, int))
     }
 
-    pub(super) fn text(&mut self, value: &Value, complaint: Complaint<'_>) -> Flow<NodeId> {
+    pub(super) fn text(&mut self, value: &Value, complaint: Complaint<'_>) -> Flow<ExprId> {
         let value = self.expect(
             value,
             |ty| ty.is_number() || ty == Type::Str,
@@ -149,8 +150,8 @@ impl Machine<'_, '_> {
     }
 
     /// As `tostring` gives it. The value is no object.
-    pub(super) fn spelled(&mut self, value: &Value) -> NodeId {
-        let cases: Vec<(NodeId, NodeId)> = Vec::from_iter(value.cases().iter().map(|case| {
+    pub(super) fn spelled(&mut self, value: &Value) -> ExprId {
+        let cases: Vec<(ExprId, ExprId)> = Vec::from_iter(value.cases().iter().map(|case| {
             let text = match case.ty {
                 Type::Str => case.cell,
                 Type::Int => self.built("spell int", &[case.cell], |x, arena| {
@@ -176,9 +177,9 @@ impl Machine<'_, '_> {
     pub(super) fn built(
         &mut self,
         name: &str,
-        operands: &[NodeId],
+        operands: &[ExprId],
         build: impl Fn(&Operands<'_>, &mut TextArena) -> Option<Text> + Send + Sync + 'static,
-    ) -> NodeId {
+    ) -> ExprId {
         let types: Vec<Ty> = operands.iter().map(|&operand| self.b.ty(operand)).collect();
         let longest = |lens: &[u64]| {
             lens.iter()
@@ -192,15 +193,15 @@ impl Machine<'_, '_> {
     }
 
     /// Fails where [`Machine::built`] gave no string.
-    pub(super) fn checked(&mut self, text: NodeId, reason: &str) -> Flow<NodeId> {
+    pub(super) fn checked(&mut self, text: ExprId, reason: &str) -> Flow<ExprId> {
         let none = self.b.constant(Ty::Text, Routine::NO_TEXT);
         let is_none = self.b.apply(Prim::Eq, &[text, none]);
         self.fail_if(is_none, || reason.to_owned()).map(|()| text)
     }
 
-    pub(super) fn joined(&mut self, left: NodeId, right: NodeId) -> Flow<NodeId> {
-        if left == NodeId::EMPTY_TEXT || right == NodeId::EMPTY_TEXT {
-            return Ok(if left == NodeId::EMPTY_TEXT {
+    pub(super) fn joined(&mut self, left: ExprId, right: ExprId) -> Flow<ExprId> {
+        if left == ExprId::EMPTY_TEXT || right == ExprId::EMPTY_TEXT {
+            return Ok(if left == ExprId::EMPTY_TEXT {
                 right
             } else {
                 left

@@ -6,7 +6,8 @@ use super::operators::float_function;
 use super::value::{Builtin, Type, Value};
 use super::{Flow, Machine};
 use crate::datum::Datum;
-use flux_ir::{NodeId, Prim, Routine, Ty};
+use flux_ir::{Prim, Routine, Scalars, Ty};
+use flux_logical::ExprId;
 use flux_typeck::builder::{Builder, Comparison};
 use std::f64::consts::PI;
 
@@ -114,8 +115,8 @@ impl Machine<'_, '_> {
             Meaning::Abs => {
                 let Number { is_int, int, float } = self.operand(arguments, 0)?;
                 let [is_negative, negated] = [
-                    (Prim::Lt, [int, NodeId::ZERO]),
-                    (Prim::Sub, [NodeId::ZERO, int]),
+                    (Prim::Lt, [int, ExprId::ZERO]),
+                    (Prim::Sub, [ExprId::ZERO, int]),
                 ]
                 .map(|(prim, operands)| self.b.apply(prim, &operands));
                 Number {
@@ -188,7 +189,7 @@ impl Machine<'_, '_> {
         })
     }
 
-    fn of_float(&mut self, name: &str, function: fn(f64) -> f64, float: NodeId) -> Value {
+    fn of_float(&mut self, name: &str, function: fn(f64) -> f64, float: ExprId) -> Value {
         let routine = Routine::new(format!("lua {name}"), &[Ty::Float], Ty::Float, move |x| {
             function(x.float(0))
         });

@@ -21,7 +21,8 @@ pub use value::{Type, Value};
 
 use crate::lua::ast::{Function, Script};
 use crate::lua::unsupported::refusal;
-use flux_ir::{Code, Diagnostic, NodeId, Span};
+use flux_ir::{Code, Diagnostic, Span};
+use flux_logical::ExprId;
 use flux_typeck::builder::Builder;
 use paths::{Frame, Slot};
 use std::collections::BTreeMap;
@@ -44,7 +45,7 @@ pub type Reader<'a> = dyn FnMut(&mut Builder, Record, &str) -> Value + 'a;
 
 /// A Lua error.
 pub struct Fault {
-    pub when: NodeId,
+    pub when: ExprId,
     pub at: Span,
     pub message: String,
 }
@@ -136,7 +137,7 @@ pub fn lower<'r>(
         closures: Vec::new(),
         state: BTreeMap::new(),
         loaded: None,
-        frame: Frame::new(NodeId::TRUE, 0),
+        frame: Frame::new(ExprId::TRUE, 0),
         running: Vec::new(),
         faults: Vec::new(),
         strings_built: 0,

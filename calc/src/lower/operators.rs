@@ -5,15 +5,16 @@ use super::convert::Number;
 use super::value::{Type, Value};
 use super::{Flow, Machine};
 use crate::lua::ast::{Arithmetic, Binary, Bitwise, Unary};
-use flux_ir::{Graph, NodeId, Prim, Routine, Ty};
+use flux_ir::{Prim, Routine, Scalars, Ty};
+use flux_logical::{ExprId, Plan};
 use flux_typeck::builder::Comparison;
 
 pub fn float_function(
-    g: &mut Graph,
+    g: &mut Plan,
     name: &str,
-    operands: [NodeId; 2],
+    operands: [ExprId; 2],
     function: fn(f64, f64) -> f64,
-) -> NodeId {
+) -> ExprId {
     g.call(
         Routine::new(name, &[Ty::Float; 2], Ty::Float, move |x| {
             function(x.float(0), x.float(1))
@@ -59,7 +60,7 @@ impl Machine<'_, '_> {
                 let Number { is_int, int, float } =
                     self.number(operand, &attempt("perform arithmetic on"))?;
                 let (int, float) = (
-                    self.b.apply(Prim::Sub, &[NodeId::ZERO, int]),
+                    self.b.apply(Prim::Sub, &[ExprId::ZERO, int]),
                     self.b.apply(Prim::FNeg, &[float]),
                 );
                 Number { is_int, int, float }.value(self.b)
@@ -149,21 +150,21 @@ impl Machine<'_, '_> {
 
     pub(super) fn fail_on_zero(
         &mut self,
-        is_int: NodeId,
-        divisor: NodeId,
+        is_int: ExprId,
+        divisor: ExprId,
         message: &str,
     ) -> Flow<()> {
-        let is_zero = self.b.apply(Prim::Eq, &[divisor, NodeId::ZERO]);
+        let is_zero = self.b.apply(Prim::Eq, &[divisor, ExprId::ZERO]);
         let fails = self.b.and(is_int, is_zero);
         self.fail_if(fails, || message.to_owned())
     }
 
     /// Strings do not count as numbers here.
-    fn bits<const N: usize>(&mut self, operands: [&Value; N]) -> Flow<[NodeId; N]> {
+    fn bits<const N: usize>(&mut self, operands: [&Value; N]) -> Flow<[ExprId; N]> {
         let (complaint, mut numbers, mut bits) = (
             attempt("perform bitwise operation on"),
             Vec::new(),
-            [NodeId::ZERO; N],
+            [ExprId::ZERO; N],
         );
         for operand in operands {
             let operand = self.expect(operand, Type::is_number, |ty| complaint(ty.name()))?;

@@ -2,7 +2,8 @@
 
 use super::value::{Case, Type, Value};
 use super::{Fault, Flow, Machine, Stop};
-use flux_ir::NodeId;
+use flux_ir::Scalars;
+use flux_logical::ExprId;
 use std::collections::BTreeMap;
 use std::mem::replace;
 
@@ -14,7 +15,7 @@ const WRITES_PER_STEP: usize = 8;
 
 /// A path that has reached the place where it meets others.
 struct Arrival {
-    when: NodeId,
+    when: ExprId,
     writes: BTreeMap<Slot, Value>,
     values: Vec<Value>,
 }
@@ -28,17 +29,17 @@ struct Target {
 
 /// One call. Its conditions leave out those of its callers, so that equal calls make equal nodes.
 pub struct Frame {
-    is_called: NodeId,
-    path: NodeId,
+    is_called: ExprId,
+    path: ExprId,
     returns: Target,
     breaks: Target,
 }
 
 impl Frame {
-    pub fn new(is_called: NodeId, mark: usize) -> Frame {
+    pub fn new(is_called: ExprId, mark: usize) -> Frame {
         Frame {
             is_called,
-            path: NodeId::TRUE,
+            path: ExprId::TRUE,
             returns: Target::new(mark),
             breaks: Target::new(mark),
         }
@@ -80,7 +81,7 @@ impl Machine<'_, '_> {
             .for_each(|(slot, old)| self.slots[slot] = old);
     }
 
-    fn arrival(&mut self, mark: usize, when: NodeId, values: Vec<Value>) -> Flow<Arrival> {
+    fn arrival(&mut self, mark: usize, when: ExprId, values: Vec<Value>) -> Flow<Arrival> {
         self.spend((self.journal.len() - mark) / WRITES_PER_STEP)?;
         let writes = self.journal[mark..]
             .iter()
@@ -135,20 +136,20 @@ impl Machine<'_, '_> {
     /// Takes an arm for each condition. In any row, exactly one of them holds.
     pub(super) fn fork(
         &mut self,
-        conditions: &[NodeId],
+        conditions: &[ExprId],
         arm: &mut dyn FnMut(&mut Self, usize) -> Flow<Vec<Value>>,
     ) -> Flow<Vec<Value>> {
         if let Some(only) = conditions
             .iter()
-            .position(|&condition| condition == NodeId::TRUE)
+            .position(|&condition| condition == ExprId::TRUE)
         {
             return arm(self, only);
         }
         let (path, mark, jumps) = (self.frame.path, self.journal.len(), self.jumps());
-        let (mut arrivals, mut going_on) = (Vec::new(), NodeId::FALSE);
+        let (mut arrivals, mut going_on) = (Vec::new(), ExprId::FALSE);
         for (number, &condition) in conditions.iter().enumerate() {
             self.frame.path = self.b.and(path, condition);
-            if self.frame.path != NodeId::FALSE
+            if self.frame.path != ExprId::FALSE
                 && let Some(values) = survivor(arm(self, number))?
             {
                 arrivals.push(self.arrival(mark, condition, values)?);
@@ -170,7 +171,7 @@ impl Machine<'_, '_> {
 
     pub(super) fn branch(
         &mut self,
-        condition: NodeId,
+        condition: ExprId,
         arm: &mut dyn FnMut(&mut Self, bool) -> Flow<Vec<Value>>,
     ) -> Flow<Vec<Value>> {
         let conditions = [condition, self.b.not(condition)];
@@ -184,7 +185,7 @@ impl Machine<'_, '_> {
         value: &Value,
         arm: &mut dyn FnMut(&mut Self, Case) -> Flow<Vec<Value>>,
     ) -> Flow<Vec<Value>> {
-        let conditions: Vec<NodeId> = value.cases().iter().map(|case| case.when).collect();
+        let conditions: Vec<ExprId> = value.cases().iter().map(|case| case.when).collect();
         self.fork(&conditions, &mut |machine, number| {
             arm(machine, value.cases()[number])
         })
@@ -215,7 +216,7 @@ impl Machine<'_, '_> {
             true => path,
             false => arrivals
                 .iter()
-                .fold(NodeId::FALSE, |any, arrival| self.b.or(any, arrival.when)),
+                .fold(ExprId::FALSE, |any, arrival| self.b.or(any, arrival.when)),
         };
         self.undo(mark);
         self.meet(arrivals).map(drop)
@@ -224,7 +225,7 @@ impl Machine<'_, '_> {
     pub(super) fn enter(&mut self, closure: usize, arguments: Vec<Value>) -> Flow<Vec<Value>> {
         self.start_call(closure, &arguments)?;
         let (function, scope) = self.closures[closure].clone();
-        let (is_called, mark) = (self.reached(NodeId::TRUE), self.journal.len());
+        let (is_called, mark) = (self.reached(ExprId::TRUE), self.journal.len());
         let (frame, scope) = (
             replace(&mut self.frame, Frame::new(is_called, mark)),
             replace(&mut self.scope, scope),
@@ -242,25 +243,25 @@ impl Machine<'_, '_> {
     }
 
     /// Whether a row gets here with `condition` true.
-    pub(super) fn reached(&mut self, condition: NodeId) -> NodeId {
+    pub(super) fn reached(&mut self, condition: ExprId) -> ExprId {
         let here = self.b.and(self.frame.path, condition);
         self.b.and(self.frame.is_called, here)
     }
 
     pub(super) fn fail_if(
         &mut self,
-        condition: NodeId,
+        condition: ExprId,
         message: impl FnOnce() -> String,
     ) -> Flow<()> {
         let when = self.reached(condition);
-        if when != NodeId::FALSE {
+        if when != ExprId::FALSE {
             self.faults.push(Fault {
                 when,
                 at: self.at,
                 message: message(),
             });
         }
-        if condition == NodeId::TRUE {
+        if condition == ExprId::TRUE {
             Err(Stop::Failed)
         } else {
             Ok(())
@@ -268,7 +269,7 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn fail(&mut self, message: String) -> Stop {
-        _ = self.fail_if(NodeId::TRUE, || message);
+        _ = self.fail_if(ExprId::TRUE, || message);
         Stop::Failed
     }
 

@@ -5,7 +5,8 @@ use super::value::{Type, Value};
 use super::{Flow, Local, Machine, Record, Stop, given_global};
 use crate::datum::Datum;
 use crate::lua::ast::{Block, Expression, Form, Statement};
-use flux_ir::{Code, NodeId};
+use flux_ir::{Code, Scalars};
+use flux_logical::ExprId;
 use std::rc::Rc;
 
 pub const KEEP_IN_STATE: &str = "declare it `local` inside the function, or keep it in `state`";
@@ -117,7 +118,7 @@ impl<'s> Machine<'s, '_> {
         if self.loaded.is_none() && value.only() == Some(Type::Unset) {
             return Ok(Value::nil());
         }
-        if self.reached(value.when(Type::Unset)) != NodeId::FALSE {
+        if self.reached(value.when(Type::Unset)) != ExprId::FALSE {
             let message = format!("the global `{name}` may be read before this row sets it");
             return Err(self.refuse(Code::ErrName, message, KEEP_IN_STATE));
         }

@@ -4,7 +4,8 @@ use super::basic::argument;
 use super::value::{Type, Value};
 use super::{Flow, Machine};
 use crate::lua::printf::{self, Directive, Piece};
-use flux_ir::{Code, NodeId, Operands, Prim, Routine, Ty};
+use flux_ir::{Code, Operands, Prim, Routine, Scalars, Ty};
+use flux_logical::ExprId;
 
 const NOT_UTF8: &str =
     "the string would not be UTF-8: positions count bytes, and a character may have several";
@@ -112,12 +113,12 @@ impl Machine<'_, '_> {
         Ok(vec![Value::new(Type::Str, result)])
     }
 
-    fn find(&mut self, text: NodeId, arguments: &[Value]) -> Flow<Vec<Value>> {
+    fn find(&mut self, text: ExprId, arguments: &[Value]) -> Flow<Vec<Value>> {
         let wanted = self.text_argument(arguments, 1)?;
         let from = self
             .optional_argument(arguments, 2, 1)
             .and_then(|from| self.integer(from))?;
-        let is_plain = self.first([argument(arguments, 3)]).is_truthy(self.b) == NodeId::TRUE;
+        let is_plain = self.first([argument(arguments, 3)]).is_truthy(self.b) == ExprId::TRUE;
         if !is_plain
             && self
                 .b
@@ -142,7 +143,7 @@ impl Machine<'_, '_> {
             &[text, wanted, from],
         );
         let (is_found, len) = (
-            g.apply(Prim::Lt, &[NodeId::ZERO, first]),
+            g.apply(Prim::Lt, &[ExprId::ZERO, first]),
             g.apply(Prim::TextLen, &[wanted]),
         );
         let past_end = g.apply(Prim::Add, &[first, len]);
@@ -158,7 +159,7 @@ impl Machine<'_, '_> {
         })))
     }
 
-    fn format(&mut self, format: NodeId, arguments: &[Value]) -> Flow<NodeId> {
+    fn format(&mut self, format: ExprId, arguments: &[Value]) -> Flow<ExprId> {
         let Some(format) = self.b.as_text(format) else {
             let message = "the format must be constant, because it is compiled";
             return Err(self.refuse(
@@ -174,7 +175,7 @@ impl Machine<'_, '_> {
         let mut places = 1..;
         pieces
             .into_iter()
-            .try_fold(NodeId::EMPTY_TEXT, |text, piece| {
+            .try_fold(ExprId::EMPTY_TEXT, |text, piece| {
                 let piece = match piece {
                     Piece::Text(plain) => self.b.text(&plain),
                     Piece::Directive(directive) => {
@@ -185,7 +186,7 @@ impl Machine<'_, '_> {
             })
     }
 
-    fn formatted(&mut self, directive: Directive, arguments: &[Value], at: usize) -> Flow<NodeId> {
+    fn formatted(&mut self, directive: Directive, arguments: &[Value], at: usize) -> Flow<ExprId> {
         let (name, conversion) = (format!("{directive:?}"), directive.conversion);
         let text = match conversion {
             's' if directive.is_plain() => return self.shown(arguments, at),

@@ -8,7 +8,8 @@ use super::{Flow, Machine, Record, Stop, math, strings};
 use crate::datum::{Datum, whole};
 use crate::lua::ast::Expression;
 use crate::lua::unsupported;
-use flux_ir::{Bits, Code, NodeId, Op, Operands, Prim, Routine, Ty};
+use flux_ir::{Bits, Code, Operands, Prim, Routine, Scalars, Ty};
+use flux_logical::ExprId;
 use foldhash::HashMap;
 
 /// A lookup compares with each of this many keys. Past that, it hashes.
@@ -255,22 +256,15 @@ impl<'s> Machine<'s, '_> {
                         .and_then(|cell| g.as_const(cell))
                         .unwrap_or_default()
                 });
-                let cells = Op::Literal(cells.collect());
-                let whens = Op::Literal(
-                    values
-                        .iter()
-                        .map(|value| Bits::from(value.only() == Some(ty)))
-                        .collect(),
-                );
-                let (cells, whens) = (
-                    g.add(cells, ty.cell_type(), &[]),
-                    g.add(whens, Ty::Bool, &[]),
-                );
+                let cells = cells.collect();
+                let whens = values
+                    .iter()
+                    .map(|value| Bits::from(value.only() == Some(ty)));
                 let when = match values.iter().all(|value| value.only() == Some(ty)) {
-                    true => g.apply(Prim::Le, &[NodeId::ZERO, place]),
-                    false => g.gather(whens, place),
+                    true => g.apply(Prim::Le, &[ExprId::ZERO, place]),
+                    false => g.pick(whens.collect(), Ty::Bool, place),
                 };
-                (ty, when, g.gather(cells, place))
+                (ty, when, g.pick(cells, ty.cell_type(), place))
             });
         let cases: Vec<_> = cases.collect();
         Value::or_nil(self.b, cases)
@@ -319,7 +313,7 @@ impl<'s> Machine<'s, '_> {
     }
 
     /// Lua defines a length only for a table without holes.
-    pub(super) fn table_length(&mut self, table: Type) -> Flow<NodeId> {
+    pub(super) fn table_length(&mut self, table: Type) -> Flow<ExprId> {
         if let Type::Table(number) = table {
             self.spend(self.tables[number].len() / FEW_KEYS)?;
             let elements = self.tables[number].range(Key::Int(1)..=Key::Int(i64::MAX));
@@ -327,7 +321,7 @@ impl<'s> Machine<'s, '_> {
                 .filter(|&(_, &slot)| self.slots[slot].only() != Some(Type::Nil))
                 .collect();
             let is_sure = |(&(key, &slot), index): (&(&Key, &Slot), i64)| {
-                *key == Key::Int(index) && self.slots[slot].when(Type::Nil) == NodeId::FALSE
+                *key == Key::Int(index) && self.slots[slot].when(Type::Nil) == ExprId::FALSE
             };
             if there.iter().zip(1..).all(is_sure) {
                 return Ok(self.b.int(there.len() as i64));

@@ -4,7 +4,8 @@ use super::Record;
 use super::math::MathFunction;
 use super::strings::StringFunction;
 use crate::datum::Datum;
-use flux_ir::{Graph, NodeId, Ty};
+use flux_ir::{Scalars, Ty};
+use flux_logical::{ExprId, Plan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Type {
@@ -89,9 +90,9 @@ impl Type {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Case {
     pub ty: Type,
-    pub when: NodeId,
+    pub when: ExprId,
     /// `FALSE` for a type that says everything by itself.
-    pub cell: NodeId,
+    pub cell: ExprId,
 }
 
 /// In the order of their types. In a row that reaches the value without a fault, exactly one holds.
@@ -99,25 +100,25 @@ pub struct Case {
 pub struct Value(Vec<Case>);
 
 impl Value {
-    pub fn new(ty: Type, cell: NodeId) -> Value {
+    pub fn new(ty: Type, cell: ExprId) -> Value {
         Value(vec![Case {
             ty,
-            when: NodeId::TRUE,
+            when: ExprId::TRUE,
             cell,
         }])
     }
 
     pub fn plain(ty: Type) -> Value {
-        Value::new(ty, NodeId::FALSE)
+        Value::new(ty, ExprId::FALSE)
     }
 
     pub fn nil() -> Value {
         Value::plain(Type::Nil)
     }
 
-    pub fn constant(g: &mut Graph, datum: &Datum) -> Value {
+    pub fn constant(g: &mut Plan, datum: &Datum) -> Value {
         let cell = match datum {
-            Datum::Nil | Datum::Blob => NodeId::FALSE,
+            Datum::Nil | Datum::Blob => ExprId::FALSE,
             Datum::Bool(truth) => g.constant(Ty::Bool, *truth),
             Datum::Int(int) => g.int(*int),
             Datum::Float(float) => g.float(*float),
@@ -130,12 +131,12 @@ impl Value {
     fn of_cases(cases: impl IntoIterator<Item = Case>) -> Value {
         let mut cases: Vec<Case> = cases
             .into_iter()
-            .filter(|case| case.when != NodeId::FALSE)
+            .filter(|case| case.when != ExprId::FALSE)
             .collect();
         cases.sort_by_key(|case| case.ty);
         match cases
             .iter()
-            .find(|case| case.when == NodeId::TRUE || cases.len() == 1)
+            .find(|case| case.when == ExprId::TRUE || cases.len() == 1)
         {
             Some(only) => Value::new(only.ty, only.cell),
             None if cases.is_empty() => Value::nil(),
@@ -144,12 +145,12 @@ impl Value {
     }
 
     /// `nil` where none of the cases holds. They have different types, and exclude each other.
-    pub fn or_nil(g: &mut Graph, cases: impl IntoIterator<Item = (Type, NodeId, NodeId)>) -> Value {
+    pub fn or_nil(g: &mut Plan, cases: impl IntoIterator<Item = (Type, ExprId, ExprId)>) -> Value {
         let case = |(ty, when, cell)| Case {
             ty,
             when,
             cell: if ty == Type::Blob {
-                NodeId::FALSE
+                ExprId::FALSE
             } else {
                 cell
             },
@@ -157,15 +158,15 @@ impl Value {
         let cases: Vec<Case> = cases.into_iter().map(case).collect();
         let is_there = cases
             .iter()
-            .fold(NodeId::FALSE, |any, case| g.or(any, case.when));
+            .fold(ExprId::FALSE, |any, case| g.or(any, case.when));
         Value::of_cases(cases.into_iter().chain([Case {
             ty: Type::Nil,
             when: g.not(is_there),
-            cell: NodeId::FALSE,
+            cell: ExprId::FALSE,
         }]))
     }
 
-    pub fn choose(g: &mut Graph, condition: NodeId, then: &Value, otherwise: &Value) -> Value {
+    pub fn choose(g: &mut Plan, condition: ExprId, then: &Value, otherwise: &Value) -> Value {
         if let Some(holds) = g
             .as_const(condition)
             .map(|bits| bits.bool())
@@ -190,8 +191,8 @@ impl Value {
     }
 
     /// What `change` makes of each case.
-    pub fn map(&self, g: &mut Graph, mut change: impl FnMut(&mut Graph, Case) -> Value) -> Value {
-        let changed: Vec<(NodeId, Value)> = self
+    pub fn map(&self, g: &mut Plan, mut change: impl FnMut(&mut Plan, Case) -> Value) -> Value {
+        let changed: Vec<(ExprId, Value)> = self
             .0
             .iter()
             .map(|&case| (case.when, change(g, case)))
@@ -215,7 +216,7 @@ impl Value {
         self.0.iter().map(|case| case.ty)
     }
 
-    pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
+    pub fn exprs(&self) -> impl Iterator<Item = ExprId> {
         self.0.iter().flat_map(|case| [case.when, case.cell])
     }
 
@@ -230,29 +231,29 @@ impl Value {
             .map(|at| &self.0[at])
     }
 
-    pub fn when(&self, ty: Type) -> NodeId {
-        self.case(ty).map_or(NodeId::FALSE, |case| case.when)
+    pub fn when(&self, ty: Type) -> ExprId {
+        self.case(ty).map_or(ExprId::FALSE, |case| case.when)
     }
 
-    pub fn cell(&self, ty: Type) -> Option<NodeId> {
+    pub fn cell(&self, ty: Type) -> Option<ExprId> {
         self.case(ty).map(|case| case.cell)
     }
 
     /// Whether it has one of the types that pass the test.
-    pub fn is(&self, g: &mut Graph, test: impl Fn(Type) -> bool) -> NodeId {
+    pub fn is(&self, g: &mut Plan, test: impl Fn(Type) -> bool) -> ExprId {
         if self.types().all(&test) {
-            return NodeId::TRUE;
+            return ExprId::TRUE;
         }
         self.0
             .iter()
             .filter(|case| test(case.ty))
-            .fold(NodeId::FALSE, |any, case| g.or(any, case.when))
+            .fold(ExprId::FALSE, |any, case| g.or(any, case.when))
     }
 
-    pub fn is_truthy(&self, g: &mut Graph) -> NodeId {
+    pub fn is_truthy(&self, g: &mut Plan) -> ExprId {
         let is_false = g.and_not(
             self.when(Type::Bool),
-            self.cell(Type::Bool).unwrap_or(NodeId::TRUE),
+            self.cell(Type::Bool).unwrap_or(ExprId::TRUE),
         );
         let is_falsy = g.or(self.when(Type::Nil), is_false);
         g.not(is_falsy)
@@ -262,7 +263,7 @@ impl Value {
     pub fn given_truth(&self, truth: bool) -> Value {
         let settled = |case: &Case| match case.ty {
             Type::Bool => Some(Case {
-                cell: if truth { NodeId::TRUE } else { NodeId::FALSE },
+                cell: if truth { ExprId::TRUE } else { ExprId::FALSE },
                 ..*case
             }),
             ty => (truth != (ty == Type::Nil)).then_some(*case),
@@ -271,7 +272,7 @@ impl Value {
     }
 
     /// Its value, if that is the same in every row and is no object.
-    pub fn as_constant(&self, g: &Graph) -> Option<Datum> {
+    pub fn as_constant(&self, g: &Plan) -> Option<Datum> {
         let (ty, cell) = (self.only()?, self.0[0].cell);
         Some(match (ty, g.as_const(cell)?) {
             (Type::Nil, _) => Datum::Nil,

@@ -1,4 +1,4 @@
-//! Moves entities' memories into a stream's slots and back, through the body of the stream's saved state.
+//! Moves entities' memories into a stream's slots and back, through the two pieces of its saved state: the keys and the scan.
 
 use super::state::Memory;
 use crate::datum::Datum;
@@ -8,7 +8,6 @@ use crate::row_step::{Held, Layout};
 use crate::schedule::Schedule;
 use flux::Stream;
 
-const UNDER_WAY: u8 = 1;
 const COUNT_BYTES: usize = 8;
 
 fn recalled<'m>(memory: &'m Memory, held: &Held, schedule: &Schedule) -> &'m Datum {
@@ -58,14 +57,11 @@ fn lanes(layout: &Layout) -> impl Iterator<Item = (&Held, Type)> {
 }
 
 pub fn load(program: &Program, schedule: &Schedule, memories: &[Memory]) -> Stream {
-    let mut body = vec![UNDER_WAY];
-    body.extend(
-        [memories.len()]
-            .into_iter()
-            .chain(0..memories.len())
-            .flat_map(|number| (number as u64).to_le_bytes()),
-    );
-    body.extend(memories.iter().map(|memory| u8::from(memory.row.is_some())));
+    let keys = [memories.len()]
+        .into_iter()
+        .chain(0..memories.len())
+        .flat_map(|number| (number as u64).to_le_bytes());
+    let mut body = Vec::from_iter(memories.iter().map(|memory| u8::from(memory.row.is_some())));
     for (held, ty) in lanes(&program.layout) {
         let cells = || {
             memories.iter().map(|memory| {
@@ -88,7 +84,8 @@ pub fn load(program: &Program, schedule: &Schedule, memories: &[Memory]) -> Stre
             }
         }
     }
-    flux::front::with_slots(&program.query, &body).expect("the body follows the program's layout")
+    flux::front::with_pieces(&program.query, vec![keys.collect(), body])
+        .expect("the body follows the program's layout")
 }
 
 /// Takes back `state`. `prev` is the whole row, and so comes from the table.
@@ -97,8 +94,8 @@ pub fn unload(
     stream: &Stream,
     memories: &mut [Memory],
 ) -> Result<(), flux::Error> {
-    let body = flux::front::slots(stream)?;
-    let mut rest = &body[1 + COUNT_BYTES + memories.len() * (COUNT_BYTES + 1)..];
+    let body = flux::front::pieces(stream)?.pop().unwrap_or_default();
+    let mut rest = &body[memories.len()..];
     let mut take = |bytes: usize| {
         rest.split_off(..bytes)
             .expect("the body follows the program's layout")

@@ -23,8 +23,11 @@ impl Split {
     pub fn new(compiler: &Compiler) -> Result<Split, Error> {
         let checked = compiler.check()?;
         let (sources, compiler) = (checked.sources, compiler.clone());
-        let split =
-            flux_optimizer::Split::new(checked.query).map_err(|fault| sources.error([fault]))?;
+        // Every worker must make the same split, whatever its own options.
+        let mut query = checked.query;
+        flux_planner::plan(&mut query);
+        let split = flux_optimizer::Split::new(flux_lowering::lower(&query))
+            .map_err(|fault| sources.error([fault]))?;
         Ok(Split {
             compiler,
             split,
@@ -113,11 +116,11 @@ impl Split {
     fn build(&self, compiler: &Compiler, query: flux_ir::Query) -> Result<Query, Error> {
         query.verify("splitting");
         let checked = crate::compiler::Checked {
-            query,
+            query: compiler.optimized(query),
             sources: self.sources.clone(),
             warnings: Vec::new(),
             catalog: compiler.catalog(),
         };
-        compiler.build(compiler.optimized(checked), Instant::now())
+        compiler.build(checked, Instant::now())
     }
 }

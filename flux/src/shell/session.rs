@@ -301,7 +301,10 @@ impl Session {
         let (checked, names) = self.check(kept, entry);
         let (checked, warnings) = checked?;
         let query = checked
-            .map(|checked| self.compiler.build(self.compiler.optimized(checked), start))
+            .map(|checked| {
+                self.compiler
+                    .build(checked.map(|query| self.compiler.lowered(query)), start)
+            })
             .transpose()?;
         let bound = names
             .bound

@@ -1,13 +1,13 @@
 //! `count`, `sum`, `avg`, `min` and `max`, over all the rows or over each group.
 
-use super::functions::check_count;
+use super::arity::check_count;
 use super::{Lowering, whole};
 use crate::syntax::ast::{Expr, Form};
 use flux_ir::Code;
 use flux_kinds::Kind;
 use flux_typeck::builder::{Checked, Comparison, Failure, Overflow, Reduction};
-use flux_typeck::value::{Fields, Grouped, Scalar, Scope, Table, Value};
-use std::rc::Rc;
+use flux_typeck::level::Scope;
+use flux_typeck::value::{Fields, Grouped, Scalar, Table, Value};
 
 pub const NAMES: [&str; 5] = ["count", "sum", "avg", "min", "max"];
 
@@ -38,10 +38,10 @@ pub struct Rows {
 
 impl Lowering<'_> {
     pub(super) fn group(&mut self, scope: Scope, keys: &[Value], cap: u64) -> Checked<Grouped> {
-        let table = Rc::new(Table {
+        let table = Table {
             scope,
             fields: Fields::default(),
-        });
+        };
         self.b.group_by(
             &table,
             &numbered("key", keys.iter().cloned()),
@@ -61,15 +61,18 @@ impl Lowering<'_> {
         let grouped = (!rows.keys.is_empty())
             .then(|| self.group(rows.scope, &rows.keys, max_groups))
             .transpose()?;
-        let within = grouped
-            .as_ref()
-            .map_or(rows.scope, |grouped| grouped.within.scope);
+        let within = grouped.as_ref().map_or(rows.scope, |grouped| {
+            self.b.within(&grouped.table.scope, grouped.groups, false)
+        });
         let cells = calls
             .iter()
             .map(|call| self.at(call.span, |l| l.reduce(call, rows, within)))
             .collect::<Checked<Vec<_>>>()?;
-        self.b
-            .aggregate(grouped.as_ref(), &numbered("aggregate", cells))
+        let fields = numbered("aggregate", cells);
+        match grouped {
+            Some(grouped) => self.b.aggregate(&grouped, &within, &fields),
+            None => self.b.aggregate_all(&fields),
+        }
     }
 
     fn reduce(&mut self, call: &Expr, rows: &Rows, within: Scope) -> Checked {
@@ -86,10 +89,10 @@ impl Lowering<'_> {
             |form: &Form| matches!((form, &self.node), (Form::Name(name), Some((own, _))) if name == own),
         );
         match &arguments[..] {
-            [] if name == "count" && !distinct => return Ok(self.b.live_count(&within)),
+            [] if name == "count" && !distinct => return self.b.live_count(&within),
             // Each row is a node of its own.
             [node] if name == "count" && is_node(&node.value) => {
-                return Ok(self.b.live_count(&within));
+                return self.b.live_count(&within);
             }
             [_, _] if matches!(name, "min" | "max") => {
                 return Err(Failure::new(
@@ -109,7 +112,8 @@ impl Lowering<'_> {
                 &[&rows.keys[..], &[cell.clone()]].concat(),
                 rows.cap,
             )?;
-            let is_first = Scalar::new(Kind::Signal, self.b.distinct(&values).scope.live);
+            let firsts = self.b.distinct(&values).scope.rows;
+            let is_first = Scalar::new(Kind::Signal, self.b.live(firsts));
             cell = self.b.choose(&is_first.into(), &cell, &Value::NA)?;
         }
         let reduction = match name {
@@ -126,7 +130,7 @@ impl Lowering<'_> {
         let result = self.b.reduce(
             reduction,
             &format!("`{name}`"),
-            &[Value::over(Some(within), cell)],
+            &[Value::column(within, cell)],
         )?;
         if name == "sum" {
             self.b.fill(&result, &whole(0))

@@ -4,7 +4,7 @@ use super::{Lowering, reworded};
 use crate::files::LabelSource;
 use crate::label::{Computed, Label};
 use crate::syntax::ast::{Expr, Form, Ident};
-use flux_ir::{Code, Diagnostic, NodeId, Prim};
+use flux_ir::{Code, Diagnostic, Prim, Scalars};
 use flux_typeck::Binding;
 use flux_typeck::builder::{Builder, Checked, Failure};
 use flux_typeck::value::{Scalar, Table, Value};
@@ -219,9 +219,9 @@ pub fn open_table(b: &mut Builder, source: &Arc<LabelSource>) -> Checked<Table> 
             let leaf = leaves.next().unwrap_or_default();
             let [value, valid] =
                 [(scalar.value, false), (scalar.valid, true)].map(|(node, valid)| {
-                    match b.rows(node) {
-                        NodeId::UNIT => node,
-                        _ => b.apply(Prim::Measured { leaf, valid }, &[node]),
+                    match b.domain(node) {
+                        None => node,
+                        Some(_) => b.apply(Prim::Measured { leaf, valid }, &[node]),
                     }
                 });
             Scalar {

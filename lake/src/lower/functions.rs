@@ -1,9 +1,10 @@
 //! Cypher's scalar functions.
 
 use super::aggregate::is_aggregate;
+use super::arity::check_count;
 use super::{Lowering, scalar_kind, whole};
 use crate::syntax::ast::{Expr, Ident};
-use flux_ir::{Code, Routine, Ty};
+use flux_ir::{Code, Routine, Scalars, Ty};
 use flux_kinds::{Dim, Kind, Repr};
 use flux_stdlib::calendar;
 use flux_stdlib::decimal::Rounding;
@@ -146,20 +147,6 @@ fn unknown_function(name: &str) -> Failure {
     })
 }
 
-pub fn check_count(name: &str, given: usize, allowed: &RangeInclusive<usize>) -> Checked<()> {
-    let wanted = match (*allowed.start(), *allowed.end()) {
-        _ if allowed.contains(&given) => return Ok(()),
-        (1, 1) => "1 argument".to_owned(),
-        (least, most) if least == most => format!("{least} arguments"),
-        (least, usize::MAX) => format!("{least} or more arguments"),
-        (least, most) => format!("{least} or {most} arguments"),
-    };
-    Err(Failure::new(
-        Code::ErrArg,
-        format!("`{name}` takes {wanted}, not {given}"),
-    ))
-}
-
 /// Rounds the number as it is printed, so 2.675 goes up although its double lies just below.
 fn round_to_places(x: f64, places: i64) -> f64 {
     let shifted = |x: f64, places: i64| format!("{x}e{places}").parse::<f64>().unwrap_or(x);
@@ -244,7 +231,7 @@ impl Lowering<'_> {
             flux_ir::Diagnostic::new(code, format!("this is not a {kind}"))
                 .help(format!("write one as '{example}'"))
         };
-        if failed == flux_ir::NodeId::TRUE {
+        if failed == flux_logical::ExprId::TRUE {
             return Err(fault(Code::ErrArg).into());
         }
         Ok(self.b.unless(&converted, failed, fault(Code::ErrData)))

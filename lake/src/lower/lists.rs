@@ -5,25 +5,26 @@
 use super::operators::Operand;
 use super::{Lowering, scalar_kind, whole};
 use crate::syntax::ast::{Expr, Form};
-use flux_ir::{NodeId, Prim};
+use flux_ir::{Prim, Scalars};
 use flux_kinds::Kind;
+use flux_logical::ExprId;
 use flux_typeck::builder::{Arithmetic, Checked, Comparison};
 use flux_typeck::value::{Scalar, Value};
 
-fn signal(node: NodeId) -> Value {
+fn signal(node: ExprId) -> Value {
     Scalar::new(Kind::Signal, node).into()
 }
 
 impl Lowering<'_> {
     /// Each element, and where it is no padding.
-    fn elements(&mut self, (expr, list): &Operand, subject: &str) -> Checked<Vec<(Value, NodeId)>> {
+    fn elements(&mut self, (expr, list): &Operand, subject: &str) -> Checked<Vec<(Value, ExprId)>> {
         let Value::Vector(elements) = list else {
             return Err(self.b.wrong_kind(subject, "a list", list));
         };
         let mut has_ended = if matches!(expr.value, Form::List(_) | Form::Parameter(_)) {
-            NodeId::FALSE
+            ExprId::FALSE
         } else {
-            NodeId::TRUE
+            ExprId::TRUE
         };
         let mut marked = Vec::new();
         for element in elements.iter().rev() {
@@ -39,7 +40,7 @@ impl Lowering<'_> {
         let size =
             self.elements(list, "`size`")?
                 .iter()
-                .fold(NodeId::ZERO, |size, (_, is_there)| {
+                .fold(ExprId::ZERO, |size, (_, is_there)| {
                     let one = self.b.apply(Prim::BoolToInt, &[*is_there]);
                     self.b.apply(Prim::Add, &[size, one])
                 });
@@ -124,7 +125,7 @@ impl Lowering<'_> {
             span: list.0.span,
         };
         elements.into_iter().enumerate().try_fold(
-            signal(NodeId::FALSE),
+            signal(ExprId::FALSE),
             |found, (at, (element, is_there))| {
                 let equal = self.compare(
                     Comparison::Equal,
@@ -139,13 +140,13 @@ impl Lowering<'_> {
 
     pub(super) fn equal_lists(&mut self, left: &Operand, right: &Operand) -> Checked {
         let (a, b) = (self.elements(left, "`=`")?, self.elements(right, "`=`")?);
-        let past_the_end = (Value::NA, NodeId::FALSE);
-        (0..a.len().max(b.len())).try_fold(signal(NodeId::TRUE), |so_far, at| {
+        let past_the_end = (Value::NA, ExprId::FALSE);
+        (0..a.len().max(b.len())).try_fold(signal(ExprId::TRUE), |so_far, at| {
             let [(x, has_x), (y, has_y)] =
                 [&a, &b].map(|list| list.get(at).unwrap_or(&past_the_end).clone());
             let (has_both, has_either) = (self.b.and(has_x, has_y), self.b.or(has_x, has_y));
             let equal = match has_both {
-                NodeId::FALSE => Value::NA,
+                ExprId::FALSE => Value::NA,
                 _ => self.compare(Comparison::Equal, &(left.0, x), &(right.0, y))?,
             };
             let has_neither = signal(self.b.not(has_either));

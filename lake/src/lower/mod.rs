@@ -3,6 +3,7 @@
 //! Every value here is a cell. Only `query` knows which rows it runs over.
 
 mod aggregate;
+mod arity;
 mod computed;
 mod functions;
 mod lists;

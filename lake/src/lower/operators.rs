@@ -2,7 +2,7 @@
 
 use super::{Lowering, scalar_kind, whole};
 use crate::syntax::ast::{Binary, Expr, Form, Unary};
-use flux_ir::{Code, Diagnostic, Prim, Span};
+use flux_ir::{Code, Diagnostic, Prim, Scalars, Span};
 use flux_kinds::{Kind, Repr};
 use flux_typeck::builder::{Arithmetic, Checked, Comparison, Failure, TextTest};
 use flux_typeck::value::{Scalar, Value};

@@ -4,9 +4,11 @@ use super::aggregate::{Rows, aggregates_in};
 use super::{Lowering, Settings, open_table, reworded, whole};
 use crate::files::LabelSource;
 use crate::syntax::ast::{Expr, Form, Ident, Item, Match, text_at};
-use flux_ir::{Code, Diagnostic, NodeId, Op, Span};
+use flux_ir::{Code, Diagnostic, Prim, Scalars, Span};
+use flux_logical::ExprId;
 use flux_typeck::builder::{Builder, Checked, Comparison, Failure};
-use flux_typeck::value::{Fields, Scope, Table, Value};
+use flux_typeck::level::Scope;
+use flux_typeck::value::{Fields, Table, Value};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -16,34 +18,30 @@ const LONGEST_WORDING: usize = 80;
 pub struct Filter {
     pub table: Table,
     /// Each condition's node and place.
-    conditions: Vec<(NodeId, Span)>,
+    conditions: Vec<(ExprId, Span)>,
     /// Whether bounds that only `ANALYZE` has could tell more about it.
     pub gains_from_analysis: bool,
 }
 
 pub struct Lowered {
-    pub query: flux_ir::Query,
+    pub query: flux_logical::Query,
     pub gains_from_analysis: bool,
 }
 
 /// The stored columns that a cell is made from, and whether it goes through a computed one.
 fn inputs(b: &Builder, source: &LabelSource, cell: &Value) -> (Vec<usize>, bool) {
-    let roots: Vec<NodeId> = cell
-        .scalars()
-        .iter()
-        .flat_map(|scalar| scalar.nodes())
-        .collect();
-    let nodes = b.reachable(&roots, |_| true);
-    let columns = nodes.iter().filter_map(|&node| {
-        if let Op::Input { column, .. } = b[node].op {
-            Some(column as usize)
-        } else {
-            None
-        }
+    let exprs = Vec::from_iter(
+        b.reachable(cell.exprs(), |_| true)
+            .into_iter()
+            .filter_map(|id| b.as_expr(id)),
+    );
+    let columns = exprs.iter().filter_map(|&expr| match b[expr] {
+        flux_logical::Expr::Column { column, .. } => Some(column as usize),
+        _ => None,
     });
-    let is_computed = nodes
+    let is_computed = exprs
         .iter()
-        .any(|&node| matches!(b[node].op, Op::Apply(flux_ir::Prim::Measured { .. })));
+        .any(|&expr| matches!(b.as_applied(expr), Some((Prim::Measured { .. }, _))));
     (
         columns
             .filter(|&column| column < source.label.stored.len())
@@ -105,7 +103,7 @@ pub fn filter(
     for (cell, span) in &conditions {
         table = l.at(*span, |l| {
             l.condition(cell, "`WHERE`")
-                .and_then(|holds| l.b.filter(&table, &holds))
+                .and_then(|holds| l.b.keep_rows(&table, &holds))
         })?;
     }
     let gains_from_analysis = conditions.iter().any(|(cell, _)| {
@@ -167,10 +165,10 @@ pub fn lower(
     };
     let wordings = conditions
         .into_iter()
-        .map(|(node, span)| (node, wording(span)))
+        .map(|(node, span)| (node.into(), wording(span)))
         .collect();
     Ok(Lowered {
-        query: flux_ir::Query {
+        query: flux_logical::Query {
             wordings,
             ..b.finish(shape, outputs)
         },
@@ -306,23 +304,25 @@ impl<'a> Lowering<'a> {
         let mut table = Table { scope, fields };
         if wanted.is_none_or(|wanted| wanted > cap) && (wanted.is_none() || !query.order.is_empty())
         {
-            table = self.b.compact(&table, Some(cap.min(scope.capacity.rows())));
+            table = self
+                .b
+                .compact(&table, Some(cap.min(scope.capacity.rows())))?;
         }
         table = self.sorted(table, &query.order)?;
         if let Some(wanted) = wanted {
-            table = self.b.head(&table, wanted);
+            table = self.b.head(&table, wanted)?;
             table = self
                 .b
-                .compact(&table, Some(cap.min(table.scope.capacity.rows())));
+                .compact(&table, Some(cap.min(table.scope.capacity.rows())))?;
         }
         let Some(skip) = skip else { return Ok(table) };
-        let position = self.b.row_index(&table.scope);
+        let position = self.b.row_index(&table.scope)?;
         let is_kept = self.b.compare(
             Comparison::GreaterOrEqual,
             &position,
             &whole(skip.min(i64::MAX as u64) as i64),
         )?;
-        self.b.filter(&table, &is_kept)
+        self.b.keep_rows(&table, &is_kept)
     }
 
     fn row_count(&mut self, count: &Option<Expr>, clause: &str) -> Checked<Option<u64>> {

@@ -39,10 +39,21 @@ pub struct Block {
 pub struct Slot {
     pub block: usize,
     owner: NodeId,
+    /// The lane of the owner that new cells belong to. `None` if all its lanes share them.
+    lane: Option<u32>,
     address: Var,
     is_only: bool,
     /// The longest text that the owner of the state may keep.
     longest_text: u64,
+}
+
+impl Slot {
+    pub fn for_lane(self, lane: usize) -> Slot {
+        Slot {
+            lane: Some(lane as u32),
+            ..self
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -103,6 +114,7 @@ impl Lowering<'_> {
         Slot {
             block,
             owner,
+            lane: None,
             address,
             is_only: !flow.is_grouped(),
             longest_text,
@@ -129,6 +141,7 @@ impl Lowering<'_> {
         );
         block.parts.push(StatePart {
             owner: slot.owner,
+            lane: slot.lane,
             offset,
             repeat,
             ty,
@@ -200,12 +213,15 @@ impl Lowering<'_> {
     }
 
     /// Its floats start as NaN, and its other cells as zero bits.
-    pub(super) fn ring(&mut self, slot: Slot, lanes: &[Ty], len: u64) -> Ring {
-        let lane = |&ty: &Ty| {
-            let offset = self.reserve(slot, ty, Bits::blank(ty), len, Holds::Values);
-            (self.place_at(slot, offset), ty)
-        };
-        Ring(lanes.iter().map(lane).collect())
+    pub(super) fn ring(&mut self, slot: Slot, ty: Ty, len: u64) -> Ring {
+        let offset = self.reserve(slot, ty, Bits::blank(ty), len, Holds::Values);
+        Ring(vec![(self.place_at(slot, offset), ty)])
+    }
+
+    /// A ring with an entry's cell for each of the owner's lanes.
+    pub(super) fn ring_of_lanes(&mut self, slot: Slot, lanes: &[Ty], len: u64) -> Ring {
+        let each = |(lane, &ty): (usize, &Ty)| self.ring(slot.for_lane(lane), ty, len).0;
+        Ring(lanes.iter().enumerate().flat_map(each).collect())
     }
 
     pub(super) fn read(&mut self, cells: &[Cell]) -> Vec<Var> {

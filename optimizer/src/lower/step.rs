@@ -4,7 +4,7 @@ use super::state::Cell;
 use super::{Lowered, Lowering};
 use crate::odds::{nearly_always_holds, usual_truth};
 use crate::work::body_and_inputs;
-use flux_ir::{Binder, Body, Flow, Holds, Instr, Node, NodeId, Op, Place, Prim, Ty, Var};
+use flux_ir::{Binder, Body, Flow, Holds, Instr, Node, NodeId, Op, Place, Prim, Scalars, Ty, Var};
 use foldhash::HashSet;
 use std::collections::VecDeque;
 
@@ -105,7 +105,7 @@ impl Lowering<'_> {
         let state: Vec<Cell> = vars.iter().copied().map(Cell::Resident).collect();
         let (cursor, ring) = (
             [self.counter(slot, rows - 1)],
-            self.ring(slot, &[Ty::Float], rows.saturating_mul(2)),
+            self.ring(slot, Ty::Float, rows.saturating_mul(2)),
         );
         let cost = body_and_inputs(self.graph(), id)
             .0
@@ -177,7 +177,7 @@ impl Lowering<'_> {
             let is_busy = !self.is_unchanged(&body, lane, |condition| {
                 usual_truth(self.graph(), condition)
             });
-            offsets.push(self.reserve(slot, ty, bits, 1, Holds::Values));
+            offsets.push(self.reserve(slot.for_lane(lane), ty, bits, 1, Holds::Values));
             state.push(self.cell_at(slot, offsets[lane], ty, is_busy));
             for (view, vars) in [
                 (Op::Before(lane as u32), &mut before),

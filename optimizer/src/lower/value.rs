@@ -4,7 +4,9 @@ use super::{Key, Lowered, Lowering};
 use crate::buffers::Held;
 use crate::odds::usual_truth;
 use crate::work::{Role, role};
-use flux_ir::{Bits, Instr, Node, NodeId, Op, Param, Place, Prim, Service, SiteId, Ty, Var};
+use flux_ir::{
+    Bits, Instr, Node, NodeId, Op, Param, Place, Prim, Scalars, Service, SiteId, Ty, Var,
+};
 
 impl Lowering<'_> {
     pub(super) fn key(&self, node: NodeId) -> Key {

@@ -6,8 +6,8 @@
 use super::state::{Cell, Ring, Slot};
 use super::{Lowered, Lowering};
 use flux_ir::{
-    Bits, Body, Extent, Flow, Holds, Instr, Measure, Node, NodeId, Op, Place, Prim, Service,
-    SlidingCall, Ty, Var,
+    Bits, Body, Extent, Flow, Holds, Instr, Measure, Node, NodeId, Op, Place, Prim, Scalars,
+    Service, SlidingCall, Ty, Var,
 };
 use foldhash::HashSet;
 
@@ -59,7 +59,7 @@ impl Lowering<'_> {
         }
         let (cursor, ring) = (
             [self.counter(slot, rows - 1)],
-            self.ring(slot, &[node.ty], rows),
+            self.ring(slot, node.ty, rows),
         );
         self.when(mask, |lowering| {
             let at = lowering.read(&cursor)[0];
@@ -171,7 +171,11 @@ impl Lowering<'_> {
         let types: Vec<Ty> = element.iter().map(|&var| self.kernel.ty(var)).collect();
         let result: Vec<Var> = types.iter().map(|&ty| self.zeroed(ty)).collect();
         self.when(mask, |lowering| {
-            let newer: Vec<Cell> = types.iter().map(|&ty| lowering.cell(slot, ty)).collect();
+            let newer: Vec<Cell> = types
+                .iter()
+                .enumerate()
+                .map(|(lane, &ty)| lowering.cell(slot.for_lane(lane), ty))
+                .collect();
             let parts = Parts {
                 body: &body,
                 extent,
@@ -180,7 +184,7 @@ impl Lowering<'_> {
                     extent.max_rows() - u64::from(matches!(extent, Extent::Rows(_))),
                 )],
                 newer,
-                ring: lowering.ring(slot, &types, extent.max_rows()),
+                ring: lowering.ring_of_lanes(slot, &types, extent.max_rows()),
                 element: &element,
                 result: &result,
             };
@@ -343,7 +347,7 @@ impl Lowering<'_> {
                 self.counter(slot, max_rows.saturating_sub(1)),
                 self.counter(slot, max_rows),
             ],
-            self.ring(slot, &[Ty::Int], max_rows),
+            self.ring(slot, Ty::Int, max_rows),
         );
         let (state, zero, one) = (self.read(&cells), self.int(0), self.int(1));
         let queue = Queue {

@@ -2,7 +2,7 @@
 
 use super::share::{place_lanes, received};
 use super::{Handover, Split};
-use flux_ir::{Diagnostic, Graph, Keep, NodeId, Op, Query, Source, Ty};
+use flux_ir::{Diagnostic, Graph, Keep, NodeId, Op, Query, Scalars, Source, Ty};
 use flux_kinds::Capacity;
 use foldhash::HashMap;
 use std::sync::Arc;

@@ -7,7 +7,7 @@ mod merge;
 mod reach;
 mod share;
 
-use flux_ir::{Code, Diagnostic, Graph, NodeId, Op, Query, Shape};
+use flux_ir::{Code, Diagnostic, Graph, NodeId, Op, Query, Scalars, Shape};
 use reach::{Reach, Reaches};
 use std::collections::{BTreeMap, BTreeSet};
 

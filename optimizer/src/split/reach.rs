@@ -2,7 +2,7 @@
 //!
 //! Invariant: a node that no rule here vouches for is blocked.
 
-use flux_ir::{Flow, Graph, NodeId, Op, Prim};
+use flux_ir::{Flow, Graph, NodeId, Op, Prim, Scalars};
 use foldhash::HashMap;
 
 /// Each is further than the one before.
@@ -136,7 +136,7 @@ impl<'a> Reaches<'a> {
             Op::Position if first == self.source => furthest,
             Op::Expand(_) if self.is_streamed(first) => furthest,
             Op::Groups { site, .. } if self.is_streamed(first) => {
-                if graph.resources.site(*site).diagnostic.code.is_warning() {
+                if !graph.resources.site(*site).is_fatal() {
                     DROPS
                 } else {
                     Reach::Key

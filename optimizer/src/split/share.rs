@@ -4,7 +4,8 @@ use super::{Handover, Split, lineage};
 use crate::prune::kept_chunks;
 use crate::rewrite::rewrite;
 use flux_ir::{
-    Bits, Flow, Graph, Node, NodeId, Op, Output, OutputLeaf, Prim, Query, Routine, Shape, Ty,
+    Bits, Flow, Graph, Node, NodeId, Op, Output, OutputLeaf, Prim, Query, Routine, Scalars, Shape,
+    Ty,
 };
 use flux_kinds::{Capacity, Kind};
 use twox_hash::XxHash3_64;

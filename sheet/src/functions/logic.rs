@@ -6,7 +6,7 @@ use super::operand::{Operand, require};
 use crate::lower::{Lowering, Tagged};
 use crate::store::tag;
 use crate::value::{ErrorValue, Value};
-use flux_ir::{NodeId, Prim};
+use flux_ir::{NodeId, Prim, Scalars};
 
 const NOT_AVAILABLE: i64 = tag::FIRST_ERROR + ErrorValue::NotAvailable as i64;
 

@@ -7,7 +7,7 @@ use super::operators::{arithmetic, power};
 use crate::digits::{Rounding, round};
 use crate::store::tag;
 use crate::value::ErrorValue::{DivZero, Num};
-use flux_ir::Prim;
+use flux_ir::{Prim, Scalars};
 
 pub const ALL: &[Function] = &[
     graph("PI", "", |g, _| {

@@ -6,7 +6,7 @@ use super::operand::{Outcome, require};
 use crate::digits::{Rounding, round};
 use crate::lower::{Lowering, Tagged};
 use crate::value::ErrorValue::{DivZero, Num};
-use flux_ir::{NodeId, Prim};
+use flux_ir::{NodeId, Prim, Scalars};
 
 pub const ALL: &[Function] = &[
     graph("negate", "v", |g, x| {

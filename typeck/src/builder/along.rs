@@ -1,33 +1,68 @@
 //! Stepping state along the rows of a column, or along the elements of a lone vector.
 
 use super::lift::different_lengths;
+use super::poison::Reach;
 use super::vector::SHORT;
 use super::{Builder, Checked, Failure};
-use crate::value::{Poison, Scalar, Scope, Sequence, Value};
-use flux_ir::{Binder, Code, Flow, NodeId, Op, Prim, Ty};
-use flux_kinds::Capacity;
+use crate::level::{Level, Partition, Scope};
+use crate::value::{Scalar, Sequence, Value};
+use flux_ir::{Binder, Code, Prim, Scalars, Ty};
+use flux_logical::{Expr, ExprId, OnFault, Over, Poison, Rel, Step, Steps, Tuple, View, Window};
 use std::rc::Rc;
 
 #[derive(Clone, Copy)]
 pub enum Along {
     Rows(Scope),
-    /// The cells read the variable of `index`.
+    /// The cells read the variable of `index`. `level` is the vector's.
     Elements {
         len: u64,
         index: Binder,
+        level: Level,
     },
 }
 
-/// One step of some state: the next value of each of the binder's variables, and the step's own fault.
-pub(super) struct Step {
-    pub binder: Binder,
-    pub inits: Vec<NodeId>,
-    pub nexts: Vec<NodeId>,
-    pub poison: Poison,
+/// The lanes of some state, and the fault that it has put off.
+pub(super) type Lanes = (Vec<ExprId>, Poison);
+
+/// Steps that cannot fault.
+pub(super) fn faultless(
+    Steps {
+        binder,
+        inits,
+        nexts,
+    }: Steps<ExprId>,
+) -> Step {
+    Step {
+        binder,
+        inits,
+        nexts,
+        fault: Poison::NONE,
+        on_fault: OnFault::Carry,
+    }
 }
 
-/// The lanes of some state, and the fault that it has put off.
-pub(super) type Lanes = (Vec<NodeId>, Poison);
+/// Separates the three lanes from `first` on, which hold a fault.
+pub(super) fn with_fault(mut lanes: Vec<ExprId>, first: Option<usize>) -> Lanes {
+    let poison = first.map_or(Poison::NONE, |first| {
+        Poison::from_exprs(&lanes.split_off(first))
+    });
+    (lanes, poison)
+}
+
+impl Scope {
+    /// Refuses rows of which it is not clear whether `subject` should see all or a group's.
+    pub(super) fn unambiguous(self, subject: &str) -> Checked<Scope> {
+        if self.partition != Partition::Ambiguous {
+            return Ok(self);
+        }
+        let message = format!(
+            "in a grouped verb, {subject} over a named table's rows could mean the group or the whole table"
+        );
+        Err(Failure::new(Code::ErrRows, message).help(
+            "for the group, use the bare name, as in `sum(x)`; for the whole table, compute it before `groupBy`, as in `let all = sum(t.x)`",
+        ))
+    }
+}
 
 impl Builder {
     /// What `values` run along, and the cell that each has at one place.
@@ -36,28 +71,50 @@ impl Builder {
         values: &[Value],
         subject: &str,
     ) -> Checked<(Along, Vec<Value>)> {
-        let (scope, mut cells) = self.split_all(values)?;
-        let along = match (scope, cells.iter().find_map(Value::vector_len)) {
-            (Some(scope), _) => Along::Rows(scope),
-            (None, Some(len)) => {
-                let (binder, index) = self.fresh_index();
-                for cell in &mut cells {
-                    if let Some(other) = cell.vector_len().filter(|&other| other != len) {
-                        return Err(different_lengths(len, other));
-                    }
-                    *cell = self.element(cell, index)?;
-                }
-                Along::Elements { len, index: binder }
-            }
-            (None, None) => {
-                return Err(self.wrong_kind(subject, "a column or a vector", &values[0]));
-            }
-        };
+        let (along, cells) = self.along_unsettled(values, subject)?;
         let settled = |cell: &Value| match cell {
             Value::Unreadable(_) => Err(self.wrong_kind(subject, "values", cell)),
             _ => self.settle(cell),
         };
         Ok((along, cells.iter().map(settled).collect::<Checked<_>>()?))
+    }
+
+    /// The same, but constants stay exact, and unreadable columns may come along unused.
+    pub(super) fn along_unsettled(
+        &mut self,
+        values: &[Value],
+        subject: &str,
+    ) -> Checked<(Along, Vec<Value>)> {
+        let (level, mut cells) = self.split_all(values)?;
+        if let Level::Rows(scope) = level {
+            return Ok((Along::Rows(scope.unambiguous(subject)?), cells));
+        }
+        let Some(len) = cells.iter().find_map(Value::vector_len) else {
+            let scope = self.own_rows(values, subject)?;
+            let scope = scope
+                .ok_or_else(|| self.wrong_kind(subject, "a column or a vector", &values[0]))?;
+            let (along, mut cells) = self.along_unsettled(
+                &[values, &[Value::column(scope, Value::NA)]].concat(),
+                subject,
+            )?;
+            cells.pop();
+            return Ok((along, cells));
+        };
+        let (binder, index) = self.fresh_index();
+        for cell in &mut cells {
+            if let Some(other) = cell.vector_len().filter(|&other| other != len) {
+                return Err(different_lengths(len, other));
+            }
+            *cell = self.element(cell, index)?;
+        }
+        Ok((
+            Along::Elements {
+                len,
+                index: binder,
+                level,
+            },
+            cells,
+        ))
     }
 
     /// Like [`Builder::along`], but a vector's elements become rows, for work that only rows can do.
@@ -69,9 +126,12 @@ impl Builder {
         let (along, cells) = self.along(values, subject)?;
         let (len, index) = match along {
             Along::Rows(scope) => return Ok((along, scope, cells)),
-            Along::Elements { len, index } => (len, index),
+            Along::Elements { len, index, .. } => (len, index),
         };
-        if !self.depends_only_on(&cells, index) {
+        if !cells
+            .iter()
+            .all(|cell| self.depends_only_on(&cell.exprs(), &[index]))
+        {
             return Err(Failure::new(
                 Code::ErrArg,
                 format!("{subject} cannot take a vector that changes with each step or group"),
@@ -89,72 +149,80 @@ impl Builder {
         ))
     }
 
-    pub(super) fn depends_only_on(&self, cells: &[Value], index: Binder) -> bool {
-        let nodes = cells
-            .iter()
-            .flat_map(Value::scalars)
-            .flat_map(Scalar::nodes);
-        nodes.into_iter().all(|node| {
-            self.rows(node) == NodeId::UNIT && self.free(node).iter().all(|free| *free == index)
+    /// Whether the expressions are the same in every row and group, and read no variables but those of `binders`.
+    pub(super) fn depends_only_on(&self, exprs: &[ExprId], binders: &[Binder]) -> bool {
+        exprs.iter().all(|&expr| {
+            self.domain(expr).is_none() && self.free(expr).iter().all(|free| binders.contains(free))
         })
     }
 
-    pub(super) fn positions(&mut self, len: u64) -> (Scope, NodeId) {
-        let rows = self.range(len);
+    /// `len` rows, and each one's number.
+    pub(super) fn positions(&mut self, len: u64) -> (Scope, ExprId) {
+        let range = self.rel(Rel::Range { len });
         (
-            Scope::whole(rows, Capacity::new(len)),
-            self.add(Op::Position, Ty::Int, &[rows]),
+            self.new_rows(range, &[]),
+            self.expr(Expr::Position { range }, Ty::Int),
         )
     }
 
     /// A cell over `scope`, as a column or a vector like the one that `along_rows` was given.
     pub(super) fn back_from_rows(&mut self, along: Along, scope: Scope, cell: Value) -> Value {
-        let Along::Elements { len, .. } = along else {
-            return Value::over(Some(scope), cell);
+        let Along::Elements { len, level, .. } = along else {
+            return Value::column(scope, cell);
         };
+        let fault = self.deferred_so_far(&scope);
+        let cell = self.poisoned(&cell, fault);
         let (binder, index) = self.fresh_index();
-        let element = cell.map_scalars(|scalar| {
-            self.map_nodes(scalar, |builder, node| {
-                builder.value_at(scope.rows, node, index)
-            })
+        let element = self.map_exprs_of(&cell, |builder, value| {
+            builder.value_in(scope.over(), value, index)
         });
-        Value::Sequence(Rc::new(Sequence {
-            len,
-            index: binder,
-            element,
-        }))
-    }
-
-    pub(super) fn begin_step(&mut self, inits: &[NodeId]) -> (Step, Vec<NodeId>) {
-        let binder = self.open_binder();
-        let var = |(lane, &init): (usize, &NodeId)| {
-            let ty = self.ty(init);
-            self.var(binder, lane, ty)
-        };
-        let vars: Vec<NodeId> = inits.iter().enumerate().map(var).collect();
-        (
-            Step {
-                binder,
-                inits: inits.to_vec(),
-                nexts: vars.clone(),
-                poison: Poison::NONE,
-            },
-            vars,
+        Value::at(
+            level,
+            Value::Sequence(Rc::new(Sequence {
+                len,
+                index: binder,
+                element,
+            })),
         )
     }
 
-    /// Makes the step leave its state alone, and not fault, where `mask` is false.
-    pub(super) fn step_only_if(&mut self, step: &mut Step, mask: NodeId) {
-        for lane in 0..step.nexts.len() {
-            let ty = self.ty(step.inits[lane]);
-            let unchanged = self.var(step.binder, lane, ty);
-            step.nexts[lane] = self.select(mask, step.nexts[lane], unchanged);
+    /// `value` in the row with that number, within the same group. It is unspecified if there is no such row.
+    pub(super) fn value_in(&mut self, over: Over, value: ExprId, index: ExprId) -> ExprId {
+        if self.is_single(value) {
+            return value;
         }
-        step.poison.failed = self.and(step.poison.failed, mask);
+        let values = self.tuple(Tuple::Collect { over, value });
+        self.value_at(values, index)
+    }
+
+    /// What a reduction gave, at the level above the one that it ran along.
+    pub(super) fn reduced(&mut self, along: Along, cell: Value) -> Value {
+        match along {
+            Along::Elements { level, .. } => Value::at(level, cell),
+            Along::Rows(scope) => {
+                let fault = self.deferred_in_all(&scope);
+                Value::at(scope.parent(), self.poisoned(&cell, fault))
+            }
+        }
+    }
+
+    /// A step that leaves its state as it is, and the variables that stand for that.
+    pub(super) fn begin_step(&mut self, inits: &[ExprId]) -> (Step, Vec<ExprId>) {
+        let steps = Steps::new(&mut self.plan, inits, |_, vars| vars.to_vec());
+        let vars = steps.nexts.clone();
+        (faultless(steps), vars)
+    }
+
+    /// A step with no state but its first fault.
+    pub(super) fn faulting_step(&mut self, fault: Poison) -> Step {
+        Step {
+            fault,
+            ..self.begin_step(&[]).0
+        }
     }
 
     /// Adds a lane that stays as it is, and gives its variable.
-    pub(super) fn add_lane(&mut self, step: &mut Step, init: NodeId) -> NodeId {
+    fn add_lane(&mut self, step: &mut Step, init: ExprId) -> ExprId {
         let ty = self.ty(init);
         let var = self.var(step.binder, step.inits.len(), ty);
         step.inits.push(init);
@@ -164,83 +232,43 @@ impl Builder {
 
     /// Makes the step's first fault part of its state. Gives the first of the three lanes that hold it.
     pub(super) fn put_off_fault(&mut self, step: &mut Step) -> Option<usize> {
-        let first = (!step.poison.is_none()).then_some(step.inits.len())?;
+        let first = (!step.fault.is_none()).then_some(step.inits.len())?;
         let mut held =
-            Poison::from_nodes(&Poison::NONE.nodes().map(|init| self.add_lane(step, init)));
-        if step.poison.text == NodeId::EMPTY_TEXT {
-            held.text = NodeId::EMPTY_TEXT;
+            Poison::from_exprs(&Poison::NONE.exprs().map(|init| self.add_lane(step, init)));
+        if step.fault.text == ExprId::EMPTY_TEXT {
+            held.text = ExprId::EMPTY_TEXT;
         }
-        let fault = self.either(held, std::mem::replace(&mut step.poison, Poison::NONE));
-        step.nexts[first..].copy_from_slice(&fault.nodes());
+        let fault = self.either(held, std::mem::replace(&mut step.fault, Poison::NONE));
+        step.nexts[first..].copy_from_slice(&fault.exprs());
         Some(first)
     }
 
-    pub(super) fn with_fault(mut lanes: Vec<NodeId>, fault_lanes: Option<usize>) -> Lanes {
-        let poison = fault_lanes.map_or(Poison::NONE, |first| {
-            Poison::from_nodes(&lanes.split_off(first))
+    /// The state after each row for `Reach::SoFar`, and otherwise after the last where `filter` holds.
+    pub(super) fn step_rows(
+        &mut self,
+        over: Over,
+        filter: ExprId,
+        step: Step,
+        reach: Reach,
+    ) -> Lanes {
+        let lanes = step.inits.len();
+        let carries_fault = step.on_fault == OnFault::Carry && !step.fault.is_none();
+        let step = self.close_step(step);
+        let tuple = self.tuple(match reach {
+            Reach::SoFar => Tuple::Window {
+                over,
+                function: Window::Scan {
+                    step,
+                    view: View::After,
+                },
+            },
+            Reach::Whole => Tuple::Fold { over, filter, step },
         });
-        (lanes, poison)
-    }
-
-    /// Steps through a flow. `view` is `Op::Before`, `Op::Part` or `Op::Final`.
-    pub(super) fn step_rows(&mut self, flow: Flow, mut step: Step, view: fn(u32) -> Op) -> Lanes {
-        let fault_lanes = if self.speculative {
-            self.put_off_fault(&mut step)
-        } else {
-            None
-        };
-        let (lanes, wanted_inits) = (step.inits.len(), step.inits.clone());
-        // A slot starts as constant bytes, so other first values are chosen until the first step.
-        let is_late = |builder: &Builder, init: NodeId| {
-            builder
-                .as_const(init)
-                .is_none_or(|_| builder.is_long_text(init))
-        };
-        let late: Vec<bool> = wanted_inits
-            .iter()
-            .map(|&init| is_late(self, init))
-            .collect();
-        let mut body = [&step.nexts[..], &step.poison.nodes()].concat();
-        if late.contains(&true) {
-            let started = self.add_lane(&mut step, NodeId::FALSE);
-            body = self.substitute(&body, step.binder, |graph, lane, ty| {
-                let var = graph.var(step.binder, lane, ty);
-                if late[lane] {
-                    graph.select(started, var, wanted_inits[lane])
-                } else {
-                    var
-                }
-            });
-            body.insert(lanes, NodeId::TRUE);
-            for (init, _) in step.inits.iter_mut().zip(&late).filter(|(_, late)| **late) {
-                let ty = self.ty(*init);
-                *init = self.blank(ty);
-            }
-        }
-        let (nexts, poison) = body.split_at(step.inits.len());
-        let check = self.raise(
-            NodeId::TRUE,
-            Poison::from_nodes(poison),
-            flow.rows,
-            flow.mask,
-        );
-        let tuple = self.recurrence(flow, step.binder, &step.inits, nexts, check);
-        let read = |lane: usize| {
-            let value = self.lane(view, tuple, lane);
-            if !late[lane] {
-                return value;
-            }
-            let started = self.lane(view, tuple, lanes);
-            self.select(started, value, wanted_inits[lane])
-        };
-        Builder::with_fault((0..lanes).map(read).collect(), fault_lanes)
-    }
-
-    fn is_long_text(&self, node: NodeId) -> bool {
-        self.ty(node) == Ty::Text
-            && self
-                .as_const(node)
-                .is_some_and(|cell| !cell.text().is_inline())
+        let results = lanes + if carries_fault { Poison::EXPRS } else { 0 };
+        with_fault(
+            (0..results).map(|lane| self.part(tuple, lane)).collect(),
+            carries_fault.then_some(lanes),
+        )
     }
 
     /// The state after each element, in straight code.
@@ -251,7 +279,7 @@ impl Builder {
             let position = self.int(position as i64);
             let nexts = self.substitute(&step.nexts, index, |_, _, _| position);
             state = self.substitute(&nexts, step.binder, |_, lane, _| state[lane]);
-            Builder::with_fault(state.clone(), fault_lanes)
+            with_fault(state.clone(), fault_lanes)
         };
         (0..len).map(after).collect()
     }
@@ -262,44 +290,36 @@ impl Builder {
         len: u64,
         index: Binder,
         mut step: Step,
-        is_done: NodeId,
+        is_done: ExprId,
     ) -> Lanes {
         let fault_lanes = self.put_off_fault(&mut step);
         let lanes = step.inits.len();
-        let counter = self.add_lane(&mut step, NodeId::ZERO);
+        let counter = self.add_lane(&mut step, ExprId::ZERO);
         let mut nexts = self.substitute(&step.nexts, index, |_, _, _| counter);
         nexts[lanes] = self.apply_with(Prim::Add, counter, 1);
         let go_on = self.apply_with(Prim::Lt, counter, len.min(i64::MAX as u64));
         let go_on = self.and_not(go_on, is_done);
-        let tuple = self.repeat(
-            step.binder,
-            len,
-            &step.inits,
-            &[&[go_on], &nexts[..], &[NodeId::TRUE]].concat(),
-        );
-        Builder::with_fault(
-            (0..lanes)
-                .map(|lane| self.lane(Op::Part, tuple, lane))
-                .collect(),
+        let tuple = self.repeat(step.binder, len, step.inits, go_on, &nexts);
+        with_fault(
+            (0..lanes).map(|lane| self.part(tuple, lane)).collect(),
             fault_lanes,
         )
     }
 
     /// The last state, after stepping wherever `mask` holds.
-    pub(super) fn fold_step(&mut self, along: Along, mask: NodeId, mut step: Step) -> Lanes {
+    pub(super) fn fold_step(&mut self, along: Along, mask: ExprId, mut step: Step) -> Lanes {
         let (len, index) = match along {
-            Along::Rows(scope) => {
-                let mask = self.and(scope.live, mask);
-                return match self.needs_held_rows(&scope, mask, &step) {
-                    true => self.fold_held(&scope, mask, step),
-                    false => self.step_rows(scope.flow(mask), step, Op::Final),
-                };
-            }
-            Along::Elements { len, index } => (len, index),
+            Along::Rows(scope) => return self.step_rows(scope.over(), mask, step, Reach::Whole),
+            Along::Elements { len, index, .. } => (len, index),
         };
-        self.step_only_if(&mut step, mask);
+        for lane in 0..step.nexts.len() {
+            let ty = self.ty(step.inits[lane]);
+            let unchanged = self.var(step.binder, lane, ty);
+            step.nexts[lane] = self.select(mask, step.nexts[lane], unchanged);
+        }
+        step.fault.failed = self.and(step.fault.failed, mask);
         if len > SHORT {
-            return self.step_loop(len, index, step, NodeId::FALSE);
+            return self.step_loop(len, index, step, ExprId::FALSE);
         }
         let inits = step.inits.clone();
         self.step_unrolled(len, index, step)
@@ -307,53 +327,16 @@ impl Builder {
             .unwrap_or((inits, Poison::NONE))
     }
 
-    /// Folds lanes that cannot fault. `next` gives their next values.
-    pub(super) fn fold_lanes<const N: usize>(
-        &mut self,
-        along: Along,
-        mask: NodeId,
-        inits: [NodeId; N],
-        next: impl FnOnce(&mut Builder, [NodeId; N]) -> [NodeId; N],
-    ) -> [NodeId; N] {
-        let (mut step, vars) = self.begin_step(&inits);
-        step.nexts = next(self, std::array::from_fn(|lane| vars[lane])).to_vec();
-        let (lanes, _) = self.fold_step(along, mask, step);
-        std::array::from_fn(|lane| lanes[lane])
-    }
-
-    /// One lane that cannot fault, stepped through a flow.
-    pub(super) fn running(
-        &mut self,
-        flow: Flow,
-        view: fn(u32) -> Op,
-        init: NodeId,
-        next: impl FnOnce(&mut Builder, NodeId) -> NodeId,
-    ) -> NodeId {
-        let (mut step, vars) = self.begin_step(&[init]);
-        step.nexts = vec![next(self, vars[0])];
-        self.step_rows(flow, step, view).0[0]
-    }
-
     /// The scalar without its fault, which is raised, or else put off and returned for the result to carry.
     pub(super) fn take_fault(&mut self, along: Along, scalar: &Scalar) -> (Scalar, Poison) {
         match along {
             _ if scalar.poison.is_none() => (scalar.clone(), Poison::NONE),
-            Along::Rows(scope)
-                if !self.speculative
-                    && (!self.may_hold_rows || self.is_closed(scalar.poison.failed)) =>
-            {
-                (self.consume(scalar, &scope), Poison::NONE)
+            Along::Rows(mut scope) if self.raises_now(scalar.poison.failed, &scope) => {
+                (self.consume(scalar, &mut scope), Poison::NONE)
             }
             _ => {
-                let (step, _) = self.begin_step(&[]);
-                let (_, fault) = self.fold_step(
-                    along,
-                    NodeId::TRUE,
-                    Step {
-                        poison: scalar.poison,
-                        ..step
-                    },
-                );
+                let step = self.faulting_step(scalar.poison);
+                let (_, fault) = self.fold_step(along, ExprId::TRUE, step);
                 (
                     Scalar {
                         poison: Poison::NONE,

@@ -72,9 +72,9 @@ impl Builder {
                 check_capacity(column.scope.capacity, *rows, subject)?;
                 self.annotate(value, cell, subject)
             }
-            (Value::Column(column), _) => Ok(Value::over(
-                Some(column.scope),
-                self.annotate(&column.cell, spec, subject)?,
+            (Value::Column(_) | Value::Varying(_), _) => Ok(Value::at(
+                value.level(),
+                self.annotate(value.cell(), spec, subject)?,
             )),
             (Value::Record(fields), Spec::Record(wanted)) => {
                 Ok(self.annotate_fields(fields, wanted, subject)?.into())

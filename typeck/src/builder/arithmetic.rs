@@ -2,9 +2,11 @@
 
 use super::unify::{clash, repr_beside};
 use super::{Builder, Checked, Constant, Failure};
+use crate::level::Level;
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, NodeId, Op, Prim, Routine, Ty};
+use flux_ir::{Code, Prim, Routine, Scalars, Ty};
 use flux_kinds::{Axis, Dim, Exponent, Kind, MAX_PLACES, Repr};
+use flux_logical::ExprId;
 use flux_stdlib::decimal::{self, Rounding};
 use flux_stdlib::math;
 use num_traits::ToPrimitive;
@@ -83,24 +85,24 @@ impl Builder {
         })
     }
 
-    /// Hides that a column has the same cell in every row, for the rules in which a constant decides a kind.
+    /// Hides that a value is the same in every row or group, for the rules in which a constant decides a kind.
     fn as_data(&mut self, value: &Value) -> Value {
-        let Value::Column(column) = value else {
+        if value.level() == Level::Run {
             return value.clone();
-        };
-        let cell = column.cell.map_scalars(|scalar| {
+        }
+        let cell = value.cell().map_scalars(|scalar| {
             if self.as_const(scalar.value).is_none()
                 || !matches!(scalar.kind, Kind::Number(..) | Kind::Duration)
             {
                 return scalar.clone();
             }
-            let operands = [NodeId::TRUE, scalar.value, scalar.value];
+            let operands = [ExprId::TRUE, scalar.value, scalar.value];
             scalar.with(
                 scalar.kind.clone(),
-                self.add(Op::Apply(Prim::Select), Ty::of(&scalar.kind), &operands),
+                self.add_applied(Prim::Select, Ty::of(&scalar.kind), &operands),
             )
         });
-        Value::over(Some(column.scope), cell)
+        Value::at(value.level(), cell)
     }
 
     pub(super) fn combine(&mut self, op: Arithmetic, a: &Value, b: &Value) -> Checked {
@@ -251,7 +253,7 @@ impl Builder {
     }
 
     /// A result that is `na` and faulty wherever either operand is. Not for floats, whose NaN needs no help.
-    pub(super) fn of_both(&mut self, a: &Scalar, b: &Scalar, kind: Kind, value: NodeId) -> Scalar {
+    pub(super) fn of_both(&mut self, a: &Scalar, b: &Scalar, kind: Kind, value: ExprId) -> Scalar {
         Scalar {
             kind,
             value,
@@ -260,7 +262,7 @@ impl Builder {
         }
     }
 
-    pub(super) fn unless_zero(&mut self, result: &Scalar, divisor: NodeId) -> Scalar {
+    pub(super) fn unless_zero(&mut self, result: &Scalar, divisor: ExprId) -> Scalar {
         let is_zero = self.apply_with(Prim::Eq, divisor, 0);
         let nonzero = self.not(is_zero);
         Scalar {
@@ -289,11 +291,11 @@ impl Builder {
 
     pub(super) fn shifted_quotient(
         &mut self,
-        a: NodeId,
-        b: NodeId,
+        a: ExprId,
+        b: ExprId,
         shift: i32,
         rounding: Rounding,
-    ) -> NodeId {
+    ) -> ExprId {
         let divide = Routine::new(
             format!("divide({shift}, {rounding:?})"),
             &[Ty::Wide, Ty::Wide],

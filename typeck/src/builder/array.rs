@@ -2,9 +2,10 @@
 
 use super::along::Along;
 use super::{Builder, Checked, Failure};
-use crate::value::{Poison, Scalar, Sequence, Value};
-use flux_ir::{Code, Dense, Flow, NodeId, Op, Prim, Ty};
+use crate::value::{Scalar, Sequence, Value};
+use flux_ir::{Code, Dense, Prim, Scalars};
 use flux_kinds::{Dim, Kind, Repr};
+use flux_logical::{ExprId, Poison, Tuple, TupleId};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -36,15 +37,15 @@ pub(super) fn cells_in(lens: &[u64]) -> u64 {
     lens.iter().copied().fold(1, u64::saturating_mul)
 }
 
-enum Place {
-    Nodes(Vec<NodeId>),
-    Stored(NodeId),
+enum Storage {
+    Exprs(Vec<ExprId>),
+    Stored(TupleId),
     Unknown(Scalar),
 }
 
 /// What a routine gave, to be taken in order.
 pub(super) struct Results {
-    place: Place,
+    storage: Storage,
     poison: Poison,
     taken: u64,
 }
@@ -124,7 +125,7 @@ impl Builder {
     }
 
     /// The cell at `index`, counting row by row.
-    fn flat_cell(&mut self, value: &Value, lens: &[u64], index: NodeId) -> Checked<Scalar> {
+    fn flat_cell(&mut self, value: &Value, lens: &[u64], index: ExprId) -> Checked<Scalar> {
         if is_written_out(value) {
             let cells: Vec<Value> = value
                 .scalars()
@@ -135,7 +136,7 @@ impl Builder {
         }
         let stride = cells_in(&lens[1..]);
         let (outer, inner) = match stride {
-            1 => (index, NodeId::ZERO),
+            1 => (index, ExprId::ZERO),
             _ => (
                 self.apply_with(Prim::Div, index, stride),
                 self.apply_with(Prim::Mod, index, stride),
@@ -156,7 +157,7 @@ impl Builder {
     pub(super) fn dense(&mut self, routine: Dense, operands: &[&Array]) -> Checked<Results> {
         if let Some(unknown) = operands.iter().find_map(|operand| operand.unknown.clone()) {
             return Ok(Results {
-                place: Place::Unknown(unknown),
+                storage: Storage::Unknown(unknown),
                 poison: Poison::NONE,
                 taken: 0,
             });
@@ -177,15 +178,19 @@ impl Builder {
         {
             let (binder, index) = self.fresh_index();
             let cell = self.cell_among(operands, index)?;
-            if self.depends_only_on(std::slice::from_ref(&cell), binder) {
+            if self.depends_only_on(&cell.exprs(), &[binder]) {
                 let (scope, position) = self.positions(given);
                 let cell = self.instantiate(&cell, binder, position);
                 let (cell, poison) = self
                     .scalar(&cell)
                     .map(|cell| self.take_fault(Along::Rows(scope), &cell))?;
-                let stored = self.collect(routine, scope.flow(NodeId::TRUE), &[cell.value]);
+                let stored = self.tuple(Tuple::Transform {
+                    rows: scope.rows,
+                    routine: Arc::new(routine),
+                    value: cell.value,
+                });
                 return Ok(Results {
-                    place: Place::Stored(stored),
+                    storage: Storage::Stored(stored),
                     poison,
                     taken: 0,
                 });
@@ -203,14 +208,14 @@ impl Builder {
             .map(|operand| self.spelled_out(&operand.value))
             .collect::<Checked<_>>()?;
         let cells = Value::Vector(cells);
-        let nodes: Vec<NodeId> = cells.scalars().iter().map(|scalar| scalar.value).collect();
+        let nodes: Vec<ExprId> = cells.scalars().iter().map(|scalar| scalar.value).collect();
         Ok(Results {
             poison: self.poison_of(&cells),
-            ..self.dense_of_nodes(routine, &nodes)
+            ..self.dense_of_exprs(routine, &nodes)
         })
     }
 
-    pub(super) fn dense_of_nodes(&mut self, routine: Dense, operands: &[NodeId]) -> Results {
+    pub(super) fn dense_of_exprs(&mut self, routine: Dense, operands: &[ExprId]) -> Results {
         let constants: Option<Vec<f64>> = operands
             .iter()
             .map(|&node| Some(self.as_const(node)?.float()))
@@ -222,31 +227,22 @@ impl Builder {
                 .map(|result| self.float(result))
                 .collect(),
             None => {
-                let (results, tuple) = (
-                    routine.results as u32,
-                    self.add(Op::Dense(Arc::new(routine)), Ty::Bool, operands),
-                );
-                (0..results)
-                    .map(|at| self.add(Op::Part(at), Ty::Float, &[tuple]))
-                    .collect()
+                let results = routine.results as usize;
+                let tuple = self.tuple(Tuple::Dense {
+                    routine: Arc::new(routine),
+                    operands: operands.to_vec(),
+                });
+                (0..results).map(|lane| self.part(tuple, lane)).collect()
             }
         };
         Results {
-            place: Place::Nodes(nodes),
+            storage: Storage::Exprs(nodes),
             poison: Poison::NONE,
             taken: 0,
         }
     }
 
-    pub(super) fn collect(&mut self, routine: Dense, flow: Flow, floats: &[NodeId]) -> NodeId {
-        self.add(
-            Op::Collect(Arc::new(routine)),
-            Ty::Float,
-            &flow.then(floats),
-        )
-    }
-
-    fn cell_among(&mut self, operands: &[&Array], index: NodeId) -> Checked {
+    fn cell_among(&mut self, operands: &[&Array], index: ExprId) -> Checked {
         let (first, others) = (operands[0], &operands[1..]);
         let own = self.flat_cell(&first.value, &first.lens, index)?;
         if others.is_empty() {
@@ -272,15 +268,15 @@ impl Builder {
     fn results_from(
         &mut self,
         results: &Results,
-        first: NodeId,
+        first: ExprId,
         lens: &[u64],
         kind: &Kind,
     ) -> Value {
         let Some((&len, inner)) = lens.split_first() else {
-            let value = match &results.place {
-                Place::Unknown(unknown) => return unknown.clone().into(),
-                Place::Stored(stored) => self.gather(*stored, first),
-                Place::Nodes(nodes) => {
+            let value = match &results.storage {
+                Storage::Unknown(unknown) => return unknown.clone().into(),
+                Storage::Stored(stored) => self.value_at(*stored, first),
+                Storage::Exprs(nodes) => {
                     nodes[self.as_const(first).unwrap_or_default().int() as usize]
                 }
             };
@@ -295,7 +291,7 @@ impl Builder {
             let first = builder.op2(Prim::Add, first, offset);
             builder.results_from(results, first, inner, kind)
         };
-        if let Place::Nodes(_) = results.place {
+        if let Storage::Exprs(_) = results.storage {
             return Value::Vector(
                 (0..len as i64)
                     .map(|index| {

@@ -4,8 +4,9 @@ use super::temporal::{NANOS_PER_DAY, step_nanos};
 use super::text::{NoText, written};
 use super::{Arithmetic, Builder, Checked, Failure};
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, NodeId, Prim, Routine, Ty};
+use flux_ir::{Code, Prim, Routine, Scalars, Ty};
 use flux_kinds::{Kind, Repr, Tick};
+use flux_logical::ExprId;
 use flux_stdlib::calendar::{self, TimeFormat, Zone};
 
 #[derive(Clone, Copy)]
@@ -82,7 +83,7 @@ impl Builder {
     }
 
     /// The moment, and what the clocks of the zone show then. A date is the same everywhere.
-    fn with_local(&mut self, value: &Value, subject: &str, tz: &Tz) -> Checked<(Scalar, NodeId)> {
+    fn with_local(&mut self, value: &Value, subject: &str, tz: &Tz) -> Checked<(Scalar, ExprId)> {
         let moment = self.moment_operand(value, subject)?;
         let (Some((name, zone)), Kind::Time(tick)) = (tz.clone(), moment.kind.clone()) else {
             return Ok((moment.clone(), moment.value));
@@ -100,13 +101,13 @@ impl Builder {
         let wraps = if tick == Tick::Nano {
             self.op2(Prim::AddOverflows, moment.value, offset)
         } else {
-            NodeId::FALSE
+            ExprId::FALSE
         };
         Ok((self.unless_overflow(moment, wraps), local))
     }
 
     /// The moment at which the zone's clocks show `ticks` after the start of `day`.
-    fn at_local(&mut self, like: &Scalar, day: NodeId, ticks: NodeId, tz: &Tz) -> Scalar {
+    fn at_local(&mut self, like: &Scalar, day: ExprId, ticks: ExprId, tz: &Tz) -> Scalar {
         let midnight = self.apply_with(Prim::Mul, day, per_day(&like.kind));
         let mut value = self.op2(Prim::Add, midnight, ticks);
         let wraps = [
@@ -130,7 +131,7 @@ impl Builder {
         self.within_calendar(like.with(like.kind.clone(), value), overflows)
     }
 
-    fn of_day(&mut self, name: &str, function: fn(i64) -> i64, day: NodeId) -> NodeId {
+    fn of_day(&mut self, name: &str, function: fn(i64) -> i64, day: ExprId) -> ExprId {
         let mut routine = Routine::new(name, &[Ty::Int], Ty::Int, move |x| function(x.int(0)));
         // The other fields start again with each year, month or week.
         (routine.repeats, routine.increasing) = (true, name == "year" || name.starts_with("start"));
@@ -149,7 +150,7 @@ impl Builder {
                     let units = builder.apply_with(Prim::Div, local, seconds * tick.per_second());
                     builder.apply_with(Prim::Mod, units, count)
                 }
-                _ => NodeId::ZERO,
+                _ => ExprId::ZERO,
             };
             Ok(moment.with(Kind::INT, number).into())
         })
@@ -195,7 +196,7 @@ impl Builder {
                 }
             };
             Ok(builder
-                .at_local(&moment, first_day, NodeId::ZERO, tz)
+                .at_local(&moment, first_day, ExprId::ZERO, tz)
                 .into())
         })
     }
@@ -316,7 +317,7 @@ impl Builder {
                 .moved_within(
                     time.clone(),
                     Arithmetic::Add,
-                    &Scalar::new(time, NodeId::ZERO),
+                    &Scalar::new(time, ExprId::ZERO),
                     &span,
                 )
                 .into())

@@ -1,21 +1,12 @@
 //! Comparisons, three-valued logic, and choosing between values.
 
 use super::unify::{clash, meet};
-use super::{Builder, Checked, Failure};
-use crate::value::{Poison, Scalar, Value};
-use flux_ir::{NodeId, Prim, Routine, Ty};
+use super::{Builder, Checked, Comparison, Failure};
+use crate::value::{Scalar, Value};
+use flux_ir::{Prim, Scalars};
 use flux_kinds::{Kind, Repr, Tick};
+use flux_logical::{ExprId, Poison};
 use num_traits::ToPrimitive;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Comparison {
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-}
 
 impl Builder {
     pub fn compare(&mut self, op: Comparison, a: &Value, b: &Value) -> Checked {
@@ -50,7 +41,7 @@ impl Builder {
             let order = self.int(a.ratio.cmp(&b.ratio) as i64);
             return Ok(Scalar::new(
                 Kind::Signal,
-                self.ordered(op, order, NodeId::ZERO),
+                self.ordered(op, order, ExprId::ZERO),
             ));
         }
         let (x, y) = self.comparable(a, b)?;
@@ -145,35 +136,6 @@ impl Builder {
         }
     }
 
-    /// Compares two nodes of one type, whatever their validity.
-    pub fn ordered(&mut self, op: Comparison, a: NodeId, b: NodeId) -> NodeId {
-        let ty = self.ty(a);
-        let is_inline = |node| {
-            self.as_const(node)
-                .is_some_and(|cell| cell.text().is_inline())
-        };
-        match op {
-            Comparison::Greater => self.ordered(Comparison::Less, b, a),
-            Comparison::GreaterOrEqual => self.ordered(Comparison::LessOrEqual, b, a),
-            Comparison::NotEqual => {
-                let equal = self.ordered(Comparison::Equal, a, b);
-                self.not(equal)
-            }
-            _ if ty == Ty::Text && !(op == Comparison::Equal && (is_inline(a) || is_inline(b))) => {
-                let compare = Routine::new(Routine::COMPARE_TEXT, &[Ty::Text; 2], Ty::Int, |x| {
-                    x.str(0).cmp(x.str(1)) as i64
-                });
-                let order = self.call(compare, &[a, b]);
-                self.ordered(op, order, NodeId::ZERO)
-            }
-            Comparison::Equal => self.op2(if ty == Ty::Float { Prim::FEq } else { Prim::Eq }, a, b),
-            Comparison::Less => self.op2(if ty == Ty::Float { Prim::FLt } else { Prim::Lt }, a, b),
-            Comparison::LessOrEqual => {
-                self.op2(if ty == Ty::Float { Prim::FLe } else { Prim::Le }, a, b)
-            }
-        }
-    }
-
     /// `same`: equality in which `na` equals `na`.
     pub(crate) fn same(&mut self, a: &Value, b: &Value) -> Checked {
         match (a.cell(), b.cell()) {
@@ -218,11 +180,11 @@ impl Builder {
     }
 
     /// Whether every leaf of the cell is `na`.
-    pub fn is_missing(&mut self, cell: &Value) -> NodeId {
+    pub fn is_missing(&mut self, cell: &Value) -> ExprId {
         if matches!(cell, Value::Constant(_)) {
-            return NodeId::FALSE;
+            return ExprId::FALSE;
         }
-        cell.scalars().iter().fold(NodeId::TRUE, |missing, scalar| {
+        cell.scalars().iter().fold(ExprId::TRUE, |missing, scalar| {
             let known = self.known(scalar);
             self.and_not(missing, known)
         })
@@ -306,7 +268,7 @@ impl Builder {
         }
         let signal = self.signal_operand(condition.cell(), "`if`")?;
         let is_decided = self.is_constant(condition) && signal.poison.is_none();
-        Ok(is_decided.then_some(signal.value == NodeId::TRUE))
+        Ok(is_decided.then_some(signal.value == ExprId::TRUE))
     }
 
     pub fn choose(&mut self, condition: &Value, then: &Value, otherwise: &Value) -> Checked {
@@ -337,7 +299,7 @@ impl Builder {
 
     pub(super) fn choose_scalars(
         &mut self,
-        condition: NodeId,
+        condition: ExprId,
         then: &Scalar,
         otherwise: &Scalar,
     ) -> Scalar {
@@ -371,23 +333,6 @@ impl Builder {
             }
             .into())
         })
-    }
-
-    /// `challenger` if it is strictly further in the direction of `op`, and otherwise `holder`.
-    pub(super) fn better(&mut self, op: Comparison, challenger: NodeId, holder: NodeId) -> NodeId {
-        if self.ty(holder) == Ty::Float {
-            return self.op2(
-                if op == Comparison::Less {
-                    Prim::Lesser
-                } else {
-                    Prim::Greater
-                },
-                challenger,
-                holder,
-            );
-        }
-        let wins = self.ordered(op, challenger, holder);
-        self.select(wins, challenger, holder)
     }
 
     pub fn logical_not(&mut self, operand: &Value) -> Checked {

@@ -4,9 +4,10 @@ use super::lift::different_lengths;
 use super::table::missing_field;
 use super::temporal::{SECOND_PLACES, step_nanos};
 use super::{Arithmetic, Builder, Checked, Constant, Failure, Spec};
-use crate::value::{Fields, Poison, Scalar, Table, Value};
-use flux_ir::{Bits, Code, Diagnostic, NodeId, Prim, Routine, Ty, spell_cell};
+use crate::value::{Fields, Scalar, Table, Value};
+use flux_ir::{Bits, Code, Diagnostic, Prim, Routine, Scalars, Ty, formula, spell_cell};
 use flux_kinds::{Conversion, Dim, Kind, Name, Repr, Tick};
+use flux_logical::{ExprId, Poison};
 use flux_stdlib::decimal::{self, Rounding};
 use flux_stdlib::parse;
 use num_bigint::BigInt;
@@ -17,7 +18,7 @@ use num_traits::{One, ToPrimitive};
 const LONGEST_SPELLING: u64 = 64;
 
 /// A converted scalar, and where the conversion failed although there was a value.
-type Attempt = (Scalar, NodeId);
+type Attempt = (Scalar, ExprId);
 
 impl Builder {
     pub fn convert(&mut self, value: &Value, spec: &Spec, lenient: bool) -> Checked {
@@ -31,9 +32,9 @@ impl Builder {
                 Ok(self.convert_fields(fields, wanted, lenient)?.into())
             }
             (Value::Column(_), Spec::Column(cell, _)) => self.convert(value, cell, lenient),
-            (Value::Column(column), _) => Ok(Value::over(
-                Some(column.scope),
-                self.convert(&column.cell, spec, lenient)?,
+            (Value::Column(_) | Value::Varying(_), _) => Ok(Value::at(
+                value.level(),
+                self.convert(value.cell(), spec, lenient)?,
             )),
             (Value::Vector(_) | Value::Sequence(_), _) => {
                 let element = match (spec, value.vector_len()) {
@@ -88,14 +89,14 @@ impl Builder {
             (Value::Constant(constant), Kind::Number(..)) => {
                 let converted = self.constant_as(constant, &target);
                 let (known, failed) = (
-                    Scalar::new(Kind::INT, NodeId::ZERO),
+                    Scalar::new(Kind::INT, ExprId::ZERO),
                     converted.poison.failed,
                 );
                 return Ok(self.or_else(&known, Scalar::new(target, converted.value), failed, fix));
             }
             _ => self.scalar(value)?,
         };
-        let exact = |scalar: Scalar| (scalar, NodeId::FALSE);
+        let exact = |scalar: Scalar| (scalar, ExprId::FALSE);
         let (converted, failed) = match (&x.kind, &target) {
             (Kind::Any, _) => exact(self.widen(&x, &target)),
             (Kind::Str, Kind::Str)
@@ -158,7 +159,7 @@ impl Builder {
         &mut self,
         from: &Scalar,
         converted: Scalar,
-        failed: NodeId,
+        failed: ExprId,
         fix: Option<&str>,
     ) -> Scalar {
         let (known, succeeded) = (self.known(from), self.not(failed));
@@ -256,7 +257,7 @@ impl Builder {
         if from <= to {
             return (
                 x.with(kind.clone(), self.apply_with(Prim::Div, x.value, to / from)),
-                NodeId::FALSE,
+                ExprId::FALSE,
             );
         }
         let value = self.apply_with(Prim::Mul, x.value, from / to);
@@ -266,18 +267,18 @@ impl Builder {
             if may_fail {
                 self.apply_with(Prim::MulOverflows, x.value, from / to)
             } else {
-                NodeId::FALSE
+                ExprId::FALSE
             },
         )
     }
 
     fn convert_number(&mut self, x: &Scalar, spec: &Spec) -> Checked<Attempt> {
         let (Kind::Number(own_repr, own_dim), Spec::Number { repr, dim }) = (&x.kind, spec) else {
-            return Ok((x.clone(), NodeId::FALSE));
+            return Ok((x.clone(), ExprId::FALSE));
         };
         let is_decimal = matches!(own_repr, Repr::Decimal(_));
         let written = dim.as_ref().unwrap_or(own_dim);
-        let (mut x, mut overflows) = (x.clone(), NodeId::FALSE);
+        let (mut x, mut overflows) = (x.clone(), ExprId::FALSE);
         let dim = if dim.is_none() || own_dim.is_none() {
             written.clone()
         } else if let Some(labelled) = own_dim.labelled(written) {
@@ -418,11 +419,11 @@ impl Builder {
     /// Changes the representation, rounding half to even.
     fn represented(&mut self, x: &Scalar, kind: Kind) -> Attempt {
         let (Some(from), Some(to)) = (x.kind.repr(), kind.repr()) else {
-            return (x.clone(), NodeId::FALSE);
+            return (x.clone(), ExprId::FALSE);
         };
         let (value, failed) = match (from, to) {
             (_, Repr::Float) | (Repr::Int, Repr::Int) => {
-                return (self.widen(x, &kind), NodeId::FALSE);
+                return (self.widen(x, &kind), ExprId::FALSE);
             }
             (Repr::Float, Repr::Int) => {
                 let rounded = self.op1(Prim::Nearest, x.value);

@@ -1,23 +1,28 @@
 //! Fourier transforms and convolution, of vectors and of a column's live rows.
 
 use super::arithmetic::exponent_overflow;
+use super::poison::Reach;
 use super::{Builder, Checked, Failure};
-use crate::value::{Fields, Scalar, Scope, Value};
-use flux_ir::{Code, Dense, Flow, NodeId, Op, Prim};
+use crate::level::Scope;
+use crate::value::{Scalar, Value};
+use flux_ir::{Code, Dense, Scalars};
 use flux_kinds::{Kind, Repr};
+use flux_logical::Window;
 use flux_stdlib::fourier::{self, Complex};
 
 fn complex(re: Value, im: Value) -> Value {
-    Fields::from_iter([("re".into(), re), ("im".into(), im)]).into()
+    Value::record([("re", re), ("im", im)])
 }
 
 impl Builder {
     /// `parts` are the real part, and for the inverse the imaginary one.
     pub(crate) fn fourier(&mut self, subject: &str, parts: &[Value]) -> Checked {
-        let (scope, cells) = self.split_all(parts)?;
-        if let Some(scope) = scope.filter(|_| cells.iter().all(|cell| cell.vector_len().is_none()))
+        let (level, cells) = self.split_all(parts)?;
+        if let Some(scope) = level
+            .scope()
+            .filter(|_| cells.iter().all(|cell| cell.vector_len().is_none()))
         {
-            return self.fourier_along_rows(subject, &scope, &cells);
+            return self.fourier_along_rows(subject, scope.unambiguous(subject)?, &cells);
         }
         let arrays = cells
             .iter()
@@ -58,72 +63,35 @@ impl Builder {
         );
         let mut results = self.dense(routine, &Vec::from_iter(&arrays))?;
         let [re, im] =
-            [(); 2].map(|()| Value::over(scope, self.take_out(&mut results, &[len], dim.clone())));
+            [(); 2].map(|()| Value::at(level, self.take_out(&mut results, &[len], dim.clone())));
         Ok(complex(re, im))
     }
 
-    fn fourier_along_rows(&mut self, subject: &str, scope: &Scope, cells: &[Value]) -> Checked {
-        let (kind, is_inverse, flow) = (
-            self.common_kind(cells)?,
-            cells.len() == 2,
-            scope.flow(scope.live),
-        );
+    fn fourier_along_rows(&mut self, subject: &str, mut scope: Scope, cells: &[Value]) -> Checked {
+        let kind = self.common_kind(cells)?;
         let blank = self.missing(&kind);
         let kind = Kind::Number(Repr::Float, self.float_operand(&blank.into(), subject)?.1);
-        let mut lanes = [
-            self.op1(Prim::IntToFloat, flow.group),
-            self.float(0.0),
-            self.float(0.0),
-        ];
-        let (cells, fault) = self.without_fault(scope, &Value::Vector(cells.into()), Op::Final);
-        for (lane, cell) in lanes[1..].iter_mut().zip(&*self.elements(&cells)?) {
-            *lane = self
-                .float_operand(cell, subject)
-                .map(|(float, _)| self.consume(&float, scope).value)?;
+        let is_inverse = cells.len() == 2;
+        let (cells, fault) = self.without_fault(&scope, &Value::Vector(cells.into()), Reach::Whole);
+        let mut parts = [self.float(0.0); 2];
+        for (part, cell) in parts.iter_mut().zip(&*self.elements(&cells)?) {
+            let (float, _) = self.float_operand(cell, subject)?;
+            *part = self.consume(&float, &mut scope).value;
         }
-        // Groups take their turns, so each one's rows must lie side by side. A cap holds only for stored rows.
-        let (mut place, mut collected) = (self.ordinal(flow), flow);
-        if flow.is_grouped() || scope.capacity < self.capacity(flow.rows) {
-            let runs = self.runs(flow, scope.whole_capacity());
-            (place, collected) = (
-                self.op2(Prim::Add, runs.start, place),
-                Flow::ungrouped(runs.stored, NodeId::TRUE),
-            );
-            lanes = lanes.map(|lane| self.carry(runs.stored, &[lane]));
-        }
-        let most = self.capacity(collected.rows).rows();
-        let name = format!("{subject} of up to {most} rows");
-        let routine = Dense::new(
-            name,
-            most.saturating_mul(2),
-            fourier::scratch_floats(most, false),
-            move |cells| {
-                let (rows, mut points) = (
-                    cells.as_chunks::<3>().0,
-                    Vec::with_capacity(cells.len() / 3 * 2),
-                );
-                for group in rows.chunk_by(|a, b| a[0] == b[0]) {
-                    fourier::transform(
-                        group.iter().map(|&[_, re, im]| Complex(re, im)).collect(),
-                        is_inverse,
-                        &mut points,
-                    );
+        let [re, im] = parts;
+        let poison = self.spread_fault(&scope, fault);
+        let scope = self.looking_ahead(scope);
+        let parts = self.window(&scope, Window::Fourier { re, im, is_inverse });
+        let [re, im] = parts.map(|part| {
+            Value::column(
+                scope,
+                Scalar {
+                    poison,
+                    ..Scalar::new(kind.clone(), part)
                 }
-                Some(points)
-            },
-        );
-        let (stored, first) = (
-            self.collect(routine, collected, &lanes),
-            self.apply_with(Prim::Mul, place, 2),
-        );
-        let places = [first, self.apply_with(Prim::Add, first, 1)];
-        let part = |place| Scalar {
-            poison: fault,
-            ..Scalar::new(kind.clone(), self.gather(stored, place))
-        };
-        let [re, im] = places
-            .map(part)
-            .map(|part| Value::over(Some(*scope), part.into()));
+                .into(),
+            )
+        });
         Ok(complex(re, im))
     }
 

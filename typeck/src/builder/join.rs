@@ -1,132 +1,134 @@
 //! Joins on equal keys, and the cross join.
-//!
-//! The right side is grouped by key and stored. The left side streams past it.
 
+use super::poison::detail;
 use super::reorder::in_column;
-use super::{Builder, Checked, Comparison, Overflow};
-use crate::value::{Fields, Grouping, Scalar, Scope, Table, Value};
-use flux_ir::{Flow, NodeId, Op, Prim, Ty};
-use flux_kinds::{Capacity, Kind, Name};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum JoinKind {
-    Inner,
-    Left,
-    Full,
-}
+use super::{Builder, Checked, Overflow};
+use crate::level::Scope;
+use crate::value::{Fields, Scalar, Table, Value};
+use flux_ir::{Detail, Scalars, Ty};
+use flux_kinds::{Capacity, Name};
+use flux_logical::{Cap, Expr, ExprId, Id, Join, JoinKey, JoinKind, Rel, RelId, Side};
 
 /// A name on the left or in the result, and the right table's column that goes with it.
 pub type Pairing = (Name, Name);
 
+pub struct EquiJoin {
+    pub kind: JoinKind,
+    pub keys: Vec<Pairing>,
+    pub take: Vec<Pairing>,
+    pub max_fanout: u64,
+    pub overflow: Overflow,
+}
+
 const TAKE_ANOTHER_NAME: &str =
     "choose or rename the right table's columns with `take: { newName: rightName }`";
 
-/// Both sides of a join, lined up by key.
-pub(super) struct Matched {
-    /// The right rows that have a key, grouped by it.
-    pub right: Flow,
-    /// The left rows that have a key.
-    pub left_known: NodeId,
-    /// The right group with each left row's key, or -1.
-    pub id: NodeId,
-    pub found: NodeId,
-    pub left_keys: Vec<(Name, Scalar)>,
+/// A join's two tables. Their scopes gather the faults that are deferred.
+pub(super) struct Sides {
+    pub left: Table,
+    pub right: Table,
+}
+
+impl Sides {
+    pub fn new(left: &Table, right: &Table, verb: &str) -> Checked<Sides> {
+        Ok(Sides {
+            left: left.over(left.ungrouped(verb)?),
+            right: right.over(right.ungrouped(verb)?),
+        })
+    }
 }
 
 impl Builder {
-    /// Both sides' keys in their common kinds. `right_mask` leaves further right rows out.
-    pub(super) fn match_keys(
+    /// The scalars of both sides' keys in their common kinds, and how a fault shows the left ones.
+    pub(super) fn join_keys(
         &mut self,
-        left: &Table,
-        right: &Table,
-        keys: &[Pairing],
-        right_mask: NodeId,
-    ) -> Checked<Matched> {
-        let mut sides = [
-            (left.scope, left.scope.live, Vec::new()),
-            (right.scope, right_mask, Vec::new()),
-        ];
-        for (left_name, right_name) in keys {
-            let cells = [
-                left.column(left_name)?.cell().clone(),
-                right.column(right_name)?.cell().clone(),
-            ];
-            let kind = self
-                .common_kind(&cells)
-                .map_err(|failure| in_column(failure, left_name))?;
-            for (cell, (scope, known, scalars)) in cells.iter().zip(&mut sides) {
-                for scalar in self.coerce(cell, &kind)?.scalars() {
-                    let scalar = self.consume(scalar, scope);
-                    let is_known = self.known(&scalar);
-                    *known = self.and(*known, is_known);
-                    scalars.push((
-                        left_name.clone(),
-                        Scalar {
-                            valid: NodeId::TRUE,
-                            ..scalar
-                        },
-                    ));
-                }
+        sides: &mut Sides,
+        pairings: &[Pairing],
+    ) -> Checked<(Vec<JoinKey>, Vec<Detail>)> {
+        let mut keys = Vec::new();
+        let mut details = Vec::new();
+        for (name, right_name) in pairings {
+            let [left, right] = self.key_pair(sides, name, right_name)?;
+            for (left, right) in left.scalars().into_iter().zip(right.scalars()) {
+                keys.push(JoinKey {
+                    left: left.key(),
+                    right: right.key(),
+                });
+                details.push(Detail {
+                    nullable: false,
+                    ..detail(name, left)
+                });
             }
         }
-        let [(_, left_known, left_keys), (_, right_known, right_keys)] = sides;
-        let Grouping {
-            groups, id: group, ..
-        } = self.group_freely(&right.scope, right_known, &right_keys);
-        let lanes: Vec<NodeId> = left_keys
-            .iter()
-            .map(|(_, key)| self.key_lane(key))
-            .collect();
-        let id = self.add(
-            Op::Lookup,
-            Ty::Int,
-            &[&[groups, left.scope.rows, left_known], &lanes[..]].concat(),
-        );
-        let right = Flow {
-            rows: right.scope.rows,
-            groups,
-            group,
-            mask: right_known,
-        };
-        Ok(Matched {
-            right,
-            left_known,
-            id,
-            found: self.op2(Prim::Le, NodeId::ZERO, id),
-            left_keys,
-        })
+        Ok((keys, details))
     }
 
-    /// `semiJoin` if `matching`, and otherwise `antiJoin`.
+    /// A column of each side, in their common kind and without faults.
+    fn key_pair(&mut self, sides: &mut Sides, name: &str, right_name: &str) -> Checked<[Value; 2]> {
+        let cells = [
+            sides.left.column(name)?.cell().clone(),
+            sides.right.column(right_name)?.cell().clone(),
+        ];
+        let kind = self
+            .common_kind(&cells)
+            .map_err(|failure| in_column(failure, name))?;
+        let left = self
+            .coerce(&cells[0], &kind)?
+            .map_scalars(|scalar| self.consume(scalar, &mut sides.left.scope));
+        let right = self
+            .coerce(&cells[1], &kind)?
+            .map_scalars(|scalar| self.consume(scalar, &mut sides.right.scope));
+        Ok([left, right])
+    }
+
+    /// The left rows as `rows` leave them, which keep their label.
+    pub(super) fn left_in_place(&mut self, left: &Table, sides: &Sides, rows: RelId) -> Scope {
+        let mut scope = Scope {
+            rows,
+            partition: left.scope.partition,
+            ..sides.left.scope
+        };
+        let of_right = self.deferred_in_all(&sides.right.scope);
+        scope.deferred.overall = self.either(scope.deferred.overall, of_right);
+        scope
+    }
+
+    /// `semiJoin`, or if it `is_anti` `antiJoin`.
     pub(crate) fn filter_by_match(
         &mut self,
         left: &Table,
         right: &Table,
         keys: &[Pairing],
-        matching: bool,
+        is_anti: bool,
     ) -> Checked<Table> {
-        let found = self
-            .match_keys(left, right.ungrouped("semiJoin")?, keys, right.scope.live)?
-            .found;
-        let live = if matching {
-            self.and(left.scope.live, found)
-        } else {
-            self.and_not(left.scope.live, found)
-        };
-        Ok(left.over(Scope { live, ..left.scope }))
+        let mut sides = Sides::new(left, right, "semiJoin")?;
+        let (keys, _) = self.join_keys(&mut sides, keys)?;
+        let rows = self.rel(Rel::SemiJoin {
+            left: left.scope.rows,
+            right: right.scope.rows,
+            keys,
+            is_anti,
+        });
+        Ok(left.over(self.left_in_place(left, &sides, rows)))
     }
 
-    /// Adds the right table's `take` columns, as they are in the stored row at `index`.
+    /// Adds the right table's `take` columns to the fields of a `join`. They are `na` unless `found`.
     pub(super) fn take(
         &mut self,
-        into: &mut Table,
-        right: &Table,
+        fields: &mut Fields,
+        join: RelId,
+        right: &mut Table,
         take: &[Pairing],
-        [stored, index, found]: [NodeId; 3],
+        found: ExprId,
     ) -> Checked<()> {
         for (name, right_name) in take {
-            let cell = self.fetch(right.cell(right_name)?, &right.scope, stored, index, found);
-            into.fields.add(name, cell, TAKE_ANOTHER_NAME)?;
+            let cell = right.cell(right_name)?.clone();
+            let cell = self.carry_cell(&cell, &mut right.scope, join, Side::Right);
+            fields.add(
+                name,
+                cell.map_scalars(|scalar| self.keep_if(scalar, found)),
+                TAKE_ANOTHER_NAME,
+            )?;
         }
         Ok(())
     }
@@ -137,154 +139,126 @@ impl Builder {
         right: &Table,
         take: &[Pairing],
     ) -> Checked<Table> {
-        let scope = right.ungrouped("crossJoin")?.scope;
-        let runs = self.runs(scope.flow(scope.live), scope.capacity);
-        let (mut joined, copy) = self.expand(
-            left.ungrouped("crossJoin")?,
-            runs.len,
-            left.scope.capacity * scope.capacity,
-        );
-        self.take(&mut joined, right, take, [runs.stored, copy, NodeId::TRUE])?;
-        Ok(joined)
+        let Sides {
+            mut left,
+            mut right,
+        } = Sides::new(left, right, "crossJoin")?;
+        let rows = self.rel(Rel::CrossJoin {
+            left: left.scope.rows,
+            right: right.scope.rows,
+        });
+        let mut fields = self.carry_fields(&mut left, rows);
+        self.take(&mut fields, rows, &mut right, take, ExprId::TRUE)?;
+        let capacity = left.scope.capacity * right.scope.capacity;
+        Ok(Table {
+            scope: Scope {
+                capacity,
+                ..self.new_rows(rows, &[left.scope, right.scope])
+            },
+            fields,
+        })
     }
 
     pub(crate) fn join(
         &mut self,
-        [left, right]: [&Table; 2],
-        keys: &[Pairing],
-        take: &[Pairing],
-        kind: JoinKind,
-        (max_fanout, overflow): (u64, Overflow),
+        left: &Table,
+        right: &Table,
+        options: &EquiJoin,
     ) -> Checked<Table> {
-        let (scope, right_scope) = (
-            left.ungrouped("join")?.scope,
-            right.ungrouped("join")?.scope,
-        );
-        let matched = self.match_keys(left, right, keys, right_scope.live)?;
-        let counts = self.count(matched.right);
-        let firsts = (max_fanout == 1).then(|| {
-            self.is_first_of_group(right_scope.rows, matched.right.mask, matched.right.group)
-        });
-        // Where no key repeats, any count will do, and the first is always in the cache.
-        let counted = firsts.map_or(matched.id, |firsts| {
-            let repeats = self.and_not(matched.right.mask, firsts);
-            let repeats = self.count(Flow::ungrouped(right_scope.rows, repeats));
-            let has_repeats = self.op2(Prim::Lt, NodeId::ZERO, repeats);
-            self.select(has_repeats, matched.id, NodeId::ZERO)
-        });
-        let (count, most) = (
-            self.gather(counts, counted),
-            self.int(max_fanout.min(i64::MAX as u64) as i64),
-        );
-        let too_many = self.op2(Prim::Lt, most, count);
+        let EquiJoin {
+            kind,
+            max_fanout,
+            overflow,
+            ..
+        } = *options;
+        let mut sides = Sides::new(left, right, "join")?;
+        let (keys, details) = self.join_keys(&mut sides, &options.keys)?;
         let mut report = overflow.diagnostic("join", "matches for a key", "maxFanout", max_fanout);
         if overflow == Overflow::Fail {
             report =
                 report.help("raise `maxFanout`, or keep the first matches with `overflow: Drop`");
         }
-        let capacity = scope.capacity * Capacity::new(max_fanout);
-        let is_inner = kind == JoinKind::Inner;
-
-        let (mut joined, stored, index, found);
-        if let Some(firsts) = firsts {
-            // No row repeats, so the join only masks. Each key's first row is stored at its group's number.
-            let fits = self.require(
-                NodeId::TRUE,
-                too_many,
-                scope.rows,
-                report,
-                &matched.left_keys,
-            );
-            let kept = self.all([
-                scope.live,
-                if is_inner {
-                    matched.found
-                } else {
-                    NodeId::TRUE
-                },
-                fits,
-            ]);
-            joined = left.over(self.renumbered(&scope, kept, capacity));
-            (stored, index, found) = (
-                self.store(right_scope.rows, firsts, right_scope.capacity),
-                matched.id,
-                matched.found,
-            );
-        } else {
-            let count = self.require(count, too_many, scope.rows, report, &matched.left_keys);
-            let (count, least) = (
-                self.better(Comparison::Less, count, most),
-                self.int((!is_inner).into()),
-            );
-            let times = self.better(Comparison::Greater, count, least);
-            let runs = self.runs(matched.right, right_scope.capacity);
-            let start = self.value_at(matched.right.groups, runs.start, matched.id);
-            let copy;
-            (joined, copy) = self.expand(left, times, capacity);
-            let [start, carried_found] =
-                [start, matched.found].map(|node| self.carry(joined.scope.rows, &[node]));
-            (stored, index, found) = (runs.stored, self.op2(Prim::Add, start, copy), carried_found);
-        }
-        self.take(
-            &mut joined,
-            right,
-            take,
-            [stored, index, if is_inner { NodeId::TRUE } else { found }],
-        )?;
-        if kind != JoinKind::Full {
-            return Ok(joined);
-        }
-        let unmatched = self.unmatched_right(
-            &scope,
-            right,
-            &matched,
-            &joined.fields,
-            &[keys, take].concat(),
-        )?;
-        self.concat(&joined, &unmatched)
-    }
-
-    /// The right rows that no left row matched, with the joined table's columns.
-    fn unmatched_right(
-        &mut self,
-        left: &Scope,
-        right: &Table,
-        matched: &Matched,
-        columns: &Fields,
-        paired: &[Pairing],
-    ) -> Checked<Table> {
-        // Left rows are grouped by the right group that they found, so memory stays that of the right side.
-        let found_ids = [("".into(), Scalar::new(Kind::INT, matched.id))];
-        let within_right = Scope {
-            capacity: right.scope.capacity,
-            ..*left
-        };
-        let met = self
-            .group_freely(&within_right, matched.found, &found_ids)
-            .groups;
-        let meeting = self.add(
-            Op::Lookup,
-            Ty::Int,
-            &[
-                met,
-                right.scope.rows,
-                matched.right.mask,
-                matched.right.group,
-            ],
+        let mut cause = vec![
+            Id::from(left.scope.rows),
+            right.scope.rows.into(),
+            self.int(max_fanout as i64).into(),
+        ];
+        cause.extend(
+            keys.iter()
+                .flat_map(|key| [key.left.value, key.right.value])
+                .map(Id::from),
         );
-        let never_met = self.op2(Prim::Lt, meeting, NodeId::ZERO);
-        let fields = columns.try_map(|name, _| {
-            match paired.iter().find(|(left_name, _)| left_name == name) {
-                Some((_, right_name)) => right.cell(right_name).cloned(),
-                None => Ok(Value::NA),
+        let fanout = Cap {
+            limit: max_fanout,
+            site: self.operator_site(cause, &report, details),
+        };
+        let join = self.rel(Rel::Join(Join {
+            left: left.scope.rows,
+            right: right.scope.rows,
+            kind,
+            keys,
+            fanout,
+        }));
+        self.defer_if_silent(&mut sides.left.scope, fanout.site, report, |builder| {
+            builder.expr(
+                Expr::Violates {
+                    join,
+                    side: Side::Left,
+                },
+                Ty::Bool,
+            )
+        });
+
+        let mut capacity = left.scope.capacity * Capacity::new(max_fanout);
+        let mut fields = match (kind, max_fanout) {
+            (JoinKind::Full, _) => {
+                capacity = capacity + right.scope.capacity;
+                self.left_or_key(&mut sides, join, &options.keys)?
             }
-        })?;
+            (_, 1) => self.carry_with_faults(left, join),
+            _ => self.carry_fields(&mut sides.left, join),
+        };
+        let found = match kind {
+            JoinKind::Inner => ExprId::TRUE,
+            JoinKind::Left | JoinKind::Full => self.expr(
+                Expr::Matched {
+                    join,
+                    side: Side::Right,
+                },
+                Ty::Bool,
+            ),
+        };
+        self.take(&mut fields, join, &mut sides.right, &options.take, found)?;
         Ok(Table {
             scope: Scope {
-                live: self.and(right.scope.live, never_met),
-                ..right.scope
+                capacity,
+                ..self.new_rows(join, &[sides.left.scope, sides.right.scope])
             },
             fields,
+        })
+    }
+
+    /// A full join's left columns. Where a row has no left row, a key is the right one and the others are `na`.
+    fn left_or_key(&mut self, sides: &mut Sides, join: RelId, keys: &[Pairing]) -> Checked<Fields> {
+        let has_left = self.expr(
+            Expr::Matched {
+                join,
+                side: Side::Left,
+            },
+            Ty::Bool,
+        );
+        sides.left.fields.clone().try_map(|name, cell| {
+            let Some((_, right_name)) = keys.iter().find(|(own, _)| own == name) else {
+                let cell = self.carry_cell(cell, &mut sides.left.scope, join, Side::Left);
+                return Ok(cell.map_scalars(|scalar| self.keep_if(scalar, has_left)));
+            };
+            let [left, right] = self.key_pair(sides, name, right_name)?;
+            let left = self.carry_cell(&left, &mut sides.left.scope, join, Side::Left);
+            let right = self.carry_cell(&right, &mut sides.right.scope, join, Side::Right);
+            let mut rights = right.scalars().into_iter();
+            Checked::Ok(left.map_scalars(|own: &Scalar| {
+                self.choose_scalars(has_left, own, rights.next().unwrap_or(own))
+            }))
         })
     }
 }

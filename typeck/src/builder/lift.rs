@@ -1,91 +1,175 @@
-//! Lifts operations on scalars to vectors, records and columns.
+//! The rules of levels, and the lifting of operations on scalars to vectors, records and columns.
+//!
+//! Invariant: only [`Builder::lift`] takes a value to a deeper level, and only a reduction to a higher one.
 
 use super::{Builder, Checked, Failure};
-use crate::value::{Fields, Scope, Sequence, Value};
-use flux_ir::Code;
+use crate::level::{Deferred, Grouping, Level, Partition, Scope};
+use crate::value::{Fields, Sequence, Value};
+use flux_ir::{Code, Scalars};
 use std::rc::Rc;
 
 pub type CellFunction<'a> = &'a mut dyn FnMut(&mut Builder, &[Value]) -> Checked;
 
 impl Builder {
-    /// The rows that two columns share: live where both are.
-    pub(super) fn merge(&mut self, a: Option<Scope>, b: Option<Scope>) -> Checked<Option<Scope>> {
-        let (Some(a), Some(b)) = (a, b) else {
-            return Ok(a.or(b));
-        };
-        if a.label != b.label || a.grouping.zip(b.grouping).is_some_and(|(a, b)| a != b) {
-            return Err(different_rows());
-        }
-        Ok(Some(Scope {
-            live: self.and(a.live, b.live),
-            ..if a.grouping.is_some() { a } else { b }
-        }))
-    }
-
-    /// Separates a value into the rows of the columns in it, and the cell that each row has.
-    pub fn split(&mut self, value: &Value) -> Checked<(Option<Scope>, Value)> {
-        match value {
-            Value::Column(column) => Ok((Some(column.scope), column.cell.clone())),
-            Value::Record(fields) => {
-                let (scope, cells) =
-                    self.split_all(&fields.values().cloned().collect::<Vec<_>>())?;
-                Ok((
-                    scope,
-                    fields.keys().cloned().zip(cells).collect::<Fields>().into(),
-                ))
+    /// The level at which values of both levels meet. It is `ErrRows` if there is none.
+    pub(super) fn deeper(&mut self, a: Level, b: Level) -> Checked<Level> {
+        Ok(match (a, b) {
+            (Level::Run, level) | (level, Level::Run) => level,
+            // The later binder's function is inside the other's.
+            (Level::Element(a), Level::Element(b)) => Level::Element(a.max(b)),
+            (Level::Element(_), level) | (level, Level::Element(_)) => level,
+            (Level::Groups(own), Level::Groups(other)) if own == other => a,
+            (Level::Groups(_), Level::Groups(_)) => return Err(different_groups()),
+            (Level::Groups(grouping), Level::Rows(scope))
+            | (Level::Rows(scope), Level::Groups(grouping)) => {
+                Level::Rows(self.within_group(scope, grouping)?)
             }
-            other => Ok((None, other.clone())),
+            (Level::Rows(a), Level::Rows(b)) => Level::Rows(self.shared_rows(a, b)?),
+        })
+    }
+
+    /// The rows, once they meet a group's value.
+    ///
+    /// Rows from outside could mean the group's own, or all of them once for each group. Only where the
+    /// verb keeps those very rows in place is the first all that can be meant.
+    fn within_group(&mut self, scope: Scope, grouping: Grouping) -> Checked<Scope> {
+        match scope.grouping() {
+            Some(own) if own == grouping => Ok(scope),
+            None if grouping.keeps_rows && grouping.label == scope.label => Ok(Scope {
+                rows: self.intersect(grouping.rows, scope.rows),
+                partition: Partition::Groups(grouping),
+                ..scope
+            }),
+            _ => Err(outside_the_group()),
         }
     }
 
-    pub(crate) fn split_all(&mut self, values: &[Value]) -> Checked<(Option<Scope>, Vec<Value>)> {
-        let (mut shared, mut cells) = (None, Vec::with_capacity(values.len()));
-        for value in values {
-            let (scope, cell) = self.split(value)?;
-            shared = self.merge(shared, scope)?;
-            cells.push(cell);
-        }
+    /// The rows that two columns share: live where both are, and within groups if either is.
+    pub(super) fn shared_rows(&mut self, a: Scope, b: Scope) -> Checked<Scope> {
+        let (base, other) = match (a.partition, b.partition) {
+            _ if a == b => return Ok(a),
+            _ if a.label != b.label => return Err(different_rows()),
+            (Partition::Groups(own), Partition::Groups(other)) if own != other => {
+                return Err(different_rows());
+            }
+            (Partition::Whole | Partition::Ambiguous, Partition::Groups(_))
+            | (Partition::Whole, Partition::Ambiguous) => (b, a),
+            _ => (a, b),
+        };
+        let rows = match base.grouping() {
+            None if self.is_subset(other.rows, base.rows) => other.rows,
+            _ => self.intersect(base.rows, other.rows),
+        };
+        let deferred = Deferred {
+            in_row: self.either(base.deferred.in_row, other.deferred.in_row),
+            overall: self.either(base.deferred.overall, other.deferred.overall),
+        };
+        Ok(Scope {
+            rows,
+            deferred,
+            ..base
+        })
+    }
+
+    /// A cell of the level `from`, as the level `to` sees it. That is `from` itself, or lies under it.
+    pub(super) fn lift(&mut self, cell: Value, from: Level, to: Level) -> Checked {
+        let Level::Rows(scope) = to else {
+            return Ok(cell);
+        };
+        let cell = match from {
+            Level::Groups(grouping) => {
+                self.map_exprs_of(&cell, |builder, expr| builder.spread(grouping.groups, expr))
+            }
+            Level::Run | Level::Element(_) | Level::Rows(_) => cell,
+        };
+        let mut elements = self
+            .elements_in(&cell, from)
+            .into_iter()
+            .filter(|(_, column)| column.label == scope.label);
+        elements.try_fold(cell, |cell, (binder, _)| self.reveal(&cell, binder))
+    }
+
+    /// Separates a value into its level, and the cell that it has at one place there.
+    pub fn split(&mut self, value: &Value) -> Checked<(Level, Value)> {
+        let Value::Record(fields) = value else {
+            return Ok((value.level(), value.cell().clone()));
+        };
+        let (level, cells) = self.split_all(&Vec::from_iter(fields.values().cloned()))?;
         Ok((
-            shared
-                .map(|scope| self.meeting(scope, values))
-                .transpose()?,
-            cells,
+            level,
+            fields.keys().cloned().zip(cells).collect::<Fields>().into(),
         ))
+    }
+
+    /// The level at which the values meet, and their cells there.
+    pub(crate) fn split_all(&mut self, values: &[Value]) -> Checked<(Level, Vec<Value>)> {
+        let parts = values
+            .iter()
+            .map(|value| self.split(value))
+            .collect::<Checked<Vec<_>>>()?;
+        let mut level = parts
+            .iter()
+            .try_fold(Level::Run, |level, (own, _)| self.deeper(level, *own))?;
+        if let Level::Rows(scope) = &mut level {
+            // Beside its own rows, an element of a column's vectors is a column again.
+            for (own, cell) in &parts {
+                for (_, column) in self.elements_in(cell, *own) {
+                    if column.label == scope.label {
+                        *scope = self.shared_rows(*scope, column)?;
+                    }
+                }
+            }
+        }
+        let cells = parts
+            .into_iter()
+            .map(|(own, cell)| self.lift(cell, own, level));
+        Ok((level, cells.collect::<Checked<_>>()?))
     }
 
     /// The cell that `value` gives the rows of `scope`: `na` where its own rows are blanked.
     pub(crate) fn adopt(&mut self, scope: &Scope, value: &Value) -> Checked {
-        self.keep_apart(scope, value)?;
-        match value {
-            Value::Column(column) if column.scope.label != scope.label => Err(different_rows()),
-            Value::Column(column) if self.implies(scope.live, column.scope.live) => {
-                Ok(column.cell.clone())
-            }
-            Value::Column(column) => {
-                let cell = self.settle(&column.cell)?;
-                Ok(cell.map_scalars(|scalar| self.keep_if(scalar, column.scope.live)))
-            }
-            Value::Record(fields) => {
-                Ok(fields.try_map(|_, field| self.adopt(scope, field))?.into())
-            }
-            other => Ok(other.clone()),
+        if let Value::Record(fields) = value {
+            return Ok(fields.try_map(|_, field| self.adopt(scope, field))?.into());
         }
+        let level = value.level();
+        let grouping = match level {
+            Level::Rows(own) if own.label != scope.label => return Err(different_rows()),
+            Level::Rows(own) => own.grouping(),
+            Level::Groups(grouping) => Some(grouping),
+            Level::Run | Level::Element(_) => None,
+        };
+        if grouping.is_some() && grouping != scope.grouping() {
+            return Err(outside_the_group());
+        }
+        let mut cell = self.lift(value.cell().clone(), level, Level::Rows(*scope))?;
+        let columns = self
+            .elements_in(value.cell(), level)
+            .into_iter()
+            .map(|(_, column)| column);
+        for own in level
+            .scope()
+            .into_iter()
+            .chain(columns)
+            .filter(|own| own.label == scope.label)
+        {
+            if !self.is_subset(scope.rows, own.rows) {
+                let is_live = self.live(own.rows);
+                cell = self
+                    .settle(&cell)?
+                    .map_scalars(|scalar| self.keep_if(scalar, is_live));
+            }
+            if own.deferred != scope.deferred {
+                let fault = self.deferred_so_far(&own);
+                cell = self.poisoned(&cell, fault);
+            }
+        }
+        Ok(cell)
     }
 
-    fn implies(&self, mask: flux_ir::NodeId, weaker: flux_ir::NodeId) -> bool {
-        if mask == weaker {
-            return true;
-        }
-        let given = self.conjuncts(mask);
-        self.conjuncts(weaker)
-            .iter()
-            .all(|conjunct| given.binary_search(conjunct).is_ok())
-    }
-
-    /// Applies `function` to each row's cells.
+    /// Applies `function` to the cells at each place of the values' level.
     pub(crate) fn by_row(&mut self, values: &[Value], function: CellFunction<'_>) -> Checked {
-        let (scope, cells) = self.split_all(values)?;
-        Ok(Value::over(scope, function(self, &cells)?))
+        let (level, cells) = self.split_all(values)?;
+        Ok(Value::at(level, function(self, &cells)?))
     }
 
     /// Applies `function` to each row's scalars, element by element within vectors.
@@ -188,4 +272,17 @@ pub(super) fn different_fields(cells: &[Value]) -> Failure {
             records[..records.len().min(2)].join(" and ")
         ),
     )
+}
+
+fn different_groups() -> Failure {
+    Failure::new(
+        Code::ErrRows,
+        "this mixes values that belong to different rows or groups",
+    )
+    .help("compute each group's value with `agg`, and bring the tables together with `join`")
+}
+
+pub(super) fn outside_the_group() -> Failure {
+    Failure::new(Code::ErrRows, "this mixes a group's value with rows from outside the group")
+        .help("`derive` the column before `groupBy` and use its bare name, or `agg` first and `join` the tables")
 }

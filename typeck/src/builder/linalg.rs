@@ -4,7 +4,7 @@ use super::arithmetic::exponent_overflow;
 use super::array::{Array, cells_in};
 use super::{Arithmetic, Builder, Checked, Failure, Moment, Reduction};
 use crate::value::{Fields, Scalar, Sequence, Table, Value};
-use flux_ir::{Code, Dense, Prim};
+use flux_ir::{Code, Dense, Prim, Scalars};
 use flux_kinds::{Dim, Exponent, Kind, Repr};
 use flux_stdlib::linalg::{self, Lu, Matrix};
 use std::rc::Rc;
@@ -283,7 +283,7 @@ impl Builder {
             let column = |builder: &mut Builder, index| {
                 builder.each_element(matrix, &mut |builder, row| builder.element(row, index))
             };
-            let first = builder.element(matrix, flux_ir::NodeId::ZERO)?;
+            let first = builder.element(matrix, flux_logical::ExprId::ZERO)?;
             if let Value::Vector(_) = first {
                 let written = (0..lens[1] as i64).map(|index| {
                     let index = builder.int(index);
@@ -318,7 +318,7 @@ impl Builder {
                 };
                 return builder.sum_within_cells(&Value::Sequence(Rc::new(diagonal)));
             }
-            let first = on_diagonal(builder, flux_ir::NodeId::ZERO)?;
+            let first = on_diagonal(builder, flux_logical::ExprId::ZERO)?;
             (1..matrix.lens[0] as i64).try_fold(first, |sum, index| {
                 let index = builder.int(index);
                 on_diagonal(builder, index)
@@ -344,14 +344,15 @@ impl Builder {
         self.array(&row, &[1], "`toMat`")?;
         let (binder, index) = self.fresh_index();
         let element = self.value_in_row(
-            &Value::over(Some(table.scope), row),
+            &Value::column(table.scope, row),
             &Scalar::new(Kind::INT, index).into(),
         )?;
-        Ok(Value::Sequence(Rc::new(Sequence {
+        let rows = Sequence {
             len: table.scope.capacity.rows(),
             index: binder,
-            element,
-        })))
+            element: element.cell().clone(),
+        };
+        Ok(Value::at(element.level(), Value::Sequence(Rc::new(rows))))
     }
 
     /// That statistic of each pair of columns.

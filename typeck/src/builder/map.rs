@@ -1,94 +1,100 @@
-//! `map`. Its function sees bare cells, so the rows that they belong to are tracked here.
+//! `map`: over a vector's elements, over those of each vector in a column, or over a column's cells.
 
-use super::vector::SHORT;
-use super::{Builder, Checked, Host};
-use crate::value::{Scalar, Scope, Sequence, Value};
-use flux_ir::{NodeId, Op};
+use super::element::{Source, element_in_window};
+use super::host::Host;
+use super::loops::{MAX_WRITTEN_STEPS, too_many_passes};
+use super::{Builder, Checked, MAX_PARTS};
+use crate::level::{Level, Scope};
+use crate::value::{Sequence, Value};
+use flux_logical::Correlation;
 use std::rc::Rc;
 
-fn nodes_of(cell: &Value) -> Vec<NodeId> {
-    cell.scalars().into_iter().flat_map(Scalar::nodes).collect()
+type Function<'a, H> = &'a mut dyn FnMut(&mut H, Value) -> Checked;
+
+pub fn map<H: Host>(host: &mut H, value: &Value, function: Function<'_, H>) -> Checked {
+    let (level, cell) = host.builder().split(value)?;
+    let Some(len) = cell.vector_len() else {
+        return match level {
+            Level::Rows(scope) => in_each_row(host, scope, Source::Cell, &cell, function),
+            _ => Err(host.builder().wrong_kind("`map`", "a vector", value)),
+        };
+    };
+    let mut apply = |host: &mut H, element: &Value| match level {
+        Level::Rows(scope) => in_each_row(host, scope, Source::Vectors(scope), element, function),
+        _ => function(host, Value::at(level, element.clone())),
+    };
+    if let Value::Sequence(_) = cell {
+        if len == 0 || len > MAX_PARTS {
+            return as_formula(host, &cell, &mut apply)?.ok_or_else(too_many_passes);
+        }
+        // A function that fails on a variable may need a constant there, as for a window's length.
+        match host.attempt(|host| as_formula(host, &cell, &mut apply)) {
+            Some(Some(mapped)) => return Ok(mapped),
+            Some(None) if len > MAX_WRITTEN_STEPS => return Err(too_many_passes()),
+            Some(None) | None => {}
+        }
+    }
+    let elements = host.builder().elements(&cell)?;
+    let mapped = elements
+        .iter()
+        .map(|element| apply(host, element))
+        .collect::<Checked<Vec<_>>>()?;
+    if mapped.is_empty() {
+        Ok(value.clone())
+    } else {
+        host.builder().vector(&mapped)
+    }
+}
+
+/// The result as a formula of the index. `None` if each element needs passes over some rows of its own.
+fn as_formula<H: Host>(
+    host: &mut H,
+    vector: &Value,
+    apply: &mut dyn FnMut(&mut H, &Value) -> Checked,
+) -> Checked<Option<Value>> {
+    let len = vector.vector_len().unwrap_or_default();
+    let (binder, index) = host.builder().fresh_index();
+    let element = host.builder().element(vector, index)?;
+    let mapped = apply(host, &element)?;
+    let builder = host.builder();
+    let (level, element) = builder.split(&mapped)?;
+    builder.kind_of(&element)?;
+    let exprs = element.exprs();
+    let stays = match builder.correlation(&exprs, binder) {
+        Correlation::None => true,
+        Correlation::Folds => len > MAX_WRITTEN_STEPS || builder.is_held_anyway(&exprs, &[binder]),
+        Correlation::Plans => false,
+    };
+    let sequence = Value::Sequence(Rc::new(Sequence {
+        len,
+        index: binder,
+        element,
+    }));
+    Ok((stays && !builder.level_reads(level, binder)).then(|| Value::at(level, sequence)))
+}
+
+/// What the function makes of each row's `cell`, as a column.
+fn in_each_row<H: Host>(
+    host: &mut H,
+    scope: Scope,
+    source: Source,
+    cell: &Value,
+    function: Function<'_, H>,
+) -> Checked {
+    let binder = host.builder().open_element(source);
+    let element = host.builder().disguise(cell, binder);
+    let mapped = function(host, element)
+        .and_then(|mapped| host.builder().back_in_rows(scope, binder, mapped));
+    host.builder().stand_ins.remove(&binder);
+    mapped
 }
 
 impl Builder {
-    /// Applies `function` to each element of a vector, or of a column's cells.
-    pub(crate) fn map<H: Host>(
-        host: &mut H,
-        vector: &Value,
-        function: &mut dyn FnMut(&mut H, Value) -> Checked,
-    ) -> Checked {
-        let (scope, cell) = host.builder().split(vector)?;
-        let Some(len) = cell.vector_len() else {
-            return match scope {
-                Some(_) => function(host, vector.clone()),
-                None => Err(host.builder().wrong_kind("`map`", "a vector", vector)),
-            };
-        };
-        let mut apply = |host: &mut H, element: &Value| {
-            let depth = host.builder().mapped_rows.len();
-            host.builder().mapped_rows.extend(scope);
-            let mapped = function(host, element.clone());
-            host.builder().mapped_rows.truncate(depth);
-            host.builder().back_in_rows(scope, element, &mapped?)
-        };
-        let is_long_table = len > SHORT && host.builder().is_constant(&cell);
-        if let (Value::Vector(elements), false) = (&cell, is_long_table) {
-            let mapped = elements
-                .iter()
-                .map(|element| apply(host, element))
-                .collect::<Checked<Vec<_>>>()?;
-            return if mapped.is_empty() {
-                Ok(vector.clone())
-            } else {
-                host.builder().vector(&mapped)
-            };
+    fn back_in_rows(&mut self, scope: Scope, binder: flux_ir::Binder, mapped: Value) -> Checked {
+        let (level, cells) = self.split_all(&[Value::column(scope, Value::NA), mapped])?;
+        if self.level_reads(level, binder) {
+            return Err(element_in_window());
         }
-        let (binder, index) = host.builder().fresh_index();
-        let element = host.builder().element(&cell, index)?;
-        let element = apply(host, &element)?;
-        host.builder().by_row(&[element], &mut |builder, cells| {
-            builder.kind_of(&cells[0])?;
-            Ok(Value::Sequence(Rc::new(Sequence {
-                len,
-                index: binder,
-                element: cells[0].clone(),
-            })))
-        })
-    }
-
-    /// The rows of the element that bare `cells` were computed from, if they were.
-    pub(crate) fn mapped_scope(&self, cells: &[Value]) -> Option<Scope> {
-        let runs_along = |scope: &&Scope| {
-            cells
-                .iter()
-                .flat_map(nodes_of)
-                .any(|node| self.rows(node) == scope.rows)
-        };
-        self.mapped_rows.iter().rev().find(runs_along).copied()
-    }
-
-    /// What the function made of an `element`, as a column over the element's rows.
-    fn back_in_rows(&mut self, scope: Option<Scope>, element: &Value, mapped: &Value) -> Checked {
-        let Some(scope) = scope else {
-            return Ok(mapped.clone());
-        };
-        let (own, cell) = self.split(mapped)?;
-        if !self.open_groups.is_empty() {
-            let given = [
-                nodes_of(element),
-                vec![scope.rows, scope.live, scope.present],
-            ]
-            .concat();
-            let mut read = self.reachable(&nodes_of(&cell), |node| !given.contains(&node));
-            read.retain(|node| !given.contains(node));
-            read.retain(|&node| {
-                matches!(
-                    self[node].op,
-                    Op::Final(_) | Op::Key(_) | Op::Quantile { .. }
-                )
-            });
-            self.keep_nodes_apart(&scope, &read)?;
-        }
-        Ok(Value::over(self.merge(own, Some(scope))?, cell))
+        Ok(Value::at(level, self.reveal(&cells[1], binder)?))
     }
 }

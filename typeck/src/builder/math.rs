@@ -3,8 +3,9 @@
 use super::arithmetic::exponent_overflow;
 use super::{Builder, Checked, Comparison, Constant, Failure};
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, NodeId, Prim, Routine, Ty};
+use flux_ir::{Code, Prim, Routine, Scalars, Ty};
 use flux_kinds::{Dim, Exponent, Kind, MAX_PLACES, Repr};
+use flux_logical::ExprId;
 use flux_stdlib::decimal::Rounding;
 use flux_stdlib::math;
 use num_rational::BigRational;
@@ -83,8 +84,8 @@ impl Builder {
         &mut self,
         name: impl Into<String>,
         function: impl Fn(f64) -> f64 + Send + Sync + 'static,
-        x: NodeId,
-    ) -> NodeId {
+        x: ExprId,
+    ) -> ExprId {
         self.call(
             Routine::direct(
                 name,

@@ -2,8 +2,9 @@
 
 use super::{Builder, Comparison};
 use crate::value::{Scalar, Value};
-use flux_ir::{NodeId, Routine, Ty};
+use flux_ir::{Routine, Scalars, Ty};
 use flux_kinds::{Kind, Repr};
+use flux_logical::ExprId;
 use num_traits::ToPrimitive;
 
 /// Fewer are compared one by one, which prunes better and runs as fast.
@@ -58,21 +59,14 @@ impl Builder {
             _ => return None,
         };
         // The two ends are redundant, but interval arithmetic can see them.
-        let tests: [NodeId; 3] = [
+        let tests: [ExprId; 3] = [
             self.ordered(Comparison::LessOrEqual, ends[0], own.value),
             self.ordered(Comparison::LessOrEqual, own.value, ends[1]),
             self.call(routine, &[own.value]),
         ];
         let found = self.all(tests);
         let found: Scalar = self.derived(own, Kind::Signal, found);
-        Some(Value::over(
-            if let Value::Column(column) = x {
-                Some(column.scope)
-            } else {
-                None
-            },
-            found.into(),
-        ))
+        Some(Value::at(x.level(), found.into()))
     }
 }
 

@@ -1,18 +1,4 @@
-//! Adds nodes to the graph, checking kinds as it goes. It knows no syntax.
-
-/// A formula over `Float` nodes, bracketed in full so that its order of operations is plain to see.
-macro_rules! formula {
-    ($b:expr, ($l:tt + $r:tt)) => { formula!(@apply $b, FAdd, $l, $r) };
-    ($b:expr, ($l:tt - $r:tt)) => { formula!(@apply $b, FSub, $l, $r) };
-    ($b:expr, ($l:tt * $r:tt)) => { formula!(@apply $b, FMul, $l, $r) };
-    ($b:expr, ($l:tt / $r:tt)) => { formula!(@apply $b, FDiv, $l, $r) };
-    ($b:expr, $number:literal) => { $b.float($number) };
-    ($b:expr, $node:ident) => { $node };
-    (@apply $b:expr, $prim:ident, $l:tt, $r:tt) => {{
-        let operands = [formula!($b, $l), formula!($b, $r)];
-        $b.apply(flux_ir::Prim::$prim, &operands)
-    }};
-}
+//! Builds the logical plan, checking kinds and levels as it goes. It knows no syntax.
 
 mod along;
 mod annotate;
@@ -23,18 +9,23 @@ mod calendar;
 mod compare;
 mod constant;
 mod convert;
+mod element;
 mod fourier;
 mod group;
-mod held;
+mod host;
 mod join;
 mod lift;
 mod linalg;
+mod loops;
 mod map;
 mod math;
 mod membership;
 mod moments;
+mod new_rows;
 mod offset;
-mod outer_rows;
+mod pivot;
+mod state;
+
 mod own_window;
 mod poison;
 mod random;
@@ -54,30 +45,34 @@ mod window;
 
 pub use annotate::Spec;
 pub use arithmetic::Arithmetic;
-pub(crate) use asof::{AsOf, Direction};
+pub(crate) use asof::AsOf;
 pub(crate) use calendar::Period;
 pub use calendar::{CalendarField, Tz};
-pub use compare::Comparison;
 pub use constant::Constant;
+pub use flux_ir::Comparison;
 pub use group::Overflow;
-pub(crate) use held::{STATE_IN_COLUMN, state_in_column};
-pub(crate) use join::{JoinKind, Pairing};
+pub(crate) use host::Host;
+pub(crate) use join::{EquiJoin, Pairing};
 pub(crate) use linalg::Factoring;
+pub(crate) use loops::iterate;
+pub(crate) use map::map;
 pub use math::Rounder;
 pub use moments::Moment;
-pub(crate) use outer_rows::OpenGroup;
+
 pub(crate) use own_window::{fold_window, merge_window};
 pub(crate) use random::Draw;
-pub(crate) use recurrence::{Host, iterate, recur};
+pub(crate) use recurrence::{fold, scan};
 pub use reduce::Reduction;
 pub use table::{missing_field, nearest};
 pub use text::TextTest;
-pub(crate) use window::Window;
+pub(crate) use window::Extent;
 
-use crate::value::{Scalar, Scope, Value};
-use flux_ir::{Binder, Code, Diagnostic, Graph, NodeId, Prim, SiteId, Span, Ty};
+use crate::value::{Scalar, Value};
+use flux_ir::{Binder, Code, Diagnostic, Prim, Scalars, SiteId, Span, Ty};
 use flux_kinds::{Kind, Repr};
+use flux_logical::{ExprId, Id, Plan, Poison, RelId};
 use foldhash::HashMap;
+use indexmap::IndexSet;
 use num_traits::ToPrimitive;
 
 /// Why a check failed. `None` if that has been reported already.
@@ -110,77 +105,61 @@ pub type Checked<T = Value> = Result<T, Failure>;
 /// The most parts that one value may be spelled out into, and the most columns of a table.
 pub(crate) const MAX_PARTS: u64 = 100_000;
 
+/// It derefs to the plan.
 pub struct Builder {
-    graph: Graph,
+    plan: Plan,
     /// The place in the user's source that faults and warnings point at.
     pub at: Span,
-    /// Inside an arm that may not be taken, where even a reduction must put off its faults.
+    /// Inside an arm that may not be taken, where even a reduction or a verb must put off its faults.
     pub(crate) speculative: bool,
-    /// Inside a loop that may hold a column, to reduce it in each round.
-    pub(crate) may_hold_rows: bool,
-    /// For each reduction that has done so, the loops whose variables it reads.
-    pub(crate) held_for: Vec<Binder>,
     pub warnings: Vec<Diagnostic>,
     /// Puts a fault's message and its fix in the words of another language than Flux.
     pub reword: Box<dyn Fn(Diagnostic) -> Diagnostic>,
-    assertions: Vec<NodeId>,
-    /// Sites by the node that causes their fault, so that a repeated expression stays one node.
-    sites: HashMap<(Code, Vec<NodeId>), SiteId>,
+    assertions: IndexSet<RelId>,
+    /// Sites by their code, their silence and the nodes that cause them, so that a repeated expression stays one node.
+    sites: HashMap<(Code, bool, Vec<Id>), SiteId>,
     /// Why a text column was not read as something else.
-    hints: HashMap<NodeId, String>,
-    /// The groupings whose verbs are being checked.
-    pub(crate) open_groups: Vec<OpenGroup>,
-    /// The rows of the columns whose cells `map` is handing to a function.
-    pub(crate) mapped_rows: Vec<Scope>,
+    hints: HashMap<ExprId, String>,
+    /// What each label numbers.
+    lineages: IndexSet<new_rows::Lineage>,
+    /// How many verbs have been given groups.
+    verbs_in_groups: u32,
+    /// For each element whose function is being checked.
+    stand_ins: HashMap<Binder, element::StandIns>,
 }
 
 impl std::ops::Deref for Builder {
-    type Target = Graph;
-    fn deref(&self) -> &Graph {
-        &self.graph
+    type Target = Plan;
+    fn deref(&self) -> &Plan {
+        &self.plan
     }
 }
 
 impl std::ops::DerefMut for Builder {
-    fn deref_mut(&mut self) -> &mut Graph {
-        &mut self.graph
+    fn deref_mut(&mut self) -> &mut Plan {
+        &mut self.plan
     }
 }
 
 impl Builder {
     pub fn new(at: Span) -> Builder {
         Builder {
-            graph: Graph::default(),
+            plan: Plan::default(),
             at,
             speculative: false,
-            may_hold_rows: false,
-            held_for: Vec::new(),
             warnings: Vec::new(),
             reword: Box::new(|fault| fault),
-            open_groups: Vec::new(),
-            mapped_rows: Vec::new(),
-            assertions: Vec::new(),
+            assertions: IndexSet::new(),
             sites: HashMap::default(),
             hints: HashMap::default(),
+            lineages: IndexSet::new(),
+            verbs_in_groups: 0,
+            stand_ins: HashMap::default(),
         }
     }
 
-    fn op1(&mut self, prim: Prim, a: NodeId) -> NodeId {
-        self.apply(prim, &[a])
-    }
-
-    fn op2(&mut self, prim: Prim, a: NodeId, b: NodeId) -> NodeId {
-        self.apply(prim, &[a, b])
-    }
-
-    fn all(&mut self, conditions: impl IntoIterator<Item = NodeId>) -> NodeId {
-        conditions
-            .into_iter()
-            .fold(NodeId::TRUE, |all, condition| self.and(all, condition))
-    }
-
     /// Whether the scalar is not `na`.
-    pub fn known(&mut self, scalar: &Scalar) -> NodeId {
+    pub fn known(&mut self, scalar: &Scalar) -> ExprId {
         if !scalar.kind.is_float() {
             return scalar.valid;
         }
@@ -189,11 +168,11 @@ impl Builder {
     }
 
     /// The scalar, made `na` where `keep` is false.
-    fn keep_if(&mut self, scalar: &Scalar, keep: NodeId) -> Scalar {
+    fn keep_if(&mut self, scalar: &Scalar, keep: ExprId) -> Scalar {
         let mut kept = scalar.clone();
         kept.poison.failed = self.and(scalar.poison.failed, keep);
         if scalar.kind.is_float() {
-            kept.value = self.select(keep, scalar.value, NodeId::NAN);
+            kept.value = self.select(keep, scalar.value, ExprId::NAN);
             return kept;
         }
         kept.valid = self.and(scalar.valid, keep);
@@ -204,7 +183,7 @@ impl Builder {
     }
 
     /// `value` where `from` is known, and with `from`'s fault.
-    fn derived(&mut self, from: &Scalar, kind: Kind, value: NodeId) -> Scalar {
+    fn derived(&mut self, from: &Scalar, kind: Kind, value: ExprId) -> Scalar {
         let known = self.known(from);
         Scalar {
             poison: from.poison,
@@ -214,22 +193,36 @@ impl Builder {
 
     fn missing(&mut self, kind: &Kind) -> Scalar {
         let blank = self.blank(Ty::of(kind));
-        self.keep_if(&Scalar::new(kind.clone(), blank), NodeId::FALSE)
+        self.keep_if(&Scalar::new(kind.clone(), blank), ExprId::FALSE)
     }
 
-    /// The scalar with each of its nodes replaced, as when it moves to other rows.
-    fn map_nodes(
+    /// The scalar with each of its expressions replaced, as when it moves to other rows.
+    fn map_exprs(
         &mut self,
         scalar: &Scalar,
-        mut change: impl FnMut(&mut Builder, NodeId) -> NodeId,
+        mut change: impl FnMut(&mut Builder, ExprId) -> ExprId,
     ) -> Scalar {
-        let [value, valid, poison @ ..] = scalar.nodes().map(|node| change(self, node));
+        let [value, valid, poison @ ..] = scalar.exprs().map(|expr| change(self, expr));
         Scalar {
             kind: scalar.kind.clone(),
             value,
             valid,
-            poison: crate::value::Poison::from_nodes(&poison),
+            poison: Poison::from_exprs(&poison),
         }
+    }
+
+    fn map_exprs_of(
+        &mut self,
+        cell: &Value,
+        mut change: impl FnMut(&mut Builder, ExprId) -> ExprId,
+    ) -> Value {
+        cell.map_scalars(|scalar| self.map_exprs(scalar, &mut change))
+    }
+
+    /// Lets `copy` explain itself as the text column `original` does.
+    fn pass_hint(&mut self, original: ExprId, copy: ExprId) {
+        self.hints
+            .extend(self.hints.get(&original).cloned().map(|hint| (copy, hint)));
     }
 
     pub fn string(&mut self, text: &str) -> Value {
@@ -251,7 +244,7 @@ impl Builder {
         };
         let bits = self
             .as_const(scalar.value)
-            .filter(|_| scalar.valid == NodeId::TRUE && scalar.poison.is_none())?;
+            .filter(|_| scalar.valid == ExprId::TRUE && scalar.poison.is_none())?;
         (!scalar.kind.is_float() || !bits.float().is_nan()).then_some((scalar, bits))
     }
 
@@ -259,7 +252,7 @@ impl Builder {
         match value {
             Value::Constant(_) => true,
             Value::Scalar(scalar) => scalar
-                .nodes()
+                .exprs()
                 .iter()
                 .all(|&node| self.as_const(node).is_some()),
             Value::Record(fields) => fields.values().all(|field| self.is_constant(field)),
@@ -268,7 +261,7 @@ impl Builder {
                 .element
                 .scalars()
                 .iter()
-                .all(|scalar| self.rows(scalar.value) == NodeId::UNIT),
+                .all(|scalar| self.domain(scalar.value).is_none()),
             _ => false,
         }
     }

@@ -1,9 +1,14 @@
 //! Windows whose step or merge the program writes itself.
 
-use super::recurrence::{Host, settle};
-use super::{Builder, Checked, Failure, Window};
-use crate::value::{Scalar, Value};
-use flux_ir::{Code, NodeId, Op, Ty};
+use super::along::with_fault;
+use super::host::Host;
+use super::loops::{StepFunction, state_in_column};
+use super::state::settle;
+use super::window::Extent;
+use super::{Builder, Checked, Failure};
+use crate::value::{Fields, Scalar, Value};
+use flux_ir::{Code, Scalars, Ty};
+use flux_logical::{Correlation, Frame, Tuple, Window};
 
 /// `foldWindow`. `next` takes the state and one of the window's values.
 pub fn fold_window<H: Host>(
@@ -11,64 +16,70 @@ pub fn fold_window<H: Host>(
     values: &Value,
     rows: u64,
     init: &Value,
-    next: &mut dyn FnMut(&mut H, Value, Value) -> Checked,
+    next: StepFunction<'_, H>,
 ) -> Checked {
     const SUBJECT: &str = "`foldWindow`";
     let builder = host.builder();
-    let placed =
-        builder.place_window(SUBJECT, std::slice::from_ref(values), &Window::Rows(rows))?;
-    let (scope, init) = (placed.scope, builder.adopt(&placed.scope, init)?);
-    let float = builder
-        .float_operand(&placed.cells[0], SUBJECT)
-        .map(|(float, _)| builder.consume(&float, &scope))?;
-    let binder = builder.open_binder();
-    let element = Scalar::new(float.kind.clone(), builder.var(binder, 0, Ty::Float));
+    let mut placed =
+        builder.place_window(SUBJECT, std::slice::from_ref(values), &Extent::Rows(rows))?;
+    let Frame::Rows(rows) = placed.frame else {
+        unreachable!("the extent is of rows")
+    };
+    let init = builder.adopt(&placed.scope, init)?;
+    let (float, _) = builder.float_operand(&placed.cells[0], SUBJECT)?;
+    let float = builder.consume(&float, &mut placed.scope);
+    let element = builder.open_binder();
+    let value = Scalar::new(float.kind.clone(), builder.var(element, 0, Ty::Float));
     let (layout, mut step) = settle(host, &init, &mut |host, state| {
-        let next = next(host, state, element.clone().into())?;
-        host.builder().adopt(&scope, &next)
+        let stepped = next(host, state, value.clone().into())?;
+        host.builder().adopt(&placed.scope, &stepped)
     })?;
     let builder = host.builder();
-    let (fault_lanes, lanes) = (builder.put_off_fault(&mut step), step.inits.len());
-    let mut body = builder.substitute(&step.nexts, binder, |graph, _, ty| {
-        graph.var(step.binder, lanes, ty)
+    let fault_lanes = builder.put_off_fault(&mut step);
+    let lanes = step.inits.len();
+    let nexts = builder.substitute(&step.nexts, element, |plan, _, ty| {
+        plan.var(step.binder, lanes, ty)
     });
-    body.push(NodeId::TRUE);
-    let tuple = builder.sweep(
-        scope.flow(scope.present),
-        float.value,
-        placed.frame.extent.max_rows(),
-        step.binder,
-        &step.inits,
-        &body,
-    );
-    let lanes = (0..lanes)
-        .map(|lane| builder.lane(Op::Part, tuple, lane))
-        .collect();
-    let (state, init_fault) = (
-        builder.state(&layout, Builder::with_fault(lanes, fault_lanes)),
-        builder.poison_of(&init),
-    );
-    let (state, known) = (builder.poisoned(&state, init_fault), builder.known(&float));
-    Ok(builder.where_solid(&placed, known, &state))
+    if builder.correlation(&nexts, step.binder) != Correlation::None {
+        return Err(state_in_column());
+    }
+    let (binder, nexts) = builder.close(step.binder, &nexts);
+    let function = Window::Sweep {
+        rows,
+        value: float.value,
+        binder,
+        inits: step.inits,
+        nexts,
+    };
+    let tuple = builder.tuple(Tuple::Window {
+        over: placed.scope.over(),
+        function,
+    });
+    let lanes = (0..lanes).map(|lane| builder.part(tuple, lane)).collect();
+    let state = builder.state(&layout, with_fault(lanes, fault_lanes));
+    let init_fault = builder.poison_of(&init);
+    let state = builder.poisoned(&state, init_fault);
+    let known = builder.known(&float);
+    Ok(builder.where_full(&placed, known, &state))
 }
 
 /// `mergeWindow`. `merge` takes the older part and the newer one.
 pub fn merge_window<H: Host>(
     host: &mut H,
     parts: &Value,
-    window: &Window,
-    merge: &mut dyn FnMut(&mut H, Value, Value) -> Checked,
+    extent: &Extent,
+    merge: StepFunction<'_, H>,
 ) -> Checked {
     const SUBJECT: &str = "`mergeWindow`";
     let builder = host.builder();
     let parts = builder.side_by_side(parts)?;
-    let placed = builder.place_window(SUBJECT, &[parts], window)?;
-    let part = placed.cells[0].try_map_scalars(&mut |scalar| {
-        let float = builder.float_operand(&scalar.clone().into(), SUBJECT)?.0;
-        Ok::<Value, Failure>(builder.consume(&float, &placed.scope).into())
+    let mut placed = builder.place_window(SUBJECT, &[parts], extent)?;
+    let part = placed.cells[0].clone().try_map_scalars(&mut |scalar| {
+        let (float, _) = builder.float_operand(&scalar.clone().into(), SUBJECT)?;
+        Checked::Ok(builder.consume(&float, &mut placed.scope).into())
     })?;
-    let elements: Vec<NodeId> = part.scalars().iter().map(|scalar| scalar.value).collect();
-    let (step, vars) = builder.begin_step(&[&elements[..], &elements].concat());
+    let parts = Vec::from_iter(part.scalars().iter().map(|scalar| scalar.value));
+    let (step, vars) = builder.begin_step(&[&parts[..], &parts].concat());
     let mut vars = vars.into_iter();
     let [older, newer] = [(); 2].map(|()| {
         part.map_scalars(|scalar| {
@@ -78,11 +89,17 @@ pub fn merge_window<H: Host>(
     let merged = merge(host, older, newer)?;
 
     let builder = host.builder();
-    let kind = builder.common_kind(&[part.clone(), merged.cell().clone()])?;
-    let merged = builder.coerce(merged.cell(), &kind)?;
-    let nexts: Vec<NodeId> = merged.scalars().iter().map(|scalar| scalar.value).collect();
+    let (level, merged) = builder.split(&merged)?;
+    let kind = builder.common_kind(&[part.clone(), merged.clone()])?;
+    let merged = builder.coerce(&merged, &kind)?;
+    let nexts = Vec::from_iter(merged.scalars().iter().map(|scalar| scalar.value));
+    let varies = matches!(
+        level,
+        crate::level::Level::Groups(_) | crate::level::Level::Rows(_)
+    );
     if !builder.poison_of(&merged).is_none()
-        || nexts.iter().any(|&next| builder.rows(next) != NodeId::UNIT)
+        || varies
+        || builder.correlation(&nexts, step.binder) != Correlation::None
     {
         return Err(Failure::new(
             Code::ErrArg,
@@ -90,33 +107,26 @@ pub fn merge_window<H: Host>(
         )
         .help("put what it needs from a row into that row's part"));
     }
-    let tuple = builder.window(
-        &placed.frame.head,
-        placed.frame.extent,
-        step.binder,
-        &elements,
-        &nexts,
-    );
-    let mut lanes = 0..;
+    let mut lanes = builder
+        .merged(&placed, parts, step.binder, &nexts)
+        .into_iter();
     let result = part.map_scalars(|scalar| {
-        scalar.with(
-            scalar.kind.clone(),
-            builder.lane(Op::Part, tuple, lanes.next().unwrap_or_default()),
-        )
+        scalar.with(scalar.kind.clone(), lanes.next().unwrap_or(scalar.value))
     });
-    let known: Vec<NodeId> = part
-        .scalars()
-        .into_iter()
-        .map(|scalar| builder.known(scalar))
-        .collect();
+    let known = Vec::from_iter(
+        part.scalars()
+            .into_iter()
+            .map(|scalar| builder.known(scalar)),
+    );
     let known = builder.all(known);
-    Ok(builder.where_solid(&placed, known, &result))
+    Ok(builder.where_full(&placed, known, &result))
 }
 
 impl Builder {
     /// A record of vectors as a vector of records. Anything else stays as it is.
     fn side_by_side(&mut self, value: &Value) -> Checked {
-        let (Value::Record(fields), (None, _)) = (value, self.split(value)?) else {
+        let (level, cell) = self.split(value)?;
+        let (None, Value::Record(fields)) = (level.scope(), cell) else {
             return Ok(value.clone());
         };
         let record = |cells: &[Value]| {
@@ -124,12 +134,13 @@ impl Builder {
                 .keys()
                 .cloned()
                 .zip(cells.iter().cloned())
-                .collect::<crate::value::Fields>()
+                .collect::<Fields>()
         };
-        self.zip(
+        let records = self.zip(
             &Vec::from_iter(fields.values().cloned()),
             false,
             &mut |_, cells| Ok(record(cells).into()),
-        )
+        )?;
+        Ok(Value::at(level, records))
     }
 }

@@ -1,65 +1,109 @@
 //! Faults from the data: carried along as poison, and raised where a value is used.
 
-use super::Builder;
-use super::along::{Along, Step};
-use crate::value::{Poison, Scalar, Scope, Value};
-use flux_ir::{Code, Detail, Diagnostic, NodeId, Op, Site, SiteId};
+use super::along::Along;
+use super::{Builder, Checked};
+use crate::level::{Deferred, Level, Scope};
+use crate::value::{Scalar, Value};
+use flux_ir::{Code, Detail, Diagnostic, Scalars, Site, SiteId};
 use flux_kinds::{Kind, Name};
+use flux_logical::{ExprId, Id, Over, Poison};
+
+/// Which of the rows' faults a result depends on.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    /// Those up to its own row.
+    SoFar,
+    /// All of them, or all of its group's.
+    Whole,
+}
+
+/// How a fault shows a scalar, which comes with its validity unless it is never `na`.
+pub(super) fn detail(name: &Name, scalar: &Scalar) -> Detail {
+    Detail {
+        name: name.clone(),
+        kind: scalar.kind.clone(),
+        nullable: scalar.valid != ExprId::TRUE,
+        keyed: false,
+    }
+}
 
 impl Builder {
     /// The site of a fault at the current place. The first place to ask for a `cause` keeps it.
-    pub(super) fn fault_site(
+    fn site(
         &mut self,
-        cause: &[NodeId],
+        cause: Vec<Id>,
         diagnostic: Diagnostic,
         details: Vec<Detail>,
+        is_silent: bool,
     ) -> SiteId {
-        let key = (diagnostic.code, cause.to_vec());
+        let key = (diagnostic.code, is_silent, cause);
         if let Some(&site) = self.sites.get(&key) {
             return site;
         }
         let diagnostic = (self.reword)(diagnostic).at(self.at);
-        let site = self.site(Site {
+        let site = self.resources.add_site(Site {
             diagnostic,
             details,
+            is_silent,
         });
         self.sites.insert(key, site);
         site
     }
 
+    /// The site of an operator's own fault. In an arm that may not be taken it is silent, and the caller defers the fault.
+    pub(super) fn operator_site(
+        &mut self,
+        cause: Vec<Id>,
+        diagnostic: &Diagnostic,
+        details: Vec<Detail>,
+    ) -> SiteId {
+        let is_silent = self.speculative && !diagnostic.code.is_warning();
+        self.site(cause, diagnostic.clone(), details, is_silent)
+    }
+
+    /// If the operator's site is silent, defers its fault to the rows of `scope` where `failed` holds.
+    pub(super) fn defer_if_silent(
+        &mut self,
+        scope: &mut Scope,
+        site: SiteId,
+        diagnostic: Diagnostic,
+        failed: impl FnOnce(&mut Builder) -> ExprId,
+    ) {
+        if self.resources.site(site).is_silent {
+            let failed = failed(self);
+            let poison = self.poison(failed, diagnostic, None);
+            self.defer(scope, poison);
+        }
+    }
+
     /// A fault wherever `failed` holds, which shows `text` if there is one.
     pub(super) fn poison(
         &mut self,
-        failed: NodeId,
+        failed: ExprId,
         diagnostic: Diagnostic,
-        text: Option<NodeId>,
+        text: Option<ExprId>,
     ) -> Poison {
-        if failed == NodeId::FALSE {
+        if failed == ExprId::FALSE {
             return Poison::NONE;
         }
-        let shown = text.map(|_| Detail {
-            name: "".into(),
-            kind: Kind::Str,
-            nullable: false,
-            keyed: false,
-        });
+        let shown = text.map(|text| detail(&"".into(), &Scalar::new(Kind::Str, text)));
         // Every constant fault has the same cause, so those are told apart by their place.
-        let place = if failed == NodeId::TRUE {
+        let place = if failed == ExprId::TRUE {
             self.at.start
         } else {
             0
         };
-        let cause = [failed, self.int(place.into())];
-        let site = self.fault_site(&cause, diagnostic, shown.into_iter().collect());
+        let cause = vec![failed.into(), self.int(place.into()).into()];
+        let site = self.site(cause, diagnostic, Vec::from_iter(shown), false);
         Poison {
             failed,
             site: self.site_code(site),
-            text: text.unwrap_or(NodeId::EMPTY_TEXT),
+            text: text.unwrap_or(ExprId::EMPTY_TEXT),
         }
     }
 
     /// The cell, with a fault wherever `failed` holds.
-    pub fn unless(&mut self, cell: &Value, failed: NodeId, diagnostic: Diagnostic) -> Value {
+    pub fn unless(&mut self, cell: &Value, failed: ExprId, diagnostic: Diagnostic) -> Value {
         let own = self.poison(failed, diagnostic, None);
         cell.map_scalars(|scalar| Scalar {
             poison: self.either(scalar.poison, own),
@@ -68,7 +112,7 @@ impl Builder {
     }
 
     /// Adds `ErrOverflow` where the scalar is not `na` and `overflows` holds.
-    pub(super) fn unless_overflow(&mut self, mut scalar: Scalar, overflows: NodeId) -> Scalar {
+    pub(super) fn unless_overflow(&mut self, mut scalar: Scalar, overflows: ExprId) -> Scalar {
         let (what, help) = match scalar.kind {
             Kind::Date | Kind::Time(flux_kinds::Tick::Micro) => ("the years 1 to 9999", None),
             Kind::Time(_) => (
@@ -106,13 +150,13 @@ impl Builder {
 
     pub(super) fn choose_poison(
         &mut self,
-        condition: NodeId,
+        condition: ExprId,
         then: Poison,
         otherwise: Poison,
     ) -> Poison {
         let failed = self.select(condition, then.failed, otherwise.failed);
         match (then.is_none(), otherwise.is_none()) {
-            _ if failed == NodeId::FALSE => Poison::NONE,
+            _ if failed == ExprId::FALSE => Poison::NONE,
             (true, _) => Poison {
                 failed,
                 ..otherwise
@@ -137,16 +181,13 @@ impl Builder {
                 if poison.is_none() {
                     return poison;
                 }
-                let (along, step) = (
-                    Along::Elements {
-                        len: sequence.len,
-                        index: sequence.index,
-                    },
-                    self.begin_step(&[]).0,
-                );
-                return self
-                    .fold_step(along, NodeId::TRUE, Step { poison, ..step })
-                    .1;
+                let along = Along::Elements {
+                    len: sequence.len,
+                    index: sequence.index,
+                    level: Level::Run,
+                };
+                let step = self.faulting_step(poison);
+                return self.fold_step(along, ExprId::TRUE, step).1;
             }
             _ => Vec::new(),
         };
@@ -157,34 +198,42 @@ impl Builder {
     }
 
     pub(super) fn poisoned(&mut self, cell: &Value, poison: Poison) -> Value {
+        if poison.is_none() {
+            return cell.clone();
+        }
         cell.map_scalars(|scalar| Scalar {
             poison: self.either(poison, scalar.poison),
             ..scalar.clone()
         })
     }
 
-    /// `node`, after raising `poison` in the rows where `mask` holds.
-    pub(super) fn raise(
-        &mut self,
-        node: NodeId,
-        poison: Poison,
-        rows: NodeId,
-        mask: NodeId,
-    ) -> NodeId {
-        let failed = self.and(poison.failed, mask);
-        if failed == NodeId::FALSE {
-            return node;
+    /// Whether a fault in these rows is sure to matter. One in an arm may not, and nor may one that reads
+    /// a variable, since a loop also runs for blanked rows.
+    pub(super) fn raises_now(&self, failed: ExprId, scope: &Scope) -> bool {
+        !self.speculative && self.is_closed(failed) && self.is_closed(scope.rows)
+    }
+
+    /// `value`, after raising `poison` in the scope's live rows. If that must wait, the scope takes the fault.
+    pub(super) fn raise(&mut self, value: ExprId, poison: Poison, scope: &mut Scope) -> ExprId {
+        if self.raises_now(poison.failed, scope) {
+            return self.check(
+                value,
+                poison.failed,
+                poison.site,
+                Some(scope.rows),
+                vec![poison.text],
+            );
         }
-        let row = self.fault_row(rows);
-        self.check(node, failed, poison.site, row, &[poison.text])
+        self.defer(scope, poison);
+        value
     }
 
     /// The scalar without its poison, which is raised in the scope's live rows.
-    pub(super) fn consume(&mut self, scalar: &Scalar, scope: &Scope) -> Scalar {
-        let value = self.raise(scalar.value, scalar.poison, scope.rows, scope.live);
+    pub(super) fn consume(&mut self, scalar: &Scalar, scope: &mut Scope) -> Scalar {
+        let value = self.raise(scalar.value, scalar.poison, scope);
         let valid = match scalar.valid {
-            NodeId::TRUE => NodeId::TRUE,
-            valid => self.raise(valid, scalar.poison, scope.rows, scope.live),
+            valid if valid == ExprId::TRUE || value == scalar.value => valid,
+            valid => self.raise(valid, scalar.poison, scope),
         };
         Scalar {
             kind: scalar.kind.clone(),
@@ -194,13 +243,173 @@ impl Builder {
         }
     }
 
+    /// The same for a value that has no row to name.
+    pub(super) fn consume_single(&mut self, scalar: &Scalar) -> Scalar {
+        let Poison { failed, site, text } = scalar.poison;
+        let [value, valid] = [scalar.value, scalar.valid]
+            .map(|expr| self.check(expr, failed, site, None, vec![text]));
+        let valid = if scalar.valid == ExprId::TRUE {
+            scalar.valid
+        } else {
+            valid
+        };
+        Scalar {
+            kind: scalar.kind.clone(),
+            value,
+            valid,
+            poison: Poison::NONE,
+        }
+    }
+
+    /// `value`, after a fault in each live row where `failed` holds, which shows that row's `shown` values.
+    pub(super) fn require(
+        &mut self,
+        value: ExprId,
+        failed: ExprId,
+        scope: &mut Scope,
+        diagnostic: Diagnostic,
+        shown: &[(Name, Scalar)],
+    ) -> ExprId {
+        if !self.raises_now(failed, scope) {
+            let poison = self.poison(failed, diagnostic, None);
+            self.defer(scope, poison);
+            return value;
+        }
+        self.check_showing(value, failed, Some(scope.rows), diagnostic, shown)
+    }
+
+    pub(super) fn check_showing(
+        &mut self,
+        value: ExprId,
+        failed: ExprId,
+        rows: Option<flux_logical::RelId>,
+        diagnostic: Diagnostic,
+        shown: &[(Name, Scalar)],
+    ) -> ExprId {
+        let details = shown
+            .iter()
+            .map(|(name, scalar)| detail(name, scalar))
+            .collect();
+        let lanes = |(_, scalar): &(Name, Scalar)| {
+            (scalar.valid != ExprId::TRUE)
+                .then_some(scalar.valid)
+                .into_iter()
+                .chain([scalar.value])
+        };
+        let cells = Vec::from_iter(shown.iter().flat_map(lanes));
+        let cause = [failed, value]
+            .into_iter()
+            .chain(cells.iter().copied())
+            .map(Id::from)
+            .chain(rows.map(Id::from));
+        let site = self.site(cause.collect(), diagnostic, details, false);
+        let site = self.site_code(site);
+        self.check(value, failed, site, rows, cells)
+    }
+
+    fn defer(&mut self, scope: &mut Scope, poison: Poison) {
+        if !poison.is_none() {
+            let is_live = self.live(scope.rows);
+            let failed = self.and(poison.failed, is_live);
+            let failed = self.deferred(failed);
+            scope.deferred.in_row = self.either(scope.deferred.in_row, Poison { failed, ..poison });
+        }
+    }
+
+    /// The first of the rows' faults within `reach`.
+    fn first_fault(&mut self, over: Over, poison: Poison, reach: Reach) -> Poison {
+        if poison.is_none() {
+            return poison;
+        }
+        let step = self.faulting_step(poison);
+        self.step_rows(over, ExprId::TRUE, step, reach).1
+    }
+
+    /// Every row in which the scope can have deferred a fault, blanked or not.
+    fn faultable_rows(&self, scope: &Scope) -> Over {
+        let rows = scope
+            .grouping()
+            .map_or(self.origin(scope.rows), |grouping| grouping.rows);
+        Over {
+            rows,
+            ..scope.over()
+        }
+    }
+
+    /// The deferred fault that spoils a row.
+    pub(super) fn deferred_so_far(&mut self, scope: &Scope) -> Poison {
+        let so_far = self.first_fault(
+            self.faultable_rows(scope),
+            scope.deferred.in_row,
+            Reach::SoFar,
+        );
+        self.either(scope.deferred.overall, so_far)
+    }
+
+    /// The deferred fault that spoils a reduction of the rows.
+    pub(super) fn deferred_in_all(&mut self, scope: &Scope) -> Poison {
+        let first = self.first_fault(
+            self.faultable_rows(scope),
+            scope.deferred.in_row,
+            Reach::Whole,
+        );
+        self.either(scope.deferred.overall, first)
+    }
+
+    /// A single value or a group's, as each of the scope's rows sees it.
+    pub(super) fn spread_fault(&mut self, scope: &Scope, poison: Poison) -> Poison {
+        let Some(grouping) = scope.grouping() else {
+            return poison;
+        };
+        Poison::from_exprs(
+            &poison
+                .exprs()
+                .map(|expr| self.spread(grouping.groups, expr)),
+        )
+    }
+
+    /// The rows for work that looks ahead, where a deferred fault in any row spoils them all.
+    pub(super) fn looking_ahead(&mut self, scope: Scope) -> Scope {
+        let first = self.first_fault(
+            self.faultable_rows(&scope),
+            scope.deferred.in_row,
+            Reach::Whole,
+        );
+        let in_row = self.spread_fault(&scope, first);
+        Scope {
+            deferred: Deferred {
+                in_row,
+                ..scope.deferred
+            },
+            ..scope
+        }
+    }
+
+    /// An arm's value, with what its rows deferred now in its cells, where `if` can choose it or not.
+    pub(crate) fn leave_arm(&mut self, value: &Value) -> Checked {
+        Ok(match (value, value.level()) {
+            (Value::Record(fields), _) => fields.try_map(|_, field| self.leave_arm(field))?.into(),
+            (_, Level::Rows(scope)) if scope.deferred != Deferred::NONE => {
+                let fault = self.deferred_so_far(&scope);
+                let cell = self.settle(value.cell())?;
+                Value::column(
+                    Scope {
+                        deferred: Deferred::NONE,
+                        ..scope
+                    },
+                    self.poisoned(&cell, fault),
+                )
+            }
+            _ => value.clone(),
+        })
+    }
+
     /// In an arm that may not be taken, separates the cell from its first fault, for an operation along the rows to pass on.
-    /// `view` is `Op::Part` for the fault up to each row, or `Op::Final` for that of all the rows.
     pub(super) fn without_fault(
         &mut self,
         scope: &Scope,
         cell: &Value,
-        view: fn(u32) -> Op,
+        reach: Reach,
     ) -> (Value, Poison) {
         let poison = if self.speculative {
             self.poison_of(cell)
@@ -210,11 +419,7 @@ impl Builder {
         if poison.is_none() {
             return (cell.clone(), poison);
         }
-        let step = Step {
-            poison,
-            ..self.begin_step(&[]).0
-        };
-        let (_, fault) = self.step_rows(scope.flow(scope.live), step, view);
+        let fault = self.first_fault(scope.over(), poison, reach);
         (
             cell.map_scalars(|scalar| Scalar {
                 poison: Poison::NONE,
@@ -222,39 +427,5 @@ impl Builder {
             }),
             fault,
         )
-    }
-
-    /// `node`, after a fault or warning where `failed` holds, which shows that row's `shown` values.
-    pub(super) fn require(
-        &mut self,
-        node: NodeId,
-        failed: NodeId,
-        rows: NodeId,
-        diagnostic: Diagnostic,
-        shown: &[(Name, Scalar)],
-    ) -> NodeId {
-        let (mut details, mut cells) = (Vec::new(), Vec::new());
-        for (name, scalar) in shown {
-            let nullable = scalar.valid != NodeId::TRUE;
-            details.push(Detail {
-                name: name.clone(),
-                kind: scalar.kind.clone(),
-                nullable,
-                keyed: false,
-            });
-            cells.extend(
-                nullable
-                    .then_some(scalar.valid)
-                    .into_iter()
-                    .chain([scalar.value]),
-            );
-        }
-        let site = self.fault_site(
-            &[&[failed, rows, node], &cells[..]].concat(),
-            diagnostic,
-            details,
-        );
-        let (site, row) = (self.site_code(site), self.fault_row(rows));
-        self.check(node, failed, site, row, &cells)
     }
 }

@@ -1,9 +1,10 @@
 //! Random numbers, which are pure functions of their operands.
 
 use super::{Builder, Checked, Failure};
-use crate::value::{Poison, Scalar, Value};
-use flux_ir::{Code, Direct, NodeId, Prim, Routine, Ty};
+use crate::value::{Scalar, Value};
+use flux_ir::{Code, Direct, Prim, Routine, Scalars, Ty};
 use flux_kinds::Kind;
+use flux_logical::{ExprId, Poison};
 use flux_stdlib::random;
 
 #[derive(Clone, Copy)]
@@ -20,7 +21,7 @@ impl Builder {
         routine: Routine,
         kind: Kind,
         operands: &[Scalar],
-        is_sound: NodeId,
+        is_sound: ExprId,
     ) -> Value {
         let value = self.call(
             routine,
@@ -49,7 +50,7 @@ impl Builder {
                 .iter()
                 .map(|cell| builder.whole_operand(cell, subject))
                 .collect::<Checked<Vec<_>>>()?;
-            let float = |routine| (routine, Kind::NUM, NodeId::TRUE);
+            let float = |routine| (routine, Kind::NUM, ExprId::TRUE);
             let (routine, kind, is_sound) = match draw {
                 Draw::Uniform => float(Routine::direct("uniform", Direct::OfInts(random::uniform))),
                 Draw::Normal => float(Routine::direct("normal", Direct::OfInts(random::normal))),
@@ -60,7 +61,7 @@ impl Builder {
                     (
                         routine,
                         Kind::INT,
-                        builder.op2(Prim::Lt, NodeId::ZERO, ints[1].value),
+                        builder.op2(Prim::Lt, ExprId::ZERO, ints[1].value),
                     )
                 }
             };
@@ -83,7 +84,7 @@ impl Builder {
                 .map(|word| builder.whole_operand(word, "`rand.philox`"))
                 .collect::<Checked<Vec<_>>>()?;
             let end = builder.int(1 << 32);
-            let fits: Vec<NodeId> = words
+            let fits: Vec<ExprId> = words
                 .iter()
                 .map(|word| builder.is_index(word, end))
                 .collect();

@@ -1,10 +1,11 @@
 //! Reductions: one value for a column, a group or a vector. Each visits its rows in order and skips `na`.
 
-use super::along::Along;
+use super::along::{Along, faultless};
 use super::{Arithmetic, Builder, Checked, Comparison, Moment};
-use crate::value::{Poison, Scalar, Value};
-use flux_ir::{Fraction, NodeId, Op, Prim, Ty};
+use crate::value::{Scalar, Value};
+use flux_ir::{Fraction, Prim, Scalars, Ty, formula};
 use flux_kinds::{Kind, Repr};
+use flux_logical::{self as logical, ExprId, Poison, Tuple};
 
 #[derive(Clone, Copy)]
 pub enum Reduction {
@@ -24,30 +25,103 @@ pub enum Reduction {
     Quantile(Fraction),
 }
 
+impl Reduction {
+    /// For those that give one of their values, or `any` and `all`.
+    pub(super) fn picking(self, operands: &[Scalar]) -> logical::Reduction {
+        let value = operands[0].value;
+        match (self, operands) {
+            (Reduction::Decided(true), _) => logical::Reduction::Any { value },
+            (Reduction::Decided(false), _) => logical::Reduction::All { value },
+            (Reduction::Last, _) => logical::Reduction::Last { value },
+            (Reduction::Extreme(order), [_, key]) => logical::Reduction::ExtremeBy {
+                order,
+                value,
+                key: key.value,
+            },
+            (Reduction::Extreme(order), _) => logical::Reduction::Extreme { order, value },
+            _ => logical::Reduction::First { value },
+        }
+    }
+}
+
 impl Builder {
     pub fn reduce(&mut self, reduction: Reduction, subject: &str, operands: &[Value]) -> Checked {
-        let (along, cells) = match reduction {
+        let (written, along, cells) = match reduction {
             Reduction::CountDistinct | Reduction::Quantile(_) => {
-                let (_, scope, cells) = self.along_rows(operands, subject)?;
-                (Along::Rows(scope), cells)
+                let (written, scope, cells) = self.along_rows(operands, subject)?;
+                (written, Along::Rows(scope), cells)
             }
-            _ => self.along(operands, subject)?,
+            _ => self
+                .along(operands, subject)
+                .map(|(along, cells)| (along, along, cells))?,
         };
-        if let (Reduction::CountDistinct, Along::Rows(scope)) = (reduction, along) {
-            return Ok(self.count_distinct(&scope, &cells[0])?.into());
-        }
         let present = self.presence_of_whole(reduction, along, &cells);
-        if let (Reduction::Count, Some(present), Value::Record(_)) = (reduction, present, &cells[0])
-        {
-            let counted = Scalar {
-                valid: present,
-                poison: self.poison_of(&cells[0]),
-                ..Scalar::new(Kind::INT, NodeId::ZERO)
-            };
-            return self.reduce_cells(reduction, along, subject, &[counted.into()], None);
+        let cell = match (reduction, along, present, &cells[0]) {
+            (Reduction::CountDistinct, _, _, cell) => self.count_distinct(along, cell).into(),
+            (Reduction::Count, _, Some(present), cell @ Value::Record(_)) => {
+                let counted = Scalar {
+                    valid: present,
+                    poison: self.poison_of(cell),
+                    ..Scalar::new(Kind::INT, ExprId::ZERO)
+                };
+                self.reduce_cells(reduction, along, subject, &[counted.into()], None)?
+            }
+            (Reduction::Count, ..) => self.reduce_cells(reduction, along, subject, &cells, None)?,
+            _ => self.reduce_cells(reduction, along, subject, &cells, present)?,
+        };
+        Ok(self.reduced(written, cell))
+    }
+
+    /// The results of `function` over the rows or elements where `filter` holds.
+    fn fold_all(
+        &mut self,
+        along: Along,
+        filter: ExprId,
+        function: logical::Reduction,
+        results: usize,
+    ) -> Vec<ExprId> {
+        if let Along::Rows(scope) = along {
+            let tuple = self.tuple(Tuple::Reduce {
+                over: scope.over(),
+                filter,
+                function,
+            });
+            return (0..results).map(|lane| self.part(tuple, lane)).collect();
         }
-        let present = present.filter(|_| !matches!(reduction, Reduction::Count));
-        self.reduce_cells(reduction, along, subject, &cells, present)
+        let steps = function
+            .steps(&mut self.plan)
+            .expect("an order statistic takes its elements as rows");
+        self.fold_step(along, filter, faultless(steps)).0
+    }
+
+    pub(super) fn fold_to<const N: usize>(
+        &mut self,
+        along: Along,
+        filter: ExprId,
+        function: logical::Reduction,
+    ) -> [ExprId; N] {
+        let results = self.fold_all(along, filter, function, N);
+        std::array::from_fn(|lane| results[lane])
+    }
+
+    fn count_distinct(&mut self, along: Along, cell: &Value) -> Scalar {
+        let mut poison = Poison::NONE;
+        let cell = cell.map_scalars(|scalar| {
+            let (scalar, own) = self.take_fault(along, scalar);
+            poison = self.either(poison, own);
+            scalar
+        });
+        let missing = self.is_missing(&cell);
+        let mut keys = Vec::from_iter(cell.scalars().into_iter().map(Scalar::key));
+        if let [only] = &mut keys[..] {
+            only.valid = ExprId::TRUE;
+        }
+        let is_there = self.not(missing);
+        let [count] = self.fold_to(along, is_there, logical::Reduction::CountDistinct { keys });
+        Scalar {
+            poison,
+            ..Scalar::new(Kind::INT, count)
+        }
     }
 
     /// Where a record or vector cell is there at all, for the reductions that take such a cell whole.
@@ -56,7 +130,7 @@ impl Builder {
         reduction: Reduction,
         along: Along,
         cells: &[Value],
-    ) -> Option<NodeId> {
+    ) -> Option<ExprId> {
         let takes_whole = match reduction {
             Reduction::Count | Reduction::First | Reduction::Last => true,
             Reduction::Extreme(_) => matches!(cells, [_, Value::Scalar(_)]),
@@ -90,7 +164,7 @@ impl Builder {
         along: Along,
         subject: &str,
         cells: &[Value],
-        present: Option<NodeId>,
+        present: Option<ExprId>,
     ) -> Checked {
         self.zip(cells, true, &mut |builder, leaves| {
             let (mut scalars, mut fault) = (Vec::new(), Poison::NONE);
@@ -154,71 +228,51 @@ impl Builder {
         along: Along,
         operands: &[Scalar],
     ) -> Checked<Scalar> {
-        let known: Vec<NodeId> = operands.iter().map(|operand| self.known(operand)).collect();
-        let (known, x) = (self.all(known), &operands[0]);
+        let known = Vec::from_iter(operands.iter().map(|operand| self.known(operand)));
+        let known = self.all(known);
+        let x = &operands[0];
         let value = x.value;
-        let [count] = self.fold_lanes(along, known, [NodeId::ZERO], |builder, [seen]| {
-            [builder.apply_with(Prim::Add, seen, 1)]
-        });
-        let any_known = self.op2(Prim::Lt, NodeId::ZERO, count);
+        let [count] = self.fold_to(along, known, logical::Reduction::Count);
+        let any_known = self.op2(Prim::Lt, ExprId::ZERO, count);
         let result = match reduction {
             Reduction::Count | Reduction::CountDistinct => {
                 return Ok(Scalar::new(Kind::INT, count));
             }
-            Reduction::Decided(deciding) => {
-                let (prim, start) = if deciding {
-                    (Prim::Or, NodeId::FALSE)
-                } else {
-                    (Prim::And, NodeId::TRUE)
-                };
-                let [result] = self.fold_lanes(along, known, [start], |builder, [so_far]| {
-                    [builder.op2(prim, so_far, value)]
-                });
-                return Ok(Scalar::new(Kind::Signal, result));
-            }
+            Reduction::Decided(_) => return Ok(self.picked(reduction, along, known, operands)),
             _ if x.kind == Kind::Any => return Ok(self.unknown_like(x, along)),
-            Reduction::PreciseSum if x.kind.is_float() => self.precise_total(along, known, x),
-            Reduction::Sum | Reduction::PreciseSum => self.total(along, known, x),
+            Reduction::PreciseSum if x.kind.is_float() => {
+                let [total, lost] =
+                    self.fold_to(along, known, logical::Reduction::PreciseSum { value });
+                Scalar::new(x.kind.clone(), self.compensated(total, lost))
+            }
+            Reduction::Sum | Reduction::PreciseSum => {
+                let total = self.total(along, known, x);
+                let total = self.total_in_kind(total, &x.kind);
+                self.raised_at_once(along, total)
+            }
             Reduction::Mean => {
-                let exact = if x.kind.repr() == Some(Repr::Int) {
-                    self.as_whole_decimal(x)
-                } else {
-                    x.clone()
-                };
-                let total = self.total(
-                    along,
-                    known,
-                    &Scalar {
-                        valid: NodeId::TRUE,
-                        ..exact
-                    },
-                );
+                let total = self.total(along, known, x);
+                let total = self.raised_at_once(along, total);
                 self.mean_of(&total, count, &x.kind)?
             }
             Reduction::Product => {
-                let one = self.float(1.0);
-                let [product] = self.fold_lanes(along, known, [one], |builder, [so_far]| {
-                    [formula!(builder, (so_far * value))]
-                });
+                let [product] = self.fold_to(along, known, logical::Reduction::Product { value });
                 Scalar::new(Kind::NUM, product)
             }
             Reduction::First | Reduction::Last | Reduction::Extreme(_) => {
                 self.picked(reduction, along, known, operands)
             }
-            Reduction::Moment(moment) => return self.moment_of(moment, along, known, operands),
+            Reduction::Moment(moment) => {
+                let sums = moment.moments().lanes();
+                let lanes = self.fold_all(along, known, moment.sums(operands), sums + 1);
+                return self.finish_moment(moment, lanes[sums], &lanes[..sums], operands);
+            }
             Reduction::Quantile(fraction) => {
-                let Along::Rows(scope) = along else {
-                    return Ok(Scalar::NA);
-                };
-                let flow = scope.flow(self.and(scope.live, known));
                 let value = self.quantile_operand(x);
-                let quantile = self.add(
-                    Op::Quantile {
-                        fraction,
-                        capacity: scope.whole_capacity(),
-                    },
-                    Ty::Float,
-                    &flow.then(&[value]),
+                let [quantile] = self.fold_to(
+                    along,
+                    known,
+                    logical::Reduction::Quantile { fraction, value },
                 );
                 return Ok(self.quantile_result(&x.kind, quantile));
             }
@@ -229,14 +283,14 @@ impl Builder {
     /// The reduction of `na` is `na`, and that of unknown state is unknown.
     fn unknown_like(&mut self, na: &Scalar, along: Along) -> Scalar {
         match along {
-            Along::Elements { index, .. } => self.map_nodes(na, |builder, node| {
-                builder.substitute(&[node], index, |_, _, _| NodeId::ZERO)[0]
+            Along::Elements { index, .. } => self.map_exprs(na, |builder, node| {
+                builder.substitute(&[node], index, |_, _, _| ExprId::ZERO)[0]
             }),
             Along::Rows(_) => Scalar::NA,
         }
     }
 
-    pub(super) fn quantile_operand(&mut self, x: &Scalar) -> NodeId {
+    pub(super) fn quantile_operand(&mut self, x: &Scalar) -> ExprId {
         if x.kind == Kind::Duration {
             self.op1(Prim::DecimalToFloat(0), x.value)
         } else {
@@ -244,7 +298,7 @@ impl Builder {
         }
     }
 
-    pub(super) fn quantile_result(&mut self, kind: &Kind, quantile: NodeId) -> Scalar {
+    pub(super) fn quantile_result(&mut self, kind: &Kind, quantile: ExprId) -> Scalar {
         if *kind != Kind::Duration {
             return Scalar::new(kind.clone(), quantile);
         }
@@ -261,31 +315,48 @@ impl Builder {
         x.with(Kind::decimal(0), self.op1(Prim::Widen, x.value))
     }
 
-    /// The left fold from zero.
-    fn total(&mut self, along: Along, known: NodeId, x: &Scalar) -> Scalar {
-        let zero = self.constant_as(&0.into(), &x.kind).value;
-        let (mut step, vars) = self.begin_step(&[zero]);
-        let next = self.combine_alike(
-            Arithmetic::Add,
-            &Scalar::new(x.kind.clone(), vars[0]),
-            &Scalar::new(x.kind.clone(), x.value),
-        );
-        let cannot_overflow = self
-            .operands_of(x.value, &Prim::BoolToInt)
-            .or(self.operands_of(x.value, &Prim::Widen))
-            .is_some();
-        (step.nexts, step.poison) = (
-            vec![next.value],
-            if cannot_overflow {
-                Poison::NONE
-            } else {
-                next.poison
-            },
-        );
-        let (lanes, poison) = self.fold_step(along, known, step);
-        Scalar {
-            poison,
-            ..Scalar::new(x.kind.clone(), lanes[0])
+    /// The total of `int`s comes back wide, so that it overflows only if the whole of it does.
+    fn total(&mut self, along: Along, known: ExprId, x: &Scalar) -> Scalar {
+        let counts_signals = self.operands_of(x.value, &Prim::BoolToInt).is_some();
+        let x = if x.kind.repr() == Some(Repr::Int) && !counts_signals {
+            self.as_whole_decimal(x)
+        } else {
+            x.clone()
+        };
+        let value = x.value;
+        // Even 2^63 values of 64 bits add up to fewer than 38 digits.
+        if self.ty(value) != Ty::Wide || self.operands_of(value, &Prim::Widen).is_some() {
+            let [total] = self.fold_to(along, known, logical::Reduction::Sum { value });
+            return Scalar::new(x.kind, total);
+        }
+        let [total, carry] = self.fold_to(along, known, logical::Reduction::WideSum { value });
+        self.unless_carried(Scalar::new(x.kind, total), carry)
+    }
+
+    /// Adds `ErrOverflow` where a wide total has wrapped, or has more than 38 digits.
+    pub(super) fn unless_carried(&mut self, total: Scalar, carry: ExprId) -> Scalar {
+        let has_carry = self.ordered(Comparison::NotEqual, carry, ExprId::ZERO);
+        let is_too_long = self.op1(Prim::DecimalOverflows, total.value);
+        let overflows = self.or(has_carry, is_too_long);
+        self.unless_overflow(total, overflows)
+    }
+
+    /// The total of values of `kind`, back in that kind.
+    pub(super) fn total_in_kind(&mut self, total: Scalar, kind: &Kind) -> Scalar {
+        if self.ty(total.value) == Ty::of(kind) {
+            return total;
+        }
+        let (narrow, overflows) = self.narrowed(total.value);
+        self.unless_overflow(total.with(kind.clone(), narrow), overflows)
+    }
+
+    /// Raises a total's overflow where it is computed, so that the rows which use it need carry no poison.
+    fn raised_at_once(&mut self, along: Along, total: Scalar) -> Scalar {
+        match along {
+            Along::Rows(scope) if self.raises_now(total.poison.failed, &scope) => {
+                self.consume_single(&total)
+            }
+            _ => total,
         }
     }
 
@@ -293,7 +364,7 @@ impl Builder {
     pub(super) fn mean_of(
         &mut self,
         total: &Scalar,
-        count: NodeId,
+        count: ExprId,
         kind: &Kind,
     ) -> Checked<Scalar> {
         let count = Scalar::new(Kind::INT, count);
@@ -312,24 +383,7 @@ impl Builder {
         ))
     }
 
-    /// Neumaier's sum.
-    fn precise_total(&mut self, along: Along, known: NodeId, x: &Scalar) -> Scalar {
-        let zero = self.float(0.0);
-        let [total, lost] = self.fold_lanes(along, known, [zero; 2], |builder, [total, lost]| {
-            let (next, error) = builder.add_exactly(total, x.value);
-            [next, formula!(builder, (lost + error))]
-        });
-        Scalar::new(x.kind.clone(), self.compensated(total, lost))
-    }
-
-    /// The rounded sum, and what the rounding lost.
-    pub(super) fn add_exactly(&mut self, a: NodeId, b: NodeId) -> (NodeId, NodeId) {
-        let sum = formula!(self, (a + b));
-        let b_part = formula!(self, (sum - a));
-        (sum, formula!(self, ((a - (sum - b_part)) + (b - b_part))))
-    }
-
-    pub(super) fn compensated(&mut self, total: NodeId, lost: NodeId) -> NodeId {
+    pub(super) fn compensated(&mut self, total: ExprId, lost: ExprId) -> ExprId {
         // Beside an infinity the error is NaN, and the plain total is the answer.
         let (corrected, is_infinite) =
             (formula!(self, (total + lost)), self.op1(Prim::IsNan, lost));
@@ -341,11 +395,11 @@ impl Builder {
         &mut self,
         reduction: Reduction,
         along: Along,
-        present: NodeId,
+        present: ExprId,
         operands: &[Scalar],
     ) -> Scalar {
         let (leaf, key) = (&operands[0], &operands[1..]);
-        let known: Vec<NodeId> = key
+        let known: Vec<ExprId> = key
             .iter()
             .map(|key| self.known(key))
             .chain([present])
@@ -353,8 +407,10 @@ impl Builder {
         let known = self.all(known);
         let [value, is_there] = [leaf.clone(), Scalar::new(Kind::Signal, leaf.valid)]
             .map(|lane| self.picked(reduction, along, known, &[&[lane], key].concat()));
-        // With no row to pick, the signal keeps its blank, which is false.
-        self.keep_if(&value, is_there.value)
+        let [count] = self.fold_to(along, known, logical::Reduction::Count);
+        let any_known = self.op2(Prim::Lt, ExprId::ZERO, count);
+        let is_there = self.and(any_known, is_there.value);
+        self.keep_if(&value, is_there)
     }
 
     /// The reductions that give the value of one row.
@@ -362,57 +418,10 @@ impl Builder {
         &mut self,
         reduction: Reduction,
         along: Along,
-        known: NodeId,
+        known: ExprId,
         operands: &[Scalar],
     ) -> Scalar {
-        let (x, key) = (operands[0].value, operands[operands.len() - 1].value);
-        let [blank, blank_key] = [x, key].map(|node| {
-            let ty = self.ty(node);
-            self.blank(ty)
-        });
-        let picked = match reduction {
-            Reduction::Last => self.fold_lanes(along, known, [blank], |_, _| [x])[0],
-            Reduction::Extreme(op) if operands.len() == 1 && self.ty(x) == Ty::Float => {
-                let start = self.float(if op == Comparison::Less {
-                    f64::INFINITY
-                } else {
-                    f64::NEG_INFINITY
-                });
-                self.fold_lanes(along, known, [start], |builder, [best]| {
-                    [builder.better(op, x, best)]
-                })[0]
-            }
-            Reduction::Extreme(op) if operands.len() == 1 && self.ty(x) == Ty::Int => {
-                let start = self.int(if op == Comparison::Less {
-                    i64::MAX
-                } else {
-                    i64::MIN
-                });
-                self.fold_lanes(along, known, [start], |builder, [best]| {
-                    [builder.better(op, x, best)]
-                })[0]
-            }
-            Reduction::Extreme(op) => self.fold_lanes(
-                along,
-                known,
-                [blank, blank_key, NodeId::FALSE],
-                |builder, [held, best, started]| {
-                    let wins = builder.ordered(op, key, best);
-                    let keeps = builder.and_not(started, wins);
-                    [
-                        builder.select(keeps, held, x),
-                        builder.select(keeps, best, key),
-                        NodeId::TRUE,
-                    ]
-                },
-            )[0],
-            _ => self.fold_lanes(
-                along,
-                known,
-                [blank, NodeId::FALSE],
-                |builder, [held, started]| [builder.select(started, held, x), NodeId::TRUE],
-            )[0],
-        };
+        let [picked] = self.fold_to(along, known, reduction.picking(operands));
         Scalar::new(operands[0].kind.clone(), picked)
     }
 

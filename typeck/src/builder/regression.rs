@@ -4,10 +4,12 @@
 
 use super::along::Along;
 use super::arithmetic::exponent_overflow;
-use super::{Builder, Checked, Failure, Window};
-use crate::value::{Fields, Poison, Scalar, Value};
-use flux_ir::{Code, Dense, NodeId, Prim};
+use super::{Builder, Checked, Extent, Failure};
+use crate::level::Level;
+use crate::value::{Fields, Scalar, Value};
+use flux_ir::{Code, Dense, Prim, Scalars, formula};
 use flux_kinds::{Dim, Kind};
+use flux_logical::{ExprId, Poison};
 use flux_stdlib::regression::Lanes;
 
 /// The state, and the code of its step, grow with the square of the terms. A window's merge grows with the cube.
@@ -21,10 +23,10 @@ impl Builder {
     fn absorb(
         &mut self,
         lanes: Lanes,
-        state: &mut [NodeId],
-        mut weight: NodeId,
+        state: &mut [ExprId],
+        mut weight: ExprId,
         first: usize,
-        mut row: Vec<NodeId>,
+        mut row: Vec<ExprId>,
     ) {
         let (zero, one) = (self.float(0.0), self.float(1.0));
         for column in first..=lanes.terms {
@@ -54,9 +56,9 @@ impl Builder {
     fn absorb_point(
         &mut self,
         lanes: Lanes,
-        state: &mut [NodeId],
-        count: NodeId,
-        point: &[NodeId],
+        state: &mut [ExprId],
+        count: ExprId,
+        point: &[ExprId],
     ) {
         let seen = state[Lanes::COUNT];
         let total = formula!(self, (seen + count));
@@ -75,7 +77,7 @@ impl Builder {
         self.absorb(lanes, state, weight, 0, row);
     }
 
-    fn merge_fits(&mut self, lanes: Lanes, older: &[NodeId], newer: &[NodeId]) -> Vec<NodeId> {
+    fn merge_fits(&mut self, lanes: Lanes, older: &[ExprId], newer: &[ExprId]) -> Vec<ExprId> {
         let (mut state, one) = (older.to_vec(), self.float(1.0));
         for first in 0..=lanes.terms {
             let row = [one]
@@ -109,12 +111,11 @@ impl Builder {
         response: &Value,
         terms: &Value,
         has_intercept: bool,
-        window: Option<&Window>,
+        window: Option<&Extent>,
     ) -> Checked {
-        let (scope, Value::Record(terms)) = (match terms {
-            Value::Table(table) => (Some(table.scope), table.fields.clone().into()),
-            Value::Column(column) => (Some(column.scope), column.cell.clone()),
-            other => (None, other.clone()),
+        let (level, Value::Record(terms)) = (match terms {
+            Value::Table(table) => (Level::Rows(table.scope), table.fields.clone().into()),
+            other => (other.level(), other.cell().clone()),
         }) else {
             return Err(self
                 .wrong_kind(SUBJECT, "a record of terms", terms)
@@ -140,7 +141,7 @@ impl Builder {
         }
         let operands: Vec<Value> = terms
             .values()
-            .map(|term| Value::over(scope, term.clone()))
+            .map(|term| Value::at(level, term.clone()))
             .chain([response.clone()])
             .collect();
         let lanes = Lanes {
@@ -156,7 +157,8 @@ impl Builder {
             step.nexts = state;
             let state = self.fold_step(along, known, step).0;
             let fit = self.fit(lanes, &state, &terms, &dims)?;
-            return Ok(self.poisoned(&fit, poison));
+            let fit = self.poisoned(&fit, poison);
+            return Ok(self.reduced(along, fit));
         };
         let placed = self.place_window("the window of `ols`", &operands, window)?;
         let (point, dims, known, poison) =
@@ -168,12 +170,14 @@ impl Builder {
             }
             false => self.absorb_point(lanes, &mut element, one, &point),
         }
-        let state = self.merged(&placed.frame, &element, &mut |builder, older, newer, _| {
-            builder.merge_fits(lanes, older, newer)
-        });
+        let (merge, halves) = self.begin_step(&[&element[..], &element].concat());
+        let (older, newer) = halves.split_at(element.len());
+        let merged = self.merge_fits(lanes, older, newer);
+        let state = self.merged(&placed, element, merge.binder, &merged);
+        let poison = self.spread_fault(&placed.scope, poison);
         let fit = self.fit(lanes, &state, &terms, &dims)?;
         let fit = self.poisoned(&fit, poison);
-        Ok(self.where_solid(&placed, known, &fit))
+        Ok(self.where_full(&placed, known, &fit))
     }
 
     /// A row's floats, their dimensions, whether all are there, and the fault that is put off.
@@ -181,9 +185,9 @@ impl Builder {
         &mut self,
         along: Along,
         cells: &[Value],
-    ) -> Checked<(Vec<NodeId>, Vec<Dim>, NodeId, Poison)> {
+    ) -> Checked<(Vec<ExprId>, Vec<Dim>, ExprId, Poison)> {
         let (mut point, mut dims, mut all_known, mut poison) =
-            (Vec::new(), Vec::new(), NodeId::TRUE, Poison::NONE);
+            (Vec::new(), Vec::new(), ExprId::TRUE, Poison::NONE);
         for cell in cells {
             let number = self.summable(cell, SUBJECT)?;
             let (float, dim) = self.float_operand(&number, SUBJECT)?;
@@ -195,7 +199,7 @@ impl Builder {
         Ok((point, dims, all_known, poison))
     }
 
-    fn fit(&mut self, lanes: Lanes, state: &[NodeId], terms: &Fields, dims: &[Dim]) -> Checked {
+    fn fit(&mut self, lanes: Lanes, state: &[ExprId], terms: &Fields, dims: &[Dim]) -> Checked {
         let results = 2 * lanes.terms as u64 + 3;
         let routine = Dense::new(
             format!("fit {lanes:?}"),
@@ -203,7 +207,7 @@ impl Builder {
             2 * results,
             move |state| lanes.fit(state),
         );
-        let (mut results, response) = (self.dense_of_nodes(routine, state), &dims[lanes.terms]);
+        let (mut results, response) = (self.dense_of_exprs(routine, state), &dims[lanes.terms]);
         let mut with_terms = |builder: &mut Builder, first: Dim| {
             let mut fields =
                 Fields::from_iter([(INTERCEPT.into(), builder.take_out(&mut results, &[], first))]);

@@ -3,56 +3,46 @@
 use super::along::Along;
 use super::lift::different_fields;
 use super::{Builder, Checked};
-use crate::value::{Fields, Scalar, Scope, Table, Value};
-use flux_ir::{Keep, NodeId, Op, Prim, Ty};
+use crate::level::{Level, Scope};
+use crate::value::{Fields, Scalar, Table, Value};
+use flux_ir::{Comparison, Scalars};
 use flux_kinds::Kind;
+use flux_logical::{ExprId, Reduction, Rel, SortKey, Window};
 
 impl Builder {
     pub fn sort(&mut self, table: &Table, keys: &[Value]) -> Checked<Table> {
-        let scope = table.ungrouped("sortBy")?.scope;
-        let (mut operands, mut directions) = (vec![scope.rows, scope.live], Vec::new());
+        let mut scope = table.ungrouped("sortBy")?;
+        let mut sort_keys = Vec::new();
         for key in keys {
-            let (key, descending) = if let Value::Descending(key) = key {
+            let (key, is_descending) = if let Value::Descending(key) = key {
                 (&**key, true)
             } else {
                 (key, false)
             };
             for scalar in self.cell_for(&scope, key)?.scalars() {
-                let mut scalar = self.consume(scalar, &scope);
-                // `na` is last in both directions.
-                if scalar.valid != NodeId::TRUE {
-                    operands.push(scalar.valid);
-                    directions.push(true);
-                }
-                if scalar.kind.is_float() && descending {
-                    scalar.value = self.op1(Prim::FNeg, scalar.value);
-                }
-                operands.push(self.key_lane(&scalar));
-                directions.push(descending && !scalar.kind.is_float());
+                sort_keys.push(SortKey {
+                    key: self.consume(scalar, &mut scope).key(),
+                    is_descending,
+                });
             }
         }
-        let op = Op::Sorted {
-            descending: directions.into(),
-            keep: Keep::All,
-            capacity: scope.capacity,
-        };
-        let sorted = self.add(op, Ty::Bool, &operands);
-        Ok(self.carried(table, sorted, scope.capacity))
+        let sorted = self.rel(Rel::Sort {
+            input: scope.rows,
+            keys: sort_keys,
+            limit: None,
+        });
+        Ok(self.carried(table.over(scope), sorted, scope.capacity))
     }
 
     /// Columns are matched by name.
     pub fn concat(&mut self, first: &Table, second: &Table) -> Checked<Table> {
-        let (a, b) = (
-            first.ungrouped("concat")?.scope,
-            second.ungrouped("concat")?.scope,
-        );
+        let mut a = first.ungrouped("concat")?;
+        let mut b = second.ungrouped("concat")?;
         same_names(first, second)?;
-        let capacity = a.capacity + b.capacity;
-        let rows = self.add(
-            Op::Concat(capacity),
-            Ty::Bool,
-            &[a.rows, a.live, b.rows, b.live],
-        );
+        let rows = self.rel(Rel::Concat {
+            first: a.rows,
+            second: b.rows,
+        });
         let fields = first.fields.try_map(|name, cell| {
             let pair = [cell.clone(), second.fields[name].clone()];
             if let Some(unreadable) = pair
@@ -66,47 +56,51 @@ impl Builder {
                 .map_err(|failure| in_column(failure, name))?;
             let pair = [self.coerce(&pair[0], &kind)?, self.coerce(&pair[1], &kind)?];
             let mut seconds = pair[1].scalars().into_iter();
-            Checked::Ok(pair[0].map_scalars(|x| {
-                let (x, y) = (
-                    self.consume(x, &a),
-                    self.consume(seconds.next().unwrap_or(x), &b),
-                );
-                let (value, valid) = (
-                    self.carry(rows, &[x.value, y.value]),
-                    self.carry(rows, &[x.valid, y.valid]),
-                );
-                Scalar { value, valid, ..x }
+            Checked::Ok(pair[0].map_scalars(|own| {
+                let x = self.consume(own, &mut a);
+                let y = self.consume(seconds.next().unwrap_or(own), &mut b);
+                Scalar {
+                    value: self.either_of(rows, x.value, y.value),
+                    valid: self.either_of(rows, x.valid, y.valid),
+                    ..x
+                }
             }))
         })?;
         Ok(Table {
-            scope: Scope::whole(rows, capacity),
+            scope: Scope {
+                capacity: a.capacity + b.capacity,
+                ..self.new_rows(rows, &[a, b])
+            },
             fields,
         })
     }
 
     /// Whether two tables have the same live rows.
     pub(super) fn same_tables(&mut self, first: &Table, second: &Table) -> Checked {
-        let (a, b) = (first.ungrouped("==")?.scope, second.ungrouped("==")?.scope);
+        let mut a = first.ungrouped("==")?;
+        let mut b = second.ungrouped("==")?;
         same_names(first, second)?;
-        let runs = self.runs(b.flow(b.live), b.capacity);
-        let place = self.ordinal(a.flow(a.live));
-        let fetched: Fields = first
+        let [place] = self.window(&a, Window::RowIndex);
+        let others: Fields = first
             .fields
             .keys()
             .map(|name| (name.clone(), second.fields[name].clone()))
             .collect();
-        let fetched = self.fetch(&fetched.into(), &b, runs.stored, place, NodeId::TRUE);
-        let same = self.same_cells(&[first.fields.clone().into(), fetched])?;
-        let same = self.consume(&same, &a).value;
-        let [all_same] = self.fold_lanes(
-            Along::Rows(a),
-            NodeId::TRUE,
-            [NodeId::TRUE],
-            |builder, [so_far]| [builder.and(so_far, same)],
+        let others = Value::from(others).map_scalars(|scalar| self.consume(scalar, &mut b));
+        let others = self.nth(
+            &others,
+            b.over(),
+            &Scalar::new(Kind::INT, place),
+            Level::Rows(a),
         );
-        let count = self.count(a.flow(a.live));
-        let as_many = self.op2(Prim::Eq, count, runs.len);
-        Ok(Scalar::new(Kind::Signal, self.and(all_same, as_many)).into())
+        let same = self.same_cells(&[first.fields.clone().into(), others])?;
+        let same = self.consume(&same, &mut a).value;
+        let [all_same] = self.fold_to(Along::Rows(a), ExprId::TRUE, Reduction::All { value: same });
+        let counts = [self.live_count(&a)?, self.live_count(&b)?];
+        let as_many = self.compare_scalars(Comparison::Equal, &counts[0], &counts[1])?;
+        Ok(as_many
+            .with(Kind::Signal, self.and(all_same, as_many.value))
+            .into())
     }
 }
 

@@ -1,53 +1,54 @@
-//! Verbs that turn columns into rows, rows into columns, or gaps into rows.
+//! Verbs that turn elements, columns or gaps into rows.
 
-use super::along::Along;
 use super::group::key_scalars;
+use super::poison::Reach;
 use super::reorder::in_column;
 use super::temporal::step_nanos;
 use super::{Builder, Checked, Comparison, Failure, Moment, Reduction};
-use crate::value::{Fields, Grouped, Scalar, Scope, Table, Value};
-use flux_ir::{Code, Fraction, NodeId, Op, Prim, Ty};
+use crate::level::Scope;
+use crate::value::{Fields, Scalar, Table, Value};
+use flux_ir::{Code, Fraction, Prim, Scalars, Ty};
 use flux_kinds::{Capacity, Kind, Name, Repr};
+use flux_logical::{Expr, ExprId, Rel, Side, Window};
 
 const RENAME_FIRST: &str = "rename that column first";
 
 impl Builder {
     /// Each live row `times` times, and which copy each new row is.
-    pub(super) fn expand(
-        &mut self,
-        table: &Table,
-        times: NodeId,
-        capacity: Capacity,
-    ) -> (Table, NodeId) {
-        let times = self.select(table.scope.live, times, NodeId::ZERO);
-        let rows = self.add(Op::Expand(capacity), Ty::Bool, &[table.scope.rows, times]);
+    fn expand(&mut self, table: Table, times: ExprId, capacity: Capacity) -> (Table, ExprId) {
+        let repeat = self.rel(Rel::Repeat {
+            input: table.scope.rows,
+            times,
+            capacity,
+        });
         (
-            self.carried(table, rows, capacity),
-            self.add(Op::Repeat, Ty::Int, &[rows]),
+            self.carried(table, repeat, capacity),
+            self.expr(Expr::CopyNumber { repeat }, Ty::Int),
         )
     }
 
-    fn expand_evenly(&mut self, table: &Table, times: usize) -> (Table, NodeId) {
+    fn expand_evenly(&mut self, table: &Table, times: u64, verb: &str) -> Checked<(Table, ExprId)> {
+        let scope = table.ungrouped(verb)?;
         let count = self.int(times as i64);
-        self.expand(
-            table,
+        Ok(self.expand(
+            table.over(scope),
             count,
-            table.scope.capacity * Capacity::new(times as u64),
-        )
+            scope.capacity * Capacity::new(times),
+        ))
     }
 
     pub(crate) fn explode(&mut self, table: &Table, name: &Name) -> Checked<Table> {
-        let cell = table.ungrouped("explode")?.cell(name)?;
+        let cell = table.cell(name)?;
         let Some(len) = cell.vector_len() else {
             return Err(self.wrong_kind("`explode`", "a column of vectors", cell));
         };
-        let (mut exploded, copy) = self.expand_evenly(table, len as usize);
+        let (mut exploded, copy) = self.expand_evenly(table, len, "explode")?;
         exploded.fields[name] = self.element(&exploded.fields[name], copy)?;
         Ok(exploded)
     }
 
     pub(crate) fn unpivot(&mut self, table: &Table, names: &[Name]) -> Checked<Table> {
-        let (mut long, copy) = self.expand_evenly(table.ungrouped("unpivot")?, names.len());
+        let (mut long, copy) = self.expand_evenly(table, names.len() as u64, "unpivot")?;
         let cells = names
             .iter()
             .map(|name| long.cell(name).cloned())
@@ -72,44 +73,6 @@ impl Builder {
         Ok(long)
     }
 
-    pub(crate) fn pivot(
-        &mut self,
-        grouped: &Grouped,
-        on: &Value,
-        values: &Value,
-        labels: &[Value],
-    ) -> Checked<Table> {
-        let scope = grouped.within.scope;
-        let (on, values) = (self.cell_for(&scope, on)?, self.cell_for(&scope, values)?);
-        let mut fields = Fields::default();
-        for label in labels {
-            let name = self.convert(label, &super::Spec::Exactly(Kind::Str), false)?;
-            let name = self.constant_text(&name, "a label")?;
-            let is_it = self.compare_scalars(Comparison::Equal, &on, label)?;
-            let is_it = self.consume(&is_it, &scope).value;
-            let cell = values.map_scalars(|scalar| {
-                let (scalar, blank) = (self.consume(scalar, &scope), self.missing(&scalar.kind));
-                let [value, valid] = self.fold_lanes(
-                    Along::Rows(scope),
-                    is_it,
-                    [blank.value, blank.valid],
-                    |_, _| [scalar.value, scalar.valid],
-                );
-                if scalar.kind.is_float() {
-                    Scalar { value, ..blank }
-                } else {
-                    Scalar {
-                        value,
-                        valid,
-                        ..blank
-                    }
-                }
-            });
-            fields.add(&name.into(), cell, "list each label once")?;
-        }
-        self.aggregate(Some(grouped), &fields)
-    }
-
     /// Before each row, adds one for every step that is missing since the group's previous row.
     pub(crate) fn fill_gaps(
         &mut self,
@@ -119,29 +82,38 @@ impl Builder {
         by: &[Name],
         max_rows: u64,
     ) -> Checked<Table> {
-        let mut scope = table.ungrouped("fillGaps")?.scope;
+        let mut scope = table.ungrouped("fillGaps")?;
         let key = self.scalar(table.cell(on)?)?;
-        let (key, step) = (self.consume(&key, &scope), self.gap_step(&key.kind, every)?);
-        let timed = self.and(scope.live, key.valid);
+        let key = self.consume(&key, &mut scope);
+        let step = self.gap_step(&key.kind, every)?;
         let capacity = Capacity::new(max_rows);
+        let mut timed = Scope {
+            rows: self.filter(scope.rows, key.valid),
+            ..scope
+        };
         if !by.is_empty() {
             let keys = by
                 .iter()
                 .map(|name| Ok((name.clone(), table.column(name)?)))
                 .collect::<Checked<Fields>>()?;
-            let keys = key_scalars(&self.key_cells(&scope, &keys)?);
+            let keys = key_scalars(&self.key_cells(&mut scope, &keys)?);
             let report = super::Overflow::Fail.diagnostic("fillGaps", "rows", "maxRows", max_rows);
-            scope.grouping = Some(self.group_rows(&scope, timed, &keys, capacity, report));
+            timed.deferred = scope.deferred;
+            let groups = self.group_rows(&mut timed, &keys, max_rows, report);
+            timed = Scope {
+                deferred: timed.deferred,
+                ..self.within(&timed, groups, true)
+            };
         }
-        let flow = scope.flow(timed);
-        let now = self.ascending(flow, &key, "the keys of `fillGaps`", on);
-        let (previous, is_later) = (
-            self.delayed(flow, now, 1),
-            self.delayed(flow, NodeId::TRUE, 1),
-        );
-        let first = self.running(flow, Op::Part, NodeId::ZERO, |builder, first| {
-            builder.select(is_later, first, now)
-        });
+        let now = self.ascending(&mut timed, &key, "the keys of `fillGaps`", on);
+        scope.deferred = timed.deferred;
+        let [previous, is_later] = self.window(&timed, Window::Previous { value: now });
+        let (mut keep_first, held) = self.begin_step(&[ExprId::ZERO]);
+        keep_first.nexts = vec![self.select(is_later, held[0], now)];
+        let first = self
+            .step_rows(timed.over(), ExprId::TRUE, keep_first, Reach::SoFar)
+            .0[0];
+        let timed = self.live(timed.rows);
         // Steps are counted from the group's first key, in 128 bits because a span of `int`s may not fit 64.
         let [first, previous, now] = [first, previous, now].map(|node| self.op1(Prim::Widen, node));
         let (step, just_before) = (self.wide(step.into()), self.apply_with(Prim::Sub, now, 1));
@@ -157,7 +129,7 @@ impl Builder {
         let missing = self.better(Comparison::Greater, missing, zero);
         let missing = self.better(Comparison::Less, missing, most);
         let (missing, has_gap) = (self.op1(Prim::Narrow, missing), self.and(timed, is_later));
-        let missing = self.select(has_gap, missing, NodeId::ZERO);
+        let missing = self.select(has_gap, missing, ExprId::ZERO);
         let offset = self.op2(Prim::Mul, done, step);
         let last_step = self.op2(Prim::Add, first, offset);
         let (last_step, step) = (
@@ -167,10 +139,13 @@ impl Builder {
 
         let times = self.apply_with(Prim::Add, missing, 1);
         // The row after the last that fits ends the run.
-        let (mut filled, copy) =
-            self.expand(table, times, Capacity::new(max_rows.saturating_add(1)));
+        let (mut filled, copy) = self.expand(
+            table.over(scope),
+            times,
+            Capacity::new(max_rows.saturating_add(1)),
+        );
         let [missing, last_step] =
-            [missing, last_step].map(|node| self.carry(filled.scope.rows, &[node]));
+            [missing, last_step].map(|node| self.carry(filled.scope.rows, Side::Left, node));
         let is_real = self.op2(Prim::Eq, copy, missing);
         for (name, cell) in filled
             .fields
@@ -187,8 +162,7 @@ impl Builder {
                 scalar.with(scalar.kind.clone(), self.select(is_real, scalar.value, gap))
             });
         }
-        let kept = self.capped(&filled.scope, capacity, "fillGaps");
-        Ok(filled.over(self.renumbered(&filled.scope, kept, capacity)))
+        Ok(filled.over(self.capped(filled.scope, capacity, "fillGaps")))
     }
 
     /// `every`, in the units of the key's cells.
@@ -233,16 +207,15 @@ impl Builder {
             ("p75", quartile(0.75)),
             ("highest", Reduction::Extreme(Comparison::Greater)),
         ];
-        let scope: Scope = table.ungrouped("describe")?.scope;
+        let scope = table.ungrouped("describe")?;
         let mut columns: Vec<Vec<Value>> = vec![Vec::new(); 3 + statistics.len()];
         for (name, cell) in table.fields.iter() {
             let missing = self.is_missing(table.column(name)?.cell());
-            let counts = [
-                self.and_not(scope.live, missing),
-                self.and(scope.live, missing),
-            ]
-            .map(|live| self.live_count(&Scope { live, ..scope }));
-            let mut row = [&[self.string(name)], &counts[..]].concat();
+            let mut row = vec![self.string(name)];
+            for is_counted in [self.not(missing), missing] {
+                let rows = self.filter(scope.rows, is_counted);
+                row.push(self.live_count(&Scope { rows, ..scope })?);
+            }
             for (_, reduction) in statistics {
                 row.push(match cell {
                     Value::Scalar(
@@ -251,7 +224,7 @@ impl Builder {
                             ..
                         },
                     ) => {
-                        let plain = Value::over(Some(scope), self.widen(number, &Kind::NUM).into());
+                        let plain = Value::column(scope, self.widen(number, &Kind::NUM).into());
                         self.reduce(reduction, "`describe`", &[plain])?
                     }
                     _ => self.missing(&Kind::NUM).into(),

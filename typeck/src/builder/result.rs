@@ -1,8 +1,10 @@
 //! Turns a program's result into the outputs of a query.
 
 use super::{Builder, Checked};
-use crate::value::{Scope, Value};
-use flux_ir::{NodeId, Output, OutputLeaf, Query, Shape};
+use crate::level::Scope;
+use crate::value::Value;
+use flux_ir::{OutputLeaf, Shape};
+use flux_logical::{ExprId, Output, Query};
 
 impl Builder {
     /// The result's shape and outputs. [`Builder::finish`] makes them a query.
@@ -13,11 +15,12 @@ impl Builder {
 
     pub fn finish(self, shape: Shape, outputs: Vec<Output>) -> Query {
         Query {
-            graph: self.graph,
+            plan: self.plan,
             shape,
             outputs,
-            assertions: self.assertions,
+            assertions: Vec::from_iter(self.assertions),
             wordings: Vec::new(),
+            stateful: Vec::new(),
         }
     }
 
@@ -25,7 +28,7 @@ impl Builder {
         Ok(match value {
             Value::Table(table) => {
                 let cells: Vec<Value> = table.fields.values().cloned().collect();
-                let kinds = self.output(&table.scope, &cells, outputs)?;
+                let kinds = self.output(Some(table.scope), &cells, outputs)?;
                 Shape::Table(
                     table.fields.keys().cloned().zip(kinds).collect(),
                     table.scope.capacity,
@@ -37,7 +40,11 @@ impl Builder {
             ),
             Value::Column(column) => {
                 let kind = self
-                    .output(&column.scope, std::slice::from_ref(&column.cell), outputs)?
+                    .output(
+                        Some(column.scope),
+                        std::slice::from_ref(&column.cell),
+                        outputs,
+                    )?
                     .remove(0);
                 Shape::Column(kind, column.scope.capacity)
             }
@@ -45,7 +52,10 @@ impl Builder {
                 let len = sequence.len;
                 let (scope, position) = self.positions(len);
                 let element = self.element(value, position)?;
-                Shape::Vector(self.output(&scope, &[element], outputs)?.remove(0), len)
+                Shape::Vector(
+                    self.output(Some(scope), &[element], outputs)?.remove(0),
+                    len,
+                )
             }
             Value::Record(fields) if has_rows(value) => {
                 let field = |(name, field): (&flux_kinds::Name, &Value)| {
@@ -56,60 +66,42 @@ impl Builder {
             Value::Grouped(_) | Value::Function(_) | Value::Descending(_) => {
                 return Err(self.wrong_kind("a program's result", "values or a table", value));
             }
-            _ => {
-                // A fault in a single value has no row to name.
-                let one_row = Scope {
-                    label: NodeId::UNIT,
-                    ..self.positions(1).0
-                };
-                Shape::Value(
-                    self.output(&one_row, std::slice::from_ref(value), outputs)?
-                        .remove(0),
-                )
-            }
+            _ => Shape::Value(
+                self.output(None, std::slice::from_ref(value), outputs)?
+                    .remove(0),
+            ),
         })
     }
 
+    /// Adds an output. Without a scope it is a single value, whose faults have no row to name.
     fn output(
         &mut self,
-        scope: &Scope,
+        scope: Option<Scope>,
         cells: &[Value],
         outputs: &mut Vec<Output>,
     ) -> Checked<Vec<flux_kinds::Kind>> {
-        let (mut kinds, mut columns) = (Vec::new(), Vec::new());
-        let is_one_value = scope.label == NodeId::UNIT;
-        let named = Scope {
-            rows: if is_one_value {
-                NodeId::UNIT
-            } else {
-                scope.rows
-            },
-            ..*scope
-        };
+        let mut kinds = Vec::new();
+        let mut columns = Vec::new();
         for cell in cells {
             let kind = self.kind_of(cell)?;
             let cell = self.coerce(cell, &kind)?;
-            if cell
-                .scalars()
-                .iter()
-                .any(|scalar| self.finer(scope.rows, self.rows(scalar.value)) != Some(scope.rows))
-            {
-                return Err(super::lift::different_rows());
-            }
             let leaf = |scalar| {
-                let scalar = self.consume(scalar, &named);
+                let scalar = match scope {
+                    Some(mut scope) => self.consume(scalar, &mut scope),
+                    None => self.consume_single(scalar),
+                };
                 OutputLeaf {
                     values: scalar.value,
-                    valid: (scalar.valid != NodeId::TRUE).then_some(scalar.valid),
+                    valid: (scalar.valid != ExprId::TRUE).then_some(scalar.valid),
                 }
             };
             columns.push(cell.scalars().into_iter().map(leaf).collect());
             kinds.push(kind);
         }
+        let Scope { rows, capacity, .. } = scope.unwrap_or_else(|| self.positions(1).0);
         outputs.push(Output {
-            rows: scope.rows,
-            mask: scope.live,
-            capacity: scope.capacity,
+            rows,
+            capacity,
             columns,
         });
         Ok(kinds)

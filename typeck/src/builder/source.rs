@@ -1,11 +1,13 @@
 //! Where tables come from: bound sources, series and literal vectors.
 
-use super::lift::different_lengths;
+use super::lift::{different_lengths, outside_the_group};
 use super::{Builder, Checked, Failure, MAX_PARTS};
 use crate::Binding;
-use crate::value::{Fields, Scalar, Scope, Table, Value};
-use flux_ir::{Code, NodeId, Op, Prim, Ty};
+use crate::level::Level;
+use crate::value::{Fields, Scalar, Table, Value};
+use flux_ir::{Code, Prim, Scalars, Ty};
 use flux_kinds::{Capacity, Dim, Kind, Repr};
+use flux_logical::{Expr, ExprId, Rel, RelId};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -36,14 +38,10 @@ impl Builder {
                 .min()
                 .unwrap_or(rows),
         );
-        let rows = self.add(
-            Op::Source {
-                index: index as u32,
-                capacity,
-            },
-            Ty::Bool,
-            &[],
-        );
+        let rows = self.rel(Rel::Scan {
+            source: index as u32,
+            capacity,
+        });
         let mut fields = Fields::default();
         for (column, field) in (0..).zip(source.fields()) {
             let cell = match &field.unreadable {
@@ -55,17 +53,17 @@ impl Builder {
                     );
                     Value::Unreadable(Rc::new(flux_ir::Diagnostic::new(Code::ErrData, message)))
                 }
-                None => self.input(rows, column, field)?,
+                None => self.column(rows, column, field)?,
             };
             fields.insert(field.name.clone(), cell);
         }
         Ok(Table {
-            scope: Scope::whole(rows, capacity),
+            scope: self.new_rows(rows, &[]),
             fields,
         })
     }
 
-    fn input(&mut self, rows: NodeId, column: u32, field: &flux_ir::Field) -> Checked {
+    fn column(&mut self, scan: RelId, column: u32, field: &flux_ir::Field) -> Checked {
         let mut leaves = 0..;
         Ok(self.coerce(&Value::NA, &field.kind)?.map_scalars(|blank| {
             let (leaf, kind) = (leaves.next().unwrap_or_default(), blank.kind.clone());
@@ -77,14 +75,14 @@ impl Builder {
             } else {
                 Ty::of(&kind)
             };
-            let stored = self.add(
-                Op::Input {
+            let stored = self.expr(
+                Expr::Column {
+                    scan,
                     column,
                     leaf,
-                    valid: false,
+                    is_validity: false,
                 },
                 ty,
-                &[rows],
             );
             let value = if field.narrow_digits.is_some() {
                 self.op1(Prim::Widen, stored)
@@ -94,16 +92,16 @@ impl Builder {
             self.hints
                 .extend(field.hint.clone().map(|hint| (value, hint)));
             let valid = match field.nullable && !kind.is_float() {
-                true => self.add(
-                    Op::Input {
+                true => self.expr(
+                    Expr::Column {
+                        scan,
                         column,
                         leaf,
-                        valid: true,
+                        is_validity: true,
                     },
                     Ty::Bool,
-                    &[rows],
                 ),
-                false => NodeId::TRUE,
+                false => ExprId::TRUE,
             };
             Scalar {
                 valid,
@@ -133,7 +131,7 @@ impl Builder {
         if !binding.newest_first {
             return Ok(table);
         }
-        let position = self.row_index(&table.scope);
+        let position = self.row_index(&table.scope)?;
         self.sort(&table, &[Value::Descending(Rc::new(position))])
     }
 
@@ -146,50 +144,35 @@ impl Builder {
 
     /// `table({ … })`, of vectors, or of columns that share their rows.
     pub fn table_of(&mut self, fields: &Fields) -> Checked<Table> {
-        let values: Vec<Value> = fields.values().cloned().collect();
-        if let (Some(scope), _) = self.split_all(&values)? {
-            return self.select_columns(
-                &Table {
+        let (level, cells) = self.split_all(&Vec::from_iter(fields.values().cloned()))?;
+        let cells: Fields = fields.keys().cloned().zip(cells).collect();
+        match level {
+            Level::Rows(scope) => {
+                return Ok(Table {
                     scope,
-                    fields: Fields::default(),
-                },
-                fields,
-            );
+                    fields: cells.try_map(|_, cell| self.as_cell(cell))?,
+                });
+            }
+            Level::Groups(_) => return Err(outside_the_group()),
+            Level::Run | Level::Element(_) => {}
         }
-        let Some(len) = values.iter().find_map(Value::vector_len) else {
+        let Some(len) = cells.values().find_map(Value::vector_len) else {
             return Err(Failure::new(
                 Code::ErrKind,
                 "`table` needs a record of vectors, as in `table({ a: [1, 2] })`",
             ));
         };
-        let (mut scope, position) = self.positions(len);
-        let fields = fields.try_map(|_, vector| match vector.vector_len() {
+        let (scope, position) = self.positions(len);
+        let fields = cells.try_map(|_, vector| match vector.vector_len() {
             Some(other) if other != len => Err(different_lengths(len, other)),
             _ => {
-                let options = match vector {
-                    Value::Vector(elements) => self.pick(elements, position)?,
-                    _ => self.element(vector, position)?,
-                };
-                self.settle(&options)
+                let cell = self.element(vector, position)?;
+                self.settle(&cell)
             }
         })?;
-        let cells = fields
-            .values()
-            .flat_map(Value::scalars)
-            .map(|scalar| scalar.value);
-        let names = fields.keys().map(|name| self.text(name));
-        let identity: Vec<NodeId> = [scope.rows].into_iter().chain(cells).chain(names).collect();
-        scope.label = self.add(Op::Label, Ty::Bool, &identity);
-        Ok(Table { scope, fields })
-    }
-
-    /// Whether a row is among the last `rows` of a scope whose rows are all there.
-    pub(super) fn is_among_last(&mut self, scope: &Scope, rows: u64) -> NodeId {
-        let (length, position) = (
-            self.length(scope.rows),
-            self.ordinal(scope.flow(NodeId::TRUE)),
-        );
-        let first = self.apply_with(Prim::Sub, length, rows.min(i64::MAX as u64));
-        self.op2(Prim::Le, first, position)
+        Ok(Table {
+            scope: self.holding(scope, &fields),
+            fields,
+        })
     }
 }

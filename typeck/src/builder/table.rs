@@ -1,9 +1,12 @@
 //! The verbs that keep their receiver's rows, or merely renumber them.
 
+use super::along::Along;
 use super::{Builder, Checked, Failure, MAX_PARTS};
-use crate::value::{Fields, Scalar, Scope, Table, Value};
-use flux_ir::{Code, Diagnostic, NodeId, Op, Prim, Ty};
+use crate::level::{Partition, Scope};
+use crate::value::{Fields, Scalar, Table, Value};
+use flux_ir::{Code, Diagnostic, Scalars};
 use flux_kinds::{Capacity, Kind, Name};
+use flux_logical::{ExprId, Reduction, Rel};
 
 /// An `assert` shows this many values of the row that fails it.
 const SHOWN_COLUMNS: usize = 12;
@@ -94,7 +97,7 @@ impl Table {
     pub fn column(&self, name: &str) -> Checked {
         match self.cell(name)? {
             Value::Unreadable(reason) => Err((**reason).clone().into()),
-            cell => Ok(Value::over(Some(self.scope), cell.clone())),
+            cell => Ok(Value::column(self.scope, cell.clone())),
         }
     }
 
@@ -105,11 +108,15 @@ impl Table {
         }
     }
 
-    /// Refuses a verb that would need a table for each group.
-    pub(crate) fn ungrouped(&self, verb: &str) -> Checked<&Table> {
-        self.scope.grouping.is_none().then_some(self).ok_or_else(|| {
-            Failure::new(Code::ErrArg, format!("`{verb}` does not work within a group"))
-                .help("apply it before `groupBy`; a group takes row-wise verbs, `where`, `head`, `tail`, windows and reductions")
+    /// The rows, for a verb that takes the table whole. It refuses one that would need a table for each group.
+    pub(crate) fn ungrouped(&self, verb: &str) -> Checked<Scope> {
+        if self.scope.grouping().is_some() {
+            return Err(Failure::new(Code::ErrArg, format!("`{verb}` does not work within a group"))
+                .help("apply it before `groupBy`; a group takes row-wise verbs, `where`, `head`, `tail`, windows and reductions"));
+        }
+        Ok(Scope {
+            partition: Partition::Whole,
+            ..self.scope
         })
     }
 }
@@ -118,12 +125,16 @@ impl Builder {
     /// `value` as a cell of the table with that scope.
     pub fn cell_for(&mut self, scope: &Scope, value: &Value) -> Checked {
         let cell = self.adopt(scope, value)?;
+        self.as_cell(&cell)
+    }
+
+    pub(super) fn as_cell(&mut self, cell: &Value) -> Checked {
         if let Value::Table(_) | Value::Grouped(_) | Value::Function(_) | Value::Descending(_) =
             cell
         {
-            return Err(self.wrong_kind("a column", "values", &cell));
+            return Err(self.wrong_kind("a column", "values", cell));
         }
-        self.settle(&cell)
+        self.settle(cell)
     }
 
     pub(crate) fn select_columns(&mut self, table: &Table, fields: &Fields) -> Checked<Table> {
@@ -169,7 +180,7 @@ impl Builder {
     }
 
     /// Where `mask` is true, among the scope's live rows.
-    pub(super) fn mask_for(&mut self, scope: &Scope, mask: &Value, verb: &str) -> Checked<NodeId> {
+    fn mask_for(&mut self, scope: &mut Scope, mask: &Value, verb: &str) -> Checked<ExprId> {
         if let Value::Function(_) = mask {
             return Err(self
                 .wrong_kind(verb, "a column of signals", mask)
@@ -180,167 +191,133 @@ impl Builder {
         Ok(self.consume(&signal, scope).value)
     }
 
-    pub fn filter(&mut self, table: &Table, mask: &Value) -> Checked<Table> {
-        let holds = self.mask_for(&table.scope, mask, "`where`")?;
-        Ok(table.over(Scope {
-            live: self.and(table.scope.live, holds),
-            ..table.scope
-        }))
+    /// `where`.
+    pub fn keep_rows(&mut self, table: &Table, mask: &Value) -> Checked<Table> {
+        let mut scope = table.scope;
+        let holds = self.mask_for(&mut scope, mask, "`where`")?;
+        scope.rows = self.filter(scope.rows, holds);
+        Ok(table.over(scope))
     }
 
     /// `t.live`, which has no mask of its own.
-    pub fn live(&mut self, scope: &Scope) -> Value {
-        Value::over(
-            Some(Scope {
-                live: scope.present,
+    pub fn live_column(&mut self, scope: &Scope) -> Value {
+        let is_live = Scalar::new(Kind::Signal, self.live(scope.rows));
+        Value::column(
+            Scope {
+                rows: self.unblanked(scope.over()),
                 ..*scope
-            }),
-            Scalar::new(Kind::Signal, scope.live).into(),
+            },
+            is_live.into(),
         )
     }
 
-    pub fn live_count(&mut self, scope: &Scope) -> Value {
-        Scalar::new(Kind::INT, self.count(scope.flow(scope.live))).into()
+    pub fn live_count(&mut self, scope: &Scope) -> Checked {
+        let along = Along::Rows(scope.unambiguous("`count`")?);
+        let [count] = self.fold_to(along, ExprId::TRUE, Reduction::Count);
+        Ok(self.reduced(along, Scalar::new(Kind::INT, count).into()))
     }
 
-    /// New rows without gaps: those of `scope` where `kept` holds.
-    pub(super) fn renumbered(&mut self, scope: &Scope, kept: NodeId, capacity: Capacity) -> Scope {
-        let rows = self.int(capacity.rows() as i64);
-        let label = self.add(Op::Label, Ty::Bool, &[scope.label, kept, rows]);
-        Scope {
-            label,
-            present: kept,
-            live: kept,
-            capacity,
-            ..*scope
-        }
+    pub fn compact(&mut self, table: &Table, max_rows: Option<u64>) -> Checked<Table> {
+        let scope = table.ungrouped("compact")?;
+        let capacity = max_rows.map_or(scope.capacity, Capacity::new);
+        Ok(table.over(self.capped(scope, capacity, "compact")))
     }
 
-    pub fn compact(&mut self, table: &Table, max_rows: Option<u64>) -> Table {
-        let (scope, capacity) = (
-            &table.scope,
-            max_rows.map_or(table.scope.capacity, Capacity::new),
-        );
-        let kept = if capacity < scope.capacity {
-            self.capped(scope, capacity, "compact")
-        } else {
-            scope.live
-        };
-        table.over(self.renumbered(scope, kept, capacity))
-    }
-
-    /// The live rows, after `ErrCap` at the first one past `max_rows`.
-    pub(super) fn capped(&mut self, scope: &Scope, max_rows: Capacity, verb: &str) -> NodeId {
-        let ordinal = self.ordinal(scope.flow(scope.live));
-        let fits = self.apply_with(Prim::Lt, ordinal, max_rows.rows().min(i64::MAX as u64));
-        let failed = self.and_not(scope.live, fits);
-        let diagnostic = Diagnostic::new(
+    /// The live rows, renumbered, after `ErrCap` at the first one past `capacity`.
+    pub(super) fn capped(&mut self, mut scope: Scope, capacity: Capacity, verb: &str) -> Scope {
+        let report = Diagnostic::new(
             Code::ErrCap,
-            format!("`{verb}` has more rows than `maxRows: {max_rows}`"),
+            format!("`{verb}` has more rows than `maxRows: {capacity}`"),
         )
         .help("raise `maxRows`");
-        let checked = self.require(NodeId::TRUE, failed, scope.rows, diagnostic, &[]);
-        self.and(scope.live, checked)
+        let site = (capacity < scope.capacity).then(|| {
+            let cause = vec![
+                scope.rows.into(),
+                self.int(capacity.rows() as i64).into(),
+                ExprId::TRUE.into(),
+            ];
+            self.operator_site(cause, &report, Vec::new())
+        });
+        let rows = self.rel(Rel::Compact {
+            input: scope.rows,
+            capacity,
+            site,
+        });
+        if let Some(site) = site {
+            self.defer_if_silent(&mut scope, site, report, |builder| {
+                let fits = builder.live(rows);
+                builder.not(fits)
+            });
+        }
+        self.renumbered(&scope, rows, capacity)
     }
 
-    pub(crate) fn assert(&mut self, table: &Table, mask: &Value, message: &str) -> Checked<()> {
-        let scope = &table.scope;
-        let holds = self.mask_for(scope, mask, "`assert`")?;
-        let failed = self.and_not(scope.live, holds);
+    pub(crate) fn assert(&mut self, table: &Table, mask: &Value, message: &str) -> Checked<Table> {
+        let mut scope = table.scope;
+        let holds = self.mask_for(&mut scope, mask, "`assert`")?;
+        let failed = self.not(holds);
         let readable = |(name, cell): (&Name, &Value)| match cell {
-            Value::Scalar(scalar) if scalar.poison.is_none() => {
+            Value::Scalar(scalar)
+                if scalar.poison.is_none()
+                    && scalar.exprs().iter().all(|&expr| self.is_closed(expr)) =>
+            {
                 Some((name.clone(), scalar.clone()))
             }
             _ => None,
         };
-        let shown: Vec<(Name, Scalar)> = table
-            .fields
-            .iter()
-            .filter_map(readable)
-            .take(SHOWN_COLUMNS)
-            .collect();
-        let checked = self.require(
-            NodeId::TRUE,
+        let shown = Vec::from_iter(table.fields.iter().filter_map(readable).take(SHOWN_COLUMNS));
+        let check = self.require(
+            ExprId::TRUE,
             failed,
-            scope.rows,
+            &mut scope,
             Diagnostic::new(Code::ErrAssert, message),
             &shown,
         );
-        let passed = self.count(flux_ir::Flow::ungrouped(scope.rows, checked));
-        if failed != NodeId::FALSE && self.is_closed(passed) {
-            self.assertions.push(passed);
+        if check != ExprId::TRUE {
+            let assertion = self.rel(Rel::Assert {
+                input: scope.rows,
+                check,
+            });
+            self.assertions.insert(assertion);
         }
-        Ok(())
+        Ok(table.over(scope))
     }
 
-    /// Whether a live row is among the first `rows` of its table or group.
-    pub(super) fn is_in_head(&mut self, scope: &Scope, rows: u64) -> NodeId {
-        // An ungrouped scope that was already cut this short needs no second count.
-        if scope.grouping.is_none() && scope.label != scope.rows && rows >= scope.capacity.rows() {
-            return scope.live;
-        }
-        let ordinal = self.ordinal(scope.flow(scope.live));
-        let early = self.apply_with(Prim::Lt, ordinal, rows.min(i64::MAX as u64));
-        let early = if scope.grouping.is_none() {
-            self.op1(Prim::While, early)
-        } else {
-            early
-        };
-        self.and(scope.live, early)
-    }
-
-    pub(super) fn is_in_tail(&mut self, scope: &Scope, rows: u64) -> NodeId {
-        let flow = scope.flow(scope.live);
-        let (count, ordinal) = (self.count(flow), self.ordinal(flow));
-        let left = self.op2(Prim::Sub, count, ordinal);
-        let late = self.apply_with(Prim::Le, left, rows.min(i64::MAX as u64));
-        self.and(scope.live, late)
-    }
-
-    pub fn head(&mut self, table: &Table, rows: u64) -> Table {
-        let kept = self.is_in_head(&table.scope, rows);
-        table.over(self.renumbered(
-            &table.scope,
-            kept,
-            table.scope.capacity.min(Capacity::new(rows)),
-        ))
+    pub fn head(&mut self, table: &Table, rows: u64) -> Checked<Table> {
+        let scope = table.scope.unambiguous("`head`")?;
+        let head = self.rel(Rel::Head {
+            over: scope.over(),
+            rows,
+        });
+        Ok(table.over(self.renumbered(&scope, head, scope.capacity.min(Capacity::new(rows)))))
     }
 
     pub(crate) fn tail(&mut self, table: &Table, rows: u64) -> Checked<Table> {
-        let (scope, capacity) = (&table.scope, table.scope.capacity.min(Capacity::new(rows)));
-        let kept = if rows >= scope.capacity.rows() {
-            scope.live
-        } else if scope.grouping.is_some() {
-            self.is_in_tail(scope, rows)
-        } else if scope.live == NodeId::TRUE && self.has_positions(scope.rows) {
-            self.is_among_last(scope, rows)
-        } else {
-            let op = Op::Sorted {
-                descending: [].into(),
-                keep: flux_ir::Keep::Last(rows),
-                capacity: scope.capacity,
+        let scope = table.scope.unambiguous("`tail`")?;
+        let capacity = scope.capacity.min(Capacity::new(rows));
+        if capacity == scope.capacity {
+            let all = Rel::Compact {
+                input: scope.rows,
+                capacity: self.capacity(scope.rows),
+                site: None,
             };
-            let stored = self.add(op, Ty::Bool, &[scope.rows, scope.live]);
-            return Ok(self.carried(table, stored, capacity));
-        };
-        Ok(table.over(self.renumbered(scope, kept, capacity)))
-    }
-
-    /// The table's columns, seen from `rows` that were made out of its live rows.
-    pub(super) fn carried(&mut self, table: &Table, rows: NodeId, capacity: Capacity) -> Table {
-        let carry = |(name, cell): (&Name, &Value)| {
-            (name.clone(), self.carry_cell(cell, &table.scope, rows))
-        };
-        Table {
-            scope: Scope::whole(rows, capacity),
-            fields: table.fields.iter().map(carry).collect(),
+            let all = self.rel(all);
+            return Ok(table.over(self.renumbered(&scope, all, capacity)));
         }
-    }
-
-    pub(super) fn carry_cell(&mut self, cell: &Value, from: &Scope, rows: NodeId) -> Value {
-        cell.map_scalars(|scalar| {
-            let scalar = self.consume(scalar, from);
-            self.map_nodes(&scalar, |builder, node| builder.carry(rows, &[node]))
+        let tail = self.rel(Rel::Tail {
+            over: scope.over(),
+            rows,
+        });
+        if scope.grouping().is_some() {
+            let scope = self.looking_ahead(scope);
+            return Ok(table.over(self.renumbered(&scope, tail, capacity)));
+        }
+        Ok(Table {
+            fields: self.carry_with_faults(table, tail),
+            scope: Scope {
+                capacity,
+                ..self.new_rows(tail, &[scope])
+            },
         })
     }
 }

@@ -3,8 +3,9 @@
 use super::unify::clash;
 use super::{Arithmetic, Builder, Checked, Constant, Failure};
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, NodeId, Prim, Routine, Ty};
+use flux_ir::{Code, Prim, Routine, Scalars, Ty};
 use flux_kinds::{Dim, Kind, Repr, Tick};
+use flux_logical::ExprId;
 use flux_stdlib::calendar::{FIRST_DAY, LAST_DAY};
 use flux_stdlib::decimal::{self, Rounding};
 use flux_stdlib::parse;
@@ -66,7 +67,7 @@ impl Builder {
     }
 
     /// A date or a time as `Wide` nanoseconds from 1970.
-    pub(super) fn nanos(&mut self, moment: &Scalar) -> NodeId {
+    pub(super) fn nanos(&mut self, moment: &Scalar) -> ExprId {
         let wide = self.op1(Prim::Widen, moment.value);
         self.apply_with(Prim::Mul, wide, step_nanos(&moment.kind))
     }
@@ -134,7 +135,7 @@ impl Builder {
     }
 
     /// A `Wide` as an `Int`, and whether it does not fit.
-    pub(super) fn narrowed(&mut self, wide: NodeId) -> (NodeId, NodeId) {
+    pub(super) fn narrowed(&mut self, wide: ExprId) -> (ExprId, ExprId) {
         let narrow = self.op1(Prim::Narrow, wide);
         let again = self.op1(Prim::Widen, narrow);
         let fits = self.op2(Prim::Eq, wide, again);
@@ -188,7 +189,7 @@ impl Builder {
     }
 
     /// Adds `ErrOverflow` where `overflows` holds or the date or time is outside the years 1 to 9999.
-    pub(super) fn within_calendar(&mut self, moment: Scalar, overflows: NodeId) -> Scalar {
+    pub(super) fn within_calendar(&mut self, moment: Scalar, overflows: ExprId) -> Scalar {
         if moment.kind == Kind::Time(Tick::Nano) {
             return self.unless_overflow(moment, overflows);
         }

@@ -1,9 +1,10 @@
 //! The functions of `str`.
 
 use super::{Builder, Checked, Failure};
-use crate::value::{Poison, Scalar, Value};
-use flux_ir::{Code, Diagnostic, NodeId, Operands, Prim, Routine, Text, TextArena, Ty};
+use crate::value::{Scalar, Value};
+use flux_ir::{Code, Diagnostic, Operands, Prim, Routine, Scalars, Text, TextArena, Ty};
 use flux_kinds::Kind;
+use flux_logical::{ExprId, Poison};
 use flux_stdlib::text::{self, Pattern};
 
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +47,7 @@ impl Builder {
     ) -> Checked {
         let routine = std::sync::Arc::new(routine);
         self.by_element(values, &mut |builder, cells| {
-            let (mut operands, mut valid, mut poison) = (Vec::new(), NodeId::TRUE, Poison::NONE);
+            let (mut operands, mut valid, mut poison) = (Vec::new(), ExprId::TRUE, Poison::NONE);
             for (cell, ty) in cells.iter().zip(routine.operands()) {
                 let operand = if *ty == Ty::Text {
                     builder.text_operand(cell, subject)?

@@ -4,8 +4,9 @@ use super::lift::{different_fields, different_lengths};
 use super::vector::too_many_elements;
 use super::{Builder, Checked, Constant, Failure, MAX_PARTS};
 use crate::value::{Fields, Scalar, Value};
-use flux_ir::{Code, NodeId, Prim, Ty};
+use flux_ir::{Code, Prim, Scalars, Ty};
 use flux_kinds::{Axis, Base, Dim, Factor, Kind, Name, Repr, Tick};
+use flux_logical::ExprId;
 use flux_stdlib::decimal;
 use num_traits::ToPrimitive;
 use std::sync::Arc;
@@ -238,9 +239,9 @@ impl Builder {
 
     /// `value` in the kind of one row of a column, or of one element of a lone vector.
     pub(crate) fn like_element(&mut self, along: &Value, value: &Value) -> Checked {
-        let (scope, cell) = self.split(along)?;
+        let (level, cell) = self.split(along)?;
         let kind = match self.kind_of(&cell)? {
-            Kind::Vector(element, _) if scope.is_none() => (*element).clone(),
+            Kind::Vector(element, _) if level.scope().is_none() => (*element).clone(),
             kind => kind,
         };
         let blank = self.coerce(&Value::NA, &kind)?;
@@ -324,9 +325,9 @@ impl Builder {
         self.unless_overflow(
             scalar,
             if node.is_some() {
-                NodeId::FALSE
+                ExprId::FALSE
             } else {
-                NodeId::TRUE
+                ExprId::TRUE
             },
         )
     }
@@ -362,13 +363,13 @@ impl Builder {
         let value = self.apply_with(Prim::Mul, scalar.value, factor);
         let overflows = match kind {
             Kind::Time(Tick::Nano) => self.apply_with(Prim::MulOverflows, scalar.value, factor),
-            _ => NodeId::FALSE,
+            _ => ExprId::FALSE,
         };
         self.unless_overflow(scalar.with(kind.clone(), value), overflows)
     }
 
     /// An `Int` or `Wide` as a `Wide` times ten to the `digits`, and whether that overflows.
-    pub(super) fn scale_up(&mut self, whole: NodeId, digits: u8) -> (NodeId, NodeId) {
+    pub(super) fn scale_up(&mut self, whole: ExprId, digits: u8) -> (ExprId, ExprId) {
         let is_narrow = self.ty(whole) == Ty::Int;
         let wide = if is_narrow {
             self.op1(Prim::Widen, whole)
@@ -376,19 +377,19 @@ impl Builder {
             whole
         };
         if digits == 0 {
-            return (wide, NodeId::FALSE);
+            return (wide, ExprId::FALSE);
         }
         let scaled = self.apply_with(Prim::DecimalMul, wide, 10i128.pow(digits.into()));
         // An `int` has at most 19 digits.
         let overflows = if is_narrow && digits <= 19 {
-            NodeId::FALSE
+            ExprId::FALSE
         } else {
             self.failed_wide(scaled)
         };
         (scaled, overflows)
     }
 
-    pub(super) fn failed_wide(&mut self, result: NodeId) -> NodeId {
+    pub(super) fn failed_wide(&mut self, result: ExprId) -> ExprId {
         self.apply_with(Prim::Eq, result, flux_ir::Bits::NO_WIDE)
     }
 }

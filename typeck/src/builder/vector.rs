@@ -2,8 +2,9 @@
 
 use super::{Builder, Checked, Failure, MAX_PARTS};
 use crate::value::{Fields, Scalar, Sequence, Value};
-use flux_ir::{Binder, Code, NodeId, Op, Prim, Ty};
+use flux_ir::{Binder, Code, Prim, Scalars, Ty};
 use flux_kinds::{Kind, Name, Repr};
+use flux_logical::ExprId;
 use std::rc::Rc;
 
 /// Up to this many elements, straight code beats a loop, and constants stay exact.
@@ -78,13 +79,13 @@ impl Builder {
         }))
     }
 
-    pub(super) fn fresh_index(&mut self) -> (Binder, NodeId) {
+    pub(super) fn fresh_index(&mut self) -> (Binder, ExprId) {
         let binder = self.open_binder();
         (binder, self.var(binder, 0, Ty::Int))
     }
 
     /// The cell with the index variable of `binder` replaced.
-    pub(super) fn instantiate(&mut self, cell: &Value, binder: Binder, index: NodeId) -> Value {
+    pub(super) fn instantiate(&mut self, cell: &Value, binder: Binder, index: ExprId) -> Value {
         self.substitute_in(cell, binder, |_| index)
     }
 
@@ -93,17 +94,16 @@ impl Builder {
         &mut self,
         cell: &Value,
         binder: Binder,
-        value: impl Fn(usize) -> NodeId,
+        value: impl Fn(usize) -> ExprId,
     ) -> Value {
-        let nodes: Vec<NodeId> = cell.scalars().into_iter().flat_map(Scalar::nodes).collect();
         let mut replaced = self
-            .substitute(&nodes, binder, |_, var, _| value(var))
+            .substitute(&cell.exprs(), binder, |_, var, _| value(var))
             .into_iter();
-        cell.map_scalars(|scalar| self.map_nodes(scalar, |_, node| replaced.next().unwrap_or(node)))
+        self.map_exprs_of(cell, |_, expr| replaced.next().unwrap_or(expr))
     }
 
     /// The element at an index that is in range. Anything but a vector is its own element.
-    pub(super) fn element(&mut self, vector: &Value, index: NodeId) -> Checked {
+    pub(super) fn element(&mut self, vector: &Value, index: ExprId) -> Checked {
         match (vector, self.as_const(index)) {
             (Value::Sequence(sequence), _) => {
                 Ok(self.instantiate(&sequence.element, sequence.index, index))
@@ -118,7 +118,7 @@ impl Builder {
     }
 
     /// The option at a computed index.
-    pub(super) fn pick(&mut self, options: &[Value], index: NodeId) -> Checked {
+    pub(super) fn pick(&mut self, options: &[Value], index: ExprId) -> Checked {
         let kind = self.common_kind(options)?;
         let options = options
             .iter()
@@ -127,21 +127,21 @@ impl Builder {
         let Some(first) = options.first() else {
             return Ok(Value::NA);
         };
-        let nodes: Vec<Vec<NodeId>> = options
+        let nodes: Vec<Vec<ExprId>> = options
             .iter()
             .map(|option| {
                 option
                     .scalars()
                     .iter()
-                    .flat_map(|scalar| scalar.nodes())
+                    .flat_map(|scalar| scalar.exprs())
                     .collect()
             })
             .collect();
         let mut lanes = 0..;
         Ok(first.map_scalars(|scalar| {
-            self.map_nodes(scalar, |builder, _| {
+            self.map_exprs(scalar, |builder, _| {
                 let lane = lanes.next().unwrap_or_default();
-                builder.pick_node(
+                builder.pick_expr(
                     &nodes.iter().map(|option| option[lane]).collect::<Vec<_>>(),
                     index,
                 )
@@ -149,7 +149,7 @@ impl Builder {
         }))
     }
 
-    fn pick_node(&mut self, options: &[NodeId], index: NodeId) -> NodeId {
+    fn pick_expr(&mut self, options: &[ExprId], index: ExprId) -> ExprId {
         if options.iter().all(|&option| option == options[0]) {
             return options[0];
         }
@@ -159,8 +159,7 @@ impl Builder {
             .collect()
         {
             let ty = self.ty(options[0]);
-            let literal = self.add(Op::Literal(cells), ty, &[]);
-            return self.gather(literal, index);
+            return self.plan.pick(cells, ty, index);
         }
         options
             .iter()
@@ -196,6 +195,11 @@ impl Builder {
     pub fn elements(&mut self, vector: &Value) -> Checked<Rc<[Value]>> {
         match vector {
             Value::Vector(elements) => Ok(elements.clone()),
+            Value::Varying(_) => Ok(self
+                .elements(vector.cell())?
+                .iter()
+                .map(|element| Value::at(vector.level(), element.clone()))
+                .collect()),
             Value::Sequence(sequence)
                 if self.kind_of(vector)?.leaf_count().max(sequence.len) > MAX_PARTS =>
             {
@@ -268,9 +272,9 @@ impl Builder {
     }
 
     /// Whether `at` is known and from 0 up to, but not, `len`.
-    pub(super) fn is_index(&mut self, at: &Scalar, len: NodeId) -> NodeId {
+    pub(super) fn is_index(&mut self, at: &Scalar, len: ExprId) -> ExprId {
         let bounds = [
-            self.op2(Prim::Le, NodeId::ZERO, at.value),
+            self.op2(Prim::Le, ExprId::ZERO, at.value),
             self.op2(Prim::Lt, at.value, len),
             at.valid,
         ];

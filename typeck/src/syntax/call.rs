@@ -54,9 +54,6 @@ pub struct CallKey {
     arguments: Vec<Option<Value>>,
     this: Option<Rc<Table>>,
     speculative: bool,
-    may_hold_rows: bool,
-    open_groups: Vec<crate::builder::OpenGroup>,
-    mapped_rows: Vec<crate::value::Scope>,
 }
 
 /// An argument as written, as already checked, or both.
@@ -294,9 +291,6 @@ impl Checker<'_> {
             arguments,
             this: self.this.clone(),
             speculative: self.builder.speculative,
-            open_groups: self.builder.open_groups.clone(),
-            mapped_rows: self.builder.mapped_rows.clone(),
-            may_hold_rows: self.builder.may_hold_rows,
         };
         if let Some(known) = self.calls.get(&key) {
             return known.clone().ok_or(Failure::REPORTED);

@@ -71,9 +71,6 @@ impl Checker<'_> {
             names.bound.push((name, kind));
         }
         if !has_result {
-            if let Err(failure) = self.well_formed() {
-                self.report(failure, self.builder.at);
-            }
             return None;
         }
         let result = self.module_result(module);

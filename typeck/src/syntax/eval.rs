@@ -4,6 +4,7 @@ use super::call::Callable;
 use super::names::{Env, Wanted};
 use super::{Checker, every, library};
 use crate::builder::{Arithmetic, Checked, Comparison, Constant, Failure, missing_field};
+use crate::level::Level;
 use crate::value::{Fields, Scalar, Value};
 use flux_ir::Code;
 use flux_kinds::Kind;
@@ -44,11 +45,9 @@ impl Checker<'_> {
     ) -> Checked<T> {
         let outer = std::mem::replace(&mut self.builder.at, span);
         let result = check(self);
-        let well_formed = self.well_formed();
+
         self.builder.at = outer;
-        result
-            .and_then(|value| well_formed.map(|()| value))
-            .map_err(|failure| self.report(failure, span))
+        result.map_err(|failure| self.report(failure, span))
     }
 
     pub(super) fn operand(&mut self, expr: &Expr, env: &Env) -> Checked {
@@ -174,10 +173,10 @@ impl Checker<'_> {
     pub(super) fn field(&mut self, owner: &Value, name: &str) -> Checked {
         match owner {
             Value::Table(table) if !table.fields.contains_key(name) && name == "count" => {
-                Ok(self.builder.live_count(&table.scope))
+                self.builder.live_count(&table.scope)
             }
             Value::Table(table) if !table.fields.contains_key(name) && name == "live" => {
-                Ok(self.builder.live(&table.scope))
+                Ok(self.builder.live_column(&table.scope))
             }
             Value::Table(table) => table.column(name),
             Value::Record(fields) => match fields.get(name) {
@@ -186,12 +185,11 @@ impl Checker<'_> {
                     .cloned()
                     .ok_or_else(|| missing_field(name, fields, "the record")),
             },
-            Value::Column(column) => Ok(Value::over(
-                Some(column.scope),
-                self.field(&column.cell, name)?,
-            )),
+            Value::Column(_) | Value::Varying(_) => {
+                Ok(Value::at(owner.level(), self.field(owner.cell(), name)?))
+            }
             Value::Vector(_) | Value::Sequence(_) if matches!(self.builder.kind_of(owner), Ok(Kind::Vector(element, _)) if matches!(*element, Kind::Record(_))) => {
-                crate::builder::Builder::map(self, owner, &mut |checker, element| {
+                crate::builder::map(self, owner, &mut |checker, element| {
                     checker.field(&element, name)
                 })
             }
@@ -265,7 +263,10 @@ impl Checker<'_> {
             return self.eval_as(arms[usize::from(!holds)], env, wanted);
         }
         let outer = std::mem::replace(&mut self.builder.speculative, true);
-        let [then, otherwise] = arms.map(|arm| self.operand(arm, env));
+        let [then, otherwise] = arms.map(|arm| {
+            self.operand(arm, env)
+                .and_then(|value| self.builder.leave_arm(&value))
+        });
         self.builder.speculative = outer;
         let (then, otherwise) = (then?, otherwise?);
         let chosen = self.builder.choose(&decision?.1, &then, &otherwise);
@@ -285,6 +286,11 @@ impl Checker<'_> {
             (Value::Column(column), Value::Record(fields)) => (
                 Some(column.scope),
                 (**fields).clone(),
+                self.record(written, env)?,
+            ),
+            (Value::Varying(_), Value::Record(fields)) => (
+                None,
+                fields.try_map(|_, field| Checked::Ok(Value::at(base.level(), field.clone())))?,
                 self.record(written, env)?,
             ),
             (Value::Record(fields), _) => (None, (**fields).clone(), self.record(written, env)?),
@@ -324,7 +330,7 @@ impl Checker<'_> {
                 fields,
             }
             .into(),
-            _ => Value::over(scope, fields.into()),
+            _ => Value::at(scope.map_or(Level::Run, Level::Rows), fields.into()),
         })
     }
 }

@@ -12,9 +12,10 @@ mod names;
 mod wording;
 
 use crate::Catalog;
-use crate::builder::{Builder, Checked, Failure, Host, state_in_column};
+use crate::builder::{Builder, Checked, Failure, Host};
 use crate::value::{Fields, Table, Value};
-use flux_ir::{Code, Diagnostic, Query, SourceRequest, Span};
+use flux_ir::{Code, Diagnostic, SourceRequest, Span};
+use flux_logical::Query;
 use flux_parser::ast;
 use foldhash::HashMap;
 use std::rc::Rc;
@@ -43,7 +44,7 @@ pub struct Outcome {
     pub files: Vec<SourceFile>,
 }
 
-/// Checks `files` as one graph. The result is that of `expression`, which sees their names, or
+/// Checks `files` as one plan. The result is that of `expression`, which sees their names, or
 /// else theirs: a record of them, by file, if there are several. `settings` override `param`s.
 pub fn check(
     files: Vec<SourceFile>,
@@ -56,7 +57,7 @@ pub fn check(
     })
 }
 
-type Outputs = (flux_ir::Shape, Vec<flux_ir::Output>);
+type Outputs = (flux_ir::Shape, Vec<flux_logical::Output>);
 
 fn check_with(
     catalog: &mut dyn Catalog,
@@ -114,7 +115,7 @@ struct Checker<'a> {
     recursive: foldhash::HashSet<modules::Global>,
     /// The fields so far of the records that are being checked.
     siblings: Vec<flux_kinds::Name>,
-    wordings: Vec<(flux_ir::NodeId, Span)>,
+    wordings: Vec<(flux_logical::Id, Span)>,
     /// The receiver of the verb whose arguments are being checked.
     this: Option<Rc<Table>>,
     /// The innermost call written in the user's own source.
@@ -192,9 +193,7 @@ impl<'a> Checker<'a> {
     }
 
     fn outputs(&mut self, result: Checked) -> Checked<Outputs> {
-        let outputs = result
-            .and_then(|result| self.builder.outputs(&result))
-            .and_then(|outputs| self.well_formed().map(|()| outputs));
+        let outputs = result.and_then(|result| self.builder.outputs(&result));
         outputs.map_err(|failure| self.report(failure, self.builder.at))
     }
 
@@ -274,18 +273,6 @@ impl<'a> Checker<'a> {
                 format!("values may nest at most {MAX_VALUE_DEPTH} deep"),
             )
         })
-    }
-
-    /// Refuses what the builder's rules on columns cannot see: single values that belong to other rows.
-    fn well_formed(&mut self) -> Checked<()> {
-        match self.builder.take_malformed() {
-            None => Ok(()),
-            Some(node) if self.builder.is_closed(node) || matches!(self.builder[node].op, flux_ir::Op::Apply(_)) => {
-                Err(Failure::new(Code::ErrRows, "this mixes values that belong to different rows or groups")
-                    .help("compute each group's value with `agg`, and bring the tables together with `join`"))
-            }
-            Some(_) => Err(state_in_column()),
-        }
     }
 
     fn span(&self, env: &names::Env, span: ast::Span) -> Span {

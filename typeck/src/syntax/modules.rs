@@ -261,11 +261,7 @@ impl Checker<'_> {
             self.call_site.take(),
             std::mem::take(&mut self.builder.speculative),
         );
-        let loops_and_groups = (
-            std::mem::take(&mut self.builder.may_hold_rows),
-            std::mem::take(&mut self.builder.open_groups),
-        );
-        let mapped_rows = std::mem::take(&mut self.builder.mapped_rows);
+
         let env = Env::top(global.module, global.item);
         let mut result = self.eval(value, &env);
         if let Item::Param { .. } = ast.items[global.item] {
@@ -274,8 +270,7 @@ impl Checker<'_> {
                 .map_err(|failure| self.report(failure, self.span(&env, value.span)));
         }
         (self.this, self.call_site, self.builder.speculative) = context;
-        (self.builder.may_hold_rows, self.builder.open_groups) = loops_and_groups;
-        self.builder.mapped_rows = mapped_rows;
+
         let result = result.ok();
         self.modules[global.module]
             .bindings

@@ -4,7 +4,8 @@ use super::call::Callable;
 use super::modules::Global;
 use super::{Checker, library};
 use crate::builder::{Checked, Failure, missing_field, nearest};
-use crate::value::{Table, Value};
+use crate::level::{Label, Partition, Scope};
+use crate::value::{Fields, Table, Value};
 use flux_ir::{Code, Diagnostic};
 use flux_kinds::Name;
 use std::hash::{Hash, Hasher};
@@ -68,6 +69,8 @@ pub struct Env {
     receivers: Link<Rc<Table>>,
     /// The defs whose text led here. Naming one of them again is recursion.
     pub trail: Link<Global>,
+    /// The rows of the grouped `derive`, `set` or `where` whose arguments these are.
+    pub grouped_rows: Option<Label>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -93,6 +96,7 @@ impl Env {
             locals: Link::END,
             receivers: Link::END,
             trail: Link::END,
+            grouped_rows: None,
         }
     }
 
@@ -123,6 +127,27 @@ impl Env {
         self.receivers
             .iter()
             .find(|table| table.fields.contains_key(column))
+    }
+}
+
+/// A binding's value within a grouped verb over the rows with that label. Its own name for those rows could mean the group or all of them.
+fn named_in_groups(value: &Value, label: Label) -> Value {
+    let is_whole = |scope: &Scope| scope.label == label && scope.partition == Partition::Whole;
+    let ambiguous = |scope: &Scope| Scope {
+        partition: Partition::Ambiguous,
+        ..*scope
+    };
+    match value {
+        Value::Table(table) if is_whole(&table.scope) => table.over(ambiguous(&table.scope)).into(),
+        Value::Column(column) if is_whole(&column.scope) => {
+            Value::column(ambiguous(&column.scope), column.cell.clone())
+        }
+        Value::Record(fields) => fields
+            .iter()
+            .map(|(name, field)| (name.clone(), named_in_groups(field, label)))
+            .collect::<Fields>()
+            .into(),
+        _ => value.clone(),
     }
 }
 
@@ -176,7 +201,9 @@ impl Checker<'_> {
                     if owner.is_some() && from_outside && env.module.is_some() {
                         self.warn_of_shadow(name);
                     }
-                    return Ok(value);
+                    return Ok(env
+                        .grouped_rows
+                        .map_or(value.clone(), |label| named_in_groups(&value, label)));
                 }
             }
         }

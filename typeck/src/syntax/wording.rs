@@ -3,21 +3,19 @@
 use super::Checker;
 use super::modules::Module;
 use crate::value::{Scalar, Value};
-use flux_ir::{NodeId, Span};
+use flux_ir::Span;
 use flux_kinds::Kind;
+use flux_logical::RelId;
 
 /// Longer source is cut short.
 const LONGEST_QUOTE: usize = 80;
 
-/// The rows of a table or of its groups, and the mask over them.
-fn rows_and_mask(value: &Value) -> Option<(NodeId, NodeId)> {
+/// The rows of a table, or its groups.
+fn rows_of(value: &Value) -> Option<RelId> {
     match value {
-        Value::Table(table) => Some((table.scope.rows, table.scope.live)),
-        Value::Column(column) => Some((column.scope.rows, column.scope.live)),
-        Value::Grouped(grouped) => Some((
-            grouped.within.scope.grouping?.groups,
-            grouped.within.scope.live,
-        )),
+        Value::Table(table) => Some(table.scope.rows),
+        Value::Column(column) => Some(column.scope.rows),
+        Value::Grouped(grouped) => Some(grouped.groups),
         _ => None,
     }
 }
@@ -31,21 +29,15 @@ impl Checker<'_> {
             ..
         }) = condition.cell()
         {
-            self.wordings.push((*value, span));
+            self.wordings.push(((*value).into(), span));
         }
     }
 
-    /// Notes the call being checked as the source of the rows and the mask that it made.
+    /// Notes the call being checked as the source of the rows that it made.
     pub(super) fn word_verb(&mut self, receiver: Option<&Value>, result: &Value) {
-        let Some((rows, mask)) = rows_and_mask(result) else {
-            return;
-        };
-        let (old_rows, old_mask) = receiver.and_then(rows_and_mask).unzip();
-        let within_groups = matches!(receiver, Some(Value::Grouped(_)));
+        let made = rows_of(result).filter(|&rows| receiver.and_then(rows_of) != Some(rows));
         self.wordings
-            .extend((old_rows != Some(rows) && !within_groups).then_some((rows, self.builder.at)));
-        self.wordings
-            .extend((old_mask != Some(mask)).then_some((mask, self.builder.at)));
+            .extend(made.map(|rows| (rows.into(), self.builder.at)));
     }
 }
 

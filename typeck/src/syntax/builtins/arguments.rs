@@ -224,7 +224,7 @@ impl<'e> Call<'e> {
                 .map(|(_, name)| {
                     Ok((
                         name.clone(),
-                        Value::over(Some(table.scope), table.cell(&name)?.clone()),
+                        Value::column(table.scope, table.cell(&name)?.clone()),
                     ))
                 })
                 .collect()
@@ -260,8 +260,8 @@ impl<'e> Call<'e> {
             (Value::Column(_), _, Some(Form::Field(_, name))) if names_columns => {
                 Ok([(name.name.clone(), value.clone())].into_iter().collect())
             }
-            (Value::Column(column), Value::Record(fields), _) => {
-                fields.try_map(|_, cell| Ok(Value::over(Some(column.scope), cell.clone())))
+            (Value::Column(_) | Value::Varying(_), Value::Record(fields), _) => {
+                fields.try_map(|_, cell| Ok(Value::at(value.level(), cell.clone())))
             }
             (Value::Record(fields), ..) => Ok((**fields).clone()),
             _ if names_columns && checker.builder.is_constant(&value) => columns(self.pairings(

@@ -89,10 +89,10 @@ fn against_x(c: &mut Checker<'_>, call: &Call<'_>, style: ChartStyle) -> Checked
     let table = call.table(c, "t")?;
     let (mut x, mut y) = (series(c, call, &table, "x")?, series(c, call, &table, "y")?);
     if call.argument("x").is_none() {
-        x.push(table.column("time").map_or_else(
-            |_| ("row".into(), c.builder.row_index(&table.scope)),
-            |time| ("time".into(), time),
-        ));
+        x.push(match table.column("time") {
+            Ok(time) => ("time".into(), time),
+            Err(_) => ("row".into(), c.builder.row_index(&table.scope)?),
+        });
     }
     if call.argument("y").is_none() {
         let is_series = |(name, cell): &(&Name, &Value)| {

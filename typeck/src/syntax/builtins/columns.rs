@@ -2,19 +2,15 @@
 
 use super::{Builtin, Call, builtin};
 use crate::builder::{
-    Arithmetic, Builder, Checked, Comparison, Constant, Failure, Moment, Reduction,
-    STATE_IN_COLUMN, Spec, Window, fold_window, iterate, merge_window, recur,
+    Arithmetic, Builder, Checked, Comparison, Constant, Extent, Failure, Moment, Reduction, Spec,
+    fold, fold_window, iterate, map, merge_window, scan,
 };
 use crate::syntax::Checker;
-use crate::value::{Fields, Scalar, Value};
+use crate::value::{Scalar, Value};
 use flux_ir::{Code, Fraction};
 use flux_kinds::{Kind, Repr};
 use std::rc::Rc;
 
-/// Past this many rounds, holding a column costs less than compiling a pass over it for each.
-const MAX_STREAMED_STEPS: u64 = 100;
-/// An `iterate` or a `map` whose step reduces a column is written out, up to this many steps.
-const MAX_WRITTEN_STEPS: u64 = 1000;
 const FLOAT: Spec = Spec::Number {
     repr: Some(Repr::Float),
     dim: None,
@@ -45,12 +41,12 @@ pub const STAT: &[Builtin] = &[
     builtin("count", "x? n? on: maxRows:", |c, call| {
         match call.get("x") {
             Some(Value::Table(table)) if call.arguments.len() == 1 => {
-                Ok(c.builder.live_count(&table.scope))
+                c.builder.live_count(&table.scope)
             }
             Some(_) => reduce(c, call, Reduction::Count),
             None => c
                 .receiver("`count`")
-                .map(|this| c.builder.live_count(&this.scope)),
+                .and_then(|this| c.builder.live_count(&this.scope)),
         }
     }),
     reduction!("sum", "x", Reduction::Sum),
@@ -91,18 +87,18 @@ pub const STAT: &[Builtin] = &[
         } else {
             c.receiver("`rowIndex`")
         }?;
-        Ok(c.builder.row_index(&table.scope))
+        c.builder.row_index(&table.scope)
     }),
     builtin("desc", "x", |_, call| {
         Ok(Value::Descending(Rc::new(call["x"].clone())))
     }),
     builtin("scan", "xs init &step", |c, call| {
-        recur(c, true, &call["xs"], &call["init"], &mut |c, state, x| {
+        scan(c, &call["xs"], &call["init"], &mut |c, state, x| {
             c.call_with(&call["step"], &[state, x])
         })
     }),
     builtin("fold", "xs init &step", |c, call| {
-        recur(c, false, &call["xs"], &call["init"], &mut |c, state, x| {
+        fold(c, &call["xs"], &call["init"], &mut |c, state, x| {
             c.call_with(&call["step"], &[state, x])
         })
     }),
@@ -129,7 +125,11 @@ pub const STAT: &[Builtin] = &[
         call.cap(c, "n", 0)
             .map(|len| c.builder.counting(len.min(i64::MAX as u64)))
     }),
-    builtin("map", "v &f", map),
+    builtin("map", "v &f", |c, call| {
+        map(c, &call["v"], &mut |c, element| {
+            c.call_with(&call["f"], &[element])
+        })
+    }),
     builtin("bucket", "x edges", bucket),
     // A window's length, as a constant.
     builtin("_length", "n", |c, call| {
@@ -215,15 +215,15 @@ fn reduce_operands(
     mut operands: Vec<Value>,
 ) -> Checked {
     // An element in `map` runs along its own column. Within a verb, any other single value repeats along the receiver.
-    if operands
-        .iter()
-        .all(|operand| matches!(operand, Value::Constant(_) | Value::Scalar(_)))
+    let is_single = |operand: &Value| {
+        operand.level().scope().is_none()
+            && matches!(operand.cell(), Value::Constant(_) | Value::Scalar(_))
+    };
+    if operands.iter().all(is_single)
+        && c.builder.own_rows(&operands, &call.subject())?.is_none()
+        && let Some(this) = c.this.clone()
     {
-        let scope = c
-            .builder
-            .mapped_scope(&operands)
-            .or(c.this.as_ref().map(|this| this.scope));
-        operands[0] = Value::over(scope, operands[0].clone());
+        operands[0] = Value::column(this.scope, c.builder.adopt(&this.scope, &operands[0])?);
     }
     match window(c, call)? {
         Some(window) => c.builder.reduce_window(
@@ -236,7 +236,7 @@ fn reduce_operands(
     }
 }
 
-fn window(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Option<Window>> {
+fn window(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Option<Extent>> {
     let is_of_time = matches!(
         call.get("n").map(Value::cell),
         Some(Value::Scalar(Scalar {
@@ -258,7 +258,7 @@ fn window(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Option<Window>> {
                 call.name
             )));
         }
-        return Ok(call.count(c, "n", 1)?.map(Window::Rows));
+        return Ok(call.count(c, "n", 1)?.map(Extent::Rows));
     }
     if !c.builder.is_constant(&call["n"]) {
         return Err(Failure::new(
@@ -275,7 +275,7 @@ fn window(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Option<Window>> {
         Failure::new(Code::ErrArg, "a window of time needs `on`")
             .help("name the column of times, as in `on: time`")
     })?;
-    Ok(Some(Window::Time {
+    Ok(Some(Extent::Time {
         nanos,
         on,
         max_rows,
@@ -335,95 +335,23 @@ fn bucket(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
         })
 }
 
-/// A loop. If the step reduces a column that depends on the state, a long or open-ended loop holds that column, and
-/// otherwise each step is its own pass.
 fn iterate_steps(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
-    let (times, reported, until) = (call.cap(c, "n", 0)?, c.diagnostics.len(), call.get("until"));
-    let is_done = |c: &mut Checker<'_>, until: &Value, state: &Value| {
-        let (holds, no) = (
-            c.call_with(until, std::slice::from_ref(state))?,
-            c.builder.signal(false),
-        );
+    let times = call.cap(c, "n", 0)?;
+    let mut is_done = |c: &mut Checker<'_>, state: &Value| {
+        let holds = c.call_with(&call["until"], std::slice::from_ref(state))?;
+        let no = c.builder.signal(false);
         c.builder.by_row(&[holds], &mut |builder, cells| {
-            builder
-                .signal_operand(&cells[0], "`until`")
-                .and_then(|holds| builder.fill(&holds.into(), &no))
+            let holds = builder.signal_operand(&cells[0], "`until`")?;
+            builder.fill(&holds.into(), &no)
         })
     };
-    let (could_hold, held_before) = (c.builder.may_hold_rows, c.builder.held_for.len());
-    c.builder.may_hold_rows |= until.is_some() || times > MAX_STREAMED_STEPS;
-    let looped = match until {
-        None => iterate(c, times, false, &call["init"], &mut |c, state, index| {
-            c.call_with(&call["step"], &[state, index])
-        }),
-        Some(until) => {
-            let marked = |c: &mut Checker<'_>, state: Value| {
-                let done = is_done(c, until, &state)?;
-                Ok(Fields::from_iter([("state".into(), state), ("done".into(), done)]).into())
-            };
-            let mut next = |c: &mut Checker<'_>, both: Value, index| {
-                let state = c.field(&both, "state")?;
-                c.call_with(&call["step"], &[state, index])
-                    .and_then(|state| marked(c, state))
-            };
-            let both = marked(c, call["init"].clone())
-                .and_then(|init| iterate(c, times, true, &init, &mut next));
-            both.and_then(|both| c.field(&both, "state"))
-        }
-    };
-    c.builder.may_hold_rows = could_hold;
-    // A held fold takes the state for one value, so it is wrong if each row has a state of its own.
-    if c.builder.held_for.len() > held_before && matches!(looped, Ok(Value::Column(_))) {
-        if times > MAX_WRITTEN_STEPS {
-            return Err(Failure::new(Code::ErrArg, STATE_IN_COLUMN).help(passes_allowed()));
-        }
-    } else if !must_write_out(c, reported, times) {
-        return looped;
-    }
-    (0..times).try_fold(call["init"].clone(), |state, step| {
-        let index = c.builder.settle(&Constant::count(step).into())?;
-        let next = c.call_with(&call["step"], &[state.clone(), index])?;
-        until.map_or(Ok(next.clone()), |until| {
-            is_done(c, until, &state).and_then(|done| c.builder.choose(&done, &state, &next))
-        })
-    })
-}
-
-/// A loop, unless the function reduces a column that depends on the element.
-fn map(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
-    let (vector, reported) = (&call["v"], c.diagnostics.len());
-    let looped = Builder::map(c, vector, &mut |c, element| {
-        c.call_with(&call["f"], &[element])
-    });
-    if !must_write_out(c, reported, vector.vector_len().unwrap_or(u64::MAX)) {
-        return looped;
-    }
-    let elements = c.builder.elements(vector)?;
-    let mapped = elements
-        .iter()
-        .map(|element| c.call_with(&call["f"], std::slice::from_ref(element)));
-    let mapped = mapped.collect::<Checked<Vec<_>>>()?;
-    c.builder.vector(&mapped)
-}
-
-fn passes_allowed() -> String {
-    format!(
-        "each such step may need a pass of its own, so `iterate` and `map` allow at most {MAX_WRITTEN_STEPS} of them"
+    let mut step =
+        |c: &mut Checker<'_>, state, number| c.call_with(&call["step"], &[state, number]);
+    iterate(
+        c,
+        times,
+        &call["init"],
+        &mut step,
+        call.get("until").is_some().then_some(&mut is_done),
     )
-}
-
-/// Whether a loop failed only for being one. If so, what it `reported` is taken back.
-fn must_write_out(c: &mut Checker<'_>, reported: usize, steps: u64) -> bool {
-    let cause = c.diagnostics[reported..]
-        .iter_mut()
-        .find(|diagnostic| diagnostic.message == STATE_IN_COLUMN);
-    let Some(cause) = cause.filter(|_| !c.halted) else {
-        return false;
-    };
-    if steps > MAX_WRITTEN_STEPS {
-        cause.help = Some(passes_allowed());
-        return false;
-    }
-    c.take_back(reported);
-    true
 }

@@ -1,10 +1,11 @@
 //! The verbs on two tables.
 
 use super::{Builtin, Call, builtin};
-use crate::builder::{AsOf, Checked, Direction, Failure, JoinKind, Pairing, missing_field};
+use crate::builder::{AsOf, Checked, EquiJoin, Failure, Pairing, missing_field};
 use crate::syntax::Checker;
 use crate::value::Table;
 use flux_ir::Code;
+use flux_logical::{Direction, JoinKind};
 use std::rc::Rc;
 
 pub const JOINS: &[Builtin] = &[
@@ -21,17 +22,21 @@ pub const JOINS: &[Builtin] = &[
                 ("Full", JoinKind::Full),
             ];
             let kind = call.option(c, "kind", &kinds)?.unwrap_or(JoinKind::Inner);
-            let fanout = (call.cap(c, "maxFanout", 1)?, call.overflow(c)?);
-            Ok(c.builder
-                .join([&left, &right], &keys, &take, kind, fanout)?
-                .into())
+            let options = EquiJoin {
+                kind,
+                keys,
+                take,
+                max_fanout: call.cap(c, "maxFanout", 1)?,
+                overflow: call.overflow(c)?,
+            };
+            Ok(c.builder.join(&left, &right, &options)?.into())
         },
     ),
     builtin("semiJoin", "t right 'key", |c, call| {
-        filter_by_match(c, call, true)
+        filter_by_match(c, call, false)
     }),
     builtin("antiJoin", "t right 'key", |c, call| {
-        filter_by_match(c, call, false)
+        filter_by_match(c, call, true)
     }),
     builtin("crossJoin", "t right 'take:", |c, call| {
         let [left, right] = sides(c, call)?;
@@ -62,7 +67,7 @@ pub const JOINS: &[Builtin] = &[
             let direction = call
                 .option(c, "direction", &directions)?
                 .unwrap_or(Direction::Backward);
-            let (tolerance, strict) = (
+            let (tolerance, is_strict) = (
                 call.get("tolerance").cloned(),
                 call.flag(c, "strict")?.unwrap_or(false),
             );
@@ -82,7 +87,7 @@ pub const JOINS: &[Builtin] = &[
                         take,
                         tolerance,
                         direction,
-                        strict,
+                        is_strict,
                     },
                 )?
                 .into())
@@ -148,10 +153,10 @@ fn take(
     Ok(take)
 }
 
-fn filter_by_match(c: &mut Checker<'_>, call: &Call<'_>, matching: bool) -> Checked {
+fn filter_by_match(c: &mut Checker<'_>, call: &Call<'_>, is_anti: bool) -> Checked {
     let [left, right] = sides(c, call)?;
     let keys = keys(c, call, "key", [&left, &right])?;
     Ok(c.builder
-        .filter_by_match(&left, &right, &keys, matching)?
+        .filter_by_match(&left, &right, &keys, is_anti)?
         .into())
 }

@@ -5,6 +5,7 @@ use crate::builder::{
     Arithmetic, Builder, CalendarField, Checked, Comparison, Constant, Failure, Period, Reduction,
     Rounder, TextTest, Tz,
 };
+use crate::level::Level;
 use crate::syntax::Checker;
 use crate::syntax::names::Wanted;
 use crate::value::Value;
@@ -110,7 +111,7 @@ fn extreme(c: &mut Checker<'_>, call: &Call<'_>, op: Comparison) -> Checked {
 }
 
 fn is_in(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
-    let (x, (scope, values)) = (&call["x"], c.builder.split(&call["values"])?);
+    let (x, (level, values)) = (&call["x"], c.builder.split(&call["values"])?);
     if values.vector_len().is_none() {
         return Err(c
             .builder
@@ -121,12 +122,12 @@ fn is_in(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     if let Some(found) = c
         .builder
         .is_among_many(x, &values)
-        .filter(|_| scope.is_none())
+        .filter(|_| level == Level::Run)
     {
         return Ok(found);
     }
     for value in values.iter() {
-        let equal = c.builder.same(x, &Value::over(scope, value.clone()))?;
+        let equal = c.builder.same(x, &Value::at(level, value.clone()))?;
         found = c.builder.logical(true, &found, &equal)?;
     }
     let missing = c.builder.is_na(x)?;

@@ -50,7 +50,7 @@ pub const SOURCES: &[Builtin] = &[
         let rows = match &call["t"] {
             Value::Table(table) => Some(table.scope.capacity.rows()),
             Value::Column(column) => Some(column.scope.capacity.rows()),
-            other => other.vector_len(),
+            other => other.cell().vector_len(),
         };
         rows.map(|rows| Constant::count(rows.min(i64::MAX as u64)).into())
             .ok_or_else(|| {

@@ -1,7 +1,8 @@
 //! The verbs on one table.
 
 use super::{Builtin, Call, builtin};
-use crate::builder::{Checked, Failure, OpenGroup, Overflow, missing_field};
+use crate::builder::{Checked, Failure, Host, Overflow, missing_field};
+use crate::level::Level;
 use crate::syntax::call::Argument;
 use crate::syntax::names::Env;
 use crate::syntax::{Checker, every};
@@ -17,7 +18,7 @@ pub const VERBS: &[Builtin] = &[
             let argument = call.argument("mask").ok_or(Failure::REPORTED)?;
             let mask = call.column(c, table, argument, env)?;
             c.word_condition(&mask, argument.span);
-            c.at(argument.span, |c| c.builder.filter(table, &mask))
+            c.at(argument.span, |c| c.builder.keep_rows(table, &mask))
         })
     }),
     builtin("derive", "t '...:", |c, call| {
@@ -59,20 +60,15 @@ pub const VERBS: &[Builtin] = &[
             call.column(c, &table, argument, call.env)?,
             call.text(c, "message")?,
         );
-        c.at(argument.span, |c| {
-            c.builder.assert(
-                &table,
-                &mask,
-                message.as_deref().unwrap_or("an `assert` failed"),
-            )
-        })?;
-        Ok(Value::Table(table))
+        let message = message.as_deref().unwrap_or("an `assert` failed");
+        Ok(
+            c.at(argument.span, |c| c.builder.assert(&table, &mask, message))?
+                .into(),
+        )
     }),
     builtin("compact", "t maxRows?", |c, call| {
         let (table, max_rows) = (call.table(c, "t")?, call.count(c, "maxRows", 0)?);
-        Ok(c.builder
-            .compact(table.ungrouped("compact")?, max_rows)
-            .into())
+        Ok(c.builder.compact(&table, max_rows)?.into())
     }),
     builtin("head", "t k", |c, call| end(c, call, true)),
     builtin("tail", "t k", |c, call| end(c, call, false)),
@@ -119,32 +115,14 @@ pub const VERBS: &[Builtin] = &[
                 call.env,
             );
             let (max_groups, overflow) = (call.cap(c, "maxGroups", 0), call.overflow(c));
-            let mut grouped =
-                c.builder
-                    .group_by(&table, &keys?, max_groups?, overflow?, "groupBy")?;
-            if let Some(Form::Name(name)) = call
-                .argument("t")
-                .and_then(|receiver| receiver.expr)
-                .map(|expr| &expr.form)
-            {
-                grouped.alias = Some(name.clone());
-            }
+            let grouped = c
+                .builder
+                .group_by(&table, &keys?, max_groups?, overflow?, "groupBy")?;
+
             Ok(Value::Grouped(Rc::new(grouped)))
         },
     ),
-    builtin("agg", "t '...:", |c, call| {
-        let grouped = grouped(c, call)?;
-        let grouped = grouped.as_deref();
-        let table =
-            grouped.map_or_else(|| call.table(c, "t"), |grouped| Ok(grouped.within.clone()))?;
-        if grouped.is_none() {
-            table.ungrouped("agg")?;
-        }
-        let fields = within_groups(c, &table, false, |c| {
-            call.fields(c, &table, &call.rest, call.env)
-        })?;
-        Ok(c.builder.aggregate(grouped, &fields)?.into())
-    }),
+    builtin("agg", "t '...:", aggregate),
     builtin("distinct", "t '... maxGroups:", |c, call| {
         let table = call.table(c, "t")?;
         table.ungrouped("distinct")?;
@@ -203,12 +181,19 @@ fn sort_key(c: &mut Checker<'_>, table: &Rc<Table>, key: Value) -> Checked {
     }
 }
 
-fn grouped(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Option<Rc<Grouped>>> {
-    if let Value::Grouped(grouped) = &call["t"] {
-        c.builder.regrouped(grouped).map(Some)
-    } else {
-        Ok(None)
-    }
+fn aggregate(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
+    // Here a table's name always means the whole table.
+    let mut env = call.env.clone();
+    env.grouped_rows = None;
+    let Value::Grouped(grouped) = &call["t"] else {
+        let table = call.table(c, "t")?;
+        let whole = Rc::new(table.over(table.ungrouped("agg")?));
+        let fields = call.fields(c, &whole, &call.rest, &env)?;
+        return Ok(c.builder.aggregate_all(&fields)?.into());
+    };
+    let within = within(c, grouped, false);
+    let fields = call.fields(c, &within, &call.rest, &env)?;
+    Ok(c.builder.aggregate(grouped, &within.scope, &fields)?.into())
 }
 
 fn at_least_one<'a, 'e>(call: &'a Call<'e>) -> Checked<&'a [Argument<'e>]> {
@@ -233,23 +218,12 @@ fn one_name(c: &mut Checker<'_>, call: &Call<'_>, table: &Table, parameter: &str
     }
 }
 
-/// Checks a verb's arguments with the table's grouping open, if it has one.
-fn within_groups<T>(
-    c: &mut Checker<'_>,
-    table: &Table,
-    keeps_rows: bool,
-    check: impl FnOnce(&mut Checker<'_>) -> T,
-) -> T {
-    let depth = c.builder.open_groups.len();
-    c.builder
-        .open_groups
-        .extend(table.scope.grouping.map(|_| OpenGroup {
-            within: table.scope,
-            keeps_rows,
-        }));
-    let outcome = check(c);
-    c.builder.open_groups.truncate(depth);
-    outcome
+/// The table as each of its groups sees it.
+fn within(c: &mut Checker<'_>, grouped: &Grouped, keeps_rows: bool) -> Rc<Table> {
+    let scope = c
+        .builder
+        .within(&grouped.table.scope, grouped.groups, keeps_rows);
+    Rc::new(grouped.table.over(scope))
 }
 
 /// Applies a verb to a table, or within each group of a grouped one.
@@ -258,17 +232,15 @@ fn row_wise(
     call: &Call<'_>,
     verb: impl FnOnce(&mut Checker<'_>, &Rc<Table>, &Env) -> Checked<Table>,
 ) -> Checked {
-    let Some(grouped) = grouped(c, call)? else {
+    let Value::Grouped(grouped) = &call["t"] else {
         let table = call.table(c, "t")?;
         return Ok(verb(c, &table, call.env)?.into());
     };
-    let within = Some(Value::Table(grouped.within.clone()));
-    let env = grouped
-        .alias
-        .as_ref()
-        .map_or_else(|| call.env.clone(), |alias| call.env.bind(alias, within));
-    let result = within_groups(c, &grouped.within, true, |c| verb(c, &grouped.within, &env))?;
-    Ok(c.builder.ungroup(&grouped, &result).into())
+    let within = within(c, grouped, true);
+    let mut env = call.env.clone();
+    env.grouped_rows = Some(within.scope.label);
+    let result = verb(c, &within, &env)?;
+    Ok(c.builder.ungroup(grouped, result).into())
 }
 
 /// The arguments of `derive` or `set`, with `name, value` and written records taken apart into `name: value`.
@@ -424,7 +396,7 @@ fn end(c: &mut Checker<'_>, call: &Call<'_>, first: bool) -> Checked {
     let rows = call.cap(c, "k", 0)?;
     let ends = |c: &mut Checker<'_>, table: &Table| {
         if first {
-            Ok(c.builder.head(table, rows))
+            c.builder.head(table, rows)
         } else {
             c.builder.tail(table, rows)
         }
@@ -461,23 +433,50 @@ fn pivot(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
             .ok_or(Failure::REPORTED)
     };
     let index = call.fields(c, &table, &[argument("index")?], call.env)?;
-    let [on, values] = ["on", "values"].map(|parameter| match argument(parameter)? {
+    let column = |c: &mut Checker<'_>, parameter: &'static str, table: &Rc<Table>| match argument(
+        parameter,
+    )? {
         named
             if matches!(
                 named.expr.map(|expr| &expr.form),
                 Some(Form::Name(_) | Form::Text(_))
             ) =>
         {
-            table.column(&one_name(c, call, &table, parameter)?)
+            table.column(&one_name(c, call, table, parameter)?)
         }
-        computed => call.column(c, &table, &computed, call.env),
-    });
-    let (labels, max_groups) = (
-        c.builder.elements(&call["labels"])?,
-        call.cap(c, "maxGroups", 0)?,
-    );
+        computed => call.column(c, table, &computed, call.env),
+    };
+    let labels = c.builder.elements(&call["labels"])?;
+    let max_groups = call.cap(c, "maxGroups", 0)?;
     let grouped = c
         .builder
         .group_by(&table, &index, max_groups, Overflow::Fail, "pivot")?;
-    Ok(c.builder.pivot(&grouped, &on?, &values?, &labels)?.into())
+    let within = within(c, &grouped, false);
+    let on = column(c, "on", &table);
+    // What reduces to one value for a group is taken for each cell. Anything else is a column of the whole table.
+    let of_groups = c.attempt(|c| {
+        let values = column(c, "values", &within)?;
+        Ok(matches!(c.builder.split(&values)?.0, Level::Groups(_)))
+    });
+    let values = if of_groups == Some(true) {
+        None
+    } else {
+        Some(column(c, "values", &table)?)
+    };
+    let on = on?;
+    let mut fields = Fields::default();
+    for label in labels.iter() {
+        let (name, cell) = c.builder.pivot_cell(&within.scope, &on, label)?;
+        let value = match &values {
+            Some(values) => c.builder.only_value(&grouped, cell, &name, values)?,
+            None => {
+                let reduced = column(c, "values", &Rc::new(table.over(cell)))?;
+                c.builder.where_cell_has_rows(&cell, &reduced)?
+            }
+        };
+        fields.add(&name, value, "list each label once")?;
+    }
+    Ok(c.builder
+        .aggregate(&grouped, &within.scope, &fields)?
+        .into())
 }

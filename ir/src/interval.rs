@@ -3,7 +3,7 @@
 //! Rounding to nearest never reverses an order, so a float operation's ends are that same
 //! operation on its operands' ends, with no allowance for error.
 
-use flux_ir::{Bits, Bounds, Graph, Limit, NodeId, Prim, Routine, TextArena, Ty};
+use crate::{Bits, Bounds, Limit, Prim, Routine, Scalars, TextArena, Ty};
 use flux_stdlib::calendar::{FIRST_DAY, LAST_DAY};
 
 /// The values that a node can have. The cells under `na` are left out: nothing that is known depends on them.
@@ -51,8 +51,9 @@ impl Interval {
         *self == Whole(0, 0)
     }
 
-    pub fn of_const(graph: &Graph, id: NodeId) -> Interval {
-        let (bits, ty) = (graph.as_const(id).unwrap_or_default(), graph.ty(id));
+    pub fn of_const<S: Scalars>(arena: &S, id: S::Id) -> Interval {
+        let bits = arena.as_const(id).unwrap_or_default();
+        let ty = arena.ty(id);
         match ty {
             Ty::Float if bits.float().is_nan() => ONLY_NAN,
             Ty::Float => Float {
@@ -61,7 +62,7 @@ impl Interval {
                 nan: false,
             },
             Ty::Text => Text(
-                graph
+                arena
                     .as_text(id)
                     .map(|text| (text.clone().into_bytes(), text.into_bytes())),
             ),
@@ -195,7 +196,7 @@ fn at_points(routine: &Routine, operands: &[&Interval]) -> Option<Interval> {
             nan: false,
         } if low == high && *low != 0.0 => Some(Bits::from(*low)),
         Text(Some((low, high))) if low == high && low.len() <= LONGEST_POINT => {
-            Some(flux_ir::Text::borrowing(str::from_utf8(low).ok()?).into())
+            Some(crate::Text::borrowing(str::from_utf8(low).ok()?).into())
         }
         _ => None,
     };

@@ -1,0 +1,34 @@
+//! The sources, fault sites and text that a query's expressions refer to.
+
+use crate::{Bits, Site, SiteId, Source, TextPool, Ty};
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use std::sync::Arc;
+
+/// What expressions refer to by index or address. A plan keeps it alive.
+#[derive(Clone, Default)]
+pub struct Resources {
+    pub sources: Vec<Arc<dyn Source>>,
+    pub sites: IndexSet<Site, RandomState>,
+    pub texts: TextPool,
+}
+
+impl Resources {
+    pub fn add_site(&mut self, site: Site) -> SiteId {
+        SiteId(self.sites.insert_full(site).0 as u32)
+    }
+
+    /// # Panics
+    /// If a cell is text that these resources do not own, which nothing could read safely.
+    pub fn check_constants(&self, ty: Ty, cells: &[Bits]) {
+        let is_owned = |cell| self.texts.get(cell).is_some();
+        assert!(
+            ty != Ty::Text || cells.iter().all(is_owned),
+            "a text constant must come from the pool"
+        );
+    }
+
+    pub fn site(&self, id: SiteId) -> &Site {
+        &self.sites[id.0 as usize]
+    }
+}

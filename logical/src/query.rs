@@ -1,0 +1,95 @@
+//! A checked program: a plan, and the tables that it must produce.
+
+use crate::expr::Expr;
+use crate::ids::{ExprId, Id, RelId};
+use crate::node::Node;
+use crate::plan::Plan;
+use crate::rel::Rel;
+use std::collections::BTreeSet;
+
+use flux_ir::{OutputLeaf, Shape};
+use flux_kinds::Capacity;
+use foldhash::HashMap;
+
+/// One of a result's outputs: the projection of some rows onto its columns.
+#[derive(Clone, Debug)]
+pub struct Output {
+    pub rows: RelId,
+    /// As the result's kind states it.
+    pub capacity: Capacity,
+    pub columns: Vec<Vec<OutputLeaf<ExprId>>>,
+}
+
+impl Output {
+    pub fn lanes(&self) -> impl Iterator<Item = ExprId> {
+        self.columns.iter().flatten().flat_map(|leaf| leaf.lanes())
+    }
+}
+
+#[derive(Clone)]
+pub struct Query {
+    pub plan: Plan,
+    pub shape: Shape,
+    pub outputs: Vec<Output>,
+    /// Each is a `Rel::Assert`.
+    pub assertions: Vec<RelId>,
+    /// What the user wrote for some conditions and relations, a part before the whole. Only `explain` reads it.
+    pub wordings: Vec<(Id, String)>,
+    /// If the query is resumable: its operators that can keep state, in the order in which a saved state numbers them.
+    pub stateful: Vec<Id>,
+}
+
+impl Query {
+    pub fn roots(&self) -> Vec<Id> {
+        let mut roots = Vec::new();
+        for output in &self.outputs {
+            roots.push(output.rows.into());
+            roots.extend(output.lanes().map(Id::from));
+        }
+        roots.extend(self.assertions.iter().map(|&rows| Id::from(rows)));
+        roots
+    }
+
+    /// Every node that the result needs, in evaluation order.
+    pub fn nodes(&self) -> Vec<Id> {
+        self.plan.reachable(self.roots(), |_| true)
+    }
+
+    /// The numbers of the columns that it reads, for each of its sources.
+    pub fn columns_read(&self) -> Vec<BTreeSet<usize>> {
+        let plan = &self.plan;
+        let mut read = vec![BTreeSet::new(); plan.resources.sources.len()];
+        for id in self.nodes() {
+            if let Node::Expr(Expr::Column { scan, column, .. }, _) = plan[id]
+                && let Rel::Scan { source, .. } = plan[scan]
+            {
+                read[source as usize].insert(column as usize);
+            }
+        }
+        read
+    }
+
+    /// Rebuilds every node that the query needs, inputs first.
+    ///
+    /// `rule` sees a node's old id, and the node with its new inputs. It may give one of the same sort to use in its place.
+    pub fn rewrite(&mut self, mut rule: impl FnMut(&mut Plan, Id, &Node) -> Option<Id>) {
+        let mut replaced = HashMap::<Id, Id>::default();
+        for id in self.nodes() {
+            let mut node = self.plan[id].clone();
+            node.visit_inputs(|input| *input = replaced[input]);
+            let new = rule(&mut self.plan, id, &node).unwrap_or_else(|| self.plan.rebuild(node));
+            replaced.insert(id, new);
+        }
+        for output in &mut self.outputs {
+            output.rows = RelId(replaced[&output.rows.0]);
+            for leaf in output.columns.iter_mut().flatten() {
+                *leaf = leaf.map(|lane| ExprId(replaced[&lane.0]));
+            }
+        }
+        let assertions = self.assertions.iter_mut().map(|rows| &mut rows.0);
+        let worded = self.wordings.iter_mut().map(|(id, _)| id);
+        for id in assertions.chain(worded).chain(&mut self.stateful) {
+            *id = *replaced.get(id).unwrap_or(id);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Checks a plan's invariants, so that a faulty stage is named before its output can run.
+
+use crate::expr::{Expr, Side};
+use crate::ids::{ExprId, Id, RelId};
+use crate::node::Node;
+use crate::plan::Plan;
+use crate::query::Query;
+use crate::rel::{Join, JoinKey, Rel};
+
+impl Query {
+    /// # Panics
+    /// If a value is used in rows that it does not run over, which is a bug in `stage`.
+    pub fn verify(&self, stage: &str) {
+        let plan = &self.plan;
+        let is_closed = self.roots().into_iter().all(|root| plan.is_closed(root));
+        assert!(is_closed, "{stage} left a variable unbound");
+        for output in &self.outputs {
+            let fits = output.lanes().all(|lane| plan.runs_over(lane, output.rows));
+            assert!(fits, "{stage} gave an output a column of other rows");
+        }
+        for id in self.nodes() {
+            assert!(
+                plan.keeps_to_its_rows(id),
+                "{stage} mixed rows in {:?}",
+                plan[id]
+            );
+        }
+    }
+}
+
+impl Plan {
+    fn runs_over(&self, value: impl Into<Id>, rows: RelId) -> bool {
+        self.domain(value)
+            .is_none_or(|domain| domain == self.origin(rows))
+    }
+
+    fn keeps_to_its_rows(&self, id: Id) -> bool {
+        let values = || {
+            self.inputs(id)
+                .iter()
+                .filter(|&&input| self.as_rel(input).is_none())
+        };
+        let all_over = |rows: RelId| values().all(|&value| self.runs_over(value, rows));
+        let from =
+            |rows: RelId, side: Side, value: ExprId| self.runs_over(value, self.input(rows, side));
+        let pairs = |keys: &[JoinKey]| {
+            [Side::Left, Side::Right].into_iter().all(|side| {
+                let mut lanes = keys
+                    .iter()
+                    .flat_map(|key| [key.of(side).value, key.of(side).valid]);
+                lanes.all(|lane| from(RelId(id), side, lane))
+            })
+        };
+        match &self[id] {
+            Node::Expr(Expr::Carry { rows, side, value }, _) => from(*rows, *side, *value),
+            Node::Expr(
+                Expr::Either {
+                    concat,
+                    first,
+                    second,
+                },
+                _,
+            ) => from(*concat, Side::Left, *first) && from(*concat, Side::Right, *second),
+            Node::Expr(Expr::Spread { groups, .. }, _) => all_over(*groups),
+            Node::Expr(Expr::At { values, index }, _) => {
+                self.domain(*values).is_none_or(|groups| {
+                    self.runs_over(*index, groups) || from(groups, Side::Left, *index)
+                })
+            }
+            Node::Expr(..) => self.domain(id).is_none_or(all_over),
+            Node::Tuple(tuple) => tuple
+                .over()
+                .map(|over| over.rows)
+                .or(self.domain(id))
+                .is_none_or(all_over),
+            Node::Rel(rel) => match &**rel {
+                Rel::Scan { .. } | Rel::Range { .. } => true,
+                Rel::SemiJoin { keys, .. } | Rel::Join(Join { keys, .. }) => pairs(keys),
+                Rel::AsOfJoin(join) => pairs(&join.by) && pairs(&[join.on]),
+                _ => all_over(self.input(RelId(id), Side::Left)),
+            },
+        }
+    }
+}

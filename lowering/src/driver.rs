@@ -1,0 +1,154 @@
+//! Lowers a query's nodes in order, and gathers the graph's outputs.
+
+use crate::context::Lowering;
+use flux_ir::{Binder, Graph, NodeId, SavedState, StateKey};
+use flux_logical::{Id, Node, Plan, Query, RelId, Side};
+use foldhash::HashMap;
+use std::collections::BTreeMap;
+
+pub fn lower(query: &Query) -> flux_ir::Query {
+    Lowering::new(&query.plan).query(query, query.nodes())
+}
+
+/// A graph whose state is laid out as in version 1 of saved states. It is not to be run.
+///
+/// That version followed the order in which the checker first made each piece of state, even where
+/// the result used only a later twin. So this lowers every node, needed or not.
+pub fn lower_as_version_1(query: &Query) -> flux_ir::Query {
+    let plan = &query.plan;
+    let is_finished = |&id: &Id| {
+        plan.free(id)
+            .iter()
+            .all(|binder| matches!(binder, Binder::Closed(_)))
+    };
+    let finished = plan.reachable(plan.ids().filter(|&id| plan.is_closed(id)), |id| {
+        is_finished(&id)
+    });
+    let mut lowering = Lowering::new(plan);
+    lowering.is_version_1 = true;
+    lowering.query(query, finished.into_iter().filter(is_finished).collect())
+}
+
+/// A graph, and the node in it that says whether a row is among `rows`.
+pub fn lower_mask(plan: &Plan, rows: RelId) -> (Graph, NodeId) {
+    let mut lowering = Lowering::new(plan);
+    plan.reachable([rows], |_| true)
+        .into_iter()
+        .for_each(|id| lowering.node(id));
+    let mask = lowering.relation(rows).mask;
+    (lowering.graph, mask)
+}
+
+impl Lowering<'_> {
+    fn node(&mut self, id: Id) {
+        let plan = self.plan;
+        if let Some(expr) = plan.as_expr(id) {
+            let value = self.expr(expr);
+            self.values.insert(expr, value);
+        } else if let Some(rel) = plan.as_rel(id) {
+            let rows = self.rel(rel);
+            self.relations.insert(rel, rows);
+        } else if let Some(tuple) = plan.as_tuple(id) {
+            let lanes = self.tuple(tuple);
+            self.tuples.insert(tuple, lanes);
+        }
+    }
+
+    fn query(mut self, query: &Query, nodes: Vec<Id>) -> flux_ir::Query {
+        for id in nodes {
+            self.keeper = (!query.stateful.is_empty()).then_some(id);
+            self.node(id);
+        }
+        let output = |output: &flux_logical::Output| {
+            let rows = self.relation(output.rows);
+            let leaf = |leaf: &flux_ir::OutputLeaf<_>| {
+                let leaf = leaf.map(|lane| self.value(lane));
+                flux_ir::OutputLeaf {
+                    valid: leaf.valid.filter(|&valid| valid != NodeId::TRUE),
+                    ..leaf
+                }
+            };
+            let columns = output
+                .columns
+                .iter()
+                .map(|leaves| leaves.iter().map(leaf).collect());
+            flux_ir::Output {
+                rows: rows.rows,
+                mask: rows.mask,
+                capacity: output.capacity,
+                columns: columns.collect(),
+            }
+        };
+        let outputs = query.outputs.iter().map(output).collect();
+        let assertions = self.unsaved(|lowering| {
+            let counts = query
+                .assertions
+                .iter()
+                .filter_map(|&rows| lowering.assertion(rows));
+            counts.collect()
+        });
+        let wordings = query.wordings.iter().flat_map(|(id, text)| {
+            self.worded(*id)
+                .into_iter()
+                .map(|node| (node, text.clone()))
+        });
+        flux_ir::Query {
+            shape: query.shape.clone(),
+            outputs,
+            assertions,
+            wordings: wordings.collect(),
+            saved: self.saved(&query.stateful),
+            graph: self.graph,
+        }
+    }
+
+    /// The nodes that a wording describes: a condition, or the rows and the mask that a verb made.
+    fn worded(&self, id: Id) -> Vec<NodeId> {
+        let plan = self.plan;
+        if let Node::Expr(..) = plan[id] {
+            return Vec::from_iter(
+                plan.as_expr(id)
+                    .and_then(|expr| self.values.get(&expr).copied()),
+            );
+        }
+        let Some((rel, own)) = plan
+            .as_rel(id)
+            .and_then(|rel| Some((rel, self.relations.get(&rel)?)))
+        else {
+            return Vec::new();
+        };
+        let input =
+            (!plan.inputs(rel).is_empty()).then(|| self.relation(plan.input(rel, Side::Left)));
+        match input.filter(|input| input.rows == own.rows) {
+            Some(input) => Vec::from_iter((input.mask != own.mask).then_some(own.mask)),
+            None => vec![own.rows],
+        }
+    }
+
+    fn saved(&self, stateful: &[Id]) -> Vec<SavedState> {
+        let mut numbers = HashMap::<Id, Vec<u32>>::default();
+        for (number, &operator) in (0..).zip(stateful) {
+            numbers.entry(operator).or_default().push(number);
+        }
+        let mut saved = BTreeMap::new();
+        for kept in &self.kept {
+            for &operator in numbers.get(&kept.operator).into_iter().flatten() {
+                let key = StateKey {
+                    operator,
+                    role: kept.role,
+                };
+                let state = SavedState {
+                    key,
+                    node: kept.node,
+                    lanes: kept.lanes.clone(),
+                };
+                let earlier = saved.insert(key, state);
+                assert!(
+                    earlier.is_none_or(|earlier| earlier.node == kept.node),
+                    "two pieces of state are both {key:?}"
+                );
+            }
+        }
+        saved.into_values().collect()
+    }
+}

@@ -1,0 +1,170 @@
+//! Lowers groupings to hash tables, and lines a group's rows up in memory.
+
+use crate::context::{Lowering, Rows};
+use flux_ir::{
+    Code, Comparison, Diagnostic, Flow, Keep, NodeId, Op, Prim, Role, Scalars, Site, SiteId, Ty,
+};
+use flux_kinds::Capacity;
+use flux_logical::{Cap, ExprId, Key, Reduction, Rel, RelId};
+
+/// A flow's rows in memory, each group's side by side and in their order.
+pub struct Runs {
+    pub stored: NodeId,
+    /// Stored values: where each group's run starts, and its length.
+    pub start: NodeId,
+    pub len: NodeId,
+}
+
+impl Lowering<'_> {
+    /// The key as a lane whose cells are equal, and ordered, as its values are. Under `na` it is constant.
+    pub fn key_lane(&mut self, key: Key<NodeId>) -> NodeId {
+        if self.ty(key.value) == Ty::Float {
+            return self.op1(Prim::FloatKey, key.value);
+        }
+        let zero = self.blank_like(key.value);
+        self.select(key.valid, key.value, zero)
+    }
+
+    /// For each key, its validity if the plan lets it be `na`, and then its value.
+    pub fn key_lanes(&mut self, keys: &[Key]) -> Vec<NodeId> {
+        let mut lanes = Vec::new();
+        for &key in keys {
+            lanes.extend((key.valid != ExprId::TRUE).then(|| self.value(key.valid)));
+            lanes.push(self.key_lane(self.key(key)));
+        }
+        lanes
+    }
+
+    fn hash_table(
+        &mut self,
+        input: Rows,
+        lanes: &[NodeId],
+        max_groups: Capacity,
+        site: SiteId,
+    ) -> NodeId {
+        let groups = self.add(
+            Op::Groups { max_groups, site },
+            Ty::Bool,
+            &[&[input.rows, input.mask], lanes].concat(),
+        );
+        self.keep(Role::Keys, groups);
+        groups
+    }
+
+    pub fn group_by(&mut self, input: RelId, keys: &[Key], cap: Cap) -> NodeId {
+        let lanes = self.key_lanes(keys);
+        self.hash_table(
+            self.relation(input),
+            &lanes,
+            Capacity::new(cap.limit),
+            cap.site,
+        )
+    }
+
+    /// The rows, grouped with no cap but their `capacity`, which no data can break.
+    pub fn group_freely(&mut self, input: Rows, lanes: &[NodeId], capacity: Capacity) -> Flow {
+        let diagnostic = Diagnostic::new(Code::ErrCap, "there are more keys than rows");
+        let site = self.resources.add_site(Site {
+            diagnostic,
+            details: Vec::new(),
+            is_silent: false,
+        });
+        let groups = self.hash_table(input, lanes, capacity, site);
+        Flow {
+            groups,
+            group: self.group_id(groups),
+            ..input.flow()
+        }
+    }
+
+    pub fn has_group(&mut self, groups: NodeId) -> NodeId {
+        let group = self.group_id(groups);
+        self.op2(Prim::Le, NodeId::ZERO, group)
+    }
+
+    pub fn group_key(&mut self, id: RelId, key: usize, is_validity: bool) -> NodeId {
+        let plan = self.plan;
+        let Rel::GroupBy {
+            input,
+            ref keys,
+            cap,
+        } = plan[id]
+        else {
+            unreachable!("they are groups")
+        };
+        let groups = self.relation(id).rows;
+        let ty = if is_validity {
+            Ty::Bool
+        } else {
+            plan.ty(keys[key].value)
+        };
+        if ty != Ty::Float {
+            let validities = keys[..=key]
+                .iter()
+                .filter(|key| key.valid != ExprId::TRUE)
+                .count();
+            let lane = key + validities - usize::from(is_validity);
+            return self.add(Op::Key(lane as u32), ty, &[groups]);
+        }
+        // The table holds `-0.0` and `0.0` as one key, so the first spelling is kept beside it.
+        let mut flow = self.flow(flux_logical::Over {
+            rows: input,
+            groups: Some(id),
+        });
+        if !self.resources.site(cap.site).is_fatal() {
+            let has_group = self.has_group(groups);
+            flow = self.narrowed(flow, has_group);
+        }
+        let first = Reduction::First {
+            value: self.value(keys[key].value),
+        };
+        self.fold_rows(flow, &first)[0]
+    }
+
+    /// Whether a row is the first of its group. Groups are numbered as they appear, so this needs no slot for each.
+    pub fn is_first_of_group(&mut self, input: Rows, group: NodeId) -> NodeId {
+        let none = self.int(-1);
+        let highest = self.running(
+            input.flow(),
+            Role::Values,
+            Op::Before,
+            none,
+            |graph, highest| graph.better(Comparison::Greater, group, highest),
+        );
+        let is_new = self.op2(Prim::Lt, highest, group);
+        self.per_group.insert(is_new, group);
+        self.and(input.mask, is_new)
+    }
+
+    pub fn runs(&mut self, flow: Flow, capacity: Capacity) -> Runs {
+        if !flow.is_grouped() {
+            let stored = self.store(flow.rows, flow.mask, capacity);
+            return Runs {
+                stored,
+                start: NodeId::ZERO,
+                len: self.length(stored),
+            };
+        }
+        let by_group = Op::Sorted {
+            descending: [false].into(),
+            keep: Keep::All,
+            capacity,
+        };
+        let stored = self.add(by_group, Ty::Bool, &[flow.rows, flow.mask, flow.group]);
+        let len = self.count(flow);
+        let groups = Flow::ungrouped(flow.groups, NodeId::TRUE);
+        let start = self.unsaved(|lowering| {
+            lowering.running(
+                groups,
+                Role::Values,
+                Op::Before,
+                NodeId::ZERO,
+                |graph, start| graph.op2(Prim::Add, start, len),
+            )
+        });
+        let position = self.ordinal(groups);
+        let start = self.value_at(flow.groups, start, position);
+        self.per_group.insert(start, len);
+        Runs { stored, start, len }
+    }
+}

@@ -1,0 +1,82 @@
+//! Lays state out as version 1 of saved states did, so that those can be read.
+//!
+//! Such a state is only cells, in the order of the graph that made them. There, a blanked row was a
+//! *hole* that windows stepped through, a decimal window flagged an overflow as it went, and verbs
+//! raised their faults in any arm. Only the shape and order of that state matter, not what it computes.
+
+use crate::context::Lowering;
+use crate::frame::{Clock, Framed};
+use flux_ir::{Flow, NodeId, Op, Prim, Role, Scalars, Ty};
+use flux_logical::{Key, Over, TimeFrame};
+
+impl Lowering<'_> {
+    /// The rows that a window steps through.
+    pub fn window_flow(&mut self, over: Over) -> Flow {
+        match self.is_version_1 {
+            true => self.flow(Over {
+                rows: self.plan.unblanked(over),
+                ..over
+            }),
+            false => self.flow(over),
+        }
+    }
+
+    /// The live rows' mask, if a window has holes among them.
+    fn between_holes(&mut self, over: Over) -> Option<NodeId> {
+        let live = self.relation(over.rows).mask;
+        (self.window_flow(over).mask != live).then_some(live)
+    }
+
+    /// The key, made `na` in the holes.
+    pub fn with_holes(&mut self, over: Over, key: Key<NodeId>) -> Key<NodeId> {
+        let Some(live) = self.between_holes(over) else {
+            return key;
+        };
+        let value = match self.ty(key.value) {
+            Ty::Float => self.select(live, key.value, NodeId::NAN),
+            Ty::Bool => self.and(key.value, live),
+            Ty::Int | Ty::Wide | Ty::Text => key.value,
+        };
+        Key {
+            value,
+            valid: self.and(key.valid, live),
+        }
+    }
+
+    /// `holds`, unless a hole's own time lies in the frame.
+    pub fn unless_beside_a_hole(
+        &mut self,
+        over: Over,
+        frame: TimeFrame,
+        clock: &Clock,
+        holds: NodeId,
+    ) -> NodeId {
+        let Some(live) = self.between_holes(over) else {
+            return holds;
+        };
+        let on = self.key(frame.on);
+        let flow = self.window_flow(over);
+        let is_timed_hole = self.and_not(on.valid, live);
+        let earliest = self.int(i64::MIN);
+        let hole_time = self.unsaved(|lowering| {
+            lowering.running(flow, Role::Values, Op::Part, earliest, |graph, last| {
+                graph.select(is_timed_hole, on.value, last)
+            })
+        });
+        let has_left = self.op2(Prim::Le, hole_time, clock.cutoff);
+        self.and(holds, has_left)
+    }
+
+    /// A window's total of decimals, and whether a part of it overflowed.
+    pub fn flagged_sum(&mut self, framed: &Framed, value: NodeId) -> Vec<NodeId> {
+        let tuple = self.merging(framed, &[value, NodeId::FALSE], |graph, halves| {
+            vec![
+                graph.op2(Prim::Add, halves.older[0], halves.newer[0]),
+                graph.or(halves.older[1], halves.newer[1]),
+            ]
+        });
+        self.keep_lanes(Role::Values, tuple, 0..1);
+        let [total, overflowed] = [0, 1].map(|lane| self.lane(Op::Part, tuple, lane));
+        vec![total, self.op1(Prim::BoolToInt, overflowed)]
+    }
+}

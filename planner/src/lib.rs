@@ -1,0 +1,19 @@
+//! Rewrites a logical plan into a cheaper one. Each rewrite is a pass of its own.
+//!
+//! Invariant: no pass changes a byte of a result or the order of its rows, or adds a fault.
+
+#![forbid(unsafe_code)]
+
+mod bounded_sums;
+mod top_k;
+
+use flux_logical::Query;
+
+pub fn plan(query: &mut Query) {
+    if top_k::limit_sorts(query) {
+        query.verify("limiting sorts");
+    }
+    if bounded_sums::drop_carries(query) {
+        query.verify("bounding sums");
+    }
+}

@@ -1,0 +1,115 @@
+//! Writes cells and group keys as bytes, and reads them back.
+//!
+//! Invariant: whatever is read, a kernel stays within its slots.
+
+use crate::cells::{Cells, View, by_width};
+use crate::groups::{GroupTable, Probe};
+use flux_ir::{Bits, Holds, Measure, StatePart, StateText, Text, Ty};
+
+fn write_count(count: usize, out: &mut Vec<u8>) {
+    out.extend((count as u64).to_le_bytes());
+}
+
+fn write_cells(cells: View<'_>, out: &mut Vec<u8>) {
+    for row in 0..cells.len() {
+        if cells.ty == Ty::Text {
+            write_count(cells.str(row).len(), out);
+            out.extend(cells.str(row).as_bytes());
+        } else {
+            out.extend(&cells.bits(row).0.to_le_bytes()[..cells.ty.bytes()]);
+        }
+    }
+}
+
+pub fn write_table(table: &GroupTable, out: &mut Vec<u8>) {
+    write_count(table.len(), out);
+    for lane in table.keys() {
+        write_cells(lane, out);
+    }
+}
+
+/// `bytes` are the part's in one slot, whose state is locked.
+pub fn write_part(part: &StatePart, bytes: &mut [u8], out: &mut Vec<u8>) {
+    if let Holds::Sliding(measure, capacity) = part.holds {
+        let held = measure.held(bytemuck::cast_slice_mut(bytes), capacity);
+        write_count(held.len(), out);
+        out.extend(held.into_iter().flat_map(|value| value.0.to_le_bytes()));
+    } else {
+        // SAFETY: a slot's long text belongs to its step's state, which is locked, or to the plan.
+        write_cells(unsafe { View::new(part.ty, bytes) }, out);
+    }
+}
+
+/// The bytes that are still to be read. Each method gives `None` if they are not what it expects.
+pub struct Reader<'b>(pub &'b [u8]);
+
+impl<'b> Reader<'b> {
+    /// Of at most `most` things, each of which takes a byte or more.
+    fn count(&mut self, most: u64) -> Option<usize> {
+        let count = self.number(Ty::Int)?.0 as u64;
+        (count <= most.min(self.0.len() as u64)).then_some(count as usize)
+    }
+
+    fn number(&mut self, ty: Ty) -> Option<Bits> {
+        let mut bytes = [0; 16];
+        bytes[..ty.bytes()].copy_from_slice(self.0.split_off(..ty.bytes())?);
+        Some(Bits(u128::from_le_bytes(bytes))).filter(|bits| ty != Ty::Bool || bits.0 <= 1)
+    }
+
+    fn cell(&mut self, ty: Ty, mut keep: impl FnMut(&'b str) -> Text) -> Option<Bits> {
+        if ty != Ty::Text {
+            return self.number(ty);
+        }
+        let len = self.count(Text::MAX_BYTES as u64)?;
+        Some(Bits(
+            keep(std::str::from_utf8(self.0.split_off(..len)?).ok()?).0,
+        ))
+    }
+
+    pub fn table(&mut self, types: &[Ty], most: u64, table: &mut GroupTable) -> Option<()> {
+        // Without a key there is at most one group, and it takes no bytes.
+        let len = if types.is_empty() {
+            self.number(Ty::Int).filter(|len| len.0 <= 1)?.0 as usize
+        } else {
+            self.count(most)?
+        };
+        let mut lanes = Vec::new();
+        for &ty in types {
+            let cells = (0..len)
+                .map(|_| self.cell(ty, Text::borrowing))
+                .collect::<Option<Vec<Bits>>>()?;
+            let mut lane = Cells::sized(ty, len);
+            // SAFETY: the long cells point into the bytes that are being read.
+            by_width!(ty, Cell => unsafe { lane.copy_in(cells.iter().map(|cell| cell.0 as Cell)) });
+            lanes.push(lane);
+        }
+        let keys: Vec<View<'_>> = lanes.iter().map(Cells::view).collect();
+        table.insert(
+            Probe {
+                keys: &keys,
+                mask: None,
+            },
+            false,
+            &mut vec![0; len],
+        );
+        (table.len() == len).then_some(())
+    }
+
+    /// Fills the part's `bytes` in one new slot.
+    pub fn part(&mut self, part: &StatePart, bytes: &mut [u8], text: &mut StateText) -> Option<()> {
+        if let Holds::Sliding(measure, capacity) = part.holds {
+            for _ in 0..self.count(capacity)? {
+                let value = self
+                    .number(Ty::Wide)
+                    .filter(|value| measure == Measure::Distinct || !value.float().is_nan())?;
+                measure.push(bytemuck::cast_slice_mut(bytes), capacity, value);
+            }
+            return Some(());
+        }
+        by_width!(part.ty, Cell => for cell in bytemuck::cast_slice_mut::<u8, Cell>(bytes) {
+            let is_sound = |bits: &Bits| !matches!(part.holds, Holds::UpTo(most) if bits.0 > u128::from(most));
+            *cell = self.cell(part.ty, |own| text.keep(own)).filter(is_sound)?.0 as Cell;
+        });
+        Some(())
+    }
+}
