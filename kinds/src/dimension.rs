@@ -5,6 +5,7 @@
 use crate::Name;
 use num_rational::Ratio;
 use num_traits::{CheckedAdd, CheckedMul, One, Signed, Zero};
+use std::hash::{Hash, Hasher};
 
 pub type Exponent = Ratio<i64>;
 
@@ -47,16 +48,41 @@ pub enum Axis {
 }
 
 /// `==` also compares spellings. The rule for mixing two values is [`Dim::same`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub struct Dim {
     factors: Vec<Factor>,
     axis: Axis,
+    /// See [`Dim::RATIO`]. Neither printed nor stored, so `==` leaves it out.
+    is_ratio: bool,
+}
+
+impl PartialEq for Dim {
+    fn eq(&self, other: &Dim) -> bool {
+        self.factors == other.factors && self.axis == other.axis
+    }
+}
+
+impl Eq for Dim {}
+
+impl Hash for Dim {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.factors, self.axis).hash(state);
+    }
 }
 
 impl Dim {
     pub const NONE: Dim = Dim {
         factors: Vec::new(),
         axis: Axis::Point,
+        is_ratio: false,
+    };
+
+    /// A plain number that came of unlike units, as in `mg / kg`. It differs from [`Dim::NONE`] only
+    /// in that `.as(meas[mg/kg])` converts it, where it would relabel a number from a file.
+    pub const RATIO: Dim = Dim {
+        factors: Vec::new(),
+        axis: Axis::Point,
+        is_ratio: true,
     };
 
     /// The product of `factors` in normal form. `None` if an exponent overflows.
@@ -84,7 +110,11 @@ impl Dim {
         } else {
             axis
         };
-        let mut dim = Dim { factors, axis };
+        let mut dim = Dim {
+            factors,
+            axis,
+            is_ratio: false,
+        };
         if dim.is_price() {
             dim.factors
                 .iter_mut()
@@ -103,6 +133,7 @@ impl Dim {
                 quoted,
             }],
             axis: Axis::Point,
+            is_ratio: false,
         }
     }
 
@@ -149,6 +180,18 @@ impl Dim {
 
     pub fn is_none(&self) -> bool {
         self.factors.is_empty()
+    }
+
+    /// Whether it is [`Dim::RATIO`].
+    pub fn is_ratio(&self) -> bool {
+        self.is_ratio
+    }
+
+    fn ratio_if(self, of_ratio: bool) -> Dim {
+        Dim {
+            is_ratio: of_ratio && self.is_none(),
+            ..self
+        }
     }
 
     /// One asset per another.
@@ -198,7 +241,10 @@ impl Dim {
             false if self.axis == other.axis => self.axis,
             false => Axis::Point,
         };
-        Some(self.with_axis(axis))
+        Some(
+            self.with_axis(axis)
+                .ratio_if(self.is_ratio || other.is_ratio),
+        )
     }
 
     /// The dimension of a distance between two such values.
@@ -219,7 +265,8 @@ impl Dim {
         } else {
             Axis::Point
         };
-        Dim::new([&self.factors[..], &other.factors[..]].concat(), axis)
+        let product = Dim::new([&self.factors[..], &other.factors[..]].concat(), axis)?;
+        Some(product.ratio_if(self.is_ratio || other.is_ratio))
     }
 
     pub fn quotient(&self, other: &Dim) -> Option<Dim> {
@@ -229,8 +276,9 @@ impl Dim {
         });
         let result = self.product(&Dim {
             factors: negated.collect(),
-            axis: other.axis,
+            ..*other
         })?;
+        let result = result.ratio_if(self.is_ratio != other.is_ratio);
         // The inverse of a price is another price, not a scaled one.
         let inverted = self.is_none() && result.axis == Axis::Either;
         Some(if inverted {
@@ -247,10 +295,8 @@ impl Dim {
                 ..f.clone()
             })
         };
-        Dim::new(
-            self.factors.iter().map(raise).collect::<Option<_>>()?,
-            self.axis,
-        )
+        let factors = self.factors.iter().map(raise).collect::<Option<_>>()?;
+        Some(Dim::new(factors, self.axis)?.ratio_if(self.is_ratio))
     }
 
     /// Reads `written` as a label for this dimension: an unnamed asset on either side takes the

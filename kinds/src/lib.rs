@@ -15,4 +15,4 @@ pub use capacity::Capacity;
 pub use dimension::{Axis, Base, Dim, Exponent, Factor};
 pub use kind::{Kind, MAX_PLACES, Repr, Tick};
 pub use name::Name;
-pub use units::{Conversion, conversion};
+pub use units::{Conversion, cancellation, conversion, hides_a_factor};

@@ -2,7 +2,7 @@
 
 use crate::{Axis, Base, Dim, Exponent, Factor};
 use num_rational::BigRational;
-use num_traits::{One, Pow, ToPrimitive};
+use num_traits::{CheckedAdd, One, Pow, ToPrimitive, Zero};
 
 /// A unit as `above / below` times a product of other units.
 struct Unit {
@@ -147,6 +147,32 @@ pub fn conversion(from: &Dim, to: &Dim) -> Option<Conversion> {
     Some(conversion)
 }
 
+/// The factor that makes a plain number of a ratio of like quantities, such as `m/km` or `Hz*s`.
+/// An angle converts to a plain number too, but is no ratio: `deg/s * s` stays in degrees.
+pub fn cancellation(dim: &Dim) -> Option<Conversion> {
+    if dim.factors().len() < 2 {
+        return None;
+    }
+    let mut angles = dim.factors().iter().filter(|factor| is_angle(factor));
+    let power = angles.try_fold(Exponent::zero(), |sum, f| sum.checked_add(&f.exponent))?;
+    power.is_zero().then(|| conversion(dim, &Dim::NONE))?
+}
+
+/// Whether `dim` is a plain number or an angle in a scaled unit, such as `mg/kg` or `deg*s/h`.
+pub fn hides_a_factor(dim: &Dim) -> bool {
+    let without_angles = || {
+        let others = dim.factors().iter().filter(|factor| !is_angle(factor));
+        cancellation(&Dim::new(others.cloned().collect(), Axis::Point)?)
+    };
+    cancellation(dim)
+        .or_else(without_angles)
+        .is_some_and(|factor| !factor.is_one())
+}
+
+fn is_angle(factor: &Factor) -> bool {
+    look_up(&factor.base).is_some_and(|(unit, _)| ["rad", "deg"].contains(&unit.name))
+}
+
 /// Rewrites `dim` in base units, gathering the factors on the way.
 fn reduce(dim: &Dim, conversion: &mut Conversion, bases: &mut Vec<Factor>) -> Option<()> {
     for factor in dim.factors() {
@@ -168,6 +194,10 @@ fn reduce(dim: &Dim, conversion: &mut Conversion, bases: &mut Vec<Factor>) -> Op
 }
 
 impl Conversion {
+    pub fn is_one(&self) -> bool {
+        self.ratio.is_one() && self.powers.is_empty()
+    }
+
     fn scale(&mut self, size: BigRational, exponent: Exponent) -> Option<()> {
         if exponent.is_integer() && exponent.numer().abs() <= MAX_EXACT_POWER {
             self.ratio *= Pow::pow(size, *exponent.numer());

@@ -21,10 +21,10 @@
 /// > dsp.convolve([1, 2, 3], [1, 10])
 /// [1.0,12.0,23.0,30.0]
 def convolve(x, taps) =
-  if _isVector(x) then _convolve(x, taps)
+  if _isVector(x) then _cancelled(_convolve(x, taps), x, taps)
   else
     let step = (s, v) -> { tap: s.tap - 1, total: s.total + _float(taps)[s.tap] * v } in
-    foldWindow(x, len(taps), { tap: len(taps) - 1, total: 0 }, step).total
+    _cancelled(foldWindow(x, len(taps), { tap: len(taps) - 1, total: 0 }, step).total, x, taps)
 
 /// The symmetric Hann window of `n` points. To taper a column, write `x * dsp.hann(n)[rowIndex()]`.
 ///

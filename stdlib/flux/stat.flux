@@ -360,7 +360,7 @@ def ewStdev(x, lambda) = sqrt(ewVariance(x, lambda))
 ///
 /// > ewCov([4, 8], [3, 1], 0.5)
 /// [0.0,-2.0]
-def ewCov(x, y, lambda) = _ew(x, y, lambda).v
+def ewCov(x, y, lambda) = _cancelled(_ew(x, y, lambda).v, x, y)
 
 /// The exponentially weighted correlation so far, over the rows that have both values.
 /// It is `na` until both sides have varied. `lambda` is as in `ewMean`.
@@ -368,7 +368,7 @@ def ewCov(x, y, lambda) = _ew(x, y, lambda).v
 /// > ewCorr([4, 8], [3, 1], 0.5)
 /// [null,-1.0]
 def ewCorr(x, y, lambda) =
-  ewCov(x, y, lambda) / sqrt(ewVariance(_whereKnown(y, x), lambda) * ewVariance(_whereKnown(x, y), lambda))
+  _ew(x, y, lambda).v / sqrt(ewVariance(_whereKnown(y, x), lambda) * ewVariance(_whereKnown(x, y), lambda))
 
 /// The state after each row, starting from `init`, where `step(state, x)` gives the next state.
 /// `xs` is a column, a record of columns, a table or a vector. The step sees `na` like any other value, and
@@ -436,7 +436,7 @@ def ewCorr(x, y, lambda) =
 ///
 /// > dot([1, 2, 3], [4, 5, 6])
 /// 32
-def dot(a, b) = _sumWithinCells(a * b)
+def dot(a, b) = _cancelled(_sumWithinCells(a * b), a, b)
 
 /// A vector's Euclidean length, as an `f64` in the dimension of its elements.
 ///
@@ -450,5 +450,6 @@ def norm(v) =
 /// > cross([1, 0, 0], [0, 1, 0])
 /// [0,0,1]
 def cross(a, b) =
-  if len(a) == 3 and len(b) == 3 then [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+  if len(a) == 3 and len(b) == 3 then
+    _cancelled([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]], a, b)
   else _require(false, "`cross` needs two vectors of three elements", na)

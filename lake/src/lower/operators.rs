@@ -122,9 +122,9 @@ impl Lowering<'_> {
             Arithmetic::Divide if x == Some(Repr::Int) && y == Some(Repr::Int) => {
                 self.quotient(a, b)?
             }
-            Arithmetic::Divide => self.b.arithmetic(operator, a, b)?,
+            Arithmetic::Divide => self.b.operator(operator, a, b)?,
             Arithmetic::Remainder if x.and(y).is_some() => self.remainder(a, b)?,
-            _ => return self.b.arithmetic(operator, a, b),
+            _ => return self.b.operator(operator, a, b),
         };
         if !matches!(
             self.b.kind_of(&result)?.repr(),
@@ -150,6 +150,11 @@ impl Lowering<'_> {
 
     /// Rounds toward zero.
     fn quotient(&mut self, a: &Value, b: &Value) -> Checked {
+        if let (Value::Scalar(a), Value::Scalar(b)) = (a, b)
+            && let Some([a, b]) = self.b.cancelled_operands(a, b)?
+        {
+            return self.combine(Arithmetic::Divide, &a.into(), &b.into());
+        }
         let floor = self.b.arithmetic(Arithmetic::FloorDivide, a, b)?;
         let operands = [
             self.b.settle(a)?.scalars()[0].value,

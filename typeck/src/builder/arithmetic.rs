@@ -22,7 +22,7 @@ pub enum Arithmetic {
 }
 
 /// The places that a decimal quotient gains.
-const QUOTIENT_PLACES: u8 = 6;
+pub(super) const QUOTIENT_PLACES: u8 = 6;
 /// A whole power up to this is repeated multiplication. Past it, `pow` is used.
 const MAX_REPEATED_POWER: u64 = 1024;
 
@@ -52,7 +52,7 @@ pub(super) fn exponent_overflow() -> Failure {
     )
 }
 
-fn decimal_repr(places: u8) -> Checked<Repr> {
+pub(super) fn decimal_repr(places: u8) -> Checked<Repr> {
     (places <= MAX_PLACES)
         .then_some(Repr::Decimal(places))
         .ok_or_else(|| {
@@ -187,6 +187,9 @@ impl Builder {
         else {
             return self.scalar(operand);
         };
+        if matches!(op, Arithmetic::Add | Arithmetic::Subtract) {
+            super::ratio::refuse_ambiguous_term(constant, dim)?;
+        }
         let dim = match op.is_additive() {
             true if is_right || op == Arithmetic::Add => dim.spread(),
             true => dim.clone(),
@@ -410,7 +413,7 @@ impl Builder {
         };
         let constant = self.exact(exponent);
         let dim = match &constant {
-            _ if dim.is_none() => Dim::NONE,
+            _ if dim.is_none() => dim.clone(),
             Some(constant) => {
                 let ratio = constant
                     .ratio

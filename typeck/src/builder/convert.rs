@@ -20,6 +20,14 @@ const LONGEST_SPELLING: u64 = 64;
 /// A converted scalar, and where the conversion failed although there was a value.
 type Attempt = (Scalar, ExprId);
 
+pub(super) fn no_exact_factor() -> Failure {
+    Failure::new(
+        Code::ErrRepr,
+        "the factor between these units has no exact decimal form",
+    )
+    .help("convert with `.as(f64)` first")
+}
+
 impl Builder {
     pub fn convert(&mut self, value: &Value, spec: &Spec, lenient: bool) -> Checked {
         match (value, spec) {
@@ -278,8 +286,12 @@ impl Builder {
         };
         let is_decimal = matches!(own_repr, Repr::Decimal(_));
         let written = dim.as_ref().unwrap_or(own_dim);
+        if let Some(uncancelled) = self.before_cancelling(x, written) {
+            return self.convert_number(&uncancelled, spec);
+        }
+        let converts = own_dim.is_ratio() && flux_kinds::conversion(own_dim, written).is_some();
         let (mut x, mut overflows) = (x.clone(), ExprId::FALSE);
-        let dim = if dim.is_none() || own_dim.is_none() {
+        let dim = if dim.is_none() || (own_dim.is_none() && !converts) {
             written.clone()
         } else if let Some(labelled) = own_dim.labelled(written) {
             labelled
@@ -331,7 +343,7 @@ impl Builder {
         Ok((converted, self.or(overflows, failed)))
     }
 
-    fn scaled_as_float(&mut self, x: &Scalar, conversion: &Conversion) -> Scalar {
+    pub(super) fn scaled_as_float(&mut self, x: &Scalar, conversion: &Conversion) -> Scalar {
         let is_small = |ratio: &BigRational| {
             ratio.numer().bits().max(ratio.denom().bits()) <= f64::MANTISSA_DIGITS.into()
         };
@@ -368,18 +380,14 @@ impl Builder {
     }
 
     /// A quotient is rounded once, to the places of `wanted` if that is given.
-    fn scaled_exactly(
+    pub(super) fn scaled_exactly(
         &mut self,
         x: &Scalar,
         conversion: &Conversion,
         wanted: Option<Repr>,
     ) -> Checked<Scalar> {
         if !conversion.powers.is_empty() {
-            return Err(Failure::new(
-                Code::ErrRepr,
-                "the factor between these units has no exact decimal form",
-            )
-            .help("convert with `.as(f64)` first"));
+            return Err(no_exact_factor());
         }
         let factor = Constant::new(conversion.ratio.clone(), true);
         let x = self

@@ -334,6 +334,10 @@ impl Builder {
                 },
             };
             let (x, y) = (exact(&cells[0])?, exact(&cells[1])?);
+            if let Some([x, y]) = builder.cancelled_operands(&x, &y)? {
+                let kind = Kind::Number(Repr::Decimal(places as u8), Dim::RATIO);
+                return Ok(builder.divide_wholes(&x, &y, kind, rounding).into());
+            }
             let (Kind::Number(_, above), Kind::Number(_, below)) = (&x.kind, &y.kind) else {
                 return Ok(Value::NA);
             };

@@ -29,6 +29,7 @@ mod state;
 mod own_window;
 mod poison;
 mod random;
+mod ratio;
 mod recurrence;
 mod reduce;
 mod regression;
@@ -120,6 +121,8 @@ pub struct Builder {
     sites: HashMap<(Code, bool, Vec<Id>), SiteId>,
     /// Why a text column was not read as something else.
     hints: HashMap<ExprId, String>,
+    /// What each ratio was before its units cancelled, so that converting it back rounds nothing.
+    uncancelled: HashMap<Scalar, Scalar>,
     /// What each label numbers.
     lineages: IndexSet<new_rows::Lineage>,
     /// How many verbs have been given groups.
@@ -152,6 +155,7 @@ impl Builder {
             assertions: IndexSet::new(),
             sites: HashMap::default(),
             hints: HashMap::default(),
+            uncancelled: HashMap::default(),
             lineages: IndexSet::new(),
             verbs_in_groups: 0,
             stand_ins: HashMap::default(),

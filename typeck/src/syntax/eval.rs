@@ -216,6 +216,8 @@ impl Checker<'_> {
             self.word_condition(&a, self.span(env, left.span));
             self.word_condition(&b, self.span(env, right.span));
         }
+        // A library function cancels units in its result, not in its steps.
+        let is_users = env.module.is_some();
         let builder = &mut self.builder;
         let result = match operator {
             Operator::Or => builder.logical(true, &a, &b),
@@ -228,6 +230,8 @@ impl Checker<'_> {
             Operator::GreaterOrEqual => builder.compare(Comparison::GreaterOrEqual, &a, &b),
             Operator::Add => builder.arithmetic(Arithmetic::Add, &a, &b),
             Operator::Subtract => builder.arithmetic(Arithmetic::Subtract, &a, &b),
+            Operator::Multiply if is_users => builder.operator(Arithmetic::Multiply, &a, &b),
+            Operator::Divide if is_users => builder.operator(Arithmetic::Divide, &a, &b),
             Operator::Multiply => builder.arithmetic(Arithmetic::Multiply, &a, &b),
             Operator::Divide => builder.arithmetic(Arithmetic::Divide, &a, &b),
             Operator::Remainder => builder.arithmetic(Arithmetic::Remainder, &a, &b),

@@ -21,6 +21,15 @@ pub use scalars::is_period;
 
 type Rule = fn(&mut Checker<'_>, &Call<'_>) -> Checked;
 
+/// The builtins that multiply or divide the dimensions of two arguments, whose units may then cancel.
+const MULTIPLY_DIMENSIONS: [&str; 5] = [
+    "cov",
+    "ols",
+    "linalg.matmul",
+    "linalg.solve",
+    "linalg.lstsq",
+];
+
 pub struct Builtin {
     pub name: &'static str,
     /// Its parameters. `x?` is optional, and `x:` is optional and only passed by name. `'x` is left
@@ -221,7 +230,10 @@ impl Checker<'_> {
             env,
             declared,
         };
-        let result = (builtin.rule)(self, &call)?;
+        let mut result = (builtin.rule)(self, &call)?;
+        if MULTIPLY_DIMENSIONS.contains(&builtin.name) {
+            result = self.builder.cancel_units(&result, &call.values())?;
+        }
         self.word_verb(
             call.arguments
                 .first()

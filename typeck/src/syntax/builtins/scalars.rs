@@ -69,7 +69,11 @@ pub const MATH: &[Builtin] = &[
     }),
     builtin("div", "a b", |c, call| {
         c.builder
-            .arithmetic(Arithmetic::FloorDivide, &call["a"], &call["b"])
+            .operator(Arithmetic::FloorDivide, &call["a"], &call["b"])
+    }),
+    // `result`, a product of `a` and `b`, as a plain number if their units cancel.
+    builtin("_cancelled", "result a b", |c, call| {
+        c.builder.cancel_units(&call["result"], &call.values()[1..])
     }),
     builtin("isNa", "x", |c, call| c.builder.is_na(&call["x"])),
     builtin("fill", "x other", |c, call| {
