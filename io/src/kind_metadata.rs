@@ -25,13 +25,12 @@ struct StoredKind {
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredDim {
-    #[serde(with = "StoredAxis")]
-    axis: Axis,
+    axis: StoredAxis,
     factors: Vec<StoredFactor>,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "Axis", rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 enum StoredAxis {
     Point,
     Distance,
@@ -57,20 +56,32 @@ enum StoredBase {
 
 impl StoredDim {
     pub fn of(dim: &Dim) -> StoredDim {
+        let axis = match dim.axis() {
+            Axis::Point => StoredAxis::Point,
+            Axis::Distance => StoredAxis::Distance,
+            // A scaled reading converts as a reading, and `either` is kept for what does not convert.
+            Axis::Either if dim.has_temperature() => StoredAxis::Point,
+            Axis::Either | Axis::Unknown => StoredAxis::Either,
+        };
         StoredDim {
-            axis: dim.axis(),
+            axis,
             factors: dim.factors().iter().map(store_factor).collect(),
         }
     }
 
     pub fn load(&self) -> Option<Dim> {
-        Dim::new(
-            self.factors
-                .iter()
-                .map(load_factor)
-                .collect::<Option<_>>()?,
-            self.axis,
-        )
+        let factors = self
+            .factors
+            .iter()
+            .map(load_factor)
+            .collect::<Option<_>>()?;
+        let dim = Dim::new(factors, Axis::Point)?;
+        Some(dim.with_axis(match self.axis {
+            StoredAxis::Point => Axis::Point,
+            StoredAxis::Distance => Axis::Distance,
+            StoredAxis::Either if dim.has_temperature() => Axis::Unknown,
+            StoredAxis::Either => Axis::Either,
+        }))
     }
 }
 

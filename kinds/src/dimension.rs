@@ -2,7 +2,7 @@
 //!
 //! Invariant: factors are sorted by base and have no zero exponent, so a dimension has one form.
 
-use crate::Name;
+use crate::{Name, temperature};
 use num_rational::Ratio;
 use num_traits::{CheckedAdd, CheckedMul, One, Signed, Zero};
 use std::hash::{Hash, Hasher};
@@ -38,13 +38,16 @@ pub struct Factor {
     pub quoted: bool,
 }
 
-/// Where a value stands on the price axis. Only a price's dimension checks it.
+/// Whether a value is a point on its scale or a distance along it. Prices refuse to mix the two,
+/// and temperatures convert them differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Axis {
     Point,
     Distance,
-    /// A scaled price, which can stand for a point or a distance.
+    /// A scaled price or temperature, which can stand for a point or a distance.
     Either,
+    /// A temperature that is one or the other, with nothing to say which.
+    Unknown,
 }
 
 /// `==` also compares spellings. The rule for mixing two values is [`Dim::same`].
@@ -119,7 +122,7 @@ impl Dim {
             dim.factors
                 .iter_mut()
                 .for_each(|f| f.quoted = f.exponent.is_positive());
-        } else if axis == Axis::Either {
+        } else if matches!(axis, Axis::Either | Axis::Unknown) && !dim.has_temperature() {
             dim.axis = Axis::Point;
         }
         Some(dim)
@@ -209,14 +212,14 @@ impl Dim {
 
     /// For comparisons, `min`, `fill` and the arms of `if`, where the sides are alternatives.
     pub fn join(&self, other: &Dim) -> Option<Dim> {
-        self.combine(other, |a, b| match (a, b) {
+        self.combine(other, temperature::join, |a, b| match (a, b) {
             (Axis::Either, axis) | (axis, Axis::Either) => Some(axis),
             _ => (a == b).then_some(a),
         })
     }
 
     pub fn sum(&self, other: &Dim) -> Option<Dim> {
-        self.combine(other, |a, b| match (a, b) {
+        self.combine(other, temperature::sum, |a, b| match (a, b) {
             (Axis::Either, _) | (_, Axis::Either) => Some(Axis::Either),
             (Axis::Distance, Axis::Distance) => Some(Axis::Distance),
             _ => Some(Axis::Point),
@@ -224,7 +227,7 @@ impl Dim {
     }
 
     pub fn difference(&self, other: &Dim) -> Option<Dim> {
-        self.combine(other, |a, b| match (a, b) {
+        self.combine(other, temperature::difference, |a, b| match (a, b) {
             (Axis::Either, _) | (_, Axis::Either) => Some(Axis::Either),
             (Axis::Distance, Axis::Point) => None,
             (Axis::Point, Axis::Distance) => Some(Axis::Point),
@@ -232,12 +235,18 @@ impl Dim {
         })
     }
 
-    fn combine(&self, other: &Dim, rule: impl Fn(Axis, Axis) -> Option<Axis>) -> Option<Dim> {
+    fn combine(
+        &self,
+        other: &Dim,
+        of_temperatures: fn(Axis, Axis) -> Axis,
+        of_prices: fn(Axis, Axis) -> Option<Axis>,
+    ) -> Option<Dim> {
         if !self.same(other) {
             return None;
         }
         let axis = match self.is_price() {
-            true => rule(self.axis, other.axis)?,
+            true => of_prices(self.axis, other.axis)?,
+            false if self.counts_degrees() => of_temperatures(self.axis, other.axis),
             false if self.axis == other.axis => self.axis,
             false => Axis::Point,
         };
@@ -249,7 +258,7 @@ impl Dim {
 
     /// The dimension of a distance between two such values.
     pub fn spread(&self) -> Dim {
-        if self.is_price() {
+        if self.is_price() || self.has_temperature() {
             self.with_axis(Axis::Distance)
         } else {
             self.clone()
@@ -258,7 +267,9 @@ impl Dim {
 
     /// `None` if an exponent overflows, here and in `quotient` and `power`.
     pub fn product(&self, other: &Dim) -> Option<Dim> {
-        let axis = if self.axis == Axis::Distance || other.axis == Axis::Distance {
+        // A price for each degree, times a rise in degrees, is a price and not a level.
+        let is_level = |dim: &Dim| dim.axis == Axis::Distance && !dim.has_temperature();
+        let axis = if is_level(self) || is_level(other) {
             Axis::Distance
         } else if self.is_none() || other.is_none() {
             Axis::Either
@@ -266,6 +277,9 @@ impl Dim {
             Axis::Point
         };
         let product = Dim::new([&self.factors[..], &other.factors[..]].concat(), axis)?;
+        if product.has_temperature() {
+            return Some(product.with_axis(temperature::product(self, other)));
+        }
         Some(product.ratio_if(self.is_ratio || other.is_ratio))
     }
 
@@ -280,7 +294,7 @@ impl Dim {
         })?;
         let result = result.ratio_if(self.is_ratio != other.is_ratio);
         // The inverse of a price is another price, not a scaled one.
-        let inverted = self.is_none() && result.axis == Axis::Either;
+        let inverted = self.is_none() && result.is_price() && result.axis == Axis::Either;
         Some(if inverted {
             result.with_axis(Axis::Point)
         } else {
@@ -299,8 +313,18 @@ impl Dim {
         Some(Dim::new(factors, self.axis)?.ratio_if(self.is_ratio))
     }
 
+    /// The axis of a value of this dimension once it is labelled as, or converted to, `written`.
+    pub fn axis_as(&self, written: &Dim) -> Axis {
+        if self.has_temperature() {
+            self.axis
+        } else {
+            written.axis
+        }
+    }
+
     /// Reads `written` as a label for this dimension: an unnamed asset on either side takes the
-    /// other's tag. The axis and spelling are the label's. `None` if they are different dimensions.
+    /// other's tag. The spelling is the label's, and so is the axis, except that of a temperature,
+    /// which has no spelling. `None` if they are different dimensions.
     pub fn labelled(&self, written: &Dim) -> Option<Dim> {
         let mut unmatched: Vec<&Factor> = self.factors.iter().collect();
         let mut factors = written.factors.clone();
@@ -329,6 +353,6 @@ impl Dim {
         }
         unmatched
             .is_empty()
-            .then(|| Dim::new(factors, written.axis))?
+            .then(|| Dim::new(factors, self.axis_as(written)))?
     }
 }

@@ -9,6 +9,7 @@ mod dimension;
 mod kind;
 mod name;
 mod spelling;
+mod temperature;
 mod units;
 
 pub use capacity::Capacity;

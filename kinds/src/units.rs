@@ -169,6 +169,12 @@ pub fn hides_a_factor(dim: &Dim) -> bool {
         .is_some_and(|factor| !factor.is_one())
 }
 
+pub(crate) fn is_kelvin(base: &Base) -> bool {
+    // Every product asks this, so most names are turned away before the table is searched.
+    matches!(base, Base::Unit(name) if name.ends_with('K'))
+        && look_up(base).is_some_and(|(unit, _)| unit.name == "K")
+}
+
 fn is_angle(factor: &Factor) -> bool {
     look_up(&factor.base).is_some_and(|(unit, _)| ["rad", "deg"].contains(&unit.name))
 }

@@ -271,29 +271,41 @@ def between(x, lo, hi) = x >= lo and x <= hi
 /// 1.96
 // Built in: normInv(x)
 
-/// A temperature reading in `degF`, `K` or `degC`, as `meas[degC]`.
+/// A temperature in `degF`, `K` or `degC`, as `meas[degC]`.
+/// A [difference](language.md#temperatures) of two readings stays a difference, so only its size changes.
 ///
 /// > celsius(212.as(meas[degF]))
 /// 100.0
+///
+/// > celsius(300.as(meas[K]) - 290.as(meas[K]))
+/// 10.0
 def celsius(t) =
   let unit = _scaleOf(t) in
-  let reading = t.as(f64).as(num) in
-  (if unit == "meas[degF]" then (reading - 32) * 5 / 9
-   else if unit == "meas[K]" then reading - 273.15
-   else reading).as(meas[degC])
+  let degrees = t.as(f64).as(num) in
+  if unit == "meas[degC]" then t.as(f64)
+  else if _isDifference(t) then _difference((if unit == "meas[degF]" then degrees * 5 / 9 else degrees).as(meas[degC]))
+  else (if unit == "meas[degF]" then (degrees - 32) * 5 / 9 else degrees - 273.15).as(meas[degC])
 
-/// A temperature reading in `degC`, `K` or `degF`, as `meas[degF]`.
+/// A temperature in `degC`, `K` or `degF`, as `meas[degF]`. A difference stays one, as in `celsius`.
 ///
 /// > fahrenheit(20.as(meas[degC]))
 /// 68.0
 def fahrenheit(t) =
-  if _scaleOf(t) == "meas[degF]" then t.as(f64) else (celsius(t).as(num) * 9 / 5 + 32).as(meas[degF])
+  if _scaleOf(t) == "meas[degF]" then t.as(f64)
+  else if _isDifference(t) then _difference((celsius(t).as(num) * 9 / 5).as(meas[degF]))
+  else (celsius(t).as(num) * 9 / 5 + 32).as(meas[degF])
 
-/// A temperature reading in `degC`, `degF` or `K`, as `meas[K]`.
+/// A temperature in `degC`, `degF` or `K`, as `meas[K]`. A difference stays one, as in `celsius`.
 ///
 /// > kelvin(0.as(meas[degC]))
 /// 273.15
-def kelvin(t) = if _scaleOf(t) == "meas[K]" then t.as(f64) else (celsius(t).as(num) + 273.15).as(meas[K])
+def kelvin(t) =
+  if _scaleOf(t) == "meas[K]" then t.as(f64)
+  else if _isDifference(t) then _difference(celsius(t).as(num).as(meas[K]))
+  else (celsius(t).as(num) + 273.15).as(meas[K])
+
+// The same number of degrees, as a difference.
+def _difference(reading) = reading - _like(reading, 0)
 
 // Anything but the three scales is passed as `degC`, which refuses it by its dimension.
 def _scaleOf(t) =

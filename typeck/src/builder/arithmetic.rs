@@ -158,7 +158,7 @@ impl Builder {
             .map(|scalar| &scalar.kind)
         {
             Some(Kind::Number(repr, dim)) if op.is_additive() => {
-                let dim = if na.is_unknown() && dim.is_price() {
+                let dim = if na.is_unknown() && (dim.is_price() || dim.has_temperature()) {
                     dim.with_axis(Axis::Either)
                 } else {
                     dim.clone()

@@ -6,7 +6,7 @@ use super::temporal::{SECOND_PLACES, step_nanos};
 use super::{Arithmetic, Builder, Checked, Constant, Failure, Spec};
 use crate::value::{Fields, Scalar, Table, Value};
 use flux_ir::{Bits, Code, Diagnostic, Prim, Routine, Scalars, Ty, formula, spell_cell};
-use flux_kinds::{Conversion, Dim, Kind, Name, Repr, Tick};
+use flux_kinds::{Axis, Conversion, Dim, Kind, Name, Repr, Tick};
 use flux_logical::{ExprId, Poison};
 use flux_stdlib::decimal::{self, Rounding};
 use flux_stdlib::parse;
@@ -291,6 +291,7 @@ impl Builder {
         }
         let converts = own_dim.is_ratio() && flux_kinds::conversion(own_dim, written).is_some();
         let (mut x, mut overflows) = (x.clone(), ExprId::FALSE);
+        let is_named = dim.is_some();
         let dim = if dim.is_none() || (own_dim.is_none() && !converts) {
             written.clone()
         } else if let Some(labelled) = own_dim.labelled(written) {
@@ -316,7 +317,7 @@ impl Builder {
             } else {
                 self.scaled_as_float(&x, &conversion)
             };
-            written.clone()
+            written.with_axis(own_dim.axis_as(written))
         } else if written.is_none() {
             Dim::NONE
         } else {
@@ -337,10 +338,37 @@ impl Builder {
             )
             .help(fix));
         };
+        // Naming the scale says that a temperature is a reading, unless it is known to be a difference.
+        let is_reading = is_named && dim.is_temperature() && dim.axis() != Axis::Distance;
+        let dim = if is_reading {
+            dim.with_axis(Axis::Point)
+        } else {
+            dim
+        };
         let scaled_repr = x.kind.repr().unwrap_or(*own_repr);
         let repr = repr.unwrap_or(if is_decimal { scaled_repr } else { Repr::Float });
         let (converted, failed) = self.represented(&x, Kind::Number(repr, dim));
         Ok((converted, self.or(overflows, failed)))
+    }
+
+    /// Whether temperatures are differences, which change scale without moving their zero.
+    pub(crate) fn is_temperature_difference(&mut self, value: &Value) -> Checked {
+        let scalars = value.cell().scalars();
+        let unknown = scalars.iter().find_map(|scalar| match &scalar.kind {
+            Kind::Number(_, dim) if dim.axis() == Axis::Unknown => Some(dim),
+            _ => None,
+        });
+        if let Some(dim) = unknown {
+            let message =
+                "this temperature could be a reading or a difference, which convert differently";
+            return Err(Failure::new(Code::ErrDim, message).help(format!(
+                "mark what is a reading with `.as({dim})`: the whole, or each side of a difference, as in `((low + high) / 2).as({dim}) - base`"
+            )));
+        }
+        let is_difference = scalars.iter().any(
+            |scalar| matches!(&scalar.kind, Kind::Number(_, dim) if dim.axis() == Axis::Distance),
+        );
+        Ok(self.signal(is_difference))
     }
 
     pub(super) fn scaled_as_float(&mut self, x: &Scalar, conversion: &Conversion) -> Scalar {

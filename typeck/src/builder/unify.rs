@@ -175,6 +175,20 @@ impl Builder {
                 .is_some_and(|bits| bits.float().is_infinite())
     }
 
+    /// A fixed temperature is a difference among differences, as in `max(rise, 0.as(meas[degC]))`.
+    fn kind_among(&self, scalar: &Scalar, has_difference: bool) -> Kind {
+        match &scalar.kind {
+            Kind::Number(repr, dim)
+                if has_difference
+                    && dim.has_temperature()
+                    && self.as_const(scalar.value).is_some() =>
+            {
+                Kind::Number(*repr, dim.spread())
+            }
+            kind => kind.clone(),
+        }
+    }
+
     fn unlike(&mut self, a: &Value, b: &Value) -> Failure {
         Failure::new(
             Code::ErrKind,
@@ -191,12 +205,16 @@ impl Builder {
             |a: &Kind, b: &Kind| clash(format!("{a} and {b} have no kind in common"), a, b);
         let (mut kind, mut constants, mut unknown) = (Kind::Any, Vec::new(), false);
         let mut infinite = false;
+        let has_difference = cells.iter().any(|cell| {
+            matches!(cell, Value::Scalar(Scalar { kind: Kind::Number(_, dim), .. })
+                if dim.axis() == Axis::Distance && dim.has_temperature())
+        });
         for cell in cells {
             match cell {
                 Value::Scalar(scalar) if self.is_infinity(scalar) => infinite = true,
                 Value::Scalar(scalar) => {
-                    kind =
-                        meet(&kind, &scalar.kind).ok_or_else(|| no_common(&kind, &scalar.kind))?;
+                    let own = self.kind_among(scalar, has_difference);
+                    kind = meet(&kind, &own).ok_or_else(|| no_common(&kind, &own))?;
                     unknown |= scalar.is_unknown();
                 }
                 Value::Constant(constant) => constants.push(constant),

@@ -192,7 +192,7 @@ impl Checker<'_> {
 fn dimension(dim: Dim) -> Spec {
     Spec::Number {
         repr: None,
-        dim: Some(dim),
+        dim: Some(dim.as_written()),
     }
 }
 

@@ -75,6 +75,9 @@ pub const MATH: &[Builtin] = &[
     builtin("_cancelled", "result a b", |c, call| {
         c.builder.cancel_units(&call["result"], &call.values()[1..])
     }),
+    builtin("_isDifference", "t", |c, call| {
+        c.builder.is_temperature_difference(&call["t"])
+    }),
     builtin("isNa", "x", |c, call| c.builder.is_na(&call["x"])),
     builtin("fill", "x other", |c, call| {
         c.builder.fill(&call["x"], &call["other"])
