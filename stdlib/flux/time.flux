@@ -72,7 +72,8 @@
 /// The start of the period that `t` falls in, in the kind of `t`.
 /// `every` is `Day`, `Week`, `Month`, `Quarter`, `Year` or a constant duration. Durations are counted from
 /// the start of 1970 on the zone's clocks, except that `Week` and whole numbers of weeks start on a Monday.
-/// A period under a day keeps the offset of `t`, so one that spans a change of the clocks is cut there.
+/// Where the clocks change, a period begins when they show its start or jump into it, so a repeated hour is two
+/// periods of `1h`. A date cannot be truncated to less than a day: `1m` is a minute, and a month is `Month`.
 ///
 /// > truncate(@2025-03-14T09:37:00Z, 15m)
 /// "2025-03-14T09:30:00Z"

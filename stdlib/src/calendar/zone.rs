@@ -79,6 +79,47 @@ impl Zone {
         is_valid_second(whole_seconds(ticks, per_second)).then_some(ticks)
     }
 
+    /// Whether its offset never changes.
+    pub fn is_fixed(&self) -> bool {
+        matches!(self.0, Rules::Fixed(_))
+    }
+
+    /// The ticks since the clocks last showed the start of the `period` that holds an instant, or
+    /// jumped into that period. Periods are counted from the start of 1970 on the zone's clocks.
+    pub fn time_into_period(&self, ticks: i64, period: i64, per_second: i64) -> i64 {
+        let period = i128::from(period);
+        let per_second = i128::from(per_second);
+        // `stand_in` clamps the second, so one that the cast wraps is as harmless as any other.
+        let offset_at = |second: i128| self.offset_seconds(second as i64, 1);
+        let local = |ticks: i128, offset: i64| ticks + i128::from(offset) * per_second;
+        let mut at = i128::from(ticks);
+        let mut offset = offset_at(at.div_euclid(per_second));
+        let local_start = local(at, offset) - local(at, offset).rem_euclid(period);
+        let start = loop {
+            let start = local_start - local(0, offset);
+            let mut before = start.div_euclid(per_second);
+            if offset_at(before) == offset {
+                break start;
+            }
+            // The clocks changed on the way, so bisect for the second at which they did.
+            let mut after = at.div_euclid(per_second);
+            while after - before > 1 {
+                let middle = before.midpoint(after);
+                if offset_at(middle) == offset {
+                    after = middle;
+                } else {
+                    before = middle;
+                }
+            }
+            at = after * per_second - 1;
+            offset = offset_at(before);
+            if !(local_start..local_start + period).contains(&local(at, offset)) {
+                break at + 1;
+            }
+        };
+        i64::try_from(i128::from(ticks) - start).unwrap_or(i64::MAX)
+    }
+
     /// Appends a name such as `CEST`. Gives false for a fixed offset that has none.
     pub(super) fn write_abbreviation(&self, seconds: i64, out: &mut String) -> bool {
         match &self.0 {
@@ -133,6 +174,43 @@ mod tests {
             [change - 1, change].map(|ticks| berlin.offset_seconds(ticks, 1_000_000_000)),
             [7_200, 3_600]
         );
+    }
+
+    #[test]
+    fn a_period_begins_where_a_walk_back_by_minutes_leaves_it() {
+        let changes = [
+            ("America/New_York", at(2025, 3, 9, 0)),
+            ("America/New_York", at(2025, 11, 2, 0)),
+            ("Europe/Paris", at(2025, 3, 30, 0)),
+            ("Europe/Paris", at(2025, 10, 26, 0)),
+            ("Australia/Lord_Howe", at(2025, 4, 5, 0)),
+            ("Australia/Lord_Howe", at(2025, 10, 4, 0)),
+            ("America/Havana", at(2025, 11, 2, 0)),
+            ("Pacific/Apia", at(2011, 12, 30, 0)),
+        ];
+        for (name, day) in changes {
+            let zone = Zone::named(name).unwrap();
+            let local = |second: i64| second + zone.offset_seconds(second, 1);
+            for period in [15, 45, 60, 120, 360, 720, 2160].map(|minutes| minutes * 60) {
+                for second in (day / MICROS..).step_by(25 * 60).take(80) {
+                    let mut start = second;
+                    while local(start) % period != 0
+                        && local(start - 60) / period == local(second) / period
+                    {
+                        start -= 60;
+                    }
+                    let found = zone.time_into_period(second * MICROS + 1, period * MICROS, MICROS);
+                    assert_eq!(
+                        found,
+                        (second - start) * MICROS + 1,
+                        "{name} {period} {second}"
+                    );
+                }
+            }
+            for ticks in [i64::MIN, i64::MAX] {
+                assert!(zone.time_into_period(ticks, i64::MAX, 1) >= 0);
+            }
+        }
     }
 
     #[test]

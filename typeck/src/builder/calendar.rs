@@ -173,6 +173,12 @@ impl Builder {
                     let into_period = builder.apply_with(Prim::Mod, from_start, days);
                     builder.op2(Prim::Sub, day, into_period)
                 }
+                Period::Fixed(nanos) if moment.kind == Kind::Date && nanos < step => {
+                    let message = "a date cannot be truncated to less than a day";
+                    return Err(Failure::new(Code::ErrArg, message).help(
+                        "`1m` is a minute: for a month write `Month`, or else `Day`, `Week`, `Quarter` or `Year`",
+                    ));
+                }
                 Period::Fixed(nanos) if step % nanos == 0 => return Ok(moment.into()),
                 Period::Fixed(nanos) if nanos % step != 0 => {
                     return Err(Failure::new(
@@ -186,7 +192,12 @@ impl Builder {
                 }
                 Period::Fixed(nanos) => {
                     let steps = i64::try_from(nanos / step).map_err(|_| too_long())?;
-                    let into_period = builder.apply_with(Prim::Mod, local, steps);
+                    let into_period = match (tz, &moment.kind) {
+                        (Some((name, zone)), Kind::Time(tick)) if !zone.is_fixed() => {
+                            builder.time_into_period(moment.value, *tick, steps, name, zone)
+                        }
+                        _ => builder.apply_with(Prim::Mod, local, steps),
+                    };
                     let start = moment.with(
                         moment.kind.clone(),
                         builder.op2(Prim::Sub, moment.value, into_period),
@@ -199,6 +210,41 @@ impl Builder {
                 .at_local(&moment, first_day, ExprId::ZERO, tz)
                 .into())
         })
+    }
+
+    /// The ticks since a period of `steps` ticks began, in a zone whose clocks may change within it.
+    fn time_into_period(
+        &mut self,
+        time: NodeId,
+        tick: Tick,
+        steps: i64,
+        name: &str,
+        zone: &Zone,
+    ) -> NodeId {
+        // A period of whole seconds needs one look-up for all the rows in a second.
+        let unit = if steps % tick.per_second() == 0 {
+            tick.per_second()
+        } else {
+            1
+        };
+        let period = steps / unit;
+        let per_second = tick.per_second() / unit;
+        let zone = zone.clone();
+        let mut routine = Routine::new(
+            format!("time_into_period({name}, {period}, {per_second})"),
+            &[Ty::Int],
+            Ty::Int,
+            move |x| zone.time_into_period(x.int(0), period, per_second),
+        );
+        routine.repeats = true;
+        routine.scratch_bytes = ZONE_SCRATCH_BYTES;
+        let units = self.apply_with(Prim::Div, time, unit);
+        let units = self.call(routine, &[units]);
+        let whole = self.apply_with(Prim::Mul, units, unit);
+        let rest = self.apply_with(Prim::Mod, time, unit);
+        let ticks = self.op2(Prim::Add, whole, rest);
+        // No change of the clocks adds two days, so this alters nothing. It gives pruning a bound.
+        self.apply_with(Prim::Mod, ticks, steps.saturating_add(2 * tick.per_day()))
     }
 
     /// `addMonths` if `in_months`, and otherwise `addDays`. The time on the zone's clocks stays.
