@@ -170,6 +170,21 @@ pub enum Operator {
     Power,
 }
 
+impl Operator {
+    /// How it is written, if it is a comparison.
+    pub fn comparison_sign(self) -> Option<&'static str> {
+        Some(match self {
+            Operator::Equal => "==",
+            Operator::NotEqual => "!=",
+            Operator::Less => "<",
+            Operator::LessOrEqual => "<=",
+            Operator::Greater => ">",
+            Operator::GreaterOrEqual => ">=",
+            _ => return None,
+        })
+    }
+}
+
 #[derive(Debug)]
 pub struct KindExpr {
     pub form: KindForm,

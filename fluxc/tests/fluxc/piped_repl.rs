@@ -90,3 +90,17 @@ fn each_entry_is_answered_at_once_from_the_files_as_they_are_then() {
     drop(input);
     assert!(child.wait().unwrap().success());
 }
+
+#[test]
+fn a_later_entry_hides_an_import_where_a_later_file_does_not() {
+    let desk = Desk::new();
+    desk.write("a.flux", "def helper(x) = x + 1");
+    desk.write("b.flux", "def helper(x) = x + 2");
+    desk.write("c.flux", "import \"a.flux\"");
+    let ran = desk.run_with_input(&[], "import \"a.flux\"\nimport \"b.flux\"\nhelper(1)");
+    assert_eq!((ran.out.as_str(), ran.err.as_str()), ("3\n", ""));
+    let ran = desk.run(&["run", "a.flux", "b.flux", "-e", "helper(1)"]);
+    assert!(ran.err.contains("both a.flux and b.flux"), "{ran:?}");
+    let ran = desk.run(&["run", "c.flux", "a.flux", "-e", "helper(1)"]);
+    assert_eq!(ran.out, "2\n");
+}

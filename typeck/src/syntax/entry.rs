@@ -28,9 +28,9 @@ pub fn check_entry(
     let (mut names, mut first_own) = (Names::default(), 0);
     let mut outcome = check_with(catalog, settings, |checker| {
         let before = earlier.iter().fold(None, |before: Option<usize>, file| {
-            Some(checker.load(file.clone(), before.as_slice()))
+            Some(checker.load(file.clone(), before, &[]))
         });
-        first_own = checker.load(entry, before.as_slice());
+        first_own = checker.load(entry, before, &[]);
         checker.entry(first_own, &mut names)
     });
     // An earlier entry's warnings were shown when it was made.
@@ -56,6 +56,7 @@ impl Checker<'_> {
             return None;
         }
         self.refuse_recursion();
+        self.refuse_mistakes();
         let own = &self.modules[module];
         let has_result = own.ast.result.is_some();
         (names.has_items, names.in_scope) = (

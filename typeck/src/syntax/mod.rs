@@ -7,8 +7,10 @@ mod entry;
 mod eval;
 mod kinds;
 mod library;
+mod mistakes;
 mod modules;
 mod names;
+mod outline;
 mod wording;
 
 use crate::Catalog;
@@ -175,15 +177,19 @@ impl<'a> Checker<'a> {
         files: Vec<SourceFile>,
         expression: Option<SourceFile>,
     ) -> Checked<Outputs> {
-        let mut entries: Vec<usize> = files.into_iter().map(|file| self.load(file, &[])).collect();
+        let mut entries: Vec<usize> = files
+            .into_iter()
+            .map(|file| self.load(file, None, &[]))
+            .collect();
         if let Some(expression) = expression {
-            entries = vec![self.load(expression, &entries)];
+            entries = vec![self.load(expression, None, &entries)];
         }
         self.check_settings();
         if !self.diagnostics.is_empty() {
             return Err(Failure::REPORTED);
         }
         self.refuse_recursion();
+        self.refuse_mistakes();
         let results = every(entries.iter().map(|&entry| self.module_result(entry)))?;
         let result = match &results[..] {
             [only] => Ok(only.clone()),

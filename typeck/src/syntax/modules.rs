@@ -31,11 +31,19 @@ pub struct Module {
     pub defs: HashMap<Name, Global>,
     /// Each name's bindings in order. Imported ones come first.
     pub lets: HashMap<Name, Vec<Global>>,
+    /// The names that two imports define, each with both definitions. Using one is an error.
+    pub ambiguous: HashMap<Name, [Global; 2]>,
     bindings: HashMap<usize, Binding>,
     loading: bool,
 }
 
 impl Module {
+    /// The def and the latest binding of the name, which are what an importer gets.
+    fn definitions(&self, name: &str) -> impl Iterator<Item = Global> {
+        let binding = self.lets.get(name).and_then(|all| all.last());
+        self.defs.get(name).into_iter().chain(binding).copied()
+    }
+
     pub fn forget_failures(&mut self) {
         self.bindings
             .retain(|_, binding| !matches!(binding, Binding::Done(None)));
@@ -69,8 +77,14 @@ pub fn syntax_diagnostic(error: flux_parser::SyntaxError, file: u32) -> Diagnost
 }
 
 impl Checker<'_> {
-    /// Parses a file and what it imports. It also sees the names of `implicit` modules.
-    pub(super) fn load(&mut self, file: SourceFile, implicit: &[usize]) -> usize {
+    /// Parses a file and what it imports. It also imports the `implicit` modules, and sees the names
+    /// of the `earlier` entry of a session, which its imports may hide.
+    pub(super) fn load(
+        &mut self,
+        file: SourceFile,
+        earlier: Option<usize>,
+        implicit: &[usize],
+    ) -> usize {
         let module = self.modules.len();
         let span = |span: ast::Span| Span {
             file: module as u32,
@@ -90,19 +104,22 @@ impl Checker<'_> {
             ast: ast.clone(),
             defs,
             lets,
+            ambiguous: HashMap::default(),
             bindings,
             loading: true,
         });
-        implicit
-            .iter()
-            .for_each(|&other| self.bring_in(module, other));
+        let mut imports = implicit.to_vec();
         for item in &ast.items {
             if let Item::Import { path, span: place } = item {
                 match self.import(module, path) {
-                    Ok(other) => self.bring_in(module, other),
+                    Ok(other) => imports.push(other),
                     Err(failure) => drop(self.report(failure, span(*place))),
                 }
             }
+        }
+        self.modules[module].ambiguous = self.ambiguous_names(earlier, &imports);
+        for other in earlier.into_iter().chain(imports) {
+            self.bring_in(module, other);
         }
         for (item, form) in ast.items.iter().enumerate() {
             let (own, global) = (&mut self.modules[module], Global { module, item });
@@ -154,8 +171,51 @@ impl Checker<'_> {
                     format!("imports may nest at most {MAX_IMPORT_DEPTH} deep"),
                 ))
             }
-            None => Ok(self.load(file, &[])),
+            None => Ok(self.load(file, None, &[])),
         }
+    }
+
+    /// The two definitions of a name that a module passes on without choosing between them.
+    fn rivals(&self, module: usize, name: &str) -> Option<[Global; 2]> {
+        let rivals = self.modules[module].ambiguous.get(name)?;
+        let mut definitions = self.modules[module].definitions(name);
+        definitions
+            .all(|global| global.module != module)
+            .then_some(*rivals)
+    }
+
+    fn ambiguous_names(
+        &self,
+        earlier: Option<usize>,
+        imports: &[usize],
+    ) -> HashMap<Name, [Global; 2]> {
+        // A file that is both imported and named on the command line is loaded twice.
+        let place = |global: Global| (&self.modules[global.module].file.identity, global.item);
+        let mut ambiguous = HashMap::default();
+        let mut first_seen = HashMap::default();
+        for &import in imports {
+            let module = &self.modules[import];
+            for name in module.defs.keys().chain(module.lets.keys()) {
+                let first = &self.modules[*first_seen.entry(name).or_insert(import)];
+                let is_new =
+                    |&own: &Global| first.definitions(name).all(|old| place(old) != place(own));
+                let clash = first
+                    .definitions(name)
+                    .next()
+                    .zip(module.definitions(name).find(is_new));
+                if let Some(rivals) = clash.map(<[Global; 2]>::from).or(self.rivals(import, name)) {
+                    ambiguous.insert(name.clone(), rivals);
+                }
+            }
+        }
+        if let Some(earlier) = earlier {
+            let names = self.modules[earlier].ambiguous.keys();
+            let still_seen = names.filter(|name| !first_seen.contains_key(name));
+            ambiguous.extend(
+                still_seen.filter_map(|name| Some((name.clone(), self.rivals(earlier, name)?))),
+            );
+        }
+        ambiguous
     }
 
     fn bring_in(&mut self, module: usize, other: usize) {

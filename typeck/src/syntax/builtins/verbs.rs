@@ -16,6 +16,7 @@ pub const VERBS: &[Builtin] = &[
     builtin("where", "t 'mask", |c, call| {
         row_wise(c, call, |c, table, env| {
             let argument = call.argument("mask").ok_or(Failure::REPORTED)?;
+            c.refuse_quoted_column(argument.expr, table, env)?;
             let mask = call.column(c, table, argument, env)?;
             c.word_condition(&mask, argument.span);
             c.at(argument.span, |c| c.builder.keep_rows(table, &mask))

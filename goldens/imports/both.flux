@@ -1,0 +1,2 @@
+import "fees.flux"
+import "taxes.flux"
