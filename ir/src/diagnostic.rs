@@ -59,12 +59,22 @@ pub enum Code {
 
     /// `overflow: Drop` dropped rows.
     WarnDropped,
+    /// A `//` comment reads like a division.
+    WarnComment,
+    /// `percentile` is given what looks like a fraction.
+    WarnPercent,
 }
 
 impl Code {
     /// Whether the program can still run.
     pub fn is_warning(self) -> bool {
-        matches!(self, Code::WarnShadow | Code::WarnDropped)
+        matches!(
+            self,
+            Code::WarnShadow
+                | Code::WarnDropped
+                | Code::WarnComment
+                | Code::WarnPercent
+        )
     }
 
     /// Whether the cause lies in the data, not in the program.

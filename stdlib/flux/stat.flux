@@ -135,11 +135,18 @@
 
 /// The value that lies `p` percent of the way through the sorted values.
 /// `p` is a constant from 0 to 100. Between two values it interpolates linearly. Memory and kinds are as in
-/// `median`.
+/// `median`. A `p` between 0 and 1 gives `WarnPercent`: use `quantile` for a fraction.
 ///
 /// > percentile([10, 20, 30], 75)
 /// 25.0
 // Built in: percentile(x, p, n?, on:, maxRows:)
+
+/// The value that lies the fraction `q` of the way through the sorted values.
+/// `q` is a constant from 0 to 1. The result is that of `percentile(x, 100 * q)`, to the bit.
+///
+/// > quantile([10, 20, 30], 0.75)
+/// 25.0
+// Built in: quantile(x, q, n?, on:, maxRows:)
 
 /// The variance of a sample, as an `f64` in the square of the dimension of `x`.
 /// It divides by the count less `ddof`, so `ddof: 0` gives a population's. It is `na` unless there are more

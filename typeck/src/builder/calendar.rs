@@ -215,12 +215,12 @@ impl Builder {
     /// The ticks since a period of `steps` ticks began, in a zone whose clocks may change within it.
     fn time_into_period(
         &mut self,
-        time: NodeId,
+        time: ExprId,
         tick: Tick,
         steps: i64,
         name: &str,
         zone: &Zone,
-    ) -> NodeId {
+    ) -> ExprId {
         // A period of whole seconds needs one look-up for all the rows in a second.
         let unit = if steps % tick.per_second() == 0 {
             tick.per_second()

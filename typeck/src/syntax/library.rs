@@ -88,7 +88,6 @@ pub fn known_elsewhere_as(name: &str) -> Option<&'static str> {
         "diff" => "change",
         "unique" | "dropduplicates" => "distinct",
         "nunique" => "countDistinct",
-        "quantile" => "percentile",
         "coalesce" | "fillnull" | "fillna" | "ifnull" => "fill",
         "isnull" | "isnan" => "isNa",
         "merge" => "join",

@@ -2,6 +2,7 @@
 
 mod builtins;
 mod call;
+mod comments;
 mod cycles;
 mod entry;
 mod eval;
@@ -70,6 +71,7 @@ fn check_with(
     stacker::grow(256 << 20, || {
         let mut checker = Checker::new(catalog, settings);
         let outputs = work(&mut checker);
+        checker.warn_of_comments();
         let Checker {
             mut builder,
             mut diagnostics,

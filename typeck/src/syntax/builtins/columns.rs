@@ -70,6 +70,7 @@ pub const STAT: &[Builtin] = &[
     reduction!("kurtosis", "x", Reduction::Moment(Moment::Kurtosis)),
     reduction!("median", "x", Reduction::Quantile(Fraction::new(0.5))),
     builtin("percentile", "x p n? on: maxRows:", percentile),
+    builtin("quantile", "x q n? on: maxRows:", quantile),
     builtin("weightedMean", "x w n? on: maxRows:", weighted_mean),
     builtin("shift", "x n?", |c, call| offset(c, call, true)),
     builtin("lead", "x n?", |c, call| offset(c, call, false)),
@@ -289,6 +290,28 @@ fn percentile(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
         .to_float();
     if !(0.0..=1.0).contains(&fraction) {
         return Err(Failure::new(Code::ErrArg, "`p` runs from 0 to 100"));
+    }
+    let p = percent.to_float();
+    // The library's own calls, as in `fin.valueAtRisk`, mean what they say.
+    if p > 0.0 && p < 1.0 && call.env.module.is_some() {
+        let meant = percent
+            .combine(Arithmetic::Multiply, &Constant::from(100))?
+            .to_float();
+        let message = format!("`p` runs from 0 to 100, so {p} is near the lowest value");
+        let fix = format!(
+            "write `quantile(x, {p})` or `percentile(x, {meant})`; for {p} percent, write `quantile(x, {fraction})`"
+        );
+        let warning = flux_ir::Diagnostic::new(Code::WarnPercent, message).help(fix);
+        c.builder.warnings.push(warning.at(c.builder.at));
+    }
+    reduce(c, call, Reduction::Quantile(Fraction::new(fraction + 0.0)))
+}
+
+fn quantile(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
+    let fraction = c.builder.constant_number(&call["q"], "`q`")?.to_float();
+    if !(0.0..=1.0).contains(&fraction) {
+        return Err(Failure::new(Code::ErrArg, "`q` runs from 0 to 1")
+            .help("for a percentage, use `percentile`"));
     }
     reduce(c, call, Reduction::Quantile(Fraction::new(fraction + 0.0)))
 }
