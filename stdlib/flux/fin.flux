@@ -30,18 +30,24 @@ def drawdown(p) =
 /// -0.25
 def maxDrawdown(p) = lowest(fin.drawdown(p))
 
-/// What 1 grows to by each row. A row with `na` gives `na`, and changes nothing after it.
+/// What 1 grows to by each row. It is 1 until the first return, so `cagr` of it counts that return.
+/// A later row with `na` gives `na`, and changes nothing after it.
 ///
-/// > fin.equity([0.5, -0.5])
-/// [1.5,0.75]
-def equity(r: num) = cumProd(1 + _float(r))
+/// > fin.equity([na, 0.5, na, -0.5])
+/// [1.0,1.5,null,0.75]
+def equity(r: num) =
+  let growth = 1 + _float(r) in
+  let value = _productSoFar(growth) in
+  // A stream that was saved in version 1 has only the value to tell that it has begun.
+  let hasBegun = value != 1 or _sinceVersion2(scan(growth, false, (begun, v) -> begun or not isNa(v))) in
+  if isNa(growth) and hasBegun then na else value
 
 /// The lowest drawdown of `equity`, counting the 1 that it starts from.
 ///
 /// > fin.maxDrawdownOfReturns([-0.25, 0.5])
 /// -0.25
 def maxDrawdownOfReturns(r: num) =
-  let value = fin.equity(r) in lowest(value / max(cumMax(value), 1) - 1)
+  let value = cumProd(1 + _float(r)) in lowest(value / max(cumMax(value), 1) - 1)
 
 def _periodsInYear(period: duration, year: duration, session: duration) =
   let isDaily = _require(period > 0s and year > 0s, "`period` and `year` must be longer than zero", period >= 1d) in
