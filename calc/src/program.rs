@@ -115,7 +115,8 @@ impl Program {
             let Some(nulls) = computed.values(field).nulls() else {
                 continue;
             };
-            let (statuses, mut counts) = (computed.statuses(field), vec![0; failures.len() + 2]);
+            let statuses = computed.statuses(field);
+            let mut counts = vec![0; failures.len() + 2];
             (!nulls.inner())
                 .set_indices()
                 .for_each(|row| counts[(statuses[row] - SKIPPED) as usize] += 1);

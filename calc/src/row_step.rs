@@ -76,7 +76,8 @@ pub fn step(
     let mut rounds = 0;
     loop {
         let binder = b.open_binder();
-        let (was_seen, mut lanes) = (b.var(binder, 0, Ty::Bool), 1..);
+        let was_seen = b.var(binder, 0, Ty::Bool);
+        let mut lanes = 1..;
         let mut unpack = |types: &BTreeSet<Type>| {
             let mut lane = |ty| b.var(binder, lanes.next().unwrap_or_default(), ty);
             let cases: Vec<_> = types
@@ -210,7 +211,8 @@ impl<'a> Stepper<'a> {
             [definition.triggers.is_empty(), definition.events.is_empty()]
                 .map(|always| self.b.constant(Ty::Bool, always));
         for name in &definition.triggers {
-            let (value, last) = (self.column(name), self.held(&Held::Prev(name.clone())));
+            let value = self.column(name);
+            let last = self.held(&Held::Prev(name.clone()));
             let is_quiet = if self.schedule.field(name).is_some() {
                 equal(self.b, &value, &last)
             } else {
@@ -236,9 +238,8 @@ impl<'a> Stepper<'a> {
     }
 
     fn run(&mut self, field: &Field) -> Result<Cell, flux::Error> {
-        let (is_due, state_of) = (self.is_due(field), |key: &str| {
-            Held::State(field.name().to_owned(), key.to_owned())
-        });
+        let is_due = self.is_due(field);
+        let state_of = |key: &str| Held::State(field.name().to_owned(), key.to_owned());
         let mut read = |_: &mut Builder, record, name: &str| {
             let found = match record {
                 Record::Row => self.columns.get(name),
@@ -262,7 +263,8 @@ impl<'a> Stepper<'a> {
         self.strings_built += strings_built;
         let (ty, kind, result) = fitted(self.b, &result, field.definition.field_type, &mut faults);
         let (fails, status, failures) = first_failure(self.b, field, faults);
-        let (succeeds, skipped) = (self.b.and_not(is_due, fails), self.b.int(SKIPPED));
+        let succeeds = self.b.and_not(is_due, fails);
+        let skipped = self.b.int(SKIPPED);
         state
             .iter()
             .for_each(|(key, value)| self.hold(state_of(key), succeeds, value));
@@ -276,10 +278,8 @@ impl<'a> Stepper<'a> {
             let is_nan = self.b.apply(Prim::IsNan, &[value]);
             is_there = self.b.and_not(is_there, is_nan);
         }
-        let (written, old) = (
-            Value::or_nil(self.b, [(ty, is_there, value)]),
-            self.column(field.name()),
-        );
+        let written = Value::or_nil(self.b, [(ty, is_there, value)]);
+        let old = self.column(field.name());
         let seen = if old == Value::nil() {
             written
         } else {
@@ -303,7 +303,8 @@ fn is_set(b: &mut Builder, flag: &Value) -> ExprId {
         equal(b, flag, &constant)
     };
     let words = ["1", "true", "True", "TRUE"].map(|word| equals(Datum::Str(word.to_owned())));
-    let (is_true, is_zero) = (equals(Datum::Bool(true)), equals(Datum::Int(0)));
+    let is_true = equals(Datum::Bool(true));
+    let is_zero = equals(Datum::Int(0));
     let is_number = flag.is(b, Type::is_number);
     let is_other_number = b.and_not(is_number, is_zero);
     words
@@ -356,8 +357,10 @@ fn first_failure(
 ) -> (ExprId, ExprId, Vec<Failure>) {
     let mut conditions = HashSet::from_iter([ExprId::FALSE]);
     faults.retain(|fault| conditions.insert(fault.when));
-    let (mut fails, mut status, mut failures, mut numbers) =
-        (ExprId::FALSE, ExprId::ZERO, Vec::new(), HashMap::default());
+    let mut fails = ExprId::FALSE;
+    let mut status = ExprId::ZERO;
+    let mut failures = Vec::new();
+    let mut numbers = HashMap::default();
     for Fault { when, at, message } in faults.into_iter().rev() {
         let number = *numbers
             .entry((at, message))

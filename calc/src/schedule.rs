@@ -77,7 +77,8 @@ pub struct Source {
 
 impl Source {
     pub fn new(table: &str, field: &str, script: &str) -> Source {
-        let (table, field) = (table.escape_debug(), field.escape_debug());
+        let table = table.escape_debug();
+        let field = field.escape_debug();
         Source {
             title: format!("field `{field}` of `{table}`"),
             file: flux::front::source_file(&format!("{table}.{field}"), script),
@@ -135,7 +136,8 @@ impl Field {
             .and_then(|()| lua::parse(&definition.script))
             .map_err(|reason| source.error(reason))?;
         let mut b = Builder::new(NO_PLACE);
-        let (binder, mut reads) = (b.open_binder(), Vec::<(Record, String)>::new());
+        let binder = b.open_binder();
+        let mut reads = Vec::<(Record, String)>::new();
         let event = b.var(binder, 0, Ty::Text);
         let mut anything = |b: &mut Builder, record, name: &str| {
             let entry = (record, name.to_owned());
@@ -282,7 +284,8 @@ impl Schedule {
                 .union(&field.prev_reads)
                 .filter(lacks)
                 .map(|name| {
-                    let (field, column) = (field.name().escape_debug(), name.escape_debug());
+                    let field = field.name().escape_debug();
+                    let column = name.escape_debug();
                     format!(
                         "`{field}` reads `{column}`, which is not a column and so is nil: {}",
                         advice(name)
@@ -321,7 +324,8 @@ impl Schedule {
         let is_refused = |name: &&String| self.refused.iter().any(|(own, _)| own == *name);
         let misled = self.fields.iter().flat_map(|field| {
             field.row_reads.union(&field.prev_reads).filter(is_refused).map(|name| {
-                let (field, refused) = (field.name().escape_debug(), name.escape_debug());
+                let field = field.name().escape_debug();
+                let refused = name.escape_debug();
                 format!("`{field}` reads `{refused}`, which is refused and so not computed: correct it, then recompute")
             })
         });
@@ -366,7 +370,8 @@ impl Schedule {
 /// The shortest way from a field back to itself, spelled out.
 fn cycle_through(fields: &[Field], start: usize) -> Option<String> {
     let name = |at: usize| format!("`{}`", fields[at].name().escape_debug());
-    let (mut seen, mut pending) = (BTreeSet::new(), VecDeque::from([(start, name(start))]));
+    let mut seen = BTreeSet::new();
+    let mut pending = VecDeque::from([(start, name(start))]);
     while let Some((at, path)) = pending.pop_front() {
         for next in fields[at]
             .inputs()

@@ -107,13 +107,11 @@ impl Catalog for Files {
             .help("name one with `--workspace DIR`"));
         };
         if !self.opened_labels.contains_key(name) {
-            let (start, reading) = (
-                Instant::now(),
-                Reading {
-                    threads: self.binder.threads,
-                    prunes: self.optimizes,
-                },
-            );
+            let start = Instant::now();
+            let reading = Reading {
+                threads: self.binder.threads,
+                prunes: self.optimizes,
+            };
             self.opened_labels
                 .insert(name.to_owned(), labels(builder, name, reading)?);
             self.bind_time += start.elapsed();
@@ -127,11 +125,10 @@ impl Catalog for Files {
         } else {
             Path::new("")
         };
-        let (written, path) = (
-            path,
-            base.join(Path::new(&importer.name).parent().unwrap_or(Path::new("")))
-                .join(path),
-        );
+        let written = path;
+        let path = base
+            .join(Path::new(&importer.name).parent().unwrap_or(Path::new("")))
+            .join(path);
         if !(self.binder.may_read)(&path) {
             return Err(flux_io::refused(written));
         }

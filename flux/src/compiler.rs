@@ -442,7 +442,8 @@ impl Compiler {
     }
 
     pub(crate) fn check(&self) -> Result<Checked, Error> {
-        let ((files, expression), mut catalog) = (self.read_files()?, self.catalog());
+        let (files, expression) = self.read_files()?;
+        let mut catalog = self.catalog();
         let outcome = flux_typeck::check(files, expression, &self.settings, &mut catalog);
         self.accept(outcome, catalog)?
             .ok_or_else(|| Sources::default().error([]))
@@ -454,7 +455,8 @@ impl Compiler {
         outcome: Outcome,
         catalog: Files,
     ) -> Result<Option<Checked>, Error> {
-        let (sources, warnings) = (Sources::new(outcome.files), outcome.diagnostics);
+        let sources = Sources::new(outcome.files);
+        let warnings = outcome.diagnostics;
         if warnings
             .iter()
             .any(|diagnostic| self.deny_warnings || !diagnostic.code.is_warning())

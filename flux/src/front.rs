@@ -120,13 +120,11 @@ pub fn resumable(
         .longest_text(u64::MAX)
         .budget(u64::MAX)
         .threads(1);
-    let (mut catalog, request) = (
-        compiler.catalog(),
-        SourceRequest::Read {
-            path: "rows".to_owned(),
-            options: Default::default(),
-        },
-    );
+    let mut catalog = compiler.catalog();
+    let request = SourceRequest::Read {
+        path: "rows".to_owned(),
+        options: Default::default(),
+    };
     let (query, morsel_rows) = build(&catalog.bind(&request).map_err(|fault| error(&[], fault))?)?;
     compiler.options.morsel_rows.get_or_insert(morsel_rows);
     // The time to compile a loop grows faster than its size, so a large one is not worth it for a few rows.

@@ -99,7 +99,8 @@ impl Budget {
             .iter()
             .take(LISTED_OPERATORS)
             .map(|(purpose, bytes)| format!("\n  {:>10}  {purpose}", format_bytes(*bytes)));
-        let (needed, limit) = (format_bytes(fit.bytes()), format_bytes(self.limit()));
+        let needed = format_bytes(fit.bytes());
+        let limit = format_bytes(self.limit());
         flux_ir::Diagnostic::new(Code::ErrBudget, format!("this query may need {needed}, and the budget is {limit}:{}", largest.collect::<String>()))
             .help("lower a cap such as `maxGroups` or `maxRows`, follow `sortBy` with `head`, or raise the budget with `--budget`")
     }
@@ -221,7 +222,8 @@ impl Query {
 
     /// The plan, for a person to read. Its wording may change between releases.
     pub fn explain(&self, output: &Output) -> Result<String, Error> {
-        let (fit, passes) = (self.fit(Some(output))?, self.executable.plan.pass_count());
+        let fit = self.fit(Some(output))?;
+        let passes = self.executable.plan.pass_count();
         let operators: String = fit
             .operators
             .iter()
@@ -255,11 +257,9 @@ impl Query {
         output: Output,
         control: &Control,
     ) -> Result<Report, Error> {
-        let (start, rows_before, fit) = (
-            Instant::now(),
-            control.rows_read(),
-            self.fit(Some(&output))?,
-        );
+        let start = Instant::now();
+        let rows_before = control.rows_read();
+        let fit = self.fit(Some(&output))?;
         let fail = |fault| self.sources.error([fault]);
         let mut supplies = self
             .declarations
@@ -279,7 +279,8 @@ impl Query {
             Written::Digest(digest) => (Vec::new(), Some(digest)),
             Written::Batches(tables) => (tables, None),
         };
-        let (rows_read, run_time) = (control.rows_read() - rows_before, start.elapsed());
+        let rows_read = control.rows_read() - rows_before;
+        let run_time = start.elapsed();
         let stats = Stats {
             rows_read,
             run_time,
@@ -316,12 +317,10 @@ impl Query {
 
     fn stats(&self, chunks_started: &[usize]) -> Stats {
         let all = &self.executable.plan.resources.sources;
-        let (mut sources, mut columns, mut row_groups, mut files) = (
-            BTreeSet::new(),
-            BTreeSet::new(),
-            BTreeSet::new(),
-            BTreeSet::new(),
-        );
+        let mut sources = BTreeSet::new();
+        let mut columns = BTreeSet::new();
+        let mut row_groups = BTreeSet::new();
+        let mut files = BTreeSet::new();
         for (feed, source, read, chunks) in self.source_feeds() {
             sources.insert(source);
             columns.extend(

@@ -13,10 +13,8 @@ pub fn render(diagnostic: &Diagnostic, files: &[SourceFile], colour: bool) -> St
     } else {
         (ReportKind::Error, Color::Red)
     };
-    let (message, help) = (
-        printable(&diagnostic.message),
-        diagnostic.help.as_deref().map(printable),
-    );
+    let message = printable(&diagnostic.message);
+    let help = diagnostic.help.as_deref().map(printable);
     let place = |span: &Span| {
         (
             files[span.file as usize].name.clone(),

@@ -90,7 +90,8 @@ impl Resumable {
         logical: flux_logical::Query,
         settings: &[(String, String)],
     ) -> Result<Resumable, Error> {
-        let ((threads, memory_bound), sources) = (query.engine_fit()?, query.sources.clone());
+        let (threads, memory_bound) = query.engine_fit()?;
+        let sources = query.sources.clone();
         let fail = |fault| sources.error([fault]);
         let (source, pushed) = match Vec::from_iter(query.declarations.used(&query.executable.plan))
             [..]
@@ -229,11 +230,10 @@ impl Stream {
         threads: usize,
         control: &Control,
     ) -> Result<Vec<RecordBatch>, Error> {
-        let (query, mut cursor) = (&*self.query.0, self.cursor);
-        let (fail, new_rows) = (
-            |fault| query.sources.error([fault]),
-            NewRows(&query.encoder, Mutex::default()),
-        );
+        let query = &*self.query.0;
+        let mut cursor = self.cursor;
+        let fail = |fault| query.sources.error([fault]);
+        let new_rows = NewRows(&query.encoder, Mutex::default());
         let piece = query.pushed.supply(batches, &mut cursor).map_err(fail)?;
         query
             .engine

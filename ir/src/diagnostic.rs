@@ -70,10 +70,7 @@ impl Code {
     pub fn is_warning(self) -> bool {
         matches!(
             self,
-            Code::WarnShadow
-                | Code::WarnDropped
-                | Code::WarnComment
-                | Code::WarnPercent
+            Code::WarnShadow | Code::WarnDropped | Code::WarnComment | Code::WarnPercent
         )
     }
 

@@ -32,7 +32,8 @@ pub fn needed_slots(groups: u64) -> u64 {
 
 /// The 8-byte slots of a table of that many groups. It grows fourfold, through sizes that end at what `max_groups` need.
 pub fn group_slots(groups: u64, max_groups: u64) -> u64 {
-    let (needed, most) = (needed_slots(groups), needed_slots(max_groups));
+    let needed = needed_slots(groups);
+    let most = needed_slots(max_groups);
     most >> ((most / needed).ilog2() & !1)
 }
 

@@ -356,7 +356,8 @@ fn of_floats(
         Prim::FLe => truth(nan || b > c, has_numbers && a <= d),
         Prim::FAdd | Prim::FSub | Prim::FMul | Prim::FDiv if !has_numbers => ONLY_NAN,
         Prim::FMul if is_square => {
-            let (near, far) = (a.max(-b).max(0.0), b.max(-a));
+            let near = a.max(-b).max(0.0);
+            let far = b.max(-a);
             Float {
                 low: near * near,
                 high: far * far,
@@ -386,7 +387,8 @@ fn of_floats(
         },
         Prim::Call(routine) if routine.name() == Routine::HYPOT && has_numbers => {
             // `hypot` is not exactly rounded, so it is bounded by its legs: from the longer one to their sum.
-            let (near, far) = (a.max(-b).max(c.max(-d)).max(0.0), b.max(-a) + d.max(-c));
+            let near = a.max(-b).max(c.max(-d)).max(0.0);
+            let far = b.max(-a) + d.max(-c);
             Float {
                 low: near * (1.0 - 1e-12),
                 high: far * (1.0 + 1e-12) + f64::MIN_POSITIVE,

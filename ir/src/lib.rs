@@ -1,27 +1,37 @@
 //! What the stages of Flux hand to each other: the graph, the plan, kernels, batches and diagnostics.
 
+#![deny(unsafe_code)]
+
+#[allow(unsafe_code, reason = "text cells are raw pointers")]
 mod batch;
 mod bits;
 mod construct;
 mod dense;
 mod diagnostic;
 pub mod footprint;
+#[allow(unsafe_code, reason = "kernels reach their frame through raw pointers")]
 mod frame;
 mod graph;
+#[allow(unsafe_code, reason = "text cells are raw pointers")]
 mod interval;
 mod kernel;
 mod node;
 mod output;
 mod plan;
+#[allow(unsafe_code, reason = "text cells are raw pointers")]
 mod prim;
 mod query;
 mod resources;
+#[allow(unsafe_code, reason = "text cells are raw pointers")]
 mod routine;
 mod saved_state;
 mod scalars;
+#[allow(unsafe_code, reason = "text cells are raw pointers")]
 mod site;
 mod source;
+#[allow(unsafe_code, reason = "text cells are raw pointers")]
 mod text;
+#[allow(unsafe_code, reason = "text cells are raw pointers")]
 mod text_pool;
 mod verify;
 

@@ -37,7 +37,9 @@ macro_rules! primitives {
             #[inline]
             pub unsafe fn eval(&self, operands: &[Bits], $ty: Ty, arena: &mut TextArena) -> Bits {
                 let operand = |at: usize| operands.get(at).copied().unwrap_or_default();
-                let ($a, $b, $c) = (operand(0), operand(1), operand(2));
+                let $a = operand(0);
+                let $b = operand(1);
+                let $c = operand(2);
                 match self {
                     $(Prim::$name => Bits::from($meaning),)*
                     Prim::DecimalToFloat(places) => decimal::to_float($a.wide(), *places).into(),

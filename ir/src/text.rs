@@ -83,7 +83,8 @@ impl Text {
     #[inline(always)]
     pub fn held_bytes(len: usize) -> u128 {
         const MASKS: [u128; Text::INLINE_BYTES + 2] = {
-            let (mut masks, mut len) = ([0xffff_ffff << 32; Text::INLINE_BYTES + 2], 0);
+            let mut masks = [0xffff_ffff << 32; Text::INLINE_BYTES + 2];
+            let mut len = 0;
             while len <= Text::INLINE_BYTES {
                 masks[len] = ((1 << (8 * len)) - 1) << 32;
                 len += 1;

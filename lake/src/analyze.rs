@@ -41,7 +41,8 @@ fn holds(own: &[Column], found: &[Column]) -> bool {
 impl Task<'_> {
     pub fn analyze(&self, name: &Ident, control: &Control) -> Done<String> {
         let old = self.label(name)?;
-        let (mut label, files) = (old.clone(), self.all_files(&old)?);
+        let mut label = old.clone();
+        let files = self.all_files(&old)?;
         let (mut size, mut stale) = self.take_stock(&label, &files);
         // Where only some files are new, the others are surveyed again only if those do not fit.
         let is_unchanged =
@@ -52,7 +53,8 @@ impl Task<'_> {
         if label != old {
             (size, stale) = (Size::default(), files.clone());
         }
-        let (summaries, definition) = (self.lake.summaries(&label), Arc::new(label.clone()));
+        let summaries = self.lake.summaries(&label);
+        let definition = Arc::new(label.clone());
         for batch in stale.chunks(FILES_PER_BATCH) {
             size += self.measure(&definition, batch, &summaries, name, control)?;
         }
@@ -102,7 +104,8 @@ impl Task<'_> {
                 .load(&files[at].path)
                 .map(|summary| Size::of_file(&summary.row_groups))
         });
-        let (mut whole, mut stale) = (Size::default(), Vec::new());
+        let mut whole = Size::default();
+        let mut stale = Vec::new();
         for (file, size) in files.iter().zip(sizes) {
             whole += size.unwrap_or_default();
             stale.extend(size.is_none().then(|| file.clone()));
@@ -170,7 +173,8 @@ impl Task<'_> {
 
 /// For each row group: its number, then each measured leaf's least value, its greatest, and its count.
 fn extremes(b: &mut Builder, source: &Arc<LabelSource>) -> Checked<Table> {
-    let (table, label) = (Rc::new(open_table(b, source)?), &source.label);
+    let table = Rc::new(open_table(b, source)?);
+    let label = &source.label;
     let raw = b.read(
         &Binding {
             source: source.clone(),

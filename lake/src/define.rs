@@ -56,7 +56,8 @@ impl Task<'_> {
             .help("write `CREATE OR REPLACE`, or choose another name")),
             place => Ok(place),
         };
-        let (catalog, given) = (self.lake.catalog(), self.given_root()?);
+        let catalog = self.lake.catalog();
+        let given = self.given_root()?;
         let manifest = catalog.load()?;
         _ = place(&manifest)?;
 
@@ -69,7 +70,8 @@ impl Task<'_> {
                 source,
             }
         };
-        let (lake, (stored, keys, size)) = (given.clone().or(manifest.lake), Default::default());
+        let lake = given.clone().or(manifest.lake);
+        let (stored, keys, size) = Default::default();
         let mut label = Label {
             name: name.value.clone(),
             pattern,
@@ -161,11 +163,12 @@ impl Task<'_> {
     }
 
     pub fn drop_label(&self, name: &Ident) -> Done<String> {
-        let (catalog, find) = (self.lake.catalog(), |manifest: &Manifest| {
+        let catalog = self.lake.catalog();
+        let find = |manifest: &Manifest| {
             manifest
                 .find(&name.value)
                 .map_err(|fault| fault.at(name.span))
-        });
+        };
         // A commit would make the workspace, even for a mistyped path.
         find(&catalog.load()?)?;
         let label =

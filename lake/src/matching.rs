@@ -31,10 +31,8 @@ impl Task<'_> {
 
     /// Asks the engine's own pruning about each folder, with nothing known but the keys so far.
     pub fn listing(&self, label: &Arc<Label>, query: &Match) -> Done<Listing> {
-        let (mut b, unlisted) = (
-            Builder::new(query.node.label.span),
-            LabelSource::new(label.clone(), Vec::new(), None, 1)?,
-        );
+        let mut b = Builder::new(query.node.label.span);
+        let unlisted = LabelSource::new(label.clone(), Vec::new(), None, 1)?;
         let rows = filter(
             &mut b,
             &Arc::new(unlisted),
@@ -103,7 +101,8 @@ impl Task<'_> {
             })
         };
         let is_over_budget = |outcome: &Done<Compiled>| matches!(outcome, Err(Stop::Engine(error)) if error.code() == Code::ErrBudget);
-        let (mut fits, mut too_many) = (1, source.row_count().max(1));
+        let mut fits = 1;
+        let mut too_many = source.row_count().max(1);
         let uncapped = attempt(self.compiler, too_many);
         if !is_over_budget(&uncapped) {
             return uncapped;

@@ -84,11 +84,14 @@ impl Plan {
                 values.push((id, value(self, index as usize, ty)));
             }
         }
-        // Inside a reduction, a value of each row would be taken for a column of the rows that it reduces.
+        // Inside a reduction or a group's value, a value of each row would be taken for a column of other rows.
         let has_rows = values
             .iter()
             .any(|&(_, value)| self.domain(value).is_some());
-        if has_rows && self.correlation_of(&nodes) != Correlation::None {
+        let is_spread = |&id: &Id| matches!(self[id], Node::Expr(Expr::Spread { .. }, _));
+        if has_rows
+            && (self.correlation_of(&nodes) != Correlation::None || nodes.iter().any(is_spread))
+        {
             return self.bind(roots, binder, &nodes, &values);
         }
         self.replace(roots, &nodes, &values)

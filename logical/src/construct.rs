@@ -47,10 +47,10 @@ impl Plan {
         )
     }
 
-    pub fn deferred(&mut self, failed: ExprId) -> ExprId {
-        match failed {
-            ExprId::FALSE => failed,
-            _ => self.expr(Expr::Deferred { failed }, Ty::Bool),
+    pub fn since_version_2(&mut self, signal: ExprId) -> ExprId {
+        match signal {
+            ExprId::FALSE => signal,
+            _ => self.expr(Expr::SinceVersion2 { signal }, Ty::Bool),
         }
     }
 
@@ -231,7 +231,7 @@ impl Plan {
                 rows,
                 details,
             } => self.check(value, failed, site, rows, details),
-            Expr::Deferred { failed } => self.deferred(failed),
+            Expr::SinceVersion2 { signal } => self.since_version_2(signal),
             Expr::Carry { rows, side, value } => self.carry(rows, side, value),
             Expr::Spread { groups, value } => self.spread(groups, value),
             Expr::At { values, index } => self.value_at(values, index),

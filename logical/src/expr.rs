@@ -88,10 +88,9 @@ pub enum Expr {
         rows: Option<RelId>,
         details: Vec<ExprId>,
     },
-    /// Whether a verb or a window of time has a fault that it does not raise itself, because its arm
-    /// may not be taken. It equals `failed`.
-    Deferred {
-        failed: ExprId,
+    /// `signal`, marked as one whose state version 1 of saved states did not have. To read those, it counts as false.
+    SinceVersion2 {
+        signal: ExprId,
     },
 
     /// One leaf of a source's column: its values, or else its validity.
@@ -189,7 +188,7 @@ impl Inputs for Expr {
                 rows,
                 details,
             } => visit!(f: rows, value, failed, site, details),
-            Expr::Deferred { failed } => visit!(f: failed),
+            Expr::SinceVersion2 { signal } => visit!(f: signal),
             Expr::Column { scan: rows, .. }
             | Expr::Position { range: rows }
             | Expr::Live { rows }

@@ -186,7 +186,7 @@ impl Printer<'_> {
             Expr::Check { value, failed, .. } => {
                 format!("{} unless {}", self.name(value), self.name(failed))
             }
-            Expr::Deferred { failed } => format!("deferred({})", self.name(failed)),
+            Expr::SinceVersion2 { signal } => self.name(signal).to_owned(),
             Expr::Column {
                 scan,
                 column,

@@ -6,6 +6,7 @@ use crate::node::Node;
 use crate::plan::Plan;
 use crate::query::Query;
 use crate::rel::{Join, JoinKey, Rel};
+use crate::tuple::Tuple;
 
 impl Query {
     /// # Panics
@@ -68,6 +69,20 @@ impl Plan {
                 })
             }
             Node::Expr(..) => self.domain(id).is_none_or(all_over),
+            Node::Tuple(tuple) if let Tuple::Fold { over, filter, step } = &**tuple => {
+                let mut in_rows = step
+                    .nexts
+                    .iter()
+                    .copied()
+                    .chain(step.fault.exprs())
+                    .chain([*filter]);
+                let is_above_the_rows = |&init: &ExprId| {
+                    self.domain(init)
+                        .is_none_or(|domain| Some(domain) == over.groups)
+                };
+                step.inits.iter().all(is_above_the_rows)
+                    && in_rows.all(|value| self.runs_over(value, over.rows))
+            }
             Node::Tuple(tuple) => tuple
                 .over()
                 .map(|over| over.rows)

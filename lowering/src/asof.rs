@@ -57,7 +57,7 @@ impl Lowering<'_> {
             start,
             len,
             max_len: capacity.rows(),
-            is_ordered: self.resources.site(join.left_order).is_fatal() || self.is_version_1,
+            is_ordered: !self.is_silent(join.left_order),
         };
         let Candidate { index, exists } = match join.direction {
             Direction::Backward => self.candidate(&search, true, join.is_strict),

@@ -94,7 +94,8 @@ impl Lowering<'_> {
             is_version_1: false,
             keeper: None,
             kept: Vec::new(),
-            values: HashMap::default(),
+            // Lowering puts this in the plan's lists, whether or not the query has it.
+            values: HashMap::from_iter([(ExprId::TRUE, NodeId::TRUE)]),
             relations: HashMap::default(),
             tuples: HashMap::default(),
             pairings: HashMap::default(),

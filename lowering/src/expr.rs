@@ -40,8 +40,8 @@ impl Lowering<'_> {
                 let failed = self.and(failed, flow.mask);
                 self.raise(value, failed, site, flow.rows, &self.each_value(details))
             }
-            Expr::Deferred { .. } if self.is_version_1 => NodeId::FALSE,
-            Expr::Deferred { failed } => self.value(failed),
+            Expr::SinceVersion2 { .. } if self.is_version_1 => NodeId::FALSE,
+            Expr::SinceVersion2 { signal } => self.value(signal),
 
             Expr::Column {
                 scan,
@@ -145,7 +145,7 @@ impl Lowering<'_> {
         rows: NodeId,
         details: &[NodeId],
     ) -> NodeId {
-        if self.resources.site(site).is_silent && !self.is_version_1 {
+        if self.is_silent(site) {
             return value;
         }
         let site = self.site_code(site);

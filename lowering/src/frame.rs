@@ -37,7 +37,7 @@ impl Lowering<'_> {
         };
         let clock = self.clock(over, frame);
         let mut cutoff = clock.cutoff;
-        if self.resources.site(frame.cap.site).is_silent && !self.is_version_1 {
+        if self.is_silent(frame.cap.site) {
             // A frame that would overflow its ring is emptied, since nothing may end the run here.
             let overflows = self.overflows(&clock, frame, Role::Count);
             cutoff = self.select(overflows, clock.latest, cutoff);
@@ -47,17 +47,18 @@ impl Lowering<'_> {
             flow: clock.timed,
             extent: Extent::Time {
                 max_rows: frame.cap.limit,
-                site: frame.cap.site,
+                site: self.site_in_any_arm(frame.cap.site),
             },
             head: clock.timed.then(&[clock.latest, cutoff, row]),
         }
     }
 
     pub fn clock(&mut self, over: Over, frame: TimeFrame) -> Clock {
-        let on = self.key(frame.on);
+        let mut on = self.key(frame.on);
         let live = self.flow(over);
         let timed = self.narrowed(live, on.valid);
-        let may_fall = self.resources.site(frame.cap.site).is_silent;
+        on.value = self.time_in_any_arm(timed, frame);
+        let may_fall = self.is_silent(frame.cap.site);
         let earliest = self.int(i64::MIN);
         let flow = self.window_flow(over);
         let latest = self.running(flow, Role::LatestTime, Op::Part, earliest, |graph, last| {

@@ -96,7 +96,7 @@ impl Lowering<'_> {
     fn capped(&mut self, input: Rows, capacity: Capacity, site: SiteId) -> Rows {
         let number = self.row_number(input.flow(), Role::Count);
         let fits = self.apply_with(Prim::Lt, number, as_int(capacity.rows()));
-        if self.resources.site(site).is_silent && !self.is_version_1 {
+        if self.is_silent(site) {
             return self.masked(input, fits);
         }
         let failed = self.and_not(input.mask, fits);

@@ -6,8 +6,8 @@
 
 use crate::context::Lowering;
 use crate::frame::{Clock, Framed};
-use flux_ir::{Flow, NodeId, Op, Prim, Role, Scalars, Ty};
-use flux_logical::{Key, Over, TimeFrame};
+use flux_ir::{Comparison, Flow, NodeId, Op, Prim, Role, Scalars, SiteId, Ty};
+use flux_logical::{Expr, Key, Over, TimeFrame};
 
 impl Lowering<'_> {
     /// The rows that a window steps through.
@@ -65,6 +65,36 @@ impl Lowering<'_> {
         });
         let has_left = self.op2(Prim::Le, hole_time, clock.cutoff);
         self.and(holds, has_left)
+    }
+
+    /// Whether an operator leaves the fault at that site for its arm to raise.
+    pub fn is_silent(&self, site: SiteId) -> bool {
+        self.resources.site(site).is_silent && !self.is_version_1
+    }
+
+    /// The site of a frame's cap. Equal frames had one, and so shared their state, in an arm and outside it.
+    pub fn site_in_any_arm(&self, site: SiteId) -> SiteId {
+        let message = |site| &self.resources.site(site).diagnostic.message;
+        let twin = (0..site.0)
+            .map(SiteId)
+            .find(|&earlier| self.is_version_1 && message(earlier) == message(site));
+        twin.unwrap_or(site)
+    }
+
+    /// A frame's time. Its order was checked in any arm, for which it needed the time before.
+    pub fn time_in_any_arm(&mut self, timed: Flow, frame: TimeFrame) -> NodeId {
+        if !self.is_version_1 {
+            return self.value(frame.on.value);
+        }
+        let time = match self.plan[frame.on.value] {
+            Expr::Check { value, .. } if !self.resources.site(frame.cap.site).is_silent => {
+                self.value(value)
+            }
+            _ => self.value(frame.on.value),
+        };
+        let [previous, is_later] = self.unsaved(|lowering| lowering.previous(timed, time));
+        let latest = self.better(Comparison::Greater, time, previous);
+        self.select(is_later, latest, time)
     }
 
     /// A window's total of decimals, and whether a part of it overflowed.

@@ -26,17 +26,16 @@ impl Planner {
         tables: &IndexMap<NodeId, Vec<Task>>,
     ) {
         let graph = &self.query.graph;
-        let (first, operands) = (graph[node].operands[0], value_operands(graph, node));
+        let first = graph[node].operands[0];
+        let operands = value_operands(graph, node);
         let mask = (!buffers.always_holds(graph, operands[0]))
             .then(|| buffers.holding[&operands[0]].buffer);
         let inputs: Vec<BufferId> = operands[1..]
             .iter()
             .map(|input| buffers.holding[input].buffer)
             .collect();
-        let (output, morsel_rows) = (
-            buffers.add(graph.ty(node)),
-            buffers.pipeline.morsel_rows as u64,
-        );
+        let output = buffers.add(graph.ty(node));
+        let morsel_rows = buffers.pipeline.morsel_rows as u64;
         buffers.hold(node, output);
         self.memory
             .for_each_thread(BLOCK_BYTES + 64 * inputs.len() as u64);
@@ -111,7 +110,8 @@ impl Planner {
         let Op::Groups { max_groups, site } = graph[groups].op else {
             unreachable!("only groups have a table")
         };
-        let (most, seen) = (graph.capacity(groups).rows(), buffers.add_count());
+        let most = graph.capacity(groups).rows();
+        let seen = buffers.add_count();
         buffers.group_counts.insert(groups, seen);
         self.explanation
             .step_for(groups, format!("group by key, in at most {most} groups"));
@@ -129,10 +129,8 @@ impl Planner {
             length: None,
             index: None,
         };
-        let (keys, purpose) = (
-            graph[groups].operands[2..].to_vec(),
-            format!("a table of {most} groups"),
-        );
+        let keys = graph[groups].operands[2..].to_vec();
+        let purpose = format!("a table of {most} groups");
         let is_index = kept.iter().any(|task| task.node().is_none());
         for node in kept.iter().filter_map(|task| task.node()) {
             match self.query.graph[node].op {

@@ -11,10 +11,14 @@ pub struct Effort {
 
 impl Effort {
     pub fn of(query: &Query) -> Effort {
-        let (graph, mut steps, mut own_rows, mut most_trips, mut depth) =
-            (&query.graph, 0u64, 0u64, 1, 0);
+        let graph = &query.graph;
+        let mut steps = 0u64;
+        let mut own_rows = 0u64;
+        let mut most_trips = 1;
+        let mut depth = 0;
         for id in graph.reachable(&query.roots(), |_| true) {
-            let (node, mut cost) = (&graph[id], 1);
+            let node = &graph[id];
+            let mut cost = 1;
             match node.op {
                 Op::Loop { trips, binder, .. }
                 | Op::Sweep {

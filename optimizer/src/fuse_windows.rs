@@ -12,7 +12,8 @@ pub fn fuse_windows(query: &mut Query) {
     let mut order = graph.reachable(&query.roots(), |_| true);
     // Windows with as many windows and passes behind them cannot depend on one another.
     let mut depths = HashMap::<NodeId, (u32, u32)>::default();
-    let (mut families, mut open_family) = (Vec::<Vec<NodeId>>::new(), HashMap::default());
+    let mut families = Vec::<Vec<NodeId>>::new();
+    let mut open_family = HashMap::default();
     for &id in &order {
         let operands = graph[id].operands.iter().map(|operand| depths[operand]);
         let (windows, passes) = operands.fold((0, 0), |deepest, depth| {
@@ -103,18 +104,18 @@ fn fused(
         .iter()
         .map(|operand| replaced[operand])
         .collect();
-    let (all, binder) = (
-        family
-            .iter()
-            .map(|&window| lanes(graph, window))
-            .sum::<usize>(),
-        graph.open_binder(),
-    );
-    let (mut elements, mut merged) = (Vec::new(), Vec::new());
+    let all = family
+        .iter()
+        .map(|&window| lanes(graph, window))
+        .sum::<usize>();
+    let binder = graph.open_binder();
+    let mut elements = Vec::new();
+    let mut merged = Vec::new();
     for &window in family {
         let node = graph[window].clone();
         let body = node.body().expect("a window has a body");
-        let (own, earlier) = (body.inits.len(), elements.len());
+        let own = body.inits.len();
+        let earlier = elements.len();
         let moved = |var: usize| {
             if var < 2 * own {
                 var / own * all + earlier + var % own

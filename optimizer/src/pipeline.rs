@@ -56,11 +56,10 @@ struct Demands {
 
 impl Demands {
     fn sorted_out(query: &Query, demands: Vec<Demand>) -> Demands {
-        let (graph, mut all) = (&query.graph, Demands::default());
-        let (mut sorts, mut quantiles) = (
-            IndexMap::<NodeId, Vec<NodeId>>::new(),
-            IndexMap::<&[NodeId], Vec<NodeId>>::new(),
-        );
+        let graph = &query.graph;
+        let mut all = Demands::default();
+        let mut sorts = IndexMap::<NodeId, Vec<NodeId>>::new();
+        let mut quantiles = IndexMap::<&[NodeId], Vec<NodeId>>::new();
         for demand in demands {
             match demand {
                 Demand::Forward(Forward {
@@ -91,10 +90,8 @@ impl Demands {
                     match (&graph[node].op, graph[node].operands[0]) {
                         (Op::Final(_), _) => all.finals.push(node),
                         (Op::Collect(_), _) => {
-                            let (mask, values) = (
-                                Flow::of(&graph[node].operands).mask,
-                                graph[node].operands[Flow::OPERANDS..].to_vec(),
-                            );
+                            let mask = Flow::of(&graph[node].operands).mask;
+                            let values = graph[node].operands[Flow::OPERANDS..].to_vec();
                             all.consumers.push(Consumer {
                                 what: Destination::Collect(node),
                                 mask,
@@ -312,7 +309,8 @@ impl Planner {
         mut rows: Selection,
         buffers: &Buffers,
     ) -> Step {
-        let (graph, morsel_rows) = (&self.query.graph, buffers.pipeline.morsel_rows as u64);
+        let graph = &self.query.graph;
+        let morsel_rows = buffers.pipeline.morsel_rows as u64;
         match consumer.what {
             Destination::Output(output) => {
                 let mut lanes = rows.buffers.iter();
@@ -446,10 +444,8 @@ impl Planner {
         else {
             unreachable!("only sorts were gathered here")
         };
-        let (held, out) = (
-            footprint::held_rows(keep, capacity.rows(), morsel_rows),
-            graph.capacity(sorted).rows(),
-        );
+        let held = footprint::held_rows(keep, capacity.rows(), morsel_rows);
+        let out = graph.capacity(sorted).rows();
         let purpose = match (descending.is_empty(), keep) {
             (true, _) => format!("a stored table of {out} rows"),
             (false, Keep::All) => format!("a sort of {out} rows"),

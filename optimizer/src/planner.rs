@@ -188,7 +188,8 @@ impl Planner {
         morsel_rows: usize,
         memory: &mut FeedMemory,
     ) -> Origin {
-        let (graph, source) = (&self.query.graph, &self.plan.resources.sources[index]);
+        let graph = &self.query.graph;
+        let source = &self.plan.resources.sources[index];
         let input = |node: &NodeId| match graph[*node].op {
             Op::Input {
                 column,
@@ -243,7 +244,8 @@ impl Planner {
 
     /// Where a stored node lives. The current pass counts as using it.
     pub fn stored(&mut self, node: NodeId) -> StoredId {
-        let (graph, plan) = (&self.query.graph, &mut self.plan);
+        let graph = &self.query.graph;
+        let plan = &mut self.plan;
         let id = *self.stored.entry(node).or_insert_with(|| {
             let (given, length_of) = match (
                 &graph[node].op,
@@ -284,7 +286,8 @@ impl Planner {
 
     /// Plans for `node` to be stored, in `rows` cells.
     pub fn store(&mut self, node: NodeId, rows: u64, purpose: &str) -> StoredId {
-        let (id, bytes) = (self.stored(node), self.lane_bytes(node, rows));
+        let id = self.stored(node);
+        let bytes = self.lane_bytes(node, rows);
         self.memory.stored(purpose, bytes, Some(id));
         id
     }

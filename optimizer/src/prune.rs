@@ -40,7 +40,8 @@ impl<'a> MaskTest<'a> {
     }
 
     fn may_hold_given(&mut self, given: impl Fn(NodeId) -> Option<Interval>) -> bool {
-        let (graph, intervals) = (self.graph, &mut self.intervals);
+        let graph = self.graph;
+        let intervals = &mut self.intervals;
         for &id in &self.nodes {
             let node = &graph[id];
             let interval = given(id).unwrap_or_else(|| match &node.op {
@@ -75,7 +76,8 @@ pub fn kept_chunks(graph: &Graph, source: &dyn Source, masks: &[NodeId]) -> Vec<
         if std::ptr::addr_eq(&*graph.resources.sources[index as usize], source))
     };
     let given = |chunk: usize, id: NodeId| {
-        let (node, rows) = (&graph[id], &source.chunks()[chunk].rows);
+        let node = &graph[id];
+        let rows = &source.chunks()[chunk].rows;
         Some(match node.op {
             Op::Input {
                 column,

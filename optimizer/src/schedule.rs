@@ -103,7 +103,8 @@ impl Dependencies {
     fn of(query: &mut Query) -> Dependencies {
         let nodes = query.graph.reachable(&query.roots(), |_| true);
         let graph = &mut query.graph;
-        let (mut waits, mut tasks) = (HashMap::<NodeId, Vec<Task>>::default(), BTreeMap::new());
+        let mut waits = HashMap::<NodeId, Vec<Task>>::default();
+        let mut tasks = BTreeMap::new();
         let stored_rows = |graph: &mut Graph, rows: NodeId, tasks: &mut BTreeMap<_, _>| {
             matches!(graph[rows].op, Op::Groups { .. } | Op::Sorted { .. }).then(|| {
                 let length = Task::Store(graph.length(rows));

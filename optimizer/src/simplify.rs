@@ -41,7 +41,8 @@ fn computed_once(graph: &mut Graph, part: &Node) -> NodeId {
 }
 
 fn identity(graph: &mut Graph, prim: &Prim, operands: &[NodeId]) -> Option<NodeId> {
-    let (a, b) = (operands[0], operands[operands.len() - 1]);
+    let a = operands[0];
+    let b = operands[operands.len() - 1];
     let float = |id: NodeId| {
         graph
             .as_const(id)

@@ -18,7 +18,8 @@ pub enum Role {
 }
 
 pub fn role(graph: &Graph, rows: NodeId, id: NodeId) -> Role {
-    let (own_rows, op) = (graph.rows(id), &graph[id].op);
+    let own_rows = graph.rows(id);
+    let op = &graph[id].op;
     match op {
         _ if own_rows == NodeId::UNIT => Role::Single,
         _ if own_rows != rows && (graph.is_stored(id) || *op == Op::Position) => {
@@ -48,8 +49,10 @@ pub fn value_operands(graph: &Graph, id: NodeId) -> &[NodeId] {
 
 /// The nodes within `id`'s body, and the closed nodes that they or `id` read.
 pub fn body_and_inputs(graph: &Graph, id: NodeId) -> (Vec<NodeId>, Vec<NodeId>) {
-    let (mut body, mut inputs) = (Vec::new(), Vec::new());
-    let (mut seen, mut pending) = (HashSet::default(), vec![id]);
+    let mut body = Vec::new();
+    let mut inputs = Vec::new();
+    let mut seen = HashSet::default();
+    let mut pending = vec![id];
     while let Some(user) = pending.pop() {
         for &operand in value_operands(graph, user)
             .iter()
@@ -115,7 +118,9 @@ impl Work {
 
 /// Everything that `roots` need, in evaluation order.
 pub fn collect(graph: &mut Graph, rows: NodeId, roots: &[NodeId]) -> Vec<Work> {
-    let (mut seen, mut pending, mut order) = (HashSet::default(), Vec::new(), Vec::new());
+    let mut seen = HashSet::default();
+    let mut pending = Vec::new();
+    let mut order = Vec::new();
     let roots = at_hand(graph, roots);
     pending.extend(roots.into_iter().rev().map(|root| (root, None)));
     // Depth first, so that each value is computed close to its use.

@@ -41,14 +41,12 @@ impl DerefMut for Lowering {
 
 /// The graph's variables are each input's tag and float, and it gives the result's.
 pub fn lower(steps: &[Step], shared: &Shared) -> (Graph, [NodeId; 2]) {
-    let (mut g, mut stack, mut inputs) = (
-        Lowering {
-            graph: Graph::default(),
-            shared: shared.clone(),
-        },
-        Vec::new(),
-        0,
-    );
+    let mut g = Lowering {
+        graph: Graph::default(),
+        shared: shared.clone(),
+    };
+    let mut stack = Vec::new();
+    let mut inputs = 0;
     for step in steps {
         let value = match *step {
             Step::Omitted => g.constant_of(tag::OMITTED, 0.0),
@@ -113,10 +111,8 @@ impl Lowering {
     }
 
     pub fn choose(&mut self, condition: NodeId, then: Tagged, otherwise: Tagged) -> Tagged {
-        let (tag, number) = (
-            self.select(condition, then.tag, otherwise.tag),
-            self.select(condition, then.number, otherwise.number),
-        );
+        let tag = self.select(condition, then.tag, otherwise.tag);
+        let number = self.select(condition, then.number, otherwise.number);
         Tagged {
             tag,
             number,
@@ -157,7 +153,8 @@ impl Lowering {
     pub fn of_float(&mut self, number: NodeId) -> Tagged {
         let size = self.apply(Prim::FAbs, &[number]);
         let is_finite = self.float_op(Prim::FLt, size, f64::INFINITY);
-        let (fails, tag) = (self.not(is_finite), self.int(tag::NUMBER));
+        let fails = self.not(is_finite);
+        let tag = self.int(tag::NUMBER);
         self.unless(
             fails,
             ErrorValue::Num,
@@ -198,10 +195,8 @@ impl Lowering {
             Routine::new(name, &[Ty::Int, Ty::Float], Ty::Float, convert),
             &[value.tag, value.number],
         );
-        let (is_text, is_nan) = (
-            self.has_tag(value, tag::TEXT),
-            self.apply(Prim::IsNan, &[number]),
-        );
+        let is_text = self.has_tag(value, tag::TEXT);
+        let is_nan = self.apply(Prim::IsNan, &[number]);
         let fails = self.and(is_text, is_nan);
         self.unless(
             fails,
@@ -231,10 +226,8 @@ impl Lowering {
         let gap = self.apply(Prim::FSub, &[a, b]);
         let [gap, size] = [gap, a].map(|number| self.apply(Prim::FAbs, &[number]));
         let tolerance = self.float_op(Prim::FMul, size, CLOSENESS);
-        let (is_near, is_fraction) = (
-            self.apply(Prim::FLe, &[gap, tolerance]),
-            self.float_op(Prim::FLt, gap, 1.0),
-        );
+        let is_near = self.apply(Prim::FLe, &[gap, tolerance]);
+        let is_fraction = self.float_op(Prim::FLt, gap, 1.0);
         let is_exact = self.float_op(Prim::FLt, size, (1u64 << 53) as f64);
         let is_apart = self.and_not(is_exact, is_fraction);
         self.and_not(is_near, is_apart)
@@ -262,16 +255,12 @@ impl Lowering {
             across,
         );
         let order = self.call_now(routine, &[a.tag, a.number, b.tag, b.number]);
-        let (are_numbers, are_close) = (
-            self.apply(Prim::IsNan, &[order]),
-            self.are_close(a.number, b.number),
-        );
+        let are_numbers = self.apply(Prim::IsNan, &[order]);
+        let are_close = self.are_close(a.number, b.number);
         let is_below = self.apply(Prim::FLt, &[a.number, b.number]);
-        let (is_less, is_before, is_level) = (
-            self.and_not(is_below, are_close),
-            self.float_op(Prim::FLt, order, 0.0),
-            self.float_op(Prim::FEq, order, 0.0),
-        );
+        let is_less = self.and_not(is_below, are_close);
+        let is_before = self.float_op(Prim::FLt, order, 0.0);
+        let is_level = self.float_op(Prim::FEq, order, 0.0);
         (
             self.select(are_numbers, is_less, is_before),
             self.select(are_numbers, are_close, is_level),
@@ -284,7 +273,8 @@ impl Lowering {
         run: fn(&mut Call<'_>) -> Outcome,
         arguments: &[Tagged],
     ) -> Tagged {
-        let (shared, count) = (self.shared.clone(), arguments.len());
+        let shared = self.shared.clone();
+        let count = arguments.len();
         let packed = move |x: &Operands<'_>| {
             let store = &mut *lock(&shared);
             let words = (0..count).map(|at| Word {

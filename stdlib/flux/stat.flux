@@ -234,7 +234,9 @@ def cumSum(x) =
 /// [2.0,6.0,null,24.0]
 def cumProd(x) = _cumProd(_float(x))
 
-def _cumProd(x: num) = _whereKnown(x, scan(x, _like(x, 1), (total, v) -> total * fill(v, 1)))
+def _cumProd(x: num) = _whereKnown(x, _productSoFar(x))
+
+def _productSoFar(x) = scan(x, _like(x, 1), (total, v) -> total * fill(v, 1))
 
 /// The lowest value so far.
 /// A row with `na` gives `na`, and changes nothing after it.
@@ -432,7 +434,7 @@ def ewCorr(x, y, lambda) =
 /// [0,1,2,3]
 // Built in: range(n)
 
-/// The vector of `f(element)` for each element of `v`.
+/// The vector of `f(element)` for each element of `v`. Over a [column](tables.md#mapping-a-column), `f` gets one row's value at a time.
 ///
 /// > map([1, 2, 3], (x) -> x * x)
 /// [1,4,9]

@@ -67,7 +67,7 @@
 // Built in: toTable(s, n)
 
 /// Blanks the rows where `mask` is `false` or `na`.
-/// The capacity stays, and `shift` and windows see the blanked rows as holes until `compact` closes them.
+/// The capacity stays. Reductions, windows and `shift` pass over the blanked rows.
 /// After `groupBy`, the mask is worked out within each group.
 ///
 /// > table({ x: [1, 5, na, 9] }).where(x > 2)
@@ -131,7 +131,7 @@
 /// 2
 // Built in: assert(t, mask, message?)
 
-/// The live rows, with no holes between them.
+/// The live rows, as new rows.
 /// The capacity becomes `maxRows`, if that is given.
 ///
 /// > table({ x: [1, 0, 3] }).where(x > 0).compact().derive({ before: shift(x) })
@@ -213,8 +213,8 @@
 
 /// A row for each `index`, with a column for each label that holds `values` where `on` equals that label.
 /// `index` is one or more keys, as in `groupBy`, and `labels` is a vector of constants. Other values of
-/// `on` go in no column. A cell with no row is `na`, and one with several takes the last. `maxGroups`
-/// is required.
+/// `on` go in no column. A cell with no row is `na`. `values` may be a reduction, such as `sum(x)`, which
+/// is taken for each cell. Without one, a second row in a cell is `ErrData`. `maxGroups` is required.
 ///
 /// > table({ day: [1, 1, 2], item: ["tea", "rye", "tea"], sold: [5, 6, 7] })
 /// >   .pivot(index: day, on: item, values: sold, labels: ["tea", "rye"], maxGroups: 10)

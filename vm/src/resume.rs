@@ -138,15 +138,13 @@ impl Resumable {
         control: &Control,
     ) -> Result<(), Diagnostic> {
         stream.check_whole()?;
-        let (pass, context) = (
-            self.pass(),
-            Context {
-                executable: &self.executable,
-                store: &self.store,
-                sink,
-                control,
-            },
-        );
+        let pass = self.pass();
+        let context = Context {
+            executable: &self.executable,
+            store: &self.store,
+            sink,
+            control,
+        };
         let (pushed, earlier) = pass.feeds.split_last().expect("a pass has a feed");
         let morsel_rows = pass.pipelines[pushed.pipeline.0].morsel_rows;
         // Up to here, a refusal leaves the stream as it was.

@@ -51,10 +51,8 @@ impl Machine<'_, '_> {
         at: usize,
         default: i64,
     ) -> Flow<Number> {
-        let (given, default) = (
-            argument(arguments, at),
-            Value::new(Type::Int, self.b.int(default)),
-        );
+        let given = argument(arguments, at);
+        let default = Value::new(Type::Int, self.b.int(default));
         let is_left_out = given.is(self.b, is_absent);
         let value = Value::choose(
             self.b,
@@ -101,14 +99,16 @@ impl Machine<'_, '_> {
             |ty| ty == Type::Str,
             |ty| expected("string", 0)(found(ty)),
         )?;
-        let (least, most) = (self.b.int(2), self.b.int(36));
+        let least = self.b.int(2);
+        let most = self.b.int(36);
         for operands in [[base, least], [most, base]] {
             let is_outside = self.b.apply(Prim::Lt, &operands);
             self.fail_if(is_outside, || {
                 "bad argument #2 (base out of range)".to_owned()
             })?;
         }
-        let (types, operands) = ([Ty::Text, Ty::Int], [text.cases()[0].cell, base]);
+        let types = [Ty::Text, Ty::Int];
+        let operands = [text.cases()[0].cell, base];
         let parse = |x: &Operands<'_>| parse_in_base(x.str(0), x.int(1));
         let when = self.b.call(
             Routine::new("spells in base", &types, Ty::Bool, move |x| {

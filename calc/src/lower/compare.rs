@@ -58,18 +58,15 @@ fn compare_cells(b: &mut Builder, order: Comparison, left: Case, right: Case) ->
         if case.ty == Type::Int {
             return b.apply(Prim::Widen, &[case.cell]);
         }
-        let (int, past_end) = (
-            b.apply(Prim::FloatToInt, &[case.cell]),
-            b.float(-(i64::MIN as f64)),
-        );
-        let (wide, wide_end) = (b.apply(Prim::Widen, &[int]), b.wide(1 << 63));
+        let int = b.apply(Prim::FloatToInt, &[case.cell]);
+        let past_end = b.float(-(i64::MIN as f64));
+        let wide = b.apply(Prim::Widen, &[int]);
+        let wide_end = b.wide(1 << 63);
         let fits = b.apply(Prim::FLt, &[case.cell, past_end]);
         b.select(fits, wide, wide_end)
     });
-    let (is_tie, exactly) = (
-        b.apply(Prim::FEq, &[left_float, right_float]),
-        b.ordered(order, left_wide, right_wide),
-    );
+    let is_tie = b.apply(Prim::FEq, &[left_float, right_float]);
+    let exactly = b.ordered(order, left_wide, right_wide);
     b.select(is_tie, exactly, roughly)
 }
 
@@ -103,10 +100,8 @@ impl Machine<'_, '_> {
                 .into_iter()
                 .filter(|&other| other != own || !matches!(own, "number" | "string"))
             {
-                let (is_own, is_other) = (
-                    left.is(self.b, |ty| ty.name() == own),
-                    right.is(self.b, |ty| ty.name() == other),
-                );
+                let is_own = left.is(self.b, |ty| ty.name() == own);
+                let is_other = right.is(self.b, |ty| ty.name() == other);
                 let are_these = self.b.and(is_own, is_other);
                 self.fail_if(are_these, || match own == other {
                     true => format!("attempt to compare two {own} values"),

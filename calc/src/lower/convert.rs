@@ -24,10 +24,8 @@ pub struct Number {
 impl Number {
     /// The value has no other types.
     fn of(g: &mut Plan, value: &Value) -> Number {
-        let (is_int, int) = (
-            value.when(Type::Int),
-            value.cell(Type::Int).unwrap_or(ExprId::ZERO),
-        );
+        let is_int = value.when(Type::Int);
+        let int = value.cell(Type::Int).unwrap_or(ExprId::ZERO);
         let widened = g.apply(Prim::IntToFloat, &[int]);
         Number {
             is_int,
@@ -48,15 +46,11 @@ impl Number {
 
 /// Whether a float equals an integer, and that integer.
 pub fn whole_float(g: &mut Plan, float: ExprId) -> (ExprId, ExprId) {
-    let (int, past_end) = (
-        g.apply(Prim::FloatToInt, &[float]),
-        g.float(-(i64::MIN as f64)),
-    );
+    let int = g.apply(Prim::FloatToInt, &[float]);
+    let past_end = g.float(-(i64::MIN as f64));
     let back = g.apply(Prim::IntToFloat, &[int]);
-    let (is_same, fits) = (
-        g.apply(Prim::FEq, &[back, float]),
-        g.apply(Prim::FLt, &[float, past_end]),
-    );
+    let is_same = g.apply(Prim::FEq, &[back, float]);
+    let fits = g.apply(Prim::FLt, &[float, past_end]);
     (g.and(is_same, fits), int)
 }
 
@@ -208,7 +202,8 @@ impl Machine<'_, '_> {
             });
         }
         let text = self.built("join", &[left, right], |x, arena| {
-            let (left, right) = (x.str(0), x.str(1));
+            let left = x.str(0);
+            let right = x.str(1);
             if left.len() + right.len() > Text::INLINE_BYTES {
                 return (left.len() + right.len() <= MAX_STRING_BYTES)
                     .then(|| arena.copy(&[left, right].concat()));

@@ -48,11 +48,13 @@ impl<'s> Machine<'s, '_> {
                 Value::plain(Type::Closure(self.closures.len() - 1))
             }
             Form::Index(table, key) => {
-                let (table, key) = (self.value(table)?, self.value(key)?);
+                let table = self.value(table)?;
+                let key = self.value(key)?;
                 self.entry(&table, &key)?
             }
             Form::Call(callee, arguments) => {
-                let (callee, arguments) = (self.value(callee)?, self.list(arguments)?);
+                let callee = self.value(callee)?;
+                let arguments = self.list(arguments)?;
                 return self.call(&callee, arguments);
             }
             Form::Method(receiver, name, arguments) => {
@@ -81,7 +83,8 @@ impl<'s> Machine<'s, '_> {
                 });
             }
             Form::Binary(operator, left, right) => {
-                let (left, right) = (self.value(left)?, self.value(right)?);
+                let left = self.value(left)?;
+                let right = self.value(right)?;
                 self.binary(*operator, &left, &right)?
             }
         };

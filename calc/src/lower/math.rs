@@ -167,10 +167,8 @@ impl Machine<'_, '_> {
                     Type::Float,
                     float_function(self.b, "lua log in base", operands, log_in_base),
                 );
-                let (natural, has_no_base) = (
-                    self.of_float(name, libm::log, operands[0]),
-                    argument(arguments, 1).is(self.b, is_absent),
-                );
+                let natural = self.of_float(name, libm::log, operands[0]);
+                let has_no_base = argument(arguments, 1).is(self.b, is_absent);
                 Value::choose(self.b, has_no_base, &natural, &in_base)
             }
         };
@@ -179,10 +177,8 @@ impl Machine<'_, '_> {
 
     /// A string counts as a float here, even if it spells an integer.
     fn operand(&mut self, arguments: &[Value], at: usize) -> Flow<Number> {
-        let (number, given) = (
-            self.number_argument(arguments, at)?,
-            argument(arguments, at),
-        );
+        let number = self.number_argument(arguments, at)?;
+        let given = argument(arguments, at);
         Ok(Number {
             is_int: self.b.and_not(number.is_int, given.when(Type::Str)),
             ..number
@@ -209,16 +205,15 @@ impl Machine<'_, '_> {
     }
 
     fn fmod(&mut self, arguments: &[Value]) -> Flow<Value> {
-        let (x, y) = (self.operand(arguments, 0)?, self.operand(arguments, 1)?);
+        let x = self.operand(arguments, 0)?;
+        let y = self.operand(arguments, 1)?;
         let is_int = self.b.and(x.is_int, y.is_int);
         self.fail_on_zero(is_int, y.int, "bad argument #2 (zero)")?;
         let remainder = Routine::new("remainder", &[Ty::Int; 2], Ty::Int, |x| {
             x.int(0).checked_rem(x.int(1)).unwrap_or(0)
         });
-        let (int, float) = (
-            self.b.call(remainder, &[x.int, y.int]),
-            float_function(self.b, "lua fmod", [x.float, y.float], libm::fmod),
-        );
+        let int = self.b.call(remainder, &[x.int, y.int]);
+        let float = float_function(self.b, "lua fmod", [x.float, y.float], libm::fmod);
         Ok(Number { is_int, int, float }.value(self.b))
     }
 

@@ -59,14 +59,13 @@ impl Machine<'_, '_> {
             Unary::Minus => {
                 let Number { is_int, int, float } =
                     self.number(operand, &attempt("perform arithmetic on"))?;
-                let (int, float) = (
-                    self.b.apply(Prim::Sub, &[ExprId::ZERO, int]),
-                    self.b.apply(Prim::FNeg, &[float]),
-                );
+                let int = self.b.apply(Prim::Sub, &[ExprId::ZERO, int]);
+                let float = self.b.apply(Prim::FNeg, &[float]);
                 Number { is_int, int, float }.value(self.b)
             }
             Unary::Complement => {
-                let ([bits], ones) = (self.bits([operand])?, self.b.int(-1));
+                let [bits] = self.bits([operand])?;
+                let ones = self.b.int(-1);
                 Value::new(Type::Int, self.b.apply(Prim::Sub, &[ones, bits]))
             }
             Unary::Length => {
@@ -98,7 +97,8 @@ impl Machine<'_, '_> {
             Binary::Bitwise(operator) => return self.bitwise(operator, left, right),
             Binary::Concat => {
                 let complaint = attempt("concatenate");
-                let (left, right) = (self.text(left, &complaint)?, self.text(right, &complaint)?);
+                let left = self.text(left, &complaint)?;
+                let right = self.text(right, &complaint)?;
                 return Ok(Value::new(Type::Str, self.joined(left, right)?));
             }
             Binary::And | Binary::Or => {
@@ -110,11 +110,10 @@ impl Machine<'_, '_> {
 
     fn arithmetic(&mut self, operator: Arithmetic, left: &Value, right: &Value) -> Flow<Value> {
         let complaint = attempt("perform arithmetic on");
-        let (left, right) = (
-            self.number(left, &complaint)?,
-            self.number(right, &complaint)?,
-        );
-        let (g, floats) = (&mut **self.b, [left.float, right.float]);
+        let left = self.number(left, &complaint)?;
+        let right = self.number(right, &complaint)?;
+        let g = &mut **self.b;
+        let floats = [left.float, right.float];
         let (for_ints, float) = match operator {
             Arithmetic::Add => (Some(Prim::Add), g.apply(Prim::FAdd, &floats)),
             Arithmetic::Subtract => (Some(Prim::Sub), g.apply(Prim::FSub, &floats)),
@@ -161,11 +160,9 @@ impl Machine<'_, '_> {
 
     /// Strings do not count as numbers here.
     fn bits<const N: usize>(&mut self, operands: [&Value; N]) -> Flow<[ExprId; N]> {
-        let (complaint, mut numbers, mut bits) = (
-            attempt("perform bitwise operation on"),
-            Vec::new(),
-            [ExprId::ZERO; N],
-        );
+        let complaint = attempt("perform bitwise operation on");
+        let mut numbers = Vec::new();
+        let mut bits = [ExprId::ZERO; N];
         for operand in operands {
             let operand = self.expect(operand, Type::is_number, |ty| complaint(ty.name()))?;
             numbers.push(self.number(&operand, &complaint)?);

@@ -145,8 +145,11 @@ impl Machine<'_, '_> {
         {
             return arm(self, only);
         }
-        let (path, mark, jumps) = (self.frame.path, self.journal.len(), self.jumps());
-        let (mut arrivals, mut going_on) = (Vec::new(), ExprId::FALSE);
+        let path = self.frame.path;
+        let mark = self.journal.len();
+        let jumps = self.jumps();
+        let mut arrivals = Vec::new();
+        let mut going_on = ExprId::FALSE;
         for (number, &condition) in conditions.iter().enumerate() {
             self.frame.path = self.b.and(path, condition);
             if self.frame.path != ExprId::FALSE
@@ -204,11 +207,9 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn in_loop(&mut self, trips: impl FnOnce(&mut Self) -> Flow<()>) -> Flow<()> {
-        let (path, mark, returns) = (
-            self.frame.path,
-            self.journal.len(),
-            self.frame.returns.arrivals.len(),
-        );
+        let path = self.frame.path;
+        let mark = self.journal.len();
+        let returns = self.frame.returns.arrivals.len();
         let outer = replace(&mut self.frame.breaks, Target::new(mark));
         survivor(trips(self).and_then(|()| self.jump_out_of_loop()))?;
         let Target { arrivals, .. } = replace(&mut self.frame.breaks, outer);
@@ -225,11 +226,10 @@ impl Machine<'_, '_> {
     pub(super) fn enter(&mut self, closure: usize, arguments: Vec<Value>) -> Flow<Vec<Value>> {
         self.start_call(closure, &arguments)?;
         let (function, scope) = self.closures[closure].clone();
-        let (is_called, mark) = (self.reached(ExprId::TRUE), self.journal.len());
-        let (frame, scope) = (
-            replace(&mut self.frame, Frame::new(is_called, mark)),
-            replace(&mut self.scope, scope),
-        );
+        let is_called = self.reached(ExprId::TRUE);
+        let mark = self.journal.len();
+        let frame = replace(&mut self.frame, Frame::new(is_called, mark));
+        let scope = replace(&mut self.scope, scope);
         self.declare(&function.parameters, arguments);
         survivor(
             self.block(&function.body)

@@ -206,7 +206,8 @@ fn as_float(number: &Datum) -> f64 {
 
 /// The values of a numeric `for`. They are integers if the first value and the step are.
 fn counted(first: &Datum, last: &Datum, step: &Datum) -> Box<dyn Iterator<Item = Datum>> {
-    let (limit, stride) = (as_float(last), as_float(step));
+    let limit = as_float(last);
+    let stride = as_float(step);
     if let (&Datum::Int(first), &Datum::Int(step)) = (first, step) {
         let last = match *last {
             Datum::Int(last) => i128::from(last),

@@ -57,10 +57,8 @@ fn substring(text: &str, first: i64, last: i64) -> Option<&str> {
     } else {
         last
     };
-    let (start, end) = (
-        bytes_before(first, text.len()),
-        end.clamp(0, text.len() as i64) as usize,
-    );
+    let start = bytes_before(first, text.len());
+    let end = end.clamp(0, text.len() as i64) as usize;
     if start < end {
         text.get(start..end)
     } else {
@@ -70,7 +68,8 @@ fn substring(text: &str, first: i64, last: i64) -> Option<&str> {
 
 /// From 1, and 0 if it is not there.
 fn position(x: &Operands<'_>) -> i64 {
-    let (text, start) = (x.str(0).as_bytes(), bytes_before(x.int(2), x.str(0).len()));
+    let text = x.str(0).as_bytes();
+    let start = bytes_before(x.int(2), x.str(0).len());
     let found = text
         .get(start..)
         .and_then(|rest| memchr::memmem::find(rest, x.str(1).as_bytes()));
@@ -142,10 +141,8 @@ impl Machine<'_, '_> {
             ),
             &[text, wanted, from],
         );
-        let (is_found, len) = (
-            g.apply(Prim::Lt, &[ExprId::ZERO, first]),
-            g.apply(Prim::TextLen, &[wanted]),
-        );
+        let is_found = g.apply(Prim::Lt, &[ExprId::ZERO, first]);
+        let len = g.apply(Prim::TextLen, &[wanted]);
         let past_end = g.apply(Prim::Add, &[first, len]);
         let last = g.apply_with(Prim::Sub, past_end, 1);
         let results = [(first, Type::Nil), (last, Type::Nothing)];
@@ -187,7 +184,8 @@ impl Machine<'_, '_> {
     }
 
     fn formatted(&mut self, directive: Directive, arguments: &[Value], at: usize) -> Flow<ExprId> {
-        let (name, conversion) = (format!("{directive:?}"), directive.conversion);
+        let name = format!("{directive:?}");
+        let conversion = directive.conversion;
         let text = match conversion {
             's' if directive.is_plain() => return self.shown(arguments, at),
             's' => {

@@ -75,11 +75,13 @@ fn finder(keys: &[Key], ty: Type) -> Routine {
 impl<'s> Machine<'s, '_> {
     pub(super) fn table(&mut self, entries: &'s [(Option<Expression>, Expression)]) -> Flow<Value> {
         self.tables.push(Default::default());
-        let (number, mut elements) = (self.tables.len() - 1, Vec::new());
+        let number = self.tables.len() - 1;
+        let mut elements = Vec::new();
         for (at, (key, value)) in entries.iter().enumerate() {
             match key {
                 Some(key) => self.within(key.at, |machine| {
-                    let (key, value) = (machine.value(key)?, machine.value(value)?);
+                    let key = machine.value(key)?;
+                    let value = machine.value(value)?;
                     let key = machine.written_key(&key)?;
                     machine.fill(number, key, value);
                     Ok(())

@@ -273,7 +273,8 @@ impl Value {
 
     /// Its value, if that is the same in every row and is no object.
     pub fn as_constant(&self, g: &Plan) -> Option<Datum> {
-        let (ty, cell) = (self.only()?, self.0[0].cell);
+        let ty = self.only()?;
+        let cell = self.0[0].cell;
         Some(match (ty, g.as_const(cell)?) {
             (Type::Nil, _) => Datum::Nil,
             (Type::Bool, bits) => Datum::Bool(bits.bool()),

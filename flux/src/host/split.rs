@@ -22,7 +22,8 @@ impl Split {
     /// It is `ErrArg` if no split gives the same bytes.
     pub fn new(compiler: &Compiler) -> Result<Split, Error> {
         let checked = compiler.check()?;
-        let (sources, compiler) = (checked.sources, compiler.clone());
+        let sources = checked.sources;
+        let compiler = compiler.clone();
         // Every worker must make the same split, whatever its own options.
         let mut query = checked.query;
         flux_planner::plan(&mut query);

@@ -30,7 +30,9 @@ pub struct Example {
 }
 
 fn function(namespace: &str, paragraph: &'static str) -> Option<Function> {
-    let (mut about, mut examples, mut signatures) = (Vec::new(), Vec::<Example>::new(), Vec::new());
+    let mut about = Vec::new();
+    let mut examples = Vec::<Example>::new();
+    let mut signatures = Vec::new();
     for line in paragraph.lines() {
         match (line.strip_prefix("/// "), examples.last_mut()) {
             (Some(text), Some(example)) if example.output.is_empty() && text.starts_with("> ") => {

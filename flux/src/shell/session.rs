@@ -52,10 +52,8 @@ struct SessionCatalog<'a>(&'a mut Files, &'a mut Opened);
 
 impl Catalog for SessionCatalog<'_> {
     fn bind(&mut self, request: &SourceRequest) -> Result<Binding, flux_ir::Diagnostic> {
-        let (stamp, known) = (
-            self.0.binder.stamp(request),
-            self.1.bindings.remove(request),
-        );
+        let stamp = self.0.binder.stamp(request);
+        let known = self.1.bindings.remove(request);
         let binding = match known.filter(|(old, _)| Some(old) == stamp.as_ref()) {
             Some((_, binding)) => binding,
             None => self.0.bind(request)?,
@@ -84,10 +82,8 @@ impl Catalog for SessionCatalog<'_> {
         importer: &SourceFile,
         path: &str,
     ) -> Result<SourceFile, flux_ir::Diagnostic> {
-        let (file, folder) = (
-            self.0.import(importer, path)?,
-            self.1.folders.get(&importer.name).cloned(),
-        );
+        let file = self.0.import(importer, path)?;
+        let folder = self.1.folders.get(&importer.name).cloned();
         self.1
             .folders
             .extend(folder.map(|folder| (file.name.clone(), folder)));

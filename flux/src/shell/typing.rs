@@ -15,7 +15,9 @@ pub fn is_blank(text: &str) -> bool {
 /// Whether another line must follow.
 pub fn is_unfinished(text: &str) -> bool {
     use Token::*;
-    let (mut depth, mut ifs, mut last) = (0, 0, None);
+    let mut depth = 0;
+    let mut ifs = 0;
+    let mut last = None;
     for (token, _) in code(text) {
         depth += i64::from(token.closer().is_some()) - i64::from(token.is_closer());
         ifs += i64::from(token == If) - i64::from(token == Else);
@@ -46,7 +48,9 @@ pub fn is_unfinished(text: &str) -> bool {
 /// The text with ANSI colours.
 pub fn highlight(text: &str) -> String {
     use Token::*;
-    let (mut out, mut done, mut tokens) = (String::new(), 0, tokenize(text).peekable());
+    let mut out = String::new();
+    let mut done = 0;
+    let mut tokens = tokenize(text).peekable();
     while let Some((token, bytes)) = tokens.next() {
         let colour = match token {
             Number | Duration | Moment | True | False | Na => "33",

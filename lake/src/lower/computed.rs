@@ -15,10 +15,8 @@ type Definition = (Ident, Expr);
 
 /// The names that it uses, each once.
 fn dependencies(expr: &Expr) -> Vec<&str> {
-    let (found, mut seen) = (
-        expr.find(|form| matches!(form, Form::Name(_))),
-        HashSet::new(),
-    );
+    let found = expr.find(|form| matches!(form, Form::Name(_)));
+    let mut seen = HashSet::new();
     let names = found.into_iter().filter_map(|expr| {
         if let Form::Name(name) = &expr.value {
             Some(name.as_str())
@@ -41,11 +39,9 @@ fn in_order(definitions: &[Definition]) -> Checked<Vec<usize>> {
             .into_iter()
             .filter_map(|name| places.get(name).copied())
     };
-    let (mut order, mut is_started, mut is_done) = (
-        Vec::new(),
-        vec![false; definitions.len()],
-        vec![false; definitions.len()],
-    );
+    let mut order = Vec::new();
+    let mut is_started = vec![false; definitions.len()];
+    let mut is_done = vec![false; definitions.len()];
     for first in 0..definitions.len() {
         let mut path = Vec::new();
         let mut next = Some(first);
@@ -189,10 +185,8 @@ pub fn check_computed(
     } else {
         parsed(label, b)?
     };
-    let (definitions, source) = (
-        written.unwrap_or(&stored),
-        LabelSource::new(Arc::new(label.clone()), Vec::new(), None, 1)?,
-    );
+    let definitions = written.unwrap_or(&stored);
+    let source = LabelSource::new(Arc::new(label.clone()), Vec::new(), None, 1)?;
     let table = derive(
         b,
         &Arc::new(source),

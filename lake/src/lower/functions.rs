@@ -209,10 +209,8 @@ impl Lowering<'_> {
 
     fn integer(&mut self, cell: &Value) -> Checked {
         if scalar_kind(cell) == Some(&Kind::Str) {
-            let (whole, float) = (
-                self.converted(cell, Repr::Int)?,
-                self.converted(cell, Repr::Float)?,
-            );
+            let whole = self.converted(cell, Repr::Int)?;
+            let float = self.converted(cell, Repr::Float)?;
             return self
                 .integer(&float)
                 .and_then(|truncated| self.b.fill(&whole, &truncated));
@@ -225,7 +223,8 @@ impl Lowering<'_> {
 
     fn temporal(&mut self, cell: &Value, kind: Kind, example: &str) -> Checked {
         let converted = self.b.convert(cell, &Spec::Exactly(kind.clone()), true)?;
-        let (is_null, was_null) = (self.b.is_missing(&converted), self.b.is_missing(cell));
+        let is_null = self.b.is_missing(&converted);
+        let was_null = self.b.is_missing(cell);
         let failed = self.b.and_not(is_null, was_null);
         let fault = |code| {
             flux_ir::Diagnostic::new(code, format!("this is not a {kind}"))
@@ -249,7 +248,8 @@ impl Lowering<'_> {
     }
 
     fn scaled(&mut self, cell: &Value, factor: f64) -> Checked {
-        let (x, factor) = (self.as_float(cell, "an angle")?, self.b.number(factor));
+        let x = self.as_float(cell, "an angle")?;
+        let factor = self.b.number(factor);
         self.b.arithmetic(Arithmetic::Multiply, &x, &factor)
     }
 
@@ -284,15 +284,12 @@ impl Lowering<'_> {
             .transpose()?;
         let Some(places) = places.filter(|places| *places > 0) else {
             let floor = self.b.round(Rounder::Floor, &x)?;
-            let (fraction, half) = (
-                self.b.arithmetic(Arithmetic::Subtract, &x, &floor)?,
-                Constant::from_decimal(5, 1),
-            );
-            let (goes_up, ceiling) = (
-                self.b
-                    .compare(Comparison::GreaterOrEqual, &fraction, &half.into())?,
-                self.b.round(Rounder::Ceil, &x)?,
-            );
+            let fraction = self.b.arithmetic(Arithmetic::Subtract, &x, &floor)?;
+            let half = Constant::from_decimal(5, 1);
+            let goes_up = self
+                .b
+                .compare(Comparison::GreaterOrEqual, &fraction, &half.into())?;
+            let ceiling = self.b.round(Rounder::Ceil, &x)?;
             return self.b.choose(&goes_up, &ceiling, &floor);
         };
         self.b

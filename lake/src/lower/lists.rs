@@ -52,7 +52,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn index(&mut self, list: &Expr, index: &Expr) -> Checked {
-        let (list, index) = (self.operand(list)?, self.cell(index)?);
+        let list = self.operand(list)?;
+        let index = self.cell(index)?;
         if let Value::Record(_) = list.1 {
             let name = self.b.constant_text(&index, "the name of a property")?;
             return self.field(&list.1, &name, "this node or map");
@@ -139,12 +140,14 @@ impl Lowering<'_> {
     }
 
     pub(super) fn equal_lists(&mut self, left: &Operand, right: &Operand) -> Checked {
-        let (a, b) = (self.elements(left, "`=`")?, self.elements(right, "`=`")?);
+        let a = self.elements(left, "`=`")?;
+        let b = self.elements(right, "`=`")?;
         let past_the_end = (Value::NA, ExprId::FALSE);
         (0..a.len().max(b.len())).try_fold(signal(ExprId::TRUE), |so_far, at| {
             let [(x, has_x), (y, has_y)] =
                 [&a, &b].map(|list| list.get(at).unwrap_or(&past_the_end).clone());
-            let (has_both, has_either) = (self.b.and(has_x, has_y), self.b.or(has_x, has_y));
+            let has_both = self.b.and(has_x, has_y);
+            let has_either = self.b.or(has_x, has_y);
             let equal = match has_both {
                 ExprId::FALSE => Value::NA,
                 _ => self.compare(Comparison::Equal, &(left.0, x), &(right.0, y))?,

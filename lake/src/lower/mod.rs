@@ -93,7 +93,8 @@ impl<'a> Lowering<'a> {
 
     /// Has `work`'s errors and faults point at `span`.
     fn at<T>(&mut self, span: Span, work: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
-        let (outer, span) = (self.b.at, if self.has_spans { span } else { self.b.at });
+        let outer = self.b.at;
+        let span = if self.has_spans { span } else { self.b.at };
         self.b.at = span;
         let outcome = stacker::maybe_grow(256 << 10, 8 << 20, || work(self));
         self.b.at = outer;

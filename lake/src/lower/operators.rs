@@ -31,7 +31,8 @@ impl Lowering<'_> {
     /// A list or a map is null when all its parts are.
     pub(super) fn is_null(&mut self, cell: &Value) -> Checked {
         let cell = self.b.settle(cell)?;
-        let (missing, poison) = (self.b.is_missing(&cell), self.b.poison_of(&cell));
+        let missing = self.b.is_missing(&cell);
+        let poison = self.b.poison_of(&cell);
         Ok(Scalar {
             poison,
             ..Scalar::new(Kind::Signal, missing)
@@ -54,7 +55,8 @@ impl Lowering<'_> {
     }
 
     fn binary(&mut self, operator: Binary, left: &Operand, right: &Operand) -> Checked {
-        let (a, b) = (&left.1, &right.1);
+        let a = &left.1;
+        let b = &right.1;
         let mut test = |test| {
             let texts = [self.as_text(left), self.as_text(right)];
             self.b.test_text(test, &texts)
@@ -107,7 +109,8 @@ impl Lowering<'_> {
                     return l.combine(operator, &cells[0], &cells[1]);
                 };
                 // Cypher rounds after each step, where Flux would keep constants exact.
-                let (a, b) = (l.b.settle(a)?, l.b.settle(b)?);
+                let a = l.b.settle(a)?;
+                let b = l.b.settle(b)?;
                 let result = l.combine(operator, &a, &b)?;
                 let exact =
                     l.b.exact(&result)
@@ -132,10 +135,8 @@ impl Lowering<'_> {
         ) {
             return Ok(result);
         }
-        let (is_zero, dividend_is_null) = (
-            self.b.compare(Comparison::Equal, b, &whole(0))?,
-            self.b.is_missing(a),
-        );
+        let is_zero = self.b.compare(Comparison::Equal, b, &whole(0))?;
+        let dividend_is_null = self.b.is_missing(a);
         let failed = self.b.and_not(is_zero.scalars()[0].value, dividend_is_null);
         let fault = Diagnostic::new(
             Code::ErrData,
@@ -162,10 +163,8 @@ impl Lowering<'_> {
         ];
         Ok(floor.map_scalars(|floor| {
             let rest = self.b.apply(Prim::Mod, &operands);
-            let (is_negative, is_exact) = (
-                self.b.apply_with(Prim::Lt, floor.value, 0),
-                self.b.apply_with(Prim::Eq, rest, 0),
-            );
+            let is_negative = self.b.apply_with(Prim::Lt, floor.value, 0);
+            let is_exact = self.b.apply_with(Prim::Eq, rest, 0);
             let is_too_low = self.b.and_not(is_negative, is_exact);
             let step = self.b.apply(Prim::BoolToInt, &[is_too_low]);
             floor.with(
@@ -179,10 +178,8 @@ impl Lowering<'_> {
     fn remainder(&mut self, a: &Value, b: &Value) -> Checked {
         let rest = self.b.arithmetic(Arithmetic::Remainder, a, b)?;
         if let Some(Kind::Number(Repr::Float, dim)) = scalar_kind(&rest) {
-            let ((x, _), (y, _)) = (
-                self.b.float_operand(a, "`%`")?,
-                self.b.float_operand(b, "`%`")?,
-            );
+            let (x, _) = self.b.float_operand(a, "`%`")?;
+            let (y, _) = self.b.float_operand(b, "`%`")?;
             return Ok(self
                 .b
                 .float_function("fmod", libm::fmod, &x, &y, dim.clone())
@@ -197,10 +194,8 @@ impl Lowering<'_> {
                 .compare(Comparison::NotEqual, &is_negative, &should_be)?,
             self.b.compare(Comparison::NotEqual, &rest, &whole(0))?,
         ];
-        let (has_wrong_sign, other) = (
-            self.b.logical(false, &tests[0], &tests[1])?,
-            self.b.arithmetic(Arithmetic::Subtract, &rest, b)?,
-        );
+        let has_wrong_sign = self.b.logical(false, &tests[0], &tests[1])?;
+        let other = self.b.arithmetic(Arithmetic::Subtract, &rest, b)?;
         self.b.choose(&has_wrong_sign, &other, &rest)
     }
 
@@ -218,7 +213,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn comparisons(&mut self, first: &Expr, rest: &[(Comparison, Expr)]) -> Checked {
-        let (mut left, mut all) = (self.operand(first)?, None);
+        let mut left = self.operand(first)?;
+        let mut all = None;
         for (operator, right) in rest {
             let right = self.operand(right)?;
             let holds = self.at(
@@ -250,7 +246,8 @@ impl Lowering<'_> {
                 self.b.logical_not(&equal)
             };
         }
-        let (a, b) = (self.beside(left, &right.1)?, self.beside(right, &left.1)?);
+        let a = self.beside(left, &right.1)?;
+        let b = self.beside(right, &left.1)?;
         self.b.compare(operator, &a, &b)
     }
 

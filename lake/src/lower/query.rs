@@ -74,7 +74,8 @@ pub fn filter(
     settings: &Settings,
 ) -> Checked<Filter> {
     let mut table = open_table(b, source)?;
-    let (mut l, mut conditions) = (over_rows(b, query, &table, settings), Vec::new());
+    let mut l = over_rows(b, query, &table, settings);
+    let mut conditions = Vec::new();
     for (name, value) in &query.node.properties {
         let span = Span {
             end: value.span.end,
@@ -240,10 +241,8 @@ impl<'a> Lowering<'a> {
         source: &LabelSource,
         cap: u64,
     ) -> Checked<Table> {
-        let (skip, limit) = (
-            self.row_count(&query.skip, "`SKIP`")?,
-            self.row_count(&query.limit, "`LIMIT`")?,
-        );
+        let skip = self.row_count(&query.skip, "`SKIP`")?;
+        let limit = self.row_count(&query.limit, "`LIMIT`")?;
         let (plain, aggregated): (Vec<&Expr>, Vec<&Expr>) = items
             .iter()
             .map(|(_, expr)| expr)

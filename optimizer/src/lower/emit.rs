@@ -110,7 +110,8 @@ impl Lowering<'_> {
 
     /// The instructions that `build` writes. What it computed is forgotten afterwards, since they may not run.
     pub(super) fn block(&mut self, build: impl FnOnce(&mut Self)) -> Vec<Instr> {
-        let (outer, mark) = (take(&mut self.code), self.undo.len());
+        let outer = take(&mut self.code);
+        let mark = self.undo.len();
         build(self);
         for (key, earlier) in self.undo.drain(mark..).rev() {
             match earlier {
@@ -132,7 +133,8 @@ impl Lowering<'_> {
             Some(true) => then(self),
             Some(false) => otherwise(self),
             None => {
-                let (then, otherwise) = (self.block(then), self.block(otherwise));
+                let then = self.block(then);
+                let otherwise = self.block(otherwise);
                 match self.code.last_mut() {
                     // Reductions of one column share a mask, and so can share its branch.
                     Some(Instr::If {
@@ -180,11 +182,9 @@ impl Lowering<'_> {
 
     /// Runs `build` so that its instructions go before the loop over the rows.
     pub(super) fn in_setup<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
-        let (code, known, undo) = (
-            take(&mut self.code),
-            take(&mut self.known),
-            take(&mut self.undo),
-        );
+        let code = take(&mut self.code);
+        let known = take(&mut self.known);
+        let undo = take(&mut self.undo);
         let guard = self.guard.take();
         let built = build(self);
         self.setup.extend(replace(&mut self.code, code));

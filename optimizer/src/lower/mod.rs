@@ -116,7 +116,8 @@ impl<'a> Lowering<'a> {
                         .collect(),
                 };
             }
-            let (count, mask) = (self.buffers.add_count(), self.value(mask));
+            let count = self.buffers.add_count();
+            let mask = self.value(mask);
             let (cursor, buffers) = self.compacted(mask, values, &mut cursors, &mut stores);
             counts.push((count, cursor));
             Selection { count, buffers }
@@ -134,7 +135,8 @@ impl<'a> Lowering<'a> {
         let one = self.int(1);
         self.code
             .push(Instr::Apply(self.row, Prim::Add, vec![self.row, one]));
-        let (row_count, condition) = (self.param(Param::RowCount), self.var(Ty::Bool));
+        let row_count = self.param(Param::RowCount);
+        let condition = self.var(Ty::Bool);
         self.save_counts(&counts);
 
         let (state_setup, state) = self.finish_state(writes.finals);
@@ -248,7 +250,8 @@ impl<'a> Lowering<'a> {
         };
         let mut places = Vec::new();
         let (cursor, buffers) = self.compacted(mask, &copied, cursors, &mut places);
-        let (mut holding, mut vias) = (HashMap::default(), HashMap::default());
+        let mut holding = HashMap::default();
+        let mut vias = HashMap::default();
         for node in staying {
             let Held { buffer, via } = self.buffers.holding[&node];
             let via = *vias.entry(via).or_insert_with(|| {

@@ -130,7 +130,8 @@ impl Caching {
             let following = match &mut instr {
                 Instr::Param(to, _) if *to == base => self.loading(base).collect(),
                 Instr::Apply(to, ..) if *to == address => {
-                    let (stays, has_group) = (self.var(Ty::Bool), self.var(Ty::Bool));
+                    let stays = self.var(Ty::Bool);
+                    let has_group = self.var(Ty::Bool);
                     let then = self.saving().chain(self.loading(address)).collect();
                     let otherwise = vec![
                         Instr::Apply(has_group, Prim::Le, vec![base, address]),

@@ -72,7 +72,8 @@ impl Lowering<'_> {
             .iter()
             .position(|block| block.groups == flow.groups)
             .unwrap_or_else(|| {
-                let (base, stride) = (self.var(Ty::Int), self.var(Ty::Int));
+                let base = self.var(Ty::Int);
+                let stride = self.var(Ty::Int);
                 self.blocks.push(Block {
                     groups: flow.groups,
                     base,
@@ -130,7 +131,8 @@ impl Lowering<'_> {
         repeat: u64,
         holds: Holds,
     ) -> u64 {
-        let (block, width) = (&mut self.blocks[slot.block], ty.bytes() as u64);
+        let block = &mut self.blocks[slot.block];
+        let width = ty.bytes() as u64;
         let offset = block
             .size
             .checked_next_multiple_of(width)
@@ -275,7 +277,8 @@ impl Lowering<'_> {
 
     /// Gives the instructions that load the state, and adds those that save it to the kernel's `finish`.
     pub(super) fn finish_state(&mut self, finals: &[NodeId]) -> (Vec<Instr>, Vec<StateBlock>) {
-        let (mut setup, mut blocks) = (Vec::new(), Vec::new());
+        let mut setup = Vec::new();
+        let mut blocks = Vec::new();
         for (index, block) in std::mem::take(&mut self.blocks).into_iter().enumerate() {
             let slot_bytes = block
                 .size

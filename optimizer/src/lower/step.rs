@@ -88,25 +88,19 @@ impl Lowering<'_> {
 
     /// Each value goes into the ring twice, so that the window always lies side by side.
     pub(super) fn sweep(&mut self, id: NodeId, node: &Node, rows: u64) -> Lowered {
-        let (flow, body) = (
-            Flow::of(&node.operands),
-            node.body().expect("a sweep has a body"),
-        );
-        let (slot, mask, value) = (
-            self.slot(id, flow),
-            self.value(flow.mask),
-            self.value(node.operands[Flow::OPERANDS]),
-        );
+        let flow = Flow::of(&node.operands);
+        let body = node.body().expect("a sweep has a body");
+        let slot = self.slot(id, flow);
+        let mask = self.value(flow.mask);
+        let value = self.value(node.operands[Flow::OPERANDS]);
         let vars: Vec<Var> = self
             .values(body.inits)
             .into_iter()
             .map(|init| self.copy(init))
             .collect();
         let state: Vec<Cell> = vars.iter().copied().map(Cell::Resident).collect();
-        let (cursor, ring) = (
-            [self.counter(slot, rows - 1)],
-            self.ring(slot, Ty::Float, rows.saturating_mul(2)),
-        );
+        let cursor = [self.counter(slot, rows - 1)];
+        let ring = self.ring(slot, Ty::Float, rows.saturating_mul(2));
         let cost = body_and_inputs(self.graph(), id)
             .0
             .len()
@@ -123,10 +117,8 @@ impl Lowering<'_> {
         };
         self.when(mask, |lowering| {
             let at = lowering.read(&cursor)[0];
-            let (place, newest) = (
-                lowering.apply_with(Prim::Add, at, 1),
-                lowering.apply_with(Prim::Add, at, rows),
-            );
+            let place = lowering.apply_with(Prim::Add, at, 1);
+            let newest = lowering.apply_with(Prim::Add, at, rows);
             [at, newest]
                 .into_iter()
                 .for_each(|at| lowering.write(&ring.entry(at), &[value]));
@@ -162,18 +154,17 @@ impl Lowering<'_> {
     }
 
     pub(super) fn recurrence(&mut self, id: NodeId, node: &Node) -> Lowered {
-        let (flow, body) = (
-            Flow::of(&node.operands),
-            node.body().expect("a recurrence has a body"),
-        );
-        let (slot, mask) = (self.slot(id, flow), self.value(flow.mask));
-        let (mut offsets, mut state, mut before, mut after) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let flow = Flow::of(&node.operands);
+        let body = node.body().expect("a recurrence has a body");
+        let slot = self.slot(id, flow);
+        let mask = self.value(flow.mask);
+        let mut offsets = Vec::new();
+        let mut state = Vec::new();
+        let mut before = Vec::new();
+        let mut after = Vec::new();
         for (lane, &init) in body.inits.iter().enumerate() {
-            let (ty, bits) = (
-                self.graph().ty(init),
-                self.graph().as_const(init).unwrap_or_default(),
-            );
+            let ty = self.graph().ty(init);
+            let bits = self.graph().as_const(init).unwrap_or_default();
             let is_busy = !self.is_unchanged(&body, lane, |condition| {
                 usual_truth(self.graph(), condition)
             });
@@ -246,7 +237,8 @@ impl Lowering<'_> {
         lane: usize,
         truth: impl Fn(NodeId) -> Option<bool>,
     ) -> bool {
-        let (graph, mut next) = (self.graph(), body.nexts[lane]);
+        let graph = self.graph();
+        let mut next = body.nexts[lane];
         while let Some(&[condition, then, otherwise]) = graph.operands_of(next, &Prim::Select)
             && let Some(holds) = truth(condition)
         {
@@ -312,7 +304,8 @@ impl Lowering<'_> {
 
     fn finish_step(&mut self, Targets { body, state, after }: Targets<'_>) {
         self.value(body.check);
-        let (mut cells, mut values) = (Vec::new(), Vec::new());
+        let mut cells = Vec::new();
+        let mut values = Vec::new();
         for (lane, &next) in body.nexts.iter().enumerate() {
             let changes = !self.is_unchanged(body, lane, |condition| self.settled(condition));
             let reader = after.get(lane).copied().flatten();
@@ -336,8 +329,9 @@ impl Lowering<'_> {
     /// branch, each step would have to wait for the comparison before it.
     fn branching_choice(&self, nexts: &[NodeId]) -> Option<NodeId> {
         let graph = self.graph();
-        let (mut seen, mut pending, mut found) =
-            (HashSet::default(), VecDeque::from(nexts.to_vec()), None);
+        let mut seen = HashSet::default();
+        let mut pending = VecDeque::from(nexts.to_vec());
+        let mut found = None;
         while let Some(id) = pending.pop_front() {
             if graph.is_closed(id) || !matches!(graph[id].op, Op::Apply(_)) || !seen.insert(id) {
                 continue;

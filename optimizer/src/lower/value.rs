@@ -83,7 +83,8 @@ impl Lowering<'_> {
                 buffer: Held::POSITIONS,
                 via,
             }) => {
-                let (first, index) = (self.param(Param::FirstRow), self.place_via(via));
+                let first = self.param(Param::FirstRow);
+                let index = self.place_via(via);
                 Lowered::Value(self.apply(Prim::Add, &[first, index]))
             }
             Some(&Held { buffer, via }) => {
@@ -165,7 +166,8 @@ impl Lowering<'_> {
             "{:?} is neither in a buffer nor stored",
             self.graph()[stored]
         );
-        let (id, ty) = (self.planner.stored(stored), self.graph().ty(stored));
+        let id = self.planner.stored(stored);
+        let ty = self.graph().ty(stored);
         let len = self.param(Param::StoredLen(id));
         let index = self.apply(Prim::Clip, &[index, len]);
         let place = self.cell_of(Param::Stored(id), index, ty);

@@ -41,11 +41,9 @@ struct Queue {
 impl Lowering<'_> {
     pub(super) fn delay(&mut self, id: NodeId, node: &Node, rows: u64) -> Var {
         let flow = Flow::of(&node.operands);
-        let (slot, mask, value) = (
-            self.slot(id, flow),
-            self.value(flow.mask),
-            self.value(node.operands[Flow::OPERANDS]),
-        );
+        let slot = self.slot(id, flow);
+        let mask = self.value(flow.mask);
+        let value = self.value(node.operands[Flow::OPERANDS]);
         let result = self.zeroed(node.ty);
         if rows == 1 {
             let offset = self.reserve(slot, node.ty, Bits::blank(node.ty), 1, Holds::Values);
@@ -57,10 +55,8 @@ impl Lowering<'_> {
             });
             return result;
         }
-        let (cursor, ring) = (
-            [self.counter(slot, rows - 1)],
-            self.ring(slot, node.ty, rows),
-        );
+        let cursor = [self.counter(slot, rows - 1)];
+        let ring = self.ring(slot, node.ty, rows);
         self.when(mask, |lowering| {
             let at = lowering.read(&cursor)[0];
             let old = lowering.read(&ring.entry(at))[0];
@@ -105,7 +101,8 @@ impl Lowering<'_> {
         Tabulated { rows, sizes }: Tabulated,
     ) {
         let graph = &mut self.planner.query.graph;
-        let (mut of_sizes, mut weights) = (HashSet::default(), Vec::new());
+        let mut of_sizes = HashSet::default();
+        let mut weights = Vec::new();
         for node in graph.reading(body.nexts, body.binder) {
             let is_size =
                 matches!(graph[node].op, Op::Var(_, lane) if lane as usize >= 2 * body.inits.len());
@@ -138,12 +135,10 @@ impl Lowering<'_> {
                 .collect::<Vec<f64>>()
         };
         let by_size: Vec<Vec<f64>> = (0..rows).map(&mut at_size).collect();
-        let (table, base) = (
-            (0..weights.len())
-                .flat_map(|weight| by_size.iter().map(move |row| row[weight]))
-                .collect(),
-            self.var(Ty::Int),
-        );
+        let table = (0..weights.len())
+            .flat_map(|weight| by_size.iter().map(move |row| row[weight]))
+            .collect();
+        let base = self.var(Ty::Int);
         self.code.push(Instr::Table(base, table));
         for (at, weight) in weights.into_iter().enumerate() {
             let value = self.load(
@@ -159,15 +154,11 @@ impl Lowering<'_> {
     }
 
     pub(super) fn window(&mut self, id: NodeId, node: &Node, extent: Extent) -> Lowered {
-        let (flow, body) = (
-            Flow::of(&node.operands),
-            node.body().expect("a window has a body"),
-        );
-        let (slot, mask, element) = (
-            self.slot(id, flow),
-            self.value(flow.mask),
-            self.values(body.inits),
-        );
+        let flow = Flow::of(&node.operands);
+        let body = node.body().expect("a window has a body");
+        let slot = self.slot(id, flow);
+        let mask = self.value(flow.mask);
+        let element = self.values(body.inits);
         let types: Vec<Ty> = element.iter().map(|&var| self.kernel.ty(var)).collect();
         let result: Vec<Var> = types.iter().map(|&ty| self.zeroed(ty)).collect();
         self.when(mask, |lowering| {
@@ -202,7 +193,8 @@ impl Lowering<'_> {
     /// The newer part with the row added, given its size before.
     fn grown(&mut self, parts: &Parts<'_>, size: Var) -> Vec<Var> {
         let grown: Vec<Var> = parts.element.iter().map(|&var| self.copy(var)).collect();
-        let (zero, one) = (self.int(0), self.int(1));
+        let zero = self.int(0);
+        let one = self.int(1);
         let has_rows = self.apply(Prim::Lt, &[zero, size]);
         self.branch(
             has_rows,
@@ -230,16 +222,16 @@ impl Lowering<'_> {
         len: Var,
         place: impl Fn(&mut Self, Var) -> Var,
     ) {
-        let (one, last) = (self.int(1), self.apply_with(Prim::Sub, len, 1));
-        let (at, last_place) = (self.copy(last), place(self, last));
+        let one = self.int(1);
+        let last = self.apply_with(Prim::Sub, len, 1);
+        let at = self.copy(last);
+        let last_place = place(self, last);
         let suffix = self.read(&parts.ring.entry(last_place));
         self.repeat_while(
             |lowering| lowering.apply(Prim::Lt, &[one, at]),
             |lowering| {
-                let (size, before) = (
-                    lowering.apply(Prim::Sub, &[len, at]),
-                    lowering.apply_with(Prim::Sub, at, 1),
-                );
+                let size = lowering.apply(Prim::Sub, &[len, at]);
+                let before = lowering.apply_with(Prim::Sub, at, 1);
                 let entry = parts.ring.entry(place(lowering, before));
                 let row = lowering.read(&entry);
                 let merged = lowering.merge(
@@ -261,16 +253,15 @@ impl Lowering<'_> {
         let at = self.read(&parts.split)[0];
         let newer = self.grown(parts, at);
         self.write(&parts.ring.entry(at), parts.element);
-        let (next, len) = (self.apply_with(Prim::Add, at, 1), self.int(rows));
+        let next = self.apply_with(Prim::Add, at, 1);
+        let len = self.int(rows);
         let is_within = self.apply(Prim::Lt, &[next, len]);
         self.branch(
             is_within,
             Some(true),
             |lowering| {
-                let (older, older_size) = (
-                    lowering.read(&parts.ring.entry(next)),
-                    lowering.apply(Prim::Sub, &[len, next]),
-                );
+                let older = lowering.read(&parts.ring.entry(next));
+                let older_size = lowering.apply(Prim::Sub, &[len, next]);
                 let merged = lowering.merge(
                     parts.body,
                     &older,
@@ -291,7 +282,8 @@ impl Lowering<'_> {
 
     /// `split` holds the size of the older part. When that runs out, the newer part becomes the older.
     fn window_of_time(&mut self, parts: &Parts<'_>, slot: Slot, node: &Node, extent: Extent) {
-        let (older_size, zero) = (self.read(&parts.split)[0], self.int(0));
+        let older_size = self.read(&parts.split)[0];
+        let zero = self.int(0);
         let (queue, place) = self.enqueue(slot, node, extent, |lowering, queue| {
             let is_spent = lowering.apply(Prim::Eq, &[older_size, zero]);
             lowering.when(is_spent, |lowering| {
@@ -342,14 +334,14 @@ impl Lowering<'_> {
             unreachable!("only a window of time has a queue")
         };
         let [time, cutoff] = [0, 1].map(|at| self.value(node.operands[Flow::OPERANDS + at]));
-        let (cells, times) = (
-            [
-                self.counter(slot, max_rows.saturating_sub(1)),
-                self.counter(slot, max_rows),
-            ],
-            self.ring(slot, Ty::Int, max_rows),
-        );
-        let (state, zero, one) = (self.read(&cells), self.int(0), self.int(1));
+        let cells = [
+            self.counter(slot, max_rows.saturating_sub(1)),
+            self.counter(slot, max_rows),
+        ];
+        let times = self.ring(slot, Ty::Int, max_rows);
+        let state = self.read(&cells);
+        let zero = self.int(0);
+        let one = self.int(1);
         let queue = Queue {
             times,
             cells,
@@ -377,16 +369,12 @@ impl Lowering<'_> {
         );
         let is_full = self.apply_with(Prim::Eq, queue.len, max_rows);
         self.rarely(is_full, |lowering| {
-            let (site, row) = (
-                lowering.int(site.0.into()),
-                lowering.value(node.operands[Flow::OPERANDS + 2]),
-            );
+            let site = lowering.int(site.0.into());
+            let row = lowering.value(node.operands[Flow::OPERANDS + 2]);
             lowering.code.push(Instr::Fail(vec![site, row, time]));
         });
-        let (place, longer) = (
-            self.place_in(&queue, queue.len),
-            self.apply_with(Prim::Add, queue.len, 1),
-        );
+        let place = self.place_in(&queue, queue.len);
+        let longer = self.apply_with(Prim::Add, queue.len, 1);
         self.write(&queue.times.entry(place), &[time]);
         self.assign(queue.len, longer);
         self.write(&queue.cells, &[queue.oldest, queue.len]);
@@ -400,12 +388,11 @@ impl Lowering<'_> {
         measure: Measure,
         extent: Extent,
     ) -> Var {
-        let (flow, capacity) = (Flow::of(&node.operands), extent.max_rows());
-        let (slot, mask, value) = (
-            self.slot(id, flow),
-            self.value(flow.mask),
-            self.value(node.operands[extent.operands()]),
-        );
+        let flow = Flow::of(&node.operands);
+        let capacity = extent.max_rows();
+        let slot = self.slot(id, flow);
+        let mask = self.value(flow.mask);
+        let value = self.value(node.operands[extent.operands()]);
         let result = self.zeroed(node.ty);
         self.when(mask, |lowering| {
             let offset = lowering.reserve(
@@ -430,10 +417,8 @@ impl Lowering<'_> {
             if let Extent::Rows(rows) = extent {
                 let cell = [lowering.counter(slot, rows)];
                 let len = lowering.read(&cell)[0];
-                let (is_full, longer) = (
-                    lowering.apply_with(Prim::Eq, len, rows),
-                    lowering.apply_with(Prim::Add, len, 1),
-                );
+                let is_full = lowering.apply_with(Prim::Eq, len, rows);
+                let longer = lowering.apply_with(Prim::Add, len, 1);
                 lowering.branch(
                     is_full,
                     Some(true),

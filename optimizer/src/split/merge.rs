@@ -21,7 +21,8 @@ impl Split {
                 _ => {}
             }
         }
-        let (mut replaced, mut of_output) = (Replacements::default(), HashMap::default());
+        let mut replaced = Replacements::default();
+        let mut of_output = HashMap::default();
         for (handover, table) in self.handovers.iter().zip(tables) {
             let own = self.receive(&mut query.graph, handover, table);
             match handover.output {
@@ -76,15 +77,11 @@ impl Split {
         handover: &Handover,
         table: Arc<dyn Source>,
     ) -> Replacements {
-        let (index, capacity) = (
-            graph.resources.sources.len() as u32,
-            Capacity::new(table.row_count()),
-        );
+        let index = graph.resources.sources.len() as u32;
+        let capacity = Capacity::new(table.row_count());
         graph.resources.sources.push(table);
-        let (mut rows, mut columns) = (
-            graph.add(Op::Source { index, capacity }, Ty::Bool, &[]),
-            0..,
-        );
+        let mut rows = graph.add(Op::Source { index, capacity }, Ty::Bool, &[]);
+        let mut columns = 0..;
         let source = rows;
         let mut next = |graph: &mut Graph, ty: Ty| {
             graph.add(

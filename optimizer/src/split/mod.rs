@@ -59,7 +59,8 @@ impl Split {
         };
         let groups: Vec<NodeId> = order.iter().copied().filter(is_group).collect();
 
-        let (mut share_assertions, mut merge_assertions) = (Vec::new(), Vec::new());
+        let mut share_assertions = Vec::new();
+        let mut merge_assertions = Vec::new();
         for &assertion in &query.assertions {
             match reaches.of_assertion(assertion) {
                 Reach::Blocked(why) => return Err(refusal("an `assert`", why)),
@@ -169,8 +170,9 @@ fn refuse_blocked(query: &Query, reaches: &Reaches) -> Result<(), Diagnostic> {
 }
 
 fn handovers(query: &Query, reaches: &Reaches, merge_assertions: &[NodeId]) -> Vec<Handover> {
-    let (graph, mut handovers, mut merged_roots) =
-        (&query.graph, Vec::new(), merge_assertions.to_vec());
+    let graph = &query.graph;
+    let mut handovers = Vec::new();
+    let mut merged_roots = merge_assertions.to_vec();
     for (number, output) in query.outputs.iter().enumerate() {
         if reaches.is_streamed(output.rows) {
             let lanes = BTreeSet::from_iter(
@@ -178,7 +180,9 @@ fn handovers(query: &Query, reaches: &Reaches, merge_assertions: &[NodeId]) -> V
                     .lanes()
                     .filter(|&lane| graph.as_const(lane).is_none()),
             );
-            let (rows, mask, lanes) = (output.rows, output.mask, Vec::from_iter(lanes));
+            let rows = output.rows;
+            let mask = output.mask;
+            let lanes = Vec::from_iter(lanes);
             handovers.push(Handover {
                 rows,
                 mask,

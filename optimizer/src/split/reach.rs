@@ -75,7 +75,8 @@ impl<'a> Reaches<'a> {
     }
 
     fn find(&self, id: NodeId) -> Reach {
-        let (graph, node) = (self.graph, &self.graph[id]);
+        let graph = self.graph;
+        let node = &self.graph[id];
         let stands_on = graph
             .per_group
             .get(&id)
@@ -111,14 +112,16 @@ impl<'a> Reaches<'a> {
 
     /// For a node whose operands a share has.
     fn within_share(&self, id: NodeId, furthest: Reach) -> Reach {
-        let (graph, node) = (self.graph, &self.graph[id]);
-        let (first, across) = (node.operands[0], |why| {
+        let graph = self.graph;
+        let node = &self.graph[id];
+        let first = node.operands[0];
+        let across = |why| {
             if self.merged(id) == Reach::Merged {
                 Reach::Merged
             } else {
                 why
             }
-        });
+        };
         let is_group_id = |at: usize| {
             node.operands
                 .get(at)
@@ -190,7 +193,9 @@ impl<'a> Reaches<'a> {
 
     /// The rows that are grouped, and the lanes that all their groupings are keyed by.
     pub fn common_keys(&self, order: &[NodeId]) -> Result<(NodeId, Vec<NodeId>), &'static str> {
-        let (graph, mut groupings, mut lookups) = (self.graph, Vec::new(), Vec::new());
+        let graph = self.graph;
+        let mut groupings = Vec::new();
+        let mut lookups = Vec::new();
         for &id in order.iter().filter(|&&id| self.of(id) == Reach::Key) {
             let node = &graph[id];
             if matches!(node.op, Op::Groups { .. }) {
@@ -225,7 +230,8 @@ impl<'a> Reaches<'a> {
 
     /// A lookup takes a key as it is, because it leaves out the rows where that is `na`.
     fn looks_up(&self, lookup: &[NodeId], key: NodeId) -> bool {
-        let (mask, lanes) = (lookup[2], &lookup[3..]);
+        let mask = lookup[2];
+        let lanes = &lookup[3..];
         let is_known = |valid: NodeId| self.graph.conjuncts(mask).contains(&valid);
         lanes.contains(&key)
             || self

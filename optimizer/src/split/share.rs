@@ -110,10 +110,8 @@ impl Split {
     }
 
     fn is_in_my_chunks(&self, graph: &mut Graph, index: u64, count: u64) -> NodeId {
-        let (needed, position) = (
-            self.needed_chunks(),
-            graph.add(Op::Position, Ty::Int, &[self.source]),
-        );
+        let needed = self.needed_chunks();
+        let position = graph.add(Op::Position, Ty::Int, &[self.source]);
         let first_row = |share: u64| match needed
             .get((needed.len() as u128 * share as u128 / count as u128) as usize)
         {
@@ -156,7 +154,8 @@ impl Split {
         (id, node): (NodeId, &Node),
         (mine, count): (NodeId, u64),
     ) -> Option<NodeId> {
-        let (mut op, mut operands) = (node.op.clone(), node.operands.clone());
+        let mut op = node.op.clone();
+        let mut operands = node.operands.clone();
         let is_over_dealt = operands.first() == Some(&self.dealt);
         match &mut op {
             Op::Check if graph.rows(id) == self.dealt => operands[1] = graph.and(mine, operands[1]),
@@ -194,16 +193,12 @@ fn share_of(keys: Capacity, count: u64) -> Capacity {
 /// Lanes that sort the rows, or the groups, into the order that one machine has them in.
 pub(super) fn place_lanes(graph: &mut Graph, rows: NodeId) -> Vec<NodeId> {
     if let Op::Groups { .. } = graph[rows].op {
-        let (parent, mask, group) = (
-            graph[rows].operands[0],
-            graph[rows].operands[1],
-            graph.add(Op::GroupId, Ty::Int, &[rows]),
-        );
-        let (places, binder, unset) = (
-            place_lanes(graph, parent),
-            graph.open_binder(),
-            graph.int(-1),
-        );
+        let parent = graph[rows].operands[0];
+        let mask = graph[rows].operands[1];
+        let group = graph.add(Op::GroupId, Ty::Int, &[rows]);
+        let places = place_lanes(graph, parent);
+        let binder = graph.open_binder();
+        let unset = graph.int(-1);
         let first_of = |(lane, &place): (usize, &NodeId)| {
             let held = graph.var(binder, lane, Ty::Int);
             let is_unset = graph.apply(Prim::Lt, &[held, NodeId::ZERO]);

@@ -128,7 +128,8 @@ impl Builder {
         if kinds.iter().any(|kind| kind.repr().is_none()) {
             return Ok(self.combine_temporal(op, a, b)?.into());
         }
-        let (x, y) = (self.beside(op, a, b, false)?, self.beside(op, b, a, true)?);
+        let x = self.beside(op, a, b, false)?;
+        let y = self.beside(op, b, a, true)?;
         Ok(self.combine_numbers(op, &x, &y)?.into())
     }
 
@@ -228,7 +229,8 @@ impl Builder {
         match (op, repr) {
             (Arithmetic::Multiply, Repr::Decimal(_)) => {
                 let kind = Kind::Number(decimal_repr(r.places() + s.places())?, dim);
-                let (x, y) = (self.scale_up(a.value, 0).0, self.scale_up(b.value, 0).0);
+                let x = self.scale_up(a.value, 0).0;
+                let y = self.scale_up(b.value, 0).0;
                 let product = self.op2(Prim::DecimalMul, x, y);
                 let overflows = self.failed_wide(product);
                 let product = self.of_both(a, b, kind, product);
@@ -243,7 +245,8 @@ impl Builder {
             }
             _ => {
                 let kind = Kind::Number(repr, dim);
-                let (x, y) = (self.widen(a, &kind), self.widen(b, &kind));
+                let x = self.widen(a, &kind);
+                let y = self.widen(b, &kind);
                 let result = self.combine_alike(op, &x, &y);
                 let divides_ints = op == Arithmetic::Divide && (*r, *s) == (Repr::Int, Repr::Int);
                 Ok(if divides_ints {
@@ -284,7 +287,8 @@ impl Builder {
     ) -> Scalar {
         let places = |kind: &Kind| i32::from(kind.repr().map_or(0, Repr::places));
         let shift = places(&kind) + places(&b.kind) - places(&a.kind);
-        let (x, y) = (self.scale_up(a.value, 0).0, self.scale_up(b.value, 0).0);
+        let x = self.scale_up(a.value, 0).0;
+        let y = self.scale_up(b.value, 0).0;
         let quotient = self.shifted_quotient(x, y, shift, rounding);
         let overflows = self.failed_wide(quotient);
         let quotient = self.of_both(a, b, kind, quotient);
@@ -353,7 +357,8 @@ impl Builder {
                     self.apply_with(Prim::Eq, a.value, i64::MIN),
                     self.apply_with(Prim::Eq, b.value, -1),
                 ];
-                let (overflows, result) = (self.all(extremes), self.unless_zero(&result, b.value));
+                let overflows = self.all(extremes);
+                let result = self.unless_zero(&result, b.value);
                 return self.unless_overflow(result, overflows);
             }
         };
@@ -461,10 +466,8 @@ impl Builder {
                 )
                 .into());
         }
-        let (x, y) = (
-            self.widen(&x, &Kind::NUM),
-            self.plain_float(exponent, "an exponent")?,
-        );
+        let x = self.widen(&x, &Kind::NUM);
+        let y = self.plain_float(exponent, "an exponent")?;
         Ok(self.float_function("pow", libm::pow, &x, &y, dim).into())
     }
 

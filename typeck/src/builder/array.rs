@@ -66,14 +66,12 @@ impl Builder {
         subject: &str,
     ) -> Checked<Array> {
         let is_cell = cell.vector_len().is_some();
-        let (mut kind, mut lens) = (
-            if is_cell {
-                self.kind_of(cell)?
-            } else {
-                Kind::Any
-            },
-            Vec::new(),
-        );
+        let mut kind = if is_cell {
+            self.kind_of(cell)?
+        } else {
+            Kind::Any
+        };
+        let mut lens = Vec::new();
         while let Kind::Vector(element, len) = kind {
             lens.push(len);
             kind = (*element).clone();
@@ -243,15 +241,14 @@ impl Builder {
     }
 
     fn cell_among(&mut self, operands: &[&Array], index: ExprId) -> Checked {
-        let (first, others) = (operands[0], &operands[1..]);
+        let first = operands[0];
+        let others = &operands[1..];
         let own = self.flat_cell(&first.value, &first.lens, index)?;
         if others.is_empty() {
             return Ok(own.into());
         }
-        let (is_own, later) = (
-            self.apply_with(Prim::Lt, index, first.cells()),
-            self.apply_with(Prim::Sub, index, first.cells()),
-        );
+        let is_own = self.apply_with(Prim::Lt, index, first.cells());
+        let later = self.apply_with(Prim::Sub, index, first.cells());
         let other = self
             .cell_among(others, later)
             .and_then(|cell| self.scalar(&cell))?;

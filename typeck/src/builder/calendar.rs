@@ -295,10 +295,8 @@ impl Builder {
         self.by_element(std::slice::from_ref(value), &mut |builder, cells| {
             let text = builder.text_operand(&cells[0], "`parseTime`")?;
             let wide = builder.apply(Prim::Call(routine.clone()), &[text.value]);
-            let (time, failed) = (
-                text.with(Kind::TIME, builder.op1(Prim::Narrow, wide)),
-                builder.failed_wide(wide),
-            );
+            let time = text.with(Kind::TIME, builder.op1(Prim::Narrow, wide));
+            let failed = builder.failed_wide(wide);
             Ok(builder
                 .or_else(
                     &text,

@@ -64,7 +64,8 @@ impl Builder {
 
     /// Both sides in one machine type that orders them rightly. Comparing never overflows.
     pub(super) fn comparable(&mut self, a: &Value, b: &Value) -> Checked<(Scalar, Scalar)> {
-        let (x, y) = (self.operand_kind(a)?, self.operand_kind(b)?);
+        let x = self.operand_kind(a)?;
+        let y = self.operand_kind(b)?;
         let cells = [a.clone(), b.clone()];
         let mut kind = self
             .common_kind(&cells)
@@ -96,7 +97,8 @@ impl Builder {
             ) => {
                 let (scaled, overflows) = self.scale_up(own.value, places - repr.places());
                 let negative = self.apply_with(Prim::Lt, own.value, 0);
-                let (lowest, highest) = (self.wide(i128::MIN), self.wide(i128::MAX));
+                let lowest = self.wide(i128::MIN);
+                let highest = self.wide(i128::MAX);
                 let extreme = self.select(negative, lowest, highest);
                 Ok(own.with(kind.clone(), self.select(overflows, extreme, scaled)))
             }
@@ -348,10 +350,8 @@ impl Builder {
     pub fn logical(&mut self, deciding: bool, a: &Value, b: &Value) -> Checked {
         let subject = if deciding { "`or`" } else { "`and`" };
         self.by_element(&[a.clone(), b.clone()], &mut |builder, cells| {
-            let (x, y) = (
-                builder.signal_operand(&cells[0], subject)?,
-                builder.signal_operand(&cells[1], subject)?,
-            );
+            let x = builder.signal_operand(&cells[0], subject)?;
+            let y = builder.signal_operand(&cells[1], subject)?;
             let value = builder.op2(
                 if deciding { Prim::Or } else { Prim::And },
                 x.value,
@@ -364,10 +364,8 @@ impl Builder {
                     builder.and_not(side.valid, side.value)
                 }
             });
-            let (both_known, settled) = (
-                builder.and(x.valid, y.valid),
-                builder.or(decides[0], decides[1]),
-            );
+            let both_known = builder.and(x.valid, y.valid);
+            let settled = builder.or(decides[0], decides[1]);
             // The left side can guard the right, as in `x < 9 and x + 1 > 0`.
             let guarded = builder.choose_poison(decides[0], Poison::NONE, y.poison);
             let poison = builder.either(x.poison, guarded);

@@ -161,7 +161,8 @@ impl Constant {
     }
 
     pub fn combine(&self, op: Arithmetic, other: &Constant) -> Checked<Constant> {
-        let (a, b) = (&self.ratio, &other.ratio);
+        let a = &self.ratio;
+        let b = &other.ratio;
         let ratio = match op {
             Arithmetic::Add => a + b,
             Arithmetic::Subtract => a - b,

@@ -96,10 +96,8 @@ impl Builder {
         let x = match (value, &target) {
             (Value::Constant(constant), Kind::Number(..)) => {
                 let converted = self.constant_as(constant, &target);
-                let (known, failed) = (
-                    Scalar::new(Kind::INT, ExprId::ZERO),
-                    converted.poison.failed,
-                );
+                let known = Scalar::new(Kind::INT, ExprId::ZERO);
+                let failed = converted.poison.failed;
                 return Ok(self.or_else(&known, Scalar::new(target, converted.value), failed, fix));
             }
             _ => self.scalar(value)?,
@@ -170,7 +168,8 @@ impl Builder {
         failed: ExprId,
         fix: Option<&str>,
     ) -> Scalar {
-        let (known, succeeded) = (self.known(from), self.not(failed));
+        let known = self.known(from);
+        let succeeded = self.not(failed);
         let Some(fix) = fix else {
             return Scalar {
                 poison: converted.poison,
@@ -197,8 +196,10 @@ impl Builder {
 
     pub(super) fn spelled(&mut self, x: &Scalar) -> Scalar {
         // A cell under `na` may be no date at all, and NaN has no spelling.
-        let (known, zero) = (self.known(x), self.constant(Ty::of(&x.kind), Bits(0)));
-        let (cell, kind) = (self.select(known, x.value, zero), x.kind.clone());
+        let known = self.known(x);
+        let zero = self.constant(Ty::of(&x.kind), Bits(0));
+        let cell = self.select(known, x.value, zero);
+        let kind = x.kind.clone();
         let longest = |_: &[u64]| LONGEST_SPELLING;
         let routine = Routine::text(
             format!("spell({kind})"),
@@ -211,7 +212,8 @@ impl Builder {
     }
 
     fn parsed(&mut self, text: &Scalar, kind: &Kind) -> Attempt {
-        let (name, target) = (format!("parse({kind})"), kind.clone());
+        let name = format!("parse({kind})");
+        let target = kind.clone();
         if kind.is_float() {
             // The bits come back wide, so that "NaN", which is `na`, differs from text that is no number.
             let routine = Routine::new(name, &[Ty::Text], Ty::Wide, |operands| {
@@ -261,7 +263,8 @@ impl Builder {
     }
 
     fn convert_moment(&mut self, x: &Scalar, kind: &Kind) -> Attempt {
-        let (from, to) = (step_nanos(&x.kind), step_nanos(kind));
+        let from = step_nanos(&x.kind);
+        let to = step_nanos(kind);
         if from <= to {
             return (
                 x.with(kind.clone(), self.apply_with(Prim::Div, x.value, to / from)),
@@ -290,7 +293,8 @@ impl Builder {
             return self.convert_number(&uncancelled, spec);
         }
         let converts = own_dim.is_ratio() && flux_kinds::conversion(own_dim, written).is_some();
-        let (mut x, mut overflows) = (x.clone(), ExprId::FALSE);
+        let mut x = x.clone();
+        let mut overflows = ExprId::FALSE;
         let is_named = dim.is_some();
         let dim = if dim.is_none() || (own_dim.is_none() && !converts) {
             written.clone()
@@ -389,7 +393,8 @@ impl Builder {
         let scaled = match ratio.numer().to_f64().zip(ratio.denom().to_f64()) {
             // Both parts are exact doubles, so 3 ft is 0.9144 m to the last bit.
             Some((above, below)) if is_small(ratio) && conversion.powers.is_empty() => {
-                let (above, below) = (self.float(above), self.float(below));
+                let above = self.float(above);
+                let below = self.float(below);
                 formula!(self, ((value * above) / below))
             }
             _ => {
@@ -433,10 +438,8 @@ impl Builder {
                 let below = factor.map(|ratio| ratio.denom().clone().into()).into();
                 match wanted {
                     Some(repr) => {
-                        let (x, below) = (
-                            self.scalar(&x)?,
-                            self.coerce_scalar(&below, &Kind::decimal(0))?,
-                        );
+                        let x = self.scalar(&x)?;
+                        let below = self.coerce_scalar(&below, &Kind::decimal(0))?;
                         self.divide_wholes(
                             &x,
                             &below,
@@ -463,8 +466,8 @@ impl Builder {
             }
             (Repr::Float, Repr::Int) => {
                 let rounded = self.op1(Prim::Nearest, x.value);
-                let (lowest, past_highest) =
-                    (self.float(i64::MIN as f64), self.float(-(i64::MIN as f64)));
+                let lowest = self.float(i64::MIN as f64);
+                let past_highest = self.float(-(i64::MIN as f64));
                 let bounds = [
                     self.op2(Prim::FLe, lowest, rounded),
                     self.op2(Prim::FLt, rounded, past_highest),
@@ -486,10 +489,8 @@ impl Builder {
                 let (mut value, mut failed) =
                     self.scale_up(x.value, to.places().saturating_sub(from.places()));
                 if to.places() < from.places() {
-                    let (one, shift) = (
-                        self.wide(1),
-                        i32::from(to.places()) - i32::from(from.places()),
-                    );
+                    let one = self.wide(1);
+                    let shift = i32::from(to.places()) - i32::from(from.places());
                     value = self.shifted_quotient(value, one, shift, Rounding::HalfEven);
                 }
                 if to == Repr::Int {

@@ -28,7 +28,8 @@ impl Builder {
             .iter()
             .map(|cell| self.array(cell, &[1], subject))
             .collect::<Checked<Vec<_>>>()?;
-        let (len, is_inverse) = (arrays[0].cells(), parts.len() == 2);
+        let len = arrays[0].cells();
+        let is_inverse = parts.len() == 2;
         let kind = if is_inverse {
             Some(self.common_kind(&cells)?)
         } else {
@@ -98,17 +99,13 @@ impl Builder {
     /// Of two vectors.
     pub(crate) fn convolve(&mut self, signal: &Value, taps: &Value) -> Checked {
         self.by_row(&[signal.clone(), taps.clone()], &mut |builder, cells| {
-            let (signal, taps) = (
-                builder.array(&cells[0], &[1], "`dsp.convolve`")?,
-                builder.array(&cells[1], &[1], "`taps`")?,
-            );
-            let (split, dim) = (
-                signal.cells(),
-                signal
-                    .dim
-                    .product(&taps.dim)
-                    .ok_or_else(exponent_overflow)?,
-            );
+            let signal = builder.array(&cells[0], &[1], "`dsp.convolve`")?;
+            let taps = builder.array(&cells[1], &[1], "`taps`")?;
+            let split = signal.cells();
+            let dim = signal
+                .dim
+                .product(&taps.dim)
+                .ok_or_else(exponent_overflow)?;
             let len = split
                 .checked_add(taps.cells() - 1)
                 .ok_or_else(|| Failure::new(Code::ErrLimit, "the result would be too long"))?;

@@ -75,8 +75,12 @@ impl Factoring {
     }
 
     fn parts(self, a: &Array) -> Option<Vec<Part>> {
-        let (rows, columns, own, plain) = (a.lens[0], a.lens[1], a.dim.clone(), || Dim::NONE);
-        let (rank, whole) = (rows.min(columns), || a.lens.clone());
+        let rows = a.lens[0];
+        let columns = a.lens[1];
+        let own = a.dim.clone();
+        let plain = || Dim::NONE;
+        let rank = rows.min(columns);
+        let whole = || a.lens.clone();
         Some(match self {
             Factoring::Inverse => vec![("", whole(), plain().quotient(&own)?)],
             Factoring::Determinant => vec![(
@@ -154,10 +158,8 @@ impl Builder {
             if !matches!(factoring, Factoring::Qr | Factoring::Svd) {
                 require_square(&a, subject)?;
             }
-            let (parts, columns) = (
-                factoring.parts(&a).ok_or_else(exponent_overflow)?,
-                a.lens[1] as usize,
-            );
+            let parts = factoring.parts(&a).ok_or_else(exponent_overflow)?;
+            let columns = a.lens[1] as usize;
             builder.routine_on(subject, &[&a], parts, move |cells| {
                 cells
                     .iter()
@@ -170,10 +172,8 @@ impl Builder {
     /// `solve` if it `is_exact`, and otherwise `lstsq`.
     pub(crate) fn solve(&mut self, is_exact: bool, subject: &str, a: &Value, b: &Value) -> Checked {
         self.by_row(&[a.clone(), b.clone()], &mut |builder, cells| {
-            let (a, b) = (
-                builder.array(&cells[0], &[2], subject)?,
-                builder.array(&cells[1], &[1, 2], subject)?,
-            );
+            let a = builder.array(&cells[0], &[2], subject)?;
+            let b = builder.array(&cells[1], &[1, 2], subject)?;
             if is_exact {
                 require_square(&a, subject)
                     .map_err(|failure| failure.help("`linalg.lstsq` takes any shape"))?;
@@ -192,17 +192,13 @@ impl Builder {
                 [&a.lens[1..], &b.lens[1..]].concat(),
                 b.dim.quotient(&a.dim).ok_or_else(exponent_overflow)?,
             );
-            let (split, columns, sides) = (
-                a.cells() as usize,
-                a.lens[1] as usize,
-                cells_in(&b.lens[1..]) as usize,
-            );
+            let split = a.cells() as usize;
+            let columns = a.lens[1] as usize;
+            let sides = cells_in(&b.lens[1..]) as usize;
             builder.routine_on(subject, &[&a, &b], vec![part], move |cells| {
                 cells.iter().all(|cell| cell.is_finite()).then_some(())?;
-                let (a, b) = (
-                    Matrix::new(columns, &cells[..split]),
-                    Matrix::new(sides, &cells[split..]),
-                );
+                let a = Matrix::new(columns, &cells[..split]);
+                let b = Matrix::new(sides, &cells[split..]);
                 Some(
                     if is_exact {
                         Lu::of(a).solve(&b)
@@ -218,8 +214,10 @@ impl Builder {
     /// A vector is a row on the left, and a column on the right.
     pub(crate) fn matmul(&mut self, subject: &str, a: &Value, b: &Value) -> Checked {
         self.by_row(&[a.clone(), b.clone()], &mut |builder, cells| {
-            let (a, b) = (builder.array(&cells[0], &[1, 2], subject)?, builder.array(&cells[1], &[1, 2], subject)?);
-            let (outer, inner) = (&a.lens[..a.lens.len() - 1], a.lens[a.lens.len() - 1]);
+            let a = builder.array(&cells[0], &[1, 2], subject)?;
+            let b = builder.array(&cells[1], &[1, 2], subject)?;
+            let outer = &a.lens[..a.lens.len() - 1];
+            let inner = a.lens[a.lens.len() - 1];
             if inner != b.lens[0] {
                 return Err(Failure::new(
                     Code::ErrShape,
@@ -227,8 +225,10 @@ impl Builder {
                 )
                 .help("the first needs a column for each row of the second; `linalg.transpose` turns a matrix"));
             }
-            let (lens, dim) = ([outer, &b.lens[1..]].concat(), a.dim.product(&b.dim).ok_or_else(exponent_overflow)?);
-            let (split, sides) = (a.cells() as usize, cells_in(&b.lens[1..]));
+            let lens = [outer, &b.lens[1..]].concat();
+            let dim = a.dim.product(&b.dim).ok_or_else(exponent_overflow)?;
+            let split = a.cells() as usize;
+            let sides = cells_in(&b.lens[1..]);
             if a.cells().saturating_mul(sides) <= FEW_PRODUCTS && !a.is_unknown() && !b.is_unknown() {
                 return builder.written_product(&a, &b, &Kind::Number(Repr::Float, dim));
             }
@@ -244,12 +244,13 @@ impl Builder {
 
     /// In the order of [`Matrix::times`].
     fn written_product(&mut self, a: &Array, b: &Array, kind: &Kind) -> Checked {
-        let (left, right) = (self.spelled_out(&a.value)?, self.spelled_out(&b.value)?);
-        let (poison, sides) = (
-            self.poison_of(&Value::Vector([left.clone(), right.clone()].into())),
-            cells_in(&b.lens[1..]) as usize,
-        );
-        let (left, right, zero) = (left.scalars(), right.scalars(), self.float(0.0));
+        let left = self.spelled_out(&a.value)?;
+        let right = self.spelled_out(&b.value)?;
+        let poison = self.poison_of(&Value::Vector([left.clone(), right.clone()].into()));
+        let sides = cells_in(&b.lens[1..]) as usize;
+        let left = left.scalars();
+        let right = right.scalars();
+        let zero = self.float(0.0);
         let shaped = |cells: Vec<Value>, array: &Array| {
             if array.lens.len() == 2 {
                 Value::Vector(cells.into())
@@ -279,7 +280,8 @@ impl Builder {
 
     pub fn transpose(&mut self, subject: &str, matrix: &Value) -> Checked {
         self.by_row(std::slice::from_ref(matrix), &mut |builder, cells| {
-            let (lens, matrix) = (builder.array(&cells[0], &[2], subject)?.lens, &cells[0]);
+            let lens = builder.array(&cells[0], &[2], subject)?.lens;
+            let matrix = &cells[0];
             let column = |builder: &mut Builder, index| {
                 builder.each_element(matrix, &mut |builder, row| builder.element(row, index))
             };
@@ -366,14 +368,12 @@ impl Builder {
                 .map(|_| column)
                 .map_err(help)
         };
-        let (columns, mut rows) = (
-            table
-                .fields
-                .keys()
-                .map(column)
-                .collect::<Checked<Vec<_>>>()?,
-            Vec::<Vec<Value>>::new(),
-        );
+        let columns = table
+            .fields
+            .keys()
+            .map(column)
+            .collect::<Checked<Vec<_>>>()?;
+        let mut rows = Vec::<Vec<Value>>::new();
         if columns.len().pow(2) as u64 > super::MAX_PARTS {
             return Err(Failure::new(
                 Code::ErrLimit,

@@ -155,19 +155,22 @@ pub fn iterate<H: Host>(
     let may_hold = ends_early || times > MAX_STREAMED_STEPS;
     if let Some(mut body) = body(host, &start, (index, &number), may_hold, &mut step)? {
         let builder = host.builder();
-        if times == 0 {
-            body.level = builder.split(&start)?.0;
-            if let Level::Groups(_) = body.level {
+        // With no steps, the rows that a step would have read play no part.
+        let start_level = builder.split(&start)?.0;
+        let is_skipped = times == 0 && body.level != start_level;
+        if is_skipped {
+            if let Level::Groups(_) = start_level {
                 return Ok(init.clone());
             }
+            body.level = start_level;
         }
         let is_done = match ends_early {
             true => builder.var(body.step.binder, body.step.inits.len() - 1, Ty::Bool),
             false => ExprId::FALSE,
         };
-        let lanes = match times {
-            0 => (body.step.inits, Poison::NONE),
-            _ => builder.step_loop(times, index, body.step, is_done),
+        let lanes = match is_skipped {
+            true => (body.step.inits, Poison::NONE),
+            false => builder.step_loop(times, index, body.step, is_done),
         };
         let state = builder.state(&body.layout, lanes);
         return Ok(field(

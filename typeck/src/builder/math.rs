@@ -105,7 +105,8 @@ impl Builder {
     ) -> Scalar {
         // C's `pow(1, NaN)` and `hypot(inf, NaN)` are numbers, but `na` must pass on.
         let routine = Routine::new(name, &[Ty::Float; 2], Ty::Float, move |operands| {
-            let (x, y) = (operands.float(0), operands.float(1));
+            let x = operands.float(0);
+            let y = operands.float(1);
             if x.is_nan() || y.is_nan() {
                 f64::NAN
             } else {
@@ -169,10 +170,8 @@ impl Builder {
         self.by_element(&[a.clone(), b.clone()], &mut |builder, cells| {
             let (x, y) = builder.alike(&cells[0], &cells[1])?;
             let subject = format!("`{name}`");
-            let ((x, dim), (y, _)) = (
-                builder.float_operand(&x.into(), &subject)?,
-                builder.float_operand(&y.into(), &subject)?,
-            );
+            let (x, dim) = builder.float_operand(&x.into(), &subject)?;
+            let (y, _) = builder.float_operand(&y.into(), &subject)?;
             Ok(match name {
                 Routine::HYPOT => builder.float_function(name, libm::hypot, &x, &y, dim),
                 _ => builder.float_function(name, libm::atan2, &x, &y, Dim::NONE),
@@ -204,10 +203,8 @@ impl Builder {
                     .with(x.kind.clone(), builder.op1(Prim::FAbs, x.value))
                     .into());
             }
-            let (negative, negated) = (
-                builder.apply_with(Prim::Lt, x.value, 0),
-                builder.negated(&x),
-            );
+            let negative = builder.apply_with(Prim::Lt, x.value, 0);
+            let negated = builder.negated(&x);
             Ok(negated
                 .with(
                     x.kind.clone(),
@@ -289,7 +286,8 @@ impl Builder {
         if digits <= 0 {
             return x.clone();
         }
-        let (wide, one) = (self.scale_up(x.value, 0).0, self.wide(1));
+        let wide = self.scale_up(x.value, 0).0;
+        let one = self.wide(1);
         // Far past the digits that a decimal has, dropping more changes nothing.
         let shift = -digits.min(2 * i64::from(MAX_PLACES)) as i32;
         let kept = self.shifted_quotient(wide, one, shift, rounding);
@@ -333,7 +331,8 @@ impl Builder {
                     whole => Ok(whole),
                 },
             };
-            let (x, y) = (exact(&cells[0])?, exact(&cells[1])?);
+            let x = exact(&cells[0])?;
+            let y = exact(&cells[1])?;
             if let Some([x, y]) = builder.cancelled_operands(&x, &y)? {
                 let kind = Kind::Number(Repr::Decimal(places as u8), Dim::RATIO);
                 return Ok(builder.divide_wholes(&x, &y, kind, rounding).into());

@@ -25,10 +25,8 @@ impl Builder {
                         .to_i64()
                 };
                 let sorted = sorted(options.iter().map(whole))?;
-                let (name, ends) = (
-                    format!("among({sorted:?})"),
-                    [0, sorted.len() - 1].map(|at| self.int(sorted[at])),
-                );
+                let name = format!("among({sorted:?})");
+                let ends = [0, sorted.len() - 1].map(|at| self.int(sorted[at]));
                 (
                     Routine::new(name, &[Ty::Int], Ty::Bool, move |x| {
                         sorted.binary_search(&x.int(0)).is_ok()
@@ -42,10 +40,8 @@ impl Builder {
                         .iter()
                         .map(|option| self.as_text(self.known_const(option)?.0.value)),
                 )?;
-                let (name, ends) = (
-                    format!("among({sorted:?})"),
-                    [0, sorted.len() - 1].map(|at| self.text(&sorted[at])),
-                );
+                let name = format!("among({sorted:?})");
+                let ends = [0, sorted.len() - 1].map(|at| self.text(&sorted[at]));
                 let find = move |text: &str| {
                     sorted
                         .binary_search_by(|option| option.as_str().cmp(text))

@@ -55,17 +55,14 @@ impl Builder {
                 Dim::NONE
             }
         };
-        let (x, y) = (spread(&operands[0]), spread(&operands[operands.len() - 1]));
+        let x = spread(&operands[0]);
+        let y = spread(&operands[operands.len() - 1]);
         let (value, dim) = match moment {
             Moment::Variance(ddof) | Moment::Stdev(ddof) | Moment::Cov(ddof) => {
-                let (sum, ddof) = (
-                    if moment.moments().is_of_two() { l2 } else { l1 },
-                    self.float(ddof as f64),
-                );
-                let (average, enough) = (
-                    formula!(self, (sum / (n - ddof))),
-                    self.op2(Prim::FLt, ddof, n),
-                );
+                let sum = if moment.moments().is_of_two() { l2 } else { l1 };
+                let ddof = self.float(ddof as f64);
+                let average = formula!(self, (sum / (n - ddof)));
+                let enough = self.op2(Prim::FLt, ddof, n);
                 let average = self.select(enough, average, ExprId::NAN);
                 match moment {
                     Moment::Stdev(_) => (self.op1(Prim::Sqrt, average), x),
@@ -73,34 +70,30 @@ impl Builder {
                 }
             }
             Moment::Corr => {
-                let (root_x, root_y) = (self.op1(Prim::Sqrt, l3), self.op1(Prim::Sqrt, l4));
+                let root_x = self.op1(Prim::Sqrt, l3);
+                let root_y = self.op1(Prim::Sqrt, l4);
                 // One root is exact where the two sums are equal, but their product can leave the range of floats.
-                let (product, least, most) = (
-                    formula!(self, (l3 * l4)),
-                    self.float(f64::MIN_POSITIVE),
-                    self.float(f64::INFINITY),
-                );
+                let product = formula!(self, (l3 * l4));
+                let least = self.float(f64::MIN_POSITIVE);
+                let most = self.float(f64::INFINITY);
                 let in_range = [
                     self.op2(Prim::FLt, least, product),
                     self.op2(Prim::FLt, product, most),
                 ];
-                let (in_range, root, roots) = (
-                    self.all(in_range),
-                    self.op1(Prim::Sqrt, product),
-                    formula!(self, (root_x * root_y)),
-                );
+                let in_range = self.all(in_range);
+                let root = self.op1(Prim::Sqrt, product);
+                let roots = formula!(self, (root_x * root_y));
                 let scale = self.select(in_range, root, roots);
-                let (corr, one, minus_one) = (
-                    formula!(self, (l2 / scale)),
-                    self.float(1.0),
-                    self.float(-1.0),
-                );
+                let corr = formula!(self, (l2 / scale));
+                let one = self.float(1.0);
+                let minus_one = self.float(-1.0);
                 // Rounding can land a hair outside the range.
                 let corr = self.op2(Prim::Lesser, one, corr);
                 (self.op2(Prim::Greater, minus_one, corr), Dim::NONE)
             }
             Moment::Skew => {
-                let (root_n, root_m2) = (self.op1(Prim::Sqrt, n), self.op1(Prim::Sqrt, l1));
+                let root_n = self.op1(Prim::Sqrt, n);
+                let root_m2 = self.op1(Prim::Sqrt, l1);
                 (formula!(self, ((root_n * l2) / (l1 * root_m2))), Dim::NONE)
             }
             Moment::Kurtosis => (formula!(self, (((n * l3) / (l1 * l1)) - 3.0)), Dim::NONE),

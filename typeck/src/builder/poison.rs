@@ -311,7 +311,7 @@ impl Builder {
         if !poison.is_none() {
             let is_live = self.live(scope.rows);
             let failed = self.and(poison.failed, is_live);
-            let failed = self.deferred(failed);
+            let failed = self.since_version_2(failed);
             scope.deferred.in_row = self.either(scope.deferred.in_row, Poison { failed, ..poison });
         }
     }

@@ -59,7 +59,11 @@ fn recur<H: Host>(
     }
     let level = builder.deeper(Level::Rows(scope), init_level)?;
     scope = level.scope().unwrap_or(scope);
-    let first = builder.lift(first, init_level, level)?;
+    // A fold's first state is also its result for no rows, so a group's stays the group's.
+    let first = match (reach, init_level) {
+        (Reach::Whole, Level::Groups(_)) => first,
+        _ => builder.lift(first, init_level, level)?,
+    };
     let binder = builder.open_element(Source::Step);
     let element = builder.disguise_columns(&elements, &cell, binder);
     let settled = settle(host, &first, &mut |host, state| {
@@ -80,13 +84,7 @@ fn recur<H: Host>(
     if read.all(|&free| free == step.binder) && builder.raises_now(ExprId::TRUE, &scope) {
         step.on_fault = OnFault::Raise;
     }
-    let mut init_fault = builder.poison_of(&first);
-    if reach == Reach::Whole {
-        // A fold's first state is also its result for no rows, so that must be seen from above them.
-        init_fault = builder
-            .split(init)
-            .map(|(_, cell)| builder.poison_of(&cell))?;
-    }
+    let init_fault = builder.poison_of(&first);
     let lanes = builder.step_rows(scope.over(), ExprId::TRUE, step, reach);
     let state = builder.state(&layout, lanes);
     let state = builder.poisoned(&state, init_fault);

@@ -167,7 +167,8 @@ impl Builder {
         present: Option<ExprId>,
     ) -> Checked {
         self.zip(cells, true, &mut |builder, leaves| {
-            let (mut scalars, mut fault) = (Vec::new(), Poison::NONE);
+            let mut scalars = Vec::new();
+            let mut fault = Poison::NONE;
             for leaf in leaves {
                 let scalar = builder.reduction_operand(reduction, leaf, subject)?;
                 let (scalar, own) = builder.take_fault(along, &scalar);
@@ -385,8 +386,8 @@ impl Builder {
 
     pub(super) fn compensated(&mut self, total: ExprId, lost: ExprId) -> ExprId {
         // Beside an infinity the error is NaN, and the plain total is the answer.
-        let (corrected, is_infinite) =
-            (formula!(self, (total + lost)), self.op1(Prim::IsNan, lost));
+        let corrected = formula!(self, (total + lost));
+        let is_infinite = self.op1(Prim::IsNan, lost);
         self.select(is_infinite, total, corrected)
     }
 
@@ -398,7 +399,8 @@ impl Builder {
         present: ExprId,
         operands: &[Scalar],
     ) -> Scalar {
-        let (leaf, key) = (&operands[0], &operands[1..]);
+        let leaf = &operands[0];
+        let key = &operands[1..];
         let known: Vec<ExprId> = key
             .iter()
             .map(|key| self.known(key))

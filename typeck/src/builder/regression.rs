@@ -28,24 +28,23 @@ impl Builder {
         first: usize,
         mut row: Vec<ExprId>,
     ) {
-        let (zero, one) = (self.float(0.0), self.float(1.0));
+        let zero = self.float(0.0);
+        let one = self.float(1.0);
         for column in first..=lanes.terms {
-            let (x, old) = (row[column - first], state[lanes.cell(column, column)]);
+            let x = row[column - first];
+            let old = state[lanes.cell(column, column)];
             let weighted = formula!(self, (weight * x));
             let new = formula!(self, (old + (weighted * x)));
             state[lanes.cell(column, column)] = new;
-            let (is_empty, kept, taken) = (
-                self.op2(Prim::FEq, new, zero),
-                formula!(self, (old / new)),
-                formula!(self, (weighted / new)),
-            );
-            let (kept, taken) = (
-                self.select(is_empty, one, kept),
-                self.select(is_empty, zero, taken),
-            );
+            let is_empty = self.op2(Prim::FEq, new, zero);
+            let kept = formula!(self, (old / new));
+            let taken = formula!(self, (weighted / new));
+            let kept = self.select(is_empty, one, kept);
+            let taken = self.select(is_empty, zero, taken);
             weight = formula!(self, (weight * kept));
             for later in column + 1..=lanes.terms {
-                let (own, cell) = (row[later - first], state[lanes.cell(column, later)]);
+                let own = row[later - first];
+                let cell = state[lanes.cell(column, later)];
                 row[later - first] = formula!(self, (own - (x * cell)));
                 state[lanes.cell(column, later)] = formula!(self, ((kept * cell) + (taken * own)));
             }
@@ -66,7 +65,8 @@ impl Builder {
         if !lanes.has_intercept {
             return self.absorb(lanes, state, count, 0, point.to_vec());
         }
-        let (share, mut row) = (formula!(self, (count / total)), Vec::new());
+        let share = formula!(self, (count / total));
+        let mut row = Vec::new();
         for (column, &x) in point.iter().enumerate() {
             let mean = state[lanes.mean(column)];
             let distance = formula!(self, (x - mean));
@@ -78,7 +78,8 @@ impl Builder {
     }
 
     fn merge_fits(&mut self, lanes: Lanes, older: &[ExprId], newer: &[ExprId]) -> Vec<ExprId> {
-        let (mut state, one) = (older.to_vec(), self.float(1.0));
+        let mut state = older.to_vec();
+        let one = self.float(1.0);
         for first in 0..=lanes.terms {
             let row = [one]
                 .into_iter()
@@ -148,7 +149,8 @@ impl Builder {
             terms: terms.len(),
             has_intercept,
         };
-        let (zero, one) = (self.float(0.0), self.float(1.0));
+        let zero = self.float(0.0);
+        let one = self.float(1.0);
         let Some(window) = window else {
             let (along, cells) = self.along(&operands, SUBJECT)?;
             let (point, dims, known, poison) = self.regression_point(along, &cells)?;
@@ -186,8 +188,10 @@ impl Builder {
         along: Along,
         cells: &[Value],
     ) -> Checked<(Vec<ExprId>, Vec<Dim>, ExprId, Poison)> {
-        let (mut point, mut dims, mut all_known, mut poison) =
-            (Vec::new(), Vec::new(), ExprId::TRUE, Poison::NONE);
+        let mut point = Vec::new();
+        let mut dims = Vec::new();
+        let mut all_known = ExprId::TRUE;
+        let mut poison = Poison::NONE;
         for cell in cells {
             let number = self.summable(cell, SUBJECT)?;
             let (float, dim) = self.float_operand(&number, SUBJECT)?;
@@ -207,7 +211,8 @@ impl Builder {
             2 * results,
             move |state| lanes.fit(state),
         );
-        let (mut results, response) = (self.dense_of_exprs(routine, state), &dims[lanes.terms]);
+        let mut results = self.dense_of_exprs(routine, state);
+        let response = &dims[lanes.terms];
         let mut with_terms = |builder: &mut Builder, first: Dim| {
             let mut fields =
                 Fields::from_iter([(INTERCEPT.into(), builder.take_out(&mut results, &[], first))]);
@@ -220,10 +225,8 @@ impl Builder {
             }
             Ok::<_, Failure>(fields)
         };
-        let (mut coefficients, errors) = (
-            with_terms(self, response.clone())?,
-            with_terms(self, response.spread())?,
-        );
+        let mut coefficients = with_terms(self, response.clone())?;
+        let errors = with_terms(self, response.spread())?;
         let fields = [
             (
                 INTERCEPT,

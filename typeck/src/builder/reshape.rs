@@ -116,26 +116,24 @@ impl Builder {
         let timed = self.live(timed.rows);
         // Steps are counted from the group's first key, in 128 bits because a span of `int`s may not fit 64.
         let [first, previous, now] = [first, previous, now].map(|node| self.op1(Prim::Widen, node));
-        let (step, just_before) = (self.wide(step.into()), self.apply_with(Prim::Sub, now, 1));
+        let step = self.wide(step.into());
+        let just_before = self.apply_with(Prim::Sub, now, 1);
         let [done, due] = [previous, just_before].map(|end| {
             let span = self.op2(Prim::Sub, end, first);
             self.shifted_quotient(span, step, 0, flux_stdlib::decimal::Rounding::Floor)
         });
-        let (missing, zero, most) = (
-            self.op2(Prim::Sub, due, done),
-            self.wide(0),
-            self.wide(i128::from(max_rows.min(1 << 62))),
-        );
+        let missing = self.op2(Prim::Sub, due, done);
+        let zero = self.wide(0);
+        let most = self.wide(i128::from(max_rows.min(1 << 62)));
         let missing = self.better(Comparison::Greater, missing, zero);
         let missing = self.better(Comparison::Less, missing, most);
-        let (missing, has_gap) = (self.op1(Prim::Narrow, missing), self.and(timed, is_later));
+        let missing = self.op1(Prim::Narrow, missing);
+        let has_gap = self.and(timed, is_later);
         let missing = self.select(has_gap, missing, ExprId::ZERO);
         let offset = self.op2(Prim::Mul, done, step);
         let last_step = self.op2(Prim::Add, first, offset);
-        let (last_step, step) = (
-            self.op1(Prim::Narrow, last_step),
-            self.op1(Prim::Narrow, step),
-        );
+        let last_step = self.op1(Prim::Narrow, last_step);
+        let step = self.op1(Prim::Narrow, step);
 
         let times = self.apply_with(Prim::Add, missing, 1);
         // The row after the last that fits ends the run.
@@ -169,10 +167,8 @@ impl Builder {
     fn gap_step(&mut self, kind: &Kind, every: &Value) -> Checked<i64> {
         match kind {
             Kind::Date | Kind::Time(_) => {
-                let (nanos, step) = (
-                    self.constant_duration(every, "`every`")?,
-                    i128::from(step_nanos(kind)),
-                );
+                let nanos = self.constant_duration(every, "`every`")?;
+                let step = i128::from(step_nanos(kind));
                 i64::try_from(nanos / step)
                     .ok()
                     .filter(|_| nanos % step == 0)

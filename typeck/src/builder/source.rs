@@ -66,7 +66,8 @@ impl Builder {
     fn column(&mut self, scan: RelId, column: u32, field: &flux_ir::Field) -> Checked {
         let mut leaves = 0..;
         Ok(self.coerce(&Value::NA, &field.kind)?.map_scalars(|blank| {
-            let (leaf, kind) = (leaves.next().unwrap_or_default(), blank.kind.clone());
+            let leaf = leaves.next().unwrap_or_default();
+            let kind = blank.kind.clone();
             if kind == Kind::Any {
                 return Scalar::NA;
             }

@@ -130,8 +130,8 @@ fn place_on_axis<H: Host>(
     let given = host
         .builder()
         .shared_kind(std::slice::from_ref(init), false)?;
-    let (given, leaves): (_, Vec<Kind>) =
-        (given.leaves(), kind.leaves().into_iter().cloned().collect());
+    let given = given.leaves();
+    let leaves: Vec<Kind> = kind.leaves().into_iter().cloned().collect();
     for (at, leaf) in leaves
         .iter()
         .enumerate()
@@ -144,7 +144,8 @@ fn place_on_axis<H: Host>(
             continue;
         }
         for axis in [Axis::Distance, Axis::Point] {
-            let (placed, mut places) = (Kind::Number(*repr, dim.with_axis(axis)), 0..);
+            let placed = Kind::Number(*repr, dim.with_axis(axis));
+            let mut places = 0..;
             let state = host.builder().unknown(&kind)?.map_scalars(|scalar| {
                 match places.next() == Some(at) {
                     true => scalar.with(placed.clone(), scalar.value),
@@ -202,7 +203,8 @@ impl Layout {
 
 impl Builder {
     pub(super) fn state(&mut self, layout: &Layout, (lanes, poison): Lanes) -> Value {
-        let (mut lanes, mut nullable) = (lanes.into_iter(), layout.nullable.iter());
+        let mut lanes = lanes.into_iter();
+        let mut nullable = layout.nullable.iter();
         let shape = self.coerce(&Value::NA, &layout.kind).unwrap_or(Value::NA);
         shape.map_scalars(|leaf| {
             let value = lanes.next().unwrap_or(leaf.value);

@@ -154,7 +154,8 @@ impl Builder {
         let (_, old) = self.split(old)?;
         self.by_row(std::slice::from_ref(value), &mut |builder, cells| {
             let both = [old.clone(), cells[0].clone()];
-            let (was, is) = (builder.describe(&old), builder.describe(&cells[0]));
+            let was = builder.describe(&old);
+            let is = builder.describe(&cells[0]);
             let changed = |code| {
                 Failure::new(
                     code,

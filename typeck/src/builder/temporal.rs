@@ -87,7 +87,8 @@ impl Builder {
             true => self.coerce_scalar(value, &Duration),
             false => self.scalar(value),
         };
-        let (x, y) = (operand(a)?, operand(b)?);
+        let x = operand(a)?;
+        let y = operand(b)?;
         match (op, &x.kind, &y.kind) {
             (Subtract, Date | Time(_), Date | Time(_)) => {
                 let nanos = [self.nanos(&x), self.nanos(&y)];
@@ -177,14 +178,10 @@ impl Builder {
         } else {
             (Prim::Sub, Prim::SubOverflows)
         };
-        let (moved, wraps) = (
-            self.op2(prim, moment.value, steps),
-            self.op2(overflow, moment.value, steps),
-        );
-        let (moved, overflows) = (
-            self.of_both(&moment, span, kind, moved),
-            self.or(too_far, wraps),
-        );
+        let moved = self.op2(prim, moment.value, steps);
+        let wraps = self.op2(overflow, moment.value, steps);
+        let moved = self.of_both(&moment, span, kind, moved);
+        let overflows = self.or(too_far, wraps);
         self.within_calendar(moved, overflows)
     }
 
@@ -260,7 +257,8 @@ impl Builder {
             move |operands| function(operands.wide(0), operands.float(1)),
         );
         let nanos = self.call(routine, &[span.value, factor.value]);
-        let (mut known, zero) = (self.known(factor), self.float(0.0));
+        let mut known = self.known(factor);
+        let zero = self.float(0.0);
         if divides {
             let is_zero = self.op2(Prim::FEq, factor.value, zero);
             known = self.and_not(known, is_zero);

@@ -47,7 +47,9 @@ impl Builder {
     ) -> Checked {
         let routine = std::sync::Arc::new(routine);
         self.by_element(values, &mut |builder, cells| {
-            let (mut operands, mut valid, mut poison) = (Vec::new(), ExprId::TRUE, Poison::NONE);
+            let mut operands = Vec::new();
+            let mut valid = ExprId::TRUE;
+            let mut poison = Poison::NONE;
             for (cell, ty) in cells.iter().zip(routine.operands()) {
                 let operand = if *ty == Ty::Text {
                     builder.text_operand(cell, subject)?

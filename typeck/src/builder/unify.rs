@@ -203,7 +203,9 @@ impl Builder {
     fn shared_scalar_kind(&mut self, cells: &[Value], count_constants: bool) -> Checked<Kind> {
         let no_common =
             |a: &Kind, b: &Kind| clash(format!("{a} and {b} have no kind in common"), a, b);
-        let (mut kind, mut constants, mut unknown) = (Kind::Any, Vec::new(), false);
+        let mut kind = Kind::Any;
+        let mut constants = Vec::new();
+        let mut unknown = false;
         let mut infinite = false;
         let has_difference = cells.iter().any(|cell| {
             matches!(cell, Value::Scalar(Scalar { kind: Kind::Number(_, dim), .. })

@@ -108,11 +108,12 @@ impl Builder {
             (Value::Sequence(sequence), _) => {
                 Ok(self.instantiate(&sequence.element, sequence.index, index))
             }
-            (Value::Vector(elements), Some(at)) => Ok(elements
-                .get(at.int() as usize)
-                .cloned()
-                .unwrap_or(Value::NA)),
-            (Value::Vector(elements), None) => self.pick(elements, index),
+            (Value::Vector(elements), Some(at))
+                if let Some(element) = elements.get(at.int() as usize) =>
+            {
+                Ok(element.clone())
+            }
+            (Value::Vector(elements), _) => self.pick(elements, index),
             (other, _) => Ok(other.clone()),
         }
     }

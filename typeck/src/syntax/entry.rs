@@ -25,7 +25,8 @@ pub fn check_entry(
     settings: &[(String, String)],
     catalog: &mut dyn Catalog,
 ) -> (Outcome, Names) {
-    let (mut names, mut first_own) = (Names::default(), 0);
+    let mut names = Names::default();
+    let mut first_own = 0;
     let mut outcome = check_with(catalog, settings, |checker| {
         let before = earlier.iter().fold(None, |before: Option<usize>, file| {
             Some(checker.load(file.clone(), before, &[]))

@@ -91,7 +91,8 @@ impl Checker<'_> {
                 }
             },
             Form::Index(vector, index) => {
-                let (vector, index) = (self.operand(vector, env), self.operand(index, env));
+                let vector = self.operand(vector, env);
+                let index = self.operand(index, env);
                 self.builder.index(&vector?, &index?)
             }
             Form::Call(callee, arguments) => self.call_expression(callee, arguments, env, &[]),
@@ -127,7 +128,8 @@ impl Checker<'_> {
         } else {
             Wanted::Either
         };
-        let (mut fields, outer) = (Fields::default(), self.siblings.len());
+        let mut fields = Fields::default();
+        let outer = self.siblings.len();
         let added = every(written.iter().map(|(name, value)| {
             let value = self.eval_as(value, env, wanted);
             self.siblings.push(name.name.clone());
@@ -210,8 +212,10 @@ impl Checker<'_> {
     }
 
     fn binary(&mut self, operator: Operator, left: &Expr, right: &Expr, env: &Env) -> Checked {
-        let (a, b) = (self.operand(left, env), self.operand(right, env));
-        let (a, b) = (a?, b?);
+        let a = self.operand(left, env);
+        let b = self.operand(right, env);
+        let a = a?;
+        let b = b?;
         if operator == Operator::And && env.module.is_some() {
             self.word_condition(&a, self.span(env, left.span));
             self.word_condition(&b, self.span(env, right.span));
@@ -246,7 +250,8 @@ impl Checker<'_> {
             return failure;
         }
         sides.into_iter().fold(failure, |failure, (expr, value)| {
-            let (span, kind) = (self.span(env, expr.span), self.builder.describe(value));
+            let span = self.span(env, expr.span);
+            let kind = self.builder.describe(value);
             failure.map(|diagnostic| diagnostic.label(span, kind))
         })
     }
@@ -272,7 +277,8 @@ impl Checker<'_> {
                 .and_then(|value| self.builder.leave_arm(&value))
         });
         self.builder.speculative = outer;
-        let (then, otherwise) = (then?, otherwise?);
+        let then = then?;
+        let otherwise = otherwise?;
         let chosen = self.builder.choose(&decision?.1, &then, &otherwise);
         chosen.map_err(|failure| {
             self.label_kinds(failure, [(arms[0], &then), (arms[1], &otherwise)], env)

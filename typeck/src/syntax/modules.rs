@@ -122,7 +122,8 @@ impl Checker<'_> {
             self.bring_in(module, other);
         }
         for (item, form) in ast.items.iter().enumerate() {
-            let (own, global) = (&mut self.modules[module], Global { module, item });
+            let own = &mut self.modules[module];
+            let global = Global { module, item };
             match form {
                 Item::Def { name, .. } => {
                     if own
@@ -219,10 +220,8 @@ impl Checker<'_> {
     }
 
     fn bring_in(&mut self, module: usize, other: usize) {
-        let (defs, lets) = (
-            self.modules[other].defs.clone(),
-            self.modules[other].lets.clone(),
-        );
+        let defs = self.modules[other].defs.clone();
+        let lets = self.modules[other].lets.clone();
         self.modules[module].defs.extend(defs);
         self.modules[module].lets.extend(
             lets.into_iter()
@@ -276,10 +275,8 @@ impl Checker<'_> {
 
     /// Checks a file's bindings, and then its result.
     pub(super) fn module_result(&mut self, module: usize) -> Checked {
-        let (ast, bindings) = (
-            self.modules[module].ast.clone(),
-            self.module_bindings(module),
-        );
+        let ast = self.modules[module].ast.clone();
+        let bindings = self.module_bindings(module);
         let env = Env::top(module, ast.items.len());
         let Some(result) = &ast.result else {
             let end = self.modules[module].file.text.trim_end().len() as u32;

@@ -193,7 +193,8 @@ impl<'e> Call<'e> {
         arguments: &[Argument<'_>],
         env: &Env,
     ) -> Checked<Fields> {
-        let (mut fields, outer) = (Fields::default(), checker.siblings.len());
+        let mut fields = Fields::default();
+        let outer = checker.siblings.len();
         let added = every(arguments.iter().map(|argument| {
             checker.at(argument.span, |checker| {
                 let own = checker.within(table, env, |checker, env| {

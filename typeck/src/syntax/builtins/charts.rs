@@ -70,10 +70,8 @@ fn series(
             ..argument.clone()
         };
         let value = call.column(c, table, &own, call.env)?;
-        let (name, cell) = (
-            name_of(c, &own),
-            c.at(own.span, |c| c.builder.cell_for(&table.scope, &value))?,
-        );
+        let name = name_of(c, &own);
+        let cell = c.at(own.span, |c| c.builder.cell_for(&table.scope, &value))?;
         Ok(match cell {
             Value::Record(fields) => fields
                 .iter()
@@ -87,7 +85,8 @@ fn series(
 
 fn against_x(c: &mut Checker<'_>, call: &Call<'_>, style: ChartStyle) -> Checked {
     let table = call.table(c, "t")?;
-    let (mut x, mut y) = (series(c, call, &table, "x")?, series(c, call, &table, "y")?);
+    let mut x = series(c, call, &table, "x")?;
+    let mut y = series(c, call, &table, "y")?;
     if call.argument("x").is_none() {
         x.push(match table.column("time") {
             Ok(time) => ("time".into(), time),
@@ -163,12 +162,11 @@ fn chart(
             format!("a chart may have at most {MAX_SERIES} series"),
         ));
     }
-    let (mut fields, mut shared) = (Fields::default(), None::<(Name, Dim)>);
+    let mut fields = Fields::default();
+    let mut shared = None::<(Name, Dim)>;
     for (at, (name, value)) in columns.into_iter().enumerate() {
-        let (kind, subject) = (
-            c.builder.kind_of(value.cell())?,
-            format!("`{name}` in a chart"),
-        );
+        let kind = c.builder.kind_of(value.cell())?;
+        let subject = format!("`{name}` in a chart");
         let is_label = style == ChartStyle::Bars && !kind.is_nested();
         if at > 0 || !(is_label || matches!(kind, Kind::Date | Kind::Time(_))) {
             let dim = c.builder.float_operand(value.cell(), &subject)?.1;

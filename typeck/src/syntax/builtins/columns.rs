@@ -117,8 +117,8 @@ pub const STAT: &[Builtin] = &[
         })
     }),
     builtin("ols", "y terms n? on: maxRows: intercept:", |c, call| {
-        let (window, has_intercept) =
-            (window(c, call)?, call.flag(c, "intercept")?.unwrap_or(true));
+        let window = window(c, call)?;
+        let has_intercept = call.flag(c, "intercept")?.unwrap_or(true);
         c.builder
             .ols(&call["y"], &call["terms"], has_intercept, window.as_ref())
     }),
@@ -169,6 +169,17 @@ pub const STAT: &[Builtin] = &[
     // `value`, in the kind of one element of `x`.
     builtin("_like", "x value", |c, call| {
         c.builder.like_element(&call["x"], &call["value"])
+    }),
+    builtin("_sinceVersion2", "signal", |c, call| {
+        c.builder.by_element(
+            std::slice::from_ref(&call["signal"]),
+            &mut |builder, cells| {
+                let signal = builder.signal_operand(&cells[0], "`_sinceVersion2`")?;
+                Ok(signal
+                    .with(Kind::Signal, builder.since_version_2(signal.value))
+                    .into())
+            },
+        )
     }),
     builtin("_require", "holds message value", |c, call| {
         match c.builder.decided(&call["holds"])? {
@@ -268,10 +279,8 @@ fn window(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Option<Extent>> {
         )
         .help("write a constant, such as `5m`"));
     }
-    let (nanos, max_rows) = (
-        call.read(c, "n", Builder::constant_duration)?.unwrap_or(1),
-        call.cap(c, "maxRows", 1)?,
-    );
+    let nanos = call.read(c, "n", Builder::constant_duration)?.unwrap_or(1);
+    let max_rows = call.cap(c, "maxRows", 1)?;
     let on = call.get("on").cloned().ok_or_else(|| {
         Failure::new(Code::ErrArg, "a window of time needs `on`")
             .help("name the column of times, as in `on: time`")
@@ -318,14 +327,10 @@ fn quantile(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
 
 /// Rows where either side is `na` count for neither sum.
 fn weighted_mean(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
-    let (x, w) = (
-        c.builder.summable(&call["x"], "`weightedMean`")?,
-        c.builder.summable(&call["w"], "`weightedMean`")?,
-    );
-    let (x, w) = (
-        c.builder.convert(&x, &FLOAT, false)?,
-        c.builder.convert(&w, &FLOAT, false)?,
-    );
+    let x = c.builder.summable(&call["x"], "`weightedMean`")?;
+    let w = c.builder.summable(&call["w"], "`weightedMean`")?;
+    let x = c.builder.convert(&x, &FLOAT, false)?;
+    let w = c.builder.convert(&w, &FLOAT, false)?;
     let weighted = c.builder.arithmetic(Arithmetic::Multiply, &x, &w)?;
     let missing = c.builder.is_na(&weighted)?;
     let weights = c.builder.choose(&missing, &Value::NA, &w)?;
@@ -337,13 +342,11 @@ fn weighted_mean(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
 
 /// The number of `edges` at or below `x`.
 fn bucket(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
-    let (x, count) = (
-        &call["x"],
-        Spec::Number {
-            repr: Some(Repr::Int),
-            dim: None,
-        },
-    );
+    let x = &call["x"];
+    let count = Spec::Number {
+        repr: Some(Repr::Int),
+        dim: None,
+    };
     let missing = c.builder.is_na(x)?;
     let none = c
         .builder

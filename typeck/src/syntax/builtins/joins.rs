@@ -48,10 +48,8 @@ pub const JOINS: &[Builtin] = &[
         "t right 'key 'take: 'by: tolerance: 'direction: strict:",
         |c, call| {
             let [left, right] = sides(c, call)?;
-            let (key, by) = (
-                keys(c, call, "key", [&left, &right])?,
-                keys(c, call, "by", [&left, &right])?,
-            );
+            let key = keys(c, call, "key", [&left, &right])?;
+            let by = keys(c, call, "by", [&left, &right])?;
             let take = take(c, call, &right, &[&key[..], &by].concat())?;
             let Ok([key]) = <[Pairing; 1]>::try_from(key) else {
                 return Err(
@@ -67,10 +65,8 @@ pub const JOINS: &[Builtin] = &[
             let direction = call
                 .option(c, "direction", &directions)?
                 .unwrap_or(Direction::Backward);
-            let (tolerance, is_strict) = (
-                call.get("tolerance").cloned(),
-                call.flag(c, "strict")?.unwrap_or(false),
-            );
+            let tolerance = call.get("tolerance").cloned();
+            let is_strict = call.flag(c, "strict")?.unwrap_or(false);
             if tolerance
                 .as_ref()
                 .is_some_and(|tolerance| !c.builder.is_constant(tolerance))

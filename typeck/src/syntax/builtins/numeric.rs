@@ -50,7 +50,8 @@ pub const NUMERIC: &[Builtin] = &[
     factoring!("linalg.eigh", Factoring::Eigh),
     factoring!("linalg.svd", Factoring::Svd),
     builtin("linalg.covMatrix", "t ddof:", |c, call| {
-        let (table, ddof) = (call.table(c, "t")?, call.count(c, "ddof", 0)?.unwrap_or(1));
+        let table = call.table(c, "t")?;
+        let ddof = call.count(c, "ddof", 0)?.unwrap_or(1);
         c.builder
             .pair_matrix(Moment::Cov(ddof), &call.subject(), &table)
     }),

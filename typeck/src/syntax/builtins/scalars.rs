@@ -118,14 +118,16 @@ fn extreme(c: &mut Checker<'_>, call: &Call<'_>, op: Comparison) -> Checked {
 }
 
 fn is_in(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
-    let (x, (level, values)) = (&call["x"], c.builder.split(&call["values"])?);
+    let x = &call["x"];
+    let (level, values) = c.builder.split(&call["values"])?;
     if values.vector_len().is_none() {
         return Err(c
             .builder
             .wrong_kind("`isIn`", "a vector", &values)
             .help("to look in another table's column, use `semiJoin`"));
     }
-    let (values, mut found) = (c.builder.elements(&values)?, c.builder.signal(false));
+    let values = c.builder.elements(&values)?;
+    let mut found = c.builder.signal(false);
     if let Some(found) = c
         .builder
         .is_among_many(x, &values)
@@ -217,7 +219,8 @@ fn divide(c: &mut Checker<'_>, call: &Call<'_>, a: &Value, b: &Value) -> Checked
         ("Floor", Floor),
         ("Ceiling", Ceiling),
     ];
-    let (places, mode) = (call.count(c, "places", 0), call.option(c, "mode", &modes));
+    let places = call.count(c, "places", 0);
+    let mode = call.option(c, "mode", &modes);
     c.builder
         .divide_to_places(a, b, places?.unwrap_or(0), mode?.unwrap_or(HalfEven))
 }
@@ -255,7 +258,8 @@ pub const TIME: &[Builtin] = &[
     calendar_field!("minute", CalendarField::OfClock(60, 60)),
     calendar_field!("second", CalendarField::OfClock(1, 60)),
     builtin("truncate", "t 'every tz?", |c, call| {
-        let (period, tz) = (period(c, call)?, zone(c, call)?);
+        let period = period(c, call)?;
+        let tz = zone(c, call)?;
         c.builder.truncate(&call["t"], period, &tz)
     }),
     builtin("addDays", "t n tz?", |c, call| {
@@ -268,11 +272,13 @@ pub const TIME: &[Builtin] = &[
         zone(c, call).and_then(|tz| c.builder.add_to_calendar(true, &call["t"], &call["n"], &tz))
     }),
     builtin("parseTime", "s format tz?", |c, call| {
-        let (format, tz) = (call.text(c, "format")?.unwrap_or_default(), zone(c, call)?);
+        let format = call.text(c, "format")?.unwrap_or_default();
+        let tz = zone(c, call)?;
         c.builder.parse_time(&call["s"], &format, &tz)
     }),
     builtin("formatTime", "t format tz?", |c, call| {
-        let (format, tz) = (call.text(c, "format")?.unwrap_or_default(), zone(c, call)?);
+        let format = call.text(c, "format")?.unwrap_or_default();
+        let tz = zone(c, call)?;
         c.builder.format_time(&call["t"], &format, &tz)
     }),
     builtin("fromEpoch", "n unit", |c, call| {

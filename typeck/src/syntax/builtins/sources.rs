@@ -28,7 +28,8 @@ pub const SOURCES: &[Builtin] = &[
         Ok(c.catalog.label(&mut c.builder, &name)?.into())
     }),
     builtin("toTable", "s n", |c, call| {
-        let (table, rows) = (call.table(c, "s")?, call.cap(c, "n", 0)?);
+        let table = call.table(c, "s")?;
+        let rows = call.cap(c, "n", 0)?;
         Ok(c.builder.latest(&table, rows)?.into())
     }),
     builtin("table", "columns", |c, call| match &call["columns"] {
@@ -99,10 +100,8 @@ fn read(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
         sheet: call.text(c, "sheet")?,
         declared: call.declared.to_vec(),
     };
-    let (path, max_rows) = (
-        call.text(c, "path")?.unwrap_or_default(),
-        call.count(c, "maxRows", 0)?,
-    );
+    let path = call.text(c, "path")?.unwrap_or_default();
+    let max_rows = call.count(c, "maxRows", 0)?;
     let binding = bind(
         c,
         SourceRequest::Read {

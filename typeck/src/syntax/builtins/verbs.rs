@@ -53,14 +53,10 @@ pub const VERBS: &[Builtin] = &[
     }),
     builtin("rename", "t '...:", rename),
     builtin("assert", "t 'mask message?", |c, call| {
-        let (table, argument) = (
-            call.table(c, "t")?,
-            call.argument("mask").ok_or(Failure::REPORTED)?,
-        );
-        let (mask, message) = (
-            call.column(c, &table, argument, call.env)?,
-            call.text(c, "message")?,
-        );
+        let table = call.table(c, "t")?;
+        let argument = call.argument("mask").ok_or(Failure::REPORTED)?;
+        let mask = call.column(c, &table, argument, call.env)?;
+        let message = call.text(c, "message")?;
         let message = message.as_deref().unwrap_or("an `assert` failed");
         Ok(
             c.at(argument.span, |c| c.builder.assert(&table, &mask, message))?
@@ -68,7 +64,8 @@ pub const VERBS: &[Builtin] = &[
         )
     }),
     builtin("compact", "t maxRows?", |c, call| {
-        let (table, max_rows) = (call.table(c, "t")?, call.count(c, "maxRows", 0)?);
+        let table = call.table(c, "t")?;
+        let max_rows = call.count(c, "maxRows", 0)?;
         Ok(c.builder.compact(&table, max_rows)?.into())
     }),
     builtin("head", "t k", |c, call| end(c, call, true)),
@@ -115,7 +112,8 @@ pub const VERBS: &[Builtin] = &[
                 },
                 call.env,
             );
-            let (max_groups, overflow) = (call.cap(c, "maxGroups", 0), call.overflow(c));
+            let max_groups = call.cap(c, "maxGroups", 0);
+            let overflow = call.overflow(c);
             let grouped = c
                 .builder
                 .group_by(&table, &keys?, max_groups?, overflow?, "groupBy")?;
@@ -150,10 +148,8 @@ pub const VERBS: &[Builtin] = &[
     }),
     builtin("fillGaps", "t 'on every 'by? maxRows:", |c, call| {
         let table = call.table(c, "t")?;
-        let (on, by) = (
-            one_name(c, call, &table, "on")?,
-            call.column_names(c, &table, call.argument("by"))?,
-        );
+        let on = one_name(c, call, &table, "on")?;
+        let by = call.column_names(c, &table, call.argument("by"))?;
         let max_rows = call.cap(c, "maxRows", 0)?;
         Ok(c.builder
             .fill_gaps(&table, &on, &call["every"], &by, max_rows)?
@@ -306,7 +302,8 @@ fn part(
 }
 
 fn derive(c: &mut Checker<'_>, call: &Call<'_>, table: &Rc<Table>, env: &Env) -> Checked<Table> {
-    let (mut table, mut env) = (table.clone(), env.clone());
+    let mut table = table.clone();
+    let mut env = env.clone();
     every(one_by_one(c, call)?.iter().map(|named| {
         let added = part(c, call, &table, named, &env).and_then(|fields| {
             c.at(named.1.span, |c| {
@@ -330,7 +327,8 @@ fn derive(c: &mut Checker<'_>, call: &Call<'_>, table: &Rc<Table>, env: &Env) ->
 }
 
 fn set(c: &mut Checker<'_>, call: &Call<'_>, table: &Rc<Table>, env: &Env) -> Checked<Table> {
-    let (mut result, mut changed) = ((**table).clone(), Fields::default());
+    let mut result = (**table).clone();
+    let mut changed = Fields::default();
     every(one_by_one(c, call)?.iter().map(|named| {
         let fields = part(c, call, table, named, env)?;
         c.at(named.1.span, |c| {
