@@ -92,7 +92,8 @@ impl Domain {
     }
 
     pub fn nth(&self, n: usize) -> Cell {
-        let (noise, n) = (mix(self.salt ^ n as u64), n as i64);
+        let noise = mix(self.salt ^ n as u64);
+        let n = n as i64;
         match self.ty {
             Ty::Int => Cell::Whole(self.int(n, noise).into()),
             Ty::Float => Cell::float(self.float(n, noise)),
@@ -204,7 +205,8 @@ impl Domain {
 
     /// `missing` is a percentage.
     pub fn cells_missing(&self, dice: &mut Dice, rows: usize, missing: usize) -> Vec<Cell> {
-        let (mut dice, mut held) = (dice.fork(), 0);
+        let mut dice = dice.fork();
+        let mut held = 0;
         let order = dice.below(9);
         let mut cell = |row: usize| {
             let rising = row * self.size / rows;
@@ -227,7 +229,8 @@ impl Domain {
 
     /// Whole numbers that never fall, with ties and gaps, in steps of `unit`.
     pub fn ascending(dice: &mut Dice, rows: usize, start: i128, unit: i128) -> Vec<Cell> {
-        let (mut dice, mut at) = (dice.fork(), start);
+        let mut dice = dice.fork();
+        let mut at = start;
         let steps = dice.pick(&[&[1][..], &[0, 1], &[0, 0, 0, 1, 2], &[0, 1, 1, 2, 3, 9]]);
         let mut cell = |_| {
             at += unit * dice.pick(steps);

@@ -1,8 +1,8 @@
 //! Writes well-kinded expressions by filling in the forms of the grammar.
 
 use super::dice::{Dice, hash};
-use super::grammar;
 use super::table::Ty::{self, *};
+use super::{grammar, levels};
 
 const SCALARS: [Ty; 13] = [
     Int, Int, Int, Float, Float, Float, Decimal, Str, Str, Signal, Date, Time, Duration,
@@ -80,6 +80,11 @@ impl Writer<'_> {
         if writer.dice.percent(15) || depth == 0 {
             return writer.leaf(ty, depth);
         }
+        let mixed = levels::in_rows(ty);
+        if writer.place == Place::Rows && !mixed.is_empty() && writer.dice.percent(20) {
+            let form = writer.dice.pick(mixed);
+            return writer.fill(form, ty, depth - 1);
+        }
         let forms = match writer.dice.percent(40) && writer.place == Place::Rows {
             true => [
                 grammar::along(ty),
@@ -132,6 +137,11 @@ impl Writer<'_> {
     }
 
     fn reduction(&mut self, ty: Ty, depth: usize) -> String {
+        let mixed = levels::reductions(ty);
+        if !mixed.is_empty() && self.dice.percent(12) {
+            let form = self.dice.pick(mixed);
+            return self.fill(form, ty, 0);
+        }
         self.one_of(
             [
                 grammar::reductions(ty),
@@ -152,7 +162,8 @@ impl Writer<'_> {
                 0 => part,
                 _ => self.dice.pick(&part.split('|').collect::<Vec<_>>()),
             });
-        let (form, mut text): (String, _) = (chosen.collect(), String::new());
+        let form: String = chosen.collect();
+        let mut text = String::new();
         let mut letters = form.chars();
         while let Some(letter) = letters.next() {
             match letter {
@@ -236,10 +247,8 @@ impl Writer<'_> {
     }
 
     fn recurrence(&mut self, name: &str, ty: Ty, depth: usize) -> String {
-        let (inputs, start) = (
-            self.fill("{ a: $x, n: $i }", ty, depth),
-            self.dice.pick(grammar::constants(ty)),
-        );
+        let inputs = self.fill("{ a: $x, n: $i }", ty, depth);
+        let start = self.dice.pick(grammar::constants(ty));
         let start = if ty == Decimal {
             format!("{start}.as(decimal(2))")
         } else {
@@ -265,7 +274,8 @@ impl Writer<'_> {
     }
 
     fn iteration(&mut self, ty: Ty, depth: usize) -> String {
-        let (times, start) = (self.dice.pick(&[0, 1, 3, 6]), self.expression(ty, depth));
+        let times = self.dice.pick(&[0, 1, 3, 6]);
+        let start = self.expression(ty, depth);
         let mut fields = vec![Field::new("state", ty), Field::new("turn", Int)];
         if self.place != Place::Group {
             fields.extend(choose(self.dice, self.fields, |field| field.ty == ty).cloned());

@@ -37,7 +37,8 @@ pub fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
 
 /// What a run writes to a stream.
 pub fn printed(query: &Query, format: Format) -> Result<(String, Report), Error> {
-    let (mut file, mut text) = (tempfile::tempfile().unwrap(), String::new());
+    let mut file = tempfile::tempfile().unwrap();
+    let mut text = String::new();
     let report = query.run(
         Output::Stream(Box::new(file.try_clone().unwrap()), format),
         &Control::new(),

@@ -33,10 +33,8 @@ fn primitive<T: ArrowPrimitiveType>(
 /// Encoding 0 is the plainest.
 fn array(column: &Column, rows: Range<usize>, encoding: usize) -> ArrayRef {
     let cells = column.cells[rows].iter();
-    let (wholes, texts) = (
-        cells.clone().map(Cell::whole),
-        cells.clone().map(Cell::text),
-    );
+    let wholes = cells.clone().map(Cell::whole);
+    let texts = cells.clone().map(Cell::text);
     let longs = wholes.clone().map(|value| value.map(|value| value as i64));
     match (column.ty, encoding) {
         (Ty::Int, _) => Arc::new(primitive::<Int64Type>(longs, i64::MAX)),

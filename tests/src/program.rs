@@ -5,6 +5,8 @@ use super::dice::{Dice, hash};
 use super::domain::Domain;
 use super::expression::{Field, Place, Writer, any_kind};
 use super::layout::lay_out;
+use super::levels::defs_for;
+use super::literal::literal;
 use super::property::Recipe;
 use super::table::{Table, Ty};
 use super::verbs::{Frame, Step};
@@ -21,6 +23,8 @@ const COLUMNS: [(&str, Ty); 10] = [
     ("born", Ty::Date),
     ("seen", Ty::Time),
 ];
+
+const LARGE_CAP: &str = ", maxRows: 150000";
 
 /// Both draw from the same values, so that their keys meet.
 fn tables(dice: &mut Dice, rows: [usize; 2]) -> [Table; 2] {
@@ -44,11 +48,7 @@ fn tables(dice: &mut Dice, rows: [usize; 2]) -> [Table; 2] {
 
 fn source(dice: &mut Dice, name: &str, table: &Table) -> Frame {
     // A large capacity gets the plan of a large table, at the cost of a small one.
-    let cap = if dice.percent(20) {
-        ", maxRows: 150000"
-    } else {
-        ""
-    };
+    let cap = if dice.percent(20) { LARGE_CAP } else { "" };
     let field = |column: &super::Column| Field {
         ascends: column.name == "ts",
         ..Field::new(&column.name, column.ty)
@@ -98,12 +98,14 @@ fn result(dice: &mut Dice, recipe: &Recipe, frames: &[Frame]) -> String {
     }
 }
 
-/// It reads the tables `t` and `u`. Each line but the last binds a table.
+/// It reads the tables `t` and `u`. After its defs, each line but the last binds a table.
 pub fn program(recipe: &Recipe) -> Case {
     let mut dice = recipe.dice();
     let [t, u] = tables(&mut dice.fork(), recipe.rows);
-    let (mut frame, mut other) = (source(&mut dice, "t", &t), source(&mut dice, "u", &u));
-    let (mut program, mut frames) = (String::new(), vec![frame.clone()]);
+    let mut frame = source(&mut dice, "t", &t);
+    let mut other = source(&mut dice, "u", &u);
+    let mut program = String::new();
+    let mut frames = vec![frame.clone()];
     if dice.percent(15) {
         let mut step = Step {
             dice: dice.fork(),
@@ -131,9 +133,25 @@ pub fn program(recipe: &Recipe) -> Case {
         frames.push(frame.clone());
     }
     let tables = vec![("t", lay_out(&mut dice, &t)), ("u", lay_out(&mut dice, &u))];
+    program += &result(&mut dice, recipe, &frames);
     Case {
-        program: program + &result(&mut dice, recipe, &frames),
+        program: defs_for(&program) + &program,
         tables,
         ..Case::default()
     }
+}
+
+/// The text of the recipe's [`program`], with its tables written out in it.
+pub fn with_literal_tables(recipe: &Recipe) -> String {
+    let tables = tables(&mut recipe.dice().fork(), recipe.rows);
+    ["t", "u"]
+        .iter()
+        .zip(&tables)
+        .fold(program(recipe).program, |program, (name, table)| {
+            let call = format!("{name}Literal()");
+            let program = program
+                .replace(&format!("read(\"{name}\")"), &call)
+                .replace(&format!("read(\"{name}\"{LARGE_CAP})"), &call);
+            format!("def {call} = {}\n{program}", literal(table))
+        })
 }

@@ -30,6 +30,8 @@ impl Recipe {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Size {
+    /// From 1 to 24 rows, for properties that need many programs.
+    Tiny,
     Small,
     /// Past the row counts at which the engine changes its methods.
     Large,
@@ -39,6 +41,11 @@ fn recipes(size: Size) -> impl Strategy<Value = Recipe> {
     let small =
         || prop_oneof![1 => 0..3usize, 8 => 0..70usize, 3 => 0..700usize, 1 => 0..5000usize];
     let (rows, steps, depth) = match size {
+        Size::Tiny => (
+            [(1..25usize).boxed(), (1..25usize).boxed()],
+            1..4,
+            0..3usize,
+        ),
         Size::Small => ([small().boxed(), small().boxed()], 1..6, 0..4usize),
         Size::Large => {
             let large = || 100_001..140_000usize;
@@ -73,13 +80,11 @@ fn variable(name: &str) -> Option<u32> {
 
 /// The running test's name, its seed, and how many times its usual cases to take.
 fn plan() -> (String, u64, u32) {
-    let (soak, name) = (
-        variable("FLUX_SOAK"),
-        std::thread::current()
-            .name()
-            .unwrap_or("case")
-            .replace("::", "-"),
-    );
+    let soak = variable("FLUX_SOAK");
+    let name = std::thread::current()
+        .name()
+        .unwrap_or("case")
+        .replace("::", "-");
     let seed = hash(variable("FLUX_SEED").or(soak).unwrap_or(0).into(), &name);
     (name, seed, soak.unwrap_or(1))
 }
@@ -118,7 +123,9 @@ pub fn for_all<T>(
             let folder = crate::repository()
                 .join("target/failed-cases")
                 .join(format!("{name}-{:x}", recipe.seed));
-            let (program, rows, command) = (&case.program, recipe.rows, case.save(&folder));
+            let program = &case.program;
+            let rows = recipe.rows;
+            let command = case.save(&folder);
             panic!(
                 "{reason}\n\n{program}\n\nwith {rows:?} rows. To run it on its tables:\n  {command}\n"
             );
@@ -146,10 +153,8 @@ impl Tally {
 
     pub fn expect(&self, percent: usize, what: &str) {
         let outcomes = self.outcomes.borrow();
-        let (held, all) = (
-            outcomes.iter().filter(|holds| **holds).count(),
-            outcomes.len(),
-        );
+        let held = outcomes.iter().filter(|holds| **holds).count();
+        let all = outcomes.len();
         println!(
             "{held} of {all} {what}\n{}",
             self.reasons.borrow().join("\n")

@@ -137,7 +137,8 @@ impl Step<'_> {
 
     fn group_by(&mut self) -> Vec<Field> {
         let kinds = self.key_kinds();
-        let ((keys, record), cap) = (self.keys(&kinds), self.cap());
+        let (keys, record) = self.keys(&kinds);
+        let cap = self.cap();
         let cap = if self.dice.percent(15) {
             self.fill("~1|4|50~, overflow: Drop")
         } else {
@@ -171,14 +172,10 @@ impl Step<'_> {
     }
 
     fn set(&mut self) {
-        let (index, ty) = (
-            self.dice.below(self.frame.fields.len()),
-            any_kind(&mut self.dice),
-        );
-        let (name, value) = (
-            self.frame.fields[index].name.clone(),
-            self.write(Place::Rows, "$x", ty, self.depth),
-        );
+        let index = self.dice.below(self.frame.fields.len());
+        let ty = any_kind(&mut self.dice);
+        let name = self.frame.fields[index].name.clone();
+        let value = self.write(Place::Rows, "$x", ty, self.depth);
         self.push(format!("set({{ {name}: {value} }})"));
         self.frame.fields[index] = Field::new(name, ty);
     }
@@ -277,7 +274,8 @@ impl Step<'_> {
     }
 
     fn sort(&mut self) {
-        let (depth, kinds) = (self.dice.pick(&[0, self.depth]), self.key_kinds());
+        let depth = self.dice.pick(&[0, self.depth]);
+        let kinds = self.key_kinds();
         let keys: Vec<String> = kinds
             .iter()
             .map(|&ty| self.write(Place::Rows, "~$x|desc($x)~", ty, depth))
@@ -299,10 +297,8 @@ impl Step<'_> {
     fn distinct(&mut self) {
         let key =
             choose(&mut self.dice, &self.frame.fields, |_| true).filter(|_| self.dice.percent(80));
-        let (key, cap) = (
-            key.map_or(String::new(), |key| format!("{}, ", key.name)),
-            self.cap(),
-        );
+        let key = key.map_or(String::new(), |key| format!("{}, ", key.name));
+        let cap = self.cap();
         self.push(format!("distinct({key}maxGroups: {cap})"));
     }
 
@@ -383,7 +379,8 @@ impl Step<'_> {
     }
 
     fn join(&mut self) {
-        let (kinds, kind) = (self.key_kinds(), self.dice.pick(&["Inner", "Left", "Full"]));
+        let kinds = self.key_kinds();
+        let kind = self.dice.pick(&["Inner", "Left", "Full"]);
         let Some((right, taken, keys)) = self.keyed_right(&kinds, None) else {
             return;
         };
@@ -407,7 +404,8 @@ impl Step<'_> {
     }
 
     fn semi_join(&mut self) {
-        let (kinds, verb) = (self.key_kinds(), self.dice.pick(&["semiJoin", "antiJoin"]));
+        let kinds = self.key_kinds();
+        let verb = self.dice.pick(&["semiJoin", "antiJoin"]);
         let Some((right, _, keys)) = self.keyed_right(&kinds, None) else {
             return;
         };
@@ -472,12 +470,18 @@ impl Step<'_> {
     }
 
     fn pivot(&mut self) {
-        let (ty, index) = (any_scalar(&mut self.dice), any_scalar(&mut self.dice));
-        let ((mut fields, index), cap) = (self.keys(&[index]), self.cap());
+        let ty = any_scalar(&mut self.dice);
+        let index = any_scalar(&mut self.dice);
+        let (mut fields, index) = self.keys(&[index]);
+        let cap = self.cap();
         let labels = [self.fresh(ty), self.fresh(ty)];
-        let (a, b) = (&labels[0].name, &labels[1].name);
-        let form =
-            format!(r#"on: ["{a}", "{b}", "other"][$i % 4], values: $x, labels: ["{a}", "{b}"]"#);
+        let a = &labels[0].name;
+        let b = &labels[1].name;
+        // A plain column mostly has several rows for a cell, which is a fault.
+        let values = if self.dice.percent(20) { "$x" } else { "$R" };
+        let form = format!(
+            r#"on: ["{a}", "{b}", "other"][$i % 4], values: {values}, labels: ["{a}", "{b}"]"#
+        );
         let cells = self.write(Place::Rows, &form, ty, self.depth.min(1));
         self.push(format!(
             "pivot(index: {{ {index} }}, {cells}, maxGroups: {cap})"
@@ -488,8 +492,9 @@ impl Step<'_> {
 
     fn unpivot(&mut self) {
         let ty = any_scalar(&mut self.dice);
-        let ((fields, record), name, value) =
-            (self.keys(&[ty, ty]), self.fresh(Ty::Str), self.fresh(ty));
+        let (fields, record) = self.keys(&[ty, ty]);
+        let name = self.fresh(Ty::Str);
+        let value = self.fresh(ty);
         let renamed = format!("{}: name, {}: value", name.name, value.name);
         self.push(format!(
             "derive({{ {record} }}).unpivot({}).rename({{ {renamed} }})",
@@ -501,10 +506,8 @@ impl Step<'_> {
 
     fn explode(&mut self) {
         let ty = any_kind(&mut self.dice);
-        let (field, vector) = (
-            self.fresh(ty),
-            self.write(Place::Rows, "[$x, ?x]", ty, self.depth),
-        );
+        let field = self.fresh(ty);
+        let vector = self.write(Place::Rows, "[$x, ?x]", ty, self.depth);
         self.push(format!("derive({0}, {vector}).explode({0})", field.name));
         self.frame.fields.push(field);
         self.frame.rows *= 2;
@@ -545,10 +548,8 @@ impl Step<'_> {
     }
 
     fn bars(&mut self) {
-        let (bars, field) = (
-            self.fill("high: $f, low: $f, close: $f"),
-            self.fresh(Ty::Float),
-        );
+        let bars = self.fill("high: $f, low: $f, close: $f");
+        let field = self.fresh(Ty::Float);
         let indicator = self.fill("~atr(3)|atr()|trueRange()~");
         self.push(format!(
             "derive({{ {bars}, {}: {indicator} }}).drop(high, low, close)",

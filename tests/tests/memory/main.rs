@@ -36,15 +36,14 @@ fn measure(heap: &Heap, query: &Query, output: Output) -> Result<(u64, u64), Str
 
 #[test]
 fn goldens_stay_under_their_bounds() {
-    let (heap, mut measured) = (Heap::alone(), 0);
+    let heap = Heap::alone();
+    let mut measured = 0;
     for (way, golden) in Golden::all().iter().enumerate() {
-        let (folder, settings) = (
-            tempfile::tempdir().unwrap(),
-            Settings {
-                threads: 2,
-                ..Settings::FAST
-            },
-        );
+        let folder = tempfile::tempdir().unwrap();
+        let settings = Settings {
+            threads: 2,
+            ..Settings::FAST
+        };
         let Ok(query) = settings.apply(golden.compiler()).compile() else {
             continue;
         };
@@ -59,7 +58,8 @@ fn goldens_stay_under_their_bounds() {
 }
 
 fn generated_programs_stay_under_their_bounds(cases: u32, size: Size) {
-    let (heap, compiled) = (Heap::alone(), Tally::default());
+    let heap = Heap::alone();
+    let compiled = Tally::default();
     let make = |recipe: &Recipe| (program(recipe), (Dice::new(!recipe.seed), recipe.rows[0]));
     for_all(cases, size, make, |case, (mut dice, rows)| {
         let settings = if dice.percent(50) {
@@ -67,11 +67,9 @@ fn generated_programs_stay_under_their_bounds(cases: u32, size: Size) {
         } else {
             Settings::FAST
         };
-        let (folder, way, query) = (
-            tempfile::tempdir().unwrap(),
-            dice.below(8),
-            case.compiler(settings).compile(),
-        );
+        let folder = tempfile::tempdir().unwrap();
+        let way = dice.below(8);
+        let query = case.compiler(settings).compile();
         compiled.add(query.is_ok());
         let Ok(query) = query else { return Ok(()) };
         measure(&heap, &query, output(way, folder.path()))
@@ -93,7 +91,8 @@ fn large_generated_programs_stay_under_their_bounds() {
 
 #[test]
 fn lake_queries_stay_under_their_bounds() {
-    let (heap, folder) = (Heap::alone(), tempfile::tempdir().unwrap());
+    let heap = Heap::alone();
+    let folder = tempfile::tempdir().unwrap();
     std::fs::create_dir(folder.path().join("lake")).unwrap();
     for name in ["a key that is too long for its cell", "b"] {
         let table = compile(
@@ -107,10 +106,8 @@ fn lake_queries_stay_under_their_bounds() {
             )
             .unwrap();
     }
-    let (lake, compiler) = (
-        flux_lake::Lake::new(folder.path()),
-        Compiler::new().threads(2),
-    );
+    let lake = flux_lake::Lake::new(folder.path());
+    let compiler = Compiler::new().threads(2);
     let execute = |statement: &str| {
         lake.execute(statement, &compiler, &Output::Digest, &Control::new())
             .unwrap()
@@ -153,7 +150,8 @@ fn write_table(rows: u64, path: &Path) {
 
 #[test]
 fn tight_caps_give_a_bound_within_twice_the_peak() {
-    let (heap, folder) = (Heap::alone(), tempfile::tempdir().unwrap());
+    let heap = Heap::alone();
+    let folder = tempfile::tempdir().unwrap();
     write_table(600_000, &folder.path().join("t.arrow"));
     let verbs = [
         "select(k, x).sortBy(x)",
@@ -183,7 +181,8 @@ fn tight_caps_give_a_bound_within_twice_the_peak() {
 
 #[test]
 fn a_stream_ten_times_as_long_takes_the_same_memory() {
-    let (heap, folder) = (Heap::alone(), tempfile::tempdir().unwrap());
+    let heap = Heap::alone();
+    let folder = tempfile::tempdir().unwrap();
     for extension in ["csv", "jsonl", "parquet", "arrow"] {
         let [short, long] = [1, 10].map(|files| {
             let name = format!("{extension}{files}");
@@ -219,7 +218,8 @@ fn a_stream_ten_times_as_long_takes_the_same_memory() {
 
 #[test]
 fn supplied_rows_stay_under_the_bound_of_their_schema() {
-    let (heap, folder) = (Heap::alone(), tempfile::tempdir().unwrap());
+    let heap = Heap::alone();
+    let folder = tempfile::tempdir().unwrap();
     write_table(200_000, &folder.path().join("t.arrow"));
     let (schema, batches) = compile("read(\"t.arrow\")", folder.path())
         .run(Output::Memory, &Control::new())
@@ -287,7 +287,8 @@ fn ten_thousand_queries_leave_nothing_behind() {
     };
     let run = |number| drop(query(number).run(Output::Digest, &Control::new()).unwrap());
     run(2);
-    let (live, code) = (heap.live(), executable_bytes());
+    let live = heap.live();
+    let code = executable_bytes();
     let held = query(3);
     assert!(
         executable_bytes() > code || !cfg!(target_os = "linux"),
@@ -306,7 +307,8 @@ fn ten_thousand_queries_leave_nothing_behind() {
 
 #[test]
 fn routines_and_charts_stay_under_their_bounds() {
-    let (heap, folder) = (Heap::alone(), tempfile::tempdir().unwrap());
+    let heap = Heap::alone();
+    let folder = tempfile::tempdir().unwrap();
     let given =
         "let t = table({ i: range(70_001) }).derive({ x: rand.uniform(i, seed: 1), y: rand.uniform(i, seed: 2) })
         let m = map(range(70), (i) -> map(range(70), (j) -> rand.normal(i * j + i + j, seed: 1)))

@@ -211,13 +211,11 @@ fn in_sqlite(definitions: &[Definition], rows: &[Vec<Cell>], run_rows: usize) ->
             .add("t", definition)
             .unwrap_or_else(|error| panic!("{error}"))
     });
-    let (mut outcome, insert) = (
-        Outcome::default(),
-        format!(
-            "INSERT INTO t ({}) VALUES (?{})",
-            COLUMNS.join(", "),
-            ", ?".repeat(9)
-        ),
+    let mut outcome = Outcome::default();
+    let insert = format!(
+        "INSERT INTO t ({}) VALUES (?{})",
+        COLUMNS.join(", "),
+        ", ?".repeat(9)
     );
     for run in rows.chunks(run_rows) {
         for row in run.iter().rev() {
@@ -286,10 +284,12 @@ fn check(
 
 #[test]
 fn both_engines_give_what_lua_gives() {
-    let (filled, failing) = (Tally::default(), Tally::default());
+    let filled = Tally::default();
+    let failing = Tally::default();
     for seed in seeds(300) {
         let dice = &mut Dice::new(seed);
-        let (definitions, rows) = (definitions(dice), rows(dice, false));
+        let definitions = definitions(dice);
+        let rows = rows(dice, false);
         let lua = oracle::run(&definitions, &COLUMNS, &rows, |cell| cell);
         for settings in [Settings::JUDGE, Settings::any_fast(dice, rows.len())] {
             check(
@@ -314,7 +314,8 @@ fn both_engines_give_what_lua_gives() {
 fn runs_over_mixed_columns_give_what_lua_gives() {
     for seed in seeds(60) {
         let dice = &mut Dice::new(seed);
-        let (definitions, rows) = (definitions(dice), rows(dice, true));
+        let definitions = definitions(dice);
+        let rows = rows(dice, true);
         let lua = oracle::run(&definitions, &COLUMNS, &rows, |cell| match cell {
             Cell::Bool(truth) => Cell::Int(truth.into()),
             other => other,
@@ -371,16 +372,12 @@ fn transcendentals_differ_in_the_last_place_at_most() {
             format!("local x, y = row.x, row.y return math.{call}"),
         )
     };
-    let (definitions, dice): (Vec<_>, _) = (
-        calls.iter().enumerate().map(define).collect(),
-        &mut Dice::new(1),
-    );
+    let definitions: Vec<_> = calls.iter().enumerate().map(define).collect();
+    let dice = &mut Dice::new(1);
     let mut float = |size: f64| Cell::Float((dice.bits() as i64 as f64 / i64::MAX as f64) * size);
     let rows: Vec<_> = (0..2000).map(|_| vec![float(100.0), float(1.0)]).collect();
-    let (ours, lua) = (
-        on_batches(&definitions, &["x", "y"], &rows, Settings::FAST),
-        oracle::run(&definitions, &["x", "y"], &rows, |cell| cell),
-    );
+    let ours = on_batches(&definitions, &["x", "y"], &rows, Settings::FAST);
+    let lua = oracle::run(&definitions, &["x", "y"], &rows, |cell| cell);
     for pair in ours.cells.iter().flatten().zip(lua.cells.iter().flatten()) {
         match pair {
             (Cell::Float(ours), Cell::Float(lua)) => {
@@ -397,10 +394,8 @@ fn transcendentals_differ_in_the_last_place_at_most() {
 #[test]
 fn floats_are_spelled_as_lua_spells_them() {
     let script = "return row.x .. string.format(' %g %.17g %.0f %#.3g %12.4e %-+9.1f|', row.x, row.x, row.x, row.x, row.x, row.x)";
-    let (definitions, dice) = (
-        [Definition::new("f", FieldType::String, script)],
-        &mut Dice::new(2),
-    );
+    let definitions = [Definition::new("f", FieldType::String, script)];
+    let dice = &mut Dice::new(2);
     let mut float = |row: usize| match row % 2 {
         0 => f64::from_bits(dice.bits() >> 2),
         _ => (dice.below(20_000) as f64 - 5000.0) / dice.pick(&[1.0, 8.0, 1000.0, 1e7, 1e-12]),

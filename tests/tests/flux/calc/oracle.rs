@@ -112,21 +112,17 @@ pub fn run(
             .unwrap()
     };
     let functions: Vec<Function> = definitions.iter().map(load).collect();
-    let (mut prevs, mut states, mut outcome) = (
-        HashMap::<String, Table>::new(),
-        HashMap::<_, Table>::new(),
-        Outcome::default(),
-    );
+    let mut prevs = HashMap::<String, Table>::new();
+    let mut states = HashMap::<_, Table>::new();
+    let mut outcome = Outcome::default();
     for cells in rows {
         let row = lua
             .create_table_from(columns.iter().copied().zip(cells.iter().cloned()))
             .unwrap();
         let entity = format!("{:?}", cells[0]);
         let prev = prevs.insert(entity.clone(), row.clone());
-        let (event, prev) = (
-            if prev.is_some() { "update" } else { "insert" },
-            prev.unwrap_or(lua.create_table().unwrap()),
-        );
+        let event = if prev.is_some() { "update" } else { "insert" };
+        let prev = prev.unwrap_or(lua.create_table().unwrap());
         let mut results = Vec::new();
         for (
             Definition {

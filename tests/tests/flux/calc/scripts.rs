@@ -319,10 +319,8 @@ impl Writer<'_> {
 
     fn statement(&mut self, depth: usize, is_in_loop: bool) {
         self.names += 1;
-        let (name, sort) = (
-            format!("v{}", self.names),
-            self.dice.pick(&[Number, Number, Text, Truth]),
-        );
+        let name = format!("v{}", self.names);
+        let sort = self.dice.pick(&[Number, Number, Text, Truth]);
         let hole = |sort| ["$N", "$S", "$B"][sort as usize];
         let old = self.locals.get(self.dice.below(self.locals.len())).cloned();
         match (self.dice.below(if depth == 0 { 8 } else { 14 }), old) {

@@ -53,7 +53,8 @@ fn a_table_without_entities_takes_only_stateless_fields() {
 
 #[test]
 fn names_stay_names() {
-    let (table, spelled) = ("a\"; DROP TABLE t; --'%", r#""a""; DROP TABLE t; --'%""#);
+    let table = "a\"; DROP TABLE t; --'%";
+    let spelled = r#""a""; DROP TABLE t; --'%""#;
     let mut shop = Shop::new(&format!(
         r#"CREATE TABLE t (v); CREATE TABLE {spelled} (xid PRIMARY KEY, "select ""é""") WITHOUT ROWID"#
     ));

@@ -68,14 +68,12 @@ fn a_run_that_would_take_days_ends_when_it_is_cancelled() {
         .into_iter()
         .flat_map(|program| [(program, Engine::Jit), (program, Engine::Vm)])
     {
-        let (query, control) = (
-            Compiler::new()
-                .expression(program)
-                .engine(engine)
-                .compile()
-                .unwrap(),
-            Control::new(),
-        );
+        let query = Compiler::new()
+            .expression(program)
+            .engine(engine)
+            .compile()
+            .unwrap();
+        let control = Control::new();
         std::thread::scope(|scope| {
             let run = scope.spawn(|| query.run(Output::Digest, &control));
             // Any moment will do. This one is most likely within the loop.

@@ -34,7 +34,8 @@ fn declare(like: &RecordBatch, max_rows: u64, program: &str) -> Query {
 
 #[test]
 fn supplied_rows_give_what_bound_rows_give() {
-    let (agreed, streamed) = (Tally::default(), Tally::default());
+    let agreed = Tally::default();
+    let streamed = Tally::default();
     let make = |recipe: &Recipe| {
         (
             program(recipe),
@@ -48,10 +49,8 @@ fn supplied_rows_give_what_bound_rows_give() {
             .and_then(|query| digest(&query, []));
         agreed.add(judged.is_ok());
         let Ok(expected) = judged else { return Ok(()) };
-        let (settings, max_rows) = (
-            Settings::any_fast(&mut dice, rows),
-            (rows + dice.pick(&[0, 1, 200_000])) as u64,
-        );
+        let settings = Settings::any_fast(&mut dice, rows);
+        let max_rows = (rows + dice.pick(&[0, 1, 200_000])) as u64;
         let compiler = case.compiler(settings).longest_text(1 << 12);
         let compiler = case
             .tables
@@ -111,7 +110,8 @@ fn one_query_runs_on_many_threads_at_once() {
     );
     std::thread::scope(|scope| {
         for first in 0..8 {
-            let (query, batches) = (&query, [rows(first)]);
+            let query = &query;
+            let batches = [rows(first)];
             let expected =
                 record_batch!(("total", Int64, [(first..first + 50_000).sum::<i64>()])).unwrap();
             scope.spawn(move || {

@@ -83,7 +83,8 @@ fn in_pieces(
     batches: &[RecordBatch],
     dice: &mut Dice,
 ) -> Result<(RecordBatch, usize), Error> {
-    let (mut stream, mut rows) = (queries[0].start(), Vec::new());
+    let mut stream = queries[0].start();
+    let mut rows = Vec::new();
     for mut rest in batches.iter().cloned() {
         loop {
             let most = dice.pick(&[2, 10, rest.num_rows() + 1]);
@@ -106,7 +107,8 @@ fn in_pieces(
 
 #[test]
 fn generated_programs_give_the_same_bytes_in_pieces() {
-    let (ran, had_state) = (Tally::default(), Tally::default());
+    let ran = Tally::default();
+    let had_state = Tally::default();
     let stateless = on_trades(r#"read("t")"#)
         .compile_resumable()
         .unwrap()
@@ -178,10 +180,8 @@ fn every_sort_of_state_survives_any_cut() {
 /// The sample was saved by another process, and is never rewritten: every later release must open it.
 #[test]
 fn a_version_1_state_still_opens() {
-    let (trades, query) = (
-        trades(),
-        on_trades(EVERY_STATE).compile_resumable().unwrap(),
-    );
+    let trades = trades();
+    let query = on_trades(EVERY_STATE).compile_resumable().unwrap();
     let expected =
         whole(&on_examples(EVERY_STATE).table("t", trades.schema(), vec![trades.clone()])).unwrap();
     let mut stream = query
@@ -212,14 +212,16 @@ fn damaged_state_is_refused() {
         refusal(query.restore(&saved[..at]), Code::ErrSource);
     }
     refusal(query.restore(&[&saved[..], &[0]].concat()), Code::ErrSource);
-    let newer = [&saved[..8], &[2], &saved[9..]].concat();
-    assert!(refusal(query.restore(&newer), Code::ErrSource).contains("its format is version 2"));
+    let newer = [&saved[..8], &[3], &saved[9..]].concat();
+    assert!(refusal(query.restore(&newer), Code::ErrSource).contains("its format is version 3"));
 }
 
 #[test]
 fn state_with_a_forged_checksum_cannot_crash_a_stream() {
     let query = on_trades(EVERY_STATE).compile_resumable().unwrap();
-    let (saved, next, mut refused) = (saved_sample(&query), trades().slice(SAMPLE_ROWS, 100), 0);
+    let saved = saved_sample(&query);
+    let next = trades().slice(SAMPLE_ROWS, 100);
+    let mut refused = 0;
     let body = &saved[..saved.len() - blake3::OUT_LEN];
     for at in (44..body.len()).step_by(3) {
         let mut forged = body.to_vec();

@@ -1,7 +1,7 @@
-//! Generated programs give the same bytes as optimized native code as they do on the unoptimized interpreter.
+//! Generated programs give the same bytes on the naive evaluator, the unoptimized interpreter and optimized native code.
 
 use flux::{Code, Control, Error, Output, Query};
-use flux_tests::{Case, Dice, Recipe, Settings, Size, Tally, for_all, program};
+use flux_tests::{Case, Dice, Recipe, Settings, Size, Tally, for_all, judge, program};
 
 type Outcome = Result<String, Error>;
 
@@ -72,7 +72,8 @@ fn compare(case: &Case, (mut dice, rows): (Dice, usize), tallies: &Tallies) -> R
         outcomes.push(outcome);
     }
     let differ = |a: usize, b: usize| {
-        let (first, second) = (describe(&outcomes[a]), describe(&outcomes[b]));
+        let first = describe(&outcomes[a]);
+        let second = describe(&outcomes[b]);
         if first == second {
             Ok(())
         } else {
@@ -104,6 +105,58 @@ fn check(cases: u32, size: Size) -> Tallies {
         compare(case, rest, &tallies)
     });
     tallies
+}
+
+/// The naive evaluator's verdict, the interpreter and native code.
+fn compare_with_naive(case: &Case, tallies: &Tallies) -> Result<(), String> {
+    let verdict = match judge(&case.compiler(Settings::JUDGE)) {
+        Ok(verdict) => verdict,
+        Err(error) => {
+            tallies
+                .compiled
+                .miss(format!("{:?}\n{}", error.diagnostics()[0], case.program));
+            return Ok(());
+        }
+    };
+    tallies.compiled.add(true);
+    tallies
+        .gave_rows
+        .add(verdict.has_rows && verdict.faults.is_empty());
+    for settings in [Settings::JUDGE, Settings::FAST] {
+        let outcome = case
+            .compiler(settings)
+            .compile()
+            .and_then(|query| digest(&query));
+        if !verdict.allows(&outcome) {
+            return Err(format!(
+                "the naive evaluator gives {verdict:?}\nbut {settings} gives {}",
+                describe(&outcome)
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn check_with_naive(cases: u32, size: Size) {
+    let tallies = Tallies::default();
+    for_all(
+        cases,
+        size,
+        |recipe| (program(recipe), ()),
+        |case, ()| compare_with_naive(case, &tallies),
+    );
+    tallies.compiled.expect(97, "programs compiled");
+    tallies.gave_rows.expect(60, "programs gave rows");
+}
+
+#[test]
+fn engines_agree_with_the_naive_evaluator_on_tiny_tables() {
+    check_with_naive(250, Size::Tiny);
+}
+
+#[test]
+fn engines_agree_with_the_naive_evaluator_on_small_tables() {
+    check_with_naive(40, Size::Small);
 }
 
 #[test]

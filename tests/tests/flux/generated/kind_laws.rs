@@ -89,7 +89,8 @@ proptest! {
 
     #[test]
     fn capacities_saturate(a in any::<u64>(), b in any::<u64>(), shift in 0u32..64) {
-        let (a, b) = (Capacity::new(a >> shift), Capacity::new(b >> shift));
+        let a = Capacity::new(a >> shift);
+        let b = Capacity::new(b >> shift);
         let exact = |rows: u128| rows.min(1 << 63) as u64;
         prop_assert_eq!((a + b).rows(), exact(u128::from(a.rows()) + u128::from(b.rows())));
         prop_assert_eq!((a * b).rows(), exact(u128::from(a.rows()) * u128::from(b.rows())));

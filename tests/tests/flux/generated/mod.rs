@@ -3,8 +3,10 @@
 mod degenerate;
 mod differential;
 mod kind_laws;
+mod levels;
 mod model;
 mod narrow_decimals;
+mod plan_properties;
 mod pruning;
 mod splitting;
 mod staging;

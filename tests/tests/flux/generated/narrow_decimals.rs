@@ -13,7 +13,8 @@ const COLUMNS: [(&str, u8, i8); 4] = [("a", 2, 1), ("b", 9, 0), ("c", 18, 2), ("
 
 fn table(dice: &mut Dice, rows: usize) -> RecordBatch {
     let column = |(name, precision, scale): (&'static str, u8, i8)| {
-        let (most, sign) = (10i128.pow(precision.into()) - 1, dice.pick(&[1, 1, -1]));
+        let most = 10i128.pow(precision.into()) - 1;
+        let sign = dice.pick(&[1, 1, -1]);
         let cells = (0..rows).map(|_| {
             dice.pick(&[
                 Some(most),
@@ -82,10 +83,8 @@ fn number(dice: &mut Dice, depth: usize) -> String {
 
 fn case(recipe: &Recipe) -> (Case, RecordBatch) {
     let mut dice = recipe.dice();
-    let (batch, x) = (
-        table(&mut dice.fork(), recipe.rows[0]),
-        number(&mut Dice::new(recipe.steps[0].0), recipe.steps[0].1),
-    );
+    let batch = table(&mut dice.fork(), recipe.rows[0]);
+    let x = number(&mut Dice::new(recipe.steps[0].0), recipe.steps[0].1);
     let verb = match dice.below(5) {
         0 => format!("select(x: {x})"),
         1 => format!("where({x} {} b).select(d)", dice.pick(&["<", "==", ">="])),
@@ -106,7 +105,8 @@ fn case(recipe: &Recipe) -> (Case, RecordBatch) {
 
 #[test]
 fn narrow_decimals_equal_wide_ones() {
-    let (gave_values, overflowed) = (Tally::default(), Tally::default());
+    let gave_values = Tally::default();
+    let overflowed = Tally::default();
     for_all(300, Size::Small, case, |case, batch| {
         let folder = tempfile::tempdir().unwrap();
         case.write_files(folder.path());

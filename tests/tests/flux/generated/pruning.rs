@@ -132,7 +132,8 @@ fn case(recipe: &Recipe) -> (Case, ()) {
 
 #[test]
 fn pruned_equals_unpruned() {
-    let (skipped_groups, skipped_files) = (Tally::default(), Tally::default());
+    let skipped_groups = Tally::default();
+    let skipped_files = Tally::default();
     for_all(200, Size::Small, case, |case, ()| {
         let folder = tempfile::tempdir().unwrap();
         case.write_files(folder.path());
@@ -146,13 +147,11 @@ fn pruned_equals_unpruned() {
                 .and_then(|query| query.run(Output::Digest, &Control::new()))
                 .map_err(|error| error.to_string())
         };
-        let (plain, pruned) = (
-            run(Settings::JUDGE)?,
-            run(Settings {
-                threads: 2,
-                ..Settings::FAST
-            })?,
-        );
+        let plain = run(Settings::JUDGE)?;
+        let pruned = run(Settings {
+            threads: 2,
+            ..Settings::FAST
+        })?;
         assert_eq!(plain.stats.row_groups_read, plain.stats.row_groups_total);
         skipped_groups.add(pruned.stats.row_groups_read < pruned.stats.row_groups_total);
         skipped_files.add(pruned.stats.files_read < plain.stats.files_read);

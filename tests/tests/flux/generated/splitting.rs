@@ -185,10 +185,8 @@ fn a_held_result_has_the_digest_of_its_run() {
         let Ok(report) = query.run(Output::Memory, &Control::new()) else {
             return Ok(());
         };
-        let (held, run) = (
-            Held::new(&query, report.tables).write(Output::Digest),
-            query.run(Output::Digest, &Control::new()),
-        );
+        let held = Held::new(&query, report.tables).write(Output::Digest);
+        let run = query.run(Output::Digest, &Control::new());
         if held.unwrap() == run.unwrap().digest {
             Ok(())
         } else {

@@ -1,20 +1,23 @@
 //! A program gives the same result when one of its tables is computed first, and read back as data.
 //!
-//! Both engines run the graph that the checker made, so only this judges how the checker puts verbs together.
+//! This judges how the checker puts verbs together. Data has no blanked rows, so it also shows that none can be seen.
 
 use flux::{Control, Format, Output};
 use flux_tests::{Case, Recipe, Settings, Size, Tally, for_all, printed, program};
 
 fn compare(case: &Case, cut: u64, compared: &Tally) -> Result<(), String> {
     let lines: Vec<&str> = case.program.lines().collect();
-    let cut = (cut % (lines.len() as u64 - 1)) as usize;
+    let defs = lines
+        .iter()
+        .take_while(|line| line.starts_with("def "))
+        .count();
+    let cut = defs + cut as usize % (lines.len() - defs - 1);
     let (name, table) = lines[cut]
         .strip_prefix("let ")
         .and_then(|line| line.split_once(" = "))
         .unwrap();
-    let (before, after) = (lines[..cut].join("\n"), lines[cut + 1..].join("\n"));
-    // Data has no holes.
-    let table = format!("({table}).compact()");
+    let before = lines[..cut].join("\n");
+    let after = lines[cut + 1..].join("\n");
 
     let compiler = case.compiler(Settings::JUDGE);
     let first = compiler
@@ -27,7 +30,7 @@ fn compare(case: &Case, cut: u64, compared: &Tally) -> Result<(), String> {
     };
     let (schema, batches) = report.tables.remove(0);
     let compiler = compiler.table("staged", schema, batches);
-    let [at_once, staged] = [&table, r#"read("staged")"#].map(|table| {
+    let [at_once, staged] = [table, r#"read("staged")"#].map(|table| {
         let query = compiler
             .clone()
             .expression(format!("{before}\nlet {name} = {table}\n{after}"))

@@ -119,7 +119,8 @@ fn pruning_changes_no_row() {
     }
     desk.create("t/{k}", COMPUTE);
     desk.run("ANALYZE L");
-    let (mut dice, pruned) = (Dice::new(7), Tally::default());
+    let mut dice = Dice::new(7);
+    let pruned = Tally::default();
     let rounds = std::env::var("FLUX_SOAK").map_or(1, |times| times.parse().unwrap());
     for _ in 0..200 * rounds {
         let statement = format!(

@@ -49,7 +49,9 @@ fn square_decompositions_multiply_back() {
 fn oblong_decompositions_multiply_back() {
     for seed in seeds(6) {
         let mut dice = Dice::new(seed);
-        let (rows, columns, rank) = (1 + dice.below(24), 1 + dice.below(24), 1 + dice.below(24));
+        let rows = 1 + dice.below(24);
+        let columns = 1 + dice.below(24);
+        let rank = 1 + dice.below(24);
         let program = format!(
             "let a = times(random({rows}, {rank}, 1), random({rank}, {columns}, 2))
              let qr = linalg.qr(a); let svd = linalg.svd(a)

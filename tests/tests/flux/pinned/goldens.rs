@@ -47,10 +47,8 @@ fn check(golden: &Golden) -> Result<(), String> {
 
 #[test]
 fn goldens_keep_their_bytes() {
-    let (all, only) = (
-        Golden::all(),
-        std::env::var("FLUX_GOLDEN").unwrap_or_default(),
-    );
+    let all = Golden::all();
+    let only = std::env::var("FLUX_GOLDEN").unwrap_or_default();
     let chosen: Vec<&Golden> = all
         .iter()
         .filter(|golden| golden.path.to_string_lossy().contains(&only))

@@ -54,7 +54,8 @@ fn check(mark: &str, program: &str, shown: Option<&str>) -> Result<(), String> {
 
 #[test]
 fn flux_blocks_do_what_the_manual_says() {
-    let (mut checked, mut failures) = (0, Vec::new());
+    let mut checked = 0;
+    let mut failures = Vec::new();
     for (path, page) in pages() {
         let blocks = blocks(&page);
         for (at, (mark, program)) in blocks
@@ -83,10 +84,8 @@ fn flux_blocks_do_what_the_manual_says() {
 
 #[test]
 fn cypher_blocks_do_what_the_manual_says() {
-    let (page, desk) = (
-        std::fs::read_to_string(repository().join("docs/lake.md")).unwrap(),
-        crate::lake::Desk::example(),
-    );
+    let page = std::fs::read_to_string(repository().join("docs/lake.md")).unwrap();
+    let desk = crate::lake::Desk::example();
     let blocks = blocks(&page);
     let shown: Vec<_> = blocks
         .windows(2)

@@ -33,13 +33,12 @@ fn agree(ours: &str, theirs: &str) -> bool {
 fn formulas_give_the_pinned_answers() {
     let [answers, differences] = ["libreoffice.tsv", "differences.txt"]
         .map(|name| std::fs::read_to_string(sample(name)).unwrap());
-    let (mut differences, mut book) = (
-        HashMap::<_, _>::from_iter(pairs(&differences)),
-        Workbook::open(sample("cells.csv")).unwrap(),
-    );
+    let mut differences = HashMap::<_, _>::from_iter(pairs(&differences));
+    let mut book = Workbook::open(sample("cells.csv")).unwrap();
     let mut wrong = String::new();
     for (formula, theirs) in pairs(&answers) {
-        let (ours, listed) = (answer(&mut book, formula), differences.remove(formula));
+        let ours = answer(&mut book, formula);
+        let listed = differences.remove(formula);
         if listed.map_or(!agree(&ours, theirs), |listed| {
             listed != ours || agree(&ours, theirs)
         }) {

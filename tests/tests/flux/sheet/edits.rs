@@ -103,7 +103,8 @@ fn plainly(entries: &[Vec<String>]) -> Result<Vec<Vec<Value>>, Code> {
 
 #[test]
 fn any_edits_equal_a_fresh_load_on_the_interpreter() {
-    let (mut made, mut refused) = (0, 0);
+    let mut made = 0;
+    let mut refused = 0;
     for seed in seeds(25) {
         let mut dice = Dice::new(seed);
         let (mut entries, mut book) = loop {
@@ -124,25 +125,20 @@ fn any_edits_equal_a_fresh_load_on_the_interpreter() {
             }
         };
         for _ in 0..16 {
-            let (row, column, before) = (
-                dice.below(ROWS),
-                dice.below(COLUMNS.len()),
-                book.values("A1:F90").unwrap(),
-            );
+            let row = dice.below(ROWS);
+            let column = dice.below(COLUMNS.len());
+            let before = book.values("A1:F90").unwrap();
             let entry = if dice.percent(50) {
                 constant(&mut dice)
             } else {
                 formula(dice.below(1 << 30) as u64, column, row)
             };
-            let (cell, old) = (
-                format!("{}{}", COLUMNS[column], row + 1),
-                std::mem::replace(&mut entries[row][column], entry.clone()),
-            );
-            let (outcome, fresh) = (book.set(&cell, &entry), plainly(&entries));
-            let (after, context) = (
-                book.values("A1:F90").unwrap(),
-                format!("{cell} {entry} in\n{}", as_csv(&entries)),
-            );
+            let cell = format!("{}{}", COLUMNS[column], row + 1);
+            let old = std::mem::replace(&mut entries[row][column], entry.clone());
+            let outcome = book.set(&cell, &entry);
+            let fresh = plainly(&entries);
+            let after = book.values("A1:F90").unwrap();
+            let context = format!("{cell} {entry} in\n{}", as_csv(&entries));
             let Ok(changes) = outcome else {
                 assert!(fresh == Err(Code::ErrCycle) && after == before, "{context}");
                 (entries[row][column], refused) = (old, refused + 1);
@@ -222,10 +218,8 @@ fn many_formula_edits_stay_right() {
 #[test]
 fn a_bad_formula_is_refused_and_changes_nothing() {
     let mut book = load("1,=A1+1").unwrap();
-    let (deep, long) = (
-        format!("={}1{}", "(".repeat(65), ")".repeat(65)),
-        format!("=1{}", "+1".repeat(5000)),
-    );
+    let deep = format!("={}1{}", "(".repeat(65), ")".repeat(65));
+    let long = format!("=1{}", "+1".repeat(5000));
     for (entry, code, told) in [
         ("=B1", Code::ErrCycle, "A1 → B1 → A1"),
         ("=SUM(A:A)", Code::ErrCycle, "A1 → A1"),

@@ -26,10 +26,8 @@ fn a_csv_as_people_save_it_is_the_same_sheet() {
 #[test]
 fn xlsx_and_ods_files_are_computed_and_saved() {
     for name in ["model.xlsx", "model.ods"] {
-        let (mut book, folder) = (
-            Workbook::open(sample(name)).unwrap(),
-            tempfile::tempdir().unwrap(),
-        );
+        let mut book = Workbook::open(sample(name)).unwrap();
+        let folder = tempfile::tempdir().unwrap();
         assert_eq!(Vec::from_iter(book.sheets()), ["Sales", "Tax rates"]);
         assert_eq!(
             shown(&book, "E2:E7"),
@@ -63,7 +61,8 @@ fn xlsx_and_ods_files_are_computed_and_saved() {
 
 #[test]
 fn text_stays_text_in_every_file() {
-    let (mut book, folder) = (Workbook::new(), tempfile::tempdir().unwrap());
+    let mut book = Workbook::new();
+    let folder = tempfile::tempdir().unwrap();
     let texts = [
         "=1+1",
         "007",
@@ -97,10 +96,8 @@ fn text_stays_text_in_every_file() {
 fn a_damaged_workbook_is_an_error() {
     let folder = tempfile::tempdir().unwrap();
     for name in ["model.xlsx", "model.ods"] {
-        let (bytes, path) = (
-            std::fs::read(sample(name)).unwrap(),
-            folder.path().join(name),
-        );
+        let bytes = std::fs::read(sample(name)).unwrap();
+        let path = folder.path().join(name);
         let mut refused = 0;
         for at in (4..bytes.len()).step_by(97) {
             let mut flipped = bytes.clone();
@@ -134,10 +131,8 @@ fn a_csv_that_could_be_misread_is_refused() {
 
 #[test]
 fn array_formulas_and_a_sheets_own_names_are_computed_and_saved() {
-    let (mut book, folder) = (
-        Workbook::open(sample("arrays.xlsx")).unwrap(),
-        tempfile::tempdir().unwrap(),
-    );
+    let mut book = Workbook::open(sample("arrays.xlsx")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
     book.set("A2", "5").unwrap();
     book.save(folder.path().join("saved.xlsx")).unwrap();
     for book in [

@@ -45,7 +45,8 @@ fn numbers(cells: &[Cell]) -> Vec<f64> {
 }
 
 fn variance(cells: &[Cell]) -> Cell {
-    let (values, count) = (numbers(cells), cells.len() as f64);
+    let values = numbers(cells);
+    let count = cells.len() as f64;
     let mean = values.iter().sum::<f64>() / count;
     let squares: f64 = values
         .iter()
@@ -68,11 +69,9 @@ fn median(cells: &[Cell]) -> Cell {
 }
 
 fn aggregate(scene: &mut Scene) -> (String, Vec<Row>) {
-    let (side, keys, most) = (
-        scene.side("t"),
-        scene.keys(),
-        scene.dice.pick(&[3, 50, 700_000, 700_000]),
-    );
+    let side = scene.side("t");
+    let keys = scene.keys();
+    let most = scene.dice.pick(&[3, 50, 700_000, 700_000]);
     let chosen = [(); 3].map(|()| scene.dice.pick(&REDUCTIONS));
     let row = |group: &Vec<usize>| {
         let reduced = chosen.map(|(_, operand, reduce)| {
@@ -112,19 +111,15 @@ fn aggregate(scene: &mut Scene) -> (String, Vec<Row>) {
 }
 
 fn ends(scene: &mut Scene) -> (String, Vec<Row>) {
-    let (side, keys, verb) = (
-        scene.side("t"),
-        scene.keys(),
-        scene.dice.pick(&["distinct", "head", "tail"]),
-    );
-    let (count, listed) = (
-        if verb == "distinct" {
-            1
-        } else {
-            scene.dice.pick(&[1, 2, 5])
-        },
-        keys.join(", "),
-    );
+    let side = scene.side("t");
+    let keys = scene.keys();
+    let verb = scene.dice.pick(&["distinct", "head", "tail"]);
+    let count = if verb == "distinct" {
+        1
+    } else {
+        scene.dice.pick(&[1, 2, 5])
+    };
+    let listed = keys.join(", ");
     let kept = |mut group: Vec<usize>| {
         if verb == "tail" {
             group.reverse();

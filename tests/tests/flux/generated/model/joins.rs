@@ -23,12 +23,13 @@ fn pair(left: Option<usize>, right: Option<usize>) -> Row {
 }
 
 fn equal(scene: &mut Scene) -> (String, Vec<Row>) {
-    let (left, right, keys) = (scene.side("t"), scene.side("u"), scene.keys());
-    let (kind, fanout) = (
-        scene.dice.pick(&["Inner", "Left", "Full"]),
-        scene.dice.pick(&[1, 2, 4]),
-    );
-    let (matches, mut rows) = (by_key(&scene.u, keys, &right), Vec::new());
+    let left = scene.side("t");
+    let right = scene.side("u");
+    let keys = scene.keys();
+    let kind = scene.dice.pick(&["Inner", "Left", "Full"]);
+    let fanout = scene.dice.pick(&[1, 2, 4]);
+    let matches = by_key(&scene.u, keys, &right);
+    let mut rows = Vec::new();
     for &row in &left.rows {
         match matches.get(&scene.t.row(keys, row)) {
             Some(found) => rows.extend(
@@ -62,11 +63,11 @@ fn equal(scene: &mut Scene) -> (String, Vec<Row>) {
 }
 
 fn semi(scene: &mut Scene) -> (String, Vec<Row>) {
-    let (left, right, keys) = (scene.side("t"), scene.side("u"), scene.keys());
-    let (verb, matches) = (
-        scene.dice.pick(&["semiJoin", "antiJoin"]),
-        by_key(&scene.u, keys, &right),
-    );
+    let left = scene.side("t");
+    let right = scene.side("u");
+    let keys = scene.keys();
+    let verb = scene.dice.pick(&["semiJoin", "antiJoin"]);
+    let matches = by_key(&scene.u, keys, &right);
     let kept = left
         .rows
         .iter()
@@ -81,26 +82,18 @@ fn semi(scene: &mut Scene) -> (String, Vec<Row>) {
 }
 
 fn as_of(scene: &mut Scene) -> (String, Vec<Row>) {
-    let (left, mut right, by) = (
-        scene.side("t"),
-        scene.side("u"),
-        scene.dice.pick(&[&[][..], &[], &["a"], &["a", "b"]]),
-    );
-    let (direction, strict) = (
-        scene.dice.pick(&["Backward", "Forward", "Nearest"]),
-        scene.dice.percent(40),
-    );
-    let (tolerance, right_times) = (
-        scene.dice.pick(&[None, None, Some(0), Some(3)]),
-        scene.u.cells("at"),
-    );
+    let left = scene.side("t");
+    let mut right = scene.side("u");
+    let by = scene.dice.pick(&[&[][..], &[], &["a"], &["a", "b"]]);
+    let direction = scene.dice.pick(&["Backward", "Forward", "Nearest"]);
+    let strict = scene.dice.percent(40);
+    let tolerance = scene.dice.pick(&[None, None, Some(0), Some(3)]);
+    let right_times = scene.u.cells("at");
     right.rows.retain(|&row| !right_times[row].is_na());
     let groups = by_key(&scene.u, by, &right);
     let matched = |row: usize| {
-        let (time, group) = (
-            scene.t.cells("at")[row].whole()?,
-            groups.get(&scene.t.row(by, row))?,
-        );
+        let time = scene.t.cells("at")[row].whole()?;
+        let group = groups.get(&scene.t.row(by, row))?;
         let gap = |other: usize| right_times[other].whole().unwrap() - time;
         let behind = group.partition_point(|&other| gap(other) < 0 || (gap(other) == 0 && !strict));
         let ahead = group.partition_point(|&other| gap(other) < 0 || (gap(other) == 0 && strict));

@@ -35,7 +35,8 @@ impl Scene {
         let tame = [("n", Ty::Int), ("x", Ty::Float), ("keep", Ty::Signal)]
             .map(|(name, ty)| (name, Domain::tame(&mut dice, ty, rows[0])));
         let [t, u] = rows.map(|rows| {
-            let (start, unit) = (dice.below(9) as i128 - 4, dice.pick(&[1, 1, 2, 30]));
+            let start = dice.below(9) as i128 - 4;
+            let unit = dice.pick(&[1, 1, 2, 30]);
             let mut times = Domain::ascending(&mut dice, rows, start, unit);
             let gaps = dice.pick(&[0, 0, 10]);
             times

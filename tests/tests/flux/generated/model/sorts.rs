@@ -6,7 +6,8 @@ use flux_tests::{Cell, Row};
 judged!(sort, rank);
 
 fn sort(scene: &mut Scene) -> (String, Vec<Row>) {
-    let (mut side, keys) = (scene.side("t"), scene.keys());
+    let mut side = scene.side("t");
+    let keys = scene.keys();
     let keys: Vec<(&str, bool)> = keys
         .iter()
         .map(|key| (*key, scene.dice.percent(50)))
@@ -29,7 +30,8 @@ fn sort(scene: &mut Scene) -> (String, Vec<Row>) {
             .find(|order| order.is_ne())
             .unwrap_or(std::cmp::Ordering::Equal)
     });
-    let (kept, all) = (scene.dice.pick(&[1, 3, 40, 600]), side.rows.len());
+    let kept = scene.dice.pick(&[1, 3, 40, 600]);
+    let all = side.rows.len();
     let (cut, rows) = match scene.dice.below(5) {
         0 => (format!(".head({kept})"), &side.rows[..kept.min(all)]),
         1 => (
@@ -56,8 +58,10 @@ fn sort(scene: &mut Scene) -> (String, Vec<Row>) {
 }
 
 fn rank(scene: &mut Scene) -> (String, Vec<Row>) {
-    let (side, is_grouped) = (scene.side("t"), scene.dice.percent(50));
-    let (cells, mut ranks) = (scene.t.cells("a"), vec![Vec::new(); scene.t.rows()]);
+    let side = scene.side("t");
+    let is_grouped = scene.dice.percent(50);
+    let cells = scene.t.cells("a");
+    let mut ranks = vec![Vec::new(); scene.t.rows()];
     for group in super::groups_of(&scene.t, if is_grouped { &["b"] } else { &[] }, &side.rows) {
         let mut sorted: Vec<&Cell> = group.iter().map(|&row| &cells[row]).collect();
         sorted.sort();

@@ -6,31 +6,21 @@ use flux_tests::{Cell, Row};
 
 judged!(of_rows, of_time, shifted);
 
-/// Derives `field`, whose value `model` gives from the row's group and its place there. A hole is `None`.
+/// Derives `field`, whose value `model` gives from the row's group and its place there.
 fn along(
     scene: &mut Scene,
     side: Side,
     field: &str,
-    model: impl Fn(&Scene, &[Option<usize>], usize) -> Cell,
+    model: impl Fn(&Scene, &[usize], usize) -> Cell,
 ) -> (String, Vec<Row>) {
-    let (is_grouped, mut results) = (scene.dice.percent(50), vec![Cell::Na; scene.t.rows()]);
-    let groups: Vec<Vec<Option<usize>>> = match is_grouped {
-        true => groups_of(&scene.t, &["b"], &side.rows)
-            .into_iter()
-            .map(|rows| rows.into_iter().map(Some).collect())
-            .collect(),
-        false => vec![
-            (0..scene.t.rows())
-                .map(|row| side.rows.binary_search(&row).ok().and(Some(row)))
-                .collect(),
-        ],
+    let is_grouped = scene.dice.percent(50);
+    let mut results = vec![Cell::Na; scene.t.rows()];
+    let groups = match is_grouped {
+        true => groups_of(&scene.t, &["b"], &side.rows),
+        false => vec![side.rows.clone()],
     };
     for group in &groups {
-        for (place, row) in group
-            .iter()
-            .enumerate()
-            .filter_map(|(place, row)| Some((place, (*row)?)))
-        {
+        for (place, &row) in group.iter().enumerate() {
             results[row] = model(scene, group, place);
         }
     }
@@ -52,15 +42,16 @@ fn along(
     )
 }
 
-fn values(scene: &Scene, operand: &str, rows: &[Option<usize>]) -> Option<Vec<Cell>> {
+fn values(scene: &Scene, operand: &str, rows: &[usize]) -> Option<Vec<Cell>> {
     let cells = scene.t.cells(operand);
     rows.iter()
-        .map(|row| Some(cells[(*row)?].clone()).filter(|cell| !cell.is_na()))
+        .map(|&row| Some(cells[row].clone()).filter(|cell| !cell.is_na()))
         .collect()
 }
 
 fn of_rows(scene: &mut Scene) -> (String, Vec<Row>) {
-    let (side, len) = (scene.side("t"), scene.dice.pick(&[1, 2, 3, 4, 7, 20]));
+    let side = scene.side("t");
+    let len = scene.dice.pick(&[1, 2, 3, 4, 7, 20]);
     // The median has a method of its own for long tables.
     let (name, operand, reduce) = if scene.dice.percent(30) {
         REDUCTIONS[3]
@@ -81,7 +72,8 @@ fn of_rows(scene: &mut Scene) -> (String, Vec<Row>) {
 }
 
 fn of_time(scene: &mut Scene) -> (String, Vec<Row>) {
-    let (mut side, seconds) = (scene.side("t"), scene.dice.pick(&[1, 2, 5]));
+    let mut side = scene.side("t");
+    let seconds = scene.dice.pick(&[1, 2, 5]);
     let (name, operand, reduce) = scene.dice.pick(&REDUCTIONS);
     let times: Vec<i128> = (0..scene.t.rows() as i128)
         .map(|row| row / 3 + row / 7 * 2)
@@ -89,8 +81,7 @@ fn of_time(scene: &mut Scene) -> (String, Vec<Row>) {
     side.code += ".derive(time, fromEpoch(div(id, 3) + div(id, 7) * 2, 1s))";
     let field = format!("{name}({operand}, {seconds}s, on: time, maxRows: 16)");
     along(scene, side, &field, |scene, group, place| {
-        // Only an ungrouped window has holes, and there a row's place is the row.
-        let time = |place: usize| times[group[place].unwrap_or(place)];
+        let time = |place: usize| times[group[place]];
         let start = (0..=place)
             .rev()
             .take_while(|&earlier| time(earlier) > time(place) - seconds)
@@ -101,11 +92,9 @@ fn of_time(scene: &mut Scene) -> (String, Vec<Row>) {
 }
 
 fn shifted(scene: &mut Scene) -> (String, Vec<Row>) {
-    let (side, rows, name) = (
-        scene.side("t"),
-        scene.dice.pick(&[0, 1, 1, 2, 9]),
-        scene.dice.pick(&["shift", "lead"]),
-    );
+    let side = scene.side("t");
+    let rows = scene.dice.pick(&[0, 1, 1, 2, 9]);
+    let name = scene.dice.pick(&["shift", "lead"]);
     along(
         scene,
         side,
@@ -116,7 +105,7 @@ fn shifted(scene: &mut Scene) -> (String, Vec<Row>) {
             } else {
                 Some(place + rows)
             };
-            from.and_then(|from| *group.get(from)?)
+            from.and_then(|from| group.get(from).copied())
                 .map_or(Cell::Na, |row| scene.t.cells("a")[row].clone())
         },
     )
