@@ -155,13 +155,10 @@ pub fn iterate<H: Host>(
     let may_hold = ends_early || times > MAX_STREAMED_STEPS;
     if let Some(mut body) = body(host, &start, (index, &number), may_hold, &mut step)? {
         let builder = host.builder();
-        // With no steps, the rows that a step would have read play no part.
+        // With no steps, a column keeps its own rows, whichever ones a step would have read.
         let start_level = builder.split(&start)?.0;
-        let is_skipped = times == 0 && body.level != start_level;
+        let is_skipped = times == 0 && start_level.scope().is_some() && body.level != start_level;
         if is_skipped {
-            if let Level::Groups(_) = start_level {
-                return Ok(init.clone());
-            }
             body.level = start_level;
         }
         let is_done = match ends_early {
