@@ -277,12 +277,8 @@ impl Compiler {
 
     /// Takes a logical plan to the graph that is to be run.
     pub(crate) fn lowered(&self, query: flux_logical::Query) -> flux_ir::Query {
-        let query = flux_lowering::lower(&self.planned(query));
+        let mut query = flux_lowering::lower(&self.planned(query));
         query.verify("lowering");
-        self.optimized(query)
-    }
-
-    pub(crate) fn optimized(&self, mut query: flux_ir::Query) -> flux_ir::Query {
         if self.options.optimize {
             flux_optimizer::optimize(&mut query);
         }

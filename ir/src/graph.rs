@@ -23,8 +23,6 @@ pub struct Graph {
     open_binders: u32,
 
     pub resources: Resources,
-    /// Values that are computed across groups, and yet are right for any set of whole groups. Each has the node that it rests on.
-    pub per_group: foldhash::HashMap<NodeId, NodeId>,
 }
 
 impl Default for Graph {
@@ -101,7 +99,6 @@ impl Graph {
             facts: Vec::new(),
             open_binders: 0,
             resources,
-            per_group: Default::default(),
         };
         // In the order of `NodeId`'s constants.
         graph.constant(Ty::Bool, false);

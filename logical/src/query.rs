@@ -72,9 +72,25 @@ impl Query {
     /// Rebuilds every node that the query needs, inputs first.
     ///
     /// `rule` sees a node's old id, and the node with its new inputs. It may give one of the same sort to use in its place.
-    pub fn rewrite(&mut self, mut rule: impl FnMut(&mut Plan, Id, &Node) -> Option<Id>) {
-        let mut replaced = HashMap::<Id, Id>::default();
-        for id in self.nodes() {
+    pub fn rewrite(&mut self, rule: impl FnMut(&mut Plan, Id, &Node) -> Option<Id>) {
+        self.rewrite_above(HashMap::default(), rule);
+    }
+
+    /// Puts other nodes of the same sorts in place of some. What only those needed is left behind.
+    pub fn replace(&mut self, replacements: HashMap<Id, Id>) {
+        self.rewrite_above(replacements, |_, _, _| None);
+    }
+
+    fn rewrite_above(
+        &mut self,
+        mut replaced: HashMap<Id, Id>,
+        mut rule: impl FnMut(&mut Plan, Id, &Node) -> Option<Id>,
+    ) {
+        let mut nodes = self
+            .plan
+            .reachable(self.roots(), |id| !replaced.contains_key(&id));
+        nodes.retain(|id| !replaced.contains_key(id));
+        for id in nodes {
             let mut node = self.plan[id].clone();
             node.visit_inputs(|input| *input = replaced[input]);
             let new = rule(&mut self.plan, id, &node).unwrap_or_else(|| self.plan.rebuild(node));

@@ -132,7 +132,7 @@ impl Lowering<'_> {
             |graph, highest| graph.better(Comparison::Greater, group, highest),
         );
         let is_new = self.op2(Prim::Lt, highest, group);
-        self.per_group.insert(is_new, group);
+
         self.and(input.mask, is_new)
     }
 
@@ -164,7 +164,7 @@ impl Lowering<'_> {
         });
         let position = self.ordinal(groups);
         let start = self.value_at(flow.groups, start, position);
-        self.per_group.insert(start, len);
+
         Runs { stored, start, len }
     }
 }

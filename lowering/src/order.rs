@@ -56,10 +56,7 @@ impl Lowering<'_> {
         let destinations = self.add(Op::Destination, Ty::Int, &[sorted]);
         let number = self.ordinal(Flow::ungrouped(flow.rows, flow.mask));
         let place = self.gather(destinations, number);
-        let rank = self.value_at(sorted, rank, place);
-        self.per_group
-            .extend(flow.is_grouped().then_some((rank, sorted)));
-        rank
+        self.value_at(sorted, rank, place)
     }
 
     pub fn fourier(&mut self, over: Over, [re, im]: [NodeId; 2], is_inverse: bool) -> Vec<NodeId> {

@@ -22,7 +22,6 @@ mod prune;
 mod rewrite;
 mod schedule;
 mod simplify;
-mod split;
 mod text_size;
 
 mod work;
@@ -32,8 +31,7 @@ use flux_ir::{Diagnostic, OutputSize, Plan, Query};
 pub use effort::Effort;
 pub use explain::{Explanation, list_plan};
 pub use memory::{MemoryPlan, format_bytes};
-pub use prune::MaskTest;
-pub use split::Split;
+pub use prune::{MaskTest, kept_chunks};
 
 /// Fewer rows than this are not worth more kernels or steps.
 const MANY_ROWS: u64 = 100_000;

@@ -1,13 +1,16 @@
-//! Rewrites a logical plan into a cheaper one. Each rewrite is a pass of its own.
+//! Rewrites a logical plan into a cheaper one. Each rewrite is a pass of its own. `split` divides a plan among machines.
 //!
 //! Invariant: no pass changes a byte of a result or the order of its rows, or adds a fault.
 
 #![forbid(unsafe_code)]
 
 mod bounded_sums;
+mod split;
 mod top_k;
 
 use flux_logical::Query;
+
+pub use split::{Pruner, Split};
 
 pub fn plan(query: &mut Query) {
     if top_k::limit_sorts(query) {

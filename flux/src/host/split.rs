@@ -6,6 +6,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::SchemaRef;
+use flux_ir::Source;
+use flux_logical::{Plan, RelId};
 use std::time::Instant;
 
 /// What a share's run to memory gives.
@@ -13,9 +15,15 @@ pub type Tables = Vec<(SchemaRef, Vec<RecordBatch>)>;
 
 pub struct Split {
     compiler: Compiler,
-    split: flux_optimizer::Split,
+    split: flux_planner::Split,
     sources: Sources,
     pub warnings: Vec<Diagnostic>,
+}
+
+/// Asks the engine's own pruning.
+fn kept_chunks(plan: &Plan, source: &dyn Source, rows: RelId) -> Vec<usize> {
+    let (graph, mask) = flux_lowering::lower_mask(plan, rows);
+    flux_optimizer::kept_chunks(&graph, source, &[mask])
 }
 
 impl Split {
@@ -24,10 +32,7 @@ impl Split {
         let checked = compiler.check()?;
         let sources = checked.sources;
         let compiler = compiler.clone();
-        // Every worker must make the same split, whatever its own options.
-        let mut query = checked.query;
-        flux_planner::plan(&mut query);
-        let split = flux_optimizer::Split::new(flux_lowering::lower(&query))
+        let split = flux_planner::Split::new(checked.query, kept_chunks)
             .map_err(|fault| sources.error([fault]))?;
         Ok(Split {
             compiler,
@@ -114,10 +119,10 @@ impl Split {
         )
     }
 
-    fn build(&self, compiler: &Compiler, query: flux_ir::Query) -> Result<Query, Error> {
+    fn build(&self, compiler: &Compiler, query: flux_logical::Query) -> Result<Query, Error> {
         query.verify("splitting");
         let checked = crate::compiler::Checked {
-            query: compiler.optimized(query),
+            query: compiler.lowered(query),
             sources: self.sources.clone(),
             warnings: Vec::new(),
             catalog: compiler.catalog(),

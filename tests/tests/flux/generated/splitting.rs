@@ -82,6 +82,7 @@ fn everyday_work_is_split() {
         "t.where(size > 100).derive(value, price * size)",
         "t.join(u, key: symbol, maxFanout: 2)",
         "t.assert(price > 0, \"free\").head(7)",
+        "t.tail(7).derive(n, t.count() + size)",
     ];
     let by_key = [
         "bySymbol.agg({ vwap: sum(price * size) / sum(size), mid: median(price), sizes: countDistinct(size) })",
@@ -90,6 +91,8 @@ fn everyday_work_is_split() {
         "bySymbol.derive(e, ema(price, 5)).derive(gap, price - e).where(gap > 0)",
         "bySymbol.derive({ next: lead(price), place: rank(size), part: size / sum(size) })",
         "bySymbol.tail(2)",
+        "bySymbol.derive(e, ema(price, 5)).join(u, key: symbol, maxFanout: 2).groupBy(symbol, maxGroups: 20).agg({ e: last(e) })",
+        "{ t, bySector: t.crossJoin(u, take: [sector]).groupBy(sector, maxGroups: 20).derive(n, rowIndex()) }",
         "t.distinct(symbol, maxGroups: 20)",
         "t.join(u, key: symbol, maxFanout: 2).groupBy(symbol, maxGroups: 20).agg({ n: count() })",
         "read(\"quotes.csv\").asofJoin(t, key: time, by: symbol)",

@@ -1,0 +1,241 @@
+//! Makes the query of one share: the whole query, with a filter that leaves out the other shares' rows.
+
+use super::division::Split;
+use super::handover::{Handover, places, sent};
+use super::keys::keys_of;
+use super::positions::{is_between, row_index};
+use super::reach::lineage;
+use flux_ir::{OutputLeaf, Prim, Routine, Scalars, Shape, Ty};
+use flux_kinds::{Capacity, Kind};
+use flux_logical::{
+    Expr, ExprId, Id, Key, Node, Output, Over, Plan, Query, Reduction, Rel, RelId, Tuple,
+};
+use std::collections::BTreeSet;
+use twox_hash::XxHash3_64;
+
+/// Which of the shares.
+#[derive(Clone, Copy)]
+struct Share {
+    index: u64,
+    count: u64,
+}
+
+impl Split {
+    /// The chunks that some share might have to read.
+    fn needed_chunks(&self) -> Vec<usize> {
+        let handed_over = self.handovers.iter().map(|handover| handover.rows);
+        let needed = handed_over.chain(self.share_assertions.iter().copied());
+        let chunks = needed.flat_map(|rows| (self.prune)(&self.query.plan, self.source(), rows));
+        Vec::from_iter(BTreeSet::from_iter(chunks))
+    }
+
+    /// More shares than this would leave some with nothing to do.
+    pub fn most_shares(&self) -> u64 {
+        if self.is_by_key() {
+            u64::MAX
+        } else {
+            self.needed_chunks().len().max(1) as u64
+        }
+    }
+
+    /// It gives a table for each handover, and last a row with the size of each grouping.
+    pub fn share(&self, index: u64, count: u64) -> Query {
+        let share = Share { index, count };
+        let mut query = Query {
+            assertions: self.share_assertions.clone(),
+            outputs: Vec::new(),
+            ..self.query.clone()
+        };
+        let plan = &mut query.plan;
+        let is_mine = if self.is_by_key() {
+            has_key_of(plan, &self.keys, share)
+        } else {
+            let position = row_index(plan, self.source);
+            self.is_in_chunks_of(plan, position, share)
+        };
+        let mine = plan.filter(self.dealt, is_mine);
+        query.outputs.extend(
+            self.handovers
+                .iter()
+                .map(|handover| self.handed_over(plan, handover, mine, share)),
+        );
+        let size = |&groups: &RelId| {
+            plan.parts::<1>(Tuple::Reduce {
+                over: Over::ungrouped(groups),
+                filter: ExprId::TRUE,
+                function: Reduction::Count,
+            })[0]
+        };
+        let sizes = self.groups.iter().map(size).collect();
+        query.outputs.push(output(
+            plan.rel(Rel::Range { len: 1 }),
+            Capacity::ONE,
+            sizes,
+        ));
+
+        let position = row_index(plan, self.source);
+        query.rewrite(|plan, id, node| match id {
+            _ if id == self.dealt.into() => Some(mine.into()),
+            _ if id == position.into() || self.is_made_by_dealt(plan, id) => Some(id),
+            _ => self.with_fewer_groups(plan, id, node, count),
+        });
+        for output in &mut query.outputs {
+            output.capacity = output.capacity.min(query.plan.capacity(output.rows));
+        }
+        let tables = query.outputs.iter().enumerate();
+        query.shape = Shape::Record(
+            tables
+                .map(|(at, output)| (at.to_string().into(), shape(&query.plan, output)))
+                .collect(),
+        );
+        query
+    }
+
+    /// `mine` are the share's own among the dealt rows.
+    fn handed_over(
+        &self,
+        plan: &mut Plan,
+        handover: &Handover,
+        mine: RelId,
+        share: Share,
+    ) -> Output {
+        let mut rows = handover.rows;
+        let mut lanes = Vec::from_iter(handover.lanes.iter().flat_map(|&lane| sent(plan, lane)));
+        let places = if self.is_by_key() {
+            places(plan, rows)
+        } else {
+            Vec::new()
+        };
+        let mut capacity = handover
+            .output
+            .map_or(Capacity::MAX, |output| self.query.outputs[output].capacity);
+        let lineage = lineage(plan, rows);
+        if handover.output.is_some() && !lineage.contains(&self.dealt) {
+            // These rows come before the keys do, so no work by key has touched them.
+            let is_mine = self.is_in_chunks_of(plan, places[0], share);
+            rows = plan.filter(rows, is_mine);
+        } else if lineage.iter().all(|&own| {
+            own == self.source || matches!(&plan[own], Rel::Join(join) if join.fanout.limit == 1)
+        }) {
+            let chunks = (self.prune)(plan, self.source(), mine)
+                .into_iter()
+                .map(|chunk| &self.source().chunks()[chunk].rows);
+            capacity = capacity.min(Capacity::new(
+                chunks.map(|rows| rows.end - rows.start).sum(),
+            ));
+        }
+        lanes.extend(places);
+        output(rows, capacity, lanes)
+    }
+
+    fn is_in_chunks_of(
+        &self,
+        plan: &mut Plan,
+        position: ExprId,
+        Share { index, count }: Share,
+    ) -> ExprId {
+        let needed = self.needed_chunks();
+        let first_row = |share: u64| match needed
+            .get((needed.len() as u128 * share as u128 / count as u128) as usize)
+        {
+            _ if share == 0 => 0,
+            Some(&chunk) => self.source().chunks()[chunk].rows.start,
+            None => self.source().row_count(),
+        };
+        is_between(plan, position, first_row(index), first_row(index + 1))
+    }
+
+    /// Whether it is a value that the dealt relation itself gives its rows, which no filter changes.
+    fn is_made_by_dealt(&self, plan: &Plan, id: Id) -> bool {
+        match plan[id] {
+            Node::Expr(
+                Expr::Column { scan: rows, .. }
+                | Expr::Carry { rows, .. }
+                | Expr::Matched { join: rows, .. }
+                | Expr::Violates { join: rows, .. }
+                | Expr::CopyNumber { repeat: rows },
+                _,
+            ) => rows == self.dealt,
+            _ => false,
+        }
+    }
+
+    /// A grouping by the very keys that are dealt gets only its part of the groups.
+    fn with_fewer_groups(&self, plan: &mut Plan, id: Id, node: &Node, count: u64) -> Option<Id> {
+        let old = plan.as_rel(id).filter(|old| self.groups.contains(old))?;
+        let Node::Rel(rel) = node else { return None };
+        let Rel::GroupBy {
+            input,
+            keys,
+            mut cap,
+        } = (**rel).clone()
+        else {
+            return None;
+        };
+        if keys_of(plan, old)? == self.keys {
+            cap.limit = share_of(cap.limit, count);
+        }
+        Some(plan.rel(Rel::GroupBy { input, keys, cap }).into())
+    }
+}
+
+/// The hash is one with a specification, since every machine must deal a key alike.
+fn has_key_of(plan: &mut Plan, keys: &[Key], Share { index, count }: Share) -> ExprId {
+    let lane = |&Key { value, valid }: &Key| match plan.ty(value) {
+        Ty::Float => plan.op1(Prim::FloatKey, value),
+        ty => {
+            let blank = plan.blank(ty);
+            plan.select(valid, value, blank)
+        }
+    };
+    let lanes = Vec::from_iter(keys.iter().map(lane));
+    let types = Vec::from_iter(lanes.iter().map(|&lane| plan.ty(lane)));
+    let name = format!("is_share({index} of {count}, {types:?})");
+    let routine = Routine::new(name, &types.clone(), Ty::Bool, move |key| {
+        let hash = types.iter().enumerate().fold(0, |hash, (at, ty)| match ty {
+            Ty::Text if !key.bits(at).text().is_inline() => {
+                XxHash3_64::oneshot_with_seed(hash, key.str(at).as_bytes())
+            }
+            _ => XxHash3_64::oneshot_with_seed(
+                hash,
+                &(key.bits(at).0 & u128::MAX >> (128 - 8 * ty.bytes())).to_le_bytes(),
+            ),
+        });
+        (u128::from(hash) * u128::from(count)) >> 64 == u128::from(index)
+    });
+    plan.call(routine, &lanes)
+}
+
+/// The most of `keys` that a hash deals to one of `count` shares. Chernoff's bound puts the odds of more below 1e-19.
+fn share_of(keys: u64, count: u64) -> u64 {
+    let mean = keys.div_ceil(count);
+    keys.min(mean.saturating_add(10 * mean.isqrt() + 64))
+}
+
+fn output(rows: RelId, capacity: Capacity, lanes: Vec<ExprId>) -> Output {
+    let column = |values| {
+        vec![OutputLeaf {
+            values,
+            valid: None,
+        }]
+    };
+    Output {
+        rows,
+        capacity,
+        columns: lanes.into_iter().map(column).collect(),
+    }
+}
+
+fn shape(plan: &Plan, output: &Output) -> Shape {
+    let kind = |lane: ExprId| match plan.ty(lane) {
+        Ty::Bool => Kind::Signal,
+        Ty::Float => Kind::NUM,
+        Ty::Text => Kind::Str,
+        Ty::Int | Ty::Wide => Kind::INT,
+    };
+    let fields = output
+        .lanes()
+        .enumerate()
+        .map(|(at, lane)| (at.to_string().into(), kind(lane)));
+    Shape::Table(fields.collect(), output.capacity)
+}
