@@ -6,7 +6,9 @@
 #![forbid(unsafe_code)]
 
 pub mod builder;
+pub mod error;
 pub mod level;
+mod spec;
 mod syntax;
 pub mod value;
 

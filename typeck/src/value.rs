@@ -1,6 +1,7 @@
 //! What an expression is to the checker: expressions of the plan, with their kinds and their level.
 
 use crate::builder::Constant;
+use crate::error::Failure;
 use crate::level::{Level, Scope};
 use flux_ir::{Binder, Chart, Diagnostic};
 use flux_kinds::{Kind, Name};
@@ -9,6 +10,9 @@ use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
+
+/// The outcome of a check, which is most often a value.
+pub type Checked<T = Value> = Result<T, Failure>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Scalar {

@@ -142,7 +142,7 @@ fn derive(
             &mut l.b.reword,
             Box::new({
                 let reword = reword.clone();
-                move |fault| reword(reworded(fault))
+                move |fault| reword(reworded(fault.into()))
             }),
         );
         let cell = l

@@ -133,13 +133,13 @@ pub fn lower(
     cap: u64,
 ) -> Checked<Lowered> {
     let mut b = Builder::new(query.node.label.span);
-    b.reword = Box::new(move |fault| match fault.code {
-        Code::ErrCap if fault.message.contains("`max") => Diagnostic::new(
+    b.reword = Box::new(move |fault| match fault.passes_a_cap() {
+        true => Diagnostic::new(
             Code::ErrCap,
             format!("the query needs more than the {cap} groups or rows that fit in the budget"),
         )
         .help("narrow `WHERE`, follow `ORDER BY` with `LIMIT`, or raise `--budget`"),
-        _ => reworded(fault),
+        false => reworded(fault.into()),
     });
     let Filter {
         table,

@@ -1,12 +1,12 @@
 //! Stepping state along the rows of a column, or along the elements of a lone vector.
 
-use super::lift::different_lengths;
 use super::poison::Reach;
 use super::vector::SHORT;
-use super::{Builder, Checked, Failure};
+use super::{Builder, Checked};
+use crate::error::{LevelError, ShapeError};
 use crate::level::{Level, Partition, Scope};
 use crate::value::{Scalar, Sequence, Value};
-use flux_ir::{Binder, Code, Prim, Scalars, Ty};
+use flux_ir::{Binder, Prim, Scalars, Ty};
 use flux_logical::{Expr, ExprId, OnFault, Over, Poison, Rel, Step, Steps, Tuple, View, Window};
 use std::rc::Rc;
 
@@ -55,12 +55,7 @@ impl Scope {
         if self.partition != Partition::Ambiguous {
             return Ok(self);
         }
-        let message = format!(
-            "in a grouped verb, {subject} over a named table's rows could mean the group or the whole table"
-        );
-        Err(Failure::new(Code::ErrRows, message).help(
-            "for the group, use the bare name, as in `sum(x)`; for the whole table, compute it before `groupBy`, as in `let all = sum(t.x)`",
-        ))
+        Err(LevelError::AmbiguousRows { subject }.into())
     }
 }
 
@@ -103,7 +98,11 @@ impl Builder {
         let (binder, index) = self.fresh_index();
         for cell in &mut cells {
             if let Some(other) = cell.vector_len().filter(|&other| other != len) {
-                return Err(different_lengths(len, other));
+                return Err(ShapeError::DifferentLengths {
+                    left: len,
+                    right: other,
+                }
+                .into());
             }
             *cell = self.element(cell, index)?;
         }
@@ -132,11 +131,7 @@ impl Builder {
             .iter()
             .all(|cell| self.depends_only_on(&cell.exprs(), &[index]))
         {
-            return Err(Failure::new(
-                Code::ErrArg,
-                format!("{subject} cannot take a vector that changes with each step or group"),
-            )
-            .help("write it with `fold`, `scan` or `map`"));
+            return Err(LevelError::VaryingVector { subject }.into());
         }
         let (scope, position) = self.positions(len);
         Ok((

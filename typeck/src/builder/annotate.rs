@@ -1,60 +1,11 @@
 //! Kinds as users write them, and the check of a value against an annotation.
 
-use super::lift::different_lengths;
 use super::table::missing_field;
-use super::{Builder, Checked, Failure};
+use super::{Builder, Checked};
+use crate::error::{KindError, LevelError, ShapeError};
+use crate::spec::Spec;
 use crate::value::{Fields, Scalar, Table, Value};
-use flux_ir::Code;
-use flux_kinds::{Axis, Capacity, Dim, Kind, Name, Repr};
-use std::fmt;
-
-/// A written kind, which may leave parts open.
-#[derive(Clone, Debug)]
-pub enum Spec {
-    Number {
-        repr: Option<Repr>,
-        dim: Option<Dim>,
-    },
-    /// A scalar kind that is not a number.
-    Exactly(Kind),
-    Vector(Box<Spec>, Option<u64>),
-    Record(Vec<(Name, Spec)>),
-    Column(Box<Spec>, Option<u64>),
-    Table(Vec<(Name, Spec)>, Option<u64>),
-}
-
-impl Spec {
-    /// The scalar kind that text is parsed into.
-    pub(crate) fn parsed_kind(&self) -> Option<Kind> {
-        match self {
-            Spec::Number { repr, dim } => Some(Kind::Number(
-                repr.unwrap_or(Repr::Float),
-                dim.clone().unwrap_or(Dim::NONE),
-            )),
-            Spec::Exactly(kind) => Some(kind.clone()),
-            _ => None,
-        }
-    }
-}
-
-impl fmt::Display for Spec {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self, self.parsed_kind()) {
-            (
-                Spec::Number {
-                    repr: Some(Repr::Float),
-                    dim: None,
-                },
-                _,
-            ) => f.write_str("f64"),
-            (_, Some(kind)) => kind.fmt(f),
-            (Spec::Vector(element, _), _) => write!(f, "a vector of {element}"),
-            (Spec::Column(cell, _), _) => write!(f, "a column of {cell}"),
-            (Spec::Record(_), _) => f.write_str("a record"),
-            _ => f.write_str("a table"),
-        }
-    }
-}
+use flux_kinds::{Axis, Capacity, Kind, Name, Repr};
 
 impl Builder {
     /// The value as `spec` describes it. An `int` widens and a constant takes the kind, but nothing converts.
@@ -88,7 +39,11 @@ impl Builder {
                     .zip(*len)
                     .filter(|(own, wanted)| own != wanted)
                 {
-                    return Err(different_lengths(own, wanted));
+                    return Err(ShapeError::DifferentLengths {
+                        left: own,
+                        right: wanted,
+                    }
+                    .into());
                 }
                 self.each_element(value, &mut |builder, part| {
                     builder.annotate(part, element, subject)
@@ -123,7 +78,7 @@ impl Builder {
 
     fn annotate_scalar(&mut self, value: &Value, spec: &Spec, subject: &str) -> Checked<Scalar> {
         let own = self.kind_of(value)?;
-        let refuse = |code| Failure::new(code, format!("{subject} needs {spec}, not {own}"));
+
         let kind = match (&own, spec) {
             (Kind::Any, _) => spec.parsed_kind().unwrap_or(Kind::Any),
             (Kind::Number(own_repr, own_dim), Spec::Number { repr, dim }) => {
@@ -144,16 +99,24 @@ impl Builder {
                     (_, Some(dim)) => {
                         let on_axis = !own_dim.is_price()
                             || [Axis::Either, dim.axis()].contains(&own_dim.axis());
-                        own_dim
-                            .labelled(dim)
-                            .filter(|_| on_axis)
-                            .ok_or_else(|| refuse(Code::ErrDim).help(argument_fix(own_dim, dim)))?
+                        own_dim.labelled(dim).filter(|_| on_axis).ok_or(
+                            KindError::AnnotatedDimension {
+                                subject,
+                                wanted: spec,
+                                found: &own,
+                                wanted_dim: dim,
+                                found_dim: own_dim,
+                            },
+                        )?
                     }
                 };
                 if needed.meet(repr) != Some(repr) {
-                    return Err(
-                        refuse(Code::ErrRepr).help(format!("convert it with `.as({spec})`"))
-                    );
+                    return Err(KindError::AnnotatedRepresentation {
+                        subject,
+                        wanted: spec,
+                        found: &own,
+                    }
+                    .into());
                 }
                 Kind::Number(repr, dim)
             }
@@ -163,36 +126,34 @@ impl Builder {
             (Kind::Time(_), Spec::Exactly(Kind::Time(_))) => own.clone(),
             (Kind::Number(..), Spec::Exactly(Kind::Duration))
             | (Kind::Duration, Spec::Number { .. }) => {
-                return Err(
-                    refuse(Code::ErrDim).help("a duration is written with its unit, as in `5m`")
-                );
+                return Err(KindError::AnnotatedDuration {
+                    subject,
+                    wanted: spec,
+                    found: &own,
+                }
+                .into());
             }
-            _ => return Err(self.with_text_help(refuse(Code::ErrKind), value)),
+            _ => {
+                let error = KindError::AnnotatedKind {
+                    subject,
+                    wanted: spec,
+                    found: &own,
+                };
+                return Err(self.with_text_help(error.into(), value));
+            }
         };
         self.coerce_scalar(value, &kind)
     }
 }
 
-fn argument_fix(own: &Dim, wanted: &Dim) -> String {
-    if own.is_none()
-        || own.labelled(wanted).is_some()
-        || flux_kinds::conversion(own, wanted).is_some()
-    {
-        return format!("convert it with `.as({wanted})`");
-    }
-    if wanted.is_none() {
-        return "divide it by a value of the same kind, or drop the dimension with `.as(num)`"
-            .to_owned();
-    }
-    super::unify::dimension_fix(wanted, own)
-}
-
 fn check_capacity(own: Capacity, wanted: Option<u64>, subject: &str) -> Checked<()> {
     match wanted.filter(|&wanted| wanted != own.rows()) {
-        Some(wanted) => Err(Failure::new(
-            Code::ErrRows,
-            format!("{subject} needs a capacity of {wanted}, not {own}"),
-        )),
+        Some(wanted) => Err(LevelError::WrongCapacity {
+            subject,
+            wanted,
+            found: own,
+        }
+        .into()),
         None => Ok(()),
     }
 }

@@ -1,10 +1,11 @@
 //! `+ - * / %` and powers of numbers.
 
-use super::unify::{clash, repr_beside};
-use super::{Builder, Checked, Constant, Failure};
+use super::unify::repr_beside;
+use super::{Builder, Checked, Constant};
+use crate::error::{Advice, Attempt, Failure, KindError, LimitError};
 use crate::level::Level;
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, Prim, Routine, Scalars, Ty};
+use flux_ir::{Prim, Routine, Scalars, Ty};
 use flux_kinds::{Axis, Dim, Exponent, Kind, MAX_PLACES, Repr};
 use flux_logical::ExprId;
 use flux_stdlib::decimal::{self, Rounding};
@@ -35,35 +36,20 @@ impl Arithmetic {
         )
     }
 
-    pub(super) fn attempt(self, a: &Kind, b: &Kind) -> String {
+    pub(super) fn attempt(self) -> Attempt {
         match self {
-            Arithmetic::Add => format!("cannot add {a} and {b}"),
-            Arithmetic::Subtract => format!("cannot subtract {b} from {a}"),
-            Arithmetic::Multiply => format!("cannot multiply {a} by {b}"),
-            _ => format!("cannot divide {a} by {b}"),
+            Arithmetic::Add => Attempt::Add,
+            Arithmetic::Subtract => Attempt::Subtract,
+            Arithmetic::Multiply => Attempt::Multiply,
+            Arithmetic::Divide | Arithmetic::FloorDivide | Arithmetic::Remainder => Attempt::Divide,
         }
     }
-}
-
-pub(super) fn exponent_overflow() -> Failure {
-    Failure::new(
-        Code::ErrLimit,
-        "a dimension's exponent does not fit 64 bits",
-    )
 }
 
 pub(super) fn decimal_repr(places: u8) -> Checked<Repr> {
     (places <= MAX_PLACES)
         .then_some(Repr::Decimal(places))
-        .ok_or_else(|| {
-            Failure::new(
-                Code::ErrRepr,
-                format!(
-                    "the result would have {places} places, and a decimal has {MAX_PLACES} digits"
-                ),
-            )
-            .help("keep fewer places with `rescale(x, places)`")
-        })
+        .ok_or_else(|| KindError::TooManyPlaces { places }.into())
 }
 
 impl Builder {
@@ -114,10 +100,14 @@ impl Builder {
             .iter()
             .position(|kind| matches!(kind, Kind::Str | Kind::Signal))
         {
-            let failure = clash(op.attempt(&kinds[0], &kinds[1]), &kinds[0], &kinds[1]);
+            let failure = Failure::from(KindError::Clash {
+                attempt: op.attempt(),
+                left: &kinds[0],
+                right: &kinds[1],
+            });
             return Err(match kinds {
                 [Kind::Str, Kind::Str] if op == Arithmetic::Add => {
-                    failure.help("join text with `concat(a, b)`")
+                    failure.advise(Advice::UseConcat)
                 }
                 _ => self.with_text_help(failure, [a, b][at]),
             });
@@ -205,7 +195,13 @@ impl Builder {
         a: &Scalar,
         b: &Scalar,
     ) -> Checked<Scalar> {
-        let mismatch = || clash(op.attempt(&a.kind, &b.kind), &a.kind, &b.kind);
+        let mismatch = || {
+            Failure::from(KindError::Clash {
+                attempt: op.attempt(),
+                left: &a.kind,
+                right: &b.kind,
+            })
+        };
         let (Kind::Number(r, x), Kind::Number(s, y)) = (&a.kind, &b.kind) else {
             return Err(mismatch());
         };
@@ -213,14 +209,16 @@ impl Builder {
             Arithmetic::Add => x.sum(y).ok_or_else(mismatch)?,
             Arithmetic::Subtract => x.difference(y).ok_or_else(mismatch)?,
             Arithmetic::Remainder => x.same(y).then(|| x.clone()).ok_or_else(mismatch)?,
-            Arithmetic::Multiply => x.product(y).ok_or_else(exponent_overflow)?,
+            Arithmetic::Multiply => x.product(y).ok_or(LimitError::ExponentOverflow)?,
             Arithmetic::Divide | Arithmetic::FloorDivide => {
-                x.quotient(y).ok_or_else(exponent_overflow)?
+                x.quotient(y).ok_or(LimitError::ExponentOverflow)?
             }
         };
-        let repr = r
-            .meet(*s)
-            .ok_or_else(|| clash(op.attempt(&a.kind, &b.kind), &Kind::NUM, &Kind::decimal(0)))?;
+        let repr = r.meet(*s).ok_or(KindError::FloatBesideDecimal {
+            attempt: op.attempt(),
+            left: &a.kind,
+            right: &b.kind,
+        })?;
         let repr = if repr == Repr::Int && op == Arithmetic::Divide {
             Repr::Float
         } else {
@@ -382,10 +380,7 @@ impl Builder {
                 Value::Scalar(Scalar {
                     kind: kind @ (Kind::Date | Kind::Time(_)),
                     ..
-                }) => Err(
-                    Failure::new(Code::ErrDim, format!("cannot negate a {kind}"))
-                        .help("to sort the latest first, write `desc(…)`"),
-                ),
+                }) => Err(KindError::CannotNegate { kind }.into()),
                 other => Err(builder.wrong_kind("`-`", "a number or a duration", other)),
             },
         )
@@ -427,16 +422,10 @@ impl Builder {
                     .zip(constant.ratio.denom().to_i64());
                 ratio
                     .and_then(|(above, below)| dim.power(Exponent::new(above, below)))
-                    .ok_or_else(exponent_overflow)?
+                    .ok_or(LimitError::ExponentOverflow)?
             }
             None => {
-                return Err(Failure::new(
-                    Code::ErrDim,
-                    format!("a power of {dim} needs a constant exponent"),
-                )
-                .help(
-                    "make the base a plain number first, by dividing it by a value of its own kind",
-                ));
+                return Err(KindError::VaryingExponent { dim }.into());
             }
         };
         let times = constant

@@ -1,9 +1,10 @@
 //! Vectors and matrices of floats, on their way into and out of a dense routine.
 
 use super::along::Along;
-use super::{Builder, Checked, Failure};
+use super::{Builder, Checked};
+use crate::error::{Advice, LimitError, ShapeError};
 use crate::value::{Scalar, Sequence, Value};
-use flux_ir::{Code, Dense, Prim, Scalars};
+use flux_ir::{Dense, Prim, Scalars};
 use flux_kinds::{Dim, Kind, Repr};
 use flux_logical::{ExprId, Poison, Tuple, TupleId};
 use std::rc::Rc;
@@ -84,18 +85,14 @@ impl Builder {
                 [2] => self.wrong_kind(subject, "a matrix", cell),
                 _ => self.wrong_kind(subject, "a matrix or a vector", cell),
             };
-            let fix = "write a matrix as `mat([[1, 2], [3, 4]])`, or make one of a table's columns with `t.toMat(a, b)`";
             return Err(if levels.contains(&2) {
-                failure.help(fix)
+                failure.advise(Advice::WriteMatrix)
             } else {
                 failure
             });
         }
         if lens.contains(&0) {
-            return Err(Failure::new(
-                Code::ErrShape,
-                format!("{subject} needs at least one element"),
-            ));
+            return Err(ShapeError::Empty { subject }.into());
         }
         let blank = self.missing(&kind);
         let dim = self.float_operand(&blank.into(), subject)?.1;
@@ -195,11 +192,10 @@ impl Builder {
             }
         }
         if given.max(routine.results) > MAX_CELLS_IN_A_ROW {
-            let message = format!(
-                "a matrix or a vector that is computed for each row, group or step may have at most {MAX_CELLS_IN_A_ROW} cells here"
-            );
-            return Err(Failure::new(Code::ErrLimit, message)
-                .help("compute it once, from single values or with `toMat`"));
+            return Err(LimitError::CellsInRow {
+                limit: MAX_CELLS_IN_A_ROW,
+            }
+            .into());
         }
         let cells = operands
             .iter()

@@ -1,12 +1,13 @@
 //! The as-of join.
 
 use super::join::Sides;
-use super::offset::{falling_keys, key_falls};
+use super::offset::falling_keys;
 use super::poison::detail;
 use super::reorder::in_column;
-use super::{Arithmetic, Builder, Checked, Failure, Pairing};
+use super::{Arithmetic, Builder, Checked, Pairing};
+use crate::error::{ArgumentError, Fault};
 use crate::value::{Scalar, Table, Value};
-use flux_ir::{Code, Comparison, Prim, Scalars, Ty};
+use flux_ir::{Comparison, Prim, Scalars, Ty};
 use flux_kinds::{Kind, Repr};
 use flux_logical::{AsOfJoin, Direction, Expr, ExprId, Id, JoinKey, Rel, Side};
 
@@ -42,11 +43,13 @@ impl Builder {
             left: key.key(),
             right: right_key.key(),
         };
-        let reports = ["left", "right"].map(|side| {
-            key_falls(
-                &format!("the {side} keys of `asofJoin`"),
-                !options.by.is_empty(),
-            )
+        let reports = [
+            "the left keys of `asofJoin`",
+            "the right keys of `asofJoin`",
+        ]
+        .map(|what| Fault::KeyFalls {
+            what,
+            is_grouped: !options.by.is_empty(),
         });
         let [left_order, right_order] = [(0, name), (1, right_name)].map(|(side, name)| {
             let mut cause = vec![
@@ -128,10 +131,7 @@ impl Builder {
         tolerance: &Value,
     ) -> Checked<Scalar> {
         if self.is_negative(tolerance) {
-            return Err(Failure::new(
-                Code::ErrArg,
-                "`tolerance` is a distance, so it cannot be negative",
-            ));
+            return Err(ArgumentError::NegativeTolerance.into());
         }
         let is_earlier = match direction {
             Direction::Backward => ExprId::TRUE,

@@ -2,9 +2,10 @@
 
 use super::temporal::{NANOS_PER_DAY, step_nanos};
 use super::text::{NoText, written};
-use super::{Arithmetic, Builder, Checked, Failure};
+use super::{Arithmetic, Builder, Checked};
+use crate::error::{Advice, ArgumentError, Failure, nearest};
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, Prim, Routine, Scalars, Ty};
+use flux_ir::{Prim, Routine, Scalars, Ty};
 use flux_kinds::{Kind, Repr, Tick};
 use flux_logical::ExprId;
 use flux_stdlib::calendar::{self, TimeFormat, Zone};
@@ -41,19 +42,9 @@ impl Builder {
             _ if name == "UTC" => Ok(None),
             Some(zone) => Ok(Some((name, zone))),
             None => {
-                let failure = Failure::new(
-                    Code::ErrArg,
-                    format!("there is no time zone called {name:?}"),
-                );
-                Err(failure.help(
-                    match super::table::nearest(&name, Zone::names().iter().map(String::as_str)) {
-                        Some(near) => format!("did you mean {near:?}?"),
-                        None => {
-                            "write a name such as \"Europe/Paris\", or an offset such as \"+05:30\""
-                                .to_owned()
-                        }
-                    },
-                ))
+                let names = Zone::names();
+                let near = nearest(&name, names.iter().map(String::as_str));
+                Err(ArgumentError::UnknownTimeZone { name: &name, near }.into())
             }
         }
     }
@@ -77,7 +68,7 @@ impl Builder {
                 ..
             }) if !self.hints.contains_key(node) => Err(self
                 .wrong_kind(subject, "a date or a time", value)
-                .help("parse it with `.as(time)` or `parseTime`")),
+                .advise(Advice::ParseTime)),
             other => Err(self.wrong_kind(subject, "a date or a time", other)),
         }
     }
@@ -161,7 +152,7 @@ impl Builder {
             let (moment, local) = builder.with_local(&cells[0], "`truncate`", tz)?;
             let day = builder.apply_with(Prim::Div, local, per_day(&moment.kind));
             let step = i128::from(step_nanos(&moment.kind));
-            let too_long = || Failure::new(Code::ErrArg, "this period is longer than the calendar");
+            let too_long = || Failure::from(ArgumentError::PeriodTooLong);
             let first_day = match period {
                 Period::Calendar(name, start) => builder.of_day(name, start, day),
                 Period::Fixed(nanos) if nanos % i128::from(NANOS_PER_DAY) == 0 => {
@@ -174,21 +165,11 @@ impl Builder {
                     builder.op2(Prim::Sub, day, into_period)
                 }
                 Period::Fixed(nanos) if moment.kind == Kind::Date && nanos < step => {
-                    let message = "a date cannot be truncated to less than a day";
-                    return Err(Failure::new(Code::ErrArg, message).help(
-                        "`1m` is a minute: for a month write `Month`, or else `Day`, `Week`, `Quarter` or `Year`",
-                    ));
+                    return Err(ArgumentError::PeriodUnderDay.into());
                 }
                 Period::Fixed(nanos) if step % nanos == 0 => return Ok(moment.into()),
                 Period::Fixed(nanos) if nanos % step != 0 => {
-                    return Err(Failure::new(
-                        Code::ErrArg,
-                        format!(
-                            "this period is not a whole number of a {}'s steps",
-                            moment.kind
-                        ),
-                    )
-                    .help("convert with `.as(time)` or `.as(time(ns))` first"));
+                    return Err(ArgumentError::PeriodBetweenSteps { kind: &moment.kind }.into());
                 }
                 Period::Fixed(nanos) => {
                     let steps = i64::try_from(nanos / step).map_err(|_| too_long())?;
@@ -389,12 +370,8 @@ impl Builder {
 }
 
 fn time_format(routine: &str, format: &str, tz: &Tz) -> Checked<(String, TimeFormat, Zone)> {
-    let compiled = TimeFormat::new(format).map_err(|reason| {
-        Failure::new(
-            Code::ErrArg,
-            format!("this time format is not valid: {reason}"),
-        )
-    })?;
+    let compiled = TimeFormat::new(format)
+        .map_err(|reason| Failure::from(ArgumentError::InvalidTimeFormat { reason: &reason }))?;
     let (name, zone) = tz
         .clone()
         .unwrap_or_else(|| ("UTC".to_owned(), Zone::utc()));

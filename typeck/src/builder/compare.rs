@@ -1,7 +1,8 @@
 //! Comparisons, three-valued logic, and choosing between values.
 
-use super::unify::{clash, meet};
-use super::{Builder, Checked, Comparison, Failure};
+use super::unify::meet;
+use super::{Builder, Checked, Comparison};
+use crate::error::{Advice, Attempt, Failure, KindError};
 use crate::value::{Scalar, Value};
 use flux_ir::{Prim, Scalars};
 use flux_kinds::{Kind, Repr, Tick};
@@ -119,7 +120,11 @@ impl Builder {
         {
             return failure;
         }
-        let failure = clash(format!("cannot compare {x} with {y}"), x, y);
+        let failure = Failure::from(KindError::Clash {
+            attempt: Attempt::Compare,
+            left: x,
+            right: y,
+        });
         let is_literal = |cell: &Value| {
             cell.scalars()
                 .iter()
@@ -127,11 +132,10 @@ impl Builder {
         };
         match (x, y) {
             (Kind::Date | Kind::Time(_), Kind::Str) if is_literal(&cells[1]) => {
-                failure.help("write a date as `@2026-03-14`, without quotes")
+                failure.advise(Advice::UnquoteDate)
             }
             (Kind::Date | Kind::Time(_), Kind::Number(..))
-            | (Kind::Number(..), Kind::Date | Kind::Time(_)) => failure
-                .help("write a date as `@2026-03-14`, or compare a field of it, such as `year(…)`"),
+            | (Kind::Number(..), Kind::Date | Kind::Time(_)) => failure.advise(Advice::WriteDate),
             _ => cells
                 .iter()
                 .fold(failure, |failure, cell| self.with_text_help(failure, cell)),
@@ -258,7 +262,7 @@ impl Builder {
             })
             | Value::Constant(_) => Err(self
                 .wrong_kind(subject, "a signal", value)
-                .help("compare it, as in `x != 0`")),
+                .advise(Advice::CompareWithZero)),
             other => Err(self.wrong_kind(subject, "a signal", other)),
         }
     }

@@ -1,7 +1,7 @@
 //! Exact constants. They have no kind, and are rounded once, where they meet one.
 
-use super::{Arithmetic, Checked, Failure};
-use flux_ir::Code;
+use super::{Arithmetic, Checked};
+use crate::error::{ArgumentError, KindError, LimitError};
 use flux_kinds::{MAX_PLACES, Repr};
 use num_bigint::BigInt;
 use num_integer::Integer;
@@ -25,14 +25,6 @@ impl From<i64> for Constant {
     }
 }
 
-fn too_large() -> Failure {
-    Failure::new(
-        Code::ErrLimit,
-        format!("an exact constant may have at most {MAX_BITS} bits"),
-    )
-    .help("compute it in floating point, by writing `.as(f64)` on one of its parts")
-}
-
 fn power_of_ten(exponent: i64) -> BigRational {
     Pow::pow(BigRational::from_integer(10.into()), exponent)
 }
@@ -53,7 +45,7 @@ impl Constant {
     fn bounded(ratio: BigRational, plain: bool) -> Checked<Constant> {
         let fits = ratio.numer().bits().max(ratio.denom().bits()) <= MAX_BITS;
         fits.then(|| Constant::new(ratio, plain))
-            .ok_or_else(too_large)
+            .ok_or_else(|| LimitError::ConstantBits { limit: MAX_BITS }.into())
     }
 
     pub fn from_digits(digits: &str, exponent: i64, plain: bool) -> Checked<Constant> {
@@ -63,7 +55,7 @@ impl Constant {
         }
         // A digit is over three bits, so this refuses early what `bounded` would refuse slowly.
         if digits.len() as u64 > MAX_BITS || exponent.unsigned_abs() > MAX_BITS {
-            return Err(too_large());
+            return Err(LimitError::ConstantBits { limit: MAX_BITS }.into());
         }
         let whole =
             BigRational::from_integer(digits.parse().expect("the parser passes only digits"));
@@ -124,13 +116,9 @@ impl Constant {
                 .numer()
                 .is_multiple_of(self.ratio.denom())
         };
-        (0..=MAX_PLACES).find(fits).ok_or_else(|| {
-            Failure::new(
-                Code::ErrRepr,
-                "this constant has no exact decimal form, so it cannot meet a decimal",
-            )
-            .help("divide last, as in `x * 1 / 3`, or round it with `.as(decimal(n))`")
-        })
+        (0..=MAX_PLACES)
+            .find(fits)
+            .ok_or_else(|| KindError::InexactConstant.into())
     }
 
     /// Times ten to the `places`, rounded half to even.
@@ -167,7 +155,7 @@ impl Constant {
             Arithmetic::Add => a + b,
             Arithmetic::Subtract => a - b,
             Arithmetic::Multiply => a * b,
-            _ if b.is_zero() => return Err(divides_by_zero()),
+            _ if b.is_zero() => return Err(ArgumentError::DividesByZero.into()),
             Arithmetic::Divide => a / b,
             Arithmetic::FloorDivide => (a / b).floor(),
             Arithmetic::Remainder => a - b * (a / b).floor(),
@@ -180,20 +168,15 @@ impl Constant {
         let whole = exponent.whole()?;
         let plain = self.plain && exponent.plain;
         if self.is_zero() && whole.is_negative() {
-            return Some(Err(divides_by_zero()));
+            return Some(Err(ArgumentError::DividesByZero.into()));
         }
         let growth = self.ratio.numer().bits().max(self.ratio.denom().bits()) - 1;
         let times = match whole.to_i32() {
             // 0, 1 and -1 only care whether the exponent is odd.
             _ if growth == 0 && !whole.is_zero() => 2 - i32::from(whole.is_odd()),
             Some(times) if growth * u64::from(times.unsigned_abs()) <= MAX_BITS => times,
-            _ => return Some(Err(too_large())),
+            _ => return Some(Err(LimitError::ConstantBits { limit: MAX_BITS }.into())),
         };
         Some(Constant::bounded(Pow::pow(&self.ratio, times), plain))
     }
-}
-
-fn divides_by_zero() -> Failure {
-    Failure::new(Code::ErrArg, "this constant divides by zero")
-        .help("for infinity write `math.inf`, and for no value `na`")
 }

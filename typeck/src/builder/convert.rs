@@ -1,11 +1,11 @@
 //! `.as` and `.tryAs`.
 
-use super::lift::different_lengths;
 use super::table::missing_field;
 use super::temporal::{SECOND_PLACES, step_nanos};
-use super::{Arithmetic, Builder, Checked, Constant, Failure, Spec};
+use super::{Arithmetic, Builder, Checked, Constant, Spec};
+use crate::error::{Fault, KindError, ShapeError};
 use crate::value::{Fields, Scalar, Table, Value};
-use flux_ir::{Bits, Code, Diagnostic, Prim, Routine, Scalars, Ty, formula, spell_cell};
+use flux_ir::{Bits, Prim, Routine, Scalars, Ty, formula, spell_cell};
 use flux_kinds::{Axis, Conversion, Dim, Kind, Name, Repr, Tick};
 use flux_logical::{ExprId, Poison};
 use flux_stdlib::decimal::{self, Rounding};
@@ -19,14 +19,6 @@ const LONGEST_SPELLING: u64 = 64;
 
 /// A converted scalar, and where the conversion failed although there was a value.
 type Attempt = (Scalar, ExprId);
-
-pub(super) fn no_exact_factor() -> Failure {
-    Failure::new(
-        Code::ErrRepr,
-        "the factor between these units has no exact decimal form",
-    )
-    .help("convert with `.as(f64)` first")
-}
 
 impl Builder {
     pub fn convert(&mut self, value: &Value, spec: &Spec, lenient: bool) -> Checked {
@@ -47,7 +39,11 @@ impl Builder {
             (Value::Vector(_) | Value::Sequence(_), _) => {
                 let element = match (spec, value.vector_len()) {
                     (Spec::Vector(_, Some(len)), Some(own)) if own != *len => {
-                        return Err(different_lengths(own, *len));
+                        return Err(ShapeError::DifferentLengths {
+                            left: own,
+                            right: *len,
+                        }
+                        .into());
                     }
                     (Spec::Vector(element, _), _) => element,
                     _ => spec,
@@ -59,11 +55,11 @@ impl Builder {
             (Value::Constant(_) | Value::Scalar(_), Spec::Number { .. } | Spec::Exactly(_)) => {
                 Ok(self.convert_scalar(value, spec, lenient)?.into())
             }
-            (Value::Table(_) | Value::Record(_), _) => Err(Failure::new(
-                Code::ErrKind,
-                format!("cannot convert {} to {spec}", self.describe(value)),
-            )
-            .help("name the fields to convert, as in `.as({ px: price })`")),
+            (Value::Table(_) | Value::Record(_), _) => Err(KindError::ConvertsWholeRecord {
+                found: self.describe(value),
+                wanted: spec,
+            }
+            .into()),
             _ => Err(self.wrong_kind(
                 "`.as`",
                 &format!("something that converts to {spec}"),
@@ -139,22 +135,12 @@ impl Builder {
                 self.convert_moment(&x, &target)
             }
             (from, _) => {
-                let fix = match (from, &target) {
-                    (Kind::Number(..), Kind::Signal) => "compare it, as in `x != 0`",
-                    (Kind::Number(..), _) => "use `fromEpoch(n, 1s)`, with the unit that it counts",
-                    (Kind::Date | Kind::Time(_), Kind::Number(..)) => {
-                        "use `toEpoch(t, 1s)`, with the unit to count in"
-                    }
-                    _ => "the two have nothing in common",
-                };
-                let code = if *from == Kind::Signal || target == Kind::Signal {
-                    Code::ErrKind
-                } else {
-                    Code::ErrDim
-                };
-                return Err(
-                    Failure::new(code, format!("cannot convert {from} to {spec}")).help(fix),
-                );
+                return Err(KindError::NoConversion {
+                    from,
+                    to: &target,
+                    written: spec,
+                }
+                .into());
             }
         };
         Ok(self.or_else(&x, converted, failed, fix))
@@ -177,15 +163,14 @@ impl Builder {
             };
         };
         let fix = self.hints.get(&from.value).map_or(fix, String::as_str);
-        let diagnostic = Diagnostic::new(
-            Code::ErrData,
-            format!("a value does not convert to {}", converted.kind),
-        )
-        .help(fix);
+        let fault = Fault::NotConvertible {
+            kind: converted.kind.clone(),
+            fix: fix.to_owned(),
+        };
         let failed = self.and(failed, known);
         let own = self.poison(
             failed,
-            diagnostic,
+            fault,
             (from.kind == Kind::Str).then_some(from.value),
         );
         Scalar {
@@ -325,22 +310,11 @@ impl Builder {
         } else if written.is_none() {
             Dim::NONE
         } else {
-            let is_temperature = |dim: &Dim| {
-                ["K", "degC", "degF"]
-                    .into_iter()
-                    .any(|unit| dim.same(&Dim::unit(unit)))
-            };
-            let fix = match is_temperature(own_dim) && is_temperature(written) {
-                true => {
-                    "these scales have different zeros: convert with `kelvin`, `celsius` or `fahrenheit`"
-                }
-                false => "to relabel it on purpose, go through a plain number: `.as(num).as(…)`",
-            };
-            return Err(Failure::new(
-                Code::ErrDim,
-                format!("cannot convert {own_dim} to {written}"),
-            )
-            .help(fix));
+            return Err(KindError::NoUnitConversion {
+                from: own_dim,
+                to: written,
+            }
+            .into());
         };
         // Naming the scale says that a temperature is a reading, unless it is known to be a difference.
         let is_reading = is_named && dim.is_temperature() && dim.axis() != Axis::Distance;
@@ -363,11 +337,7 @@ impl Builder {
             _ => None,
         });
         if let Some(dim) = unknown {
-            let message =
-                "this temperature could be a reading or a difference, which convert differently";
-            return Err(Failure::new(Code::ErrDim, message).help(format!(
-                "mark what is a reading with `.as({dim})`: the whole, or each side of a difference, as in `((low + high) / 2).as({dim}) - base`"
-            )));
+            return Err(KindError::AmbiguousTemperature { dim }.into());
         }
         let is_difference = scalars.iter().any(
             |scalar| matches!(&scalar.kind, Kind::Number(_, dim) if dim.axis() == Axis::Distance),
@@ -420,7 +390,7 @@ impl Builder {
         wanted: Option<Repr>,
     ) -> Checked<Scalar> {
         if !conversion.powers.is_empty() {
-            return Err(no_exact_factor());
+            return Err(KindError::InexactFactor.into());
         }
         let factor = Constant::new(conversion.ratio.clone(), true);
         let x = self

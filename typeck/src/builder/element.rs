@@ -3,10 +3,11 @@
 //! Variables stand in for such a value, so that a reduction in the function cannot take it for its
 //! whole column. Once the function is checked, the row's own expressions are put back.
 
-use super::{Builder, Checked, Failure};
+use super::{Builder, Checked};
+use crate::error::LevelError;
 use crate::level::{Level, Scope};
 use crate::value::{Scalar, Value};
-use flux_ir::{Binder, Code, Scalars};
+use flux_ir::{Binder, Scalars};
 use flux_logical::{Correlation, ExprId};
 use indexmap::IndexSet;
 
@@ -62,7 +63,7 @@ impl Builder {
     /// The cell with the row's own expressions back in it.
     pub(super) fn reveal(&mut self, cell: &Value, binder: Binder) -> Checked {
         if self.correlation(&cell.exprs(), binder) == Correlation::Plans {
-            return Err(element_in_window());
+            return Err(LevelError::ElementInWindow.into());
         }
         let exprs = self.stand_ins[&binder].exprs.clone();
         Ok(self.substitute_in(cell, binder, |index| exprs[index]))
@@ -110,23 +111,9 @@ impl Builder {
                     })
                 ) =>
             {
-                Err(Failure::new(
-                    Code::ErrRows,
-                    format!(
-                        "`map` hands its function one value at a time, and {subject} needs many"
-                    ),
-                )
-                .help("use the column itself here, or call the function on it without `map`"))
+                Err(LevelError::ElementAlone { subject }.into())
             }
             _ => Ok(None),
         }
     }
-}
-
-pub(super) fn element_in_window() -> Failure {
-    Failure::new(
-        Code::ErrRows,
-        "only `where` and plain reductions can use the one value that `map` hands its function",
-    )
-    .help("pair each row with the others by `crossJoin` or `join`, and then use `groupBy`")
 }

@@ -1,11 +1,11 @@
 //! Fourier transforms and convolution, of vectors and of a column's live rows.
 
-use super::arithmetic::exponent_overflow;
 use super::poison::Reach;
-use super::{Builder, Checked, Failure};
+use super::{Builder, Checked};
+use crate::error::LimitError;
 use crate::level::Scope;
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, Dense, Scalars};
+use flux_ir::{Dense, Scalars};
 use flux_kinds::{Kind, Repr};
 use flux_logical::Window;
 use flux_stdlib::fourier::{self, Complex};
@@ -105,10 +105,10 @@ impl Builder {
             let dim = signal
                 .dim
                 .product(&taps.dim)
-                .ok_or_else(exponent_overflow)?;
+                .ok_or(LimitError::ExponentOverflow)?;
             let len = split
                 .checked_add(taps.cells() - 1)
-                .ok_or_else(|| Failure::new(Code::ErrLimit, "the result would be too long"))?;
+                .ok_or(LimitError::ResultTooLong)?;
             let name = format!("`dsp.convolve` of {split} and {} elements", taps.cells());
             let routine = Dense::new(name, len, 0, move |cells| {
                 Some(fourier::convolve(

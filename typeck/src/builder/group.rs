@@ -1,10 +1,11 @@
 //! `groupBy`, and the verbs that follow it.
 
 use super::poison::detail;
-use super::{Builder, Checked, Failure};
+use super::{Builder, Checked};
+use crate::error::{Fault, LevelError};
 use crate::level::{Deferred, Grouping, Level, Partition, Scope};
 use crate::value::{Fields, Grouped, Scalar, Table, Value};
-use flux_ir::{Code, Detail, Diagnostic, Scalars, Ty};
+use flux_ir::{Detail, Scalars, Ty};
 use flux_kinds::{Kind, Name};
 use flux_logical::{Cap, Expr, ExprId, Id, Over, Rel, RelId};
 use std::rc::Rc;
@@ -13,23 +14,6 @@ use std::rc::Rc;
 pub enum Overflow {
     Fail,
     Drop,
-}
-
-impl Overflow {
-    /// The report that `verb` found more `things` than its `cap`.
-    pub(super) fn diagnostic(self, verb: &str, things: &str, cap: &str, limit: u64) -> Diagnostic {
-        match self {
-            Overflow::Fail => Diagnostic::new(
-                Code::ErrCap,
-                format!("`{verb}` found more {things} than `{cap}: {limit}`"),
-            )
-            .help(format!("raise `{cap}`")),
-            Overflow::Drop => Diagnostic::new(
-                Code::WarnDropped,
-                format!("`{verb}` began to drop the {things} past `{cap}: {limit}`"),
-            ),
-        }
-    }
 }
 
 /// The scalars of named key cells, each under its cell's name.
@@ -50,7 +34,7 @@ impl Builder {
         scope: &mut Scope,
         keys: &[(Name, Scalar)],
         max_groups: u64,
-        report: Diagnostic,
+        report: Fault<'_>,
     ) -> RelId {
         let shown = |(name, key): &(Name, Scalar)| Detail {
             keyed: key.kind.is_float(),
@@ -98,11 +82,16 @@ impl Builder {
     ) -> Checked<Grouped> {
         let mut scope = table.ungrouped(verb)?;
         let by = self.key_cells(&mut scope, keys)?;
-        let mut report = overflow.diagnostic(verb, "groups", "maxGroups", max_groups);
-        if verb == "groupBy" && overflow == Overflow::Fail {
-            report =
-                report.help("raise `maxGroups`, or keep the first groups with `overflow: Drop`");
-        }
+        let report = match overflow {
+            Overflow::Fail => Fault::TooManyGroups {
+                verb,
+                limit: max_groups,
+            },
+            Overflow::Drop => Fault::DroppedGroups {
+                verb,
+                limit: max_groups,
+            },
+        };
         let groups = self.group_rows(&mut scope, &key_scalars(&by), max_groups, report);
         let mut numbers = 0..;
         let mut of_group = |own: &Scalar| {
@@ -207,14 +196,10 @@ impl Builder {
         for (name, value) in fields.iter() {
             let cell = match self.split(value)? {
                 (Level::Rows(_), _) => {
-                    return Err(Failure::new(Code::ErrKind, format!("`agg` needs one value for `{name}`, not a column"))
-                        .help("reduce it, as with `sum`, `mean` or `last`, or use `derive` to keep the rows"));
+                    return Err(LevelError::ColumnInAgg { name }.into());
                 }
                 (own @ Level::Groups(_), _) if own != level => {
-                    return Err(Failure::new(
-                        Code::ErrRows,
-                        format!("`{name}` belongs to other groups than this `agg`"),
-                    ));
+                    return Err(LevelError::OtherGroups { name }.into());
                 }
                 (_, cell) => self.as_cell(&cell)?,
             };

@@ -3,6 +3,7 @@
 use super::poison::detail;
 use super::reorder::in_column;
 use super::{Builder, Checked, Overflow};
+use crate::error::Fault;
 use crate::level::Scope;
 use crate::value::{Fields, Scalar, Table, Value};
 use flux_ir::{Detail, Scalars, Ty};
@@ -173,11 +174,10 @@ impl Builder {
         } = *options;
         let mut sides = Sides::new(left, right, "join")?;
         let (keys, details) = self.join_keys(&mut sides, &options.keys)?;
-        let mut report = overflow.diagnostic("join", "matches for a key", "maxFanout", max_fanout);
-        if overflow == Overflow::Fail {
-            report =
-                report.help("raise `maxFanout`, or keep the first matches with `overflow: Drop`");
-        }
+        let report = match overflow {
+            Overflow::Fail => Fault::TooManyMatches { limit: max_fanout },
+            Overflow::Drop => Fault::DroppedMatches { limit: max_fanout },
+        };
         let mut cause = vec![
             Id::from(left.scope.rows),
             right.scope.rows.into(),

@@ -2,10 +2,11 @@
 //!
 //! Invariant: only [`Builder::lift`] takes a value to a deeper level, and only a reduction to a higher one.
 
-use super::{Builder, Checked, Failure};
+use super::{Builder, Checked};
+use crate::error::{Failure, LevelError, NameError, ShapeError};
 use crate::level::{Deferred, Grouping, Level, Partition, Scope};
 use crate::value::{Fields, Sequence, Value};
-use flux_ir::{Code, Scalars};
+use flux_ir::Scalars;
 use std::rc::Rc;
 
 pub type CellFunction<'a> = &'a mut dyn FnMut(&mut Builder, &[Value]) -> Checked;
@@ -19,7 +20,7 @@ impl Builder {
             (Level::Element(a), Level::Element(b)) => Level::Element(a.max(b)),
             (Level::Element(_), level) | (level, Level::Element(_)) => level,
             (Level::Groups(own), Level::Groups(other)) if own == other => a,
-            (Level::Groups(_), Level::Groups(_)) => return Err(different_groups()),
+            (Level::Groups(_), Level::Groups(_)) => return Err(LevelError::DifferentGroups.into()),
             (Level::Groups(grouping), Level::Rows(scope))
             | (Level::Rows(scope), Level::Groups(grouping)) => {
                 Level::Rows(self.within_group(scope, grouping)?)
@@ -40,7 +41,7 @@ impl Builder {
                 partition: Partition::Groups(grouping),
                 ..scope
             }),
-            _ => Err(outside_the_group()),
+            _ => Err(LevelError::OutsideTheGroup.into()),
         }
     }
 
@@ -48,9 +49,9 @@ impl Builder {
     pub(super) fn shared_rows(&mut self, a: Scope, b: Scope) -> Checked<Scope> {
         let (base, other) = match (a.partition, b.partition) {
             _ if a == b => return Ok(a),
-            _ if a.label != b.label => return Err(different_rows()),
+            _ if a.label != b.label => return Err(LevelError::DifferentRows.into()),
             (Partition::Groups(own), Partition::Groups(other)) if own != other => {
-                return Err(different_rows());
+                return Err(LevelError::DifferentRows.into());
             }
             (Partition::Whole | Partition::Ambiguous, Partition::Groups(_))
             | (Partition::Whole, Partition::Ambiguous) => (b, a),
@@ -133,13 +134,15 @@ impl Builder {
         }
         let level = value.level();
         let grouping = match level {
-            Level::Rows(own) if own.label != scope.label => return Err(different_rows()),
+            Level::Rows(own) if own.label != scope.label => {
+                return Err(LevelError::DifferentRows.into());
+            }
             Level::Rows(own) => own.grouping(),
             Level::Groups(grouping) => Some(grouping),
             Level::Run | Level::Element(_) => None,
         };
         if grouping.is_some() && grouping != scope.grouping() {
-            return Err(outside_the_group());
+            return Err(LevelError::OutsideTheGroup.into());
         }
         let mut cell = self.lift(value.cell().clone(), level, Level::Rows(*scope))?;
         let columns = self
@@ -196,7 +199,11 @@ impl Builder {
         let mut lens = cells.iter().filter_map(Value::vector_len);
         if let Some(len) = lens.next() {
             if let Some(other) = lens.find(|&other| other != len) {
-                return Err(different_lengths(len, other));
+                return Err(ShapeError::DifferentLengths {
+                    left: len,
+                    right: other,
+                }
+                .into());
             }
             let mut at = |builder: &mut Builder, index| {
                 let elements = cells
@@ -242,47 +249,13 @@ impl Builder {
     }
 }
 
-pub(super) fn different_rows() -> Failure {
-    Failure::new(Code::ErrRows, "these columns run over different rows")
-        .help("line the tables up with `join` or `asofJoin`, or reduce one side to a single value")
-}
-
-pub(super) fn different_lengths(a: u64, b: u64) -> Failure {
-    Failure::new(
-        Code::ErrShape,
-        format!("vectors of {a} and of {b} elements do not line up"),
-    )
-    .help("give them one length, padding the shorter with `na`")
-}
-
 pub(super) fn different_fields(cells: &[Value]) -> Failure {
-    let names = |cell: &Value| match cell {
-        Value::Record(fields) => Some(format!(
-            "{{ {} }}",
-            fields.keys().cloned().collect::<Vec<_>>().join(", ")
-        )),
-        _ => None,
-    };
-    let mut records: Vec<String> = cells.iter().filter_map(names).collect();
-    records.dedup();
-    Failure::new(
-        Code::ErrField,
-        format!(
-            "the fields differ: {}",
-            records[..records.len().min(2)].join(" and ")
-        ),
-    )
-}
-
-fn different_groups() -> Failure {
-    Failure::new(
-        Code::ErrRows,
-        "this mixes values that belong to different rows or groups",
-    )
-    .help("compute each group's value with `agg`, and bring the tables together with `join`")
-}
-
-pub(super) fn outside_the_group() -> Failure {
-    Failure::new(Code::ErrRows, "this mixes a group's value with rows from outside the group")
-        .help("`derive` the column before `groupBy` and use its bare name, or `agg` first and `join` the tables")
+    let records = cells
+        .iter()
+        .filter_map(|cell| match cell {
+            Value::Record(fields) => Some(fields.keys().map(|name| &**name).collect()),
+            _ => None,
+        })
+        .collect();
+    NameError::DifferentFields { records }.into()
 }

@@ -1,10 +1,10 @@
 //! Linear algebra: the shapes and dimensions of each function, and the routine that it calls.
 
-use super::arithmetic::exponent_overflow;
 use super::array::{Array, cells_in};
-use super::{Arithmetic, Builder, Checked, Failure, Moment, Reduction};
+use super::{Arithmetic, Builder, Checked, Moment, Reduction};
+use crate::error::{Advice, Failure, LimitError, ShapeError, describe_shape};
 use crate::value::{Fields, Scalar, Sequence, Table, Value};
-use flux_ir::{Code, Dense, Prim, Scalars};
+use flux_ir::{Dense, Prim, Scalars};
 use flux_kinds::{Dim, Exponent, Kind, Repr};
 use flux_stdlib::linalg::{self, Lu, Matrix};
 use std::rc::Rc;
@@ -28,22 +28,12 @@ pub enum Factoring {
 /// A field of a result: its name, its lengths and its dimension.
 type Part = (&'static str, Vec<u64>, Dim);
 
-fn spell(lens: &[u64]) -> String {
-    match lens {
-        [rows, columns] => format!("a {rows} by {columns} matrix"),
-        _ => format!("a vector of {} elements", cells_in(lens)),
-    }
-}
-
 fn require_square(matrix: &Array, subject: &str) -> Checked<()> {
     let wrong = || {
-        Failure::new(
-            Code::ErrShape,
-            format!(
-                "{subject} needs a square matrix, not {}",
-                spell(&matrix.lens)
-            ),
-        )
+        Failure::from(ShapeError::NotSquare {
+            subject,
+            lens: &matrix.lens,
+        })
     };
     (matrix.lens[0] == matrix.lens[1])
         .then_some(())
@@ -129,7 +119,8 @@ impl Builder {
             .fold(results, u64::saturating_add);
         let name = format!(
             "{subject} of {}",
-            Vec::from_iter(operands.iter().map(|operand| spell(&operand.lens))).join(" and ")
+            Vec::from_iter(operands.iter().map(|operand| describe_shape(&operand.lens)))
+                .join(" and ")
         );
         let mut results = self.dense(
             Dense::new(
@@ -158,7 +149,7 @@ impl Builder {
             if !matches!(factoring, Factoring::Qr | Factoring::Svd) {
                 require_square(&a, subject)?;
             }
-            let parts = factoring.parts(&a).ok_or_else(exponent_overflow)?;
+            let parts = factoring.parts(&a).ok_or(LimitError::ExponentOverflow)?;
             let columns = a.lens[1] as usize;
             builder.routine_on(subject, &[&a], parts, move |cells| {
                 cells
@@ -176,21 +167,20 @@ impl Builder {
             let b = builder.array(&cells[1], &[1, 2], subject)?;
             if is_exact {
                 require_square(&a, subject)
-                    .map_err(|failure| failure.help("`linalg.lstsq` takes any shape"))?;
+                    .map_err(|failure| failure.advise(Advice::UseLeastSquares))?;
             }
             if a.lens[0] != b.lens[0] {
-                let message = format!(
-                    "{subject} has {} on the left, and {} on the right",
-                    spell(&a.lens),
-                    spell(&b.lens)
-                );
-                return Err(Failure::new(Code::ErrShape, message)
-                    .help("give the right side a row for each equation"));
+                return Err(ShapeError::UnequalSides {
+                    subject,
+                    left: &a.lens,
+                    right: &b.lens,
+                }
+                .into());
             }
             let part = (
                 "",
                 [&a.lens[1..], &b.lens[1..]].concat(),
-                b.dim.quotient(&a.dim).ok_or_else(exponent_overflow)?,
+                b.dim.quotient(&a.dim).ok_or(LimitError::ExponentOverflow)?,
             );
             let split = a.cells() as usize;
             let columns = a.lens[1] as usize;
@@ -219,17 +209,18 @@ impl Builder {
             let outer = &a.lens[..a.lens.len() - 1];
             let inner = a.lens[a.lens.len() - 1];
             if inner != b.lens[0] {
-                return Err(Failure::new(
-                    Code::ErrShape,
-                    format!("cannot multiply {} by {}", spell(&a.lens), spell(&b.lens)),
-                )
-                .help("the first needs a column for each row of the second; `linalg.transpose` turns a matrix"));
+                return Err(ShapeError::CannotMultiply {
+                    left: &a.lens,
+                    right: &b.lens,
+                }
+                .into());
             }
             let lens = [outer, &b.lens[1..]].concat();
-            let dim = a.dim.product(&b.dim).ok_or_else(exponent_overflow)?;
+            let dim = a.dim.product(&b.dim).ok_or(LimitError::ExponentOverflow)?;
             let split = a.cells() as usize;
             let sides = cells_in(&b.lens[1..]);
-            if a.cells().saturating_mul(sides) <= FEW_PRODUCTS && !a.is_unknown() && !b.is_unknown() {
+            if a.cells().saturating_mul(sides) <= FEW_PRODUCTS && !a.is_unknown() && !b.is_unknown()
+            {
                 return builder.written_product(&a, &b, &Kind::Number(Repr::Float, dim));
             }
             builder.routine_on(subject, &[&a, &b], vec![("", lens, dim)], move |cells| {
@@ -340,9 +331,9 @@ impl Builder {
                 vec![cell]
             });
         }
-        let row = self.vector(&cells).map_err(|failure| {
-            failure.help("a matrix has one kind: convert its columns with `.as(num)`")
-        })?;
+        let row = self
+            .vector(&cells)
+            .map_err(|failure| failure.advise(Advice::ConvertMatrixColumns))?;
         self.array(&row, &[1], "`toMat`")?;
         let (binder, index) = self.fresh_index();
         let element = self.value_in_row(
@@ -361,9 +352,7 @@ impl Builder {
     pub(crate) fn pair_matrix(&mut self, moment: Moment, subject: &str, table: &Table) -> Checked {
         let column = |name: &flux_kinds::Name| {
             let column = table.column(name)?;
-            let help = |failure: Failure| {
-                failure.help(format!("leave `{name}` out, with `select` or `drop`"))
-            };
+            let help = |failure: Failure| failure.advise(Advice::LeaveOut { name });
             self.float_operand(column.cell(), subject)
                 .map(|_| column)
                 .map_err(help)
@@ -375,13 +364,11 @@ impl Builder {
             .collect::<Checked<Vec<_>>>()?;
         let mut rows = Vec::<Vec<Value>>::new();
         if columns.len().pow(2) as u64 > super::MAX_PARTS {
-            return Err(Failure::new(
-                Code::ErrLimit,
-                format!(
-                    "{subject} takes at most {} columns",
-                    super::MAX_PARTS.isqrt()
-                ),
-            ));
+            return Err(LimitError::MatrixColumns {
+                subject,
+                limit: super::MAX_PARTS.isqrt(),
+            }
+            .into());
         }
         for (at, own) in columns.iter().enumerate() {
             let mut row = Vec::from_iter(rows.iter().map(|earlier| earlier[at].clone()));
@@ -399,8 +386,6 @@ impl Builder {
             .map(|row| self.vector(row))
             .collect::<Checked<Vec<_>>>()
             .and_then(|rows| self.vector(&rows));
-        matrix.map_err(|failure| {
-            failure.help("a matrix has one kind: convert the columns with `.as(num)`, or use `linalg.corrMatrix`")
-        })
+        matrix.map_err(|failure| failure.advise(Advice::UseCorrMatrix))
     }
 }

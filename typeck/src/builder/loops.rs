@@ -7,10 +7,11 @@ use super::along::Along;
 use super::host::Host;
 use super::poison::Reach;
 use super::state::{Layout, settle};
-use super::{Builder, Checked, Constant, Failure, MAX_PARTS};
+use super::{Builder, Checked, Constant, MAX_PARTS};
+use crate::error::{Failure, LevelError, LimitError};
 use crate::level::Level;
 use crate::value::{Scalar, Value};
-use flux_ir::{Binder, Code, Scalars, Ty};
+use flux_ir::{Binder, Scalars, Ty};
 use flux_kinds::Kind;
 use flux_logical::{Correlation, ExprId, OnFault, Poison, Step};
 
@@ -22,13 +23,11 @@ pub(super) const MAX_WRITTEN_STEPS: u64 = 1000;
 /// Takes the state, and the step's number or element.
 pub type StepFunction<'a, H> = &'a mut dyn FnMut(&mut H, Value, Value) -> Checked;
 
-pub(super) fn state_in_column() -> Failure {
-    Failure::new(Code::ErrArg, "a reduction, window or verb over rows cannot depend on a step's state or a vector's element")
-        .help("compute it before the step, or carry what it needs in the state")
-}
-
 pub(super) fn too_many_passes() -> Failure {
-    state_in_column().help(format!("each such step may need a pass of its own, so `iterate` and `map` allow at most {MAX_WRITTEN_STEPS} of them"))
+    LevelError::TooManyPasses {
+        limit: MAX_WRITTEN_STEPS,
+    }
+    .into()
 }
 
 /// A loop's body.
@@ -319,10 +318,7 @@ impl Builder {
             return Ok(self.back_from_rows(along, scope, cell));
         }
         if len > MAX_PARTS {
-            return Err(Failure::new(
-                Code::ErrLimit,
-                format!("a scan within a step or a row may have at most {MAX_PARTS} elements"),
-            ));
+            return Err(LimitError::ScanElements { limit: MAX_PARTS }.into());
         }
         let states = self.step_unrolled(len, index, step);
         Ok(Value::Vector(

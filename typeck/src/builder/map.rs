@@ -1,9 +1,10 @@
 //! `map`: over a vector's elements, over those of each vector in a column, or over a column's cells.
 
-use super::element::{Source, element_in_window};
+use super::element::Source;
 use super::host::Host;
 use super::loops::{MAX_WRITTEN_STEPS, too_many_passes};
 use super::{Builder, Checked, MAX_PARTS};
+use crate::error::LevelError;
 use crate::level::{Level, Scope};
 use crate::value::{Sequence, Value};
 use flux_logical::Correlation;
@@ -93,7 +94,7 @@ impl Builder {
     fn back_in_rows(&mut self, scope: Scope, binder: flux_ir::Binder, mapped: Value) -> Checked {
         let (level, cells) = self.split_all(&[Value::column(scope, Value::NA), mapped])?;
         if self.level_reads(level, binder) {
-            return Err(element_in_window());
+            return Err(LevelError::ElementInWindow.into());
         }
         Ok(Value::at(level, self.reveal(&cells[1], binder)?))
     }

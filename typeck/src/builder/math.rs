@@ -1,9 +1,9 @@
 //! The scalar functions of `math` and `decimal` that Flux cannot express itself.
 
-use super::arithmetic::exponent_overflow;
-use super::{Builder, Checked, Comparison, Constant, Failure};
+use super::{Builder, Checked, Comparison, Constant};
+use crate::error::{ArgumentError, Failure, KindError, LimitError};
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, Prim, Routine, Scalars, Ty};
+use flux_ir::{Prim, Routine, Scalars, Ty};
 use flux_kinds::{Dim, Exponent, Kind, MAX_PLACES, Repr};
 use flux_logical::ExprId;
 use flux_stdlib::decimal::Rounding;
@@ -33,11 +33,11 @@ impl Builder {
             Value::Scalar(Scalar {
                 kind: Kind::Date | Kind::Time(_),
                 ..
-            }) => Err(Failure::new(
-                Code::ErrDim,
-                format!("{subject} cannot take a {}", self.describe(value)),
-            )
-            .help("subtract another time from it to get a duration")),
+            }) => Err(KindError::MomentAsNumber {
+                subject,
+                found: self.describe(value),
+            }
+            .into()),
             Value::Constant(_)
             | Value::Scalar(Scalar {
                 kind: Kind::Number(..) | Kind::Any,
@@ -69,15 +69,12 @@ impl Builder {
         if dim.is_none() {
             return Ok(number);
         }
-        let fix = match flux_kinds::conversion(&dim, &Dim::NONE) {
-            Some(_) => "convert it with `.as(num)`",
-            None => "divide it by a value of the same kind, or drop the dimension with `.as(num)`",
-        };
-        Err(Failure::new(
-            Code::ErrDim,
-            format!("{subject} needs num, not {}", self.describe(value)),
-        )
-        .help(fix))
+        Err(KindError::NotPlain {
+            subject,
+            found: self.describe(value),
+            dim: &dim,
+        }
+        .into())
     }
 
     fn unary_routine(
@@ -156,7 +153,7 @@ impl Builder {
             let (x, dim) = builder.float_operand(cell, "a root")?;
             let dim = dim
                 .power(Exponent::new(1, degree))
-                .ok_or_else(exponent_overflow)?;
+                .ok_or(LimitError::ExponentOverflow)?;
             let root = match degree {
                 2 => builder.op1(Prim::Sqrt, x.value),
                 _ => builder.unary_routine("cbrt", libm::cbrt, x.value),
@@ -307,10 +304,7 @@ impl Builder {
         rounding: Rounding,
     ) -> Checked {
         if places > MAX_PLACES.into() {
-            return Err(Failure::new(
-                Code::ErrArg,
-                format!("a decimal has at most {MAX_PLACES} places"),
-            ));
+            return Err(ArgumentError::TooManyPlaces.into());
         }
         self.by_element(&[a.clone(), b.clone()], &mut |builder, cells| {
             let mut exact = |cell: &Value| match cell {
@@ -323,11 +317,9 @@ impl Builder {
                     },
                 ) => Ok(builder.widen(na, &Kind::decimal(0))),
                 _ => match builder.number_operand(cell, "decimal rounding")? {
-                    float if float.kind.is_float() => Err(Failure::new(
-                        Code::ErrRepr,
-                        format!("decimal rounding needs a decimal, not {}", float.kind),
-                    )
-                    .help("convert it with `.as(decimal(n))`, or use `round(x, places)`")),
+                    float if float.kind.is_float() => {
+                        Err(Failure::from(KindError::RoundsFloat { kind: &float.kind }))
+                    }
                     whole => Ok(whole),
                 },
             };
@@ -344,7 +336,7 @@ impl Builder {
             let dim = if is_one {
                 above.clone()
             } else {
-                above.quotient(below).ok_or_else(exponent_overflow)?
+                above.quotient(below).ok_or(LimitError::ExponentOverflow)?
             };
             Ok(builder
                 .divide_wholes(

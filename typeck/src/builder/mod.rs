@@ -44,7 +44,7 @@ mod unify;
 mod vector;
 mod window;
 
-pub use annotate::Spec;
+pub use crate::spec::Spec;
 pub use arithmetic::Arithmetic;
 pub(crate) use asof::AsOf;
 pub(crate) use calendar::Period;
@@ -60,14 +60,17 @@ pub(crate) use map::map;
 pub use math::Rounder;
 pub use moments::Moment;
 
+pub use crate::error::{Failure, nearest};
+pub use crate::value::Checked;
 pub(crate) use own_window::{fold_window, merge_window};
 pub(crate) use random::Draw;
 pub(crate) use recurrence::{fold, scan};
 pub use reduce::Reduction;
-pub use table::{missing_field, nearest};
+pub use table::missing_field;
 pub use text::TextTest;
 pub(crate) use window::Extent;
 
+use crate::error::{Advice, ArgumentError, Fault, KindError};
 use crate::value::{Scalar, Value};
 use flux_ir::{Binder, Code, Diagnostic, Prim, Scalars, SiteId, Span, Ty};
 use flux_kinds::{Kind, Repr};
@@ -75,33 +78,6 @@ use flux_logical::{ExprId, Id, Plan, Poison, RelId};
 use foldhash::HashMap;
 use indexmap::IndexSet;
 use num_traits::ToPrimitive;
-
-/// Why a check failed. `None` if that has been reported already.
-pub struct Failure(pub Option<Box<Diagnostic>>);
-
-impl Failure {
-    pub(crate) const REPORTED: Failure = Failure(None);
-
-    pub fn new(code: Code, message: impl Into<String>) -> Failure {
-        Diagnostic::new(code, message).into()
-    }
-
-    pub fn help(self, fix: impl Into<String>) -> Failure {
-        self.map(|diagnostic| diagnostic.help(fix))
-    }
-
-    pub fn map(self, change: impl FnOnce(Diagnostic) -> Diagnostic) -> Failure {
-        Failure(self.0.map(|diagnostic| Box::new(change(*diagnostic))))
-    }
-}
-
-impl From<Diagnostic> for Failure {
-    fn from(diagnostic: Diagnostic) -> Failure {
-        Failure(Some(Box::new(diagnostic)))
-    }
-}
-
-pub type Checked<T = Value> = Result<T, Failure>;
 
 /// The most parts that one value may be spelled out into, and the most columns of a table.
 pub(crate) const MAX_PARTS: u64 = 100_000;
@@ -115,7 +91,7 @@ pub struct Builder {
     pub(crate) speculative: bool,
     pub warnings: Vec<Diagnostic>,
     /// Puts a fault's message and its fix in the words of another language than Flux.
-    pub reword: Box<dyn Fn(Diagnostic) -> Diagnostic>,
+    pub reword: Box<dyn Fn(Fault<'_>) -> Diagnostic>,
     assertions: IndexSet<RelId>,
     /// Sites by their code, their silence and the nodes that cause them, so that a repeated expression stays one node.
     sites: HashMap<(Code, bool, Vec<Id>), SiteId>,
@@ -151,7 +127,7 @@ impl Builder {
             at,
             speculative: false,
             warnings: Vec::new(),
-            reword: Box::new(|fault| fault),
+            reword: Box::new(|fault| fault.into()),
             assertions: IndexSet::new(),
             sites: HashMap::default(),
             hints: HashMap::default(),
@@ -295,10 +271,12 @@ impl Builder {
     pub fn constant_count(&mut self, value: &Value, what: &str, least: u64) -> Checked<u64> {
         let whole = self.constant_whole(value, what)?;
         if whole < i128::from(least) {
-            return Err(Failure::new(
-                Code::ErrArg,
-                format!("{what} must be at least {least}, but it is {whole}"),
-            ));
+            return Err(ArgumentError::TooSmall {
+                what,
+                least,
+                found: whole,
+            }
+            .into());
         }
         Ok(whole.min(1 << 63) as u64)
     }
@@ -313,25 +291,16 @@ impl Builder {
                 })
             );
             return Err(match is_number && !self.is_constant(value) {
-                true => Failure::new(
-                    Code::ErrUnbounded,
-                    format!("{what} must be known before the run"),
-                )
-                .help("write a constant, or declare a `param`: memory is planned from it"),
-                false => Failure::new(
-                    Code::ErrArg,
-                    format!(
-                        "{what} must be a whole number, not {}",
-                        self.describe(value)
-                    ),
-                ),
+                true => ArgumentError::UnknownCount { what }.into(),
+                false => ArgumentError::NotNumber {
+                    what,
+                    found: self.describe(value),
+                }
+                .into(),
             });
         };
         let Some(whole) = exact.whole() else {
-            return Err(
-                Failure::new(Code::ErrArg, format!("{what} must be a whole number"))
-                    .help("round it with `round(…)`"),
-            );
+            return Err(ArgumentError::NotWhole { what }.into());
         };
         Ok(whole.to_i128().unwrap_or(if exact.is_negative() {
             i128::MIN
@@ -363,10 +332,7 @@ impl Builder {
             .filter(|(scalar, _)| scalar.kind == Kind::Duration)
         {
             Some((_, nanos)) if nanos.wide() > 0 => Ok(nanos.wide()),
-            Some(_) => Err(Failure::new(
-                Code::ErrArg,
-                format!("{what} must be longer than zero"),
-            )),
+            Some(_) => Err(ArgumentError::EmptyDuration { what }.into()),
             None => Err(self.not_constant(value, what, "duration, such as `5m`")),
         }
     }
@@ -377,18 +343,13 @@ impl Builder {
     }
 
     fn not_constant(&mut self, value: &Value, what: &str, wanted: &str) -> Failure {
-        let origin = if self.is_constant(value) {
-            ""
-        } else {
-            " from the data"
-        };
-        Failure::new(
-            Code::ErrArg,
-            format!(
-                "{what} must be a constant {wanted}, not {}{origin}",
-                self.describe(value)
-            ),
-        )
+        ArgumentError::NotConstant {
+            what,
+            wanted,
+            is_from_data: !self.is_constant(value),
+            found: self.describe(value),
+        }
+        .into()
     }
 
     /// A value's kind in the user's words. For a column, that of its cells.
@@ -411,18 +372,16 @@ impl Builder {
         if let Value::Unreadable(reason) = value.cell() {
             return (**reason).clone().into();
         }
-        let failure = Failure::new(
-            Code::ErrKind,
-            format!("{subject} needs {wanted}, not {}", self.describe(value)),
-        );
+        let failure = Failure::from(KindError::WrongKind {
+            subject,
+            wanted,
+            found: self.describe(value),
+        });
         match value.cell() {
-            Value::Grouped(_) => failure
-                .help("follow `groupBy` with `agg`, `derive`, `set`, `where`, `head` or `tail`"),
-            Value::Table(_) => failure.help("pick one of its columns, as in `t.close`"),
-            Value::Function(_) => {
-                failure.help("call it, or write its body here: in a verb, a bare name is a column")
-            }
-            Value::Descending(_) => failure.help("`desc(…)` belongs directly in `sortBy`"),
+            Value::Grouped(_) => failure.advise(Advice::FinishGrouping),
+            Value::Table(_) => failure.advise(Advice::PickColumn),
+            Value::Function(_) => failure.advise(Advice::CallOrInline),
+            Value::Descending(_) => failure.advise(Advice::DescInSort),
             cell => self.with_text_help(failure, cell),
         }
     }
@@ -433,10 +392,10 @@ impl Builder {
                 kind: Kind::Str,
                 value,
                 ..
-            }) => failure.help(self.hints.get(value).map_or(
-                "parse text with `.as(…)`, as in `x.as(num)`",
-                String::as_str,
-            )),
+            }) => failure.advise(match self.hints.get(value) {
+                Some(hint) => Advice::FromSource { hint },
+                None => Advice::ParseText,
+            }),
             _ => failure,
         }
     }

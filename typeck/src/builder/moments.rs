@@ -1,7 +1,7 @@
 //! Variance and its family, from the sums about the mean that a reduction or a window gives.
 
-use super::arithmetic::exponent_overflow;
 use super::{Builder, Checked};
+use crate::error::LimitError;
 use crate::value::Scalar;
 use flux_ir::{Prim, Scalars, formula};
 use flux_kinds::{Dim, Kind, Repr};
@@ -66,7 +66,7 @@ impl Builder {
                 let average = self.select(enough, average, ExprId::NAN);
                 match moment {
                     Moment::Stdev(_) => (self.op1(Prim::Sqrt, average), x),
-                    _ => (average, x.product(&y).ok_or_else(exponent_overflow)?),
+                    _ => (average, x.product(&y).ok_or(LimitError::ExponentOverflow)?),
                 }
             }
             Moment::Corr => {

@@ -2,9 +2,10 @@
 
 use super::poison::Reach;
 use super::{Builder, Checked};
+use crate::error::Fault;
 use crate::level::{Level, Scope};
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, Comparison, Diagnostic, Prim, Scalars};
+use flux_ir::{Comparison, Prim, Scalars};
 use flux_kinds::Kind;
 use flux_logical::{ExprId, Over, Tuple, Window};
 
@@ -241,7 +242,10 @@ impl Builder {
             key.value,
             failed,
             &mut keyed,
-            key_falls(what, scope.grouping().is_some()),
+            Fault::KeyFalls {
+                what,
+                is_grouped: scope.grouping().is_some(),
+            },
             &shown,
         );
         scope.deferred = keyed.deferred;
@@ -249,16 +253,7 @@ impl Builder {
     }
 }
 
-pub(super) fn key_falls(what: &str, is_grouped: bool) -> Diagnostic {
-    let within = if is_grouped { " within each group" } else { "" };
-    Diagnostic::new(
-        Code::ErrOrder,
-        format!("{what} must ascend{within}, but one falls"),
-    )
-    .help("sort the table with `sortBy` first")
-}
-
-/// What [`key_falls`] shows.
+/// What [`Fault::KeyFalls`] shows.
 pub(super) fn falling_keys(
     name: &str,
     kind: &Kind,

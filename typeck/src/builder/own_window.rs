@@ -2,12 +2,13 @@
 
 use super::along::with_fault;
 use super::host::Host;
-use super::loops::{StepFunction, state_in_column};
+use super::loops::StepFunction;
 use super::state::settle;
 use super::window::Extent;
-use super::{Builder, Checked, Failure};
+use super::{Builder, Checked};
+use crate::error::{ArgumentError, LevelError};
 use crate::value::{Fields, Scalar, Value};
-use flux_ir::{Code, Scalars, Ty};
+use flux_ir::{Scalars, Ty};
 use flux_logical::{Correlation, Frame, Tuple, Window};
 
 /// `foldWindow`. `next` takes the state and one of the window's values.
@@ -41,7 +42,7 @@ pub fn fold_window<H: Host>(
         plan.var(step.binder, lanes, ty)
     });
     if builder.correlation(&nexts, step.binder) != Correlation::None {
-        return Err(state_in_column());
+        return Err(LevelError::StateInColumn.into());
     }
     let (binder, nexts) = builder.close(step.binder, &nexts);
     let function = Window::Sweep {
@@ -101,11 +102,7 @@ pub fn merge_window<H: Host>(
         || varies
         || builder.correlation(&nexts, step.binder) != Correlation::None
     {
-        return Err(Failure::new(
-            Code::ErrArg,
-            "a merge may use only its two parts and single values, and compute only with `f64`",
-        )
-        .help("put what it needs from a row into that row's part"));
+        return Err(ArgumentError::ImpureMerge.into());
     }
     let mut lanes = builder
         .merged(&placed, parts, step.binder, &nexts)

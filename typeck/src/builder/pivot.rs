@@ -3,9 +3,10 @@
 use super::along::Along;
 use super::group::key_scalars;
 use super::{Builder, Checked, Spec};
+use crate::error::Fault;
 use crate::level::{Level, Scope};
 use crate::value::{Grouped, Scalar, Value};
-use flux_ir::{Code, Comparison, Diagnostic, Prim, Scalars};
+use flux_ir::{Comparison, Prim, Scalars};
 use flux_kinds::{Kind, Name};
 use flux_logical::{ExprId, Reduction};
 
@@ -56,11 +57,7 @@ impl Builder {
         let [count] = self.fold_to(along, ExprId::TRUE, Reduction::Count);
         let one = self.int(1);
         let has_several = self.op2(Prim::Lt, one, count);
-        let report = Diagnostic::new(
-            Code::ErrData,
-            format!("`pivot` found more than one row for a cell of `{label}`"),
-        )
-        .help("say how to combine them, as in `values: sum(x)`, `mean(x)` or `last(x)`");
+        let report = Fault::RepeatedPivotCell { label };
         let mut count = Scalar::new(Kind::INT, count);
         if self.raises_now(has_several, &cell) {
             count.value = self.check_showing(

@@ -2,9 +2,10 @@
 
 use super::along::Along;
 use super::{Builder, Checked};
+use crate::error::Fault;
 use crate::level::{Deferred, Level, Scope};
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, Detail, Diagnostic, Scalars, Site, SiteId};
+use flux_ir::{Detail, Diagnostic, Scalars, Site, SiteId};
 use flux_kinds::{Kind, Name};
 use flux_logical::{ExprId, Id, Over, Poison};
 
@@ -32,15 +33,15 @@ impl Builder {
     fn site(
         &mut self,
         cause: Vec<Id>,
-        diagnostic: Diagnostic,
+        fault: Fault<'_>,
         details: Vec<Detail>,
         is_silent: bool,
     ) -> SiteId {
-        let key = (diagnostic.code, is_silent, cause);
+        let key = (fault.code(), is_silent, cause);
         if let Some(&site) = self.sites.get(&key) {
             return site;
         }
-        let diagnostic = (self.reword)(diagnostic).at(self.at);
+        let diagnostic = (self.reword)(fault).at(self.at);
         let site = self.resources.add_site(Site {
             diagnostic,
             details,
@@ -54,11 +55,11 @@ impl Builder {
     pub(super) fn operator_site(
         &mut self,
         cause: Vec<Id>,
-        diagnostic: &Diagnostic,
+        fault: &Fault<'_>,
         details: Vec<Detail>,
     ) -> SiteId {
-        let is_silent = self.speculative && !diagnostic.code.is_warning();
-        self.site(cause, diagnostic.clone(), details, is_silent)
+        let is_silent = self.speculative && !fault.code().is_warning();
+        self.site(cause, fault.clone(), details, is_silent)
     }
 
     /// If the operator's site is silent, defers its fault to the rows of `scope` where `failed` holds.
@@ -66,12 +67,12 @@ impl Builder {
         &mut self,
         scope: &mut Scope,
         site: SiteId,
-        diagnostic: Diagnostic,
+        fault: Fault<'_>,
         failed: impl FnOnce(&mut Builder) -> ExprId,
     ) {
         if self.resources.site(site).is_silent {
             let failed = failed(self);
-            let poison = self.poison(failed, diagnostic, None);
+            let poison = self.poison(failed, fault, None);
             self.defer(scope, poison);
         }
     }
@@ -80,7 +81,7 @@ impl Builder {
     pub(super) fn poison(
         &mut self,
         failed: ExprId,
-        diagnostic: Diagnostic,
+        fault: Fault<'_>,
         text: Option<ExprId>,
     ) -> Poison {
         if failed == ExprId::FALSE {
@@ -94,7 +95,7 @@ impl Builder {
             0
         };
         let cause = vec![failed.into(), self.int(place.into()).into()];
-        let site = self.site(cause, diagnostic, Vec::from_iter(shown), false);
+        let site = self.site(cause, fault, Vec::from_iter(shown), false);
         Poison {
             failed,
             site: self.site_code(site),
@@ -104,7 +105,7 @@ impl Builder {
 
     /// The cell, with a fault wherever `failed` holds.
     pub fn unless(&mut self, cell: &Value, failed: ExprId, diagnostic: Diagnostic) -> Value {
-        let own = self.poison(failed, diagnostic, None);
+        let own = self.poison(failed, Fault::Foreign { diagnostic }, None);
         cell.map_scalars(|scalar| Scalar {
             poison: self.either(scalar.poison, own),
             ..scalar.clone()
@@ -113,26 +114,11 @@ impl Builder {
 
     /// Adds `ErrOverflow` where the scalar is not `na` and `overflows` holds.
     pub(super) fn unless_overflow(&mut self, mut scalar: Scalar, overflows: ExprId) -> Scalar {
-        let (what, help) = match scalar.kind {
-            Kind::Date | Kind::Time(flux_kinds::Tick::Micro) => ("the years 1 to 9999", None),
-            Kind::Time(_) => (
-                "the years 1678 to 2261 that `time(ns)` holds",
-                Some("convert with `.as(time)` first"),
-            ),
-            Kind::Number(flux_kinds::Repr::Int, _) => (
-                "the 64 bits of an `int`",
-                Some("compute with `.as(decimal(0))` for 38 digits, or with `.as(f64)`"),
-            ),
-            _ => (
-                "38 digits",
-                Some("keep fewer places with `rescale`, or compute with `.as(f64)`"),
-            ),
+        let fault = Fault::Overflow {
+            kind: scalar.kind.clone(),
         };
-        let mut diagnostic =
-            Diagnostic::new(Code::ErrOverflow, format!("a result does not fit {what}"));
-        diagnostic.help = help.map(str::to_owned);
         let failed = self.and(scalar.valid, overflows);
-        let own = self.poison(failed, diagnostic, None);
+        let own = self.poison(failed, fault, None);
         scalar.poison = self.either(scalar.poison, own);
         scalar
     }
@@ -267,15 +253,15 @@ impl Builder {
         value: ExprId,
         failed: ExprId,
         scope: &mut Scope,
-        diagnostic: Diagnostic,
+        fault: Fault<'_>,
         shown: &[(Name, Scalar)],
     ) -> ExprId {
         if !self.raises_now(failed, scope) {
-            let poison = self.poison(failed, diagnostic, None);
+            let poison = self.poison(failed, fault, None);
             self.defer(scope, poison);
             return value;
         }
-        self.check_showing(value, failed, Some(scope.rows), diagnostic, shown)
+        self.check_showing(value, failed, Some(scope.rows), fault, shown)
     }
 
     pub(super) fn check_showing(
@@ -283,7 +269,7 @@ impl Builder {
         value: ExprId,
         failed: ExprId,
         rows: Option<flux_logical::RelId>,
-        diagnostic: Diagnostic,
+        fault: Fault<'_>,
         shown: &[(Name, Scalar)],
     ) -> ExprId {
         let details = shown
@@ -302,7 +288,7 @@ impl Builder {
             .chain(cells.iter().copied())
             .map(Id::from)
             .chain(rows.map(Id::from));
-        let site = self.site(cause.collect(), diagnostic, details, false);
+        let site = self.site(cause.collect(), fault, details, false);
         let site = self.site_code(site);
         self.check(value, failed, site, rows, cells)
     }

@@ -1,8 +1,9 @@
 //! Random numbers, which are pure functions of their operands.
 
-use super::{Builder, Checked, Failure};
+use super::{Builder, Checked};
+use crate::error::ShapeError;
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, Direct, Prim, Routine, Scalars, Ty};
+use flux_ir::{Direct, Prim, Routine, Scalars, Ty};
 use flux_kinds::Kind;
 use flux_logical::{ExprId, Poison};
 use flux_stdlib::random;
@@ -72,11 +73,7 @@ impl Builder {
     pub(crate) fn philox(&mut self, counter: &Value, key: &Value) -> Checked {
         self.by_row(&[counter.clone(), key.clone()], &mut |builder, cells| {
             if (cells[0].vector_len(), cells[1].vector_len()) != (Some(4), Some(2)) {
-                return Err(Failure::new(
-                    Code::ErrShape,
-                    "`rand.philox` needs a counter of four words and a key of two",
-                )
-                .help("as in `rand.philox([0, 0, 0, 0], [0, 0])`"));
+                return Err(ShapeError::PhiloxWords.into());
             }
             let words = [builder.elements(&cells[0])?, builder.elements(&cells[1])?].concat();
             let words = words

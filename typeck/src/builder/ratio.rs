@@ -5,11 +5,10 @@
 //! wrote, and never in the steps of a library function, which labels its result by its arguments.
 
 use super::arithmetic::{QUOTIENT_PLACES, decimal_repr};
-use super::convert::no_exact_factor;
 use super::temporal::SECOND_PLACES;
-use super::{Arithmetic, Builder, Checked, Constant, Failure};
+use super::{Arithmetic, Builder, Checked, Constant};
+use crate::error::KindError;
 use crate::value::{Scalar, Value};
-use flux_ir::Code;
 use flux_kinds::{Conversion, Dim, Kind, Repr};
 use flux_stdlib::decimal::Rounding;
 use num_bigint::BigInt;
@@ -50,10 +49,7 @@ pub(super) fn refuse_ambiguous_term(term: &Constant, dim: &Dim) -> Checked<()> {
     if term.is_zero() || !flux_kinds::hides_a_factor(dim) {
         return Ok(());
     }
-    let message = format!("a constant beside {dim} could be in that unit, or be a plain number");
-    Err(Failure::new(Code::ErrDim, message).help(format!(
-        "give the constant its unit with `.as({dim})`, or make the other side plain with `.as(num)`"
-    )))
+    Err(KindError::AmbiguousConstant { dim }.into())
 }
 
 impl Builder {
@@ -169,7 +165,7 @@ impl Builder {
         }
         let is_decimal = |side: &Scalar| matches!(side.kind.repr(), Some(Repr::Decimal(_)));
         if is_decimal(a) || is_decimal(b) {
-            return Err(no_exact_factor());
+            return Err(KindError::InexactFactor.into());
         }
         Ok([self.scaled_as_float(a, factor), self.widen(b, &Kind::NUM)])
     }

@@ -3,13 +3,14 @@
 use super::along::Along;
 use super::element::Source;
 use super::host::Host;
-use super::loops::{StepFunction, along_vector, state_in_column};
+use super::loops::{StepFunction, along_vector};
 use super::poison::Reach;
 use super::state::settle;
-use super::{Builder, Checked, Failure};
+use super::{Builder, Checked};
+use crate::error::LevelError;
 use crate::level::{Level, Scope};
 use crate::value::{Fields, Value};
-use flux_ir::{Binder, Code};
+use flux_ir::Binder;
 use flux_logical::{Correlation, ExprId, OnFault};
 
 /// The state after each row or element.
@@ -51,11 +52,7 @@ fn recur<H: Host>(
         (along, element) => return along_vector(host, reach, along, &element, init, next),
     };
     if let Level::Rows(_) = init_level {
-        return Err(Failure::new(
-            Code::ErrArg,
-            format!("the first state of {subject} is one value, not a column"),
-        )
-        .help("to start from the first row, write `first(x)`"));
+        return Err(LevelError::ColumnAsFirstState { subject }.into());
     }
     let level = builder.deeper(Level::Rows(scope), init_level)?;
     scope = level.scope().unwrap_or(scope);
@@ -75,7 +72,7 @@ fn recur<H: Host>(
     let (layout, mut step) = settled?;
     let exprs = [&step.nexts[..], &step.fault.exprs()].concat();
     if builder.correlation(&exprs, step.binder) != Correlation::None {
-        return Err(state_in_column());
+        return Err(LevelError::StateInColumn.into());
     }
     let mut read = exprs
         .iter()
@@ -149,7 +146,7 @@ impl Builder {
     fn stepped_in_row(&mut self, scope: &Scope, stepped: &Value, element: Binder) -> Checked {
         let cell = self.adopt(scope, stepped)?;
         if self.correlation(&cell.exprs(), element) != Correlation::None {
-            return Err(state_in_column());
+            return Err(LevelError::StateInColumn.into());
         }
         self.reveal(&cell, element)
     }

@@ -3,11 +3,11 @@
 //! With an intercept, each row goes in as its distance from the running means, as in Welford's variance.
 
 use super::along::Along;
-use super::arithmetic::exponent_overflow;
-use super::{Builder, Checked, Extent, Failure};
+use super::{Builder, Checked, Extent};
+use crate::error::{Advice, Failure, LimitError, NameError};
 use crate::level::Level;
 use crate::value::{Fields, Scalar, Value};
-use flux_ir::{Code, Dense, Prim, Scalars, formula};
+use flux_ir::{Dense, Prim, Scalars, formula};
 use flux_kinds::{Dim, Kind};
 use flux_logical::{ExprId, Poison};
 use flux_stdlib::regression::Lanes;
@@ -120,7 +120,7 @@ impl Builder {
         }) else {
             return Err(self
                 .wrong_kind(SUBJECT, "a record of terms", terms)
-                .help("name each term, as in `ols(y, { slope: x })`"));
+                .advise(Advice::NameTerms));
         };
         let most = if window.is_some() {
             MAX_WINDOW_TERMS
@@ -128,17 +128,10 @@ impl Builder {
             MAX_TERMS
         };
         if terms.len() > most {
-            return Err(Failure::new(
-                Code::ErrLimit,
-                format!("this `ols` may have at most {most} terms"),
-            )
-            .help("use `linalg.lstsq`"));
+            return Err(LimitError::RegressionTerms { limit: most }.into());
         }
         if terms.contains_key(INTERCEPT) {
-            return Err(
-                Failure::new(Code::ErrField, "a term cannot be called `intercept`")
-                    .help("`ols` adds the intercept by itself"),
-            );
+            return Err(NameError::TermCalledIntercept.into());
         }
         let operands: Vec<Value> = terms
             .values()
@@ -220,7 +213,7 @@ impl Builder {
                 let dim = response
                     .spread()
                     .quotient(dim)
-                    .ok_or_else(exponent_overflow)?;
+                    .ok_or(LimitError::ExponentOverflow)?;
                 fields.insert(name.clone(), builder.take_out(&mut results, &[], dim));
             }
             Ok::<_, Failure>(fields)

@@ -3,6 +3,7 @@
 use super::along::Along;
 use super::lift::different_fields;
 use super::{Builder, Checked};
+use crate::error::{Advice, Context, Failure};
 use crate::level::{Level, Scope};
 use crate::value::{Fields, Scalar, Table, Value};
 use flux_ir::{Comparison, Scalars};
@@ -104,11 +105,8 @@ impl Builder {
     }
 }
 
-pub(super) fn in_column(failure: super::Failure, name: &str) -> super::Failure {
-    failure.map(|mut diagnostic| {
-        diagnostic.message = format!("in `{name}`, {}", diagnostic.message);
-        diagnostic
-    })
+pub(super) fn in_column(failure: Failure, name: &str) -> Failure {
+    failure.within(Context::Column { name })
 }
 
 fn same_names(a: &Table, b: &Table) -> Checked<()> {
@@ -116,5 +114,5 @@ fn same_names(a: &Table, b: &Table) -> Checked<()> {
         return Ok(());
     }
     let failure = different_fields(&[a.fields.clone().into(), b.fields.clone().into()]);
-    Err(failure.help("give both tables the same columns, with `select`, `rename` or `derive`"))
+    Err(failure.advise(Advice::MatchColumns))
 }

@@ -4,10 +4,11 @@ use super::group::key_scalars;
 use super::poison::Reach;
 use super::reorder::in_column;
 use super::temporal::step_nanos;
-use super::{Builder, Checked, Comparison, Failure, Moment, Reduction};
+use super::{Builder, Checked, Comparison, Moment, Reduction};
+use crate::error::{ArgumentError, Fault, KindError, NameError};
 use crate::level::Scope;
 use crate::value::{Fields, Scalar, Table, Value};
-use flux_ir::{Code, Fraction, Prim, Scalars, Ty};
+use flux_ir::{Fraction, Prim, Scalars, Ty};
 use flux_kinds::{Capacity, Kind, Name, Repr};
 use flux_logical::{Expr, ExprId, Rel, Side, Window};
 
@@ -56,10 +57,7 @@ impl Builder {
         let labels: Vec<Value> = names.iter().map(|name| self.string(name)).collect();
         let mut dropped = foldhash::HashSet::<&Name>::default();
         if let Some(name) = names.iter().find(|name| !dropped.insert(name)) {
-            return Err(
-                Failure::new(Code::ErrField, format!("`{name}` is listed twice"))
-                    .help("list each column once"),
-            );
+            return Err(NameError::ListedTwice { name }.into());
         }
         long.fields.retain(|name, _| !dropped.contains(name));
         long.fields
@@ -97,7 +95,7 @@ impl Builder {
                 .map(|name| Ok((name.clone(), table.column(name)?)))
                 .collect::<Checked<Fields>>()?;
             let keys = key_scalars(&self.key_cells(&mut scope, &keys)?);
-            let report = super::Overflow::Fail.diagnostic("fillGaps", "rows", "maxRows", max_rows);
+            let report = Fault::TooManyFilledRows { limit: max_rows };
             timed.deferred = scope.deferred;
             let groups = self.group_rows(&mut timed, &keys, max_rows, report);
             timed = Scope {
@@ -172,22 +170,13 @@ impl Builder {
                 i64::try_from(nanos / step)
                     .ok()
                     .filter(|_| nanos % step == 0)
-                    .ok_or_else(|| {
-                        Failure::new(
-                            Code::ErrArg,
-                            format!("`every` must be a whole number of a {kind}'s steps"),
-                        )
-                        .help("convert the key with `.as(time)` for steps under a day")
-                    })
+                    .ok_or_else(|| ArgumentError::GapBetweenSteps { kind }.into())
             }
             Kind::Number(Repr::Int, _) | Kind::Any => Ok(self
                 .constant_count(every, "`every`", 1)?
                 .min(i64::MAX as u64)
                 as i64),
-            _ => Err(Failure::new(
-                Code::ErrKind,
-                format!("`fillGaps` needs a date, a time or an `int` for `on`, not {kind}"),
-            )),
+            _ => Err(KindError::GapKey { kind }.into()),
         }
     }
 

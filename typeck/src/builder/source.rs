@@ -1,11 +1,11 @@
 //! Where tables come from: bound sources, series and literal vectors.
 
-use super::lift::{different_lengths, outside_the_group};
-use super::{Builder, Checked, Failure, MAX_PARTS};
+use super::{Builder, Checked, MAX_PARTS};
 use crate::Binding;
+use crate::error::{KindError, LevelError, ShapeError, SourceError};
 use crate::level::Level;
 use crate::value::{Fields, Scalar, Table, Value};
-use flux_ir::{Code, Prim, Scalars, Ty};
+use flux_ir::{Prim, Scalars, Ty};
 use flux_kinds::{Capacity, Dim, Kind, Repr};
 use flux_logical::{Expr, ExprId, Rel, RelId};
 use std::rc::Rc;
@@ -16,12 +16,12 @@ impl Builder {
         let source = &binding.source;
         let rows = source.row_count();
         if let Some(max_rows) = max_rows.filter(|&max_rows| rows > max_rows) {
-            let message = format!(
-                "`read` found {rows} rows in {}, more than `maxRows: {max_rows}`",
-                source.name()
-            );
-            return Err(Failure::new(Code::ErrCap, message)
-                .help("raise `maxRows`, or leave it out to plan for the rows that are there"));
+            return Err(SourceError::TooManyRows {
+                source: &source.name(),
+                rows,
+                max_rows,
+            }
+            .into());
         }
         let sources = &mut self.resources.sources;
         let index = sources
@@ -46,13 +46,13 @@ impl Builder {
         for (column, field) in (0..).zip(source.fields()) {
             let cell = match &field.unreadable {
                 Some(reason) => Value::Unreadable(Rc::new(reason.clone())),
-                None if field.kind.leaf_count() > MAX_PARTS => {
-                    let message = format!(
-                        "the cells of `{}` have more than {MAX_PARTS} parts",
-                        field.name
-                    );
-                    Value::Unreadable(Rc::new(flux_ir::Diagnostic::new(Code::ErrData, message)))
-                }
+                None if field.kind.leaf_count() > MAX_PARTS => Value::Unreadable(Rc::new(
+                    SourceError::CellTooLarge {
+                        column: &field.name,
+                        limit: MAX_PARTS,
+                    }
+                    .into(),
+                )),
                 None => self.column(rows, column, field)?,
             };
             fields.insert(field.name.clone(), cell);
@@ -154,18 +154,19 @@ impl Builder {
                     fields: cells.try_map(|_, cell| self.as_cell(cell))?,
                 });
             }
-            Level::Groups(_) => return Err(outside_the_group()),
+            Level::Groups(_) => return Err(LevelError::OutsideTheGroup.into()),
             Level::Run | Level::Element(_) => {}
         }
         let Some(len) = cells.values().find_map(Value::vector_len) else {
-            return Err(Failure::new(
-                Code::ErrKind,
-                "`table` needs a record of vectors, as in `table({ a: [1, 2] })`",
-            ));
+            return Err(KindError::TableWithoutVectors.into());
         };
         let (scope, position) = self.positions(len);
         let fields = cells.try_map(|_, vector| match vector.vector_len() {
-            Some(other) if other != len => Err(different_lengths(len, other)),
+            Some(other) if other != len => Err(ShapeError::DifferentLengths {
+                left: len,
+                right: other,
+            }
+            .into()),
             _ => {
                 let cell = self.element(vector, position)?;
                 self.settle(&cell)

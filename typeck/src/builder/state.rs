@@ -2,9 +2,10 @@
 
 use super::along::Lanes;
 use super::host::Host;
-use super::{Builder, Checked, Failure, MAX_PARTS};
+use super::{Builder, Checked, MAX_PARTS};
+use crate::error::{Context, Failure, Fault, KindError, LimitError};
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, Diagnostic, Plan, Prim, Scalars, Ty};
+use flux_ir::{Plan, Prim, Scalars, Ty};
 use flux_kinds::{Axis, Kind};
 use flux_logical::{ExprId, Poison, Step};
 
@@ -65,22 +66,15 @@ pub(super) fn settle<H: Host>(
         builder.bound_text(&mut step);
         return Ok((layout, step));
     }
-    Err(Failure::new(
-        Code::ErrRepr,
-        format!(
-            "the state's kind keeps changing: {last_kind} becomes {}",
-            layout.kind
-        ),
-    )
-    .help("keep a decimal's places fixed with `rescale`, or compute with `.as(f64)`"))
+    Err(KindError::StateNeverSettles {
+        from: &last_kind,
+        to: &layout.kind,
+    }
+    .into())
 }
 
 fn keeps_changing(failure: Failure) -> Failure {
-    failure.map(|mut diagnostic| {
-        diagnostic.message = format!("the state's kind keeps changing: {}", diagnostic.message);
-        diagnostic
-            .help("each step must give the kind that it took; `.as(…)` on the first state names it")
-    })
+    failure.within(Context::ChangingState)
 }
 
 /// Learns the kinds of the leaves that start as constants or `na`, by stepping with them unknown.
@@ -89,10 +83,7 @@ fn infer<H: Host>(host: &mut H, init: &Value, next: StepFunction<'_, H>) -> Chec
         .builder()
         .shared_kind(std::slice::from_ref(init), false)?;
     if kind.leaf_count() > MAX_PARTS {
-        return Err(Failure::new(
-            Code::ErrLimit,
-            format!("a state may have at most {MAX_PARTS} parts"),
-        ));
+        return Err(LimitError::StateParts { limit: MAX_PARTS }.into());
     }
     for _ in 0..MAX_ROUNDS {
         if !kind.leaves().contains(&&Kind::Any) {
@@ -105,10 +96,7 @@ fn infer<H: Host>(host: &mut H, init: &Value, next: StepFunction<'_, H>) -> Chec
             .shared_kind(&[unknown, stepped], false)
             .map_err(keeps_changing)?;
         if learned.leaf_count() > MAX_PARTS {
-            return Err(keeps_changing(Failure::new(
-                Code::ErrDim,
-                "it grows with each step",
-            )));
+            return Err(keeps_changing(KindError::StateGrows.into()));
         }
         if std::mem::replace(&mut kind, learned) == kind {
             break;
@@ -256,13 +244,11 @@ impl Builder {
                 let len = self.op1(Prim::TextLen, next);
                 let limit = self.int(Plan::STATE_TEXT_BYTES as i64);
                 let too_long = self.op2(Prim::Lt, limit, len);
-                let message = format!(
-                    "text in a state is longer than {} bytes",
-                    Plan::STATE_TEXT_BYTES
-                );
                 let own = self.poison(
                     too_long,
-                    Diagnostic::new(Code::ErrCap, message).help("keep its end with `slice`"),
+                    Fault::StateTextTooLong {
+                        bytes: Plan::STATE_TEXT_BYTES,
+                    },
                     None,
                 );
                 step.fault = self.either(step.fault, own);

@@ -1,57 +1,20 @@
 //! The verbs that keep their receiver's rows, or merely renumber them.
 
 use super::along::Along;
-use super::{Builder, Checked, Failure, MAX_PARTS};
+use super::{Builder, Checked, MAX_PARTS};
+use crate::error::{Advice, Failure, Fault, KindError, LevelError, LimitError, NameError};
 use crate::level::{Partition, Scope};
 use crate::value::{Fields, Scalar, Table, Value};
-use flux_ir::{Code, Diagnostic, Scalars};
+use flux_ir::{Code, Scalars};
 use flux_kinds::{Capacity, Kind, Name};
 use flux_logical::{ExprId, Reduction, Rel};
 
 /// An `assert` shows this many values of the row that fails it.
 const SHOWN_COLUMNS: usize = 12;
-const LISTED_NAMES: usize = 12;
-
-/// The candidate that `name` is most likely a slip for.
-pub fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let wanted = name.to_lowercase();
-    let allowed = (wanted.chars().count() / 3).clamp(1, 3);
-    let close = candidates.filter(|candidate| {
-        candidate.len().abs_diff(name.len()) <= 4 * allowed && name.len() <= 256
-    });
-    let distances = close.map(|candidate| {
-        (
-            strsim::osa_distance(&wanted, &candidate.to_lowercase()),
-            candidate,
-        )
-    });
-    distances
-        .filter(|&(distance, _)| distance <= allowed && distance < wanted.len())
-        .min()
-        .map(|(_, candidate)| candidate)
-}
 
 pub fn missing_field(name: &str, fields: &Fields, owner: &str) -> Failure {
-    let names = || fields.keys().map(|name| &**name);
-    Failure::new(Code::ErrField, format!("{owner} has no `{name}`")).help(
-        match nearest(name, names()) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None if fields.is_empty() => "it has no fields at all".to_owned(),
-            None => {
-                let listed: Vec<String> =
-                    names().take(LISTED_NAMES).map(Kind::spell_name).collect();
-                format!(
-                    "it has {}{}",
-                    listed.join(", "),
-                    if fields.len() > LISTED_NAMES {
-                        ", …"
-                    } else {
-                        ""
-                    }
-                )
-            }
-        },
-    )
+    let known = fields.keys().map(|name| &**name).collect();
+    NameError::MissingField { owner, name, known }.into()
 }
 
 /// Whether a value of the kind `was` needs no change to be one of `is`, the kind that it shares with another.
@@ -72,15 +35,10 @@ impl Fields {
     /// Adds a field whose name must be new.
     pub fn add(&mut self, name: &Name, value: Value, fix: &str) -> Checked<()> {
         if self.contains_key(name) {
-            return Err(
-                Failure::new(Code::ErrField, format!("there is already a `{name}`")).help(fix),
-            );
+            return Err(NameError::RepeatedField { name, fix }.into());
         }
         if self.len() as u64 >= MAX_PARTS {
-            return Err(Failure::new(
-                Code::ErrLimit,
-                format!("a table or record may have at most {MAX_PARTS} fields"),
-            ));
+            return Err(LimitError::Fields { limit: MAX_PARTS }.into());
         }
         self.insert(name.clone(), value);
         Ok(())
@@ -111,8 +69,7 @@ impl Table {
     /// The rows, for a verb that takes the table whole. It refuses one that would need a table for each group.
     pub(crate) fn ungrouped(&self, verb: &str) -> Checked<Scope> {
         if self.scope.grouping().is_some() {
-            return Err(Failure::new(Code::ErrArg, format!("`{verb}` does not work within a group"))
-                .help("apply it before `groupBy`; a group takes row-wise verbs, `where`, `head`, `tail`, windows and reductions"));
+            return Err(LevelError::VerbInGroup { verb }.into());
         }
         Ok(Scope {
             partition: Partition::Whole,
@@ -157,13 +114,12 @@ impl Builder {
             let was = builder.describe(&old);
             let is = builder.describe(&cells[0]);
             let changed = |code| {
-                Failure::new(
+                Failure::from(KindError::RedefinedKind {
                     code,
-                    format!(
-                        "`with` keeps a field's kind, but `{name}` is {was} and would become {is}"
-                    ),
-                )
-                .help("use `set` to replace a column with one of another kind")
+                    name,
+                    was: &was,
+                    is: &is,
+                })
             };
             let kind = builder.common_kind(&both).map_err(|failure| {
                 failure
@@ -185,7 +141,7 @@ impl Builder {
         if let Value::Function(_) = mask {
             return Err(self
                 .wrong_kind(verb, "a column of signals", mask)
-                .help("write the condition itself, as in `where(close > 100)`"));
+                .advise(Advice::WriteCondition));
         }
         let cell = self.adopt(scope, mask)?;
         let signal = self.signal_operand(&cell, verb)?;
@@ -226,11 +182,7 @@ impl Builder {
 
     /// The live rows, renumbered, after `ErrCap` at the first one past `capacity`.
     pub(super) fn capped(&mut self, mut scope: Scope, capacity: Capacity, verb: &str) -> Scope {
-        let report = Diagnostic::new(
-            Code::ErrCap,
-            format!("`{verb}` has more rows than `maxRows: {capacity}`"),
-        )
-        .help("raise `maxRows`");
+        let report = Fault::TooManyRows { verb, capacity };
         let site = (capacity < scope.capacity).then(|| {
             let cause = vec![
                 scope.rows.into(),
@@ -271,7 +223,7 @@ impl Builder {
             ExprId::TRUE,
             failed,
             &mut scope,
-            Diagnostic::new(Code::ErrAssert, message),
+            Fault::Assertion { message },
             &shown,
         );
         if check != ExprId::TRUE {

@@ -1,9 +1,9 @@
 //! Arithmetic on dates, times and durations.
 
-use super::unify::clash;
-use super::{Arithmetic, Builder, Checked, Constant, Failure};
+use super::{Arithmetic, Builder, Checked, Constant};
+use crate::error::{ArgumentError, Failure, KindError, LimitError, SyntaxError};
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, Prim, Routine, Scalars, Ty};
+use flux_ir::{Prim, Routine, Scalars, Ty};
 use flux_kinds::{Dim, Kind, Repr, Tick};
 use flux_logical::ExprId;
 use flux_stdlib::calendar::{FIRST_DAY, LAST_DAY};
@@ -30,14 +30,8 @@ impl Builder {
             .map(|whole| whole.to_i128().filter(|nanos| *nanos < decimal::LIMIT))
         {
             Some(Some(nanos)) => Ok(Scalar::new(Kind::Duration, self.wide(nanos)).into()),
-            Some(None) => Err(Failure::new(
-                Code::ErrLimit,
-                "a duration has at most 38 digits of nanoseconds",
-            )),
-            None => Err(Failure::new(
-                Code::ErrArg,
-                "a duration is a whole number of nanoseconds",
-            )),
+            Some(None) => Err(LimitError::DurationDigits.into()),
+            None => Err(ArgumentError::FractionOfNanosecond.into()),
         }
     }
 
@@ -51,11 +45,7 @@ impl Builder {
             .or_else(|| time(Tick::Micro))
             .or_else(|| time(Tick::Nano))
         else {
-            return Err(Failure::new(
-                Code::ErrSyntax,
-                format!("`@{text}` is no date or time in the years 1 to 9999"),
-            )
-            .help("write `@2026-03-14` or `@2026-03-14T09:30:00Z`"));
+            return Err(SyntaxError::InvalidMoment { text }.into());
         };
         Ok(Scalar::new(kind, self.int(ticks)).into())
     }
@@ -131,7 +121,11 @@ impl Builder {
                 });
                 self.combine_numbers(op, &x, &y)
             }
-            _ => Err(clash(op.attempt(&x.kind, &y.kind), &x.kind, &y.kind)),
+            _ => Err(Failure::from(KindError::Clash {
+                attempt: op.attempt(),
+                left: &x.kind,
+                right: &y.kind,
+            })),
         }
     }
 

@@ -1,8 +1,9 @@
 //! The functions of `str`.
 
-use super::{Builder, Checked, Failure};
+use super::{Builder, Checked};
+use crate::error::{Advice, ArgumentError, Failure, Fault};
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, Diagnostic, Operands, Prim, Routine, Scalars, Text, TextArena, Ty};
+use flux_ir::{Operands, Prim, Routine, Scalars, Text, TextArena, Ty};
 use flux_kinds::Kind;
 use flux_logical::{ExprId, Poison};
 use flux_stdlib::text::{self, Pattern};
@@ -81,11 +82,13 @@ impl Builder {
             result.valid = self.and_not(result.valid, absent);
         } else {
             let failed = self.and(absent, result.valid);
-            let message = format!(
-                "a text cell would be longer than {} MiB",
-                Text::MAX_BYTES >> 20
+            let own = self.poison(
+                failed,
+                Fault::TextTooLong {
+                    mebibytes: Text::MAX_BYTES >> 20,
+                },
+                None,
             );
-            let own = self.poison(failed, Diagnostic::new(Code::ErrCap, message), None);
             result.poison = self.either(result.poison, own);
         }
         result
@@ -101,7 +104,7 @@ impl Builder {
             ) => Ok(self.widen(text, &Kind::Str)),
             Value::Scalar(_) | Value::Constant(_) => Err(self
                 .wrong_kind(subject, "str", value)
-                .help("convert it with `.as(str)`")),
+                .advise(Advice::ConvertToText)),
             other => Err(self.wrong_kind(subject, "str", other)),
         }
     }
@@ -236,12 +239,8 @@ impl Builder {
 
     /// `extract` if `extracts`, and otherwise `matches`.
     pub fn search(&mut self, extracts: bool, value: &Value, pattern: &str) -> Checked {
-        let compiled = Pattern::new(pattern).map_err(|reason| {
-            Failure::new(
-                Code::ErrArg,
-                format!("this regular expression is not valid: {reason}"),
-            )
-        })?;
+        let compiled = Pattern::new(pattern)
+            .map_err(|reason| Failure::from(ArgumentError::InvalidPattern { reason: &reason }))?;
         let (mut routine, kind, none) = if extracts {
             let routine = Routine::text(
                 format!("extract({pattern:?})"),

@@ -1,82 +1,15 @@
 //! Finds the one kind that alternatives share, and brings values to it without losing anything.
 
-use super::lift::{different_fields, different_lengths};
-use super::vector::too_many_elements;
-use super::{Builder, Checked, Constant, Failure, MAX_PARTS};
+use super::lift::different_fields;
+use super::{Builder, Checked, Constant, MAX_PARTS};
+use crate::error::{Attempt, Failure, KindError, LimitError, ShapeError};
 use crate::value::{Fields, Scalar, Value};
-use flux_ir::{Code, Prim, Scalars, Ty};
-use flux_kinds::{Axis, Base, Dim, Factor, Kind, Name, Repr, Tick};
+use flux_ir::{Prim, Scalars, Ty};
+use flux_kinds::{Axis, Dim, Kind, Name, Repr, Tick};
 use flux_logical::ExprId;
 use flux_stdlib::decimal;
 use num_traits::ToPrimitive;
 use std::sync::Arc;
-
-/// Why two kinds do not mix. `attempt` reads like "cannot add a and b".
-pub(super) fn clash(attempt: String, a: &Kind, b: &Kind) -> Failure {
-    let measures = |kind: &Kind| {
-        matches!(
-            kind,
-            Kind::Number(..) | Kind::Date | Kind::Time(_) | Kind::Duration
-        )
-    };
-    match (a, b) {
-        (Kind::Number(_, x), Kind::Number(_, y)) if x.join(y).is_some() => Failure::new(
-            Code::ErrRepr,
-            attempt,
-        )
-        .help(
-            "`f64` and `decimal` never mix: convert one side with `.as(f64)` or `.as(decimal(n))`",
-        ),
-        (Kind::Number(_, x), Kind::Number(_, y)) => {
-            Failure::new(Code::ErrDim, attempt).help(dimension_fix(x, y))
-        }
-        (Kind::Number(..), Kind::Duration) | (Kind::Duration, Kind::Number(..)) => Failure::new(
-            Code::ErrDim,
-            attempt,
-        )
-        .help(
-            "write a duration such as `5m`, or divide by one, as in `span / 1s`, to get a number",
-        ),
-        _ if measures(a) && measures(b) => Failure::new(Code::ErrDim, attempt).help(
-            "subtract two times to get a duration, and add a duration such as `1d` to move a time",
-        ),
-        (Kind::Signal, Kind::Number(..)) | (Kind::Number(..), Kind::Signal) => {
-            Failure::new(Code::ErrKind, attempt).help("`.as(int)` turns a signal into 0 or 1")
-        }
-        (Kind::Str, other) | (other, Kind::Str) if *other != Kind::Str => {
-            Failure::new(Code::ErrKind, attempt).help(format!(
-                "parse the text with `.as({other})`, or spell the {other} with `.as(str)`"
-            ))
-        }
-        _ => Failure::new(Code::ErrKind, attempt),
-    }
-}
-
-pub(super) fn dimension_fix(a: &Dim, b: &Dim) -> String {
-    if a.same(b) {
-        return "a price is a point and a level is a distance: subtract two prices to get a level, \
-                or relabel one side with `.as(level)` or `.as(price)`"
-            .to_owned();
-    }
-    if a.is_none() || b.is_none() {
-        let dim = if a.is_none() { b } else { a };
-        return format!("give the plain number its dimension with `.as({dim})`");
-    }
-    if a.labelled(b).is_some_and(|labelled| labelled.same(b)) {
-        return format!("convert the first with `.as({b})`");
-    }
-    if flux_kinds::conversion(a, b).is_some() || b.labelled(a).is_some() {
-        return format!("convert the second with `.as({a})`");
-    }
-    let is_unit = |factor: &Factor| matches!(factor.base, Base::Unit(_));
-    let is_familiar = |ratio: &Dim| {
-        ratio.is_price() || ratio.factors().len() == 1 || ratio.factors().iter().all(is_unit)
-    };
-    match a.quotient(b).filter(is_familiar) {
-        Some(ratio) => format!("multiply the {b} by a {} to get a {a}", ratio.with_axis(Axis::Point)),
-        None => "both sides need one dimension; if the mix is meant, drop the dimensions with `.as(num)`".to_owned(),
-    }
-}
 
 /// The kind that holds both scalar kinds.
 pub(super) fn meet(a: &Kind, b: &Kind) -> Option<Kind> {
@@ -129,7 +62,11 @@ impl Builder {
                 for cell in shaped {
                     match (cell, cell.vector_len()) {
                         (_, Some(other)) if other != len => {
-                            return Err(different_lengths(len, other));
+                            return Err(ShapeError::DifferentLengths {
+                                left: len,
+                                right: other,
+                            }
+                            .into());
                         }
                         (Value::Vector(elements), _) => parts.extend(elements.iter().cloned()),
                         (Value::Sequence(sequence), _) => parts.push(sequence.element.clone()),
@@ -190,19 +127,21 @@ impl Builder {
     }
 
     fn unlike(&mut self, a: &Value, b: &Value) -> Failure {
-        Failure::new(
-            Code::ErrKind,
-            format!(
-                "{} and {} have no kind in common",
-                self.describe(a),
-                self.describe(b)
-            ),
-        )
+        KindError::NothingInCommon {
+            left: self.describe(a),
+            right: self.describe(b),
+        }
+        .into()
     }
 
     fn shared_scalar_kind(&mut self, cells: &[Value], count_constants: bool) -> Checked<Kind> {
-        let no_common =
-            |a: &Kind, b: &Kind| clash(format!("{a} and {b} have no kind in common"), a, b);
+        let no_common = |a: &Kind, b: &Kind| {
+            Failure::from(KindError::Clash {
+                attempt: Attempt::Unify,
+                left: a,
+                right: b,
+            })
+        };
         let mut kind = Kind::Any;
         let mut constants = Vec::new();
         let mut unknown = false;
@@ -288,7 +227,7 @@ impl Builder {
             Kind::Vector(element, len) => {
                 let elements = match cell {
                     Value::Scalar(_) if kind.leaf_count().max(*len) > MAX_PARTS => {
-                        return Err(too_many_elements());
+                        return Err(LimitError::Elements { limit: MAX_PARTS }.into());
                     }
                     Value::Scalar(_) => vec![cell.clone(); *len as usize].into(),
                     _ => self.elements(cell)?,

@@ -1,8 +1,9 @@
 //! Vectors: written out, or given by a formula of the index.
 
-use super::{Builder, Checked, Failure, MAX_PARTS};
+use super::{Builder, Checked, MAX_PARTS};
+use crate::error::{Advice, ArgumentError, KindError, LimitError};
 use crate::value::{Fields, Scalar, Sequence, Value};
-use flux_ir::{Binder, Code, Prim, Scalars, Ty};
+use flux_ir::{Binder, Prim, Scalars, Ty};
 use flux_kinds::{Kind, Name, Repr};
 use flux_logical::ExprId;
 use std::rc::Rc;
@@ -10,20 +11,12 @@ use std::rc::Rc;
 /// Up to this many elements, straight code beats a loop, and constants stay exact.
 pub(super) const SHORT: u64 = 16;
 
-pub(super) fn too_many_elements() -> Failure {
-    Failure::new(
-        Code::ErrLimit,
-        format!("a cell or a state may have at most {MAX_PARTS} elements"),
-    )
-    .help("make the elements rows, as in `table({ i: range(n) })`")
-}
-
 /// The cell with a `na` for each part, wherever one stands for a whole vector or record of the kind.
 fn with_every_part(cell: &Value, kind: &Kind) -> Checked {
     let is_na = matches!(cell, Value::Scalar(scalar) if !scalar.is_unknown());
     Ok(match (cell, kind) {
         (_, Kind::Vector(_, len)) if is_na && kind.leaf_count().max(*len) > MAX_PARTS => {
-            return Err(too_many_elements());
+            return Err(LimitError::Elements { limit: MAX_PARTS }.into());
         }
         (_, Kind::Vector(kind, len)) if is_na => {
             Value::Vector(vec![with_every_part(cell, kind)?; *len as usize].into())
@@ -204,7 +197,7 @@ impl Builder {
             Value::Sequence(sequence)
                 if self.kind_of(vector)?.leaf_count().max(sequence.len) > MAX_PARTS =>
             {
-                Err(too_many_elements())
+                Err(LimitError::Elements { limit: MAX_PARTS }.into())
             }
             Value::Sequence(sequence) => {
                 let element = |position| {
@@ -231,7 +224,7 @@ impl Builder {
             }
             let Some(len) = vector.vector_len() else {
                 let failure = builder.wrong_kind("indexing", "a vector", vector);
-                return Err(failure.help("for one row of a column, write `at(x, i)`"));
+                return Err(failure.advise(Advice::UseAt));
             };
             builder.zip(&cells[1..], false, &mut |builder, at| {
                 builder.index_cell(vector, len, &at[0])
@@ -243,11 +236,7 @@ impl Builder {
         if let Value::Constant(_) = index {
             let at = self.constant_whole(index, "an index")?;
             if !(0..len.into()).contains(&at) {
-                return Err(Failure::new(
-                    Code::ErrArg,
-                    format!("a vector of {len} elements has no index {at}"),
-                )
-                .help("indices count from 0"));
+                return Err(ArgumentError::IndexOutOfRange { len, index: at }.into());
             }
             let at = self.int(at as i64);
             return self.element(vector, at);
@@ -292,7 +281,7 @@ impl Builder {
             let failure = self.wrong_kind(subject, "an `int`", value);
             let is_number = matches!(self.kind_of(value), Ok(Kind::Number(..)));
             return Err(if is_number {
-                failure.help("round it with `.as(int)`")
+                failure.advise(Advice::RoundToInt)
             } else {
                 failure
             });
@@ -311,11 +300,9 @@ impl Builder {
             matches!(kind, Kind::Number(_, dim) if !dim.is_none()) || *kind == Kind::Duration
         };
         match value {
-            Value::Scalar(Scalar { kind, .. }) if has_dimension(kind) => Err(Failure::new(
-                Code::ErrDim,
-                format!("{subject} needs a plain number, not {kind}"),
-            )
-            .help("divide it by one of its units, or drop the unit on purpose with `.as(num)`")),
+            Value::Scalar(Scalar { kind, .. }) if has_dimension(kind) => {
+                Err(KindError::HasDimension { subject, kind }.into())
+            }
             _ => Ok(()),
         }
     }

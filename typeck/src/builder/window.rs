@@ -3,10 +3,11 @@
 use super::along::Along;
 use super::poison::{Reach, detail};
 use super::temporal::step_nanos;
-use super::{Builder, Checked, Failure, Reduction};
+use super::{Builder, Checked, Reduction};
+use crate::error::{Fault, LimitError};
 use crate::level::Scope;
 use crate::value::{Scalar, Value};
-use flux_ir::{Binder, Code, Diagnostic, Prim, Scalars, Ty};
+use flux_ir::{Binder, Prim, Scalars, Ty};
 use flux_kinds::{Kind, Repr};
 use flux_logical::{self as logical, Cap, ExprId, Frame, Key, Poison, TimeFrame, Tuple, Window};
 
@@ -113,11 +114,7 @@ impl Builder {
         let span = (nanos as u128)
             .div_ceil(step_nanos(&on.kind) as u128)
             .min(i64::MAX as u128) as i64;
-        let diagnostic = Diagnostic::new(
-            Code::ErrCap,
-            format!("a window of time holds more rows than `maxRows: {max_rows}`"),
-        )
-        .help("raise `maxRows`, or shorten the window");
+        let fault = Fault::WindowTooFull { max_rows };
         let time = detail(&"".into(), &Scalar::new(on.kind.clone(), checked));
         let mut cause = Vec::from_iter(
             [checked, self.int(span), self.int(max_rows as i64)].map(logical::Id::from),
@@ -130,7 +127,7 @@ impl Builder {
         );
         let cap = Cap {
             limit: max_rows.min(scope.capacity.rows().max(1)),
-            site: self.operator_site(cause, &diagnostic, vec![time]),
+            site: self.operator_site(cause, &fault, vec![time]),
         };
         let frame = TimeFrame {
             on: Key {
@@ -141,7 +138,7 @@ impl Builder {
             cap,
         };
         let rows = *scope;
-        self.defer_if_silent(scope, cap.site, diagnostic, |builder| {
+        self.defer_if_silent(scope, cap.site, fault, |builder| {
             builder.window::<1>(&rows, Window::Overflows { frame })[0]
         });
         Ok(frame)
@@ -255,10 +252,7 @@ impl Builder {
                 ..
             })) = placed.frame;
             if limit >= u32::MAX.into() {
-                return Err(Failure::new(
-                    Code::ErrLimit,
-                    "a window of an order statistic may hold at most 4 billion rows",
-                ));
+                return Err(LimitError::OrderedWindowRows.into());
             }
         }
         // A NaN spreads through float arithmetic by itself, so those return without asking whether the window is full.

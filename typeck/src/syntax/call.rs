@@ -5,9 +5,10 @@ use super::library::{self, Entry};
 use super::modules::Global;
 use super::names::{Env, Link, Wanted};
 use super::{Checker, every};
-use crate::builder::{Checked, Failure, nearest};
+use crate::builder::Checked;
+use crate::error::{CallError, Failure, LimitError, NameError, Slot, nearest};
 use crate::value::{Table, Value};
-use flux_ir::{Code, Span};
+use flux_ir::{Diagnostic, Span};
 use flux_kinds::{Kind, Name};
 use flux_parser::ast::{self, Expr, Form, Function, Ident, Item};
 use std::hash::{Hash, Hasher};
@@ -65,13 +66,6 @@ pub struct Argument<'e> {
     pub span: Span,
 }
 
-/// A parameter, as far as matching arguments goes.
-pub struct Slot<'p> {
-    pub name: &'p str,
-    pub required: bool,
-    pub positional: bool,
-}
-
 /// What a function does with arguments that no parameter takes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rest {
@@ -88,17 +82,7 @@ pub fn match_arguments<'e>(
     takes: Rest,
     arguments: Vec<Argument<'e>>,
 ) -> Checked<Matched<'e>> {
-    let wrong = |message: String, span| {
-        Failure::new(Code::ErrArg, message).map(|diagnostic| diagnostic.at(span))
-    };
-    let usage = || {
-        let spell =
-            |slot: &Slot<'_>| format!("{}{}", slot.name, if slot.positional { "" } else { ":" });
-        format!(
-            "it takes ({})",
-            slots.iter().map(spell).collect::<Vec<_>>().join(", ")
-        )
-    };
+    let wrong = |error: CallError<'_>, span| Failure::from(Diagnostic::from(error).at(span));
     let (mut filled, mut rest): Matched<'e> = (vec![None; slots.len()], Vec::new());
     let mut is_claimed = vec![false; slots.len()];
     let named_slot = |argument: &Argument<'_>| {
@@ -132,7 +116,10 @@ pub fn match_arguments<'e>(
             (Some(slot), _) if filled[slot].is_none() => filled[slot] = Some(argument),
             (Some(slot), _) => {
                 return Err(wrong(
-                    format!("{function} is given `{}` twice", slots[slot].name),
+                    CallError::GivenTwice {
+                        function,
+                        parameter: slots[slot].name,
+                    },
                     argument.span,
                 ));
             }
@@ -144,10 +131,9 @@ pub fn match_arguments<'e>(
             }
             (None, None) => {
                 return Err(wrong(
-                    format!("{function} is given too many arguments"),
+                    CallError::TooManyArguments { function, slots },
                     argument.span,
-                )
-                .help(usage()));
+                ));
             }
             (None, Some(name)) => {
                 let names = || slots.iter().map(|slot| slot.name);
@@ -155,12 +141,15 @@ pub fn match_arguments<'e>(
                     .filter(|&known| names().any(|own| own == known));
                 let near =
                     known.or_else(|| nearest(&name.name, names().filter(|own| own.len() > 1)));
-                let fix = near.map_or_else(usage, |near| format!("did you mean `{near}`?"));
                 return Err(wrong(
-                    format!("{function} has no parameter `{}`", name.name),
+                    CallError::UnknownParameter {
+                        function,
+                        name: &name.name,
+                        near,
+                        slots,
+                    },
                     argument.span,
-                )
-                .help(fix));
+                ));
             }
         }
     }
@@ -169,11 +158,12 @@ pub fn match_arguments<'e>(
         .zip(&filled)
         .find(|(slot, argument)| slot.required && argument.is_none())
     {
-        Some((slot, _)) => Err(Failure::new(
-            Code::ErrArg,
-            format!("{function} needs `{}`", slot.name),
-        )
-        .help(usage())),
+        Some((slot, _)) => Err(CallError::MissingArgument {
+            function,
+            parameter: slot.name,
+            slots,
+        }
+        .into()),
         None => Ok((filled, rest)),
     }
 }
@@ -296,8 +286,10 @@ impl Checker<'_> {
             return known.clone().ok_or(Failure::REPORTED);
         }
         if self.call_depth >= MAX_CALL_DEPTH {
-            return Err(Failure::new(Code::ErrLimit, format!("calls may nest at most {MAX_CALL_DEPTH} deep"))
-                .help("repeat work with `iterate`, `fold` or `map`, which are loops, not with nested calls"));
+            return Err(LimitError::CallDepth {
+                limit: MAX_CALL_DEPTH,
+            }
+            .into());
         }
         let outer_site = self.call_site;
         if env.module.is_some() || home.module.is_none() {
@@ -382,24 +374,11 @@ impl Checker<'_> {
             .zip(&filled)
             .find(|(own, argument)| is_cap(own) && argument.is_none())
         {
-            let (needs, fix) = match &*cap.name.name {
-                "maxIter" => (
-                    "`maxIter`, so that it is sure to end",
-                    "add `maxIter: 100`, or however many steps it may take",
-                ),
-                "maxGroups" => (
-                    "`maxGroups`, so that its memory is known before the run",
-                    "add `maxGroups: N`, where N is the most that the data can have",
-                ),
-                _ if name.contains('.') => ("`n`, its size", "give it a constant, such as 20"),
-                _ => (
-                    "`n`, the length of its window",
-                    "give it a constant number of rows, such as 20",
-                ),
-            };
-            return Err(
-                Failure::new(Code::ErrUnbounded, format!("{name} needs {needs}")).help(fix),
-            );
+            return Err(CallError::MissingBound {
+                function: name,
+                parameter: &cap.name.name,
+            }
+            .into());
         }
         every(parameters.iter().zip(filled).map(|(parameter, argument)| {
             let Some(Argument {
@@ -416,10 +395,9 @@ impl Checker<'_> {
     }
 
     pub(super) fn receiver(&self, function: &str) -> Checked<Rc<Table>> {
-        self.this.clone().ok_or_else(|| {
-            Failure::new(Code::ErrArg, format!("{function} needs a table"))
-                .help("call it on one, as in `t.f(…)`, or use it inside a verb's arguments")
-        })
+        self.this
+            .clone()
+            .ok_or_else(|| CallError::NoReceiver { function }.into())
     }
 
     pub(super) fn argument(
@@ -459,10 +437,10 @@ impl Checker<'_> {
                     .any(|earlier| earlier.name.name == parameter.name.name) =>
                 {
                     Err(self.report(
-                        Failure::new(
-                            Code::ErrArg,
-                            format!("two parameters are called `{}`", parameter.name.name),
-                        ),
+                        NameError::RepeatedParameter {
+                            name: &parameter.name.name,
+                        }
+                        .into(),
                         place,
                     ))
                 }

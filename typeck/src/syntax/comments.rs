@@ -5,7 +5,8 @@
 
 use super::outline::Outline;
 use super::{Checker, library};
-use flux_ir::{Code, Diagnostic, Span};
+use crate::error::Warning;
+use flux_ir::{Diagnostic, Span};
 use flux_lexer::{Token, tokenize};
 use foldhash::HashSet;
 use std::ops::Range;
@@ -157,13 +158,11 @@ impl Trailing<'_> {
             [(Token::Name | Token::Number | Token::Duration, text), ..] => text,
             _ => "…",
         };
-        Diagnostic::new(Code::WarnComment, "`//` starts a comment, so this divides nothing")
-            .at(Span {
-                file: file as u32,
-                start: self.bytes.start as u32,
-                end: self.bytes.end as u32,
-            })
-            .help(format!("to divide and round down, write `div({dividend}, {divisor})`; to keep the comment, give it a line of its own"))
+        Diagnostic::from(Warning::CommentLikeDivision { dividend, divisor }).at(Span {
+            file: file as u32,
+            start: self.bytes.start as u32,
+            end: self.bytes.end as u32,
+        })
     }
 }
 

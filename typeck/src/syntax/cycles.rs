@@ -5,37 +5,19 @@
 
 use super::modules::Global;
 use super::{Checker, library};
-use crate::builder::Failure;
-use flux_ir::{Code, Span};
+use crate::error::{Failure, LISTED_DEFS, NameError};
+use flux_ir::Span;
 use flux_parser::ast::{self, Expr, Form, Function, Item};
 use foldhash::{HashMap, HashSet};
 
-/// A longer cycle is not listed in full.
-const LISTED_DEFS: usize = 6;
-
 /// `cycle` holds the defs in the order in which they call each other.
 pub fn recursion(cycle: &[&str]) -> Failure {
-    let mut message = format!("`{}` calls itself", cycle[0]);
-    if cycle.len() > 1 {
-        let listed: Vec<String> = cycle[1..]
-            .iter()
-            .take(LISTED_DEFS)
-            .map(|name| format!("`{name}`"))
-            .collect();
-        message += &format!(
-            ", through {}{}",
-            listed.join(", "),
-            if cycle.len() > LISTED_DEFS + 1 {
-                ", …"
-            } else {
-                ""
-            }
-        );
+    let hides_library = library::look_up(cycle[0]).is_some();
+    NameError::Recursion {
+        cycle,
+        hides_library,
     }
-    Failure::new(Code::ErrCycle, message).help(match (cycle, library::look_up(cycle[0])) {
-        ([_], Some(_)) => "this def hides the library's function of that name, so rename it",
-        _ => "every program ends, so there is no recursion: repeat a step with `iterate`, `fold` or `scan`",
-    })
+    .into()
 }
 
 struct Call<'m> {

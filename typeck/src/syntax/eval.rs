@@ -3,10 +3,10 @@
 use super::call::Callable;
 use super::names::{Env, Wanted};
 use super::{Checker, every, library};
-use crate::builder::{Arithmetic, Checked, Comparison, Constant, Failure, missing_field};
+use crate::builder::{Arithmetic, Checked, Comparison, Constant, missing_field};
+use crate::error::{Advice, Failure, LimitError, NameError, nearest};
 use crate::level::Level;
 use crate::value::{Fields, Scalar, Value};
-use flux_ir::Code;
 use flux_kinds::Kind;
 use flux_parser::ast::{Expr, Form, Ident, Operator};
 
@@ -24,10 +24,7 @@ impl Checker<'_> {
         self.at(self.span(env, expr.span), |checker| {
             checker.spend(1)?;
             if checker.nesting > MAX_NESTING {
-                return Err(Failure::new(
-                    Code::ErrLimit,
-                    format!("expressions and calls may nest at most {MAX_NESTING} deep"),
-                ));
+                return Err(LimitError::Nesting { limit: MAX_NESTING }.into());
             }
             checker.nesting += 1;
             let value =
@@ -152,23 +149,19 @@ impl Checker<'_> {
         found
             .and_then(|name| self.library_function(name))
             .ok_or_else(|| {
-                let failure = Failure::new(Code::ErrName, format!("`{namespace}` has no `{name}`"));
                 let own = library::library_names()
                     .filter(|own| own.split_once('.').is_some_and(|own| own.0 == namespace));
-                match crate::builder::nearest(
+                let near = nearest(
                     &format!("{namespace}.{name}"),
                     own.map(|own| -> &str { own }),
                 )
-                .or(library::similar_function(name))
-                {
-                    Some(near) if near.contains('.') => {
-                        failure.help(format!("did you mean `{near}`?"))
-                    }
-                    Some(near) => {
-                        failure.help(format!("did you mean `{near}`, which needs no prefix?"))
-                    }
-                    None => failure.help(format!("`fluxc doc {namespace}` lists what it has")),
+                .or(library::similar_function(name));
+                NameError::UnknownMember {
+                    namespace,
+                    name,
+                    near,
                 }
+                .into()
             })
     }
 
@@ -203,7 +196,7 @@ impl Checker<'_> {
                     self.builder
                         .wrong_kind(&format!("`.{name}`"), "a record or a table", owner);
                 Err(if library::look_up(name).is_some() {
-                    failure.help(format!("to call the function, write `.{name}()`"))
+                    failure.advise(Advice::CallMethod { name })
                 } else {
                     failure
                 })
@@ -314,13 +307,11 @@ impl Checker<'_> {
             self.at(self.span(env, name.span), |checker| {
                 let Some(old) = fields.get(&name.name) else {
                     let failure = missing_field(&name.name, &fields, "what `with` redefines");
-                    let is_slip =
-                        crate::builder::nearest(&name.name, fields.keys().map(|name| &**name))
-                            .is_some();
+                    let is_slip = nearest(&name.name, fields.keys().map(|name| &**name)).is_some();
                     return Err(if is_slip {
                         failure
                     } else {
-                        failure.help("`with` only redefines; `derive` adds a column")
+                        failure.advise(Advice::UseDerive)
                     });
                 };
                 let new = checker

@@ -2,8 +2,8 @@
 
 use super::names::Env;
 use super::{Checker, every};
-use crate::builder::{Checked, Failure, Spec, nearest};
-use flux_ir::Code;
+use crate::builder::{Checked, Spec};
+use crate::error::{Failure, KindError, LimitError, NameError, SyntaxError, nearest};
 use flux_kinds::{Axis, Dim, Exponent, Kind, MAX_PLACES, Name, Repr, Tick};
 use flux_parser::ast::{Expr, Form, Ident, KindExpr, KindForm};
 
@@ -47,7 +47,7 @@ impl Checker<'_> {
                 arguments,
             } => checker.word(&word.name, tag.as_deref(), arguments, env),
             KindForm::Count(1) => Ok(dimension(Dim::NONE)),
-            KindForm::Count(_) => Err(Failure::new(Code::ErrSyntax, "a number is not a kind")),
+            KindForm::Count(_) => Err(SyntaxError::NumberAsKind.into()),
             KindForm::Represented(repr, dim) => {
                 match (checker.spec(repr, env)?, checker.spec(dim, env)?) {
                     (
@@ -57,11 +57,7 @@ impl Checker<'_> {
                         },
                         Spec::Number { repr: None, dim },
                     ) => Ok(Spec::Number { repr, dim }),
-                    _ => Err(Failure::new(
-                        Code::ErrSyntax,
-                        "a kind of two words is a representation and then a dimension",
-                    )
-                    .help("as in `decimal(2) pv[USD]`")),
+                    _ => Err(SyntaxError::TwoWordKind.into()),
                 }
             }
             KindForm::Product(terms) => {
@@ -74,7 +70,7 @@ impl Checker<'_> {
                                 dim: Some(dim),
                             } = checker.spec(term, env)?
                             else {
-                                return Err(Failure::new(Code::ErrDim, "only dimensions multiply"));
+                                return Err(Failure::from(KindError::ProductOfNonDimensions));
                             };
                             let power = (*below != 0)
                                 .then(|| dim.power(Exponent::new((*above).into(), (*below).into())))
@@ -83,9 +79,9 @@ impl Checker<'_> {
                                 product
                                     .map_or(Some(power.clone()), |product| product.product(&power))
                             });
-                            product.map(Some).ok_or_else(|| {
-                                Failure::new(Code::ErrLimit, "this exponent does not fit 64 bits")
-                            })
+                            product
+                                .map(Some)
+                                .ok_or_else(|| LimitError::WrittenExponent.into())
                         })?;
                 Ok(dimension(product.unwrap_or(Dim::NONE)))
             }
@@ -104,10 +100,7 @@ impl Checker<'_> {
     ) -> Checked<Vec<(Name, Spec)>> {
         let mut seen = foldhash::HashSet::default();
         if let Some((name, _)) = fields.iter().find(|(name, _)| !seen.insert(&name.name)) {
-            return Err(Failure::new(
-                Code::ErrField,
-                format!("`{}` is given two kinds", name.name),
-            ));
+            return Err(NameError::TwoKinds { name: &name.name }.into());
         }
         every(
             fields
@@ -144,13 +137,9 @@ impl Checker<'_> {
             ("volume", _, []) => dimension(Dim::volume(asset(tag)?)),
             ("pv" | "money", _, []) => dimension(Dim::money(asset(tag)?)),
             ("metric", Some(name), []) if !name.is_empty() => dimension(Dim::metric(name)),
-            ("meas", Some(units), []) => dimension(Dim::parse_units(units).ok_or_else(|| {
-                Failure::new(
-                    Code::ErrSyntax,
-                    format!("`{units}` is not a product of units"),
-                )
-                .help("write it like `meas[kg*m/s^2]`")
-            })?),
+            ("meas", Some(units), []) => {
+                dimension(Dim::parse_units(units).ok_or(SyntaxError::InvalidUnits { units })?)
+            }
             ("int", None, []) => representation(Repr::Int),
             ("f64", None, []) => representation(Repr::Float),
             (
@@ -207,13 +196,9 @@ fn size(kind: &KindExpr) -> Option<u64> {
 
 fn asset(tag: Option<&str>) -> Checked<Option<&str>> {
     match tag.map(str::trim) {
-        Some(name) if name.is_empty() || name.contains('/') => Err(Failure::new(
-            Code::ErrSyntax,
-            "this does not name an asset",
-        )
-        .help(
-            "a price has two, as in `price[BTC/USD]`, and an amount has one, as in `volume[BTC]`",
-        )),
+        Some(name) if name.is_empty() || name.contains('/') => {
+            Err(SyntaxError::InvalidAsset.into())
+        }
         name => Ok(name),
     }
 }
@@ -228,10 +213,7 @@ fn misspelt(word: &str) -> Failure {
         "Mat" => "`Mat(num, 2, 2)`",
         "time" => "`time` or `time(ns)`",
         _ if WORDS.contains(&word) => {
-            return Failure::new(
-                Code::ErrArg,
-                format!("the kind `{word}` takes no such arguments"),
-            );
+            return SyntaxError::KindArguments { word }.into();
         }
         _ => {
             let elsewhere = match word.to_lowercase().as_str() {
@@ -242,16 +224,12 @@ fn misspelt(word: &str) -> Failure {
                 "datetime" | "timestamp" => Some("time"),
                 _ => nearest(word, WORDS.iter().copied()),
             };
-            let fix = elsewhere.map_or_else(
-                || format!("a unit is written `meas[{word}]`"),
-                |near| format!("did you mean `{near}`?"),
-            );
-            return Failure::new(Code::ErrName, format!("unknown kind `{word}`")).help(fix);
+            return NameError::UnknownKind {
+                word,
+                near: elsewhere,
+            }
+            .into();
         }
     };
-    Failure::new(
-        Code::ErrArg,
-        format!("the kind `{word}` is not written this way"),
-    )
-    .help(format!("write it like {form}"))
+    SyntaxError::KindForm { word, form }.into()
 }

@@ -1,6 +1,7 @@
 //! The standard library's names. A def is parsed when it is first called, so a small query starts quickly.
 
 use super::builtins::{self, Builtin};
+use crate::error::{Advice, nearest};
 use flux_parser::ast::{Function, Item};
 use foldhash::HashMap;
 use std::borrow::Cow;
@@ -103,21 +104,17 @@ pub fn known_elsewhere_as(name: &str) -> Option<&'static str> {
 pub fn similar_function(name: &str) -> Option<&'static str> {
     known_elsewhere_as(name)
         .or(with_prefix(name))
-        .or_else(|| crate::builder::nearest(name, library_names()))
+        .or_else(|| nearest(name, library_names()))
 }
 
 /// The fix for a bare word that other languages know.
-pub fn word_known_elsewhere(name: &str) -> Option<&'static str> {
+pub fn word_known_elsewhere(name: &str) -> Option<Advice<'static>> {
     Some(match name {
-        "null" | "NULL" | "None" | "nil" | "NA" | "NaN" | "nan" => {
-            "a missing value is `na`; test for it with `isNa(x)`"
-        }
-        "True" | "False" | "TRUE" | "FALSE" => "write `true` or `false`",
-        "Day" | "Week" | "Month" | "Quarter" | "Year" => {
-            "only `truncate` and `resample` take a calendar period; elsewhere write a duration, such as `1d`"
-        }
-        "pi" => "did you mean `math.pi`?",
-        "inf" => "did you mean `math.inf`?",
+        "null" | "NULL" | "None" | "nil" | "NA" | "NaN" | "nan" => Advice::WriteNa,
+        "True" | "False" | "TRUE" | "FALSE" => Advice::WriteTrueOrFalse,
+        "Day" | "Week" | "Month" | "Quarter" | "Year" => Advice::WriteDuration,
+        "pi" => Advice::DidYouMean { near: "math.pi" },
+        "inf" => Advice::DidYouMean { near: "math.inf" },
         _ => return None,
     })
 }

@@ -7,10 +7,10 @@ use super::modules::Global;
 use super::names::Env;
 use super::outline::{Operand, Outline, without_kind};
 use super::{Checker, library};
-use crate::builder::{Checked, Failure};
+use crate::builder::Checked;
+use crate::error::{ArgumentError, Failure, NameError};
 use crate::value::Table;
-use flux_ir::{Code, Span};
-use flux_kinds::Kind;
+use flux_ir::Span;
 use flux_parser::ast::{self, Expr, Form, Item, Operator};
 
 /// A longer chain of `let b = a` is not followed, which keeps the time linear.
@@ -80,9 +80,14 @@ impl Checker<'_> {
             return None;
         }
         let [first, second] = rivals.map(|rival| &self.modules[rival.module].file.name);
-        let message = format!("`{name}` is defined in both {first} and {second}");
-        let fix = format!("rename it in one of them, or define `{name}` in this file");
-        Some(Failure::new(Code::ErrName, message).help(fix))
+        Some(
+            NameError::Ambiguous {
+                name,
+                first,
+                second,
+            }
+            .into(),
+        )
     }
 
     /// Refuses a mask such as `"symbol" == "A"`, which keeps every row or none.
@@ -113,23 +118,17 @@ impl Checker<'_> {
 }
 
 fn compared_with_na(operator: Operator) -> Failure {
-    let fix = match operator {
-        Operator::NotEqual => "write `not isNa(x)` to test for a value",
-        _ => "write `isNa(x)` to test for a missing value",
-    };
-    Failure::new(
-        Code::ErrArg,
-        "a comparison with `na` is never true or false",
-    )
-    .help(fix)
+    let is_negated = matches!(operator, Operator::NotEqual);
+    ArgumentError::ComparedWithNa { is_negated }.into()
 }
 
 fn compares_two_texts(a: &str, sign: &str, b: &str, table: &Table) -> Failure {
-    let meant = if table.fields.contains_key(b) && !table.fields.contains_key(a) {
-        format!("{a:?} {sign} {}", Kind::spell_name(b))
-    } else {
-        format!("{} {sign} {b:?}", Kind::spell_name(a))
-    };
-    let message = "this compares two fixed texts, so it is the same in every row";
-    Failure::new(Code::ErrArg, message).help(format!("a column's name has no quotes: `{meant}`"))
+    let right_is_column = table.fields.contains_key(b) && !table.fields.contains_key(a);
+    ArgumentError::ComparesTwoTexts {
+        left: a,
+        sign,
+        right: b,
+        right_is_column,
+    }
+    .into()
 }

@@ -15,7 +15,8 @@ mod outline;
 mod wording;
 
 use crate::Catalog;
-use crate::builder::{Builder, Checked, Failure, Host};
+use crate::builder::{Builder, Checked, Host};
+use crate::error::{Failure, LimitError};
 use crate::value::{Fields, Table, Value};
 use flux_ir::{Code, Diagnostic, SourceRequest, Span};
 use flux_logical::Query;
@@ -261,11 +262,7 @@ impl<'a> Checker<'a> {
             return Err(Failure::REPORTED);
         }
         if self.steps.max(self.builder.node_count() as u64) > MAX_STEPS {
-            return Err(Failure::new(
-                Code::ErrLimit,
-                format!("checking this program takes more than {MAX_STEPS} steps"),
-            )
-            .help("repeat work with `iterate`, `fold` or `map`, which are loops, not with nested calls"));
+            return Err(LimitError::Steps { limit: MAX_STEPS }.into());
         }
         Ok(())
     }
@@ -276,10 +273,10 @@ impl<'a> Checker<'a> {
         let fits = value.measure(&mut size, MAX_STEPS, MAX_VALUE_DEPTH);
         self.spend(size)?;
         fits.then_some(()).ok_or_else(|| {
-            Failure::new(
-                Code::ErrLimit,
-                format!("values may nest at most {MAX_VALUE_DEPTH} deep"),
-            )
+            LimitError::ValueDepth {
+                limit: MAX_VALUE_DEPTH,
+            }
+            .into()
         })
     }
 

@@ -2,7 +2,8 @@
 
 use super::names::Env;
 use super::{Checker, SourceFile, every};
-use crate::builder::{Checked, Failure, Spec, nearest};
+use crate::builder::{Checked, Spec};
+use crate::error::{ArgumentError, Failure, LimitError, NameError, SyntaxError, nearest};
 use crate::value::Value;
 use flux_ir::{Code, Diagnostic, Span};
 use flux_kinds::{Kind, Name};
@@ -131,12 +132,8 @@ impl Checker<'_> {
                         .insert(name.name.clone(), global)
                         .is_some_and(|earlier| earlier.module == module)
                     {
-                        let failure = Failure::new(
-                            Code::ErrName,
-                            format!("`{}` is defined twice", name.name),
-                        );
                         self.report(
-                            failure.help("rename one of them, or give a parameter a default"),
+                            NameError::DefinedTwice { name: &name.name }.into(),
                             span(name.span),
                         );
                     }
@@ -158,19 +155,17 @@ impl Checker<'_> {
             .iter()
             .position(|module| module.file.identity == file.identity)
         {
-            Some(known) if self.modules[known].loading => Err(Failure::new(
-                Code::ErrCycle,
-                format!("{} imports itself", file.name),
-            )
-            .help("move what the files share into a third one")),
+            Some(known) if self.modules[known].loading => {
+                Err(NameError::ImportsItself { file: &file.name }.into())
+            }
             Some(known) => Ok(known),
             None if self.modules.iter().filter(|module| module.loading).count()
                 > MAX_IMPORT_DEPTH =>
             {
-                Err(Failure::new(
-                    Code::ErrLimit,
-                    format!("imports may nest at most {MAX_IMPORT_DEPTH} deep"),
-                ))
+                Err(LimitError::ImportDepth {
+                    limit: MAX_IMPORT_DEPTH,
+                }
+                .into())
             }
             None => Ok(self.load(file, None, &[])),
         }
@@ -245,17 +240,9 @@ impl Checker<'_> {
             .iter()
             .filter(|(name, _)| !params.contains(&name.as_str()))
         {
-            let fix = match nearest(name, params.iter().copied()) {
-                Some(near) => format!("did you mean `{near}`?"),
-                None => format!("declare it with `param {name} = …`"),
-            };
-            self.diagnostics.push(
-                Diagnostic::new(
-                    Code::ErrName,
-                    format!("the program has no `param {name}` to set"),
-                )
-                .help(fix),
-            );
+            let near = nearest(name, params.iter().copied());
+            self.diagnostics
+                .push(NameError::UnknownParam { name, near }.into());
         }
     }
 
@@ -280,8 +267,7 @@ impl Checker<'_> {
         let env = Env::top(module, ast.items.len());
         let Some(result) = &ast.result else {
             let end = self.modules[module].file.text.trim_end().len() as u32;
-            let failure = Failure::new(Code::ErrSyntax, "the program has no result")
-                .help("end it with an expression, or give one with `-e` to evaluate in its scope");
+            let failure = Failure::from(SyntaxError::NoResult);
             return Err(self.report(
                 failure,
                 Span {
@@ -305,8 +291,7 @@ impl Checker<'_> {
         match self.modules[global.module].bindings.get(&global.item) {
             Some(Binding::Done(value)) => return value.clone().ok_or(Failure::REPORTED),
             Some(Binding::Checking) => {
-                return Err(Failure::new(Code::ErrCycle, format!("`{}` is defined in terms of itself", name.name))
-                    .help("pass the value to the def as an argument, or carry it from row to row with `scan`"));
+                return Err(NameError::DefinedByItself { name: &name.name }.into());
             }
             None => self.modules[global.module]
                 .bindings
@@ -337,10 +322,7 @@ impl Checker<'_> {
 
     fn param(&mut self, name: &str, default: Value) -> Checked {
         if !self.builder.is_constant(&default) {
-            return Err(
-                Failure::new(Code::ErrArg, format!("`param {name}` must be a constant"))
-                    .help("bind other values with `let`"),
-            );
+            return Err(ArgumentError::VaryingParam { name }.into());
         }
         let Some((_, text)) = self.settings.iter().rfind(|(set, _)| set == name) else {
             return Ok(default);

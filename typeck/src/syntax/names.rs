@@ -3,10 +3,11 @@
 use super::call::Callable;
 use super::modules::Global;
 use super::{Checker, library};
-use crate::builder::{Checked, Failure, missing_field, nearest};
+use crate::builder::{Checked, missing_field};
+use crate::error::{Advice, Failure, KindError, NameError, Warning, nearest};
 use crate::level::{Label, Partition, Scope};
 use crate::value::{Fields, Table, Value};
-use flux_ir::{Code, Diagnostic};
+use flux_ir::Diagnostic;
 use flux_kinds::Name;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
@@ -225,26 +226,17 @@ impl Checker<'_> {
             return self.global(later);
         }
         Err(match not_a_function {
-            Some(value) => Failure::new(
-                Code::ErrKind,
-                format!(
-                    "`{name}` is {}, not a function",
-                    self.builder.describe(&value)
-                ),
-            ),
+            Some(value) => KindError::NotFunction {
+                name,
+                found: self.builder.describe(&value),
+            }
+            .into(),
             None => self.unknown_name(name, env, wanted),
         })
     }
 
     fn warn_of_shadow(&mut self, name: &str) {
-        let warning = Diagnostic::new(
-            Code::WarnShadow,
-            format!("the binding `{name}` hides the column of that name"),
-        )
-        .at(self.builder.at)
-        .help(format!(
-            "rename the binding, or reach the column through its table, as in `t.{name}`"
-        ));
+        let warning = Diagnostic::from(Warning::Shadow { name }).at(self.builder.at);
         self.builder.warnings.push(warning);
     }
 
@@ -299,51 +291,41 @@ impl Checker<'_> {
             .filter(|_| wanted != Wanted::Function)
         {
             let failure = missing_field(name, &table.fields, "the table");
-            if let Some(fix) = foreign {
-                return failure.help(fix);
+            if let Some(advice) = foreign {
+                return failure.advise(advice);
             }
             if self.siblings.iter().any(|sibling| &**sibling == name) {
-                return failure
-                    .help("the fields of `select`, `set` and `agg` do not see each other: use it in a later `derive`");
+                return failure.advise(Advice::SiblingFields);
             }
             let near = nearest(name, table.fields.keys().map(|name| &**name).chain(bound));
             return match near {
-                _ if functions.contains(&name) => {
-                    failure.help(format!("to call the function, write `{name}(…)`"))
-                }
-                Some(near) if near != name => failure.help(format!("did you mean `{near}`?")),
+                _ if functions.contains(&name) => failure.advise(Advice::CallFunction { name }),
+                Some(near) if near != name => failure.advise(Advice::DidYouMean { near }),
                 _ => failure,
             };
         }
         if functions.contains(&name) {
-            return Failure::new(
-                Code::ErrKind,
-                format!("`{name}` is a function, and a value is needed here"),
-            )
-            .help(format!("call it: `{name}(…)`"));
+            return KindError::FunctionAsValue { name }.into();
         }
-        let noun = if wanted == Wanted::Function {
-            "function"
+        let failure = Failure::from(if wanted == Wanted::Function {
+            NameError::UnknownFunction { name }
         } else {
-            "name"
-        };
-        let failure = Failure::new(Code::ErrName, format!("unknown {noun} `{name}`"));
+            NameError::UnknownName { name }
+        });
         let near = match wanted {
             Wanted::Value => nearest(name, bound),
             _ => library::known_elsewhere_as(name)
                 .or(library::with_prefix(name))
                 .or_else(|| nearest(name, functions.into_iter().chain(bound))),
         };
+        if let Some(advice) = foreign {
+            return failure.advise(advice);
+        }
         match near {
-            _ if foreign.is_some() => failure.help(foreign.unwrap_or_default()),
-            Some(near) if near == name => {
-                failure.help("a `let` is in scope only after it, so move it up")
-            }
-            Some(near) => failure.help(format!("did you mean `{near}`?")),
+            Some(near) if near == name => failure.advise(Advice::MoveLetUp),
+            Some(near) => failure.advise(Advice::DidYouMean { near }),
             None if wanted == Wanted::Function => failure,
-            None => failure.help(
-                "a bare name is a column only inside a verb's arguments; elsewhere write `t.name`",
-            ),
+            None => failure.advise(Advice::QualifyColumn),
         }
     }
 }

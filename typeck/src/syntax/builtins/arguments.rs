@@ -1,12 +1,12 @@
 //! Reads the arguments of verbs, where a bare name may be a column's name or an option's word.
 
 use super::Call;
-use crate::builder::{Checked, Failure, Overflow, Pairing, nearest};
+use crate::builder::{Checked, Overflow, Pairing};
+use crate::error::{ArgumentError, CallError};
 use crate::syntax::call::Argument;
 use crate::syntax::names::{Env, Wanted};
 use crate::syntax::{Checker, every};
 use crate::value::{Fields, Table, Value};
-use flux_ir::Code;
 use flux_kinds::Name;
 use flux_parser::ast::{Expr, Form};
 use std::rc::Rc;
@@ -53,19 +53,13 @@ impl<'e> Call<'e> {
                 }
             };
             find(&word).map(Some).ok_or_else(|| {
-                let words = || options.iter().map(|(name, _)| *name);
-                let failure = Failure::new(
-                    Code::ErrArg,
-                    format!(
-                        "`{parameter}` is one of {}",
-                        words().collect::<Vec<_>>().join(", ")
-                    ),
-                );
-                nearest(&word, words())
-                    .into_iter()
-                    .fold(failure, |failure, near| {
-                        failure.help(format!("did you mean `{near}`?"))
-                    })
+                let options = options.iter().map(|(name, _)| *name).collect();
+                ArgumentError::UnknownOption {
+                    parameter,
+                    word: &word,
+                    options,
+                }
+                .into()
             })
         })
     }
@@ -273,11 +267,10 @@ impl<'e> Call<'e> {
                     ..argument.clone()
                 },
             )?),
-            _ => Err(Failure::new(
-                Code::ErrArg,
-                format!("`{}` needs a name for this value", self.name),
-            )
-            .help(format!("write `{}({{ name: … }})`", self.name))),
+            _ => Err(CallError::UnnamedValue {
+                function: self.name,
+            }
+            .into()),
         }
     }
 }

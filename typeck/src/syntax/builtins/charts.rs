@@ -1,11 +1,12 @@
 //! The builtins of `viz`. A chart is a table of what to draw, whose columns are named as the program wrote them.
 
 use super::{Builtin, Call, builtin};
-use crate::builder::{Checked, Failure};
+use crate::builder::Checked;
+use crate::error::{CallError, KindError, LimitError};
 use crate::syntax::call::Argument;
 use crate::syntax::{Checker, every, wording};
 use crate::value::{Fields, Table, Value};
-use flux_ir::{Chart, ChartStyle, Code};
+use flux_ir::{Chart, ChartStyle};
 use flux_kinds::{Dim, Kind, Name};
 use flux_parser::ast::Form;
 use std::rc::Rc;
@@ -107,14 +108,10 @@ fn against_x(c: &mut Checker<'_>, call: &Call<'_>, style: ChartStyle) -> Checked
         );
     }
     if x.len() != 1 || y.is_empty() {
-        return Err(Failure::new(
-            Code::ErrArg,
-            format!(
-                "{} needs one column for `x`, and one or more for `y`",
-                call.subject()
-            ),
-        )
-        .help(format!("as in `{}(t, x: day, y: [low, high])`", call.name)));
+        return Err(CallError::ChartColumns {
+            function: call.name,
+        }
+        .into());
     }
     chart(c, call, &table, style, [x, y].concat())
 }
@@ -140,11 +137,7 @@ fn histogram(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     };
     let bins = call.count(c, "bins", 1)?;
     if columns.len() != 1 || bins > Some(MAX_BINS) {
-        return Err(Failure::new(
-            Code::ErrArg,
-            format!("`viz.histogram` needs one column, and at most {MAX_BINS} bins"),
-        )
-        .help("as in `viz.histogram(t, x: size, bins: 30)`"));
+        return Err(CallError::HistogramArguments { max_bins: MAX_BINS }.into());
     }
     chart(c, call, &table, ChartStyle::Histogram { bins }, columns)
 }
@@ -157,10 +150,7 @@ fn chart(
     columns: Vec<(Name, Value)>,
 ) -> Checked {
     if columns.len() > 1 + MAX_SERIES {
-        return Err(Failure::new(
-            Code::ErrLimit,
-            format!("a chart may have at most {MAX_SERIES} series"),
-        ));
+        return Err(LimitError::ChartSeries { limit: MAX_SERIES }.into());
     }
     let mut fields = Fields::default();
     let mut shared = None::<(Name, Dim)>;
@@ -176,11 +166,13 @@ fn chart(
                 .filter(|(_, first)| is_on_axis && !first.same(&dim))
             {
                 Some((other, first)) => {
-                    return Err(Failure::new(
-                        Code::ErrDim,
-                        format!("`{other}` is {first} and `{name}` is {dim}, so they cannot share an axis"),
-                    )
-                    .help("draw two charts, or drop the dimensions with `.as(num)`"));
+                    return Err(KindError::DifferentAxes {
+                        first_name: other,
+                        first_dim: first,
+                        name: &name,
+                        dim: &dim,
+                    }
+                    .into());
                 }
                 None => shared = shared.or(is_on_axis.then(|| (name.clone(), dim))),
             }

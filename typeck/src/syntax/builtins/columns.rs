@@ -2,12 +2,14 @@
 
 use super::{Builtin, Call, builtin};
 use crate::builder::{
-    Arithmetic, Builder, Checked, Comparison, Constant, Extent, Failure, Moment, Reduction, Spec,
-    fold, fold_window, iterate, map, merge_window, scan,
+    Arithmetic, Builder, Checked, Comparison, Constant, Extent, Moment, Reduction, Spec, fold,
+    fold_window, iterate, map, merge_window, scan,
 };
+use crate::error::{Advice, ArgumentError, CallError, Warning};
 use crate::syntax::Checker;
 use crate::value::{Scalar, Value};
-use flux_ir::{Code, Fraction};
+use flux_ir::Diagnostic;
+use flux_ir::Fraction;
 use flux_kinds::{Kind, Repr};
 use std::rc::Rc;
 
@@ -183,10 +185,10 @@ pub const STAT: &[Builtin] = &[
     }),
     builtin("_require", "holds message value", |c, call| {
         match c.builder.decided(&call["holds"])? {
-            Some(false) => Err(Failure::new(
-                Code::ErrArg,
-                c.builder.constant_text(&call["message"], "")?,
-            )),
+            Some(false) => Err(ArgumentError::Required {
+                message: c.builder.constant_text(&call["message"], "")?,
+            }
+            .into()),
             _ => Ok(call["value"].clone()),
         }
     }),
@@ -197,13 +199,13 @@ fn offset(c: &mut Checker<'_>, call: &Call<'_>, earlier: bool) -> Checked {
     let rows = call.read(c, "n", |builder, value, what| {
         let is_negative = builder.exact(value).is_some_and(|rows| rows.is_negative());
         let fix = if earlier {
-            "for a later row, use `lead`"
+            Advice::UseLead
         } else {
-            "for an earlier row, use `shift`"
+            Advice::UseShift
         };
         builder.constant_count(value, what, 0).map_err(|failure| {
             if is_negative {
-                failure.help(fix)
+                failure.advise(fix)
             } else {
                 failure
             }
@@ -261,30 +263,23 @@ fn window(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Option<Extent>> {
             .iter()
             .find(|option| call.get(option).is_some())
         {
-            return Err(Failure::new(
-                Code::ErrArg,
-                format!("`{option}` belongs to a window of time"),
-            )
-            .help(format!(
-                "give its length as a duration, as in `{}(x, 5m, on: time, maxRows: 1000)`",
-                call.name
-            )));
+            return Err(CallError::OptionOfTimeWindow {
+                function: call.name,
+                option,
+            }
+            .into());
         }
         return Ok(call.count(c, "n", 1)?.map(Extent::Rows));
     }
     if !c.builder.is_constant(&call["n"]) {
-        return Err(Failure::new(
-            Code::ErrUnbounded,
-            "a window's length must be known before the run",
-        )
-        .help("write a constant, such as `5m`"));
+        return Err(ArgumentError::UnknownWindowLength.into());
     }
     let nanos = call.read(c, "n", Builder::constant_duration)?.unwrap_or(1);
     let max_rows = call.cap(c, "maxRows", 1)?;
-    let on = call.get("on").cloned().ok_or_else(|| {
-        Failure::new(Code::ErrArg, "a window of time needs `on`")
-            .help("name the column of times, as in `on: time`")
-    })?;
+    let on = call
+        .get("on")
+        .cloned()
+        .ok_or(CallError::WindowWithoutTimes)?;
     Ok(Some(Extent::Time {
         nanos,
         on,
@@ -298,7 +293,7 @@ fn percentile(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
         .combine(Arithmetic::Divide, &Constant::from(100))?
         .to_float();
     if !(0.0..=1.0).contains(&fraction) {
-        return Err(Failure::new(Code::ErrArg, "`p` runs from 0 to 100"));
+        return Err(ArgumentError::PercentOutOfRange.into());
     }
     let p = percent.to_float();
     // The library's own calls, as in `fin.valueAtRisk`, mean what they say.
@@ -306,11 +301,7 @@ fn percentile(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
         let meant = percent
             .combine(Arithmetic::Multiply, &Constant::from(100))?
             .to_float();
-        let message = format!("`p` runs from 0 to 100, so {p} is near the lowest value");
-        let fix = format!(
-            "write `quantile(x, {p})` or `percentile(x, {meant})`; for {p} percent, write `quantile(x, {fraction})`"
-        );
-        let warning = flux_ir::Diagnostic::new(Code::WarnPercent, message).help(fix);
+        let warning = Diagnostic::from(Warning::PercentLikeFraction { p, meant, fraction });
         c.builder.warnings.push(warning.at(c.builder.at));
     }
     reduce(c, call, Reduction::Quantile(Fraction::new(fraction + 0.0)))
@@ -319,8 +310,7 @@ fn percentile(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
 fn quantile(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     let fraction = c.builder.constant_number(&call["q"], "`q`")?.to_float();
     if !(0.0..=1.0).contains(&fraction) {
-        return Err(Failure::new(Code::ErrArg, "`q` runs from 0 to 1")
-            .help("for a percentage, use `percentile`"));
+        return Err(ArgumentError::QuantileOutOfRange.into());
     }
     reduce(c, call, Reduction::Quantile(Fraction::new(fraction + 0.0)))
 }

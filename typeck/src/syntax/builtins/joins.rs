@@ -1,10 +1,10 @@
 //! The verbs on two tables.
 
 use super::{Builtin, Call, builtin};
-use crate::builder::{AsOf, Checked, EquiJoin, Failure, Pairing, missing_field};
+use crate::builder::{AsOf, Checked, EquiJoin, Pairing, missing_field};
+use crate::error::ArgumentError;
 use crate::syntax::Checker;
 use crate::value::Table;
-use flux_ir::Code;
 use flux_logical::{Direction, JoinKind};
 use std::rc::Rc;
 
@@ -52,10 +52,7 @@ pub const JOINS: &[Builtin] = &[
             let by = keys(c, call, "by", [&left, &right])?;
             let take = take(c, call, &right, &[&key[..], &by].concat())?;
             let Ok([key]) = <[Pairing; 1]>::try_from(key) else {
-                return Err(
-                    Failure::new(Code::ErrArg, "`asofJoin` orders rows by one `key`")
-                        .help("put the columns that must be equal in `by`"),
-                );
+                return Err(ArgumentError::SeveralAsOfKeys.into());
             };
             let directions = [
                 ("Backward", Direction::Backward),
@@ -71,7 +68,7 @@ pub const JOINS: &[Builtin] = &[
                 .as_ref()
                 .is_some_and(|tolerance| !c.builder.is_constant(tolerance))
             {
-                return Err(Failure::new(Code::ErrArg, "`tolerance` must be a constant"));
+                return Err(ArgumentError::VaryingTolerance.into());
             }
             Ok(c.builder
                 .asof_join(
@@ -115,8 +112,7 @@ fn keys(
             has(right, right_name, "the right table")?;
         }
         match keys.is_empty() && parameter == "key" {
-            true => Err(Failure::new(Code::ErrArg, "`key` names no column")
-                .help("to pair every row with every other, use `crossJoin`")),
+            true => Err(ArgumentError::NoJoinKey.into()),
             false => Ok(keys),
         }
     })

@@ -9,12 +9,12 @@ mod scalars;
 mod sources;
 mod verbs;
 
-use super::call::{Argument, Rest, Slot, match_arguments};
+use super::call::{Argument, Rest, match_arguments};
 use super::names::{Env, Wanted};
 use super::{Checker, every};
-use crate::builder::{Checked, Failure};
+use crate::builder::Checked;
+use crate::error::{CallError, Slot};
 use crate::value::Value;
-use flux_ir::Code;
 use flux_kinds::{Kind, Name};
 
 pub use scalars::is_period;
@@ -104,16 +104,11 @@ impl<'e> Call<'e> {
     /// A cap that the verb cannot do without.
     fn cap(&self, checker: &mut Checker<'_>, parameter: &str, least: u64) -> Checked<u64> {
         self.count(checker, parameter, least)?.ok_or_else(|| {
-            Failure::new(
-                Code::ErrUnbounded,
-                format!(
-                    "`{}` needs `{parameter}`, so that its memory is known before the run",
-                    self.name
-                ),
-            )
-            .help(format!(
-                "add `{parameter}: N`, where N is the most that the data can have"
-            ))
+            CallError::MissingCap {
+                function: self.name,
+                parameter,
+            }
+            .into()
         })
     }
 

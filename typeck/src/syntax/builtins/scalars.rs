@@ -2,14 +2,15 @@
 
 use super::{Builtin, Call, builtin};
 use crate::builder::{
-    Arithmetic, Builder, CalendarField, Checked, Comparison, Constant, Failure, Period, Reduction,
-    Rounder, TextTest, Tz,
+    Arithmetic, Builder, CalendarField, Checked, Comparison, Constant, Period, Reduction, Rounder,
+    TextTest, Tz,
 };
+use crate::error::{Advice, CallError, Failure};
 use crate::level::Level;
 use crate::syntax::Checker;
 use crate::syntax::names::Wanted;
 use crate::value::Value;
-use flux_ir::{Code, Routine};
+use flux_ir::Routine;
 use flux_parser::ast::Form;
 use flux_stdlib::decimal::Rounding;
 use flux_stdlib::{calendar, math};
@@ -124,7 +125,7 @@ fn is_in(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
         return Err(c
             .builder
             .wrong_kind("`isIn`", "a vector", &values)
-            .help("to look in another table's column, use `semiJoin`"));
+            .advise(Advice::UseSemiJoin));
     }
     let values = c.builder.elements(&values)?;
     let mut found = c.builder.signal(false);
@@ -320,7 +321,7 @@ pub fn is_period(word: &str) -> bool {
 }
 
 fn period(c: &mut Checker<'_>, call: &Call<'_>) -> Checked<Period> {
-    let missing = || Failure::new(Code::ErrArg, "`truncate` needs `every`");
+    let missing = || Failure::from(CallError::MissingPeriod);
     let every = call.argument("every").ok_or_else(missing)?;
     let is_word = |word: &str| is_period(word) || !c.is_bound(word, call.env);
     if !matches!(every.expr.map(|expr| &expr.form), Some(Form::Name(word)) if is_word(word)) {

@@ -1,13 +1,13 @@
 //! The verbs on one table.
 
 use super::{Builtin, Call, builtin};
-use crate::builder::{Checked, Failure, Host, Overflow, missing_field};
+use crate::builder::{Checked, Host, Overflow, missing_field};
+use crate::error::{Advice, ArgumentError, CallError, Failure, NameError};
 use crate::level::Level;
 use crate::syntax::call::Argument;
 use crate::syntax::names::Env;
 use crate::syntax::{Checker, every};
 use crate::value::{Fields, Grouped, Table, Value};
-use flux_ir::Code;
 use flux_kinds::Name;
 use flux_parser::ast::Form;
 use std::rc::Rc;
@@ -195,10 +195,9 @@ fn aggregate(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
 
 fn at_least_one<'a, 'e>(call: &'a Call<'e>) -> Checked<&'a [Argument<'e>]> {
     let failure = || {
-        Failure::new(
-            Code::ErrArg,
-            format!("`{}` needs at least one column", call.name),
-        )
+        Failure::from(CallError::NoColumns {
+            function: call.name,
+        })
     };
     (!call.rest.is_empty())
         .then_some(&call.rest[..])
@@ -208,10 +207,7 @@ fn at_least_one<'a, 'e>(call: &'a Call<'e>) -> Checked<&'a [Argument<'e>]> {
 fn one_name(c: &mut Checker<'_>, call: &Call<'_>, table: &Table, parameter: &str) -> Checked<Name> {
     match &call.column_names(c, table, call.argument(parameter))?[..] {
         [name] => Ok(name.clone()),
-        _ => Err(Failure::new(
-            Code::ErrArg,
-            format!("`{parameter}` is the name of one column"),
-        )),
+        _ => Err(ArgumentError::NotOneColumn { parameter }.into()),
     }
 }
 
@@ -352,24 +348,20 @@ fn rename(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
             if argument.name.is_none()
                 && !matches!(argument.expr.map(|expr| &expr.form), Some(Form::Record(_)))
             {
-                return Err(Failure::new(Code::ErrArg, "`rename` takes pairs of names")
-                    .help("write `rename({ new: old })`"));
+                return Err(CallError::RenameWithoutPairs.into());
             }
             for (new, old) in pairings {
                 let new = argument.name.map_or(new, |name| name.name.clone());
                 if !table.fields.contains_key(&old) {
                     let failure = missing_field(&old, &table.fields, "the table");
                     return Err(if table.fields.contains_key(&new) {
-                        failure.help("the new name comes first: `{ new: old }`")
+                        failure.advise(Advice::NewNameFirst)
                     } else {
                         failure
                     });
                 }
                 if new_names.insert(old.clone(), new).is_some() {
-                    return Err(
-                        Failure::new(Code::ErrField, format!("`{old}` is renamed twice"))
-                            .help("copy a column with `derive`"),
-                    );
+                    return Err(NameError::RenamedTwice { name: &old }.into());
                 }
             }
             Ok(())

@@ -1,0 +1,185 @@
+//! Calls whose arguments do not match the parameters.
+
+use super::spelling::did_you_mean;
+use flux_ir::{Code, Diagnostic};
+
+#[derive(Clone, Debug)]
+pub enum CallError<'a> {
+    GivenTwice {
+        function: &'a str,
+        parameter: &'a str,
+    },
+    TooManyArguments {
+        function: &'a str,
+        slots: &'a [Slot<'a>],
+    },
+    UnknownParameter {
+        function: &'a str,
+        name: &'a str,
+        near: Option<&'a str>,
+        slots: &'a [Slot<'a>],
+    },
+    MissingArgument {
+        function: &'a str,
+        parameter: &'a str,
+        slots: &'a [Slot<'a>],
+    },
+    MissingBound {
+        function: &'a str,
+        parameter: &'a str,
+    },
+    UnnamedValue {
+        function: &'a str,
+    },
+    ChartColumns {
+        function: &'a str,
+    },
+    HistogramArguments {
+        max_bins: u64,
+    },
+    OptionOfTimeWindow {
+        function: &'a str,
+        option: &'a str,
+    },
+    WindowWithoutTimes,
+    MissingCap {
+        function: &'a str,
+        parameter: &'a str,
+    },
+    MissingPeriod,
+    NoColumns {
+        function: &'a str,
+    },
+    RenameWithoutPairs,
+    NoReceiver {
+        function: &'a str,
+    },
+}
+
+impl From<CallError<'_>> for Diagnostic {
+    fn from(error: CallError<'_>) -> Diagnostic {
+        match error {
+            CallError::GivenTwice {
+                function,
+                parameter,
+            } => Diagnostic::new(
+                Code::ErrArg,
+                format!("{function} is given `{parameter}` twice"),
+            ),
+            CallError::TooManyArguments { function, slots } => Diagnostic::new(
+                Code::ErrArg,
+                format!("{function} is given too many arguments"),
+            )
+            .help(usage(slots)),
+            CallError::UnknownParameter {
+                function,
+                name,
+                near,
+                slots,
+            } => Diagnostic::new(
+                Code::ErrArg,
+                format!("{function} has no parameter `{name}`"),
+            )
+            .help(near.map_or_else(|| usage(slots), did_you_mean)),
+            CallError::MissingArgument {
+                function,
+                parameter,
+                slots,
+            } => Diagnostic::new(Code::ErrArg, format!("{function} needs `{parameter}`"))
+                .help(usage(slots)),
+            CallError::MissingBound {
+                function,
+                parameter,
+            } => missing_bound(function, parameter),
+            CallError::UnnamedValue { function } => Diagnostic::new(
+                Code::ErrArg,
+                format!("`{function}` needs a name for this value"),
+            )
+            .help(format!("write `{function}({{ name: … }})`")),
+            CallError::ChartColumns { function } => Diagnostic::new(
+                Code::ErrArg,
+                format!("`{function}` needs one column for `x`, and one or more for `y`"),
+            )
+            .help(format!("as in `{function}(t, x: day, y: [low, high])`")),
+            CallError::HistogramArguments { max_bins } => Diagnostic::new(
+                Code::ErrArg,
+                format!("`viz.histogram` needs one column, and at most {max_bins} bins"),
+            )
+            .help("as in `viz.histogram(t, x: size, bins: 30)`"),
+            CallError::OptionOfTimeWindow { function, option } => Diagnostic::new(
+                Code::ErrArg,
+                format!("`{option}` belongs to a window of time"),
+            )
+            .help(format!(
+                "give its length as a duration, as in `{function}(x, 5m, on: time, \
+                 maxRows: 1000)`"
+            )),
+            CallError::WindowWithoutTimes => {
+                Diagnostic::new(Code::ErrArg, "a window of time needs `on`")
+                    .help("name the column of times, as in `on: time`")
+            }
+            CallError::MissingCap {
+                function,
+                parameter,
+            } => Diagnostic::new(
+                Code::ErrUnbounded,
+                format!(
+                    "`{function}` needs `{parameter}`, so that its memory is known before \
+                     the run"
+                ),
+            )
+            .help(format!(
+                "add `{parameter}: N`, where N is the most that the data can have"
+            )),
+            CallError::MissingPeriod => Diagnostic::new(Code::ErrArg, "`truncate` needs `every`"),
+            CallError::NoColumns { function } => Diagnostic::new(
+                Code::ErrArg,
+                format!("`{function}` needs at least one column"),
+            ),
+            CallError::RenameWithoutPairs => {
+                Diagnostic::new(Code::ErrArg, "`rename` takes pairs of names")
+                    .help("write `rename({ new: old })`")
+            }
+            CallError::NoReceiver { function } => {
+                Diagnostic::new(Code::ErrArg, format!("{function} needs a table"))
+                    .help("call it on one, as in `t.f(…)`, or use it inside a verb's arguments")
+            }
+        }
+    }
+}
+
+/// A parameter, as far as matching arguments goes.
+#[derive(Debug)]
+pub struct Slot<'p> {
+    pub name: &'p str,
+    pub required: bool,
+    pub positional: bool,
+}
+
+fn usage(slots: &[Slot<'_>]) -> String {
+    let spell =
+        |slot: &Slot<'_>| format!("{}{}", slot.name, if slot.positional { "" } else { ":" });
+    format!(
+        "it takes ({})",
+        slots.iter().map(spell).collect::<Vec<_>>().join(", ")
+    )
+}
+
+fn missing_bound(function: &str, parameter: &str) -> Diagnostic {
+    let (needs, fix) = match parameter {
+        "maxIter" => (
+            "`maxIter`, so that it is sure to end",
+            "add `maxIter: 100`, or however many steps it may take",
+        ),
+        "maxGroups" => (
+            "`maxGroups`, so that its memory is known before the run",
+            "add `maxGroups: N`, where N is the most that the data can have",
+        ),
+        _ if function.contains('.') => ("`n`, its size", "give it a constant, such as 20"),
+        _ => (
+            "`n`, the length of its window",
+            "give it a constant number of rows, such as 20",
+        ),
+    };
+    Diagnostic::new(Code::ErrUnbounded, format!("{function} needs {needs}")).help(fix)
+}

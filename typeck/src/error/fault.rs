@@ -1,0 +1,171 @@
+//! Faults that the data may cause. They are worded while checking, and raised during the run.
+
+use flux_ir::{Code, Diagnostic};
+use flux_kinds::{Capacity, Kind, Repr, Tick};
+
+#[derive(Clone, Debug)]
+pub enum Fault<'a> {
+    NotConvertible {
+        kind: Kind,
+        fix: String,
+    },
+    TooManyGroups {
+        verb: &'a str,
+        limit: u64,
+    },
+    DroppedGroups {
+        verb: &'a str,
+        limit: u64,
+    },
+    TooManyMatches {
+        limit: u64,
+    },
+    DroppedMatches {
+        limit: u64,
+    },
+    TooManyFilledRows {
+        limit: u64,
+    },
+    Overflow {
+        kind: Kind,
+    },
+    /// Worded by another front end.
+    Foreign {
+        diagnostic: Diagnostic,
+    },
+    KeyFalls {
+        what: &'a str,
+        is_grouped: bool,
+    },
+    Assertion {
+        message: &'a str,
+    },
+    RepeatedPivotCell {
+        label: &'a str,
+    },
+    StateTextTooLong {
+        bytes: u64,
+    },
+    TooManyRows {
+        verb: &'a str,
+        capacity: Capacity,
+    },
+    TextTooLong {
+        mebibytes: usize,
+    },
+    WindowTooFull {
+        max_rows: u64,
+    },
+}
+
+impl From<Fault<'_>> for Diagnostic {
+    fn from(fault: Fault<'_>) -> Diagnostic {
+        match fault {
+            Fault::NotConvertible { kind, fix } => {
+                Diagnostic::new(Code::ErrData, format!("a value does not convert to {kind}"))
+                    .help(fix)
+            }
+            Fault::TooManyGroups { verb, limit } => Diagnostic::new(
+                Code::ErrCap,
+                format!("`{verb}` found more groups than `maxGroups: {limit}`"),
+            )
+            .help(match verb {
+                "groupBy" => "raise `maxGroups`, or keep the first groups with `overflow: Drop`",
+                _ => "raise `maxGroups`",
+            }),
+            Fault::DroppedGroups { verb, limit } => Diagnostic::new(
+                Code::WarnDropped,
+                format!("`{verb}` began to drop the groups past `maxGroups: {limit}`"),
+            ),
+            Fault::TooManyMatches { limit } => Diagnostic::new(
+                Code::ErrCap,
+                format!("`join` found more matches for a key than `maxFanout: {limit}`"),
+            )
+            .help("raise `maxFanout`, or keep the first matches with `overflow: Drop`"),
+            Fault::DroppedMatches { limit } => Diagnostic::new(
+                Code::WarnDropped,
+                format!("`join` began to drop the matches for a key past `maxFanout: {limit}`"),
+            ),
+            Fault::TooManyFilledRows { limit } => Diagnostic::new(
+                Code::ErrCap,
+                format!("`fillGaps` found more rows than `maxRows: {limit}`"),
+            )
+            .help("raise `maxRows`"),
+            Fault::Overflow { kind } => overflow(&kind),
+            Fault::Foreign { diagnostic } => diagnostic,
+            Fault::KeyFalls { what, is_grouped } => {
+                let within = if is_grouped { " within each group" } else { "" };
+                Diagnostic::new(
+                    Code::ErrOrder,
+                    format!("{what} must ascend{within}, but one falls"),
+                )
+                .help("sort the table with `sortBy` first")
+            }
+            Fault::Assertion { message } => Diagnostic::new(Code::ErrAssert, message),
+            Fault::RepeatedPivotCell { label } => Diagnostic::new(
+                Code::ErrData,
+                format!("`pivot` found more than one row for a cell of `{label}`"),
+            )
+            .help("say how to combine them, as in `values: sum(x)`, `mean(x)` or `last(x)`"),
+            Fault::StateTextTooLong { bytes } => Diagnostic::new(
+                Code::ErrCap,
+                format!("text in a state is longer than {bytes} bytes"),
+            )
+            .help("keep its end with `slice`"),
+            Fault::TooManyRows { verb, capacity } => Diagnostic::new(
+                Code::ErrCap,
+                format!("`{verb}` has more rows than `maxRows: {capacity}`"),
+            )
+            .help("raise `maxRows`"),
+            Fault::TextTooLong { mebibytes } => Diagnostic::new(
+                Code::ErrCap,
+                format!("a text cell would be longer than {mebibytes} MiB"),
+            ),
+            Fault::WindowTooFull { max_rows } => Diagnostic::new(
+                Code::ErrCap,
+                format!("a window of time holds more rows than `maxRows: {max_rows}`"),
+            )
+            .help("raise `maxRows`, or shorten the window"),
+        }
+    }
+}
+
+impl Fault<'_> {
+    pub fn code(&self) -> Code {
+        Diagnostic::from(self.clone()).code
+    }
+
+    /// Whether the data passed a cap that the program sets, such as `maxRows`.
+    pub fn passes_a_cap(&self) -> bool {
+        matches!(
+            self,
+            Fault::TooManyGroups { .. }
+                | Fault::TooManyMatches { .. }
+                | Fault::TooManyFilledRows { .. }
+                | Fault::TooManyRows { .. }
+                | Fault::WindowTooFull { .. }
+        )
+    }
+}
+
+fn overflow(kind: &Kind) -> Diagnostic {
+    let (what, help) = match kind {
+        Kind::Date | Kind::Time(Tick::Micro) => ("the years 1 to 9999", None),
+        Kind::Time(_) => (
+            "the years 1678 to 2261 that `time(ns)` holds",
+            Some("convert with `.as(time)` first"),
+        ),
+        Kind::Number(Repr::Int, _) => (
+            "the 64 bits of an `int`",
+            Some("compute with `.as(decimal(0))` for 38 digits, or with `.as(f64)`"),
+        ),
+        _ => (
+            "38 digits",
+            Some("keep fewer places with `rescale`, or compute with `.as(f64)`"),
+        ),
+    };
+    let mut diagnostic =
+        Diagnostic::new(Code::ErrOverflow, format!("a result does not fit {what}"));
+    diagnostic.help = help.map(str::to_owned);
+    diagnostic
+}
