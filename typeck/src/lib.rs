@@ -6,40 +6,16 @@
 #![forbid(unsafe_code)]
 
 pub mod builder;
+mod catalog;
+mod constant;
 pub mod error;
 pub mod level;
+mod operator;
 mod spec;
 mod syntax;
 pub mod value;
 
-use builder::{Builder, Checked};
-use flux_ir::{Diagnostic, Source, SourceRequest};
-use std::sync::Arc;
-
+pub use catalog::{Binding, Catalog, SourceFile};
 pub use syntax::{
-    Names, Outcome, SourceFile, check, check_entry, library_words, similar_function,
-    syntax_diagnostic,
+    Names, Outcome, check, check_entry, library_words, similar_function, syntax_diagnostic,
 };
-
-/// The host's side of checking.
-pub trait Catalog {
-    fn bind(&mut self, request: &SourceRequest) -> Result<Binding, Diagnostic>;
-
-    /// The table that a lake's catalog has under `name`, with its computed columns.
-    fn label(&mut self, builder: &mut Builder, name: &str) -> Checked<value::Table>;
-
-    /// The path or symbol to bind, for one that `reader` names.
-    fn locate(&self, _reader: &SourceFile, name: String) -> String {
-        name
-    }
-
-    /// The file that `importer` means by `path`. The same file always has the same `identity`.
-    fn import(&mut self, importer: &SourceFile, path: &str) -> Result<SourceFile, Diagnostic>;
-}
-
-#[derive(Clone)]
-pub struct Binding {
-    pub source: Arc<dyn Source>,
-    /// A series that is saved with its latest row first.
-    pub newest_first: bool,
-}

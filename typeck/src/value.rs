@@ -1,6 +1,6 @@
 //! What an expression is to the checker: expressions of the plan, with their kinds and their level.
 
-use crate::builder::Constant;
+use crate::constant::Constant;
 use crate::error::Failure;
 use crate::level::{Level, Scope};
 use flux_ir::{Binder, Chart, Diagnostic};

@@ -1,6 +1,5 @@
 //! Stepping state along the rows of a column, or along the elements of a lone vector.
 
-use super::poison::Reach;
 use super::vector::SHORT;
 use super::{Builder, Checked};
 use crate::error::{LevelError, ShapeError};
@@ -9,6 +8,15 @@ use crate::value::{Scalar, Sequence, Value};
 use flux_ir::{Binder, Prim, Scalars, Ty};
 use flux_logical::{Expr, ExprId, OnFault, Over, Poison, Rel, Step, Steps, Tuple, View, Window};
 use std::rc::Rc;
+
+/// Which of the rows' faults a result depends on.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    /// Those up to its own row.
+    SoFar,
+    /// All of them, or all of its group's.
+    Whole,
+}
 
 #[derive(Clone, Copy)]
 pub enum Along {

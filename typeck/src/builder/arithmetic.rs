@@ -1,8 +1,8 @@
 //! `+ - * / %` and powers of numbers.
 
 use super::unify::repr_beside;
-use super::{Builder, Checked, Constant};
-use crate::error::{Advice, Attempt, Failure, KindError, LimitError};
+use super::{Arithmetic, Builder, Checked, Constant};
+use crate::error::{Advice, Failure, KindError, LimitError};
 use crate::level::Level;
 use crate::value::{Scalar, Value};
 use flux_ir::{Prim, Routine, Scalars, Ty};
@@ -12,44 +12,23 @@ use flux_stdlib::decimal::{self, Rounding};
 use flux_stdlib::math;
 use num_traits::ToPrimitive;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Arithmetic {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    FloorDivide,
-    Remainder,
-}
-
 /// The places that a decimal quotient gains.
 pub(super) const QUOTIENT_PLACES: u8 = 6;
 /// A whole power up to this is repeated multiplication. Past it, `pow` is used.
 const MAX_REPEATED_POWER: u64 = 1024;
 
-impl Arithmetic {
-    /// Whether both sides need one dimension.
-    pub(super) fn is_additive(self) -> bool {
-        matches!(
-            self,
-            Arithmetic::Add | Arithmetic::Subtract | Arithmetic::Remainder
-        )
-    }
-
-    pub(super) fn attempt(self) -> Attempt {
-        match self {
-            Arithmetic::Add => Attempt::Add,
-            Arithmetic::Subtract => Attempt::Subtract,
-            Arithmetic::Multiply => Attempt::Multiply,
-            Arithmetic::Divide | Arithmetic::FloorDivide | Arithmetic::Remainder => Attempt::Divide,
-        }
-    }
-}
-
 pub(super) fn decimal_repr(places: u8) -> Checked<Repr> {
     (places <= MAX_PLACES)
         .then_some(Repr::Decimal(places))
         .ok_or_else(|| KindError::TooManyPlaces { places }.into())
+}
+
+/// `1 - x` could mean one `mg/kg` less `x`, or the rest of the whole.
+fn refuse_ambiguous_term(term: &Constant, dim: &Dim) -> Checked<()> {
+    if term.is_zero() || !flux_kinds::hides_a_factor(dim) {
+        return Ok(());
+    }
+    Err(KindError::AmbiguousConstant { dim }.into())
 }
 
 impl Builder {
@@ -179,7 +158,7 @@ impl Builder {
             return self.scalar(operand);
         };
         if matches!(op, Arithmetic::Add | Arithmetic::Subtract) {
-            super::ratio::refuse_ambiguous_term(constant, dim)?;
+            refuse_ambiguous_term(constant, dim)?;
         }
         let dim = match op.is_additive() {
             true if is_right || op == Arithmetic::Add => dim.spread(),

@@ -3,29 +3,14 @@
 //! Variables stand in for such a value, so that a reduction in the function cannot take it for its
 //! whole column. Once the function is checked, the row's own expressions are put back.
 
+use super::definition::{Source, StandIns};
 use super::{Builder, Checked};
 use crate::error::LevelError;
 use crate::level::{Level, Scope};
 use crate::value::{Scalar, Value};
 use flux_ir::{Binder, Scalars};
-use flux_logical::{Correlation, ExprId};
+use flux_logical::Correlation;
 use indexmap::IndexSet;
-
-#[derive(Clone, Copy)]
-pub(super) enum Source {
-    /// A row, for the step of a `scan` or a `fold`.
-    Step,
-    /// A cell of a column, for `map`.
-    Cell,
-    /// One element of each vector in this column, for `map`. Reduced alone or beside these rows, it runs down them.
-    Vectors(Scope),
-}
-
-pub(super) struct StandIns {
-    pub source: Source,
-    /// What each variable stands for.
-    exprs: IndexSet<ExprId>,
-}
 
 impl Builder {
     /// A binder whose variables can stand in for a row's values.

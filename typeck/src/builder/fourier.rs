@@ -1,6 +1,6 @@
 //! Fourier transforms and convolution, of vectors and of a column's live rows.
 
-use super::poison::Reach;
+use super::along::Reach;
 use super::{Builder, Checked};
 use crate::error::LimitError;
 use crate::level::Scope;

@@ -3,9 +3,8 @@
 //! Invariant: a loop gives what its steps would give if they were written out one after another.
 //! Where it could not, they are.
 
-use super::along::Along;
+use super::along::{Along, Reach};
 use super::host::Host;
-use super::poison::Reach;
 use super::state::{Layout, settle};
 use super::{Builder, Checked, Constant, MAX_PARTS};
 use crate::error::{Failure, LevelError, LimitError};

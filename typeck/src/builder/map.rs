@@ -1,6 +1,6 @@
 //! `map`: over a vector's elements, over those of each vector in a column, or over a column's cells.
 
-use super::element::Source;
+use super::definition::Source;
 use super::host::Host;
 use super::loops::{MAX_WRITTEN_STEPS, too_many_passes};
 use super::{Builder, Checked, MAX_PARTS};

@@ -1,18 +1,12 @@
 //! Labels the rows that verbs make, and carries columns over to them.
 
 use super::Builder;
+use super::definition::Lineage;
 use crate::level::{Deferred, Label, Partition, Scope};
 use crate::value::{Fields, Table, Value};
 use flux_ir::Scalars;
 use flux_kinds::Capacity;
 use flux_logical::{Id, Poison, RelId, Side};
-
-/// What a set of rows was made of. Equal verbs on equal tables make the same rows.
-#[derive(PartialEq, Eq, Hash)]
-pub(super) struct Lineage {
-    parents: Vec<Label>,
-    nodes: Vec<Id>,
-}
 
 impl Builder {
     fn label(&mut self, parents: Vec<Label>, nodes: Vec<Id>) -> Label {

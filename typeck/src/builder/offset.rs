@@ -1,6 +1,6 @@
 //! Values from other live rows: earlier, later, at an index, and by rank.
 
-use super::poison::Reach;
+use super::along::Reach;
 use super::{Builder, Checked};
 use crate::error::Fault;
 use crate::level::{Level, Scope};

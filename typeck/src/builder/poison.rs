@@ -1,6 +1,6 @@
 //! Faults from the data: carried along as poison, and raised where a value is used.
 
-use super::along::Along;
+use super::along::{Along, Reach};
 use super::{Builder, Checked};
 use crate::error::Fault;
 use crate::level::{Deferred, Level, Scope};
@@ -8,15 +8,6 @@ use crate::value::{Scalar, Value};
 use flux_ir::{Detail, Diagnostic, Scalars, Site, SiteId};
 use flux_kinds::{Kind, Name};
 use flux_logical::{ExprId, Id, Over, Poison};
-
-/// Which of the rows' faults a result depends on.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reach {
-    /// Those up to its own row.
-    SoFar,
-    /// All of them, or all of its group's.
-    Whole,
-}
 
 /// How a fault shows a scalar, which comes with its validity unless it is never `na`.
 pub(super) fn detail(name: &Name, scalar: &Scalar) -> Detail {

@@ -44,14 +44,6 @@ fn as_ratio(x: &Scalar) -> Scalar {
     }
 }
 
-/// `1 - x` could mean one `mg/kg` less `x`, or the rest of the whole.
-pub(super) fn refuse_ambiguous_term(term: &Constant, dim: &Dim) -> Checked<()> {
-    if term.is_zero() || !flux_kinds::hides_a_factor(dim) {
-        return Ok(());
-    }
-    Err(KindError::AmbiguousConstant { dim }.into())
-}
-
 impl Builder {
     /// [`Builder::arithmetic`] for an operator that the user wrote, whose units cancel if they can.
     pub fn operator(&mut self, op: Arithmetic, a: &Value, b: &Value) -> Checked {

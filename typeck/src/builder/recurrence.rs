@@ -1,10 +1,9 @@
 //! `scan` and `fold`: the program's own state, stepped down some rows.
 
-use super::along::Along;
-use super::element::Source;
+use super::along::{Along, Reach};
+use super::definition::Source;
 use super::host::Host;
 use super::loops::{StepFunction, along_vector};
-use super::poison::Reach;
 use super::state::settle;
 use super::{Builder, Checked};
 use crate::error::LevelError;

@@ -1,7 +1,7 @@
 //! Verbs that turn elements, columns or gaps into rows.
 
+use super::along::Reach;
 use super::group::key_scalars;
-use super::poison::Reach;
 use super::reorder::in_column;
 use super::temporal::step_nanos;
 use super::{Builder, Checked, Comparison, Moment, Reduction};

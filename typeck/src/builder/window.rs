@@ -1,7 +1,7 @@
 //! Reductions over a trailing window. A window passes over blanked rows, and is `na` while it covers an `na`.
 
-use super::along::Along;
-use super::poison::{Reach, detail};
+use super::along::{Along, Reach};
+use super::poison::detail;
 use super::temporal::step_nanos;
 use super::{Builder, Checked, Reduction};
 use crate::error::{Fault, LimitError};

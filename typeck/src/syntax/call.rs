@@ -1,172 +1,19 @@
 //! Calls: matching arguments to parameters, and specializing a def for its arguments.
 
 use super::builtins::is_period;
+use super::callable::{CallKey, Callable, Text};
+use super::checker::{Checker, every};
+use super::env::{Env, Wanted};
 use super::library::{self, Entry};
-use super::modules::Global;
-use super::names::{Env, Link, Wanted};
-use super::{Checker, every};
+use super::matching::{Argument, Rest, match_arguments};
 use crate::builder::Checked;
-use crate::error::{CallError, Failure, LimitError, NameError, Slot, nearest};
+use crate::error::{CallError, Failure, LimitError, NameError, Slot};
 use crate::value::{Table, Value};
-use flux_ir::{Diagnostic, Span};
 use flux_kinds::{Kind, Name};
-use flux_parser::ast::{self, Expr, Form, Function, Ident, Item};
-use std::hash::{Hash, Hasher};
+use flux_parser::ast::{self, Expr, Form, Function, Item};
 use std::rc::Rc;
 
 const MAX_CALL_DEPTH: u32 = 1000;
-
-/// A function's text, compared by identity.
-#[derive(Clone)]
-pub struct Text(Rc<Function>);
-
-impl PartialEq for Text {
-    fn eq(&self, other: &Text) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl Eq for Text {}
-
-impl Hash for Text {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        Rc::as_ptr(&self.0).hash(state);
-    }
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Callable {
-    Def { def: Global, trail: Link<Global> },
-    Lambda(Text, Env),
-    Library(&'static str),
-}
-
-impl Callable {
-    pub fn lambda(function: &Rc<Function>, env: &Env) -> Callable {
-        Callable::Lambda(Text(function.clone()), env.clone())
-    }
-}
-
-/// Everything that the outcome of a call depends on.
-#[derive(PartialEq, Eq, Hash)]
-pub struct CallKey {
-    function: Text,
-    captures: Option<Env>,
-    arguments: Vec<Option<Value>>,
-    this: Option<Rc<Table>>,
-    speculative: bool,
-}
-
-/// An argument as written, as already checked, or both.
-#[derive(Clone)]
-pub struct Argument<'e> {
-    pub name: Option<&'e Ident>,
-    pub expr: Option<&'e Expr>,
-    pub value: Option<Value>,
-    pub span: Span,
-}
-
-/// What a function does with arguments that no parameter takes.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Rest {
-    Refuses,
-    TakesPositional,
-    TakesAll,
-}
-
-pub type Matched<'e> = (Vec<Option<Argument<'e>>>, Vec<Argument<'e>>);
-
-pub fn match_arguments<'e>(
-    function: &str,
-    slots: &[Slot<'_>],
-    takes: Rest,
-    arguments: Vec<Argument<'e>>,
-) -> Checked<Matched<'e>> {
-    let wrong = |error: CallError<'_>, span| Failure::from(Diagnostic::from(error).at(span));
-    let (mut filled, mut rest): Matched<'e> = (vec![None; slots.len()], Vec::new());
-    let mut is_claimed = vec![false; slots.len()];
-    let named_slot = |argument: &Argument<'_>| {
-        // Where any name makes a column, only options are parameters.
-        let is_open = |slot: &Slot<'_>| takes != Rest::TakesAll || !slot.positional;
-        slots.iter().position(|slot| {
-            is_open(slot) && argument.name.is_some_and(|name| &*name.name == slot.name)
-        })
-    };
-    arguments
-        .iter()
-        .filter_map(named_slot)
-        .for_each(|slot| is_claimed[slot] = true);
-    // The arguments before the first name fill the first parameters, whatever is named later.
-    let leading = arguments
-        .iter()
-        .take_while(|argument| argument.name.is_none())
-        .count();
-    (0..slots.len())
-        .filter(|&slot| slots[slot].positional)
-        .take(leading)
-        .for_each(|slot| is_claimed[slot] = false);
-    let mut open = (0..slots.len()).filter(|&slot| slots[slot].positional && !is_claimed[slot]);
-    for argument in arguments {
-        let slot = if argument.name.is_some() {
-            named_slot(&argument)
-        } else {
-            open.next()
-        };
-        match (slot, argument.name) {
-            (Some(slot), _) if filled[slot].is_none() => filled[slot] = Some(argument),
-            (Some(slot), _) => {
-                return Err(wrong(
-                    CallError::GivenTwice {
-                        function,
-                        parameter: slots[slot].name,
-                    },
-                    argument.span,
-                ));
-            }
-            (None, name)
-                if takes == Rest::TakesAll
-                    || (takes == Rest::TakesPositional && name.is_none()) =>
-            {
-                rest.push(argument)
-            }
-            (None, None) => {
-                return Err(wrong(
-                    CallError::TooManyArguments { function, slots },
-                    argument.span,
-                ));
-            }
-            (None, Some(name)) => {
-                let names = || slots.iter().map(|slot| slot.name);
-                let known = library::parameter_known_elsewhere_as(&name.name)
-                    .filter(|&known| names().any(|own| own == known));
-                let near =
-                    known.or_else(|| nearest(&name.name, names().filter(|own| own.len() > 1)));
-                return Err(wrong(
-                    CallError::UnknownParameter {
-                        function,
-                        name: &name.name,
-                        near,
-                        slots,
-                    },
-                    argument.span,
-                ));
-            }
-        }
-    }
-    match slots
-        .iter()
-        .zip(&filled)
-        .find(|(slot, argument)| slot.required && argument.is_none())
-    {
-        Some((slot, _)) => Err(CallError::MissingArgument {
-            function,
-            parameter: slot.name,
-            slots,
-        }
-        .into()),
-        None => Ok((filled, rest)),
-    }
-}
 
 impl Checker<'_> {
     /// `declared` holds the kinds of an `.as` that stands directly on this call.

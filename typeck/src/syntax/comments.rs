@@ -3,8 +3,9 @@
 //! Prose must not warn, so a comment counts only if all of it reads as the rest of an expression,
 //! in names that the program knows.
 
+use super::checker::Checker;
+use super::library;
 use super::outline::Outline;
-use super::{Checker, library};
 use crate::error::Warning;
 use flux_ir::{Diagnostic, Span};
 use flux_lexer::{Token, tokenize};

@@ -3,8 +3,9 @@
 //! Invariant: only a call that can mean nothing but a def counts. A name that may be a column, a binding
 //! or a record's field is left to `names`, which sees the recursion if the call is ever checked.
 
-use super::modules::Global;
-use super::{Checker, library};
+use super::checker::Checker;
+use super::env::Global;
+use super::library;
 use crate::error::{Failure, LISTED_DEFS, NameError};
 use flux_ir::Span;
 use flux_parser::ast::{self, Expr, Form, Function, Item};

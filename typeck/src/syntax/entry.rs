@@ -1,7 +1,9 @@
 //! Checks one entry of an interactive session. Each entry is a file that sees the names of the one before.
 
-use super::{Checker, Outcome, Outputs, SourceFile, check_with};
+use super::checker::Checker;
+use super::program::{Outcome, Outputs, check_with};
 use crate::Catalog;
+use crate::catalog::SourceFile;
 use crate::value::Value;
 use flux_kinds::Name;
 

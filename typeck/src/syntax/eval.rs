@@ -1,8 +1,9 @@
 //! Checks an expression, which gives its value.
 
-use super::call::Callable;
-use super::names::{Env, Wanted};
-use super::{Checker, every, library};
+use super::callable::Callable;
+use super::checker::{Checker, every};
+use super::env::{Env, Wanted};
+use super::library;
 use crate::builder::{Arithmetic, Checked, Comparison, Constant, missing_field};
 use crate::error::{Advice, Failure, LimitError, NameError, nearest};
 use crate::level::Level;

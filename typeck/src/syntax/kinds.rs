@@ -1,7 +1,7 @@
 //! Reads a written kind.
 
-use super::names::Env;
-use super::{Checker, every};
+use super::checker::{Checker, every};
+use super::env::Env;
 use crate::builder::{Checked, Spec};
 use crate::error::{Failure, KindError, LimitError, NameError, SyntaxError, nearest};
 use flux_kinds::{Axis, Dim, Exponent, Kind, MAX_PLACES, Name, Repr, Tick};

@@ -1,11 +1,10 @@
 //! The standard library's names. A def is parsed when it is first called, so a small query starts quickly.
 
 use super::builtins::{self, Builtin};
-use crate::error::{Advice, nearest};
-use flux_parser::ast::{Function, Item};
+use super::foreign::known_elsewhere_as;
+use crate::error::nearest;
 use foldhash::HashMap;
 use std::borrow::Cow;
-use std::rc::Rc;
 use std::sync::LazyLock;
 
 #[derive(Clone, Copy)]
@@ -75,61 +74,11 @@ pub fn with_prefix(name: &str) -> Option<&'static str> {
         .min()
 }
 
-/// Flux's word for what Polars, pandas or SQL call `name`.
-pub fn known_elsewhere_as(name: &str) -> Option<&'static str> {
-    Some(match name.to_lowercase().replace('_', "").as_str() {
-        "filter" => "where",
-        "withcolumns" | "withcolumn" | "assign" | "mutate" => "derive",
-        "sort" | "orderby" | "sortvalues" => "sortBy",
-        "limit" | "take" => "head",
-        "avg" | "average" | "rollingmean" => "mean",
-        "std" | "stddev" | "rollingstd" => "stdev",
-        "var" => "variance",
-        "lag" => "shift",
-        "diff" => "change",
-        "unique" | "dropduplicates" => "distinct",
-        "nunique" => "countDistinct",
-        "coalesce" | "fillnull" | "fillna" | "ifnull" => "fill",
-        "isnull" | "isnan" => "isNa",
-        "merge" => "join",
-        "joinasof" | "mergeasof" => "asofJoin",
-        "melt" => "unpivot",
-        "ln" => "log",
-        "readcsv" | "readparquet" | "scancsv" | "scanparquet" => "read",
-        _ => return None,
-    })
-}
-
 /// The function that someone who wrote `name` may have meant.
 pub fn similar_function(name: &str) -> Option<&'static str> {
     known_elsewhere_as(name)
         .or(with_prefix(name))
         .or_else(|| nearest(name, library_names()))
-}
-
-/// The fix for a bare word that other languages know.
-pub fn word_known_elsewhere(name: &str) -> Option<Advice<'static>> {
-    Some(match name {
-        "null" | "NULL" | "None" | "nil" | "NA" | "NaN" | "nan" => Advice::WriteNa,
-        "True" | "False" | "TRUE" | "FALSE" => Advice::WriteTrueOrFalse,
-        "Day" | "Week" | "Month" | "Quarter" | "Year" => Advice::WriteDuration,
-        "pi" => Advice::DidYouMean { near: "math.pi" },
-        "inf" => Advice::DidYouMean { near: "math.inf" },
-        _ => return None,
-    })
-}
-
-/// Flux's word for a parameter that Polars or pandas call `name`.
-pub fn parameter_known_elsewhere_as(name: &str) -> Option<&'static str> {
-    Some(match name {
-        "on" => "key",
-        "how" => "kind",
-        "strategy" => "direction",
-        "window" | "length" | "period" | "periods" => "n",
-        "sep" | "delimiter" => "separator",
-        "timezone" | "timeZone" => "tz",
-        _ => return None,
-    })
 }
 
 /// Every public function of the library.
@@ -145,25 +94,10 @@ pub fn library_words() -> (Vec<&'static str>, &'static [&'static str]) {
     (library_names().collect(), NAMESPACES)
 }
 
-#[derive(Default)]
-pub struct Library(HashMap<&'static str, Rc<Function>>);
-
-impl Library {
-    pub fn function(&mut self, source: &'static str) -> Rc<Function> {
-        let parse = || match flux_parser::parse(source) {
-            (module, errors) if errors.is_empty() => match &module.items[..] {
-                [Item::Def { function, .. }] => function.clone(),
-                _ => unreachable!("a paragraph of the library holds one def"),
-            },
-            (_, errors) => unreachable!("the library does not parse: {}", errors[0].message),
-        };
-        self.0.entry(source).or_insert_with(parse).clone()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::syntax::parsed::Library;
 
     #[test]
     fn every_def_of_the_library_is_found_and_parses() {

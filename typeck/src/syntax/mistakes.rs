@@ -3,10 +3,10 @@
 //! Invariant: only what is written counts. A `param`, an argument or a cell may hold the same
 //! value as a literal, and is never refused for it.
 
-use super::modules::Global;
-use super::names::Env;
+use super::checker::Checker;
+use super::env::{Env, Global};
+use super::library;
 use super::outline::{Operand, Outline, without_kind};
-use super::{Checker, library};
 use crate::builder::Checked;
 use crate::error::{ArgumentError, Failure, NameError};
 use crate::value::Table;

@@ -1,9 +1,12 @@
 //! Files: their items, their imports, and the top-level bindings, which are checked when first needed.
 
-use super::names::Env;
-use super::{Checker, SourceFile, every};
+use super::parsed::Binding;
 use crate::builder::{Checked, Spec};
+use crate::catalog::SourceFile;
 use crate::error::{ArgumentError, Failure, LimitError, NameError, SyntaxError, nearest};
+use crate::syntax::checker::{Checker, every};
+use crate::syntax::env::{Env, Global};
+use crate::syntax::parsed::Module;
 use crate::value::Value;
 use flux_ir::{Code, Diagnostic, Span};
 use flux_kinds::{Kind, Name};
@@ -12,44 +15,6 @@ use foldhash::HashMap;
 use std::rc::Rc;
 
 const MAX_IMPORT_DEPTH: usize = 256;
-
-/// A top-level `def`, `let` or `param`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Global {
-    pub module: usize,
-    pub item: usize,
-}
-
-enum Binding {
-    Checking,
-    /// `None` if it failed.
-    Done(Option<Value>),
-}
-
-pub struct Module {
-    pub file: SourceFile,
-    pub ast: Rc<ast::Module>,
-    pub defs: HashMap<Name, Global>,
-    /// Each name's bindings in order. Imported ones come first.
-    pub lets: HashMap<Name, Vec<Global>>,
-    /// The names that two imports define, each with both definitions. Using one is an error.
-    pub ambiguous: HashMap<Name, [Global; 2]>,
-    bindings: HashMap<usize, Binding>,
-    loading: bool,
-}
-
-impl Module {
-    /// The def and the latest binding of the name, which are what an importer gets.
-    fn definitions(&self, name: &str) -> impl Iterator<Item = Global> {
-        let binding = self.lets.get(name).and_then(|all| all.last());
-        self.defs.get(name).into_iter().chain(binding).copied()
-    }
-
-    pub fn forget_failures(&mut self) {
-        self.bindings
-            .retain(|_, binding| !matches!(binding, Binding::Done(None)));
-    }
-}
 
 pub fn syntax_diagnostic(error: flux_parser::SyntaxError, file: u32) -> Diagnostic {
     Diagnostic {

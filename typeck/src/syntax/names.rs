@@ -1,135 +1,15 @@
 //! What a name means: a binding first, then a column of the receiver, then the library.
 
-use super::call::Callable;
-use super::modules::Global;
-use super::{Checker, library};
+use super::callable::Callable;
+use super::checker::Checker;
+use super::env::{Env, Global, Wanted};
+use super::foreign::{known_elsewhere_as, word_known_elsewhere};
+use super::library;
 use crate::builder::{Checked, missing_field};
 use crate::error::{Advice, Failure, KindError, NameError, Warning, nearest};
 use crate::level::{Label, Partition, Scope};
-use crate::value::{Fields, Table, Value};
+use crate::value::{Fields, Value};
 use flux_ir::Diagnostic;
-use flux_kinds::Name;
-use std::hash::{Hash, Hasher};
-use std::rc::Rc;
-
-/// A link in a chain that environments share. It is compared by identity.
-pub struct Link<T>(Option<Rc<(T, Link<T>)>>);
-
-impl<T> Link<T> {
-    pub const END: Link<T> = Link(None);
-
-    pub fn with(&self, item: T) -> Link<T> {
-        Link(Some(Rc::new((item, self.clone()))))
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
-        std::iter::successors(self.0.as_deref(), |(_, rest)| rest.0.as_deref())
-            .map(|(item, _)| item)
-    }
-
-    fn address(&self) -> Option<*const (T, Link<T>)> {
-        self.0.as_ref().map(Rc::as_ptr)
-    }
-}
-
-impl<T> Clone for Link<T> {
-    fn clone(&self) -> Self {
-        Link(self.0.clone())
-    }
-}
-
-impl<T> PartialEq for Link<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.address() == other.address()
-    }
-}
-
-impl<T> Eq for Link<T> {}
-
-impl<T> Hash for Link<T> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.address().hash(state);
-    }
-}
-
-pub struct Local {
-    name: Name,
-    /// `None` if it failed.
-    value: Option<Value>,
-    /// How many verbs' arguments it was bound within.
-    verb_depth: usize,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Env {
-    /// `None` in the library.
-    pub module: Option<usize>,
-    /// The top-level bindings before this item are in scope.
-    item: usize,
-    locals: Link<Local>,
-    receivers: Link<Rc<Table>>,
-    /// The defs whose text led here. Naming one of them again is recursion.
-    pub trail: Link<Global>,
-    /// The rows of the grouped `derive`, `set` or `where` whose arguments these are.
-    pub grouped_rows: Option<Label>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Wanted {
-    Value,
-    Function,
-    Either,
-}
-
-impl Env {
-    pub fn top(module: usize, item: usize) -> Env {
-        Env {
-            module: Some(module),
-            item,
-            ..Env::library()
-        }
-    }
-
-    pub fn library() -> Env {
-        Env {
-            module: None,
-            item: 0,
-            locals: Link::END,
-            receivers: Link::END,
-            trail: Link::END,
-            grouped_rows: None,
-        }
-    }
-
-    pub fn bind(&self, name: &Name, value: Option<Value>) -> Env {
-        let local = Local {
-            name: name.clone(),
-            value,
-            verb_depth: self.receivers.iter().count(),
-        };
-        Env {
-            locals: self.locals.with(local),
-            ..self.clone()
-        }
-    }
-
-    pub fn receive(&self, table: &Rc<Table>) -> Env {
-        Env {
-            receivers: self.receivers.with(table.clone()),
-            ..self.clone()
-        }
-    }
-
-    pub fn has_receiver(&self) -> bool {
-        self.receivers.iter().next().is_some()
-    }
-
-    fn owner_of(&self, column: &str) -> Option<&Rc<Table>> {
-        self.receivers
-            .iter()
-            .find(|table| table.fields.contains_key(column))
-    }
-}
 
 /// A binding's value within a grouped verb over the rows with that label. Its own name for those rows could mean the group or all of them.
 fn named_in_groups(value: &Value, label: Label) -> Value {
@@ -283,7 +163,7 @@ impl Checker<'_> {
         let functions: Vec<&str> = defs
             .chain(library::library_names().map(|name| -> &str { name }))
             .collect();
-        let foreign = library::word_known_elsewhere(name).filter(|_| wanted != Wanted::Function);
+        let foreign = word_known_elsewhere(name).filter(|_| wanted != Wanted::Function);
         if let Some(table) = env
             .receivers
             .iter()
@@ -314,7 +194,7 @@ impl Checker<'_> {
         });
         let near = match wanted {
             Wanted::Value => nearest(name, bound),
-            _ => library::known_elsewhere_as(name)
+            _ => known_elsewhere_as(name)
                 .or(library::with_prefix(name))
                 .or_else(|| nearest(name, functions.into_iter().chain(bound))),
         };

@@ -1,7 +1,7 @@
 //! Remembers what the user wrote for each mask and each set of rows, so that `explain` can quote it.
 
-use super::Checker;
-use super::modules::Module;
+use super::checker::Checker;
+use super::parsed::Module;
 use crate::value::{Scalar, Value};
 use flux_ir::Span;
 use flux_kinds::Kind;

@@ -1,11 +1,11 @@
 //! Reads the arguments of verbs, where a bare name may be a column's name or an option's word.
 
-use super::Call;
+use super::signature::Call;
 use crate::builder::{Checked, Overflow, Pairing};
 use crate::error::{ArgumentError, CallError};
-use crate::syntax::call::Argument;
-use crate::syntax::names::{Env, Wanted};
-use crate::syntax::{Checker, every};
+use crate::syntax::checker::{Checker, every};
+use crate::syntax::env::{Env, Wanted};
+use crate::syntax::matching::Argument;
 use crate::value::{Fields, Table, Value};
 use flux_kinds::Name;
 use flux_parser::ast::{Expr, Form};

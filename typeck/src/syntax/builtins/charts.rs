@@ -1,10 +1,11 @@
 //! The builtins of `viz`. A chart is a table of what to draw, whose columns are named as the program wrote them.
 
-use super::{Builtin, Call, builtin};
+use super::signature::{Builtin, Call, builtin};
 use crate::builder::Checked;
 use crate::error::{CallError, KindError, LimitError};
-use crate::syntax::call::Argument;
-use crate::syntax::{Checker, every, wording};
+use crate::syntax::checker::{Checker, every};
+use crate::syntax::matching::Argument;
+use crate::syntax::wording;
 use crate::value::{Fields, Table, Value};
 use flux_ir::{Chart, ChartStyle};
 use flux_kinds::{Dim, Kind, Name};

@@ -1,15 +1,14 @@
 //! The builtins of `stat` and `vec`: reductions, windows, recurrences and vectors.
 
-use super::{Builtin, Call, builtin};
+use super::signature::{Builtin, Call, builtin};
 use crate::builder::{
     Arithmetic, Builder, Checked, Comparison, Constant, Extent, Moment, Reduction, Spec, fold,
     fold_window, iterate, map, merge_window, scan,
 };
 use crate::error::{Advice, ArgumentError, CallError, Warning};
-use crate::syntax::Checker;
+use crate::syntax::checker::Checker;
 use crate::value::{Scalar, Value};
-use flux_ir::Diagnostic;
-use flux_ir::Fraction;
+use flux_ir::{Diagnostic, Fraction};
 use flux_kinds::{Kind, Repr};
 use std::rc::Rc;
 

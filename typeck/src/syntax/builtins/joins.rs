@@ -1,9 +1,9 @@
 //! The verbs on two tables.
 
-use super::{Builtin, Call, builtin};
+use super::signature::{Builtin, Call, builtin};
 use crate::builder::{AsOf, Checked, EquiJoin, Pairing, missing_field};
 use crate::error::ArgumentError;
-use crate::syntax::Checker;
+use crate::syntax::checker::Checker;
 use crate::value::Table;
 use flux_logical::{Direction, JoinKind};
 use std::rc::Rc;

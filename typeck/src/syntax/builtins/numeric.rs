@@ -1,6 +1,6 @@
 //! The builtins of `linalg`, `dsp` and `rand`.
 
-use super::{Builtin, builtin};
+use super::signature::{Builtin, builtin};
 use crate::builder::{Draw, Factoring, Moment};
 
 macro_rules! factoring {

@@ -1,14 +1,14 @@
 //! The builtins of `math`, `str`, `decimal` and `time`.
 
-use super::{Builtin, Call, builtin};
+use super::signature::{Builtin, Call, builtin};
 use crate::builder::{
     Arithmetic, Builder, CalendarField, Checked, Comparison, Constant, Period, Reduction, Rounder,
     TextTest, Tz,
 };
 use crate::error::{Advice, CallError, Failure};
 use crate::level::Level;
-use crate::syntax::Checker;
-use crate::syntax::names::Wanted;
+use crate::syntax::checker::Checker;
+use crate::syntax::env::Wanted;
 use crate::value::Value;
 use flux_ir::Routine;
 use flux_parser::ast::Form;

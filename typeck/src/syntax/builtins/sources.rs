@@ -1,9 +1,9 @@
 //! The builtins that make tables, and those that ask about a value's kind.
 
-use super::{Builtin, Call, builtin};
+use super::signature::{Builtin, Call, builtin};
 use crate::Binding;
 use crate::builder::{Checked, Constant};
-use crate::syntax::Checker;
+use crate::syntax::checker::Checker;
 use crate::value::Value;
 use flux_ir::{ReadOptions, SourceRequest};
 

@@ -1,12 +1,12 @@
 //! The verbs on one table.
 
-use super::{Builtin, Call, builtin};
+use super::signature::{Builtin, Call, builtin};
 use crate::builder::{Checked, Host, Overflow, missing_field};
 use crate::error::{Advice, ArgumentError, CallError, Failure, NameError};
 use crate::level::Level;
-use crate::syntax::call::Argument;
-use crate::syntax::names::Env;
-use crate::syntax::{Checker, every};
+use crate::syntax::checker::{Checker, every};
+use crate::syntax::env::Env;
+use crate::syntax::matching::Argument;
 use crate::value::{Fields, Grouped, Table, Value};
 use flux_kinds::Name;
 use flux_parser::ast::Form;

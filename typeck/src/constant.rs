@@ -1,7 +1,7 @@
 //! Exact constants. They have no kind, and are rounded once, where they meet one.
 
-use super::{Arithmetic, Checked};
-use crate::error::{ArgumentError, KindError, LimitError};
+use crate::error::{ArgumentError, Failure, KindError, LimitError};
+use crate::operator::Arithmetic;
 use flux_kinds::{MAX_PLACES, Repr};
 use num_bigint::BigInt;
 use num_integer::Integer;
@@ -42,13 +42,13 @@ impl Constant {
         Constant::new(BigRational::from_integer(count.into()), true)
     }
 
-    fn bounded(ratio: BigRational, plain: bool) -> Checked<Constant> {
+    fn bounded(ratio: BigRational, plain: bool) -> Result<Constant, Failure> {
         let fits = ratio.numer().bits().max(ratio.denom().bits()) <= MAX_BITS;
         fits.then(|| Constant::new(ratio, plain))
             .ok_or_else(|| LimitError::ConstantBits { limit: MAX_BITS }.into())
     }
 
-    pub fn from_digits(digits: &str, exponent: i64, plain: bool) -> Checked<Constant> {
+    pub fn from_digits(digits: &str, exponent: i64, plain: bool) -> Result<Constant, Failure> {
         let digits = digits.trim_start_matches('0');
         if digits.is_empty() {
             return Ok(Constant::new(BigRational::zero(), plain));
@@ -110,7 +110,7 @@ impl Constant {
     }
 
     /// The fewest decimal places that hold it exactly.
-    pub fn places(&self) -> Checked<u8> {
+    pub fn places(&self) -> Result<u8, Failure> {
         let fits = |places: &u8| {
             power_of_ten((*places).into())
                 .numer()
@@ -148,7 +148,7 @@ impl Constant {
         }
     }
 
-    pub fn combine(&self, op: Arithmetic, other: &Constant) -> Checked<Constant> {
+    pub fn combine(&self, op: Arithmetic, other: &Constant) -> Result<Constant, Failure> {
         let a = &self.ratio;
         let b = &other.ratio;
         let ratio = match op {
@@ -164,7 +164,7 @@ impl Constant {
     }
 
     /// `None` if the exponent is not whole, so that the result need not be rational.
-    pub fn power(&self, exponent: &Constant) -> Option<Checked<Constant>> {
+    pub fn power(&self, exponent: &Constant) -> Option<Result<Constant, Failure>> {
         let whole = exponent.whole()?;
         let plain = self.plain && exponent.plain;
         if self.is_zero() && whole.is_negative() {

@@ -1,0 +1,92 @@
+//! What the builder holds. The other files of this folder each add some of its rules.
+
+use crate::error::Fault;
+use crate::level::{Label, Scope};
+use crate::value::Scalar;
+use flux_ir::{Binder, Code, Diagnostic, SiteId, Span};
+use flux_logical::{ExprId, Id, Plan, RelId};
+use foldhash::HashMap;
+use indexmap::IndexSet;
+
+/// The most parts that one value may be spelled out into, and the most columns of a table.
+pub(crate) const MAX_PARTS: u64 = 100_000;
+
+/// It derefs to the plan.
+pub struct Builder {
+    pub(super) plan: Plan,
+    /// The place in the user's source that faults and warnings point at.
+    pub at: Span,
+    /// Inside an arm that may not be taken, where even a reduction or a verb must put off its faults.
+    pub(crate) speculative: bool,
+    pub warnings: Vec<Diagnostic>,
+    /// Puts a fault's message and its fix in the words of another language than Flux.
+    pub reword: Box<dyn Fn(Fault<'_>) -> Diagnostic>,
+    pub(super) assertions: IndexSet<RelId>,
+    /// Sites by their code, their silence and the nodes that cause them, so that a repeated expression stays one node.
+    pub(super) sites: HashMap<(Code, bool, Vec<Id>), SiteId>,
+    /// Why a text column was not read as something else.
+    pub(super) hints: HashMap<ExprId, String>,
+    /// What each ratio was before its units cancelled, so that converting it back rounds nothing.
+    pub(super) uncancelled: HashMap<Scalar, Scalar>,
+    /// What each label numbers.
+    pub(super) lineages: IndexSet<Lineage>,
+    /// How many verbs have been given groups.
+    pub(super) verbs_in_groups: u32,
+    /// For each element whose function is being checked.
+    pub(super) stand_ins: HashMap<Binder, StandIns>,
+}
+
+impl Builder {
+    pub fn new(at: Span) -> Builder {
+        Builder {
+            plan: Plan::default(),
+            at,
+            speculative: false,
+            warnings: Vec::new(),
+            reword: Box::new(|fault| fault.into()),
+            assertions: IndexSet::new(),
+            sites: HashMap::default(),
+            hints: HashMap::default(),
+            uncancelled: HashMap::default(),
+            lineages: IndexSet::new(),
+            verbs_in_groups: 0,
+            stand_ins: HashMap::default(),
+        }
+    }
+}
+
+impl std::ops::Deref for Builder {
+    type Target = Plan;
+    fn deref(&self) -> &Plan {
+        &self.plan
+    }
+}
+
+impl std::ops::DerefMut for Builder {
+    fn deref_mut(&mut self) -> &mut Plan {
+        &mut self.plan
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Source {
+    /// A row, for the step of a `scan` or a `fold`.
+    Step,
+    /// A cell of a column, for `map`.
+    Cell,
+    /// One element of each vector in this column, for `map`. Reduced alone or beside these rows, it runs down them.
+    Vectors(Scope),
+}
+
+pub(super) struct StandIns {
+    pub source: Source,
+    /// What each variable stands for.
+    pub(super) exprs: IndexSet<ExprId>,
+}
+
+/// What a set of rows was made of. Equal verbs on equal tables make the same rows.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Lineage {
+    pub(super) parents: Vec<Label>,
+    pub(super) nodes: Vec<Id>,
+}
