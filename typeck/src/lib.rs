@@ -2,6 +2,7 @@
 //!
 //! `builder` holds the rules and knows no syntax, so other front ends can drive it. `syntax`
 //! resolves Flux's names and calls on top of it. Neither opens a file: they ask the [`Catalog`].
+//! `error` words every error, warning and fault that they give.
 
 #![forbid(unsafe_code)]
 

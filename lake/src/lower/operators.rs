@@ -89,13 +89,7 @@ impl Lowering<'_> {
                     .any(|side| scalar_kind(side) == Some(&Kind::Str)) =>
             {
                 self.b
-                    .concat_text(&[a.clone(), b.clone()])
-                    .map_err(|failure| {
-                        failure.map(|fault| Diagnostic {
-                            message: fault.message.replace("`concat`", "`+` beside text"),
-                            ..fault
-                        })
-                    })
+                    .concat_text("`+` beside text", &[a.clone(), b.clone()])
             }
             Binary::Arithmetic(operator) => self.arithmetic(operator, a, b),
         }

@@ -217,7 +217,8 @@ impl Builder {
         self.text_routine("`splitPart`", values, routine, Kind::Str, NoText::IsNa)
     }
 
-    pub fn concat_text(&mut self, values: &[Value]) -> Checked {
+    /// `subject` is what an error calls the operation.
+    pub fn concat_text(&mut self, subject: &str, values: &[Value]) -> Checked {
         let count = values.len();
         let join = move |operands: &Operands<'_>, arena: &mut TextArena| {
             let parts = (0..count).map(|at| operands.str(at));
@@ -234,7 +235,7 @@ impl Builder {
             |longest| longest.iter().copied().fold(0, u64::saturating_add),
             join,
         );
-        self.text_routine("`concat`", values, routine, Kind::Str, NoText::IsTooLong)
+        self.text_routine(subject, values, routine, Kind::Str, NoText::IsTooLong)
     }
 
     /// `extract` if `extracts`, and otherwise `matches`.

@@ -140,5 +140,5 @@ impl From<LevelError<'_>> for Diagnostic {
     }
 }
 
-const STATE_IN_COLUMN: &str = "a reduction, window or verb over rows cannot depend on a step's state \
-    or a vector's element";
+const STATE_IN_COLUMN: &str =
+    "a reduction, window or verb over rows cannot depend on a step's state or a vector's element";

@@ -185,7 +185,7 @@ pub const TEXT: &[Builtin] = &[
 fn concat(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     let values = call.values();
     let Value::Table(first) = &values[0] else {
-        return c.builder.concat_text(&values);
+        return c.builder.concat_text("`concat`", &values);
     };
     let joined = values[1..]
         .iter()
