@@ -121,13 +121,16 @@ fn body<H: Host>(
     Ok(is_alike.then_some(first))
 }
 
+/// Checks the condition that ends a loop early, for one state.
+type StopTest<'a, H> = &'a mut dyn FnMut(&mut H, &Value) -> Checked;
+
 /// The state after `times` steps, or once `until` holds of it. That gives a signal that is never `na`.
 pub fn iterate<H: Host>(
     host: &mut H,
     times: u64,
     init: &Value,
     next: StepFunction<'_, H>,
-    until: Option<&mut dyn FnMut(&mut H, &Value) -> Checked>,
+    until: Option<StopTest<'_, H>>,
 ) -> Checked {
     let ends_early = until.is_some();
     let mut until = until;

@@ -17,7 +17,7 @@ impl Builder {
         let rows = source.row_count();
         if let Some(max_rows) = max_rows.filter(|&max_rows| rows > max_rows) {
             return Err(SourceError::TooManyRows {
-                source: &source.name(),
+                source: source.name(),
                 rows,
                 max_rows,
             }
