@@ -46,7 +46,13 @@ fn root(step: usize, steps: usize) -> Complex {
     let eighth = 8 * step / steps;
     let rest = 8 * step % steps;
     let (sin, cos) = libm::sincos(
-        FRAC_PI_4 * ((if eighth % 2 == 0 { rest } else { steps - rest }) as f64 / steps as f64),
+        FRAC_PI_4
+            * ((if eighth.is_multiple_of(2) {
+                rest
+            } else {
+                steps - rest
+            }) as f64
+                / steps as f64),
     );
     let (x, y) = if matches!(eighth, 1 | 2 | 5 | 6) {
         (sin, cos)
