@@ -44,7 +44,7 @@ impl Translator<'_> {
             Prim::Add => ins.iadd(a, b),
             Prim::Sub => ins.isub(a, b),
             Prim::Mul => ins.imul(a, b),
-            Prim::AddOverflows => ins.sadd_overflow(a, b).1,
+            Prim::AddOverflows | Prim::WideAddOverflows => ins.sadd_overflow(a, b).1,
             Prim::SubOverflows => ins.ssub_overflow(a, b).1,
             Prim::MulOverflows => ins.smul_overflow(a, b).1,
             Prim::Div => self.floor_div(a, b, operands[1]).0,

@@ -74,6 +74,7 @@ primitives! {
     Sub -> Operand = Bits::from_whole(a.wide().wrapping_sub(b.wide()), ty);
     Mul -> Operand = Bits::from_whole(a.wide().wrapping_mul(b.wide()), ty);
     AddOverflows -> Bool = a.int().checked_add(b.int()).is_none();
+    WideAddOverflows -> Bool = a.wide().checked_add(b.wide()).is_none();
     SubOverflows -> Bool = a.int().checked_sub(b.int()).is_none();
     MulOverflows -> Bool = a.int().checked_mul(b.int()).is_none();
     /// Rounds down. Gives 0 for a zero divisor, like `Mod`.

@@ -92,6 +92,7 @@ fn takes(prim: &Prim, types: &[Ty]) -> bool {
         Eq => matches!(types, [a, b] if a == b && *a != Float),
         Lt | Le => matches!(types, [Bool, Bool] | [Int, Int] | [Wide, Wide]),
         Add | Sub | Mul => matches!(types, [Int, Int] | [Wide, Wide]),
+        WideAddOverflows => types == [Wide, Wide],
         AddOverflows | SubOverflows | MulOverflows | Div | Mod | Clip => types == [Int, Int],
         DecimalMul => types == [Wide, Wide],
         DecimalOverflows | DecimalToFloat(_) | Narrow => types == [Wide],

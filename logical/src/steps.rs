@@ -38,16 +38,18 @@ pub fn add_exactly<S: Scalars>(arena: &mut S, a: S::Id, b: S::Id) -> [S::Id; 2] 
     [sum, formula!(arena, ((a - (sum - b_part)) + (b - b_part)))]
 }
 
-/// The wrapped sum of two `Wide`s, and 1 if it wrapped past the top, -1 past the bottom, or else 0.
-pub fn add_wrapping<S: Scalars>(arena: &mut S, a: S::Id, b: S::Id) -> [S::Id; 2] {
-    let sum = arena.op2(Prim::Add, a, b);
-    // A sum that does not wrap falls exactly when its term is negative.
-    let tests = [
-        arena.op2(Prim::Lt, sum, a),
-        arena.apply_with(Prim::Lt, b, 0),
-    ];
-    let [fell, is_negative] = tests.map(|test| arena.op1(Prim::BoolToInt, test));
-    [sum, arena.op2(Prim::Sub, fell, is_negative)]
+/// The wrapped sum of two `Wide`s, and `carry` with 1 added if it wrapped past the top, or -1 past the bottom.
+pub fn add_wrapping<S: Scalars>(arena: &mut S, a: S::Id, b: S::Id, carry: S::Id) -> [S::Id; 2] {
+    let is_negative = arena.apply_with(Prim::Lt, b, 0);
+    let [down, up] = [-1, 1].map(|turn| arena.int(turn));
+    let turn = arena.select(is_negative, down, up);
+    let turned = arena.op2(Prim::Add, carry, turn);
+    // As a choice, it costs a kernel one branch that is never taken.
+    let wraps = arena.op2(Prim::WideAddOverflows, a, b);
+    [
+        arena.op2(Prim::Add, a, b),
+        arena.select(wraps, turned, carry),
+    ]
 }
 
 impl<E: Copy> Reduction<E> {
@@ -74,8 +76,7 @@ impl<E: Copy> Reduction<E> {
             Reduction::WideSum { value } => {
                 let inits = [arena.wide(0), arena.int(0)];
                 Steps::new(arena, &inits, |arena, state| {
-                    let [total, carry] = add_wrapping(arena, state[0], value);
-                    vec![total, arena.op2(Prim::Add, state[1], carry)]
+                    add_wrapping(arena, state[0], value, state[1]).to_vec()
                 })
             }
             Reduction::PreciseSum { value } => Steps::new(arena, &[zero; 2], |arena, state| {

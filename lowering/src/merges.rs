@@ -53,9 +53,8 @@ pub fn merge(graph: &mut Graph, function: &Reduction<NodeId>, halves: Halves<'_>
         }
         Reduction::Count | Reduction::Sum { .. } => vec![graph.op2(Prim::Add, a, b)],
         Reduction::WideSum { .. } => {
-            let [total, carry] = add_wrapping(graph, a, b);
             let carried = graph.op2(Prim::Add, older[1], newer[1]);
-            vec![total, graph.op2(Prim::Add, carried, carry)]
+            add_wrapping(graph, a, b, carried).to_vec()
         }
         Reduction::PreciseSum { .. } => {
             let [total, error] = add_exactly(graph, a, b);

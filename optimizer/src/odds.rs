@@ -19,7 +19,13 @@ fn guess(graph: &Graph, condition: NodeId, depth: usize) -> Option<bool> {
     match (&graph[condition].op, &graph[condition].operands[..]) {
         (Op::Const(bits), _) => Some(bits.bool()),
         (
-            Op::Apply(Prim::IsNan | Prim::AddOverflows | Prim::SubOverflows | Prim::MulOverflows),
+            Op::Apply(
+                Prim::IsNan
+                | Prim::AddOverflows
+                | Prim::WideAddOverflows
+                | Prim::SubOverflows
+                | Prim::MulOverflows,
+            ),
             _,
         ) => Some(false),
         (Op::Input { valid: true, .. } | Op::Var(..), _) => Some(true),

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod bounded_sums;
+mod nonempty_groups;
 mod split;
 mod top_k;
 
@@ -15,6 +16,9 @@ pub use split::{Pruner, Split};
 pub fn plan(query: &mut Query) {
     if top_k::limit_sorts(query) {
         query.verify("limiting sorts");
+    }
+    if nonempty_groups::drop_tests(query) {
+        query.verify("dropping tests of groups");
     }
     if bounded_sums::drop_carries(query) {
         query.verify("bounding sums");
