@@ -1,6 +1,6 @@
 //! Answers the checker's questions about files.
 
-use crate::front::{Labels, Reading};
+use crate::labels::{Labels, Reading};
 use flux_io::{Binder, Declared};
 use flux_ir::{Code, Diagnostic, SourceRequest};
 use flux_typeck::builder::{Builder, Checked, Failure};

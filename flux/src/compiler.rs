@@ -2,8 +2,8 @@
 
 use crate::catalog::{Files, read_program};
 use crate::error::{Error, Sources};
-use crate::front::Labels;
 use crate::input::Declarations;
+use crate::labels::Labels;
 use crate::query::{Budget, Query};
 use crate::resume::Resumable;
 use arrow_array::RecordBatch;

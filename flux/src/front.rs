@@ -6,27 +6,15 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 pub use flux_io::verbatim;
 use flux_ir::{Diagnostic, SourceRequest};
-use flux_typeck::builder::{Builder, Checked};
-use flux_typeck::value::Table;
 use flux_typeck::{Binding, Catalog, Outcome, SourceFile};
 use flux_vm::{Progress, Snapshot};
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub use crate::labels::{Labels, Reading};
 pub use flux_lowering::lower_mask;
 pub use flux_optimizer::MaskTest;
 pub use flux_vm::Function;
-
-/// The compiler's options that bear on binding a source.
-#[derive(Clone, Copy)]
-pub struct Reading {
-    pub threads: usize,
-    pub prunes: bool,
-}
-
-/// Adds the table that `label` names to a plan.
-pub type Labels = Arc<dyn Fn(&mut Builder, &str, Reading) -> Checked<Table> + Send + Sync>;
 
 pub fn with_labels(mut compiler: Compiler, labels: Labels) -> Compiler {
     compiler.labels = Some(labels);

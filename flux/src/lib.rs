@@ -46,6 +46,7 @@ pub mod front;
 #[doc(hidden)]
 pub mod host;
 mod input;
+mod labels;
 mod output;
 mod query;
 mod render;

@@ -9,12 +9,14 @@ mod buffers;
 mod effort;
 mod explain;
 mod fuse_windows;
-
+mod limits;
 mod lower;
 mod magnitudes;
 mod memory;
 mod morsel_size;
 mod odds;
+mod options;
+mod passes;
 mod phases;
 mod pipeline;
 mod planner;
@@ -23,33 +25,16 @@ mod rewrite;
 mod schedule;
 mod simplify;
 mod text_size;
-
 mod work;
 
-use flux_ir::{Diagnostic, OutputSize, Plan, Query};
+use flux_ir::{Diagnostic, Query};
 
 pub use effort::Effort;
 pub use explain::{Explanation, list_plan};
 pub use memory::{MemoryPlan, format_bytes};
+pub use options::Options;
+pub use passes::Planned;
 pub use prune::{MaskTest, kept_chunks};
-
-/// Fewer rows than this are not worth more kernels or steps.
-const MANY_ROWS: u64 = 100_000;
-
-#[derive(Clone, Copy)]
-pub struct Options {
-    /// Without it, the plan is the plainest reading of the graph.
-    pub optimize: bool,
-    /// Chosen for each pipeline if there is none.
-    pub morsel_rows: Option<usize>,
-}
-
-pub struct Planned {
-    pub plan: Plan,
-    pub memory: MemoryPlan,
-    pub outputs: Vec<OutputSize>,
-    pub explanation: Explanation,
-}
 
 /// Rewrites the graph into an equal one that is cheaper to run.
 pub fn optimize(query: &mut Query) {
@@ -64,9 +49,4 @@ pub fn optimize(query: &mut Query) {
 /// Fails only if a source cannot tell the size of its text.
 pub fn plan(query: Query, options: Options) -> Result<Planned, Diagnostic> {
     planner::Planner::new(query, options).plan()
-}
-
-/// Runs `work`, which recurses along the graph, with room on the stack.
-fn recursing<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(128 << 10, 8 << 20, work)
 }

@@ -3,6 +3,7 @@
 //!
 //! Invariant: a bound holds in every row, also a blanked one, and for the cell under an `na`.
 
+use crate::limits::recursing;
 use crate::rewrite::rewrite;
 use flux_ir::Interval::{self, Whole};
 use flux_ir::{Graph, Node, NodeId, Op, Prim, Query, Scalars, Ty};
@@ -36,7 +37,7 @@ impl Magnitudes {
             return known.clone();
         }
         let node = &graph[id];
-        let interval = crate::recursing(|| match (&node.op, &node.operands[..]) {
+        let interval = recursing(|| match (&node.op, &node.operands[..]) {
             _ if !matches!(node.ty, Ty::Int | Ty::Wide) => Interval::anything(node.ty),
             (Op::Const(_), _) => Interval::of_const(graph, id),
             (Op::Apply(prim), operands) => self.of_result(graph, prim, operands, node.ty),

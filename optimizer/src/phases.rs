@@ -3,7 +3,7 @@
 //! A mask that every later consumer shares is pushed down: the phase that has it passes on only the
 //! rows where it holds. Slow work waits for such a filter, and stays out of the ordered kernels.
 
-use crate::MANY_ROWS;
+use crate::limits::MANY_ROWS;
 use crate::odds::nearly_always_holds;
 use crate::work::{Role, Work, at_hand, collect, ordered_mask, shared_conjuncts};
 use flux_ir::{Graph, NodeId, Op};

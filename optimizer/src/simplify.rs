@@ -1,7 +1,7 @@
 //! Replaces single nodes by cheaper ones with the same bits: identities, loops that need run only once, and
 //! short order statistics that threads can share.
 
-use crate::MANY_ROWS;
+use crate::limits::MANY_ROWS;
 use crate::rewrite::rewrite;
 use flux_ir::{Extent, Flow, Graph, Measure, Node, NodeId, Op, Prim, Query, Scalars, Ty};
 use flux_kinds::Capacity;

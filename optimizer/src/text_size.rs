@@ -1,5 +1,6 @@
 //! Bounds the bytes of text that a node's cells point at.
 
+use crate::limits::recursing;
 use crate::work::body_and_inputs;
 use flux_ir::{Diagnostic, Graph, NodeId, Op, Plan, Prim, Scalars, Text, TextSize, Ty};
 use foldhash::HashMap;
@@ -98,7 +99,7 @@ impl TextSizes {
         if let Some(&size) = self.known.get(&key) {
             return size;
         }
-        let size = crate::recursing(|| self.measure(graph, node, state));
+        let size = recursing(|| self.measure(graph, node, state));
         self.known.insert(key, size);
         size
     }

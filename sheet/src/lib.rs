@@ -35,6 +35,7 @@ mod order;
 mod readers;
 mod serial;
 mod store;
+mod tagged;
 mod value;
 mod workbook;
 

@@ -1,8 +1,8 @@
 //! `tonumber`, `tostring` and `type`, and how every builtin takes its arguments.
 
 use super::convert::{Number, found, numeric};
+use super::machine::{Flow, Machine};
 use super::value::{Type, Value};
-use super::{Flow, Machine};
 use crate::lua::number::parse_in_base;
 use flux_ir::{Code, Operands, Prim, Routine, Scalars, Ty};
 use flux_logical::ExprId;

@@ -1,7 +1,7 @@
 //! Equality and order. An integer and a float compare exactly.
 
+use super::machine::{Flow, Machine};
 use super::value::{Case, Type, Value};
-use super::{Flow, Machine};
 use flux_ir::{Prim, Scalars};
 use flux_logical::ExprId;
 use flux_typeck::builder::{Builder, Comparison};

@@ -1,7 +1,7 @@
 //! Lua's coercions between integers, floats and strings.
 
+use super::machine::{Flow, Machine};
 use super::value::{Type, Value};
-use super::{Flow, Machine};
 use crate::datum::Datum;
 use crate::lua::{number, printf};
 use flux_ir::{Operands, Prim, Routine, Scalars, Text, TextArena, Ty};

@@ -1,7 +1,7 @@
 //! Expressions and calls.
 
+use super::machine::{Flow, Machine};
 use super::value::{Builtin, Type, Value};
-use super::{Flow, Machine};
 use crate::lua::ast::{Binary, Expression, Form};
 
 impl<'s> Machine<'s, '_> {

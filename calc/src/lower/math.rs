@@ -2,18 +2,14 @@
 
 use super::basic::{argument, is_absent};
 use super::convert::{Number, integral, whole_float};
+use super::machine::{Flow, Machine};
 use super::operators::float_function;
-use super::value::{Builtin, Type, Value};
-use super::{Flow, Machine};
+use super::value::{Builtin, MathFunction, Type, Value};
 use crate::datum::Datum;
 use flux_ir::{Prim, Routine, Scalars, Ty};
 use flux_logical::ExprId;
 use flux_typeck::builder::{Builder, Comparison};
 use std::f64::consts::PI;
-
-/// Its place in `FUNCTIONS`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct MathFunction(usize);
 
 enum Meaning {
     /// Of one float.

@@ -2,8 +2,8 @@
 
 use super::compare::equal;
 use super::convert::Number;
+use super::machine::{Flow, Machine};
 use super::value::{Type, Value};
-use super::{Flow, Machine};
 use crate::lua::ast::{Arithmetic, Binary, Bitwise, Unary};
 use flux_ir::{Prim, Routine, Scalars, Ty};
 use flux_logical::{ExprId, Plan};

@@ -1,59 +1,13 @@
 //! Paths that part and meet again. Each arm's writes are undone after it, and come back as choices where the arms meet.
 
+use super::machine::{Arrival, Fault, Flow, Frame, Machine, Slot, Stop, Target};
 use super::value::{Case, Type, Value};
-use super::{Fault, Flow, Machine, Stop};
 use flux_ir::Scalars;
 use flux_logical::ExprId;
-use std::collections::BTreeMap;
 use std::mem::replace;
-
-/// A variable, or an entry of a table.
-pub type Slot = usize;
 
 /// Collecting a write is this much cheaper than lowering an expression.
 const WRITES_PER_STEP: usize = 8;
-
-/// A path that has reached the place where it meets others.
-struct Arrival {
-    when: ExprId,
-    writes: BTreeMap<Slot, Value>,
-    values: Vec<Value>,
-}
-
-/// The paths that jump to one place.
-struct Target {
-    /// The journal's length where they parted.
-    mark: usize,
-    arrivals: Vec<Arrival>,
-}
-
-/// One call. Its conditions leave out those of its callers, so that equal calls make equal nodes.
-pub struct Frame {
-    is_called: ExprId,
-    path: ExprId,
-    returns: Target,
-    breaks: Target,
-}
-
-impl Frame {
-    pub fn new(is_called: ExprId, mark: usize) -> Frame {
-        Frame {
-            is_called,
-            path: ExprId::TRUE,
-            returns: Target::new(mark),
-            breaks: Target::new(mark),
-        }
-    }
-}
-
-impl Target {
-    fn new(mark: usize) -> Target {
-        Target {
-            mark,
-            arrivals: Vec::new(),
-        }
-    }
-}
 
 /// `None` if no path gets through.
 fn survivor<T>(flow: Flow<T>) -> Flow<Option<T>> {

@@ -1,18 +1,11 @@
 //! Tells recursion from a helper that is used again inside a function that it was handed.
 
+use super::machine::{Call, Flow, Machine};
 use super::value::{Type, Value};
-use super::{Flow, Machine};
 use flux_ir::Code;
 
 /// Recursion that makes a new closure at each level never repeats a call, so it is known by its depth.
 const MAX_REENTRIES: usize = 32;
-
-/// A call that has not returned.
-pub struct Call {
-    closure: usize,
-    /// The functions and tables among its arguments.
-    objects: Vec<Type>,
-}
 
 impl Machine<'_, '_> {
     pub(super) fn start_call(&mut self, closure: usize, arguments: &[Value]) -> Flow<()> {

@@ -1,8 +1,7 @@
 //! Blocks, variables and loops.
 
-use super::paths::Slot;
-use super::value::{Type, Value};
-use super::{Flow, Local, Machine, Record, Stop, given_global};
+use super::machine::{Flow, Local, Machine, Slot, Stop};
+use super::value::{Record, Type, Value, given_global};
 use crate::datum::Datum;
 use crate::lua::ast::{Block, Expression, Form, Statement};
 use flux_ir::{Code, Scalars};

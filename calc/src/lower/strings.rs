@@ -1,8 +1,8 @@
 //! Lua's `string`. It counts bytes, as Lua does, but a result must still be UTF-8.
 
 use super::basic::argument;
-use super::value::{Type, Value};
-use super::{Flow, Machine};
+use super::machine::{Flow, Machine};
+use super::value::{StringFunction, Type, Value};
 use crate::lua::printf::{self, Directive, Piece};
 use flux_ir::{Code, Operands, Prim, Routine, Scalars, Ty};
 use flux_logical::ExprId;
@@ -10,16 +10,6 @@ use flux_logical::ExprId;
 const NOT_UTF8: &str =
     "the string would not be UTF-8: positions count bytes, and a character may have several";
 const PATTERN_MARKS: [char; 10] = ['^', '$', '*', '+', '?', '.', '(', '[', '%', '-'];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum StringFunction {
-    Find,
-    Format,
-    Len,
-    Lower,
-    Sub,
-    Upper,
-}
 
 pub fn function(name: &str) -> Option<StringFunction> {
     Some(match name {

@@ -1,11 +1,12 @@
 //! Tables. Their keys are known when the script is compiled, so each entry is a variable.
 
 use super::compare::equal;
-use super::paths::Slot;
+use super::key::Key;
+use super::machine::{Flow, Machine, Slot, Stop};
 use super::statement::KEEP_IN_STATE;
-use super::value::{Builtin, Library, Type, Value};
-use super::{Flow, Machine, Record, Stop, math, strings};
-use crate::datum::{Datum, whole};
+use super::value::{Builtin, Library, Record, Type, Value};
+use super::{math, strings};
+use crate::datum::Datum;
 use crate::lua::ast::Expression;
 use crate::lua::unsupported;
 use flux_ir::{Bits, Code, Operands, Prim, Routine, Scalars, Ty};
@@ -14,38 +15,6 @@ use foldhash::HashMap;
 
 /// A lookup compares with each of this many keys. Past that, it hashes.
 const FEW_KEYS: usize = 8;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Key {
-    Bool(bool),
-    Int(i64),
-    /// The bits of a float that equals no integer.
-    Float(u64),
-    Str(String),
-}
-
-impl Key {
-    fn of(datum: Datum) -> Option<Key> {
-        Some(match datum {
-            Datum::Bool(truth) => Key::Bool(truth),
-            Datum::Int(int) => Key::Int(int),
-            Datum::Float(float) if !float.is_nan() => {
-                whole(float).map_or(Key::Float(float.to_bits()), Key::Int)
-            }
-            Datum::Str(text) => Key::Str(text),
-            _ => return None,
-        })
-    }
-
-    fn datum(&self) -> Datum {
-        match self {
-            Key::Bool(truth) => Datum::Bool(*truth),
-            Key::Int(int) => Datum::Int(*int),
-            Key::Float(bits) => Datum::Float(f64::from_bits(*bits)),
-            Key::Str(text) => Datum::Str(text.clone()),
-        }
-    }
-}
 
 /// Gives a key's place among `keys`, or -1.
 fn finder(keys: &[Key], ty: Type) -> Routine {

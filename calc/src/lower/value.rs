@@ -1,8 +1,5 @@
 //! A Lua value whose type may vary from row to row: a case for each type that it can have.
 
-use super::Record;
-use super::math::MathFunction;
-use super::strings::StringFunction;
 use crate::datum::Datum;
 use flux_ir::{Scalars, Ty};
 use flux_logical::{ExprId, Plan};
@@ -39,6 +36,41 @@ pub enum Builtin {
     Type,
     Math(MathFunction),
     String(StringFunction),
+}
+
+/// The tables that a script is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Record {
+    Row,
+    Prev,
+    State,
+}
+
+/// An index into the table of functions in `math.rs`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct MathFunction(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum StringFunction {
+    Find,
+    Format,
+    Len,
+    Lower,
+    Sub,
+    Upper,
+}
+
+/// What a global holds before the script sets it.
+pub fn given_global(name: &str) -> Type {
+    match name {
+        "math" => Type::Library(Library::Math),
+        "string" => Type::Library(Library::String),
+        "state" => Type::Record(Record::State),
+        "tonumber" => Type::Builtin(Builtin::ToNumber),
+        "tostring" => Type::Builtin(Builtin::ToString),
+        "type" => Type::Builtin(Builtin::Type),
+        _ => Type::Unset,
+    }
 }
 
 impl Type {

@@ -1,6 +1,7 @@
 //! Lowers one phase of a pipeline to a kernel: a loop over a morsel's rows.
 
 mod emit;
+mod layout;
 mod runs;
 mod state;
 mod step;
@@ -11,6 +12,7 @@ use crate::buffers::{Buffers, Held};
 use crate::planner::Planner;
 use flux_ir::*;
 use foldhash::{HashMap, HashSet};
+use layout::{Block, Cell, Registers, STATE_REGISTERS};
 
 /// What a kernel leaves behind, besides its state.
 pub struct Writes<'a> {
@@ -52,9 +54,9 @@ pub struct Lowering<'a> {
     /// What has been computed on the way to the current block, and how to forget it on the way out.
     known: HashMap<Key, Lowered>,
     undo: Vec<(Key, Option<Lowered>)>,
-    binders: HashMap<Binder, (u32, Vec<state::Cell>)>,
+    binders: HashMap<Binder, (u32, Vec<Cell>)>,
     activations: u32,
-    blocks: Vec<state::Block>,
+    blocks: Vec<Block>,
     /// Where each recurrence's lanes are: a block, and offsets in its slots.
     lanes: HashMap<NodeId, (usize, Vec<u64>)>,
     /// A step that runs in every row faults only where this holds.
@@ -62,7 +64,7 @@ pub struct Lowering<'a> {
     /// The `Part` and `Before` nodes that the kernel reads, by operation and tuple.
     read_lanes: HashSet<(Op, NodeId)>,
     /// How much more state may live in registers.
-    free_registers: state::Registers,
+    free_registers: Registers,
     row: Var,
 }
 
@@ -89,7 +91,7 @@ impl<'a> Lowering<'a> {
             lanes: HashMap::default(),
             guard: None,
             read_lanes: HashSet::default(),
-            free_registers: state::STATE_REGISTERS,
+            free_registers: STATE_REGISTERS,
             row: Var(0),
         }
     }

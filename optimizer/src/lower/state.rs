@@ -1,38 +1,10 @@
 //! Lays out state. Ungrouped, it lives in variables for the length of a morsel. Grouped, it lives in the group's slot.
 
 use super::Lowering;
+use super::layout::{Block, Cell};
 use super::runs::SlotVars;
+use crate::limits::MANY_ROWS;
 use flux_ir::*;
-
-/// A number of cells of state, by the sort of register that they take.
-pub struct Registers {
-    floats: usize,
-    others: usize,
-}
-
-/// What a kernel keeps in registers. More would only be spilled.
-pub const STATE_REGISTERS: Registers = Registers {
-    floats: 7,
-    others: 3,
-};
-
-/// The slots of one grouping.
-pub struct Block {
-    groups: NodeId,
-    base: Var,
-    /// Holds the size of a slot, which is known only once the kernel is complete.
-    stride: Var,
-    /// The slot of the row's group, by the node that gave the group.
-    address: (NodeId, Var),
-    /// How many times that was worked out.
-    addresses: usize,
-    size: u64,
-    align: u64,
-    parts: Vec<StatePart>,
-    /// Variables that stand for cells of the one slot.
-    resident: Vec<(Var, u64)>,
-    text_bytes: u64,
-}
 
 /// The current row's slot.
 #[derive(Clone, Copy)]
@@ -54,12 +26,6 @@ impl Slot {
             ..self
         }
     }
-}
-
-#[derive(Clone, Copy)]
-pub enum Cell {
-    Resident(Var),
-    Memory(Place, Ty),
 }
 
 /// A ring of entries within a slot. Each lane is an array of its own.
@@ -265,8 +231,8 @@ impl Lowering<'_> {
             return None;
         };
         let is_numbered = matches!(self.graph()[group].op, Op::GroupId | Op::Lookup);
-        let is_worth_it = self.planner.options.optimize
-            && self.graph().capacity(self.rows).rows() > crate::MANY_ROWS;
+        let is_worth_it =
+            self.planner.options.optimize && self.graph().capacity(self.rows).rows() > MANY_ROWS;
         let ids = self
             .buffers
             .holding

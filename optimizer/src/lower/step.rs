@@ -1,6 +1,6 @@
 //! Lowers the bodies of loops, sweeps and recurrences.
 
-use super::state::Cell;
+use super::layout::Cell;
 use super::{Lowered, Lowering};
 use crate::odds::{nearly_always_holds, usual_truth};
 use crate::work::body_and_inputs;

@@ -2,6 +2,7 @@
 
 use super::{Key, Lowered, Lowering};
 use crate::buffers::Held;
+use crate::limits::recursing;
 use crate::odds::usual_truth;
 use crate::work::{Role, role};
 use flux_ir::{
@@ -73,8 +74,7 @@ impl Lowering<'_> {
             return Lowered::Value(self.constant(node.ty, bits));
         }
         if self.graph().is_closed(id) && self.graph().rows(id) == NodeId::UNIT {
-            let lowered =
-                self.in_setup(|lowering| crate::recursing(|| lowering.compute(id, &node)));
+            let lowered = self.in_setup(|lowering| recursing(|| lowering.compute(id, &node)));
             self.singles.insert(id, lowered.clone());
             return lowered;
         }
@@ -92,7 +92,7 @@ impl Lowering<'_> {
                 let place = self.buffer_cell(buffer, index);
                 Lowered::Value(self.load(place, node.ty))
             }
-            None => crate::recursing(|| self.compute(id, &node)),
+            None => recursing(|| self.compute(id, &node)),
         };
         self.remember(key, lowered.clone());
         lowered

@@ -3,7 +3,8 @@
 //! A window is the merge of an older part, whose suffixes were merged ahead of time, and a newer
 //! part that grows a row at a time. Each row takes part in three merges, and nothing is ever taken out.
 
-use super::state::{Cell, Ring, Slot};
+use super::layout::Cell;
+use super::state::{Ring, Slot};
 use super::{Lowered, Lowering};
 use flux_ir::{
     Bits, Body, Extent, Flow, Holds, Instr, Measure, Node, NodeId, Op, Place, Prim, Scalars,

@@ -3,7 +3,7 @@
 use super::call::Call;
 use super::operand::Outcome;
 use crate::formula::plan::Measure;
-use crate::lower::{Lowering, Tagged};
+use crate::tagged::{Lowering, Tagged};
 use flux_ir::{Code, Diagnostic};
 use std::hash::{Hash, Hasher};
 

@@ -3,8 +3,8 @@
 use super::call::Call;
 use super::function::{Function, graph, routine};
 use super::operand::{Operand, require};
-use crate::lower::{Lowering, Tagged};
 use crate::store::tag;
+use crate::tagged::{Lowering, Tagged};
 use crate::value::{ErrorValue, Value};
 use flux_ir::{NodeId, Prim, Scalars};
 

@@ -4,7 +4,7 @@ use super::call::Call;
 use super::function::{Function, graph, routine};
 use super::operand::{Outcome, require};
 use crate::digits::{Rounding, round};
-use crate::lower::{Lowering, Tagged};
+use crate::tagged::{Lowering, Tagged};
 use crate::value::ErrorValue::{DivZero, Num};
 use flux_ir::{NodeId, Prim, Scalars};
 
