@@ -1,6 +1,6 @@
 //! Constructors for the graph's rows, stored values and loops. They fold what they can.
 
-use crate::{Binder, Extent, Flow, Graph, Keep, NodeId, Op, Prim, Scalars, Ty};
+use crate::{Binder, Extent, Flow, Graph, Keep, NodeId, Op, Prim, Scalars, Ty, View};
 use flux_kinds::Capacity;
 use std::sync::Arc;
 
@@ -82,11 +82,6 @@ impl Graph {
     /// Each parent row's place among the `groups`, or -1.
     pub fn group_id(&mut self, groups: NodeId) -> NodeId {
         self.add(Op::GroupId, Ty::Int, &[groups])
-    }
-
-    /// The rows that a `Groups`, a `Sorted` or an `Expand` is made from.
-    pub fn parent(&self, rows: NodeId) -> NodeId {
-        self[rows].operands[0]
     }
 
     pub fn recurrence(
@@ -171,7 +166,8 @@ impl Graph {
         )
     }
 
-    /// A loop's variable has no rows either, but may stand for a value of each row.
+    /// Whether it is one value for the whole run. It must be closed, because a loop's variable also
+    /// runs over `UNIT` and yet may differ from row to row.
     fn is_single(&self, value: NodeId) -> bool {
         self.rows(value) == NodeId::UNIT && self.is_closed(value)
     }
@@ -234,9 +230,15 @@ impl Graph {
                         keep: Keep::All,
                         ..
                     }
-                ) && copy.operands[..] == [self.rows(index), TRUE]
+                ) && let View::Sorted {
+                    rows,
+                    mask: TRUE,
+                    keys: [],
+                } = copy.view()
+                    && rows == self.rows(index)
+                    && let Some(value) = self[stored].carried(0)
                 {
-                    return self[stored].operands[1];
+                    return value;
                 }
             }
             // `carry` leaves a single value as it is, and it is the same at every index.
@@ -253,14 +255,16 @@ impl Graph {
 
     /// Adds a node like `op`, folding where its constructor does.
     pub fn rebuild(&mut self, op: Op, ty: Ty, operands: &[NodeId]) -> NodeId {
-        match op {
-            Op::Apply(prim) => self.apply(prim, operands),
-            Op::Gather => self.gather(operands[0], operands[1]),
-            Op::Carry => self.carry(operands[0], &operands[1..]),
-            Op::Check if operands[1] == FALSE => operands[0],
+        if let Op::Apply(prim) = op {
+            return self.apply(prim, operands);
+        }
+        match View::of(&op, operands) {
+            View::Gather { stored, index } => self.gather(stored, index),
+            View::Carry { rows, values } => self.carry(rows, values),
+            View::Check(check) if check.failed == FALSE => check.value,
             // The check of the keys' order folds away only with the last of their rows.
-            Op::Search { .. } if !self.is_stored(operands[0]) => NodeId::ZERO,
-            op => self.add(op, ty, operands),
+            View::Search { stored, .. } if !self.is_stored(stored) => NodeId::ZERO,
+            _ => self.add(op, ty, operands),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The hash-consed graph: adding a node that exists gives the old one, so equal subexpressions are shared.
 
-use crate::{Binder, Bits, Flow, Keep, Node, NodeId, Op, Prim, Resources, Scalars, TextPool, Ty};
+use crate::{Binder, Bits, Keep, Node, NodeId, Op, Prim, Resources, Scalars, TextPool, Ty, View};
 use flux_kinds::Capacity;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
@@ -139,26 +139,46 @@ impl Graph {
     }
 
     fn infer_rows(&self, id: NodeId) -> NodeId {
-        let Node { op, operands, .. } = &self[id];
-        match op {
-            Op::Const(_) | Op::Literal(_) | Op::Var(..) | Op::Length | Op::Collect(_) => {
-                NodeId::UNIT
-            }
-            Op::Apply(_)
-            | Op::Check
-            | Op::Loop { .. }
-            | Op::Dense(_)
-            | Op::Part(_)
-            | Op::Before(_) => operands.iter().fold(NodeId::UNIT, |rows, &operand| {
+        let node = &self[id];
+        match node.view() {
+            View::Unit
+            | View::Source
+            | View::Range
+            | View::Groups { .. }
+            | View::Sorted { .. }
+            | View::Expand { .. }
+            | View::Concat { .. } => id,
+            View::Const
+            | View::Literal
+            | View::Var
+            | View::Length { .. }
+            | View::Collect { .. } => NodeId::UNIT,
+            View::Apply { .. }
+            | View::Check(_)
+            | View::Loop
+            | View::Dense { .. }
+            | View::Part { .. }
+            | View::Before { .. } => node.operands.iter().fold(NodeId::UNIT, |rows, &operand| {
                 self.finer(rows, self.rows(operand)).unwrap_or(rows)
             }),
-            Op::Gather => self.rows(operands[1]),
-            Op::GroupId => self[operands[0]].operands[0],
-            Op::Lookup | Op::Search { .. } => operands[1],
-            Op::Final(_) => Flow::of(&self[operands[0]].operands).groups,
-            Op::Quantile { .. } => Flow::of(operands).groups,
-            _ if op.is_rows() => id,
-            _ => operands[0],
+            View::Input { source: rows }
+            | View::Position { rows }
+            | View::Repeat { expand: rows }
+            | View::Carry { rows, .. }
+            | View::Destination { sorted: rows }
+            | View::Key { groups: rows, .. }
+            | View::Search { rows, .. } => rows,
+            View::Gather { index, .. } => self.rows(index),
+            View::GroupId { groups } => self.parent(groups),
+            View::Lookup { probe, .. } => probe.rows,
+            View::Recurrence { flow }
+            | View::Window { flow, .. }
+            | View::Sweep { flow, .. }
+            | View::Delay { flow, .. }
+            | View::Sliding { flow, .. }
+            | View::Trailing { flow, .. } => flow.rows,
+            View::Final { tuple, .. } => self[tuple].flow().groups,
+            View::Quantile { flow, .. } => flow.groups,
         }
     }
 
@@ -193,18 +213,18 @@ impl Graph {
                 keep: Keep::First(rows) | Keep::Last(rows),
                 ..
             } => capacity.min(Capacity::new(rows)),
-            Op::Groups { max_groups, .. } => max_groups.min(self.capacity(self[id].operands[0])),
+            Op::Groups { max_groups, .. } => max_groups.min(self.capacity(self.parent(id))),
             _ => Capacity::ONE,
         }
     }
 
-    /// The rows that both can be seen from: a single value, or a group's, repeats along its rows.
+    /// The rows over which values of `a` and of `b` can be combined, if any. A single value is
+    /// broadcast to every row, and a group's value to the rows of that group.
     pub fn finer(&self, a: NodeId, b: NodeId) -> Option<NodeId> {
         let spreads = |coarse: NodeId, fine: NodeId| {
             coarse == fine
                 || coarse == NodeId::UNIT
-                || (matches!(self[coarse].op, Op::Groups { .. })
-                    && self[coarse].operands[0] == fine)
+                || (matches!(self[coarse].op, Op::Groups { .. }) && self.parent(coarse) == fine)
         };
         if spreads(a, b) {
             Some(b)

@@ -132,7 +132,7 @@ impl Interval {
                 (a, b),
                 (c, d),
                 nan || other_nan,
-                std::ptr::eq(operands[0], operands[1]),
+                matches!(operands, &[left, right] if std::ptr::eq(left, right)),
             ),
             (_, [Text(Some((a, b))), Text(Some((c, d)))]) => match prim {
                 Prim::Eq => Some(truth(a != b || c != d || a != c, a <= d && c <= b)),

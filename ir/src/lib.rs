@@ -34,6 +34,7 @@ mod text;
 #[allow(unsafe_code, reason = "text cells are raw pointers")]
 mod text_pool;
 mod verify;
+mod view;
 
 pub use batch::{Batch, Lane, Leaf, TextLaneBuilder, TextOwner, Ty};
 pub use bits::Bits;
@@ -43,7 +44,7 @@ pub use frame::{Entry, Frame, MorselText, StateText};
 pub use graph::Graph;
 pub use interval::Interval;
 pub use kernel::{Instr, Kernel, Param, Place, Service, SlidingCall, Var};
-pub use node::{Body, Extent, Flow, Fraction, Keep, Measure, Node, NodeId, Op};
+pub use node::{Extent, Flow, Fraction, Keep, Measure, Node, NodeId, Op};
 pub use output::{Chart, ChartStyle, Commit, OutputSize, Shape, Sink};
 pub use plan::*;
 pub use prim::{Prim, float_key, float_of_key};
@@ -58,3 +59,4 @@ pub use source::{
 };
 pub use text::{Text, TextArena};
 pub use text_pool::TextPool;
+pub use view::{Body, Check, Keyed, MaskedRows, Times, View};

@@ -39,8 +39,7 @@ pub enum Keep {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Extent {
     Rows(u64),
-    /// Takes three operands after the flow: each row's time, which never falls, the time at or
-    /// before which rows have left, and the row for a fault to name. More than `max_rows` rows is the fault at `site`.
+    /// Takes the [`Times`](crate::Times) after the flow. More than `max_rows` rows is the fault at `site`.
     Time {
         max_rows: u64,
         site: SiteId,
@@ -52,16 +51,6 @@ impl Extent {
         match self {
             Extent::Rows(max_rows) | Extent::Time { max_rows, .. } => max_rows,
         }
-    }
-
-    /// The operands that the flow and the extent take together.
-    pub fn operands(self) -> usize {
-        Flow::OPERANDS
-            + if matches!(self, Extent::Time { .. }) {
-                3
-            } else {
-                0
-            }
     }
 }
 
@@ -105,23 +94,12 @@ pub struct Flow {
 }
 
 impl Flow {
-    pub const OPERANDS: usize = 4;
-
     pub fn ungrouped(rows: NodeId, mask: NodeId) -> Flow {
         Flow {
             rows,
             groups: NodeId::UNIT,
             group: NodeId::ZERO,
             mask,
-        }
-    }
-
-    pub fn of(operands: &[NodeId]) -> Flow {
-        Flow {
-            rows: operands[0],
-            groups: operands[1],
-            group: operands[2],
-            mask: operands[3],
         }
     }
 
@@ -135,7 +113,7 @@ impl Flow {
     }
 }
 
-/// Each comment starts with the operands.
+/// Each comment starts with the operands. [`Node::view`] gives them by name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Unit,
@@ -283,6 +261,11 @@ impl Op {
         )
     }
 
+    /// Whether its operands start with a [`Flow`].
+    pub fn has_flow(&self) -> bool {
+        self.is_stateful() || matches!(self, Op::Quantile { .. } | Op::Collect(_))
+    }
+
     pub fn binder(&self) -> Option<Binder> {
         match self {
             Op::Loop { binder, .. }
@@ -291,48 +274,5 @@ impl Op {
             | Op::Sweep { binder, .. } => Some(*binder),
             _ => None,
         }
-    }
-}
-
-/// The operands of a `Loop`, `Recurrence`, `Window` or `Sweep`, by role.
-pub struct Body<'a> {
-    pub binder: Binder,
-    /// A window's elements, and otherwise the first state.
-    pub inits: &'a [NodeId],
-    pub nexts: &'a [NodeId],
-    /// `TRUE` but for a loop.
-    pub go_on: NodeId,
-    /// Evaluated in each step for its faults.
-    pub check: NodeId,
-}
-
-impl Node {
-    pub fn body(&self) -> Option<Body<'_>> {
-        let all = &self.operands[..];
-        let (binder, lanes, start) = match self.op {
-            Op::Loop { binder, lanes, .. } => (binder, lanes as usize, 0),
-            Op::Recurrence { binder, lanes } => (binder, lanes as usize, Flow::OPERANDS),
-            Op::Window {
-                binder,
-                lanes,
-                extent,
-            } => (binder, lanes as usize, extent.operands()),
-            Op::Sweep { binder, lanes, .. } => (binder, lanes as usize, Flow::OPERANDS + 1),
-            _ => return None,
-        };
-        let (inits, rest) = all[start..].split_at(lanes);
-        let (go_on, rest) = if start == 0 {
-            (rest[0], &rest[1..])
-        } else {
-            (NodeId::TRUE, rest)
-        };
-        let check = rest.get(lanes).copied().unwrap_or(NodeId::TRUE);
-        Some(Body {
-            binder,
-            inits,
-            nexts: &rest[..lanes],
-            go_on,
-            check,
-        })
     }
 }

@@ -147,6 +147,14 @@ pub trait Scalars {
         (own == prim).then_some(operands)
     }
 
+    /// The same for a primitive that takes one operand.
+    fn operand_of(&self, id: Self::Id, prim: &Prim) -> Option<Self::Id> {
+        match self.operands_of(id, prim)? {
+            &[operand] => Some(operand),
+            _ => None,
+        }
+    }
+
     /// The conditions that `mask` is the `And` of, in evaluation order.
     fn conjuncts(&self, mask: Self::Id) -> Vec<Self::Id> {
         let mut pending = BTreeSet::from([mask]);
@@ -283,7 +291,7 @@ fn fold_logic<S: Scalars + ?Sized>(
     prim: &Prim,
     operands: &[S::Id],
 ) -> Option<S::Id> {
-    let negated = |id| arena.operands_of(id, &Prim::Not).map(|inner| inner[0]);
+    let negated = |id| arena.operand_of(id, &Prim::Not);
     match (prim, operands) {
         (Prim::And | Prim::Or, &[a, b]) => {
             let [deciding, neutral] = match prim {

@@ -1,6 +1,6 @@
 //! Checks a graph's invariants, so that a faulty pass is named before its output can run.
 
-use crate::{Flow, Graph, NodeId, Op, Prim, Query, Scalars, Ty};
+use crate::{Graph, Keyed, NodeId, Prim, Query, Scalars, Ty, View};
 
 impl Query {
     /// # Panics
@@ -41,44 +41,67 @@ impl Graph {
                 .all(|(&init, &next)| self.ty(init) == self.ty(next))
         });
         lanes_keep_types
-            && match &node.op {
-                Op::Apply(prim) => takes(prim, &types) && seen_from(self.rows(id), &node.operands),
-                Op::Check => {
-                    types[1..4] == [Ty::Bool, Ty::Int, Ty::Int]
+            && match node.view() {
+                View::Apply { prim, arguments } => {
+                    takes(prim, &types) && seen_from(self.rows(id), arguments)
+                }
+                View::Check(check) => {
+                    [check.failed, check.site, check.row].map(|id| self.ty(id))
+                        == [Ty::Bool, Ty::Int, Ty::Int]
                         && seen_from(self.rows(id), &node.operands)
                 }
-                Op::Loop { .. } | Op::Dense(_) => seen_from(self.rows(id), &node.operands),
-                Op::Gather => self.is_stored(node.operands[0]) && types[1] == Ty::Int,
-                Op::Position | Op::Length => self.has_positions(node.operands[0]),
-                Op::Groups { .. } | Op::Sorted { .. } | Op::Expand(_) => {
-                    self.is_closed(id) && seen_from(node.operands[0], &node.operands[1..])
+                View::Loop | View::Dense { .. } => seen_from(self.rows(id), &node.operands),
+                View::Gather { stored, index } => {
+                    self.is_stored(stored) && self.ty(index) == Ty::Int
                 }
-                op if op.is_stateful() || matches!(op, Op::Quantile { .. } | Op::Collect(_)) => {
+                View::Position { rows } | View::Length { rows } => self.has_positions(rows),
+                View::Groups {
+                    rows, mask, keys, ..
+                }
+                | View::Sorted { rows, mask, keys }
+                | View::Lookup {
+                    probe: Keyed { rows, mask, keys },
+                    ..
+                } => self.is_closed(id) && seen_from(rows, &[mask]) && seen_from(rows, keys),
+                View::Search {
+                    rows, mask, key, ..
+                } => self.is_closed(id) && seen_from(rows, &[mask, key]),
+                View::Expand { rows, count } => self.is_closed(id) && seen_from(rows, &[count]),
+                View::Concat { sides } => {
                     self.is_closed(id)
-                        && seen_from(Flow::of(&node.operands).rows, &node.operands[2..])
+                        && sides.iter().all(|side| seen_from(side.rows, &[side.mask]))
                 }
-                Op::Carry if !matches!(self[node.operands[0]].op, Op::Concat(_)) => {
+                View::Carry { rows, values } => {
                     self.is_closed(id)
-                        && seen_from(self[node.operands[0]].operands[0], &node.operands[1..])
+                        && self
+                            .parents(rows)
+                            .zip(values)
+                            .all(|(parent, &value)| seen_from(parent, &[value]))
                 }
-                Op::Carry => {
-                    let parents = self[node.operands[0]].operands.iter().step_by(2);
-                    self.is_closed(id)
-                        && parents
-                            .zip(&node.operands[1..])
-                            .all(|(&rows, &value)| seen_from(rows, &[value]))
+                View::Recurrence { flow }
+                | View::Window { flow, .. }
+                | View::Sweep { flow, .. }
+                | View::Delay { flow, .. }
+                | View::Sliding { flow, .. }
+                | View::Trailing { flow, .. }
+                | View::Quantile { flow, .. }
+                | View::Collect { flow, .. } => {
+                    self.is_closed(id) && seen_from(flow.rows, node.flow_values())
                 }
-                Op::Concat(_) => {
-                    self.is_closed(id)
-                        && node
-                            .operands
-                            .chunks(2)
-                            .all(|part| seen_from(part[0], &part[1..]))
-                }
-                Op::Lookup | Op::Search { .. } => {
-                    self.is_closed(id) && seen_from(node.operands[1], &node.operands[2..])
-                }
-                _ => true,
+                View::Unit
+                | View::Source
+                | View::Range
+                | View::Const
+                | View::Literal
+                | View::Var
+                | View::Input { .. }
+                | View::Repeat { .. }
+                | View::Destination { .. }
+                | View::GroupId { .. }
+                | View::Key { .. }
+                | View::Part { .. }
+                | View::Before { .. }
+                | View::Final { .. } => true,
             }
     }
 }

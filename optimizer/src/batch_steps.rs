@@ -3,7 +3,7 @@
 use crate::buffers::Buffers;
 use crate::planner::Planner;
 use crate::schedule::Task;
-use crate::work::value_operands;
+
 use flux_ir::*;
 use indexmap::IndexMap;
 
@@ -26,11 +26,12 @@ impl Planner {
         tables: &IndexMap<NodeId, Vec<Task>>,
     ) {
         let graph = &self.query.graph;
-        let first = graph[node].operands[0];
-        let operands = value_operands(graph, node);
-        let mask = (!buffers.always_holds(graph, operands[0]))
-            .then(|| buffers.holding[&operands[0]].buffer);
-        let inputs: Vec<BufferId> = operands[1..]
+        let (mask, inputs) = graph
+            .value_operands(node)
+            .split_first()
+            .expect("a batch step has a mask");
+        let mask = (!buffers.always_holds(graph, *mask)).then(|| buffers.holding[mask].buffer);
+        let inputs: Vec<BufferId> = inputs
             .iter()
             .map(|input| buffers.holding[input].buffer)
             .collect();
@@ -39,30 +40,34 @@ impl Planner {
         buffers.hold(node, output);
         self.memory
             .for_each_thread(BLOCK_BYTES + 64 * inputs.len() as u64);
-        let step = match graph[node].op {
-            Op::Lookup => {
+        let step = match graph[node].view() {
+            View::Lookup { groups, .. } => {
                 self.explanation.step("look up each row's key".to_owned());
                 Step::Lookup {
-                    index: self.index(first),
+                    index: self.index(groups),
                     mask,
                     keys: inputs,
                     ids: output,
                 }
             }
-            Op::Search { passes_equal } => {
+            View::Search {
+                stored,
+                passes_equal,
+                ..
+            } => {
                 self.explanation
                     .step("merge each row's key with the stored ones".to_owned());
                 self.memory
                     .for_each_thread(if mask.is_some() { 8 * morsel_rows } else { 0 });
                 Step::Search {
-                    sorted: self.stored(first),
+                    sorted: self.stored(stored),
                     passes_equal,
                     mask,
                     keys: inputs[0],
                     counts: output,
                 }
             }
-            Op::Trailing { fraction, rows } => {
+            View::Trailing { fraction, rows, .. } => {
                 self.explanation.step(format!(
                     "slide a sorted window of {rows} rows, on any thread"
                 ));
@@ -82,10 +87,10 @@ impl Planner {
                     results: output,
                 }
             }
-            _ => {
-                let kept = tables.get(&first).map_or(&[][..], Vec::as_slice);
+            View::GroupId { groups } => {
+                let kept = tables.get(&groups).map_or(&[][..], Vec::as_slice);
                 Step::Group(self.group_step(
-                    first,
+                    groups,
                     Ports {
                         mask,
                         inputs,
@@ -95,6 +100,7 @@ impl Planner {
                     buffers,
                 ))
             }
+            _ => unreachable!("no other node is computed by a batch step"),
         };
         buffers.pipeline.steps.push(step);
     }
@@ -119,8 +125,7 @@ impl Planner {
             groups,
             mask: ports.mask,
             keys: ports.inputs,
-            names_row: graph.has_positions(graph[groups].operands[0])
-                && buffers.established.is_empty(),
+            names_row: graph.has_positions(graph.parent(groups)) && buffers.established.is_empty(),
             ids: ports.output,
             seen,
             max_groups: max_groups.rows().min(most),
@@ -129,7 +134,7 @@ impl Planner {
             length: None,
             index: None,
         };
-        let keys = graph[groups].operands[2..].to_vec();
+        let keys = graph[groups].keyed().keys.to_vec();
         let purpose = format!("a table of {most} groups");
         let is_index = kept.iter().any(|task| task.node().is_none());
         for node in kept.iter().filter_map(|task| task.node()) {

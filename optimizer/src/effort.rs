@@ -36,7 +36,7 @@ impl Effort {
                     own_rows = own_rows.saturating_add(extent.max_rows())
                 }
                 Op::Dense(_) => cost = (node.operands.len() as u64).saturating_pow(2),
-                Op::Collect(_) => cost = graph.capacity(node.operands[0]).rows(),
+                Op::Collect(_) => cost = graph.capacity(node.flow().rows).rows(),
                 _ => {}
             }
             steps = steps.saturating_add(cost);

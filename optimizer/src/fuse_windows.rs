@@ -10,7 +10,8 @@ const MAX_LANES: usize = 6;
 pub fn fuse_windows(query: &mut Query) {
     let graph = &query.graph;
     let mut order = graph.reachable(&query.roots(), |_| true);
-    // Windows with as many windows and passes behind them cannot depend on one another.
+    // A node's depth counts the windows and the passes that it depends on, along the longest path.
+    // Two windows of equal depth cannot depend on each other, so they are safe to fuse.
     let mut depths = HashMap::<NodeId, (u32, u32)>::default();
     let mut families = Vec::<Vec<NodeId>>::new();
     let mut open_family = HashMap::default();
@@ -28,11 +29,7 @@ pub fn fuse_windows(query: &mut Query) {
             ),
         );
         if let Op::Window { extent, .. } = graph[id].op {
-            let key = (
-                extent,
-                &graph[id].operands[..extent.operands()],
-                depths[&id],
-            );
+            let key = (extent, graph[id].window_head(), depths[&id]);
             let has_room = |family: &&usize| {
                 families[**family]
                     .iter()
@@ -82,8 +79,8 @@ pub fn fuse_windows(query: &mut Query) {
         match graph[id].op {
             Op::Window { extent, .. } => Some(fused(graph, family_of.get(&id)?, extent, replaced)),
             Op::Part(lane) => {
-                let earlier = lanes_before(graph, graph[id].operands[0])?;
-                Some(graph.lane(Op::Part, node.operands[0], earlier + lane as usize))
+                let earlier = lanes_before(graph, graph[id].tuple())?;
+                Some(graph.lane(Op::Part, node.tuple(), earlier + lane as usize))
             }
             _ => None,
         }
@@ -100,7 +97,8 @@ fn fused(
     extent: Extent,
     replaced: &HashMap<NodeId, NodeId>,
 ) -> NodeId {
-    let head: Vec<NodeId> = graph[family[0]].operands[..extent.operands()]
+    let head: Vec<NodeId> = graph[family[0]]
+        .window_head()
         .iter()
         .map(|operand| replaced[operand])
         .collect();

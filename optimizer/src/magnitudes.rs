@@ -6,7 +6,7 @@
 use crate::limits::recursing;
 use crate::rewrite::rewrite;
 use flux_ir::Interval::{self, Whole};
-use flux_ir::{Graph, Node, NodeId, Op, Prim, Query, Scalars, Ty};
+use flux_ir::{Graph, Node, NodeId, Op, Prim, Query, Scalars, Ty, View};
 use foldhash::HashMap;
 
 #[derive(Default)]
@@ -25,9 +25,7 @@ pub fn use_magnitudes(query: &mut Query) {
 fn narrow(graph: &mut Graph, id: NodeId) -> Option<NodeId> {
     match graph.as_const(id) {
         Some(bits) => i64::try_from(bits.wide()).ok().map(|int| graph.int(int)),
-        None => graph
-            .operands_of(id, &Prim::Widen)
-            .map(|operands| operands[0]),
+        None => graph.operand_of(id, &Prim::Widen),
     }
 }
 
@@ -37,25 +35,29 @@ impl Magnitudes {
             return known.clone();
         }
         let node = &graph[id];
-        let interval = recursing(|| match (&node.op, &node.operands[..]) {
+        let interval = recursing(|| match node.view() {
             _ if !matches!(node.ty, Ty::Int | Ty::Wide) => Interval::anything(node.ty),
-            (Op::Const(_), _) => Interval::of_const(graph, id),
-            (Op::Apply(prim), operands) => self.of_result(graph, prim, operands, node.ty),
-            (Op::Check, &[value, ..]) => self.of(graph, value),
+            View::Const => Interval::of_const(graph, id),
+            View::Apply { prim, arguments } => self.of_result(graph, prim, arguments, node.ty),
+            View::Check(check) => self.of(graph, check.value),
             // An index that is out of range reads a zero.
-            (Op::Carry, &[_, value]) | (Op::Gather, &[value, _]) => match self.of(graph, value) {
+            View::Carry {
+                values: &[value], ..
+            }
+            | View::Gather { stored: value, .. } => match self.of(graph, value) {
                 Whole(low, high) => Whole(low.min(0), high.max(0)),
                 other => other,
             },
             // A row that is in no group has -1 for its group's position.
-            (Op::Position, &[rows]) => Whole(
+            View::Position { rows } => Whole(
                 -1,
                 i128::from(graph.capacity(rows).rows()).min(i64::MAX.into()),
             ),
-            (Op::Input { column, .. }, &[rows])
-                if let Op::Source { index, .. } = graph[rows].op =>
+            View::Input { source }
+                if let Op::Input { column, .. } = node.op
+                    && let Op::Source { index, .. } = graph[source].op =>
             {
-                match graph.resources.sources[index as usize].fields()[*column as usize]
+                match graph.resources.sources[index as usize].fields()[column as usize]
                     .narrow_digits
                 {
                     Some(digits) => Whole(-(10i128.pow(digits.into())), 10i128.pow(digits.into())),
@@ -78,7 +80,7 @@ impl Magnitudes {
 
     fn cheaper(&mut self, graph: &mut Graph, prim: &Prim, node: &Node) -> Option<NodeId> {
         use Prim::*;
-        let is_wide = graph.ty(node.operands[0]) == Ty::Wide;
+        let is_wide = matches!(node.operands[..], [first, ..] if graph.ty(first) == Ty::Wide);
         let is_test = matches!(
             prim,
             DecimalOverflows | AddOverflows | SubOverflows | MulOverflows

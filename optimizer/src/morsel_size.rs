@@ -84,5 +84,5 @@ fn is_counted(graph: &Graph, id: NodeId) -> bool {
     tests
         .into_iter()
         .filter_map(|test| graph.operands_of(test, &Prim::Lt))
-        .any(|sides| graph.as_const(sides[1]).is_some())
+        .any(|sides| matches!(sides, &[_, bound] if graph.as_const(bound).is_some()))
 }

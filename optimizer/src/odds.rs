@@ -1,6 +1,6 @@
 //! Guesses which way a condition goes. A wrong guess costs time, and nothing else.
 
-use flux_ir::{Graph, NodeId, Op, Prim, Scalars};
+use flux_ir::{Graph, NodeId, Op, Prim, Scalars, View};
 
 const MAX_DEPTH: usize = 6;
 
@@ -30,7 +30,7 @@ fn guess(graph: &Graph, condition: NodeId, depth: usize) -> Option<bool> {
         ) => Some(false),
         (Op::Input { valid: true, .. } | Op::Var(..), _) => Some(true),
         (Op::Apply(Prim::Not), &[operand]) => inner(operand).map(|usually| !usually),
-        (Op::Check, &[operand, ..]) => inner(operand),
+        _ if let View::Check(check) = graph[condition].view() => inner(check.value),
         (Op::Apply(Prim::And), &[a, b]) => inner(a).zip(inner(b)).map(|(a, b)| a && b),
         (Op::Apply(Prim::Or), &[a, b]) => inner(a).zip(inner(b)).map(|(a, b)| a || b),
         (Op::Apply(Prim::Lt | Prim::Le), &[a, b]) if is_state(a) && graph.as_const(b).is_some() => {

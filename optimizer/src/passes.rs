@@ -54,35 +54,40 @@ impl Planner {
         while let Some((rows, own)) = demands.pop_last() {
             let planned = self.pipeline(rows, own, may_stop);
             let graph = &self.query.graph;
-            let parents = graph[rows].operands.to_vec();
+
             let carried = |side: usize| {
                 planned
                     .given
                     .iter()
-                    .filter_map(|&node| graph[node].operands.get(1 + side).copied())
+                    .filter_map(|&node| graph[node].carried(side))
                     .collect()
             };
-            match graph[rows].op {
-                Op::Expand(_) => {
+            match graph[rows].view() {
+                View::Expand {
+                    rows: parent,
+                    count,
+                } => {
                     let forward = Forward {
                         child: planned.id,
-                        mask: expanded_where(graph, rows),
+                        mask: expanded_where(graph, count),
                         values: carried(0),
-                        times: Some(parents[1]),
+                        times: Some(count),
                     };
                     demands
-                        .entry(parents[0])
+                        .entry(parent)
                         .or_default()
                         .push(Demand::Forward(forward));
                 }
-                Op::Concat(_) => {
-                    let sides = [0, 1].map(|side| Forward {
+                View::Concat { sides } => {
+                    let forwards = [0, 1].map(|side| Forward {
                         child: planned.id,
-                        mask: parents[2 * side + 1],
+                        mask: sides[side].mask,
                         values: carried(side),
                         times: None,
                     });
-                    for (forward, parent) in sides.into_iter().zip([parents[0], parents[2]]) {
+                    for (forward, MaskedRows { rows: parent, .. }) in
+                        forwards.into_iter().zip(sides)
+                    {
                         recursing(|| {
                             self.tree([(parent, vec![Demand::Forward(forward)])].into(), may_stop)
                         });

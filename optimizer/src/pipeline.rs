@@ -6,7 +6,7 @@ use crate::morsel_size::morsel_rows;
 use crate::phases::{Phase, Phases};
 use crate::planner::Planner;
 use crate::schedule::Task;
-use crate::work::{body_and_inputs, ordered_mask, shared_conjuncts, value_operands};
+use crate::work::{body_and_inputs, ordered_mask, shared_conjuncts};
 use flux_ir::footprint;
 use flux_ir::*;
 use indexmap::IndexMap;
@@ -40,7 +40,7 @@ struct Consumer {
 enum Destination {
     Output(usize),
     Forward(PipelineId, bool),
-    /// The stored nodes that it makes, here and below.
+    /// This and `Quantiles` list the stored nodes that the step makes.
     Sort(NodeId, Vec<NodeId>),
     Quantiles(Flow, Vec<NodeId>),
     Collect(NodeId),
@@ -55,11 +55,11 @@ struct Demands {
 }
 
 impl Demands {
-    fn sorted_out(query: &Query, demands: Vec<Demand>) -> Demands {
+    fn classify(query: &Query, demands: Vec<Demand>) -> Demands {
         let graph = &query.graph;
         let mut all = Demands::default();
         let mut sorts = IndexMap::<NodeId, Vec<NodeId>>::new();
-        let mut quantiles = IndexMap::<&[NodeId], Vec<NodeId>>::new();
+        let mut quantiles = IndexMap::<(Flow, NodeId), Vec<NodeId>>::new();
         for demand in demands {
             match demand {
                 Demand::Forward(Forward {
@@ -86,46 +86,39 @@ impl Demands {
                 Demand::Task(task @ Task::Index(groups)) => {
                     all.tables.entry(groups).or_default().push(task)
                 }
-                Demand::Task(task @ Task::Store(node)) => {
-                    match (&graph[node].op, graph[node].operands[0]) {
-                        (Op::Final(_), _) => all.finals.push(node),
-                        (Op::Collect(_), _) => {
-                            let mask = Flow::of(&graph[node].operands).mask;
-                            let values = graph[node].operands[Flow::OPERANDS..].to_vec();
-                            all.consumers.push(Consumer {
-                                what: Destination::Collect(node),
-                                mask,
-                                values,
-                            });
-                        }
-                        (Op::Quantile { .. }, _) => quantiles
-                            .entry(&graph[node].operands)
-                            .or_default()
-                            .push(node),
-                        (_, groups) if matches!(graph[groups].op, Op::Groups { .. }) => {
-                            all.tables.entry(groups).or_default().push(task)
-                        }
-                        (_, sorted) => sorts.entry(sorted).or_default().push(node),
+                Demand::Task(task @ Task::Store(node)) => match graph[node].view() {
+                    View::Final { .. } => all.finals.push(node),
+                    View::Collect { flow, floats } => all.consumers.push(Consumer {
+                        what: Destination::Collect(node),
+                        mask: flow.mask,
+                        values: floats.to_vec(),
+                    }),
+                    View::Quantile { flow, value } => {
+                        quantiles.entry((flow, value)).or_default().push(node)
                     }
-                }
+                    _ => {
+                        let table = graph[node].table();
+                        match graph[table].op {
+                            Op::Groups { .. } => all.tables.entry(table).or_default().push(task),
+                            _ => sorts.entry(table).or_default().push(node),
+                        }
+                    }
+                },
             }
         }
         for (sorted, nodes) in sorts {
-            let carried = nodes
-                .iter()
-                .filter_map(|&node| graph[node].operands.get(1).copied());
-            let mut values = graph[sorted].operands[2..].to_vec();
-            let keys = values.clone();
+            let carried = nodes.iter().filter_map(|&node| graph[node].carried(0));
+            let Keyed { mask, keys, .. } = graph[sorted].keyed();
+            let mut values = keys.to_vec();
             values.extend(carried.filter(|value| !keys.contains(value)));
             all.consumers.push(Consumer {
-                mask: graph[sorted].operands[1],
+                mask,
                 values,
                 what: Destination::Sort(sorted, nodes),
             });
         }
-        for (operands, nodes) in quantiles {
-            let flow = Flow::of(operands);
-            let values = [operands[Flow::OPERANDS]]
+        for ((flow, value), nodes) in quantiles {
+            let values = [value]
                 .into_iter()
                 .chain(flow.is_grouped().then_some(flow.group))
                 .collect();
@@ -150,7 +143,7 @@ impl Planner {
             consumers,
             finals,
             tables,
-        } = Demands::sorted_out(&self.query, demands);
+        } = Demands::classify(&self.query, demands);
         let graph = &mut self.query.graph;
         let result_masks: Vec<NodeId> = consumers.iter().map(|consumer| consumer.mask).collect();
         let results: Vec<NodeId> = consumers
@@ -158,7 +151,7 @@ impl Planner {
             .flat_map(|consumer| consumer.values.iter().copied())
             .chain(result_masks.clone())
             .collect();
-        let mut effects: Vec<NodeId> = finals.iter().map(|&node| graph[node].operands[0]).collect();
+        let mut effects: Vec<NodeId> = finals.iter().map(|&node| graph[node].tuple()).collect();
         effects.extend(
             tables
                 .keys()
@@ -176,7 +169,7 @@ impl Planner {
         let final_masks = effects
             .iter()
             .filter_map(|&effect| ordered_mask(graph, effect));
-        // Even the plainest reading must end, and it would never come to the end of such a range.
+        // Stopping early is an optimization, but a range this long would never finish without it.
         let is_endless = matches!(graph[rows].op, Op::Range(len) if len > u32::MAX.into());
         let may_stop = may_stop && (self.options.optimize || is_endless);
         let stop = shared_conjuncts(graph, final_masks.chain(result_masks))
@@ -225,7 +218,7 @@ impl Planner {
             let batched = phase
                 .batched
                 .iter()
-                .map(|&node| value_operands(&self.query.graph, node).to_vec());
+                .map(|&node| self.query.graph.value_operands(node).to_vec());
             let writes = Writes {
                 passed_on,
                 batched: batched.collect(),
@@ -277,7 +270,7 @@ impl Planner {
                 .fold(1, u64::saturating_mul);
             for &node in &nodes {
                 if let Op::Dense(routine) = &graph[node].op {
-                    // An operand is a 16-byte cell in a list that grows, and then a float.
+                    // Five words for each operand: a 16-byte cell in a vector that may have doubled, and its copy as a float.
                     self.memory
                         .for_each_thread(routine.bytes(5 * graph[node].operands.len() as u64));
                 }
@@ -368,7 +361,7 @@ impl Planner {
                     unreachable!("only a collection is taken this way")
                 };
                 let operands = graph
-                    .capacity(graph[node].operands[0])
+                    .capacity(graph[node].flow().rows)
                     .rows()
                     .saturating_mul(consumer.values.len() as u64);
                 let purpose = format!("{routine:?}");
@@ -468,7 +461,9 @@ impl Planner {
                 Op::Length => step.length = Some(self.store(node, 1, &purpose)),
                 Op::Destination => step.destinations = Some(self.store(node, out, &purpose)),
                 _ => step.kept.push((
-                    lane_of[&self.query.graph[node].operands[1]],
+                    lane_of[&self.query.graph[node]
+                        .carried(0)
+                        .expect("a sort keeps only carried values")],
                     self.store(node, held, &purpose),
                 )),
             }
@@ -480,7 +475,7 @@ impl Planner {
         if !step.descending.is_empty() || keep != Keep::All {
             // Lanes are put in order one at a time, each into a new copy.
             let copy = (0..values.len()).map(lane_bytes).max().unwrap_or(0);
-            // Before that, the same room lists the rows of a large tie.
+            // While sorting, the memory for that copy holds the row numbers of a long run of equal keys.
             bytes = bytes
                 .saturating_add(footprint::sort_bytes(held))
                 .saturating_add(copy.max(held.saturating_mul(8)));

@@ -16,7 +16,7 @@ pub struct Planner {
     pub outputs: Vec<OutputSize>,
     pub text: TextSizes,
     stored: HashMap<NodeId, StoredId>,
-    /// Each with the number of passes once it is finished.
+    /// For each `Groups`, its index, and how many passes must run before the index is complete.
     indexes: HashMap<NodeId, (IndexId, usize)>,
 }
 
@@ -67,13 +67,15 @@ impl Planner {
         let graph = &self.query.graph;
         let plan = &mut self.plan;
         let id = *self.stored.entry(node).or_insert_with(|| {
-            let (given, length_of) = match (
-                &graph[node].op,
-                graph[node].operands.first().map(|&rows| &graph[rows].op),
-            ) {
-                (Op::Literal(cells), _) => (Some(cells.clone()), None),
-                (Op::Length, Some(Op::Source { index, .. })) => (None, Some(*index as usize)),
-                _ => (None, None),
+            let given = match &graph[node].op {
+                Op::Literal(cells) => Some(cells.clone()),
+                _ => None,
+            };
+            let length_of = match graph[node].view() {
+                View::Length { rows } if let Op::Source { index, .. } = graph[rows].op => {
+                    Some(index as usize)
+                }
+                _ => None,
             };
             plan.stored.push(Stored {
                 ty: graph.ty(node),

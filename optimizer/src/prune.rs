@@ -4,7 +4,7 @@
 //! is certainly false there, and only row-wise nodes take part in that proof.
 
 use flux_ir::Interval;
-use flux_ir::{Bounds, Graph, NodeId, Op, Prim, Scalars, Source};
+use flux_ir::{Bounds, Graph, NodeId, Op, Prim, Scalars, Source, View};
 use foldhash::HashMap;
 
 /// Tells whether some masks can hold, given what is known of the rows.
@@ -44,15 +44,14 @@ impl<'a> MaskTest<'a> {
         let intervals = &mut self.intervals;
         for &id in &self.nodes {
             let node = &graph[id];
-            let interval = given(id).unwrap_or_else(|| match &node.op {
-                Op::Const(_) => Interval::of_const(graph, id),
-                // A fault that the mask would raise must still be raised if the mask could then hold.
-                Op::Check if intervals[&node.operands[1]].is_false() => {
-                    intervals[&node.operands[0]].clone()
+            let interval = given(id).unwrap_or_else(|| match node.view() {
+                View::Const => Interval::of_const(graph, id),
+                // A check that may fail gives no bounds, so that skipping a chunk does not hide its fault.
+                View::Check(check) if intervals[&check.failed].is_false() => {
+                    intervals[&check.value].clone()
                 }
-                Op::Apply(prim) => {
-                    let operands: Vec<&Interval> = node
-                        .operands
+                View::Apply { prim, arguments } => {
+                    let operands: Vec<&Interval> = arguments
                         .iter()
                         .map(|operand| &intervals[operand])
                         .collect();
@@ -95,11 +94,11 @@ pub fn kept_chunks(graph: &Graph, source: &dyn Source, masks: &[NodeId]) -> Vec<
                     node.ty,
                 )
             }
-            Op::Position if is_source(node.operands[0]) => Interval::Whole(
+            Op::Position if is_source(graph.rows(id)) => Interval::Whole(
                 rows.start.into(),
                 i128::from(rows.end.max(rows.start + 1)) - 1,
             ),
-            Op::Length if is_source(node.operands[0]) => {
+            Op::Length if is_source(node.table()) => {
                 Interval::Whole(source.row_count().into(), source.row_count().into())
             }
             _ => return None,

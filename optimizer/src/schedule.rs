@@ -1,6 +1,6 @@
 //! Fuses the query's work into as few passes as its dependencies allow.
 
-use flux_ir::{Graph, NodeId, Op, Prim, Query, Scalars};
+use flux_ir::{Graph, NodeId, Op, Prim, Query, Scalars, View};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
 
@@ -25,9 +25,9 @@ impl Task {
     }
 }
 
-/// The rows that `Expand` repeats at all.
-pub fn expanded_where(graph: &Graph, expand: NodeId) -> NodeId {
-    match graph.operands_of(graph[expand].operands[1], &Prim::Select) {
+/// A mask that is false only in rows where the `count` of an `Expand` is 0.
+pub fn expanded_where(graph: &Graph, count: NodeId) -> NodeId {
+    match graph.operands_of(count, &Prim::Select) {
         Some(&[mask, _, NodeId::ZERO]) => mask,
         _ => NodeId::TRUE,
     }
@@ -35,32 +35,31 @@ pub fn expanded_where(graph: &Graph, expand: NodeId) -> NodeId {
 
 /// The rows that a task steps through.
 pub fn rows_of(query: &Query, task: Task) -> NodeId {
-    let first = |id: NodeId| query.graph[id].operands[0];
+    let graph = &query.graph;
     match task {
         Task::Output(output) => query.outputs[output].rows,
-        Task::Index(groups) => first(groups),
-        Task::Store(node)
-            if matches!(query.graph[node].op, Op::Quantile { .. } | Op::Collect(_)) =>
-        {
-            first(node)
-        }
-        Task::Store(node) => first(first(node)),
+        Task::Index(groups) => graph.parent(groups),
+        Task::Store(node) => match graph[node].view() {
+            View::Quantile { flow, .. } | View::Collect { flow, .. } => flow.rows,
+            View::Final { tuple, .. } => graph[tuple].flow().rows,
+            _ => graph.parent(graph[node].table()),
+        },
     }
 }
 
 /// The rows that a pass starts from to reach `rows`.
 fn root_of(graph: &Graph, mut rows: NodeId) -> NodeId {
     while let Op::Expand(_) = graph[rows].op {
-        rows = graph[rows].operands[0];
+        rows = graph.parent(rows);
     }
     rows
 }
 
 /// Whether the node is stored and some pass has to make it.
 fn is_task(graph: &Graph, id: NodeId) -> bool {
-    let is_given = match graph[id].op {
-        Op::Literal(_) => true,
-        Op::Length => matches!(graph[graph[id].operands[0]].op, Op::Source { .. }),
+    let is_given = match graph[id].view() {
+        View::Literal => true,
+        View::Length { rows } => matches!(graph[rows].op, Op::Source { .. }),
         _ => false,
     };
     graph.is_stored(id) && !is_given
@@ -68,20 +67,45 @@ fn is_task(graph: &Graph, id: NodeId) -> bool {
 
 /// The operands that are rows to step through, as opposed to rows that the node helps to make.
 fn stepped_through(graph: &Graph, id: NodeId) -> Vec<NodeId> {
-    let node = &graph[id];
-    match node.op {
-        Op::Concat(_) => vec![node.operands[0], node.operands[2]],
-        Op::Lookup | Op::Search { .. } => vec![node.operands[1]],
-        Op::Groups { .. }
-        | Op::Sorted { .. }
-        | Op::Expand(_)
-        | Op::Position
-        | Op::Quantile { .. }
-        | Op::Collect(_) => {
-            vec![node.operands[0]]
-        }
-        _ if node.op.is_stateful() => vec![node.operands[0]],
-        _ => Vec::new(),
+    match graph[id].view() {
+        View::Concat {
+            sides: [first, second],
+        } => vec![first.rows, second.rows],
+        View::Groups { rows, .. }
+        | View::Sorted { rows, .. }
+        | View::Expand { rows, .. }
+        | View::Position { rows }
+        | View::Search { rows, .. } => vec![rows],
+        View::Lookup { probe, .. } => vec![probe.rows],
+        View::Recurrence { flow }
+        | View::Window { flow, .. }
+        | View::Sweep { flow, .. }
+        | View::Delay { flow, .. }
+        | View::Sliding { flow, .. }
+        | View::Trailing { flow, .. }
+        | View::Quantile { flow, .. }
+        | View::Collect { flow, .. } => vec![flow.rows],
+        View::Unit
+        | View::Source
+        | View::Range
+        | View::Const
+        | View::Literal
+        | View::Var
+        | View::Apply { .. }
+        | View::Check(_)
+        | View::Input { .. }
+        | View::Length { .. }
+        | View::Repeat { .. }
+        | View::Carry { .. }
+        | View::Gather { .. }
+        | View::Destination { .. }
+        | View::GroupId { .. }
+        | View::Key { .. }
+        | View::Loop
+        | View::Dense { .. }
+        | View::Part { .. }
+        | View::Before { .. }
+        | View::Final { .. } => Vec::new(),
     }
 }
 
@@ -123,8 +147,7 @@ impl Dependencies {
                 .into_iter()
                 .filter_map(|rows| stored_rows(graph, rows, &mut tasks))
                 .collect();
-            if graph[id].op == Op::Lookup {
-                let groups = graph[id].operands[0];
+            if let View::Lookup { groups, .. } = graph[id].view() {
                 tasks.insert(
                     Task::Index(groups),
                     Needs {
@@ -205,7 +228,8 @@ pub fn schedule(query: &mut Query) -> Vec<Vec<Task>> {
     let mut passes = Vec::new();
     while !dependencies.tasks.is_empty() {
         let ready = dependencies.ready_tasks(&query.graph);
-        // A trip that finishes with its rows is never wasted. Outputs go last, so that a fault comes before them.
+        // Prefer rows whose tasks are all ready, since they then need no second pass.
+        // Outputs go last, so that a fault is raised before anything is written.
         let rank = |tasks: &[Task]| {
             let writes = tasks
                 .iter()

@@ -3,14 +3,14 @@
 
 use crate::limits::MANY_ROWS;
 use crate::rewrite::rewrite;
-use flux_ir::{Extent, Flow, Graph, Measure, Node, NodeId, Op, Prim, Query, Scalars, Ty};
+use flux_ir::{Extent, Graph, Measure, Node, NodeId, Op, Prim, Query, Scalars, Ty};
 use flux_kinds::Capacity;
 
 /// Past this length, shifting a sorted window costs more than two heaps do.
 const MAX_TRAILING_ROWS: u64 = 2048;
 
 pub fn simplify(query: &mut Query) {
-    // A stream runs on one thread, so it has none to share with.
+    // A stream runs on one thread, so it gains nothing from a window that threads can share.
     let is_stream = !query.saved.is_empty();
     rewrite(query, |graph, id, node| match &node.op {
         Op::Apply(prim) => identity(graph, prim, &node.operands),
@@ -21,7 +21,7 @@ pub fn simplify(query: &mut Query) {
             measure: Measure::Quantile(fraction),
             extent: Extent::Rows(rows @ ..=MAX_TRAILING_ROWS),
         } => {
-            let flow = Flow::of(&node.operands);
+            let flow = node.flow();
             let is_shared_out =
                 !is_stream && !flow.is_grouped() && graph.capacity(flow.rows).rows() > MANY_ROWS;
             is_shared_out
@@ -41,8 +41,8 @@ fn computed_once(graph: &mut Graph, part: &Node) -> NodeId {
 }
 
 fn identity(graph: &mut Graph, prim: &Prim, operands: &[NodeId]) -> Option<NodeId> {
-    let a = operands[0];
-    let b = operands[operands.len() - 1];
+    let a = *operands.first()?;
+    let b = *operands.last()?;
     let float = |id: NodeId| {
         graph
             .as_const(id)
@@ -50,11 +50,7 @@ fn identity(graph: &mut Graph, prim: &Prim, operands: &[NodeId]) -> Option<NodeI
             .map(|bits| bits.float())
     };
     let whole = |id: NodeId| graph.as_const(id).map(|bits| bits.whole(graph.ty(id)));
-    let narrow = |id: NodeId| {
-        graph
-            .operands_of(id, &Prim::Widen)
-            .map(|operands| operands[0])
-    };
+    let narrow = |id: NodeId| graph.operand_of(id, &Prim::Widen);
     Some(match prim {
         Prim::FMul | Prim::FDiv if float(b) == Some(1.0) => a,
         Prim::FMul if float(a) == Some(1.0) => b,
@@ -80,9 +76,10 @@ fn identity(graph: &mut Graph, prim: &Prim, operands: &[NodeId]) -> Option<NodeI
         }
         // `if isNa(x) then na else x` is `x`.
         Prim::Select
-            if operands[1] == NodeId::NAN && graph.operands_of(a, &Prim::IsNan) == Some(&[b]) =>
+            if let &[condition, NodeId::NAN, otherwise] = operands
+                && graph.operand_of(condition, &Prim::IsNan) == Some(otherwise) =>
         {
-            b
+            otherwise
         }
         _ => return None,
     })

@@ -2,7 +2,7 @@
 
 use crate::limits::recursing;
 use crate::work::body_and_inputs;
-use flux_ir::{Diagnostic, Graph, NodeId, Op, Plan, Prim, Scalars, Text, TextSize, Ty};
+use flux_ir::{Diagnostic, Graph, NodeId, Op, Plan, Prim, Scalars, Text, TextSize, Ty, View};
 use foldhash::HashMap;
 
 const INLINE: u64 = Text::INLINE_BYTES as u64;
@@ -75,10 +75,10 @@ impl TextSizes {
         let makes_text = |id: &NodeId| {
             graph.ty(*id) == Ty::Text && matches!(graph[*id].op, Op::Apply(Prim::Call(_)))
         };
-        let fetched = body
-            .iter()
-            .filter(|&&id| graph[id].op == Op::Gather)
-            .map(|&id| graph[id].operands[0]);
+        let fetched = body.iter().filter_map(|&id| match graph[id].view() {
+            View::Gather { stored, .. } => Some(stored),
+            _ => None,
+        });
         let read = fetched
             .chain(inputs)
             .map(|input| self.of(graph, input, 0).longest)
@@ -120,7 +120,7 @@ impl TextSizes {
                     .unwrap_or(0),
             ),
             Op::Input { column, .. } => {
-                let Op::Source { index, capacity } = graph[operands[0]].op else {
+                let Op::Source { index, capacity } = graph[graph.rows(node)].op else {
                     unreachable!("an input reads a source")
                 };
                 let source = &graph.resources.sources[index as usize];
@@ -159,27 +159,37 @@ impl TextSizes {
                     total,
                 }
             }
-            Op::Check => seen_here(operands[0]),
+
             Op::Apply(_) => operands
                 .iter()
                 .map(|&operand| seen_here(operand))
                 .fold(TextSize::default(), either),
-            Op::Key(lane) => self.of(graph, graph[operands[0]].operands[2 + *lane as usize], 0),
-            Op::Carry if !matches!(graph[operands[0]].op, Op::Expand(_)) => {
-                let parents = graph[operands[0]].operands.iter().step_by(2);
-                let sides = operands[1..].iter().zip(parents).map(|(&value, &parent)| {
-                    match self.of(graph, value, 0) {
-                        size if graph.rows(value) == parent => size,
-                        size => repeating(size.longest),
-                    }
-                });
-                sides.fold(TextSize::default(), either)
-            }
-            Op::Carry => repeating(self.of(graph, operands[1], 0).longest),
-            Op::Gather => repeating(self.of(graph, operands[0], 0).longest),
-            _ if !graph.is_closed(node) => repeating(state),
-            Op::Delay(_) => repeating(self.longest_in_state(graph, node)),
-            _ => repeating(self.longest_in_state(graph, operands[0])),
+            _ => match graph[node].view() {
+                View::Check(check) => seen_here(check.value),
+                View::Key { groups, lane } => {
+                    self.of(graph, graph[groups].keyed().keys[lane as usize], 0)
+                }
+                View::Carry {
+                    rows,
+                    values: &[value],
+                } if matches!(graph[rows].op, Op::Expand(_)) => {
+                    repeating(self.of(graph, value, 0).longest)
+                }
+                View::Carry { rows, values } => {
+                    let sides = values
+                        .iter()
+                        .zip(graph.parents(rows))
+                        .map(|(&value, parent)| match self.of(graph, value, 0) {
+                            size if graph.rows(value) == parent => size,
+                            size => repeating(size.longest),
+                        });
+                    sides.fold(TextSize::default(), either)
+                }
+                View::Gather { stored, .. } => repeating(self.of(graph, stored, 0).longest),
+                _ if !graph.is_closed(node) => repeating(state),
+                View::Delay { .. } => repeating(self.longest_in_state(graph, node)),
+                _ => repeating(self.longest_in_state(graph, graph[node].tuple())),
+            },
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What a pipeline has to compute, in what order, and from what.
 
-use flux_ir::{Flow, Graph, NodeId, Op, Prim, Scalars, Ty};
+use flux_ir::{Graph, NodeId, Op, Prim, Scalars, Ty, View};
 use foldhash::HashSet;
 
 /// How a pipeline comes by a closed node.
@@ -10,7 +10,7 @@ pub enum Role {
     Single,
     /// It arrives with the morsel.
     Given,
-    /// It is looked up, or is itself, the row's place among those groups.
+    /// It has a value for each of those groups, which a row reads by its group's number.
     OfGroup(NodeId),
     /// A step outside the kernels computes it, a morsel at a time. Its first value operand is a mask.
     Batched,
@@ -32,21 +32,6 @@ pub fn role(graph: &Graph, rows: NodeId, id: NodeId) -> Role {
     }
 }
 
-/// The operands that are values in the node's own rows.
-pub fn value_operands(graph: &Graph, id: NodeId) -> &[NodeId] {
-    let operands = &graph[id].operands[..];
-    match graph[id].op {
-        Op::GroupId => &graph[operands[0]].operands[1..],
-        Op::Lookup | Op::Search { .. } => &operands[2..],
-        Op::Trailing { .. } => &operands[3..],
-        Op::Gather => &operands[1..],
-        Op::Position => &[],
-        ref op if op.is_stateful() => &operands[2..],
-        _ if graph.is_stored(id) => &[],
-        _ => operands,
-    }
-}
-
 /// The nodes within `id`'s body, and the closed nodes that they or `id` read.
 pub fn body_and_inputs(graph: &Graph, id: NodeId) -> (Vec<NodeId>, Vec<NodeId>) {
     let mut body = Vec::new();
@@ -54,7 +39,8 @@ pub fn body_and_inputs(graph: &Graph, id: NodeId) -> (Vec<NodeId>, Vec<NodeId>) 
     let mut seen = HashSet::default();
     let mut pending = vec![id];
     while let Some(user) = pending.pop() {
-        for &operand in value_operands(graph, user)
+        for &operand in graph
+            .value_operands(user)
             .iter()
             .filter(|&&operand| seen.insert(operand))
         {
@@ -71,9 +57,10 @@ pub fn body_and_inputs(graph: &Graph, id: NodeId) -> (Vec<NodeId>, Vec<NodeId>) 
 
 /// The mask under which a node that keeps state, or numbers groups, sees rows.
 pub fn ordered_mask(graph: &Graph, id: NodeId) -> Option<NodeId> {
-    match &graph[id].op {
-        Op::GroupId => Some(graph[graph[id].operands[0]].operands[1]),
-        op => op.is_stateful().then(|| Flow::of(&graph[id].operands).mask),
+    let node = &graph[id];
+    match node.view() {
+        View::GroupId { groups } => Some(graph[groups].keyed().mask),
+        _ => node.op.is_stateful().then(|| node.flow().mask),
     }
 }
 
@@ -89,7 +76,8 @@ fn is_repeated(graph: &Graph, id: NodeId) -> bool {
     }
 }
 
-/// The nodes that have to be at hand to compute `nodes` in a kernel, in evaluation order.
+/// The values that a kernel must have in each row to give `nodes`, in evaluation order. Cheap nodes are
+/// recomputed, so their operands are listed in their place.
 pub fn at_hand(graph: &Graph, nodes: &[NodeId]) -> Vec<NodeId> {
     let mut needed = graph.reachable(nodes, |id| is_repeated(graph, id));
     needed.retain(|&id| !is_repeated(graph, id) && graph.rows(id) != NodeId::UNIT);
@@ -107,7 +95,8 @@ pub struct Work {
 }
 
 impl Work {
-    /// A tuple's lanes exist only in its own kernel, and a position only before any filter.
+    /// Whether it cannot move to a later phase: a tuple's lanes exist only in the tuple's kernel, and a
+    /// row's position is known only until a filter drops rows.
     pub fn stays_with_its_inputs(&self, graph: &Graph) -> bool {
         matches!(
             graph[self.id].op,

@@ -173,9 +173,7 @@ impl<'a> Lowering<'a> {
             .iter()
             .map(|&node| &graph[node])
             .filter(|node| matches!(node.op, Op::Part(_) | Op::Before(_)));
-        self.read_lanes = lanes
-            .map(|node| (node.op.clone(), node.operands[0]))
-            .collect();
+        self.read_lanes = lanes.map(|node| (node.op.clone(), node.tuple())).collect();
         for &node in computed {
             if self.graph()[node].op == Op::Position && self.graph().rows(node) == self.rows {
                 self.buffers.hold(node, Held::POSITIONS);
@@ -237,7 +235,10 @@ impl<'a> Lowering<'a> {
         let batched = writes
             .batched
             .iter()
-            .flat_map(|operands| &operands[usize::from(is_settled(operands[0]))..]);
+            .flat_map(|operands| match &operands[..] {
+                [mask, keys @ ..] if is_settled(*mask) => keys,
+                all => all,
+            });
         let (mut staying, mut copied): (Vec<NodeId>, Vec<NodeId>) = nodes
             .into_iter()
             .partition(|node| self.buffers.holding.contains_key(node));
@@ -277,7 +278,7 @@ impl<'a> Lowering<'a> {
         cursor
     }
 
-    /// Where the current row's cell is, in a buffer that is held that way.
+    /// The index of the current row's cell, in a buffer that is read through the selection vector `via`, if any.
     fn place_via(&mut self, via: Option<BufferId>) -> Var {
         let Some(via) = via else { return self.row };
         let place = self.buffer_cell(via, self.row);
@@ -311,9 +312,10 @@ impl<'a> Lowering<'a> {
             return buffer;
         }
         // A row that passes a check keeps its value.
-        let unchecked = (self.graph()[node].op == Op::Check)
-            .then(|| direct(self.graph()[node].operands[0]))
-            .flatten();
+        let unchecked = match self.graph()[node].view() {
+            View::Check(check) => direct(check.value),
+            _ => None,
+        };
         let value = self.value(node);
         let buffer = unchecked.unwrap_or_else(|| self.written(value, self.row, stores));
         self.buffers.hold(node, buffer);

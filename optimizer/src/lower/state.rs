@@ -287,10 +287,10 @@ impl Lowering<'_> {
             ));
         }
         for &node in finals {
-            let (Op::Final(lane), Some((block, offsets))) = (
-                self.graph()[node].op.clone(),
-                self.lanes.get(&self.graph()[node].operands[0]),
-            ) else {
+            let View::Final { tuple, lane } = self.graph()[node].view() else {
+                unreachable!("only the last values of recurrences are stored here")
+            };
+            let Some((block, offsets)) = self.lanes.get(&tuple) else {
                 continue;
             };
             let (block, purpose) = &mut blocks[*block];

@@ -16,7 +16,7 @@ const MAX_BLENDED_BODY: usize = 8;
 
 /// A shorter loop with a test of its own is left to end by itself.
 const LONG_LOOP_TRIPS: u64 = 256;
-/// A sweep this short is written out.
+/// A sweep that costs no more than this is unrolled.
 const MAX_UNROLLED_COST: usize = 160;
 
 /// Where a step's results go.
@@ -57,7 +57,7 @@ impl Lowering<'_> {
             state: &state,
             after: &[],
         };
-        // A cursor into stored rows soon ends by itself, but a counted loop must be able to stop.
+        // A counted loop may run for long, so it polls for cancellation. A cursor into stored rows soon ends.
         let counts = |test: NodeId| self.graph().operands_of(test, &Prim::Lt).is_some();
         let polls = counts(body.go_on)
             || matches!(
@@ -86,13 +86,13 @@ impl Lowering<'_> {
         }
     }
 
-    /// Each value goes into the ring twice, so that the window always lies side by side.
+    /// Each value goes into the ring twice, one window apart, so that the window is always contiguous.
     pub(super) fn sweep(&mut self, id: NodeId, node: &Node, rows: u64) -> Lowered {
-        let flow = Flow::of(&node.operands);
+        let flow = node.flow();
         let body = node.body().expect("a sweep has a body");
         let slot = self.slot(id, flow);
         let mask = self.value(flow.mask);
-        let value = self.value(node.operands[Flow::OPERANDS]);
+        let value = self.value(node.element());
         let vars: Vec<Var> = self
             .values(body.inits)
             .into_iter()
@@ -154,7 +154,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn recurrence(&mut self, id: NodeId, node: &Node) -> Lowered {
-        let flow = Flow::of(&node.operands);
+        let flow = node.flow();
         let body = node.body().expect("a recurrence has a body");
         let slot = self.slot(id, flow);
         let mask = self.value(flow.mask);
@@ -212,7 +212,7 @@ impl Lowering<'_> {
             };
             self.branch(mask, self.usual_mask(flow.mask), stepping, waiting);
         }
-        // Nothing asks for the lanes that have no variable.
+        // A lane with no variable is never read, so `mask` is only a placeholder for it.
         let vars =
             |lanes: Vec<Option<Var>>| lanes.into_iter().map(|var| var.unwrap_or(mask)).collect();
         Lowered::Tuple {

@@ -6,7 +6,8 @@ use crate::limits::recursing;
 use crate::odds::usual_truth;
 use crate::work::{Role, role};
 use flux_ir::{
-    Bits, Instr, Node, NodeId, Op, Param, Place, Prim, Scalars, Service, SiteId, Ty, Var,
+    Bits, Check, Instr, Node, NodeId, Op, Param, Place, Prim, Scalars, Service, SiteId, Ty, Var,
+    View,
 };
 
 impl Lowering<'_> {
@@ -54,8 +55,8 @@ impl Lowering<'_> {
 
     fn without_not(&self, condition: NodeId) -> (NodeId, bool) {
         self.graph()
-            .operands_of(condition, &Prim::Not)
-            .map_or((condition, false), |operands| (operands[0], true))
+            .operand_of(condition, &Prim::Not)
+            .map_or((condition, false), |operand| (operand, true))
     }
 
     pub(super) fn lower(&mut self, id: NodeId) -> Lowered {
@@ -116,12 +117,12 @@ impl Lowering<'_> {
         Lowered::Value(match &node.op {
             Op::Var(binder, index) => self.read(&[self.binders[binder].1[*index as usize]])[0],
             Op::Apply(prim) => self.primitive(prim, operands),
-            Op::Check => self.check(operands),
-            Op::Gather => {
-                let index = self.value(operands[1]);
-                self.gather(operands[0], index)
+            Op::Check if let View::Check(check) = node.view() => self.check(check),
+            Op::Gather if let View::Gather { stored, index } = node.view() => {
+                let index = self.value(index);
+                self.gather(stored, index)
             }
-            Op::Part(lane) | Op::Before(lane) => match self.lower(operands[0]) {
+            Op::Part(lane) | Op::Before(lane) => match self.lower(node.tuple()) {
                 Lowered::Tuple { before, .. } if matches!(node.op, Op::Before(_)) => {
                     before[*lane as usize]
                 }
@@ -174,16 +175,19 @@ impl Lowering<'_> {
         self.load(place, ty)
     }
 
-    fn check(&mut self, operands: &[NodeId]) -> Var {
-        let mut failed = self.value(operands[1]);
+    fn check(&mut self, check: Check<'_>) -> Var {
+        let mut failed = self.value(check.failed);
         if let Some(guard) = self.guard.filter(|_| self.truth(failed) != Some(false)) {
             failed = self.apply(Prim::And, &[failed, guard]);
         }
         self.rarely(failed, |lowering| {
-            let details = lowering.values(&operands[2..]);
+            let reported = [check.site, check.row]
+                .into_iter()
+                .chain(check.details.iter().copied());
+            let details: Vec<Var> = reported.map(|node| lowering.value(node)).collect();
             let graph = lowering.graph();
             let site = graph
-                .as_const(operands[2])
+                .as_const(check.site)
                 .map(|site| graph.resources.site(SiteId(site.int() as u32)));
             if site.is_some_and(|site| site.diagnostic.code.is_warning()) {
                 lowering.serve(Service::Report, &details, Ty::Bool);
@@ -191,14 +195,21 @@ impl Lowering<'_> {
                 lowering.code.push(Instr::Fail(details));
             }
         });
-        self.value(operands[0])
+        self.value(check.value)
     }
 
     fn primitive(&mut self, prim: &Prim, operands: &[NodeId]) -> Var {
-        let first = self.value(operands[0]);
+        let &[leading, ref rest @ ..] = operands else {
+            unreachable!("a primitive has an operand")
+        };
+        let first = self.value(leading);
         match (prim, self.truth(first)) {
-            (Prim::Select, Some(holds)) => return self.value(operands[if holds { 1 } else { 2 }]),
-            (Prim::And, Some(true)) | (Prim::Or, Some(false)) => return self.value(operands[1]),
+            (Prim::Select, Some(holds)) if let &[then, otherwise] = rest => {
+                return self.value(if holds { then } else { otherwise });
+            }
+            (Prim::And, Some(true)) | (Prim::Or, Some(false)) if let &[second] = rest => {
+                return self.value(second);
+            }
             (Prim::And | Prim::Or, Some(_)) | (Prim::While | Prim::Measured { .. }, _) => {
                 return first;
             }
@@ -212,7 +223,7 @@ impl Lowering<'_> {
             (Prim::Select, _)
                 if self.planner.options.optimize && self.kernel.ty(vars[1]) == Ty::Float =>
             {
-                self.float_choice(operands[0], &vars)
+                self.float_choice(leading, &vars)
             }
             (Prim::Call(routine), _) if self.planner.options.optimize && routine.repeats => {
                 self.remembered_call(prim, first)

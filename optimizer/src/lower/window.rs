@@ -7,8 +7,8 @@ use super::layout::Cell;
 use super::state::{Ring, Slot};
 use super::{Lowered, Lowering};
 use flux_ir::{
-    Bits, Body, Extent, Flow, Holds, Instr, Measure, Node, NodeId, Op, Place, Prim, Scalars,
-    Service, SlidingCall, Ty, Var,
+    Bits, Body, Extent, Holds, Instr, Measure, Node, NodeId, Op, Place, Prim, Scalars, Service,
+    SlidingCall, Times, Ty, Var,
 };
 use foldhash::HashSet;
 
@@ -18,7 +18,7 @@ const MAX_TABULATED_ROWS: u64 = 512;
 /// The rows in the two parts of a merge.
 struct Sizes {
     rows: [Var; 2],
-    /// In a window of rows, one number below its length settles both.
+    /// In a window of rows, both sizes follow from this index, which is below the window's length.
     tabulated: Option<(Var, Tabulated)>,
 }
 
@@ -41,10 +41,10 @@ struct Queue {
 
 impl Lowering<'_> {
     pub(super) fn delay(&mut self, id: NodeId, node: &Node, rows: u64) -> Var {
-        let flow = Flow::of(&node.operands);
+        let flow = node.flow();
         let slot = self.slot(id, flow);
         let mask = self.value(flow.mask);
-        let value = self.value(node.operands[Flow::OPERANDS]);
+        let value = self.value(node.element());
         let result = self.zeroed(node.ty);
         if rows == 1 {
             let offset = self.reserve(slot, node.ty, Bits::blank(node.ty), 1, Holds::Values);
@@ -155,7 +155,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn window(&mut self, id: NodeId, node: &Node, extent: Extent) -> Lowered {
-        let flow = Flow::of(&node.operands);
+        let flow = node.flow();
         let body = node.body().expect("a window has a body");
         let slot = self.slot(id, flow);
         let mask = self.value(flow.mask);
@@ -334,7 +334,9 @@ impl Lowering<'_> {
         let Extent::Time { max_rows, site } = extent else {
             unreachable!("only a window of time has a queue")
         };
-        let [time, cutoff] = [0, 1].map(|at| self.value(node.operands[Flow::OPERANDS + at]));
+        let Times { time, cutoff, row } = node.times();
+        let time = self.value(time);
+        let cutoff = self.value(cutoff);
         let cells = [
             self.counter(slot, max_rows.saturating_sub(1)),
             self.counter(slot, max_rows),
@@ -371,7 +373,7 @@ impl Lowering<'_> {
         let is_full = self.apply_with(Prim::Eq, queue.len, max_rows);
         self.rarely(is_full, |lowering| {
             let site = lowering.int(site.0.into());
-            let row = lowering.value(node.operands[Flow::OPERANDS + 2]);
+            let row = lowering.value(row);
             lowering.code.push(Instr::Fail(vec![site, row, time]));
         });
         let place = self.place_in(&queue, queue.len);
@@ -389,11 +391,11 @@ impl Lowering<'_> {
         measure: Measure,
         extent: Extent,
     ) -> Var {
-        let flow = Flow::of(&node.operands);
+        let flow = node.flow();
         let capacity = extent.max_rows();
         let slot = self.slot(id, flow);
         let mask = self.value(flow.mask);
-        let value = self.value(node.operands[extent.operands()]);
+        let value = self.value(node.element());
         let result = self.zeroed(node.ty);
         self.when(mask, |lowering| {
             let offset = lowering.reserve(
