@@ -9,7 +9,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
-use flux_ir::{Bits, Instr, Kernel, Place, Prim, Service, Ty, Var};
+use flux_ir::{Address, Bits, Instr, Kernel, Prim, Service, Ty, Var};
 
 const CELL_BYTES: usize = size_of::<Bits>();
 /// Offsets in the `context` slot.
@@ -196,7 +196,7 @@ impl Translator<'_> {
         }
     }
 
-    fn address(&mut self, place: &Place) -> Value {
+    fn address(&mut self, place: &Address) -> Value {
         let base = self.get(place.base);
         let Some((index, stride)) = place.index else {
             return base;

@@ -30,7 +30,7 @@ pub enum Param {
 
 /// The address `base + index * stride + offset`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct Address {
     pub base: Var,
     pub index: Option<(Var, u32)>,
     pub offset: i32,
@@ -68,8 +68,8 @@ pub enum Instr {
     Table(Var, Arc<[f64]>),
     Move(Var, Var),
     Apply(Var, Prim, Vec<Var>),
-    Load(Var, Place),
-    Store(Place, Var),
+    Load(Var, Address),
+    Store(Address, Var),
     Service(Var, Service, Vec<Var>),
     /// `usually` is the condition in nearly every row, where that can be guessed.
     If {
@@ -186,7 +186,7 @@ impl fmt::Display for Var {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "[{}", self.base)?;
         if let Some((index, stride)) = self.index {

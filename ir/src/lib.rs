@@ -43,7 +43,7 @@ pub use diagnostic::{Code, Diagnostic, Span};
 pub use frame::{Entry, Frame, MorselText, StateText};
 pub use graph::Graph;
 pub use interval::Interval;
-pub use kernel::{Instr, Kernel, Param, Place, Service, SlidingCall, Var};
+pub use kernel::{Address, Instr, Kernel, Param, Service, SlidingCall, Var};
 pub use node::{Extent, Flow, Fraction, Keep, Measure, Node, NodeId, Op};
 pub use output::{Chart, ChartStyle, Commit, OutputSize, Shape, Sink};
 pub use plan::*;

@@ -5,7 +5,7 @@
 
 use crate::limits::MANY_ROWS;
 use crate::odds::nearly_always_holds;
-use crate::work::{Role, Work, at_hand, collect, ordered_mask, shared_conjuncts};
+use crate::work::{Role, Work, collect, ordered_mask, required_values, shared_conjuncts};
 use flux_ir::{Graph, NodeId, Op};
 use foldhash::{HashMap, HashSet};
 
@@ -200,7 +200,7 @@ fn first_filter(graph: &Graph, work: &[Work], masks: &[NodeId]) -> HashSet<NodeI
     if conditions.iter().any(|condition| !slow.contains(condition)) {
         conditions.retain(|condition| !slow.contains(condition));
     }
-    with_inputs(work, at_hand(graph, &conditions))
+    with_inputs(work, required_values(graph, &conditions))
 }
 
 impl Phases {
@@ -271,7 +271,7 @@ impl Phases {
         }
         tail.iter().for_each(|node| layout.place(graph, node));
 
-        layout.read_in(layout.phases.len() - 1, &at_hand(graph, results));
+        layout.read_in(layout.phases.len() - 1, &required_values(graph, results));
         layout
             .given
             .sort_by_key(|&id| (graph[id].op == Op::Repeat, id));

@@ -65,12 +65,12 @@ pub fn ordered_mask(graph: &Graph, id: NodeId) -> Option<NodeId> {
 }
 
 /// Whether a node, such as a test for `na`, costs less to repeat in each kernel than to keep in a buffer.
-fn is_repeated(graph: &Graph, id: NodeId) -> bool {
+fn is_recomputed(graph: &Graph, id: NodeId) -> bool {
     match (&graph[id].op, &graph[id].operands[..]) {
         (Op::Apply(Prim::IsNan | Prim::Widen), _) => true,
         (Op::Apply(Prim::Not), &[operand]) => graph[operand].op == Op::Apply(Prim::IsNan),
         (Op::Apply(Prim::And), &[_, last]) => {
-            graph[last].op == Op::Apply(Prim::Not) && is_repeated(graph, last)
+            graph[last].op == Op::Apply(Prim::Not) && is_recomputed(graph, last)
         }
         _ => false,
     }
@@ -78,9 +78,9 @@ fn is_repeated(graph: &Graph, id: NodeId) -> bool {
 
 /// The values that a kernel must have in each row to give `nodes`, in evaluation order. Cheap nodes are
 /// recomputed, so their operands are listed in their place.
-pub fn at_hand(graph: &Graph, nodes: &[NodeId]) -> Vec<NodeId> {
-    let mut needed = graph.reachable(nodes, |id| is_repeated(graph, id));
-    needed.retain(|&id| !is_repeated(graph, id) && graph.rows(id) != NodeId::UNIT);
+pub fn required_values(graph: &Graph, nodes: &[NodeId]) -> Vec<NodeId> {
+    let mut needed = graph.reachable(nodes, |id| is_recomputed(graph, id));
+    needed.retain(|&id| !is_recomputed(graph, id) && graph.rows(id) != NodeId::UNIT);
     needed
 }
 
@@ -110,7 +110,7 @@ pub fn collect(graph: &mut Graph, rows: NodeId, roots: &[NodeId]) -> Vec<Work> {
     let mut seen = HashSet::default();
     let mut pending = Vec::new();
     let mut order = Vec::new();
-    let roots = at_hand(graph, roots);
+    let roots = required_values(graph, roots);
     pending.extend(roots.into_iter().rev().map(|root| (root, None)));
     // Depth first, so that each value is computed close to its use.
     while let Some((id, visited)) = pending.pop() {
@@ -127,7 +127,7 @@ pub fn collect(graph: &mut Graph, rows: NodeId, roots: &[NodeId]) -> Vec<Work> {
             Role::Given => Default::default(),
             _ => body_and_inputs(graph, id),
         };
-        let inputs = at_hand(graph, &inputs);
+        let inputs = required_values(graph, &inputs);
         let is_slow = [id].iter().chain(&body).any(|&node| {
             matches!(
                 graph[node].op,

@@ -3,7 +3,9 @@
 #![expect(unsafe_code, reason = "runs a kernel on raw addresses")]
 
 use flux_codegen::Native;
-use flux_ir::{Frame, Graph, Instr, Kernel, NodeId, Op, Param, Place, Resources, Scalars, Ty, Var};
+use flux_ir::{
+    Address, Frame, Graph, Instr, Kernel, NodeId, Op, Param, Resources, Scalars, Ty, Var,
+};
 use foldhash::HashMap;
 use std::sync::atomic::AtomicBool;
 
@@ -36,7 +38,7 @@ impl Function {
                 matches!(graph.ty(id), Ty::Int | Ty::Float),
                 "only words go in and out"
             );
-            Place {
+            Address {
                 base,
                 index: None,
                 offset: 8 * at as i32,

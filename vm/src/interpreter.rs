@@ -2,7 +2,7 @@
 
 #![expect(unsafe_code, reason = "kernels load and store through raw addresses")]
 
-use flux_ir::{Bits, Frame, Instr, Kernel, Place, Service, Var};
+use flux_ir::{Address, Bits, Frame, Instr, Kernel, Service, Var};
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -52,7 +52,7 @@ impl Interpreter<'_, '_> {
             .extend(operands.iter().map(|operand| self.vars[operand.0 as usize]));
     }
 
-    fn address(&self, place: &Place) -> *mut u8 {
+    fn address(&self, place: &Address) -> *mut u8 {
         let index = place.index.map_or(0, |(index, stride)| {
             self.get(index).int() * i64::from(stride)
         });

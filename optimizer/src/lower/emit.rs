@@ -1,7 +1,7 @@
 //! Writes instructions and control flow.
 
 use super::{Key, Lowered, Lowering};
-use flux_ir::{Bits, Instr, Param, Place, Prim, Service, Ty, Var};
+use flux_ir::{Address, Bits, Instr, Param, Prim, Service, Ty, Var};
 use std::mem::{replace, take};
 
 impl Lowering<'_> {
@@ -83,15 +83,15 @@ impl Lowering<'_> {
         self.apply(prim, &[operand, constant])
     }
 
-    pub(super) fn cell_of(&mut self, lane: Param, index: Var, ty: Ty) -> Place {
-        Place {
+    pub(super) fn cell_of(&mut self, lane: Param, index: Var, ty: Ty) -> Address {
+        Address {
             base: self.param(lane),
             index: Some((index, ty.bytes() as u32)),
             offset: 0,
         }
     }
 
-    pub(super) fn load(&mut self, place: Place, ty: Ty) -> Var {
+    pub(super) fn load(&mut self, place: Address, ty: Ty) -> Var {
         let var = self.var(ty);
         self.code.push(Instr::Load(var, place));
         var

@@ -1,6 +1,6 @@
 //! Where a kernel's state lives: in registers, or in a block with a slot for each group.
 
-use flux_ir::{NodeId, Place, StatePart, Ty, Var};
+use flux_ir::{Address, NodeId, StatePart, Ty, Var};
 
 /// A number of cells of state, by the sort of register that they take.
 pub struct Registers {
@@ -35,5 +35,5 @@ pub struct Block {
 #[derive(Clone, Copy)]
 pub enum Cell {
     Resident(Var),
-    Memory(Place, Ty),
+    Memory(Address, Ty),
 }

@@ -200,7 +200,7 @@ impl<'a> Lowering<'a> {
         for &(count, var) in counts {
             let offset = (count.0 * Ty::Int.bytes()) as i32;
             self.kernel.finish.push(Instr::Store(
-                Place {
+                Address {
                     base,
                     index: None,
                     offset,
@@ -258,7 +258,7 @@ impl<'a> Lowering<'a> {
         for node in staying {
             let Held { buffer, via } = self.buffers.holding[&node];
             let via = *vias.entry(via).or_insert_with(|| {
-                let place = self.place_via(via);
+                let place = self.index_via(via);
                 self.written(place, cursor, stores)
             });
             holding.insert(
@@ -279,20 +279,20 @@ impl<'a> Lowering<'a> {
     }
 
     /// The index of the current row's cell, in a buffer that is read through the selection vector `via`, if any.
-    fn place_via(&mut self, via: Option<BufferId>) -> Var {
+    fn index_via(&mut self, via: Option<BufferId>) -> Var {
         let Some(via) = via else { return self.row };
         let place = self.buffer_cell(via, self.row);
         self.load(place, Ty::Int)
     }
 
-    fn buffer_cell(&mut self, buffer: BufferId, index: Var) -> Place {
+    fn buffer_cell(&mut self, buffer: BufferId, index: Var) -> Address {
         let pipeline = &self.buffers.pipeline;
         let is_own = buffer.0 >= pipeline.given || !self.graph().has_positions(self.rows);
         match (
             pipeline.buffers[buffer.0],
             i32::try_from(pipeline.offsets[buffer.0]),
         ) {
-            (ty, Ok(offset)) if is_own => Place {
+            (ty, Ok(offset)) if is_own => Address {
                 offset,
                 ..self.cell_of(Param::Buffers, index, ty)
             },

@@ -3,7 +3,7 @@
 //! In memory, each row would wait for the store of the row before. This form keeps the current
 //! group's cells in registers, and goes to memory only when the group changes.
 
-use flux_ir::{Instr, Kernel, Place, Prim, Ty, Var};
+use flux_ir::{Address, Instr, Kernel, Prim, Ty, Var};
 use std::collections::BTreeMap;
 
 /// More cells than this would only be spilled.
@@ -59,7 +59,7 @@ impl Caching {
     }
 
     /// Text is written by a service, and a ring's entries are found by index, so both stay in memory.
-    fn cell(&mut self, place: Place, value: Var) -> Option<Var> {
+    fn cell(&mut self, place: Address, value: Var) -> Option<Var> {
         let ty = self.vars[value.0 as usize];
         if place.base != self.slot.address || place.index.is_some() || ty == Ty::Text {
             return None;
@@ -102,8 +102,8 @@ impl Caching {
         }
     }
 
-    fn place(&self, offset: i32) -> Place {
-        Place {
+    fn place(&self, offset: i32) -> Address {
+        Address {
             base: self.current,
             index: None,
             offset,

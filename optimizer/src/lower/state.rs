@@ -29,7 +29,7 @@ impl Slot {
 }
 
 /// A ring of entries within a slot. Each lane is an array of its own.
-pub struct Ring(Vec<(Place, Ty)>);
+pub struct Ring(Vec<(Address, Ty)>);
 
 impl Lowering<'_> {
     pub(super) fn slot(&mut self, owner: NodeId, flow: Flow) -> Slot {
@@ -146,17 +146,17 @@ impl Lowering<'_> {
             self.blocks[slot.block].resident.push((var, offset));
             return Cell::Resident(var);
         }
-        Cell::Memory(self.place_at(slot, offset), ty)
+        Cell::Memory(self.cell_address(slot, offset), ty)
     }
 
-    fn place_at(&mut self, slot: Slot, offset: u64) -> Place {
+    fn cell_address(&mut self, slot: Slot, offset: u64) -> Address {
         match i32::try_from(offset) {
-            Ok(offset) => Place {
+            Ok(offset) => Address {
                 base: slot.address,
                 index: None,
                 offset,
             },
-            Err(_) => Place {
+            Err(_) => Address {
                 base: self.address_at(slot, offset),
                 index: None,
                 offset: 0,
@@ -183,7 +183,7 @@ impl Lowering<'_> {
     /// Its floats start as NaN, and its other cells as zero bits.
     pub(super) fn ring(&mut self, slot: Slot, ty: Ty, len: u64) -> Ring {
         let offset = self.reserve(slot, ty, Bits::blank(ty), len, Holds::Values);
-        Ring(vec![(self.place_at(slot, offset), ty)])
+        Ring(vec![(self.cell_address(slot, offset), ty)])
     }
 
     /// A ring with an entry's cell for each of the owner's lanes.
@@ -253,7 +253,7 @@ impl Lowering<'_> {
             setup.push(self.read_param(block.base, Param::State(index as u32)));
             setup.push(Instr::Const(block.stride, (slot_bytes as i64).into()));
             for (var, offset) in block.resident {
-                let place = Place {
+                let place = Address {
                     base: block.base,
                     index: None,
                     offset: offset as i32,
@@ -310,7 +310,7 @@ impl Ring {
             .iter()
             .map(|&(first, ty)| {
                 Cell::Memory(
-                    Place {
+                    Address {
                         index: Some((index, ty.bytes() as u32)),
                         ..first
                     },

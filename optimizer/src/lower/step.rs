@@ -4,7 +4,9 @@ use super::layout::Cell;
 use super::{Lowered, Lowering};
 use crate::odds::{nearly_always_holds, usual_truth};
 use crate::work::body_and_inputs;
-use flux_ir::{Binder, Body, Flow, Holds, Instr, Node, NodeId, Op, Place, Prim, Scalars, Ty, Var};
+use flux_ir::{
+    Address, Binder, Body, Flow, Holds, Instr, Node, NodeId, Op, Prim, Scalars, Ty, Var,
+};
 use foldhash::HashSet;
 use std::collections::VecDeque;
 
@@ -31,7 +33,7 @@ struct Targets<'a> {
 
 impl Lowering<'_> {
     /// Runs `build` with the variables of `binder` standing for `cells`, which are read when first needed.
-    pub(super) fn bound<T>(
+    pub(super) fn with_binder<T>(
         &mut self,
         binder: Binder,
         cells: Vec<Cell>,
@@ -69,12 +71,12 @@ impl Lowering<'_> {
             ) && self.graph().conjuncts(body.go_on).into_iter().any(counts);
         self.repeat_while(
             |lowering| {
-                lowering.bound(body.binder, state.clone(), |lowering| {
+                lowering.with_binder(body.binder, state.clone(), |lowering| {
                     lowering.value(body.go_on)
                 })
             },
             |lowering| {
-                lowering.bound(body.binder, state.clone(), |lowering| {
+                lowering.with_binder(body.binder, state.clone(), |lowering| {
                     lowering.step(targets, 0)
                 });
                 lowering.code.extend(polls.then_some(Instr::Poll));
@@ -111,7 +113,7 @@ impl Lowering<'_> {
                 state: &state,
                 after: &[],
             };
-            lowering.bound(body.binder, [&state[..], &[element]].concat(), |lowering| {
+            lowering.with_binder(body.binder, [&state[..], &[element]].concat(), |lowering| {
                 lowering.step(targets, MAX_BRANCH_DEPTH)
             });
         };
@@ -130,7 +132,7 @@ impl Lowering<'_> {
                 };
                 if let Some(end) = oldest.offset.checked_add(8 * rows as i32) {
                     return (oldest.offset..end).step_by(8).for_each(|offset| {
-                        step(lowering, Cell::Memory(Place { offset, ..oldest }, ty))
+                        step(lowering, Cell::Memory(Address { offset, ..oldest }, ty))
                     });
                 }
             }
@@ -194,7 +196,7 @@ impl Lowering<'_> {
         }
         if self.truth(mask).is_none() && self.blends(id, flow) {
             self.guard = Some(mask);
-            self.bound(body.binder, state.clone(), |lowering| {
+            self.with_binder(body.binder, state.clone(), |lowering| {
                 lowering.step(targets, MAX_BRANCH_DEPTH)
             });
             self.guard = None;
@@ -203,7 +205,7 @@ impl Lowering<'_> {
                 if flow.is_grouped() {
                     lowering.read_into(&state, &before);
                 }
-                lowering.bound(body.binder, state.clone(), |lowering| {
+                lowering.with_binder(body.binder, state.clone(), |lowering| {
                     lowering.step(targets, 0)
                 });
             };

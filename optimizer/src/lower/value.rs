@@ -6,7 +6,7 @@ use crate::limits::recursing;
 use crate::odds::usual_truth;
 use crate::work::{Role, role};
 use flux_ir::{
-    Bits, Check, Instr, Node, NodeId, Op, Param, Place, Prim, Scalars, Service, SiteId, Ty, Var,
+    Address, Bits, Check, Instr, Node, NodeId, Op, Param, Prim, Scalars, Service, SiteId, Ty, Var,
     View,
 };
 
@@ -85,11 +85,11 @@ impl Lowering<'_> {
                 via,
             }) => {
                 let first = self.param(Param::FirstRow);
-                let index = self.place_via(via);
+                let index = self.index_via(via);
                 Lowered::Value(self.apply(Prim::Add, &[first, index]))
             }
             Some(&Held { buffer, via }) => {
-                let index = self.place_via(via);
+                let index = self.index_via(via);
                 let place = self.buffer_cell(buffer, index);
                 Lowered::Value(self.load(place, node.ty))
             }
@@ -138,7 +138,7 @@ impl Lowering<'_> {
                 let base = self.serve(Service::Dense(routine.clone()), &operands, Ty::Int);
                 let result = |at: u64| {
                     self.load(
-                        Place {
+                        Address {
                             base,
                             index: None,
                             offset: 8 * at as i32,
@@ -226,7 +226,7 @@ impl Lowering<'_> {
                 self.float_choice(leading, &vars)
             }
             (Prim::Call(routine), _) if self.planner.options.optimize && routine.repeats => {
-                self.remembered_call(prim, first)
+                self.memoized_call(prim, first)
             }
             _ => self.apply(prim.clone(), &vars),
         }
@@ -248,7 +248,7 @@ impl Lowering<'_> {
     }
 
     /// Calls a routine only when its operand differs from the row before.
-    fn remembered_call(&mut self, call: &Prim, operand: Var) -> Var {
+    fn memoized_call(&mut self, call: &Prim, operand: Var) -> Var {
         let (last, answer) = self.in_setup(|lowering| {
             let last = lowering.zeroed(Ty::Int);
             let answer = lowering.apply(call.clone(), &[last]);

@@ -7,7 +7,7 @@ use super::layout::Cell;
 use super::state::{Ring, Slot};
 use super::{Lowered, Lowering};
 use flux_ir::{
-    Bits, Body, Extent, Holds, Instr, Measure, Node, NodeId, Op, Place, Prim, Scalars, Service,
+    Address, Bits, Body, Extent, Holds, Instr, Measure, Node, NodeId, Op, Prim, Scalars, Service,
     SlidingCall, Times, Ty, Var,
 };
 use foldhash::HashSet;
@@ -79,7 +79,7 @@ impl Lowering<'_> {
     fn merge(&mut self, body: &Body<'_>, older: &[Var], newer: &[Var], sizes: Sizes) -> Vec<Var> {
         let [older_size, newer_size] = sizes.rows.map(|size| self.apply(Prim::IntToFloat, &[size]));
         let vars = [older, newer, &[older_size, newer_size]].concat();
-        self.bound(
+        self.with_binder(
             body.binder,
             vars.into_iter().map(Cell::Resident).collect(),
             |lowering| {
@@ -143,7 +143,7 @@ impl Lowering<'_> {
         self.code.push(Instr::Table(base, table));
         for (at, weight) in weights.into_iter().enumerate() {
             let value = self.load(
-                Place {
+                Address {
                     base,
                     index: Some((index, 8)),
                     offset: 8 * (at as u64 * rows) as i32,
@@ -289,7 +289,7 @@ impl Lowering<'_> {
             let is_spent = lowering.apply(Prim::Eq, &[older_size, zero]);
             lowering.when(is_spent, |lowering| {
                 lowering.merge_suffixes(parts, queue.len, |lowering, nth| {
-                    lowering.place_in(queue, nth)
+                    lowering.ring_index(queue, nth)
                 });
                 lowering.assign(older_size, queue.len);
             });
@@ -318,7 +318,7 @@ impl Lowering<'_> {
         });
     }
 
-    fn place_in(&mut self, queue: &Queue, nth: Var) -> Var {
+    fn ring_index(&mut self, queue: &Queue, nth: Var) -> Var {
         let index = self.apply(Prim::Add, &[queue.oldest, nth]);
         self.wrapped(index, queue.capacity)
     }
@@ -364,7 +364,7 @@ impl Lowering<'_> {
             |lowering| {
                 leave(lowering, &queue);
                 let rest = [
-                    lowering.place_in(&queue, one),
+                    lowering.ring_index(&queue, one),
                     lowering.apply_with(Prim::Sub, queue.len, 1),
                 ];
                 lowering.assign_all(&[queue.oldest, queue.len], &rest);
@@ -376,7 +376,7 @@ impl Lowering<'_> {
             let row = lowering.value(row);
             lowering.code.push(Instr::Fail(vec![site, row, time]));
         });
-        let place = self.place_in(&queue, queue.len);
+        let place = self.ring_index(&queue, queue.len);
         let longer = self.apply_with(Prim::Add, queue.len, 1);
         self.write(&queue.times.entry(place), &[time]);
         self.assign(queue.len, longer);
