@@ -6,13 +6,13 @@ use crate::Keep;
 pub const MAX_GROUPS: u64 = 1 << 31;
 /// A group table starts with this many slots.
 pub const FIRST_GROUP_SLOTS: u64 = 256;
-/// Up to this many slots it stays nearly empty, because a collision costs more than the cache does.
+/// Up to this many slots a table is kept nearly empty, because at that size collisions cost more than cache misses.
 const SPARSE_GROUP_SLOTS: u64 = 16_384;
 const SLOTS_PER_SPARSE_GROUP: u64 = 16;
 
 /// The work that ends a pass takes a thread for each this many rows.
 pub const ROWS_PER_THREAD: u64 = 1 << 18;
-/// A thread sorts this many rows in a scratch space of its own. More are first dealt into buckets.
+/// A thread sorts this many rows in a scratch space of its own. More are first partitioned into buckets.
 pub const SORT_SCRATCH_ROWS: u64 = 1 << 15;
 pub const MAX_SORT_BUCKETS: u64 = 4096;
 
@@ -44,7 +44,7 @@ pub fn direct_places(max_groups: u64) -> u64 {
 
 /// The bytes of a table of that many groups while its slots grow, without its keys.
 pub fn group_table_bytes(groups: u64) -> u64 {
-    // Slots of 8 bytes, beside the quarter as many that they replace.
+    // While the table grows, it holds its new 8-byte slots and the old ones, which are a quarter as many.
     if groups > MAX_GROUPS {
         u64::MAX
     } else {

@@ -94,7 +94,7 @@ pub struct Pipeline {
     /// The first `given` arrive with the morsel, and the steps fill the rest.
     pub buffers: Vec<Ty>,
     pub given: usize,
-    /// Where each buffer is in the morsel's own bytes, which an origin's lanes take none of.
+    /// Each buffer's offset in the morsel's allocation. An origin's lanes live elsewhere, and take no space in it.
     pub offsets: Vec<usize>,
     pub own_bytes: usize,
     pub count_slots: usize,
@@ -207,7 +207,7 @@ pub enum Step {
         state: Vec<StateBlock>,
         in_runs: Option<(KernelId, BufferId)>,
     },
-    /// Gives the morsel the values before its own that a window of `rows` reaches, for the `Trailing` that follows.
+    /// Copies the values that precede the morsel and lie within a window of `rows`, for the `Trailing` that follows.
     Recall {
         rows: u64,
         mask: Option<BufferId>,
@@ -262,7 +262,8 @@ impl Origin {
 }
 
 impl Pass {
-    /// Reading off the groups or single values that a pass left is part of that pass, not another.
+    /// Whether it only reads the groups or single values that an earlier pass stored. Such a pass is
+    /// reported as the end of that one.
     pub fn is_finish(&self) -> bool {
         self.feeds.iter().all(|feed| {
             matches!(

@@ -36,7 +36,7 @@ impl Routine {
     pub const NO_TEXT: Text = Text(1 << 127);
     /// The name of the routine that orders two texts as -1, 0 or 1.
     pub const COMPARE_TEXT: &str = "compare_text";
-    /// The name of the routine that gives the length of two legs, which interval arithmetic can bound.
+    /// The name of the routine that gives `sqrt(a² + b²)`, which interval arithmetic can bound.
     pub const HYPOT: &str = "hypot";
 
     pub fn new<R: Into<Bits>>(

@@ -9,7 +9,7 @@ const SPACING: usize = 192;
 #[derive(Clone, Copy)]
 pub struct Held {
     pub buffer: BufferId,
-    /// After a filter, the cells stay where they were, and this buffer says where each row's is.
+    /// The selection vector. A filter leaves the cells in place, and lists the surviving rows' indices here.
     pub via: Option<BufferId>,
 }
 
@@ -17,7 +17,7 @@ impl Held {
     /// Stands for a buffer of the rows' positions, which are worked out where they are needed.
     pub const POSITIONS: BufferId = BufferId(usize::MAX);
 
-    /// The buffer, if it has each row's cell side by side.
+    /// The buffer, if it can be read without a selection vector.
     pub fn direct(self) -> Option<BufferId> {
         (self.via.is_none() && self.buffer != Held::POSITIONS).then_some(self.buffer)
     }
@@ -30,7 +30,7 @@ pub struct Buffers {
     pub holding: HashMap<NodeId, Held>,
     /// Conditions that hold in every row that is left.
     pub established: HashSet<NodeId>,
-    /// Where the number of each `Groups` so far is.
+    /// For each `Groups`, the count that holds how many groups it has so far.
     pub group_counts: HashMap<NodeId, CountId>,
 }
 

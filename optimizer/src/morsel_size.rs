@@ -3,9 +3,9 @@
 use crate::phases::Phases;
 use flux_ir::{Bits, Graph, NodeId, Op, Prim, SLICE_ROWS, Scalars, Ty};
 
-/// What one kernel writes for the next should still be in the core's own cache, unless a morsel would then be too
-/// short for its turns to pay.
+/// The buffers that one kernel writes for the next should fit the core's own cache.
 const CACHED_BYTES: usize = 512 << 10;
+/// With fewer rows, the overhead of each morsel costs more than the cache saves.
 const FEWEST_CACHED_ROWS: usize = 4096;
 /// The morsels that threads read ahead must stay a small share of a stored table.
 const FEWEST_MORSELS: usize = 16;
@@ -13,10 +13,10 @@ const FEWEST_MORSELS: usize = 16;
 const MORSEL_BYTES: usize = 4 << 20;
 /// About a millisecond of work.
 const MORSEL_TRIPS: u64 = 1 << 16;
-/// However wide or slow the rows are.
+/// The smallest morsel, however wide or slow the rows are.
 const FEWEST_ROWS: usize = 64;
 
-/// For a pipeline over `rows` that ends by taking that many `results`. `asked` is the user's own choice.
+/// The morsel size for a pipeline over `rows` with that many `results`. `asked` is the user's choice, if any.
 pub fn morsel_rows(
     graph: &Graph,
     rows: NodeId,
@@ -62,7 +62,7 @@ fn cached_rows(layout: &Phases, results: usize) -> usize {
     power_of_two_within(CACHED_BYTES / row_bytes).clamp(FEWEST_CACHED_ROWS, SLICE_ROWS)
 }
 
-/// Of the longest counted loop that a row runs, and at least 1.
+/// The trips of the longest counted loop that a row runs, and at least 1.
 fn most_trips(graph: &Graph, layout: &Phases) -> u64 {
     let trips = layout
         .phases
@@ -75,7 +75,8 @@ fn most_trips(graph: &Graph, layout: &Phases) -> u64 {
     trips.fold(1, u64::max)
 }
 
-/// Whether a loop counts up to a constant, unlike a cursor into stored rows, whose bound says nothing of its work.
+/// Whether a loop counts up to a constant, so that its trip limit estimates its work. A cursor into
+/// stored rows has a large limit too, but takes few steps for each row.
 fn is_counted(graph: &Graph, id: NodeId) -> bool {
     let tests = graph[id]
         .body()

@@ -9,12 +9,12 @@ use crate::work::{Role, Work, collect, ordered_mask, required_values, shared_con
 use flux_ir::{Graph, NodeId, Op};
 use foldhash::{HashMap, HashSet};
 
-/// A longer kernel takes Cranelift more than its share of time, and runs out of registers.
+/// A longer kernel is disproportionately slow to compile, and runs out of registers.
 const MAX_KERNEL_COST: usize = 600;
 /// Ordered work is cut into kernels of about this cost. Each then has the registers that it needs,
 /// and threads can be in different ones at once.
 const ORDERED_KERNEL_COST: usize = 64;
-/// The usual way through a step, beside which its rare arms do not count.
+/// A cap on a step's cost, because most of a large step is in arms that rarely run.
 const USUAL_STEP_COST: usize = 12;
 
 #[derive(Default)]
@@ -239,7 +239,8 @@ impl Phases {
             layout.begin_after();
         }
 
-        // State waits a phase if the work before it is worth doing on other threads meanwhile.
+        // A kernel with state runs on one thread at a time. So if the stateless work is costly, it gets
+        // a phase of its own, which all threads can run at once.
         let stateful = with_users(&work, is_stateful);
         let is_worth_a_thread = |node: &&Work| {
             node.role == Role::Batched

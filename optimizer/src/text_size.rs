@@ -14,7 +14,7 @@ pub struct TextSizes {
     pub failure: Option<Diagnostic>,
 }
 
-/// Cells of which nothing is known but the longest.
+/// The size of text whose cells may repeat any number of times, so that only the longest is bounded.
 fn repeating(longest: u64) -> TextSize {
     TextSize {
         longest,

@@ -22,7 +22,7 @@ pub struct Block {
     pub stride: Var,
     /// The slot of the row's group, by the node that gave the group.
     pub address: (NodeId, Var),
-    /// How many times that was worked out.
+    /// How many times the kernel computes a slot's address.
     pub addresses: usize,
     pub size: u64,
     pub align: u64,

@@ -29,7 +29,8 @@ pub struct Writes<'a> {
     pub stop: Option<NodeId>,
 }
 
-/// A node, and for an open one the activation of the innermost binder that it reads.
+/// Identifies a computed value. A loop's body may be lowered several times, so a node that reads
+/// loop variables is paired with the number of the innermost such lowering.
 type Key = (NodeId, u32);
 
 #[derive(Clone)]
@@ -51,7 +52,7 @@ pub struct Lowering<'a> {
     singles: HashMap<NodeId, Lowered>,
     constants: HashMap<(Ty, Bits), Var>,
     params: HashMap<Param, Var>,
-    /// What has been computed on the way to the current block, and how to forget it on the way out.
+    /// Values that are available in the current block. `undo` removes a block's own when it ends.
     known: HashMap<Key, Lowered>,
     undo: Vec<(Key, Option<Lowered>)>,
     binders: HashMap<Binder, (u32, Vec<Cell>)>,
@@ -300,7 +301,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// A buffer with the node's cell for each row, side by side.
+    /// A buffer with the node's cell for each row, to be read without a selection vector.
     fn held(&mut self, node: NodeId, stores: &mut Vec<Instr>) -> BufferId {
         let direct = |node: NodeId| {
             self.buffers

@@ -327,8 +327,8 @@ impl Lowering<'_> {
         self.write(&cells, &values);
     }
 
-    /// The outermost open choice that is steady, or that the state's own floats wait on: without a
-    /// branch, each step would have to wait for the comparison before it.
+    /// The condition of the outermost `Select` that is worth a branch: one that is predictable, or one that
+    /// picks a float by the state. Without a branch, each step would wait for the last step's comparison.
     fn branching_choice(&self, nexts: &[NodeId]) -> Option<NodeId> {
         let graph = self.graph();
         let mut seen = HashSet::default();

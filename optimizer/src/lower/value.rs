@@ -232,7 +232,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// The machine has no conditional move for floats: a steady choice is a branch, and any other masks the bits.
+    /// The machine has no conditional move for floats: a predictable choice is a branch, and any other masks the bits.
     fn float_choice(&mut self, condition: NodeId, vars: &[Var]) -> Var {
         let Some(usually) = usual_truth(self.graph(), condition) else {
             return self.apply(Prim::Blend, vars);

@@ -25,7 +25,7 @@ struct Sizes {
 #[derive(Clone, Copy)]
 struct Tabulated {
     rows: u64,
-    /// From that number and the window's length.
+    /// Gives the two sizes, from the index and the window's length.
     sizes: fn(u64, u64) -> [u64; 2],
 }
 
@@ -94,7 +94,8 @@ impl Lowering<'_> {
         )
     }
 
-    /// What a merge computes from the sizes alone, divisions above all, is worked out for each size ahead of time.
+    /// Replaces the values that a merge computes from the two sizes alone with loads from a constant
+    /// table. They are mostly divisions, which are slow to repeat in each row.
     fn look_up_weights(
         &mut self,
         body: &Body<'_>,
@@ -216,7 +217,8 @@ impl Lowering<'_> {
         grown
     }
 
-    /// Turns `len` entries, of which `place` gives the nth, into the merges of their suffixes. The first is about to leave.
+    /// Replaces each of `len` entries with the merge of it and all later ones. `place` gives the ring index of
+    /// the nth. The first entry is about to leave the window, so its merge is not needed.
     fn merge_suffixes(
         &mut self,
         parts: &Parts<'_>,
