@@ -262,8 +262,8 @@ impl Graph {
             View::Gather { stored, index } => self.gather(stored, index),
             View::Carry { rows, values } => self.carry(rows, values),
             View::Check(check) if check.failed == FALSE => check.value,
-            // The searched keys are unstored only if they folded to a single value. They carry a check
-            // of their order, so that happens only when no rows are left to search.
+            // The stored keys carry a check of their order, which keeps them from folding to a single
+            // value unless they have no rows left.
             View::Search { stored, .. } if !self.is_stored(stored) => NodeId::ZERO,
             _ => self.add(op, ty, operands),
         }

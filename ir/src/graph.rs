@@ -238,6 +238,35 @@ impl Graph {
         self.facts[id.index()].rows
     }
 
+    /// The rows that a `Groups`, a `Sorted` or an `Expand` is made from.
+    pub fn parent(&self, rows: NodeId) -> NodeId {
+        match self[rows].view() {
+            View::Groups { rows, .. } | View::Sorted { rows, .. } | View::Expand { rows, .. } => {
+                rows
+            }
+            _ => unreachable!("{:?} has no single parent", self[rows].op),
+        }
+    }
+
+    /// The same, or both sides of a `Concat`.
+    pub fn parents(&self, rows: NodeId) -> impl Iterator<Item = NodeId> + use<> {
+        let parents = match self[rows].view() {
+            View::Concat { sides } => sides.map(|side| Some(side.rows)),
+            _ => [Some(self.parent(rows)), None],
+        };
+        parents.into_iter().flatten()
+    }
+
+    /// The values that a pipeline needs in each row to compute the node. For a `GroupId`, a `Lookup`,
+    /// a `Search` and a `Trailing`, the mask comes first.
+    pub fn value_operands(&self, id: NodeId) -> &[NodeId] {
+        match self[id].view() {
+            View::GroupId { groups } => self[groups].mask_and_keys(),
+            _ if self.is_stored(id) => &[],
+            _ => self[id].row_values(),
+        }
+    }
+
     /// The most rows that a set of rows can have, blanked ones included.
     pub fn capacity(&self, rows: NodeId) -> Capacity {
         self.facts[rows.index()].capacity

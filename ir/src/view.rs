@@ -3,7 +3,7 @@
 //! A node keeps its operands in one list, so that hashing and rewriting need no case for each
 //! operator. This is the only file that reads that list by position.
 
-use crate::{Binder, Extent, Flow, Fraction, Graph, Node, NodeId, Op, Prim, SiteId};
+use crate::{Binder, Extent, Flow, Fraction, Node, NodeId, Op, Prim, SiteId};
 
 /// A node's operands by name, each variant's in the order that they are stored. [`Op`] says what the operators mean.
 #[derive(Clone, Copy)]
@@ -411,7 +411,7 @@ impl Node {
         }
     }
 
-    /// The operands of a `Window`'s flow and extent, as [`Graph::window`] takes them.
+    /// The operands of a `Window`'s flow and extent, as [`Graph::window`](crate::Graph::window) takes them.
     pub fn window_head(&self) -> &[NodeId] {
         let Op::Window { extent, .. } = self.op else {
             self.lacks("window")
@@ -511,41 +511,21 @@ impl Node {
     pub(crate) fn flow_values(&self) -> &[NodeId] {
         &self.operands[2..]
     }
-}
 
-impl Graph {
-    /// The rows that a `Groups`, a `Sorted` or an `Expand` is made from.
-    pub fn parent(&self, rows: NodeId) -> NodeId {
-        match self[rows].view() {
-            View::Groups { rows, .. } | View::Sorted { rows, .. } | View::Expand { rows, .. } => {
-                rows
-            }
-            _ => self[rows].lacks("single parent"),
-        }
+    /// For a `Groups`, its mask and then its keys.
+    pub(crate) fn mask_and_keys(&self) -> &[NodeId] {
+        &self.operands[1..]
     }
 
-    /// The same, or both sides of a `Concat`.
-    pub fn parents(&self, rows: NodeId) -> impl Iterator<Item = NodeId> + use<> {
-        let parents = match self[rows].view() {
-            View::Concat { sides } => sides.map(|side| Some(side.rows)),
-            _ => [Some(self.parent(rows)), None],
-        };
-        parents.into_iter().flatten()
-    }
-
-    /// The values that a pipeline needs in each row to compute the node. For a `GroupId`, a `Lookup`,
-    /// a `Search` and a `Trailing`, the mask comes first.
-    pub fn value_operands(&self, id: NodeId) -> &[NodeId] {
-        let node = &self[id];
-        match node.op {
-            Op::GroupId => &self[node.operands[0]].operands[1..],
-            Op::Lookup | Op::Search { .. } => &node.operands[2..],
-            Op::Trailing { .. } => &node.operands[3..],
-            Op::Gather => &node.operands[1..],
+    /// The operands that are values in the node's own rows.
+    pub(crate) fn row_values(&self) -> &[NodeId] {
+        match self.op {
+            Op::Lookup | Op::Search { .. } => &self.operands[2..],
+            Op::Trailing { .. } => &self.operands[3..],
+            Op::Gather => &self.operands[1..],
             Op::Position => &[],
-            ref op if op.is_stateful() => node.flow_values(),
-            _ if self.is_stored(id) => &[],
-            _ => &node.operands,
+            ref op if op.is_stateful() => self.flow_values(),
+            _ => &self.operands,
         }
     }
 }
