@@ -122,8 +122,8 @@ impl Frame<'_> {
                 );
                 (self.results.as_ptr().expose_provenance() as i64).into()
             }
-            // SAFETY: passed on from the caller.
             Service::Report => {
+                // SAFETY: passed on from the caller.
                 unsafe { self.report(SiteId(address as u32), operands[1].int(), &operands[2..]) }
                     .into()
             }
