@@ -1,6 +1,6 @@
 //! Lays a table's rows out as cells. What a spreadsheet's number cannot hold becomes text, so that nothing is lost.
 
-use super::{Datum, FIRST_SURE_SERIAL, MAX_COLUMNS, MAX_ROWS, Place, Style, UNIX_SERIAL};
+use super::{CellPosition, Datum, FIRST_SURE_SERIAL, MAX_COLUMNS, MAX_ROWS, Style, UNIX_SERIAL};
 use crate::cell::{Column, Value, write_json, written};
 use crate::fault::Result;
 use arrow_array::RecordBatch;
@@ -10,10 +10,10 @@ use flux_kinds::{Kind, Name};
 /// A spreadsheet keeps 15 digits.
 const TOO_LONG: u128 = 10u128.pow(15);
 
-type Visit<'v> = dyn FnMut(Place, Datum<'_>) -> Result<()> + 'v;
+type Visit<'v> = dyn FnMut(CellPosition, Datum<'_>) -> Result<()> + 'v;
 
 /// Where a table's next row goes.
-pub struct Rows(Place);
+pub struct Rows(CellPosition);
 
 fn too_large(what: String) -> Diagnostic {
     Diagnostic::new(Code::ErrCap, format!("a worksheet holds at most {what}"))
@@ -22,7 +22,7 @@ fn too_large(what: String) -> Diagnostic {
 
 impl Rows {
     pub fn under_names(
-        corner: Place,
+        corner: CellPosition,
         columns: &[(Name, Kind)],
         visit: &mut Visit<'_>,
     ) -> Result<Rows> {
@@ -106,8 +106,8 @@ fn datum(value: Value<'_>) -> Datum<'_> {
 /// Visits a cell for each column's name, and then for each value.
 pub fn lay_out(
     batches: &[RecordBatch],
-    corner: Place,
-    visit: &mut dyn FnMut(Place, Datum<'_>),
+    corner: CellPosition,
+    visit: &mut dyn FnMut(CellPosition, Datum<'_>),
 ) -> Result<()> {
     let Some(first) = batches.first() else {
         return Ok(());

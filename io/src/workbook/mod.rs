@@ -26,7 +26,7 @@ pub const LAST_SERIAL: i64 = 2_958_465;
 const FIRST_SURE_SERIAL: i64 = 61;
 const MILLIS_PER_DAY: i64 = 86_400_000;
 
-pub type Place = (u32, u32);
+pub type CellPosition = (u32, u32);
 
 /// What a number stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,7 +108,7 @@ pub fn column_of(letters: &str) -> Option<u32> {
         .checked_sub(1)
 }
 
-fn spelled((row, column): Place) -> String {
+fn spelled((row, column): CellPosition) -> String {
     format!("{}{}", column_letters(column), row + 1)
 }
 

@@ -1,6 +1,6 @@
 //! What the libraries neither read nor write of the XML within a workbook's archive.
 
-use super::{Place, column_of};
+use super::{CellPosition, column_of};
 use quick_xml::events::{BytesStart, Event};
 use std::error::Error;
 use std::io::{BufReader, Cursor, Read, Write};
@@ -55,7 +55,7 @@ pub fn scopes(bytes: &[u8]) -> Result<Vec<(String, Option<usize>)>> {
     })
 }
 
-fn place(text: &str) -> Option<Place> {
+fn place(text: &str) -> Option<CellPosition> {
     let (letters, digits) = text.split_at(
         text.find(|letter: char| letter.is_ascii_digit())
             .filter(|at| *at <= 3)?,
@@ -67,7 +67,7 @@ fn place(text: &str) -> Option<Place> {
 }
 
 /// The first and the last cell of each array formula on the sheet.
-pub fn arrays(bytes: &[u8], sheet: &str) -> Result<Vec<[Place; 2]>> {
+pub fn arrays(bytes: &[u8], sheet: &str) -> Result<Vec<[CellPosition; 2]>> {
     let having = |key: &'static str, value: String, wanted: &'static str| {
         move |element: &BytesStart<'_>| {
             (attribute(element, key)? == value).then(|| attribute(element, wanted))?

@@ -1,6 +1,8 @@
 //! Reads the cells of `.xlsx`, `.xlsb`, `.xls` and `.ods` files.
 
-use super::{Datum, MAX_COLUMNS, MAX_ROWS, MILLIS_PER_DAY, Place, Style, UNIX_SERIAL, package};
+use super::{
+    CellPosition, Datum, MAX_COLUMNS, MAX_ROWS, MILLIS_PER_DAY, Style, UNIX_SERIAL, package,
+};
 use crate::fault::{Result, cannot_read, contain, damaged};
 use calamine::{Data, DataRef, Reader as _, SheetType, SheetVisible, Sheets};
 use std::io::Cursor;
@@ -114,7 +116,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The first and the last cell of each array formula on the sheet. It reads the sheet again.
-    pub fn arrays(&self, sheet: &str) -> Result<Vec<[Place; 2]>> {
+    pub fn arrays(&self, sheet: &str) -> Result<Vec<[CellPosition; 2]>> {
         let broken = |cause| damaged(self.name, cause);
         match self.is_open_document() {
             true if package::has_matrices(self.bytes).map_err(broken)? => {
@@ -129,14 +131,14 @@ impl<'a> Reader<'a> {
     pub fn cells<E>(
         &mut self,
         sheet: &str,
-        mut visit: impl FnMut(Place, Datum<'_>, Option<&str>) -> Result<(), E>,
+        mut visit: impl FnMut(CellPosition, Datum<'_>, Option<&str>) -> Result<(), E>,
     ) -> Result<Result<(), E>> {
         let name = self.name;
         let counts_from_1904 = self.counts_from_1904;
         let broken = |cause: &dyn std::fmt::Display| {
             damaged(name, format!("in the sheet `{sheet}`: {cause}"))
         };
-        let mut give = |place: Place, data: &DataRef<'_>, formula: Option<&str>| {
+        let mut give = |place: CellPosition, data: &DataRef<'_>, formula: Option<&str>| {
             if place.0 >= MAX_ROWS || place.1 >= MAX_COLUMNS {
                 return Err(broken(&"a cell lies outside the grid"));
             }
@@ -179,7 +181,7 @@ impl<'a> Reader<'a> {
                 Ok(Default::default())
             }
         })?;
-        let from = |start: Option<Place>, row: usize, column: usize| {
+        let from = |start: Option<CellPosition>, row: usize, column: usize| {
             start.map_or((0, 0), |start| {
                 (start.0 + row as u32, start.1 + column as u32)
             })

@@ -1,6 +1,6 @@
 //! Makes a table of a worksheet's cells. A column's type is that of its cells, and text is never parsed.
 
-use super::{Datum, MILLIS_PER_DAY, Place, Reader, Style, no_such_sheet, spelled};
+use super::{CellPosition, Datum, MILLIS_PER_DAY, Reader, Style, no_such_sheet, spelled};
 use crate::fault::{Result, argument_error, data_error};
 use arrow_array::{
     ArrayRef, BooleanArray, Date32Array, DurationMillisecondArray, Float64Array, Int64Array,
@@ -30,7 +30,7 @@ pub struct Note {
     pub hint: Option<String>,
 }
 
-type Cells<'a> = Vec<(Place, Datum<'a>)>;
+type Cells<'a> = Vec<(CellPosition, Datum<'a>)>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum CellType {
@@ -63,13 +63,13 @@ fn text_of(datum: &Datum<'_>) -> String {
 }
 
 /// As in a CSV: the rows above are narrower, and a blank row or the values below set it apart from them.
-fn is_header_under_title(rows: &[&[(Place, Datum<'_>)]], at: usize) -> bool {
+fn is_header_under_title(rows: &[&[(CellPosition, Datum<'_>)]], at: usize) -> bool {
     let title = &rows[..at];
     let header = rows[at];
     let below = &rows[at + 1..rows.len().min(at + 100)];
-    let is_text = |(_, datum): &(Place, Datum<'_>)| matches!(datum, Datum::Text(_));
+    let is_text = |(_, datum): &(CellPosition, Datum<'_>)| matches!(datum, Datum::Text(_));
     let follows_blank = rows[at - 1][0].0.0 + 1 < header[0].0.0;
-    let is_title = |row: &&[(Place, Datum<'_>)]| {
+    let is_title = |row: &&[(CellPosition, Datum<'_>)]| {
         is_text(&row[0])
             && row.len() < header.len()
             && (row.len() == 1 || row.len() + 1 < header.len() || follows_blank)
@@ -213,7 +213,7 @@ struct ColumnConverter<'a> {
 }
 
 impl ColumnConverter<'_> {
-    fn column(&self, mut cells: Vec<(usize, Place, &Datum<'_>)>) -> (ArrayRef, Note) {
+    fn column(&self, mut cells: Vec<(usize, CellPosition, &Datum<'_>)>) -> (ArrayRef, Note) {
         let is_listed = |datum: &Datum<'_>| {
             self.options
                 .na_values

@@ -1,7 +1,7 @@
 //! Writes `.xlsx`, a row at a time through a temporary file. The same cells always give the same bytes.
 
 use super::package::{TEXT_MARK, without_text_marks};
-use super::{Datum, Place, Style, spelled};
+use super::{CellPosition, Datum, Style, spelled};
 use crate::fault::{Result, contain, data_error, source_error};
 use rust_xlsxwriter::{
     DocProperties, ExcelDateTime, Format, Formula, Workbook, Worksheet, XlsxError,
@@ -115,7 +115,11 @@ impl Cells<'_> {
     }
 
     /// Text is written as a string, and never as a formula, even if it starts with `=`.
-    pub fn constant(&mut self, place @ (row, column): Place, datum: Datum<'_>) -> Result<()> {
+    pub fn constant(
+        &mut self,
+        place @ (row, column): CellPosition,
+        datum: Datum<'_>,
+    ) -> Result<()> {
         let at = column as u16;
         let written = match datum {
             Datum::Empty => Ok(()),
@@ -144,7 +148,7 @@ impl Cells<'_> {
     /// Without `is_array`, Excel would take each range in an expression as just its cell in the formula's row.
     pub fn formula(
         &mut self,
-        (row, column): Place,
+        (row, column): CellPosition,
         text: &str,
         is_array: bool,
         value: Datum<'_>,
