@@ -5,7 +5,7 @@ use flux_ir::{
     Code, Comparison, Diagnostic, Flow, Keep, NodeId, Op, Prim, Role, Scalars, Site, SiteId, Ty,
 };
 use flux_kinds::Capacity;
-use flux_logical::{Cap, ExprId, Key, Reduction, Rel, RelId};
+use flux_logical::{Cap, Key, Reduction, Rel, RelId};
 
 /// A flow's rows in memory, each group's side by side and in their order.
 pub struct Runs {
@@ -25,14 +25,28 @@ impl Lowering<'_> {
         self.select(key.valid, key.value, zero)
     }
 
-    /// For each key, its validity if the plan lets it be `na`, and then its value.
-    pub fn key_lanes(&mut self, keys: &[Key]) -> Vec<NodeId> {
+    /// For each key, its validity if it `is_nullable`, and then its value.
+    pub fn key_lanes(
+        &mut self,
+        keys: &[Key],
+        is_nullable: impl IntoIterator<Item = bool>,
+    ) -> Vec<NodeId> {
         let mut lanes = Vec::new();
-        for &key in keys {
-            lanes.extend((key.valid != ExprId::TRUE).then(|| self.value(key.valid)));
+        for (&key, is_nullable) in keys.iter().zip(is_nullable) {
+            lanes.extend(is_nullable.then(|| self.value(key.valid)));
             lanes.push(self.key_lane(self.key(key)));
         }
         lanes
+    }
+
+    /// Which of a grouping's keys have a validity lane. Its site reads those lanes, so it decides, whatever was folded since.
+    fn nullable_keys(&self, cap: Cap) -> Vec<bool> {
+        self.resources
+            .site(cap.site)
+            .details
+            .iter()
+            .map(|detail| detail.nullable)
+            .collect()
     }
 
     fn hash_table(
@@ -52,7 +66,7 @@ impl Lowering<'_> {
     }
 
     pub fn group_by(&mut self, input: RelId, keys: &[Key], cap: Cap) -> NodeId {
-        let lanes = self.key_lanes(keys);
+        let lanes = self.key_lanes(keys, self.nullable_keys(cap));
         self.hash_table(
             self.relation(input),
             &lanes,
@@ -99,9 +113,9 @@ impl Lowering<'_> {
             plan.ty(keys[key].value)
         };
         if ty != Ty::Float {
-            let validities = keys[..=key]
+            let validities = self.nullable_keys(cap)[..=key]
                 .iter()
-                .filter(|key| key.valid != ExprId::TRUE)
+                .filter(|&&is_nullable| is_nullable)
                 .count();
             let lane = key + validities - usize::from(is_validity);
             return self.add(Op::Key(lane as u32), ty, &[groups]);

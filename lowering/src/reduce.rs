@@ -146,7 +146,7 @@ impl Lowering<'_> {
             rows: flow.rows,
             mask: flow.mask,
         };
-        let mut lanes = self.key_lanes(keys);
+        let mut lanes = self.key_lanes(keys, keys.iter().map(|key| key.valid != ExprId::TRUE));
         lanes.extend(flow.is_grouped().then_some(flow.group));
         let values = self.group_freely(input, &lanes, capacity);
         if !flow.is_grouped() {

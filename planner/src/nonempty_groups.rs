@@ -8,6 +8,10 @@ use foldhash::HashSet;
 
 /// Whether it changed the query.
 pub fn drop_tests(query: &mut Query) -> bool {
+    // A value that turns out never to be `na` needs less state, and what a stream saves must not depend on the planner.
+    if !query.stateful.is_empty() {
+        return false;
+    }
     let nodes = query.nodes().into_iter();
     let tests: HashSet<Id> = nodes
         .filter(|&id| asks_if_a_group_has_rows(&query.plan, id))
