@@ -95,6 +95,7 @@ impl Lowering<'_> {
             stored: runs.stored,
             index: self.add(Op::Repeat, Ty::Int, &[joined.rows]),
             found: NodeId::TRUE,
+            checked_key: None,
             left_violates: NodeId::FALSE,
             right_violates: NodeId::FALSE,
         };
@@ -171,6 +172,7 @@ impl Lowering<'_> {
             stored: self.store(keyed.rows, firsts, capacity),
             index: probe.group,
             found: probe.found,
+            checked_key: None,
             left_violates: too_many,
             right_violates: NodeId::FALSE,
         };
@@ -197,6 +199,7 @@ impl Lowering<'_> {
             stored: runs.stored,
             index: self.op2(Prim::Add, start, copy),
             found,
+            checked_key: None,
             left_violates: too_many,
             right_violates: NodeId::FALSE,
         };
@@ -232,8 +235,17 @@ impl Lowering<'_> {
     }
 
     pub fn carry_right(&mut self, id: RelId, value: NodeId) -> NodeId {
-        let Pairing { stored, index, .. } = self.pairings[&id];
-        let carried = self.carry(stored, &[value]);
+        let Pairing {
+            stored,
+            index,
+            checked_key,
+            ..
+        } = self.pairings[&id];
+        let kept = match checked_key {
+            Some([key, checked]) if key == value => checked,
+            _ => value,
+        };
+        let carried = self.carry(stored, &[kept]);
         let fetched = self.gather(carried, index);
         self.with_unmatched(id, fetched, value)
     }
