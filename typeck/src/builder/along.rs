@@ -58,12 +58,12 @@ pub(super) fn with_fault(mut lanes: Vec<ExprId>, first: Option<usize>) -> Lanes 
 }
 
 impl Scope {
-    /// Refuses rows of which it is not clear whether `subject` should see all or a group's.
-    pub(super) fn unambiguous(self, subject: &str) -> Checked<Scope> {
+    /// Refuses rows of which it is not clear whether an operator should see all or a group's.
+    pub(super) fn unambiguous(self) -> Checked<Scope> {
         if self.partition != Partition::Ambiguous {
             return Ok(self);
         }
-        Err(LevelError::AmbiguousRows { subject }.into())
+        Err(LevelError::AmbiguousRows.into())
     }
 }
 
@@ -90,7 +90,7 @@ impl Builder {
     ) -> Checked<(Along, Vec<Value>)> {
         let (level, mut cells) = self.split_all(values)?;
         if let Level::Rows(scope) = level {
-            return Ok((Along::Rows(scope.unambiguous(subject)?), cells));
+            return Ok((Along::Rows(scope.unambiguous()?), cells));
         }
         let Some(len) = cells.iter().find_map(Value::vector_len) else {
             let scope = self.own_rows(values, subject)?;

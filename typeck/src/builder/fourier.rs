@@ -22,7 +22,7 @@ impl Builder {
             .scope()
             .filter(|_| cells.iter().all(|cell| cell.vector_len().is_none()))
         {
-            return self.fourier_along_rows(subject, scope.unambiguous(subject)?, &cells);
+            return self.fourier_along_rows(subject, scope.unambiguous()?, &cells);
         }
         let arrays = cells
             .iter()

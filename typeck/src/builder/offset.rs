@@ -117,7 +117,7 @@ impl Builder {
         let Value::Column(column) = value else {
             return self.index(value, index);
         };
-        let mut scope = column.scope.unambiguous("`at`")?;
+        let mut scope = column.scope.unambiguous()?;
         let cell = self.settle(&column.cell)?;
         let (cell, fault) = self.without_fault(&scope, &cell, Reach::Whole);
         let cell = cell.map_scalars(|scalar| self.consume(scalar, &mut scope));
@@ -218,7 +218,7 @@ impl Builder {
     }
 
     pub fn row_index(&mut self, scope: &Scope) -> Checked {
-        let [number] = self.window(&scope.unambiguous("`rowIndex`")?, Window::RowIndex);
+        let [number] = self.window(&scope.unambiguous()?, Window::RowIndex);
         Ok(Value::column(*scope, Scalar::new(Kind::INT, number).into()))
     }
 

@@ -169,7 +169,7 @@ impl Builder {
     }
 
     pub fn live_count(&mut self, scope: &Scope) -> Checked {
-        let along = Along::Rows(scope.unambiguous("`count`")?);
+        let along = Along::Rows(scope.unambiguous()?);
         let [count] = self.fold_to(along, ExprId::TRUE, Reduction::Count);
         Ok(self.reduced(along, Scalar::new(Kind::INT, count).into()))
     }
@@ -237,7 +237,7 @@ impl Builder {
     }
 
     pub fn head(&mut self, table: &Table, rows: u64) -> Checked<Table> {
-        let scope = table.scope.unambiguous("`head`")?;
+        let scope = table.scope.unambiguous()?;
         let head = self.rel(Rel::Head {
             over: scope.over(),
             rows,
@@ -246,7 +246,7 @@ impl Builder {
     }
 
     pub(crate) fn tail(&mut self, table: &Table, rows: u64) -> Checked<Table> {
-        let scope = table.scope.unambiguous("`tail`")?;
+        let scope = table.scope.unambiguous()?;
         let capacity = scope.capacity.min(Capacity::new(rows));
         if capacity == scope.capacity {
             let all = Rel::Compact {

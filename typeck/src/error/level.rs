@@ -5,9 +5,7 @@ use flux_kinds::Capacity;
 
 #[derive(Clone, Debug)]
 pub enum LevelError<'a> {
-    AmbiguousRows {
-        subject: &'a str,
-    },
+    AmbiguousRows,
     VaryingVector {
         subject: &'a str,
     },
@@ -44,12 +42,9 @@ pub enum LevelError<'a> {
 impl From<LevelError<'_>> for Diagnostic {
     fn from(error: LevelError<'_>) -> Diagnostic {
         match error {
-            LevelError::AmbiguousRows { subject } => Diagnostic::new(
+            LevelError::AmbiguousRows => Diagnostic::new(
                 Code::ErrRows,
-                format!(
-                    "in a grouped verb, {subject} over a named table's rows could mean the \
-                     group or the whole table"
-                ),
+                "in a grouped verb, a named table's rows could mean the group or the whole table",
             )
             .help(
                 "for the group, use the bare name, as in `sum(x)`; for the whole \
