@@ -278,7 +278,7 @@ impl Compiler {
     /// Takes a logical plan to the graph that is to be run.
     pub(crate) fn lowered(&self, query: flux_logical::Query) -> flux_ir::Query {
         let mut query = flux_lowering::lower(&self.planned(query));
-        query.verify("lowering");
+
         if self.options.optimize {
             flux_optimizer::optimize(&mut query);
         }

@@ -1,5 +1,6 @@
 //! The hash-consed graph: adding a node that exists gives the old one, so equal subexpressions are shared.
 
+use crate::reachable::reachable;
 use crate::{Binder, Bits, Keep, Node, NodeId, Op, Prim, Resources, Scalars, TextPool, Ty, View};
 use flux_kinds::Capacity;
 use foldhash::fast::RandomState;
@@ -297,20 +298,19 @@ impl Graph {
 
     /// Every node that `roots` need, in evaluation order. `enter` says whose operands to follow.
     pub fn reachable(&self, roots: &[NodeId], enter: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
-        let mut seen: foldhash::HashSet<NodeId> = roots.iter().copied().collect();
-        let mut pending: Vec<NodeId> = seen.iter().copied().collect();
-        while let Some(id) = pending.pop() {
-            if enter(id) {
-                pending.extend(
-                    self[id]
-                        .operands
-                        .iter()
-                        .filter(|&&operand| seen.insert(operand)),
-                );
-            }
-        }
-        let mut order: Vec<NodeId> = seen.into_iter().collect();
-        order.sort_unstable();
-        order
+        let operands = |index: usize| {
+            let id = NodeId(index as u32);
+            let followed = if enter(id) {
+                &self[id].operands[..]
+            } else {
+                &[]
+            };
+            followed.iter().map(|operand| operand.0 as usize)
+        };
+        let found = reachable(roots.iter().map(|root| root.0 as usize), operands);
+        found
+            .into_iter()
+            .map(|index| NodeId(index as u32))
+            .collect()
     }
 }

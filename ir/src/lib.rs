@@ -21,6 +21,7 @@ mod plan;
 #[allow(unsafe_code, reason = "text cells are raw pointers")]
 mod prim;
 mod query;
+mod reachable;
 mod resources;
 #[allow(unsafe_code, reason = "text cells are raw pointers")]
 mod routine;
@@ -49,6 +50,7 @@ pub use output::{Chart, ChartStyle, Commit, OutputSize, Shape, Sink};
 pub use plan::*;
 pub use prim::{Prim, float_key, float_of_key};
 pub use query::{Output, OutputLeaf, Query};
+pub use reachable::reachable;
 pub use resources::Resources;
 pub use routine::{Direct, Operands, Routine};
 pub use saved_state::{Role, SavedState, StateKey};

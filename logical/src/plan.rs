@@ -314,16 +314,13 @@ impl Plan {
         roots: impl IntoIterator<Item = impl Into<Id>>,
         enter: impl Fn(Id) -> bool,
     ) -> Vec<Id> {
-        let mut seen: foldhash::HashSet<Id> = roots.into_iter().map(Into::into).collect();
-        let mut pending = Vec::from_iter(seen.iter().copied());
-        while let Some(id) = pending.pop() {
-            if enter(id) {
-                pending.extend(self.inputs(id).iter().filter(|&&input| seen.insert(input)));
-            }
-        }
-        let mut order = Vec::from_iter(seen);
-        order.sort_unstable();
-        order
+        let inputs = |index: usize| {
+            let id = Id(index as u32);
+            let followed = if enter(id) { self.inputs(id) } else { &[] };
+            followed.iter().map(|input| input.index())
+        };
+        let found = flux_ir::reachable(roots.into_iter().map(|root| root.into().index()), inputs);
+        found.into_iter().map(|index| Id(index as u32)).collect()
     }
 }
 

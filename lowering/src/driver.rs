@@ -55,6 +55,7 @@ impl Lowering<'_> {
     }
 
     fn query(mut self, query: &Query, nodes: Vec<Id>) -> flux_ir::Query {
+        self.values.reserve(nodes.len());
         for id in nodes {
             self.keeper = (!query.stateful.is_empty()).then_some(id);
             self.node(id);

@@ -38,15 +38,22 @@ pub use prune::{MaskTest, kept_chunks};
 
 /// Rewrites the graph into an equal one that is cheaper to run.
 pub fn optimize(query: &mut Query) {
-    simplify::simplify(query);
-    query.verify("simplification");
-    magnitudes::use_magnitudes(query);
-    query.verify("using magnitudes");
-    fuse_windows::fuse_windows(query);
-    query.verify("fusing windows");
+    let passes = [
+        ("simplification", simplify::simplify as fn(&mut Query)),
+        ("using magnitudes", magnitudes::use_magnitudes),
+        ("fusing windows", fuse_windows::fuse_windows),
+    ];
+    for (name, pass) in passes {
+        pass(query);
+        // `plan` verifies the graph in any build. This names the pass that broke it.
+        if cfg!(debug_assertions) {
+            query.verify(name);
+        }
+    }
 }
 
 /// Fails only if a source cannot tell the size of its text.
 pub fn plan(query: Query, options: Options) -> Result<Planned, Diagnostic> {
+    query.verify("lowering or the optimizer");
     planner::Planner::new(query, options).plan()
 }

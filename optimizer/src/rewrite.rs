@@ -1,7 +1,7 @@
 //! Rebuilds a query's graph node by node, which is how each optimization changes it.
 
 use flux_ir::{Graph, Node, NodeId, Query};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 /// Rebuilds every node that the query needs, operands first. `rule` may give a node to use in its place.
 pub fn rewrite(
@@ -18,14 +18,17 @@ pub fn rewrite_in_order(
     order: &[NodeId],
     mut rule: impl FnMut(&mut Graph, NodeId, &Node, &HashMap<NodeId, NodeId>) -> Option<NodeId>,
 ) {
-    let mut replaced = HashMap::<NodeId, NodeId>::default();
+    let mut replaced = HashMap::<NodeId, NodeId>::with_capacity(order.len());
     for &id in order {
         let mut node = query.graph[id].clone();
         node.operands
             .iter_mut()
             .for_each(|operand| *operand = replaced[operand]);
-        let new = rule(&mut query.graph, id, &node, &replaced)
-            .unwrap_or_else(|| query.graph.rebuild(node.op, node.ty, &node.operands));
+        let new = match rule(&mut query.graph, id, &node, &replaced) {
+            Some(new) => new,
+            None if node.operands == query.graph[id].operands => id,
+            None => query.graph.rebuild(node.op, node.ty, &node.operands),
+        };
         replaced.insert(id, new);
     }
     for output in &mut query.outputs {

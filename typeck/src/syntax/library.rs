@@ -4,6 +4,7 @@ use super::builtins::{self, Builtin};
 use super::foreign::known_elsewhere_as;
 use crate::error::nearest;
 use foldhash::HashMap;
+use memchr::memmem;
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
@@ -21,12 +22,10 @@ static ENTRIES: LazyLock<HashMap<Cow<'static, str>, (&'static str, Entry)>> = La
     let defs = flux_stdlib::LIBRARY
         .iter()
         .flat_map(|&(namespace, source)| {
-            // A blank line ends each def of the library.
-            source.split("\n\n").filter_map(move |paragraph| {
-                let def = &paragraph[paragraph
-                    .find("\ndef ")
-                    .map(|at| at + 1)
-                    .or(paragraph.starts_with("def ").then_some(0))?..];
+            memmem::find_iter(source.as_bytes(), "\ndef ").filter_map(move |at| {
+                let rest = &source[at + 1..];
+                // A blank line ends each def of the library.
+                let def = &rest[..memmem::find(rest.as_bytes(), b"\n\n").unwrap_or(rest.len())];
                 let name = flux_stdlib::full_name(namespace, &def["def ".len()..def.find('(')?]);
                 Some((name, (namespace, Entry::Def(def))))
             })
