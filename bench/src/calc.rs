@@ -1,6 +1,6 @@
 //! The race of calculated fields: compiled, in Lua 5.4, and against a plain `UPDATE`.
 
-use crate::{Outcome, Table};
+use crate::types::{Outcome, Table};
 use arrow_array::builder::{BooleanBuilder, Float64Builder, StringBuilder};
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};

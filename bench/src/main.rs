@@ -3,21 +3,21 @@
 //! Each line of input is a JSON request, and each line of output is the seconds that it took.
 
 mod calc;
+mod types;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Float64Array, RecordBatch};
 use arrow_ipc::reader::FileReader;
 use arrow_ipc::writer::FileWriter;
-use arrow_schema::SchemaRef;
 use flux::{Compiler, Control, Output};
 use serde_json::Value;
 use std::collections::HashMap;
-use std::error::Error;
 use std::fs::File;
 use std::hint::black_box;
 use std::sync::Arc;
 use std::time::Instant;
+use types::{Outcome, Table};
 
 /// As in `fluxc`. Polars and NumPy also bring their own ways of getting large pages.
 #[global_allocator]
@@ -26,9 +26,6 @@ static HEAP: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// Few enough to be in the cache, as a row that has just arrived is.
 const PUSHED_ROWS: usize = 500;
 const PUSHES: usize = 200_000;
-
-type Table = (SchemaRef, Vec<RecordBatch>);
-type Outcome<T> = Result<T, Box<dyn Error>>;
 
 fn main() -> Outcome<()> {
     let mut loaded = HashMap::<String, Table>::new();

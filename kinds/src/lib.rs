@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod algebra;
 mod capacity;
 mod dimension;
 mod kind;
