@@ -54,13 +54,13 @@ impl Lowering<'_> {
         let Some(live) = self.between_holes(over) else {
             return holds;
         };
-        let on = self.key(frame.on);
+        let time = self.unchecked_time(frame);
         let flow = self.window_flow(over);
-        let is_timed_hole = self.and_not(on.valid, live);
+        let is_timed_hole = self.graph.and_not(self.values[&frame.on.valid], live);
         let earliest = self.int(i64::MIN);
         let hole_time = self.unsaved(|lowering| {
             lowering.running(flow, Role::Values, Op::Part, earliest, |graph, last| {
-                graph.select(is_timed_hole, on.value, last)
+                graph.select(is_timed_hole, time, last)
             })
         });
         let has_left = self.op2(Prim::Le, hole_time, clock.cutoff);
@@ -81,17 +81,22 @@ impl Lowering<'_> {
         twin.unwrap_or(site)
     }
 
+    /// A frame's time before the check of its order, which is the same in an arm and outside it.
+    fn unchecked_time(&self, frame: TimeFrame) -> NodeId {
+        match self.plan[frame.on.value] {
+            Expr::Check { value, .. } if !self.resources.site(frame.cap.site).is_silent => {
+                self.value(value)
+            }
+            _ => self.value(frame.on.value),
+        }
+    }
+
     /// A frame's time. Its order was checked in any arm, for which it needed the time before.
     pub fn time_in_any_arm(&mut self, timed: Flow, frame: TimeFrame) -> NodeId {
         if !self.is_version_1 {
             return self.value(frame.on.value);
         }
-        let time = match self.plan[frame.on.value] {
-            Expr::Check { value, .. } if !self.resources.site(frame.cap.site).is_silent => {
-                self.value(value)
-            }
-            _ => self.value(frame.on.value),
-        };
+        let time = self.unchecked_time(frame);
         let [previous, is_later] = self.unsaved(|lowering| lowering.previous(timed, time));
         let latest = self.better(Comparison::Greater, time, previous);
         self.select(is_later, latest, time)

@@ -106,7 +106,11 @@ impl Builder {
             {
                 Ok(element.clone())
             }
-            (Value::Vector(elements), _) => self.pick(elements, index),
+            (Value::Vector(elements), Some(_)) => {
+                let kind = self.common_kind(elements)?;
+                self.coerce(&Value::NA, &kind)
+            }
+            (Value::Vector(elements), None) => self.pick(elements, index),
             (other, _) => Ok(other.clone()),
         }
     }
