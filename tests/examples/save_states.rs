@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use arrow_select::concat::concat_batches;
 use flux_tests::{Dice, Recipe, Settings, StateSample, StateSamples, continuation, program};
 
-const SAMPLES: usize = 500;
+const SAMPLES: usize = 300;
 const TABLE_PAIRS: usize = 8;
 const ROWS: [usize; 2] = [60, 25];
 /// Of a state that holds nothing: its header, its progress and its checksum.
@@ -58,16 +58,12 @@ fn sample(all: &StateSamples, program: String, dice: &mut Dice) -> Option<StateS
     stream.push(&pushed, &flux::Control::new()).ok()?;
     let state = stream.save().ok()?;
     let digest = continuation(&query, &state, &all.tables[tables][0]).ok()?;
-    let has_holes = query
-        .warnings()
-        .iter()
-        .any(|warning| warning.code().to_string() == "WarnHoles");
     (state.len() > EMPTY_STATE_BYTES).then_some(StateSample {
         program,
         tables,
         state,
         digest,
-        has_holes,
+        has_holes: false,
     })
 }
 

@@ -57,7 +57,14 @@ fn write_batch(path: &Path, batch: &RecordBatch) {
 
 fn read_batch(path: &Path) -> RecordBatch {
     let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(path).unwrap()).unwrap();
-    reader.build().unwrap().next().unwrap().unwrap()
+    let rows = reader.metadata().file_metadata().num_rows() as usize;
+    reader
+        .with_batch_size(rows)
+        .build()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
 }
 
 impl StateSamples {

@@ -1,6 +1,6 @@
 //! A stream's state follows from how the library is written, so a rewrite can lock out the states that users hold.
 //!
-//! The sample is never rewritten: every later release must open it.
+//! The samples are never rewritten: every later release must open them.
 
 use super::resumable::{on_examples, push, whole};
 use arrow_select::concat::concat_batches;
@@ -31,7 +31,7 @@ t.select({
 const SAMPLE_ROWS: usize = 50;
 
 #[test]
-fn a_version_1_state_of_every_function_still_opens() {
+fn a_state_of_every_function_opens_from_each_version() {
     let bars = whole(&on_examples(r#"read("BTC-USD.csv").head(100)"#)).unwrap();
     let expected =
         whole(&on_examples(LIBRARY).table("t", bars.schema(), vec![bars.clone()])).unwrap();
@@ -39,11 +39,12 @@ fn a_version_1_state_of_every_function_still_opens() {
         .schema("t", bars.schema(), 1000)
         .compile_resumable()
         .unwrap();
-    let path = repository().join("tests/samples/library-state-1.bin");
-    let mut stream = query.restore(&std::fs::read(path).unwrap()).unwrap();
     let [rest, expected] =
         [bars, expected].map(|batch| batch.slice(SAMPLE_ROWS, batch.num_rows() - SAMPLE_ROWS));
-    assert!(
-        concat_batches(&query.schema(), &push(&mut stream, &rest).unwrap()).unwrap() == expected
-    );
+    for version in 1..=2 {
+        let path = repository().join(format!("tests/samples/library-state-{version}.bin"));
+        let mut stream = query.restore(&std::fs::read(path).unwrap()).unwrap();
+        let rows = concat_batches(&query.schema(), &push(&mut stream, &rest).unwrap()).unwrap();
+        assert!(rows == expected, "version {version}");
+    }
 }

@@ -37,3 +37,8 @@ fn check(folder: &str, count: usize) {
 fn version_1_states_of_generated_programs_continue() {
     check("states-1", 500);
 }
+
+#[test]
+fn version_2_states_of_generated_programs_continue() {
+    check("states-2", 300);
+}
