@@ -36,8 +36,8 @@ impl Dim {
         self.has_temperature() && self.factors().iter().any(is_low_power)
     }
 
-    /// What a unit means where the user writes it. The degrees in `degC/h`, `J/degC` and `K/W` are
-    /// differences. Those in `J/K` may be readings, as in the gas law.
+    /// What a unit means where the user writes it. The degrees in `degC/h` and `J/degC` are differences.
+    /// Those in `J/K` may be readings, as in the gas law. Those in `K/W`, `degC/mV` and `K^2` could be either.
     pub fn as_written(&self) -> Dim {
         if !self.has_temperature() {
             return self.clone();
@@ -48,7 +48,15 @@ impl Dim {
             .all(|f| is_temperature(f) == f.exponent.is_positive());
         let is_difference = !self.is_temperature()
             && (factors.iter().any(has_offset) || (is_rate && self.counts_degrees()));
-        self.with_axis(if is_difference { Distance } else { Point })
+        let is_time = |f: &Factor| matches!(&f.base, Base::Unit(name) if units::conversion(&Dim::unit(name), &Dim::unit("s")).is_some());
+        let is_over_time = factors
+            .iter()
+            .any(|f| is_time(f) && f.exponent.is_negative());
+        self.with_axis(match is_difference {
+            true if is_rate && !is_over_time => Unknown,
+            true => Distance,
+            false => Point,
+        })
     }
 }
 

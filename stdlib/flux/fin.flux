@@ -30,7 +30,8 @@ def drawdown(p) =
 /// -0.25
 def maxDrawdown(p) = lowest(fin.drawdown(p))
 
-/// What 1 grows to by each row. It is 1 until the first return, so `cagr` of it counts that return.
+/// What 1 grows to by each row. It is 1 in the rows before the first return, such as the first row of
+/// `returns`, so `cagr` of it counts that return. It counts each such row as a period, so filter out a warm-up.
 /// A later row with `na` gives `na`, and changes nothing after it.
 ///
 /// > fin.equity([na, 0.5, na, -0.5])

@@ -4,7 +4,7 @@
 // Given a constant length `n`, a reduction becomes a window that ends at each row. `mean(x, 20)` covers 20
 // rows, and is `na` until there are that many. `mean(x, 5m, on: time, maxRows: 1000)` covers the rows less
 // than five minutes older: `on` must ascend, and more than `maxRows` rows in the window is `ErrCap`.
-// A window does not skip `na`: it is `na` while it covers one, or a row that `where` blanked.
+// A window does not skip `na`: it is `na` while it covers one. It passes over blanked rows.
 
 /// The number of values that are not `na`, or of a table's live rows.
 /// It is 0 if there are none. Inside a verb, `count()` counts the live rows of that verb's table or group.
@@ -195,14 +195,14 @@
 // Built in: corr(x, y, n?, on:, maxRows:)
 
 /// The value `n` rows earlier.
-/// `n` is a constant, 0 or more. The result is `na` in the first `n` rows, and where that row was blanked.
+/// `n` is a constant, 0 or more. The result is `na` in the first `n` rows. Blanked rows are passed over.
 ///
 /// > shift([1, 2, 3])
 /// [null,1,2]
 // Built in: shift(x, n = 1)
 
 /// The value `n` rows later.
-/// `n` is a constant, 0 or more. The result is `na` in the last `n` rows, and where that row was blanked.
+/// `n` is a constant, 0 or more. The result is `na` in the last `n` rows. Blanked rows are passed over.
 ///
 /// > lead([1, 2, 3])
 /// [2,3,null]

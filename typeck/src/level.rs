@@ -61,6 +61,8 @@ pub struct Scope {
     /// Within groups, it may be that of each one.
     pub capacity: Capacity,
     pub(crate) partition: Partition,
+    /// They are within groups only because a def gave them a group's value. Its author may have meant them all.
+    pub(crate) is_grouped_by_def: bool,
     pub(crate) deferred: Deferred,
 }
 

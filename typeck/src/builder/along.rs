@@ -60,6 +60,9 @@ pub(super) fn with_fault(mut lanes: Vec<ExprId>, first: Option<usize>) -> Lanes 
 impl Scope {
     /// Refuses rows of which it is not clear whether an operator should see all or a group's.
     pub(super) fn unambiguous(self) -> Checked<Scope> {
+        if self.is_grouped_by_def {
+            return Err(LevelError::OutsideTheGroup.into());
+        }
         if self.partition != Partition::Ambiguous {
             return Ok(self);
         }

@@ -18,6 +18,8 @@ pub struct Builder {
     pub at: Span,
     /// Inside an arm that may not be taken, where even a reduction or a verb must put off its faults.
     pub(crate) speculative: bool,
+    /// Inside the body of one of the program's defs, and not in a grouped verb of that body.
+    pub(crate) is_in_def: bool,
     pub warnings: Vec<Diagnostic>,
     /// Puts a fault's message and its fix in the words of another language than Flux.
     pub reword: Box<dyn Fn(Fault<'_>) -> Diagnostic>,
@@ -42,6 +44,7 @@ impl Builder {
             plan: Plan::default(),
             at,
             speculative: false,
+            is_in_def: false,
             warnings: Vec::new(),
             reword: Box::new(|fault| fault.into()),
             assertions: IndexSet::new(),

@@ -39,6 +39,7 @@ impl Builder {
             None if grouping.keeps_rows && grouping.label == scope.label => Ok(Scope {
                 rows: self.intersect(grouping.rows, scope.rows),
                 partition: Partition::Groups(grouping),
+                is_grouped_by_def: self.is_in_def,
                 ..scope
             }),
             _ => Err(LevelError::OutsideTheGroup.into()),
@@ -65,9 +66,12 @@ impl Builder {
             in_row: self.either(base.deferred.in_row, other.deferred.in_row),
             overall: self.either(base.deferred.overall, other.deferred.overall),
         };
+        let is_grouped_by_def =
+            base.is_grouped_by_def && (other.is_grouped_by_def || other.grouping().is_none());
         Ok(Scope {
             rows,
             deferred,
+            is_grouped_by_def,
             ..base
         })
     }

@@ -27,6 +27,7 @@ impl Builder {
             ),
             capacity: self.capacity(rows),
             partition: Partition::Whole,
+            is_grouped_by_def: false,
             deferred: Deferred {
                 overall,
                 ..Deferred::NONE

@@ -8,7 +8,7 @@ use crate::level::{Level, Scope};
 use crate::value::{Grouped, Scalar, Value};
 use flux_ir::{Comparison, Prim, Scalars};
 use flux_kinds::{Kind, Name};
-use flux_logical::{ExprId, Reduction};
+use flux_logical::{ExprId, Reduction, RelId, Tuple};
 
 impl Builder {
     /// The name of a label's column, and those of the rows `within` that have the label.
@@ -26,6 +26,17 @@ impl Builder {
         let has_label = self.consume(&has_label, &mut scope).value;
         scope.rows = self.filter(scope.rows, has_label);
         Ok((name.into(), scope))
+    }
+
+    /// Whether the value is, or is computed from, a reduction of each of the groups.
+    pub(crate) fn reduces_groups(&mut self, value: &Value, groups: RelId) -> Checked<bool> {
+        let (level, cell) = self.split(value)?;
+        let is_reduction = |id| matches!(self.as_tuple(id).map(|tuple| &self[tuple]), Some(Tuple::Reduce { over, .. } | Tuple::Fold { over, .. }) if over.groups == Some(groups));
+        Ok(matches!(level, Level::Groups(_))
+            || self
+                .reachable(cell.exprs(), |_| true)
+                .into_iter()
+                .any(is_reduction))
     }
 
     /// A reduction of a cell's rows, made `na` if it has none.

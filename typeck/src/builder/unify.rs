@@ -112,13 +112,13 @@ impl Builder {
                 .is_some_and(|bits| bits.float().is_infinite())
     }
 
-    /// A fixed temperature is a difference among differences, as in `max(rise, 0.as(meas[degC]))`.
+    /// A fixed zero is a difference among differences, as in `max(rise, 0.as(meas[degC]))`.
     fn kind_among(&self, scalar: &Scalar, has_difference: bool) -> Kind {
         match &scalar.kind {
             Kind::Number(repr, dim)
                 if has_difference
                     && dim.has_temperature()
-                    && self.as_const(scalar.value).is_some() =>
+                    && self.as_const(scalar.value) == Some(flux_ir::Bits(0)) =>
             {
                 Kind::Number(*repr, dim.spread())
             }

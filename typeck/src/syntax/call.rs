@@ -122,7 +122,10 @@ impl Checker<'_> {
             },
         };
         let arguments = self.arguments_of(&name, &text, arguments, env, &home)?;
+        let is_in_def =
+            self.builder.is_in_def || matches!(self.functions[*index], Callable::Def { .. });
         let key = CallKey {
+            is_in_def,
             function: Text(text.clone()),
             captures,
             arguments,
@@ -143,7 +146,9 @@ impl Checker<'_> {
             self.call_site = Some(self.builder.at);
         }
         self.call_depth += 1;
+        let was_in_def = std::mem::replace(&mut self.builder.is_in_def, is_in_def);
         let result = self.specialize(&text, &key.arguments, home).ok();
+        self.builder.is_in_def = was_in_def;
         self.call_depth -= 1;
         self.call_site = outer_site;
         self.calls.insert(key, result.clone());

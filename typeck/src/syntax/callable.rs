@@ -45,4 +45,5 @@ pub struct CallKey {
     pub(super) arguments: Vec<Option<Value>>,
     pub(super) this: Option<Rc<Table>>,
     pub(super) speculative: bool,
+    pub(super) is_in_def: bool,
 }

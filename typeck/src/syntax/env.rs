@@ -1,6 +1,6 @@
 //! What is in scope at a place in the program.
 
-use crate::level::Label;
+use crate::level::Scope;
 use crate::value::{Table, Value};
 use flux_kinds::Name;
 use std::hash::{Hash, Hasher};
@@ -72,7 +72,7 @@ pub struct Env {
     /// The defs whose text led here. Naming one of them again is recursion.
     pub trail: Link<Global>,
     /// The rows of the grouped `derive`, `set` or `where` whose arguments these are.
-    pub grouped_rows: Option<Label>,
+    pub grouped_rows: Option<Scope>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -7,30 +7,11 @@ use super::foreign::{known_elsewhere_as, word_known_elsewhere};
 use super::library;
 use crate::builder::{Checked, missing_field};
 use crate::error::{Advice, Failure, KindError, NameError, Warning, nearest};
-use crate::level::{Label, Partition, Scope};
+use crate::level::{Partition, Scope};
 use crate::value::{Fields, Value};
 use flux_ir::Diagnostic;
-
-/// A binding's value within a grouped verb over the rows with that label. Its own name for those rows could mean the group or all of them.
-fn named_in_groups(value: &Value, label: Label) -> Value {
-    let is_whole = |scope: &Scope| scope.label == label && scope.partition == Partition::Whole;
-    let ambiguous = |scope: &Scope| Scope {
-        partition: Partition::Ambiguous,
-        ..*scope
-    };
-    match value {
-        Value::Table(table) if is_whole(&table.scope) => table.over(ambiguous(&table.scope)).into(),
-        Value::Column(column) if is_whole(&column.scope) => {
-            Value::column(ambiguous(&column.scope), column.cell.clone())
-        }
-        Value::Record(fields) => fields
-            .iter()
-            .map(|(name, field)| (name.clone(), named_in_groups(field, label)))
-            .collect::<Fields>()
-            .into(),
-        _ => value.clone(),
-    }
-}
+use flux_kinds::Name;
+use flux_logical::Side;
 
 impl Checker<'_> {
     /// The name's top-level bindings, split into those before the environment's item and the rest.
@@ -71,6 +52,33 @@ impl Checker<'_> {
         library::is_namespace(name) && !self.is_bound(name, env) && env.owner_of(name).is_none()
     }
 
+    /// A binding's value in a grouped verb whose rows are `within`. A table over those rows could mean the group or all of them.
+    fn named_in_groups(&self, name: &str, value: &Value, within: Scope) -> Value {
+        match (value, within.over().groups) {
+            (Value::Table(table), Some(groups))
+                if table.scope.label == within.label
+                    && table.scope.partition == Partition::Whole =>
+            {
+                let is_receiver =
+                    name == "this" && table.scope.rows == self.builder.input(groups, Side::Left);
+                let ambiguous = Scope {
+                    partition: Partition::Ambiguous,
+                    ..table.scope
+                };
+                table
+                    .over(if is_receiver { within } else { ambiguous })
+                    .into()
+            }
+            (Value::Record(fields), _) => {
+                let field = |(name, field): (&Name, &Value)| {
+                    (name.clone(), self.named_in_groups("", field, within))
+                };
+                fields.iter().map(field).collect::<Fields>().into()
+            }
+            _ => value.clone(),
+        }
+    }
+
     pub(super) fn resolve(&mut self, name: &str, env: &Env, wanted: Wanted) -> Checked {
         let mut not_a_function = None;
         if let Some((value, from_outside)) = self.binding(name, env) {
@@ -82,9 +90,9 @@ impl Checker<'_> {
                     if owner.is_some() && from_outside && env.module.is_some() {
                         self.warn_of_shadow(name);
                     }
-                    return Ok(env
-                        .grouped_rows
-                        .map_or(value.clone(), |label| named_in_groups(&value, label)));
+                    return Ok(env.grouped_rows.map_or(value.clone(), |within| {
+                        self.named_in_groups(name, &value, within)
+                    }));
                 }
             }
         }

@@ -231,9 +231,11 @@ fn row_wise(
     };
     let within = within(c, grouped, true);
     let mut env = call.env.clone();
-    env.grouped_rows = Some(within.scope.label);
-    let result = verb(c, &within, &env)?;
-    Ok(c.builder.ungroup(grouped, result).into())
+    env.grouped_rows = Some(within.scope);
+    let was_in_def = std::mem::replace(&mut c.builder.is_in_def, false);
+    let result = verb(c, &within, &env);
+    c.builder.is_in_def = was_in_def;
+    Ok(c.builder.ungroup(grouped, result?).into())
 }
 
 /// The arguments of `derive` or `set`, with `name, value` and written records taken apart into `name: value`.
@@ -444,26 +446,26 @@ fn pivot(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
         .group_by(&table, &index, max_groups, Overflow::Fail, "pivot")?;
     let within = within(c, &grouped, false);
     let on = column(c, "on", &table);
-    // What reduces to one value for a group is taken for each cell. Anything else is a column of the whole table.
-    let of_groups = c.attempt(|c| {
+    // A reduction is taken for each cell. A window or a scan without one runs down the whole table.
+    let reduces = c.attempt(|c| {
         let values = column(c, "values", &within)?;
-        Ok(matches!(c.builder.split(&values)?.0, Level::Groups(_)))
+        c.builder.reduces_groups(&values, grouped.groups)
     });
-    let values = if of_groups == Some(true) {
-        None
-    } else {
-        Some(column(c, "values", &table)?)
+    let values = match reduces {
+        Some(true) => None,
+        _ => Some(column(c, "values", &table)?),
     };
     let on = on?;
     let mut fields = Fields::default();
     for label in labels.iter() {
         let (name, cell) = c.builder.pivot_cell(&within.scope, &on, label)?;
-        let value = match &values {
-            Some(values) => c.builder.only_value(&grouped, cell, &name, values)?,
-            None => {
-                let reduced = column(c, "values", &Rc::new(table.over(cell)))?;
-                c.builder.where_cell_has_rows(&cell, &reduced)?
-            }
+        let values = match &values {
+            Some(values) => values.clone(),
+            None => column(c, "values", &Rc::new(table.over(cell)))?,
+        };
+        let value = match c.builder.split(&values)?.0 {
+            Level::Groups(_) => c.builder.where_cell_has_rows(&cell, &values)?,
+            _ => c.builder.only_value(&grouped, cell, &name, &values)?,
         };
         fields.add(&name, value, "list each label once")?;
     }
