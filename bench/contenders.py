@@ -17,7 +17,7 @@ THREADS = 2
 RELEASE = Path(__file__).resolve().parent.parent / "target" / "release"
 ANSWER = datasets.FOLDER / "answer.arrow"
 WRITTEN = datasets.FOLDER / "written.csv"
-FLUX, FLUX_PROCESS = "Flux", "fluxc"
+FLUX, FLUX_PROCESS, FLUX_REVERSED = OURS = "Flux", "fluxc", "Flux, reversed"
 
 #: Gives the seconds that one run took, and a way to get its answer if one was asked for.
 Run = Callable[[bool], tuple[float, Callable[[], pl.DataFrame]]]
@@ -92,11 +92,11 @@ def in_flux_server(
     return ask_server({"tables": tables, "program": program}, wants_answer)
 
 
-def as_flux_process(workload: Workload) -> Run:
+def as_flux_process(workload: Workload, program: str) -> Run:
     tables = [f"--table={Path(f).stem}={datasets.path(f)}" for f in workload.files]
     output = WRITTEN if workload.writes_csv else ANSWER
     options = [f"--threads={THREADS}", f"--output={output}", *tables]
-    command = [str(RELEASE / "fluxc"), "run", "-e", workload.flux, *options]
+    command = [str(RELEASE / "fluxc"), "run", "-e", program, *options]
     answer = partial(pl.read_csv, WRITTEN) if workload.writes_csv else read_answer
     return timed(partial(subprocess.run, command, check=True), answer)
 
@@ -120,7 +120,9 @@ def in_duckdb(workload: Workload) -> object:
 def contenders(workload: Workload) -> dict[str, Run]:
     """Flux comes first."""
     written = partial(pl.read_csv, WRITTEN) if workload.writes_csv else None
-    runs: dict[str, Run] = {FLUX: as_flux_process(workload)}
+    runs: dict[str, Run] = {FLUX: as_flux_process(workload, workload.flux)}
+    if workload.flux_reversed:
+        runs[FLUX_REVERSED] = as_flux_process(workload, workload.flux_reversed)
     if workload.in_memory:
         in_server = partial(in_flux_server, workload.files, workload.flux)
         runs = {FLUX: in_server, FLUX_PROCESS: runs[FLUX]}

@@ -21,7 +21,17 @@ import numpy as np
 import polars as pl
 import python_package
 import spreadsheet
-from contenders import FLUX, FLUX_PROCESS, RELEASE, Run, contenders, database
+import tpch
+from contenders import (
+    FLUX,
+    FLUX_PROCESS,
+    FLUX_REVERSED,
+    OURS,
+    RELEASE,
+    Run,
+    contenders,
+    database,
+)
 from workload import Workload
 
 #: A peer this many times slower than the best one is run only once.
@@ -57,11 +67,11 @@ def checked(workload: Workload) -> dict[str, Run]:
             ours = answer()
         else:
             check_agreement(workload, ours, answer())
-    best = min(s for name, s in seconds.items() if name not in (FLUX, FLUX_PROCESS))
+    best = min(s for name, s in seconds.items() if name not in OURS)
     return {
         name: run
         for name, run in runs.items()
-        if name in (FLUX, FLUX_PROCESS) or seconds[name] < HOPELESS * best + 0.2
+        if name in OURS or seconds[name] < HOPELESS * best + 0.2
     }
 
 
@@ -70,12 +80,14 @@ def race(workload: Workload, rounds: int) -> float:
     runs = checked(workload)
     times = [{name: run(False)[0] for name, run in runs.items()} for _ in range(rounds)]
     ms = {name: 1000 * statistics.median(t[name] for t in times) for name in runs}
-    ours, process = ms.pop(FLUX), ms.pop(FLUX_PROCESS, None)
+    ours = ms.pop(FLUX)
+    # No workload has both, so they share a column.
+    variant = ms.pop(FLUX_PROCESS, None) or ms.pop(FLUX_REVERSED, None)
     peer = min(ms, key=ms.__getitem__)
     cells = [
         workload.name,
         f"{ours:.0f}",
-        f"{process:.0f}" if process else "",
+        f"{variant:.0f}" if variant else "",
         peer,
         f"{ms[peer]:.0f}",
         f"{ms[peer] / ours:.2f}",
@@ -111,6 +123,7 @@ def main() -> None:
         + group_by_questions.WORKLOADS
         + from_files.WORKLOADS
         + dense.WORKLOADS
+        + tpch.WORKLOADS
     )
     chosen = [
         w for w in everything if any(part in w.name for part in options.only or [""])
@@ -126,18 +139,17 @@ def main() -> None:
     if not chosen:
         return
     print(
-        "\n| Workload | Flux, ms | `fluxc`, ms | Fastest peer | Peer, ms | Speed-up | Target |"
+        "\n| Workload | Flux, ms | `fluxc` or reversed, ms | Fastest peer | Peer, ms | Speed-up | Target |"
     )
     print("|---|--:|--:|---|--:|--:|--:|")
     speed_ups = {workload.name: race(workload, options.rounds) for workload in chosen}
-    questions = [
-        s for name, s in speed_ups.items() if name.startswith(group_by_questions.PREFIX)
-    ]
-    if len(questions) == len(group_by_questions.WORKLOADS):
-        mean, target = statistics.geometric_mean(questions), group_by_questions.TARGET
-        print(
-            f"| {group_by_questions.PREFIX}, geometric mean | | | | | {mean:.2f} | {target} |"
-        )
+    for suite in (group_by_questions, tpch):
+        own = [s for name, s in speed_ups.items() if name.startswith(suite.PREFIX)]
+        if len(own) == len(suite.WORKLOADS):
+            mean = statistics.geometric_mean(own)
+            print(
+                f"| {suite.PREFIX}, geometric mean | | | | | {mean:.2f} | {suite.TARGET} |"
+            )
     if not options.only:
         print(f"\nA small query, as a whole process: {small_query_ms():.1f} ms\n")
         growth.main()

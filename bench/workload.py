@@ -19,6 +19,8 @@ class Workload:
     #: Is given the frames in memory, or scans of the files.
     polars: Callable[[dict[str, pl.LazyFrame]], pl.LazyFrame] | None = None
     duckdb: str | None = None
+    #: The same program with its joins in the opposite order.
+    flux_reversed: str | None = None
     others: dict[str, Callable[[Frames], pl.DataFrame]] = field(default_factory=dict)
     races_rust_loop: bool = False
     #: The peers give rows in any order, so answers are sorted by these columns first.
