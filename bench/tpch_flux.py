@@ -213,7 +213,7 @@ PROGRAMS = {
     17: Program(
         """lineitem.join(part, key: { l_partkey: p_partkey }, maxFanout: 1)
           .join(usual, key: l_partkey, maxFanout: 1)""",
-        """joined.where(p_brand == "Brand#23" and p_container == "MED BOX" and l_quantity.as(f64) < 0.2 * average)
+        """joined.where(p_brand == "Brand#23" and p_container == "MED BOX" and l_quantity < 0.2 * average)
           .agg({ yearly: sum(l_extendedprice) / 7 })""",
         """usual.join(part, key: { l_partkey: p_partkey }, maxFanout: 1)
           .join(lineitem, key: l_partkey, maxFanout: 100)""",
@@ -273,7 +273,7 @@ PROGRAMS = {
     ),
     22: Program(
         "chosen.antiJoin(orders, key: { c_custkey: o_custkey })",
-        """joined.where(c_acctbal.as(f64) > average)
+        """joined.where(c_acctbal > average)
           .groupBy(country, maxGroups: 100).agg({ n: count(), balance: sum(c_acctbal) }).sortBy(country)""",
         before="""let chosen = customer.derive(country, slice(c_phone, 0, 2))
           .where(isIn(country, ["13", "31", "23", "29", "30", "18", "17"]))

@@ -29,7 +29,7 @@ QUERIES = {
     6: """select sum(l_extendedprice * l_discount) from lineitem
         where l_shipdate between date '1994-01-01' and date '1994-12-31'
             and l_discount between 0.05 and 0.07 and l_quantity < 24""",
-    7: f"""select seller.n_name, buyer.n_name, year(l_shipdate), sum({REVENUE})
+    7: f"""select seller.n_name seller, buyer.n_name buyer, year(l_shipdate), sum({REVENUE})
         from supplier, lineitem, orders, customer, nation seller, nation buyer
         where s_suppkey = l_suppkey and o_orderkey = l_orderkey and c_custkey = o_custkey
             and s_nationkey = seller.n_nationkey and c_nationkey = buyer.n_nationkey

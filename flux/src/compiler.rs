@@ -6,12 +6,13 @@ use crate::input::Declarations;
 use crate::labels::Labels;
 use crate::query::{Budget, Query};
 use crate::resume::Resumable;
+use crate::stages::{self, Stage, Stages};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use flux_codegen::Listing;
 use flux_io::{Binder, BoundTable, Declaration};
 use flux_ir::{Code, Diagnostic};
-use flux_optimizer::{Effort, Planned};
+use flux_optimizer::Planned;
 use flux_typeck::{Outcome, SourceFile};
 use flux_vm::Executable;
 use std::collections::HashMap;
@@ -34,24 +35,6 @@ pub enum Engine {
     Vm,
 }
 
-/// A stage of the compiler. Its text is for people to read, and may change between releases.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Stage {
-    /// The syntax tree.
-    Ast,
-    /// The logical plan: what the program computes, with what is known of each set of rows.
-    Logical,
-    /// The graph.
-    Ir,
-    /// The passes, with their kernels.
-    Plan,
-    /// Each kernel in Cranelift's IR.
-    Clif,
-    /// Each kernel in this machine's instructions.
-    Asm,
-}
-
 /// A program, the tables that it may see, and how to compile it.
 #[derive(Clone)]
 pub struct Compiler {
@@ -69,26 +52,17 @@ pub struct Compiler {
     pub(crate) checks_text: bool,
     pub(crate) is_confined: bool,
     budget: Option<u64>,
+    /// See [`crate::front::with_wrong_estimates`].
+    pub(crate) error_seed: Option<u64>,
     deny_warnings: bool,
 }
 
-/// A sound program, as a logical plan or in a later form.
-pub(crate) struct Checked<Q = flux_logical::Query> {
-    pub query: Q,
+/// A sound program.
+pub(crate) struct Checked {
+    pub query: flux_logical::Query,
     pub sources: Sources,
     pub warnings: Vec<Diagnostic>,
     pub catalog: Files,
-}
-
-impl<Q> Checked<Q> {
-    pub fn map<R>(self, change: impl FnOnce(Q) -> R) -> Checked<R> {
-        Checked {
-            query: change(self.query),
-            sources: self.sources,
-            warnings: self.warnings,
-            catalog: self.catalog,
-        }
-    }
 }
 
 impl fmt::Debug for Compiler {
@@ -127,6 +101,7 @@ impl Compiler {
             checks_text: false,
             is_confined: false,
             budget: None,
+            error_seed: None,
             deny_warnings: false,
         }
     }
@@ -246,7 +221,7 @@ impl Compiler {
     /// Checks the program, binds it to its sources, plans it and generates its code.
     pub fn compile(&self) -> Result<Query, Error> {
         let start = Instant::now();
-        self.build(self.check()?.map(|query| self.lowered(query)), start)
+        self.build(self.check()?, start)
     }
 
     /// Compiles a query that takes its one declared table a batch at a time. It reads its other tables now.
@@ -264,32 +239,27 @@ impl Compiler {
     pub(crate) fn resumable(&self, mut checked: Checked) -> Result<Resumable, Error> {
         checked.query.make_resumable();
         let logical = checked.query.clone();
-        let query = self.build(checked.map(|query| self.lowered(query)), Instant::now())?;
+        let query = self.build(checked, Instant::now())?;
         Resumable::new(query, logical, &self.settings)
     }
 
-    fn planned(&self, mut query: flux_logical::Query) -> flux_logical::Query {
-        if self.options.optimize {
-            flux_planner::plan(&mut query);
-        }
-        query
-    }
-
-    /// Takes a logical plan to the graph that is to be run.
-    pub(crate) fn lowered(&self, query: flux_logical::Query) -> flux_ir::Query {
-        let mut query = flux_lowering::lower(&self.planned(query));
-
-        if self.options.optimize {
-            flux_optimizer::optimize(&mut query);
-        }
-        query
-    }
-
-    pub(crate) fn build(
+    fn stages(
         &self,
-        checked: Checked<flux_ir::Query>,
-        start: Instant,
-    ) -> Result<Query, Error> {
+        query: flux_logical::Query,
+        show: Option<Stage>,
+    ) -> Result<Stages, Diagnostic> {
+        Stages::new(
+            query,
+            &stages::Options {
+                optimizer: self.options,
+                error_seed: self.error_seed,
+                budget: self.budget,
+                show,
+            },
+        )
+    }
+
+    pub(crate) fn build(&self, checked: Checked, start: Instant) -> Result<Query, Error> {
         let Checked {
             query,
             sources,
@@ -309,13 +279,20 @@ impl Compiler {
             names: names.map(|(name, _)| name.clone()).collect(),
             sources: declared,
         };
-        let effort = Effort::of(&query);
-        let Planned {
-            plan,
-            memory,
-            outputs,
-            explanation,
-        } = self.plan(query, &sources)?;
+
+        let Stages {
+            effort,
+            planned:
+                Planned {
+                    plan,
+                    memory,
+                    outputs,
+                    explanation,
+                },
+            ..
+        } = self
+            .stages(query, None)
+            .map_err(|fault| sources.error([fault]))?;
         let budget = Budget {
             memory,
             outputs,
@@ -350,14 +327,16 @@ impl Compiler {
             return self.syntax_trees();
         }
         let Checked { query, sources, .. } = self.check()?;
-        if stage == Stage::Logical {
-            return Ok(self.planned(query).to_string());
+        let Stages {
+            shown,
+            planned: Planned { plan, .. },
+            ..
+        } = self
+            .stages(query, Some(stage))
+            .map_err(|fault| sources.error([fault]))?;
+        if let Some(text) = shown {
+            return Ok(text);
         }
-        let query = self.lowered(query);
-        if stage == Stage::Ir {
-            return Ok(query.to_string());
-        }
-        let plan = self.plan(query, &sources)?.plan;
         let listing = match stage {
             Stage::Clif => Listing::Clif,
             Stage::Asm => Listing::Assembly,
@@ -469,10 +448,6 @@ impl Compiler {
             warnings,
             catalog,
         }))
-    }
-
-    fn plan(&self, query: flux_ir::Query, sources: &Sources) -> Result<Planned, Error> {
-        flux_optimizer::plan(query, self.options).map_err(|fault| sources.error([fault]))
     }
 }
 

@@ -74,7 +74,13 @@ pub fn compile(
     let checked = compiler
         .accept(outcome, catalog)?
         .expect("the outcome has a query");
-    compiler.build(checked.map(|query| compiler.lowered(query)), start)
+    compiler.build(checked, start)
+}
+
+/// Makes the planner's every estimate wrong, in a way that follows from `seed`. No result may change.
+pub fn with_wrong_estimates(mut compiler: Compiler, seed: u64) -> Compiler {
+    compiler.error_seed = Some(seed);
+    compiler
 }
 
 /// The program's plan as the checker made it.

@@ -54,12 +54,14 @@ mod resume;
 mod saved;
 #[doc(hidden)]
 pub mod shell;
+mod stages;
 
-pub use compiler::{Compiler, Engine, Stage};
+pub use compiler::{Compiler, Engine};
 pub use error::{Diagnostic, Error};
 pub use flux_ir::Code;
 pub use input::Input;
 pub use output::{Format, Output};
 pub use query::{Control, Query, Report, Stats};
 pub use resume::{Resumable, Stream};
+pub use stages::Stage;
 pub use {arrow_array, arrow_schema};

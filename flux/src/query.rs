@@ -6,7 +6,7 @@ use crate::input::{Declarations, Input};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use flux_io::{Writer, Written};
-use flux_ir::{Code, Origin, OutputSize, Plan};
+use flux_ir::{Code, Origin, OutputSize, Plan, Profile};
 use flux_optimizer::{Effort, Explanation, MemoryPlan, format_bytes};
 use flux_vm::Executable;
 use std::collections::BTreeSet;
@@ -52,18 +52,18 @@ impl Fit {
     }
 }
 
+/// The most heap that a run may take, if the host `asked` for that much.
+pub(crate) fn limit(asked: Option<u64>) -> u64 {
+    asked.unwrap_or_else(|| *PROCESS_MEMORY)
+}
+
 impl Budget {
     fn limit(&self) -> u64 {
-        self.limit.unwrap_or_else(|| *PROCESS_MEMORY)
+        limit(self.limit)
     }
 
     pub fn fits_engine(&self) -> bool {
-        Fit {
-            threads: 1,
-            operators: self.memory.peak(1),
-        }
-        .bytes()
-            <= self.limit()
+        self.memory.least_bytes() <= self.limit()
     }
 
     /// Threads are given up before a query is refused.
@@ -101,8 +101,14 @@ impl Budget {
             .map(|(purpose, bytes)| format!("\n  {:>10}  {purpose}", format_bytes(*bytes)));
         let needed = format_bytes(fit.bytes());
         let limit = format_bytes(self.limit());
-        flux_ir::Diagnostic::new(Code::ErrBudget, format!("this query may need {needed}, and the budget is {limit}:{}", largest.collect::<String>()))
-            .help("lower a cap such as `maxGroups` or `maxRows`, follow `sortBy` with `head`, or raise the budget with `--budget`")
+        let place = fit
+            .operators
+            .iter()
+            .take(LISTED_OPERATORS)
+            .find_map(|(purpose, _)| self.memory.place_of(purpose));
+        let refusal = flux_ir::Diagnostic::new(Code::ErrBudget, format!("this query may need {needed}, and the budget is {limit}:{}", largest.collect::<String>()))
+            .help("lower a cap such as `maxGroups` or `maxRows`, follow `sortBy` with `head`, or raise the budget with `--budget`");
+        place.into_iter().fold(refusal, flux_ir::Diagnostic::at)
     }
 }
 
@@ -222,6 +228,29 @@ impl Query {
 
     /// The plan, for a person to read. Its wording may change between releases.
     pub fn explain(&self, output: &Output) -> Result<String, Error> {
+        self.describe(output, None)
+    }
+
+    /// Runs the query and drops its result. Gives the plan, with the rows, the time and the memory of each step.
+    pub fn explain_analyze(&self, control: &Control) -> Result<String, Error> {
+        let profile = Profile::new(&self.executable.plan);
+        let Stats {
+            bind_time,
+            compile_time,
+            run_time,
+            ..
+        } = self
+            .run_profiled([], Output::Digest, control, Some(&profile))?
+            .stats;
+        let [bind, compile, run] =
+            [bind_time, compile_time, run_time].map(|time| time.as_secs_f64() * 1e3);
+        let plan = self.describe(&Output::Digest, Some(&profile))?;
+        Ok(format!(
+            "{plan}\ntime: {bind:.1} ms to bind, {compile:.1} ms to compile, {run:.1} ms to run\n"
+        ))
+    }
+
+    fn describe(&self, output: &Output, profile: Option<&Profile>) -> Result<String, Error> {
         let fit = self.fit(Some(output))?;
         let passes = self.executable.plan.pass_count();
         let operators: String = fit
@@ -241,7 +270,7 @@ impl Query {
         Ok(format!(
             "result: {}\npasses: {passes}\n\n{}\n{memory}",
             self.kind(),
-            self.explanation
+            self.explanation.describe(profile)
         ))
     }
 
@@ -257,6 +286,16 @@ impl Query {
         output: Output,
         control: &Control,
     ) -> Result<Report, Error> {
+        self.run_profiled(inputs, output, control, None)
+    }
+
+    fn run_profiled<'a>(
+        &'a self,
+        inputs: impl IntoIterator<Item = (&'a str, Input<'a>)>,
+        output: Output,
+        control: &Control,
+        profile: Option<&Profile>,
+    ) -> Result<Report, Error> {
         let start = Instant::now();
         let rows_before = control.rows_read();
         let fit = self.fit(Some(&output))?;
@@ -269,7 +308,7 @@ impl Query {
             Writer::create(&self.executable.plan.shape, output.into_destination()).map_err(fail)?;
         let finished = self
             .executable
-            .run(&mut supplies, &writer, fit.threads, &control.0)
+            .run(&mut supplies, &writer, fit.threads, &control.0, profile)
             .map_err(fail)?;
         if self.deny_warnings && !finished.warnings.is_empty() {
             return Err(self.sources.error(finished.warnings));
@@ -315,19 +354,19 @@ impl Query {
         })
     }
 
-    fn stats(&self, chunks_started: &[usize]) -> Stats {
+    fn stats(&self, chunks_started: &[Vec<usize>]) -> Stats {
         let all = &self.executable.plan.resources.sources;
         let mut sources = BTreeSet::new();
         let mut columns = BTreeSet::new();
         let mut row_groups = BTreeSet::new();
         let mut files = BTreeSet::new();
-        for (feed, source, read, chunks) in self.source_feeds() {
+        for (feed, source, read, _) in self.source_feeds() {
             sources.insert(source);
             columns.extend(
                 read.iter()
                     .map(|&column| all[source].fields()[column].name.to_string()),
             );
-            for &number in &chunks[..chunks_started[feed]] {
+            for &number in &chunks_started[feed] {
                 let chunk = &all[source].chunks()[number];
                 row_groups.extend(chunk.is_row_group.then_some((source, number)));
                 files.extend((all[source].file_count() > 0).then_some((source, chunk.file)));

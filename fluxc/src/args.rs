@@ -131,6 +131,15 @@ pub struct Destination {
 }
 
 #[derive(Args)]
+pub struct Explain {
+    #[command(flatten)]
+    pub inspect: Inspect,
+    /// Run it too, and give each step's rows, time and memory. The result is dropped
+    #[arg(long, conflicts_with_all = ["output", "format"])]
+    pub analyze: bool,
+}
+
+#[derive(Args)]
 pub struct Run {
     #[command(flatten)]
     pub inspect: Inspect,

@@ -1,6 +1,6 @@
 //! The commands of `fluxc`, and the examples in their help.
 
-use crate::args::{Console, Inspect, Lake, Program, Repl, Run, Stage};
+use crate::args::{Console, Explain, Inspect, Lake, Program, Repl, Run, Stage};
 use clap::{Parser, Subcommand};
 
 const EXAMPLES: &str = "\
@@ -44,8 +44,8 @@ pub enum Command {
     Run(Run),
     /// Print the result's kind and the memory bound, and run nothing
     Check(Inspect),
-    /// Print the plan: passes, columns, masks and memory
-    Explain(Inspect),
+    /// Print the plan: passes, columns, filters, joins and memory
+    Explain(Explain),
     /// Print the output of one stage of the compiler
     Compile {
         #[command(flatten)]

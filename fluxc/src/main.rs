@@ -33,8 +33,11 @@ fn main() -> ExitCode {
         Command::Sheet(args) => sheet::execute(&args),
         Command::Console(args) => console(&args),
         Command::Check(args) => check(&args),
-        Command::Explain(args) => compile(&args.program)
-            .and_then(|query| query.explain(&args.destination.output(None)))
+        Command::Explain(args::Explain { inspect, analyze }) => compile(&inspect.program)
+            .and_then(|query| match analyze {
+                true => query.explain_analyze(&flux::Control::new()),
+                false => query.explain(&inspect.destination.output(None)),
+            })
             .map(|text| print(&text)),
         Command::Compile { program, emit } => program
             .compiler()

@@ -89,6 +89,10 @@ impl<'a> Thrift<'a> {
         ))
     }
 
+    pub fn binary(&mut self) -> Option<&'a [u8]> {
+        self.varint().and_then(|len| self.advance(len))
+    }
+
     pub fn skip(&mut self, ty: u8) -> Option<()> {
         self.skip_within(ty, MAX_DEPTH)
     }
@@ -100,7 +104,7 @@ impl<'a> Thrift<'a> {
             BYTE => self.byte().map(drop),
             I16..=I64 => self.varint().map(drop),
             DOUBLE => self.advance(8).map(drop),
-            BINARY => self.varint().and_then(|len| self.advance(len)).map(drop),
+            BINARY => self.binary().map(drop),
             LIST | SET => match self.list()? {
                 (len, TRUE | FALSE) => self.advance(len).map(drop),
                 (len, element) => (0..len).try_for_each(|_| self.skip_within(element, depth)),

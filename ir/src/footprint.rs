@@ -16,6 +16,14 @@ pub const ROWS_PER_THREAD: u64 = 1 << 18;
 pub const SORT_SCRATCH_ROWS: u64 = 1 << 15;
 pub const MAX_SORT_BUCKETS: u64 = 4096;
 
+/// A key filter sums its keys up in at most this many ranges, to test statistics against.
+pub const KEY_RANGES: usize = 2048;
+
+/// Those ranges, for that many keys.
+pub fn key_ranges_bytes(keys: u64) -> u64 {
+    32 * keys.min(KEY_RANGES as u64) + 256
+}
+
 /// Whether a table of that many groups is still nearly empty.
 #[inline]
 pub fn is_sparse(groups: usize) -> bool {
@@ -61,6 +69,13 @@ pub fn sort_bytes(rows: u64) -> u64 {
     // Each row has a 16-byte entry, and 2 bytes for its bucket.
     rows.saturating_mul(18)
         .saturating_add(for_each_thread.saturating_mul(threads))
+}
+
+/// What placing that many rows in the buckets of their groups takes: a word for each row and for each group.
+pub fn bucket_bytes(rows: u64, groups: u64) -> u64 {
+    rows.saturating_add(groups)
+        .saturating_add(2)
+        .saturating_mul(8)
 }
 
 /// The most rows that a sort holds at once, when at most `capacity` come in, `morsel_rows` at a time.

@@ -115,6 +115,11 @@ impl Graph {
         self.nodes.len()
     }
 
+    /// The nodes that were added while the count of nodes ran through `counts`.
+    pub fn ids(&self, counts: std::ops::Range<usize>) -> impl Iterator<Item = NodeId> + use<> {
+        counts.map(|index| NodeId(index as u32))
+    }
+
     /// Adds the node exactly as given. [`Scalars::apply`] and [`Graph::gather`] also fold.
     pub fn add(&mut self, op: Op, ty: Ty, operands: &[NodeId]) -> NodeId {
         match &op {
@@ -153,6 +158,7 @@ impl Graph {
             | View::Literal
             | View::Var
             | View::Length { .. }
+            | View::LongestRun { .. }
             | View::Collect { .. } => NodeId::UNIT,
             View::Apply { .. }
             | View::Check(_)
@@ -167,6 +173,7 @@ impl Graph {
             | View::Repeat { expand: rows }
             | View::Carry { rows, .. }
             | View::Destination { sorted: rows }
+            | View::RunStart { sorted: rows }
             | View::Key { groups: rows, .. }
             | View::Search { rows, .. } => rows,
             View::Gather { index, .. } => self.rows(index),
@@ -249,6 +256,26 @@ impl Graph {
         }
     }
 
+    /// Whether these are other rows, stored in their order.
+    pub fn is_plain_copy(&self, rows: NodeId) -> bool {
+        matches!(&self[rows].op, Op::Sorted { descending, keep: Keep::All, .. } if descending.is_empty())
+    }
+
+    /// The `Groups` into whose buckets a `Sorted` puts its rows, if it does.
+    pub fn buckets(&self, sorted: NodeId) -> Option<NodeId> {
+        if let Op::Sorted {
+            descending,
+            keep: Keep::All,
+            ..
+        } = &self[sorted].op
+            && **descending == [false]
+            && let View::GroupId { groups } = self[self[sorted].keyed().keys[0]].view()
+        {
+            return Some(groups);
+        }
+        None
+    }
+
     /// The same, or both sides of a `Concat`.
     pub fn parents(&self, rows: NodeId) -> impl Iterator<Item = NodeId> + use<> {
         let parents = match self[rows].view() {
@@ -287,6 +314,8 @@ impl Graph {
             Op::Literal(_)
             | Op::Length
             | Op::Destination
+            | Op::RunStart
+            | Op::LongestRun
             | Op::Key(_)
             | Op::Final(_)
             | Op::Quantile { .. }

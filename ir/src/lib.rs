@@ -20,6 +20,7 @@ mod output;
 mod plan;
 #[allow(unsafe_code, reason = "text cells are raw pointers")]
 mod prim;
+mod profile;
 mod query;
 mod reachable;
 mod resources;
@@ -36,6 +37,7 @@ mod text;
 mod text_pool;
 mod verify;
 mod view;
+mod wording;
 
 pub use batch::{Batch, Lane, Leaf, TextLaneBuilder, TextOwner, Ty};
 pub use bits::Bits;
@@ -49,6 +51,7 @@ pub use node::{Extent, Flow, Fraction, Keep, Measure, Node, NodeId, Op};
 pub use output::{Chart, ChartStyle, Commit, OutputSize, Shape, Sink};
 pub use plan::*;
 pub use prim::{Prim, float_key, float_of_key};
+pub use profile::{Meter, PassProfile, Profile, Reading};
 pub use query::{Output, OutputLeaf, Query};
 pub use reachable::reachable;
 pub use resources::Resources;
@@ -57,8 +60,10 @@ pub use saved_state::{Role, SavedState, StateKey};
 pub use scalars::{Binder, Comparison, Scalars};
 pub use site::{Detail, Site, SiteId, spell_cell};
 pub use source::{
-    Batches, Bounds, Chunk, Field, Limit, ReadOptions, SLICE_ROWS, Source, SourceRequest, TextSize,
+    Batches, Bounds, Chunk, Field, Limit, Page, ReadOptions, SLICE_ROWS, Source, SourceRequest,
+    TextSize,
 };
 pub use text::{Text, TextArena};
 pub use text_pool::TextPool;
 pub use view::{Body, Check, Keyed, MaskedRows, Times, View};
+pub use wording::Wording;

@@ -129,6 +129,7 @@ pub enum Op {
         site: SiteId,
     },
     /// `rows, mask, keys…`: the masked rows, stored and stably sorted. Without keys they keep their order.
+    /// By a `GroupId`, they are the buckets of a hash table, and are placed by counting.
     Sorted {
         descending: Arc<[bool]>,
         keep: Keep,
@@ -164,6 +165,11 @@ pub enum Op {
     Gather,
     /// `sorted`: stored. For the nth row that went in, where it came out.
     Destination,
+    /// `sorted`, whose one key is a `GroupId`: stored. Where each group's rows start, and then their number in all.
+    RunStart,
+    /// The same `sorted`: stored. The most rows that one group has.
+    LongestRun,
+
     /// `groups`: each parent row's group, or -1 if it is masked or dropped.
     GroupId,
     /// `groups`: stored. One lane of each group's key.

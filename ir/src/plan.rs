@@ -71,6 +71,7 @@ pub enum Origin {
         lanes: Vec<SourceLane>,
         /// Empty if the source is only declared.
         chunks: Vec<usize>,
+        key_filters: Vec<KeyFilter>,
         capacity: u64,
     },
     /// `length` holds the number of rows.
@@ -79,6 +80,14 @@ pub enum Origin {
         lanes: Vec<StoredId>,
         is_groups: bool,
     },
+}
+
+/// Only the rows in which a leaf of the source equals one lane of some key of a finished index can matter.
+pub struct KeyFilter {
+    pub index: IndexId,
+    pub lane: usize,
+    pub column: usize,
+    pub leaf: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -182,6 +191,15 @@ pub struct SortStep {
     pub kept: Vec<(usize, StoredId)>,
     pub length: Option<StoredId>,
     pub destinations: Option<StoredId>,
+    /// Set if the one key is the number of a group, so that the rows can be placed by counting.
+    pub buckets: Option<Buckets>,
+}
+
+/// What to keep of a hash table's buckets.
+#[derive(Clone, Copy, Default)]
+pub struct Buckets {
+    pub starts: Option<StoredId>,
+    pub longest: Option<StoredId>,
 }
 
 pub struct QuantileStep {

@@ -1,6 +1,6 @@
 //! A lowered program: a graph and the values that it must produce.
 
-use crate::{Graph, NodeId, Op, SavedState, Scalars, Shape};
+use crate::{Graph, NodeId, Op, SavedState, Scalars, Shape, Wording};
 use flux_kinds::Capacity;
 use std::fmt;
 
@@ -45,8 +45,8 @@ pub struct Query {
     pub outputs: Vec<Output>,
     /// Stored values that are computed for their faults, whether or not an output needs them.
     pub assertions: Vec<NodeId>,
-    /// What the user wrote for some masks and rows, a part before the whole. Only `explain` reads it.
-    pub wordings: Vec<(NodeId, String)>,
+    /// What the user wrote for some masks and rows, a part before the whole. No result depends on it.
+    pub wordings: Vec<(NodeId, Wording)>,
     /// Where the graph keeps each piece of the state that a stream saves. Empty unless the query is resumable.
     pub saved: Vec<SavedState>,
 }

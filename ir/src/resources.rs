@@ -1,6 +1,6 @@
 //! The sources, fault sites and text that a query's expressions refer to.
 
-use crate::{Bits, Site, SiteId, Source, TextPool, Ty};
+use crate::{Bits, Code, Diagnostic, Site, SiteId, Source, TextPool, Ty};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use std::sync::Arc;
@@ -16,6 +16,16 @@ pub struct Resources {
 impl Resources {
     pub fn add_site(&mut self, site: Site) -> SiteId {
         SiteId(self.sites.insert_full(site).0 as u32)
+    }
+
+    /// The site of a cap that follows from the plan, so that no data can break it.
+    pub fn unreachable_site(&mut self, details: Vec<crate::Detail>) -> SiteId {
+        self.add_site(Site {
+            diagnostic: Diagnostic::new(Code::ErrCap, "there are more keys than rows"),
+            details,
+            is_silent: false,
+            cap_option: None,
+        })
     }
 
     /// # Panics

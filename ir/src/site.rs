@@ -14,6 +14,8 @@ pub struct Site {
     pub details: Vec<Detail>,
     /// The run goes on without a word. The fault travels by another way, to be raised if it matters.
     pub is_silent: bool,
+    /// The option that sets the cap, if one more cell follows the details with a value for it that would have done.
+    pub cap_option: Option<&'static str>,
 }
 
 /// A scalar to show with a fault. It takes one cell, after one for its validity if it is `nullable`.
@@ -72,6 +74,10 @@ impl Site {
                 format!("{} = ", detail.name)
             };
             diagnostic.message += &format!("{} {name}{shown}", if at == 0 { ":" } else { "," });
+        }
+        if let Some((option, enough)) = self.cap_option.zip(cells.next()) {
+            let fix = diagnostic.help.take().unwrap_or_default();
+            diagnostic.help = Some(format!("`{option}: {}` would do: {fix}", enough.int()));
         }
         diagnostic
     }

@@ -110,6 +110,12 @@ impl Bounds {
     }
 }
 
+pub struct Page {
+    pub rows: u64,
+    /// As in [`Bounds`].
+    pub range: Option<(Limit, Limit)>,
+}
+
 pub type Batches<'a> = Box<dyn Iterator<Item = Result<Batch, Diagnostic>> + 'a>;
 
 /// A table that is bound: its columns and rows are known, and it can be read any number of times.
@@ -155,7 +161,24 @@ pub trait Source: Send + Sync {
         None
     }
 
-    /// The same for a value that is computed from the rows, and that `Prim::Measured` numbers.
+    /// The stretches of a scalar `column` in a chunk that can be skipped alone, in order. There are none unless
+    /// [`Source::read_rows`] can give all the `columns`.
+    fn pages(&self, _chunk: usize, _columns: &[usize], _column: usize) -> Vec<Page> {
+        Vec::new()
+    }
+
+    /// Like [`Source::read`], for some `rows` of a chunk that has pages. They count from its start, and no batch spans two ranges.
+    fn read_rows(
+        &self,
+        _chunk: usize,
+        _columns: &[usize],
+        _batch_rows: usize,
+        _rows: Vec<Range<u64>>,
+    ) -> Result<Batches<'_>, Diagnostic> {
+        unreachable!("it has no pages")
+    }
+
+    /// Like [`Source::bounds`], for a value that is computed from the rows, and that `Prim::Measured` numbers.
     fn measured_bounds(&self, _chunk: usize, _leaf: usize) -> Option<Bounds> {
         None
     }

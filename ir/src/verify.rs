@@ -97,6 +97,8 @@ impl Graph {
                 | View::Input { .. }
                 | View::Repeat { .. }
                 | View::Destination { .. }
+                | View::RunStart { .. }
+                | View::LongestRun { .. }
                 | View::GroupId { .. }
                 | View::Key { .. }
                 | View::Part { .. }

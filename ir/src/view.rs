@@ -61,6 +61,12 @@ pub enum View<'a> {
     Destination {
         sorted: NodeId,
     },
+    RunStart {
+        sorted: NodeId,
+    },
+    LongestRun {
+        sorted: NodeId,
+    },
     GroupId {
         groups: NodeId,
     },
@@ -299,6 +305,12 @@ impl<'a> View<'a> {
             Op::Destination => View::Destination {
                 sorted: next.take(),
             },
+            Op::RunStart => View::RunStart {
+                sorted: next.take(),
+            },
+            Op::LongestRun => View::LongestRun {
+                sorted: next.take(),
+            },
             Op::GroupId => View::GroupId {
                 groups: next.take(),
             },
@@ -440,11 +452,13 @@ impl Node {
         }
     }
 
-    /// The rows that a `Length`, a `Destination`, a `Key` or a `Carry` belongs to.
+    /// The rows that a `Length`, a `Key`, a `Carry` or a fact about a sort belongs to.
     pub fn table(&self) -> NodeId {
         match self.view() {
             View::Length { rows }
             | View::Destination { sorted: rows }
+            | View::RunStart { sorted: rows }
+            | View::LongestRun { sorted: rows }
             | View::Key { groups: rows, .. }
             | View::Carry { rows, .. } => rows,
             _ => self.lacks("table"),

@@ -43,9 +43,10 @@ impl Plan {
                 Tuple::Dense { .. } | Tuple::Loop { .. } | Tuple::Let { .. } => Correlation::None,
                 Tuple::Reduce { function, .. } if function.is_holistic() => Correlation::Plans,
                 Tuple::Reduce { .. } | Tuple::Fold { .. } => Correlation::Folds,
-                Tuple::Window { .. } | Tuple::Collect { .. } | Tuple::Transform { .. } => {
-                    Correlation::Plans
-                }
+                Tuple::Window { .. }
+                | Tuple::Collect { .. }
+                | Tuple::Transform { .. }
+                | Tuple::FirstMatch(_) => Correlation::Plans,
             },
         };
         nodes.iter().map(of_node).max().unwrap_or(Correlation::None)
@@ -165,6 +166,34 @@ impl Plan {
             }
         }
         (closed, self.replace(body, &nodes, &vars))
+    }
+
+    /// Closes a body whose variables stand for `values` of other rows. Each largest part that reads only
+    /// variables is computed in those rows, and becomes a variable itself. Gives its binder, the new values and the body.
+    pub fn close_over(
+        &mut self,
+        open: Binder,
+        values: &[ExprId],
+        body: &[ExprId],
+    ) -> (Binder, Vec<ExprId>, Vec<ExprId>) {
+        let is_part = |id: Id| {
+            self.as_expr(id).is_some() && self.domain(id).is_none() && self.free(id) == [open]
+        };
+        let reads = |id: Id| self.free(id).contains(&open);
+        let mut nodes = self.reachable(body.iter().copied(), |id| reads(id) && !is_part(id));
+        nodes.retain(|&id| reads(id));
+        let parts = Vec::from_iter(nodes.iter().copied().filter(|&id| is_part(id)).map(ExprId));
+        let closed = self.closed_binder(&nodes);
+        let var = |(index, &part): (usize, &ExprId)| {
+            (part.into(), self.var(closed, index, self.ty(part)))
+        };
+        let vars: Vec<(Id, ExprId)> = parts.iter().enumerate().map(var).collect();
+        let body = self.replace(body, &nodes, &vars);
+        (
+            closed,
+            self.substitute(&parts, open, |_, index, _| values[index]),
+            body,
+        )
     }
 
     pub fn close_step(&mut self, step: Step) -> Step {

@@ -113,6 +113,7 @@ impl Plan {
             Tuple::Reduce { function, .. } => function.ty(lane, ty),
             Tuple::Fold { step, .. } => of_step(step),
             Tuple::Collect { .. } => Ty::Int,
+            Tuple::FirstMatch(own) => nth(&own.results),
             Tuple::Transform { .. } | Tuple::Dense { .. } => Ty::Float,
             Tuple::Loop { inits: lanes, .. } | Tuple::Let { results: lanes, .. } => nth(lanes),
             Tuple::Window { function, .. } => match function {
@@ -216,10 +217,25 @@ impl Plan {
         rows
     }
 
+    /// The node with other inputs of the same sorts.
+    pub fn with_inputs(&mut self, id: Id, new: impl Fn(Id) -> Id) -> Id {
+        if self.inputs(id).iter().all(|&input| new(input) == input) {
+            return id;
+        }
+        let mut node = self[id].clone();
+        node.visit_inputs(|input| *input = new(*input));
+        self.rebuild(node)
+    }
+
     /// Adds a node whose inputs have changed, folding where its constructor does.
     pub fn rebuild(&mut self, node: Node) -> Id {
         let Node::Expr(expr, ty) = node else {
-            return self.add(node);
+            return match &node {
+                Node::Rel(rel) if let Rel::Filter { input, predicate } = **rel => {
+                    self.filter(input, predicate).into()
+                }
+                _ => self.add(node),
+            };
         };
         Id::from(match expr {
             Expr::Apply { prim, operands } => self.apply(prim, &operands),
@@ -233,6 +249,7 @@ impl Plan {
             } => self.check(value, failed, site, rows, details),
             Expr::SinceVersion2 { signal } => self.since_version_2(signal),
             Expr::Carry { rows, side, value } => self.carry(rows, side, value),
+            Expr::Live { rows } => self.live(rows),
             Expr::Spread { groups, value } => self.spread(groups, value),
             Expr::At { values, index } => self.value_at(values, index),
             expr => self.expr(expr, ty),

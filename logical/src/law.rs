@@ -56,6 +56,7 @@ impl Plan {
             | Reduction::All { .. }
             | Reduction::First { .. }
             | Reduction::Last { .. }
+            | Reduction::AnyValue { .. }
             | Reduction::Extreme { .. }
             | Reduction::ExtremeBy { .. }
             | Reduction::Quantile { .. }

@@ -9,6 +9,7 @@
 
 mod binders;
 mod construct;
+mod estimates;
 mod expr;
 mod ids;
 mod law;
@@ -25,6 +26,7 @@ mod tuple;
 mod verify;
 
 pub use binders::Correlation;
+pub use estimates::Estimates;
 pub use expr::{Expr, Key, Poison, Side};
 pub use ids::{ExprId, Id, RelId, TupleId};
 pub use law::Law;
@@ -35,4 +37,4 @@ pub use query::{Output, Query};
 pub use reduction::{Moments, Reduction};
 pub use rel::{AsOfJoin, Cap, Direction, Join, JoinKey, JoinKind, Over, Rel, SortKey};
 pub use steps::{Steps, add_exactly, add_wrapping};
-pub use tuple::{Frame, OnFault, Step, TimeFrame, Tuple, View, Window};
+pub use tuple::{FirstMatch, Frame, OnFault, Step, TimeFrame, Tuple, View, Window};

@@ -91,7 +91,12 @@ impl Plan {
 
     /// Every node, in the order in which they were added.
     pub fn ids(&self) -> impl Iterator<Item = Id> + use<> {
-        (0..self.nodes.len() as u32).map(Id)
+        self.ids_from(0)
+    }
+
+    /// The same without the first `count`.
+    pub fn ids_from(&self, count: usize) -> impl Iterator<Item = Id> + use<> {
+        (count as u32..self.nodes.len() as u32).map(Id)
     }
 
     pub fn as_expr(&self, id: Id) -> Option<ExprId> {

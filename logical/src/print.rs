@@ -278,9 +278,13 @@ impl Printer<'_> {
                 self.cap(cap, "groups")
             ),
             Rel::Sort {
+                input, ref keys, ..
+            } if keys.is_empty() => format!("store {}", self.name(input)),
+            Rel::Sort {
                 input,
                 ref keys,
                 limit,
+                ..
             } => {
                 let limit = limit.map(|rows| format!(", the first {rows}"));
                 format!(
@@ -345,6 +349,7 @@ impl Printer<'_> {
             Reduction::Any { value } => call("any", &[value]),
             Reduction::All { value } => call("all", &[value]),
             Reduction::First { value } => call("first", &[value]),
+            Reduction::AnyValue { value } => call("anyValue", &[value]),
             Reduction::Last { value } => call("last", &[value]),
             Reduction::Extreme { order, value } => call(end(order), &[value]),
             Reduction::ExtremeBy { order, value, key } => {
@@ -486,6 +491,16 @@ impl Printer<'_> {
                 "loop {} while {}",
                 self.body(*binder, inits, nexts),
                 self.name(*go_on)
+            ),
+            Tuple::FirstMatch(own) => format!(
+                "first match of {} in {} on {}, with {} = ({}), where {} gives ({})",
+                self.name(own.left),
+                self.name(own.right),
+                self.join_keys(&own.keys),
+                binder_name(own.binder),
+                self.all(&own.values),
+                self.name(own.stops),
+                self.all(&own.results)
             ),
             Tuple::Let {
                 binder,

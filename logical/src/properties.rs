@@ -3,18 +3,15 @@
 //! Invariant: all but the estimate hold for any data. An estimate may choose among plans, but no
 //! result and no memory bound rests on it.
 
+use crate::estimates::Estimates;
 use crate::expr::{Expr, Key, Side};
 use crate::ids::{ExprId, Id, RelId};
 use crate::plan::Plan;
 use crate::query::Query;
 use crate::rel::{Join, JoinKind, Over, Rel, SortKey};
-use flux_ir::{Interval, Prim, Scalars, Ty};
+use flux_ir::{Interval, Scalars, Ty};
 use flux_kinds::Capacity;
 use foldhash::HashMap;
-
-/// The shares of rows that are guessed to pass an equality and any other condition, as in System R.
-const EQUALITY_SELECTIVITY: f64 = 0.1;
-const OTHER_SELECTIVITY: f64 = 1.0 / 3.0;
 
 #[derive(Clone, Debug)]
 pub struct Properties {
@@ -30,12 +27,15 @@ impl Query {
     /// Those of each relation that the query needs.
     pub fn properties(&self) -> HashMap<RelId, Properties> {
         let mut known = HashMap::default();
+        let estimates = Estimates::default();
         for rows in self
             .nodes()
             .into_iter()
             .filter_map(|id| self.plan.as_rel(id))
         {
-            let properties = self.plan.properties(rows, &known);
+            let properties = self
+                .plan
+                .properties(rows, &known, estimates.rows(&self.plan, rows));
             known.insert(rows, properties);
         }
         known
@@ -43,10 +43,15 @@ impl Query {
 }
 
 impl Plan {
-    fn properties(&self, rows: RelId, known: &HashMap<RelId, Properties>) -> Properties {
+    fn properties(
+        &self,
+        rows: RelId,
+        known: &HashMap<RelId, Properties>,
+        estimated_rows: f64,
+    ) -> Properties {
         let capacity = self.capacity(rows);
         let input = |side| &known[&self.input(rows, side)];
-        let estimated_rows = self.estimate(rows, |side| input(side).estimated_rows);
+
         let carried = |keys: &[SortKey]| -> Vec<SortKey> {
             let carry = |own: &SortKey| {
                 Some(SortKey {
@@ -99,6 +104,9 @@ impl Plan {
                     [&unique_keys[..], std::slice::from_ref(keys)].concat(),
                 )
             }
+            Rel::Sort { keys, .. } if keys.is_empty() => {
+                (carried(&input(Side::Left).order), carried_unique())
+            }
             Rel::Sort { keys, .. } => (carried(keys), carried_unique()),
             Rel::Join(Join { fanout, .. }) if fanout.limit == 1 => {
                 (carried(&input(Side::Left).order), carried_unique())
@@ -123,7 +131,7 @@ impl Plan {
         };
         Properties {
             capacity,
-            estimated_rows: estimated_rows.min(capacity.rows() as f64),
+            estimated_rows,
             order,
             unique_keys,
         }
@@ -171,50 +179,6 @@ impl Plan {
             })
         };
         (0..).zip(keys).map(of_group).collect()
-    }
-
-    /// `input` gives the estimate for one side. The capacity is applied afterwards.
-    fn estimate(&self, rows: RelId, input: impl Fn(Side) -> f64) -> f64 {
-        match &self[rows] {
-            Rel::Scan { source, .. } => {
-                let source = &self.resources.sources[*source as usize];
-                source.declared_rows().unwrap_or(source.row_count()) as f64
-            }
-            Rel::Range { len } => *len as f64,
-            Rel::Filter { predicate, .. } => {
-                let selectivity = |conjunct: ExprId| match self.as_applied(conjunct) {
-                    Some((Prim::Eq | Prim::FEq, _)) => EQUALITY_SELECTIVITY,
-                    Some(_) => OTHER_SELECTIVITY,
-                    // Most such conjuncts only say that a value is not `na`.
-                    None => 1.0,
-                };
-                input(Side::Left)
-                    * self
-                        .conjuncts(*predicate)
-                        .into_iter()
-                        .map(selectivity)
-                        .product::<f64>()
-            }
-            Rel::SemiJoin { .. } => input(Side::Left) / 2.0,
-            // Most joins follow a foreign key, so each row of the larger side finds one match.
-            Rel::Join(_) => input(Side::Left).max(input(Side::Right)),
-            Rel::CrossJoin { .. } => input(Side::Left) * input(Side::Right),
-            Rel::Concat { .. } => input(Side::Left) + input(Side::Right),
-            Rel::Repeat { times, .. } => {
-                input(Side::Left)
-                    * self
-                        .as_const(*times)
-                        .map_or(1.0, |times| times.int() as f64)
-            }
-            Rel::Compact { .. }
-            | Rel::Head { .. }
-            | Rel::Tail { .. }
-            | Rel::Distinct { .. }
-            | Rel::AsOfJoin(_)
-            | Rel::Assert { .. }
-            | Rel::GroupBy { .. }
-            | Rel::Sort { .. } => input(Side::Left),
-        }
     }
 }
 

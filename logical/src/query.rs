@@ -7,7 +7,7 @@ use crate::plan::Plan;
 use crate::rel::Rel;
 use std::collections::BTreeSet;
 
-use flux_ir::{OutputLeaf, Shape};
+use flux_ir::{OutputLeaf, Shape, Wording};
 use flux_kinds::Capacity;
 use foldhash::HashMap;
 
@@ -33,8 +33,8 @@ pub struct Query {
     pub outputs: Vec<Output>,
     /// Each is a `Rel::Assert`.
     pub assertions: Vec<RelId>,
-    /// What the user wrote for some conditions and relations, a part before the whole. Only `explain` reads it.
-    pub wordings: Vec<(Id, String)>,
+    /// What the user wrote for some conditions and relations, a part before the whole. No result depends on it.
+    pub wordings: Vec<(Id, Wording)>,
     /// If the query is resumable: its operators that can keep state, in the order in which a saved state numbers them.
     pub stateful: Vec<Id>,
 }
@@ -79,6 +79,26 @@ impl Query {
     /// Puts other nodes of the same sorts in place of some. What only those needed is left behind.
     pub fn replace(&mut self, replacements: HashMap<Id, Id>) {
         self.rewrite_above(replacements, |_, _, _| None);
+    }
+
+    /// Like [`Query::replace`], but what a substitute needs is substituted too. None may need the node that it stands for.
+    pub fn substitute(&mut self, substitutes: &HashMap<Id, Id>) {
+        let mut replaced = HashMap::<Id, Id>::default();
+        let mut pending = Vec::from_iter(self.roots().into_iter().rev().map(|root| (root, false)));
+        while let Some((id, has_inputs)) = pending.pop() {
+            let substitute = substitutes.get(&id).filter(|&&other| other != id);
+            if has_inputs {
+                let new = substitute
+                    .map(|other| replaced[other])
+                    .unwrap_or_else(|| self.plan.with_inputs(id, |input| replaced[&input]));
+                replaced.insert(id, new);
+            } else if !replaced.contains_key(&id) {
+                let inputs = substitute.map_or(self.plan.inputs(id), std::slice::from_ref);
+                pending.push((id, true));
+                pending.extend(inputs.iter().rev().map(|&input| (input, false)));
+            }
+        }
+        self.replace(replaced);
     }
 
     fn rewrite_above(

@@ -66,6 +66,10 @@ pub enum Reduction<E = ExprId> {
     Last {
         value: E,
     },
+    /// Of a value that is the same in all the rows.
+    AnyValue {
+        value: E,
+    },
     /// The least for `Less`, and the greatest for `Greater`. Of equal values it is the first.
     Extreme {
         order: Comparison,
@@ -106,6 +110,7 @@ impl<E: Copy> Reduction<E> {
             Reduction::All { value } => Reduction::All { value: f(value) },
             Reduction::First { value } => Reduction::First { value: f(value) },
             Reduction::Last { value } => Reduction::Last { value: f(value) },
+            Reduction::AnyValue { value } => Reduction::AnyValue { value: f(value) },
             Reduction::Extreme { order, value } => Reduction::Extreme {
                 order,
                 value: f(value),
@@ -150,6 +155,7 @@ impl<E: Copy> Reduction<E> {
             | Reduction::All { value }
             | Reduction::First { value }
             | Reduction::Last { value }
+            | Reduction::AnyValue { value }
             | Reduction::Extreme { value, .. }
             | Reduction::ExtremeBy { value, .. }
             | Reduction::Quantile { value, .. } => ty(value),

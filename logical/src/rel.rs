@@ -66,7 +66,7 @@ pub struct Join {
     pub right: RelId,
     pub kind: JoinKind,
     pub keys: Vec<JoinKey>,
-    /// On the matches of one left row. Its site shows the left keys.
+    /// On the matches of one left row. Its site shows the first of the left keys, as many as it has details.
     pub fanout: Cap,
 }
 
@@ -151,11 +151,13 @@ pub enum Rel {
         keys: Vec<Key>,
         cap: Cap,
     },
-    /// A stable sort. With a `limit`, only that many rows come out.
+    /// A stable sort. With a `limit`, only that many rows come out. Without keys, it only stores them.
     Sort {
         input: RelId,
         keys: Vec<SortKey>,
         limit: Option<u64>,
+        /// The keys restore the order of joins that were reordered, and no two rows have the same ones.
+        is_restoring: bool,
     },
     Join(Join),
     CrossJoin {

@@ -89,7 +89,7 @@ impl<E: Copy> Reduction<E> {
             }
             Reduction::Any { value } => combining(arena, S::FALSE, Prim::Or, value),
             Reduction::All { value } => combining(arena, S::TRUE, Prim::And, value),
-            Reduction::First { value } => {
+            Reduction::First { value } | Reduction::AnyValue { value } => {
                 let inits = [arena.blank_like(value), S::FALSE];
                 Steps::new(arena, &inits, |arena, state| {
                     vec![arena.select(state[1], state[0], value), S::TRUE]

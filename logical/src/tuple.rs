@@ -3,7 +3,7 @@
 use crate::expr::{Key, Poison};
 use crate::ids::{ExprId, Id, Inputs, RelId, visit};
 use crate::reduction::Reduction;
-use crate::rel::{Cap, Over};
+use crate::rel::{Cap, JoinKey, Over};
 use flux_ir::{Binder, Dense};
 use std::sync::Arc;
 
@@ -121,6 +121,20 @@ impl Window {
     }
 }
 
+/// Searches each left row's matches, in their order, for one where `stops` holds. It gives `results` as they
+/// are for that match, and blanks if there is none.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FirstMatch {
+    pub left: RelId,
+    pub right: RelId,
+    pub keys: Vec<JoinKey>,
+    /// Its variables are the `values` of one right row.
+    pub binder: Binder,
+    pub values: Vec<ExprId>,
+    pub stops: ExprId,
+    pub results: Vec<ExprId>,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Tuple {
     /// A reduction of the rows where `filter` holds: one, or one for each group.
@@ -169,6 +183,7 @@ pub enum Tuple {
         values: Vec<ExprId>,
         results: Vec<ExprId>,
     },
+    FirstMatch(FirstMatch),
 }
 
 impl Tuple {
@@ -185,7 +200,8 @@ impl Tuple {
                 ..
             }
             | Tuple::Loop { binder, .. }
-            | Tuple::Let { binder, .. } => Some(*binder),
+            | Tuple::Let { binder, .. }
+            | Tuple::FirstMatch(FirstMatch { binder, .. }) => Some(*binder),
             Tuple::Reduce { .. }
             | Tuple::Window { .. }
             | Tuple::Collect { .. }
@@ -202,7 +218,9 @@ impl Tuple {
             | Tuple::Window { over, .. }
             | Tuple::Collect { over, .. } => Some(over),
             Tuple::Transform { rows, .. } => Some(Over::ungrouped(rows)),
-            Tuple::Dense { .. } | Tuple::Loop { .. } | Tuple::Let { .. } => None,
+            Tuple::Dense { .. } | Tuple::Loop { .. } | Tuple::Let { .. } | Tuple::FirstMatch(_) => {
+                None
+            }
         }
     }
 }
@@ -271,6 +289,9 @@ impl Inputs for Tuple {
             Tuple::Let {
                 values, results, ..
             } => visit!(f: values, results),
+            Tuple::FirstMatch(own) => {
+                visit!(f: own.left, own.right, own.keys, own.values, own.stops, own.results)
+            }
         }
     }
 }

@@ -83,6 +83,19 @@ impl Plan {
                 step.inits.iter().all(is_above_the_rows)
                     && in_rows.all(|value| self.runs_over(value, over.rows))
             }
+            Node::Tuple(tuple) if let Tuple::FirstMatch(own) = &**tuple => {
+                let lanes = |side| {
+                    own.keys
+                        .iter()
+                        .flat_map(move |key| [key.of(side).value, key.of(side).valid])
+                };
+                let mut of_left = lanes(Side::Left)
+                    .chain([own.stops])
+                    .chain(own.results.iter().copied());
+                let mut of_right = lanes(Side::Right).chain(own.values.iter().copied());
+                of_left.all(|value| self.runs_over(value, own.left))
+                    && of_right.all(|value| self.runs_over(value, own.right))
+            }
             Node::Tuple(tuple) => tuple
                 .over()
                 .map(|over| over.rows)

@@ -2,7 +2,7 @@
 
 use flux_ir::{Binder, Flow, Graph, NodeId, Role, Scalars};
 use flux_logical::{ExprId, Id, Key, Over, Plan, RelId, TupleId};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use std::ops::Range;
 
 /// A relation in the graph: those of some physical rows where a mask holds.
@@ -72,6 +72,10 @@ pub struct Lowering<'a> {
     pub collected: HashMap<TupleId, Collected>,
     /// The relation that each physical `Concat` was made for.
     pub concats: HashMap<NodeId, RelId>,
+    /// Rows that no longer follow the table that a fault would name a row of.
+    pub unnumbered: HashSet<NodeId>,
+    /// The look-ups so far, by their table, rows and keys.
+    pub lookups: HashMap<Vec<NodeId>, Vec<NodeId>>,
     binders: HashMap<Binder, Binder>,
 }
 
@@ -103,6 +107,8 @@ impl Lowering<'_> {
             pairings: HashMap::default(),
             collected: HashMap::default(),
             concats: HashMap::default(),
+            unnumbered: HashSet::default(),
+            lookups: HashMap::default(),
             binders: HashMap::default(),
         }
     }

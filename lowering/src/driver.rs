@@ -1,10 +1,11 @@
 //! Lowers a query's nodes in order, and gathers the graph's outputs.
 
 use crate::context::Lowering;
-use flux_ir::{Binder, Graph, NodeId, SavedState, StateKey};
-use flux_logical::{Id, Node, Plan, Query, RelId, Side};
+use flux_ir::{Binder, Graph, NodeId, Op, SavedState, StateKey};
+use flux_logical::{Id, Plan, Query, Rel, RelId, Side};
 use foldhash::HashMap;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 pub fn lower(query: &Query) -> flux_ir::Query {
     Lowering::new(&query.plan).query(query, query.nodes())
@@ -56,9 +57,14 @@ impl Lowering<'_> {
 
     fn query(mut self, query: &Query, nodes: Vec<Id>) -> flux_ir::Query {
         self.values.reserve(nodes.len());
+        let mut made = HashMap::default();
         for id in nodes {
             self.keeper = (!query.stateful.is_empty()).then_some(id);
+            let first = self.graph.node_count();
             self.node(id);
+            if self.plan.as_expr(id).is_none() {
+                made.insert(id, first..self.graph.node_count());
+            }
         }
         let output = |output: &flux_logical::Output| {
             let rows = self.relation(output.rows);
@@ -88,10 +94,9 @@ impl Lowering<'_> {
                 .filter_map(|&rows| lowering.assertion(rows));
             counts.collect()
         });
-        let wordings = query.wordings.iter().flat_map(|(id, text)| {
-            self.worded(*id)
-                .into_iter()
-                .map(|node| (node, text.clone()))
+        let wordings = query.wordings.iter().flat_map(|(id, wording)| {
+            let nodes = self.worded(*id, made.get(id).cloned().unwrap_or_default());
+            nodes.into_iter().map(|node| (node, wording.clone()))
         });
         flux_ir::Query {
             shape: query.shape.clone(),
@@ -103,27 +108,25 @@ impl Lowering<'_> {
         }
     }
 
-    /// The nodes that a wording describes: a condition, or the rows and the mask that a verb made.
-    fn worded(&self, id: Id) -> Vec<NodeId> {
+    /// The nodes that a wording describes: a condition, or the mask that a verb made and the steps among the nodes `made` for it.
+    fn worded(&self, id: Id, made: Range<usize>) -> Vec<NodeId> {
         let plan = self.plan;
-        if let Node::Expr(..) = plan[id] {
-            return Vec::from_iter(
-                plan.as_expr(id)
-                    .and_then(|expr| self.values.get(&expr).copied()),
-            );
+        if let Some(expr) = plan.as_expr(id) {
+            return Vec::from_iter(self.values.get(&expr).copied());
         }
-        let Some((rel, own)) = plan
+        let is_step =
+            |op: &Op| op.is_rows() || op.has_flow() || matches!(op, Op::Lookup | Op::Search { .. });
+        let mut nodes =
+            Vec::from_iter(self.graph.ids(made).filter(|&node| is_step(&self[node].op)));
+        if let Some(rel) = plan
             .as_rel(id)
-            .and_then(|rel| Some((rel, self.relations.get(&rel)?)))
-        else {
-            return Vec::new();
-        };
-        let input =
-            (!plan.inputs(rel).is_empty()).then(|| self.relation(plan.input(rel, Side::Left)));
-        match input.filter(|input| input.rows == own.rows) {
-            Some(input) => Vec::from_iter((input.mask != own.mask).then_some(own.mask)),
-            None => vec![own.rows],
+            .filter(|&rel| !plan.inputs(rel).is_empty() && !matches!(plan[rel], Rel::Filter { .. }))
+            && let Some(own) = self.relations.get(&rel)
+        {
+            let input = self.relation(plan.input(rel, Side::Left));
+            nodes.extend((input.rows == own.rows && input.mask != own.mask).then_some(own.mask));
         }
+        nodes
     }
 
     fn saved(&self, stateful: &[Id]) -> Vec<SavedState> {

@@ -156,7 +156,8 @@ impl Lowering<'_> {
     pub fn fault_row(&mut self, rows: NodeId) -> NodeId {
         match self[rows].op {
             Op::Unit => self.int(-1),
-            Op::Expand(_) => {
+            _ if self.unnumbered.contains(&rows) => self.int(-1),
+            _ if matches!(self[rows].op, Op::Expand(_)) || self.is_plain_copy(rows) => {
                 let parent = self.parent(rows);
                 let row = stacker::maybe_grow(64 << 10, 1 << 20, || self.fault_row(parent));
                 self.carry(rows, &[row])

@@ -1,9 +1,7 @@
 //! Lowers groupings to hash tables, and lines a group's rows up in memory.
 
 use crate::context::{Lowering, Rows};
-use flux_ir::{
-    Code, Comparison, Diagnostic, Flow, Keep, NodeId, Op, Prim, Role, Scalars, Site, SiteId, Ty,
-};
+use flux_ir::{Comparison, Flow, Keep, NodeId, Op, Prim, Role, Scalars, SiteId, Ty};
 use flux_kinds::Capacity;
 use flux_logical::{Cap, Key, Reduction, Rel, RelId};
 
@@ -67,22 +65,14 @@ impl Lowering<'_> {
 
     pub fn group_by(&mut self, input: RelId, keys: &[Key], cap: Cap) -> NodeId {
         let lanes = self.key_lanes(keys, self.nullable_keys(cap));
-        self.hash_table(
-            self.relation(input),
-            &lanes,
-            Capacity::new(cap.limit),
-            cap.site,
-        )
+        // Reordered joins make physical rows with a larger capacity than the relation's.
+        let most = Capacity::new(cap.limit).min(self.plan.capacity(input));
+        self.hash_table(self.relation(input), &lanes, most, cap.site)
     }
 
     /// The rows, grouped with no cap but their `capacity`, which no data can break.
     pub fn group_freely(&mut self, input: Rows, lanes: &[NodeId], capacity: Capacity) -> Flow {
-        let diagnostic = Diagnostic::new(Code::ErrCap, "there are more keys than rows");
-        let site = self.resources.add_site(Site {
-            diagnostic,
-            details: Vec::new(),
-            is_silent: false,
-        });
+        let site = self.resources.unreachable_site(Vec::new());
         let groups = self.hash_table(input, lanes, capacity, site);
         Flow {
             groups,
@@ -150,6 +140,16 @@ impl Lowering<'_> {
         self.and(input.mask, is_new)
     }
 
+    /// The rows in the buckets of their groups.
+    pub fn store_by_group(&mut self, flow: Flow, capacity: Capacity) -> NodeId {
+        let by_group = Op::Sorted {
+            descending: [false].into(),
+            keep: Keep::All,
+            capacity,
+        };
+        self.add(by_group, Ty::Bool, &[flow.rows, flow.mask, flow.group])
+    }
+
     pub fn runs(&mut self, flow: Flow, capacity: Capacity) -> Runs {
         if !flow.is_grouped() {
             let stored = self.store(flow.rows, flow.mask, capacity);
@@ -159,12 +159,7 @@ impl Lowering<'_> {
                 len: self.length(stored),
             };
         }
-        let by_group = Op::Sorted {
-            descending: [false].into(),
-            keep: Keep::All,
-            capacity,
-        };
-        let stored = self.add(by_group, Ty::Bool, &[flow.rows, flow.mask, flow.group]);
+        let stored = self.store_by_group(flow, capacity);
         let len = self.count(flow);
         let groups = Flow::ungrouped(flow.groups, NodeId::TRUE);
         let start = self.unsaved(|lowering| {

@@ -3,10 +3,11 @@
 //! The right side is grouped by key and stored. The left side streams past it.
 
 use crate::context::{Lowering, Pairing, Rows};
+use crate::groups::Runs;
 use crate::rel::as_int;
-use flux_ir::{Comparison, Flow, NodeId, Op, Prim, Scalars, Ty};
+use flux_ir::{Comparison, Flow, NodeId, Op, Prim, Scalars, Ty, View};
 use flux_kinds::Capacity;
-use flux_logical::{Join, JoinKey, JoinKind, Key, Rel, RelId, Side};
+use flux_logical::{FirstMatch, Join, JoinKey, JoinKind, Key, Reduction, Rel, RelId, Side, Steps};
 
 /// The left rows' look-up in the hash table of the right.
 pub struct Probe {
@@ -14,7 +15,7 @@ pub struct Probe {
     pub right: Flow,
     /// The left rows that have a key.
     pub left_known: NodeId,
-    /// The right group with each left row's key, or -1.
+    /// The right group with each left row's key, or -1. This and `found` are unspecified in blanked rows.
     pub group: NodeId,
     pub found: NodeId,
 }
@@ -64,12 +65,34 @@ impl Lowering<'_> {
         }
     }
 
+    /// Each row's group, or -1. A look-up that covers these rows already, such as a key filter's, is used again.
     fn look_up(&mut self, groups: NodeId, rows: Rows, lanes: &[NodeId]) -> NodeId {
-        self.add(
+        let graph = &mut self.graph;
+        let earlier = self
+            .lookups
+            .entry([&[groups, rows.rows], lanes].concat())
+            .or_default();
+        let conditions = graph.conjuncts(rows.mask);
+        let covers = |&lookup: &NodeId| {
+            let own = graph.conjuncts(graph.value_operands(lookup)[0]);
+            own.iter()
+                .all(|part| conditions.binary_search(part).is_ok())
+        };
+        // Version 1 shared no look-up, and so no state that followed one.
+        if let Some(lookup) = earlier
+            .iter()
+            .copied()
+            .find(covers)
+            .filter(|_| !self.is_version_1)
+        {
+            return lookup;
+        }
+        earlier.push(graph.add(
             Op::Lookup,
             Ty::Int,
             &[&[groups, rows.rows, rows.mask], lanes].concat(),
-        )
+        ));
+        earlier[earlier.len() - 1]
     }
 
     pub fn semi_join(
@@ -116,10 +139,7 @@ impl Lowering<'_> {
             return joined;
         }
         // Left rows are grouped by the right group that they found, so memory stays that of the right side.
-        let matched = Rows {
-            mask: probe.found,
-            ..left
-        };
+        let matched = self.masked(left, probe.found);
         let capacity = self.plan.capacity(join.right);
         let met = self.unsaved(|lowering| lowering.group_freely(matched, &[probe.group], capacity));
         let meeting = self.look_up(
@@ -136,13 +156,27 @@ impl Lowering<'_> {
     }
 
     /// `value`, after the report for a left row with more than the fan-out's `matches`. Also whether it has.
-    fn within_fanout(&mut self, join: &Join, matches: NodeId, value: NodeId) -> [NodeId; 2] {
-        let most = self.int(as_int(join.fanout.limit));
-        let too_many = self.op2(Prim::Lt, most, matches);
-        let keys = Vec::from_iter(join.keys.iter().map(|key| self.value(key.left.value)));
-        let rows = self.relation(join.left).rows;
+    /// No key has more than `most`.
+    fn within_fanout(
+        &mut self,
+        join: &Join,
+        [matches, most]: [NodeId; 2],
+        value: NodeId,
+    ) -> [NodeId; 2] {
+        if join.fanout.limit >= self.plan.capacity(join.right).rows() {
+            return [value, NodeId::FALSE];
+        }
+        let left = self.relation(join.left);
+        let limit = self.int(as_int(join.fanout.limit));
+        let too_many = self.op2(Prim::Lt, limit, matches);
+        let too_many = self.and(too_many, left.mask);
+        let keys = join
+            .keys
+            .iter()
+            .take(self.resources.site(join.fanout.site).details.len());
+        let details = Vec::from_iter(keys.map(|key| self.value(key.left.value)).chain([most]));
         [
-            self.raise_at(value, too_many, join.fanout.site, rows, &keys),
+            self.raise_at(value, too_many, join.fanout.site, left.rows, &details),
             too_many,
         ]
     }
@@ -153,15 +187,24 @@ impl Lowering<'_> {
             rows: probe.right.rows,
             mask: probe.right.mask,
         };
-        let counts = self.count(probe.right);
-        let firsts = self.unsaved(|lowering| lowering.is_first_of_group(keyed, probe.right.group));
+        let counter = self.counter(probe.right);
+        let [earlier, so_far, counts] =
+            [Op::Before, Op::Part, Op::Final].map(|view| self.lane(view, counter, 0));
+        let is_first = self.op2(Prim::Eq, earlier, NodeId::ZERO);
+        let firsts = self.and(keyed.mask, is_first);
+        let most = self.fold_rows(
+            keyed.flow(),
+            &Reduction::Extreme {
+                order: Comparison::Greater,
+                value: so_far,
+            },
+        )[0];
         // With unique keys every count is 1, so read slot 0 and avoid a cache miss for each row.
-        let repeats = self.and_not(keyed.mask, firsts);
-        let repeats = self.count(Flow::ungrouped(keyed.rows, repeats));
-        let has_repeats = self.op2(Prim::Lt, NodeId::ZERO, repeats);
+        let one = self.int(1);
+        let has_repeats = self.op2(Prim::Lt, one, most);
         let slot = self.select(has_repeats, probe.group, NodeId::ZERO);
         let matches = self.gather(counts, slot);
-        let [fits, too_many] = self.within_fanout(join, matches, NodeId::TRUE);
+        let [fits, too_many] = self.within_fanout(join, [matches, most], NodeId::TRUE);
         let mut joined = self.relation(join.left);
         if join.kind == JoinKind::Inner {
             joined = self.masked(joined, probe.found);
@@ -179,24 +222,49 @@ impl Lowering<'_> {
         (self.masked(joined, fits), pairing)
     }
 
+    /// Stores the right rows in buckets, and finds each left row's.
+    fn bucket(&mut self, probe: &Probe, right: RelId) -> Runs {
+        let stored = self.store_by_group(probe.right, self.plan.capacity(right));
+        let starts = self.add(Op::RunStart, Ty::Int, &[stored]);
+        // Without a match both ends are 0: one is out of range, and the other is the first group's start.
+        let next = self.apply_with(Prim::Add, probe.group, 1);
+        let [start, end] = [probe.group, next].map(|group| self.gather(starts, group));
+        Runs {
+            stored,
+            start,
+            len: self.op2(Prim::Sub, end, start),
+        }
+    }
+
     /// Each left row is repeated for each of its matches, which are stored side by side.
     fn join_by_repeating(&mut self, join: &Join, probe: &Probe) -> (Rows, Pairing) {
-        let counts = self.count(probe.right);
-        let matches = self.gather(counts, probe.group);
-        let [matches, too_many] = self.within_fanout(join, matches, matches);
-        let most = self.int(as_int(join.fanout.limit));
-        let least = self.int((join.kind != JoinKind::Inner).into());
-        let times = self.better(Comparison::Less, matches, most);
-        let times = self.better(Comparison::Greater, times, least);
-        let runs = self.runs(probe.right, self.plan.capacity(join.right));
-        let start = self.value_at(probe.right.groups, runs.start, probe.group);
-        let capacity = self.plan.capacity(join.left) * Capacity::new(join.fanout.limit);
-        let joined = self.expand(self.relation(join.left), times, capacity);
+        let Runs { stored, start, len } = self.bucket(probe, join.right);
+        let most = self.add(Op::LongestRun, Ty::Int, &[stored]);
+        let [mut times, too_many] = self.within_fanout(join, [len, most], len);
+        if too_many != NodeId::FALSE {
+            let limit = self.int(as_int(join.fanout.limit));
+            times = self.better(Comparison::Less, times, limit);
+        }
+        let mut left = self.relation(join.left);
+        if join.kind == JoinKind::Inner {
+            left = self.masked(left, probe.found);
+        } else {
+            let one = self.int(1);
+            times = self.better(Comparison::Greater, times, one);
+        }
+        let joined = self.expand(
+            left,
+            times,
+            self.plan.capacity(join.left) * Capacity::new(join.fanout.limit),
+        );
+        if self.resources.site(join.fanout.site).details.is_empty() {
+            self.unnumbered.insert(joined.rows);
+        }
         let copy = self.add(Op::Repeat, Ty::Int, &[joined.rows]);
         let [start, found] = [start, probe.found].map(|value| self.carry(joined.rows, &[value]));
         let pairing = Pairing {
             paired: joined.rows,
-            stored: runs.stored,
+            stored,
             index: self.op2(Prim::Add, start, copy),
             found,
             checked_key: None,
@@ -204,6 +272,46 @@ impl Lowering<'_> {
             right_violates: NodeId::FALSE,
         };
         (joined, pairing)
+    }
+
+    /// A loop over each left row's bucket, which ends at the match that is wanted.
+    pub fn first_match(&mut self, search: &FirstMatch) -> Vec<NodeId> {
+        let capacity = self.plan.capacity(search.right);
+        let [left, right] = [search.left, search.right].map(|rows| self.relation(rows));
+        let probe = self.probe(left, right, &search.keys, capacity);
+        let Runs { stored, start, len } = self.bucket(&probe, search.right);
+        let len = self.select(left.mask, len, NodeId::ZERO);
+        let values = self.each_value(&search.values);
+        let values = Vec::from_iter(values.into_iter().map(|value| self.carry(stored, &[value])));
+        let binder = self.binder(search.binder);
+        let body = self.each_value(&[&[search.stops], &search.results[..]].concat());
+        let blanks = Vec::from_iter(body[1..].iter().map(|&result| self.blank_like(result)));
+        // The state is how many matches are done with, and then the results.
+        let steps = Steps::new(
+            &mut self.graph,
+            &[&[NodeId::ZERO], &blanks[..]].concat(),
+            |graph, state| {
+                let place = graph.op2(Prim::Add, start, state[0]);
+                let body = graph.substitute(&body, binder, |graph, index, _| {
+                    graph.gather(values[index], place)
+                });
+                let next = graph.apply_with(Prim::Add, state[0], 1);
+                let mut step = vec![
+                    graph.op2(Prim::Lt, state[0], len),
+                    graph.select(body[0], len, next),
+                ];
+                step.extend(
+                    body[1..]
+                        .iter()
+                        .zip(&blanks)
+                        .map(|(&result, &blank)| graph.select(body[0], result, blank)),
+                );
+                step.push(NodeId::TRUE);
+                step
+            },
+        );
+        let tuple = self.repeat(steps.binder, capacity.rows(), &steps.inits, &steps.nexts);
+        self.lanes(Op::Part, tuple).split_off(1)
     }
 
     /// `paired` in the rows that have a left row, and `unmatched` in those that a full join adds.
@@ -218,6 +326,24 @@ impl Lowering<'_> {
         }
     }
 
+    /// `value` after `pass` has taken it to other rows. One that comes from a stored table is fetched only there,
+    /// so that all the columns of that table travel as one index.
+    pub fn fetching_late(
+        &mut self,
+        value: NodeId,
+        pass: impl FnOnce(&mut Self, NodeId) -> NodeId,
+    ) -> NodeId {
+        match self[value].view() {
+            View::Gather { stored, index }
+                if self[stored].op == Op::Carry && !self.is_version_1 =>
+            {
+                let index = pass(self, index);
+                self.gather(stored, index)
+            }
+            _ => pass(self, value),
+        }
+    }
+
     /// A value of the relation's left or only input, seen from its own rows.
     pub fn carry_left(&mut self, id: RelId, value: NodeId) -> NodeId {
         let from = self.relation(self.plan.input(id, Side::Left)).rows;
@@ -228,7 +354,7 @@ impl Lowering<'_> {
         let carried = if from == to {
             value
         } else {
-            self.carry(to, &[value])
+            self.fetching_late(value, |lowering, lane| lowering.carry(to, &[lane]))
         };
         let blank = self.blank_like(value);
         self.with_unmatched(id, carried, blank)

@@ -35,6 +35,7 @@ pub fn part(graph: &mut Graph, function: &Reduction<NodeId>) -> Vec<NodeId> {
         | Reduction::Any { value }
         | Reduction::All { value }
         | Reduction::First { value }
+        | Reduction::AnyValue { value }
         | Reduction::Last { value }
         | Reduction::Extreme { value, .. }
         | Reduction::ExtremeBy { value, .. } => vec![value],
@@ -64,7 +65,7 @@ pub fn merge(graph: &mut Graph, function: &Reduction<NodeId>, halves: Halves<'_>
         Reduction::Product { .. } => vec![graph.op2(Prim::FMul, a, b)],
         Reduction::Any { .. } => vec![graph.or(a, b)],
         Reduction::All { .. } => vec![graph.and(a, b)],
-        Reduction::First { .. } => vec![a],
+        Reduction::First { .. } | Reduction::AnyValue { .. } => vec![a],
         Reduction::Last { .. } => vec![b],
         Reduction::ExtremeBy { order, value, key } if value != key => {
             let newer_wins = graph.ordered(order, newer[1], older[1]);

@@ -26,6 +26,7 @@ impl Lowering<'_> {
                     false => step.results(self.fold_held(over, flow.mask, &step.steps)),
                 }
             }
+            Tuple::FirstMatch(ref search) => self.first_match(search),
             Tuple::Window { over, ref function } => self.window(over, function),
             Tuple::Collect { over, value } => {
                 let flow = self.flow(over);
@@ -114,6 +115,11 @@ impl Lowering<'_> {
             }
             Reduction::CountDistinct { ref keys } => {
                 vec![self.count_distinct(flow, keys, capacity)]
+            }
+            Reduction::AnyValue { value } => {
+                vec![self.fetching_late(self.value(value), |lowering, value| {
+                    lowering.fold_rows(flow, &Reduction::AnyValue { value })[0]
+                })]
             }
             _ if self.plan.is_closed(id) => {
                 self.fold_rows(flow, &function.map(|operand| self.value(operand)))

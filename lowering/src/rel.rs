@@ -65,7 +65,12 @@ impl Lowering<'_> {
                 input,
                 ref keys,
                 limit,
-            } => self.sort(input, keys, limit),
+                is_restoring,
+            } => {
+                let sorted = self.sort(input, keys, limit);
+                self.unnumbered.extend(is_restoring.then_some(sorted.rows));
+                sorted
+            }
             Rel::Join(ref join) => self.join(id, join),
             Rel::CrossJoin { left, right } => self.cross_join(id, left, right),
             Rel::Concat { first, second } => {

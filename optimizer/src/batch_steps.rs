@@ -40,9 +40,20 @@ impl Planner {
         buffers.hold(node, output);
         self.memory
             .for_each_thread(BLOCK_BYTES + 64 * inputs.len() as u64);
+        let number = buffers.pipeline.steps.len();
         let step = match graph[node].view() {
             View::Lookup { groups, .. } => {
-                self.explanation.step("look up each row's key".to_owned());
+                let is_filter = self
+                    .explanation
+                    .wording(node)
+                    .is_some_and(|wording| wording.is_implied);
+                let text = if is_filter {
+                    "test each row against a key filter"
+                } else {
+                    "look up each row's key"
+                };
+                self.explanation
+                    .step(number, self.explanation.worded_for(node, text.to_owned()));
                 Step::Lookup {
                     index: self.index(groups),
                     mask,
@@ -55,8 +66,11 @@ impl Planner {
                 passes_equal,
                 ..
             } => {
-                self.explanation
-                    .step("merge each row's key with the stored ones".to_owned());
+                self.explanation.step(
+                    number,
+                    self.explanation
+                        .worded_for(node, "merge each row's key with the stored ones".to_owned()),
+                );
                 self.memory
                     .for_each_thread(if mask.is_some() { 8 * morsel_rows } else { 0 });
                 Step::Search {
@@ -68,9 +82,10 @@ impl Planner {
                 }
             }
             View::Trailing { fraction, rows, .. } => {
-                self.explanation.step(format!(
-                    "slide a sorted window of {rows} rows, on any thread"
-                ));
+                self.explanation.step(
+                    number + 1,
+                    format!("slide a sorted window of {rows} rows, on any thread"),
+                );
                 self.memory.for_pass("windows and running state", 16 * rows);
                 self.memory.for_each_morsel(8 * rows);
                 self.memory.for_each_thread(8 * (2 * rows + morsel_rows));
@@ -119,13 +134,17 @@ impl Planner {
         let most = graph.capacity(groups).rows();
         let seen = buffers.add_count();
         buffers.group_counts.insert(groups, seen);
-        self.explanation
-            .step_for(groups, format!("group by key, in at most {most} groups"));
+        let text = self
+            .explanation
+            .worded_for(groups, format!("group by key, in at most {most} groups"));
+        self.explanation.step(buffers.pipeline.steps.len(), text);
         let mut step = GroupStep {
             groups,
             mask: ports.mask,
             keys: ports.inputs,
-            names_row: graph.has_positions(graph.parent(groups)) && buffers.established.is_empty(),
+            names_row: graph.has_positions(graph.parent(groups))
+                && !graph.is_plain_copy(graph.parent(groups))
+                && buffers.established.is_empty(),
             ids: ports.output,
             seen,
             max_groups: max_groups.rows().min(most),
@@ -135,7 +154,7 @@ impl Planner {
             index: None,
         };
         let keys = graph[groups].keyed().keys.to_vec();
-        let purpose = format!("a table of {most} groups");
+        let purpose = self.purpose(groups, format!("a table of {most} groups"));
         let is_index = kept.iter().any(|task| task.node().is_none());
         for node in kept.iter().filter_map(|task| task.node()) {
             match self.query.graph[node].op {

@@ -1,73 +1,84 @@
-//! Describes a plan: in words for `explain`, and in full for `--emit plan`.
+//! Describes a plan in the program's own words, for `explain`.
 
+use crate::memory::format_bytes;
 use crate::phases::Phase;
-use flux_ir::{Graph, NodeId, Op, Origin, Plan, Prim, Query, Resources, Scalars, Step};
+use flux_ir::{
+    Graph, Meter, NodeId, Op, Origin, PassProfile, Prim, Profile, Query, Reading, Resources,
+    Scalars, Wording,
+};
 use foldhash::{HashMap, HashSet};
-use std::fmt::{self, Write};
+
+/// One line, and the step of its pipeline that it describes.
+struct Note {
+    text: String,
+    step: usize,
+}
 
 #[derive(Default)]
 struct PassNotes {
     origins: Vec<String>,
-    /// The steps of each pipeline, children before parents.
-    pipelines: Vec<Vec<String>>,
+    /// Children before parents.
+    pipelines: Vec<Vec<Note>>,
     is_finish: bool,
 }
 
 #[derive(Default)]
 pub struct Explanation {
     passes: Vec<PassNotes>,
-    /// What the user wrote for a set of rows, or for the conjunct that stands for a condition.
-    wordings: HashMap<NodeId, String>,
-    /// Every conjunct that belongs to a written condition.
-    worded: HashSet<NodeId>,
+    /// What the user wrote for a step, or for the conjunct that stands for a condition.
+    wordings: HashMap<NodeId, Wording>,
 }
 
 fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// One condition lowers to several conjuncts, such as that a value is known and that it is large.
+/// Of those that are not yet `claimed`, the last one stands for it.
+fn claim(graph: &Graph, condition: NodeId, claimed: &mut HashSet<NodeId>) -> Option<NodeId> {
+    let mut last = graph
+        .operands_of(condition, &Prim::And)
+        .is_none()
+        .then_some(condition);
+    let mut open = vec![condition];
+    while let Some(node) = open.pop() {
+        if claimed.insert(node) {
+            match graph.operands_of(node, &Prim::And) {
+                Some(parts) => open.extend(parts),
+                None => last = last.max(Some(node)),
+            }
+        }
+    }
+    last
+}
+
 impl Explanation {
     pub(crate) fn new(query: &Query) -> Explanation {
         let mut explanation = Explanation::default();
-        for (node, text) in &query.wordings {
-            if let Some(node) = explanation.claim(&query.graph, *node) {
+        let mut claimed = HashSet::default();
+        // A mask has the conditions before it as its parts, and those have lower ids.
+        let mut wordings = Vec::from_iter(&query.wordings);
+        wordings.sort_by_key(|(node, _)| *node);
+        for (node, wording) in wordings {
+            if let Some(node) = claim(&query.graph, *node, &mut claimed) {
                 explanation
                     .wordings
                     .entry(node)
-                    .or_insert_with(|| text.clone());
+                    .or_insert_with(|| wording.clone());
             }
         }
         explanation
     }
 
-    /// One condition lowers to several conjuncts, such as that a value is known and that it is large.
-    /// Of those that no earlier condition has, the last one stands for it.
-    fn claim(&mut self, graph: &Graph, condition: NodeId) -> Option<NodeId> {
-        let mut last = graph
-            .operands_of(condition, &Prim::And)
-            .is_none()
-            .then_some(condition);
-        let mut open = vec![condition];
-        while let Some(node) = open.pop() {
-            if self.worded.insert(node) {
-                match graph.operands_of(node, &Prim::And) {
-                    Some(parts) => open.extend(parts),
-                    None => last = last.max(Some(node)),
-                }
-            }
-        }
-        last
+    pub(crate) fn wording(&self, node: NodeId) -> Option<&Wording> {
+        self.wordings.get(&node)
     }
 
-    fn worded_for(&self, rows: NodeId, description: String) -> String {
-        match self.wordings.get(&rows) {
-            Some(text) => format!("{description}, from `{text}`"),
+    pub(crate) fn worded_for(&self, node: NodeId, description: String) -> String {
+        match self.wordings.get(&node) {
+            Some(wording) => format!("{description}, for {wording}"),
             None => description,
         }
-    }
-
-    pub(crate) fn step_for(&mut self, rows: NodeId, step: String) {
-        self.step(self.worded_for(rows, step));
     }
 
     fn pass(&mut self) -> &mut PassNotes {
@@ -88,13 +99,14 @@ impl Explanation {
         self.pass().pipelines.push(Vec::new());
     }
 
-    pub(crate) fn step(&mut self, step: String) {
-        if let Some(steps) = self.pass().pipelines.last_mut() {
-            steps.push(step);
+    /// Describes the step with that number in the current pipeline.
+    pub(crate) fn step(&mut self, step: usize, text: String) {
+        if let Some(notes) = self.pass().pipelines.last_mut() {
+            notes.push(Note { text, step });
         }
     }
 
-    pub(crate) fn kernel(&mut self, graph: &Graph, phase: &Phase) {
+    pub(crate) fn kernel(&mut self, step: usize, graph: &Graph, phase: &Phase) {
         let count = |is_one: fn(&Op) -> bool| {
             phase
                 .computed
@@ -126,35 +138,46 @@ impl Explanation {
                 "window",
             ),
         ];
-        let work: Vec<String> = parts
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, noun)| counted(*count, noun))
-            .collect();
+        let work = Vec::from_iter(
+            parts
+                .iter()
+                .filter(|(count, _)| *count > 0)
+                .map(|(count, noun)| counted(*count, noun)),
+        );
+        let mut clauses = Vec::new();
         if !work.is_empty() {
-            self.step(format!(
-                "loop {}: {}",
-                if count(Op::is_stateful) > 0 {
-                    "in row order"
-                } else {
-                    "on any thread"
-                },
-                work.join(", ")
-            ));
+            let order = if count(Op::is_stateful) > 0 {
+                "in row order"
+            } else {
+                "on any thread"
+            };
+            clauses.push(format!("loop {order}: {}", work.join(", ")));
         }
-        let mut conditions: Vec<&str> = phase
-            .filter
-            .iter()
-            .filter_map(|conjunct| match self.wordings.get(conjunct) {
-                Some(text) => Some(text.as_str()),
-                None => {
-                    (!self.worded.contains(conjunct)).then_some("the rows that a later step uses")
-                }
-            })
-            .collect();
+        if !phase.filter.is_empty() {
+            clauses.push(format!("keep {}", self.conditions(graph, &phase.filter)));
+        }
+        if !clauses.is_empty() {
+            self.step(step, clauses.join("; "));
+        }
+    }
+
+    /// The rows where all these conjuncts hold.
+    pub(crate) fn conditions(&self, graph: &Graph, conjuncts: &[NodeId]) -> String {
+        let describe = |conjunct: &NodeId| match self.wordings.get(conjunct) {
+            _ if crate::key_filters::tested_lookup(graph, *conjunct).is_some() => {
+                Some("with a match".to_owned())
+            }
+            Some(wording) if wording.is_implied => {
+                Some(format!("that can pass `{}`", wording.text))
+            }
+            Some(wording) => Some(format!("that pass `{}`", wording.text)),
+            None => None,
+        };
+        let mut conditions = Vec::from_iter(conjuncts.iter().filter_map(describe));
         conditions.dedup();
-        if !conditions.is_empty() {
-            self.step(format!("mask pushed down: {}", conditions.join("; ")));
+        match conditions.is_empty() {
+            true => "the rows that a later step uses".to_owned(),
+            false => format!("the rows {}", conditions.join(", and ")),
         }
     }
 
@@ -178,164 +201,115 @@ impl Explanation {
                 index,
                 columns,
                 chunks,
+                key_filters,
                 ..
             } => {
                 let source = &resources.sources[*index];
-                let names: Vec<&str> = columns
-                    .iter()
-                    .map(|&column| &*source.fields()[column].name)
-                    .collect();
+                let name = |column: usize| &*source.fields()[column].name;
+                let names = Vec::from_iter(columns.iter().map(|&column| name(column)));
                 let all = source.chunks();
                 let rows: u64 = chunks
                     .iter()
                     .map(|&chunk| all[chunk].rows.end - all[chunk].rows.start)
                     .sum();
-                let mut line = format!(
-                    "{}\n  columns read: {}",
-                    source.name(),
-                    if names.is_empty() {
-                        "none".to_owned()
-                    } else {
-                        names.join(", ")
-                    }
-                );
+                let names = if names.is_empty() {
+                    "none".to_owned()
+                } else {
+                    names.join(", ")
+                };
+                let mut line = format!("{}\n  columns read: {names}", source.name());
                 line += &match source.declared_rows() {
                     Some(_) => {
                         format!("\n  rows read: at most {capacity}, which each run supplies")
                     }
-                    None => format!("\n  rows read: {rows} of {}", source.row_count()),
+                    None => format!(
+                        "\n  rows read: {}{rows} of {}",
+                        if key_filters.is_empty() {
+                            ""
+                        } else {
+                            "at most "
+                        },
+                        source.row_count()
+                    ),
                 };
                 if all.iter().any(|chunk| chunk.is_row_group) {
                     line += &format!("\n  row groups kept: {} of {}", chunks.len(), all.len());
+                }
+                if !key_filters.is_empty() {
+                    let keys = Vec::from_iter(key_filters.iter().map(|filter| name(filter.column)));
+                    line += &format!(
+                        "\n  skipped as it runs: what has no match for {}",
+                        keys.join(" or ")
+                    );
                 }
                 line
             }
         };
         self.pass().origins.push(line);
     }
-}
 
-impl fmt::Display for Explanation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// With the `profile` of a run, each line starts with the rows that came out, the time and the memory held.
+    pub fn describe(&self, profile: Option<&Profile>) -> String {
+        let mut out = profile.map_or(String::new(), |_| {
+            format!("{:>11} {:>9} {:>10}\n", "rows", "ms", "memory")
+        });
+        let mut write = |reading: Option<Reading>, text: &str| {
+            for (number, line) in text.lines().enumerate() {
+                out += &match reading.filter(|_| number == 0) {
+                    Some(Reading { rows, time, bytes }) => {
+                        let memory = if bytes == 0 {
+                            String::new()
+                        } else {
+                            format_bytes(bytes)
+                        };
+                        format!(
+                            "{rows:>11} {:>9.1} {memory:>10}  {line}\n",
+                            time.as_secs_f64() * 1e3
+                        )
+                    }
+                    None => format!("{:1$}{line}\n", "", if profile.is_some() { 34 } else { 0 }),
+                };
+            }
+        };
         let mut number = 0;
-        for pass in &self.passes {
+        for (at, pass) in self.passes.iter().enumerate() {
+            let measured: Option<&PassProfile> = profile.map(|profile| &profile.0[at]);
             number += usize::from(!pass.is_finish);
             let title = if pass.is_finish {
                 "finish".to_owned()
             } else {
                 format!("pass {number}")
             };
-            writeln!(f, "{title} over {}", pass.origins.join("\nthen over "))?;
-            pass.pipelines
-                .iter()
-                .rev()
-                .flatten()
-                .try_for_each(|step| writeln!(f, "  {step}"))?;
-        }
-        Ok(())
-    }
-}
-
-/// Every pipeline, step and kernel.
-pub fn list_plan(plan: &Plan) -> String {
-    let mut out = String::new();
-    write_plan(plan, &mut out).expect("writing to a string cannot fail");
-    out
-}
-
-fn write_plan(plan: &Plan, out: &mut String) -> fmt::Result {
-    for (number, pass) in plan.passes.iter().enumerate() {
-        writeln!(out, "trip {}", number + 1)?;
-        for feed in &pass.feeds {
-            let origin = match &feed.origin {
-                Origin::Range(len) => format!("range of {len}"),
-                Origin::Source { index, columns, .. } => {
-                    format!(
-                        "columns {columns:?} of {}",
-                        plan.resources.sources[*index].name()
-                    )
-                }
-                Origin::Stored { lanes, .. } => format!("{lanes:?}"),
-            };
-            writeln!(out, "  feed {origin} to pipeline {}", feed.pipeline.0)?;
-        }
-        for (number, pipeline) in pass.pipelines.iter().enumerate() {
-            writeln!(
-                out,
-                "  pipeline {number}: buffers {:?}, the first {} given",
-                pipeline.buffers, pipeline.given
-            )?;
-            for step in &pipeline.steps {
-                match step {
-                    Step::Kernel {
-                        kernel,
-                        state,
-                        in_runs,
-                    } => {
-                        let bytes: Vec<u64> = state.iter().map(|block| block.slot_bytes).collect();
-                        write!(
-                            out,
-                            "    kernel {} with slots of {bytes:?} bytes\n{}",
-                            kernel.0, plan.kernels[kernel.0]
-                        )?;
-                        if let Some((kernel, _)) = in_runs {
-                            write!(
-                                out,
-                                "    or, for groups in runs, kernel {}\n{}",
-                                kernel.0, plan.kernels[kernel.0]
-                            )?;
-                        }
-                    }
-                    Step::Group(step) => {
-                        writeln!(out, "    group {:?} into {:?}", step.keys, step.ids)?
-                    }
-                    Step::Lookup {
-                        index, keys, ids, ..
-                    } => writeln!(out, "    look up {keys:?} in {index:?} into {ids:?}")?,
-                    Step::Search {
-                        sorted,
-                        keys,
-                        counts,
-                        ..
-                    } => writeln!(out, "    search {sorted:?} for {keys:?} into {counts:?}")?,
-                    Step::Recall { rows, values, .. } => {
-                        writeln!(out, "    recall {values:?} for a window of {rows}")?
-                    }
-                    Step::Trailing {
-                        fraction,
-                        values,
-                        results,
-                        ..
-                    } => writeln!(
-                        out,
-                        "    trailing quantile {fraction:?} of {values:?} into {results:?}"
-                    )?,
-                    Step::Forward { rows, child, .. } => writeln!(
-                        out,
-                        "    forward {:?} to pipeline {}",
-                        rows.buffers, child.0
-                    )?,
-                    Step::Sort(step) => writeln!(
-                        out,
-                        "    store {:?} by {} keys, keep {:?}",
-                        step.rows.buffers,
-                        step.descending.len(),
-                        step.keep
-                    )?,
-                    Step::Quantile(step) => writeln!(
-                        out,
-                        "    quantiles {:?} of {:?}",
-                        step.results, step.rows.buffers
-                    )?,
-                    Step::Collect(step) => writeln!(
-                        out,
-                        "    collect {:?} for {:?}",
-                        step.rows.buffers, step.routine
-                    )?,
-                    Step::Output { output, .. } => writeln!(out, "    output {output}")?,
+            for (feed, origin) in pass.origins.iter().enumerate() {
+                write(
+                    measured.map(|measured| measured.feeds[feed].read()),
+                    &format!("{} over {origin}", if feed == 0 { &title } else { "then" }),
+                );
+            }
+            for (pipeline, notes) in pass.pipelines.iter().enumerate().rev() {
+                let mut first = 0;
+                for note in notes {
+                    write(
+                        measured
+                            .map(|measured| total(&measured.steps[pipeline], first..note.step + 1)),
+                        &format!("  {}", note.text),
+                    );
+                    first = note.step + 1;
                 }
             }
         }
+        out
     }
-    Ok(())
+}
+
+/// The reading of the last of these steps, with the time of those before it, which only copy and have no line.
+fn total(meters: &[Meter], steps: std::ops::Range<usize>) -> Reading {
+    let end = steps.end.min(meters.len());
+    let readings = meters[steps.start.min(end.saturating_sub(1))..end]
+        .iter()
+        .map(Meter::read);
+    readings.fold(Reading::default(), |before, own| Reading {
+        time: before.time + own.time,
+        ..own
+    })
 }

@@ -9,7 +9,9 @@ mod buffers;
 mod effort;
 mod explain;
 mod fuse_windows;
+mod key_filters;
 mod limits;
+mod listing;
 mod lower;
 mod magnitudes;
 mod memory;
@@ -24,13 +26,15 @@ mod prune;
 mod rewrite;
 mod schedule;
 mod simplify;
+mod sort_step;
 mod text_size;
 mod work;
 
 use flux_ir::{Diagnostic, Query};
 
 pub use effort::Effort;
-pub use explain::{Explanation, list_plan};
+pub use explain::Explanation;
+pub use listing::list_plan;
 pub use memory::{MemoryPlan, format_bytes};
 pub use options::Options;
 pub use passes::Planned;

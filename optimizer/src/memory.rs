@@ -1,7 +1,7 @@
 //! The memory plan: the most heap that each pass can take, by operator.
 
 use flux_ir::footprint::Lookahead;
-use flux_ir::{Pipeline, PipelineId, Plan, Step, StoredId};
+use flux_ir::{Pipeline, PipelineId, Plan, Span, Step, StoredId};
 use indexmap::IndexMap;
 
 /// Bookkeeping: for the run, for each thread, and for each lane, step and variable.
@@ -59,6 +59,8 @@ struct StoredMemory {
 pub struct MemoryPlan {
     passes: Vec<PassMemory>,
     stored: Vec<StoredMemory>,
+    /// Where the program asks for the memory of some purposes.
+    places: IndexMap<String, Span>,
     bookkeeping: u64,
 }
 
@@ -104,6 +106,15 @@ impl MemoryPlan {
 
     pub(crate) fn for_each_thread(&mut self, bytes: u64) {
         add(&mut self.pass().for_each_thread, bytes);
+    }
+
+    pub(crate) fn place(&mut self, purpose: &str, span: Span) {
+        self.places.insert(purpose.to_owned(), span);
+    }
+
+    /// The place in the program that one of the [`MemoryPlan::peak`]'s items comes from.
+    pub fn place_of(&self, purpose: &str) -> Option<Span> {
+        self.places.get(purpose).copied()
     }
 
     pub(crate) fn for_pass(&mut self, purpose: &str, bytes: u64) {
@@ -207,6 +218,14 @@ impl MemoryPlan {
             );
         }
         items
+    }
+
+    /// The bound with one thread, and without the result's writer.
+    pub fn least_bytes(&self) -> u64 {
+        self.peak(1)
+            .into_iter()
+            .map(|(_, bytes)| bytes)
+            .fold(0, u64::saturating_add)
     }
 
     /// What takes memory at the run's peak, the largest first.

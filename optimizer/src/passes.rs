@@ -69,6 +69,7 @@ impl Planner {
                 } => {
                     let forward = Forward {
                         child: planned.id,
+                        rows,
                         mask: expanded_where(graph, count),
                         values: carried(0),
                         times: Some(count),
@@ -81,6 +82,7 @@ impl Planner {
                 View::Concat { sides } => {
                     let forwards = [0, 1].map(|side| Forward {
                         child: planned.id,
+                        rows,
                         mask: sides[side].mask,
                         values: carried(side),
                         times: None,
@@ -139,12 +141,13 @@ impl Planner {
     }
 
     fn source_origin(
-        &self,
+        &mut self,
         (index, capacity): (usize, u64),
         planned: &PlannedPipeline,
         morsel_rows: usize,
         memory: &mut FeedMemory,
     ) -> Origin {
+        let key_filters = self.key_filters(index, &planned.masks);
         let graph = &self.query.graph;
         let source = &self.plan.resources.sources[index];
         let input = |node: &NodeId| match graph[*node].op {
@@ -195,6 +198,7 @@ impl Planner {
             columns,
             lanes,
             chunks,
+            key_filters,
             capacity,
         }
     }

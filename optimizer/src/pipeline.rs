@@ -3,16 +3,19 @@
 use crate::buffers::Buffers;
 use crate::lower::{Lowering, Writes};
 use crate::morsel_size::morsel_rows;
+use crate::odds::nearly_always_holds;
 use crate::phases::{Phase, Phases};
 use crate::planner::Planner;
 use crate::schedule::Task;
 use crate::work::{body_and_inputs, ordered_mask, shared_conjuncts};
-use flux_ir::footprint;
+
 use flux_ir::*;
 use indexmap::IndexMap;
 
 pub struct Forward {
     pub child: PipelineId,
+    /// The rows that the child pipeline goes over.
+    pub rows: NodeId,
     pub mask: NodeId,
     pub values: Vec<NodeId>,
     pub times: Option<NodeId>,
@@ -39,7 +42,8 @@ struct Consumer {
 
 enum Destination {
     Output(usize),
-    Forward(PipelineId, bool),
+    /// The child, its rows, and whether each row goes several times.
+    Forward(PipelineId, NodeId, bool),
     /// This and `Quantiles` list the stored nodes that the step makes.
     Sort(NodeId, Vec<NodeId>),
     Quantiles(Flow, Vec<NodeId>),
@@ -64,13 +68,14 @@ impl Demands {
             match demand {
                 Demand::Forward(Forward {
                     child,
+                    rows,
                     mask,
                     mut values,
                     times,
                 }) => {
                     values.extend(times);
                     all.consumers.push(Consumer {
-                        what: Destination::Forward(child, times.is_some()),
+                        what: Destination::Forward(child, rows, times.is_some()),
                         mask,
                         values,
                     });
@@ -231,7 +236,8 @@ impl Planner {
                 finals: &finals,
                 stop,
             };
-            self.explanation.kernel(&self.query.graph, phase);
+            self.explanation
+                .kernel(buffers.pipeline.steps.len(), &self.query.graph, phase);
             self.plan_arena(phase, buffers.pipeline.morsel_rows as u64);
             selections = Lowering::new(self, &mut buffers, rows).kernel(&phase.computed, &writes);
             for &node in &phase.batched {
@@ -304,6 +310,16 @@ impl Planner {
     ) -> Step {
         let graph = &self.query.graph;
         let morsel_rows = buffers.pipeline.morsel_rows as u64;
+        let number = buffers.pipeline.steps.len();
+        let mut conjuncts = graph.conjuncts(consumer.mask);
+        conjuncts.retain(|conjunct| {
+            !buffers.established.contains(conjunct) && !nearly_always_holds(graph, *conjunct)
+        });
+        let taken = if conjuncts.is_empty() {
+            "the rows".to_owned()
+        } else {
+            self.explanation.conditions(graph, &conjuncts)
+        };
         match consumer.what {
             Destination::Output(output) => {
                 let mut lanes = rows.buffers.iter();
@@ -330,23 +346,20 @@ impl Planner {
                         text.saturating_add(morsel_rows * graph.ty(lane).bytes() as u64),
                     );
                 }
-                self.explanation
-                    .step(format!("write {}", self.query.shape.outputs()[output]));
+                self.explanation.step(
+                    number,
+                    format!("write {taken} as {}", self.query.shape.outputs()[output]),
+                );
                 Step::Output {
                     output,
                     count: rows.count,
                     columns,
                 }
             }
-            Destination::Forward(child, repeats) => {
-                self.explanation.step(
-                    if repeats {
-                        "repeat each row"
-                    } else {
-                        "append the rows"
-                    }
-                    .to_owned(),
-                );
+            Destination::Forward(child, made, repeats) => {
+                let text = format!("{} {taken}", if repeats { "repeat" } else { "append" });
+                self.explanation
+                    .step(number, self.explanation.worded_for(made, text));
                 Step::Forward {
                     times: rows.buffers.pop_if(|_| repeats),
                     rows,
@@ -354,7 +367,16 @@ impl Planner {
                 }
             }
             Destination::Sort(sorted, nodes) => {
-                Step::Sort(self.sort_step(sorted, &nodes, &consumer.values, rows, morsel_rows))
+                let purpose = self.sort_purpose(sorted);
+                self.explanation
+                    .step(number, format!("put {taken} in {purpose}"));
+                Step::Sort(self.sort_step(
+                    (sorted, &purpose),
+                    &nodes,
+                    &consumer.values,
+                    rows,
+                    morsel_rows,
+                ))
             }
             Destination::Collect(node) => {
                 let Op::Collect(routine) = graph[node].op.clone() else {
@@ -364,11 +386,11 @@ impl Planner {
                     .capacity(graph[node].flow().rows)
                     .rows()
                     .saturating_mul(consumer.values.len() as u64);
-                let purpose = format!("{routine:?}");
+                let purpose = self.purpose(node, format!("{routine:?}"));
                 self.memory
                     .for_pass(&purpose, routine.bytes(operands.saturating_add(2)));
                 self.explanation
-                    .step(format!("collect the operands of {purpose}"));
+                    .step(number, format!("collect the operands of {purpose}"));
                 Step::Collect(CollectStep {
                     rows,
                     operands,
@@ -387,13 +409,14 @@ impl Planner {
                     .into_iter()
                     .fold(graph.capacity(flow.rows).rows(), u64::min);
                 let groups = graph.capacity(flow.groups).rows();
-                let purpose = format!("an order statistic of {capacity} rows");
+                let purpose =
+                    self.purpose(nodes[0], format!("an order statistic of {capacity} rows"));
                 // Within groups the values are held with their groups, and then once more by group.
                 let bytes = capacity
                     .saturating_mul(if flow.is_grouped() { 24 } else { 8 })
                     .saturating_add(groups.saturating_add(1).saturating_mul(8));
                 self.memory.for_pass(&purpose, bytes);
-                self.explanation.step(format!("collect {purpose}"));
+                self.explanation.step(number, format!("collect {purpose}"));
                 let results = fractions
                     .into_iter()
                     .zip(
@@ -418,69 +441,5 @@ impl Planner {
             _ if self.is_indexed(groups) => Slots::Indexed(self.index(groups)),
             count => Slots::Counted(*count.expect("a group step comes before its groups' state")),
         }
-    }
-
-    fn sort_step(
-        &mut self,
-        sorted: NodeId,
-        nodes: &[NodeId],
-        values: &[NodeId],
-        rows: Selection,
-        morsel_rows: u64,
-    ) -> SortStep {
-        let graph = &self.query.graph;
-        let Op::Sorted {
-            descending,
-            keep,
-            capacity,
-        } = graph[sorted].op.clone()
-        else {
-            unreachable!("only sorts were gathered here")
-        };
-        let held = footprint::held_rows(keep, capacity.rows(), morsel_rows);
-        let out = graph.capacity(sorted).rows();
-        let purpose = match (descending.is_empty(), keep) {
-            (true, _) => format!("a stored table of {out} rows"),
-            (false, Keep::All) => format!("a sort of {out} rows"),
-            (false, _) => format!("the top {out} rows of a sort"),
-        };
-        self.explanation
-            .step_for(sorted, format!("collect {purpose}"));
-        let mut step = SortStep {
-            rows,
-            descending,
-            keep,
-            capacity: capacity.rows(),
-            kept: Vec::new(),
-            length: None,
-            destinations: None,
-        };
-        let lane_of: foldhash::HashMap<NodeId, usize> = values.iter().copied().zip(0..).collect();
-        for &node in nodes {
-            match self.query.graph[node].op {
-                Op::Length => step.length = Some(self.store(node, 1, &purpose)),
-                Op::Destination => step.destinations = Some(self.store(node, out, &purpose)),
-                _ => step.kept.push((
-                    lane_of[&self.query.graph[node]
-                        .carried(0)
-                        .expect("a sort keeps only carried values")],
-                    self.store(node, held, &purpose),
-                )),
-            }
-        }
-        let mut lane_bytes = |lane: usize| self.lane_bytes(values[lane], held);
-        let only_keys =
-            (0..step.descending.len()).filter(|key| !step.kept.iter().any(|(lane, _)| lane == key));
-        let mut bytes = only_keys.map(&mut lane_bytes).fold(0, u64::saturating_add);
-        if !step.descending.is_empty() || keep != Keep::All {
-            // Lanes are put in order one at a time, each into a new copy.
-            let copy = (0..values.len()).map(lane_bytes).max().unwrap_or(0);
-            // While sorting, the memory for that copy holds the row numbers of a long run of equal keys.
-            bytes = bytes
-                .saturating_add(footprint::sort_bytes(held))
-                .saturating_add(copy.max(held.saturating_mul(8)));
-        }
-        self.memory.for_pass(&purpose, bytes);
-        step
     }
 }

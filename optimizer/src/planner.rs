@@ -106,6 +106,15 @@ impl Planner {
         id
     }
 
+    /// Names what some memory is for, with the place in the program that `node` comes from.
+    pub fn purpose(&mut self, node: NodeId, description: String) -> String {
+        let purpose = self.explanation.worded_for(node, description);
+        if let Some(wording) = self.explanation.wording(node) {
+            self.memory.place(&purpose, wording.span);
+        }
+        purpose
+    }
+
     /// Plans for `node` to be stored, in `rows` cells.
     pub fn store(&mut self, node: NodeId, rows: u64, purpose: &str) -> StoredId {
         let id = self.stored(node);

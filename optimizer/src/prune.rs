@@ -4,23 +4,35 @@
 //! is certainly false there, and only row-wise nodes take part in that proof.
 
 use flux_ir::Interval;
-use flux_ir::{Bounds, Graph, NodeId, Op, Prim, Scalars, Source, View};
+use flux_ir::{Bounds, Graph, NodeId, Op, Prim, Scalars, Source, Ty, View};
 use foldhash::HashMap;
+
+/// Each doubles the work for a chunk.
+const MAX_SPLIT_FLOATS: usize = 3;
 
 /// Tells whether some masks can hold, given what is known of the rows.
 pub struct MaskTest<'a> {
     graph: &'a Graph,
     masks: Vec<NodeId>,
     nodes: Vec<NodeId>,
+    /// The float inputs, if the masks test anything for NaN.
+    floats: Vec<NodeId>,
     intervals: HashMap<NodeId, Interval>,
 }
 
 impl<'a> MaskTest<'a> {
     pub fn new(graph: &'a Graph, masks: &[NodeId]) -> MaskTest<'a> {
         let nodes = graph.reachable(masks, |id| matches!(graph[id].op, Op::Apply(_) | Op::Check));
+        let tests_nan = nodes
+            .iter()
+            .any(|&id| graph[id].op == Op::Apply(Prim::IsNan));
+        let is_float = |&id: &NodeId| {
+            tests_nan && graph.ty(id) == Ty::Float && matches!(graph[id].op, Op::Input { .. })
+        };
         MaskTest {
             graph,
             masks: masks.to_vec(),
+            floats: nodes.iter().copied().filter(is_float).collect(),
             nodes,
             intervals: HashMap::default(),
         }
@@ -39,7 +51,41 @@ impl<'a> MaskTest<'a> {
         })
     }
 
+    /// A float that may be NaN leaves both a comparison and its negation open, although a mask such as `not (x < 5)`
+    /// holds for neither NaN nor the numbers. So the first few such inputs are tried as each in turn.
     fn may_hold_given(&mut self, given: impl Fn(NodeId) -> Option<Interval>) -> bool {
+        if !self.may_hold_in_one_case(&given) {
+            return false;
+        }
+        let is_mixed = |id: &NodeId| matches!(self.intervals[id], Interval::Float { low, high, nan: true } if low <= high);
+        let mixed = Vec::from_iter(
+            self.floats
+                .iter()
+                .copied()
+                .filter(is_mixed)
+                .take(MAX_SPLIT_FLOATS),
+        );
+        mixed.is_empty()
+            || (0..1 << mixed.len()).any(|case| {
+                self.may_hold_in_one_case(|id| {
+                    match (given(id)?, mixed.iter().position(|&own| own == id)) {
+                        (_, Some(at)) if case >> at & 1 == 1 => Some(Interval::Float {
+                            low: f64::INFINITY,
+                            high: f64::NEG_INFINITY,
+                            nan: true,
+                        }),
+                        (Interval::Float { low, high, .. }, Some(_)) => Some(Interval::Float {
+                            low,
+                            high,
+                            nan: false,
+                        }),
+                        (whole, _) => Some(whole),
+                    }
+                })
+            })
+    }
+
+    fn may_hold_in_one_case(&mut self, given: impl Fn(NodeId) -> Option<Interval>) -> bool {
         let graph = self.graph;
         let intervals = &mut self.intervals;
         for &id in &self.nodes {

@@ -99,6 +99,8 @@ fn stepped_through(graph: &Graph, id: NodeId) -> Vec<NodeId> {
         | View::Carry { .. }
         | View::Gather { .. }
         | View::Destination { .. }
+        | View::RunStart { .. }
+        | View::LongestRun { .. }
         | View::GroupId { .. }
         | View::Key { .. }
         | View::Loop

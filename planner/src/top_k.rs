@@ -33,7 +33,13 @@ pub fn limit_sorts(query: &mut Query) -> bool {
         let (Node::Rel(rel), Some(&rows)) = (node, limits.get(&id)) else {
             return None;
         };
-        let Rel::Sort { input, keys, .. } = (**rel).clone() else {
+        let Rel::Sort {
+            input,
+            keys,
+            is_restoring,
+            ..
+        } = (**rel).clone()
+        else {
             return None;
         };
         Some(
@@ -41,6 +47,7 @@ pub fn limit_sorts(query: &mut Query) -> bool {
                 input,
                 keys,
                 limit: Some(rows),
+                is_restoring,
             })
             .into(),
         )

@@ -18,6 +18,8 @@ pub struct Settings {
     pub optimize: bool,
     pub threads: usize,
     pub morsel_rows: Option<usize>,
+    /// Makes the planner's estimates wrong.
+    pub error_seed: Option<u64>,
 }
 
 impl Settings {
@@ -27,15 +29,17 @@ impl Settings {
         optimize: false,
         threads: 1,
         morsel_rows: None,
+        error_seed: None,
     };
     pub const FAST: Settings = Settings {
         engine: Engine::Jit,
         optimize: true,
         threads: 1,
         morsel_rows: None,
+        error_seed: None,
     };
 
-    /// Optimized native code on several threads, with morsels that cut `rows` rows into pieces.
+    /// Optimized native code on several threads, with morsels that cut `rows` rows into pieces, and wrong estimates.
     pub fn any_fast(dice: &mut Dice, rows: usize) -> Settings {
         let morsel_rows = dice
             .pick(&[1, 2, 3, 7, 16, 64, 100, 1000, 4096])
@@ -43,6 +47,7 @@ impl Settings {
         Settings {
             threads: dice.pick(&[2, 3, 4, 8]),
             morsel_rows: Some(morsel_rows),
+            error_seed: Some(dice.bits()),
             ..Settings::FAST
         }
     }
@@ -53,6 +58,10 @@ impl Settings {
             .optimize(self.optimize)
             .threads(self.threads)
             .budget(BUDGET);
+        let compiler = self
+            .error_seed
+            .into_iter()
+            .fold(compiler, flux::front::with_wrong_estimates);
         self.morsel_rows
             .into_iter()
             .fold(compiler, Compiler::morsel_rows)
@@ -75,7 +84,10 @@ impl fmt::Display for Settings {
         )?;
         self.morsel_rows
             .iter()
-            .try_for_each(|rows| write!(f, " --morsel {rows}"))
+            .try_for_each(|rows| write!(f, " --morsel {rows}"))?;
+        self.error_seed
+            .iter()
+            .try_for_each(|seed| write!(f, " # and wrong estimates from the seed {seed}"))
     }
 }
 

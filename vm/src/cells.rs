@@ -138,6 +138,11 @@ impl Cells {
         self.len
     }
 
+    /// Of its cells and their text.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.words[..]) + self.arena.bytes()
+    }
+
     pub fn has_long_text(&self) -> bool {
         self.arena.bytes() > 0
     }

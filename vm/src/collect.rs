@@ -21,6 +21,10 @@ impl Collector {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.0.bytes()
+    }
+
     pub fn finish(self, step: &CollectStep) -> Lane {
         let results = step.routine.call(self.0.view().cells());
         drop(self);

@@ -1,8 +1,11 @@
 //! Cuts a feed's rows into chunks, and a chunk into morsels.
 
+use crate::key_ranges::KeyRanges;
 use crate::morsel::Morsel;
 use crate::store::Store;
 use flux_ir::{Batches, Code, Diagnostic, Lane, Origin, Source, Ty};
+use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::ops::Range;
 
 /// The rows of a feed. A source has its own chunks. The rows of a range or of stored lanes are cut
@@ -12,7 +15,8 @@ pub struct Rows<'a> {
     store: &'a Store,
     source: Option<&'a dyn Source>,
     /// The source's chunks that are read, if not all of them.
-    kept: Option<&'a [usize]>,
+    kept: Option<Cow<'a, [usize]>>,
+    key_ranges: Vec<KeyRanges<'a>>,
     /// The position of the source's first row, where it is one piece of a table.
     first_row: u64,
     made_rows: u64,
@@ -28,6 +32,8 @@ pub struct Reader<'a> {
     pub unread: Range<u64>,
     position: u64,
     batches: Option<Batches<'a>>,
+    /// The positions that are left to read, if key filters rule out some of the chunk's pages.
+    kept: Option<VecDeque<Range<u64>>>,
 }
 
 impl<'a> Rows<'a> {
@@ -43,6 +49,7 @@ impl<'a> Rows<'a> {
             store,
             source: None,
             kept: None,
+            key_ranges: Vec::new(),
             first_row: 0,
             made_rows: 0,
             morsel_rows,
@@ -51,11 +58,28 @@ impl<'a> Rows<'a> {
         let made_rows = match origin {
             Origin::Range(len) => *len,
             Origin::Stored { length, .. } => store.lane(*length).cells::<i64>()[0] as u64,
-            Origin::Source { index, chunks, .. } => {
+            Origin::Source {
+                index,
+                chunks,
+                key_filters,
+                ..
+            } => {
+                let source = &*sources[*index];
+                let key_ranges = Vec::from_iter(
+                    key_filters
+                        .iter()
+                        .filter_map(|filter| KeyRanges::new(filter, store, source.row_count())),
+                );
+                let mut kept = Cow::from(chunks);
+                for keys in &key_ranges {
+                    kept.to_mut()
+                        .retain(|&chunk| keys.keeps_chunk(source, chunk));
+                }
                 return Rows {
-                    source: Some(&*sources[*index]),
-                    kept: Some(chunks),
-                    chunks: chunks.len(),
+                    source: Some(source),
+                    chunks: kept.len(),
+                    kept: Some(kept),
+                    key_ranges,
                     ..none
                 };
             }
@@ -90,6 +114,7 @@ impl<'a> Rows<'a> {
             store,
             source: Some(piece),
             kept: None,
+            key_ranges: Vec::new(),
             first_row,
             made_rows: 0,
             morsel_rows,
@@ -97,8 +122,9 @@ impl<'a> Rows<'a> {
         })
     }
 
-    fn source_chunk(&self, chunk: usize) -> usize {
-        self.kept.map_or(chunk, |kept| kept[chunk])
+    /// The source's own number for one of the chunks that are read.
+    pub fn source_chunk(&self, chunk: usize) -> usize {
+        self.kept.as_ref().map_or(chunk, |kept| kept[chunk])
     }
 
     fn positions(&self, chunk: usize) -> Range<u64> {
@@ -122,11 +148,48 @@ impl<'a> Rows<'a> {
             unread: ordinals,
             position: self.positions(chunk).start,
             batches: None,
+            kept: None,
         }
     }
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn open(
+        &mut self,
+        source: &'a dyn Source,
+        columns: &[usize],
+    ) -> Result<Batches<'a>, Diagnostic> {
+        let chunk = self.rows.source_chunk(self.chunk);
+        let each = self
+            .rows
+            .key_ranges
+            .iter()
+            .filter_map(|keys| keys.kept_rows(source, chunk, columns));
+        let Some(kept) =
+            each.min_by_key(|kept| kept.iter().map(|rows| rows.end - rows.start).sum::<u64>())
+        else {
+            return source.read(chunk, columns, self.rows.morsel_rows);
+        };
+        self.kept = Some(
+            kept.iter()
+                .map(|rows| self.position + rows.start..self.position + rows.end)
+                .collect(),
+        );
+        source.read_rows(chunk, columns, self.rows.morsel_rows, kept)
+    }
+
+    /// Moves past the rows that are not to be read. Their ordinals go to the morsel beside them, so that the turns have no gaps.
+    fn skip(&mut self) {
+        let Some(kept) = &mut self.kept else { return };
+        kept.pop_front_if(|rows| rows.end <= self.position);
+        let left = self.unread.end - self.unread.start;
+        let gap = kept.front().map_or(left, |rows| {
+            rows.start.saturating_sub(self.position).min(left)
+        });
+        self.position += gap;
+        self.unread.start += gap;
+    }
+
     pub fn is_of_source(&self) -> bool {
         self.rows.source.is_some()
     }
@@ -143,15 +206,18 @@ impl Reader<'_> {
         let mut rows = (self.unread.end - self.unread.start) as usize;
         match (origin, source) {
             (Origin::Source { columns, lanes, .. }, Some(source)) => {
-                let batches = match &mut self.batches {
-                    Some(batches) => batches,
-                    none => none.insert(source.read(
-                        self.rows.source_chunk(self.chunk),
-                        columns,
-                        morsel_rows,
-                    )?),
-                };
-                let batch = batches.next().ok_or_else(changed)??;
+                if self.batches.is_none() {
+                    self.batches = Some(self.open(source, columns)?);
+                    self.skip();
+                }
+                if self.unread.is_empty() {
+                    return Ok(());
+                }
+                let batch = self
+                    .batches
+                    .as_mut()
+                    .and_then(Iterator::next)
+                    .ok_or_else(changed)??;
                 let mut all_valid = None;
                 for lane in lanes {
                     let leaf = &batch.columns[lane.column][lane.leaf];
@@ -186,6 +252,7 @@ impl Reader<'_> {
         (morsel.first_row, morsel.counts[0]) = (self.position, rows as i64);
         self.position += rows as u64;
         self.unread.start += rows as u64;
+        self.skip();
         morsel.ordinals.end = self.unread.start;
         Ok(())
     }

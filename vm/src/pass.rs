@@ -1,6 +1,7 @@
 //! Runs one pass: threads read morsels and carry them through the steps, as the dispatcher directs.
 
 use crate::dispatcher::{Dispatcher, Job, Outcome};
+use crate::metering::rows_out;
 use crate::morsel::{BufferPool, Ending, Morsel, RowRepeater};
 use crate::origin::{Reader, Rows};
 use crate::parallel::lock;
@@ -43,6 +44,8 @@ struct Worker<'r, 'a> {
     dispatcher: Option<&'r Dispatcher<'a, 'r>>,
     thread: usize,
     threads: usize,
+    /// The feed's number in its pass.
+    feed: usize,
     warnings: Warnings,
 }
 
@@ -82,7 +85,9 @@ impl PassState {
     ) -> Result<FeedOutcome, Diagnostic> {
         let threads = threads.min(rows.chunks).max(1);
         let is_shallow = pass.pipelines.len() <= SHALLOW_PIPELINES;
+        let number = pass.feeds.element_offset(feed).unwrap_or_default();
         let worker = |dispatcher, thread| Worker {
+            feed: number,
             context,
             pass,
             state: self,
@@ -223,6 +228,7 @@ impl<'a> Worker<'_, 'a> {
                 .map_or(1, |dispatcher| dispatcher.lookahead.morsels()),
         );
         morsel.ordinals = reader.unread.clone();
+        let stopwatch = self.context.time_feed(self.feed);
         if let Err(fault) = self
             .context
             .unless_cancelled()
@@ -230,6 +236,7 @@ impl<'a> Worker<'_, 'a> {
         {
             (morsel.ending, reader.unread.start) = (Some(Ending::Fault(fault)), reader.unread.end);
         }
+        stopwatch.stop(|| morsel.rows());
         if reader.is_of_source() {
             self.context
                 .control
@@ -237,6 +244,32 @@ impl<'a> Worker<'_, 'a> {
                 .fetch_add(morsel.rows() as u64, Relaxed);
         }
         morsel
+    }
+
+    /// Runs the morsel's next step. If that has a `state`, the morsel has its turn.
+    fn run(
+        &mut self,
+        pipeline: PipelineId,
+        morsel: &mut Morsel<'a>,
+        state: Option<&RwLock<State>>,
+    ) {
+        let step = &morsel.pipeline.steps[morsel.next_step];
+        let stopwatch = self.context.time_step(pipeline, morsel.next_step);
+        match state {
+            Some(state) => self
+                .context
+                .run_in_turn(step, state, morsel, &mut self.warnings),
+            None => self.context.run(step, morsel, &mut self.warnings),
+        }
+        stopwatch.stop(|| rows_out(step, morsel));
+    }
+
+    /// Does the part of the morsel's next step that needs no turn.
+    fn prepare(&self, pipeline: PipelineId, morsel: &mut Morsel<'a>, state: &RwLock<State>) {
+        let stopwatch = self.context.time_step(pipeline, morsel.next_step);
+        self.context
+            .prepare(&morsel.pipeline.steps[morsel.next_step], state, morsel);
+        stopwatch.stop(|| 0);
     }
 
     /// Takes a morsel of the feed's own pipeline as far as it can go without asking for a turn.
@@ -263,16 +296,16 @@ impl<'a> Worker<'_, 'a> {
                 (Step::Forward { rows, times, child }, ..) => {
                     dispatcher.pass_on(turn, self.thread, &morsel);
                     if self
-                        .forward(&mut morsel, rows, *times, *child)
+                        .forward(pipeline, &mut morsel, rows, *times, *child)
                         .and_then(|()| self.let_next_in(dispatcher, &morsel, *child))
                         .is_none()
                     {
                         return Outcome::Finished { morsel, turn: None };
                     }
                 }
-                (_, None, _) => self.context.run(step, &mut morsel, &mut self.warnings),
+                (_, None, _) => self.run(pipeline, &mut morsel, None),
                 (_, Some(state), false) => {
-                    self.context.prepare(step, state, &mut morsel);
+                    self.prepare(pipeline, &mut morsel, state);
                     return Outcome::Arrived {
                         follows_state: self.context.follows_state(step, &morsel),
                         morsel,
@@ -280,8 +313,7 @@ impl<'a> Worker<'_, 'a> {
                     };
                 }
                 (_, Some(state), true) => {
-                    self.context
-                        .run_in_turn(step, state, &mut morsel, &mut self.warnings);
+                    self.run(pipeline, &mut morsel, Some(state));
                     if morsel.next_step + 1 == morsel.pipeline.steps.len() {
                         morsel.free_retired_text();
                         return Outcome::Finished {
@@ -301,6 +333,7 @@ impl<'a> Worker<'_, 'a> {
     /// Sends the selected rows through a child pipeline, as many morsels as they fill. `None` if an earlier morsel has ended the feed.
     fn forward(
         &mut self,
+        pipeline: PipelineId,
         parent: &mut Morsel<'a>,
         selected: &Selection,
         times: Option<BufferId>,
@@ -309,7 +342,9 @@ impl<'a> Worker<'_, 'a> {
         let mut repeater = RowRepeater::new(selected, times);
         while repeater.has_more(parent) {
             let mut morsel = self.morsel(child, self.threads as u64);
+            let stopwatch = self.context.time_step(pipeline, parent.next_step);
             repeater.fill(parent, &mut morsel);
+            stopwatch.stop(|| morsel.rows());
             morsel.ending = self.context.unless_cancelled().err().map(Ending::Fault);
             self.run_through(child, &mut morsel)?;
             if let Some(dispatcher) = self.dispatcher.filter(|_| !morsel.text.retired.is_empty()) {
@@ -332,21 +367,21 @@ impl<'a> Worker<'_, 'a> {
         for (turn, step) in (self.state.first_steps[pipeline.0]..).zip(&morsel.pipeline.steps) {
             match (step, &self.state.steps[turn]) {
                 (Step::Forward { rows, times, child }, _) => {
-                    self.forward(morsel, rows, *times, *child)?
+                    self.forward(pipeline, morsel, rows, *times, *child)?
                 }
-                (_, None) => self.context.run(step, morsel, &mut self.warnings),
+                (_, None) => self.run(pipeline, morsel, None),
                 (_, Some(state)) => {
-                    self.context.prepare(step, state, morsel);
+                    self.prepare(pipeline, morsel, state);
                     self.dispatcher.map_or(Some(true), |dispatcher| {
                         dispatcher.wait_for(turn, morsel.ordinals.start)
                     })?;
-                    self.context
-                        .run_in_turn(step, state, morsel, &mut self.warnings);
+                    self.run(pipeline, morsel, Some(state));
                     if let Some(dispatcher) = self.dispatcher.filter(|_| morsel.is_last) {
                         dispatcher.pass_on(turn, self.thread, morsel);
                     }
                 }
             }
+            morsel.next_step += 1;
         }
         Some(())
     }

@@ -28,6 +28,10 @@ impl Quantiles {
             .for_each(|groups| self.groups.append(*groups));
     }
 
+    pub fn bytes(&self) -> usize {
+        self.keys.bytes() + self.groups.bytes()
+    }
+
     pub fn finish(
         mut self,
         groups: usize,

@@ -107,6 +107,7 @@ impl Resumable {
             &NoOutput,
             threads,
             &Control::default(),
+            None,
         )?;
         Ok(Resumable {
             executable,
@@ -144,6 +145,7 @@ impl Resumable {
             store: &self.store,
             sink,
             control,
+            profile: None,
         };
         let (pushed, earlier) = pass.feeds.split_last().expect("a pass has a feed");
         let morsel_rows = pass.pipelines[pushed.pipeline.0].morsel_rows;

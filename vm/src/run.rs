@@ -2,19 +2,20 @@
 
 use crate::control::Control;
 use crate::executable::Executable;
+use crate::finish::finish;
 use crate::origin::Rows;
 use crate::parallel;
 use crate::pass::PassState;
-use crate::steps::{self, Context};
+use crate::steps::Context;
 use crate::store::Store;
 use crate::supply::Supply;
 use crate::warnings::{self, Warnings};
-use flux_ir::{Diagnostic, Feed, Pass, Sink, Source};
+use flux_ir::{Diagnostic, Feed, Pass, Profile, Sink, Source};
 
 pub struct Finished {
     pub warnings: Vec<Diagnostic>,
-    /// For each feed of each pass, how many of its chunks were started.
-    pub chunks_started: Vec<usize>,
+    /// For each feed of each pass, the chunks of its source that were started.
+    pub chunks_started: Vec<Vec<usize>>,
 }
 
 impl Executable {
@@ -25,9 +26,17 @@ impl Executable {
         sink: &dyn Sink,
         threads: usize,
         control: &Control,
+        profile: Option<&Profile>,
     ) -> Result<Finished, Diagnostic> {
         Ok(self
-            .run_passes(self.plan.passes.len(), supplies, sink, threads, control)?
+            .run_passes(
+                self.plan.passes.len(),
+                supplies,
+                sink,
+                threads,
+                control,
+                profile,
+            )?
             .1)
     }
 
@@ -38,16 +47,19 @@ impl Executable {
         sink: &dyn Sink,
         threads: usize,
         control: &Control,
+        profile: Option<&Profile>,
     ) -> Result<(Store, Finished), Diagnostic> {
         let mut store = Store::new(&self.plan, supplies);
         let mut warnings = Warnings::new();
         let mut chunks_started = Vec::new();
         for (number, pass) in self.plan.passes[..passes].iter().enumerate() {
+            let profile = profile.map(|profile| &profile.0[number]);
             let context = Context {
                 executable: self,
                 store: &store,
                 sink,
                 control,
+                profile,
             };
             let mut state = PassState::new(pass);
             for feed in &pass.feeds {
@@ -58,7 +70,7 @@ impl Executable {
                 &mut warnings,
                 std::mem::take(&mut parallel::lock(&state.warnings)),
             );
-            steps::finish(pass, state.steps, &mut store, threads);
+            finish(pass, state.steps, &mut store, threads, profile);
             for (lane, stored) in store.lanes.iter_mut().zip(&self.plan.stored) {
                 lane.take_if(|_| stored.last_use == number);
             }
@@ -74,8 +86,8 @@ impl Executable {
 }
 
 impl Context<'_> {
-    /// Runs one feed's rows through its pipeline. Gives how many of the planned chunks were
-    /// started, which is 0 for rows that the host supplies.
+    /// Runs one feed's rows through its pipeline. Gives the planned chunks that were
+    /// started, of which there are none unless its source was bound with the plan.
     pub fn feed(
         &self,
         pass: &Pass,
@@ -83,7 +95,7 @@ impl Context<'_> {
         feed: &Feed,
         supplies: &mut [Option<Supply<'_>>],
         threads: usize,
-    ) -> Result<usize, Diagnostic> {
+    ) -> Result<Vec<usize>, Diagnostic> {
         let morsel_rows = pass.pipelines[feed.pipeline.0].morsel_rows;
         let feed_piece = |piece: &dyn Source, first_row: u64| {
             state.feed(
@@ -106,7 +118,9 @@ impl Context<'_> {
                     &self.executable.plan.resources.sources,
                     morsel_rows,
                 );
-                return Ok(state.feed(self, pass, feed, &rows, threads)?.chunks_started);
+                let started = state.feed(self, pass, feed, &rows, threads)?.chunks_started;
+                let chunks = (0..started).take_while(|_| feed.origin.source().is_some());
+                return Ok(chunks.map(|chunk| rows.source_chunk(chunk)).collect());
             }
             Some(Supply::Whole(source)) => _ = feed_piece(&**source, 0)?,
             Some(Supply::Pieces(pieces)) => {
@@ -120,6 +134,6 @@ impl Context<'_> {
                 }
             }
         }
-        Ok(0)
+        Ok(Vec::new())
     }
 }

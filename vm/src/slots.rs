@@ -40,6 +40,10 @@ impl SlotArray {
             [..part.repeat as usize * part.ty.bytes()]
     }
 
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.words[..])
+    }
+
     pub fn address(&mut self) -> u64 {
         self.words.as_mut_ptr().expose_provenance() as u64
     }

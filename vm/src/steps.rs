@@ -1,8 +1,8 @@
-//! What each step does with a morsel, and what it leaves when the pass ends.
+//! What each step does with a morsel.
 
 #![expect(unsafe_code, reason = "runs kernels, and reads text cells")]
 
-use crate::cells::{Cells, View};
+use crate::cells::View;
 use crate::collect::Collector;
 use crate::control::Control;
 use crate::executable::Executable;
@@ -29,6 +29,7 @@ pub struct Context<'a> {
     pub store: &'a Store,
     pub sink: &'a dyn Sink,
     pub control: &'a Control,
+    pub profile: Option<&'a PassProfile>,
 }
 
 pub enum State {
@@ -44,6 +45,19 @@ pub enum State {
 }
 
 impl State {
+    /// The heap that it has filled.
+    pub fn bytes(&self) -> usize {
+        match self {
+            State::Kernel(arrays, _) => arrays.iter().map(SlotArray::bytes).sum(),
+            State::Groups(table) => table.bytes(),
+            State::Sort(sorter) => sorter.bytes(),
+            State::Quantiles(quantiles) => quantiles.bytes(),
+            State::Collected(collector) => collector.bytes(),
+            State::Latest(latest) => size_of_val(&latest[..]),
+            State::Output => 0,
+        }
+    }
+
     /// `None` if the step may take morsels in any order.
     pub fn of(step: &Step, pipeline: &Pipeline) -> Option<State> {
         let types = |buffers: &[BufferId]| {
@@ -435,61 +449,6 @@ impl<'a> Context<'a> {
             }
         } else {
             (morsel.counts[0], morsel.ending) = (row as i64, Some(Ending::Fault(report)));
-        }
-    }
-}
-
-/// Moves what each step has gathered into the store.
-pub fn finish(pass: &Pass, states: Vec<Option<RwLock<State>>>, store: &mut Store, threads: usize) {
-    let mut states = states.into_iter().map(|state| state?.into_inner().ok());
-    for pipeline in &pass.pipelines {
-        let mut group_counts = vec![0; pipeline.count_slots];
-        for (step, state) in pipeline.steps.iter().zip(&mut states) {
-            let slots = |slots: Slots, store: &Store| {
-                slot_count(slots, store, |count| group_counts[count.0])
-            };
-            let mut kept: Vec<(StoredId, Lane)> = Vec::new();
-            match (step, state) {
-                (Step::Kernel { state: blocks, .. }, Some(State::Kernel(arrays, _text))) => {
-                    for (mut array, block) in arrays
-                        .into_iter()
-                        .zip(blocks)
-                        .filter(|(_, block)| !block.finals.is_empty())
-                    {
-                        array.grow_to(slots(block.slots, store), block);
-                        kept.extend(block.finals.iter().map(|&(offset, ty, id)| {
-                            // SAFETY: the state's text is alive until the end of this arm.
-                            (id, unsafe { array.lane(block, offset, ty) })
-                        }));
-                    }
-                }
-                (Step::Group(group), Some(State::Groups(table))) => {
-                    let index = table.finish();
-                    group_counts[group.seen.0] = index.len;
-                    kept.extend(
-                        group
-                            .kept_keys
-                            .iter()
-                            .map(|&(lane, id)| (id, index.keys[lane].clone())),
-                    );
-                    kept.extend(group.length.map(|id| (id, Cells::count(index.len))));
-                    if let Some(id) = group.index {
-                        store.indexes[id.0] = Some(index);
-                    }
-                }
-                (Step::Collect(step), Some(State::Collected(collector))) => {
-                    kept.push((step.results, collector.finish(step)))
-                }
-                (Step::Sort(sort), Some(State::Sort(sorter))) => {
-                    kept = sorter.finish(sort, threads)
-                }
-                (Step::Quantile(step), Some(State::Quantiles(quantiles))) => {
-                    kept = quantiles.finish(slots(step.slots, store), &step.results, threads)
-                }
-                _ => {}
-            }
-            kept.into_iter()
-                .for_each(|(id, lane)| store.lanes[id.0] = Some(lane));
         }
     }
 }

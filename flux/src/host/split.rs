@@ -122,7 +122,7 @@ impl Split {
     fn build(&self, compiler: &Compiler, query: flux_logical::Query) -> Result<Query, Error> {
         query.verify("splitting");
         let checked = crate::compiler::Checked {
-            query: compiler.lowered(query),
+            query,
             sources: self.sources.clone(),
             warnings: Vec::new(),
             catalog: compiler.catalog(),

@@ -297,10 +297,7 @@ impl Session {
         let (checked, names) = self.check(kept, entry);
         let (checked, warnings) = checked?;
         let query = checked
-            .map(|checked| {
-                self.compiler
-                    .build(checked.map(|query| self.compiler.lowered(query)), start)
-            })
+            .map(|checked| self.compiler.build(checked, start))
             .transpose()?;
         let bound = names
             .bound

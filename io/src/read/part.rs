@@ -2,9 +2,10 @@
 
 use crate::budget::Size;
 use crate::fault::{Result, data_error};
-use flux_ir::{Batches, Bounds, Field, Text, TextSize, Ty};
+use flux_ir::{Batches, Bounds, Field, Page, Text, TextSize, Ty};
 use flux_kinds::{Kind, Name};
 use std::collections::HashSet;
+use std::ops::Range;
 
 pub const MAX_COLUMNS: usize = 100_000;
 /// How deep records and vectors may nest in a cell.
@@ -60,6 +61,20 @@ pub trait Part: Send + Sync {
 
     fn bounds(&self, _chunk: usize, _wanted: Wanted, _leaf: usize) -> Option<Bounds> {
         None
+    }
+
+    fn pages(&self, _chunk: usize, _wanted: &[Wanted], _column: Wanted) -> Option<Vec<Page>> {
+        None
+    }
+
+    fn read_rows<'a>(
+        &'a self,
+        _chunk: usize,
+        _wanted: Vec<Wanted<'a>>,
+        _batch_rows: usize,
+        _rows: Vec<Range<u64>>,
+    ) -> Result<Batches<'a>> {
+        unreachable!("it has no pages")
     }
 
     /// Gives up the file's mapping between reads.
@@ -173,17 +188,33 @@ pub fn check_names<'a>(source: &str, names: impl Iterator<Item = &'a str>) -> Re
 pub fn batches<'a>(
     chunk_rows: u64,
     batch_rows: usize,
+    next: impl FnMut(u64, usize) -> Result<Vec<Vec<flux_ir::Leaf>>> + 'a,
+) -> Batches<'a> {
+    batches_of(Vec::from_iter(Some(0..chunk_rows)), batch_rows, next)
+}
+
+/// The same for some ranges of its rows.
+pub fn batches_of<'a>(
+    ranges: Vec<Range<u64>>,
+    batch_rows: usize,
     mut next: impl FnMut(u64, usize) -> Result<Vec<Vec<flux_ir::Leaf>>> + 'a,
 ) -> Batches<'a> {
-    let mut done = 0;
-    Box::new(std::iter::from_fn(move || {
-        let rows = (chunk_rows - done).min(batch_rows.max(1) as u64) as usize;
-        let columns = (rows > 0).then(|| next(done, rows))?;
-        done = if columns.is_ok() {
-            done + rows as u64
-        } else {
-            chunk_rows
-        };
-        Some(columns.map(|columns| flux_ir::Batch { rows, columns }))
-    }))
+    let most = batch_rows.max(1);
+    let cut = move |range: Range<u64>| {
+        range
+            .clone()
+            .step_by(most)
+            .map(move |first| (first, (range.end - first).min(most as u64) as usize))
+    };
+    let mut has_failed = false;
+    Box::new(
+        ranges
+            .into_iter()
+            .flat_map(cut)
+            .map_while(move |(first, rows)| {
+                let columns = (!has_failed).then(|| next(first, rows))?;
+                has_failed = columns.is_err();
+                Some(columns.map(|columns| flux_ir::Batch { rows, columns }))
+            }),
+    )
 }

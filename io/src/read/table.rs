@@ -9,9 +9,12 @@ use super::text::{self, TextOptions};
 use super::unify::{fits, match_columns};
 use crate::budget::{KIB, Window, size, text_leaves, total};
 use crate::fault::{Result, damaged, data_error};
-use flux_ir::{Batch, Batches, Bounds, Chunk, Field, Lane, Leaf, Limit, Source, TextSize, Ty};
+use flux_ir::{
+    Batch, Batches, Bounds, Chunk, Field, Lane, Leaf, Limit, Page, Source, TextSize, Ty,
+};
 use flux_kinds::{Kind, Name, Repr};
 use indexmap::IndexMap;
+use std::ops::Range;
 
 /// What Hive and Spark name the folder of rows whose key is null.
 pub const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -262,6 +265,31 @@ impl Table {
         columns.iter().filter_map(stored).collect()
     }
 
+    /// `read` takes the stored columns from a part's own chunk.
+    fn read_with<'a>(
+        &'a self,
+        chunk: usize,
+        columns: &[usize],
+        read: impl FnOnce(&'a dyn Part, usize, Vec<Wanted<'a>>) -> Result<Batches<'a>>,
+    ) -> Result<Batches<'a>> {
+        if let Some(why) = columns
+            .iter()
+            .find_map(|column| self.fields[*column].unreadable.as_ref())
+        {
+            return Err(why.clone());
+        }
+        let member = &self.members[self.chunks[chunk].file];
+        let stored = read(
+            &*member.part,
+            chunk - member.first_chunk,
+            self.wanted(member, columns),
+        )?;
+        let columns = columns.to_vec();
+        Ok(Box::new(
+            stored.map(move |batch| self.complete(member, &columns, batch?)),
+        ))
+    }
+
     fn complete(&self, member: &Member, columns: &[usize], stored: Batch) -> Result<Batch> {
         let rows = stored.rows;
         let mut stored = stored.columns.into_iter();
@@ -339,22 +367,37 @@ impl Source for Table {
     }
 
     fn read(&self, chunk: usize, columns: &[usize], batch_rows: usize) -> Result<Batches<'_>> {
-        if let Some(why) = columns
-            .iter()
-            .find_map(|column| self.fields[*column].unreadable.as_ref())
-        {
-            return Err(why.clone());
-        }
+        self.read_with(chunk, columns, |part, chunk, wanted| {
+            part.read(chunk, wanted, batch_rows)
+        })
+    }
+
+    fn read_rows(
+        &self,
+        chunk: usize,
+        columns: &[usize],
+        batch_rows: usize,
+        rows: Vec<Range<u64>>,
+    ) -> Result<Batches<'_>> {
+        self.read_with(chunk, columns, |part, chunk, wanted| {
+            part.read_rows(chunk, wanted, batch_rows, rows)
+        })
+    }
+
+    fn pages(&self, chunk: usize, columns: &[usize], column: usize) -> Vec<Page> {
         let member = &self.members[self.chunks[chunk].file];
-        let stored = member.part.read(
-            chunk - member.first_chunk,
-            self.wanted(member, columns),
-            batch_rows,
-        )?;
-        let columns = columns.to_vec();
-        Ok(Box::new(
-            stored.map(move |batch| self.complete(member, &columns, batch?)),
-        ))
+        let key = self
+            .wanted(member, &[column])
+            .pop()
+            .filter(|_| self.fields[column].unreadable.is_none());
+        key.and_then(|key| {
+            member.part.pages(
+                chunk - member.first_chunk,
+                &self.wanted(member, columns),
+                key,
+            )
+        })
+        .unwrap_or_default()
     }
 
     fn reader_bytes(

@@ -166,7 +166,18 @@ pub fn lower(
     };
     let wordings = conditions
         .into_iter()
-        .map(|(node, span)| (node.into(), wording(span)))
+        .map(|(node, span): (_, flux_ir::Span)| {
+            let line = 1 + statement[..span.start as usize].matches('\n').count() as u32;
+            (
+                node.into(),
+                flux_ir::Wording {
+                    text: wording(span),
+                    span,
+                    line,
+                    is_implied: false,
+                },
+            )
+        })
         .collect();
     Ok(Lowered {
         query: flux_logical::Query {

@@ -267,6 +267,13 @@ impl Lowering<'_> {
             } else {
                 format!("the state of {max_slots} groups")
             };
+            let largest = block
+                .parts
+                .iter()
+                .max_by_key(|part| part.repeat.saturating_mul(part.ty.bytes() as u64));
+            let purpose = self
+                .planner
+                .purpose(largest.map_or(block.groups, |part| part.owner), purpose);
             self.planner.memory.for_pass(
                 &purpose,
                 slot_bytes

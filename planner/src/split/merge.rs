@@ -88,6 +88,7 @@ impl Split {
             input: scan,
             keys,
             limit: None,
+            is_restoring: false,
         });
         for lane in &handover.lanes {
             lanes.insert(*lane, plan.carry(sorted, Side::Left, lanes[lane]));

@@ -86,6 +86,14 @@ impl<'a> Reaches<'a> {
         };
         let own = match (plan.as_rel(id), &plan[id]) {
             (Some(rows), _) => self.of_rel(rows),
+            (_, Node::Tuple(tuple)) if let Tuple::FirstMatch(own) = &**tuple => {
+                match self.of(own.right) {
+                    _ if self.is_streamed(own.right) => LOOKUP,
+                    _ if !self.is_streamed(own.left) => Reach::Merged,
+                    Reach::Whole => Reach::Row,
+                    _ => FEEDBACK,
+                }
+            }
             (_, Node::Tuple(tuple)) if let Some(over) = tuple.over() => self.of_tuple(tuple, over),
             _ => Reach::Row,
         };

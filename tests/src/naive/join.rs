@@ -1,8 +1,8 @@
 //! Joins on equal keys, and the as-of join.
 
-use super::evaluator::{Evaluator, Relation};
+use super::evaluator::{Evaluator, Lanes, Relation};
 use crate::table::Cell;
-use flux_logical::{AsOfJoin, Direction, Join, JoinKey, JoinKind, RelId, Side};
+use flux_logical::{AsOfJoin, Cap, Direction, FirstMatch, Join, JoinKey, JoinKind, RelId, Side};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Rows by their keys. A row with an `na` key is left out.
@@ -66,6 +66,29 @@ impl Evaluator<'_> {
         self.keeping(id, rows)
     }
 
+    pub(super) fn first_match(&mut self, search: &FirstMatch, row: usize) -> Lanes {
+        let key = self.side_keys(&search.keys, Side::Left, row);
+        let can_match = self.is_live(search.left, row) && !key.iter().any(Cell::is_na);
+        for other in self.rows(search.right) {
+            if can_match && self.side_keys(&search.keys, Side::Right, other) == key {
+                let vars = self.values(&search.values, other);
+                if self.bound(search.binder, vars.clone(), &[search.stops], row)[0].bool() {
+                    return self.bound(search.binder, vars, &search.results, row);
+                }
+            }
+        }
+        // A missing result reads as a blank.
+        Lanes::new()
+    }
+
+    /// How many rows a cap lets through. A run that passes a fatal one had no need of the rows that broke it.
+    pub(super) fn lets_through(&self, cap: Cap) -> usize {
+        match self.plan.resources.site(cap.site).is_fatal() {
+            true => usize::MAX,
+            false => cap.limit as usize,
+        }
+    }
+
     pub(super) fn join(&mut self, join: &Join) -> Relation {
         let index = self.index(join.right, &join.keys, Side::Right);
         let mut pairs = Vec::new();
@@ -79,7 +102,7 @@ impl Evaluator<'_> {
             pairs.extend(
                 matches
                     .iter()
-                    .take(join.fanout.limit as usize)
+                    .take(self.lets_through(join.fanout))
                     .map(|&other| [Some(row), Some(other)]),
             );
             pairs.extend(

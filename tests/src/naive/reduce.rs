@@ -75,7 +75,7 @@ impl Evaluator<'_> {
             Reduction::Product { value } => lanes_of([self.floats(value, rows).iter().product()]),
             Reduction::Any { value } => vec![rows.iter().any(|&row| self.holds(value, row)).into()],
             Reduction::All { value } => vec![rows.iter().all(|&row| self.holds(value, row)).into()],
-            Reduction::First { value } => {
+            Reduction::First { value } | Reduction::AnyValue { value } => {
                 Vec::from_iter(rows.first().map(|&row| self.value(value, row)))
             }
             Reduction::Last { value } => {

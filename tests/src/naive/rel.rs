@@ -138,9 +138,11 @@ impl Evaluator<'_> {
         let mut groups = vec![None; self.places(input)];
         for row in self.rows(input) {
             let key = self.keys(keys.iter().copied(), row);
-            if !numbers.contains_key(&key) && numbers.len() as u64 == cap.limit {
+            if !numbers.contains_key(&key) && numbers.len() as u64 >= cap.limit {
                 self.report(cap.site);
-                continue;
+                if numbers.len() == self.lets_through(cap) {
+                    continue;
+                }
             }
             groups[row] = Some(*numbers.entry(key).or_insert_with(|| {
                 firsts.push(row);

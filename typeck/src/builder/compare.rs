@@ -373,6 +373,12 @@ impl Builder {
             // The left side can guard the right, as in `x < 9 and x + 1 > 0`.
             let guarded = builder.choose_poison(decides[0], Poison::NONE, y.poison);
             let poison = builder.either(x.poison, guarded);
+            for side in [&x, &y] {
+                if !deciding && side.poison.is_none() && !poison.is_none() {
+                    let parts = builder.conjuncts(side.value);
+                    builder.faultless.extend(parts);
+                }
+            }
             Ok(Scalar {
                 kind: Kind::Signal,
                 value,

@@ -5,7 +5,7 @@ use crate::level::{Label, Scope};
 use crate::value::Scalar;
 use flux_ir::{Binder, Code, Diagnostic, SiteId, Span};
 use flux_logical::{ExprId, Id, Plan, RelId};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 /// The most parts that one value may be spelled out into, and the most columns of a table.
@@ -30,6 +30,8 @@ pub struct Builder {
     pub(super) hints: HashMap<ExprId, String>,
     /// What each ratio was before its units cancelled, so that converting it back rounds nothing.
     pub(super) uncancelled: HashMap<Scalar, Scalar>,
+    /// The operands of `and` that cannot fault, although the whole can.
+    pub(super) faultless: HashSet<ExprId>,
     /// What each label numbers.
     pub(super) lineages: IndexSet<Lineage>,
     /// How many verbs have been given groups.
@@ -51,6 +53,7 @@ impl Builder {
             sites: HashMap::default(),
             hints: HashMap::default(),
             uncancelled: HashMap::default(),
+            faultless: HashSet::default(),
             lineages: IndexSet::new(),
             verbs_in_groups: 0,
             stand_ins: HashMap::default(),

@@ -26,6 +26,7 @@ mod moments;
 mod new_rows;
 mod offset;
 mod own_window;
+mod pair_condition;
 mod pivot;
 mod poison;
 mod random;

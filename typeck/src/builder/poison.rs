@@ -32,11 +32,13 @@ impl Builder {
         if let Some(&site) = self.sites.get(&key) {
             return site;
         }
+        let cap_option = matches!(fault, Fault::TooManyMatches { .. }).then_some("maxFanout");
         let diagnostic = (self.reword)(fault).at(self.at);
         let site = self.resources.add_site(Site {
             diagnostic,
             details,
             is_silent,
+            cap_option,
         });
         self.sites.insert(key, site);
         site

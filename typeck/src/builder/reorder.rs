@@ -31,6 +31,7 @@ impl Builder {
             input: scope.rows,
             keys: sort_keys,
             limit: None,
+            is_restoring: false,
         });
         Ok(self.carried(table.over(scope), sorted, scope.capacity))
     }

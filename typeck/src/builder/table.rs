@@ -7,7 +7,7 @@ use crate::level::{Partition, Scope};
 use crate::value::{Fields, Scalar, Table, Value};
 use flux_ir::{Code, Scalars};
 use flux_kinds::{Capacity, Kind, Name};
-use flux_logical::{ExprId, Reduction, Rel};
+use flux_logical::{Expr, ExprId, Reduction, Rel};
 
 /// An `assert` shows this many values of the row that fails it.
 const SHOWN_COLUMNS: usize = 12;
@@ -151,7 +151,14 @@ impl Builder {
     /// `where`.
     pub fn keep_rows(&mut self, table: &Table, mask: &Value) -> Checked<Table> {
         let mut scope = table.scope;
-        let holds = self.mask_for(&mut scope, mask, "`where`")?;
+        let mut holds = self.mask_for(&mut scope, mask, "`where`")?;
+        // The check hides the condition's parts. Those that cannot fault are repeated beside it, where they can move and prune.
+        if let Expr::Check { value, .. } = self[holds] {
+            let mut parts = self.conjuncts(value);
+            parts.retain(|part| self.faultless.contains(part));
+            let faultless = self.all(parts);
+            holds = self.and(holds, faultless);
+        }
         scope.rows = self.filter(scope.rows, holds);
         Ok(table.over(scope))
     }

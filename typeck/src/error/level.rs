@@ -18,6 +18,7 @@ pub enum LevelError<'a> {
         subject: &'a str,
     },
     ElementInWindow,
+    MatchInReduction,
     ColumnInAgg {
         name: &'a str,
     },
@@ -77,7 +78,9 @@ impl From<LevelError<'_>> for Diagnostic {
                 "pair each row with the others by `crossJoin` or `join`, and then use \
                  `groupBy`",
             ),
-            LevelError::ColumnInAgg { name } => Diagnostic::new(
+            LevelError::MatchInReduction => Diagnostic::new(Code::ErrRows, "this condition sees one pair of rows, so it cannot reduce or shift a column of the right table")
+.help("`derive` that value in the right table first"),
+LevelError::ColumnInAgg { name } => Diagnostic::new(
                 Code::ErrKind,
                 format!("`agg` needs one value for `{name}`, not a column"),
             )

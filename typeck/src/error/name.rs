@@ -51,6 +51,9 @@ pub enum NameError<'a> {
     RenamedTwice {
         name: &'a str,
     },
+    OnBothSides {
+        name: &'a str,
+    },
     RepeatedParameter {
         name: &'a str,
     },
@@ -136,6 +139,13 @@ impl From<NameError<'_>> for Diagnostic {
                 Diagnostic::new(Code::ErrField, format!("`{name}` is listed twice"))
                     .help("list each column once")
             }
+            NameError::OnBothSides { name } => Diagnostic::new(
+                Code::ErrField,
+                format!("both tables have a column `{name}`"),
+            )
+            .help(format!(
+                "name the two rows, as in `where: (a, b) -> a.{name} != b.{name}`"
+            )),
             NameError::RenamedTwice { name } => {
                 Diagnostic::new(Code::ErrField, format!("`{name}` is renamed twice"))
                     .help("copy a column with `derive`")

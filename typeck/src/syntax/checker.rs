@@ -32,6 +32,8 @@ pub(super) struct Checker<'a> {
     /// The fields so far of the records that are being checked.
     pub(super) siblings: Vec<flux_kinds::Name>,
     pub(super) wordings: Vec<(flux_logical::Id, Span)>,
+    /// How many of the plan's nodes have been given their wordings.
+    pub(super) worded_nodes: usize,
     /// The receiver of the verb whose arguments are being checked.
     pub(super) this: Option<Rc<Table>>,
     /// The innermost call written in the user's own source.
@@ -80,6 +82,7 @@ impl<'a> Checker<'a> {
             recursive: Default::default(),
             siblings: Vec::new(),
             wordings: Vec::new(),
+            worded_nodes: 0,
             this: None,
             call_site: None,
             call_depth: 0,

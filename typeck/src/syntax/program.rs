@@ -61,10 +61,7 @@ pub(super) fn check_with(
             .iter()
             .all(|diagnostic| diagnostic.code.is_warning());
         let query = outputs.filter(|_| accepted).map(|(shape, outputs)| Query {
-            wordings: wordings
-                .into_iter()
-                .map(|(node, span)| (node, wording::quote(&modules, span)))
-                .collect(),
+            wordings: wording::wordings(&modules, wordings),
             ..builder.finish(shape, outputs)
         });
         Outcome {

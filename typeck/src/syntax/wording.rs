@@ -3,9 +3,9 @@
 use super::checker::Checker;
 use super::parsed::Module;
 use crate::value::{Scalar, Value};
-use flux_ir::Span;
+use flux_ir::{Span, Wording};
 use flux_kinds::Kind;
-use flux_logical::RelId;
+use flux_logical::{Id, Rel, RelId, Tuple};
 
 /// Longer source is cut short.
 const LONGEST_QUOTE: usize = 80;
@@ -33,12 +33,46 @@ impl Checker<'_> {
         }
     }
 
-    /// Notes the call being checked as the source of the rows that it made.
+    /// Notes the call being checked as the source of the rows, reductions and windows that it made.
     pub(super) fn word_verb(&mut self, receiver: Option<&Value>, result: &Value) {
         let made = rows_of(result).filter(|&rows| receiver.and_then(rows_of) != Some(rows));
         self.wordings
             .extend(made.map(|rows| (rows.into(), self.builder.at)));
+        let plan = &*self.builder;
+        let added = plan.ids_from(std::mem::replace(&mut self.worded_nodes, plan.node_count()));
+        let goes_over_rows = |&id: &Id| match plan.as_tuple(id) {
+            Some(tuple) => {
+                plan[tuple].over().is_some() || matches!(plan[tuple], Tuple::FirstMatch(_))
+            }
+            None => plan
+                .as_rel(id)
+                .is_some_and(|rows| matches!(plan[rows], Rel::GroupBy { .. })),
+        };
+        self.wordings
+            .extend(added.filter(goes_over_rows).map(|id| (id, self.builder.at)));
     }
+}
+
+/// What the user wrote for each of the nodes.
+pub fn wordings(modules: &[Module], spans: Vec<(Id, Span)>) -> Vec<(Id, Wording)> {
+    let mut line_ends = foldhash::HashMap::<u32, Vec<usize>>::default();
+    let wording = |(node, span): (Id, Span)| {
+        let ends = line_ends.entry(span.file).or_insert_with(|| {
+            let breaks = modules[span.file as usize].file.text.match_indices('\n');
+            breaks.map(|(at, _)| at).collect()
+        });
+        let line = 1 + ends.partition_point(|&end| end < span.start as usize) as u32;
+        (
+            node,
+            Wording {
+                text: quote(modules, span),
+                span,
+                line,
+                is_implied: false,
+            },
+        )
+    };
+    spans.into_iter().map(wording).collect()
 }
 
 /// The source at `span`, on one line.

@@ -81,6 +81,10 @@ fn rows_where(list: &mut [usize; BLOCK_ROWS], flags: impl Iterator<Item = bool>)
 }
 
 impl HashIndex {
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.slots[..]) + size_of_val(&self.direct[..])
+    }
+
     /// Gives the rows of a block their groups, or -1.
     pub fn find(&self, held: &[View<'_>], keys: &[View<'_>], first_row: usize, ids: &mut [i64]) {
         if let Some(last) = self.direct.len().checked_sub(1) {

@@ -89,6 +89,10 @@ impl GroupTable {
         self.len
     }
 
+    pub fn bytes(&self) -> usize {
+        self.hash_index.bytes() + self.keys.iter().map(Cells::bytes).sum::<usize>()
+    }
+
     pub fn keys(&self) -> Vec<View<'_>> {
         views(&self.keys)
     }

@@ -1,5 +1,6 @@
 //! Collects rows and sorts them stably, keeping all of them, the first few or the last few.
 
+mod buckets;
 mod entries;
 mod order;
 
@@ -77,6 +78,10 @@ impl Sorter {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.lanes.iter().map(Cells::bytes).sum()
+    }
+
     fn keys(&self) -> Vec<Key<'_>> {
         self.lanes
             .iter()
@@ -103,26 +108,41 @@ impl Sorter {
     }
 
     pub fn finish(mut self, step: &SortStep, threads: usize) -> Vec<(StoredId, Lane)> {
-        let entries = (!self.descending.is_empty() || self.keep != Keep::All)
-            .then(|| self.kept_order(threads));
-        let mut stored: Vec<(StoredId, Lane)> = step
-            .length
-            .map(|id| (id, Cells::count(self.len)))
-            .into_iter()
-            .collect();
+        let mut stored = Vec::new();
+        if let Some(wanted) = step.buckets {
+            let order = buckets::place(self.lanes[0].view().cells(), wanted, &mut stored);
+            self.store(step, order.as_deref(), |&row| row, threads, &mut stored);
+        } else {
+            let entries = (!self.descending.is_empty() || self.keep != Keep::All)
+                .then(|| self.kept_order(threads));
+            self.store(step, entries.as_deref(), row_of, threads, &mut stored);
+        }
+        stored
+    }
+
+    /// Adds the lanes that later passes need to `stored`, with their rows in the order of `entries`, if there is one.
+    fn store<E: Sync>(
+        self,
+        step: &SortStep,
+        entries: Option<&[E]>,
+        row_of: impl Fn(&E) -> usize + Sync,
+        threads: usize,
+        stored: &mut Vec<(StoredId, Lane)>,
+    ) {
+        stored.extend(step.length.map(|id| (id, Cells::count(self.len))));
         let mut lanes: Vec<Option<Cells>> = self.lanes.into_iter().map(Some).collect();
         for &(lane, id) in &step.kept {
             let mut cells = lanes[lane].take().expect("a lane is kept once");
-            entries.iter().for_each(|entries| {
-                cells.keep(entries, row_of, threads_for(entries.len(), threads))
-            });
+            if let Some(entries) = entries {
+                cells.keep(entries, &row_of, threads_for(entries.len(), threads));
+            }
             stored.push((id, cells.into_stored()));
         }
-        if let (Some(id), Some(entries)) = (step.destinations, entries) {
+        if let Some(id) = step.destinations {
             let mut destinations = Cells::sized(Ty::Int, self.len);
-            destinations.scatter(self.len, entries.iter().map(row_of).zip(0u64..));
+            let row = |place: usize| entries.map_or(place, |entries| row_of(&entries[place]));
+            destinations.scatter(self.len, (0..self.len).map(row).zip(0u64..));
             stored.push((id, destinations.into_stored()));
         }
-        stored
     }
 }

@@ -20,7 +20,7 @@ use bytes::Bytes;
 use flux_ir::{Lane, Leaf, Text, Ty};
 use flux_kinds::Kind;
 use parquet::basic::{Encoding, Type};
-use parquet::column::page::{Page, PageReader};
+use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescriptor;
@@ -312,6 +312,31 @@ impl<T: ArrowNativeType> Decoder<T> {
         Ok(())
     }
 
+    /// Passes over whole pages without decompressing them, and decodes the other rows `step` at a time.
+    fn skip(&mut self, mut rows: usize, step: usize) -> Decoded<()> {
+        while rows > 0 {
+            if self.rows > rows {
+                let taken = rows.min(step);
+                self.read(taken, T::default())?;
+                rows -= taken;
+            } else if self.rows > 0 {
+                rows -= std::mem::take(&mut self.rows);
+            } else if let Some(PageMetadata {
+                num_levels: Some(len),
+                is_dict: false,
+                ..
+            }) = self.pages.peek_next_page()?
+                && len <= rows
+            {
+                self.pages.skip_next_page()?;
+                rows -= len;
+            } else {
+                self.next_page()?;
+            }
+        }
+        Ok(())
+    }
+
     /// A null row gets the cell `blank`.
     fn read(&mut self, batch_rows: usize, blank: T) -> Decoded<Cells> {
         let mut out = Vec::new();
@@ -390,6 +415,8 @@ pub struct FlatReader {
     decoder: AnyDecoder,
     ty: DataType,
     is_narrow: bool,
+    /// How many rows have been read or skipped.
+    position: u64,
 }
 
 impl FlatReader {
@@ -439,7 +466,25 @@ impl FlatReader {
             decoder,
             ty: ty.clone(),
             is_narrow,
+            position: 0,
         })
+    }
+
+    /// Like [`FlatReader::read`], after skipping any of the `done` rows that were not read.
+    pub fn read_at(&mut self, rows: usize, converter: &Converter, done: u64) -> Result<Vec<Leaf>> {
+        let gap = (done - std::mem::replace(&mut self.position, done + rows as u64)) as usize;
+        let skipped = match &mut self.decoder {
+            AnyDecoder::Four(decoder) => decoder.skip(gap, rows),
+            AnyDecoder::Eight(decoder) => decoder.skip(gap, rows),
+            AnyDecoder::Sixteen(decoder) => decoder.skip(gap, rows),
+        };
+        skipped.map_err(|cause| {
+            damaged(
+                converter.source,
+                format!("in column `{}`, {cause}", converter.column),
+            )
+        })?;
+        self.read(rows, converter, done)
     }
 
     /// The next `rows` rows, which follow `done` others in the row group.

@@ -4,6 +4,7 @@
 mod flat;
 mod hybrid;
 mod lists;
+mod page_index;
 mod pages;
 mod plain;
 mod repetition;
@@ -19,7 +20,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::DataType;
 use bytes::Bytes;
 use flat::FlatReader;
-use flux_ir::{Batches, Bounds, Field, TextSize};
+use flux_ir::{Batches, Bounds, Field, Page, TextSize};
 use flux_kinds::Kind;
 use lists::FixedLists;
 use pages::Pages;
@@ -174,7 +175,7 @@ impl ParquetPart {
         for chunk in (0..self.groups.len()).filter(|_| has_lists(self.data_type(column))) {
             self.stored(chunk, column)
                 .iter()
-                .try_for_each(|stored| self.pages(file, stored).map(drop))?;
+                .try_for_each(|stored| self.checked_pages(file, stored).map(drop))?;
             let fixed = self.fixed_lists(file, chunk, column);
             if let Some(fixed) = fixed
                 .filter(|fixed| contain(self.name(), || Ok(fixed.all_have_len(file))) == Ok(true))
@@ -191,7 +192,7 @@ impl ParquetPart {
     }
 
     /// Checks the page headers, so that no damaged size is ever allocated.
-    fn pages<'a>(&self, file: &'a [u8], stored: &ColumnChunkMetaData) -> Result<Pages<'a>> {
+    fn checked_pages<'a>(&self, file: &'a [u8], stored: &ColumnChunkMetaData) -> Result<Pages<'a>> {
         Pages::check(file, stored).ok_or_else(|| {
             damaged(
                 self.name(),
@@ -274,7 +275,7 @@ impl ParquetPart {
         let mut are_common = true;
         let own = &self.fields[column];
         for stored in self.stored(chunk, column) {
-            are_common &= self.pages(file, stored)?.are_plain_or_indexed();
+            are_common &= self.checked_pages(file, stored)?.are_plain_or_indexed();
         }
         let open = || {
             if let Some(stored) = self.flat_chunk(chunk, column, |_| are_common) {
@@ -379,6 +380,38 @@ impl Part for ParquetPart {
         wanted: Vec<Wanted<'a>>,
         batch_rows: usize,
     ) -> Result<Batches<'a>> {
+        let all = 0..self.group(chunk).num_rows() as u64;
+        self.read_rows(chunk, wanted, batch_rows, Vec::from_iter(Some(all)))
+    }
+
+    /// Only flat columns can skip rows.
+    fn pages(&self, chunk: usize, wanted: &[Wanted], key: Wanted) -> Option<Vec<Page>> {
+        let file = self.input.bytes().ok()?;
+        let flat = |own: &Wanted| {
+            self.flat_chunk(chunk, own.column, |stored| {
+                Pages::check(&file, stored).is_some_and(|pages| pages.are_plain_or_indexed())
+            })
+        };
+        let stored = flat(&key).filter(|stored| stored.column_index_offset().is_some())?;
+        wanted.iter().try_for_each(|own| flat(own).map(drop))?;
+        let orders = self.metadata.metadata().file_metadata().column_orders();
+        let order = orders.and_then(|orders| orders.get(self.columns[key.column].leaves.start));
+        page_index::pages(
+            &file,
+            stored,
+            order.copied(),
+            self.data_type(key.column),
+            key.kind,
+        )
+    }
+
+    fn read_rows<'a>(
+        &'a self,
+        chunk: usize,
+        wanted: Vec<Wanted<'a>>,
+        batch_rows: usize,
+        ranges: Vec<Range<u64>>,
+    ) -> Result<Batches<'a>> {
         let file = self.input.bytes()?;
         let name = self.name();
         let mut readers = wanted
@@ -393,42 +426,38 @@ impl Part for ParquetPart {
         let mut reader = (!general.is_empty())
             .then(|| self.general_reader(&file, chunk, &general, batch_rows))
             .transpose()?;
-        Ok(part::batches(
-            self.group(chunk).num_rows() as u64,
-            batch_rows,
-            move |done, rows| {
-                let decoded = reader
-                    .as_mut()
-                    .map(|reader| self.next_batch(reader))
-                    .transpose()?
-                    .flatten();
-                let decoded = decoded.filter(|batch| batch.num_rows() == rows);
-                let column = |(&Wanted { column, kind }, own): (&Wanted, &mut Reader)| {
-                    let converter = Converter {
-                        source: name,
-                        column: &self.fields[column].name,
-                        kind,
-                        first_row: self.groups[chunk].1,
-                    };
-                    match (own, &decoded, general.binary_search(&column)) {
-                        (Reader::Flat(flat), ..) => flat.read(rows, &converter, done),
-                        (Reader::Lists(fixed, flat, kind), ..) => {
-                            fixed.read(flat, rows, &Converter { kind, ..converter })
-                        }
-                        (Reader::General, Some(batch), Ok(index)) => {
-                            converter.leaves(batch.column(index), 0..rows, done)
-                        }
-                        _ => Err(damaged(
-                            name,
-                            "a row group does not have the rows that it states",
-                        )),
-                    }
+        Ok(part::batches_of(ranges, batch_rows, move |done, rows| {
+            let decoded = reader
+                .as_mut()
+                .map(|reader| self.next_batch(reader))
+                .transpose()?
+                .flatten();
+            let decoded = decoded.filter(|batch| batch.num_rows() == rows);
+            let column = |(&Wanted { column, kind }, own): (&Wanted, &mut Reader)| {
+                let converter = Converter {
+                    source: name,
+                    column: &self.fields[column].name,
+                    kind,
+                    first_row: self.groups[chunk].1,
                 };
-                contain(name, || {
-                    wanted.iter().zip(&mut readers).map(column).collect()
-                })
-            },
-        ))
+                match (own, &decoded, general.binary_search(&column)) {
+                    (Reader::Flat(flat), ..) => flat.read_at(rows, &converter, done),
+                    (Reader::Lists(fixed, flat, kind), ..) => {
+                        fixed.read(flat, rows, &Converter { kind, ..converter })
+                    }
+                    (Reader::General, Some(batch), Ok(index)) => {
+                        converter.leaves(batch.column(index), 0..rows, done)
+                    }
+                    _ => Err(damaged(
+                        name,
+                        "a row group does not have the rows that it states",
+                    )),
+                }
+            };
+            contain(name, || {
+                wanted.iter().zip(&mut readers).map(column).collect()
+            })
+        }))
     }
 
     fn reader_bytes(

@@ -127,6 +127,11 @@ impl<'a> Pages<'a> {
             .filter(Header::is_data)
     }
 
+    /// Those of each data page, if the column is flat.
+    pub fn rows(&self) -> impl Iterator<Item = u64> {
+        self.data().map(|page| page.values)
+    }
+
     pub fn are_indexed(&self) -> bool {
         self.data().all(|page| page.is_indexed())
     }

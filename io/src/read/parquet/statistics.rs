@@ -70,7 +70,7 @@ pub fn bounds(
     })
 }
 
-fn range(
+pub fn range(
     statistics: &Statistics,
     order: Option<ColumnOrder>,
     ty: &DataType,

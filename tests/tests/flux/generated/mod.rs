@@ -7,6 +7,7 @@ mod levels;
 mod model;
 mod narrow_decimals;
 mod plan_properties;
+mod planning;
 mod pruning;
 mod splitting;
 mod staging;

@@ -46,7 +46,7 @@ fn capacities_orders_and_unique_keys_hold() {
             let Ok(mut query) = flux::front::logical_plan(&case.compiler(Settings::JUDGE)) else {
                 return Ok(());
             };
-            flux_planner::plan(&mut query);
+            flux_planner::plan(&mut query, Default::default());
             let mut evaluator = Evaluator::new(&query);
             let needed = BTreeSet::from_iter(query.nodes());
             let is_needed = |key: &flux_logical::Key| {

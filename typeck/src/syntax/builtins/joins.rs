@@ -4,7 +4,7 @@ use super::signature::{Builtin, Call, builtin};
 use crate::builder::{AsOf, Checked, EquiJoin, Pairing, missing_field};
 use crate::error::ArgumentError;
 use crate::syntax::checker::Checker;
-use crate::value::Table;
+use crate::value::{Table, Value};
 use flux_logical::{Direction, JoinKind};
 use std::rc::Rc;
 
@@ -32,10 +32,10 @@ pub const JOINS: &[Builtin] = &[
             Ok(c.builder.join(&left, &right, &options)?.into())
         },
     ),
-    builtin("semiJoin", "t right 'key", |c, call| {
+    builtin("semiJoin", "t right 'key 'where:", |c, call| {
         filter_by_match(c, call, false)
     }),
-    builtin("antiJoin", "t right 'key", |c, call| {
+    builtin("antiJoin", "t right 'key 'where:", |c, call| {
         filter_by_match(c, call, true)
     }),
     builtin("crossJoin", "t right 'take:", |c, call| {
@@ -148,7 +148,25 @@ fn take(
 fn filter_by_match(c: &mut Checker<'_>, call: &Call<'_>, is_anti: bool) -> Checked {
     let [left, right] = sides(c, call)?;
     let keys = keys(c, call, "key", [&left, &right])?;
-    Ok(c.builder
-        .filter_by_match(&left, &right, &keys, is_anti)?
-        .into())
+    let Some(argument) = call.argument("where") else {
+        return Ok(c
+            .builder
+            .filter_by_match(&left, &right, &keys, is_anti)?
+            .into());
+    };
+    let pair = c.builder.pair(&left, &right, &keys);
+    let condition = call
+        .column(c, &pair.both, argument, call.env)
+        .and_then(|condition| match condition {
+            Value::Function(_) => {
+                let rows = [left.clone(), pair.other.clone()].map(Value::Table);
+                c.at(argument.span, |c| c.call_with(&condition, &rows))
+            }
+            column => Ok(column),
+        });
+    c.at(argument.span, |c| {
+        Ok(c.builder
+            .filter_by_pair([&left, &right], &keys, &pair, condition, is_anti)?
+            .into())
+    })
 }
