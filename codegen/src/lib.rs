@@ -14,6 +14,7 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
 use flux_ir::{Entry, Kernel};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Listing {
@@ -23,9 +24,83 @@ pub enum Listing {
 
 /// Machine code, and everything that it points at. Dropping it frees the code.
 pub struct Native {
+    shares: Vec<Share>,
+    /// For each kernel, its share and its place there.
+    places: Vec<Option<(usize, usize)>>,
+}
+
+/// The kernels that one thread compiled.
+struct Share {
     module: Mutex<Option<JITModule>>,
-    entries: Vec<Option<Entry>>,
+    entries: Vec<Entry>,
     _callees: callbacks::Callees,
+}
+
+/// Translating recurses into nested blocks. Only the part of a stack that is used takes memory.
+const STACK_BYTES: usize = 64 << 20;
+
+/// Starting a thread costs about as much as compiling a kernel with a third this many variables.
+const VARS_PER_THREAD: usize = 150;
+
+impl Native {
+    /// Compiles the kernels that are there. Fails only if Cranelift does not support this machine.
+    pub fn compile<'a>(
+        kernels: impl Iterator<Item = Option<&'a Kernel>>,
+        threads: usize,
+    ) -> Result<Native, String> {
+        let kernels = Vec::from_iter(kernels);
+        let vars: usize = kernels
+            .iter()
+            .flatten()
+            .map(|kernel| kernel.vars.len())
+            .sum();
+        let threads = threads
+            .min(vars / VARS_PER_THREAD)
+            .min(kernels.iter().flatten().count())
+            .max(1);
+        let next = AtomicUsize::new(0);
+        let work = || {
+            let mut numbers = Vec::new();
+            let taken = std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
+                .take_while(|&number| number < kernels.len());
+            let share = Share::compile(
+                taken.filter_map(|number| kernels[number].inspect(|_| numbers.push(number))),
+            )?;
+            Ok::<_, String>((share, numbers))
+        };
+        let compiled = std::thread::scope(|scope| {
+            // If a thread cannot be started, the others do its share.
+            let others = Vec::from_iter((1..threads).filter_map(|_| {
+                std::thread::Builder::new()
+                    .stack_size(STACK_BYTES)
+                    .spawn_scoped(scope, work)
+                    .ok()
+            }));
+            let own = work();
+            let others = others.into_iter().map(|thread| {
+                thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            });
+            others.chain([own]).collect::<Result<Vec<_>, String>>()
+        })?;
+        let mut native = Native {
+            shares: Vec::new(),
+            places: vec![None; kernels.len()],
+        };
+        for (share, numbers) in compiled {
+            numbers.into_iter().enumerate().for_each(|(place, number)| {
+                native.places[number] = Some((native.shares.len(), place))
+            });
+            native.shares.push(share);
+        }
+        Ok(native)
+    }
+
+    /// The entry may be called only while `self` is alive.
+    pub fn entry(&self, kernel: usize) -> Option<Entry> {
+        self.places[kernel].map(|(share, place)| self.shares[share].entries[place])
+    }
 }
 
 fn host() -> Result<OwnedTargetIsa, String> {
@@ -54,11 +129,8 @@ fn host() -> Result<OwnedTargetIsa, String> {
 }
 
 #[expect(unsafe_code, reason = "turns addresses of code into functions")]
-impl Native {
-    /// Compiles the kernels that are there. Fails only if Cranelift does not support this machine.
-    pub fn compile<'a>(
-        kernels: impl Iterator<Item = Option<&'a Kernel>>,
-    ) -> Result<Native, String> {
+impl Share {
+    fn compile<'a>(kernels: impl Iterator<Item = &'a Kernel>) -> Result<Share, String> {
         let mut module = JITModule::new(JITBuilder::with_isa(
             host()?,
             cranelift_module::default_libcall_names(),
@@ -84,7 +156,7 @@ impl Native {
                 .map_err(|error| format!("{error:?}"))
         };
         let ids = kernels
-            .map(|kernel| kernel.map(&mut define).transpose())
+            .map(&mut define)
             .collect::<Result<Vec<_>, String>>()?;
         module
             .finalize_definitions()
@@ -93,22 +165,17 @@ impl Native {
         let entry = |id| unsafe {
             std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id))
         };
-        let entries = ids.into_iter().map(|id| id.map(entry)).collect();
-        Ok(Native {
+        let entries = ids.into_iter().map(entry).collect();
+        Ok(Share {
             module: Mutex::new(Some(module)),
             entries,
             _callees: callees,
         })
     }
-
-    /// The entry may be called only while `self` is alive.
-    pub fn entry(&self, kernel: usize) -> Option<Entry> {
-        self.entries[kernel]
-    }
 }
 
 #[expect(unsafe_code, reason = "frees the code")]
-impl Drop for Native {
+impl Drop for Share {
     fn drop(&mut self) {
         if let Some(module) = self.module.get_mut().ok().and_then(Option::take) {
             // SAFETY: entries are not called once their `Native` is gone.

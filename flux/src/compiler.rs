@@ -300,7 +300,7 @@ impl Compiler {
             limit: self.budget,
         };
         let executable = match self.engine {
-            Engine::Jit if budget.fits_engine() => Executable::native(plan)
+            Engine::Jit if budget.fits_engine() => Executable::native(plan, self.threads)
                 .map_err(|reason| sources.error([no_native_code(&reason)]))?,
             _ => Executable::interpreted(plan),
         };

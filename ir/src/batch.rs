@@ -141,6 +141,22 @@ impl Lane {
         unsafe { self.cells::<Text>()[row].as_str() }
     }
 
+    /// The cells at these places.
+    pub fn take(&self, places: impl Iterator<Item = usize>) -> Lane {
+        fn taken<T: ArrowNativeType>(cells: &[T], places: impl Iterator<Item = usize>) -> Buffer {
+            Buffer::from_vec(places.map(|place| cells[place]).collect())
+        }
+        let cells = match self.ty {
+            Ty::Bool => taken(self.cells::<u8>(), places),
+            Ty::Int | Ty::Float => taken(self.cells::<i64>(), places),
+            Ty::Wide | Ty::Text => taken(self.cells::<i128>(), places),
+        };
+        Lane {
+            cells,
+            ..self.clone()
+        }
+    }
+
     pub fn slice(&self, start: usize, len: usize) -> Lane {
         let width = self.ty.bytes();
         Lane {

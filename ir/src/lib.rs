@@ -60,8 +60,8 @@ pub use saved_state::{Role, SavedState, StateKey};
 pub use scalars::{Binder, Comparison, Scalars};
 pub use site::{Detail, Site, SiteId, spell_cell};
 pub use source::{
-    Batches, Bounds, Chunk, Field, Limit, Page, ReadOptions, SLICE_ROWS, Source, SourceRequest,
-    TextSize,
+    Batches, Bounds, Chunk, Field, Limit, Page, Picker, ReadOptions, SLICE_ROWS, Source,
+    SourceRequest, TextSize,
 };
 pub use text::{Text, TextArena};
 pub use text_pool::TextPool;

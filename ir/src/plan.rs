@@ -58,6 +58,8 @@ pub struct Pass {
 pub struct Feed {
     pub origin: Origin,
     pub pipeline: PipelineId,
+    /// The most rows that it can have.
+    pub capacity: u64,
     /// The most that may be on their way at once.
     pub morsels_per_chunk: u64,
 }
@@ -67,6 +69,7 @@ pub enum Origin {
     Range(u64),
     Source {
         index: usize,
+        /// All that are read, the late ones too.
         columns: Vec<usize>,
         lanes: Vec<SourceLane>,
         /// Empty if the source is only declared.
@@ -92,10 +95,12 @@ pub struct KeyFilter {
 
 #[derive(Clone, Copy, Debug)]
 pub struct SourceLane {
-    /// Among the columns that are read.
+    /// By its number in the source.
     pub column: usize,
     pub leaf: usize,
     pub valid: bool,
+    /// It comes from a [`Step::Fetch`], not with the morsel.
+    pub is_late: bool,
 }
 
 #[derive(Default)]
@@ -244,6 +249,11 @@ pub enum Step {
         mask: Option<BufferId>,
         keys: BufferId,
         counts: BufferId,
+    },
+    /// Decodes a column of the feed's source, by its number there, for just the rows at `positions`. No ordered step comes before it.
+    Fetch {
+        column: usize,
+        positions: BufferId,
     },
     Group(GroupStep),
     Lookup {

@@ -47,6 +47,8 @@ pub struct Query {
     pub assertions: Vec<NodeId>,
     /// What the user wrote for some masks and rows, a part before the whole. No result depends on it.
     pub wordings: Vec<(NodeId, Wording)>,
+    /// The share of rows that some conditions are guessed to pass, by which to order them.
+    pub shares: Vec<(NodeId, f64)>,
     /// Where the graph keeps each piece of the state that a stream saves. Empty unless the query is resumable.
     pub saved: Vec<SavedState>,
 }

@@ -118,6 +118,9 @@ pub struct Page {
 
 pub type Batches<'a> = Box<dyn Iterator<Item = Result<Batch, Diagnostic>> + 'a>;
 
+/// Gives one column's cells in some rows of a chunk. They count from its start, ascend from call to call, and are not none.
+pub type Picker<'a> = Box<dyn FnMut(&[u64]) -> Result<Batch, Diagnostic> + 'a>;
+
 /// A table that is bound: its columns and rows are known, and it can be read any number of times.
 pub trait Source: Send + Sync {
     /// The name to use in messages and plans.
@@ -176,6 +179,26 @@ pub trait Source: Send + Sync {
         _rows: Vec<Range<u64>>,
     ) -> Result<Batches<'_>, Diagnostic> {
         unreachable!("it has no pages")
+    }
+
+    /// Whether decoding a column for a few rows costs less than for all, so that it should wait for the filters.
+    fn can_pick(&self, _column: usize) -> bool {
+        false
+    }
+
+    /// For such a column. The rows of each call are some of one batch's. [`Source::reader_bytes`] allows for it.
+    fn picker(
+        &self,
+        _chunk: usize,
+        _column: usize,
+        _batch_rows: usize,
+    ) -> Result<Picker<'_>, Diagnostic> {
+        unreachable!("it can pick from no column")
+    }
+
+    /// A guess at how many different values a column has, if it has few.
+    fn distinct_values(&self, _column: usize) -> Option<u64> {
+        None
     }
 
     /// Like [`Source::bounds`], for a value that is computed from the rows, and that `Prim::Measured` numbers.

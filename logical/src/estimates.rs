@@ -9,7 +9,7 @@ use crate::plan::Plan;
 use crate::rel::{JoinKey, JoinKind, Rel};
 use flux_ir::{Limit, Prim, Routine, Scalars, Ty};
 use foldhash::HashMap;
-use indexmap::IndexMap;
+
 use std::cell::RefCell;
 use std::hash::BuildHasher;
 
@@ -272,23 +272,43 @@ impl Estimates {
 
     /// The share of rows where the condition holds.
     fn share(&self, plan: &Plan, condition: ExprId, depth: usize) -> f64 {
-        let mut share = 1.0;
-        // Two bounds on one value are far from independent, so they are taken together.
-        let mut kept = IndexMap::<ExprId, Range>::new();
-        for part in plan.conjuncts(condition) {
-            match self.bound(plan, part) {
-                Some((value, (low, high))) => {
-                    let range = kept.entry(value).or_insert((0.0, 1.0));
-                    *range = (range.0.max(low), range.1.min(high));
-                }
-                None => share *= self.share_of_part(plan, part, depth),
-            }
+        self.shares_within(plan, condition, depth)
+            .into_iter()
+            .map(|(_, share)| share)
+            .product()
+    }
+
+    /// Each conjunct, and the share that it passes of the rows that pass those before it.
+    pub fn shares(&self, plan: &Plan, condition: ExprId) -> Vec<(ExprId, f64)> {
+        self.shares_within(plan, condition, 0)
+    }
+
+    fn shares_within(&self, plan: &Plan, condition: ExprId, depth: usize) -> Vec<(ExprId, f64)> {
+        // Two bounds on one value are far from independent, so what each leaves of its range is kept.
+        let mut kept = HashMap::<ExprId, Range>::default();
+        let width = |(low, high): Range| (high - low).max(1e-6);
+        let share = |part: ExprId| {
+            let Some((value, (low, high))) = self.bound(plan, part) else {
+                return (part, self.share_of_part(plan, part, depth));
+            };
+            let range = kept.entry(value).or_insert((0.0, 1.0));
+            let before = std::mem::replace(range, (range.0.max(low), range.1.min(high)));
+            (part, width(*range) / width(before))
+        };
+        plan.conjuncts(condition).into_iter().map(share).collect()
+    }
+
+    /// How many values a column has, if its range or its source says.
+    fn counted_values(&self, plan: &Plan, value: ExprId) -> Option<f64> {
+        let value = traced(plan, value);
+        if let Expr::Column { scan, column, .. } = plan[value]
+            && let Rel::Scan { source, .. } = plan[scan]
+            && let Some(values) =
+                plan.resources.sources[source as usize].distinct_values(column as usize)
+        {
+            return Some(values.max(1) as f64);
         }
-        share
-            * kept
-                .values()
-                .map(|(low, high)| (high - low).max(1e-6))
-                .product::<f64>()
+        self.span(plan, value)
     }
 
     /// For a comparison with a constant: the value, and the stretch of its range that passes, from 0 to 1.
@@ -307,7 +327,10 @@ impl Estimates {
 
     fn share_of_part(&self, plan: &Plan, part: ExprId, depth: usize) -> f64 {
         let inner = |operand| self.share(plan, operand, depth + 1);
-        let is_comparison = |value| matches!(plan.as_applied(value), Some((Prim::Call(routine), _)) if routine.name() == Routine::COMPARE_TEXT);
+        let compared_texts = |value| match plan.as_applied(value)? {
+            (Prim::Call(routine), texts) if routine.name() == Routine::COMPARE_TEXT => Some(texts),
+            _ => None,
+        };
         match (&plan[traced(plan, part)], depth < MAX_DEPTH) {
             (Expr::Const(bits), _) => f64::from(u8::from(bits.bool())),
             (
@@ -324,13 +347,14 @@ impl Estimates {
                 (Prim::Or, &[a, b]) => 1.0 - (1.0 - inner(a)) * (1.0 - inner(b)),
                 (Prim::Not, &[a]) => (1.0 - inner(a)).max(0.01),
                 (Prim::IsNan, _) => 0.0,
-                (Prim::Eq, &[a, b]) if !is_comparison(a) => {
-                    let spans = [a, b]
-                        .into_iter()
-                        .filter_map(|value| self.span(plan, value));
-                    spans.reduce(f64::max).map_or(EQUAL_SHARE, f64::recip)
+                (Prim::Eq, sides @ &[a, _]) => {
+                    let sides = compared_texts(a).unwrap_or(sides);
+                    let values = sides
+                        .iter()
+                        .filter_map(|&value| self.counted_values(plan, value));
+                    values.reduce(f64::max).map_or(EQUAL_SHARE, f64::recip)
                 }
-                (Prim::Eq | Prim::FEq | Prim::Call(_), _) => EQUAL_SHARE,
+                (Prim::FEq | Prim::Call(_), _) => EQUAL_SHARE,
                 _ => OTHER_SHARE,
             },
             _ => OTHER_SHARE,

@@ -2,7 +2,7 @@
 
 use crate::context::Lowering;
 use flux_ir::{Binder, Graph, NodeId, Op, SavedState, StateKey};
-use flux_logical::{Id, Plan, Query, Rel, RelId, Side};
+use flux_logical::{Estimates, Id, Plan, Query, Rel, RelId, Side};
 use foldhash::HashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -103,6 +103,7 @@ impl Lowering<'_> {
             outputs,
             assertions,
             wordings: wordings.collect(),
+            shares: self.shares(),
             saved: self.saved(&query.stateful),
             graph: self.graph,
         }
@@ -127,6 +128,30 @@ impl Lowering<'_> {
             nodes.extend((input.rows == own.rows && input.mask != own.mask).then_some(own.mask));
         }
         nodes
+    }
+
+    /// Those of the conditions on row groups, where the order of the tests decides how much is decoded.
+    fn shares(&self) -> Vec<(NodeId, f64)> {
+        let plan = self.plan;
+        let estimates = Estimates::default();
+        let mut shares = Vec::new();
+        for &rows in self.relations.keys() {
+            if let Rel::Filter { predicate, .. } = plan[rows]
+                && let Rel::Scan { source, .. } = plan[plan.origin(rows)]
+                && plan.resources.sources[source as usize]
+                    .chunks()
+                    .first()
+                    .is_some_and(|chunk| chunk.is_row_group)
+            {
+                shares.extend(
+                    estimates
+                        .shares(plan, predicate)
+                        .into_iter()
+                        .map(|(part, share)| (self.value(part), share)),
+                );
+            }
+        }
+        shares
     }
 
     fn saved(&self, stateful: &[Id]) -> Vec<SavedState> {

@@ -18,6 +18,50 @@ struct Ports {
 }
 
 impl Planner {
+    /// Decodes the `fetched` inputs, each into its place among those `given`, for the rows that are left.
+    pub fn fetch_steps(
+        &mut self,
+        fetched: &[NodeId],
+        given: &[NodeId],
+        positions: NodeId,
+        buffers: &mut Buffers,
+    ) {
+        let graph = &self.query.graph;
+        let mut columns = Vec::new();
+        for (place, &input) in given
+            .iter()
+            .enumerate()
+            .filter(|(_, input)| fetched.contains(input))
+        {
+            buffers.hold(input, BufferId(place));
+            if let Op::Input { column, .. } = graph[input].op
+                && !columns.contains(&(column as usize))
+            {
+                columns.push(column as usize);
+            }
+        }
+        let (Op::Source { index, .. }, false) =
+            (&graph[graph.rows(positions)].op, columns.is_empty())
+        else {
+            return;
+        };
+        let fields = graph.resources.sources[*index as usize].fields();
+        let names = Vec::from_iter(columns.iter().map(|&column| &*fields[column].name));
+        let positions = buffers.holding[&positions].buffer;
+        buffers.pipeline.steps.extend(
+            columns
+                .iter()
+                .map(|&column| Step::Fetch { column, positions }),
+        );
+        self.explanation.step(
+            buffers.pipeline.steps.len() - 1,
+            format!("decode {} for those rows", names.join(", ")),
+        );
+        // For one column at a time: the rows' places in two forms, their flags, and the cells of a page's other rows.
+        self.memory
+            .for_each_thread(36 * buffers.pipeline.morsel_rows as u64 + BLOCK_BYTES);
+    }
+
     /// `tables` says what to keep of each `Groups`.
     pub fn batch_step(
         &mut self,

@@ -6,6 +6,7 @@
 
 mod batch_steps;
 mod buffers;
+mod cascade;
 mod effort;
 mod explain;
 mod fuse_windows;

@@ -53,6 +53,9 @@ fn write_plan(plan: &Plan, out: &mut String) -> fmt::Result {
                             )?;
                         }
                     }
+                    Step::Fetch { column, positions } => {
+                        writeln!(out, "    fetch column {column} at {positions:?}")?
+                    }
                     Step::Group(step) => {
                         writeln!(out, "    group {:?} into {:?}", step.keys, step.ids)?
                     }

@@ -135,6 +135,7 @@ impl Planner {
         self.pass().feeds.push(Feed {
             origin,
             pipeline: planned.id,
+            capacity,
             morsels_per_chunk: memory.morsels_per_chunk,
         });
         self.memory.feed(memory, planned.id);
@@ -159,16 +160,15 @@ impl Planner {
                 column: column as usize,
                 leaf: leaf as usize,
                 valid,
+                is_late: planned.late.contains(node),
             },
             _ => unreachable!("a source gives only its inputs"),
         };
-        let mut lanes: Vec<SourceLane> = planned.given.iter().map(input).collect();
+        let lanes: Vec<SourceLane> = planned.given.iter().map(input).collect();
         let mut columns: Vec<usize> = lanes.iter().map(|lane| lane.column).collect();
         columns.sort_unstable();
         columns.dedup();
-        lanes
-            .iter_mut()
-            .for_each(|lane| lane.column = columns.partition_point(|&column| column < lane.column));
+
         let chunks = match self.options.optimize {
             true => crate::prune::kept_chunks(graph, &**source, &planned.masks),
             false => (0..source.chunks().len()).collect(),

@@ -3,11 +3,15 @@
 //! A mask that every later consumer shares is pushed down: the phase that has it passes on only the
 //! rows where it holds. Slow work waits for such a filter, and stays out of the ordered kernels.
 
+use crate::cascade;
 use crate::limits::MANY_ROWS;
 use crate::odds::nearly_always_holds;
-use crate::work::{Role, Work, collect, ordered_mask, required_values, shared_conjuncts};
-use flux_ir::{Graph, NodeId, Op};
+use crate::work::{
+    Role, Work, collect, ordered_mask, required_values, shared_conjuncts, with_inputs, with_users,
+};
+use flux_ir::{Graph, NodeId, Op, Prim, Ty};
 use foldhash::{HashMap, HashSet};
+use std::collections::BTreeMap;
 
 /// A longer kernel is disproportionately slow to compile, and runs out of registers.
 const MAX_KERNEL_COST: usize = 600;
@@ -24,6 +28,8 @@ pub struct Phase {
     /// Conditions that every row must meet to go on.
     pub filter: Vec<NodeId>,
     pub batched: Vec<NodeId>,
+    /// The source's inputs that are decoded once the filter has run, before the batch steps.
+    pub fetched: Vec<NodeId>,
 }
 
 pub struct Phases {
@@ -46,6 +52,8 @@ struct Layout {
     last_read: HashMap<NodeId, usize>,
     /// No more work goes before this phase.
     floor: usize,
+    /// The phase before the floor ends with a filter.
+    is_floor_a_filter: bool,
     /// The phase that is taking stateful work, and how much it has.
     ordered: (usize, usize),
     cuts_ordered_work: bool,
@@ -59,7 +67,11 @@ impl Layout {
             .map(|input| self.ready[input])
             .max()
             .unwrap_or(0);
-        if !node.stays_with_its_inputs(graph) {
+        // A batch step follows its phase's filter, so neither it nor its mask needs another kernel to wait for that.
+        let is_step = matches!(graph[node.id].op, Op::Lookup | Op::GroupId);
+        if self.is_floor_a_filter && (is_step || graph[node.id].op == Op::Apply(Prim::And)) {
+            phase = phase.max(self.floor - 1);
+        } else if !node.stays_with_its_inputs(graph) {
             phase = phase.max(self.floor);
             if graph[node.id].op.is_stateful() {
                 phase = self.ordered_phase(phase, usual_cost(graph, node));
@@ -71,6 +83,7 @@ impl Layout {
             {
                 phase += 1;
                 self.floor = phase;
+                self.is_floor_a_filter = false;
             }
         }
         self.reach(phase);
@@ -109,6 +122,83 @@ impl Layout {
     fn begin_after(&mut self) {
         self.floor = self.phases.len();
         self.reach(self.floor);
+        self.is_floor_a_filter = false;
+    }
+
+    /// Decodes these inputs for the rows that the last filter kept, whose `positions` say where they are.
+    fn fetch(&mut self, inputs: &[NodeId], positions: NodeId) {
+        let phase = self.floor - 1;
+        self.phases[phase].fetched.extend(inputs);
+        self.given.extend(inputs);
+        self.ready
+            .extend(inputs.iter().map(|&input| (input, self.floor)));
+        self.read_in(phase, &[positions]);
+    }
+
+    /// Places the work of each filter in turn, and decodes each column just before the first that needs it.
+    fn place_filters(
+        &mut self,
+        graph: &Graph,
+        work: &[Work],
+        stages: &[HashSet<NodeId>],
+        positions: NodeId,
+    ) {
+        let column = |id: NodeId| {
+            if let Op::Input { column, .. } = graph[id].op {
+                Some(column as usize)
+            } else {
+                None
+            }
+        };
+        let source = match graph[graph.rows(positions)].op {
+            Op::Source { index, .. } => Some(&graph.resources.sources[index as usize]),
+            _ => None,
+        };
+        // A column's values and validity are decoded together.
+        let mut columns = BTreeMap::<usize, (usize, Vec<NodeId>)>::new();
+        for (id, column) in work
+            .iter()
+            .filter_map(|node| Some((node.id, column(node.id)?)))
+        {
+            let stage = stages
+                .iter()
+                .position(|stage| stage.contains(&id))
+                .unwrap_or(stages.len());
+            let (first, inputs) = columns.entry(column).or_insert((stage, Vec::new()));
+            *first = stage.min(*first);
+            inputs.push(id);
+        }
+        columns.retain(|&column, (stage, _)| {
+            *stage > 0 && source.is_some_and(|source| source.can_pick(column))
+        });
+        if !columns.is_empty() {
+            self.place(
+                graph,
+                &Work {
+                    id: positions,
+                    role: Role::Computed,
+                    inputs: Vec::new(),
+                    cost: 1,
+                    is_slow: false,
+                },
+            );
+        }
+        for (number, stage) in stages.iter().enumerate() {
+            self.place_all(graph, work.iter().filter(|node| stage.contains(&node.id)));
+            self.begin_after();
+            self.is_floor_a_filter = true;
+            for (_, inputs) in columns.values().filter(|(stage, _)| *stage == number + 1) {
+                self.fetch(inputs, positions);
+            }
+        }
+    }
+
+    fn place_all<'w>(&mut self, graph: &Graph, work: impl IntoIterator<Item = &'w Work>) {
+        for node in work {
+            if !self.ready.contains_key(&node.id) {
+                self.place(graph, node);
+            }
+        }
     }
 
     fn read_in(&mut self, phase: usize, nodes: &[NodeId]) {
@@ -167,53 +257,20 @@ fn usual_cost(graph: &Graph, node: &Work) -> usize {
     }
 }
 
-/// `roots`, and all the work that they need.
-fn with_inputs(work: &[Work], roots: impl IntoIterator<Item = NodeId>) -> HashSet<NodeId> {
-    let mut needed: HashSet<NodeId> = roots.into_iter().collect();
-    for node in work.iter().rev() {
-        if needed.contains(&node.id) {
-            needed.extend(&node.inputs);
-        }
-    }
-    needed
-}
-
-/// The work that `is_root`, and all that depends on it.
-fn with_users(work: &[Work], is_root: impl Fn(&Work) -> bool) -> HashSet<NodeId> {
-    let mut users = HashSet::default();
-    for node in work {
-        if is_root(node) || node.inputs.iter().any(|input| users.contains(input)) {
-            users.insert(node.id);
-        }
-    }
-    users
-}
-
-/// The work for the conditions that can filter the rows before anything else sees them: the quick ones, if there are any.
-fn first_filter(graph: &Graph, work: &[Work], masks: &[NodeId]) -> HashSet<NodeId> {
-    let ordered = with_users(work, |node| ordered_mask(graph, node.id).is_some());
-    let slow = with_users(work, |node| node.is_slow || node.role == Role::Batched);
-    let mut conditions = shared_conjuncts(graph, masks.iter().copied());
-    conditions.retain(|&id| {
-        !nearly_always_holds(graph, id) && graph.rows(id) != NodeId::UNIT && !ordered.contains(&id)
-    });
-    if conditions.iter().any(|condition| !slow.contains(condition)) {
-        conditions.retain(|condition| !slow.contains(condition));
-    }
-    with_inputs(work, required_values(graph, &conditions))
-}
-
 impl Phases {
     /// `results` are read by the demands at the end, under `result_masks`. `effects` only have to run.
+    /// `shares` are the guessed shares of rows that conditions pass, and without them nothing is optimized.
     pub fn of(
         graph: &mut Graph,
         rows: NodeId,
         results: &[NodeId],
         result_masks: &[NodeId],
         effects: &[NodeId],
-        optimize: bool,
+        shares: Option<&HashMap<NodeId, f64>>,
     ) -> Phases {
+        let optimize = shares.is_some();
         let work = collect(graph, rows, &[results, effects].concat());
+        let positions = graph.add(Op::Position, Ty::Int, &[rows]);
         let graph = &*graph;
         let masks: Vec<NodeId> = work
             .iter()
@@ -227,17 +284,14 @@ impl Phases {
         };
         layout.reach(0);
 
-        let first = if optimize {
-            first_filter(graph, &work, &masks)
-        } else {
-            HashSet::default()
-        };
-        let (first, rest): (Vec<&Work>, Vec<&Work>) =
-            work.iter().partition(|node| first.contains(&node.id));
-        first.iter().for_each(|node| layout.place(graph, node));
-        if !first.is_empty() {
-            layout.begin_after();
-        }
+        let first = shares.map_or(Vec::new(), |shares| {
+            cascade::stages(graph, rows, &work, &masks, shares)
+        });
+        layout.place_filters(graph, &work, &first, positions);
+        let rest = Vec::from_iter(
+            work.iter()
+                .filter(|node| !layout.ready.contains_key(&node.id)),
+        );
 
         // A kernel with state runs on one thread at a time. So if the stateless work is costly, it gets
         // a phase of its own, which all threads can run at once.
@@ -266,11 +320,11 @@ impl Phases {
         });
         let (tail, middle): (Vec<&Work>, Vec<&Work>) =
             rest.into_iter().partition(|node| tail.contains(&node.id));
-        middle.iter().for_each(|node| layout.place(graph, node));
+        layout.place_all(graph, middle);
         if !tail.is_empty() {
             layout.begin_after();
         }
-        tail.iter().for_each(|node| layout.place(graph, node));
+        layout.place_all(graph, tail);
 
         layout.read_in(layout.phases.len() - 1, &required_values(graph, results));
         layout

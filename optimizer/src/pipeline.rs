@@ -10,6 +10,7 @@ use crate::schedule::Task;
 use crate::work::{body_and_inputs, ordered_mask, shared_conjuncts};
 
 use flux_ir::*;
+use foldhash::HashSet;
 use indexmap::IndexMap;
 
 pub struct Forward {
@@ -29,6 +30,8 @@ pub enum Demand {
 pub struct PlannedPipeline {
     pub id: PipelineId,
     pub given: Vec<NodeId>,
+    /// Those of them that a step fetches.
+    pub late: HashSet<NodeId>,
     /// A row where all of these are false affects nothing.
     pub masks: Vec<NodeId>,
 }
@@ -168,7 +171,7 @@ impl Planner {
             &results,
             &result_masks,
             &effects,
-            self.options.optimize,
+            self.options.optimize.then_some(&self.shares),
         );
 
         let final_masks = effects
@@ -196,13 +199,20 @@ impl Planner {
             masks,
         } = layout;
         (buffers.pipeline.given, buffers.pipeline.count_slots) = (given.len(), 1);
+        let late: HashSet<NodeId> = phases
+            .iter()
+            .flat_map(|phase| phase.fetched.iter().copied())
+            .collect();
+        let positions = graph.add(Op::Position, Ty::Int, &[rows]);
         for &node in &given {
             let buffer = if graph.has_positions(rows) {
                 buffers.add_lane(graph.ty(node))
             } else {
                 buffers.add(graph.ty(node))
             };
-            buffers.hold(node, buffer);
+            if !late.contains(&node) {
+                buffers.hold(node, buffer);
+            }
         }
         self.memory.begin_pipeline();
         self.explanation.begin_pipeline();
@@ -223,7 +233,8 @@ impl Planner {
             let batched = phase
                 .batched
                 .iter()
-                .map(|&node| self.query.graph.value_operands(node).to_vec());
+                .map(|&node| self.query.graph.value_operands(node).to_vec())
+                .chain((!phase.fetched.is_empty()).then(|| vec![NodeId::TRUE, positions]));
             let writes = Writes {
                 passed_on,
                 batched: batched.collect(),
@@ -240,6 +251,7 @@ impl Planner {
                 .kernel(buffers.pipeline.steps.len(), &self.query.graph, phase);
             self.plan_arena(phase, buffers.pipeline.morsel_rows as u64);
             selections = Lowering::new(self, &mut buffers, rows).kernel(&phase.computed, &writes);
+            self.fetch_steps(&phase.fetched, &given, positions, &mut buffers);
             for &node in &phase.batched {
                 self.batch_step(node, &mut buffers, &tables);
             }
@@ -254,6 +266,7 @@ impl Planner {
         PlannedPipeline {
             id: PipelineId(self.pass().pipelines.len() - 1),
             given,
+            late,
             masks,
         }
     }

@@ -15,6 +15,8 @@ pub struct Planner {
     pub explanation: Explanation,
     pub outputs: Vec<OutputSize>,
     pub text: TextSizes,
+    /// The share of rows that some conditions are guessed to pass.
+    pub shares: HashMap<NodeId, f64>,
     stored: HashMap<NodeId, StoredId>,
     /// For each `Groups`, its index, and how many passes must run before the index is complete.
     indexes: HashMap<NodeId, (IndexId, usize)>,
@@ -43,6 +45,7 @@ impl Planner {
         let (memory, text, stored, indexes) = Default::default();
         let explanation = Explanation::new(&query);
         Planner {
+            shares: query.shares.iter().copied().collect(),
             query,
             options,
             plan,

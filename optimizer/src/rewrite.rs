@@ -46,6 +46,9 @@ pub fn rewrite_in_order(
     query
         .wordings
         .retain_mut(|(node, _)| replaced.get(node).map(|new| *node = *new).is_some());
+    query
+        .shares
+        .retain_mut(|(node, _)| replaced.get(node).map(|new| *node = *new).is_some());
     query.saved.retain_mut(|state| {
         replaced
             .get(&state.node)

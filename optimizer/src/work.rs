@@ -168,3 +168,25 @@ pub fn shared_conjuncts(graph: &Graph, masks: impl IntoIterator<Item = NodeId>) 
     }
     shared
 }
+
+/// `roots`, and all the work that they need.
+pub fn with_inputs(work: &[Work], roots: impl IntoIterator<Item = NodeId>) -> HashSet<NodeId> {
+    let mut needed: HashSet<NodeId> = roots.into_iter().collect();
+    for node in work.iter().rev() {
+        if needed.contains(&node.id) {
+            needed.extend(&node.inputs);
+        }
+    }
+    needed
+}
+
+/// The work that `is_root`, and all that depends on it.
+pub fn with_users(work: &[Work], is_root: impl Fn(&Work) -> bool) -> HashSet<NodeId> {
+    let mut users = HashSet::default();
+    for node in work {
+        if is_root(node) || node.inputs.iter().any(|input| users.contains(input)) {
+            users.insert(node.id);
+        }
+    }
+    users
+}

@@ -7,7 +7,7 @@ use crate::joins::{MAX_PASSING_SHARE, costs};
 use crate::options::{Extra, Options};
 use crate::readers::{keyed_sides, with_input};
 use crate::wordings::Wordings;
-use flux_logical::{Estimates, Id, JoinKey, JoinKind, Plan, Query, Rel, RelId, Side};
+use flux_logical::{Estimates, Id, JoinKey, JoinKind, Plan, Query, Rel, RelId, Side, Tuple};
 use foldhash::HashMap;
 
 /// A side this many times smaller is worth a key filter even if statistics promise nothing, since a try costs little.
@@ -32,6 +32,7 @@ pub fn narrow_right_sides(query: &mut Query, options: Options) -> bool {
         let keys = keys.to_vec();
         let on_left = conditions(plan, left);
         let mut more = across_keys(plan, &on_left, &keys, Side::Right);
+        let left = before_searches(plan, left);
         let mirrored = Vec::from_iter(keys.iter().map(|key| JoinKey {
             left: key.right,
             right: key.left,
@@ -50,6 +51,24 @@ pub fn narrow_right_sides(query: &mut Query, options: Options) -> bool {
     wordings.save(query);
     query.substitute(&substitutes);
     true
+}
+
+/// The rows before any conditional semi-joins at their end. Several of those then share one set of keys, and their
+/// right sides can be read in one pass.
+fn before_searches(plan: &Plan, mut rows: RelId) -> RelId {
+    let is_search = |&id: &Id| {
+        plan.as_tuple(id)
+            .is_some_and(|tuple| matches!(plan[tuple], Tuple::FirstMatch(_)))
+    };
+    while let Rel::Filter { input, predicate } = plan[rows]
+        && plan
+            .reachable([predicate], |id| plan.as_expr(id).is_some())
+            .iter()
+            .any(is_search)
+    {
+        rows = input;
+    }
+    rows
 }
 
 fn can_narrow(plan: &Plan, id: Id) -> bool {

@@ -1,7 +1,11 @@
 //! Pairs a plan with machine code for the kernels that are worth compiling.
 
 use flux_codegen::Native;
-use flux_ir::{Instr, Kernel, Origin, Plan, Step};
+use flux_ir::{Instr, Kernel, Pass, Plan, Step};
+
+/// Up to this many rows, a kernel takes less time to interpret than to compile.
+const FEW_ROWS: u64 = 500;
+const MANY_ROWS: u64 = 100_000;
 
 /// A plan with its machine code. It can run many times, and from many threads at once.
 pub struct Executable {
@@ -15,26 +19,44 @@ impl Executable {
     }
 
     /// Fails only if Cranelift does not support this machine.
-    pub fn native(plan: Plan) -> Result<Executable, String> {
-        let mut runs_once = vec![false; plan.kernels.len()];
-        for pass in plan.passes.iter().filter(|pass| {
-            pass.pipelines.len() == 1 && matches!(pass.feeds[0].origin, Origin::Range(1))
-        }) {
+    pub fn native(plan: Plan, threads: usize) -> Result<Executable, String> {
+        let rows = |pass: &Pass| {
+            pass.feeds
+                .iter()
+                .map(|feed| feed.capacity)
+                .fold(0, u64::saturating_add)
+        };
+        // Small tables alone are all compiled, so that what tests show of them holds for native code.
+        let few = if plan.passes.iter().any(|pass| rows(pass) > MANY_ROWS) {
+            FEW_ROWS
+        } else {
+            1
+        };
+        let mut is_brief = vec![false; plan.kernels.len()];
+        for pass in plan
+            .passes
+            .iter()
+            .filter(|pass| pass.pipelines.len() == 1 && rows(pass) <= few)
+        {
             for step in &pass.pipelines[0].steps {
-                if let Step::Kernel { kernel, .. } = step {
-                    runs_once[kernel.0] = !has_inner_loop(&plan.kernels[kernel.0]);
+                if let Step::Kernel {
+                    kernel, in_runs, ..
+                } = step
+                {
+                    for kernel in in_runs.iter().map(|(kernel, _)| kernel).chain([kernel]) {
+                        is_brief[kernel.0] = !has_inner_loop(&plan.kernels[kernel.0]);
+                    }
                 }
             }
         }
-        // A kernel that runs once, on one row, takes less time to interpret than to compile.
         let kernels = plan
             .kernels
             .iter()
-            .zip(&runs_once)
-            .map(|(kernel, runs_once)| (!runs_once).then_some(kernel));
-        let native = runs_once
+            .zip(&is_brief)
+            .map(|(kernel, is_brief)| (!is_brief).then_some(kernel));
+        let native = is_brief
             .contains(&false)
-            .then(|| Native::compile(kernels))
+            .then(|| Native::compile(kernels, threads))
             .transpose()?;
         Ok(Executable { plan, native })
     }

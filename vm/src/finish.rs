@@ -71,7 +71,7 @@ fn finish_step(
             }
         }
         (Step::Group(group), State::Groups(table)) => {
-            let index = table.finish();
+            let index = table.finish(group.index.is_some());
             group_counts[group.seen.0] = index.len;
             kept.extend(
                 group

@@ -83,7 +83,7 @@ impl Function {
 
     /// Where Cranelift does not support the machine, it stays interpreted.
     pub fn make_native(&mut self) {
-        self.native = Native::compile([Some(&self.kernel)].into_iter()).ok();
+        self.native = Native::compile([Some(&self.kernel)].into_iter(), 1).ok();
     }
 
     /// Floats are passed in and out as their bit patterns.

@@ -50,8 +50,10 @@ pub fn rows_out(step: &Step, morsel: &Morsel<'_>) -> usize {
         Step::Quantile(step) => morsel.count(step.rows.count),
         Step::Collect(step) => morsel.count(step.rows.count),
         Step::Output { count, .. } => morsel.count(*count),
-        Step::Kernel { .. } | Step::Recall { .. } | Step::Trailing { .. } | Step::Search { .. } => {
-            morsel.rows()
-        }
+        Step::Kernel { .. }
+        | Step::Fetch { .. }
+        | Step::Recall { .. }
+        | Step::Trailing { .. }
+        | Step::Search { .. } => morsel.rows(),
     }
 }

@@ -3,7 +3,10 @@
 use crate::key_ranges::KeyRanges;
 use crate::morsel::Morsel;
 use crate::store::Store;
-use flux_ir::{Batches, Code, Diagnostic, Lane, Origin, Source, Ty};
+use flux_ir::{
+    Batch, Batches, BufferId, Code, CountId, Diagnostic, Lane, Origin, Picker, Source, SourceLane,
+    Ty,
+};
 use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -34,6 +37,10 @@ pub struct Reader<'a> {
     batches: Option<Batches<'a>>,
     /// The positions that are left to read, if key filters rule out some of the chunk's pages.
     kept: Option<VecDeque<Range<u64>>>,
+    /// The columns that come with each morsel, in order.
+    early: Vec<usize>,
+    /// By column. Each is opened when a row first needs it.
+    pickers: Vec<(usize, Picker<'a>)>,
 }
 
 impl<'a> Rows<'a> {
@@ -149,6 +156,8 @@ impl<'a> Rows<'a> {
             position: self.positions(chunk).start,
             batches: None,
             kept: None,
+            early: Vec::new(),
+            pickers: Vec::new(),
         }
     }
 }
@@ -158,7 +167,15 @@ impl<'a> Reader<'a> {
         &mut self,
         source: &'a dyn Source,
         columns: &[usize],
+        lanes: &[SourceLane],
     ) -> Result<Batches<'a>, Diagnostic> {
+        self.early = lanes
+            .iter()
+            .filter(|lane| !lane.is_late)
+            .map(|lane| lane.column)
+            .collect();
+        self.early.sort_unstable();
+        self.early.dedup();
         let chunk = self.rows.source_chunk(self.chunk);
         let each = self
             .rows
@@ -168,14 +185,14 @@ impl<'a> Reader<'a> {
         let Some(kept) =
             each.min_by_key(|kept| kept.iter().map(|rows| rows.end - rows.start).sum::<u64>())
         else {
-            return source.read(chunk, columns, self.rows.morsel_rows);
+            return source.read(chunk, &self.early, self.rows.morsel_rows);
         };
         self.kept = Some(
             kept.iter()
                 .map(|rows| self.position + rows.start..self.position + rows.end)
                 .collect(),
         );
-        source.read_rows(chunk, columns, self.rows.morsel_rows, kept)
+        source.read_rows(chunk, &self.early, self.rows.morsel_rows, kept)
     }
 
     /// Moves past the rows that are not to be read. Their ordinals go to the morsel beside them, so that the turns have no gaps.
@@ -194,6 +211,55 @@ impl<'a> Reader<'a> {
         self.rows.source.is_some()
     }
 
+    /// Decodes a late column for the rows of the morsel that this reader loaded last.
+    pub fn fetch(
+        &mut self,
+        morsel: &mut Morsel<'_>,
+        column: usize,
+        positions: BufferId,
+    ) -> Result<(), Diagnostic> {
+        let (Origin::Source { lanes, .. }, Some(source)) = (self.rows.origin, self.rows.source)
+        else {
+            unreachable!("only a source has late columns")
+        };
+        let at = self
+            .pickers
+            .iter()
+            .position(|(own, _)| *own == column)
+            .unwrap_or(self.pickers.len());
+        if at == self.pickers.len() {
+            self.pickers.push((
+                column,
+                source.picker(
+                    self.rows.source_chunk(self.chunk),
+                    column,
+                    self.rows.morsel_rows,
+                )?,
+            ));
+        }
+        let first = self.rows.positions(self.chunk).start;
+        let rows = Vec::from_iter(
+            morsel
+                .view(positions, CountId(0))
+                .cells::<u64>()
+                .iter()
+                .map(|position| position - first),
+        );
+        let batch = self.pickers[at].1(&rows)?;
+        for (place, lane) in lanes
+            .iter()
+            .enumerate()
+            .filter(|(_, lane)| lane.column == column)
+        {
+            let batch = Some(&batch)
+                .filter(|batch| batch.rows == rows.len())
+                .ok_or_else(changed)?;
+            morsel.given[place] =
+                checked_lane(batch, 0, lane, morsel.pipeline.buffers[place], &mut None)?;
+        }
+        Ok(())
+    }
+
     /// Puts the next rows in an empty morsel.
     pub fn load(&mut self, morsel: &mut Morsel<'_>) -> Result<(), Diagnostic> {
         let Rows {
@@ -207,7 +273,7 @@ impl<'a> Reader<'a> {
         match (origin, source) {
             (Origin::Source { columns, lanes, .. }, Some(source)) => {
                 if self.batches.is_none() {
-                    self.batches = Some(self.open(source, columns)?);
+                    self.batches = Some(self.open(source, columns, lanes)?);
                     self.skip();
                 }
                 if self.unread.is_empty() {
@@ -219,24 +285,16 @@ impl<'a> Reader<'a> {
                     .and_then(Iterator::next)
                     .ok_or_else(changed)??;
                 let mut all_valid = None;
-                for lane in lanes {
-                    let leaf = &batch.columns[lane.column][lane.leaf];
-                    morsel.given.push(match (lane.valid, &leaf.valid) {
-                        (false, _) => leaf.values.clone(),
-                        (true, Some(valid)) => valid.clone(),
-                        (true, None) => all_valid
-                            .get_or_insert_with(|| Lane::from_vec(Ty::Bool, vec![1u8; batch.rows]))
-                            .clone(),
-                    });
-                }
-                // Kernels read these lanes without bounds checks, so a reader that gives a wrong
-                // type or length must be stopped here.
-                let fits = |(lane, ty): (&Lane, &Ty)| lane.ty() == *ty && lane.len() == batch.rows;
-                if !(1..=rows.min(morsel_rows)).contains(&batch.rows)
-                    || !morsel.given.iter().zip(&morsel.pipeline.buffers).all(fits)
-                {
-                    morsel.given.clear();
+                if !(1..=rows.min(morsel_rows)).contains(&batch.rows) {
                     return Err(changed());
+                }
+                for (lane, &ty) in lanes.iter().zip(&morsel.pipeline.buffers) {
+                    morsel
+                        .given
+                        .push(match self.early.binary_search(&lane.column) {
+                            Ok(column) => checked_lane(&batch, column, lane, ty, &mut all_valid)?,
+                            Err(_) => Lane::from_vec(Ty::Bool, Vec::<u8>::new()),
+                        });
                 }
                 rows = batch.rows;
             }
@@ -256,6 +314,28 @@ impl<'a> Reader<'a> {
         morsel.ordinals.end = self.unread.start;
         Ok(())
     }
+}
+
+/// The lane from the batch's `column`. Kernels read it without bounds checks, so a reader that gives a wrong type or
+/// length must be stopped here.
+fn checked_lane(
+    batch: &Batch,
+    column: usize,
+    lane: &SourceLane,
+    ty: Ty,
+    all_valid: &mut Option<Lane>,
+) -> Result<Lane, Diagnostic> {
+    let leaf = &batch.columns[column][lane.leaf];
+    let cells = match (lane.valid, &leaf.valid) {
+        (false, _) => &leaf.values,
+        (true, Some(valid)) => valid,
+        (true, None) => {
+            all_valid.get_or_insert_with(|| Lane::from_vec(Ty::Bool, vec![1u8; batch.rows]))
+        }
+    };
+    (cells.ty() == ty && cells.len() == batch.rows)
+        .then(|| cells.clone())
+        .ok_or_else(changed)
 }
 
 fn changed() -> Diagnostic {

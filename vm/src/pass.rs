@@ -171,6 +171,7 @@ impl<'a> Worker<'_, 'a> {
             let mut reader = rows.reader(chunk, 0..rows.chunk_len(chunk));
             while !reader.unread.is_empty() {
                 let mut morsel = self.load(pipeline, &mut reader);
+                self.run_with_reader(pipeline, &mut morsel, &mut reader);
                 self.run_through(pipeline, &mut morsel);
                 morsel.free_retired_text();
                 if morsel.ending.is_some() {
@@ -186,7 +187,7 @@ impl<'a> Worker<'_, 'a> {
         let mut reader = None::<Reader<'_>>;
         loop {
             reader.take_if(|reader| reader.unread.is_empty());
-            let (morsel, has_turn) = match dispatcher.next_job(
+            let (mut morsel, has_turn) = match dispatcher.next_job(
                 self.thread,
                 outcome,
                 reader.as_ref().map(|reader| reader.unread.start),
@@ -207,6 +208,9 @@ impl<'a> Worker<'_, 'a> {
                     false,
                 ),
             };
+            if let Some(reader) = reader.as_mut().filter(|_| !has_turn) {
+                self.run_with_reader(pipeline, &mut morsel, reader);
+            }
             outcome = self.carry(dispatcher, pipeline, morsel, has_turn);
         }
     }
@@ -244,6 +248,32 @@ impl<'a> Worker<'_, 'a> {
                 .fetch_add(morsel.rows() as u64, Relaxed);
         }
         morsel
+    }
+
+    /// Takes a morsel that has just been loaded through its last step that needs the reader. None of those is ordered.
+    fn run_with_reader(
+        &mut self,
+        pipeline: PipelineId,
+        morsel: &mut Morsel<'a>,
+        reader: &mut Reader<'_>,
+    ) {
+        let steps = &morsel.pipeline.steps;
+        let fetches = steps
+            .iter()
+            .rposition(|step| matches!(step, Step::Fetch { .. }));
+        for step in &steps[..fetches.map_or(0, |last| last + 1)] {
+            match *step {
+                Step::Fetch { column, positions } if morsel.rows() > 0 => {
+                    let stopwatch = self.context.time_step(pipeline, morsel.next_step);
+                    if let Err(fault) = reader.fetch(morsel, column, positions) {
+                        (morsel.counts[0], morsel.ending) = (0, Some(Ending::Fault(fault)));
+                    }
+                    stopwatch.stop(|| morsel.rows());
+                }
+                _ => self.run(pipeline, morsel, None),
+            }
+            morsel.next_step += 1;
+        }
     }
 
     /// Runs the morsel's next step. If that has a `state`, the morsel has its turn.
@@ -364,7 +394,10 @@ impl<'a> Worker<'_, 'a> {
 
     /// Takes a morsel through all its steps, and waits for each turn.
     fn run_through(&mut self, pipeline: PipelineId, morsel: &mut Morsel<'a>) -> Option<()> {
-        for (turn, step) in (self.state.first_steps[pipeline.0]..).zip(&morsel.pipeline.steps) {
+        for (turn, step) in (self.state.first_steps[pipeline.0]..)
+            .zip(&morsel.pipeline.steps)
+            .skip(morsel.next_step)
+        {
             match (step, &self.state.steps[turn]) {
                 (Step::Forward { rows, times, child }, _) => {
                     self.forward(pipeline, morsel, rows, *times, *child)?

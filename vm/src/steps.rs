@@ -72,6 +72,7 @@ impl State {
                 StateText::default(),
             ),
             Step::Kernel { .. }
+            | Step::Fetch { .. }
             | Step::Lookup { .. }
             | Step::Forward { .. }
             | Step::Search { .. }

@@ -2,7 +2,7 @@
 
 use crate::budget::Size;
 use crate::fault::{Result, data_error};
-use flux_ir::{Batches, Bounds, Field, Page, Text, TextSize, Ty};
+use flux_ir::{Batches, Bounds, Field, Page, Picker, Text, TextSize, Ty};
 use flux_kinds::{Kind, Name};
 use std::collections::HashSet;
 use std::ops::Range;
@@ -41,7 +41,7 @@ pub trait Part: Send + Sync {
     }
 
     /// Every batch but the last has `batch_rows` rows. A leaf has a `valid` lane only if it holds an `na`.
-    /// A narrow decimal may come in cells of either width, and its digits are not checked.
+    /// A narrow decimal may come in cells of either width, and only a part with row groups checks the digits of its `Int`s.
     fn read<'a>(
         &'a self,
         chunk: usize,
@@ -75,6 +75,19 @@ pub trait Part: Send + Sync {
         _rows: Vec<Range<u64>>,
     ) -> Result<Batches<'a>> {
         unreachable!("it has no pages")
+    }
+
+    fn picker<'a>(
+        &'a self,
+        _chunk: usize,
+        _wanted: Wanted<'a>,
+        _batch_rows: usize,
+    ) -> Result<Picker<'a>> {
+        unreachable!("only row groups are picked from")
+    }
+
+    fn distinct_values(&self, _column: usize) -> Option<u64> {
+        None
     }
 
     /// Gives up the file's mapping between reads.

@@ -10,7 +10,7 @@ use super::unify::{fits, match_columns};
 use crate::budget::{KIB, Window, size, text_leaves, total};
 use crate::fault::{Result, damaged, data_error};
 use flux_ir::{
-    Batch, Batches, Bounds, Chunk, Field, Lane, Leaf, Limit, Page, Source, TextSize, Ty,
+    Batch, Batches, Bounds, Chunk, Field, Lane, Leaf, Limit, Page, Picker, Source, TextSize, Ty,
 };
 use flux_kinds::{Kind, Name, Repr};
 use indexmap::IndexMap;
@@ -305,7 +305,7 @@ impl Table {
                 |leaf: &Leaf| leaf.values.len() == rows && (field.nullable || leaf.valid.is_none());
             if leaves.len() as u64 != field.kind.leaf_count()
                 || !leaves.iter().all(is_sound)
-                || fit_decimals(field, &mut leaves).is_none()
+                || fit_decimals(field, &mut leaves, member.part.has_row_groups()).is_none()
             {
                 return Err(damaged(
                     member.part.name(),
@@ -322,12 +322,13 @@ impl Table {
 }
 
 /// Gives a decimal column the width that its field promises. `None` if a cell has more digits than that.
-fn fit_decimals(field: &Field, leaves: &mut [Leaf]) -> Option<()> {
+fn fit_decimals(field: &Field, leaves: &mut [Leaf], are_ints_checked: bool) -> Option<()> {
     let (Kind::Number(Repr::Decimal(_), _), [Leaf { values, .. }]) = (&field.kind, leaves) else {
         return Some(());
     };
     match (field.narrow_digits, values.ty()) {
         (None, Ty::Int) => *values = values.widened(),
+        (Some(_), Ty::Int) if are_ints_checked => return Some(()),
         (Some(_), Ty::Wide) => {
             let narrow = |cell: &i128| i64::try_from(*cell).unwrap_or(i64::MAX);
             *values = Lane::from_vec(
@@ -398,6 +399,46 @@ impl Source for Table {
             )
         })
         .unwrap_or_default()
+    }
+
+    fn can_pick(&self, column: usize) -> bool {
+        let field = &self.fields[column];
+        field.unreadable.is_none()
+            && !field.kind.is_nested()
+            && self
+                .members
+                .iter()
+                .all(|member| member.part.has_row_groups())
+    }
+
+    fn picker(&self, chunk: usize, column: usize, batch_rows: usize) -> Result<Picker<'_>> {
+        let member = &self.members[self.chunks[chunk].file];
+        let open = |wanted| {
+            member
+                .part
+                .picker(chunk - member.first_chunk, wanted, batch_rows)
+        };
+        let mut stored = self.wanted(member, &[column]).pop().map(open).transpose()?;
+        Ok(Box::new(move |rows| {
+            let nothing = || {
+                Ok(Batch {
+                    rows: rows.len(),
+                    columns: Vec::new(),
+                })
+            };
+            self.complete(
+                member,
+                &[column],
+                stored.as_mut().map_or_else(nothing, |pick| pick(rows))?,
+            )
+        }))
+    }
+
+    fn distinct_values(&self, column: usize) -> Option<u64> {
+        let member = self.members.first()?;
+        member
+            .part
+            .distinct_values(self.wanted(member, &[column]).pop()?.column)
     }
 
     fn reader_bytes(

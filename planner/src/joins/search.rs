@@ -159,9 +159,12 @@ impl Model<'_> {
                 );
                 (tables != 0 && share <= MAX_PASSING_SHARE).then_some((source, tables, share))
             };
-            // Of two equal filters, the one with fewer keys is the quicker.
-            let rank = |&(source, _, share): &(usize, TableSet, f64)| {
-                share * (1.0 + 0.1 * self.chain.keys_between(target, source).len() as f64)
+            // Of two equal filters, the one with fewer keys is the quicker, and the one nearer its start is likelier to be shared.
+            let rank = |&(source, tables, share): &(usize, TableSet, f64)| {
+                share
+                    * (1.0
+                        + 0.1 * self.chain.keys_between(target, source).len() as f64
+                        + 0.01 * f64::from(tables.count_ones()))
             };
             let Some((source, tables, share)) = members(done)
                 .filter_map(offer)

@@ -40,7 +40,7 @@ pub struct Evaluator<'p> {
     pub(super) collected: HashMap<TupleId, Vec<Vec<Bits>>>,
     turns: Vec<Turn>,
     /// A fault does not end the evaluation, since an engine may rightly skip the row that has it.
-    pub(super) faults: Vec<Code>,
+    pub faults: Vec<Code>,
 }
 
 impl<'p> Evaluator<'p> {

@@ -31,7 +31,7 @@ pub struct HashIndex {
     direct: Vec<u32>,
     direct_start: u64,
     /// The lowest and highest key, if keys are single integers.
-    span: Option<(i64, i64)>,
+    pub span: Option<(i64, i64)>,
     /// Some held key is text too long for its cell, so equal keys may have different bits.
     pub has_long_text: bool,
 }
@@ -71,7 +71,7 @@ fn linear_probe(slots: &[u64], hash: u64, is_key: impl Fn(usize) -> bool) -> usi
 
 /// Lists a block's rows whose flag is set, without a branch.
 #[inline(always)]
-fn rows_where(list: &mut [usize; BLOCK_ROWS], flags: impl Iterator<Item = bool>) -> &[usize] {
+pub fn rows_where(list: &mut [usize; BLOCK_ROWS], flags: impl Iterator<Item = bool>) -> &[usize] {
     let mut count = 0;
     for (row, flag) in flags.enumerate() {
         list[count % BLOCK_ROWS] = row;
@@ -308,7 +308,10 @@ impl HashIndex {
                 return self.index_directly(held[0].cells(), low, span);
             }
         }
-        if !std::mem::take(&mut self.direct).is_empty() {
+        // Integers that were indexed directly, or not at all, have no slots to copy.
+        if !std::mem::take(&mut self.direct).is_empty()
+            || (self.slots.is_empty() && held.first().is_some_and(|lane| lane.len() > 0))
+        {
             self.slots = vec![0; slots as usize];
             for (number, &key) in (1..).zip(held[0].cells::<u64>()) {
                 let hash = self.hasher.of_cell(key);
@@ -323,6 +326,25 @@ impl HashIndex {
             }
             self.slots = larger;
         }
+    }
+
+    /// An index of integer keys that were numbered without one.
+    pub fn of_integers(held: View<'_>, max_len: u64) -> HashIndex {
+        let mut index = HashIndex::default();
+        let cells = held.cells::<i64>();
+        index.span = cells.iter().min().copied().zip(cells.iter().max().copied());
+        if !cells.is_empty() {
+            index.reserve(&[held], &[held], &[], cells.len() as u64, max_len);
+        }
+        index
+    }
+
+    /// Whether a look-up is one load from a table that is at least half full.
+    pub fn is_dense(&self, len: usize) -> bool {
+        !self.direct.is_empty()
+            && self
+                .span
+                .is_some_and(|(low, high)| high.abs_diff(low) < 2 * len as u64)
     }
 
     fn index_directly(&mut self, held: &[u64], low: i64, span: u64) {

@@ -1,12 +1,14 @@
 //! Numbers distinct keys in order of first appearance, and looks keys up among them.
 
+mod bitmap;
 mod bloom_filter;
 mod hash_index;
 mod keys;
 
 use crate::cells::{Cells, View};
+use bitmap::Bitmap;
 use bloom_filter::BloomFilter;
-use flux_ir::footprint::MAX_GROUPS;
+use flux_ir::footprint::{MAX_GROUPS, group_table_bytes};
 use flux_ir::{Lane, Ty};
 use hash_index::{BLOCK_ROWS, HashIndex};
 use std::sync::OnceLock;
@@ -23,11 +25,15 @@ pub struct GroupTable {
     /// anyway.
     pub is_filling: bool,
     has_refused: bool,
+    /// The keys are single integers that have never fallen. Each is then the last one or new, so they have no index yet.
+    ascends: bool,
 }
 
 /// A finished table.
 pub struct Index {
     hash_index: HashIndex,
+    /// It replaces the hash index.
+    bitmap: Option<Bitmap>,
     /// Built at the first lookup, since only the tables of joins and the like get any.
     bloom_filter: OnceLock<Option<BloomFilter>>,
     /// The keys in group order, as stored lanes, which end with one extra cell of zeros.
@@ -82,6 +88,7 @@ impl GroupTable {
             max_len: max_len as usize,
             is_filling,
             has_refused,
+            ascends: lanes == [Ty::Int],
         }
     }
 
@@ -126,6 +133,9 @@ impl GroupTable {
         let mut firsts = Vec::with_capacity(BLOCK_ROWS.min(ids.len()));
         for start in (0..ids.len()).step_by(BLOCK_ROWS) {
             let block = start..ids.len().min(start + BLOCK_ROWS);
+            if self.ascends && self.insert_ascending(probe, start, &mut ids[block.clone()]) {
+                continue;
+            }
             let held = views(&self.keys);
             if !is_looked_up && probe.find(&self.hash_index, &held, start, &mut ids[block.clone()])
             {
@@ -157,21 +167,105 @@ impl GroupTable {
             }
         }
         self.is_filling = self.len - len_before > ids.len() / 8;
+        // Threads can share the look-ups of keys that mostly repeat, but only with an index.
+        if !self.is_filling {
+            self.index_keys();
+        }
         refused
     }
 
-    pub fn finish(self) -> Index {
+    /// Numbers a block's rows, if their keys go on ascending and fit. Otherwise it builds the index, and gives false.
+    fn insert_ascending(&mut self, probe: Probe<'_>, first_row: usize, ids: &mut [i64]) -> bool {
+        let keys = &probe.keys[0].cells::<i64>()[first_row..][..ids.len()];
+        let mut last = self.keys[0]
+            .view()
+            .cells::<i64>()
+            .last()
+            .map_or(i64::MIN, |last| *last);
+        let mut firsts = [0; BLOCK_ROWS];
+        let mut count = 0;
+        // The least integer would pass for a repeat of a key that is not there.
+        let mut falls = self.len == 0 && keys.contains(&i64::MIN);
+        for (row, (id, &key)) in (first_row..).zip(ids.iter_mut().zip(keys)) {
+            let key = if probe.mask.is_none_or(|mask| mask[row] != 0) {
+                key
+            } else {
+                last
+            };
+            falls |= key < last;
+            firsts[count % BLOCK_ROWS] = row;
+            count += usize::from(key != last);
+            *id = (self.len + count) as i64 - 1;
+            last = key;
+        }
+        if falls || self.len + count > self.max_len {
+            self.index_keys();
+            return false;
+        }
+        probe.apply_mask(first_row, ids);
+        self.keys[0].append_rows(probe.keys[0], firsts[..count].iter().copied());
+        self.len += count;
+        true
+    }
+
+    fn index_keys(&mut self) {
+        if std::mem::take(&mut self.ascends) {
+            self.hash_index = HashIndex::of_integers(self.keys[0].view(), self.max_len as u64);
+        }
+    }
+
+    /// `is_looked_up` says that later passes will look keys up in it.
+    pub fn finish(mut self, is_looked_up: bool) -> Index {
+        let bitmap = is_looked_up.then(|| self.index_for_look_ups()).flatten();
         Index {
             hash_index: self.hash_index,
+            bitmap,
             bloom_filter: OnceLock::new(),
             keys: self.keys.into_iter().map(Cells::into_stored).collect(),
             len: self.len,
         }
     }
+
+    /// Gives a bitmap in place of the hash index, if the keys are integers that suit one.
+    fn index_for_look_ups(&mut self) -> Option<Bitmap> {
+        let span = match self.ascends {
+            true => {
+                let keys = self.keys[0].view().cells::<i64>();
+                Some((*keys.first()?, *keys.last()?))
+            }
+            false => self
+                .hash_index
+                .span
+                .filter(|_| !self.hash_index.is_dense(self.len)),
+        };
+        let is_sparse =
+            |&(low, high): &(i64, i64)| !self.ascends || high.abs_diff(low) >= 2 * self.len as u64;
+        let size = |span: (i64, i64)| {
+            Some((
+                span.0,
+                Bitmap::size(self.len, span, group_table_bytes(self.max_len as u64))?,
+            ))
+        };
+        let Some((low, words)) = span.filter(is_sparse).and_then(size) else {
+            self.index_keys();
+            return None;
+        };
+        self.hash_index = HashIndex::default();
+        Some(Bitmap::new(self.keys[0].view().cells(), low, words))
+    }
 }
 
 impl Index {
     pub fn look_up(&self, probe: Probe<'_>, ids: &mut [i64]) {
+        if let Some(bitmap) = &self.bitmap {
+            for (first_row, ids) in (0..).step_by(BLOCK_ROWS).zip(ids.chunks_mut(BLOCK_ROWS)) {
+                bitmap.find(&probe.keys[0].cells()[first_row..], ids);
+                if probe.mask.is_some() {
+                    probe.apply_mask(first_row, ids);
+                }
+            }
+            return;
+        }
         let held: Vec<View<'_>> = self
             .keys
             .iter()
@@ -202,6 +296,68 @@ fn views(lanes: &[Cells]) -> Vec<View<'_>> {
 mod tests {
     use super::*;
     use std::collections::HashMap;
+
+    #[test]
+    fn integers_are_numbered_and_found_in_any_order_and_at_any_density() {
+        for (stride, falls_at, repeats) in [1, 3, 70, 1 << 40].into_iter().flat_map(|stride| {
+            [
+                (stride, 0, 1),
+                (stride, 700, 3),
+                (stride, 9999, 1),
+                (stride, 9999, 20),
+            ]
+        }) {
+            let key = |row: i64| {
+                (if row < falls_at {
+                    row
+                } else {
+                    row * 7919 % 3000
+                }) / repeats
+                    * stride
+                    - 5
+            };
+            let lane = Lane::from_vec(Ty::Int, (0..3000).map(key).collect());
+            let mask = Vec::from_iter((0..3000).map(|row| u8::from(row % 11 != 0)));
+            let mut table = GroupTable::new(&[Ty::Int], 1 << 20);
+            let mut ids = vec![0; 3000];
+            table.insert(
+                Probe {
+                    keys: &[View::of(&lane, 3000)],
+                    mask: Some(&mask),
+                },
+                false,
+                &mut ids,
+            );
+            let mut map = HashMap::new();
+            let number = |row: i64| {
+                let next = map.len() as i64;
+                if row % 11 == 0 {
+                    -1
+                } else {
+                    *map.entry(key(row)).or_insert(next)
+                }
+            };
+            assert!(
+                ids.iter().copied().eq((0..3000).map(number)),
+                "{stride} apart, falling at {falls_at}"
+            );
+
+            let wanted = Vec::from_iter((0..3000).map(|row| (row - 100) * stride / 2 * 3 - 5));
+            let lane = Lane::from_vec(Ty::Int, wanted.clone());
+            table.finish(true).look_up(
+                Probe {
+                    keys: &[View::of(&lane, 3000)],
+                    mask: None,
+                },
+                &mut ids,
+            );
+            assert!(
+                ids.into_iter()
+                    .eq(wanted.iter().map(|key| *map.get(key).unwrap_or(&-1))),
+                "{stride} apart, falling at {falls_at}"
+            );
+        }
+    }
 
     /// The sizes reach each way of finding a key, and the strides have most keys found or most missing.
     #[test]
@@ -251,7 +407,7 @@ mod tests {
 
             let mask = Vec::from_iter((0..3000).map(|row| u8::from(row % 11 != 0)));
             let mut ids = vec![0; 3000];
-            table.finish().look_up(
+            table.finish(true).look_up(
                 Probe {
                     keys: &wanted_keys,
                     mask: Some(&mask),

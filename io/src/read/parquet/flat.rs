@@ -5,9 +5,9 @@
 
 #![expect(unsafe_code, reason = "text cells point into decoded pages")]
 
-use super::hybrid::{RleDecoder, Run};
+use super::decoder::{Cells, Decoder};
 use super::pages::Pages;
-use super::plain::{self, CUT_SHORT, Decoded, Plain};
+use super::plain::{self, Decoded};
 use super::repetition::{RaggedLists, RepetitionCheck};
 use crate::budget::{LEAF_OVERHEAD, Size, Window, size};
 use crate::fault::{Result, damaged, data_error};
@@ -16,17 +16,18 @@ use arrow_array::make_array;
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
+use bytemuck::Pod;
 use bytes::Bytes;
 use flux_ir::{Lane, Leaf, Text, Ty};
-use flux_kinds::Kind;
-use parquet::basic::{Encoding, Type};
-use parquet::column::page::{Page, PageMetadata, PageReader};
+use flux_kinds::{Kind, Repr};
+use flux_stdlib::civil::DAY_RANGE;
+use parquet::basic::Type;
+use parquet::column::page::{Page, PageReader};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescriptor;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
-
-const BAD_INDEX: &str = "an index lies outside its dictionary";
 
 /// Whether the column is flat, and stored with the same bits that `ty` has, or as a narrower decimal.
 pub fn decodes(stored: &ColumnChunkMetaData, ty: &DataType) -> bool {
@@ -73,7 +74,10 @@ pub fn heap_bound(
     converted: Size,
     window: &Window,
 ) -> Size {
-    let width = size(ty.primitive_width().unwrap_or(size_of::<Text>()));
+    let width = size(
+        ty.primitive_width()
+            .map_or(size_of::<Text>(), |width| width.max(8)),
+    );
     let dictionary = pages.heap_of(pages.dictionary) + size(pages.dictionary.values) * width;
     let lanes = match (kind, ty) {
         (Kind::Str, _) => {
@@ -123,287 +127,6 @@ pub fn longest_in_dictionary(file: &Bytes, stored: &ColumnChunkMetaData) -> Deco
         .unwrap_or(0))
 }
 
-/// A data page's repetition levels, its definition levels and its values.
-pub fn sections(page: &Page, has_repeats: bool, has_levels: bool) -> Decoded<[Bytes; 3]> {
-    let mut rest = page.buffer().clone();
-    let mut take = |is_there: bool, stated: Option<u32>| {
-        let (start, len) = match stated {
-            Some(len) => (0, len as usize),
-            None if is_there => (
-                4,
-                u32::from_le_bytes(*rest.first_chunk().ok_or(CUT_SHORT)?) as usize,
-            ),
-            None => (0, 0),
-        };
-        (start + len <= rest.len())
-            .then(|| rest.split_to(start + len).slice(start..))
-            .ok_or(CUT_SHORT)
-    };
-    let (repeats, levels) = match page {
-        Page::DataPageV2 {
-            rep_levels_byte_len,
-            def_levels_byte_len,
-            ..
-        } => (Some(*rep_levels_byte_len), Some(*def_levels_byte_len)),
-        _ => (None, None),
-    };
-    Ok([take(has_repeats, repeats)?, take(has_levels, levels)?, rest])
-}
-
-enum Values {
-    Plain(Bytes),
-    Indexed(Box<RleDecoder>),
-}
-
-struct Decoder<T> {
-    pages: SerializedPageReader<Bytes>,
-    plain: Plain<T>,
-    width: usize,
-    /// A plain value is stored just as its cell is.
-    is_cell: bool,
-    is_text: bool,
-    /// The definition level of a value that is not null.
-    max_level: u32,
-    repeats: Option<RepetitionCheck>,
-    dictionary: Vec<T>,
-    dictionary_page: Bytes,
-    /// What is left of the current page.
-    rows: usize,
-    levels: Option<Box<RleDecoder>>,
-    values: Values,
-}
-
-/// One batch of a column.
-struct Cells {
-    values: Buffer,
-    /// Empty if no row is null.
-    valid: Vec<u8>,
-    /// What text cells point into.
-    pages: Vec<Bytes>,
-}
-
-impl<T: ArrowNativeType> Decoder<T> {
-    fn new(
-        file: &Bytes,
-        stored: &ColumnChunkMetaData,
-        repeats: Option<RepetitionCheck>,
-        plain: Plain<T>,
-        width: usize,
-    ) -> Decoded<Self> {
-        Ok(Decoder {
-            plain,
-            width,
-            is_cell: size_of::<T>() == 8
-                && matches!(stored.column_type(), Type::INT64 | Type::DOUBLE),
-            is_text: stored.column_type() == Type::BYTE_ARRAY,
-            pages: SerializedPageReader::new(Arc::new(file.clone()), stored, 0, None)?,
-            max_level: stored.column_descr().max_def_level() as u32,
-            repeats,
-            dictionary: Vec::new(),
-            dictionary_page: Bytes::new(),
-            rows: 0,
-            levels: None,
-            values: Values::Plain(Bytes::new()),
-        })
-    }
-
-    fn next_page(&mut self) -> Decoded<()> {
-        (self.levels, self.values) = (None, Values::Plain(Bytes::new()));
-        let page = self
-            .pages
-            .get_next_page()?
-            .ok_or("a column has too few pages")?;
-        let rows = page.num_values() as usize;
-        let encoding = page.encoding();
-        let data = page.buffer();
-        if let Page::DictionaryPage { .. } = page {
-            self.dictionary
-                .is_empty()
-                .then_some(())
-                .ok_or("a column has two dictionaries")?;
-            self.dictionary_page = data.clone();
-            self.dictionary.reserve_exact(rows);
-            return (self.plain)(data, rows, self.width, &mut self.dictionary).map(drop);
-        }
-        let [repeats, levels, values] =
-            sections(&page, self.repeats.is_some(), self.max_level > 0)?;
-        if let Some(expected) = &mut self.repeats {
-            expected.check(repeats, rows)?;
-        }
-        let level_width = (u32::BITS - self.max_level.leading_zeros()) as u8;
-        self.levels = RleDecoder::new(levels, level_width)
-            .filter(|_| self.max_level > 0)
-            .map(Box::new);
-        self.values = match (encoding, values.first()) {
-            (Encoding::PLAIN, _) | (_, None) => Values::Plain(values),
-            (_, Some(width)) => Values::Indexed(Box::new(
-                RleDecoder::new(values.slice(1..), *width).ok_or("an index is too wide")?,
-            )),
-        };
-        self.rows = rows;
-        Ok(())
-    }
-
-    /// Reads the levels of `rows` rows, which follow `done` others, and returns how many are not null.
-    fn read_levels(
-        &mut self,
-        done: usize,
-        rows: usize,
-        batch_rows: usize,
-        valid: &mut Vec<u8>,
-    ) -> Decoded<usize> {
-        let Some(levels) = &mut self.levels else {
-            return Ok(rows);
-        };
-        let mut at = done;
-        let mut present = 0;
-        let max_level = self.max_level;
-        while at < done + rows {
-            let run = levels.next_run(done + rows - at).ok_or(CUT_SHORT)?;
-            let (count, ones) = match run {
-                Run::Repeated(level, count) => (count, count * usize::from(level == max_level)),
-                Run::Listed(levels) => (
-                    levels.len(),
-                    levels
-                        .iter()
-                        .map(|level| u32::from(*level == max_level))
-                        .sum::<u32>() as usize,
-                ),
-            };
-            if ones < count {
-                valid.resize(batch_rows, 1);
-                match run {
-                    Run::Repeated(..) => valid[at..at + count].fill(0),
-                    Run::Listed(levels) => valid[at..]
-                        .iter_mut()
-                        .zip(levels)
-                        .for_each(|(flag, level)| *flag = (*level == max_level).into()),
-                }
-            }
-            (at, present) = (at + count, present + ones);
-        }
-        Ok(present)
-    }
-
-    fn read_values(
-        &mut self,
-        count: usize,
-        out: &mut Vec<T>,
-        pages: &mut Vec<Bytes>,
-    ) -> Decoded<()> {
-        let indices = match &mut self.values {
-            Values::Plain(data) => {
-                let used = (self.plain)(data, count, self.width, out)?;
-                pages.push(data.split_to(used));
-                return Ok(());
-            }
-            Values::Indexed(indices) => indices,
-        };
-        let end = out.len() + count;
-        while out.len() < end {
-            match indices.next_run(end - out.len()).ok_or(CUT_SHORT)? {
-                Run::Repeated(index, count) => out.resize(
-                    out.len() + count,
-                    *self.dictionary.get(index as usize).ok_or(BAD_INDEX)?,
-                ),
-                Run::Listed(indices) => gather(&self.dictionary, indices, out).ok_or(BAD_INDEX)?,
-            }
-        }
-        Ok(())
-    }
-
-    /// Passes over whole pages without decompressing them, and decodes the other rows `step` at a time.
-    fn skip(&mut self, mut rows: usize, step: usize) -> Decoded<()> {
-        while rows > 0 {
-            if self.rows > rows {
-                let taken = rows.min(step);
-                self.read(taken, T::default())?;
-                rows -= taken;
-            } else if self.rows > 0 {
-                rows -= std::mem::take(&mut self.rows);
-            } else if let Some(PageMetadata {
-                num_levels: Some(len),
-                is_dict: false,
-                ..
-            }) = self.pages.peek_next_page()?
-                && len <= rows
-            {
-                self.pages.skip_next_page()?;
-                rows -= len;
-            } else {
-                self.next_page()?;
-            }
-        }
-        Ok(())
-    }
-
-    /// A null row gets the cell `blank`.
-    fn read(&mut self, batch_rows: usize, blank: T) -> Decoded<Cells> {
-        let mut out = Vec::new();
-        let mut valid = Vec::new();
-        let mut pages = Vec::new();
-        while out.len() < batch_rows {
-            while self.rows == 0 {
-                self.next_page()?;
-            }
-            let done = out.len();
-            let rows = self.rows.min(batch_rows - out.len());
-            let present = self.read_levels(done, rows, batch_rows, &mut valid)?;
-            self.rows -= rows;
-            if let Values::Plain(data) = &mut self.values
-                && self.is_cell
-                && present == batch_rows
-                && data.as_ptr().addr().is_multiple_of(8)
-                && data.len() >= 8 * present
-            {
-                return Ok(Cells {
-                    values: data.split_to(8 * present).into(),
-                    valid,
-                    pages,
-                });
-            }
-            out.reserve_exact(batch_rows - done);
-            self.read_values(present, &mut out, &mut pages)?;
-            if present < rows {
-                out.resize(done + rows, blank);
-                spread(&mut out[done..], &valid[done..done + rows], present, blank);
-            }
-            if !self.is_text {
-                pages.clear();
-            }
-        }
-        Ok(Cells {
-            values: Buffer::from_vec(out),
-            valid,
-            pages,
-        })
-    }
-}
-
-/// The indices are checked together first, so that the loop that copies has no branch.
-#[inline(never)]
-fn gather<T: Copy>(dictionary: &[T], indices: &[u32], out: &mut Vec<T>) -> Option<()> {
-    let last = dictionary.len().checked_sub(1)?;
-    let is_sound = indices
-        .iter()
-        .fold(true, |is_sound, index| is_sound & (*index <= last as u32));
-    is_sound.then(|| {
-        out.extend(
-            indices
-                .iter()
-                .map(move |index| dictionary[last.min(*index as usize)]),
-        )
-    })
-}
-
-/// Moves the first `present` cells to the rows that are valid.
-fn spread<T: Copy>(cells: &mut [T], valid: &[u8], mut present: usize, blank: T) {
-    for (row, flag) in valid.iter().enumerate().rev() {
-        present -= usize::from(*flag);
-        cells[row] = std::hint::select_unpredictable(*flag != 0, cells[present], blank);
-    }
-}
-
 enum AnyDecoder {
     Four(Decoder<u32>),
     Eight(Decoder<i64>),
@@ -411,40 +134,100 @@ enum AnyDecoder {
     Sixteen(Decoder<i128>),
 }
 
+/// Which rows of the row group to decode.
+#[derive(Clone, Copy)]
+pub enum Rows<'a> {
+    /// That many, after the first `done`.
+    Span { done: u64, rows: usize },
+    /// That many more.
+    Next(usize),
+    /// They ascend.
+    Picked(&'a [u64]),
+}
+
+impl Rows<'_> {
+    fn decode<T: ArrowNativeType + Pod>(
+        self,
+        decoder: &mut Decoder<T>,
+        blank: T,
+    ) -> Decoded<Cells> {
+        match self {
+            Rows::Span { done, rows } => {
+                decoder.seek(done).and_then(|()| decoder.read(rows, blank))
+            }
+            Rows::Next(rows) => decoder.read(rows, blank),
+            Rows::Picked(positions) => decoder.pick(positions, blank),
+        }
+    }
+}
+
 pub struct FlatReader {
     decoder: AnyDecoder,
     ty: DataType,
-    is_narrow: bool,
-    /// How many rows have been read or skipped.
-    position: u64,
+    /// If the decoder gives the kind's own `Int` cells, the values that they may have.
+    limits: Option<RangeInclusive<i64>>,
+    /// Whether the dictionary keeps to them, once that is known.
+    has_sound_dictionary: Option<bool>,
+}
+
+/// The values that a column may have, if it can be decoded straight into `Int` cells of `kind`.
+pub fn int_limits(
+    stored: &ColumnChunkMetaData,
+    ty: &DataType,
+    kind: &Kind,
+    narrow_digits: Option<u8>,
+) -> Option<RangeInclusive<i64>> {
+    match (ty, kind, narrow_digits) {
+        (_, _, Some(digits)) => Some(1 - 10i64.pow(digits.into())..=10i64.pow(digits.into()) - 1),
+        _ if stored.column_type() != Type::INT32 => None,
+        (DataType::Int32, Kind::Number(Repr::Int, _), _) => Some(i64::MIN..=i64::MAX),
+        (DataType::Date32, Kind::Date, _) => Some(DAY_RANGE),
+        _ => None,
+    }
+}
+
+/// It checks many cells without a branch.
+fn are_within(cells: &[i64], limits: &RangeInclusive<i64>) -> bool {
+    let signs = |signs, cell: &i64| {
+        signs | cell.wrapping_sub(*limits.start()) | limits.end().wrapping_sub(*cell)
+    };
+    *limits.start() == i64::MIN || cells.iter().fold(0, signs) >= 0
 }
 
 impl FlatReader {
-    /// If `is_narrow`, a decimal's cells are `Int`s. With `repeats`, its rows are the elements of lists.
+    /// `limits` come from [`int_limits`]. With `repeats`, its rows are the elements of lists.
     pub fn new(
         file: &Bytes,
         stored: &ColumnChunkMetaData,
         ty: &DataType,
-        is_narrow: bool,
+        limits: Option<RangeInclusive<i64>>,
         repeats: Option<RepetitionCheck>,
     ) -> Decoded<FlatReader> {
+        let stored_type = stored.column_type();
         let decoder = match (
             decimal_width(stored.column_descr(), ty),
             ty.primitive_width(),
         ) {
-            (Some(width), _) if is_narrow => AnyDecoder::Eight(Decoder::new(
+            (Some(width), _) if limits.is_some() => AnyDecoder::Eight(Decoder::new(
                 file,
                 stored,
                 repeats,
-                plain::decimals(stored.column_type()),
+                plain::decimals(stored_type),
                 width,
             )?),
             (Some(width), _) => AnyDecoder::Sixteen(Decoder::new(
                 file,
                 stored,
                 repeats,
-                plain::decimals(stored.column_type()),
+                plain::decimals(stored_type),
                 width,
+            )?),
+            (_, Some(4)) if limits.is_some() => AnyDecoder::Eight(Decoder::new(
+                file,
+                stored,
+                repeats,
+                plain::numbers::<i32, _>,
+                4,
             )?),
             (_, Some(4)) => AnyDecoder::Four(Decoder::new(
                 file,
@@ -465,30 +248,31 @@ impl FlatReader {
         Ok(FlatReader {
             decoder,
             ty: ty.clone(),
-            is_narrow,
-            position: 0,
+            limits,
+            has_sound_dictionary: None,
         })
     }
 
-    /// Like [`FlatReader::read`], after skipping any of the `done` rows that were not read.
-    pub fn read_at(&mut self, rows: usize, converter: &Converter, done: u64) -> Result<Vec<Leaf>> {
-        let gap = (done - std::mem::replace(&mut self.position, done + rows as u64)) as usize;
-        let skipped = match &mut self.decoder {
-            AnyDecoder::Four(decoder) => decoder.skip(gap, rows),
-            AnyDecoder::Eight(decoder) => decoder.skip(gap, rows),
-            AnyDecoder::Sixteen(decoder) => decoder.skip(gap, rows),
+    /// Whether `Int` cells keep to the limits. Those from a dictionary do if it does, so a small one is checked instead.
+    fn keeps_limits(&mut self, cells: &[i64]) -> bool {
+        let (AnyDecoder::Eight(decoder), Some(limits)) = (&self.decoder, &self.limits) else {
+            return false;
         };
-        skipped.map_err(|cause| {
-            damaged(
-                converter.source,
-                format!("in column `{}`, {cause}", converter.column),
-            )
-        })?;
-        self.read(rows, converter, done)
+        let is_indexed = !decoder.has_plain_values && decoder.dictionary.len() <= cells.len();
+        (is_indexed
+            && *self
+                .has_sound_dictionary
+                .get_or_insert_with(|| are_within(&decoder.dictionary, limits)))
+            || are_within(cells, limits)
     }
 
-    /// The next `rows` rows, which follow `done` others in the row group.
-    pub fn read(&mut self, rows: usize, converter: &Converter, done: u64) -> Result<Vec<Leaf>> {
+    /// A fault in a value names the right row only for a span.
+    pub fn read(&mut self, wanted: Rows<'_>, converter: &Converter) -> Result<Vec<Leaf>> {
+        let (done, rows) = match wanted {
+            Rows::Span { done, rows } => (done, rows),
+            Rows::Next(rows) => (0, rows),
+            Rows::Picked(positions) => (0, positions.len()),
+        };
         let fail = |cause: &dyn std::fmt::Display| {
             damaged(
                 converter.source,
@@ -499,20 +283,20 @@ impl FlatReader {
         let is_float = self.ty.is_floating();
         let cells = match &mut self.decoder {
             AnyDecoder::Four(decoder) => {
-                decoder.read(rows, if is_float { f32::NAN.to_bits() } else { 0 })
+                wanted.decode(decoder, if is_float { f32::NAN.to_bits() } else { 0 })
             }
-            AnyDecoder::Eight(decoder) => decoder.read(
-                rows,
+            AnyDecoder::Eight(decoder) => wanted.decode(
+                decoder,
                 if is_float {
                     f64::NAN.to_bits() as i64
                 } else {
                     0
                 },
             ),
-            AnyDecoder::Sixteen(decoder) => decoder.read(rows, 0),
+            AnyDecoder::Sixteen(decoder) => wanted.decode(decoder, 0),
         };
         let Cells {
-            values,
+            mut values,
             valid,
             mut pages,
         } = cells.map_err(|cause| match cause.downcast::<RaggedLists>() {
@@ -527,8 +311,20 @@ impl FlatReader {
             values,
             valid: valid.map(|valid| Lane::from_vec(Ty::Bool, valid)),
         };
+        if self.limits.is_some() {
+            let cells = Lane::shared(Ty::Int, values);
+            if self.keeps_limits(cells.cells()) {
+                return Ok(vec![leaf(cells, valid)]);
+            } else if self.ty.is_decimal() {
+                return Err(damaged(
+                    converter.source,
+                    format!("column `{}` contradicts its metadata", converter.column),
+                ));
+            }
+            // The converter finds the value that is out of range, and words the fault.
+            values = Buffer::from_iter(cells.cells::<i64>().iter().map(|&cell| cell as i32));
+        }
         match &self.decoder {
-            _ if self.is_narrow => return Ok(vec![leaf(Lane::shared(Ty::Int, values), valid)]),
             AnyDecoder::Sixteen(decoder) if decoder.is_text => {
                 pages.push(decoder.dictionary_page.clone());
                 // SAFETY: each long cell points into the dictionary's page or into one of the plain pages.

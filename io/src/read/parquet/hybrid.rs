@@ -53,6 +53,59 @@ impl RleDecoder {
         Some(Run::Listed(&self.unpacked[start..self.unread.start]))
     }
 
+    /// Passes `count` values, and appends those at `offsets`, which ascend.
+    pub fn pick(&mut self, count: usize, mut offsets: &[u32], out: &mut Vec<u32>) -> Option<()> {
+        let is_sparse = 2 * offsets.len() < count;
+        let mut done = 0;
+        let mut before = |end: usize| {
+            let (own, later) = offsets.split_at(offsets.partition_point(|&at| (at as usize) < end));
+            offsets = later;
+            own.iter().map(|&at| at as usize)
+        };
+        while done < count {
+            let is_between_runs = self.repeated.1 == 0 && self.unread.is_empty();
+            if is_between_runs && self.packed_groups == 0 {
+                self.refill()?;
+                continue;
+            }
+            let groups = self.packed_groups.min((count - done) / 8);
+            // Whole groups are passed without unpacking them. A value is read as part of a word, which must lie within the data.
+            if is_sparse
+                && is_between_runs
+                && groups > 0
+                && let Some(packed) = self.data.get(self.at..self.at + groups * self.width + 8)
+            {
+                let value = |bit: usize| {
+                    u64::from_le_bytes(
+                        packed[bit / 8..][..8]
+                            .try_into()
+                            .expect("it has eight bytes"),
+                    ) >> (bit % 8)
+                };
+                let mask = (1 << self.width) - 1;
+                out.extend(
+                    before(done + 8 * groups)
+                        .map(|at| (value((at - done) * self.width) & mask) as u32),
+                );
+                self.packed_groups -= groups;
+                self.at += groups * self.width;
+                done += 8 * groups;
+                continue;
+            }
+            done += match self.next_run(count - done)? {
+                Run::Repeated(value, len) => {
+                    out.extend(before(done + len).map(|_| value));
+                    len
+                }
+                Run::Listed(values) => {
+                    out.extend(before(done + values.len()).map(|at| values[at - done]));
+                    values.len()
+                }
+            };
+        }
+        Some(())
+    }
+
     fn refill(&mut self) -> Option<()> {
         let rest = self.data.get(self.at..)?;
         if self.packed_groups > 0 {

@@ -1,7 +1,8 @@
 //! Decodes a column whose lists of numbers all have one length: it reads the elements as one flat
 //! column, and then splits them into a leaf for each position.
 
-use super::flat::{self, FlatReader};
+use super::decoder::sections;
+use super::flat::{self, FlatReader, Rows};
 use super::hybrid::{GROUP, RleDecoder};
 use super::pages::Pages;
 use super::plain::Decoded;
@@ -72,7 +73,7 @@ impl<'a> FixedLists<'a> {
             let mut repeats = RepetitionCheck::new(self.len);
             while let Some(page) = pages.get_next_page()? {
                 if page.is_data_page() {
-                    let [levels, ..] = flat::sections(&page, true, true)?;
+                    let [levels, ..] = sections(&page, true, true)?;
                     repeats.check(levels, page.num_values() as usize)?;
                 }
             }
@@ -86,7 +87,7 @@ impl<'a> FixedLists<'a> {
             file,
             self.stored,
             self.element,
-            false,
+            None,
             Some(RepetitionCheck::new(self.len)),
         )
     }
@@ -98,7 +99,9 @@ impl<'a> FixedLists<'a> {
         rows: usize,
         converter: &Converter,
     ) -> Result<Vec<Leaf>> {
-        let all = reader.read(rows * self.len, converter, 0)?.remove(0);
+        let all = reader
+            .read(Rows::Next(rows * self.len), converter)?
+            .remove(0);
         let leaf = |place| Leaf {
             values: self.dealt::<i64>(&all.values, place),
             valid: all

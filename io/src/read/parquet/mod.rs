@@ -1,11 +1,13 @@
 //! Reads Parquet, a row group at a time. Flat columns and lists of one length, in the common
 //! encodings, are decoded straight into lanes. The `parquet` crate decodes the rest.
 
+mod decoder;
 mod flat;
 mod hybrid;
 mod lists;
 mod page_index;
 mod pages;
+mod picker;
 mod plain;
 mod repetition;
 mod schema;
@@ -19,8 +21,8 @@ use crate::fault::{Result, cannot_read, contain, damaged};
 use arrow_array::RecordBatch;
 use arrow_schema::DataType;
 use bytes::Bytes;
-use flat::FlatReader;
-use flux_ir::{Batches, Bounds, Field, Page, TextSize};
+use flat::{FlatReader, Rows};
+use flux_ir::{Batches, Bounds, Field, Page, Picker, TextSize};
 use flux_kinds::Kind;
 use lists::FixedLists;
 use pages::Pages;
@@ -279,8 +281,13 @@ impl ParquetPart {
         }
         let open = || {
             if let Some(stored) = self.flat_chunk(chunk, column, |_| are_common) {
-                let is_narrow = own.narrow_digits.is_some() && own.kind == *kind;
-                return FlatReader::new(file, stored, self.data_type(column), is_narrow, None)
+                let limits = flat::int_limits(
+                    stored,
+                    self.data_type(column),
+                    kind,
+                    own.narrow_digits.filter(|_| own.kind == *kind),
+                );
+                return FlatReader::new(file, stored, self.data_type(column), limits, None)
                     .map(Reader::Flat);
             }
             match self
@@ -294,6 +301,15 @@ impl ParquetPart {
         contain(self.name(), || {
             open().map_err(|cause| damaged(self.name(), cause))
         })
+    }
+
+    fn converter<'a>(&'a self, chunk: usize, Wanted { column, kind }: Wanted<'a>) -> Converter<'a> {
+        Converter {
+            source: self.name(),
+            column: &self.fields[column].name,
+            kind,
+            first_row: self.groups[chunk].1,
+        }
     }
 
     fn column_bytes(&self, file: &[u8], chunk: usize, wanted: Wanted, window: &Window) -> Size {
@@ -434,14 +450,9 @@ impl Part for ParquetPart {
                 .flatten();
             let decoded = decoded.filter(|batch| batch.num_rows() == rows);
             let column = |(&Wanted { column, kind }, own): (&Wanted, &mut Reader)| {
-                let converter = Converter {
-                    source: name,
-                    column: &self.fields[column].name,
-                    kind,
-                    first_row: self.groups[chunk].1,
-                };
+                let converter = self.converter(chunk, Wanted { column, kind });
                 match (own, &decoded, general.binary_search(&column)) {
-                    (Reader::Flat(flat), ..) => flat.read_at(rows, &converter, done),
+                    (Reader::Flat(flat), ..) => flat.read(Rows::Span { done, rows }, &converter),
                     (Reader::Lists(fixed, flat, kind), ..) => {
                         fixed.read(flat, rows, &Converter { kind, ..converter })
                     }
@@ -516,6 +527,25 @@ impl Part for ParquetPart {
             kind,
             is_in_list,
         )
+    }
+
+    fn picker<'a>(
+        &'a self,
+        chunk: usize,
+        wanted: Wanted<'a>,
+        batch_rows: usize,
+    ) -> Result<Picker<'a>> {
+        picker::open(self, chunk, wanted, batch_rows)
+    }
+
+    /// If the first row group has a dictionary for all its rows, and it is small enough to have seen every value.
+    fn distinct_values(&self, column: usize) -> Option<u64> {
+        let file = self.input.bytes().ok()?;
+        self.groups.first()?;
+        let stored = self.flat_chunk(0, column, |_| true)?;
+        let pages = Pages::check(&file, stored).filter(Pages::are_indexed)?;
+        Some(pages.dictionary.values)
+            .filter(|&values| self.groups.len() == 1 || 10 * values <= stored.num_values() as u64)
     }
 
     fn release(&mut self) {

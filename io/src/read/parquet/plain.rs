@@ -79,6 +79,18 @@ pub fn text(data: &[u8], count: usize, _width: usize, out: &mut Vec<i128>) -> De
     Ok(data.len() - rest.len())
 }
 
+/// The bytes that the first `count` texts take.
+pub fn text_length(data: &[u8], count: usize) -> Result<usize, &'static str> {
+    let mut rest = data;
+    for _ in 0..count {
+        let (len, after) = rest.split_first_chunk().ok_or(CUT_SHORT)?;
+        rest = after
+            .get(u32::from_le_bytes(*len) as usize..)
+            .ok_or(CUT_SHORT)?;
+    }
+    Ok(data.len() - rest.len())
+}
+
 fn valid_start(bytes: &[u8]) -> &str {
     simdutf8::compat::from_utf8(bytes)
         .or_else(|fault| simdutf8::compat::from_utf8(&bytes[..fault.valid_up_to()]))

@@ -48,6 +48,10 @@ fn capacities_orders_and_unique_keys_hold() {
             };
             flux_planner::plan(&mut query, Default::default());
             let mut evaluator = Evaluator::new(&query);
+            // The evaluator goes on past a broken cap, where a run would end.
+            if evaluator.faults.contains(&flux::Code::ErrCap) {
+                return Ok(());
+            }
             let needed = BTreeSet::from_iter(query.nodes());
             let is_needed = |key: &flux_logical::Key| {
                 [key.value, key.valid]

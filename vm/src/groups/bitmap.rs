@@ -1,0 +1,83 @@
+//! A finished index of integers: a bit for each value in their span, and the count of the bits before each word.
+//!
+//! It takes a thirtieth of the space of a direct index, so it stays in the cache, and most absent keys cost one load.
+
+use super::hash_index::{BLOCK_ROWS, rows_where};
+
+/// A larger span needs keys in proportion, or clearing the bits would cost more than it saves.
+const FREE_SPAN: u64 = 1 << 24;
+const MAX_SPAN_PER_KEY: u64 = 256;
+
+pub struct Bitmap {
+    low: u64,
+    /// The last word stays 0, so that a key out of range can be clamped to it without a branch.
+    words: Vec<u64>,
+    ranks: Vec<u32>,
+    /// The group of the key with each rank. Empty if the keys ascend, since their ranks are then their groups.
+    groups: Vec<u32>,
+}
+
+impl Bitmap {
+    /// How many words keys from `low` to `high` take. `None` if they are too far apart, or need over `most_bytes`.
+    pub fn size(len: usize, (low, high): (i64, i64), most_bytes: u64) -> Option<usize> {
+        let span = high.abs_diff(low);
+        let words = span / 64 + 2;
+        (span < FREE_SPAN.max(MAX_SPAN_PER_KEY * len as u64)
+            && 12 * words + 4 * len as u64 <= most_bytes)
+            .then_some(words as usize)
+    }
+
+    /// `keys` are all different, and `words` is from [`Bitmap::size`].
+    pub fn new(keys: &[i64], low: i64, words: usize) -> Bitmap {
+        let mut bitmap = Bitmap {
+            low: low as u64,
+            words: vec![0; words],
+            ranks: Vec::with_capacity(words),
+            groups: Vec::new(),
+        };
+        let place = |key: i64| key.abs_diff(low);
+        keys.iter()
+            .for_each(|&key| bitmap.words[(place(key) / 64) as usize] |= 1 << (place(key) % 64));
+        let mut before = 0;
+        bitmap.ranks.extend(bitmap.words.iter().map(|word| {
+            let rank = before;
+            before += word.count_ones();
+            rank
+        }));
+        if !keys.is_sorted() {
+            let mut groups = vec![0; keys.len()];
+            (0..)
+                .zip(keys)
+                .for_each(|(group, &key)| groups[bitmap.rank(place(key))] = group);
+            bitmap.groups = groups;
+        }
+        bitmap
+    }
+
+    #[inline(always)]
+    fn rank(&self, place: u64) -> usize {
+        let word = (place / 64) as usize;
+        (self.ranks[word] + (self.words[word] & !(u64::MAX << (place % 64))).count_ones()) as usize
+    }
+
+    /// Gives the keys of a block their groups, or -1.
+    pub fn find(&self, keys: &[u64], ids: &mut [i64]) {
+        let words = &self.words[..];
+        let Some(last) = words.len().checked_sub(1) else {
+            return;
+        };
+        let keys = &keys[..ids.len()];
+        let is_there = |key: &u64| {
+            let place = key.wrapping_sub(self.low);
+            words[last.min((place / 64) as usize)] >> (place % 64) & 1 == 1
+        };
+        ids.fill(-1);
+        for &row in rows_where(&mut [0; BLOCK_ROWS], keys.iter().map(is_there)) {
+            let rank = self.rank(keys[row].wrapping_sub(self.low));
+            ids[row] = self
+                .groups
+                .get(rank)
+                .map_or(rank as i64, |&group| group.into());
+        }
+    }
+}
