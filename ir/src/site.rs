@@ -27,6 +27,8 @@ pub struct Detail {
     pub nullable: bool,
     /// The cell is a float's `Prim::FloatKey`.
     pub keyed: bool,
+    /// Its cells are there, but may not hold the value.
+    pub is_hidden: bool,
 }
 
 const LONGEST_SHOWN_TEXT: usize = 200;
@@ -47,9 +49,13 @@ impl Site {
             diagnostic.message += &format!(", in row {}", row as u64 + 1);
         }
         let mut cells = cells.iter().copied();
-        for (at, detail) in self.details.iter().enumerate() {
+        let mut separator = ":";
+        for detail in &self.details {
             let valid = !detail.nullable || cells.next().is_some_and(Bits::bool);
             let mut cell = cells.next().unwrap_or_default();
+            if detail.is_hidden {
+                continue;
+            }
             if detail.keyed {
                 cell = crate::float_of_key(cell.int()).into();
             }
@@ -73,7 +79,8 @@ impl Site {
             } else {
                 format!("{} = ", detail.name)
             };
-            diagnostic.message += &format!("{} {name}{shown}", if at == 0 { ":" } else { "," });
+            diagnostic.message +=
+                &format!("{} {name}{shown}", std::mem::replace(&mut separator, ","));
         }
         if let Some((option, enough)) = self.cap_option.zip(cells.next()) {
             let fix = diagnostic.help.take().unwrap_or_default();

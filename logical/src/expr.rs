@@ -130,6 +130,10 @@ pub enum Expr {
         join: RelId,
         side: Side,
     },
+    /// Whether no two of the join's right rows have the same keys. It is a single value.
+    HasUniqueKeys {
+        join: RelId,
+    },
     /// Which copy of its input row a `Repeat`'s row is, from 0.
     CopyNumber {
         repeat: RelId,
@@ -194,6 +198,7 @@ impl Inputs for Expr {
             | Expr::Live { rows }
             | Expr::Matched { join: rows, .. }
             | Expr::Violates { join: rows, .. }
+            | Expr::HasUniqueKeys { join: rows }
             | Expr::CopyNumber { repeat: rows }
             | Expr::GroupKey { groups: rows, .. }
             | Expr::InGroup { groups: rows } => visit!(f: rows),

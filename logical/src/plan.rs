@@ -253,6 +253,7 @@ impl Plan {
             Node::Expr(Expr::InGroup { groups } | Expr::Spread { groups, .. }, _) => {
                 self.domain(self.input(*groups, Side::Left))
             }
+            Node::Expr(Expr::HasUniqueKeys { .. }, _) => None,
             Node::Expr(Expr::Violates { join, side }, _) => self.domain(self.input(*join, *side)),
             Node::Expr(Expr::At { values, index }, _) => {
                 self.domain(*index).or(self.domain(*values))

@@ -214,6 +214,7 @@ impl Printer<'_> {
             Expr::Violates { join, side } => {
                 format!("violates({}.{})", self.name(join), word(side))
             }
+            Expr::HasUniqueKeys { join } => format!("unique({}.right)", self.name(join)),
             Expr::CopyNumber { repeat } => format!("copy({})", self.name(repeat)),
             Expr::GroupKey {
                 groups,

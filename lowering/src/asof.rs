@@ -71,6 +71,7 @@ impl Lowering<'_> {
                 stored,
                 index,
                 found: exists,
+                most_matches: NodeId::ZERO,
                 checked_key: Some([self.value(join.on.right.value), right_key]),
                 left_violates,
                 right_violates,

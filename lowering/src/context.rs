@@ -35,6 +35,8 @@ pub struct Pairing {
     /// Each paired row's place among them, if it is `found`.
     pub index: NodeId,
     pub found: NodeId,
+    /// For a join on equal keys, the most right rows that share a key.
+    pub most_matches: NodeId,
     /// A right key, and the same after the check of its order, which is stored already.
     pub checked_key: Option<[NodeId; 2]>,
     pub left_violates: NodeId,

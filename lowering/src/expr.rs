@@ -1,7 +1,7 @@
 //! Lowers scalar expressions, and the faults that they raise.
 
 use crate::context::{Collected, Lowering};
-use flux_ir::{Flow, NodeId, Op, Role, Scalars, SiteId, Ty};
+use flux_ir::{Flow, NodeId, Op, Prim, Role, Scalars, SiteId, Ty};
 use flux_logical::{Expr, ExprId, Side};
 
 impl Lowering<'_> {
@@ -93,6 +93,10 @@ impl Lowering<'_> {
                 join,
                 side: Side::Right,
             } => self.pairings[&join].right_violates,
+            Expr::HasUniqueKeys { join } => {
+                let most = self.pairings[&join].most_matches;
+                self.apply_with(Prim::Le, most, 1)
+            }
             Expr::CopyNumber { repeat } => {
                 let rows = self.relation(repeat).rows;
                 self.add(Op::Repeat, Ty::Int, &[rows])

@@ -3,7 +3,7 @@
 
 use crate::limits::MANY_ROWS;
 use crate::rewrite::rewrite;
-use flux_ir::{Extent, Graph, Measure, Node, NodeId, Op, Prim, Query, Scalars, Ty};
+use flux_ir::{Bits, Extent, Graph, Measure, Node, NodeId, Op, Prim, Query, Scalars, Ty, View};
 use flux_kinds::Capacity;
 
 /// Past this length, shifting a sorted window costs more than two heaps do.
@@ -73,6 +73,17 @@ fn identity(graph: &mut Graph, prim: &Prim, operands: &[NodeId]) -> Option<NodeI
         Prim::DecimalToFloat(0) => {
             let int = narrow(a)?;
             graph.apply(Prim::IntToFloat, &[int])
+        }
+        // An index out of range reads a blank, and spares a cache miss.
+        Prim::Select
+            if let &[condition, blank, fetched] = operands
+                && graph.rows(condition) == NodeId::UNIT
+                && graph.as_const(blank) == Some(Bits(0))
+                && let View::Gather { stored, index } = graph[fetched].view() =>
+        {
+            let nowhere = graph.int(-1);
+            let index = graph.select(condition, nowhere, index);
+            graph.gather(stored, index)
         }
         // `if isNa(x) then na else x` is `x`.
         Prim::Select

@@ -48,10 +48,7 @@ const FILTERS: [(&str, Pass); 2] = [
 ];
 
 /// These change what state there is, or go over a table twice, so they leave a stream alone.
-const RESTRUCTURINGS: [(&str, Pass); 5] = [
-    ("dropping dependent keys", |query, _| {
-        dependent_keys::drop_from_groupings(query)
-    }),
+const RESTRUCTURINGS: [(&str, Pass); 4] = [
     ("lifting sorts", |query, _| sorts::lift_to_limits(query)),
     ("adding key filters", key_filters::narrow_right_sides),
     ("ordering joins", joins::reorder),
@@ -80,6 +77,15 @@ pub fn plan(query: &mut Query, options: Options) -> bool {
     let is_restructured = !is_stream && run(query, &RESTRUCTURINGS);
     if is_restructured {
         run(query, &FILTERS[..1]);
+    }
+    // This goes late, since only the joins' last form says which tables have a hash table to tell that their keys are unique.
+    if !is_stream {
+        run(
+            query,
+            &[("dropping dependent keys", |query, _| {
+                dependent_keys::drop_from_groupings(query)
+            })],
+        );
     }
     run(
         query,

@@ -3,7 +3,9 @@
 use crate::joins::costs;
 use crate::options::{Extra, Options};
 use crate::readers::{Reader, readers};
+use crate::rebase::is_row_wise;
 use crate::reroute::reroute;
+use flux_ir::Prim;
 use flux_logical::{Estimates, Expr, Id, JoinKind, Node, Plan, Query, Rel, RelId, Side, Tuple};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
@@ -131,6 +133,22 @@ fn own_cost(plan: &Plan, estimates: &Estimates, rows: RelId) -> f64 {
             }
             Rel::Join(_) | Rel::AsOfJoin(_) => costs::JOIN,
             Rel::SemiJoin { .. } => costs::LOOK_UP,
+            Rel::Filter { predicate, .. } => {
+                let nodes = plan.reachable([predicate], |id| is_row_wise(plan, id));
+                let calls = nodes.into_iter().filter(|&id| {
+                    matches!(
+                        plan[id],
+                        Node::Expr(
+                            Expr::Apply {
+                                prim: Prim::Call(_),
+                                ..
+                            },
+                            _
+                        )
+                    )
+                });
+                calls.count() as f64 * costs::CALL
+            }
             _ => 0.0,
         }
 }

@@ -19,12 +19,15 @@ use std::ops::Range;
 /// What Hive and Spark name the folder of rows whose key is null.
 pub const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 
+/// Sizing fewer takes less time than starting a thread.
+const COLUMN_CHUNKS_PER_THREAD: usize = 16;
+
 pub struct Table {
     name: String,
     fields: Vec<Field>,
     chunks: Vec<Chunk>,
     members: Vec<Member>,
-    /// For measuring text.
+    /// For measuring text and pages.
     threads: usize,
 }
 
@@ -459,12 +462,21 @@ impl Source for Table {
                 .iter()
                 .filter(|column| !matches!(member.origins[**column], Origin::Stored(_)));
             let lists = window.lists(columns.len());
-            let stored = member.part.reader_bytes(
-                &own,
-                &self.wanted(member, columns),
-                batch_rows,
-                held_rows,
-            );
+            let wanted = self.wanted(member, columns);
+            // Row groups are sized from their pages' headers, each of which is a page fault.
+            let shares = if member.part.has_row_groups() {
+                own.len() * wanted.len() / COLUMN_CHUNKS_PER_THREAD
+            } else {
+                1
+            };
+            let shares =
+                Vec::from_iter(own.chunks(own.len().div_ceil(shares.clamp(1, self.threads))));
+            let sizes = super::parallel::map(shares.len(), self.threads, |share| {
+                member
+                    .part
+                    .reader_bytes(shares[share], &wanted, batch_rows, held_rows)
+            });
+            let stored = sizes.into_iter().max().unwrap_or(size(0));
             let is_decimal = |column: &&usize| {
                 matches!(
                     self.fields[**column].kind,

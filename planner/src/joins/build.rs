@@ -216,6 +216,7 @@ impl Built {
             kind: flux_kinds::Kind::INT,
             nullable: key.valid != ExprId::TRUE,
             keyed: false,
+            is_hidden: true,
         };
         let site = plan
             .resources

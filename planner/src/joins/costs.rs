@@ -12,6 +12,12 @@ pub const JOIN: f64 = 8.0;
 /// Putting a row in a hash table, which threads must take turns at.
 pub const STORE: f64 = 30.0;
 
+/// Adding its key to one more hash table.
+pub const INDEX: f64 = 12.0;
+
+/// Calling a routine, such as one on text.
+pub const CALL: f64 = 25.0;
+
 /// Counting a row towards the fan-out of its key, or keeping its position.
 pub const COUNT: f64 = 6.0;
 

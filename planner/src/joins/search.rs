@@ -9,8 +9,11 @@ use flux_logical::{Estimates, Plan};
 /// A key filter that passes a larger share of the rows is not worth its look-ups.
 pub const MAX_PASSING_SHARE: f64 = 0.6;
 
+/// Key filters that pass less than this share are all as good a start.
+const FEW_PASSING: f64 = 0.02;
+
 /// Estimates are rough, so the joins stay as written unless another order costs less than this share.
-const REORDERED_SHARE: f64 = 0.8;
+const REORDERED_SHARE: f64 = 0.9;
 
 /// Up to this many matches for each row, a join counts as following a foreign key, and keeps its written place.
 const FEW_MATCHES: f64 = 2.0;
@@ -161,7 +164,7 @@ impl Model<'_> {
             };
             // Of two equal filters, the one with fewer keys is the quicker, and the one nearer its start is likelier to be shared.
             let rank = |&(source, tables, share): &(usize, TableSet, f64)| {
-                share
+                share.max(FEW_PASSING)
                     * (1.0
                         + 0.1 * self.chain.keys_between(target, source).len() as f64
                         + 0.01 * f64::from(tables.count_ones()))
@@ -259,6 +262,15 @@ impl Model<'_> {
             } else {
                 0.0
             };
+        // A key filter shares the hash table of its source's join only if that is the join of its target.
+        let place = |table| order.iter().position(|&own| own == table);
+        let unshared = trial
+            .key_filters
+            .iter()
+            .filter(|&&(target, source)| place(source) < place(target));
+        cost += unshared
+            .map(|&(_, source)| trial.tables[source].rows * costs::INDEX)
+            .sum::<f64>();
         for &table in &order[1..] {
             let (tables, matches) = self.joining(&trial, &rows, joined, table);
             let is_as_written = self.chain.is_joined_as_written(table, joined);

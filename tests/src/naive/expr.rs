@@ -110,6 +110,7 @@ impl Evaluator<'_> {
             Expr::Violates { join, side } => {
                 self.relations[&join].violates[side as usize][row].into()
             }
+            Expr::HasUniqueKeys { join } => self.has_unique_keys(join).into(),
             Expr::CopyNumber { repeat } => {
                 let parents = &self.relations[&repeat].parents;
                 ((row - parents.partition_point(|own| own < &parents[row])) as i64).into()

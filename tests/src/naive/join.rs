@@ -2,7 +2,9 @@
 
 use super::evaluator::{Evaluator, Lanes, Relation};
 use crate::table::Cell;
-use flux_logical::{AsOfJoin, Cap, Direction, FirstMatch, Join, JoinKey, JoinKind, RelId, Side};
+use flux_logical::{
+    AsOfJoin, Cap, Direction, FirstMatch, Join, JoinKey, JoinKind, Rel, RelId, Side,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Rows by their keys. A row with an `na` key is left out.
@@ -64,6 +66,15 @@ impl Evaluator<'_> {
         let index = self.index(right, keys, Side::Right);
         rows.retain(|&row| index.contains_key(&self.side_keys(keys, Side::Left, row)) != is_anti);
         self.keeping(id, rows)
+    }
+
+    pub(super) fn has_unique_keys(&mut self, join: RelId) -> bool {
+        let Rel::Join(join) = &self.plan[join] else {
+            unreachable!("only such a join has keys")
+        };
+        self.index(join.right, &join.keys, Side::Right)
+            .values()
+            .all(|rows| rows.len() == 1)
     }
 
     pub(super) fn first_match(&mut self, search: &FirstMatch, row: usize) -> Lanes {

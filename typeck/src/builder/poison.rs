@@ -16,6 +16,7 @@ pub(super) fn detail(name: &Name, scalar: &Scalar) -> Detail {
         kind: scalar.kind.clone(),
         nullable: scalar.valid != ExprId::TRUE,
         keyed: false,
+        is_hidden: false,
     }
 }
 

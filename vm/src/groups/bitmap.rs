@@ -60,24 +60,37 @@ impl Bitmap {
         (self.ranks[word] + (self.words[word] & !(u64::MAX << (place % 64))).count_ones()) as usize
     }
 
-    /// Gives the keys of a block their groups, or -1.
-    pub fn find(&self, keys: &[u64], ids: &mut [i64]) {
+    /// Gives the keys of a block their groups, or -1, and counts those that it found. If `are_rare`, it expects hardly any.
+    pub fn find(&self, keys: &[u64], ids: &mut [i64], are_rare: bool) -> usize {
         let words = &self.words[..];
-        let Some(last) = words.len().checked_sub(1) else {
-            return;
-        };
+        let last = words.len().saturating_sub(1);
         let keys = &keys[..ids.len()];
-        let is_there = |key: &u64| {
-            let place = key.wrapping_sub(self.low);
-            words[last.min((place / 64) as usize)] >> (place % 64) & 1 == 1
-        };
-        ids.fill(-1);
-        for &row in rows_where(&mut [0; BLOCK_ROWS], keys.iter().map(is_there)) {
-            let rank = self.rank(keys[row].wrapping_sub(self.low));
-            ids[row] = self
-                .groups
+        let group = |key: u64| {
+            let rank = self.rank(key.wrapping_sub(self.low));
+            self.groups
                 .get(rank)
-                .map_or(rank as i64, |&group| group.into());
+                .map_or(rank as i64, |&group| group.into())
+        };
+        let has = |word: u64, place: u64| word >> (place % 64) & 1 == 1;
+        let places = keys.iter().map(|key| key.wrapping_sub(self.low));
+        ids.fill(-1);
+        if are_rare {
+            // A branch that is hardly ever taken costs less than listing the rows without one.
+            let found = places.enumerate().filter(|&(_, place)| {
+                words
+                    .get((place / 64) as usize)
+                    .is_some_and(|&word| has(word, place))
+            });
+            return found
+                .map(|(row, _)| ids[row] = group(keys[row]))
+                .fold(0, |count, ()| count + 1);
         }
+        let mut list = [0; BLOCK_ROWS];
+        let found = rows_where(
+            &mut list,
+            places.map(|place| has(words[last.min((place / 64) as usize)], place)),
+        );
+        found.iter().for_each(|&row| ids[row] = group(keys[row]));
+        found.len()
     }
 }

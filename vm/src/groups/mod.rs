@@ -258,8 +258,13 @@ impl GroupTable {
 impl Index {
     pub fn look_up(&self, probe: Probe<'_>, ids: &mut [i64]) {
         if let Some(bitmap) = &self.bitmap {
+            let mut found = 0;
             for (first_row, ids) in (0..).step_by(BLOCK_ROWS).zip(ids.chunks_mut(BLOCK_ROWS)) {
-                bitmap.find(&probe.keys[0].cells()[first_row..], ids);
+                found = bitmap.find(
+                    &probe.keys[0].cells()[first_row..],
+                    ids,
+                    found < BLOCK_ROWS / 16,
+                );
                 if probe.mask.is_some() {
                     probe.apply_mask(first_row, ids);
                 }
