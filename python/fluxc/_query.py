@@ -26,9 +26,9 @@ class Query:
         """The most bytes that `run` takes, with its result and without its tables."""
         return self._query.memory_bound()
 
-    def explain(self) -> str:
-        """The plan, for a person to read."""
-        return self._query.explain()
+    def explain(self, *, analyze: bool = False) -> str:
+        """The plan, for a person to read. With `analyze`, it runs, and each step has its rows, time and memory."""
+        return self._query.explain_analyze() if analyze else self._query.explain()
 
     def run(self, /, **tables: ArrowStream) -> Result:
         """Runs it, with rows for each table that was compiled as a `Schema`."""

@@ -13,6 +13,12 @@ import fluxc
 SAMPLE = pa.table({"k": ["a"], "x": [1.0]})
 
 
+def test_an_analyzed_plan_has_been_run():
+    query = fluxc.compile('sum(read("t").x)', t=SAMPLE)
+    assert "ms to run" in query.explain(analyze=True)
+    assert "ms to run" not in query.explain()
+
+
 def test_a_compiled_query_runs_on_new_rows_from_many_threads():
     query = fluxc.compile('sum(read("t").where(k == "a").x)', t=fluxc.Schema(SAMPLE.schema, max_rows=100))
     assert query.kind == "num" and 0 < query.memory_bound < 2**20 and "passes: 1" in query.explain()

@@ -266,8 +266,7 @@
 /// Pairs each row with the rows of `right` that have an equal key.
 /// `kind: Left` also keeps the rows of `t` that match nothing, and `Full` then adds those of `right` at
 /// the end. `maxFanout` is required: the most matches that one row can have, by which the capacity is
-/// multiplied. With `overflow: Drop`, further matches are left out, with a warning. `right` is held in
-/// memory.
+/// multiplied. With `overflow: Drop`, further matches are left out, with a warning.
 ///
 /// > let stock = table({ item: ["tea"], left: [40] })
 /// > table({ item: ["tea", "rye"] }).join(stock, key: item, kind: Left, maxFanout: 1)
@@ -277,20 +276,26 @@
 // Built in: join(t, right, key, kind: Inner, maxFanout:, take:, overflow: Fail)
 
 /// Blanks the rows whose key is not in `right`.
+/// With `where`, a row of `right` counts only if that is `true`. It names the columns of both tables, or
+/// is a function of the two rows.
 ///
 /// > table({ id: [1, 2, 3] }).semiJoin(table({ id: [2, 2, 9] }), key: id)
 /// id
 /// 2
-// Built in: semiJoin(t, right, key)
+/// > let offers = table({ id: [1, 2], price: [9, 4] })
+/// > table({ id: [1, 2], limit: [5, 5] }).semiJoin(offers, key: id, where: price <= limit)
+/// id,limit
+/// 2,5
+// Built in: semiJoin(t, right, key, where:)
 
 /// Blanks the rows whose key is in `right`.
-/// A row with an `na` key stays.
+/// A row with an `na` key stays. `where` is as in `semiJoin`.
 ///
 /// > table({ id: [1, 2, 3] }).antiJoin(table({ paid: [2] }), key: { id: paid })
 /// id
 /// 1
 /// 3
-// Built in: antiJoin(t, right, key)
+// Built in: antiJoin(t, right, key, where:)
 
 /// Pairs each row with every row of `right`.
 /// The capacity is the product of the two.

@@ -88,6 +88,9 @@ fn main() {
         tables: (0..TABLE_PAIRS).map(|_| tables(dice.bits())).collect(),
         samples: Vec::new(),
     };
+    // The tests get the tables back from their files, where a column may gain room for `na`, and a state with it.
+    all.write(folder.as_ref());
+    all = StateSamples::read(folder.as_ref());
     for verbs in WRITTEN {
         let found = (0..20).find_map(|_| sample(&all, format!("read(\"t\").{verbs}"), &mut dice));
         all.samples.push(found.expect(verbs));

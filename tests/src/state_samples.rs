@@ -57,14 +57,9 @@ fn write_batch(path: &Path, batch: &RecordBatch) {
 
 fn read_batch(path: &Path) -> RecordBatch {
     let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(path).unwrap()).unwrap();
-    let rows = reader.metadata().file_metadata().num_rows() as usize;
+    let rows = reader.metadata().file_metadata().num_rows() as usize; let empty = RecordBatch::new_empty(reader.schema().clone());
     reader
-        .with_batch_size(rows)
-        .build()
-        .unwrap()
-        .next()
-        .unwrap()
-        .unwrap()
+        .with_batch_size(rows).build().unwrap().next().map_or(empty, Result::unwrap)
 }
 
 impl StateSamples {
@@ -115,12 +110,12 @@ impl StateSamples {
             has_holes: batch["has_holes"].as_boolean().value(row),
         };
         let samples: Vec<StateSample> = (0..batch.num_rows()).map(sample).collect();
-        let pairs = samples.iter().map(|sample| sample.tables + 1).max();
+        let pairs = (0..).take_while(|number| folder.join(format!("t{number}.parquet")).exists());
         let pair = |number: usize| {
             ["t", "u"].map(|name| read_batch(&folder.join(format!("{name}{number}.parquet"))))
         };
         StateSamples {
-            tables: (0..pairs.unwrap()).map(pair).collect(),
+            tables: pairs.map(pair).collect(),
             samples,
         }
     }

@@ -7,10 +7,9 @@ use arrow_buffer::{ArrowNativeType, Buffer, ScalarBuffer};
 use bytemuck::Pod;
 use bytes::Bytes;
 use parquet::basic::{Encoding, Type};
-use parquet::column::page::{Page, PageMetadata, PageReader};
+use parquet::column::page::Page;
 use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::serialized_reader::SerializedPageReader;
-use std::sync::Arc;
+use super::page_stream::PageStream;
 
 const BAD_INDEX: &str = "an index lies outside its dictionary";
 
@@ -53,7 +52,7 @@ enum Values {
 }
 
 pub struct Decoder<T: ArrowNativeType> {
-    pages: SerializedPageReader<Bytes>,
+    pages: PageStream,
     plain: Plain<T>,
     pub width: usize,
     /// A plain value is stored just as its cell is.
@@ -97,7 +96,7 @@ impl<T: ArrowNativeType + Pod> Decoder<T> {
             is_cell: size_of::<T>() == 8
                 && matches!(stored.column_type(), Type::INT64 | Type::DOUBLE),
             is_text: stored.column_type() == Type::BYTE_ARRAY,
-            pages: SerializedPageReader::new(Arc::new(file.clone()), stored, 0, None)?,
+            pages: PageStream::new(file, stored)?,
             max_level: stored.column_descr().max_def_level() as u32,
             repeats,
             dictionary: Vec::new().into(),
@@ -112,10 +111,7 @@ impl<T: ArrowNativeType + Pod> Decoder<T> {
 
     fn next_page(&mut self) -> Decoded<()> {
         (self.levels, self.values) = (None, Values::Plain(Bytes::new()));
-        let page = self
-            .pages
-            .get_next_page()?
-            .ok_or("a column has too few pages")?;
+        let (page, values_apart) = self.pages.next()?;
         let rows = page.num_values() as usize;
         let encoding = page.encoding();
         let data = page.buffer();
@@ -139,7 +135,7 @@ impl<T: ArrowNativeType + Pod> Decoder<T> {
             return Ok(());
         }
         let [repeats, levels, values] =
-            sections(&page, self.repeats.is_some(), self.max_level > 0)?;
+            sections(&page, self.repeats.is_some(), self.max_level > 0)?; let values = values_apart.unwrap_or(values);
         if let Some(expected) = &mut self.repeats {
             expected.check(repeats, rows)?;
         }
@@ -238,15 +234,7 @@ impl<T: ArrowNativeType + Pod> Decoder<T> {
                 rows
             } else if self.rows > 0 {
                 std::mem::take(&mut self.rows)
-            } else if let Some(PageMetadata {
-                num_levels: Some(len),
-                is_dict: false,
-                ..
-            }) = self.pages.peek_next_page()?
-                && len <= gap
-            {
-                self.pages.skip_next_page()?;
-                len
+            } else if let Some(len) = self.pages.skip_within(gap)? {len
             } else {
                 self.next_page()?;
                 0

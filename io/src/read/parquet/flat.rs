@@ -22,9 +22,9 @@ use flux_ir::{Lane, Leaf, Text, Ty};
 use flux_kinds::{Kind, Repr};
 use flux_stdlib::civil::DAY_RANGE;
 use parquet::basic::Type;
-use parquet::column::page::{Page, PageReader};
+use parquet::column::page::Page;
 use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::serialized_reader::SerializedPageReader;
+use super::page_stream::PageStream;
 use parquet::schema::types::ColumnDescriptor;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -111,11 +111,7 @@ pub fn heap_bound(
 }
 
 pub fn longest_in_dictionary(file: &Bytes, stored: &ColumnChunkMetaData) -> Decoded<u64> {
-    let mut pages = SerializedPageReader::new(Arc::new(file.clone()), stored, 0, None)?;
-    let Some(Page::DictionaryPage {
-        buf, num_values, ..
-    }) = pages.get_next_page()?
-    else {
+    let (Page::DictionaryPage { buf, num_values, .. }, _) = PageStream::new(file, stored)?.next()? else {
         return Ok(0);
     };
     let mut cells = Vec::new();

@@ -6,7 +6,7 @@ mod flat;
 mod hybrid;
 mod lists;
 mod page_index;
-mod pages;
+mod page_stream; mod pages; mod snappy;
 mod picker;
 mod plain;
 mod repetition;

@@ -1,11 +1,13 @@
-//! Skipping row groups and partitions never changes a result, whatever the statistics leave out.
+//! Skipping partitions, row groups, pages and cells never changes a result, whatever the statistics leave out.
 
-use flux::{Control, Output};
+use flux::{Control, Output, Query, Report};
 use flux_tests::{
     Case, Dice, Domain, Recipe, Settings, Size, Table, Tally, Ty, for_all, plain_batch,
 };
 use parquet::arrow::ArrowWriter;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::basic::Compression;
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder, WriterVersion};
+use std::path::Path;
 
 const COLUMNS: [(&str, Ty); 8] = [
     ("i", Ty::Int),
@@ -78,11 +80,26 @@ fn mask(dice: &mut Dice, depth: usize) -> String {
     }
 }
 
-fn parquet(dice: &mut Dice, rows: usize) -> Vec<u8> {
-    let mut properties = WriterProperties::builder()
+fn small_groups(dice: &mut Dice, rows: usize) -> WriterPropertiesBuilder {
+    WriterProperties::builder()
         .set_max_row_group_row_count(Some(dice.pick(&[1, 2, 3, 7]).max(rows / 60)))
-        .set_statistics_truncate_length(dice.pick(&[None, Some(2), Some(64)]));
-    let mut table = Table::numbered("id", rows);
+        .set_statistics_truncate_length(dice.pick(&[None, Some(2), Some(64)]))
+}
+
+/// A small dictionary fills up, so that a column's later pages are plain.
+fn small_pages(dice: &mut Dice) -> WriterPropertiesBuilder {
+    WriterProperties::builder()
+        .set_max_row_group_row_count(Some(dice.pick(&[150, 700, 5000])))
+        .set_write_batch_size(dice.pick(&[7, 64]))
+        .set_data_page_row_count_limit(dice.pick(&[7, 100, 1000]))
+        .set_dictionary_enabled(dice.percent(70))
+        .set_dictionary_page_size_limit(dice.pick(&[100, 1 << 20]))
+        .set_compression(dice.pick(&[Compression::SNAPPY, Compression::SNAPPY, Compression::UNCOMPRESSED, Compression::LZ4_RAW]))
+        .set_writer_version(dice.pick(&[WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0]))
+}
+
+fn parquet(dice: &mut Dice, rows: usize, mut properties: WriterPropertiesBuilder) -> Vec<u8> {
+let mut table = Table::numbered("id", rows);
     for (name, ty) in COLUMNS {
         let is_wild = matches!(ty, Ty::Float | Ty::Str) && dice.percent(50);
         let domain = if is_wild {
@@ -106,10 +123,7 @@ fn parquet(dice: &mut Dice, rows: usize) -> Vec<u8> {
 fn case(recipe: &Recipe) -> (Case, ()) {
     let mut dice = recipe.dice();
     let file = |(part, rows): (usize, usize)| {
-        (
-            format!("t/part={part}/data.parquet").into(),
-            parquet(&mut dice.fork(), rows),
-        )
+        let mut dice = dice.fork(); let properties = small_groups(&mut dice, rows); (format!("t/part={part}/data.parquet").into(), parquet(&mut dice, rows, properties))
     };
     let files = recipe.rows.into_iter().enumerate().map(file).collect();
     let mask = mask(&mut Dice::new(recipe.steps[0].0), recipe.steps[0].1);
@@ -130,6 +144,52 @@ fn case(recipe: &Recipe) -> (Case, ()) {
     )
 }
 
+fn run(case: &Case, folder: &Path, settings: Settings) -> Result<(Query, Report), String> {
+    let compiler = case.compiler(settings).allow_files(|_| true).data_dir(folder);
+    let query = compiler.compile().map_err(|error| error.to_string())?;
+    let report = query.run(Output::Digest, &Control::new()).map_err(|error| error.to_string())?;
+    Ok((query, report))
+}
+
+/// The cap makes a small file look large enough for the plans that pay only on many rows.
+fn selective_case(recipe: &Recipe) -> (Case, Dice) {
+    let mut dice = recipe.dice();
+    let files = [("t/part=0/data.parquet", 1500), ("t/part=1/data.parquet", recipe.rows[0]), ("u.parquet", 600)].map(|(path, rows)| {
+        let properties = small_pages(&mut dice);
+        (path.into(), parquet(&mut dice, rows, properties))
+    });
+    let key = dice.pick(&["id", "id", "id", "i", "s", "born", "d"]);
+    let few = format!("read(\"u.parquet\").where(between(id, {0}, {0} + {1})).select({key}, other: id)", dice.below(600), dice.pick(&[0, 3, 40]));
+    let join = match dice.below(4) {
+        0 => String::new(),
+        1 => format!(".semiJoin({few}, key: {key})"),
+        _ => format!(".join({few}, key: {key}, maxFanout: 50)"),
+    };
+    let mask = mask(&mut Dice::new(recipe.steps[0].0), recipe.steps[0].1.min(1));
+    let program = format!("read(\"t\", maxRows: 1000000){join}.where(({mask}) and id % {} == 0)", dice.pick(&[1, 2, 9]));
+    (Case { program, files: files.into(), ..Case::default() }, dice)
+}
+
+#[test]
+fn reading_only_the_rows_that_pass_equals_reading_all() {
+    let [decoded_late, skipped_by_keys, gave_rows] = [(); 3].map(|()| Tally::default());
+    for_all(100, Size::Small, selective_case, |case, mut dice| {
+        let folder = tempfile::tempdir().unwrap();
+        case.write_files(folder.path());
+        let (query, plain) = run(case, folder.path(), Settings::JUDGE)?;
+        gave_rows.add(flux_tests::printed(&query, flux::Format::Csv).unwrap().0.lines().count() > 1);
+        let settings = Settings::any_fast(&mut dice, 1500);
+        let (query, fast) = run(case, folder.path(), settings)?;
+        let plan = query.explain(&Output::Digest).unwrap();
+        decoded_late.add(plan.contains(" for those rows"));
+        skipped_by_keys.add(plan.contains("skipped as it runs") && fast.stats.rows_read < 1500);
+        if plain.digest == fast.digest { Ok(()) } else { Err(format!("{settings} changes the result")) }
+    });
+    decoded_late.expect(40, "queries decoded a column late");
+    skipped_by_keys.expect(10, "queries skipped rows by their keys");
+    gave_rows.expect(25, "queries gave rows");
+}
+
 #[test]
 fn pruned_equals_unpruned() {
     let skipped_groups = Tally::default();
@@ -137,17 +197,8 @@ fn pruned_equals_unpruned() {
     for_all(200, Size::Small, case, |case, ()| {
         let folder = tempfile::tempdir().unwrap();
         case.write_files(folder.path());
-        let run = |settings| {
-            let query = case
-                .compiler(settings)
-                .allow_files(|_| true)
-                .data_dir(folder.path())
-                .compile();
-            query
-                .and_then(|query| query.run(Output::Digest, &Control::new()))
-                .map_err(|error| error.to_string())
-        };
-        let plain = run(Settings::JUDGE)?;
+        let run = |settings| run(case, folder.path(), settings).map(|(_, report)| report);
+let plain = run(Settings::JUDGE)?;
         let pruned = run(Settings {
             threads: 2,
             ..Settings::FAST

@@ -64,10 +64,25 @@ fn a_filter_and_a_grouping_are_one_pass() {
 }
 
 #[test]
-fn a_join_stores_only_its_right_side() {
+fn a_join_stores_only_one_side() {
     assert_snapshot!(explained(
         r#"read("closes.csv").join(read("companies.csv"), key: symbol, maxFanout: 1).sortBy(desc(close)).head(3)"#
     ));
+}
+
+#[test]
+fn an_analyzed_plan_counts_the_rows_of_each_step() {
+    let program = r#"read("closes.csv").join(read("companies.csv"), key: symbol, maxFanout: 1)
+  .where(close > 100).groupBy(sector, maxGroups: 10).agg({ days: count() })"#;
+    let query = compiler(program).compile().unwrap();
+    let text = query.explain_analyze(&flux::Control::new()).unwrap();
+    let (steps, _) = text.split_once("\nmemory:").unwrap();
+    // Times and sizes vary, so their two columns are left out.
+    let without_measures = |line: &str| match line.starts_with(' ') {
+        true => format!("{}{}\n", &line[..11], &line[32..]),
+        false => format!("{line}\n"),
+    };
+    assert_snapshot!(String::from_iter(steps.lines().map(without_measures)));
 }
 
 #[test]
