@@ -5,6 +5,7 @@ import os
 import statistics
 import subprocess
 import time
+from functools import partial
 
 # Polars reads this once, when it is imported.
 os.environ["POLARS_MAX_THREADS"] = "2"
@@ -17,10 +18,9 @@ import growth
 import in_memory
 import lake_query
 import numeric
-import numpy as np
-import polars as pl
 import python_package
 import spreadsheet
+import ticks
 import tpch
 from contenders import (
     FLUX,
@@ -28,58 +28,18 @@ from contenders import (
     FLUX_REVERSED,
     OURS,
     RELEASE,
-    Run,
     contenders,
     database,
 )
+from rounds import check_agreement, medians
 from workload import Workload
-
-#: A peer this many times slower than the best one is run only once.
-HOPELESS = 3
-
-
-def check_agreement(
-    workload: Workload, ours: pl.DataFrame, theirs: pl.DataFrame
-) -> None:
-    assert ours.shape == theirs.shape, f"{ours.shape} against {theirs.shape}"
-    theirs.columns = ours.columns
-    if workload.keys:
-        ours, theirs = ours.sort(workload.keys), theirs.sort(workload.keys)
-    for a, b in zip(ours, theirs, strict=True):
-        if a.dtype.is_numeric():
-            x, y = a.cast(pl.Float64).to_numpy(), b.cast(pl.Float64).to_numpy()
-            within, first = workload.tolerance, workload.unchecked_rows
-            np.testing.assert_allclose(
-                x[first:], y[first:], within, within, err_msg=a.name
-            )
-        else:
-            assert a.equals(b), f"the column {a.name} differs"
-
-
-def checked(workload: Workload) -> dict[str, Run]:
-    """Runs each contender once, which also warms it up, and gives those worth timing."""
-    runs, seconds, ours = contenders(workload), {}, None
-    if workload.duckdb:
-        database(tuple(workload.files))
-    for name, run in runs.items():
-        seconds[name], answer = run(True)
-        if ours is None:
-            ours = answer()
-        else:
-            check_agreement(workload, ours, answer())
-    best = min(s for name, s in seconds.items() if name not in OURS)
-    return {
-        name: run
-        for name, run in runs.items()
-        if name in OURS or seconds[name] < HOPELESS * best + 0.2
-    }
 
 
 def race(workload: Workload, rounds: int) -> float:
     """Prints the workload's row, and gives Flux's speed-up over the fastest peer."""
-    runs = checked(workload)
-    times = [{name: run(False)[0] for name, run in runs.items()} for _ in range(rounds)]
-    ms = {name: 1000 * statistics.median(t[name] for t in times) for name in runs}
+    if workload.duckdb:
+        database(tuple(workload.files))
+    ms = medians(contenders(workload), OURS, partial(check_agreement, workload), rounds)
     ours = ms.pop(FLUX)
     # No workload has both, so they share a column.
     variant = ms.pop(FLUX_PROCESS, None) or ms.pop(FLUX_REVERSED, None)
@@ -136,7 +96,9 @@ def main() -> None:
         python_package.main(options.rounds)
     if not options.only or spreadsheet.NAME in options.only:
         spreadsheet.main(options.rounds)
-    if not chosen:
+    if not options.only or ticks.NAME in options.only:
+        ticks.main(options.rounds, [part for part in options.only if part != ticks.NAME])
+    if not chosen or ticks.NAME in options.only:
         return
     print(
         "\n| Workload | Flux, ms | `fluxc` or reversed, ms | Fastest peer | Peer, ms | Speed-up | Target |"
@@ -150,6 +112,7 @@ def main() -> None:
             print(
                 f"| {suite.PREFIX}, geometric mean | | | | | {mean:.2f} | {suite.TARGET} |"
             )
+            print(f"| {suite.PREFIX}, worst | | | | | {min(own):.2f} | |")
     if not options.only:
         print(f"\nA small query, as a whole process: {small_query_ms():.1f} ms\n")
         growth.main()

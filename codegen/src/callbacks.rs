@@ -11,27 +11,6 @@ pub enum Callee {
     Service(Service),
 }
 
-/// Generated code holds the addresses of these.
-#[derive(Default)]
-pub struct Callees {
-    callees: Vec<Arc<Callee>>,
-    tables: Vec<Arc<[f64]>>,
-}
-
-impl Callees {
-    pub fn address_of_table(&mut self, table: &Arc<[f64]>) -> i64 {
-        self.tables.push(table.clone());
-        table.as_ptr().expose_provenance() as i64
-    }
-
-    pub fn address_of(&mut self, callee: Callee) -> i64 {
-        let callee = Arc::new(callee);
-        let address = Arc::as_ptr(&callee).expose_provenance();
-        self.callees.push(callee);
-        address as i64
-    }
-}
-
 /// The function that takes a direct routine and its operands, and the routine's address.
 pub fn direct_call(direct: &Direct) -> [i64; 2] {
     extern "C" fn of_float(function: &Arc<dyn Fn(f64) -> f64 + Send + Sync>, x: f64) -> f64 {

@@ -14,7 +14,12 @@ const EXACT_IN_FLOAT: i64 = 1 << 53;
 impl Translator<'_> {
     /// `ty` is the type of the last operand.
     pub fn apply(&mut self, prim: &Prim, operands: &[Var], ty: Ty) -> Value {
-        let values: Vec<Value> = operands.iter().map(|&operand| self.get(operand)).collect();
+        // A constant factor or divisor becomes shifts and cheaper multiplications, so it stays in the code.
+        let operand = match prim {
+            Prim::Mul | Prim::Div | Prim::Mod => Self::get,
+            _ => Self::operand,
+        };
+        let values: Vec<Value> = operands.iter().map(|&var| operand(self, var)).collect();
         let a = values[0];
         let b = values[values.len().min(2) - 1];
         // Puts a constant on the right, the only side that x86 can read straight from memory.

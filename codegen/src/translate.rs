@@ -1,6 +1,7 @@
 //! Translates a kernel's variables, memory accesses and control flow to Cranelift's IR.
 
-use crate::callbacks::{self, Callee, Callees};
+use crate::callbacks::{self, Callee};
+use crate::linked::Linked;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I64, I128};
 use cranelift_codegen::ir::{
@@ -24,7 +25,9 @@ const SHORT_TEST: usize = 8;
 pub struct Translator<'a> {
     pub builder: FunctionBuilder<'a>,
     kernel: &'a Kernel,
-    callees: &'a mut Callees,
+    linked: Linked,
+    /// A copy of its words, which takes no register to reach.
+    words: StackSlot,
     variables: Vec<Variable>,
     /// The variables that only ever hold one constant.
     constants: Vec<Option<Bits>>,
@@ -106,8 +109,7 @@ pub fn translate(
     isa: &dyn TargetIsa,
     function: &mut Function,
     scratch: &mut FunctionBuilderContext,
-    callees: &mut Callees,
-) {
+) -> Linked {
     let signature = |words: usize| Signature {
         params: vec![AbiParam::new(I64); words],
         ..Signature::new(isa.default_call_conv())
@@ -131,6 +133,7 @@ pub fn translate(
         ))
     };
     let context = slot(16);
+    let words = slot(0);
     let cells = slot(CELL_BYTES * most_cells);
     let arguments = builder.block_params(entry).to_vec();
     builder
@@ -145,11 +148,16 @@ pub fn translate(
         .map(|&ty| builder.declare_var(machine_type(ty)))
         .collect();
     let callback = builder.import_signature(signature(4));
+    // The words are copied first, but that code is written last, once they are known.
+    let [prologue, main] = [(); 2].map(|()| builder.create_block());
+    builder.ins().jump(prologue, &[]);
+    builder.switch_to_block(main);
 
     let mut translator = Translator {
         builder,
         kernel,
-        callees,
+        linked: Linked::default(),
+        words,
         variables,
         constants,
         params: arguments[0],
@@ -164,13 +172,57 @@ pub fn translate(
     translator.builder.switch_to_block(finish);
     translator.block(&kernel.finish);
     translator.report_and_return(ending);
+    translator.builder.switch_to_block(prologue);
+    translator.copy_words();
+    translator.builder.ins().jump(main, &[]);
     translator.builder.seal_all_blocks();
     translator.builder.finalize(isa.frontend_config());
+    translator.linked
 }
 
 impl Translator<'_> {
     pub fn constant_of(&self, var: Var) -> Option<Bits> {
         self.constants[var.0 as usize]
+    }
+
+    fn copy_words(&mut self) {
+        let count = self.linked.words.len() as i32;
+        self.builder.func.sized_stack_slots[self.words].size = 8 * count as u32;
+        let first = self.kernel.params.len() as i32;
+        for word in 0..count {
+            let value = self.builder.ins().load(
+                I64,
+                MemFlagsData::trusted(),
+                self.params,
+                8 * (first + word),
+            );
+            self.builder
+                .ins()
+                .stack_store(I64, value, self.words, 8 * word);
+        }
+    }
+
+    fn linked_word(&mut self, ty: Type, offset: i32) -> Value {
+        self.builder.ins().stack_load(I64, ty, self.words, offset)
+    }
+
+    /// Like [`Translator::get`], but the code does not hold a constant that another query is likely to change.
+    pub fn operand(&mut self, var: Var) -> Value {
+        let ty = self.kernel.ty(var);
+        let is_usual = |bits: &Bits| match ty {
+            Ty::Float => [0.0, 1.0].contains(&bits.float()) || !bits.float().is_finite(),
+            Ty::Text => bits.0 == 0,
+            _ => (-1..=1).contains(&bits.whole(ty)),
+        };
+        let Some(bits) = self.constant_of(var).filter(|bits| !is_usual(bits)) else {
+            return self.get(var);
+        };
+        let offset = self.linked.constant(var, ty, bits);
+        if ty.bytes() < CELL_BYTES {
+            return self.linked_word(machine_type(ty), offset);
+        }
+        let [low, high] = [offset, offset + 8].map(|offset| self.linked_word(I64, offset));
+        self.builder.ins().iconcat(low, high)
     }
 
     pub fn get(&mut self, var: Var) -> Value {
@@ -224,13 +276,11 @@ impl Translator<'_> {
                     .ins()
                     .load(I64, trusted, self.params, 8 * *index as i32),
             ),
-            Instr::Table(to, table) => (
-                to,
-                self.builder
-                    .ins()
-                    .iconst(I64, self.callees.address_of_table(table)),
-            ),
-            Instr::Move(to, from) => (to, self.get(*from)),
+            Instr::Table(to, table) => {
+                let offset = self.linked.table(table);
+                (to, self.linked_word(I64, offset))
+            }
+            Instr::Move(to, from) => (to, self.operand(*from)),
             Instr::Apply(to, prim, operands) => (
                 to,
                 self.apply(prim, operands, self.kernel.ty(operands[operands.len() - 1])),
@@ -249,7 +299,7 @@ impl Translator<'_> {
             }
             Instr::Store(place, from) => {
                 let address = self.address(place);
-                let value = self.get(*from);
+                let value = self.operand(*from);
                 self.builder
                     .ins()
                     .store(trusted, value, address, place.offset);
@@ -394,7 +444,7 @@ impl Translator<'_> {
 
     fn fill_cells(&mut self, operands: &[Var]) {
         for (at, &operand) in operands.iter().enumerate() {
-            let mut value = self.get(operand);
+            let mut value = self.operand(operand);
             let offset = (CELL_BYTES * at) as i32;
             if self.kernel.ty(operand) == Ty::Bool {
                 value = self.builder.ins().uextend(I64, value);
@@ -414,7 +464,7 @@ impl Translator<'_> {
     fn call_for_float(&mut self, function: Value, routine: Value, operands: &[Var]) -> Value {
         let arguments: Vec<Value> = [routine]
             .into_iter()
-            .chain(operands.iter().map(|&operand| self.get(operand)))
+            .chain(operands.iter().map(|&operand| self.operand(operand)))
             .collect();
         let params = arguments
             .iter()
@@ -442,10 +492,8 @@ impl Translator<'_> {
             .builder
             .ins()
             .stack_load(I64, I64, self.context, FRAME_AT);
-        let callee = self
-            .builder
-            .ins()
-            .iconst(I64, self.callees.address_of(callee));
+        let callee = self.linked.callee(callee);
+        let callee = self.linked_word(I64, callee);
         let cells = self.builder.ins().stack_addr(I64, self.cells, 0);
         self.builder
             .ins()
@@ -456,10 +504,11 @@ impl Translator<'_> {
         if let Callee::Prim(Prim::Call(routine), _) = &callee
             && let Some(direct) = &routine.direct
         {
-            let [function, routine] = callbacks::direct_call(direct)
-                .map(|address| self.builder.ins().iconst(I64, address));
-            // It keeps the routine alive, at that address.
-            self.callees.address_of(callee);
+            let [function, routine] = callbacks::direct_call(direct);
+            let function = self.builder.ins().iconst(I64, function);
+            let routine = self.linked.word(routine as u64);
+            let routine = self.linked_word(I64, routine);
+            self.linked.keep(callee);
             return self.call_for_float(function, routine, operands);
         }
         self.fill_cells(operands);

@@ -41,7 +41,7 @@ pub struct Compiler {
     files: Vec<PathBuf>,
     expression: Option<String>,
     pub(crate) settings: Vec<(String, String)>,
-    tables: HashMap<String, BoundTable>,
+    pub(crate) tables: HashMap<String, BoundTable>,
     longest_text: u64,
     pub(crate) data_dir: Option<PathBuf>,
     may_read: Arc<dyn Fn(&Path) -> bool + Send + Sync>,
@@ -132,6 +132,11 @@ impl Compiler {
         batches: Vec<RecordBatch>,
     ) -> Compiler {
         self.bind(name.into(), BoundTable::Batches(schema, batches))
+    }
+
+    /// Binds a table from [`Compiler::load`] to the name that `read` or `series` uses.
+    pub fn loaded(self, name: impl Into<String>, table: &crate::Table) -> Compiler {
+        self.bind(name.into(), BoundTable::Loaded(table.0.clone()))
     }
 
     /// Declares a table of at most `max_rows` rows, which come later: from [`Query::run_on`], or from [`crate::Stream::push`].

@@ -55,6 +55,7 @@ mod saved;
 #[doc(hidden)]
 pub mod shell;
 mod stages;
+mod table;
 
 pub use compiler::{Compiler, Engine};
 pub use error::{Diagnostic, Error};
@@ -64,4 +65,5 @@ pub use output::{Format, Output};
 pub use query::{Control, Query, Report, Stats};
 pub use resume::{Resumable, Stream};
 pub use stages::Stage;
+pub use table::Table;
 pub use {arrow_array, arrow_schema};

@@ -18,7 +18,7 @@ mod write;
 
 pub use format::Format;
 pub use read::{
-    Binder, Bound, BoundTable, Cursor, Declaration, Declared, Stamp, partitioned, refused,
-    source_of,
+    Binder, Bound, BoundTable, Cursor, Declaration, Declared, Loaded, Stamp, is_checked_by_row,
+    partitioned, refused, source_of,
 };
 pub use write::{Destination, Encoder, Writer, Written, digest_of, replace_file, spelled};

@@ -66,6 +66,8 @@ pub struct Lane {
     ty: Ty,
     cells: Buffer,
     _text_owner: Option<TextOwner>,
+    /// See [`Lane::lent`].
+    is_lent: bool,
 }
 
 impl Lane {
@@ -80,6 +82,7 @@ impl Lane {
             ty,
             cells,
             _text_owner: None,
+            is_lent: false,
         }
     }
 
@@ -95,6 +98,36 @@ impl Lane {
             ty: Ty::Text,
             cells,
             _text_owner: Some(owner),
+            is_lent: false,
+        }
+    }
+
+    /// Marks cells that belong to a table which the host keeps in memory, so that a result may share them.
+    pub fn lent(self) -> Lane {
+        Lane {
+            is_lent: true,
+            ..self
+        }
+    }
+
+    pub fn is_lent(&self) -> bool {
+        self.is_lent
+    }
+
+    /// A copy of the cells of some lanes of this type.
+    pub fn concat(ty: Ty, lanes: &[&Lane]) -> Lane {
+        assert!(lanes.iter().all(|lane| lane.ty == ty));
+        let mut cells =
+            arrow_buffer::MutableBuffer::new(lanes.iter().map(|lane| lane.cells.len()).sum());
+        lanes
+            .iter()
+            .for_each(|lane| cells.extend_from_slice(lane.cells.as_slice()));
+        let owners = Vec::from_iter(lanes.iter().filter_map(|lane| lane._text_owner.clone()));
+        Lane {
+            ty,
+            cells: cells.into(),
+            _text_owner: Some(Arc::new(owners)),
+            is_lent: false,
         }
     }
 
@@ -153,6 +186,7 @@ impl Lane {
         };
         Lane {
             cells,
+            is_lent: false,
             ..self.clone()
         }
     }
@@ -198,6 +232,32 @@ pub struct Leaf {
     pub values: Lane,
     /// A `Bool` lane that is 0 where the value is `na`. Without one, every value is there.
     pub valid: Option<Lane>,
+}
+
+impl Leaf {
+    pub fn take(&self, places: impl Iterator<Item = usize> + Clone) -> Leaf {
+        Leaf {
+            values: self.values.take(places.clone()),
+            valid: self.valid.as_ref().map(|valid| valid.take(places)),
+        }
+    }
+
+    /// A copy of the cells of some leaves of this type.
+    pub fn concat(ty: Ty, leaves: &[&Leaf]) -> Leaf {
+        let valid = |leaf: &&Leaf| {
+            leaf.valid.as_ref().map_or_else(
+                || vec![1u8; leaf.values.len()],
+                |valid| valid.cells().to_vec(),
+            )
+        };
+        let has_na = leaves.iter().any(|leaf| leaf.valid.is_some());
+        Leaf {
+            values: Lane::concat(ty, &Vec::from_iter(leaves.iter().map(|leaf| &leaf.values))),
+            valid: has_na.then(|| {
+                Lane::from_vec(Ty::Bool, Vec::from_iter(leaves.iter().map(valid)).concat())
+            }),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

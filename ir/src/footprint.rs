@@ -24,6 +24,12 @@ pub fn key_ranges_bytes(keys: u64) -> u64 {
     32 * keys.min(KEY_RANGES as u64) + 256
 }
 
+/// A morsel is filled by sieving about this many rows at most, all of whose pages of text it may hold.
+pub const SIEVED_ROWS: u64 = 1 << 17;
+
+/// An index lists the rows that pass only if they are at most one in this many. More are quicker to find by a scan.
+pub const ROWS_PER_LISTED: u64 = 16;
+
 /// Whether a table of that many groups is still nearly empty.
 #[inline]
 pub fn is_sparse(groups: usize) -> bool {

@@ -109,6 +109,16 @@ impl Interval {
             (Prim::Select | Prim::Blend, [Whole(0, 0), _, taken] | [Whole(1, 1), taken, _]) => {
                 Some((*taken).clone())
             }
+            (Prim::Call(routine), [Text(Some((low, high)))])
+                if let Some(members) = &routine.members =>
+            {
+                let first =
+                    members.get(members.partition_point(|member| member.as_bytes() < &low[..]));
+                Some(truth(
+                    true,
+                    low > high || first.is_some_and(|member| member.as_bytes() <= &high[..]),
+                ))
+            }
             (Prim::Select | Prim::Blend, [_, a, b]) => a.union(b),
             (_, [Whole(a, b)]) => of_whole(prim, (*a, *b)),
             (_, [Whole(a, b), Whole(c, d)]) => of_wholes(prim, (*a, *b), (*c, *d)),

@@ -28,6 +28,7 @@ mod resources;
 mod routine;
 mod saved_state;
 mod scalars;
+mod sieve;
 #[allow(unsafe_code, reason = "text cells are raw pointers")]
 mod site;
 mod source;
@@ -58,9 +59,10 @@ pub use resources::Resources;
 pub use routine::{Direct, Operands, Routine};
 pub use saved_state::{Role, SavedState, StateKey};
 pub use scalars::{Binder, Comparison, Scalars};
+pub use sieve::{CellTest, Flagger, Picker, Picks, Selector, Sieve, for_each_flagged};
 pub use site::{Detail, Site, SiteId, spell_cell};
 pub use source::{
-    Batches, Bounds, Chunk, Field, Limit, Page, Picker, ReadOptions, SLICE_ROWS, Source,
+    Batches, Bounds, Chunk, Coded, Field, Limit, Page, ReadOptions, SLICE_ROWS, Source,
     SourceRequest, TextSize,
 };
 pub use text::{Text, TextArena};

@@ -74,7 +74,12 @@ pub enum Origin {
         lanes: Vec<SourceLane>,
         /// Empty if the source is only declared.
         chunks: Vec<usize>,
-        key_filters: Vec<KeyFilter>,
+        /// They rule out chunks and pages.
+        tests: Vec<RowTest>,
+        /// The test that the source applies to each row, so that no other is decoded.
+        sieve: Option<usize>,
+        /// The rows' positions follow the `lanes`, since with a sieve they are not consecutive.
+        gives_positions: bool,
         capacity: u64,
     },
     /// `length` holds the number of rows.
@@ -85,12 +90,24 @@ pub enum Origin {
     },
 }
 
-/// Only the rows in which a leaf of the source equals one lane of some key of a finished index can matter.
-pub struct KeyFilter {
-    pub index: IndexId,
-    pub lane: usize,
+/// Only the rows in which a leaf of the source passes can matter.
+pub struct RowTest {
     pub column: usize,
     pub leaf: usize,
+    pub passing: Passing,
+}
+
+#[derive(Clone, Copy)]
+pub enum Passing {
+    Between(i64, i64),
+    /// The codes for which a lane of `Bool`s has `true`.
+    Codes(StoredId),
+    /// The cells that equal one lane of some key of a finished index. With `through`, they are codes, which stand for that lane's cells.
+    Keys {
+        index: IndexId,
+        lane: usize,
+        through: Option<StoredId>,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -169,10 +186,34 @@ pub enum Holds {
     Sliding(Measure, u64),
 }
 
+/// How to get one of a grouping's keys back from the lanes that stand for them, to show it in a fault.
+#[derive(Clone)]
+pub enum KeyLane {
+    Whole(usize),
+    /// The first lane has an index into `entries` as one of its digits, whose place value is `stride`.
+    Digit {
+        stride: i64,
+        entries: Arc<[Bits]>,
+    },
+}
+
+impl KeyLane {
+    pub fn value(&self, lanes: &[Bits]) -> Bits {
+        match self {
+            KeyLane::Whole(lane) => lanes[*lane],
+            KeyLane::Digit { stride, entries } => {
+                entries[(lanes[0].int() / stride) as usize % entries.len()]
+            }
+        }
+    }
+}
+
 pub struct GroupStep {
     pub groups: NodeId,
     pub mask: Option<BufferId>,
     pub keys: Vec<BufferId>,
+    /// Empty unless some keys are codes.
+    pub written_keys: Vec<KeyLane>,
     /// The morsel's rows are still those of its origin, so a fault can name one.
     pub names_row: bool,
     pub ids: BufferId,

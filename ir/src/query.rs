@@ -49,6 +49,8 @@ pub struct Query {
     pub wordings: Vec<(NodeId, Wording)>,
     /// The share of rows that some conditions are guessed to pass, by which to order them.
     pub shares: Vec<(NodeId, f64)>,
+    /// The keys that each `Groups` had before some became codes. No rewrite may follow the one that fills this.
+    pub written_keys: Vec<(NodeId, Vec<crate::KeyLane>)>,
     /// Where the graph keeps each piece of the state that a stream saves. Empty unless the query is resumable.
     pub saved: Vec<SavedState>,
 }

@@ -29,6 +29,8 @@ pub struct Routine {
     /// The heap that a thread needs to run it.
     pub scratch_bytes: u64,
     pub direct: Option<Direct>,
+    /// For a test of one text: those that pass, in order.
+    pub members: Option<Vec<String>>,
 }
 
 impl Routine {
@@ -109,6 +111,7 @@ impl Routine {
             increasing: false,
             scratch_bytes: 0,
             direct: None,
+            members: None,
         }
     }
 

@@ -1,8 +1,9 @@
 //! What the engine needs from a table that it reads.
 
-use crate::{Batch, Diagnostic};
+use crate::{Batch, CellTest, Diagnostic, Lane, Picker, Sieve};
 use flux_kinds::{Kind, Name};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// The options of `read`. `None` leaves a choice to the reader.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -118,8 +119,12 @@ pub struct Page {
 
 pub type Batches<'a> = Box<dyn Iterator<Item = Result<Batch, Diagnostic>> + 'a>;
 
-/// Gives one column's cells in some rows of a chunk. They count from its start, ascend from call to call, and are not none.
-pub type Picker<'a> = Box<dyn FnMut(&[u64]) -> Result<Batch, Diagnostic> + 'a>;
+/// A source in which some columns of text give `Int` codes.
+pub struct Coded {
+    pub source: Arc<dyn Source>,
+    /// Each such column, and the text of each code. The texts ascend from the empty one, which is also the cell under `na`.
+    pub dictionaries: Vec<(usize, Lane)>,
+}
 
 /// A table that is bound: its columns and rows are known, and it can be read any number of times.
 pub trait Source: Send + Sync {
@@ -181,12 +186,41 @@ pub trait Source: Send + Sync {
         unreachable!("it has no pages")
     }
 
-    /// Whether decoding a column for a few rows costs less than for all, so that it should wait for the filters.
+    /// Whether the column has a picker, and if it has `Int` cells, a sieve.
     fn can_pick(&self, _column: usize) -> bool {
         false
     }
 
-    /// For such a column. The rows of each call are some of one batch's. [`Source::reader_bytes`] allows for it.
+    /// Whether a column that can be picked costs so much less for a few rows than for all, that it should wait for the filters.
+    fn is_worth_picking(&self, _column: usize) -> bool {
+        false
+    }
+
+    fn sieve<'a>(&'a self, _column: usize, _test: CellTest<'a>) -> Box<dyn Sieve + 'a> {
+        unreachable!("it can pick from no column")
+    }
+
+    /// The most heap that a sieve of the column takes, with any rows that it lists.
+    fn sieve_bytes(&self, _column: usize) -> u64 {
+        0
+    }
+
+    /// Whether its sieves can list their rows.
+    fn is_indexed(&self, _column: usize) -> bool {
+        false
+    }
+
+    /// Whether the column is known never to fall, and to have no `na`. Each chunk then has its bounds.
+    fn ascends(&self, _column: usize) -> bool {
+        false
+    }
+
+    /// The same table, with codes for those of these `columns` that are stored as a few texts and an index for each row.
+    fn coded(&self, _columns: &[usize]) -> Option<Coded> {
+        None
+    }
+
+    /// Each call is for at most `batch_rows` rows. [`Source::reader_bytes`] allows for it, if all the rows from the first to the last count as held.
     fn picker(
         &self,
         _chunk: usize,

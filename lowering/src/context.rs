@@ -1,7 +1,7 @@
 //! What lowering knows so far: the graph, and what each logical node has become in it.
 
 use flux_ir::{Binder, Flow, Graph, NodeId, Role, Scalars};
-use flux_logical::{ExprId, Id, Key, Over, Plan, RelId, TupleId};
+use flux_logical::{ExprId, Id, JoinKey, Key, Over, Plan, RelId, TupleId};
 use foldhash::{HashMap, HashSet};
 use std::ops::Range;
 
@@ -78,6 +78,8 @@ pub struct Lowering<'a> {
     pub unnumbered: HashSet<NodeId>,
     /// The look-ups so far, by their table, rows and keys.
     pub lookups: HashMap<Vec<NodeId>, Vec<NodeId>>,
+    /// The condition that a row has a match, with the sides and the keys of its join.
+    pub matches: Vec<(NodeId, RelId, RelId, Vec<JoinKey>)>,
     binders: HashMap<Binder, Binder>,
 }
 
@@ -111,6 +113,7 @@ impl Lowering<'_> {
             concats: HashMap::default(),
             unnumbered: HashSet::default(),
             lookups: HashMap::default(),
+            matches: Vec::new(),
             binders: HashMap::default(),
         }
     }

@@ -104,6 +104,7 @@ impl Lowering<'_> {
             assertions,
             wordings: wordings.collect(),
             shares: self.shares(),
+            written_keys: Vec::new(),
             saved: self.saved(&query.stateful),
             graph: self.graph,
         }
@@ -130,19 +131,19 @@ impl Lowering<'_> {
         nodes
     }
 
-    /// Those of the conditions on row groups, where the order of the tests decides how much is decoded.
+    /// Those of the conditions on sources that can leave rows undecoded, where the order of the tests matters.
     fn shares(&self) -> Vec<(NodeId, f64)> {
         let plan = self.plan;
         let estimates = Estimates::default();
         let mut shares = Vec::new();
-        for &rows in self.relations.keys() {
-            if let Rel::Filter { predicate, .. } = plan[rows]
-                && let Rel::Scan { source, .. } = plan[plan.origin(rows)]
-                && plan.resources.sources[source as usize]
-                    .chunks()
-                    .first()
-                    .is_some_and(|chunk| chunk.is_row_group)
-            {
+        for (&id, rows) in &self.relations {
+            let Op::Source { index, .. } = self[rows.rows].op else {
+                continue;
+            };
+            if !self.has_picker(index) {
+                continue;
+            }
+            if let Rel::Filter { predicate, .. } = plan[id] {
                 shares.extend(
                     estimates
                         .shares(plan, predicate)
@@ -151,7 +152,19 @@ impl Lowering<'_> {
                 );
             }
         }
+        for &(found, left, right, ref keys) in &self.matches {
+            if matches!(self[self.rows(found)].op, Op::Source { index, .. } if self.has_picker(index))
+            {
+                shares.push((found, estimates.matched_share(plan, left, right, keys)));
+            }
+        }
+        shares.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
         shares
+    }
+
+    fn has_picker(&self, source: u32) -> bool {
+        let source = &self.resources.sources[source as usize];
+        (0..source.fields().len()).any(|column| source.can_pick(column))
     }
 
     fn saved(&self, stateful: &[Id]) -> Vec<SavedState> {

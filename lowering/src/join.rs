@@ -102,12 +102,13 @@ impl Lowering<'_> {
         keys: &[JoinKey],
         is_anti: bool,
     ) -> Rows {
-        let left = self.relation(left);
+        let rows = self.relation(left);
         let found = self
-            .probe(left, self.relation(right), keys, self.plan.capacity(right))
+            .probe(rows, self.relation(right), keys, self.plan.capacity(right))
             .found;
+        self.matches.push((found, left, right, keys.to_vec()));
         let is_kept = if is_anti { self.not(found) } else { found };
-        self.masked(left, is_kept)
+        self.masked(rows, is_kept)
     }
 
     pub fn cross_join(&mut self, id: RelId, left: RelId, right: RelId) -> Rows {
@@ -131,6 +132,8 @@ impl Lowering<'_> {
         let left = self.relation(join.left);
         let right = self.relation(join.right);
         let probe = self.probe(left, right, &join.keys, self.plan.capacity(join.right));
+        self.matches
+            .push((probe.found, join.left, join.right, join.keys.to_vec()));
         let (joined, pairing) = match join.fanout.limit {
             1 => self.join_in_place(join, &probe),
             _ => self.join_by_repeating(join, &probe),

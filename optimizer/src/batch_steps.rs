@@ -186,6 +186,12 @@ impl Planner {
             groups,
             mask: ports.mask,
             keys: ports.inputs,
+            written_keys: self
+                .query
+                .written_keys
+                .iter()
+                .find(|(own, _)| *own == groups)
+                .map_or(Vec::new(), |(_, keys)| keys.clone()),
             names_row: graph.has_positions(graph.parent(groups))
                 && !graph.is_plain_copy(graph.parent(groups))
                 && buffers.established.is_empty(),

@@ -3,9 +3,7 @@
 
 use crate::limits::MANY_ROWS;
 use crate::odds::nearly_always_holds;
-use crate::work::{
-    Role, Work, ordered_mask, required_values, shared_conjuncts, with_inputs, with_users,
-};
+use crate::work::{Role, Work, ordered_mask, required_values, with_inputs, with_users};
 use flux_ir::{Graph, NodeId, Op};
 use foldhash::{HashMap, HashSet};
 
@@ -21,19 +19,19 @@ pub fn stages(
     graph: &Graph,
     rows: NodeId,
     work: &[Work],
-    masks: &[NodeId],
+    mut conditions: Vec<NodeId>,
     shares: &HashMap<NodeId, f64>,
 ) -> Vec<HashSet<NodeId>> {
     let ordered = with_users(work, |node| ordered_mask(graph, node.id).is_some());
     let slow = with_users(work, |node| node.is_slow || node.role == Role::Batched);
-    let mut conditions = shared_conjuncts(graph, masks.iter().copied());
+
     conditions.retain(|&id| {
         !nearly_always_holds(graph, id) && graph.rows(id) != NodeId::UNIT && !ordered.contains(&id)
     });
     let (slow, quick): (Vec<NodeId>, Vec<NodeId>) =
         conditions.into_iter().partition(|id| slow.contains(id));
     let mut stages = match graph.capacity(rows).rows() > MANY_ROWS {
-        true => by_columns(graph, quick, shares)
+        true => by_columns(graph, rows, quick, shares)
             .into_iter()
             .chain(slow.into_iter().map(|condition| vec![condition]))
             .collect(),
@@ -53,10 +51,12 @@ pub fn stages(
 /// Conditions on the same columns stay together, and those that pass the fewest rows go first.
 fn by_columns(
     graph: &Graph,
+    rows: NodeId,
     conditions: Vec<NodeId>,
     shares: &HashMap<NodeId, f64>,
 ) -> Vec<Vec<NodeId>> {
-    if shares.is_empty() {
+    let has_row_groups = matches!(graph[rows].op, Op::Source { index, .. } if graph.resources.sources[index as usize].chunks().first().is_some_and(|chunk| chunk.is_row_group));
+    if !has_row_groups {
         return vec![conditions];
     }
     let column = |id: NodeId| {
@@ -71,7 +71,7 @@ fn by_columns(
         let mut columns = Vec::from_iter(
             graph
                 .reachable(&[condition], |id| {
-                    matches!(graph[id].op, Op::Apply(_) | Op::Check)
+                    matches!(graph[id].op, Op::Apply(_) | Op::Check | Op::Gather)
                 })
                 .into_iter()
                 .filter_map(column),

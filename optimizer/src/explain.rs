@@ -3,8 +3,8 @@
 use crate::memory::format_bytes;
 use crate::phases::Phase;
 use flux_ir::{
-    Graph, Meter, NodeId, Op, Origin, PassProfile, Prim, Profile, Query, Reading, Resources,
-    Scalars, Wording,
+    Graph, Meter, NodeId, Op, Origin, PassProfile, Passing, Prim, Profile, Query, Reading, Scalars,
+    Wording,
 };
 use foldhash::{HashMap, HashSet};
 
@@ -164,7 +164,7 @@ impl Explanation {
     /// The rows where all these conjuncts hold.
     pub(crate) fn conditions(&self, graph: &Graph, conjuncts: &[NodeId]) -> String {
         let describe = |conjunct: &NodeId| match self.wordings.get(conjunct) {
-            _ if crate::key_filters::tested_lookup(graph, *conjunct).is_some() => {
+            _ if crate::row_tests::tested_lookup(graph, *conjunct).is_some() => {
                 Some("with a match".to_owned())
             }
             Some(wording) if wording.is_implied => {
@@ -185,9 +185,10 @@ impl Explanation {
         &mut self,
         origin: &Origin,
         rows: NodeId,
-        capacity: u64,
-        resources: &Resources,
+        settled: &[NodeId],
+        graph: &Graph,
     ) {
+        let capacity = graph.capacity(rows).rows();
         let line = match origin {
             Origin::Range(1) => "the single values".to_owned(),
             Origin::Range(len) => self.worded_for(rows, format!("{len} rows")),
@@ -201,10 +202,16 @@ impl Explanation {
                 index,
                 columns,
                 chunks,
-                key_filters,
+                tests,
+                sieve,
                 ..
             } => {
-                let source = &resources.sources[*index];
+                let source = &graph.resources.sources[*index];
+                let key_filters = Vec::from_iter(
+                    tests
+                        .iter()
+                        .filter(|test| matches!(test.passing, Passing::Keys { .. })),
+                );
                 let name = |column: usize| &*source.fields()[column].name;
                 let names = Vec::from_iter(columns.iter().map(|&column| name(column)));
                 let all = source.chunks();
@@ -224,11 +231,7 @@ impl Explanation {
                     }
                     None => format!(
                         "\n  rows read: {}{rows} of {}",
-                        if key_filters.is_empty() {
-                            ""
-                        } else {
-                            "at most "
-                        },
+                        if tests.is_empty() { "" } else { "at most " },
                         source.row_count()
                     ),
                 };
@@ -240,6 +243,21 @@ impl Explanation {
                     line += &format!(
                         "\n  skipped as it runs: what has no match for {}",
                         keys.join(" or ")
+                    );
+                }
+                if let Some(test) = sieve.map(|test| &tests[test]) {
+                    let kept = match test.passing {
+                        Passing::Keys { .. } => "the rows with a match".to_owned(),
+                        _ => self.conditions(graph, settled),
+                    };
+                    let by = if source.is_indexed(test.column) {
+                        "the index on "
+                    } else {
+                        ""
+                    };
+                    line += &format!(
+                        "\n  decoded: only {kept}, found by {by}{}",
+                        name(test.column)
                     );
                 }
                 line

@@ -7,10 +7,10 @@
 mod batch_steps;
 mod buffers;
 mod cascade;
+mod codes;
 mod effort;
 mod explain;
 mod fuse_windows;
-mod key_filters;
 mod limits;
 mod listing;
 mod lower;
@@ -25,6 +25,7 @@ mod pipeline;
 mod planner;
 mod prune;
 mod rewrite;
+mod row_tests;
 mod schedule;
 mod simplify;
 mod sort_step;
@@ -47,6 +48,7 @@ pub fn optimize(query: &mut Query) {
         ("simplification", simplify::simplify as fn(&mut Query)),
         ("using magnitudes", magnitudes::use_magnitudes),
         ("fusing windows", fuse_windows::fuse_windows),
+        ("using codes", codes::use_codes),
     ];
     for (name, pass) in passes {
         pass(query);

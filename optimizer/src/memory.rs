@@ -154,7 +154,7 @@ impl MemoryPlan {
         let longest_kernel = plan
             .kernels
             .iter()
-            .map(|kernel| 16 * kernel.vars.len() + 16 * kernel.params.len())
+            .map(|kernel| 32 * kernel.vars.len() + 16 * kernel.params.len())
             .max()
             .unwrap_or(0);
         self.passes

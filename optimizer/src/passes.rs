@@ -5,6 +5,7 @@ use crate::limits::recursing;
 use crate::memory::{FeedMemory, MemoryPlan};
 use crate::pipeline::{Demand, Forward, PlannedPipeline};
 use crate::planner::Planner;
+use crate::row_tests::RowTests;
 use crate::schedule::{expanded_where, rows_of, schedule};
 use flux_ir::*;
 use std::collections::BTreeMap;
@@ -95,12 +96,18 @@ impl Planner {
                         });
                     }
                 }
-                _ => self.feed(rows, &planned),
+                _ => self.feed(rows, planned),
             }
         }
     }
 
-    fn feed(&mut self, rows: NodeId, planned: &PlannedPipeline) {
+    fn feed(&mut self, rows: NodeId, planned: PlannedPipeline) {
+        let id = planned.id;
+        let settled = planned
+            .tests
+            .sieve
+            .as_ref()
+            .map_or(Vec::new(), |sieve| sieve.settled.clone());
         let morsel_rows = self.pass().pipelines[planned.id.0].morsel_rows;
         let capacity = self.query.graph.capacity(rows).rows();
         let mut memory = FeedMemory {
@@ -131,24 +138,28 @@ impl Planner {
             }
         };
         self.explanation
-            .origin(&origin, rows, capacity, &self.plan.resources);
+            .origin(&origin, rows, &settled, &self.query.graph);
         self.pass().feeds.push(Feed {
             origin,
-            pipeline: planned.id,
+            pipeline: id,
             capacity,
             morsels_per_chunk: memory.morsels_per_chunk,
         });
-        self.memory.feed(memory, planned.id);
+        self.memory.feed(memory, id);
     }
 
     fn source_origin(
         &mut self,
         (index, capacity): (usize, u64),
-        planned: &PlannedPipeline,
+        planned: PlannedPipeline,
         morsel_rows: usize,
         memory: &mut FeedMemory,
     ) -> Origin {
-        let key_filters = self.key_filters(index, &planned.masks);
+        let RowTests {
+            tests,
+            sieve,
+            chunks: searched,
+        } = planned.tests;
         let graph = &self.query.graph;
         let source = &self.plan.resources.sources[index];
         let input = |node: &NodeId| match graph[*node].op {
@@ -164,13 +175,31 @@ impl Planner {
             },
             _ => unreachable!("a source gives only its inputs"),
         };
-        let lanes: Vec<SourceLane> = planned.given.iter().map(input).collect();
-        let mut columns: Vec<usize> = lanes.iter().map(|lane| lane.column).collect();
+        let gives_positions = planned
+            .given
+            .last()
+            .is_some_and(|&node| graph[node].op == Op::Position);
+        let lanes = Vec::from_iter(
+            planned.given[..planned.given.len() - usize::from(gives_positions)]
+                .iter()
+                .map(input),
+        );
+        let mut columns = Vec::from_iter(
+            lanes
+                .iter()
+                .map(|lane| lane.column)
+                .chain(sieve.as_ref().map(|sieve| sieve.column)),
+        );
         columns.sort_unstable();
         columns.dedup();
 
         let chunks = match self.options.optimize {
-            true => crate::prune::kept_chunks(graph, &**source, &planned.masks),
+            true => crate::prune::kept_among(
+                graph,
+                &**source,
+                &planned.masks,
+                searched.unwrap_or(0..source.chunks().len()),
+            ),
             false => (0..source.chunks().len()).collect(),
         };
         let longest_chunk = chunks
@@ -178,14 +207,38 @@ impl Planner {
             .map(|&chunk| &source.chunks()[chunk].rows)
             .map(|rows| rows.end - rows.start)
             .max();
-        let (longest_chunk, chunk_count) = match source.declared_rows() {
+        let (longest_chunk, mut chunk_count) = match source.declared_rows() {
             Some(_) => (capacity.min(SLICE_ROWS as u64), capacity),
             None => (longest_chunk.unwrap_or(1), chunks.len() as u64),
         };
         let morsels_per_chunk = footprint::Lookahead::morsels_in(longest_chunk, morsel_rows as u64);
-        let [lone_reader, reader_ahead] = [1, morsels_per_chunk].map(|morsels| {
-            source.reader_bytes(&chunks, &columns, morsel_rows, morsels * morsel_rows as u64)
-        });
+        let spanned = morsel_rows as u64
+            + if sieve.is_some() {
+                footprint::SIEVED_ROWS
+            } else {
+                0
+            };
+        let reader_bytes =
+            |morsels: u64| source.reader_bytes(&chunks, &columns, morsel_rows, morsels * spanned);
+        let reader_ahead = reader_bytes(morsels_per_chunk);
+        let lone_reader = if spanned >= longest_chunk {
+            reader_ahead
+        } else {
+            reader_bytes(1)
+        };
+        if let Some(sieve) = &sieve {
+            // The rows to pick, in two forms, and the tested cells in a vector that may have doubled.
+            self.memory.for_each_thread(48 * morsel_rows as u64);
+            self.memory.for_each_morsel(24 * morsel_rows as u64);
+            self.memory.for_pass(
+                &format!("reading {}", source.name()),
+                source.sieve_bytes(sieve.column),
+            );
+            if source.is_indexed(sieve.column) {
+                chunk_count =
+                    chunk_count.max(source.row_count().div_ceil(footprint::ROWS_PER_LISTED));
+            }
+        }
         *memory = FeedMemory {
             chunks: chunk_count,
             morsels_per_chunk,
@@ -198,7 +251,9 @@ impl Planner {
             columns,
             lanes,
             chunks,
-            key_filters,
+            tests,
+            sieve: sieve.map(|sieve| sieve.test),
+            gives_positions,
             capacity,
         }
     }

@@ -6,12 +6,14 @@
 use crate::cascade;
 use crate::limits::MANY_ROWS;
 use crate::odds::nearly_always_holds;
+use crate::row_tests::Sieve;
 use crate::work::{
-    Role, Work, collect, ordered_mask, required_values, shared_conjuncts, with_inputs, with_users,
+    Role, Work, ordered_mask, required_values, shared_conjuncts, with_inputs, with_users,
 };
-use flux_ir::{Graph, NodeId, Op, Prim, Ty};
+use flux_ir::{Graph, NodeId, Op, Prim, Source, Ty};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// A longer kernel is disproportionately slow to compile, and runs out of registers.
 const MAX_KERNEL_COST: usize = 600;
@@ -37,8 +39,14 @@ pub struct Phases {
     pub given: Vec<NodeId>,
     /// The last phase that reads each node. The demands read in the last phase of all.
     pub last_read: HashMap<NodeId, usize>,
-    /// The masks of everything that sees the rows.
-    pub masks: Vec<NodeId>,
+}
+
+pub struct Filters<'a> {
+    /// Those that every row must meet to affect anything, and that the sieve has not settled.
+    pub conditions: Vec<NodeId>,
+    /// The guessed shares of rows that conditions pass.
+    pub shares: &'a HashMap<NodeId, f64>,
+    pub sieve: Option<&'a Sieve>,
 }
 
 /// Phases under construction.
@@ -142,6 +150,7 @@ impl Layout {
         work: &[Work],
         stages: &[HashSet<NodeId>],
         positions: NodeId,
+        sieve: Option<&Sieve>,
     ) {
         let column = |id: NodeId| {
             if let Op::Input { column, .. } = graph[id].op {
@@ -168,15 +177,29 @@ impl Layout {
             *first = stage.min(*first);
             inputs.push(id);
         }
+        let is_large = graph.capacity(graph.rows(positions)).rows() > MANY_ROWS;
+        let waits = |source: &Arc<dyn Source>, column: usize| match sieve {
+            // The sieve has decoded its own column, and every other is picked anyway.
+            Some(sieve) => column != sieve.column,
+            None => {
+                source.is_worth_picking(column) && (is_large || source.chunks()[0].is_row_group)
+            }
+        };
         columns.retain(|&column, (stage, _)| {
-            *stage > 0 && source.is_some_and(|source| source.can_pick(column))
+            *stage > 0 && source.is_some_and(|source| waits(source, column))
         });
-        if !columns.is_empty() {
+        if !columns.is_empty() || (sieve.is_some() && work.iter().any(|node| node.id == positions))
+        {
+            let role = if sieve.is_some() {
+                Role::Given
+            } else {
+                Role::Computed
+            };
             self.place(
                 graph,
                 &Work {
                     id: positions,
-                    role: Role::Computed,
+                    role,
                     inputs: Vec::new(),
                     cost: 1,
                     is_slow: false,
@@ -258,25 +281,19 @@ fn usual_cost(graph: &Graph, node: &Work) -> usize {
 }
 
 impl Phases {
-    /// `results` are read by the demands at the end, under `result_masks`. `effects` only have to run.
-    /// `shares` are the guessed shares of rows that conditions pass, and without them nothing is optimized.
+    /// `results` are read by the demands at the end, under `result_masks`. `filters` is absent if nothing is to be optimized.
     pub fn of(
         graph: &mut Graph,
         rows: NodeId,
+        work: Vec<Work>,
         results: &[NodeId],
         result_masks: &[NodeId],
-        effects: &[NodeId],
-        shares: Option<&HashMap<NodeId, f64>>,
+        filters: Option<Filters<'_>>,
     ) -> Phases {
-        let optimize = shares.is_some();
-        let work = collect(graph, rows, &[results, effects].concat());
+        let optimize = filters.is_some();
         let positions = graph.add(Op::Position, Ty::Int, &[rows]);
         let graph = &*graph;
-        let masks: Vec<NodeId> = work
-            .iter()
-            .filter_map(|node| ordered_mask(graph, node.id))
-            .chain(result_masks.iter().copied())
-            .collect();
+        let sieve = filters.as_ref().and_then(|filters| filters.sieve);
         let is_stateful = |node: &Work| graph[node.id].op.is_stateful();
         let mut layout = Layout {
             cuts_ordered_work: optimize && graph.capacity(rows).rows() > MANY_ROWS,
@@ -284,10 +301,10 @@ impl Phases {
         };
         layout.reach(0);
 
-        let first = shares.map_or(Vec::new(), |shares| {
-            cascade::stages(graph, rows, &work, &masks, shares)
+        let first = filters.map_or(Vec::new(), |filters| {
+            cascade::stages(graph, rows, &work, filters.conditions, filters.shares)
         });
-        layout.place_filters(graph, &work, &first, positions);
+        layout.place_filters(graph, &work, &first, positions, sieve);
         let rest = Vec::from_iter(
             work.iter()
                 .filter(|node| !layout.ready.contains_key(&node.id)),
@@ -299,7 +316,7 @@ impl Phases {
         let is_worth_a_thread = |node: &&Work| {
             node.role == Role::Batched
                 || node.is_slow
-                || (!first.is_empty() && node.role != Role::Given)
+                || ((!first.is_empty() || sieve.is_some()) && node.role != Role::Given)
         };
         let splits = optimize
             && rest
@@ -329,7 +346,7 @@ impl Phases {
         layout.read_in(layout.phases.len() - 1, &required_values(graph, results));
         layout
             .given
-            .sort_by_key(|&id| (graph[id].op == Op::Repeat, id));
+            .sort_by_key(|&id| (matches!(graph[id].op, Op::Repeat | Op::Position), id));
         if optimize {
             layout.push_masks_down(graph, result_masks);
         }
@@ -337,7 +354,6 @@ impl Phases {
             phases: layout.phases,
             given: layout.given,
             last_read: layout.last_read,
-            masks,
         }
     }
 }

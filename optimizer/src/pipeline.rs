@@ -4,10 +4,11 @@ use crate::buffers::Buffers;
 use crate::lower::{Lowering, Writes};
 use crate::morsel_size::morsel_rows;
 use crate::odds::nearly_always_holds;
-use crate::phases::{Phase, Phases};
+use crate::phases::{Filters, Phase, Phases};
 use crate::planner::Planner;
+use crate::row_tests::RowTests;
 use crate::schedule::Task;
-use crate::work::{body_and_inputs, ordered_mask, shared_conjuncts};
+use crate::work::{all_masks, body_and_inputs, collect, ordered_mask, shared_conjuncts};
 
 use flux_ir::*;
 use foldhash::HashSet;
@@ -34,6 +35,7 @@ pub struct PlannedPipeline {
     pub late: HashSet<NodeId>,
     /// A row where all of these are false affects nothing.
     pub masks: Vec<NodeId>,
+    pub tests: RowTests,
 }
 
 /// A step at the end of the pipeline, which takes `values` in the rows where `mask` holds.
@@ -165,13 +167,29 @@ impl Planner {
                 .keys()
                 .map(|&groups| graph.add(Op::GroupId, Ty::Int, &[groups])),
         );
+        let roots = [&results[..], &effects].concat();
+        let mut work = collect(graph, rows, &roots, &[]);
+        let masks = all_masks(graph, &work, &result_masks);
+        let mut conditions = shared_conjuncts(graph, masks.iter().copied());
+        let tests = self.row_tests(rows, &conditions, &work);
+        let graph = &mut self.query.graph;
+        let settled = tests.sieve.as_ref().map_or(&[][..], |sieve| &sieve.settled);
+        if !settled.is_empty() {
+            work = collect(graph, rows, &roots, settled);
+            conditions.retain(|condition| !settled.contains(condition));
+        }
+        let filters = Filters {
+            conditions,
+            shares: &self.shares,
+            sieve: tests.sieve.as_ref(),
+        };
         let layout = Phases::of(
             graph,
             rows,
+            work,
             &results,
             &result_masks,
-            &effects,
-            self.options.optimize.then_some(&self.shares),
+            self.options.optimize.then_some(filters),
         );
 
         let final_masks = effects
@@ -185,6 +203,7 @@ impl Planner {
             .find(|&conjunct| may_stop && graph.operands_of(conjunct, &Prim::While).is_some());
 
         let mut buffers = Buffers::default();
+        buffers.established.extend(settled);
         buffers.pipeline.morsel_rows = morsel_rows(
             graph,
             rows,
@@ -196,7 +215,6 @@ impl Planner {
             phases,
             given,
             last_read,
-            masks,
         } = layout;
         (buffers.pipeline.given, buffers.pipeline.count_slots) = (given.len(), 1);
         let late: HashSet<NodeId> = phases
@@ -268,6 +286,7 @@ impl Planner {
             given,
             late,
             masks,
+            tests,
         }
     }
 

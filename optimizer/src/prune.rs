@@ -20,9 +20,24 @@ pub struct MaskTest<'a> {
     intervals: HashMap<NodeId, Interval>,
 }
 
+/// The constants that a condition is looked up in, such as one for each text of a dictionary.
+fn flags_of(graph: &Graph, condition: NodeId) -> Option<&[flux_ir::Bits]> {
+    match graph[condition].view() {
+        View::Gather { stored, .. }
+            if let Op::Literal(flags) = &graph[stored].op
+                && graph.ty(stored) == Ty::Bool =>
+        {
+            Some(flags)
+        }
+        _ => None,
+    }
+}
+
 impl<'a> MaskTest<'a> {
     pub fn new(graph: &'a Graph, masks: &[NodeId]) -> MaskTest<'a> {
-        let nodes = graph.reachable(masks, |id| matches!(graph[id].op, Op::Apply(_) | Op::Check));
+        let nodes = graph.reachable(masks, |id| {
+            matches!(graph[id].op, Op::Apply(_) | Op::Check) || flags_of(graph, id).is_some()
+        });
         let tests_nan = nodes
             .iter()
             .any(|&id| graph[id].op == Op::Apply(Prim::IsNan));
@@ -103,6 +118,19 @@ impl<'a> MaskTest<'a> {
                         .collect();
                     Interval::apply(prim, &operands, node.ty)
                 }
+                View::Gather { index, .. }
+                    if let Some(flags) = flags_of(graph, id)
+                        && let Interval::Whole(low, high) = intervals[&index]
+                        && let Some(flags) = usize::try_from(low)
+                            .ok()
+                            .zip(usize::try_from(high).ok())
+                            .and_then(|(low, high)| flags.get(low..=high)) =>
+                {
+                    Interval::Whole(
+                        flags.iter().all(|flag| flag.bool()).into(),
+                        flags.iter().any(|flag| flag.bool()).into(),
+                    )
+                }
                 _ => Interval::anything(node.ty),
             });
             intervals.insert(id, interval);
@@ -112,7 +140,15 @@ impl<'a> MaskTest<'a> {
 }
 
 pub fn kept_chunks(graph: &Graph, source: &dyn Source, masks: &[NodeId]) -> Vec<usize> {
-    let all = 0..source.chunks().len();
+    kept_among(graph, source, masks, 0..source.chunks().len())
+}
+
+pub(crate) fn kept_among(
+    graph: &Graph,
+    source: &dyn Source,
+    masks: &[NodeId],
+    all: std::ops::Range<usize>,
+) -> Vec<usize> {
     if masks.contains(&NodeId::TRUE) {
         return all.collect();
     }
@@ -151,6 +187,22 @@ pub fn kept_chunks(graph: &Graph, source: &dyn Source, masks: &[NodeId]) -> Vec<
         })
     };
     let mut test = MaskTest::new(graph, masks);
-    all.filter(|&chunk| test.may_hold_given(|id| given(chunk, id)))
-        .collect()
+    // Many chunks in a row often have the same intervals, or none, and then the same verdict.
+    let leaves = Vec::from_iter(test.nodes.iter().copied().filter(|&id| {
+        all.clone()
+            .next()
+            .is_some_and(|chunk| given(chunk, id).is_some())
+            || matches!(graph[id].op, Op::Apply(Prim::Measured { .. }))
+    }));
+    let mut last = (Vec::new(), None);
+    let is_kept = |&chunk: &usize| {
+        let intervals = leaves.iter().map(|&id| given(chunk, id));
+        if !intervals.clone().eq(last.0.iter().cloned()) {
+            last = (intervals.collect(), None);
+        }
+        *last.1.get_or_insert_with(|| {
+            test.may_hold_given(|id| last.0[leaves.binary_search(&id).ok()?].clone())
+        })
+    };
+    all.filter(is_kept).collect()
 }

@@ -105,8 +105,8 @@ impl Work {
     }
 }
 
-/// Everything that `roots` need, in evaluation order.
-pub fn collect(graph: &mut Graph, rows: NodeId, roots: &[NodeId]) -> Vec<Work> {
+/// Everything that `roots` need, in evaluation order, but for the conditions that are `settled`.
+pub fn collect(graph: &mut Graph, rows: NodeId, roots: &[NodeId], settled: &[NodeId]) -> Vec<Work> {
     let mut seen = HashSet::default();
     let mut pending = Vec::new();
     let mut order = Vec::new();
@@ -119,7 +119,7 @@ pub fn collect(graph: &mut Graph, rows: NodeId, roots: &[NodeId]) -> Vec<Work> {
             continue;
         }
         let role = role(graph, rows, id);
-        if role == Role::Single || !seen.insert(id) {
+        if role == Role::Single || settled.contains(&id) || !seen.insert(id) {
             continue;
         }
         let (body, inputs) = match role {
@@ -127,7 +127,8 @@ pub fn collect(graph: &mut Graph, rows: NodeId, roots: &[NodeId]) -> Vec<Work> {
             Role::Given => Default::default(),
             _ => body_and_inputs(graph, id),
         };
-        let inputs = required_values(graph, &inputs);
+        let mut inputs = required_values(graph, &inputs);
+        inputs.retain(|input| !settled.contains(input));
         let is_slow = [id].iter().chain(&body).any(|&node| {
             matches!(
                 graph[node].op,
@@ -154,6 +155,14 @@ pub fn collect(graph: &mut Graph, rows: NodeId, roots: &[NodeId]) -> Vec<Work> {
         pending.extend(first);
     }
     order
+}
+
+/// The masks of everything that sees the rows: the `work` that keeps state, and the results.
+pub fn all_masks(graph: &Graph, work: &[Work], result_masks: &[NodeId]) -> Vec<NodeId> {
+    work.iter()
+        .filter_map(|node| ordered_mask(graph, node.id))
+        .chain(result_masks.iter().copied())
+        .collect()
 }
 
 /// The conjuncts that all of `masks` have.

@@ -9,6 +9,7 @@ from fluxc._calc import Calculated, Failure, Field, calculate
 from fluxc._errors import Error, FluxWarning
 from fluxc._job import Options
 from fluxc._lake import Lake
+from fluxc._loaded import Table
 from fluxc._native import VERSION as _VERSION
 from fluxc._query import Query, compile, run
 from fluxc._result import Result
@@ -30,6 +31,7 @@ __all__ = [
     "Resumable",
     "Schema",
     "Stream",
+    "Table",
     "calculate",
     "compile",
     "compile_resumable",

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fluxc import _constants
-from fluxc._native import Batches
+from fluxc._native import Batches, Loaded
 from fluxc._tables import Path, Schema, batches_of, check_count
 
 
@@ -37,6 +37,12 @@ class Options:
                 check_count(name, count, least=1)
 
 
+class LoadedTable:
+    """What a job needs of a `fluxc.Table`, which is itself made by a job."""
+
+    _loaded: Loaded
+
+
 @dataclass
 class Job:
     options: Options
@@ -45,6 +51,7 @@ class Job:
     settings: dict[str, str] = field(default_factory=dict)
     batches: dict[str, Batches] = field(default_factory=dict)
     paths: dict[str, str] = field(default_factory=dict)
+    loaded: dict[str, LoadedTable] = field(default_factory=dict)
     schemas: dict[str, tuple[Batches, int, int]] = field(default_factory=dict)
 
 
@@ -71,6 +78,8 @@ def job_of(
     for name, table in tables.items():
         if isinstance(table, str | os.PathLike):
             job.paths[name] = os.fspath(table)
+        elif isinstance(table, LoadedTable):
+            job.loaded[name] = table
         elif isinstance(table, Schema) and may_declare:
             job.schemas[name] = table._declaration
         else:

@@ -6,7 +6,7 @@ from fluxc import _native
 from fluxc._errors import fault, warn
 from fluxc._job import Options, job_of
 from fluxc._result import Result
-from fluxc._tables import ArrowStream, Path, Schema, Table, batches_of
+from fluxc._tables import ArrowStream, Path, Schema, TableLike, batches_of
 
 
 class Query:
@@ -61,7 +61,7 @@ def compile(
     *,
     params: Mapping[str, object] | None = None,
     options: Options | None = None,
-    **tables: Table | Schema,
+    **tables: TableLike | Schema,
 ) -> Query:
     """Checks a program and makes its native code, as `run` does first.
 
@@ -77,7 +77,7 @@ def run(
     *,
     params: Mapping[str, object] | None = None,
     options: Options | None = None,
-    **tables: Table,
+    **tables: TableLike,
 ) -> Result:
     """Runs a program, which is text or the path of a `.flux` file.
 

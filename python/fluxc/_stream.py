@@ -6,7 +6,7 @@ from fluxc import _native
 from fluxc._errors import warn
 from fluxc._job import Options, job_of
 from fluxc._result import Result
-from fluxc._tables import ArrowStream, Path, Schema, Table, batches_of
+from fluxc._tables import ArrowStream, Path, Schema, TableLike, batches_of
 
 
 class Stream:
@@ -73,7 +73,7 @@ def compile_resumable(
     *,
     params: Mapping[str, object] | None = None,
     options: Options | None = None,
-    **tables: Table | Schema,
+    **tables: TableLike | Schema,
 ) -> Resumable:
     """Compiles a program that never looks ahead. The one table that is a `Schema` is pushed to it."""
     return Resumable(_native.Compiler(job_of(program, params, options, tables, may_declare=True)).resumable())

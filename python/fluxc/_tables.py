@@ -16,7 +16,7 @@ class ArrowSchema(Protocol):
 
 
 Path: TypeAlias = str | os.PathLike[str]
-Table: TypeAlias = ArrowStream | Path
+TableLike: TypeAlias = ArrowStream | Path
 
 
 class Schema:

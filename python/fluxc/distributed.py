@@ -18,7 +18,7 @@ from fluxc._errors import Error, fault, warn
 from fluxc._job import Job, Options, job_of
 from fluxc._query import Query
 from fluxc._result import Result
-from fluxc._tables import Path, Table, check_count
+from fluxc._tables import Path, TableLike, check_count
 
 __all__ = ["explain", "run"]
 
@@ -129,7 +129,7 @@ def run(
     shares: int | None = None,
     params: Mapping[str, object] | None = None,
     options: Options | None = None,
-    **tables: Table,
+    **tables: TableLike,
 ) -> Result:
     """As `fluxc.run`, on the workers of `client`, or of the current one.
 
@@ -150,7 +150,7 @@ def explain(
     shares: int | None = None,
     params: Mapping[str, object] | None = None,
     options: Options | None = None,
-    **tables: Table,
+    **tables: TableLike,
 ) -> str:
     """How `run` would split the query, for a person to read. It makes the same checks, and runs nothing."""
     plan = _Plan(job_of(program, params, options, tables, may_declare=False), client or get_client(), shares)

@@ -3,11 +3,13 @@
 #![expect(unsafe_code, reason = "Arrow's capsules hold raw pointers")]
 
 use crate::errors::fault;
+use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{Array, RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_schema::ffi::FFI_ArrowSchema;
 use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 use flux::Code;
+use flux::host::is_checked_by_row;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule};
@@ -40,14 +42,19 @@ fn is_flat_text(ty: &DataType) -> bool {
     )
 }
 
-/// The C interface checks nothing. The engine checks flat text, in just the rows that it reads.
+/// The C interface checks nothing. The engine checks flat text and the indices into a dictionary, in just the rows that it reads.
 fn checked(batch: RecordBatch) -> Result<RecordBatch, ArrowError> {
-    let needs_check = |ty: &DataType| !ty.is_primitive() && !is_flat_text(ty);
-    let mut columns = batch
+    for column in batch
         .columns()
         .iter()
-        .filter(|column| needs_check(column.data_type()));
-    columns.try_for_each(|column| column.to_data().validate_full())?;
+        .filter(|column| !column.data_type().is_primitive())
+    {
+        match column.as_any_dictionary_opt() {
+            _ if !is_checked_by_row(column.data_type()) => column.to_data().validate_full()?,
+            Some(dictionary) => dictionary.values().to_data().validate_full()?,
+            None => {}
+        }
+    }
     Ok(batch)
 }
 
@@ -62,7 +69,7 @@ impl Batches {
     /// For those that use the text outside the engine.
     pub fn check_text(&self, name: &str) -> PyResult<()> {
         let columns = self.batches.iter().flat_map(RecordBatch::columns);
-        let mut texts = columns.filter(|column| is_flat_text(column.data_type()));
+        let mut texts = columns.filter(|column| is_checked_by_row(column.data_type()));
         texts
             .try_for_each(|column| column.to_data().validate_full())
             .map_err(|cause| unreadable(name, cause))

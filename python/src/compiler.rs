@@ -6,6 +6,7 @@ use crate::interrupt::interruptibly;
 use crate::query::Query;
 use crate::split::Split;
 use crate::stream::Resumable;
+use crate::table::Loaded;
 use arrow_schema::SchemaRef;
 use flux::{Code, Engine, Output};
 use flux_calc::Definition;
@@ -36,9 +37,17 @@ struct Job {
     settings: HashMap<String, String>,
     batches: HashMap<String, Batches>,
     paths: HashMap<String, PathBuf>,
+    loaded: HashMap<String, Table>,
     /// A table with no rows, the most rows, and the longest text.
     schemas: HashMap<String, (Batches, u64, u64)>,
     options: Options,
+}
+
+/// `fluxc.Table`.
+#[derive(FromPyObject)]
+struct Table {
+    #[pyo3(attribute("_loaded"))]
+    loaded: Loaded,
 }
 
 /// `fluxc.Field`.
@@ -134,6 +143,9 @@ impl Compiler {
         for (name, table) in job.batches {
             compiler = compiler.table(name, table.schema, table.batches);
         }
+        for (name, table) in job.loaded {
+            compiler = compiler.loaded(name, &table.loaded.0);
+        }
         for (name, path) in job.paths {
             compiler = compiler.table_file(name, path);
         }
@@ -158,6 +170,14 @@ impl Compiler {
             interruptibly(py, move |_| compiler.compile())?,
             self.declared.clone(),
         ))
+    }
+
+    fn load(&self, py: Python<'_>, name: String, index: Vec<String>) -> PyResult<Loaded> {
+        let compiler = self.compiler.clone();
+        interruptibly(py, move |_| {
+            compiler.load(&name, &Vec::from_iter(index.iter().map(String::as_str)))
+        })
+        .map(Loaded)
     }
 
     fn resumable(&self, py: Python<'_>) -> PyResult<Resumable> {

@@ -10,6 +10,7 @@ mod interrupt;
 mod query;
 mod split;
 mod stream;
+mod table;
 mod values;
 
 #[global_allocator]
@@ -25,6 +26,7 @@ mod _native {
         query::Query,
         split::Split,
         stream::{Resumable, Stream},
+        table::Loaded,
     };
 
     #[pymodule_export]

@@ -48,8 +48,10 @@ impl Query {
         self.query.explain(&Output::Memory).map_err(raised)
     }
 
-fn explain_analyze(&self, py: Python<'_>) -> PyResult<String> { let query = self.query.clone();
-interrupt::run(py, false, move |control| query.explain_analyze(control)) }
+    fn explain_analyze(&self, py: Python<'_>) -> PyResult<String> {
+        let query = self.query.clone();
+        interrupt::run(py, false, move |control| query.explain_analyze(control))
+    }
 
     /// Gives the result and its warnings. With a `path`, the result goes there and the one given has no tables.
     fn run(

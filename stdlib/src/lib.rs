@@ -53,3 +53,6 @@ pub fn full_name<'a>(namespace: &str, name: &'a str) -> Cow<'a, str> {
         format!("{namespace}.{name}").into()
     }
 }
+mod vectorized;
+
+pub use vectorized::vectorized;

@@ -57,9 +57,14 @@ fn write_batch(path: &Path, batch: &RecordBatch) {
 
 fn read_batch(path: &Path) -> RecordBatch {
     let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(path).unwrap()).unwrap();
-    let rows = reader.metadata().file_metadata().num_rows() as usize; let empty = RecordBatch::new_empty(reader.schema().clone());
+    let rows = reader.metadata().file_metadata().num_rows() as usize;
+    let empty = RecordBatch::new_empty(reader.schema().clone());
     reader
-        .with_batch_size(rows).build().unwrap().next().map_or(empty, Result::unwrap)
+        .with_batch_size(rows)
+        .build()
+        .unwrap()
+        .next()
+        .map_or(empty, Result::unwrap)
 }
 
 impl StateSamples {

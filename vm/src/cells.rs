@@ -50,6 +50,20 @@ impl<'a> View<'a> {
         }
     }
 
+    pub fn of_ints(cells: &'a [i64]) -> View<'a> {
+        View {
+            ty: Ty::Int,
+            bytes: bytemuck::cast_slice(cells),
+        }
+    }
+
+    pub fn slice(self, start: usize, len: usize) -> View<'a> {
+        View {
+            bytes: &self.bytes[start * self.ty.bytes()..][..len * self.ty.bytes()],
+            ..self
+        }
+    }
+
     pub fn len(self) -> usize {
         self.bytes.len() / self.ty.bytes()
     }

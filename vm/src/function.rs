@@ -89,10 +89,13 @@ impl Function {
     /// Floats are passed in and out as their bit patterns.
     pub fn call(&self, inputs: &[u64], outputs: &mut [u64]) {
         assert!(inputs.len() >= self.inputs && outputs.len() == self.outputs);
-        let params = [
+        let native = self.native.as_ref().and_then(|native| native.entry(0));
+        let addresses = [
             inputs.as_ptr().expose_provenance() as u64,
             outputs.as_mut_ptr().expose_provenance() as u64,
         ];
+        let mut params = smallvec::SmallVec::<[u64; 32]>::from_slice(&addresses);
+        params.extend_from_slice(native.map_or(&[], |(_, words)| words));
         let (text, state_text, warnings) = &mut Default::default();
         let mut frame = Frame {
             resources: &self.resources,
@@ -104,8 +107,8 @@ impl Function {
         };
         // SAFETY: the kernel touches only those words, whose counts were just checked, and its code lives as long as `self`.
         unsafe {
-            match self.native.as_ref().and_then(|native| native.entry(0)) {
-                Some(entry) => entry(params.as_ptr(), &mut frame, &AtomicBool::new(false)),
+            match native {
+                Some((entry, _)) => entry(params.as_ptr(), &mut frame, &AtomicBool::new(false)),
                 None => crate::interpreter::interpret(
                     &self.kernel,
                     &params,

@@ -1,14 +1,14 @@
-//! Sums up the keys of a finished hash table, to tell from statistics which chunks and pages have none of them.
+//! Sums up the keys that a test passes, to tell from statistics which chunks and pages have none of them.
 
 use crate::cells::View;
-use crate::store::Store;
+
 use flux_ir::footprint::KEY_RANGES;
-use flux_ir::{KeyFilter, Limit, Source, Ty};
+use flux_ir::{Limit, RowTest, Source, Ty};
 use std::ops::Range;
 
 /// Ranges that hold all the keys, in order. A key is placed by a number that never falls as the key grows.
 pub struct KeyRanges<'a> {
-    filter: &'a KeyFilter,
+    filter: &'a RowTest,
     ranges: Vec<(i128, i128)>,
 }
 
@@ -45,17 +45,22 @@ fn ranges(keys: impl ExactSizeIterator<Item = i128> + Clone) -> Vec<(i128, i128)
 
 impl<'a> KeyRanges<'a> {
     /// `None` if the keys are so many beside the source's `rows` that going over them would cost more than it could save.
-    pub fn new(filter: &'a KeyFilter, store: &Store, rows: u64) -> Option<KeyRanges<'a>> {
-        let index = store.index(filter.index);
-        let keys = View::of(&index.keys[filter.lane], index.len);
+    pub fn of_keys(filter: &'a RowTest, keys: View<'_>, rows: u64) -> Option<KeyRanges<'a>> {
         let ranges = match keys.ty {
-            _ if index.len > KEY_RANGES && index.len as u64 > rows / 8 => return None,
+            _ if keys.len() > KEY_RANGES && keys.len() as u64 > rows / 8 => return None,
             Ty::Int => ranges(keys.cells::<i64>().iter().map(|&key| key.into())),
             Ty::Wide => ranges(keys.cells::<i128>().iter().copied()),
-            Ty::Text => ranges((0..index.len).map(|row| place_of_text(keys.str(row).as_bytes()))),
+            Ty::Text => ranges((0..keys.len()).map(|row| place_of_text(keys.str(row).as_bytes()))),
             Ty::Bool | Ty::Float => return None,
         };
         Some(KeyRanges { filter, ranges })
+    }
+
+    pub fn between(filter: &'a RowTest, low: i64, high: i64) -> KeyRanges<'a> {
+        KeyRanges {
+            filter,
+            ranges: vec![(low.into(), high.into())],
+        }
     }
 
     fn may_match(&self, range: Option<&(Limit, Limit)>) -> bool {

@@ -1,46 +1,34 @@
-//! Cuts a feed's rows into chunks, and a chunk into morsels.
+//! Cuts a feed's rows into chunks, and leaves out those that its tests rule out.
 
 use crate::key_ranges::KeyRanges;
-use crate::morsel::Morsel;
+use crate::row_tests::{cell_test, key_ranges};
 use crate::store::Store;
-use flux_ir::{
-    Batch, Batches, BufferId, Code, CountId, Diagnostic, Lane, Origin, Picker, Source, SourceLane,
-    Ty,
-};
+use flux_ir::footprint::ROWS_PER_LISTED;
+use flux_ir::{Code, Diagnostic, Origin, RowTest, Sieve, Source};
 use std::borrow::Cow;
-use std::collections::VecDeque;
 use std::ops::Range;
+
+/// Rows that an index lists lie far apart, so this many are already worth a thread.
+const FEW_LISTED_ROWS: usize = 2048;
 
 /// The rows of a feed. A source has its own chunks. The rows of a range or of stored lanes are cut
 /// into chunks of one morsel each.
+/// So are the rows that an index lists.
 pub struct Rows<'a> {
-    origin: &'a Origin,
-    store: &'a Store,
-    source: Option<&'a dyn Source>,
+    pub origin: &'a Origin,
+    pub store: &'a Store,
+    pub source: Option<&'a dyn Source>,
     /// The source's chunks that are read, if not all of them.
     kept: Option<Cow<'a, [usize]>>,
-    key_ranges: Vec<KeyRanges<'a>>,
+    pub key_ranges: Vec<KeyRanges<'a>>,
+    pub sieve: Option<Box<dyn Sieve + 'a>>,
+    /// The source's rows that pass the sieve, if an index has them.
+    pub listed: Option<Vec<u64>>,
     /// The position of the source's first row, where it is one piece of a table.
     first_row: u64,
     made_rows: u64,
-    morsel_rows: usize,
+    pub morsel_rows: usize,
     pub chunks: usize,
-}
-
-/// What is left of one chunk.
-pub struct Reader<'a> {
-    rows: &'a Rows<'a>,
-    chunk: usize,
-    /// The ordinals of the rows that are left. Unlike `position`, they do not count skipped chunks.
-    pub unread: Range<u64>,
-    position: u64,
-    batches: Option<Batches<'a>>,
-    /// The positions that are left to read, if key filters rule out some of the chunk's pages.
-    kept: Option<VecDeque<Range<u64>>>,
-    /// The columns that come with each morsel, in order.
-    early: Vec<usize>,
-    /// By column. Each is opened when a row first needs it.
-    pickers: Vec<(usize, Picker<'a>)>,
 }
 
 impl<'a> Rows<'a> {
@@ -57,6 +45,8 @@ impl<'a> Rows<'a> {
             source: None,
             kept: None,
             key_ranges: Vec::new(),
+            sieve: None,
+            listed: None,
             first_row: 0,
             made_rows: 0,
             morsel_rows,
@@ -68,33 +58,75 @@ impl<'a> Rows<'a> {
             Origin::Source {
                 index,
                 chunks,
-                key_filters,
+                tests,
+                sieve,
                 ..
             } => {
                 let source = &*sources[*index];
+
+                let has_bounds = |test: &&RowTest| {
+                    chunks.first().is_some_and(|&chunk| {
+                        source.bounds(chunk, test.column, test.leaf).is_some()
+                    })
+                };
                 let key_ranges = Vec::from_iter(
-                    key_filters
+                    tests
                         .iter()
-                        .filter_map(|filter| KeyRanges::new(filter, store, source.row_count())),
+                        .filter(has_bounds)
+                        .filter_map(|test| key_ranges(test, store, source.row_count())),
                 );
-                let mut kept = Cow::from(chunks);
-                for keys in &key_ranges {
-                    kept.to_mut()
-                        .retain(|&chunk| keys.keeps_chunk(source, chunk));
-                }
+                let sieve = sieve
+                    .map(|test| source.sieve(tests[test].column, cell_test(&tests[test], store)));
+                let may_pass = |&chunk: &usize| {
+                    key_ranges
+                        .iter()
+                        .all(|keys| keys.keeps_chunk(source, chunk))
+                        && sieve.as_ref().is_none_or(|sieve| sieve.may_pass(chunk))
+                };
+                let kept = match tests.is_empty() {
+                    true => Cow::from(chunks),
+                    false => chunks.iter().copied().filter(may_pass).collect(),
+                };
                 return Rows {
                     source: Some(source),
                     chunks: kept.len(),
                     kept: Some(kept),
                     key_ranges,
+                    sieve,
                     ..none
-                };
+                }
+                .with_index();
             }
         };
         Rows {
             made_rows,
             chunks: made_rows.div_ceil(morsel_rows as u64) as usize,
             ..none
+        }
+    }
+
+    fn with_index(self) -> Rows<'a> {
+        let rows = |chunk| self.positions(chunk);
+        let scanned: u64 = (0..self.chunks).map(|chunk| self.chunk_len(chunk)).sum();
+        let Some(mut listed) = self
+            .sieve
+            .as_ref()
+            .filter(|_| scanned > 0)
+            .and_then(|sieve| sieve.listed(scanned / ROWS_PER_LISTED))
+        else {
+            return self;
+        };
+        let [start, end] = [rows(0).start, rows(self.chunks - 1).end]
+            .map(|row| listed.partition_point(|&own| own < row));
+        listed.truncate(end);
+        listed.drain(..start);
+        let morsel_rows = self.morsel_rows.min(FEW_LISTED_ROWS.max(listed.len() / 16));
+        Rows {
+            made_rows: listed.len() as u64,
+            chunks: listed.len().div_ceil(morsel_rows),
+            morsel_rows,
+            listed: Some(listed),
+            ..self
         }
     }
 
@@ -122,6 +154,8 @@ impl<'a> Rows<'a> {
             source: Some(piece),
             kept: None,
             key_ranges: Vec::new(),
+            sieve: None,
+            listed: None,
             first_row,
             made_rows: 0,
             morsel_rows,
@@ -131,11 +165,15 @@ impl<'a> Rows<'a> {
 
     /// The source's own number for one of the chunks that are read.
     pub fn source_chunk(&self, chunk: usize) -> usize {
+        if self.listed.is_some() {
+            return 0;
+        }
         self.kept.as_ref().map_or(chunk, |kept| kept[chunk])
     }
 
-    fn positions(&self, chunk: usize) -> Range<u64> {
-        let Some(source) = self.source else {
+    /// With listed rows, their places in the list.
+    pub fn positions(&self, chunk: usize) -> Range<u64> {
+        let Some(source) = self.source.filter(|_| self.listed.is_none()) else {
             let start = chunk as u64 * self.morsel_rows as u64;
             return start..self.made_rows.min(start + self.morsel_rows as u64);
         };
@@ -147,201 +185,4 @@ impl<'a> Rows<'a> {
         let positions = self.positions(chunk);
         positions.end - positions.start
     }
-
-    pub fn reader(&'a self, chunk: usize, ordinals: Range<u64>) -> Reader<'a> {
-        Reader {
-            rows: self,
-            chunk,
-            unread: ordinals,
-            position: self.positions(chunk).start,
-            batches: None,
-            kept: None,
-            early: Vec::new(),
-            pickers: Vec::new(),
-        }
-    }
-}
-
-impl<'a> Reader<'a> {
-    fn open(
-        &mut self,
-        source: &'a dyn Source,
-        columns: &[usize],
-        lanes: &[SourceLane],
-    ) -> Result<Batches<'a>, Diagnostic> {
-        self.early = lanes
-            .iter()
-            .filter(|lane| !lane.is_late)
-            .map(|lane| lane.column)
-            .collect();
-        self.early.sort_unstable();
-        self.early.dedup();
-        let chunk = self.rows.source_chunk(self.chunk);
-        let each = self
-            .rows
-            .key_ranges
-            .iter()
-            .filter_map(|keys| keys.kept_rows(source, chunk, columns));
-        let Some(kept) =
-            each.min_by_key(|kept| kept.iter().map(|rows| rows.end - rows.start).sum::<u64>())
-        else {
-            return source.read(chunk, &self.early, self.rows.morsel_rows);
-        };
-        self.kept = Some(
-            kept.iter()
-                .map(|rows| self.position + rows.start..self.position + rows.end)
-                .collect(),
-        );
-        source.read_rows(chunk, &self.early, self.rows.morsel_rows, kept)
-    }
-
-    /// Moves past the rows that are not to be read. Their ordinals go to the morsel beside them, so that the turns have no gaps.
-    fn skip(&mut self) {
-        let Some(kept) = &mut self.kept else { return };
-        kept.pop_front_if(|rows| rows.end <= self.position);
-        let left = self.unread.end - self.unread.start;
-        let gap = kept.front().map_or(left, |rows| {
-            rows.start.saturating_sub(self.position).min(left)
-        });
-        self.position += gap;
-        self.unread.start += gap;
-    }
-
-    pub fn is_of_source(&self) -> bool {
-        self.rows.source.is_some()
-    }
-
-    /// Decodes a late column for the rows of the morsel that this reader loaded last.
-    pub fn fetch(
-        &mut self,
-        morsel: &mut Morsel<'_>,
-        column: usize,
-        positions: BufferId,
-    ) -> Result<(), Diagnostic> {
-        let (Origin::Source { lanes, .. }, Some(source)) = (self.rows.origin, self.rows.source)
-        else {
-            unreachable!("only a source has late columns")
-        };
-        let at = self
-            .pickers
-            .iter()
-            .position(|(own, _)| *own == column)
-            .unwrap_or(self.pickers.len());
-        if at == self.pickers.len() {
-            self.pickers.push((
-                column,
-                source.picker(
-                    self.rows.source_chunk(self.chunk),
-                    column,
-                    self.rows.morsel_rows,
-                )?,
-            ));
-        }
-        let first = self.rows.positions(self.chunk).start;
-        let rows = Vec::from_iter(
-            morsel
-                .view(positions, CountId(0))
-                .cells::<u64>()
-                .iter()
-                .map(|position| position - first),
-        );
-        let batch = self.pickers[at].1(&rows)?;
-        for (place, lane) in lanes
-            .iter()
-            .enumerate()
-            .filter(|(_, lane)| lane.column == column)
-        {
-            let batch = Some(&batch)
-                .filter(|batch| batch.rows == rows.len())
-                .ok_or_else(changed)?;
-            morsel.given[place] =
-                checked_lane(batch, 0, lane, morsel.pipeline.buffers[place], &mut None)?;
-        }
-        Ok(())
-    }
-
-    /// Puts the next rows in an empty morsel.
-    pub fn load(&mut self, morsel: &mut Morsel<'_>) -> Result<(), Diagnostic> {
-        let Rows {
-            origin,
-            store,
-            source,
-            morsel_rows,
-            ..
-        } = *self.rows;
-        let mut rows = (self.unread.end - self.unread.start) as usize;
-        match (origin, source) {
-            (Origin::Source { columns, lanes, .. }, Some(source)) => {
-                if self.batches.is_none() {
-                    self.batches = Some(self.open(source, columns, lanes)?);
-                    self.skip();
-                }
-                if self.unread.is_empty() {
-                    return Ok(());
-                }
-                let batch = self
-                    .batches
-                    .as_mut()
-                    .and_then(Iterator::next)
-                    .ok_or_else(changed)??;
-                let mut all_valid = None;
-                if !(1..=rows.min(morsel_rows)).contains(&batch.rows) {
-                    return Err(changed());
-                }
-                for (lane, &ty) in lanes.iter().zip(&morsel.pipeline.buffers) {
-                    morsel
-                        .given
-                        .push(match self.early.binary_search(&lane.column) {
-                            Ok(column) => checked_lane(&batch, column, lane, ty, &mut all_valid)?,
-                            Err(_) => Lane::from_vec(Ty::Bool, Vec::<u8>::new()),
-                        });
-                }
-                rows = batch.rows;
-            }
-            (Origin::Stored { lanes, .. }, _) => {
-                morsel.given.extend(
-                    lanes
-                        .iter()
-                        .map(|&lane| store.lane(lane).slice(self.position as usize, rows)),
-                );
-            }
-            _ => {}
-        }
-        (morsel.first_row, morsel.counts[0]) = (self.position, rows as i64);
-        self.position += rows as u64;
-        self.unread.start += rows as u64;
-        self.skip();
-        morsel.ordinals.end = self.unread.start;
-        Ok(())
-    }
-}
-
-/// The lane from the batch's `column`. Kernels read it without bounds checks, so a reader that gives a wrong type or
-/// length must be stopped here.
-fn checked_lane(
-    batch: &Batch,
-    column: usize,
-    lane: &SourceLane,
-    ty: Ty,
-    all_valid: &mut Option<Lane>,
-) -> Result<Lane, Diagnostic> {
-    let leaf = &batch.columns[column][lane.leaf];
-    let cells = match (lane.valid, &leaf.valid) {
-        (false, _) => &leaf.values,
-        (true, Some(valid)) => valid,
-        (true, None) => {
-            all_valid.get_or_insert_with(|| Lane::from_vec(Ty::Bool, vec![1u8; batch.rows]))
-        }
-    };
-    (cells.ty() == ty && cells.len() == batch.rows)
-        .then(|| cells.clone())
-        .ok_or_else(changed)
-}
-
-fn changed() -> Diagnostic {
-    Diagnostic::new(
-        Code::ErrSource,
-        "a source does not hold the rows that it held when the program was bound to it",
-    )
-    .help("run the program again once the file is complete")
 }

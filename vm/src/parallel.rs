@@ -1,11 +1,7 @@
 //! Spreads work over threads at the end of a pass, such as a sort.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Ignores poison: a panic on any thread already ends the run.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub use flux_pool::lock;
+use std::sync::Mutex;
 
 /// Calls `work` on every item, in any order. Each thread has a scratch space of its own.
 pub fn each_with<T, S: Default>(
@@ -15,17 +11,9 @@ pub fn each_with<T, S: Default>(
 ) {
     let items = Mutex::new(items);
     let next = || lock(&items).next();
-    let drain = || {
+    flux_pool::run(threads, |_| {
         let mut scratch = S::default();
         std::iter::from_fn(next).for_each(|item| work(&mut scratch, item));
-    };
-    if threads < 2 {
-        return drain();
-    }
-    std::thread::scope(|scope| {
-        // If a thread cannot be started, the others do its share.
-        (1..threads).for_each(|_| _ = std::thread::Builder::new().spawn_scoped(scope, drain));
-        drain();
     });
 }
 

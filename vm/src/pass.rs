@@ -3,8 +3,9 @@
 use crate::dispatcher::{Dispatcher, Job, Outcome};
 use crate::metering::rows_out;
 use crate::morsel::{BufferPool, Ending, Morsel, RowRepeater};
-use crate::origin::{Reader, Rows};
+use crate::origin::Rows;
 use crate::parallel::lock;
+use crate::reader::Reader;
 use crate::steps::{Context, State};
 use crate::warnings::{Warnings, merge};
 use flux_ir::footprint::Lookahead;
@@ -12,10 +13,8 @@ use flux_ir::{BufferId, Diagnostic, Feed, Pass, PipelineId, Selection, Step};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, RwLock};
 
-/// Running a child pipeline recurses, and a chain of `concat`s can be thousands deep. Only the part
-/// of a stack that is used takes memory.
-const STACK_BYTES: usize = 64 << 20;
-/// A pass with at most this many pipelines can run on the caller's stack.
+/// Running a child pipeline recurses, and a chain of `concat`s can be thousands deep. A pass with at
+/// most this many pipelines can run on the caller's stack.
 const SHALLOW_PIPELINES: usize = 64;
 
 /// What a pass keeps from one morsel to the next.
@@ -123,18 +122,18 @@ impl PassState {
         );
         let work =
             |thread| worker(Some(&dispatcher), thread).work(&dispatcher, feed.pipeline, rows);
-        std::thread::scope(|scope| {
-            // If a thread cannot be started, the others do its share.
-            let spawn = |&thread: &usize| {
+        let run = || flux_pool::run(threads, work);
+        let on_large_stack = || {
+            std::thread::scope(|scope| {
                 std::thread::Builder::new()
-                    .stack_size(STACK_BYTES)
-                    .spawn_scoped(scope, move || work(thread))
+                    .stack_size(flux_pool::STACK_BYTES)
+                    .spawn_scoped(scope, run)
                     .is_ok()
-            };
-            if (usize::from(is_shallow)..threads).filter(spawn).count() == 0 || is_shallow {
-                work(0);
-            }
-        });
+            })
+        };
+        if is_shallow || !on_large_stack() {
+            run();
+        }
         FeedOutcome::of(dispatcher.finish())
     }
 }
@@ -168,7 +167,7 @@ impl<'a> Worker<'_, 'a> {
     /// Gives how many chunks it started, and why it ended early, if it did.
     fn work_alone(mut self, pipeline: PipelineId, rows: &Rows<'_>) -> (usize, Option<Ending>) {
         for chunk in 0..rows.chunks {
-            let mut reader = rows.reader(chunk, 0..rows.chunk_len(chunk));
+            let mut reader = Reader::new(rows, chunk, 0..rows.chunk_len(chunk));
             while !reader.unread.is_empty() {
                 let mut morsel = self.load(pipeline, &mut reader);
                 self.run_with_reader(pipeline, &mut morsel, &mut reader);
@@ -195,7 +194,7 @@ impl<'a> Worker<'_, 'a> {
                 Job::Stop => return,
                 Job::Resume(morsel) => (morsel, true),
                 Job::Open(chunk, ordinals) => (
-                    self.load(pipeline, reader.insert(rows.reader(chunk, ordinals))),
+                    self.load(pipeline, reader.insert(Reader::new(rows, chunk, ordinals))),
                     false,
                 ),
                 Job::Load => (
@@ -245,7 +244,7 @@ impl<'a> Worker<'_, 'a> {
             self.context
                 .control
                 .rows_read
-                .fetch_add(morsel.rows() as u64, Relaxed);
+                .fetch_add(reader.scanned, Relaxed);
         }
         morsel
     }

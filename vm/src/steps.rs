@@ -380,7 +380,13 @@ impl<'a> Context<'a> {
             Param::State(block) => state[block as usize].address(),
             Param::Counts => morsel.counts.as_mut_ptr().expose_provenance() as u64,
         };
-        let params: Vec<u64> = kernel.params.iter().map(word).collect();
+        let native = self
+            .executable
+            .native
+            .as_ref()
+            .and_then(|native| native.entry(id.0));
+        let linked = native.map_or(&[][..], |(_, words)| words);
+        let params = Vec::from_iter(kernel.params.iter().map(word).chain(linked.iter().copied()));
         let mut frame = Frame {
             resources: &plan.resources,
             text: &mut morsel.text,
@@ -392,13 +398,8 @@ impl<'a> Context<'a> {
         // SAFETY: each buffer has a cell for each row, each state block a slot for each group so far,
         // and this thread alone holds both. The native code lives as long as the executable.
         let exited = unsafe {
-            match self
-                .executable
-                .native
-                .as_ref()
-                .and_then(|native| native.entry(id.0))
-            {
-                Some(entry) => entry(params.as_ptr(), &mut frame, &self.control.cancelled),
+            match native {
+                Some((entry, _)) => entry(params.as_ptr(), &mut frame, &self.control.cancelled),
                 None => crate::interpreter::interpret(
                     kernel,
                     &params,
@@ -441,6 +442,10 @@ impl<'a> Context<'a> {
             .iter()
             .map(|lane| lane.bits(row))
             .collect();
+        let key = match &step.written_keys[..] {
+            [] => key,
+            written => written.iter().map(|lane| lane.value(&key)).collect(),
+        };
         let position = (morsel.first_row + row as u64) as i64;
         // SAFETY: the key's cells are the site's details, and the morsel keeps their text readable.
         let report = unsafe { site.report(if step.names_row { position } else { -1 }, &key) };

@@ -7,6 +7,7 @@ mod split;
 use crate::{Compiler, Control, Error, Query, Resumable, Stream};
 use arrow_array::RecordBatch;
 pub use confinement::{confined, is_within};
+pub use flux_io::is_checked_by_row;
 pub use flux_io::spelled::{Spelled, shortened, sliced};
 pub use held::{Form, Held};
 pub use split::{Split, Tables};
@@ -27,7 +28,7 @@ pub fn is_brief_push(query: &Resumable, rows: u64) -> bool {
     query.effort().steps(rows) < BRIEF_STEPS
 }
 
-/// Has the text of batches checked as it is read, for those that came through Arrow's C interface.
+/// Has the text and the dictionary indices of batches checked as they are read, for those that came through Arrow's C interface.
 pub fn checking_text(mut compiler: Compiler) -> Compiler {
     compiler.checks_text = true;
     compiler

@@ -7,6 +7,8 @@ use crate::catalog::{Files, read_program};
 use crate::compiler::Checked;
 use crate::error::Sources;
 use crate::{Code, Compiler, Diagnostic, Error, Query};
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
 use flux_io::Stamp;
 use flux_ir::SourceRequest;
 use flux_typeck::builder::{self, Builder};
@@ -25,6 +27,8 @@ pub struct Session {
     previous: Option<(String, bool)>,
     typed_count: usize,
     opened: Opened,
+    /// The names under which the compiler has the tables that were loaded.
+    loaded: Vec<String>,
     in_scope: Vec<String>,
     /// Of every table so far.
     columns: BTreeSet<String>,
@@ -97,6 +101,7 @@ impl Session {
         let (entries, previous, typed_count, opened, in_scope, columns) = Default::default();
         Session {
             compiler,
+            loaded: Vec::new(),
             entries,
             previous,
             typed_count,
@@ -107,6 +112,9 @@ impl Session {
     }
 
     pub fn reset(&mut self) {
+        self.compiler
+            .tables
+            .retain(|name, _| !self.loaded.contains(name));
         *self = Session::new(self.compiler.clone());
     }
 
@@ -156,6 +164,26 @@ impl Session {
         self.previous = None;
         self.keep(entry, names);
         Ok(entered)
+    }
+
+    /// Loads the `result` of a query, and binds it to `name`.
+    pub fn keep_table(
+        &mut self,
+        name: &str,
+        index: &[&str],
+        (schema, batches): (SchemaRef, Vec<RecordBatch>),
+    ) -> Result<Entered, Error> {
+        let table = self
+            .compiler
+            .clone()
+            .table(name, schema, batches)
+            .load(name, index)?;
+        // What was built on an earlier table of that name must go on reading that one.
+        self.typed_count += 1;
+        let source = format!("{name}, loaded in entry {}", self.typed_count);
+        self.compiler = self.compiler.clone().loaded(&source, &table);
+        self.loaded.push(source.clone());
+        self.enter(&format!("let {name} = read({source:?})"))
     }
 
     /// The query that the text would run, without its bindings being kept.

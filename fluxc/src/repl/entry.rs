@@ -1,7 +1,7 @@
 //! Tells the REPL's commands from programs, and a whole entry from one that needs more lines.
 
-pub const COMMANDS: [&str; 7] = [
-    ":explain", ":help", ":kind", ":library", ":load", ":quit", ":reset",
+pub const COMMANDS: [&str; 8] = [
+    ":explain", ":help", ":kind", ":library", ":load", ":quit", ":reset", ":table",
 ];
 
 /// A command and what follows it.

@@ -21,6 +21,7 @@ Type an expression to see its result, or `let`, `def` and `import` to keep names
   :kind EXPRESSION     Its kind, without running it
   :explain EXPRESSION  Its plan and its memory bound
   :load FILE           Run a program, and keep its names
+  :table NAME = TABLE  Load a table into memory once. `:table NAME by KEY = TABLE` also indexes it
   :help NAME           The reference for a function, or for a section such as `time`
   :library             Every function's name
   :reset               Forget all names
@@ -58,6 +59,7 @@ impl Repl {
             (":library", _) => _ = doc(None, ":library"),
             (":load", "") => complain("`:load` needs a file, as in `:load report.flux`\n"),
             (":load", path) => self.load(path.trim_matches('"').into()),
+            (":table", _) => self.keep_table(rest),
             (":kind", _) => match self.compile(move |session| session.kind(&text)) {
                 Some(Some(kind)) => _ = print(&format!("{kind}\n")),
                 Some(None) => complain("`:kind` needs an expression, as in `:kind 1 + 1`\n"),
@@ -96,6 +98,54 @@ impl Repl {
             }
             None => {}
         }
+    }
+
+    /// `entry` is `NAME by KEY, KEY = EXPRESSION`, perhaps without keys.
+    fn keep_table(&mut self, entry: &str) {
+        let usage = || {
+            complain(
+                "`:table` needs a name and a table, as in `:table trades by symbol = read(\"trades.csv\")`\n",
+            )
+        };
+        let Some((head, expression)) = entry.split_once('=') else {
+            return usage();
+        };
+        let (name, keys) = head.split_once(" by ").unwrap_or((head, ""));
+        let [name, keys, expression] = [name, keys, expression].map(|text| text.trim().to_owned());
+        if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || c == '_') {
+            return usage();
+        }
+        let Some(Entered {
+            query, warnings, ..
+        }) = self.compile(move |session| session.preview(&expression))
+        else {
+            return;
+        };
+        let Some(query) = query.filter(|query| query.kind().starts_with("Table<")) else {
+            return usage();
+        };
+        report(&warnings);
+        let mut outcome = match watch(
+            &query,
+            flux::Output::Memory,
+            self.interrupted.as_deref(),
+            |output, control| query.run(output, control),
+        ) {
+            Ok(outcome) => outcome,
+            Err(error) => return report(error.diagnostics()),
+        };
+        report(&outcome.warnings);
+        let keep = move |session: &mut Session| {
+            let keys = Vec::from_iter(
+                keys.split(',')
+                    .map(|key| key.trim().trim_matches('`'))
+                    .filter(|key| !key.is_empty()),
+            );
+            session.keep_table(&name, &keys, outcome.tables.swap_remove(0))
+        };
+        self.compile(keep)
+            .into_iter()
+            .for_each(|entered| self.show(entered));
     }
 
     pub fn load(&mut self, path: PathBuf) {

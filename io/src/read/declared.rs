@@ -308,7 +308,7 @@ impl<B: AsRef<[RecordBatch]> + Send + Sync> Source for Supplied<'_, B> {
                     };
                     let array = batch.column(declared.columns[column]);
                     if declared.checks_text {
-                        converter.check_text(array, start..start + count)?;
+                        converter.check(array, start..start + count)?;
                     }
                     let leaves = converter.leaves(array, start..start + count, done)?;
                     declared.check_cells(field, &leaves, first_row + done)?;

@@ -1,6 +1,7 @@
 //! Binds a request for a table to its files or batches.
 
 mod arrow;
+mod coding;
 mod csv;
 mod cursor;
 mod declared;
@@ -8,10 +9,11 @@ mod discover;
 mod input;
 mod json;
 mod leaves;
-mod parallel;
+mod loaded;
 mod parquet;
 mod part;
 pub mod partitioned;
+mod selectors;
 mod series;
 mod table;
 mod text;
@@ -19,6 +21,7 @@ mod unify;
 
 use crate::fault::{Result, argument_error};
 use crate::{Format, workbook};
+pub use arrow::is_checked_by_row;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 pub use cursor::Cursor;
@@ -27,6 +30,7 @@ use discover::Found;
 pub use discover::refused;
 use flux_ir::{Diagnostic, ReadOptions, Source, SourceRequest};
 use input::Input;
+pub use loaded::Loaded;
 use part::Part;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -38,6 +42,9 @@ use text::TextOptions;
 /// Past this many files, each is mapped only while it is read, since a process has few mappings.
 const MAX_KEPT_MAPPINGS: usize = 1024;
 
+/// These start while a file is bound. More would delay a small query.
+const EARLY_THREADS: usize = 4;
+
 /// A table that the host gives a name to.
 #[derive(Clone, Debug)]
 pub enum BoundTable {
@@ -45,6 +52,7 @@ pub enum BoundTable {
     Path(PathBuf),
     Stdin,
     Batches(SchemaRef, Vec<RecordBatch>),
+    Loaded(Arc<Loaded>),
     /// Each run supplies its rows.
     Declared(Declaration),
 }
@@ -79,6 +87,7 @@ enum Location<'a> {
     Files(Found),
     Stdin,
     Batches(&'a SchemaRef, &'a [RecordBatch]),
+    Loaded(&'a Loaded),
 }
 
 impl Binder {
@@ -128,7 +137,7 @@ impl Binder {
                 .map(of_file)
                 .collect::<Option<_>>()
                 .map(Stamp),
-            Location::Stdin | Location::Batches(..) => Some(Stamp::default()),
+            Location::Stdin | Location::Batches(..) | Location::Loaded(_) => Some(Stamp::default()),
         }
     }
 
@@ -141,6 +150,7 @@ impl Binder {
                 (Some(BoundTable::Declared(declaration)), _) => {
                     return Ok(Location::Batches(&declaration.schema, &[]));
                 }
+                (Some(BoundTable::Loaded(table)), _) => return Ok(Location::Loaded(table)),
                 (Some(BoundTable::Stdin), _) => return Ok(Location::Stdin),
                 (Some(BoundTable::Path(path)), _) => {
                     discover::files(Path::new(""), path, &|_| true)?
@@ -173,16 +183,18 @@ impl Binder {
                     self.checks_text,
                 )?));
             }
+            Location::Loaded(table) => return lone(Box::new(table.part(name)?)),
             Location::Stdin => return lone(open_part(Input::stdin()?, options, self.threads)?),
             Location::Files(found) => found,
         };
         let files = &found.files;
+        flux_pool::prepare(self.threads.min(EARLY_THREADS));
         let threads_per_file = if files.len() >= 4 * self.threads {
             1
         } else {
             self.threads
         };
-        let parts = parallel::map(
+        let parts = flux_pool::map(
             files.len(),
             self.threads / threads_per_file.max(1),
             |index| {

@@ -1,8 +1,9 @@
 //! What a table needs from each of its files, whatever the format.
 
+use super::selectors::EntryFlags;
 use crate::budget::Size;
 use crate::fault::{Result, data_error};
-use flux_ir::{Batches, Bounds, Field, Page, Picker, Text, TextSize, Ty};
+use flux_ir::{Batches, Bounds, CellTest, Field, Lane, Page, Picker, Selector, Text, TextSize, Ty};
 use flux_kinds::{Kind, Name};
 use std::collections::HashSet;
 use std::ops::Range;
@@ -16,6 +17,33 @@ pub const MAX_DEPTH: usize = 32;
 pub struct Wanted<'a> {
     pub column: usize,
     pub kind: &'a Kind,
+    /// If text is wanted as `Int` codes, the code of each entry in the chunk's dictionary.
+    pub codes: Option<&'a [i64]>,
+}
+
+impl<'a> Wanted<'a> {
+    pub fn new(column: usize, kind: &'a Kind) -> Wanted<'a> {
+        Wanted {
+            column,
+            kind,
+            codes: None,
+        }
+    }
+}
+
+/// The texts that all of a column's cells are drawn from.
+pub struct Dictionaries {
+    pub entries: Vec<Lane>,
+    /// For each chunk, the place of its own among them.
+    pub of_chunk: Vec<usize>,
+}
+
+/// A test of one column in one chunk.
+#[derive(Clone, Copy)]
+pub struct ChunkTest<'a> {
+    pub cells: &'a CellTest<'a>,
+    /// For a column that is wanted as codes, the test's verdict on the chunk's dictionary.
+    pub entries: Option<&'a EntryFlags>,
 }
 
 /// One file, or one list of batches. The methods mirror those of `Source`, but `wanted` need not ascend.
@@ -83,7 +111,36 @@ pub trait Part: Send + Sync {
         _wanted: Wanted<'a>,
         _batch_rows: usize,
     ) -> Result<Picker<'a>> {
-        unreachable!("only row groups are picked from")
+        unreachable!("it has no pickers")
+    }
+
+    fn has_pickers(&self) -> bool {
+        false
+    }
+
+    /// Whether reading the column takes no work, since its cells are shared.
+    fn shares(&self, _wanted: Wanted) -> bool {
+        false
+    }
+
+    /// `None` if it has no quicker way than to read the cells and test them.
+    fn selector<'a>(
+        &'a self,
+        _chunk: usize,
+        _wanted: Wanted<'a>,
+        _test: ChunkTest<'a>,
+    ) -> Result<Option<Box<dyn Selector + 'a>>> {
+        Ok(None)
+    }
+
+    /// `None` unless every cell of a column of text is an index into one, and they have at most `most` entries in all.
+    fn dictionaries(&self, _column: usize, _most: u64, _threads: usize) -> Option<Dictionaries> {
+        None
+    }
+
+    /// What loading it found out about a column.
+    fn facts(&self, _wanted: Wanted) -> Option<&super::loaded::Facts> {
+        None
     }
 
     fn distinct_values(&self, _column: usize) -> Option<u64> {
@@ -123,7 +180,7 @@ pub fn measure_pieces(
     threads: usize,
     measure: impl Fn(usize) -> Result<TextSize> + Sync,
 ) -> Result<TextSize> {
-    super::parallel::map(count, threads, measure)
+    flux_pool::map(count, threads, measure)
         .into_iter()
         .try_fold(TextSize::default(), |sum, piece| Ok(add_text(sum, piece?)))
 }

@@ -12,11 +12,11 @@ use std::path::{Path, PathBuf};
 
 pub use super::discover::{MAX_FILES, decoded, is_ignored};
 pub use super::leaves::{missing, repeated};
-pub use super::parallel::map as in_parallel;
 pub use super::part::{add_text, batches, repeated_text};
 pub use super::table::NULL_PARTITION;
 pub use super::unify::fits;
 pub use crate::fault::{cannot_read, changed};
+pub use flux_pool::map as in_parallel;
 
 /// Every file in a folder and below it, as `read` finds them, in no order.
 pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {

@@ -1,7 +1,7 @@
 //! Reads a table as a series of price bars, and finds which way its times run.
 
+use super::Cursor;
 use super::table::Table;
-use super::{Cursor, parallel};
 use crate::cell::Value;
 use crate::fault::{Result, data_error};
 use flux_ir::{Code, Diagnostic, Field, Source};
@@ -145,7 +145,7 @@ impl Steps {
 /// covered.
 fn steps(bars: &dyn Source, before: Cursor, threads: usize) -> Result<Steps> {
     let threads = threads.min((bars.row_count() / ROWS_PER_THREAD) as usize);
-    let scanned = parallel::map(bars.chunks().len(), threads, |chunk| {
+    let scanned = flux_pool::map(bars.chunks().len(), threads, |chunk| {
         scan(bars, chunk, before.rows)
     });
     let mut whole = Steps {

@@ -99,10 +99,10 @@ pub fn has_nan(floats: &[i64]) -> bool {
     }) < 0
 }
 
-/// The lane's own cells, unless that would keep a larger buffer alive.
+/// The lane's own cells, unless that would keep a larger buffer alive that nothing else does.
 pub fn shared<T: ArrowNativeType>(lane: &Lane) -> ScalarBuffer<T> {
     match lane.buffer() {
-        cells if cells.capacity() <= cells.len() + 64 => cells.clone().into(),
+        cells if lane.is_lent() || cells.capacity() <= cells.len() + 64 => cells.clone().into(),
         cells => cells.typed_data::<T>().to_vec().into(),
     }
 }

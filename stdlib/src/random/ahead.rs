@@ -5,8 +5,6 @@
 //!
 //! Invariant: a number depends only on its counter and its seed, whichever way it was drawn.
 
-#![allow(unsafe_code, reason = "calls AVX2 code, on x86-64 only")]
-
 use super::{Stream, WIDTHS, candidate, draw, lone_normal, with_sign};
 use std::cell::RefCell;
 
@@ -56,16 +54,10 @@ pub fn normal(counter: i64, seed: i64) -> f64 {
 
 #[inline(never)]
 fn refill(run: &mut Run) {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn wide(run: &mut Run) {
-            fill(run);
-        }
-        // SAFETY: the processor has just reported AVX2.
-        return unsafe { wide(run) };
-    }
-    fill(run);
+    crate::vectorized(
+        #[inline(always)]
+        || fill(run),
+    );
 }
 
 #[inline(always)]

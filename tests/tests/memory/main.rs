@@ -162,7 +162,7 @@ fn tight_caps_give_a_bound_within_twice_the_peak() {
         "groupBy(k, maxGroups: 100000).agg({ middle: median(x) })",
         "agg({ middle: median(x) })",
         // Keys that ascend would need no hash table.
-"select(j: -i).distinct(j, maxGroups: 600000)",
+        "select(j: -i).distinct(j, maxGroups: 600000)",
         "select(i).join(t, key: i, maxFanout: 1)",
         "select(i).asofJoin(t, key: i)",
         "select(r: rank(x))",

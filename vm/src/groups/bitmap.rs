@@ -60,6 +60,22 @@ impl Bitmap {
         (self.ranks[word] + (self.words[word] & !(u64::MAX << (place % 64))).count_ones()) as usize
     }
 
+    pub fn flag(&self, keys: &[u64], flags: &mut [u8]) {
+        let words = &self.words[..];
+        let Some(last) = words.len().checked_sub(1) else {
+            return;
+        };
+        flux_stdlib::vectorized(
+            #[inline(always)]
+            || {
+                for (flag, key) in flags.iter_mut().zip(keys) {
+                    let place = key.wrapping_sub(self.low);
+                    *flag = (words[last.min((place / 64) as usize)] >> (place % 64)) as u8 & 1;
+                }
+            },
+        );
+    }
+
     /// Gives the keys of a block their groups, or -1, and counts those that it found. If `are_rare`, it expects hardly any.
     pub fn find(&self, keys: &[u64], ids: &mut [i64], are_rare: bool) -> usize {
         let words = &self.words[..];

@@ -256,6 +256,27 @@ impl GroupTable {
 }
 
 impl Index {
+    /// Flags the keys that it has. Its own keys have one lane.
+    pub fn flag(&self, keys: View<'_>, flags: &mut [u8]) {
+        if let Some(bitmap) = &self.bitmap {
+            return bitmap.flag(keys.cells(), flags);
+        }
+        let mut ids = [0; BLOCK_ROWS];
+        for (first, flags) in (0..).step_by(BLOCK_ROWS).zip(flags.chunks_mut(BLOCK_ROWS)) {
+            self.look_up(
+                Probe {
+                    keys: &[keys.slice(first, flags.len())],
+                    mask: None,
+                },
+                &mut ids[..flags.len()],
+            );
+            flags
+                .iter_mut()
+                .zip(&ids)
+                .for_each(|(flag, &id)| *flag = u8::from(id >= 0));
+        }
+    }
+
     pub fn look_up(&self, probe: Probe<'_>, ids: &mut [i64]) {
         if let Some(bitmap) = &self.bitmap {
             let mut found = 0;

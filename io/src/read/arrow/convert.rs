@@ -10,9 +10,11 @@ use crate::read::leaves;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{ArrowDictionaryKeyType, Float64Type};
 use arrow_array::{
-    Array, ArrayRef, DictionaryArray, downcast_dictionary_array, downcast_run_array,
+    Array, ArrayRef, DictionaryArray, downcast_dictionary_array, downcast_primitive_array,
+    downcast_run_array, make_array,
 };
 use arrow_buffer::{ArrowNativeType, Buffer};
+use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use flux_ir::{Diagnostic, Lane, Leaf, Ty};
 use flux_kinds::Kind;
@@ -51,16 +53,52 @@ impl Converter<'_> {
         Ok(leaves)
     }
 
-    /// For an array whose flat text nothing has checked yet.
-    pub fn check_text(&self, array: &ArrayRef, rows: Range<usize>) -> Result<()> {
-        if super::strings::is_text(array.data_type()) && !super::strings::are_sound(array, rows) {
-            let message = format!(
-                "`{}`: the text of column `{}` is not UTF-8, or lies outside it",
-                self.source, self.column
-            );
-            return Err(data_error(message).help("decode the column before you pass it"));
+    /// The cells in some `rows` of a chunk, which starts at `start` in `array`.
+    pub fn picked(&self, array: &ArrayRef, start: usize, rows: &[u64]) -> Result<Vec<Leaf>> {
+        let places = rows.iter().map(|&row| start + row as usize);
+        let take = |buffer: &Buffer| {
+            let cells = buffer.typed_data::<i64>();
+            Buffer::from_vec(Vec::from_iter(places.clone().map(|place| cells[place])))
+        };
+        let inner = array.as_ref();
+        // Words that need no conversion are gathered into an array of their own, which is then shared.
+        let words = (Ty::of(self.kind).bytes() == 8
+            && array.null_count() == 0
+            && scalar::is_shared(array.data_type(), self.kind))
+        .then(|| downcast_primitive_array!(inner => Some(take(inner.values().inner())), _ => None))
+        .flatten()
+        .and_then(|cells| {
+            ArrayData::builder(array.data_type().clone())
+                .len(rows.len())
+                .add_buffer(cells)
+                .build()
+                .ok()
+        });
+        let mut leaves = Vec::with_capacity(1);
+        match words {
+            Some(words) => convert(
+                &make_array(words),
+                &Rows::Span(0..rows.len()),
+                self.kind,
+                &mut leaves,
+            ),
+            None => convert(
+                array,
+                &Rows::Picked(places.collect()),
+                self.kind,
+                &mut leaves,
+            ),
         }
-        Ok(())
+        .map_err(|misfit| {
+            self.explain(
+                CastError {
+                    row: rows[misfit.row] as usize,
+                    ..misfit
+                },
+                0,
+            )
+        })?;
+        Ok(leaves)
     }
 
     pub fn explain(&self, CastError { row, problem }: CastError, done: u64) -> Diagnostic {

@@ -6,21 +6,22 @@
     reason = "skips Arrow's check of text that is checked here"
 )]
 
+use super::column;
 use super::{
     Converter, ListLengths, SLICE_ROWS, SLICES_PER_THREAD, children, conversion_bytes, field_kind,
-    has_lists, read_arrays, slices, strings,
+    has_lists, is_checked_by_row, slices, strings,
 };
 use crate::budget::{KIB, LEAF_OVERHEAD, MIB, Size, Window, size, total};
 use crate::fault::{Result, contain, damaged};
 use crate::read::input::Input;
-use crate::read::part::{self, Part, Wanted};
+use crate::read::part::{self, ChunkTest, Part, Wanted};
 use arrow_array::ArrayRef;
 use arrow_buffer::Buffer;
 use arrow_data::UnsafeFlag;
 use arrow_ipc::Message;
 use arrow_ipc::reader::{self, RecordBatchDecoder};
 use arrow_schema::{DataType, SchemaRef, UnionMode};
-use flux_ir::{Batches, Field, TextSize};
+use flux_ir::{Batches, Field, Picker, Selector, TextSize};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -333,7 +334,7 @@ impl IpcPart {
         )
     }
 
-    /// A flat column of text is left for [`strings::are_sound`] to check, so that threads share that work.
+    /// Some columns are left to be checked as they are read, so that threads share that work.
     fn decode(&self, file: &Buffer, block: usize, column: usize) -> Result<ArrayRef> {
         let name = self.name();
         let block = &self.blocks[block];
@@ -344,9 +345,10 @@ impl IpcPart {
             let body = file.slice_with_length(body.start, body.len());
             let version = message.version();
             let columns = [column];
+            let is_checked_by_row = is_checked_by_row(self.schema.field(column).data_type());
             let mut is_unchecked = UnsafeFlag::new();
             // SAFETY: its buffers' lengths are checked below, and each row before it is read.
-            unsafe { is_unchecked.set(strings::is_text(self.schema.field(column).data_type())) };
+            unsafe { is_unchecked.set(is_checked_by_row) };
             let decoder = RecordBatchDecoder::try_new(
                 &body,
                 batch,
@@ -368,6 +370,33 @@ impl IpcPart {
                     .map(|()| batch.column(0).clone())
             });
             checked.map_err(|cause| damaged(name, cause))
+        })
+    }
+
+    fn column<'a>(
+        &'a self,
+        file: &Buffer,
+        chunk: usize,
+        Wanted {
+            column,
+            kind,
+            codes,
+        }: Wanted<'a>,
+    ) -> Result<column::Column<'a>> {
+        let (block, ref rows) = self.chunks[chunk];
+        let first_row = self.blocks[block].first_row + rows.start as u64;
+        Ok(column::Column {
+            array: self.array(file, block, column)?,
+            start: rows.start,
+            converter: Converter {
+                source: self.name(),
+                column: &self.fields[column].name,
+                kind,
+                first_row,
+            },
+            codes,
+            is_unchecked: true,
+            is_lent: false,
         })
     }
 
@@ -411,33 +440,69 @@ impl Part for IpcPart {
         batch_rows: usize,
     ) -> Result<Batches<'a>> {
         let file = Buffer::from(self.input.bytes()?);
-        let (block, rows) = self.chunks[chunk].clone();
-        let first_row = self.blocks[block].first_row + rows.start as u64;
-        let column = |&Wanted { column, kind }: &Wanted<'a>| {
-            let converter = Converter {
-                source: self.name(),
-                column: &self.fields[column].name,
-                kind,
-                first_row,
-            };
-            let array = self.array(&file, block, column)?;
-            if strings::is_text(array.data_type()) && !strings::are_sound(&array, rows.clone()) {
-                return Err(damaged(
-                    self.name(),
-                    format!(
-                        "the text of column `{}` is not UTF-8, or lies outside it",
-                        converter.column
-                    ),
-                ));
-            }
-            Ok((array, converter))
-        };
-        let columns = wanted.iter().map(column).collect::<Result<_>>()?;
-        let mut batches =
-            read_arrays(columns, rows, batch_rows).inspect(|batch| batch.iter().for_each(map_in));
+        let columns = wanted
+            .into_iter()
+            .map(|wanted| self.column(&file, chunk, wanted))
+            .collect::<Result<_>>()?;
+        let mut batches = column::read(columns, self.chunks[chunk].1.len(), batch_rows)
+            .inspect(|batch| batch.iter().for_each(map_in));
         Ok(Box::new(std::iter::from_fn(move || {
             contain(self.name(), || batches.next().transpose()).transpose()
         })))
+    }
+
+    fn has_pickers(&self) -> bool {
+        true
+    }
+
+    fn shares(&self, wanted: Wanted) -> bool {
+        !self.columns[wanted.column].has_nulls
+            && super::is_shared(self.schema.field(wanted.column).data_type(), wanted.kind)
+    }
+
+    fn picker<'a>(
+        &'a self,
+        chunk: usize,
+        wanted: Wanted<'a>,
+        _batch_rows: usize,
+    ) -> Result<Picker<'a>> {
+        Ok(self
+            .column(&self.input.bytes()?.into(), chunk, wanted)?
+            .picker())
+    }
+
+    fn selector<'a>(
+        &'a self,
+        chunk: usize,
+        wanted: Wanted<'a>,
+        test: ChunkTest<'a>,
+    ) -> Result<Option<Box<dyn Selector + 'a>>> {
+        Ok(Some(
+            self.column(&self.input.bytes()?.into(), chunk, wanted)?
+                .selector(test),
+        ))
+    }
+
+    fn dictionaries(
+        &self,
+        column: usize,
+        most: u64,
+        _threads: usize,
+    ) -> Option<part::Dictionaries> {
+        let field = self.schema.field(column);
+        #[expect(
+            deprecated,
+            reason = "the decoder finds a column's dictionary by this number too"
+        )]
+        let id = field
+            .dict_id()
+            .filter(|_| matches!(field.data_type(), DataType::Dictionary(..)))?;
+        column::dictionaries(
+            self.chunks
+                .iter()
+                .map(|(block, _)| self.blocks[*block].dictionaries.get(&id).cloned()),
+            most,
+        )
     }
 
     fn reader_bytes(
@@ -460,7 +525,7 @@ impl Part for IpcPart {
         } else {
             1
         });
-        let bytes = |&Wanted { column, kind }: &Wanted| {
+        let bytes = |&Wanted { column, kind, .. }: &Wanted| {
             let ty = self.schema.field(column).data_type();
             let own = &self.columns[column];
             conversion_bytes(ty, kind, own.has_nulls, &window) + arrays * size(own.decoding_bytes)

@@ -1,17 +1,21 @@
 //! Reads record batches that the host holds in memory.
 
+use super::column::{self, Column};
 use super::{
-    Converter, ListLengths, SLICE_ROWS, SLICES_PER_THREAD, conversion_bytes, field_kind,
-    read_arrays, slices, strings,
+    Converter, ListLengths, SLICE_ROWS, SLICES_PER_THREAD, conversion_bytes, field_kind, slices,
+    strings,
 };
 use crate::budget::{Size, Window, total};
 use crate::fault::{Result, source_error};
-use crate::read::part::{self, Part, Wanted};
+use crate::read::loaded::Facts;
+use crate::read::part::{self, ChunkTest, Dictionaries, Part, Wanted};
 use crate::workbook::Note;
+use arrow_array::cast::AsArray;
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::SchemaRef;
-use flux_ir::{Batches, Field, TextSize};
+use flux_ir::{Batches, Bounds, Field, Picker, Selector, TextSize};
 use std::ops::Range;
+use std::sync::Arc;
 
 pub struct MemoryPart {
     name: String,
@@ -23,6 +27,8 @@ pub struct MemoryPart {
     /// For each chunk: the index of its batch, its rows within the batch, and its first row in the
     /// table.
     chunks: Vec<(usize, Range<usize>, u64)>,
+    /// For each column of a loaded table.
+    facts: Arc<[Facts]>,
 }
 
 impl MemoryPart {
@@ -84,7 +90,37 @@ impl MemoryPart {
             checks_text,
             batches: batches.to_vec(),
             chunks,
+            facts: Arc::default(),
         })
+    }
+
+    pub fn knowing(self, facts: Arc<[Facts]>) -> MemoryPart {
+        MemoryPart { facts, ..self }
+    }
+
+    fn column<'a>(
+        &'a self,
+        chunk: usize,
+        Wanted {
+            column,
+            kind,
+            codes,
+        }: Wanted<'a>,
+    ) -> Column<'a> {
+        let (batch, ref rows, first_row) = self.chunks[chunk];
+        Column {
+            array: self.batches[batch].column(column).clone(),
+            start: rows.start,
+            converter: Converter {
+                source: &self.name,
+                column: &self.fields[column].name,
+                kind,
+                first_row,
+            },
+            codes,
+            is_unchecked: self.checks_text,
+            is_lent: true,
+        }
     }
 
     pub fn noted(mut self, notes: Vec<Note>) -> MemoryPart {
@@ -117,25 +153,81 @@ impl Part for MemoryPart {
         wanted: Vec<Wanted<'a>>,
         batch_rows: usize,
     ) -> Result<Batches<'a>> {
-        let (batch, rows, first_row) = self.chunks[chunk].clone();
-        let column = |&Wanted { column, kind }: &Wanted<'a>| {
-            let converter = Converter {
-                source: &self.name,
-                column: &self.fields[column].name,
-                kind,
-                first_row,
-            };
-            let array = self.batches[batch].column(column);
-            if self.checks_text {
-                converter.check_text(array, rows.clone())?;
-            }
-            Ok((array.clone(), converter))
-        };
-        Ok(read_arrays(
-            wanted.iter().map(column).collect::<Result<_>>()?,
-            rows,
+        let columns = wanted.into_iter().map(|wanted| self.column(chunk, wanted));
+        Ok(column::read(
+            columns.collect(),
+            self.chunks[chunk].1.len(),
             batch_rows,
         ))
+    }
+
+    fn has_pickers(&self) -> bool {
+        true
+    }
+
+    fn shares(&self, wanted: Wanted) -> bool {
+        !self.has_nulls[wanted.column]
+            && super::is_shared(self.schema.field(wanted.column).data_type(), wanted.kind)
+    }
+
+    fn picker<'a>(
+        &'a self,
+        chunk: usize,
+        wanted: Wanted<'a>,
+        _batch_rows: usize,
+    ) -> Result<Picker<'a>> {
+        Ok(self.column(chunk, wanted).picker())
+    }
+
+    fn selector<'a>(
+        &'a self,
+        chunk: usize,
+        wanted: Wanted<'a>,
+        test: ChunkTest<'a>,
+    ) -> Result<Option<Box<dyn Selector + 'a>>> {
+        Ok(Some(self.column(chunk, wanted).selector(test)))
+    }
+
+    /// Loading has already judged whether a dictionary pays.
+    fn dictionaries(&self, column: usize, most: u64, _threads: usize) -> Option<Dictionaries> {
+        let arrays = self.chunks.iter().map(|(batch, ..)| {
+            Some(
+                self.batches[*batch]
+                    .column(column)
+                    .as_any_dictionary_opt()?
+                    .values()
+                    .clone(),
+            )
+        });
+        column::dictionaries(
+            arrays,
+            if self.facts.is_empty() {
+                most
+            } else {
+                u64::MAX
+            },
+        )
+    }
+
+    fn distinct_values(&self, column: usize) -> Option<u64> {
+        Some(
+            self.batches
+                .first()?
+                .column(column)
+                .as_any_dictionary_opt()?
+                .values()
+                .len() as u64,
+        )
+    }
+
+    fn facts(&self, wanted: Wanted) -> Option<&Facts> {
+        self.facts
+            .get(wanted.column)
+            .filter(|_| self.fields[wanted.column].kind == *wanted.kind)
+    }
+
+    fn bounds(&self, chunk: usize, wanted: Wanted, _leaf: usize) -> Option<Bounds> {
+        self.facts(wanted)?.bounds.get(chunk).cloned()
     }
 
     fn reader_bytes(
@@ -153,7 +245,7 @@ impl Part for MemoryPart {
             .unwrap_or(0)
             .min(SLICE_ROWS);
         let window = Window::new(largest as u64, batch_rows, held_rows);
-        let bytes = |&Wanted { column, kind }: &Wanted| {
+        let bytes = |&Wanted { column, kind, .. }: &Wanted| {
             conversion_bytes(
                 self.schema.field(column).data_type(),
                 kind,
@@ -165,6 +257,9 @@ impl Part for MemoryPart {
     }
 
     fn text_size(&self, wanted: Wanted, threads: usize) -> Result<TextSize> {
+        if let Some(size) = self.facts(wanted).and_then(|facts| facts.text_size) {
+            return Ok(size);
+        }
         part::measure_pieces(
             self.chunks.len(),
             threads.min(self.chunks.len() / SLICES_PER_THREAD),

@@ -1,5 +1,6 @@
 //! Reads Arrow: batches in memory, and IPC files and streams. Parquet shares its kinds and conversions.
 
+mod column;
 mod convert;
 mod ipc;
 mod memory;
@@ -14,7 +15,8 @@ pub use scalar::{IntegerCast, is_shared};
 pub use schema::{ListLengths, children, field_kind, has_lists};
 pub use strings::has_text;
 
-use flux_ir::{Batches, SLICE_ROWS};
+use arrow_schema::DataType;
+use flux_ir::SLICE_ROWS;
 
 /// Measuring the text of fewer slices than this takes less time than starting a thread.
 const SLICES_PER_THREAD: usize = 16;
@@ -26,17 +28,8 @@ pub fn slices(rows: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
         .map(move |start| start..rows.min(start + SLICE_ROWS))
 }
 
-/// Reads `rows` of arrays that are in memory.
-fn read_arrays<'a>(
-    columns: Vec<(arrow_array::ArrayRef, Converter<'a>)>,
-    rows: std::ops::Range<usize>,
-    batch_rows: usize,
-) -> Batches<'a> {
-    super::part::batches(rows.len() as u64, batch_rows, move |done, count| {
-        let start = rows.start + done as usize;
-        columns
-            .iter()
-            .map(|(array, converter)| converter.leaves(array, start..start + count, done))
-            .collect()
-    })
+/// Whether the readers check a column's cells in the rows that they read. A dictionary's entries must be checked beforehand.
+pub fn is_checked_by_row(ty: &DataType) -> bool {
+    strings::is_text(ty)
+        || matches!(ty, DataType::Dictionary(_, entries) if strings::is_text(entries))
 }

@@ -175,9 +175,14 @@ impl IntegerCast {
         let low = *self.range.start() as i64;
         let high = *self.range.end() as i64;
         let signs = || {
-            cells.iter().fold(0, |signs, cell| {
-                signs | cell.wrapping_sub(low) | high.wrapping_sub(*cell)
-            })
+            flux_stdlib::vectorized(
+                #[inline(always)]
+                || {
+                    cells.iter().fold(0, |signs, cell| {
+                        signs | cell.wrapping_sub(low) | high.wrapping_sub(*cell)
+                    })
+                },
+            )
         };
         (low, high) == (i64::MIN, i64::MAX) || signs() >= 0
     }

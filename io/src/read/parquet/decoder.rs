@@ -1,15 +1,18 @@
 //! Walks the pages of a flat column, and turns their values into cells: every row's, or only those of some rows.
 
-use super::hybrid::{RleDecoder, Run};
+use super::hybrid::{GROUP, RleDecoder, Run};
+use super::page_stream::PageStream;
 use super::plain::{self, CUT_SHORT, Decoded, Plain};
 use super::repetition::RepetitionCheck;
+use crate::read::selectors::{EntryFlags, push_flagged};
 use arrow_buffer::{ArrowNativeType, Buffer, ScalarBuffer};
 use bytemuck::Pod;
 use bytes::Bytes;
+use flux_ir::CellTest;
 use parquet::basic::{Encoding, Type};
 use parquet::column::page::Page;
 use parquet::file::metadata::ColumnChunkMetaData;
-use super::page_stream::PageStream;
+use std::ops::Range;
 
 const BAD_INDEX: &str = "an index lies outside its dictionary";
 
@@ -109,6 +112,13 @@ impl<T: ArrowNativeType + Pod> Decoder<T> {
         })
     }
 
+    /// Has the indices stand for other `cells` than the entries of the stored dictionary, which is not read.
+    pub fn replace_dictionary(&mut self, cells: Vec<T>) -> Decoded<()> {
+        self.is_text = false;
+        self.dictionary = cells.into();
+        self.pages.skip_dictionary()
+    }
+
     fn next_page(&mut self) -> Decoded<()> {
         (self.levels, self.values) = (None, Values::Plain(Bytes::new()));
         let (page, values_apart) = self.pages.next()?;
@@ -135,7 +145,8 @@ impl<T: ArrowNativeType + Pod> Decoder<T> {
             return Ok(());
         }
         let [repeats, levels, values] =
-            sections(&page, self.repeats.is_some(), self.max_level > 0)?; let values = values_apart.unwrap_or(values);
+            sections(&page, self.repeats.is_some(), self.max_level > 0)?;
+        let values = values_apart.unwrap_or(values);
         if let Some(expected) = &mut self.repeats {
             expected.check(repeats, rows)?;
         }
@@ -234,7 +245,8 @@ impl<T: ArrowNativeType + Pod> Decoder<T> {
                 rows
             } else if self.rows > 0 {
                 std::mem::take(&mut self.rows)
-            } else if let Some(len) = self.pages.skip_within(gap)? {len
+            } else if let Some(len) = self.pages.skip_within(gap)? {
+                len
             } else {
                 self.next_page()?;
                 0
@@ -385,6 +397,111 @@ impl<T: ArrowNativeType + Pod> Decoder<T> {
             valid,
             pages,
         })
+    }
+}
+
+/// What a test has found in a column so far.
+#[derive(Default)]
+pub struct Selection {
+    /// The cells of the rows that passed.
+    pub cells: Vec<i64>,
+    entries: Option<EntryFlags>,
+}
+
+impl Decoder<i64> {
+    /// Appends the rows of `span` that pass. The test runs on the dictionary, so the rows that fail never become cells.
+    pub fn select(
+        &mut self,
+        span: Range<u64>,
+        test: &CellTest<'_>,
+        found: &mut Selection,
+        rows: &mut Vec<u64>,
+    ) -> Decoded<()> {
+        self.seek(span.start)?;
+        let mut valid = Vec::new();
+        while self.position < span.end {
+            while self.rows == 0 {
+                self.next_page()?;
+            }
+            let count = self.rows.min((span.end - self.position) as usize);
+            valid.clear();
+            let present = self.read_levels(0, count, count, &mut valid)?;
+            let before = rows.len();
+            self.select_values(present, test, found, rows)?;
+            // So far they are numbered as if no row were null.
+            if present < count {
+                let mut rows_of_values = (self.position..).zip(memchr::memchr_iter(1, &valid));
+                for row in &mut rows[before..] {
+                    let (_, offset) = rows_of_values
+                        .find(|(value, _)| value == row)
+                        .ok_or(CUT_SHORT)?;
+                    *row = self.position + offset as u64;
+                }
+            }
+            self.rows -= count;
+            self.position += count as u64;
+        }
+        Ok(())
+    }
+
+    fn select_values(
+        &mut self,
+        count: usize,
+        test: &CellTest<'_>,
+        found: &mut Selection,
+        rows: &mut Vec<u64>,
+    ) -> Decoded<()> {
+        let end = self.position + count as u64;
+        let mut first = self.position;
+        let mut flags = [0; GROUP];
+        let mut plain = Vec::new();
+        while first < end {
+            let most = (end - first) as usize;
+            let before = rows.len();
+            let Values::Indexed(indices) = &mut self.values else {
+                plain.clear();
+                self.read_values(most.min(GROUP), &mut plain, &mut Vec::new())?;
+                (test.flag)(&plain, &mut flags[..plain.len()]);
+                push_flagged(&flags[..plain.len()], first, rows);
+                found.cells.extend(
+                    rows[before..]
+                        .iter()
+                        .map(|row| plain[(row - first) as usize]),
+                );
+                first += plain.len() as u64;
+                continue;
+            };
+            let dictionary = &self.dictionary[..];
+            let passes = found
+                .entries
+                .get_or_insert_with(|| EntryFlags::new(test, dictionary))
+                .by_index();
+            first += match indices.next_run(most).ok_or(CUT_SHORT)? {
+                Run::Repeated(index, len) => {
+                    if passes(index as usize) == 1 {
+                        rows.extend(first..first + len as u64);
+                        found
+                            .cells
+                            .resize(found.cells.len() + len, dictionary[index as usize]);
+                    }
+                    len
+                }
+                Run::Listed(indices) => {
+                    flags
+                        .iter_mut()
+                        .zip(indices)
+                        .for_each(|(flag, &index)| *flag = passes(index as usize));
+                    push_flagged(&flags[..indices.len()], first, rows);
+                    found.cells.extend(
+                        rows[before..]
+                            .iter()
+                            .map(|row| dictionary[indices[(row - first) as usize] as usize]),
+                    );
+                    indices.len()
+                }
+            } as u64;
+        }
+        Ok(())
     }
 }
 

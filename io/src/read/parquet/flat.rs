@@ -6,6 +6,7 @@
 #![expect(unsafe_code, reason = "text cells point into decoded pages")]
 
 use super::decoder::{Cells, Decoder};
+use super::page_stream::PageStream;
 use super::pages::Pages;
 use super::plain::{self, Decoded};
 use super::repetition::{RaggedLists, RepetitionCheck};
@@ -24,7 +25,6 @@ use flux_stdlib::civil::DAY_RANGE;
 use parquet::basic::Type;
 use parquet::column::page::Page;
 use parquet::file::metadata::ColumnChunkMetaData;
-use super::page_stream::PageStream;
 use parquet::schema::types::ColumnDescriptor;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -78,7 +78,8 @@ pub fn heap_bound(
         ty.primitive_width()
             .map_or(size_of::<Text>(), |width| width.max(8)),
     );
-    let dictionary = pages.heap_of(pages.dictionary) + size(pages.dictionary.values) * width;
+    let dictionary =
+        pages.heap_of(pages.dictionary) + size(pages.dictionary.values) * (width + size(1));
     let lanes = match (kind, ty) {
         (Kind::Str, _) => {
             window.lanes(kind)
@@ -110,17 +111,18 @@ pub fn heap_bound(
         + size(8 * LEAF_OVERHEAD)
 }
 
-pub fn longest_in_dictionary(file: &Bytes, stored: &ColumnChunkMetaData) -> Decoded<u64> {
-    let (Page::DictionaryPage { buf, num_values, .. }, _) = PageStream::new(file, stored)?.next()? else {
-        return Ok(0);
-    };
+/// The entries of a column of text.
+pub fn dictionary(file: &Bytes, stored: &ColumnChunkMetaData) -> Decoded<Lane> {
     let mut cells = Vec::new();
-    plain::text(&buf, num_values as usize, 0, &mut cells)?;
-    Ok(cells
-        .iter()
-        .map(|cell| Text(*cell as u128).len() as u64)
-        .max()
-        .unwrap_or(0))
+    let (page, _) = PageStream::new(file, stored)?.next()?;
+    if let Page::DictionaryPage {
+        buf, num_values, ..
+    } = &page
+    {
+        plain::text(buf, *num_values as usize, 0, &mut cells)?;
+    }
+    // SAFETY: each long cell points into the page.
+    Ok(unsafe { Lane::text(Buffer::from_vec(cells), Arc::new(page)) })
 }
 
 enum AnyDecoder {
@@ -187,7 +189,18 @@ fn are_within(cells: &[i64], limits: &RangeInclusive<i64>) -> bool {
     let signs = |signs, cell: &i64| {
         signs | cell.wrapping_sub(*limits.start()) | limits.end().wrapping_sub(*cell)
     };
-    *limits.start() == i64::MIN || cells.iter().fold(0, signs) >= 0
+    *limits.start() == i64::MIN
+        || flux_stdlib::vectorized(
+            #[inline(always)]
+            || cells.iter().fold(0, signs),
+        ) >= 0
+}
+
+pub fn unsound(converter: &Converter, cause: &dyn std::fmt::Display) -> flux_ir::Diagnostic {
+    damaged(
+        converter.source,
+        format!("in column `{}`, {cause}", converter.column),
+    )
 }
 
 impl FlatReader {
@@ -249,6 +262,32 @@ impl FlatReader {
         })
     }
 
+    /// For text that is all indices, which become the `codes` of their entries.
+    pub fn of_codes(
+        file: &Bytes,
+        stored: &ColumnChunkMetaData,
+        codes: &[i64],
+    ) -> Decoded<FlatReader> {
+        let mut decoder = Decoder::new(file, stored, None, plain::numbers::<i64, _>, 8)?;
+        decoder.replace_dictionary(codes.to_vec())?;
+        Ok(FlatReader {
+            decoder: AnyDecoder::Eight(decoder),
+            ty: DataType::Int64,
+            limits: Some(i64::MIN..=i64::MAX),
+            has_sound_dictionary: None,
+        })
+    }
+
+    /// Its decoder, if that gives the `Int` cells of `kind`.
+    pub fn of_ints(&mut self, kind: &Kind) -> Option<&mut Decoder<i64>> {
+        let gives_ints =
+            self.limits.is_some() || (is_shared(&self.ty, kind) && Ty::of(kind) == Ty::Int);
+        match &mut self.decoder {
+            AnyDecoder::Eight(decoder) if gives_ints => Some(decoder),
+            _ => None,
+        }
+    }
+
     /// Whether `Int` cells keep to the limits. Those from a dictionary do if it does, so a small one is checked instead.
     fn keeps_limits(&mut self, cells: &[i64]) -> bool {
         let (AnyDecoder::Eight(decoder), Some(limits)) = (&self.decoder, &self.limits) else {
@@ -264,17 +303,6 @@ impl FlatReader {
 
     /// A fault in a value names the right row only for a span.
     pub fn read(&mut self, wanted: Rows<'_>, converter: &Converter) -> Result<Vec<Leaf>> {
-        let (done, rows) = match wanted {
-            Rows::Span { done, rows } => (done, rows),
-            Rows::Next(rows) => (0, rows),
-            Rows::Picked(positions) => (0, positions.len()),
-        };
-        let fail = |cause: &dyn std::fmt::Display| {
-            damaged(
-                converter.source,
-                format!("in column `{}`, {cause}", converter.column),
-            )
-        };
         // A null float is decoded as NaN, which is already `na`.
         let is_float = self.ty.is_floating();
         let cells = match &mut self.decoder {
@@ -291,17 +319,33 @@ impl FlatReader {
             ),
             AnyDecoder::Sixteen(decoder) => wanted.decode(decoder, 0),
         };
-        let Cells {
-            mut values,
-            valid,
-            mut pages,
-        } = cells.map_err(|cause| match cause.downcast::<RaggedLists>() {
+        let cells = cells.map_err(|cause| match cause.downcast::<RaggedLists>() {
             Ok(ragged) => data_error(format!(
                 "`{}`: column `{}` {ragged}",
                 converter.source, converter.column
             )),
-            Err(cause) => fail(&cause),
+            Err(cause) => unsound(converter, &cause),
         })?;
+        match wanted {
+            Rows::Span { done, rows } => self.leaves(cells, done, rows, converter),
+            Rows::Next(rows) => self.leaves(cells, 0, rows, converter),
+            Rows::Picked(positions) => self.leaves(cells, 0, positions.len(), converter),
+        }
+    }
+
+    /// Checks and converts the cells of that many `rows`, which follow `done` others.
+    pub fn leaves(
+        &mut self,
+        Cells {
+            mut values,
+            valid,
+            mut pages,
+        }: Cells,
+        done: u64,
+        rows: usize,
+        converter: &Converter,
+    ) -> Result<Vec<Leaf>> {
+        let is_float = self.ty.is_floating();
         let valid = Some(valid).filter(|valid| !valid.is_empty() && !is_float);
         let leaf = |values, valid: Option<Vec<u8>>| Leaf {
             values,
@@ -346,7 +390,7 @@ impl FlatReader {
             .nulls(nulls)
             .build();
         let mut leaves = converter.leaves(
-            &make_array(array.map_err(|cause| fail(&cause))?),
+            &make_array(array.map_err(|cause| unsound(converter, &cause))?),
             0..rows,
             done,
         )?;

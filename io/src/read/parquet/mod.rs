@@ -6,23 +6,26 @@ mod flat;
 mod hybrid;
 mod lists;
 mod page_index;
-mod page_stream; mod pages; mod snappy;
+mod page_stream;
+mod pages;
 mod picker;
 mod plain;
 mod repetition;
 mod schema;
+mod selector;
+mod snappy;
 mod statistics;
 
 use super::arrow::{Converter, ListLengths, conversion_bytes, field_kind, has_lists};
 use super::input::Input;
-use super::part::{self, Part, Wanted};
+use super::part::{self, ChunkTest, Dictionaries, Part, Wanted};
 use crate::budget::{KIB, Size, Window, size, total};
 use crate::fault::{Result, cannot_read, contain, damaged};
 use arrow_array::RecordBatch;
 use arrow_schema::DataType;
 use bytes::Bytes;
 use flat::{FlatReader, Rows};
-use flux_ir::{Batches, Bounds, Field, Page, Picker, TextSize};
+use flux_ir::{Batches, Bounds, Field, Page, Picker, Selector, TextSize};
 use flux_kinds::Kind;
 use lists::FixedLists;
 use pages::Pages;
@@ -37,6 +40,9 @@ use std::sync::OnceLock;
 
 const MAGIC: &[u8] = b"PAR1";
 const LIST_SCAN_ROWS: usize = 1024;
+
+/// Reading the dictionaries of fewer takes less time than waking a thread.
+const ROW_GROUPS_PER_THREAD: usize = 8;
 
 pub struct ParquetPart {
     input: Input,
@@ -272,7 +278,11 @@ impl ParquetPart {
         &'a self,
         file: &Bytes,
         chunk: usize,
-        Wanted { column, kind }: Wanted<'a>,
+        Wanted {
+            column,
+            kind,
+            codes,
+        }: Wanted<'a>,
     ) -> Result<Reader<'a>> {
         let mut are_common = true;
         let own = &self.fields[column];
@@ -281,6 +291,9 @@ impl ParquetPart {
         }
         let open = || {
             if let Some(stored) = self.flat_chunk(chunk, column, |_| are_common) {
+                if let Some(codes) = codes {
+                    return FlatReader::of_codes(file, stored, codes).map(Reader::Flat);
+                }
                 let limits = flat::int_limits(
                     stored,
                     self.data_type(column),
@@ -303,7 +316,11 @@ impl ParquetPart {
         })
     }
 
-    fn converter<'a>(&'a self, chunk: usize, Wanted { column, kind }: Wanted<'a>) -> Converter<'a> {
+    fn converter<'a>(
+        &'a self,
+        chunk: usize,
+        Wanted { column, kind, .. }: Wanted<'a>,
+    ) -> Converter<'a> {
         Converter {
             source: self.name(),
             column: &self.fields[column].name,
@@ -356,9 +373,13 @@ impl ParquetPart {
         let Some(stored) = self.flat_chunk(chunk, wanted.column, is_indexed) else {
             return part::measure_text(self, wanted, chunk..chunk + 1);
         };
-        let longest = contain(self.name(), || {
-            flat::longest_in_dictionary(file, stored).map_err(|cause| damaged(self.name(), cause))
+        let entries = contain(self.name(), || {
+            flat::dictionary(file, stored).map_err(|cause| damaged(self.name(), cause))
         })?;
+        let longest = (0..entries.len())
+            .map(|entry| entries.str(entry).len() as u64)
+            .max()
+            .unwrap_or(0);
         let stated = stored
             .unencoded_byte_array_data_bytes()
             .map_or(u64::MAX, |bytes| size(bytes).0.max(longest));
@@ -449,8 +470,8 @@ impl Part for ParquetPart {
                 .transpose()?
                 .flatten();
             let decoded = decoded.filter(|batch| batch.num_rows() == rows);
-            let column = |(&Wanted { column, kind }, own): (&Wanted, &mut Reader)| {
-                let converter = self.converter(chunk, Wanted { column, kind });
+            let column = |(&Wanted { column, kind, .. }, own): (&Wanted, &mut Reader)| {
+                let converter = self.converter(chunk, Wanted::new(column, kind));
                 match (own, &decoded, general.binary_search(&column)) {
                     (Reader::Flat(flat), ..) => flat.read(Rows::Span { done, rows }, &converter),
                     (Reader::Lists(fixed, flat, kind), ..) => {
@@ -536,6 +557,54 @@ impl Part for ParquetPart {
         batch_rows: usize,
     ) -> Result<Picker<'a>> {
         picker::open(self, chunk, wanted, batch_rows)
+    }
+
+    fn has_pickers(&self) -> bool {
+        true
+    }
+
+    fn selector<'a>(
+        &'a self,
+        chunk: usize,
+        wanted: Wanted<'a>,
+        test: ChunkTest<'a>,
+    ) -> Result<Option<Box<dyn Selector + 'a>>> {
+        selector::open(self, chunk, wanted, test.cells)
+    }
+
+    fn dictionaries(&self, column: usize, most: u64, threads: usize) -> Option<Dictionaries> {
+        let file = self.input.bytes().ok()?;
+        let chunks = self.groups.len();
+        let sized = |chunk| {
+            let stored = self.flat_chunk(chunk, column, |stored| {
+                stored.dictionary_page_offset().is_some()
+            })?;
+            let pages = Pages::check(&file, stored)
+                .filter(|pages| pages.are_indexed() && pages.are_plain_or_indexed())?;
+            Some((stored, pages.dictionary.values))
+        };
+        // The first row group tells of most columns that they have too many texts.
+        let (first, entries) = (chunks > 0).then(|| sized(0))??;
+        (entries.saturating_mul(self.metadata.metadata().file_metadata().num_rows() as u64)
+            <= most.saturating_mul(2 * first.num_values() as u64))
+        .then_some(())?;
+        let threads = threads.min(chunks / ROW_GROUPS_PER_THREAD);
+        let all = flux_pool::map(chunks, threads, sized)
+            .into_iter()
+            .collect::<Option<Vec<_>>>()?;
+        (all.iter().map(|(_, entries)| entries).sum::<u64>() <= most).then_some(())?;
+        let read = |chunk: usize| {
+            contain(self.name(), || {
+                Ok(flat::dictionary(&file, all[chunk].0).ok())
+            })
+            .ok()?
+        };
+        Some(Dictionaries {
+            entries: flux_pool::map(chunks, threads, read)
+                .into_iter()
+                .collect::<Option<_>>()?,
+            of_chunk: Vec::from_iter(0..chunks),
+        })
     }
 
     /// If the first row group has a dictionary for all its rows, and it is small enough to have seen every value.

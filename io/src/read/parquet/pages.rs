@@ -71,13 +71,17 @@ impl Header {
 
 /// The bytes of a column chunk.
 pub fn chunk_of<'a>(file: &'a [u8], stored: &ColumnChunkMetaData) -> Option<&'a [u8]> {
-    let start = stored.dictionary_page_offset().unwrap_or(stored.data_page_offset());
-    file.get(usize::try_from(start).ok()?..)?.get(..usize::try_from(stored.compressed_size()).ok()?)
+    let start = stored
+        .dictionary_page_offset()
+        .unwrap_or(stored.data_page_offset());
+    file.get(usize::try_from(start).ok()?..)?
+        .get(..usize::try_from(stored.compressed_size()).ok()?)
 }
 
 /// The first dictionary or data page of `chunk`, and the pages after it.
 pub fn next_with_values(chunk: &[u8]) -> Option<(Header, &[u8])> {
-    std::iter::successors(Header::read(chunk), |(_, rest)| Header::read(rest)).find(|(header, _)| header.is_data() || header.page_type == DICTIONARY_PAGE)
+    std::iter::successors(Header::read(chunk), |(_, rest)| Header::read(rest))
+        .find(|(header, _)| header.is_data() || header.page_type == DICTIONARY_PAGE)
 }
 
 /// The pages of a column chunk, whose sizes agree with the footer's.
@@ -93,7 +97,7 @@ pub struct Pages<'a> {
 impl<'a> Pages<'a> {
     pub fn check(file: &'a [u8], stored: &ColumnChunkMetaData) -> Option<Pages<'a>> {
         let chunk = chunk_of(file, stored)?;
-let is_compressed = stored.compression() != Compression::UNCOMPRESSED;
+        let is_compressed = stored.compression() != Compression::UNCOMPRESSED;
         let mut pages = Pages {
             chunk,
             is_compressed,

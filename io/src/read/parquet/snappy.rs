@@ -4,8 +4,6 @@
 //! integers, nearly every value is a *pair*: a literal for its low bytes, and a copy of an earlier value's
 //! high bytes. Decoding a pair as one word is nearly twice as quick. The `snap` crate takes all other pages.
 
-#![cfg_attr(target_arch = "x86_64", expect(unsafe_code, reason = "calls a function that needs AVX2"))]
-
 use super::plain::Decoded;
 use crate::thrift::Thrift;
 use bytes::Bytes;
@@ -37,7 +35,9 @@ pub fn decompress(page: &Bytes, len: usize, has_words: bool) -> Decoded<Bytes> {
         return Err("a page does not have the size that it states".into());
     }
     let input = &page[preamble.position()..];
-    if let Some((Element::Literal(all), [])) = Element::read(input) && all.len() == len {
+    if let Some((Element::Literal(all), [])) = Element::read(input)
+        && all.len() == len
+    {
         return Ok(page.slice_ref(all));
     }
     match has_words.then(|| decompress_words(input, len)).flatten() {
@@ -49,7 +49,10 @@ pub fn decompress(page: &Bytes, len: usize, has_words: bool) -> Decoded<Bytes> {
 enum Element<'a> {
     Literal(&'a [u8]),
     /// Of the bytes that start `offset` before the end of the output.
-    Copy { len: usize, offset: usize },
+    Copy {
+        len: usize,
+        offset: usize,
+    },
 }
 
 impl Element<'_> {
@@ -57,11 +60,15 @@ impl Element<'_> {
     fn read(input: &[u8]) -> Option<(Element<'_>, &[u8])> {
         let (&tag, rest) = input.split_first()?;
         let upper = usize::from(tag >> 2);
-        let (number, rest) = rest.split_at_checked([upper.saturating_sub(59), 1, 2, 4][usize::from(tag & 3)])?;
-        let value = number.iter().rfold(0, |value, &byte| value << 8 | usize::from(byte));
+        let (number, rest) =
+            rest.split_at_checked([upper.saturating_sub(59), 1, 2, 4][usize::from(tag & 3)])?;
+        let value = number
+            .iter()
+            .rfold(0, |value, &byte| value << 8 | usize::from(byte));
         let (len, offset) = match tag & 3 {
             0 => {
-                let (bytes, rest) = rest.split_at_checked(1 + if number.is_empty() { upper } else { value })?;
+                let (bytes, rest) =
+                    rest.split_at_checked(1 + if number.is_empty() { upper } else { value })?;
                 return Some((Element::Literal(bytes), rest));
             }
             1 => (4 + (upper & 7), upper >> 3 << 8 | value),
@@ -73,10 +80,15 @@ impl Element<'_> {
     /// `None` if it is damaged, or would make `out` longer than `most`.
     fn append(self, out: &mut Vec<u8>, most: usize) -> Option<()> {
         match self {
-            Element::Literal(bytes) => (out.len() + bytes.len() <= most).then(|| out.extend_from_slice(bytes)),
+            Element::Literal(bytes) => {
+                (out.len() + bytes.len() <= most).then(|| out.extend_from_slice(bytes))
+            }
             Element::Copy { len, offset } => {
                 let end = out.len() + len;
-                let start = out.len().checked_sub(offset).filter(|_| offset > 0 && end <= most)?;
+                let start = out
+                    .len()
+                    .checked_sub(offset)
+                    .filter(|_| offset > 0 && end <= most)?;
                 // A copy may overlap its own bytes, which repeats them.
                 while out.len() < end {
                     out.extend_from_within(start..out.len().min(start + end - out.len()));
@@ -99,16 +111,10 @@ struct Pairs {
 impl Pairs {
     #[inline(never)]
     fn find(&mut self, window: &Window) {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") {
-            #[target_feature(enable = "avx2")]
-            fn wide(pairs: &mut Pairs, window: &Window) {
-                pairs.fill(window);
-            }
-            // SAFETY: the processor has just reported AVX2.
-            return unsafe { wide(self, window) };
-        }
-        self.fill(window);
+        flux_stdlib::vectorized(
+            #[inline(always)]
+            || self.fill(window),
+        );
     }
 
     #[inline(always)]
@@ -116,7 +122,8 @@ impl Pairs {
         for at in 0..BLOCK {
             let tag = window[at];
             let after_literal = |by: usize| {
-                let longer = select_unpredictable(tag == 4, window[at + 3 + by], window[at + 4 + by]);
+                let longer =
+                    select_unpredictable(tag == 4, window[at + 3 + by], window[at + 4 + by]);
                 select_unpredictable(tag == 0, window[at + 2 + by], longer)
             };
             // The tags of a copy that completes the word, with an offset of 11 bits or of 16.
@@ -126,7 +133,11 @@ impl Pairs {
             let is_pair = ((tag == 0) | (tag == 4) | (tag == 8)) & (is_near | is_far);
             self.end[at] = (at as u8).wrapping_add((tag >> 2) + 4 + u8::from(is_far));
             self.low[at] = select_unpredictable(is_pair, after_literal(1), 0);
-            self.high[at] = select_unpredictable(is_pair, select_unpredictable(is_far, after_literal(2), copy >> 5), 0);
+            self.high[at] = select_unpredictable(
+                is_pair,
+                select_unpredictable(is_far, after_literal(2), copy >> 5),
+                0,
+            );
         }
     }
 
@@ -136,10 +147,16 @@ impl Pairs {
         while at < BLOCK
             && out.capacity() - out.len() >= WORD
             && let offset = u16::from_le_bytes([self.low[at], self.high[at]])
-            && let Some(earlier) = out.get(out.len().wrapping_sub(offset.into())..).and_then(<[u8]>::first_chunk)
+            && let Some(earlier) = out
+                .get(out.len().wrapping_sub(offset.into())..)
+                .and_then(<[u8]>::first_chunk)
         {
             let earlier = u64::from_le_bytes(*earlier);
-            let literal = u64::from_le_bytes(*window[at + 1..].first_chunk().expect("the window has a margin"));
+            let literal = u64::from_le_bytes(
+                *window[at + 1..]
+                    .first_chunk()
+                    .expect("the window has a margin"),
+            );
             let word = earlier ^ (earlier ^ literal) & LITERAL_BITS[usize::from(window[at])];
             out.extend_from_slice(&word.to_le_bytes());
             at = self.end[at].into();
@@ -151,7 +168,11 @@ impl Pairs {
 /// `None` if the page is damaged, or has too few pairs for this to be the quicker way.
 fn decompress_words(mut input: &[u8], len: usize) -> Option<Vec<u8>> {
     let mut out = Vec::with_capacity(len);
-    let mut pairs = Pairs { end: [0; BLOCK], low: [0; BLOCK], high: [0; BLOCK] };
+    let mut pairs = Pairs {
+        end: [0; BLOCK],
+        low: [0; BLOCK],
+        high: [0; BLOCK],
+    };
     let mut others = 0;
     while let Some(window) = input.first_chunk() {
         pairs.find(window);
@@ -181,7 +202,9 @@ mod tests {
     use super::*;
 
     fn random(state: &mut u64) -> u64 {
-        *state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        *state = state
+            .wrapping_mul(6364136223846793005)
+            .wrapping_add(1442695040888963407);
         *state >> 24
     }
 
@@ -198,7 +221,10 @@ mod tests {
         for words in [0, 1, 2, 40, 60, 1000, 20_000] {
             for bits in [0, 3, 8, 14, 18, 23, 30, 40] {
                 let (plain, compressed) = page(&mut state, words, 1 << bits);
-                assert_eq!(decompress(&compressed.into(), plain.len(), true).unwrap(), plain);
+                assert_eq!(
+                    decompress(&compressed.into(), plain.len(), true).unwrap(),
+                    plain
+                );
             }
         }
     }

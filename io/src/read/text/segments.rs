@@ -5,7 +5,6 @@
 
 use crate::fault::{Result, line_error};
 use crate::read::input::ENCODING_HELP;
-use crate::read::parallel;
 use std::ops::Range;
 
 const SEGMENT_BYTES: usize = 512 << 10;
@@ -77,7 +76,7 @@ pub fn scan_segments<T: Send>(
         let threads = threads.min(guesses.len() / SEGMENTS_PER_THREAD);
         let mut guessed = Vec::new();
         if threads > 1 {
-            guessed = parallel::map(guesses.len(), threads, |index| scan(guesses[index].clone()));
+            guessed = flux_pool::map(guesses.len(), threads, |index| scan(guesses[index].clone()));
         }
         let mut guessed = guessed.into_iter();
         for guess in guesses {

@@ -6,7 +6,9 @@ use flux_tests::{
 };
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
-use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder, WriterVersion};
+use parquet::file::properties::{
+    EnabledStatistics, WriterProperties, WriterPropertiesBuilder, WriterVersion,
+};
 use std::path::Path;
 
 const COLUMNS: [(&str, Ty); 8] = [
@@ -94,12 +96,17 @@ fn small_pages(dice: &mut Dice) -> WriterPropertiesBuilder {
         .set_data_page_row_count_limit(dice.pick(&[7, 100, 1000]))
         .set_dictionary_enabled(dice.percent(70))
         .set_dictionary_page_size_limit(dice.pick(&[100, 1 << 20]))
-        .set_compression(dice.pick(&[Compression::SNAPPY, Compression::SNAPPY, Compression::UNCOMPRESSED, Compression::LZ4_RAW]))
+        .set_compression(dice.pick(&[
+            Compression::SNAPPY,
+            Compression::SNAPPY,
+            Compression::UNCOMPRESSED,
+            Compression::LZ4_RAW,
+        ]))
         .set_writer_version(dice.pick(&[WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0]))
 }
 
 fn parquet(dice: &mut Dice, rows: usize, mut properties: WriterPropertiesBuilder) -> Vec<u8> {
-let mut table = Table::numbered("id", rows);
+    let mut table = Table::numbered("id", rows);
     for (name, ty) in COLUMNS {
         let is_wild = matches!(ty, Ty::Float | Ty::Str) && dice.percent(50);
         let domain = if is_wild {
@@ -123,7 +130,12 @@ let mut table = Table::numbered("id", rows);
 fn case(recipe: &Recipe) -> (Case, ()) {
     let mut dice = recipe.dice();
     let file = |(part, rows): (usize, usize)| {
-        let mut dice = dice.fork(); let properties = small_groups(&mut dice, rows); (format!("t/part={part}/data.parquet").into(), parquet(&mut dice, rows, properties))
+        let mut dice = dice.fork();
+        let properties = small_groups(&mut dice, rows);
+        (
+            format!("t/part={part}/data.parquet").into(),
+            parquet(&mut dice, rows, properties),
+        )
     };
     let files = recipe.rows.into_iter().enumerate().map(file).collect();
     let mask = mask(&mut Dice::new(recipe.steps[0].0), recipe.steps[0].1);
@@ -145,29 +157,53 @@ fn case(recipe: &Recipe) -> (Case, ()) {
 }
 
 fn run(case: &Case, folder: &Path, settings: Settings) -> Result<(Query, Report), String> {
-    let compiler = case.compiler(settings).allow_files(|_| true).data_dir(folder);
+    let compiler = case
+        .compiler(settings)
+        .allow_files(|_| true)
+        .data_dir(folder);
     let query = compiler.compile().map_err(|error| error.to_string())?;
-    let report = query.run(Output::Digest, &Control::new()).map_err(|error| error.to_string())?;
+    let report = query
+        .run(Output::Digest, &Control::new())
+        .map_err(|error| error.to_string())?;
     Ok((query, report))
 }
 
 /// The cap makes a small file look large enough for the plans that pay only on many rows.
 fn selective_case(recipe: &Recipe) -> (Case, Dice) {
     let mut dice = recipe.dice();
-    let files = [("t/part=0/data.parquet", 1500), ("t/part=1/data.parquet", recipe.rows[0]), ("u.parquet", 600)].map(|(path, rows)| {
+    let files = [
+        ("t/part=0/data.parquet", 1500),
+        ("t/part=1/data.parquet", recipe.rows[0]),
+        ("u.parquet", 600),
+    ]
+    .map(|(path, rows)| {
         let properties = small_pages(&mut dice);
         (path.into(), parquet(&mut dice, rows, properties))
     });
     let key = dice.pick(&["id", "id", "id", "i", "s", "born", "d"]);
-    let few = format!("read(\"u.parquet\").where(between(id, {0}, {0} + {1})).select({key}, other: id)", dice.below(600), dice.pick(&[0, 3, 40]));
+    let few = format!(
+        "read(\"u.parquet\").where(between(id, {0}, {0} + {1})).select({key}, other: id)",
+        dice.below(600),
+        dice.pick(&[0, 3, 40])
+    );
     let join = match dice.below(4) {
         0 => String::new(),
         1 => format!(".semiJoin({few}, key: {key})"),
         _ => format!(".join({few}, key: {key}, maxFanout: 50)"),
     };
     let mask = mask(&mut Dice::new(recipe.steps[0].0), recipe.steps[0].1.min(1));
-    let program = format!("read(\"t\", maxRows: 1000000){join}.where(({mask}) and id % {} == 0)", dice.pick(&[1, 2, 9]));
-    (Case { program, files: files.into(), ..Case::default() }, dice)
+    let program = format!(
+        "read(\"t\", maxRows: 1000000){join}.where(({mask}) and id % {} == 0)",
+        dice.pick(&[1, 2, 9])
+    );
+    (
+        Case {
+            program,
+            files: files.into(),
+            ..Case::default()
+        },
+        dice,
+    )
 }
 
 #[test]
@@ -177,13 +213,24 @@ fn reading_only_the_rows_that_pass_equals_reading_all() {
         let folder = tempfile::tempdir().unwrap();
         case.write_files(folder.path());
         let (query, plain) = run(case, folder.path(), Settings::JUDGE)?;
-        gave_rows.add(flux_tests::printed(&query, flux::Format::Csv).unwrap().0.lines().count() > 1);
+        gave_rows.add(
+            flux_tests::printed(&query, flux::Format::Csv)
+                .unwrap()
+                .0
+                .lines()
+                .count()
+                > 1,
+        );
         let settings = Settings::any_fast(&mut dice, 1500);
         let (query, fast) = run(case, folder.path(), settings)?;
         let plan = query.explain(&Output::Digest).unwrap();
         decoded_late.add(plan.contains(" for those rows"));
         skipped_by_keys.add(plan.contains("skipped as it runs") && fast.stats.rows_read < 1500);
-        if plain.digest == fast.digest { Ok(()) } else { Err(format!("{settings} changes the result")) }
+        if plain.digest == fast.digest {
+            Ok(())
+        } else {
+            Err(format!("{settings} changes the result"))
+        }
     });
     decoded_late.expect(40, "queries decoded a column late");
     skipped_by_keys.expect(10, "queries skipped rows by their keys");
@@ -198,7 +245,7 @@ fn pruned_equals_unpruned() {
         let folder = tempfile::tempdir().unwrap();
         case.write_files(folder.path());
         let run = |settings| run(case, folder.path(), settings).map(|(_, report)| report);
-let plain = run(Settings::JUDGE)?;
+        let plain = run(Settings::JUDGE)?;
         let pruned = run(Settings {
             threads: 2,
             ..Settings::FAST

@@ -2,26 +2,26 @@
 //!
 //! Invariant: whatever a damaged part gives, a batch keeps the promises of its fields.
 
+mod sieve;
+mod source;
+
+use super::coding::Coding;
 use super::discover::FoundFile;
 use super::leaves;
+use super::loaded::Facts;
 use super::part::{self, MAX_COLUMNS, Part, Wanted};
 use super::text::{self, TextOptions};
 use super::unify::{fits, match_columns};
-use crate::budget::{KIB, Window, size, text_leaves, total};
 use crate::fault::{Result, damaged, data_error};
-use flux_ir::{
-    Batch, Batches, Bounds, Chunk, Field, Lane, Leaf, Limit, Page, Picker, Source, TextSize, Ty,
-};
+use flux_ir::{Batch, Batches, Chunk, Field, Lane, Leaf, Source, Ty};
 use flux_kinds::{Kind, Name, Repr};
 use indexmap::IndexMap;
-use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 /// What Hive and Spark name the folder of rows whose key is null.
 pub const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 
-/// Sizing fewer takes less time than starting a thread.
-const COLUMN_CHUNKS_PER_THREAD: usize = 16;
-
+#[derive(Clone)]
 pub struct Table {
     name: String,
     fields: Vec<Field>,
@@ -29,10 +29,15 @@ pub struct Table {
     members: Vec<Member>,
     /// For measuring text and pages.
     threads: usize,
+    /// For each column, once a query has asked.
+    codings: Arc<[OnceLock<Option<Arc<Coding>>>]>,
+    /// The columns that give codes.
+    coded: Vec<(usize, Arc<Coding>)>,
 }
 
+#[derive(Clone)]
 struct Member {
-    part: Box<dyn Part>,
+    part: Arc<dyn Part>,
     first_chunk: usize,
     rows: u64,
     largest_chunk_rows: u64,
@@ -62,6 +67,8 @@ impl Table {
             name: name.to_owned(),
             fields: Vec::new(),
             chunks: Vec::new(),
+            codings: Arc::default(),
+            coded: Vec::new(),
             members: Vec::new(),
             threads,
         };
@@ -116,6 +123,8 @@ impl Table {
             name,
             fields,
             chunks: Vec::new(),
+            codings: Arc::default(),
+            coded: Vec::new(),
             members: Vec::new(),
             threads: 1,
         };
@@ -125,6 +134,7 @@ impl Table {
 
     /// Makes each field promise only what every member keeps.
     fn settled(mut self) -> Table {
+        self.codings = self.fields.iter().map(|_| OnceLock::new()).collect();
         for (column, field) in self.fields.iter_mut().enumerate() {
             let has_gaps = |member: &Member| match member.origins[column] {
                 _ if member.rows == 0 => false,
@@ -172,7 +182,7 @@ impl Table {
         let rows = self.row_count() - first_row;
         let largest_chunk_rows = chunk_rows.into_iter().max().unwrap_or(0);
         self.members.push(Member {
-            part,
+            part: part.into(),
             first_chunk,
             rows,
             largest_chunk_rows,
@@ -241,6 +251,7 @@ impl Table {
             }
         };
         self.fields = columns.into_iter().map(renamed).collect();
+        self.codings = self.fields.iter().map(|_| OnceLock::new()).collect();
         self
     }
 
@@ -257,15 +268,45 @@ impl Table {
             .any(|member| matches!(member.origins[column], Origin::Partition(_)))
     }
 
-    fn wanted<'a>(&'a self, member: &Member, columns: &[usize]) -> Vec<Wanted<'a>> {
-        let stored = |&column: &usize| match member.origins[column] {
-            Origin::Stored(index) => Some(Wanted {
-                column: index,
-                kind: &self.fields[column].kind,
-            }),
-            _ => None,
+    fn coding_in_use(&self, column: usize) -> Option<&Coding> {
+        self.coded
+            .iter()
+            .find(|(own, _)| *own == column)
+            .map(|(_, coding)| &**coding)
+    }
+
+    /// The member that holds a chunk, and the chunk's number there.
+    fn locate(&self, chunk: usize) -> (&Member, usize) {
+        let member = &self.members[self.chunks[chunk].file];
+        (member, chunk - member.first_chunk)
+    }
+
+    /// What to ask of a chunk's part for a column, if the part stores it.
+    fn want(&self, chunk: usize, column: usize) -> Option<Wanted<'_>> {
+        let Origin::Stored(index) = self.locate(chunk).0.origins[column] else {
+            return None;
         };
-        columns.iter().filter_map(stored).collect()
+        Some(match self.coding_in_use(column) {
+            Some(coding) => Wanted {
+                column: index,
+                kind: &Kind::Str,
+                codes: Some(&coding.codes[coding.of_chunk[chunk]]),
+            },
+            None => Wanted::new(index, &self.fields[column].kind),
+        })
+    }
+
+    fn wanted(&self, chunk: usize, columns: &[usize]) -> Vec<Wanted<'_>> {
+        columns
+            .iter()
+            .filter_map(|&column| self.want(chunk, column))
+            .collect()
+    }
+
+    /// Only a loaded table has any, and it has one part.
+    fn facts(&self, column: usize) -> Option<&Facts> {
+        self.chunks.first()?;
+        self.locate(0).0.part.facts(self.want(0, column)?)
     }
 
     /// `read` takes the stored columns from a part's own chunk.
@@ -285,7 +326,7 @@ impl Table {
         let stored = read(
             &*member.part,
             chunk - member.first_chunk,
-            self.wanted(member, columns),
+            self.wanted(chunk, columns),
         )?;
         let columns = columns.to_vec();
         Ok(Box::new(
@@ -351,200 +392,4 @@ fn fit_decimals(field: &Field, leaves: &mut [Leaf], are_ints_checked: bool) -> O
         signs | cell.wrapping_add(most) | most.wrapping_sub(*cell)
     });
     (signs >= 0).then_some(())
-}
-
-impl Source for Table {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn fields(&self) -> &[Field] {
-        &self.fields
-    }
-
-    fn chunks(&self) -> &[Chunk] {
-        &self.chunks
-    }
-
-    fn file_count(&self) -> usize {
-        self.members.len()
-    }
-
-    fn read(&self, chunk: usize, columns: &[usize], batch_rows: usize) -> Result<Batches<'_>> {
-        self.read_with(chunk, columns, |part, chunk, wanted| {
-            part.read(chunk, wanted, batch_rows)
-        })
-    }
-
-    fn read_rows(
-        &self,
-        chunk: usize,
-        columns: &[usize],
-        batch_rows: usize,
-        rows: Vec<Range<u64>>,
-    ) -> Result<Batches<'_>> {
-        self.read_with(chunk, columns, |part, chunk, wanted| {
-            part.read_rows(chunk, wanted, batch_rows, rows)
-        })
-    }
-
-    fn pages(&self, chunk: usize, columns: &[usize], column: usize) -> Vec<Page> {
-        let member = &self.members[self.chunks[chunk].file];
-        let key = self
-            .wanted(member, &[column])
-            .pop()
-            .filter(|_| self.fields[column].unreadable.is_none());
-        key.and_then(|key| {
-            member.part.pages(
-                chunk - member.first_chunk,
-                &self.wanted(member, columns),
-                key,
-            )
-        })
-        .unwrap_or_default()
-    }
-
-    fn can_pick(&self, column: usize) -> bool {
-        let field = &self.fields[column];
-        field.unreadable.is_none()
-            && !field.kind.is_nested()
-            && self
-                .members
-                .iter()
-                .all(|member| member.part.has_row_groups())
-    }
-
-    fn picker(&self, chunk: usize, column: usize, batch_rows: usize) -> Result<Picker<'_>> {
-        let member = &self.members[self.chunks[chunk].file];
-        let open = |wanted| {
-            member
-                .part
-                .picker(chunk - member.first_chunk, wanted, batch_rows)
-        };
-        let mut stored = self.wanted(member, &[column]).pop().map(open).transpose()?;
-        Ok(Box::new(move |rows| {
-            let nothing = || {
-                Ok(Batch {
-                    rows: rows.len(),
-                    columns: Vec::new(),
-                })
-            };
-            self.complete(
-                member,
-                &[column],
-                stored.as_mut().map_or_else(nothing, |pick| pick(rows))?,
-            )
-        }))
-    }
-
-    fn distinct_values(&self, column: usize) -> Option<u64> {
-        let member = self.members.first()?;
-        member
-            .part
-            .distinct_values(self.wanted(member, &[column]).pop()?.column)
-    }
-
-    fn reader_bytes(
-        &self,
-        chunks: &[usize],
-        columns: &[usize],
-        batch_rows: usize,
-        held_rows: u64,
-    ) -> u64 {
-        let member_bytes = |chunks: &[usize]| {
-            let member = &self.members[self.chunks[chunks[0]].file];
-            let own: Vec<usize> = chunks
-                .iter()
-                .map(|chunk| chunk - member.first_chunk)
-                .collect();
-            let window = Window::new(member.largest_chunk_rows, batch_rows, held_rows);
-            let made_here = columns
-                .iter()
-                .filter(|column| !matches!(member.origins[**column], Origin::Stored(_)));
-            let lists = window.lists(columns.len());
-            let wanted = self.wanted(member, columns);
-            // Row groups are sized from their pages' headers, each of which is a page fault.
-            let shares = if member.part.has_row_groups() {
-                own.len() * wanted.len() / COLUMN_CHUNKS_PER_THREAD
-            } else {
-                1
-            };
-            let shares =
-                Vec::from_iter(own.chunks(own.len().div_ceil(shares.clamp(1, self.threads))));
-            let sizes = super::parallel::map(shares.len(), self.threads, |share| {
-                member
-                    .part
-                    .reader_bytes(shares[share], &wanted, batch_rows, held_rows)
-            });
-            let stored = sizes.into_iter().max().unwrap_or(size(0));
-            let is_decimal = |column: &&usize| {
-                matches!(
-                    self.fields[**column].kind,
-                    Kind::Number(Repr::Decimal(_), _)
-                )
-            };
-            let refitting =
-                size(columns.iter().filter(is_decimal).count()) * window.batch_rows * size(8);
-            stored
-                + lists
-                + refitting
-                + total(made_here.map(|column| window.lanes(&self.fields[*column].kind)))
-        };
-        let by_file = chunks.chunk_by(|a, b| self.chunks[*a].file == self.chunks[*b].file);
-        // The constant covers the iterators, a file's mapping and a diagnostic.
-        (by_file.map(member_bytes).max().unwrap_or(size(0)) + size(8 * KIB)).0
-    }
-
-    fn text_size(&self, column: usize) -> Result<TextSize> {
-        let field = &self.fields[column];
-        if text_leaves(&field.kind) == size(0) {
-            return Ok(TextSize::default());
-        }
-        self.members
-            .iter()
-            .try_fold(TextSize::default(), |sum, member| {
-                let own = match &member.origins[column] {
-                    Origin::Stored(index) => member.part.text_size(
-                        Wanted {
-                            column: *index,
-                            kind: &field.kind,
-                        },
-                        self.threads,
-                    )?,
-                    Origin::Partition(cell) => {
-                        part::repeated_text(cell.values.str(0).len() as u64, member.rows)
-                    }
-                    Origin::Missing => TextSize::default(),
-                };
-                Ok(part::add_text(sum, own))
-            })
-    }
-
-    fn bounds(&self, chunk: usize, column: usize, leaf: usize) -> Option<Bounds> {
-        let member = &self.members[self.chunks[chunk].file];
-        let field = &self.fields[column];
-        match &member.origins[column] {
-            _ if field.unreadable.is_some() => None,
-            Origin::Stored(index) => member.part.bounds(
-                chunk - member.first_chunk,
-                Wanted {
-                    column: *index,
-                    kind: &field.kind,
-                },
-                leaf,
-            ),
-            Origin::Partition(cell) => {
-                let lane = &cell.values;
-                let limit = match lane.ty() {
-                    Ty::Bool => Limit::Whole(lane.cells::<u8>()[0].into()),
-                    Ty::Int => Limit::Whole(lane.cells::<i64>()[0].into()),
-                    Ty::Wide => Limit::Whole(lane.cells::<i128>()[0]),
-                    Ty::Float => Limit::Float(lane.cells::<f64>()[0]),
-                    Ty::Text => Limit::Text(lane.str(0).into()),
-                };
-                Some(Bounds::of_one(Some(limit)))
-            }
-            Origin::Missing => Some(Bounds::of_one(None)),
-        }
-    }
 }

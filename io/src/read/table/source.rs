@@ -1,0 +1,295 @@
+//! Answers the engine's questions about a table, by asking the part that holds each chunk.
+
+use super::sieve::TableSieve;
+use super::{Member, Origin, Table};
+use crate::budget::{KIB, Window, size, text_leaves, total};
+use crate::fault::Result;
+use crate::read::coding::Coding;
+use crate::read::part::{self, Wanted};
+use flux_ir::{
+    Batch, Batches, Bounds, CellTest, Chunk, Coded, Field, Limit, Page, Picker, Sieve, Source,
+    TextSize, Ty,
+};
+use flux_kinds::{Kind, Repr};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Sizing fewer takes less time than waking a thread.
+const COLUMN_CHUNKS_PER_THREAD: usize = 16;
+
+/// Merging dictionaries pays if they have this many rows for each entry, or only a few entries.
+const ROWS_PER_ENTRY: u64 = 32;
+const FEW_ENTRIES: u64 = 64;
+
+impl Table {
+    fn coding(&self, column: usize) -> Option<Arc<Coding>> {
+        let dictionaries = |member: &Member| match member.origins[column] {
+            Origin::Stored(index) if member.part.fields()[index].kind == Kind::Str => {
+                member.part.dictionaries(
+                    index,
+                    FEW_ENTRIES + member.rows / ROWS_PER_ENTRY,
+                    self.threads,
+                )
+            }
+            _ => None,
+        };
+        let merge = || {
+            Some(Arc::new(Coding::new(
+                &self
+                    .members
+                    .iter()
+                    .map(dictionaries)
+                    .collect::<Option<Vec<_>>>()?,
+            )))
+        };
+        let field = &self.fields[column];
+        (field.kind == Kind::Str && field.unreadable.is_none() && !self.chunks.is_empty())
+            .then(|| self.codings[column].get_or_init(merge).clone())?
+    }
+}
+
+impl Source for Table {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    fn chunks(&self) -> &[Chunk] {
+        &self.chunks
+    }
+
+    fn file_count(&self) -> usize {
+        self.members.len()
+    }
+
+    fn read(&self, chunk: usize, columns: &[usize], batch_rows: usize) -> Result<Batches<'_>> {
+        self.read_with(chunk, columns, |part, chunk, wanted| {
+            part.read(chunk, wanted, batch_rows)
+        })
+    }
+
+    fn read_rows(
+        &self,
+        chunk: usize,
+        columns: &[usize],
+        batch_rows: usize,
+        rows: Vec<Range<u64>>,
+    ) -> Result<Batches<'_>> {
+        self.read_with(chunk, columns, |part, chunk, wanted| {
+            part.read_rows(chunk, wanted, batch_rows, rows)
+        })
+    }
+
+    fn pages(&self, chunk: usize, columns: &[usize], column: usize) -> Vec<Page> {
+        let (member, own) = self.locate(chunk);
+        let key = self
+            .want(chunk, column)
+            .filter(|_| self.fields[column].unreadable.is_none());
+        let mut pages = key
+            .and_then(|key| member.part.pages(own, &self.wanted(chunk, columns), key))
+            .unwrap_or_default();
+        if let Some(coding) = self.coding_in_use(column) {
+            pages
+                .iter_mut()
+                .for_each(|page| page.range = coding.range(page.range.take()));
+        }
+        pages
+    }
+
+    fn can_pick(&self, column: usize) -> bool {
+        let field = &self.fields[column];
+        field.unreadable.is_none()
+            && !field.kind.is_nested()
+            && self.members.iter().all(|member| member.part.has_pickers())
+    }
+
+    fn is_worth_picking(&self, column: usize) -> bool {
+        let is_shared = || {
+            self.want(0, column)
+                .is_some_and(|wanted| self.locate(0).0.part.shares(wanted))
+        };
+        self.can_pick(column) && !self.chunks.is_empty() && !is_shared()
+    }
+
+    fn picker(&self, chunk: usize, column: usize, batch_rows: usize) -> Result<Picker<'_>> {
+        let (member, own) = self.locate(chunk);
+        let mut stored = self
+            .want(chunk, column)
+            .map(|wanted| member.part.picker(own, wanted, batch_rows))
+            .transpose()?;
+        Ok(Box::new(move |rows| {
+            let batch = match &mut stored {
+                Some(pick) => pick(rows)?,
+                None => Batch {
+                    rows: rows.count(),
+                    columns: Vec::new(),
+                },
+            };
+            self.complete(member, &[column], batch)
+        }))
+    }
+
+    fn sieve<'a>(&'a self, column: usize, test: CellTest<'a>) -> Box<dyn Sieve + 'a> {
+        Box::new(TableSieve::new(self, column, test))
+    }
+
+    fn sieve_bytes(&self, column: usize) -> u64 {
+        let verdicts = self.coding_in_use(column).map_or(0, |coding| {
+            coding
+                .codes
+                .iter()
+                .map(|codes| codes.len() as u64 + 64)
+                .sum()
+        });
+        let index = self.facts(column).and_then(|facts| facts.index.as_ref());
+        verdicts + 8 * self.chunks.len() as u64 + index.map_or(0, |index| index.search_bytes())
+    }
+
+    fn is_indexed(&self, column: usize) -> bool {
+        self.facts(column)
+            .is_some_and(|facts| facts.index.is_some())
+    }
+
+    fn ascends(&self, column: usize) -> bool {
+        self.facts(column).is_some_and(|facts| facts.ascends)
+    }
+
+    fn coded(&self, columns: &[usize]) -> Option<Coded> {
+        let coded = Vec::from_iter(
+            columns
+                .iter()
+                .filter_map(|&column| Some((column, self.coding(column)?))),
+        );
+        coded.first()?;
+        let dictionaries = Vec::from_iter(
+            coded
+                .iter()
+                .map(|(column, coding)| (*column, coding.texts.clone())),
+        );
+        let mut table = Table {
+            coded,
+            ..self.clone()
+        };
+        dictionaries
+            .iter()
+            .for_each(|(column, _)| table.fields[*column].kind = Kind::INT);
+        Some(Coded {
+            source: Arc::new(table),
+            dictionaries,
+        })
+    }
+
+    fn distinct_values(&self, column: usize) -> Option<u64> {
+        self.chunks.first()?;
+        self.locate(0)
+            .0
+            .part
+            .distinct_values(self.want(0, column)?.column)
+    }
+
+    fn reader_bytes(
+        &self,
+        chunks: &[usize],
+        columns: &[usize],
+        batch_rows: usize,
+        held_rows: u64,
+    ) -> u64 {
+        let member_bytes = |chunks: &[usize]| {
+            let member = &self.members[self.chunks[chunks[0]].file];
+            let own: Vec<usize> = chunks
+                .iter()
+                .map(|chunk| chunk - member.first_chunk)
+                .collect();
+            let window = Window::new(member.largest_chunk_rows, batch_rows, held_rows);
+            let made_here = columns
+                .iter()
+                .filter(|column| !matches!(member.origins[**column], Origin::Stored(_)));
+            let lists = window.lists(columns.len());
+            let wanted = self.wanted(chunks[0], columns);
+            // Row groups are sized from their pages' headers, each of which is a page fault.
+            let shares = if member.part.has_row_groups() {
+                own.len() * wanted.len() / COLUMN_CHUNKS_PER_THREAD
+            } else {
+                1
+            };
+            let shares =
+                Vec::from_iter(own.chunks(own.len().div_ceil(shares.clamp(1, self.threads))));
+            let sizes = flux_pool::map(shares.len(), self.threads, |share| {
+                member
+                    .part
+                    .reader_bytes(shares[share], &wanted, batch_rows, held_rows)
+            });
+            let stored = sizes.into_iter().max().unwrap_or(size(0));
+            let is_decimal = |column: &&usize| {
+                matches!(
+                    self.fields[**column].kind,
+                    Kind::Number(Repr::Decimal(_), _)
+                )
+            };
+            let refitting =
+                size(columns.iter().filter(is_decimal).count()) * window.batch_rows * size(8);
+            stored
+                + lists
+                + refitting
+                + total(made_here.map(|column| window.lanes(&self.fields[*column].kind)))
+        };
+        let by_file = chunks.chunk_by(|a, b| self.chunks[*a].file == self.chunks[*b].file);
+        // The constant covers the iterators, a file's mapping and a diagnostic.
+        (by_file.map(member_bytes).max().unwrap_or(size(0)) + size(8 * KIB)).0
+    }
+
+    fn text_size(&self, column: usize) -> Result<TextSize> {
+        let field = &self.fields[column];
+        if text_leaves(&field.kind) == size(0) {
+            return Ok(TextSize::default());
+        }
+        self.members
+            .iter()
+            .try_fold(TextSize::default(), |sum, member| {
+                let own = match &member.origins[column] {
+                    Origin::Stored(index) => member
+                        .part
+                        .text_size(Wanted::new(*index, &field.kind), self.threads)?,
+                    Origin::Partition(cell) => {
+                        part::repeated_text(cell.values.str(0).len() as u64, member.rows)
+                    }
+                    Origin::Missing => TextSize::default(),
+                };
+                Ok(part::add_text(sum, own))
+            })
+    }
+
+    fn bounds(&self, chunk: usize, column: usize, leaf: usize) -> Option<Bounds> {
+        let member = &self.members[self.chunks[chunk].file];
+        let field = &self.fields[column];
+        match &member.origins[column] {
+            _ if field.unreadable.is_some() => None,
+            Origin::Stored(_) => {
+                let mut bounds = member.part.bounds(
+                    chunk - member.first_chunk,
+                    self.want(chunk, column)?,
+                    leaf,
+                )?;
+                if let Some(coding) = self.coding_in_use(column) {
+                    bounds.range = coding.range(bounds.range);
+                }
+                Some(bounds)
+            }
+            Origin::Partition(cell) => {
+                let lane = &cell.values;
+                let limit = match lane.ty() {
+                    Ty::Bool => Limit::Whole(lane.cells::<u8>()[0].into()),
+                    Ty::Int => Limit::Whole(lane.cells::<i64>()[0].into()),
+                    Ty::Wide => Limit::Whole(lane.cells::<i128>()[0]),
+                    Ty::Float => Limit::Float(lane.cells::<f64>()[0]),
+                    Ty::Text => Limit::Text(lane.str(0).into()),
+                };
+                Some(Bounds::of_one(Some(limit)))
+            }
+            Origin::Missing => Some(Bounds::of_one(None)),
+        }
+    }
+}
