@@ -72,6 +72,7 @@ def rows(name: str, test: tuple[str, pl.Expr, str]) -> Workload:
         f"quotes.where({flux})",
         lambda q, _: q.filter(polars),
         f"from quotes where {sql}",
+        "time sym bid ask bsize asize",
     )
 
 

@@ -187,6 +187,7 @@ impl Graph {
             | View::Trailing { flow, .. } => flow.rows,
             View::Final { tuple, .. } => self[tuple].flow().groups,
             View::Quantile { flow, .. } => flow.groups,
+            View::Merged { merge, .. } => self.rows(merge.stored_keys),
         }
     }
 
@@ -319,6 +320,7 @@ impl Graph {
             | Op::Key(_)
             | Op::Final(_)
             | Op::Quantile { .. }
+            | Op::Merged { .. }
             | Op::Collect(_) => true,
             Op::Carry => matches!(self[self.rows(id)].op, Op::Sorted { .. }),
             _ => false,

@@ -48,7 +48,7 @@ pub use frame::{Entry, Frame, MorselText, StateText};
 pub use graph::Graph;
 pub use interval::Interval;
 pub use kernel::{Address, Instr, Kernel, Param, Service, SlidingCall, Var};
-pub use node::{Extent, Flow, Fraction, Keep, Measure, Node, NodeId, Op};
+pub use node::{Extent, Flow, Fraction, Keep, Measure, MergeSide, Node, NodeId, Op};
 pub use output::{Chart, ChartStyle, Commit, OutputSize, Shape, Sink};
 pub use plan::*;
 pub use prim::{Prim, float_key, float_of_key};
@@ -67,5 +67,5 @@ pub use source::{
 };
 pub use text::{Text, TextArena};
 pub use text_pool::TextPool;
-pub use view::{Body, Check, Keyed, MaskedRows, Times, View};
+pub use view::{Body, Check, Keyed, MaskedRows, Merge, Times, View};
 pub use wording::Wording;

@@ -80,6 +80,14 @@ pub enum Measure {
     Distinct,
 }
 
+/// Where a merge looks for a row's match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MergeSide {
+    pub is_backward: bool,
+    /// An equal key does not match.
+    pub is_strict: bool,
+}
+
 /// What a stateful node steps through. These are its first four operands, so the same step under
 /// another mask or grouping is another node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -232,6 +240,13 @@ pub enum Op {
     Quantile {
         fraction: Fraction,
         capacity: Capacity,
+    },
+    /// `rows, mask, key, group, stored keys, stored groups, value…`: stored, beside those. For each stored row, the value in the
+    /// nearest of `rows` that has its group, or zero bits. With no value, whether there is one. The `Int` keys of both ascend. Stored
+    /// groups are below `groups`, and are a single 0 if there is just one. A row's group may also be -1.
+    Merged {
+        side: MergeSide,
+        groups: Capacity,
     },
     /// `flow, floats…`: stored, for `Gather` to index. The routine's results for all the rows of an ungrouped flow.
     Collect(Arc<Dense>),

@@ -3,7 +3,8 @@
 //! A step that keeps state sees the morsels in row order. Every other step runs on any thread.
 
 use crate::{
-    Bits, Dense, Fraction, Keep, Kernel, Measure, NodeId, OutputLeaf, Resources, Shape, SiteId, Ty,
+    Bits, Dense, Fraction, Keep, Kernel, Measure, MergeSide, NodeId, OutputLeaf, Resources, Shape,
+    SiteId, Ty,
 };
 use std::sync::Arc;
 
@@ -256,6 +257,24 @@ pub struct QuantileStep {
     pub results: Vec<(Fraction, StoredId)>,
 }
 
+pub struct MergeStep {
+    /// The keys, the groups, and then the values.
+    pub rows: Selection,
+    pub side: MergeSide,
+    pub stored_keys: StoredId,
+    /// `None` if there is one group.
+    pub stored_groups: Option<StoredId>,
+    /// Where each value goes.
+    pub results: Vec<StoredId>,
+    pub found: Option<StoredId>,
+}
+
+impl MergeStep {
+    /// Matches are listed this many at a time.
+    pub const BLOCK_ROWS: usize = 1024;
+    pub const SCRATCH_BYTES: u64 = 32 * MergeStep::BLOCK_ROWS as u64;
+}
+
 pub struct CollectStep {
     pub rows: Selection,
     /// The most floats that go in.
@@ -312,6 +331,7 @@ pub enum Step {
     },
     Sort(SortStep),
     Quantile(QuantileStep),
+    Merge(MergeStep),
     Collect(CollectStep),
     Output {
         output: usize,

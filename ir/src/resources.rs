@@ -31,7 +31,7 @@ impl Resources {
     /// # Panics
     /// If a cell is text that these resources do not own, which nothing could read safely.
     pub fn check_constants(&self, ty: Ty, cells: &[Bits]) {
-        let is_owned = |cell| self.texts.get(cell).is_some();
+        let is_owned = |cell: &Bits| self.texts.owns(cell);
         assert!(
             ty != Ty::Text || cells.iter().all(is_owned),
             "a text constant must come from the pool"

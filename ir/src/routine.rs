@@ -190,6 +190,7 @@ impl Operands<'_> {
         self.cells[at].wide()
     }
 
+    #[inline]
     pub fn str(&self, at: usize) -> &str {
         assert!(self.types[at] == Ty::Text);
         // SAFETY: `Routine::call` was promised that its text operands are readable.

@@ -210,8 +210,13 @@ pub trait Source: Send + Sync {
         false
     }
 
-    /// Whether the column is known never to fall, and to have no `na`. Each chunk then has its bounds.
+    /// Whether a column of `Int`s never falls, and has no `na`. This may read it, up to its first fall.
     fn ascends(&self, _column: usize) -> bool {
+        false
+    }
+
+    /// The same, if that was found when it was loaded. Each chunk then has its bounds.
+    fn is_known_to_ascend(&self, _column: usize) -> bool {
         false
     }
 

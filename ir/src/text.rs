@@ -114,6 +114,33 @@ impl Text {
         str::from_utf8(bytes).ok()
     }
 
+    /// Whether the cell is all its text, which is ASCII.
+    #[inline]
+    pub fn is_short_ascii(self) -> bool {
+        self.is_inline() && (self.0 >> 32) & 0x8080_8080_8080_8080_8080_8080 == 0
+    }
+
+    /// For two short cells, a byte for each place in this one, whose top bit says that `part` starts there. No branch depends on this cell.
+    #[inline]
+    pub fn places_of(self, part: Text) -> u128 {
+        const ONES: u128 = u128::MAX / 0xff;
+        let mut places = ONES << 7 & ((1 << (8 * (self.len() + 1).saturating_sub(part.len()))) - 1);
+        for (at, &byte) in bytemuck::bytes_of(&part)[4..][..part.len()]
+            .iter()
+            .enumerate()
+        {
+            let differences = self.0 >> (32 + 8 * at) ^ (ONES * u128::from(byte));
+            places &= !(((differences & (ONES * 0x7f)) + ONES * 0x7f) | differences);
+        }
+        places
+    }
+
+    /// Whether the first bytes, which every cell holds, rule out that it starts with `part`.
+    #[inline]
+    pub fn starts_unlike(self, part: Text) -> bool {
+        (self.0 ^ part.0) & Text::held_bytes(part.len().min(4)) != 0
+    }
+
     pub fn are_all_inline(cells: &[Text]) -> bool {
         // With no early exit, this loop has no branch for each cell.
         cells.iter().map(|cell| cell.0 as u32).fold(0, u32::max) as usize <= Text::INLINE_BYTES

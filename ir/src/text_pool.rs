@@ -43,13 +43,19 @@ impl TextPool {
         }
     }
 
+    /// Whether [`TextPool::get`] has a text for it.
+    #[inline]
+    pub fn owns(&self, cell: &Bits) -> bool {
+        cell.text().is_short_ascii() || self.get(cell).is_some()
+    }
+
     /// The primitive's result. Each operand comes with its type.
     ///
     /// # Panics
     /// If a routine is given the wrong types, or text that is not the pool's.
     pub fn eval(&mut self, prim: &Prim, operands: &[(Ty, Bits)]) -> Bits {
         if let Prim::Call(routine) = prim {
-            let is_sound = |(ty, cell): &(Ty, Bits)| *ty != Ty::Text || self.get(cell).is_some();
+            let is_sound = |(ty, cell): &(Ty, Bits)| *ty != Ty::Text || self.owns(cell);
             let types = operands.iter().map(|(ty, _)| ty);
             assert!(
                 types.eq(routine.operands()) && operands.iter().all(is_sound),
@@ -61,8 +67,11 @@ impl TextPool {
         let mut arena = TextArena::default();
         // SAFETY: only a routine reads text, and its operands were found in the pool above.
         let result = unsafe { prim.eval(&cells, last, &mut arena) };
-        match arena.get(result.text()) {
-            Some(text) if prim.result(last) == Ty::Text => self.cell(text),
+        match (prim.result(last) == Ty::Text)
+            .then(|| arena.get(result.text()))
+            .flatten()
+        {
+            Some(text) => self.cell(text),
             _ => result,
         }
     }

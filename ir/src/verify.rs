@@ -66,6 +66,13 @@ impl Graph {
                 View::Search {
                     rows, mask, key, ..
                 } => self.is_closed(id) && seen_from(rows, &[mask, key]),
+                View::Merged { merge, value } => {
+                    self.is_closed(id)
+                        && self.is_stored(merge.stored_keys)
+                        && self.ty(merge.key) == Ty::Int
+                        && seen_from(merge.rows, &[merge.mask, merge.key, merge.group])
+                        && seen_from(merge.rows, value.as_slice())
+                }
                 View::Expand { rows, count } => self.is_closed(id) && seen_from(rows, &[count]),
                 View::Concat { sides } => {
                     self.is_closed(id)

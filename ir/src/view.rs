@@ -136,6 +136,39 @@ pub enum View<'a> {
         flow: Flow,
         floats: &'a [NodeId],
     },
+    Merged {
+        merge: Merge,
+        value: Option<NodeId>,
+    },
+}
+
+/// What the `Merged` values of one join share.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Merge {
+    pub rows: NodeId,
+    pub mask: NodeId,
+    pub key: NodeId,
+    pub group: NodeId,
+    pub stored_keys: NodeId,
+    pub stored_groups: NodeId,
+}
+
+impl Merge {
+    /// Its operands, followed by `value`.
+    pub fn then(self, value: &[NodeId]) -> Vec<NodeId> {
+        [
+            &[
+                self.rows,
+                self.mask,
+                self.key,
+                self.group,
+                self.stored_keys,
+                self.stored_groups,
+            ],
+            value,
+        ]
+        .concat()
+    }
 }
 
 /// One side of a `Concat`.
@@ -370,6 +403,17 @@ impl<'a> View<'a> {
             Op::Quantile { .. } => View::Quantile {
                 flow: next.flow(),
                 value: next.take(),
+            },
+            Op::Merged { .. } => View::Merged {
+                merge: Merge {
+                    rows: next.take(),
+                    mask: next.take(),
+                    key: next.take(),
+                    group: next.take(),
+                    stored_keys: next.take(),
+                    stored_groups: next.take(),
+                },
+                value: next.rest().first().copied(),
             },
             Op::Collect(_) => View::Collect {
                 flow: next.flow(),

@@ -258,7 +258,8 @@ impl Printer<'_> {
                 )
             }
             Rel::AsOfJoin(ref join) => format!(
-                "as-of join {} on {}, {}{}, by ({})",
+                "as-of {} {} on {}, {}{}, by ({})",
+                if join.is_merge { "merge" } else { "join" },
                 pair(join.left, join.right),
                 self.join_keys(&[join.on]),
                 if join.is_strict { "strictly " } else { "" },

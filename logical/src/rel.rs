@@ -94,6 +94,8 @@ pub struct AsOfJoin {
     /// For a key that falls. Each shows that key and the one before.
     pub left_order: SiteId,
     pub right_order: SiteId,
+    /// The planner has found that the keys ascend on both sides as a whole. The left keys are then stored, and the right rows stream.
+    pub is_merge: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -26,6 +26,9 @@ struct Candidate {
 
 impl Lowering<'_> {
     pub fn asof_join(&mut self, id: RelId, join: &AsOfJoin) -> Rows {
+        if let Some(rows) = join.is_merge.then(|| self.merge_join(id, join)).flatten() {
+            return rows;
+        }
         let left = self.relation(join.left);
         let capacity = self.plan.capacity(join.right);
         let [key, right_key] = [join.on.left, join.on.right].map(|key| self.key(key));
@@ -168,7 +171,7 @@ impl Lowering<'_> {
     }
 
     /// Something that orders as the distance does.
-    fn distance(&mut self, greater: NodeId, lesser: NodeId) -> NodeId {
+    pub fn distance(&mut self, greater: NodeId, lesser: NodeId) -> NodeId {
         let lowest = match self.ty(greater) {
             Ty::Float => return self.op2(Prim::FSub, greater, lesser),
             Ty::Int => i64::MIN.into(),

@@ -71,6 +71,7 @@ pub struct Lowering<'a> {
     pub relations: HashMap<RelId, Rows>,
     pub tuples: HashMap<TupleId, Vec<NodeId>>,
     pub pairings: HashMap<RelId, Pairing>,
+    pub mergings: HashMap<RelId, crate::merge_join::Merging>,
     pub collected: HashMap<TupleId, Collected>,
     /// The relation that each physical `Concat` was made for.
     pub concats: HashMap<NodeId, RelId>,
@@ -109,6 +110,7 @@ impl Lowering<'_> {
             relations: HashMap::default(),
             tuples: HashMap::default(),
             pairings: HashMap::default(),
+            mergings: HashMap::default(),
             collected: HashMap::default(),
             concats: HashMap::default(),
             unnumbered: HashSet::default(),

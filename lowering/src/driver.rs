@@ -116,8 +116,11 @@ impl Lowering<'_> {
         if let Some(expr) = plan.as_expr(id) {
             return Vec::from_iter(self.values.get(&expr).copied());
         }
-        let is_step =
-            |op: &Op| op.is_rows() || op.has_flow() || matches!(op, Op::Lookup | Op::Search { .. });
+        let is_step = |op: &Op| {
+            op.is_rows()
+                || op.has_flow()
+                || matches!(op, Op::Lookup | Op::Search { .. } | Op::Merged { .. })
+        };
         let mut nodes =
             Vec::from_iter(self.graph.ids(made).filter(|&node| is_step(&self[node].op)));
         if let Some(rel) = plan

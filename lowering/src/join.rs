@@ -367,6 +367,9 @@ impl Lowering<'_> {
     }
 
     pub fn carry_right(&mut self, id: RelId, value: NodeId) -> NodeId {
+        if let Some(&merging) = self.mergings.get(&id) {
+            return self.matched_value(merging, Some(value));
+        }
         let Pairing {
             stored,
             index,

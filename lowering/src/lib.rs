@@ -13,6 +13,7 @@ mod frame;
 mod groups;
 mod held;
 mod join;
+mod merge_join;
 mod merges;
 mod order;
 mod reduce;

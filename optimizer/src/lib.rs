@@ -7,6 +7,7 @@
 mod batch_steps;
 mod buffers;
 mod cascade;
+mod cells;
 mod codes;
 mod effort;
 mod explain;
@@ -16,6 +17,7 @@ mod listing;
 mod lower;
 mod magnitudes;
 mod memory;
+mod merge_step;
 mod morsel_size;
 mod odds;
 mod options;
@@ -48,6 +50,7 @@ pub fn optimize(query: &mut Query) {
         ("simplification", simplify::simplify as fn(&mut Query)),
         ("using magnitudes", magnitudes::use_magnitudes),
         ("fusing windows", fuse_windows::fuse_windows),
+        ("sharing states", cells::share_states),
         ("using codes", codes::use_codes),
     ];
     for (name, pass) in passes {

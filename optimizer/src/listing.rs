@@ -97,6 +97,11 @@ fn write_plan(plan: &Plan, out: &mut String) -> fmt::Result {
                         "    quantiles {:?} of {:?}",
                         step.results, step.rows.buffers
                     )?,
+                    Step::Merge(step) => writeln!(
+                        out,
+                        "    merge {:?} with {:?}",
+                        step.rows.buffers, step.stored_keys
+                    )?,
                     Step::Collect(step) => writeln!(
                         out,
                         "    collect {:?} for {:?}",

@@ -44,7 +44,10 @@ impl Magnitudes {
             View::Carry {
                 values: &[value], ..
             }
-            | View::Gather { stored: value, .. } => match self.of(graph, value) {
+            | View::Gather { stored: value, .. }
+            | View::Merged {
+                value: Some(value), ..
+            } => match self.of(graph, value) {
                 Whole(low, high) => Whole(low.min(0), high.max(0)),
                 other => other,
             },

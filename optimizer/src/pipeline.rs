@@ -2,6 +2,7 @@
 
 use crate::buffers::Buffers;
 use crate::lower::{Lowering, Writes};
+use crate::merge_step::merged_value;
 use crate::morsel_size::morsel_rows;
 use crate::odds::nearly_always_holds;
 use crate::phases::{Filters, Phase, Phases};
@@ -49,9 +50,10 @@ enum Destination {
     Output(usize),
     /// The child, its rows, and whether each row goes several times.
     Forward(PipelineId, NodeId, bool),
-    /// This and `Quantiles` list the stored nodes that the step makes.
+    /// This, `Quantiles` and `Merge` list the stored nodes that the step makes.
     Sort(NodeId, Vec<NodeId>),
     Quantiles(Flow, Vec<NodeId>),
+    Merge(Merge, Vec<NodeId>),
     Collect(NodeId),
 }
 
@@ -69,6 +71,7 @@ impl Demands {
         let mut all = Demands::default();
         let mut sorts = IndexMap::<NodeId, Vec<NodeId>>::new();
         let mut quantiles = IndexMap::<(Flow, NodeId), Vec<NodeId>>::new();
+        let mut merges = IndexMap::<(Merge, Op), Vec<NodeId>>::new();
         for demand in demands {
             match demand {
                 Demand::Forward(Forward {
@@ -103,6 +106,10 @@ impl Demands {
                         mask: flow.mask,
                         values: floats.to_vec(),
                     }),
+                    View::Merged { merge, .. } => merges
+                        .entry((merge, graph[node].op.clone()))
+                        .or_default()
+                        .push(node),
                     View::Quantile { flow, value } => {
                         quantiles.entry((flow, value)).or_default().push(node)
                     }
@@ -125,6 +132,15 @@ impl Demands {
                 mask,
                 values,
                 what: Destination::Sort(sorted, nodes),
+            });
+        }
+        for ((merge, _), nodes) in merges {
+            let values = nodes.iter().filter_map(|&node| merged_value(graph, node));
+            let values = [merge.key, merge.group].into_iter().chain(values).collect();
+            all.consumers.push(Consumer {
+                mask: merge.mask,
+                values,
+                what: Destination::Merge(merge, nodes),
             });
         }
         for ((flow, value), nodes) in quantiles {
@@ -409,6 +425,14 @@ impl Planner {
                     rows,
                     morsel_rows,
                 ))
+            }
+            Destination::Merge(merge, nodes) => {
+                let text = self.explanation.worded_for(
+                    nodes[0],
+                    format!("merge {taken} with the stored keys, holding one for each group"),
+                );
+                self.explanation.step(number, text);
+                Step::Merge(self.merge_step(merge, &nodes, rows))
             }
             Destination::Collect(node) => {
                 let Op::Collect(routine) = graph[node].op.clone() else {

@@ -10,6 +10,8 @@ use foldhash::HashMap;
 /// Each doubles the work for a chunk.
 const MAX_SPLIT_FLOATS: usize = 3;
 
+const SAMPLED_CHUNKS: usize = 16;
+
 /// Tells whether some masks can hold, given what is known of the rows.
 pub struct MaskTest<'a> {
     graph: &'a Graph,
@@ -195,7 +197,7 @@ pub(crate) fn kept_among(
             || matches!(graph[id].op, Op::Apply(Prim::Measured { .. }))
     }));
     let mut last = (Vec::new(), None);
-    let is_kept = |&chunk: &usize| {
+    let mut is_kept = |&chunk: &usize| {
         let intervals = leaves.iter().map(|&id| given(chunk, id));
         if !intervals.clone().eq(last.0.iter().cloned()) {
             last = (intervals.collect(), None);
@@ -204,5 +206,19 @@ pub(crate) fn kept_among(
             test.may_hold_given(|id| last.0[leaves.binary_search(&id).ok()?].clone())
         })
     };
+    // Slices of a table in memory are many and quick to read, so all are tested only if a sample shows that some can go.
+    let is_sampled = all.len() > 4 * SAMPLED_CHUNKS
+        && !source.fields().is_empty()
+        && source.can_pick(0)
+        && !source.chunks()[0].is_row_group;
+    if is_sampled
+        && all
+            .clone()
+            .step_by(all.len() / SAMPLED_CHUNKS)
+            .chain([all.end - 1])
+            .all(|chunk| is_kept(&chunk))
+    {
+        return all.collect();
+    }
     all.filter(is_kept).collect()
 }

@@ -259,7 +259,7 @@ impl Planner {
             }
             let passing = match kept {
                 Kept::Between(low, high) => {
-                    if source.ascends(column) {
+                    if source.is_known_to_ascend(column) {
                         let own = chunks_between(&*source, column, low, high);
                         found.chunks = Some(found.chunks.map_or(own.clone(), |other| {
                             own.start.max(other.start)..own.end.min(other.end)

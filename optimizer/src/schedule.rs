@@ -42,6 +42,7 @@ pub fn rows_of(query: &Query, task: Task) -> NodeId {
         Task::Store(node) => match graph[node].view() {
             View::Quantile { flow, .. } | View::Collect { flow, .. } => flow.rows,
             View::Final { tuple, .. } => graph[tuple].flow().rows,
+            View::Merged { merge, .. } => merge.rows,
             _ => graph.parent(graph[node].table()),
         },
     }
@@ -77,6 +78,7 @@ fn stepped_through(graph: &Graph, id: NodeId) -> Vec<NodeId> {
         | View::Position { rows }
         | View::Search { rows, .. } => vec![rows],
         View::Lookup { probe, .. } => vec![probe.rows],
+        View::Merged { merge, .. } => vec![merge.rows],
         View::Recurrence { flow }
         | View::Window { flow, .. }
         | View::Sweep { flow, .. }

@@ -185,7 +185,11 @@ impl TextSizes {
                         });
                     sides.fold(TextSize::default(), either)
                 }
-                View::Gather { stored, .. } => repeating(self.of(graph, stored, 0).longest),
+                View::Gather { stored, .. }
+                | View::Merged {
+                    value: Some(stored),
+                    ..
+                } => repeating(self.of(graph, stored, 0).longest),
                 _ if !graph.is_closed(node) => repeating(state),
                 View::Delay { .. } => repeating(self.longest_in_state(graph, node)),
                 _ => repeating(self.longest_in_state(graph, graph[node].tuple())),

@@ -10,6 +10,7 @@ mod dependent_keys;
 mod filters;
 mod joins;
 mod key_filters;
+mod merges;
 mod nonempty_groups;
 mod options;
 mod order_needs;
@@ -91,8 +92,10 @@ pub fn plan(query: &mut Query, options: Options) -> bool {
         query,
         &[("limiting sorts", |query, _| top_k::limit_sorts(query))],
     );
+    // This goes late too, since dropping a sort or reordering joins changes the order that rows come in.
+    let merges = !is_stream && run(query, &[("merging as-of joins", merges::merge_ascending)]);
     let stores = !is_stream && run(query, &[("storing shared rows", stores::store_shared)]);
-    is_restructured || stores
+    is_restructured || merges || stores
 }
 
 /// Most small queries have no operator that the passes over relations could improve, and need not pay for them.

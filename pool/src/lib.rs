@@ -30,10 +30,15 @@ struct Job {
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
+enum Offer {
+    /// With the number of the thread that would take it.
+    Share(Arc<Job>, usize),
+    Whole(Box<dyn FnOnce() + Send>),
+}
+
 #[derive(Default)]
 struct Queue {
-    /// Each with the number of the thread that would take it.
-    offers: VecDeque<(Arc<Job>, usize)>,
+    offers: VecDeque<Offer>,
     idle: usize,
 }
 
@@ -90,20 +95,42 @@ impl Pool {
                 .unwrap_or_else(PoisonError::into_inner)
                 .0;
             queue.idle -= 1;
-            let Some((job, thread)) = queue.offers.pop_front() else {
-                return;
-            };
-            job.running.fetch_add(1, Ordering::Relaxed);
-            drop(queue);
-            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| (job.work)(thread))) {
-                *lock(&job.panic) = Some(panic);
+            match queue.offers.pop_front() {
+                None => return,
+                Some(Offer::Whole(work)) => {
+                    drop(queue);
+                    _ = catch_unwind(AssertUnwindSafe(work));
+                    queue = lock(&self.queue);
+                }
+                Some(Offer::Share(job, thread)) => {
+                    job.running.fetch_add(1, Ordering::Relaxed);
+                    drop(queue);
+                    if let Err(panic) = catch_unwind(AssertUnwindSafe(|| (job.work)(thread))) {
+                        *lock(&job.panic) = Some(panic);
+                    }
+                    queue = lock(&self.queue);
+                    job.running.fetch_sub(1, Ordering::Release);
+                    job.caller.unpark();
+                }
             }
-            queue = lock(&self.queue);
             queue.idle += 1;
-            job.running.fetch_sub(1, Ordering::Release);
-            job.caller.unpark();
         }
     }
+}
+
+/// Has a helper do `work`, and does not wait for it. If no helper can be started, the caller does it.
+pub fn spawn(work: impl FnOnce() + Send + 'static) {
+    let pool = Pool::get();
+    let mut queue = lock(&pool.queue);
+    let wanted = queue.offers.len() + 1;
+    pool.start_helpers(&mut queue, wanted);
+    if queue.idle < wanted {
+        drop(queue);
+        return work();
+    }
+    queue.offers.push_back(Offer::Whole(Box::new(work)));
+    drop(queue);
+    pool.offered.notify_one();
 }
 
 /// Starts the helpers that a later [`run`] will want, so that they are ready by then.
@@ -129,7 +156,7 @@ pub fn run(threads: usize, work: impl Fn(usize) + Sync) {
         let mut queue = lock(&pool.queue);
         queue
             .offers
-            .extend((1..threads).map(|thread| (job.clone(), thread)));
+            .extend((1..threads).map(|thread| Offer::Share(job.clone(), thread)));
         let wanted = queue.offers.len();
         pool.start_helpers(&mut queue, wanted);
         drop(queue);
@@ -138,7 +165,7 @@ pub fn run(threads: usize, work: impl Fn(usize) + Sync) {
     }));
     lock(&pool.queue)
         .offers
-        .retain(|(offered, _)| !Arc::ptr_eq(offered, &job));
+        .retain(|offer| !matches!(offer, Offer::Share(offered, _) if Arc::ptr_eq(offered, &job)));
     for tries in (0..).take_while(|_| job.running.load(Ordering::Acquire) > 0) {
         if tries < YIELDS {
             std::thread::yield_now()

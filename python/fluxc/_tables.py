@@ -5,6 +5,7 @@ from typing import Protocol, TypeAlias
 
 from fluxc._errors import Error
 from fluxc._native import Batches
+from fluxc._polars import with_stored_categories
 
 
 class ArrowStream(Protocol):
@@ -56,7 +57,8 @@ def require_stream(name: str, table: object) -> None:
 def batches_of(name: str, table: object) -> Batches:
     require_stream(name, table)
     try:
-        return Batches(name, table)
+        stored = with_stored_categories(name, table)
+        return Batches(name, table) if stored is None else stored
     except Error as error:
         # Polars gives a column of only nulls a buffer, which the interface forbids and PyArrow forgives.
         if '"Null"' not in error.message or not hasattr(table, "to_arrow"):

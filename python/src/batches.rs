@@ -5,14 +5,17 @@
 use crate::errors::fault;
 use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
-use arrow_array::{Array, RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow_array::{
+    Array, ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchReader, make_array,
+};
 use arrow_schema::ffi::FFI_ArrowSchema;
-use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
+use arrow_schema::{ArrowError, DataType, FieldRef, Schema, SchemaRef};
 use flux::Code;
 use flux::host::is_checked_by_row;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule};
+use std::collections::HashMap;
 use std::ffi::CStr;
 use std::sync::Arc;
 
@@ -131,6 +134,53 @@ impl Batches {
         Ok(Batches {
             schema: reader.schema(),
             batches,
+        })
+    }
+
+    /// These batches, with some columns of integers made the indices of those `dictionaries`, in the schema of `like`.
+    /// `None` if that is not their schema.
+    fn with_dictionaries(
+        &self,
+        dictionaries: HashMap<String, Batches>,
+        like: Batches,
+    ) -> Option<Batches> {
+        let column = |(field, indices): (&FieldRef, &ArrayRef)| {
+            let Some(dictionary) = dictionaries.get(field.name()) else {
+                return Some(indices.clone());
+            };
+            let (DataType::Dictionary(index, entry), [entries]) =
+                (field.data_type(), &dictionary.batches[..])
+            else {
+                return None;
+            };
+            let entries = entries.column(0).to_data();
+            (indices.data_type() == &**index
+                && entries.data_type() == &**entry
+                && entries.validate_full().is_ok())
+            .then_some(())?;
+            let parts = indices
+                .to_data()
+                .into_builder()
+                .data_type(field.data_type().clone())
+                .child_data(vec![entries]);
+            // SAFETY: only the indices' range is left unchecked, as in `checked`.
+            Some(make_array(unsafe { parts.build_unchecked() }))
+        };
+        let batch = |batch: &RecordBatch| {
+            RecordBatch::try_new(
+                like.schema.clone(),
+                like.schema
+                    .fields()
+                    .iter()
+                    .zip(batch.columns())
+                    .map(column)
+                    .collect::<Option<_>>()?,
+            )
+            .ok()
+        };
+        Some(Batches {
+            batches: self.batches.iter().map(batch).collect::<Option<_>>()?,
+            schema: like.schema,
         })
     }
 

@@ -5,6 +5,7 @@
 use crate::errors::raised;
 use flux::{Control, Error};
 use pyo3::prelude::*;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -12,9 +13,6 @@ use std::time::Duration;
 const ASK_EVERY: Duration = Duration::from_millis(20);
 /// Work that cannot be cancelled, such as binding a file, is left to end by itself after this long.
 const GRACE: Duration = Duration::from_secs(1);
-/// That of a process's main thread.
-const STACK_BYTES: usize = 8 << 20;
-
 pub fn interruptibly<T: Send + 'static>(
     py: Python<'_>,
     work: impl FnOnce(&Control) -> Result<T, Error> + Send + 'static,
@@ -22,16 +20,16 @@ pub fn interruptibly<T: Send + 'static>(
     let control = Arc::new(Control::new());
     let (sender, receiver) = channel();
     let shared = control.clone();
-    let thread = std::thread::Builder::new()
-        .stack_size(STACK_BYTES)
-        .spawn(move || _ = sender.send(work(&shared)))?;
+    flux_pool::spawn(move || _ = sender.send(catch_unwind(AssertUnwindSafe(|| work(&shared)))));
     py.detach(move || {
         loop {
             match receiver.recv_timeout(ASK_EVERY) {
-                Ok(outcome) => return outcome.map_err(raised),
-                Err(RecvTimeoutError::Disconnected) => std::panic::resume_unwind(
-                    thread.join().expect_err("only a panic sends nothing"),
-                ),
+                Ok(outcome) => {
+                    return outcome
+                        .unwrap_or_else(|panic| resume_unwind(panic))
+                        .map_err(raised);
+                }
+                Err(RecvTimeoutError::Disconnected) => unreachable!("even a panic is sent"),
                 Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())
                     .inspect_err(|_| {
                         control.cancel();
@@ -42,7 +40,7 @@ pub fn interruptibly<T: Send + 'static>(
     })
 }
 
-/// Starting a thread would take longer than brief work does.
+/// Handing it to a thread would take longer than brief work does.
 pub fn run<T: Send + 'static>(
     py: Python<'_>,
     is_brief: bool,

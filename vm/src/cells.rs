@@ -137,6 +137,53 @@ impl Cells {
         cells
     }
 
+    /// That many cells of zero bits, with room for the one that ends a stored lane.
+    pub fn zeros(ty: Ty, len: usize) -> Cells {
+        let empty = Cells::new(ty, len as u64);
+        Cells {
+            words: vec![0; empty.max_words],
+            len,
+            ..empty
+        }
+    }
+
+    /// Writes each place, which has not been written before, with that row of `from`.
+    pub fn put(&mut self, from: View<'_>, places: impl Iterator<Item = (usize, usize)> + Clone) {
+        assert!(from.ty == self.ty);
+        by_width!(self.ty, Cell => {
+            let cells: &mut [Cell] = bytemuck::cast_slice_mut(&mut self.words);
+            let from = from.cells::<Cell>();
+            places.clone().for_each(|(place, row)| cells[place] = from[row]);
+        });
+        // SAFETY: a view's text is readable.
+        places
+            .take_while(|_| from.ty == Ty::Text)
+            .for_each(|(place, _)| unsafe { self.own_text(place..place + 1) });
+    }
+
+    /// Writes the places from `start` on, each with a row of `first`, or if that is out of range, with one of `second`.
+    pub fn put_either(
+        &mut self,
+        start: usize,
+        [first, second]: [View<'_>; 2],
+        rows: impl ExactSizeIterator<Item = (usize, usize)>,
+    ) {
+        assert!(first.ty == self.ty && second.ty == self.ty);
+        let places = start..start + rows.len();
+        by_width!(self.ty, Cell => {
+            let cells: &mut [Cell] = bytemuck::cast_slice_mut(&mut self.words);
+            let [first, second] = [first, second].map(View::cells::<Cell>);
+            for (cell, (row, other)) in cells[places.clone()].iter_mut().zip(rows) {
+                // Which one it is cannot be predicted, so only an address is chosen.
+                let from = std::hint::select_unpredictable(row < first.len(), first.as_ptr().wrapping_add(row), &raw const second[other]);
+                // SAFETY: the one that was chosen is in range.
+                *cell = unsafe { *from };
+            }
+        });
+        // SAFETY: a view's text is readable.
+        unsafe { self.own_text(places) };
+    }
+
     /// A stored lane of a plan's constants, whose text the plan owns.
     pub fn constants(ty: Ty, constants: &[Bits]) -> Lane {
         let mut cells = Cells::sized(ty, constants.len());
@@ -205,7 +252,7 @@ impl Cells {
         let start = self.len;
         self.extend(cells);
         // SAFETY: passed on from the caller.
-        unsafe { self.own_text(start) };
+        unsafe { self.own_text(start..self.len) };
     }
 
     /// Appends `count` numbers, each of which comes with its index among them.
@@ -215,9 +262,9 @@ impl Cells {
         cells.for_each(|(index, cell)| added[index] = cell);
     }
 
-    unsafe fn own_text(&mut self, start: usize) {
+    unsafe fn own_text(&mut self, places: std::ops::Range<usize>) {
         if self.ty == Ty::Text {
-            for cell in bytemuck::cast_slice_mut::<_, Text>(&mut self.words[start..self.len])
+            for cell in bytemuck::cast_slice_mut::<_, Text>(&mut self.words[places])
                 .iter_mut()
                 .filter(|cell| !cell.is_inline())
             {
@@ -268,7 +315,7 @@ impl Cells {
             kept.arena = std::mem::take(&mut self.arena);
         } else {
             // SAFETY: the cells came from `self`, which still holds their text.
-            unsafe { kept.own_text(0) };
+            unsafe { kept.own_text(0..kept.len) };
         }
         *self = kept;
     }

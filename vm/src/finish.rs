@@ -2,9 +2,10 @@
 #![expect(unsafe_code, reason = "reads text cells")]
 
 use crate::cells::Cells;
+use crate::merge::Merger;
 use crate::steps::{State, slot_count};
 use crate::store::Store;
-use flux_ir::{Lane, Pass, PassProfile, Reading, Slots, Step, StoredId};
+use flux_ir::{Lane, Pass, PassProfile, Pipeline, Reading, Slots, Step, StoredId};
 use std::sync::RwLock;
 use std::time::Instant;
 
@@ -32,7 +33,9 @@ pub fn finish(
             } else {
                 0
             };
-            for (id, lane) in finish_step(step, state, store, &mut group_counts, threads) {
+            for (id, lane) in
+                finish_step((step, pipeline), state, store, &mut group_counts, threads)
+            {
                 store.lanes[id.0] = Some(lane);
             }
             if let Some((meter, start, bytes)) = measured {
@@ -48,7 +51,7 @@ pub fn finish(
 
 /// Gives the lanes to keep. `group_counts` are those of the pipeline's groupings so far.
 fn finish_step(
-    step: &Step,
+    (step, pipeline): (&Step, &Pipeline),
     state: State,
     store: &mut Store,
     group_counts: &mut [usize],
@@ -86,6 +89,11 @@ fn finish_step(
         }
         (Step::Collect(step), State::Collected(collector)) => {
             kept.push((step.results, collector.finish(step)))
+        }
+        (Step::Merge(step), State::Merge(merger)) => {
+            kept = merger
+                .unwrap_or_else(|| Merger::new(step, pipeline, store))
+                .finish(step, store)
         }
         (Step::Sort(sort), State::Sort(sorter)) => kept = sorter.finish(sort, threads),
         (Step::Quantile(step), State::Quantiles(quantiles)) => {

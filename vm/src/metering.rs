@@ -48,6 +48,7 @@ pub fn rows_out(step: &Step, morsel: &Morsel<'_>) -> usize {
         Step::Group(_) | Step::Forward { .. } => 0,
         Step::Sort(step) => morsel.count(step.rows.count),
         Step::Quantile(step) => morsel.count(step.rows.count),
+        Step::Merge(step) => morsel.count(step.rows.count),
         Step::Collect(step) => morsel.count(step.rows.count),
         Step::Output { count, .. } => morsel.count(*count),
         Step::Kernel { .. }

@@ -5,7 +5,9 @@
 use crate::cells::{Cells, View, by_width};
 use crate::groups::Probe;
 use crate::parallel::lock;
-use flux_ir::{BufferId, Commit, CountId, Diagnostic, Lane, MorselText, Pipeline, Selection, Ty};
+use flux_ir::{
+    BufferId, Commit, CountId, Diagnostic, Lane, MorselText, Pipeline, Selection, Text, Ty,
+};
 use std::mem::take;
 use std::ops::Range;
 use std::sync::Mutex;
@@ -212,6 +214,15 @@ impl<'a> Morsel<'a> {
         match view.ty {
             Ty::Bool => Lane::from_vec(view.ty, view.cells::<u8>().to_vec()),
             Ty::Int | Ty::Float => Lane::from_vec(view.ty, view.cells::<i64>().to_vec()),
+            Ty::Text if Text::are_all_inline(view.cells()) => {
+                // SAFETY: no cell points anywhere.
+                unsafe {
+                    Lane::text(
+                        view.cells::<i128>().to_vec().into(),
+                        std::sync::Arc::new(()),
+                    )
+                }
+            }
             Ty::Wide | Ty::Text => {
                 let mut cells = Cells::sized(view.ty, view.len());
                 cells.append(view);

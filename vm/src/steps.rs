@@ -7,6 +7,7 @@ use crate::collect::Collector;
 use crate::control::Control;
 use crate::executable::Executable;
 use crate::groups::GroupTable;
+use crate::merge::Merger;
 use crate::morsel::{Ending, Morsel, Prepared};
 use crate::quantile::Quantiles;
 use crate::slots::SlotArray;
@@ -38,6 +39,8 @@ pub enum State {
     Sort(Sorter),
     Quantiles(Quantiles),
     Collected(Collector),
+    /// It is made for the first morsel, when the stored side is at hand.
+    Merge(Option<Merger>),
     /// For a trailing window: the sort keys of the latest values, oldest first.
     Latest(Vec<i64>),
     /// An output keeps nothing, but is an ordered step so that batches are committed in row order.
@@ -53,6 +56,7 @@ impl State {
             State::Sort(sorter) => sorter.bytes(),
             State::Quantiles(quantiles) => quantiles.bytes(),
             State::Collected(collector) => collector.bytes(),
+            State::Merge(merger) => merger.as_ref().map_or(0, Merger::bytes),
             State::Latest(latest) => size_of_val(&latest[..]),
             State::Output => 0,
         }
@@ -89,6 +93,7 @@ impl State {
             Step::Quantile(quantile) => State::Quantiles(Quantiles::new(quantile.capacity)),
             Step::Collect(collect) => State::Collected(Collector::new(collect)),
             Step::Output { .. } => State::Output,
+            Step::Merge(_) => State::Merge(None),
         })
     }
 }
@@ -347,6 +352,15 @@ impl<'a> Context<'a> {
             ),
             (Step::Collect(step), State::Collected(collector)) => {
                 collector.add(&morsel.views(&step.rows.buffers, step.rows.count))
+            }
+            (Step::Merge(step), State::Merge(merger)) => {
+                let merger =
+                    merger.get_or_insert_with(|| Merger::new(step, morsel.pipeline, self.store));
+                merger.add(
+                    step,
+                    self.store,
+                    &morsel.views(&step.rows.buffers, step.rows.count),
+                );
             }
             (Step::Quantile(step), State::Quantiles(quantiles)) => {
                 quantiles.add(&morsel.views(&step.rows.buffers, step.rows.count))

@@ -45,14 +45,15 @@ impl Stamp {
 }
 
 impl Input {
-    pub fn open(path: &Path, name: &str) -> Result<Input> {
+    /// `threads` share the work of unmapping it.
+    pub fn open(path: &Path, name: &str, threads: usize) -> Result<Input> {
         let open = || -> io::Result<Input> {
             let mut file = File::open(path)?;
             let metadata = file.metadata()?;
             let (origin, bytes) = match metadata.is_file() {
                 true => (
                     Some((std::path::absolute(path)?, Stamp::of(&metadata))),
-                    map(&file)?,
+                    map(&file, threads)?,
                 ),
                 false => (None, spool(|out| io::copy(&mut file, out).map(drop))?),
             };
@@ -95,7 +96,7 @@ impl Input {
             }
             if self.kept.is_none() {
                 return File::open(path)
-                    .and_then(|file| map(&file))
+                    .and_then(|file| map(&file, 1))
                     .map_err(|cause| cannot_read(&self.name, cause));
             }
         }
@@ -200,11 +201,44 @@ fn not_encoded(name: &str, at: usize, encoding: &'static Encoding) -> Diagnostic
 fn spool(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Bytes> {
     let mut out = BufWriter::with_capacity(64 << 10, tempfile::tempfile()?);
     write(&mut out)?;
-    map(&out.into_inner()?)
+    map(&out.into_inner()?, 1)
 }
 
-fn map(file: &File) -> io::Result<Bytes> {
+struct Mapping {
+    map: memmap2::Mmap,
+    threads: usize,
+}
+
+impl AsRef<[u8]> for Mapping {
+    fn as_ref(&self) -> &[u8] {
+        &self.map
+    }
+}
+
+/// The system unmaps on one thread, which takes a tenth of the time of a quick query. So the pages are dropped first, on several.
+#[cfg(unix)]
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        const PIECE_BYTES: usize = 16 << 20;
+        let drop_piece = |piece: usize| {
+            // SAFETY: the mapping is shared and only read, so dropping its pages changes no byte.
+            _ = unsafe {
+                self.map.unchecked_advise_range(
+                    memmap2::UncheckedAdvice::DontNeed,
+                    piece * PIECE_BYTES,
+                    PIECE_BYTES,
+                )
+            };
+        };
+        if self.threads > 1 {
+            flux_pool::map(self.map.len() / PIECE_BYTES, self.threads, drop_piece);
+        }
+    }
+}
+
+fn map(file: &File, threads: usize) -> io::Result<Bytes> {
     // SAFETY: the mapping is only read, and Flux replaces files by renaming, never in place. Another
     // process could still write to it, which no mapping can rule out; `Input::bytes` checks before each use.
-    Ok(Bytes::from_owner(unsafe { memmap2::Mmap::map(file)? }))
+    let map = unsafe { memmap2::Mmap::map(file)? };
+    Ok(Bytes::from_owner(Mapping { map, threads }))
 }

@@ -200,7 +200,7 @@ impl Binder {
             |index| {
                 let file = &files[index];
                 let mut part = open_part(
-                    Input::open(&file.path, &file.name)?,
+                    Input::open(&file.path, &file.name, self.threads)?,
                     options,
                     threads_per_file,
                 )?;

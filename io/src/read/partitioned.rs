@@ -28,7 +28,7 @@ pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
 pub fn survey(files: &[(&Path, &str)], threads: usize) -> Result<Vec<Field>> {
     let parts = in_parallel(files.len(), threads, |index| {
         let mut part = ParquetPart::open(
-            Input::open(files[index].0, files[index].1)?,
+            Input::open(files[index].0, files[index].1, 1)?,
             Lists::Measured,
         )?;
         part.release();
@@ -47,7 +47,7 @@ pub fn open(
     expected: &[Field],
     file_count: usize,
 ) -> Result<Box<dyn Source>> {
-    let mut part = ParquetPart::open(Input::open(path, name)?, Lists::Stated)?;
+    let mut part = ParquetPart::open(Input::open(path, name, 1)?, Lists::Stated)?;
     if file_count > MAX_KEPT_MAPPINGS {
         part.release();
     }

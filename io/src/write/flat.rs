@@ -1,5 +1,10 @@
 //! The commonest Arrow arrays, made from a whole leaf at a time. As in every array that Flux makes, the cell under a null is zero.
 
+#![expect(
+    unsafe_code,
+    reason = "skips a second check of text that is known to be UTF-8"
+)]
+
 use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, StringArray};
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use flux_ir::{Lane, Leaf, Text};
@@ -63,40 +68,56 @@ fn packed(cells: &[u8]) -> BooleanBuffer {
 
 fn strings(lane: &Lane, valid: Option<&[u8]>, nulls: Option<NullBuffer>) -> Option<StringArray> {
     let cells = lane.cells::<Text>();
-    let mut offsets = vec![0; cells.len() + 1];
     let mut end = 0;
-    for (row, (cell, offset)) in cells.iter().zip(&mut offsets[1..]).enumerate() {
-        end += cell.len() * usize::from(valid.is_none_or(|valid| valid[row] != 0));
-        *offset = end as i32;
+    let mut offsets = Vec::with_capacity(cells.len() + 1);
+    offsets.push(0);
+    let mut after = |len: usize| {
+        end += len;
+        end as i32
+    };
+    match valid {
+        Some(valid) => offsets.extend(
+            cells
+                .iter()
+                .zip(valid)
+                .map(|(cell, &valid)| after(cell.len() * usize::from(valid))),
+        ),
+        None => offsets.extend(cells.iter().map(|cell| after(cell.len()))),
     }
     i32::try_from(end).ok()?;
-    let mut bytes = vec![0; end + Text::INLINE_BYTES];
-    for (row, (cell, span)) in cells.iter().zip(offsets.windows(2)).enumerate() {
-        let start = span[0] as usize;
-        let end = span[1] as usize;
-        if end - start <= Text::INLINE_BYTES {
-            // Copies all the inline bytes whatever the length, since a copy of constant size needs
-            // no call to `memcpy`. The next cell overwrites the excess.
-            bytes[start..start + Text::INLINE_BYTES]
-                .copy_from_slice(&bytemuck::bytes_of(cell)[4..]);
-        } else {
-            bytes[start..end].copy_from_slice(lane.str(row).as_bytes());
+    let mut bytes = vec![0; end + size_of::<Text>()];
+    for (row, (cell, &start)) in cells.iter().zip(&offsets).enumerate() {
+        let start = start as usize;
+        if cell.is_inline() {
+            // Copies a whole cell whatever the length, since a copy of constant size needs no call
+            // to `memcpy`. The next cell overwrites the excess.
+            bytes[start..][..size_of::<Text>()].copy_from_slice(&(cell.0 >> 32).to_le_bytes());
+        } else if valid.is_none_or(|valid| valid[row] != 0) {
+            bytes[start..][..cell.len()].copy_from_slice(lane.str(row).as_bytes());
         }
     }
     bytes.truncate(end);
-    Some(StringArray::new(
-        OffsetBuffer::new(offsets.into()),
-        bytes.into(),
-        nulls,
-    ))
+    // SAFETY: the offsets ascend from 0 to the end of the bytes, and a whole `str` lies between each two.
+    Some(unsafe {
+        StringArray::new_unchecked(
+            OffsetBuffer::new_unchecked(offsets.into()),
+            bytes.into(),
+            nulls,
+        )
+    })
 }
 
 /// Whether any of these float bits are a NaN, which without its sign is an integer above
 /// infinity's. The integer form has no branch, so the compiler vectorizes it.
 pub fn has_nan(floats: &[i64]) -> bool {
-    floats.iter().fold(0, |signs, bits| {
-        signs | (f64::INFINITY.to_bits() as i64 - (bits & i64::MAX))
-    }) < 0
+    flux_stdlib::vectorized(
+        #[inline(always)]
+        || {
+            floats.iter().fold(0, |signs, bits| {
+                signs | (f64::INFINITY.to_bits() as i64 - (bits & i64::MAX))
+            })
+        },
+    ) < 0
 }
 
 /// The lane's own cells, unless that would keep a larger buffer alive that nothing else does.

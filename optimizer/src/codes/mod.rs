@@ -11,7 +11,7 @@ mod state;
 mod tables;
 
 use crate::rewrite::rewrite_in_order;
-use flux_ir::{Bits, Graph, KeyLane, Node, NodeId, Op, Prim, Query, Scalars, Ty, View};
+use flux_ir::{Bits, Graph, KeyLane, Node, NodeId, Op, Prim, Query, Scalars, Text, Ty, View};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -95,9 +95,14 @@ impl Coder {
             };
             graph.resources.sources[index as usize] = coded.source;
             for (column, texts) in coded.dictionaries {
-                let entries = (0..texts.len())
-                    .map(|code| graph.texts_mut().cell(texts.str(code)))
-                    .collect();
+                let entry = |(code, &cell): (usize, &Text)| {
+                    if cell.is_inline() {
+                        cell.into()
+                    } else {
+                        graph.texts_mut().cell(texts.str(code))
+                    }
+                };
+                let entries = texts.cells().iter().enumerate().map(entry).collect();
                 let dictionary = self.dictionary(graph, entries);
                 self.of_column.insert((index, column as u32), dictionary);
             }
@@ -168,6 +173,12 @@ impl Coder {
                     graph.add(node.op.clone(), Ty::Int, &flow.then(codes))
                 })
             }
+            View::Merged {
+                merge,
+                value: Some(value),
+            } => self.with_codes(graph, &[value], |graph, codes| {
+                graph.add(node.op.clone(), Ty::Int, &merge.then(codes))
+            }),
             View::Gather { stored, index } if self.is_decoded(graph, stored) => {
                 Some(self.gather(graph, stored, index))
             }

@@ -15,6 +15,9 @@ pub const STORE: f64 = 30.0;
 /// Adding its key to one more hash table.
 pub const INDEX: f64 = 12.0;
 
+/// Storing one of its cells, and fetching it back.
+pub const CELL: f64 = 6.0;
+
 /// Calling a routine, such as one on text.
 pub const CALL: f64 = 25.0;
 

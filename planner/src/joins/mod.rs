@@ -53,9 +53,7 @@ pub fn reorder(query: &mut Query, options: Options) -> bool {
         }
         let chain = Chain::ending_at(&mut query.plan, top, &readers);
         planned.extend(chain.joins.iter().copied());
-        if let Some(schedule) =
-            search::best(&query.plan, &estimates, &chain, needs.of(top), options)
-        {
+        if let Some(schedule) = search::best(query, &estimates, &chain, needs.of(top), options) {
             let built = build::build(query, &mut wordings, &chain, &schedule);
             substitutes.extend(built.substitutes(&mut query.plan, &chain, &carried));
         }

@@ -4,7 +4,7 @@ use super::chain::{Chain, TableSet, members};
 use super::costs;
 use crate::options::{Extra, Options};
 use crate::order_needs::OrderNeed;
-use flux_logical::{Estimates, Plan};
+use flux_logical::{Estimates, Query, Rel};
 
 /// A key filter that passes a larger share of the rows is not worth its look-ups.
 pub const MAX_PASSING_SHARE: f64 = 0.6;
@@ -41,6 +41,10 @@ struct Model<'a> {
     chain: &'a Chain,
     need: OrderNeed,
     unfiltered: Vec<f64>,
+    /// For each table, what storing one of its rows costs.
+    storing: Vec<f64>,
+    /// For each table, what making all its rows costs, if a key filter can save its share of that.
+    making: Vec<f64>,
     start: Vec<Narrowing>,
     /// For each two tables, how many values their keys are drawn from. `None` if they share no key.
     values: Vec<Vec<Option<f64>>>,
@@ -56,13 +60,13 @@ struct Trial {
 
 /// `None` if the joins are best as they were written.
 pub fn best(
-    plan: &Plan,
+    query: &Query,
     estimates: &Estimates,
     chain: &Chain,
     need: OrderNeed,
     options: Options,
 ) -> Option<Schedule> {
-    let model = Model::new(plan, estimates, chain, need);
+    let model = Model::new(query, estimates, chain, need);
     let written = Vec::from_iter(0..chain.tables.len());
     let as_written = model.finish(model.unnarrowed(), written.clone()).0;
     let everything: TableSet = (1 << written.len()) - 1;
@@ -89,7 +93,13 @@ pub fn best(
 }
 
 impl Model<'_> {
-    fn new<'a>(plan: &Plan, estimates: &Estimates, chain: &'a Chain, need: OrderNeed) -> Model<'a> {
+    fn new<'a>(
+        query: &Query,
+        estimates: &Estimates,
+        chain: &'a Chain,
+        need: OrderNeed,
+    ) -> Model<'a> {
+        let plan = &query.plan;
         let tables = 0..chain.tables.len();
         let rows = |table: usize| chain.tables[table].rows;
         let unfiltered = Vec::from_iter(
@@ -109,9 +119,22 @@ impl Model<'_> {
             (!keys.is_empty())
                 .then(|| estimates.shared_values(plan, rows(left), rows(right), &keys))
         };
+        let read = query.columns_read();
+        let storing = |table: usize| match plan[plan.origin(rows(table))] {
+            Rel::Scan { source, .. } => {
+                costs::INDEX + costs::CELL * read[source as usize].len() as f64
+            }
+            _ => costs::STORE,
+        };
+        let making = |table: usize| match plan[plan.origin(rows(table))] {
+            Rel::GroupBy { input, .. } => estimates.rows(plan, input) * costs::INDEX,
+            _ => 0.0,
+        };
         Model {
             chain,
             need,
+            storing: tables.clone().map(storing).collect(),
+            making: tables.clone().map(making).collect(),
             start: tables.clone().map(start).collect(),
             values: tables
                 .clone()
@@ -122,9 +145,12 @@ impl Model<'_> {
     }
 
     fn unnarrowed(&self) -> Trial {
-        let stored = self.start[1..]
+        let stored = self
+            .start
             .iter()
-            .map(|table| table.rows * costs::STORE);
+            .zip(&self.storing)
+            .skip(1)
+            .map(|(table, cost)| table.rows * cost);
         Trial {
             tables: self.start.clone(),
             key_filters: Vec::new(),
@@ -201,7 +227,7 @@ impl Model<'_> {
             .min_by(|a, b| a.0.total_cmp(&b.0))
         {
             trial = next;
-            trial.cost += rows * costs::STORE
+            trial.cost += rows * self.storing[table]
                 + if table == root {
                     self.unfiltered[root] * costs::READ
                 } else {
@@ -262,6 +288,10 @@ impl Model<'_> {
             } else {
                 0.0
             };
+        let made = |table: usize| {
+            self.making[table] * trial.tables[table].rows / self.start[table].rows.max(1.0)
+        };
+        cost += order.iter().copied().map(made).sum::<f64>();
         // A key filter shares the hash table of its source's join only if that is the join of its target.
         let place = |table| order.iter().position(|&own| own == table);
         let unshared = trial

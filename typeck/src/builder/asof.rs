@@ -79,6 +79,7 @@ impl Builder {
             is_strict: options.is_strict,
             left_order,
             right_order,
+            is_merge: false,
         }));
         let violates = |side| {
             move |builder: &mut Builder| builder.expr(Expr::Violates { join, side }, Ty::Bool)

@@ -166,17 +166,17 @@ impl Builder {
     }
 
     pub fn test_text(&mut self, test: TextTest, values: &[Value]) -> Checked {
-        let routine =
-            Routine::new(
-                format!("{test:?}"),
-                &[Ty::Text; 2],
-                Ty::Bool,
-                move |x| match test {
-                    TextTest::Contains => x.str(0).contains(x.str(1)),
-                    TextTest::StartsWith => x.str(0).starts_with(x.str(1)),
-                    TextTest::EndsWith => x.str(0).ends_with(x.str(1)),
-                },
-            );
+        let routine = Routine::new(format!("{test:?}"), &[Ty::Text; 2], Ty::Bool, move |x| {
+            let [text, part] = [0, 1].map(|at| x.bits(at).text());
+            match test {
+                TextTest::Contains if text.is_inline() && part.is_inline() => {
+                    text.places_of(part) != 0
+                }
+                TextTest::Contains => x.str(0).contains(x.str(1)),
+                TextTest::StartsWith => !text.starts_unlike(part) && x.str(0).starts_with(x.str(1)),
+                TextTest::EndsWith => x.str(0).ends_with(x.str(1)),
+            }
+        });
         self.text_routine(
             "this test of text",
             values,

@@ -339,6 +339,25 @@ impl HashIndex {
         index
     }
 
+    /// The same for keys of several lanes, with no long text.
+    pub fn of_keys(held: &[View<'_>], max_len: u64) -> HashIndex {
+        let len = held[0].len();
+        let mut index = HashIndex {
+            slots: vec![0; group_slots(len as u64, max_len) as usize],
+            ..HashIndex::default()
+        };
+        let mut hashes = [0; BLOCK_ROWS];
+        for first in (0..len).step_by(BLOCK_ROWS) {
+            let hashes = &mut hashes[..BLOCK_ROWS.min(len - first)];
+            index.hasher.of_rows(held, first, hashes);
+            for (number, &hash) in (first as u64 + 1..).zip(&*hashes) {
+                let at = linear_probe(&index.slots, hash, |_| false);
+                index.slots[at] = slot_for(hash, number);
+            }
+        }
+        index
+    }
+
     /// Whether a look-up is one load from a table that is at least half full.
     pub fn is_dense(&self, len: usize) -> bool {
         !self.direct.is_empty()

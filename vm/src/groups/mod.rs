@@ -4,6 +4,7 @@ mod bitmap;
 mod bloom_filter;
 mod hash_index;
 mod keys;
+mod runs;
 
 use crate::cells::{Cells, View};
 use bitmap::Bitmap;
@@ -11,6 +12,7 @@ use bloom_filter::BloomFilter;
 use flux_ir::footprint::{MAX_GROUPS, group_table_bytes};
 use flux_ir::{Lane, Ty};
 use hash_index::{BLOCK_ROWS, HashIndex};
+use runs::Runs;
 use std::sync::OnceLock;
 
 /// A table that is still growing.
@@ -20,13 +22,14 @@ pub struct GroupTable {
     keys: Vec<Cells>,
     len: usize,
     max_len: usize,
-    /// Over an eighth of the last morsel's rows brought a new key. Looking a morsel's keys up
-    /// before its turn would then be wasted, since it would have to take the write lock and insert
-    /// anyway.
+    /// Looking a morsel's keys up before its turn would be wasted: there is no index, or over an eighth of
+    /// the last morsel's rows brought a new key, so that it would have to insert anyway.
     pub is_filling: bool,
     has_refused: bool,
     /// The keys are single integers that have never fallen. Each is then the last one or new, so they have no index yet.
     ascends: bool,
+    /// It stands in for the index for as long as the keys suit it.
+    runs: Option<Runs>,
 }
 
 /// A finished table.
@@ -89,6 +92,7 @@ impl GroupTable {
             is_filling,
             has_refused,
             ascends: lanes == [Ty::Int],
+            runs: None,
         }
     }
 
@@ -131,8 +135,33 @@ impl GroupTable {
         let mut refused = None;
         let mut open = [0; BLOCK_ROWS];
         let mut firsts = Vec::with_capacity(BLOCK_ROWS.min(ids.len()));
-        for start in (0..ids.len()).step_by(BLOCK_ROWS) {
-            let block = start..ids.len().min(start + BLOCK_ROWS);
+        if self.len == 0
+            && matches!(
+                probe.keys,
+                [View { ty: Ty::Int, .. }, View { ty: Ty::Int, .. }]
+            )
+            && !is_looked_up
+        {
+            self.runs = Runs::new(probe.keys, group_table_bytes(self.max_len as u64) / 8);
+        }
+        for mut start in (0..ids.len()).step_by(BLOCK_ROWS) {
+            let mut block = start..ids.len().min(start + BLOCK_ROWS);
+            if let Some(runs) = &mut self.runs {
+                start += runs.number(
+                    probe.keys,
+                    probe.mask,
+                    start,
+                    (self.len, self.max_len),
+                    &mut ids[block.clone()],
+                    &mut firsts,
+                );
+                self.hold(probe.keys, &firsts);
+                if start == block.end {
+                    continue;
+                }
+                block.start = start;
+                self.index_keys();
+            }
             if self.ascends && self.insert_ascending(probe, start, &mut ids[block.clone()]) {
                 continue;
             }
@@ -157,21 +186,26 @@ impl GroupTable {
                 ids,
                 &mut firsts,
             );
-            self.len += firsts.len();
-            for (own, lane) in self.keys.iter_mut().zip(probe.keys) {
-                own.append_rows(*lane, firsts.iter().copied());
-                self.hash_index.has_long_text |= own.has_long_text();
-            }
+            self.hold(probe.keys, &firsts);
             if self.len == self.max_len && refused.is_none() {
                 refused = open[..count].iter().copied().find(|&row| ids[row] < 0);
             }
         }
-        self.is_filling = self.len - len_before > ids.len() / 8;
+        self.is_filling = self.len - len_before > ids.len() / 8 || self.runs.is_some();
         // Threads can share the look-ups of keys that mostly repeat, but only with an index.
         if !self.is_filling {
             self.index_keys();
         }
         refused
+    }
+
+    /// Adds the keys of the rows that are the `firsts` of new groups.
+    fn hold(&mut self, keys: &[View<'_>], firsts: &[usize]) {
+        self.len += firsts.len();
+        for (own, lane) in self.keys.iter_mut().zip(keys) {
+            own.append_rows(*lane, firsts.iter().copied());
+            self.hash_index.has_long_text |= own.has_long_text();
+        }
     }
 
     /// Numbers a block's rows, if their keys go on ascending and fit. Otherwise it builds the index, and gives false.
@@ -209,6 +243,9 @@ impl GroupTable {
     }
 
     fn index_keys(&mut self) {
+        if self.runs.take().is_some() {
+            self.hash_index = HashIndex::of_keys(&views(&self.keys), self.max_len as u64);
+        }
         if std::mem::take(&mut self.ascends) {
             self.hash_index = HashIndex::of_integers(self.keys[0].view(), self.max_len as u64);
         }

@@ -27,6 +27,8 @@ pub struct Column<'a> {
     pub is_unchecked: bool,
     /// The host keeps the array in memory.
     pub is_lent: bool,
+    /// It is a loaded table's, whose indices are already the codes.
+    pub is_loaded: bool,
 }
 
 impl<'a> Column<'a> {
@@ -93,12 +95,15 @@ impl<'a> Column<'a> {
             )
         });
         let cells = match (rows, &valid) {
-            (Picks::Run(run), None) => {
-                codes_of(&keys[run.start as usize..run.end as usize], codes)?
-            }
+            (Picks::Run(run), None) => codes_of(
+                &keys[run.start as usize..run.end as usize],
+                codes,
+                self.is_loaded,
+            )?,
             (Picks::Listed(rows), None) => codes_of(
                 &Vec::from_iter(rows.iter().map(|&row| keys[row as usize])),
                 codes,
+                self.is_loaded,
             )?,
             (_, Some(valid)) => {
                 let code = |(at, &valid): (usize, &u8)| {
@@ -135,7 +140,11 @@ impl<'a> Column<'a> {
     }
 }
 
-fn codes_of<K: ArrowNativeTypeOp>(keys: &[K], codes: &[i64]) -> Option<Vec<i64>> {
+fn codes_of<K: ArrowNativeTypeOp>(
+    keys: &[K],
+    codes: &[i64],
+    are_their_own: bool,
+) -> Option<Vec<i64>> {
     vectorized(
         #[inline(always)]
         || {
@@ -150,7 +159,10 @@ fn codes_of<K: ArrowNativeTypeOp>(keys: &[K], codes: &[i64]) -> Option<Vec<i64>>
                 })
                 .then_some(())?;
             let mut cells = Vec::with_capacity(keys.len());
-            cells.extend(keys.iter().map(|key| codes[key.as_usize().min(last)]));
+            match are_their_own {
+                true => cells.extend(keys.iter().map(|key| key.as_usize() as i64)),
+                false => cells.extend(keys.iter().map(|key| codes[key.as_usize().min(last)])),
+            }
             Some(cells)
         },
     )

@@ -397,6 +397,7 @@ impl IpcPart {
             codes,
             is_unchecked: true,
             is_lent: false,
+            is_loaded: false,
         })
     }
 

@@ -120,6 +120,7 @@ impl MemoryPart {
             codes,
             is_unchecked: self.checks_text,
             is_lent: true,
+            is_loaded: !self.facts.is_empty(),
         }
     }
 

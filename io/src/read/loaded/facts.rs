@@ -1,7 +1,9 @@
 //! What loading finds out about a column.
 
 use super::index::KeyIndex;
+use crate::read::coding::Coding;
 use flux_ir::{Bounds, Lane, Leaf, Limit, SLICE_ROWS, TextSize, Ty};
+use std::sync::{Arc, OnceLock};
 
 #[derive(Default)]
 pub struct Facts {
@@ -11,6 +13,8 @@ pub struct Facts {
     pub ascends: bool,
     pub text_size: Option<TextSize>,
     pub index: Option<KeyIndex>,
+    /// For text, once a query has asked.
+    pub coding: OnceLock<Option<Arc<Coding>>>,
 }
 
 impl Facts {
@@ -30,6 +34,7 @@ impl Facts {
             bounds: (0..rows).step_by(SLICE_ROWS).map(of_chunk).collect(),
             ascends: valid.is_none() && ints.is_some_and(<[i64]>::is_sorted),
             text_size: None,
+            coding: OnceLock::new(),
             index: ints
                 .filter(|_| is_key)
                 .map(|cells| KeyIndex::of_ints(cells, valid)),

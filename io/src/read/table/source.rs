@@ -7,12 +7,13 @@ use crate::fault::Result;
 use crate::read::coding::Coding;
 use crate::read::part::{self, Wanted};
 use flux_ir::{
-    Batch, Batches, Bounds, CellTest, Chunk, Coded, Field, Limit, Page, Picker, Sieve, Source,
-    TextSize, Ty,
+    Batch, Batches, Bounds, CellTest, Chunk, Coded, Field, Limit, Page, Picker, SLICE_ROWS, Sieve,
+    Source, TextSize, Ty,
 };
 use flux_kinds::{Kind, Repr};
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Sizing fewer takes less time than waking a thread.
 const COLUMN_CHUNKS_PER_THREAD: usize = 16;
@@ -22,6 +23,45 @@ const ROWS_PER_ENTRY: u64 = 32;
 const FEW_ENTRIES: u64 = 64;
 
 impl Table {
+    /// A flag that says so may lie, and checking it takes the same scan, so none is consulted.
+    fn is_seen_to_ascend(&self, column: usize) -> bool {
+        let has_fallen = AtomicBool::new(false);
+        let ends = |chunk: usize| {
+            let mut ends = None::<[i64; 2]>;
+            for batch in self
+                .read(chunk, &[column], SLICE_ROWS)
+                .ok()
+                .filter(|_| !has_fallen.load(Relaxed))?
+            {
+                let leaf = batch.ok()?.columns.swap_remove(0).swap_remove(0);
+                let cells = leaf.values.cells::<i64>();
+                let rises = flux_stdlib::vectorized(
+                    #[inline(always)]
+                    || {
+                        cells
+                            .iter()
+                            .zip(&cells[1..])
+                            .fold(true, |rises, (a, b)| rises & (a <= b))
+                    },
+                );
+                (leaf.valid.is_none() && ends.is_none_or(|[_, last]| last <= cells[0]) && rises)
+                    .then_some(())?;
+                ends = Some([
+                    ends.map_or(cells[0], |[first, _]| first),
+                    cells[cells.len() - 1],
+                ]);
+            }
+            ends
+        };
+        let all = flux_pool::map(self.chunks.len(), self.threads, |chunk| {
+            ends(chunk).or_else(|| {
+                has_fallen.store(true, Relaxed);
+                None
+            })
+        });
+        !has_fallen.into_inner() && all.into_iter().flatten().flatten().is_sorted()
+    }
+
     fn coding(&self, column: usize) -> Option<Arc<Coding>> {
         let dictionaries = |member: &Member| match member.origins[column] {
             Origin::Stored(index) if member.part.fields()[index].kind == Kind::Str => {
@@ -43,8 +83,11 @@ impl Table {
             )))
         };
         let field = &self.fields[column];
+        let kept = self
+            .facts(column)
+            .map_or(&self.codings[column], |facts| &facts.coding);
         (field.kind == Kind::Str && field.unreadable.is_none() && !self.chunks.is_empty())
-            .then(|| self.codings[column].get_or_init(merge).clone())?
+            .then(|| kept.get_or_init(merge).clone())?
     }
 }
 
@@ -154,6 +197,16 @@ impl Source for Table {
     }
 
     fn ascends(&self, column: usize) -> bool {
+        let field = &self.fields[column];
+        let is_of_ints = !field.kind.is_nested() && Ty::of(&field.kind) == Ty::Int;
+        // Parsing a text file once more would cost more than the knowledge saves.
+        self.facts(column).map_or_else(
+            || is_of_ints && self.can_pick(column) && self.is_seen_to_ascend(column),
+            |facts| facts.ascends,
+        )
+    }
+
+    fn is_known_to_ascend(&self, column: usize) -> bool {
         self.facts(column).is_some_and(|facts| facts.ascends)
     }
 
