@@ -97,7 +97,9 @@ def main() -> None:
     if not options.only or spreadsheet.NAME in options.only:
         spreadsheet.main(options.rounds)
     if not options.only or ticks.NAME in options.only:
-        ticks.main(options.rounds, [part for part in options.only if part != ticks.NAME])
+        ticks.main(
+            options.rounds, [part for part in options.only if part != ticks.NAME]
+        )
     if not chosen or ticks.NAME in options.only:
         return
     print(

@@ -28,7 +28,9 @@ def check_agreement(
                 x[first:], y[first:], within, within, err_msg=a.name
             )
         else:
-            assert a.to_physical().equals(b.to_physical()), f"the column {a.name} differs"
+            assert a.to_physical().equals(b.to_physical()), (
+                f"the column {a.name} differs"
+            )
 
 
 def medians(

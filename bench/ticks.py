@@ -98,6 +98,9 @@ def main(rounds: int, only: list[str]) -> None:
     connection = in_duckdb()
     chosen = [w for w in WORKLOADS if any(part in w.name for part in only or [""])]
     speed_ups = [race(w, contenders(w, loaded, connection), rounds) for w in chosen]
-    for title, summary in (("Geometric mean", statistics.geometric_mean), ("Worst", min)):
+    for title, summary in (
+        ("Geometric mean", statistics.geometric_mean),
+        ("Worst", min),
+    ):
         cells = [f" | {summary([s[name] for s in speed_ups]):.2f}" for name in OURS]
         print(f"| {title} | | |{' |'.join(cells)} |")

@@ -243,3 +243,25 @@ impl TextArena {
         self.bytes
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_cell_finds_a_part_where_a_str_does() {
+        let text = "aab\0éaba\u{7f}ab";
+        let cuts = || text.char_indices().map(|(at, _)| at).chain([text.len()]);
+        let pieces = Vec::from_iter(
+            cuts().flat_map(|start| cuts().filter_map(move |end| text.get(start..end))),
+        );
+        for (whole, part) in pieces
+            .iter()
+            .flat_map(|whole| pieces.iter().map(move |part| (whole, part)))
+        {
+            let places = Text::borrowing(whole).places_of(Text::borrowing(part));
+            let first = (places != 0).then(|| places.trailing_zeros() as usize / 8);
+            assert_eq!(first, whole.find(part), "{part:?} in {whole:?}");
+        }
+    }
+}

@@ -467,9 +467,9 @@ impl Planner {
                 let groups = graph.capacity(flow.groups).rows();
                 let purpose =
                     self.purpose(nodes[0], format!("an order statistic of {capacity} rows"));
-                // Within groups the values are held with their groups, and then once more by group.
+                // Within groups the values are held with their groups, and then once more by group, beside some counts.
                 let bytes = capacity
-                    .saturating_mul(if flow.is_grouped() { 24 } else { 8 })
+                    .saturating_mul(if flow.is_grouped() { 22 } else { 8 })
                     .saturating_add(groups.saturating_add(1).saturating_mul(8));
                 self.memory.for_pass(&purpose, bytes);
                 self.explanation.step(number, format!("collect {purpose}"));

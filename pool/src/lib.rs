@@ -5,6 +5,8 @@
 //! begun. So a query never waits behind another, and still runs in a forked process, which has no helpers.
 //! A general pool gives neither.
 
+#![expect(unsafe_code, reason = "lends borrowed work to threads that outlive it")]
+
 use std::any::Any;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};

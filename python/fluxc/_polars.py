@@ -13,18 +13,26 @@ _ROWS_PER_CATEGORY = 32
 _FEWEST_ROWS = 10_000
 
 
+def _entries(polars: Any, dtype: Any, most: int) -> Any:
+    """The text of each number that a column may store. `None` if it has no categories, or over `most`."""
+    if isinstance(dtype, polars.Enum):
+        return dtype.categories if len(dtype.categories) <= most else None
+    if isinstance(dtype, polars.Categorical) and most not in dtype.categories:
+        return dtype.categories.to_series()
+    return None
+
+
 def with_stored_categories(name: str, frame: Any) -> Batches | None:
-    """`None` if it is no such frame."""
+    """`None` if it is no such frame. Polars 1 does not list its categories."""
     polars = sys.modules.get("polars")
-    if polars is None or not isinstance(frame, polars.DataFrame) or frame.height < _FEWEST_ROWS:
+    if polars is None or not isinstance(frame, polars.DataFrame) or polars.__version__.startswith(("0.", "1.")):
+        return None
+    if frame.height < _FEWEST_ROWS:
         return None
     columns, dictionaries = frame.get_columns(), {}
     for at, column in enumerate(columns):
-        categories = getattr(column.dtype, "categories", None)
-        if categories is None:
-            continue
-        entries = categories if isinstance(categories, polars.Series) else categories.to_series()
-        if len(entries) * _ROWS_PER_CATEGORY <= frame.height and not entries.null_count():
+        entries = _entries(polars, column.dtype, frame.height // _ROWS_PER_CATEGORY)
+        if entries is not None and not entries.null_count():
             dictionaries[column.name] = Batches(name, entries.rechunk().to_frame())
             columns[at] = column.to_physical()
     if not dictionaries:

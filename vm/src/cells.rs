@@ -2,6 +2,7 @@
 
 #![expect(unsafe_code, reason = "text cells are raw pointers")]
 
+use crate::counting_sort::CountingSort;
 use crate::parallel;
 use arrow_buffer::Buffer;
 use bytemuck::Pod;
@@ -318,6 +319,16 @@ impl Cells {
             unsafe { kept.own_text(0..kept.len) };
         }
         *self = kept;
+    }
+
+    /// Puts the cells in the order of their rows' buckets.
+    pub fn arrange(&mut self, sort: &mut CountingSort<'_, u16>) {
+        let mut words = vec![0; ((self.len + 1) * self.ty.bytes()).div_ceil(16)];
+        by_width!(self.ty, Cell => {
+            let cells = self.view().cells::<Cell>();
+            sort.place(&mut bytemuck::cast_slice_mut(&mut words)[..self.len], |row| cells[row]);
+        });
+        self.words = words;
     }
 
     pub fn into_lane(self) -> Lane {

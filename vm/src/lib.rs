@@ -12,6 +12,7 @@
 mod cells;
 mod collect;
 mod control;
+mod counting_sort;
 mod dispatcher;
 mod executable;
 mod finish;

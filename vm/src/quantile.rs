@@ -1,20 +1,26 @@
 //! Order statistics of whole columns. The rows are held once, however many groups there are.
 
-use crate::cells::{Cells, View};
+use crate::cells::{Cells, View, grow};
+use crate::counting_sort::CountingSort;
 use crate::parallel::{each, pieces, threads_for};
 use flux_ir::{Fraction, Lane, StoredId, Ty, float_key, float_of_key};
+
+/// Each further thread that sorts rows into their groups takes a word for each group, so it needs this many rows for each.
+const ROWS_PER_GROUP: usize = 8;
 
 pub struct Quantiles {
     /// The values, as integers that sort in the same order and compare faster than floats.
     keys: Cells,
-    groups: Cells,
+    groups: Vec<u32>,
+    capacity: usize,
 }
 
 impl Quantiles {
     pub fn new(capacity: u64) -> Quantiles {
         Quantiles {
             keys: Cells::new(Ty::Int, capacity),
-            groups: Cells::new(Ty::Int, capacity),
+            groups: Vec::new(),
+            capacity: capacity.try_into().unwrap_or(usize::MAX),
         }
     }
 
@@ -22,14 +28,16 @@ impl Quantiles {
     pub fn add(&mut self, lanes: &[View<'_>]) {
         self.keys
             .push_all(lanes[0].cells::<f64>().iter().copied().map(float_key));
-        lanes
-            .get(1)
-            .into_iter()
-            .for_each(|groups| self.groups.append(*groups));
+        if let Some(groups) = lanes.get(1) {
+            let start = self.groups.len();
+            grow(&mut self.groups, self.keys.len(), self.capacity);
+            let added = self.groups[start..].iter_mut().zip(groups.cells::<u64>());
+            added.for_each(|(own, &group)| *own = group as u32);
+        }
     }
 
     pub fn bytes(&self) -> usize {
-        self.keys.bytes() + self.groups.bytes()
+        self.keys.bytes() + size_of_val(&self.groups[..])
     }
 
     pub fn finish(
@@ -38,28 +46,22 @@ impl Quantiles {
         wanted: &[(Fraction, StoredId)],
         threads: usize,
     ) -> Vec<(StoredId, Lane)> {
-        let mut ends = vec![0; groups];
+        let rows = self.keys.len();
+        let threads = threads_for(rows, threads);
         let mut by_group;
-        let keys = if self.groups.len() == 0 {
-            ends.fill(self.keys.len());
-            self.keys.cells_mut()
+        let (keys, lengths) = if self.groups.is_empty() {
+            (self.keys.cells_mut(), vec![rows; groups])
         } else {
-            // A counting sort, which puts each group's keys side by side.
-            let ids = self.groups.view().cells::<u64>();
-            ids.iter().for_each(|&group| ends[group as usize] += 1);
-            ends.iter_mut()
-                .fold(0, |start, count| start + std::mem::replace(count, start));
-            by_group = vec![0; ids.len()];
-            for (&group, &key) in ids.iter().zip(self.keys.view().cells::<i64>()) {
-                by_group[ends[group as usize]] = key;
-                ends[group as usize] += 1;
-            }
-            &mut by_group[..]
+            let mut sort = CountingSort::new(
+                &self.groups,
+                groups,
+                threads.min(1 + rows / groups / ROWS_PER_GROUP),
+            );
+            let keys = self.keys.view().cells::<i64>();
+            by_group = vec![0; rows];
+            sort.place(&mut by_group, |row| keys[row]);
+            (&mut by_group[..], sort.into_lengths())
         };
-        ends.iter_mut()
-            .fold(0, |start, end| std::mem::replace(end, *end - start));
-        let lengths = ends;
-        let threads = threads_for(keys.len(), threads);
         let share = groups.div_ceil(16 * threads).max(1);
         let lane = |&(fraction, id): &(Fraction, StoredId)| {
             let mut lane = Cells::sized(Ty::Float, groups);

@@ -2,7 +2,7 @@
 
 #![expect(
     unsafe_code,
-    reason = "skips a second check of text that is known to be UTF-8"
+    reason = "fills buffers without clearing them, with text that is known to be UTF-8"
 )]
 
 use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, StringArray};
@@ -68,35 +68,16 @@ fn packed(cells: &[u8]) -> BooleanBuffer {
 
 fn strings(lane: &Lane, valid: Option<&[u8]>, nulls: Option<NullBuffer>) -> Option<StringArray> {
     let cells = lane.cells::<Text>();
-    let mut end = 0;
-    let mut offsets = Vec::with_capacity(cells.len() + 1);
-    offsets.push(0);
-    let mut after = |len: usize| {
-        end += len;
-        end as i32
-    };
-    match valid {
-        Some(valid) => offsets.extend(
+    let (offsets, bytes) = match valid {
+        Some(valid) => joined(
+            lane,
             cells
                 .iter()
                 .zip(valid)
-                .map(|(cell, &valid)| after(cell.len() * usize::from(valid))),
+                .map(|(cell, &valid)| cell.len() * usize::from(valid != 0)),
         ),
-        None => offsets.extend(cells.iter().map(|cell| after(cell.len()))),
-    }
-    i32::try_from(end).ok()?;
-    let mut bytes = vec![0; end + size_of::<Text>()];
-    for (row, (cell, &start)) in cells.iter().zip(&offsets).enumerate() {
-        let start = start as usize;
-        if cell.is_inline() {
-            // Copies a whole cell whatever the length, since a copy of constant size needs no call
-            // to `memcpy`. The next cell overwrites the excess.
-            bytes[start..][..size_of::<Text>()].copy_from_slice(&(cell.0 >> 32).to_le_bytes());
-        } else if valid.is_none_or(|valid| valid[row] != 0) {
-            bytes[start..][..cell.len()].copy_from_slice(lane.str(row).as_bytes());
-        }
-    }
-    bytes.truncate(end);
+        None => joined(lane, cells.iter().map(|cell| cell.len())),
+    }?;
     // SAFETY: the offsets ascend from 0 to the end of the bytes, and a whole `str` lies between each two.
     Some(unsafe {
         StringArray::new_unchecked(
@@ -105,6 +86,47 @@ fn strings(lane: &Lane, valid: Option<&[u8]>, nulls: Option<NullBuffer>) -> Opti
             nulls,
         )
     })
+}
+
+/// The offsets and the bytes of a lane's text. Each of the `lengths` is its cell's, or 0.
+#[inline(always)]
+fn joined(
+    lane: &Lane,
+    lengths: impl Iterator<Item = usize> + Clone,
+) -> Option<(Vec<i32>, Vec<u8>)> {
+    let total: usize = lengths.clone().sum();
+    i32::try_from(total).ok()?;
+    let mut bytes = Vec::<u8>::with_capacity(total + Text::INLINE_BYTES);
+    let mut offsets = Vec::with_capacity(lane.len() + 1);
+    offsets.push(0);
+    let first = bytes.as_mut_ptr();
+    let mut end = 0;
+    offsets.extend(
+        lane.cells::<Text>()
+            .iter()
+            .zip(lengths)
+            .map(move |(cell, len)| {
+                // SAFETY: the lane holds its cells' text, and there is room for all the lengths and one more short cell.
+                unsafe {
+                    if len <= Text::INLINE_BYTES {
+                        // A copy of constant size needs no call to `memcpy`. The next cell overwrites the excess.
+                        first.add(end).copy_from_nonoverlapping(
+                            bytemuck::bytes_of(cell)[4..].as_ptr(),
+                            Text::INLINE_BYTES,
+                        );
+                    } else {
+                        first
+                            .add(end)
+                            .copy_from_nonoverlapping(cell.as_str().as_ptr(), len);
+                    }
+                }
+                end += len;
+                end as i32
+            }),
+    );
+    // SAFETY: each of those bytes was written.
+    unsafe { bytes.set_len(total) };
+    Some((offsets, bytes))
 }
 
 /// Whether any of these float bits are a NaN, which without its sign is an integer above

@@ -4,6 +4,7 @@
 //! between splitters drawn from a sample. Within a bucket the words are spread almost evenly, so a
 //! counting sort on their leading bits nearly sorts them, and an insertion sort finishes.
 
+use crate::counting_sort::CountingSort;
 use crate::golden_ratio::GOLDEN_RATIO;
 use crate::parallel::{each, pieces};
 use flux_ir::footprint::{MAX_SORT_BUCKETS, SORT_SCRATCH_ROWS};
@@ -58,9 +59,8 @@ fn splitters(rows: usize, word: impl Fn(usize) -> u64) -> Vec<u64> {
         .collect()
 }
 
-/// Finds each row's bucket, and counts the rows of each. Eight searches of the tree share a loop,
-/// so that their loads overlap.
-fn classify(tree: &[u64], word: impl Fn(usize) -> u64, buckets: &mut [u16], counts: &mut [usize]) {
+/// Finds each row's bucket. Eight searches of the tree share a loop, so that their loads overlap.
+fn classify(tree: &[u64], word: impl Fn(usize) -> u64, buckets: &mut [u16]) {
     let last = tree.len() - 1;
     for (start, buckets) in (0..).step_by(8).zip(buckets.chunks_mut(8)) {
         let words: [u64; 8] = std::array::from_fn(|lane| word(start + lane.min(buckets.len() - 1)));
@@ -72,7 +72,6 @@ fn classify(tree: &[u64], word: impl Fn(usize) -> u64, buckets: &mut [u16], coun
         }
         for (bucket, node) in buckets.iter_mut().zip(nodes) {
             *bucket = (node & last) as u16;
-            counts[node & last] += 1;
         }
     }
 }
@@ -86,44 +85,16 @@ pub fn partition(
     let tree = splitters(entries.len(), |at| word_of(&nth(at)));
     let share = entries.len().div_ceil(threads);
     let mut buckets = vec![0u16; entries.len()];
-    let mut counts = vec![vec![0; tree.len()]; entries.len().div_ceil(share)];
     each(
         threads,
-        buckets.chunks_mut(share).zip(&mut counts).enumerate(),
-        |(at, (buckets, counts))| {
-            classify(
-                &tree,
-                |row| word_of(&nth(at * share + row)),
-                buckets,
-                counts,
-            );
+        buckets.chunks_mut(share).enumerate(),
+        |(at, buckets)| {
+            classify(&tree, |row| word_of(&nth(at * share + row)), buckets);
         },
     );
-    let mut places: Vec<Vec<_>> = counts
-        .iter()
-        .map(|_| Vec::with_capacity(tree.len()))
-        .collect();
-    let lengths =
-        (0..tree.len()).flat_map(|bucket| counts.iter().map(move |counts| counts[bucket]));
-    for (at, piece) in pieces(entries, lengths).enumerate() {
-        places[at % counts.len()].push(piece.iter_mut());
-    }
-    each(
-        threads,
-        buckets.chunks(share).zip(places).enumerate(),
-        |(at, (buckets, mut places))| {
-            for (row, &bucket) in (at * share..).zip(buckets) {
-                *places[usize::from(bucket)]
-                    .next()
-                    .expect("the bucket's rows were counted") = nth(row);
-            }
-        },
-    );
-    pieces(
-        entries,
-        (0..tree.len()).map(|bucket| counts.iter().map(|counts| counts[bucket]).sum()),
-    )
-    .collect()
+    let mut sort = CountingSort::new(&buckets, tree.len(), threads);
+    sort.place(entries, nth);
+    pieces(entries, sort.into_lengths().into_iter()).collect()
 }
 
 #[derive(Default)]

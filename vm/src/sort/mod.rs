@@ -2,9 +2,11 @@
 
 mod buckets;
 mod entries;
+mod narrow;
 mod order;
 
 use crate::cells::{Cells, View};
+use crate::counting_sort::CountingSort;
 use crate::parallel::threads_for;
 use entries::{Entry, row_of};
 use flux_ir::footprint::{held_rows, trim_at};
@@ -95,7 +97,7 @@ impl Sorter {
 
     /// The rows that stay, in order.
     fn kept_order(&mut self, threads: usize) -> Vec<Entry> {
-        let mut entries = order(&self.keys(), self.len, threads);
+        let mut entries = order(narrow::deciding(&self.keys()), self.len, threads);
         match self.keep {
             Keep::All => {}
             Keep::First(rows) => entries.truncate(rows.min(self.len as u64) as usize),
@@ -107,14 +109,32 @@ impl Sorter {
         entries
     }
 
+    /// Puts the lanes that are kept in order without comparing rows, and gives whether the keys allowed that.
+    fn sort_by_counting(&mut self, step: &SortStep, threads: usize) -> bool {
+        let keys = self.keys();
+        let keys = narrow::deciding(&keys);
+        if keys.is_empty() || step.destinations.is_some() {
+            return keys.is_empty();
+        }
+        let threads = threads_for(self.len, threads);
+        let Some((buckets, count)) = narrow::buckets(keys, self.len, threads) else {
+            return false;
+        };
+        let mut sort = CountingSort::new(&buckets, count, threads);
+        for &(lane, _) in &step.kept {
+            self.lanes[lane].arrange(&mut sort);
+        }
+        true
+    }
+
     pub fn finish(mut self, step: &SortStep, threads: usize) -> Vec<(StoredId, Lane)> {
         let mut stored = Vec::new();
         if let Some(wanted) = step.buckets {
             let order = buckets::place(self.lanes[0].view().cells(), wanted, &mut stored);
             self.store(step, order.as_deref(), |&row| row, threads, &mut stored);
         } else {
-            let entries = (!self.descending.is_empty() || self.keep != Keep::All)
-                .then(|| self.kept_order(threads));
+            let is_sorted = self.keep == Keep::All && self.sort_by_counting(step, threads);
+            let entries = (!is_sorted).then(|| self.kept_order(threads));
             self.store(step, entries.as_deref(), row_of, threads, &mut stored);
         }
         stored

@@ -148,6 +148,9 @@ fn codes_of<K: ArrowNativeTypeOp>(
     vectorized(
         #[inline(always)]
         || {
+            if are_their_own {
+                return Some(Vec::from_iter(keys.iter().map(|key| key.as_usize() as i64)));
+            }
             let last = codes.len().checked_sub(1)?;
             let [low, high] = [
                 K::default(),
@@ -158,12 +161,9 @@ fn codes_of<K: ArrowNativeTypeOp>(
                     are_sound & (low <= key) & (key <= high)
                 })
                 .then_some(())?;
-            let mut cells = Vec::with_capacity(keys.len());
-            match are_their_own {
-                true => cells.extend(keys.iter().map(|key| key.as_usize() as i64)),
-                false => cells.extend(keys.iter().map(|key| codes[key.as_usize().min(last)])),
-            }
-            Some(cells)
+            Some(Vec::from_iter(
+                keys.iter().map(|key| codes[key.as_usize().min(last)]),
+            ))
         },
     )
 }
