@@ -104,3 +104,19 @@ fn a_later_entry_hides_an_import_where_a_later_file_does_not() {
     let ran = desk.run(&["run", "c.flux", "a.flux", "-e", "helper(1)"]);
     assert_eq!(ran.out, "2\n");
 }
+
+#[test]
+fn a_loaded_table_keeps_its_rows_when_its_name_is_taken() {
+    let script = r#":table t by city = read("sales.csv")
+let oslo = t.where(city == "Oslo")
+:table t = t.head(1)
+[oslo.count(), t.count()]
+:table t by town = t
+:table t = 5
+t.count()
+"#;
+    let ran = Desk::new().run_with_input(&["repl", "--format", "json"], script);
+    assert!(ran.out.ends_with("[2,1]\n1\n"), "{ran:?}");
+    assert!(ran.err.contains("there is no column `town` to index"));
+    assert!(ran.err.contains("`:table` needs a name and a table"));
+}

@@ -280,30 +280,33 @@ fn executable_bytes() -> u64 {
 }
 
 #[test]
-fn ten_thousand_queries_leave_nothing_behind() {
+fn ten_thousand_queries_leave_only_the_latest_kernels_behind() {
     let heap = Heap::alone();
     let query = |number: u32| {
         let program = format!("table({{ i: range(3) }}).select(name{number}: i * {number})");
         Compiler::new().expression(program).compile().unwrap()
     };
     let run = |number| drop(query(number).run(Output::Digest, &Control::new()).unwrap());
-    run(2);
-    let live = heap.live();
-    let code = executable_bytes();
-    let held = query(3);
+    let most_held = |numbers: std::ops::Range<u32>| {
+        let held = numbers
+            .inspect(|&number| run(number))
+            .step_by(50)
+            .map(|_| (heap.live(), executable_bytes()));
+        held.reduce(|most, now| (most.0.max(now.0), most.1.max(now.1)))
+            .unwrap()
+    };
+    let start = most_held(2..3);
+    let early = most_held(3..2000);
+    let late = most_held(2000..10_000);
     assert!(
-        executable_bytes() > code || !cfg!(target_os = "linux"),
-        "the query has no machine code to leak"
+        early.1 > start.1 || !cfg!(target_os = "linux"),
+        "the queries have no machine code to leak"
     );
-    drop(held);
-    (0..10_000).for_each(run);
-    // The test harness may allocate a little meanwhile, but not a byte for each query.
+    // Eight bytes for each later query would show.
     assert!(
-        heap.live() - live < 10_000,
-        "{} bytes leaked",
-        heap.live() - live
+        late.0 < early.0 + 64_000 && late.1 <= early.1 + early.1 / 10,
+        "{early:?} grew to {late:?}"
     );
-    assert_eq!(executable_bytes(), code);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod control;
 mod declared;
 mod library_state;
+mod loaded;
 mod resumable;
 mod sample_states;
 

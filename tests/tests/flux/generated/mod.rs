@@ -11,3 +11,4 @@ mod planning;
 mod pruning;
 mod splitting;
 mod staging;
+mod ticks;

@@ -99,3 +99,19 @@ fn planned_joins_give_the_bytes_of_unplanned_ones() {
     filtered.expect(15, "plans had a key filter");
     stored.expect(1, "plans stored shared rows");
 }
+
+#[test]
+fn a_join_that_stores_its_left_side_still_says_what_cap_would_do() {
+    let case = Case {
+        program: "table({ k: [1, 2] })
+          .join(table({ i: range(300000) }).derive(k, if i < 5 then 2 else i), key: k, maxFanout: 3)"
+            .to_owned(),
+        ..Case::default()
+    };
+    for settings in [Settings::JUDGE, Settings::FAST] {
+        let error = digest(&case, settings).unwrap_err();
+        let help = error.diagnostics()[0].help().unwrap();
+        assert_eq!(error.code(), Code::ErrCap);
+        assert!(help.starts_with("`maxFanout: 5` would do"), "{help}");
+    }
+}
