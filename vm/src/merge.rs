@@ -139,8 +139,8 @@ impl Merger {
             }
             self.answer(stored, &matches[..block.len()], values);
         }
-        for row in row..keys.len() {
-            let place = Merger::place(&self.latest, groups[row]);
+        for (row, &group) in (row..).zip(&groups[row..]) {
+            let place = Merger::place(&self.latest, group);
             self.latest[place] = first + row as u64;
         }
         for (held, &values) in self.held.iter_mut().zip(values) {

@@ -194,8 +194,8 @@ fn by_small_dictionary<K: ArrowDictionaryKeyType>(
         .iter()
         .map(|key| cells[key.as_usize().min(last)])
         .collect();
-    // SAFETY: the long cells point into the dictionary's buffers, which never change.
     Some(Leaf {
+        // SAFETY: the long cells point into the dictionary's buffers, which never change.
         values: unsafe { Lane::text(Buffer::from_vec(picked), Arc::new(values.clone())) },
         valid: None,
     })

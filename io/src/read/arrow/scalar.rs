@@ -473,8 +473,8 @@ impl Source<'_> {
                 Err(bytes) => format!("holds {}, which is not UTF-8 text", excerpt(bytes)),
             },
         })?;
-        // SAFETY: the long cells point into the array's buffers, which never change.
         Ok(Leaf {
+            // SAFETY: the long cells point into the array's buffers, which never change.
             values: unsafe { Lane::text(Buffer::from_vec(cells), Arc::new(array.clone())) },
             valid,
         })

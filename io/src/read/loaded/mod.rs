@@ -158,7 +158,7 @@ fn load_column(
 ) -> Result<(arrow_schema::Field, ArrayRef, Facts)> {
     let kind = &field.kind;
     let encoder = Encoder::new(&Shape::Table(
-        vec![(field.name.clone(), kind.clone())].into(),
+        vec![(field.name.clone(), kind.clone())],
         Capacity::MAX,
     ))?;
     let leaf = |at: usize| Vec::from_iter(pieces.iter().map(move |leaves| &leaves[at]));
