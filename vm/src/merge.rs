@@ -121,7 +121,10 @@ impl Merger {
         values: &[View<'_>],
         is_passed: impl Fn(i64, i64) -> bool,
     ) {
-        let Some(&last) = keys.last() else { return };
+        // Once every stored row has its answer, no later row matters.
+        let Some(&last) = keys.last().filter(|_| self.cursor < stored.keys.len()) else {
+            return;
+        };
         let end =
             self.cursor + stored.keys[self.cursor..].partition_point(|&own| is_passed(own, last));
         let mut matches = [0; MergeStep::BLOCK_ROWS];

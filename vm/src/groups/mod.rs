@@ -22,7 +22,7 @@ pub struct GroupTable {
     keys: Vec<Cells>,
     len: usize,
     max_len: usize,
-    /// Looking a morsel's keys up before its turn would be wasted: there is no index, or over an eighth of
+    /// Looking a morsel's keys up before its turn would be wasted: they have `runs`, or over an eighth of
     /// the last morsel's rows brought a new key, so that it would have to insert anyway.
     pub is_filling: bool,
     has_refused: bool,
@@ -114,13 +114,32 @@ impl GroupTable {
         !std::mem::replace(&mut self.has_refused, true)
     }
 
-    /// Gives each row its group so far, or -1, and gives whether all were found.
+    /// Gives rows their groups so far, and gives whether all were found. The others get -1.
     pub fn look_up(&self, probe: Probe<'_>, ids: &mut [i64]) -> bool {
         let blocks = (0..).step_by(BLOCK_ROWS).zip(ids.chunks_mut(BLOCK_ROWS));
         let held = views(&self.keys);
         blocks.fold(true, |all, (first_row, ids)| {
-            probe.find(&self.hash_index, &held, first_row, ids) & all
+            let has_all = match self.ascends {
+                true => self.repeat_last(probe, first_row, ids),
+                false => probe.find(&self.hash_index, &held, first_row, ids),
+            };
+            has_all & all
         })
+    }
+
+    /// Whether a block's rows all have the last key. They then get its group, and otherwise -1.
+    fn repeat_last(&self, probe: Probe<'_>, first_row: usize, ids: &mut [i64]) -> bool {
+        let keys = &probe.keys[0].cells::<i64>()[first_row..][..ids.len()];
+        let repeats = self.keys[0]
+            .view()
+            .cells::<i64>()
+            .last()
+            .is_some_and(|last| {
+                keys.last() == Some(last)
+                    && keys.iter().fold(0, |bits, key| bits | (key ^ last)) == 0
+            });
+        ids.fill(if repeats { self.len as i64 - 1 } else { -1 });
+        repeats && probe.apply_mask(first_row, ids)
     }
 
     /// Gives each row its group, or -1 if it is masked or the table is full, and gives the first row that was
@@ -128,7 +147,7 @@ impl GroupTable {
     pub fn insert(
         &mut self,
         probe: Probe<'_>,
-        is_looked_up: bool,
+        mut is_looked_up: bool,
         ids: &mut [i64],
     ) -> Option<usize> {
         let len_before = self.len;
@@ -162,8 +181,12 @@ impl GroupTable {
                 block.start = start;
                 self.index_keys();
             }
-            if self.ascends && self.insert_ascending(probe, start, &mut ids[block.clone()]) {
-                continue;
+            if self.ascends {
+                let ids = &mut ids[block.clone()];
+                if self.repeat_last(probe, start, ids) || self.insert_ascending(probe, start, ids) {
+                    continue;
+                }
+                is_looked_up = false;
             }
             let held = views(&self.keys);
             if !is_looked_up && probe.find(&self.hash_index, &held, start, &mut ids[block.clone()])
@@ -192,10 +215,7 @@ impl GroupTable {
             }
         }
         self.is_filling = self.len - len_before > ids.len() / 8 || self.runs.is_some();
-        // Threads can share the look-ups of keys that mostly repeat, but only with an index.
-        if !self.is_filling {
-            self.index_keys();
-        }
+
         refused
     }
 
@@ -368,6 +388,7 @@ mod tests {
                 (stride, 700, 3),
                 (stride, 9999, 1),
                 (stride, 9999, 20),
+                (stride, 2500, 1100),
             ]
         }) {
             let key = |row: i64| {

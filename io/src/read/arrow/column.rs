@@ -151,19 +151,32 @@ fn codes_of<K: ArrowNativeTypeOp>(
             if are_their_own {
                 return Some(Vec::from_iter(keys.iter().map(|key| key.as_usize() as i64)));
             }
-            let last = codes.len().checked_sub(1)?;
-            let [low, high] = [
-                K::default(),
-                K::from_usize(last).unwrap_or(K::MAX_TOTAL_ORDER),
-            ];
-            keys.iter()
-                .fold(true, |are_sound, &key| {
-                    are_sound & (low <= key) & (key <= high)
-                })
-                .then_some(())?;
+            let last = codes
+                .len()
+                .checked_sub(1)
+                .filter(|_| are_below(keys, codes.len()))?;
             Some(Vec::from_iter(
                 keys.iter().map(|key| codes[key.as_usize().min(last)]),
             ))
+        },
+    )
+}
+
+/// Whether all those indices lie in a dictionary of that many entries.
+fn are_below<K: ArrowNativeTypeOp>(keys: &[K], entries: usize) -> bool {
+    let Some(last) = entries.checked_sub(1) else {
+        return keys.is_empty();
+    };
+    let [low, high] = [
+        K::default(),
+        K::from_usize(last).unwrap_or(K::MAX_TOTAL_ORDER),
+    ];
+    vectorized(
+        #[inline(always)]
+        || {
+            keys.iter().fold(true, |are_sound, &key| {
+                are_sound & (low <= key) & (key <= high)
+            })
         },
     )
 }
@@ -186,6 +199,11 @@ struct Tested<'a> {
 impl Selector for Tested<'_> {
     fn select(&mut self, span: Range<u64>, rows: &mut Vec<u64>) -> Result<()> {
         let array = self.column.array.as_ref();
+        if self.test.entries.is_some() && self.column.is_unchecked && !self.column.is_loaded {
+            self.column
+                .converter
+                .check(&self.column.array, self.column.in_array(span.clone()))?;
+        }
         match self.test.entries {
             Some(entries) => downcast_dictionary_array!(
                 array => select_by_index(array, self.column.in_array(span.clone()), entries, span.start, rows),
@@ -292,7 +310,12 @@ impl Converter<'_> {
         }
         let array = array.as_ref();
         let are_sound = downcast_dictionary_array!(
-            array => rows.into_iter().all(|row| array.keys().values()[row].as_usize() < array.values().len() || array.is_null(row)),
+            array => {
+                let (keys, entries) = (array.keys().values(), array.values().len());
+                // An index under a null may be anything.
+                are_below(&keys[rows.clone()], entries)
+                    || rows.into_iter().all(|row| keys[row].as_usize() < entries || array.is_null(row))
+            }
             _ => true
         );
         are_sound.then_some(()).ok_or_else(|| self.bad_index())
