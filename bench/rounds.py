@@ -1,5 +1,6 @@
 """Checks that the contenders' answers agree, and times them in turns."""
 
+import random
 import statistics
 from collections.abc import Callable, Collection
 
@@ -49,5 +50,8 @@ def medians(
             check(expected, answer())
     best = min(s for name, s in seconds.items() if name not in ours)
     names = [n for n in runs if n in ours or seconds[n] < HOPELESS * best + 0.2]
-    times = [{name: runs[name](False)[0] for name in names} for _ in range(rounds)]
+    # A run pays for what the one before it leaves behind, so each round has another order.
+    dice = random.Random(0)
+    orders = [dice.sample(names, len(names)) for _ in range(rounds)]
+    times = [{name: runs[name](False)[0] for name in order} for order in orders]
     return {name: 1000 * statistics.median(t[name] for t in times) for name in names}

@@ -18,12 +18,16 @@ use flux_vm::Executable;
 use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 const DEFAULT_LONGEST_TEXT: u64 = 256;
 /// Small, because a host may keep a stream for each of many symbols.
 const STREAM_MORSEL_ROWS: usize = 1024;
+
+/// Asking reads several files, which is a large part of starting a small query.
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// What runs a query's loops. Both give the same bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,7 +101,7 @@ impl Compiler {
                 optimize: true,
                 morsel_rows: None,
             },
-            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            threads: *CORES,
             checks_text: false,
             is_confined: false,
             budget: None,

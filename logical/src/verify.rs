@@ -21,7 +21,7 @@ impl Query {
         }
         for id in self.nodes() {
             assert!(
-                plan.keeps_to_its_rows(id),
+                plan.keeps_to_its_rows(id) && plan.has_its_groups(&plan[id]),
                 "{stage} mixed rows in {:?}",
                 plan[id]
             );
@@ -33,6 +33,22 @@ impl Plan {
     fn runs_over(&self, value: impl Into<Id>, rows: RelId) -> bool {
         self.domain(value)
             .is_none_or(|domain| domain == self.origin(rows))
+    }
+
+    /// Whether a node that works a group at a time takes the rows that its groups were made from, or some of them.
+    pub fn has_its_groups(&self, node: &Node) -> bool {
+        let over = match node {
+            Node::Tuple(tuple) => tuple.over(),
+            Node::Rel(rel) if let Rel::Head { over, .. } | Rel::Tail { over, .. } = **rel => {
+                Some(over)
+            }
+            _ => None,
+        };
+        over.is_none_or(|over| {
+            over.groups.is_none_or(|groups| {
+                self.origin(self.input(groups, Side::Left)) == self.origin(over.rows)
+            })
+        })
     }
 
     fn keeps_to_its_rows(&self, id: Id) -> bool {

@@ -18,7 +18,7 @@ struct Reroute<'a> {
 }
 
 /// `to` is a `Sort` that nothing uses yet. It gives false and changes nothing if a value of the sort's
-/// readers is also used beside other rows.
+/// readers is also used beside other rows, or if a reader has groups that were made before its rows.
 pub fn reroute(query: &mut Query, to: RelId) -> bool {
     let nodes = query.nodes();
     let mut outputs = query.outputs.clone();
@@ -138,6 +138,7 @@ impl Reroute<'_> {
                     .try_for_each(|value| self.fit(value, rows))?;
             }
         }
+        self.plan.has_its_groups(&node).then_some(())?;
         let mut is_moved = false;
         node.visit_inputs(|input| is_moved |= self.plan.domain(*input) == Some(self.to));
         if is_moved && !has_sides {

@@ -115,3 +115,23 @@ fn a_join_that_stores_its_left_side_still_says_what_cap_would_do() {
         assert!(help.starts_with("`maxFanout: 5` would do"), "{help}");
     }
 }
+
+#[test]
+fn rows_are_not_stored_apart_from_the_groups_that_kept_them() {
+    let case = Case {
+        program: "table({ i: range(40) })
+          .groupBy({ k: i % 9 }, maxGroups: 4, overflow: Drop).derive(n, cumSum(i))
+          .groupBy({ j: i % 2 }, maxGroups: 2).derive(v, at(i, n % 5))"
+            .to_owned(),
+        ..Case::default()
+    };
+    let expected = digest(&case, Settings::JUDGE).unwrap();
+    for seed in 0..20 {
+        let settings = Settings {
+            error_seed: Some(seed),
+            engine: Engine::Vm,
+            ..Settings::FAST
+        };
+        assert_eq!(digest(&case, settings).unwrap(), expected);
+    }
+}

@@ -33,7 +33,8 @@ fn ticks(dice: &mut Dice, symbols: &Domain, rows: usize) -> Table {
 
 fn symbol(dice: &mut Dice, symbols: &Domain) -> String {
     let cell = symbols.nth(dice.below(symbols.size + 2));
-    format!("{:?}", cell.text().unwrap().replace(char::is_control, ""))
+    let text = cell.text().unwrap().replace(char::is_control, "");
+    format!("\"{}\"", text.replace('"', "\\\""))
 }
 
 fn condition(dice: &mut Dice, symbols: &Domain, rows: usize) -> String {
