@@ -168,7 +168,7 @@ impl Graph {
 
     /// Whether it is one value for the whole run. It must be closed, because a loop's variable also
     /// runs over `UNIT` and yet may differ from row to row.
-    fn is_single(&self, value: NodeId) -> bool {
+    pub fn is_single(&self, value: NodeId) -> bool {
         self.rows(value) == NodeId::UNIT && self.is_closed(value)
     }
 
@@ -264,7 +264,9 @@ impl Graph {
             View::Check(check) if check.failed == FALSE => check.value,
             // The stored keys carry a check of their order, which keeps them from folding to a single
             // value unless they have no rows left.
-            View::Search { stored, .. } if !self.is_stored(stored) => NodeId::ZERO,
+            View::Search { stored, .. } if !self.is_stored(stored) || self.is_single(stored) => {
+                NodeId::ZERO
+            }
             _ => self.add(op, ty, operands),
         }
     }

@@ -106,6 +106,7 @@ impl Lowering<'_> {
             && !flow.is_grouped()
             && self.ty(right_keys) == Ty::Int
             && self.is_stored(right_keys)
+            && !self.is_single(right_keys)
         {
             return self.add(
                 Op::Search { passes_equal },
