@@ -86,9 +86,19 @@ pub fn drop_from_groupings(query: &mut Query) -> bool {
 fn dependent(plan: &Plan, keys: &[Key]) -> HashMap<usize, Vec<RelId>> {
     let mut found = HashMap::default();
     for at in (0..keys.len()).rev() {
+        // All the cells under `na` are one key, so they determine only another `na`.
+        let conditions = plan.conjuncts(keys[at].valid);
+        let shows_its_cell = |key: Key| {
+            plan.conjuncts(key.valid)
+                .iter()
+                .all(|part| conditions.contains(part))
+        };
         // A float key stands for both -0.0 and 0.0, so it determines nothing.
         let others = (0..keys.len()).filter(|other| {
-            *other != at && !found.contains_key(other) && plan.ty(keys[*other].value) != Ty::Float
+            *other != at
+                && !found.contains_key(other)
+                && plan.ty(keys[*other].value) != Ty::Float
+                && shows_its_cell(keys[*other])
         });
         let known: HashSet<ExprId> = others
             .flat_map(|other| [keys[other].value, keys[other].valid])
