@@ -5,6 +5,7 @@ mod annotate;
 mod arithmetic;
 mod array;
 mod asof;
+mod bucket;
 mod calendar;
 mod compare;
 mod convert;

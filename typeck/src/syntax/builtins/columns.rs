@@ -329,25 +329,9 @@ fn weighted_mean(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
     c.builder.like_element(&x, &mean)
 }
 
-/// The number of `edges` at or below `x`.
 fn bucket(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
-    let x = &call["x"];
-    let count = Spec::Number {
-        repr: Some(Repr::Int),
-        dim: None,
-    };
-    let missing = c.builder.is_na(x)?;
-    let none = c
-        .builder
-        .choose(&missing, &Value::NA, &Constant::from(0).into())?;
-    c.builder
-        .elements(&call["edges"])?
-        .iter()
-        .try_fold(none, |passed, edge| {
-            let passes = c.builder.compare(Comparison::GreaterOrEqual, x, edge)?;
-            let passes = c.builder.convert(&passes, &count, false)?;
-            c.builder.arithmetic(Arithmetic::Add, &passed, &passes)
-        })
+    let edges = c.builder.elements(&call["edges"])?;
+    c.builder.bucket(&call["x"], &edges)
 }
 
 fn iterate_steps(c: &mut Checker<'_>, call: &Call<'_>) -> Checked {
