@@ -19,6 +19,7 @@ import in_memory
 import lake_query
 import numeric
 import python_package
+import scaling
 import spreadsheet
 import ticks
 import tpch
@@ -96,6 +97,8 @@ def main() -> None:
         python_package.main(options.rounds)
     if not options.only or spreadsheet.NAME in options.only:
         spreadsheet.main(options.rounds)
+    if not options.only or scaling.NAME in options.only:
+        scaling.main(options.rounds)
     if not options.only or ticks.NAME in options.only:
         ticks.main(
             options.rounds, [part for part in options.only if part != ticks.NAME]

@@ -254,10 +254,13 @@ impl Translator<'_> {
             return base;
         };
         let index = self.get(index);
-        let offset = self
-            .builder
-            .ins()
-            .ishl_imm_u(index, i64::from(stride.ilog2()));
+        let offset = match stride.is_power_of_two() {
+            true => self
+                .builder
+                .ins()
+                .ishl_imm_u(index, i64::from(stride.ilog2())),
+            false => self.builder.ins().imul_imm_u(index, i64::from(stride)),
+        };
         self.builder.ins().iadd(base, offset)
     }
 

@@ -117,11 +117,10 @@ impl Console {
         };
         let data = self.data.map(real).transpose()?;
         let budget = self.budget.unwrap_or(DEFAULT_BUDGET);
-        let compiler = data
-            .iter()
-            .fold(Compiler::new().budget(budget), |compiler, folder| {
-                flux::host::confined(compiler, folder)
-            });
+        let compiler = data.iter().fold(
+            Compiler::new().budget(budget).disk(0),
+            |compiler, folder| flux::host::confined(compiler, folder),
+        );
         let bound = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
             .and_then(|listener| Ok((listener.local_addr()?.port(), listener)));
         let (port, listener) =

@@ -123,7 +123,7 @@ impl Catalog for Files {
         let base = if self.is_confined {
             &self.binder.data_dir
         } else {
-            Path::new("")
+            &self.binder.working_folder
         };
         let written = path;
         let path = base

@@ -1,10 +1,11 @@
 //! Gathers a program and its options, and takes it through every stage of the compiler.
 
+use crate::budget::{Asked, Budget, Limits};
 use crate::catalog::{Files, read_program};
 use crate::error::{Error, Sources};
 use crate::input::Declarations;
 use crate::labels::Labels;
-use crate::query::{Budget, Query};
+use crate::query::Query;
 use crate::resume::Resumable;
 use crate::stages::{self, Stage, Stages};
 use arrow_array::RecordBatch;
@@ -48,6 +49,8 @@ pub struct Compiler {
     pub(crate) tables: HashMap<String, BoundTable>,
     longest_text: u64,
     pub(crate) data_dir: Option<PathBuf>,
+    /// Empty, for the current one.
+    pub(crate) working_folder: PathBuf,
     may_read: Arc<dyn Fn(&Path) -> bool + Send + Sync>,
     engine: Engine,
     pub(crate) labels: Option<Labels>,
@@ -55,7 +58,7 @@ pub struct Compiler {
     pub(crate) threads: usize,
     pub(crate) checks_text: bool,
     pub(crate) is_confined: bool,
-    budget: Option<u64>,
+    pub(crate) budget: Asked,
     /// See [`crate::front::with_wrong_estimates`].
     pub(crate) error_seed: Option<u64>,
     deny_warnings: bool,
@@ -94,17 +97,18 @@ impl Compiler {
             tables: HashMap::new(),
             longest_text: DEFAULT_LONGEST_TEXT,
             data_dir: None,
+            working_folder: PathBuf::new(),
             may_read: Arc::new(|_| false),
             engine: Engine::Jit,
             labels: None,
             options: flux_optimizer::Options {
                 optimize: true,
-                morsel_rows: None,
+                ..flux_optimizer::Options::PLAIN
             },
             threads: *CORES,
             checks_text: false,
             is_confined: false,
-            budget: None,
+            budget: Asked::default(),
             error_seed: None,
             deny_warnings: false,
         }
@@ -217,7 +221,15 @@ impl Compiler {
 
     /// The most heap that a run may take. By default it is the memory that the process may use.
     pub fn budget(mut self, bytes: u64) -> Compiler {
-        self.budget = Some(bytes);
+        self.budget.memory = Some(bytes);
+        self
+    }
+
+    /// The most that a run's temporary files may take. With 0, a query that might not fit the budget is refused.
+    ///
+    /// By default it is 64 times the budget or 16 GiB, whichever is more, and at most what is free in the system's temporary folder.
+    pub fn disk(mut self, bytes: u64) -> Compiler {
+        self.budget.disk = Some(bytes);
         self
     }
 
@@ -248,21 +260,26 @@ impl Compiler {
     pub(crate) fn resumable(&self, mut checked: Checked) -> Result<Resumable, Error> {
         checked.query.make_resumable();
         let logical = checked.query.clone();
-        let query = self.build(checked, Instant::now())?;
+        // A stream holds its state between pushes, where no file could fail cleanly.
+        let query = self.clone().disk(0).build(checked, Instant::now())?;
         Resumable::new(query, logical, &self.settings)
     }
 
     fn stages(
         &self,
         query: flux_logical::Query,
+        limits: &Limits,
         show: Option<Stage>,
     ) -> Result<Stages, Diagnostic> {
         Stages::new(
             query,
             &stages::Options {
-                optimizer: self.options,
+                optimizer: flux_optimizer::Options {
+                    threads: self.threads,
+                    ..self.options
+                },
                 error_seed: self.error_seed,
-                budget: self.budget,
+                limits,
                 show,
             },
         )
@@ -289,6 +306,7 @@ impl Compiler {
             sources: declared,
         };
 
+        let limits = Limits::new(self.budget);
         let Stages {
             effort,
             planned:
@@ -300,21 +318,24 @@ impl Compiler {
                 },
             ..
         } = self
-            .stages(query, None)
+            .stages(query, &limits, None)
             .map_err(|fault| sources.error([fault]))?;
         let budget = Budget {
             memory,
             outputs,
             threads: self.threads,
-            limit: self.budget,
+            limits,
         };
+        budget
+            .fit(&plan, None)
+            .map_err(|refusal| sources.error([refusal]))?;
         let executable = match self.engine {
-            Engine::Jit if budget.fits_engine() => Executable::native(plan, self.threads)
+            Engine::Jit => Executable::native(plan, self.threads)
                 .map_err(|reason| sources.error([no_native_code(&reason)]))?,
-            _ => Executable::interpreted(plan),
+            Engine::Vm => Executable::interpreted(plan),
         };
         let compile_time = start.elapsed().saturating_sub(bind_time);
-        let query = Query {
+        Ok(Query {
             executable,
             effort,
             budget,
@@ -325,9 +346,7 @@ impl Compiler {
             bind_time,
             compile_time,
             deny_warnings: self.deny_warnings,
-        };
-        query.engine_fit()?;
-        Ok(query)
+        })
     }
 
     /// The program as it stands after one stage.
@@ -341,7 +360,7 @@ impl Compiler {
             planned: Planned { plan, .. },
             ..
         } = self
-            .stages(query, Some(stage))
+            .stages(query, &Limits::new(self.budget), Some(stage))
             .map_err(|fault| sources.error([fault]))?;
         if let Some(text) = shown {
             return Ok(text);
@@ -366,7 +385,7 @@ impl Compiler {
         let files = self
             .files
             .iter()
-            .map(|path| read_program(path))
+            .map(|path| read_program(&self.working_folder.join(path)))
             .collect::<Result<Vec<_>, _>>();
         let files = files.map_err(|fault| Sources::default().error([fault]))?;
         let text = self
@@ -412,6 +431,7 @@ impl Compiler {
         }
         let binder = Binder {
             data_dir,
+            working_folder: self.working_folder.clone(),
             tables,
             threads: self.threads,
             may_read: self.may_read.clone(),

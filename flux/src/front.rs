@@ -28,6 +28,12 @@ pub fn reading(compiler: &Compiler) -> Reading {
     }
 }
 
+/// Leaves a run's tables only that much heap, so that tests reach temporary files with few rows.
+pub fn with_heap_for_tables(mut compiler: Compiler, bytes: u64) -> Compiler {
+    compiler.budget.tables = Some(bytes);
+    compiler
+}
+
 pub fn settings(compiler: &Compiler) -> &[(String, String)] {
     &compiler.settings
 }

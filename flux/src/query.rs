@@ -1,116 +1,20 @@
 //! A compiled query: its memory bound, and running it.
 
 use crate::Output;
+use crate::budget::{Budget, Fit};
 use crate::error::{Diagnostic, Error, Sources};
 use crate::input::{Declarations, Input};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use flux_io::{Writer, Written};
-use flux_ir::{Code, Origin, OutputSize, Plan, Profile};
-use flux_optimizer::{Effort, Explanation, MemoryPlan, format_bytes};
-use flux_vm::Executable;
+use flux_ir::{Origin, Profile};
+use flux_optimizer::{Effort, Explanation, format_bytes};
+use flux_vm::{Executable, Run};
 use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::LazyLock;
+
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
-
-/// `ErrBudget` and `explain` list this many operators.
-const LISTED_OPERATORS: usize = 3;
-
-static PROCESS_MEMORY: LazyLock<u64> = LazyLock::new(|| {
-    let system = sysinfo::System::new_with_specifics(
-        sysinfo::RefreshKind::nothing()
-            .with_memory(sysinfo::MemoryRefreshKind::nothing().with_ram()),
-    );
-    let limit = system
-        .cgroup_limits()
-        .map_or(system.total_memory(), |limits| limits.total_memory);
-    if limit == 0 { u64::MAX } else { limit }
-});
-
-pub(crate) struct Budget {
-    pub memory: MemoryPlan,
-    pub outputs: Vec<OutputSize>,
-    pub threads: usize,
-    pub limit: Option<u64>,
-}
-
-/// The memory that a run takes with some number of threads.
-struct Fit {
-    threads: usize,
-    /// The largest first.
-    operators: Vec<(String, u64)>,
-}
-
-impl Fit {
-    fn bytes(&self) -> u64 {
-        self.operators
-            .iter()
-            .map(|(_, bytes)| *bytes)
-            .fold(0, u64::saturating_add)
-    }
-}
-
-/// The most heap that a run may take, if the host `asked` for that much.
-pub(crate) fn limit(asked: Option<u64>) -> u64 {
-    asked.unwrap_or_else(|| *PROCESS_MEMORY)
-}
-
-impl Budget {
-    fn limit(&self) -> u64 {
-        limit(self.limit)
-    }
-
-    pub fn fits_engine(&self) -> bool {
-        self.memory.least_bytes() <= self.limit()
-    }
-
-    /// Threads are given up before a query is refused.
-    fn fit(&self, plan: &Plan, output: Option<&Output>) -> Result<Fit, flux_ir::Diagnostic> {
-        let mut threads = self.threads;
-        loop {
-            let mut operators = self.memory.peak(threads);
-            let writer = |output: &Output| {
-                Writer::memory_bound(
-                    &plan.shape,
-                    &output.stand_in(),
-                    &self.outputs,
-                    self.memory.morsels_in_flight(threads),
-                )
-            };
-            operators
-                .extend(output.map(|output| ("writing the result".to_owned(), writer(output))));
-            operators.sort_by_key(|(_, bytes)| std::cmp::Reverse(*bytes));
-            let fit = Fit { threads, operators };
-            if fit.bytes() <= self.limit() {
-                return Ok(fit);
-            }
-            if threads == 1 {
-                return Err(self.refusal(&fit));
-            }
-            threads -= threads.div_ceil(4);
-        }
-    }
-
-    fn refusal(&self, fit: &Fit) -> flux_ir::Diagnostic {
-        let largest = fit
-            .operators
-            .iter()
-            .take(LISTED_OPERATORS)
-            .map(|(purpose, bytes)| format!("\n  {:>10}  {purpose}", format_bytes(*bytes)));
-        let needed = format_bytes(fit.bytes());
-        let limit = format_bytes(self.limit());
-        let place = fit
-            .operators
-            .iter()
-            .take(LISTED_OPERATORS)
-            .find_map(|(purpose, _)| self.memory.place_of(purpose));
-        let refusal = flux_ir::Diagnostic::new(Code::ErrBudget, format!("this query may need {needed}, and the budget is {limit}:{}", largest.collect::<String>()))
-            .help("lower a cap such as `maxGroups` or `maxRows`, follow `sortBy` with `head`, or raise the budget with `--budget`");
-        place.into_iter().fold(refusal, flux_ir::Diagnostic::at)
-    }
-}
 
 /// A program that is bound to its sources and ready to run, any number of times and from any thread.
 pub struct Query {
@@ -134,6 +38,14 @@ impl Control {
     /// One that has not been cancelled.
     pub fn new() -> Control {
         Control::default()
+    }
+
+    /// One whose runs measure [`Stats::work_time`] and [`Stats::span_time`], which slows them a little.
+    pub fn measuring_work() -> Control {
+        Control(flux_vm::Control {
+            measures_work: true,
+            ..Default::default()
+        })
     }
 
     /// Makes the runs that use it end soon, with `ErrCancelled`.
@@ -181,12 +93,18 @@ pub struct Stats {
     pub files_total: usize,
     /// The memory bound.
     pub planned_bytes: u64,
+    /// The most that temporary files took at once.
+    pub spilled_bytes: u64,
     /// Spent finding the sources' kinds and sizes.
     pub bind_time: Duration,
     /// Spent compiling, without binding.
     pub compile_time: Duration,
     /// Spent running and writing.
     pub run_time: Duration,
+    /// With [`Control::measuring_work`]: the processor time of all threads in the run, without their waiting.
+    pub work_time: Duration,
+    /// The longest chain of that work that had to run in sequence. Work over span is the most that threads could gain.
+    pub span_time: Duration,
 }
 
 impl Query {
@@ -226,6 +144,11 @@ impl Query {
         Ok(self.fit(Some(output))?.bytes())
     }
 
+    /// The most bytes of temporary files that such a run takes. It is 0 if the run is sure to fit in memory.
+    pub fn disk_bound(&self, output: &Output) -> Result<u64, Error> {
+        Ok(self.fit(Some(output))?.disk_bytes)
+    }
+
     /// The plan, for a person to read. Its wording may change between releases.
     pub fn explain(&self, output: &Output) -> Result<String, Error> {
         self.describe(output, None)
@@ -263,10 +186,13 @@ impl Query {
         } else {
             format!("{} threads", fit.threads)
         };
-        let memory = format!(
+        let mut memory = format!(
             "memory: at most {}, with {threads}\n{operators}",
             format_bytes(fit.bytes())
         );
+        if fit.disk_bytes > 0 {
+            memory += &format!("disk: at most {}\n", format_bytes(fit.disk_bytes));
+        }
         Ok(format!(
             "result: {}\npasses: {passes}\n\n{}\n{memory}",
             self.kind(),
@@ -304,16 +230,31 @@ impl Query {
             .declarations
             .supplies(&self.executable.plan, inputs)
             .map_err(fail)?;
-        let writer =
-            Writer::create(&self.executable.plan.shape, output.into_destination()).map_err(fail)?;
-        let finished = self
-            .executable
-            .run(&mut supplies, &writer, fit.threads, &control.0, profile)
+        let space = fit.space();
+        let run = || {
+            let writer = Writer::for_threads(
+                &self.executable.plan.shape,
+                output.into_destination(),
+                fit.threads,
+            )
             .map_err(fail)?;
-        if self.deny_warnings && !finished.warnings.is_empty() {
-            return Err(self.sources.error(finished.warnings));
-        }
-        let (tables, digest) = match writer.finish().map_err(fail)? {
+            let run = Run {
+                sink: &writer,
+                threads: fit.threads,
+                space: &space,
+                control: &control.0,
+                profile,
+            };
+            let finished = self.executable.run(&mut supplies, run).map_err(fail)?;
+            if self.deny_warnings && !finished.warnings.is_empty() {
+                return Err(self.sources.error(finished.warnings));
+            }
+            Ok((finished, writer.finish().map_err(fail)?))
+        };
+        let (outcome, [work_time, span_time]) =
+            flux_pool::span::measure(control.0.measures_work, run);
+        let (finished, written) = outcome?;
+        let (tables, digest) = match written {
             Written::Done => (Vec::new(), None),
             Written::Digest(digest) => (Vec::new(), Some(digest)),
             Written::Batches(tables) => (tables, None),
@@ -324,6 +265,9 @@ impl Query {
             rows_read,
             run_time,
             planned_bytes: fit.bytes(),
+            spilled_bytes: space.most_disk_bytes(),
+            work_time,
+            span_time,
             ..self.stats(&finished.chunks_started)
         };
         Ok(Report {

@@ -1,9 +1,9 @@
 //! Takes a logical plan through the planner, lowering and the optimizer, to the fastest plan that the budget allows.
 
-use crate::query::limit;
+use crate::budget::Limits;
 use flux_ir::Diagnostic;
 use flux_logical::Query;
-use flux_optimizer::{Effort, Planned};
+use flux_optimizer::{Effort, Planned, Tables};
 use flux_planner::Extra;
 
 /// A stage of the compiler. Its text is for people to read, and may change between releases.
@@ -31,17 +31,22 @@ pub(crate) struct Stages {
     pub shown: Option<String>,
 }
 
-pub(crate) struct Options {
+/// The morsels to try when the usual ones take most of the budget.
+const SMALL_MORSEL_ROWS: [usize; 2] = [1024, 64];
+
+#[derive(Clone, Copy)]
+pub(crate) struct Options<'a> {
     pub optimizer: flux_optimizer::Options,
     pub error_seed: Option<u64>,
-    pub budget: Option<u64>,
+    pub limits: &'a Limits,
     pub show: Option<Stage>,
 }
 
 impl Stages {
-    /// A plan that holds more than the program asks for must leave half of the budget for threads and the
-    /// writer. Failing that, the one with the least memory is taken, so that planning refuses no query.
-    pub fn new(mut query: Query, options: &Options) -> Result<Stages, Diagnostic> {
+    /// The fastest plan that leaves half of the budget for threads and the writer. Failing that, it is the one with the least memory
+    /// if that fits, and else the fastest that fits with its tables on disk. So planning refuses no query.
+    pub fn new(mut query: Query, options: &Options<'_>) -> Result<Stages, Diagnostic> {
+        let limits = options.limits;
         // Planning only adds nodes, so a copy of the roots is enough to start again.
         let plan = std::mem::take(&mut query.plan);
         let written = query.clone();
@@ -56,27 +61,58 @@ impl Stages {
                         error_seed: options.error_seed,
                     },
                 );
-            let stages = Stages::after_planner(&query, options)?;
-            if !holds_more || stages.planned.memory.least_bytes() <= limit(options.budget) / 2 {
-                if tried.is_empty() {
-                    return Ok(stages);
+            let mut stages = Stages::after_planner(&query, options)?;
+            for most_morsel_rows in SMALL_MORSEL_ROWS {
+                if stages.least_bytes(Tables::OnHeap) > limits.memory
+                    && stages.least_bytes(Tables::Spilled) > limits.memory / 4
+                {
+                    let optimizer = flux_optimizer::Options {
+                        most_morsel_rows,
+                        ..options.optimizer
+                    };
+                    let smaller = Stages::after_planner(
+                        &query,
+                        &Options {
+                            optimizer,
+                            ..*options
+                        },
+                    )?;
+                    if smaller.least_bytes(Tables::Spilled)
+                        < stages.least_bytes(Tables::Spilled) / 4 * 3
+                    {
+                        stages = smaller;
+                    }
                 }
-                tried.push(stages);
+            }
+            let is_last = !holds_more || stages.least_bytes(Tables::OnHeap) <= limits.memory / 2;
+            tried.push(stages);
+            if is_last {
                 break;
             }
-            tried.push(stages);
             query = Query {
                 plan: query.plan,
                 ..written.clone()
             };
         }
-        Ok(tried
-            .into_iter()
-            .min_by_key(|stages| stages.planned.memory.least_bytes())
-            .expect("a plan was tried"))
+        let least = (0..tried.len())
+            .min_by_key(|&at| tried[at].least_bytes(Tables::OnHeap))
+            .expect("a plan was tried");
+        let spills = |stages: &Stages| {
+            stages.least_bytes(Tables::Spilled) <= limits.memory
+                && limits.may_spill(&stages.planned.memory)
+        };
+        let chosen = match tried[least].least_bytes(Tables::OnHeap) <= limits.memory {
+            true => least,
+            false => tried.iter().position(spills).unwrap_or(least),
+        };
+        Ok(tried.swap_remove(chosen))
     }
 
-    fn after_planner(logical: &Query, options: &Options) -> Result<Stages, Diagnostic> {
+    fn least_bytes(&self, tables: Tables) -> u64 {
+        self.planned.memory.least_bytes(tables)
+    }
+
+    fn after_planner(logical: &Query, options: &Options<'_>) -> Result<Stages, Diagnostic> {
         let mut graph = flux_lowering::lower(logical);
         if options.optimizer.optimize {
             flux_optimizer::optimize(&mut graph);

@@ -89,6 +89,9 @@ pub struct Tuning {
     /// The most memory to take, such as 256MiB [default: what the process may use]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     budget: Option<u64>,
+    /// The most that temporary files may take, or 0 for none [default: 64 times the budget, and at least 16GiB, if that is free]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    disk: Option<u64>,
     #[command(flatten)]
     execution: Execution,
 }
@@ -255,6 +258,7 @@ impl Tuning {
             .budget
             .into_iter()
             .fold(self.execution.compiler(), Compiler::budget);
+        let compiler = self.disk.into_iter().fold(compiler, Compiler::disk);
         self.set.iter().fold(compiler, |compiler, (name, value)| {
             compiler.set(name, value)
         })

@@ -18,6 +18,7 @@ use cli::{Cli, Command};
 use doc::doc;
 use flux_console::Console;
 use flux_lake::{Lake, Outcome};
+use indicatif::BinaryBytes;
 use reply::{complain, fail, print, report};
 use std::process::ExitCode;
 
@@ -65,17 +66,20 @@ fn compile(program: &args::Program) -> Result<flux::Query, flux::Error> {
 fn check(args: &args::Inspect) -> Result<u8, flux::Error> {
     let query = compile(&args.program)?;
     let kind = query.kind();
-    let bytes = query.memory_bound(&args.destination.output(None))?;
+    let output = args.destination.output(None);
+    let (bytes, disk) = (query.memory_bound(&output)?, query.disk_bound(&output)?);
     Ok(print(&match args.destination.format {
         Some(args::Format::Json | args::Format::Jsonl) => {
             format!(
                 "{}\n",
-                serde_json::json!({ "kind": kind, "memory_bytes": bytes })
+                serde_json::json!({ "kind": kind, "memory_bytes": bytes, "disk_bytes": disk })
             )
         }
+        _ if disk == 0 => format!("{kind}\nmemory: at most {}\n", BinaryBytes(bytes)),
         _ => format!(
-            "{kind}\nmemory: at most {}\n",
-            indicatif::BinaryBytes(bytes)
+            "{kind}\nmemory: at most {}\ndisk: at most {}\n",
+            BinaryBytes(bytes),
+            BinaryBytes(disk)
         ),
     }))
 }

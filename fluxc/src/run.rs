@@ -4,7 +4,7 @@ use crate::args::Record;
 use crate::heap::HEAP;
 use crate::reply::{DIGEST_MISMATCH, INTERRUPTED, cannot_write, complain, print, report};
 use crate::watch::watch;
-use flux::{Code, Output, Query, Report, Stats};
+use flux::{Code, Control, Output, Query, Report, Stats};
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -21,16 +21,21 @@ pub fn run(query: &Query, output: Output, args: &Record) -> Result<u8, flux::Err
     }
     // Only a file needs cleaning up. Anywhere else, Ctrl-C may end the process at once.
     let interrupted = matches!(output, Output::Path(_)).then(catch_signals);
-    let (outcome, peak_bytes) =
-        watch(
-            query,
-            output,
-            interrupted.as_deref(),
-            |output, control| match &args.stats {
-                Some(_) => HEAP.measure(|| query.run(output, control)),
-                None => (query.run(output, control), 0),
-            },
-        );
+    let control = if args.stats.is_some() {
+        Control::measuring_work()
+    } else {
+        Control::new()
+    };
+    let (outcome, peak_bytes) = watch(
+        query,
+        output,
+        &control,
+        interrupted.as_deref(),
+        |output, control| match &args.stats {
+            Some(_) => HEAP.measure(|| query.run(output, control)),
+            None => (query.run(output, control), 0),
+        },
+    );
     let Report {
         digest,
         warnings,
@@ -113,9 +118,12 @@ fn write_stats(path: &Path, stats: &Stats, peak_bytes: u64) -> std::io::Result<(
         "files_total": stats.files_total,
         "planned_bytes": stats.planned_bytes,
         "peak_bytes": peak_bytes,
+    "spilled_bytes": stats.spilled_bytes,
         "bind_ms": milliseconds(stats.bind_time),
         "compile_ms": milliseconds(stats.compile_time),
         "run_ms": milliseconds(stats.run_time),
+    "work_ms": milliseconds(stats.work_time),
+    "span_ms": milliseconds(stats.span_time),
     });
     std::fs::File::create(path)?.write_all(format!("{json:#}\n").as_bytes())
 }

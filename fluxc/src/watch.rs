@@ -35,10 +35,10 @@ fn progress_bar(rows: u64) -> ProgressBar {
 pub fn watch<T>(
     query: &Query,
     output: Output,
+    control: &Control,
     interrupted: Option<&AtomicBool>,
     run: impl FnOnce(Output, &Control) -> T,
 ) -> T {
-    let control = &Control::new();
     let shows_progress = has_room_for_progress(&output);
     if interrupted.is_none() && !shows_progress {
         return run(output, control);

@@ -1,6 +1,6 @@
 //! The sizes of the VM's growing structures. The planner bounds memory with the same rules that the VM allocates by.
 
-use crate::Keep;
+use crate::{Growing, Keep, TextArena};
 
 /// A group's number has 32 bits, and so has the part of its hash that finds its slot.
 pub const MAX_GROUPS: u64 = 1 << 31;
@@ -15,6 +15,83 @@ pub const ROWS_PER_THREAD: u64 = 1 << 18;
 /// A thread sorts this many rows in a scratch space of its own. More are first partitioned into buckets.
 pub const SORT_SCRATCH_ROWS: u64 = 1 << 15;
 pub const MAX_SORT_BUCKETS: u64 = 4096;
+
+/// The heap that a cell of long text takes in a kernel's state beyond its bytes, while the table that tracks it grows.
+pub const STATE_TEXT_OVERHEAD: u64 = 96;
+
+/// Long text and growing windows lie in blocks of at most this size on the heap, and of at least this size on disk.
+pub const HEAP_BLOCK_BYTES: usize = 64 << 10;
+pub const DISK_BLOCK_BYTES: usize = 256 << 10;
+
+/// What goes to disk is taken in whole pages and blocks, and the last of those may be nearly empty.
+pub fn disk_bytes(heap_bytes: u64) -> u64 {
+    match heap_bytes {
+        ..=SMALL_ARRAY_BYTES => 0,
+        _ => heap_bytes
+            .saturating_add(heap_bytes / 8)
+            .saturating_add(DISK_BLOCK_BYTES as u64),
+    }
+}
+
+/// An array this small is part of the bookkeeping, and never goes to disk.
+pub const SMALL_ARRAY_BYTES: u64 = 256;
+
+/// However little heap is left, a sort on disk takes this many rows at a time, or else a morsel's.
+pub const DISK_SORT_ROWS: u64 = 4096;
+
+/// Whether that many threads fill a hash table's buckets sooner by sorting than one does by counting.
+pub fn sorts_buckets(threads: usize) -> bool {
+    threads > 2
+}
+
+/// A sort on disk divides its rows among at most this many buckets at a time.
+pub const MAX_DISK_BUCKETS: usize = 256;
+
+/// The heap that a thread takes for that many rows of a sort on disk: two copies of their cells, and their order.
+pub fn disk_sort_bytes(rows: u64, row_bytes: u64) -> u64 {
+    rows * (2 * row_bytes + 24)
+        + sort_bytes(rows)
+        + (128 * MAX_DISK_BUCKETS as u64).min(1024 * rows)
+}
+
+/// The capacity that a window grows to. It grows fourfold, through sizes that end at `most`.
+pub fn grown_window(capacity: u64, most: u64) -> u64 {
+    let sizes = std::iter::successors(Some(most), |size| Some(size / 4));
+    sizes
+        .take_while(|&size| size > capacity.max(1))
+        .last()
+        .unwrap_or(most)
+}
+
+/// The most that the windows of `groups` groups take as they grow, when they get `rows` rows in all. They keep their old places.
+pub fn grown_windows_bytes(contents: &Growing, most: u64, groups: u64, rows: u64) -> u64 {
+    let first = contents.bytes(1);
+    let sizes = std::iter::successors(Some(most), |size| Some(size / 4).filter(|&size| size > 1));
+    let when_full = sizes
+        .map(|size| contents.bytes(size).saturating_add(15))
+        .fold(0, u64::saturating_add);
+    let by_rows = rows
+        .saturating_mul(6)
+        .saturating_add(groups.saturating_mul(4));
+    let bytes = when_full.saturating_mul(groups).min(
+        by_rows
+            .saturating_mul(first)
+            .saturating_add(rows.saturating_mul(15)),
+    );
+    TextArena::heap_bound(bytes)
+}
+
+/// How many parts a step's state is divided into. With more parts than threads, a thread seldom waits for one.
+pub fn parts_for(threads: usize) -> usize {
+    (2 * threads).next_power_of_two().min(64)
+}
+
+/// The most keys that one of a group table's shards must hold. A seeded hash divides the keys, so that the odds of more are
+/// below one in 10^100, whatever the data.
+pub fn shard_groups(max_groups: u64, shards: usize) -> u64 {
+    let even = max_groups / shards as u64;
+    (even + even / 16 + 4096).min(max_groups)
+}
 
 /// A key filter sums its keys up in at most this many ranges, to test statistics against.
 pub const KEY_RANGES: usize = 2048;

@@ -1,6 +1,9 @@
 //! The calling convention of kernels, and the services that they call back for.
 
-use crate::{Bits, Diagnostic, Measure, Resources, Service, SiteId, SlidingCall, Text, TextArena};
+use crate::footprint::grown_window;
+use crate::{
+    Bits, Diagnostic, Growing, Measure, Resources, Service, SiteId, SlidingCall, Text, TextArena,
+};
 use flux_stdlib::sliding::{distinct, quantile};
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
@@ -12,24 +15,16 @@ pub type Entry = unsafe extern "C" fn(
     cancelled: *const AtomicBool,
 ) -> bool;
 
-/// The long text that a kernel's state holds, by address.
-#[derive(Default)]
-pub struct StateText(foldhash::HashMap<usize, Box<str>>);
+/// Holds what a kernel's slots point at. It fails only if a temporary file does.
+pub trait StateHeap {
+    /// A cell for a copy of `text`, which is too long to lie in it.
+    fn keep(&self, text: &str) -> Result<Text, Diagnostic>;
 
-impl StateText {
-    /// The heap that one cell takes beyond its bytes, while the table that tracks it grows.
-    pub const BYTES_PER_CELL: u64 = 96;
+    /// Gives up a cell's text, if it is the heap's to free.
+    fn release(&self, cell: Text) -> Option<Box<str>>;
 
-    /// A cell for a copy of `text`.
-    pub fn keep(&mut self, text: &str) -> Text {
-        if text.len() <= Text::INLINE_BYTES {
-            return Text::borrowing(text);
-        }
-        let copy: Box<str> = text.into();
-        let cell = Text::borrowing(&copy);
-        self.0.insert(copy.as_ptr().addr(), copy);
-        cell
-    }
+    /// That many bytes of zeros, aligned for any cell, which last as long as the heap.
+    fn allocate(&self, bytes: usize) -> Result<*mut u8, Diagnostic>;
 }
 
 /// Text that the cells of one morsel point at.
@@ -44,10 +39,13 @@ pub struct MorselText {
 pub struct Frame<'a> {
     pub resources: &'a Resources,
     pub text: &'a mut MorselText,
-    pub state_text: &'a mut StateText,
+    /// `None` for a kernel without state.
+    pub state: Option<&'a dyn StateHeap>,
     /// The first warning of each site, with its row.
     pub warnings: &'a mut BTreeMap<SiteId, (i64, Diagnostic)>,
     pub fault: Option<Diagnostic>,
+    /// Why the state could not be kept. No row of the call then counts.
+    pub failure: Option<Diagnostic>,
     /// Of the latest dense routine.
     pub results: Vec<f64>,
 }
@@ -84,7 +82,12 @@ impl Measure {
     }
 }
 
-impl Frame<'_> {
+impl<'a> Frame<'a> {
+    fn heap(&self) -> &'a dyn StateHeap {
+        self.state
+            .expect("only a kernel with state calls for its heap")
+    }
+
     /// # Safety
     /// `operands` are what the service takes: addresses of state that the caller alone may touch, and readable text.
     pub unsafe fn serve(&mut self, service: &Service, operands: &[Bits]) -> Bits {
@@ -100,11 +103,18 @@ impl Frame<'_> {
                 };
                 Bits(0)
             }
-            Service::Sliding {
-                call,
-                measure,
-                capacity,
-            } => {
+            Service::Grow { ref contents, most } => {
+                let header = std::ptr::with_exposed_provenance_mut(address);
+                // SAFETY: the address is a header in the state, which only this service writes.
+                let grown =
+                    unsafe { self.grow(&mut *header, operands[1].int() as usize, contents, most) };
+                grown
+                    .map_err(|failure| self.failure = Some(failure))
+                    .is_ok()
+                    .into()
+            }
+            Service::Sliding { call, measure } => {
+                let capacity = operands[1].int() as u64;
                 let start = std::ptr::with_exposed_provenance_mut(address);
                 // SAFETY: the planner gave the window this many words at that address.
                 let state = unsafe {
@@ -154,14 +164,58 @@ impl Frame<'_> {
         }
         if !new.is_inline() {
             // SAFETY: the caller passes a readable cell.
-            new = self.state_text.keep(unsafe { new.as_str() });
+            match self.heap().keep(unsafe { new.as_str() }) {
+                Ok(kept) => new = kept,
+                Err(failure) => return self.failure = Some(failure),
+            }
         }
         let old = std::mem::replace(cell, new);
         if !old.is_inline() {
-            self.text
-                .retired
-                .extend(self.state_text.0.remove(&((old.0 >> 64) as usize)));
+            let released = self.heap().release(old);
+            self.text.retired.extend(released);
         }
+    }
+
+    /// # Safety
+    /// The header is zeros, or this function wrote it for the same contents.
+    unsafe fn grow(
+        &mut self,
+        [address, capacity]: &mut [u64; 2],
+        oldest: usize,
+        contents: &Growing,
+        most: u64,
+    ) -> Result<(), Diagnostic> {
+        let larger = grown_window(*capacity, most);
+        let bytes = contents.bytes(larger) as usize;
+        let start = self.heap().allocate(bytes)?;
+        // SAFETY: the heap gave both places, with these sizes, for this slot alone.
+        let (old, new) = unsafe {
+            let old = match *capacity {
+                0 => &mut [],
+                _ => std::slice::from_raw_parts_mut(
+                    std::ptr::with_exposed_provenance_mut::<u8>(*address as usize),
+                    contents.bytes(*capacity) as usize,
+                ),
+            };
+            (old, std::slice::from_raw_parts_mut(start, bytes))
+        };
+        match contents {
+            Growing::Ring(blank) => {
+                let (moved, rest) = new.split_at_mut(old.len());
+                moved.copy_from_slice(old);
+                moved.rotate_left(oldest * blank.len());
+                rest.chunks_mut(blank.len())
+                    .for_each(|entry| entry.copy_from_slice(blank));
+            }
+            Growing::Sliding(_) if old.is_empty() => {}
+            Growing::Sliding(measure) => {
+                for value in measure.held(bytemuck::cast_slice_mut(old), *capacity) {
+                    measure.push(bytemuck::cast_slice_mut(new), larger, value);
+                }
+            }
+        }
+        (*address, *capacity) = (start.expose_provenance() as u64, larger);
+        Ok(())
     }
 }
 
@@ -177,7 +231,7 @@ fn slide(
             return quantile::get(state, capacity, fraction.get()).into();
         }
         (SlidingCall::Get, Measure::Distinct) => return distinct::count(state).into(),
-        (SlidingCall::Push, _) => measure.push(state, capacity, operands[1]),
+        (SlidingCall::Push, _) => measure.push(state, capacity, operands[2]),
         (SlidingCall::Pop, Measure::Quantile(_)) => quantile::pop(state, capacity),
         (SlidingCall::Pop, Measure::Distinct) => distinct::pop(state, capacity),
     }

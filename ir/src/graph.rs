@@ -172,7 +172,6 @@ impl Graph {
             | View::Position { rows }
             | View::Repeat { expand: rows }
             | View::Carry { rows, .. }
-            | View::Destination { sorted: rows }
             | View::RunStart { sorted: rows }
             | View::Key { groups: rows, .. }
             | View::Search { rows, .. } => rows,
@@ -216,12 +215,14 @@ impl Graph {
                 capacity,
                 keep: Keep::All,
                 ..
-            } => capacity,
+            } => capacity.min(self.capacity(self.parent(id))),
             Op::Sorted {
                 capacity,
                 keep: Keep::First(rows) | Keep::Last(rows),
                 ..
-            } => capacity.min(Capacity::new(rows)),
+            } => capacity
+                .min(self.capacity(self.parent(id)))
+                .min(Capacity::new(rows)),
             Op::Groups { max_groups, .. } => max_groups.min(self.capacity(self.parent(id))),
             _ => Capacity::ONE,
         }
@@ -314,7 +315,6 @@ impl Graph {
         match self[id].op {
             Op::Literal(_)
             | Op::Length
-            | Op::Destination
             | Op::RunStart
             | Op::LongestRun
             | Op::Key(_)

@@ -13,7 +13,12 @@ pub struct Var(pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Param {
+    /// Where the loop ends.
     RowCount,
+    /// Where the loop starts, if not at 0.
+    FirstIndex,
+    /// The rows that the loop takes, as `Int`s, if not simply each in turn.
+    RowList,
     /// The position of the morsel's first row.
     FirstRow,
     Buffer(BufferId),
@@ -43,17 +48,33 @@ pub enum SlidingCall {
     Get,
 }
 
+/// What a window holds that takes its memory as it fills.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Growing {
+    /// Entries that start as these bytes.
+    Ring(Arc<[u8]>),
+    Sliding(Measure),
+}
+
+impl Growing {
+    pub fn bytes(&self, capacity: u64) -> u64 {
+        match self {
+            Growing::Ring(blank) => capacity.saturating_mul(blank.len() as u64),
+            Growing::Sliding(measure) => measure.words(capacity).saturating_mul(8),
+        }
+    }
+}
+
 /// An operation that the [`crate::Frame`] performs for a kernel.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Service {
     /// `address, text`: stores a cell in state, with a copy of its bytes that outlives the morsel.
     KeepText,
-    /// `address` of the state, and for `Push` the value.
-    Sliding {
-        call: SlidingCall,
-        measure: Measure,
-        capacity: u64,
-    },
+    /// `address, capacity, value`, where only `Push` reads the value.
+    Sliding { call: SlidingCall, measure: Measure },
+    /// `header, oldest`: moves a window to a larger place, with its entry at `oldest` first. The header has the place's address
+    /// and its capacity, which are 0 at first and end at `most`. Gives whether there was room.
+    Grow { contents: Growing, most: u64 },
     /// `floats…`: gives the address of the routine's results, which stay there until the next such call.
     Dense(Arc<Dense>),
     /// `site, row, details…`: records a warning or the kernel's fault.
@@ -105,6 +126,26 @@ pub struct Kernel {
 impl Kernel {
     pub fn ty(&self, var: Var) -> Ty {
         self.vars[var.0 as usize]
+    }
+
+    /// Whether any instruction passes the test.
+    pub fn has(&self, test: &impl Fn(&Instr) -> bool) -> bool {
+        fn any(block: &[Instr], test: &impl Fn(&Instr) -> bool) -> bool {
+            block.iter().any(|instr| match instr {
+                Instr::If {
+                    then: first,
+                    otherwise: second,
+                    ..
+                }
+                | Instr::While {
+                    head: first,
+                    body: second,
+                    ..
+                } => any(first, test) || any(second, test),
+                _ => test(instr),
+            })
+        }
+        any(&self.main, test)
     }
 
     fn write_block(

@@ -171,8 +171,7 @@ pub enum Op {
     Carry,
     /// `stored, index`: zero bits if the index is out of range.
     Gather,
-    /// `sorted`: stored. For the nth row that went in, where it came out.
-    Destination,
+
     /// `sorted`, whose one key is a `GroupId`: stored. Where each group's rows start, and then their number in all.
     RunStart,
     /// The same `sorted`: stored. The most rows that one group has.

@@ -97,6 +97,11 @@ pub trait Sink: Sync {
     /// Does the work that needs no order, such as encoding, on any thread. The engine then calls
     /// each output's commits one at a time, in row order. A batch is never empty.
     fn prepare(&self, output: usize, batch: Batch) -> Result<Commit<'_>, Diagnostic>;
+
+    /// Does one piece of the work that commits have put off, so that threads could share it. Gives whether there was any.
+    fn help(&self) -> Result<bool, Diagnostic> {
+        Ok(false)
+    }
 }
 
 /// What the planner knows about one output, for a sink to bound its memory with.

@@ -1,6 +1,6 @@
 //! The plan: passes, each a tree of pipelines that morsels flow through.
 //!
-//! A step that keeps state sees the morsels in row order. Every other step runs on any thread.
+//! A step that keeps state sees the morsels in row order, though threads may share it by its [`Law`]. Every other step runs on any thread.
 
 use crate::{
     Bits, Dense, Fraction, Keep, Kernel, Measure, MergeSide, NodeId, OutputLeaf, Resources, Shape,
@@ -150,6 +150,8 @@ pub struct StateBlock {
     pub slot_bytes: u64,
     pub parts: Vec<StatePart>,
     pub max_slots: u64,
+    /// Whether the slots' long text goes to disk when the heap is full.
+    pub text_may_spill: bool,
     /// Lanes to keep after the pass, by their offset in the slot.
     pub finals: Vec<(u64, Ty, StoredId)>,
 }
@@ -225,6 +227,8 @@ pub struct GroupStep {
     pub kept_keys: Vec<(usize, StoredId)>,
     pub length: Option<StoredId>,
     pub index: Option<IndexId>,
+    /// From this many groups on, threads may divide the table into shards.
+    pub shards_from: Option<usize>,
 }
 
 pub struct SortStep {
@@ -237,7 +241,8 @@ pub struct SortStep {
     /// By their place in `rows`.
     pub kept: Vec<(usize, StoredId)>,
     pub length: Option<StoredId>,
-    pub destinations: Option<StoredId>,
+    /// Whether its rows go to disk when the heap is full. A few rows that are kept of very many never do.
+    pub may_spill: bool,
     /// Set if the one key is the number of a group, so that the rows can be placed by counting.
     pub buckets: Option<Buckets>,
 }
@@ -247,6 +252,8 @@ pub struct SortStep {
 pub struct Buckets {
     pub starts: Option<StoredId>,
     pub longest: Option<StoredId>,
+    /// The rows are sorted, which all threads can share, and not placed by counting.
+    pub are_sorted: bool,
 }
 
 pub struct QuantileStep {
@@ -283,13 +290,29 @@ pub struct CollectStep {
     pub results: StoredId,
 }
 
+/// How threads may share a kernel that keeps state, without changing a bit.
+#[derive(Clone, Copy)]
+pub enum Law {
+    /// It takes one morsel at a time.
+    Ordered,
+    /// All its state is that of the groups in a buffer, and it takes a [`Param::RowList`](crate::Param::RowList). So threads can
+    /// be at different groups. Blocks of `1 << shift` groups stay together, because they share lines of the cache.
+    ByKey { groups: BufferId, shift: u32 },
+    /// Its state follows from the last `history` rows, and from the count of all rows modulo `period`. So the state after a
+    /// morsel can be found from its last rows, with a [`Param::FirstIndex`](crate::Param::FirstIndex).
+    ByBlock { history: usize, period: usize },
+}
+
+pub struct KernelStep {
+    pub kernel: KernelId,
+    pub state: Vec<StateBlock>,
+    /// It does the same, and is faster where the groups in that buffer come in long runs.
+    pub in_runs: Option<(KernelId, BufferId)>,
+    pub law: Law,
+}
+
 pub enum Step {
-    /// `in_runs` does the same, and is faster where the groups in that buffer come in long runs.
-    Kernel {
-        kernel: KernelId,
-        state: Vec<StateBlock>,
-        in_runs: Option<(KernelId, BufferId)>,
-    },
+    Kernel(KernelStep),
     /// Copies the values that precede the morsel and lie within a window of `rows`, for the `Trailing` that follows.
     Recall {
         rows: u64,

@@ -176,7 +176,7 @@ pub struct TextArena {
 
 impl TextArena {
     const FIRST_BLOCK: usize = 256;
-    const LARGEST_BLOCK: usize = 64 << 10;
+    const LARGEST_BLOCK: usize = crate::footprint::HEAP_BLOCK_BYTES;
 
     /// The most heap that an arena takes for `bytes` of long text.
     pub fn heap_bound(bytes: u64) -> u64 {

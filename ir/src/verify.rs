@@ -103,7 +103,6 @@ impl Graph {
                 | View::Var
                 | View::Input { .. }
                 | View::Repeat { .. }
-                | View::Destination { .. }
                 | View::RunStart { .. }
                 | View::LongestRun { .. }
                 | View::GroupId { .. }

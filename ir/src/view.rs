@@ -58,9 +58,7 @@ pub enum View<'a> {
         stored: NodeId,
         index: NodeId,
     },
-    Destination {
-        sorted: NodeId,
-    },
+
     RunStart {
         sorted: NodeId,
     },
@@ -335,9 +333,7 @@ impl<'a> View<'a> {
                 stored: next.take(),
                 index: next.take(),
             },
-            Op::Destination => View::Destination {
-                sorted: next.take(),
-            },
+
             Op::RunStart => View::RunStart {
                 sorted: next.take(),
             },
@@ -500,7 +496,6 @@ impl Node {
     pub fn table(&self) -> NodeId {
         match self.view() {
             View::Length { rows }
-            | View::Destination { sorted: rows }
             | View::RunStart { sorted: rows }
             | View::LongestRun { sorted: rows }
             | View::Key { groups: rows, .. }

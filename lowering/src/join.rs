@@ -257,11 +257,14 @@ impl Lowering<'_> {
             let one = self.int(1);
             times = self.better(Comparison::Greater, times, one);
         }
-        let joined = self.expand(
-            left,
-            times,
-            self.plan.capacity(join.left) * Capacity::new(join.fanout.limit),
-        );
+        // No row has more matches than the right side has rows, whatever its cap.
+        let [left_rows, right_rows] = [join.left, join.right].map(|side| {
+            self.plan
+                .capacity(side)
+                .min(self.capacity(self.relation(side).rows))
+        });
+        let fanout = Capacity::new(join.fanout.limit.min(right_rows.rows().max(1)));
+        let joined = self.expand(left, times, left_rows * fanout);
         if self.resources.site(join.fanout.site).details.is_empty() {
             self.unnumbered.insert(joined.rows);
         }

@@ -7,7 +7,7 @@ use flux_stdlib::fourier::{self, Complex};
 use std::sync::Arc;
 
 impl Lowering<'_> {
-    /// The rows are sorted, ranked in that order, and each then looks its rank up.
+    /// The rows are sorted, ranked in that order, and sorted back. So on disk, too, they are only ever read in order.
     pub fn rank(&mut self, over: Over, key: NodeId, is_descending: bool, is_dense: bool) -> NodeId {
         let flow = self.flow(over);
         let key = self.key_lane(Key {
@@ -53,10 +53,16 @@ impl Lowering<'_> {
             NodeId::TRUE,
         );
         let rank = self.lane(Op::Part, ranking, 1);
-        let destinations = self.add(Op::Destination, Ty::Int, &[sorted]);
         let number = self.ordinal(Flow::ungrouped(flow.rows, flow.mask));
-        let place = self.gather(destinations, number);
-        self.value_at(sorted, rank, place)
+        let in_first_order = Op::Sorted {
+            descending: [false].into(),
+            keep: Keep::All,
+            capacity: self.plan.capacity(over.rows),
+        };
+        let key = self.carry(sorted, &[number]);
+        let restored = self.add(in_first_order, Ty::Bool, &[sorted, NodeId::TRUE, key]);
+        let ranks = self.carry(restored, &[rank]);
+        self.gather(ranks, number)
     }
 
     pub fn fourier(&mut self, over: Over, [re, im]: [NodeId; 2], is_inverse: bool) -> Vec<NodeId> {

@@ -179,7 +179,8 @@ impl Lowering<'_> {
     }
 
     pub fn concat(&mut self, id: RelId, first: Rows, second: Rows) -> Rows {
-        let op = Op::Concat(self.plan.capacity(id));
+        let both = self.capacity(first.rows) + self.capacity(second.rows);
+        let op = Op::Concat(self.plan.capacity(id).min(both));
         let rows = self.add(
             op,
             Ty::Bool,

@@ -1,14 +1,17 @@
 //! Lays out the steps between kernels, which take a morsel at a time: grouping, lookups, searches and short order statistics.
 
 use crate::buffers::Buffers;
+use crate::memory::Item;
 use crate::planner::Planner;
 use crate::schedule::Task;
-
 use flux_ir::*;
 use indexmap::IndexMap;
 
 /// The lists of one block's rows and keys.
 const BLOCK_BYTES: u64 = 8 << 10;
+
+/// A smaller table fills so soon that threads mostly just look keys up in it.
+const MANY_GROUPS: usize = 1 << 17;
 
 /// The buffers that a step reads and fills.
 struct Ports {
@@ -202,8 +205,19 @@ impl Planner {
             kept_keys: Vec::new(),
             length: None,
             index: None,
+            shards_from: None,
         };
         let keys = graph[groups].keyed().keys.to_vec();
+        let threads = self.sharing_threads(graph.parent(groups));
+        let morsel_rows = buffers.pipeline.morsel_rows as u64;
+        let few = self
+            .options
+            .morsel_rows
+            .map_or(MANY_GROUPS, |rows| rows.min(MANY_GROUPS));
+        // Shards would hold the keys that a full table drops.
+        let is_sharded =
+            threads > 1 && most > 2 * few as u64 && graph.resources.site(site).is_fatal();
+        step.shards_from = is_sharded.then_some(few);
         let purpose = self.purpose(groups, format!("a table of {most} groups"));
         let is_index = kept.iter().any(|task| task.node().is_none());
         for node in kept.iter().filter_map(|task| task.node()) {
@@ -222,15 +236,61 @@ impl Planner {
         step.kept_keys
             .iter()
             .for_each(|&(lane, _)| is_own[lane] = is_index);
-        let own_keys = keys.into_iter().zip(is_own).filter(|(_, is_own)| *is_own);
-        let key_bytes = own_keys.map(|(key, _)| self.lane_bytes(key, most));
+        let graph = &mut self.query.graph;
+        let lanes = Vec::from_iter(
+            (0..)
+                .zip(&keys)
+                .map(|(lane, &key)| graph.add(Op::Key(lane), graph.ty(key), &[groups])),
+        );
+        let own_keys = lanes.iter().zip(is_own).filter(|(_, is_own)| *is_own);
+        let key_bytes = own_keys.map(|(&key, _)| self.lane_bytes(key, most));
         let bytes = key_bytes.fold(footprint::group_table_bytes(most), u64::saturating_add);
         if is_index {
             step.index = Some(self.index(groups));
-            self.memory.stored(&purpose, bytes, None);
+            self.memory.stored(Item::table(&purpose, bytes), None);
         } else {
-            self.memory.for_pass(&purpose, bytes);
+            self.memory.table(&purpose, bytes);
+        }
+        if is_sharded {
+            self.plan_shards(
+                &purpose,
+                &lanes,
+                most,
+                footprint::parts_for(threads),
+                morsel_rows,
+            );
         }
         step
+    }
+
+    /// What shards take beyond one table: their margins, a second copy of the keys, and each key's number in the whole.
+    fn plan_shards(
+        &mut self,
+        purpose: &str,
+        keys: &[NodeId],
+        most: u64,
+        shards: usize,
+        morsel_rows: u64,
+    ) {
+        let each = footprint::shard_groups(most, shards);
+        let graph = &self.query.graph;
+        let cell_bytes: u64 = keys.iter().map(|&key| graph.ty(key).bytes() as u64).sum();
+        let text = keys
+            .iter()
+            .map(|&key| self.text.bytes(graph, key, most))
+            .filter(|&bytes| bytes > 0);
+        let text = text.map(|bytes| {
+            TextArena::heap_bound(bytes).saturating_add(shards as u64 * TextArena::heap_bound(1))
+        });
+        let shard = footprint::group_table_bytes(each)
+            .saturating_add((each + 2).saturating_mul(4 + cell_bytes))
+            .saturating_add(BLOCK_BYTES);
+        let all = text.fold(shard.saturating_mul(shards as u64), u64::saturating_add);
+        self.memory.table(
+            purpose,
+            all.saturating_sub(footprint::group_table_bytes(most)),
+        );
+        self.memory
+            .for_each_morsel(morsel_rows * (17 + cell_bytes) + BLOCK_BYTES);
     }
 }

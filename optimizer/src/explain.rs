@@ -146,7 +146,9 @@ impl Explanation {
         );
         let mut clauses = Vec::new();
         if !work.is_empty() {
-            let order = if count(Op::is_stateful) > 0 {
+            let order = if phase.key.is_some() {
+                "in row order within each group"
+            } else if count(Op::is_stateful) > 0 {
                 "in row order"
             } else {
                 "on any thread"

@@ -12,6 +12,7 @@ mod codes;
 mod effort;
 mod explain;
 mod fuse_windows;
+mod laws;
 mod limits;
 mod listing;
 mod lower;
@@ -29,6 +30,7 @@ mod prune;
 mod rewrite;
 mod row_tests;
 mod schedule;
+mod shared_text;
 mod simplify;
 mod sort_step;
 mod text_size;
@@ -39,7 +41,7 @@ use flux_ir::{Diagnostic, Query};
 pub use effort::Effort;
 pub use explain::Explanation;
 pub use listing::list_plan;
-pub use memory::{MemoryPlan, format_bytes};
+pub use memory::{MemoryPlan, Tables, format_bytes};
 pub use options::Options;
 pub use passes::Planned;
 pub use prune::{MaskTest, kept_chunks};
@@ -52,6 +54,7 @@ pub fn optimize(query: &mut Query) {
         ("fusing windows", fuse_windows::fuse_windows),
         ("sharing states", cells::share_states),
         ("using codes", codes::use_codes),
+        ("sharing repeated text", shared_text::store_once),
     ];
     for (name, pass) in passes {
         pass(query);

@@ -1,6 +1,6 @@
 //! Lists a plan in full, for `--emit plan`.
 
-use flux_ir::{Origin, Plan, Step};
+use flux_ir::{KernelStep, Origin, Plan, Step};
 use std::fmt::{self, Write};
 
 /// Every pipeline, step and kernel.
@@ -34,11 +34,12 @@ fn write_plan(plan: &Plan, out: &mut String) -> fmt::Result {
             )?;
             for step in &pipeline.steps {
                 match step {
-                    Step::Kernel {
+                    Step::Kernel(KernelStep {
                         kernel,
                         state,
                         in_runs,
-                    } => {
+                        ..
+                    }) => {
                         let bytes: Vec<u64> = state.iter().map(|block| block.slot_bytes).collect();
                         write!(
                             out,

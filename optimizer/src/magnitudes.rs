@@ -1,5 +1,5 @@
 //! Bounds whole numbers by their sources' types and capacities, to drop the overflow checks that
-//! cannot fail, and to compute in 64 bits the decimals that fit them.
+//! cannot fail, to compute in 64 bits the decimals that fit them, and to plan no more groups than keys can have.
 //!
 //! Invariant: a bound holds in every row, also a blanked one, and for the cell under an `na`.
 
@@ -7,6 +7,7 @@ use crate::limits::recursing;
 use crate::rewrite::rewrite;
 use flux_ir::Interval::{self, Whole};
 use flux_ir::{Graph, Node, NodeId, Op, Prim, Query, Scalars, Ty, View};
+use flux_kinds::Capacity;
 use foldhash::HashMap;
 
 #[derive(Default)]
@@ -14,9 +15,27 @@ struct Magnitudes(HashMap<NodeId, Interval>);
 
 pub fn use_magnitudes(query: &mut Query) {
     let mut known = Magnitudes::default();
+    let is_stream = !query.saved.is_empty();
     rewrite(query, |graph, _, node| match &node.op {
         Op::Apply(prim) => known.cheaper(graph, prim, node),
-
+        &Op::Groups { max_groups, site } if !is_stream => {
+            let most = node
+                .keyed()
+                .keys
+                .iter()
+                .map(|&key| known.values(graph, key))
+                .fold(Capacity::ONE, |all, own| all * own);
+            (most < max_groups).then(|| {
+                graph.add(
+                    Op::Groups {
+                        max_groups: most,
+                        site,
+                    },
+                    node.ty,
+                    &node.operands,
+                )
+            })
+        }
         _ => None,
     });
 }
@@ -71,6 +90,20 @@ impl Magnitudes {
         });
         self.0.insert(id, interval.clone());
         interval
+    }
+
+    /// How many different values a key can have.
+    fn values(&mut self, graph: &Graph, key: NodeId) -> Capacity {
+        match self.of(graph, key) {
+            _ if graph.ty(key) == Ty::Bool => Capacity::new(2),
+            Whole(low, high) if matches!(graph.ty(key), Ty::Int | Ty::Wide) => Capacity::new(
+                high.abs_diff(low)
+                    .saturating_add(1)
+                    .try_into()
+                    .unwrap_or(u64::MAX),
+            ),
+            _ => Capacity::MAX,
+        }
     }
 
     fn of_result(&mut self, graph: &Graph, prim: &Prim, operands: &[NodeId], ty: Ty) -> Interval {

@@ -1,6 +1,6 @@
-//! The memory plan: the most heap that each pass can take, by operator.
+//! The memory plan: the most heap that each pass can take, by operator, and the most disk if its tables do not fit.
 
-use flux_ir::footprint::Lookahead;
+use flux_ir::footprint::{Lookahead, disk_bytes};
 use flux_ir::{Pipeline, PipelineId, Plan, Span, Step, StoredId};
 use indexmap::IndexMap;
 
@@ -39,9 +39,37 @@ impl FeedMemory {
     }
 }
 
+/// Where a run keeps the things that grow with the data: stored rows, hash tables and the state of groups.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tables {
+    OnHeap,
+    /// They share what heap the rest leaves, and go to temporary files when that is full.
+    Spilled,
+}
+
+pub(crate) struct Item {
+    pub purpose: String,
+    pub bytes: u64,
+    /// What it takes in temporary files. `None` if it must be on the heap.
+    pub disk: Option<u64>,
+}
+
+impl Item {
+    pub fn table(purpose: &str, bytes: u64) -> Item {
+        Item {
+            purpose: purpose.to_owned(),
+            bytes,
+            disk: Some(disk_bytes(bytes)),
+        }
+    }
+}
+
 #[derive(Default)]
 struct PassMemory {
-    items: Vec<(String, u64)>,
+    items: Vec<Item>,
+    /// Only with [`Tables::Spilled`].
+    for_each_spilling_thread: u64,
+    for_each_spilled_morsel: u64,
     /// For one morsel of each pipeline.
     morsels: Vec<u64>,
     for_each_thread: u64,
@@ -49,8 +77,7 @@ struct PassMemory {
 }
 
 struct StoredMemory {
-    purpose: String,
-    bytes: u64,
+    item: Item,
     id: Option<StoredId>,
     passes: std::ops::RangeInclusive<usize>,
 }
@@ -117,15 +144,38 @@ impl MemoryPlan {
         self.places.get(purpose).copied()
     }
 
+    pub(crate) fn for_each_spilling_thread(&mut self, bytes: u64) {
+        let most = &mut self.pass().for_each_spilling_thread;
+        *most = bytes.max(*most);
+    }
+
+    pub(crate) fn for_each_spilled_morsel(&mut self, bytes: u64) {
+        let most = &mut self.pass().for_each_spilled_morsel;
+        *most = bytes.max(*most);
+    }
+
+    /// Memory that lasts for the pass.
+    pub(crate) fn item(&mut self, item: Item) {
+        self.pass().items.push(item);
+    }
+
+    /// An [`item`](Self::item) that must be on the heap.
     pub(crate) fn for_pass(&mut self, purpose: &str, bytes: u64) {
-        self.pass().items.push((purpose.to_owned(), bytes));
+        self.item(Item {
+            disk: None,
+            ..Item::table(purpose, bytes)
+        });
+    }
+
+    /// One that may go to disk.
+    pub(crate) fn table(&mut self, purpose: &str, bytes: u64) {
+        self.item(Item::table(purpose, bytes));
     }
 
     /// Memory that outlives the pass: until the last use of `id`, or else to the end.
-    pub(crate) fn stored(&mut self, purpose: &str, bytes: u64, id: Option<StoredId>) {
+    pub(crate) fn stored(&mut self, item: Item, id: Option<StoredId>) {
         self.stored.push(StoredMemory {
-            purpose: purpose.to_owned(),
-            bytes,
+            item,
             id,
             passes: self.passes.len() - 1..=usize::MAX,
         });
@@ -171,19 +221,31 @@ impl MemoryPlan {
             .unwrap_or(1) as usize
     }
 
-    fn items(&self, at: usize, threads: usize) -> IndexMap<String, u64> {
-        let pass = &self.passes[at];
-        let mut items = IndexMap::<String, u64>::new();
+    fn alive_in(&self, pass: usize) -> impl Iterator<Item = &Item> {
         let stored = self
             .stored
             .iter()
-            .filter(|stored| stored.passes.contains(&at))
-            .map(|stored| (&stored.purpose, stored.bytes));
-        for (purpose, bytes) in
-            stored.chain(pass.items.iter().map(|(purpose, bytes)| (purpose, *bytes)))
-        {
-            add(items.entry(purpose.clone()).or_default(), bytes);
+            .filter(move |stored| stored.passes.contains(&pass));
+        stored
+            .map(|stored| &stored.item)
+            .chain(&self.passes[pass].items)
+    }
+
+    fn items(&self, at: usize, threads: usize, tables: Tables) -> IndexMap<String, u64> {
+        let pass = &self.passes[at];
+        let mut items = IndexMap::<String, u64>::new();
+        let is_counted =
+            |item: &&Item| item.bytes > 0 && (tables == Tables::OnHeap || item.disk.is_none());
+        for item in self.alive_in(at).filter(is_counted) {
+            add(items.entry(item.purpose.clone()).or_default(), item.bytes);
         }
+        let for_spilling = |morsels: u64| match tables {
+            Tables::OnHeap => 0,
+            Tables::Spilled => {
+                pass.for_each_spilling_thread * threads as u64
+                    + pass.for_each_spilled_morsel * morsels
+            }
+        };
         let one_of_each = pass
             .morsels
             .iter()
@@ -204,7 +266,10 @@ impl MemoryPlan {
             .saturating_mul(chunks);
             (
                 readers,
-                one_of_each.saturating_mul(threads).saturating_add(ahead),
+                one_of_each
+                    .saturating_mul(threads)
+                    .saturating_add(ahead)
+                    .saturating_add(for_spilling(morsels)),
                 &feed.name,
             )
         });
@@ -221,19 +286,29 @@ impl MemoryPlan {
     }
 
     /// The bound with one thread, and without the result's writer.
-    pub fn least_bytes(&self) -> u64 {
-        self.peak(1)
+    pub fn least_bytes(&self, tables: Tables) -> u64 {
+        self.peak(1, tables)
             .into_iter()
             .map(|(_, bytes)| bytes)
             .fold(0, u64::saturating_add)
     }
 
-    /// What takes memory at the run's peak, the largest first.
-    pub fn peak(&self, threads: usize) -> Vec<(String, u64)> {
+    /// The most that temporary files take at once.
+    pub fn disk_bytes(&self) -> u64 {
+        let in_pass = |pass: usize| {
+            self.alive_in(pass)
+                .filter_map(|item| item.disk)
+                .fold(0, u64::saturating_add)
+        };
+        (0..self.passes.len()).map(in_pass).max().unwrap_or(0)
+    }
+
+    /// What takes memory at the run's peak, the largest first. Spilled tables are left out.
+    pub fn peak(&self, threads: usize, tables: Tables) -> Vec<(String, u64)> {
         let total =
             |items: &IndexMap<String, u64>| items.values().copied().fold(0, u64::saturating_add);
         let mut items: Vec<_> = (0..self.passes.len())
-            .map(|at| self.items(at, threads))
+            .map(|at| self.items(at, threads, tables))
             .max_by_key(total)
             .into_iter()
             .flatten()

@@ -1,5 +1,6 @@
 //! Chooses how many rows go through a pipeline at a time. No result depends on it.
 
+use crate::options::Options;
 use crate::phases::Phases;
 use flux_ir::{Bits, Graph, NodeId, Op, Prim, SLICE_ROWS, Scalars, Ty};
 
@@ -16,17 +17,25 @@ const MORSEL_TRIPS: u64 = 1 << 16;
 /// The smallest morsel, however wide or slow the rows are.
 const FEWEST_ROWS: usize = 64;
 
-/// The morsel size for a pipeline over `rows` with that many `results`. `asked` is the user's choice, if any.
+/// Text that one long cell might fill every row with is copied a morsel at a time, so a morsel may have about this much.
+const MORSEL_TEXT_BYTES: u64 = 16 << 20;
+
+/// The morsel size for a pipeline over `rows` with that many `results`, of which a full-sized morsel has `text_bytes`.
 pub fn morsel_rows(
     graph: &Graph,
     rows: NodeId,
     layout: &Phases,
-    results: usize,
-    asked: Option<usize>,
+    (results, text_bytes): (usize, u64),
+    options: Options,
 ) -> usize {
     let capacity = graph.capacity(rows).rows().try_into().unwrap_or(usize::MAX);
     let is_stored = matches!(graph[rows].op, Op::Groups { .. } | Op::Sorted { .. });
-    let mut most = cached_rows(layout, results);
+    let of_text = SLICE_ROWS as u64 / text_bytes.div_ceil(MORSEL_TEXT_BYTES).max(1);
+    let mut most = cached_rows(layout, results).min(
+        power_of_two_within(of_text as usize)
+            .min(options.most_morsel_rows)
+            .max(FEWEST_ROWS),
+    );
     if is_stored {
         most = most.min(power_of_two_within(
             (capacity / FEWEST_MORSELS).max(FEWEST_CACHED_ROWS),
@@ -38,7 +47,8 @@ pub fn morsel_rows(
         most = most.min(power_of_two_within(shared.max(FEWEST_ROWS)));
     }
     let row_bytes = size_of::<Bits>() * (layout.given.len() + results + 1);
-    asked
+    options
+        .morsel_rows
         .unwrap_or((MORSEL_BYTES / row_bytes).clamp(FEWEST_ROWS, most))
         .min(capacity)
         .max(1)

@@ -125,6 +125,12 @@ impl Planner {
             Op::Range(len) => Origin::Range(len),
             op => {
                 let length = self.query.graph.length(rows);
+                let widths = planned
+                    .given
+                    .iter()
+                    .map(|&node| self.query.graph.ty(node).bytes() as u64);
+                self.memory
+                    .for_each_spilled_morsel(widths.sum::<u64>() * (morsel_rows as u64 + 16));
                 let lanes = planned
                     .given
                     .iter()

@@ -4,13 +4,14 @@
 //! rows where it holds. Slow work waits for such a filter, and stays out of the ordered kernels.
 
 use crate::cascade;
+use crate::laws::{Laws, Sharing};
 use crate::limits::MANY_ROWS;
 use crate::odds::nearly_always_holds;
 use crate::row_tests::Sieve;
 use crate::work::{
     Role, Work, ordered_mask, required_values, shared_conjuncts, with_inputs, with_users,
 };
-use flux_ir::{Graph, NodeId, Op, Prim, Source, Ty};
+use flux_ir::{Graph, NodeId, Op, Prim, Scalars, Source, Ty};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -32,6 +33,8 @@ pub struct Phase {
     pub batched: Vec<NodeId>,
     /// The source's inputs that are decoded once the filter has run, before the batch steps.
     pub fetched: Vec<NodeId>,
+    /// Each row's group, if threads may divide the kernel by that. It then keeps every row in its place.
+    pub key: Option<NodeId>,
 }
 
 pub struct Phases {
@@ -47,6 +50,8 @@ pub struct Filters<'a> {
     /// The guessed shares of rows that conditions pass.
     pub shares: &'a HashMap<NodeId, f64>,
     pub sieve: Option<&'a Sieve>,
+    /// That may share the pipeline's state.
+    pub threads: usize,
 }
 
 /// Phases under construction.
@@ -62,8 +67,13 @@ struct Layout {
     floor: usize,
     /// The phase before the floor ends with a filter.
     is_floor_a_filter: bool,
-    /// The phase that is taking stateful work, and how much it has.
-    ordered: (usize, usize),
+    laws: Laws,
+    /// For each law, the phase that is taking its stateful work, and how much that has.
+    ordered: HashMap<Sharing, (usize, usize)>,
+    /// Where stateful work starts.
+    first_ordered: usize,
+    /// The law of each phase that has state.
+    owners: HashMap<usize, Sharing>,
     cuts_ordered_work: bool,
 }
 
@@ -82,7 +92,11 @@ impl Layout {
         } else if !node.stays_with_its_inputs(graph) {
             phase = phase.max(self.floor);
             if graph[node.id].op.is_stateful() {
-                phase = self.ordered_phase(phase, usual_cost(graph, node));
+                phase = self.ordered_phase(
+                    self.laws.of(graph, node.id),
+                    phase,
+                    usual_cost(graph, node),
+                );
             }
             while self
                 .costs
@@ -109,15 +123,17 @@ impl Layout {
         self.read_in(phase, &node.inputs);
     }
 
-    fn ordered_phase(&mut self, earliest: usize, cost: usize) -> usize {
-        let (phase, taken) = self.ordered;
-        let is_full = self.cuts_ordered_work && taken > 0 && taken + cost > ORDERED_KERNEL_COST;
-        self.ordered = if earliest > phase || is_full {
-            (earliest.max(phase + 1), cost)
-        } else {
-            (phase, taken + cost)
-        };
-        self.ordered.0
+    fn ordered_phase(&mut self, law: Sharing, earliest: usize, cost: usize) -> usize {
+        let (phase, taken) = self.ordered.entry(law).or_insert((self.first_ordered, 0));
+        let is_full = self.cuts_ordered_work && *taken > 0 && *taken + cost > ORDERED_KERNEL_COST;
+        if earliest > *phase || is_full {
+            (*phase, *taken) = (earliest.max(*phase + 1), 0);
+        }
+        while *self.owners.entry(*phase).or_insert(law) != law {
+            (*phase, *taken) = (*phase + 1, 0);
+        }
+        *taken += cost;
+        *phase
     }
 
     fn reach(&mut self, phase: usize) {
@@ -270,6 +286,33 @@ impl Layout {
             }
         }
     }
+
+    /// Marks the phases that threads may divide by key. Rows are dropped in order, so any filter moves to a phase of its own, as
+    /// does the choice of the rows for `masked_results`.
+    fn divide_by_key(&mut self, graph: &Graph, work: &[Work], masked_results: Option<&[NodeId]>) {
+        for at in (0..self.phases.len()).rev() {
+            let results = masked_results.filter(|_| at + 1 == self.phases.len());
+            let phase = &mut self.phases[at];
+            phase.key = self.laws.key_of(graph, &phase.computed);
+            if phase.key.is_none() || (phase.filter.is_empty() && results.is_none()) {
+                continue;
+            }
+            let next = Phase {
+                filter: std::mem::take(&mut phase.filter),
+                batched: std::mem::take(&mut phase.batched),
+                ..Phase::default()
+            };
+            self.last_read
+                .values_mut()
+                .for_each(|last| *last += usize::from(*last > at));
+            self.read_in(at + 1, &next.filter);
+            self.read_in(at + 1, results.unwrap_or_default());
+            for node in work.iter().filter(|node| next.batched.contains(&node.id)) {
+                self.read_in(at + 1, &node.inputs);
+            }
+            self.phases.insert(at + 1, next);
+        }
+    }
 }
 
 fn usual_cost(graph: &Graph, node: &Work) -> usize {
@@ -297,6 +340,11 @@ impl Phases {
         let is_stateful = |node: &Work| graph[node.id].op.is_stateful();
         let mut layout = Layout {
             cuts_ordered_work: optimize && graph.capacity(rows).rows() > MANY_ROWS,
+            laws: Laws::new(
+                graph,
+                &work,
+                filters.as_ref().map_or(1, |filters| filters.threads),
+            ),
             ..Layout::default()
         };
         layout.reach(0);
@@ -323,7 +371,8 @@ impl Phases {
                 .iter()
                 .filter(|node| !stateful.contains(&node.id))
                 .any(is_worth_a_thread);
-        layout.ordered.0 = layout.floor + usize::from(splits);
+        layout.first_ordered = layout.floor + usize::from(splits);
+        layout.ordered.clear();
 
         let ordered = work
             .iter()
@@ -343,12 +392,21 @@ impl Phases {
         }
         layout.place_all(graph, tail);
 
-        layout.read_in(layout.phases.len() - 1, &required_values(graph, results));
+        let results = required_values(graph, results);
+        layout.read_in(layout.phases.len() - 1, &results);
         layout
             .given
             .sort_by_key(|&id| (matches!(graph[id].op, Op::Repeat | Op::Position), id));
         if optimize {
             layout.push_masks_down(graph, result_masks);
+            let filters = layout.phases.iter().flat_map(|phase| &phase.filter);
+            let applied =
+                HashSet::from_iter(filters.chain(sieve.iter().flat_map(|sieve| &sieve.settled)));
+            let is_masked = result_masks
+                .iter()
+                .flat_map(|&mask| graph.conjuncts(mask))
+                .any(|conjunct| !applied.contains(&conjunct));
+            layout.divide_by_key(graph, &work, is_masked.then_some(&results));
         }
         Phases {
             phases: layout.phases,

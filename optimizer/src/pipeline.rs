@@ -188,6 +188,7 @@ impl Planner {
         let masks = all_masks(graph, &work, &result_masks);
         let mut conditions = shared_conjuncts(graph, masks.iter().copied());
         let tests = self.row_tests(rows, &conditions, &work);
+        let threads = self.sharing_threads(rows);
         let graph = &mut self.query.graph;
         let settled = tests.sieve.as_ref().map_or(&[][..], |sieve| &sieve.settled);
         if !settled.is_empty() {
@@ -198,6 +199,7 @@ impl Planner {
             conditions,
             shares: &self.shares,
             sieve: tests.sieve.as_ref(),
+            threads,
         };
         let layout = Phases::of(
             graph,
@@ -220,12 +222,19 @@ impl Planner {
 
         let mut buffers = Buffers::default();
         buffers.established.extend(settled);
+        let written = consumers
+            .iter()
+            .filter(|consumer| matches!(consumer.what, Destination::Output(_)));
+        let text = written
+            .flat_map(|consumer| &consumer.values)
+            .map(|&lane| self.text.bytes(graph, lane, SLICE_ROWS as u64));
+        let text_bytes = text.fold(0, u64::saturating_add);
         buffers.pipeline.morsel_rows = morsel_rows(
             graph,
             rows,
             &layout,
-            results.len(),
-            self.options.morsel_rows,
+            (results.len(), text_bytes),
+            self.options,
         );
         let Phases {
             phases,
@@ -264,11 +273,16 @@ impl Planner {
                 .filter(is_read_later)
                 .collect();
             passed_on.sort_unstable();
+            // The next kernel's rows are divided by a whole buffer of their groups.
+            let next_key = phases.get(at + 1).and_then(|next| next.key);
+            let next_key =
+                next_key.filter(|key| passed_on.contains(key) || buffers.holding.contains_key(key));
             let batched = phase
                 .batched
                 .iter()
                 .map(|&node| self.query.graph.value_operands(node).to_vec())
-                .chain((!phase.fetched.is_empty()).then(|| vec![NodeId::TRUE, positions]));
+                .chain((!phase.fetched.is_empty()).then(|| vec![NodeId::TRUE, positions]))
+                .chain(next_key.map(|key| vec![NodeId::TRUE, key]));
             let writes = Writes {
                 passed_on,
                 batched: batched.collect(),
@@ -279,6 +293,7 @@ impl Planner {
                     .map(|consumer| (consumer.mask, &consumer.values[..]))
                     .collect(),
                 finals: &finals,
+                key: phase.key,
                 stop,
             };
             self.explanation
@@ -432,7 +447,7 @@ impl Planner {
                     format!("merge {taken} with the stored keys, holding one for each group"),
                 );
                 self.explanation.step(number, text);
-                Step::Merge(self.merge_step(merge, &nodes, rows))
+                Step::Merge(self.merge_step(merge, &nodes, rows, morsel_rows))
             }
             Destination::Collect(node) => {
                 let Op::Collect(routine) = graph[node].op.clone() else {
@@ -471,7 +486,11 @@ impl Planner {
                 let bytes = capacity
                     .saturating_mul(if flow.is_grouped() { 22 } else { 8 })
                     .saturating_add(groups.saturating_add(1).saturating_mul(8));
-                self.memory.for_pass(&purpose, bytes);
+                self.memory.table(&purpose, bytes);
+                // Threads select from a copy of the values around the rank.
+                let is_shared = self.sharing_threads(flow.rows) > 1;
+                self.memory
+                    .table(&purpose, if is_shared { capacity / 8 * 8 } else { 0 });
                 self.explanation.step(number, format!("collect {purpose}"));
                 let results = fractions
                     .into_iter()

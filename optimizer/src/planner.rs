@@ -1,7 +1,7 @@
 //! The plan under construction, and where its stored values and group tables live.
 
 use crate::explain::Explanation;
-use crate::memory::MemoryPlan;
+use crate::memory::{Item, MemoryPlan};
 use crate::options::Options;
 use crate::text_size::TextSizes;
 use flux_ir::*;
@@ -55,6 +55,16 @@ impl Planner {
             text,
             stored,
             indexes,
+        }
+    }
+
+    /// The threads that may share the state of a pipeline over `rows`. A stream's state stays in the form that is saved.
+    pub fn sharing_threads(&self, rows: NodeId) -> usize {
+        match self.plan.saved[..] {
+            [] => self
+                .options
+                .sharing_threads(self.query.graph.capacity(rows).rows()),
+            _ => 1,
         }
     }
 
@@ -122,7 +132,7 @@ impl Planner {
     pub fn store(&mut self, node: NodeId, rows: u64, purpose: &str) -> StoredId {
         let id = self.stored(node);
         let bytes = self.lane_bytes(node, rows);
-        self.memory.stored(purpose, bytes, Some(id));
+        self.memory.stored(Item::table(purpose, bytes), Some(id));
         id
     }
 

@@ -100,7 +100,6 @@ fn stepped_through(graph: &Graph, id: NodeId) -> Vec<NodeId> {
         | View::Repeat { .. }
         | View::Carry { .. }
         | View::Gather { .. }
-        | View::Destination { .. }
         | View::RunStart { .. }
         | View::LongestRun { .. }
         | View::GroupId { .. }

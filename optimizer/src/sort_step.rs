@@ -1,7 +1,11 @@
 //! Lays out the step that stores rows: as they come, sorted, or in a hash table's buckets.
 
+use crate::memory::Item;
 use crate::planner::Planner;
-use flux_ir::{Buckets, Keep, NodeId, Op, Selection, SortStep, footprint};
+use flux_ir::{Buckets, Keep, NodeId, Op, Scalars, Selection, SortStep, footprint};
+
+/// A sort that keeps at most this many rows stays on the heap, since on disk it would take all its rows.
+const FEW_KEPT_ROWS: u64 = 1 << 16;
 
 impl Planner {
     pub fn sort_purpose(&mut self, sorted: NodeId) -> String {
@@ -36,7 +40,19 @@ impl Planner {
         else {
             unreachable!("only sorts were gathered here")
         };
+        let capacity = capacity.min(graph.capacity(graph.parent(sorted)));
+        let threads = self.sharing_threads(graph.parent(sorted));
         let held = footprint::held_rows(keep, capacity.rows(), morsel_rows);
+        let few = self
+            .options
+            .morsel_rows
+            .map_or(FEW_KEPT_ROWS, |rows| rows as u64);
+        let may_spill = !matches!(keep, Keep::First(rows) | Keep::Last(rows) if rows <= few);
+        // The rows on disk are counted below, for all their lanes together.
+        let item = |bytes: u64, disk: u64| Item {
+            disk: may_spill.then(|| footprint::disk_bytes(disk)),
+            ..Item::table(purpose, bytes)
+        };
         let out = graph.capacity(sorted).rows();
         let groups = graph
             .buckets(sorted)
@@ -48,8 +64,11 @@ impl Planner {
             capacity: capacity.rows(),
             kept: Vec::new(),
             length: None,
-            destinations: None,
-            buckets: groups.map(|_| Buckets::default()),
+            may_spill,
+            buckets: groups.map(|_| Buckets {
+                are_sorted: footprint::sorts_buckets(threads),
+                ..Buckets::default()
+            }),
         };
         let lane_of: foldhash::HashMap<NodeId, usize> = values.iter().copied().zip(0..).collect();
         for &node in nodes {
@@ -63,14 +82,32 @@ impl Planner {
                     step.buckets.get_or_insert_default().longest =
                         Some(self.store(node, 1, purpose))
                 }
-                Op::Destination => step.destinations = Some(self.store(node, out, purpose)),
-                _ => step.kept.push((
-                    lane_of[&self.query.graph[node]
+                _ => {
+                    let value = self.query.graph[node]
                         .carried(0)
-                        .expect("a sort keeps only carried values")],
-                    self.store(node, held, purpose),
-                )),
+                        .expect("a sort keeps only carried values");
+                    let id = self.stored(node);
+                    let bytes = self.lane_bytes(node, held);
+                    self.memory.stored(item(bytes, 0), Some(id));
+                    step.kept.push((lane_of[&value], id));
+                }
             }
+        }
+        let lanes = values
+            .iter()
+            .map(|&lane| self.lane_bytes(lane, capacity.rows()));
+        let on_disk = lanes.fold(0, u64::saturating_add);
+        if may_spill {
+            self.memory.stored(item(0, on_disk), None);
+            let widths = values
+                .iter()
+                .map(|&lane| self.query.graph.ty(lane).bytes() as u64);
+            let work = footprint::disk_sort_bytes(
+                morsel_rows.min(footprint::DISK_SORT_ROWS),
+                widths.sum(),
+            );
+            self.memory
+                .for_each_spilling_thread(work + 16 * morsel_rows);
         }
         let mut lane_bytes = |lane: usize| self.lane_bytes(values[lane], held);
         let only_keys =
@@ -79,15 +116,31 @@ impl Planner {
         if !step.descending.is_empty() || keep != Keep::All {
             // Lanes are put in order one at a time, each into a new copy.
             let copy = (0..values.len()).map(lane_bytes).max().unwrap_or(0);
-            let order = groups.map_or(footprint::sort_bytes(held), |groups| {
-                footprint::bucket_bytes(held, groups)
-            });
+            let order = match groups {
+                Some(groups) if !footprint::sorts_buckets(threads) => {
+                    footprint::bucket_bytes(held, groups)
+                }
+                _ => footprint::sort_bytes(held),
+            };
             // While sorting, the memory for that copy holds the row numbers of a long run of equal keys.
             bytes = bytes
                 .saturating_add(order)
                 .saturating_add(copy.max(held.saturating_mul(8)));
         }
-        self.memory.for_pass(purpose, bytes);
+        // A sort on disk moves its rows from one file to another.
+        self.memory.item(item(
+            bytes,
+            if step.descending.is_empty() {
+                0
+            } else {
+                on_disk
+            },
+        ));
+        self.memory.for_each_morsel(if keep == Keep::All {
+            0
+        } else {
+            8 * morsel_rows
+        });
         step
     }
 }

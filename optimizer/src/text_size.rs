@@ -69,6 +69,17 @@ impl TextSizes {
         nodes.map(size).fold(TextSize::default(), either)
     }
 
+    /// The size of a key in its table of groups. One that `is_alone` there never repeats.
+    pub fn of_key(&mut self, graph: &Graph, key: NodeId, is_alone: bool) -> TextSize {
+        match self.of(graph, key, 0) {
+            size if is_alone && size.total == u64::MAX => TextSize {
+                total: self.distinct_bytes(graph, key),
+                ..size
+            },
+            size => size,
+        }
+    }
+
     /// The longest text that a node with a body or a ring can hold.
     pub fn longest_in_state(&mut self, graph: &Graph, owner: NodeId) -> u64 {
         let (body, inputs) = body_and_inputs(graph, owner);
@@ -89,6 +100,47 @@ impl TextSizes {
         } else {
             0
         })
+    }
+
+    /// The bytes of all the text that goes into a node's state, if it only chooses among its rows' texts. Otherwise there is no bound.
+    pub fn total_into_state(&mut self, graph: &Graph, owner: NodeId) -> u64 {
+        let (body, inputs) = body_and_inputs(graph, owner);
+        let brings_text = |&id: &NodeId| {
+            graph.ty(id) == Ty::Text
+                && matches!(graph[id].op, Op::Apply(Prim::Call(_)) | Op::Gather)
+        };
+        if body.iter().any(brings_text) {
+            return u64::MAX;
+        }
+        let total = |input: NodeId| match self.of(graph, input, 0) {
+            size if graph.rows(input) == graph.rows(owner) && size.longest > INLINE => size.total,
+            size => repeating(size.longest).total,
+        };
+        inputs.into_iter().map(total).fold(0, u64::saturating_add)
+    }
+
+    /// The bytes of a node's different texts: at most those of the columns, constants and routines that they all come from.
+    pub fn distinct_bytes(&mut self, graph: &Graph, node: NodeId) -> u64 {
+        let passes_text_on = |id: NodeId| match graph[id].op {
+            Op::Input { .. } | Op::Apply(Prim::Call(_)) => false,
+            Op::Groups { .. } => true,
+            ref op => graph.ty(id) == Ty::Text || op.binder().is_some(),
+        };
+        let bytes = |id: NodeId| match &graph[id].op {
+            _ if graph.ty(id) != Ty::Text => 0,
+            Op::Const(cell) => cell.text().len() as u64,
+            Op::Literal(cells) => cells.iter().map(|cell| cell.text().len() as u64).sum(),
+            _ if passes_text_on(id) => 0,
+            _ if graph.is_closed(id) => {
+                self.bytes(graph, id, graph.capacity(graph.rows(id)).rows())
+            }
+            _ => u64::MAX,
+        };
+        graph
+            .reachable(&[node], passes_text_on)
+            .into_iter()
+            .map(bytes)
+            .fold(0, u64::saturating_add)
     }
 
     fn of(&mut self, graph: &Graph, node: NodeId, state: u64) -> TextSize {
@@ -166,9 +218,11 @@ impl TextSizes {
                 .fold(TextSize::default(), either),
             _ => match graph[node].view() {
                 View::Check(check) => seen_here(check.value),
-                View::Key { groups, lane } => {
-                    self.of(graph, graph[groups].keyed().keys[lane as usize], 0)
-                }
+                View::Key { groups, lane } => self.of_key(
+                    graph,
+                    graph[groups].keyed().keys[lane as usize],
+                    graph[groups].keyed().keys.len() == 1,
+                ),
                 View::Carry {
                     rows,
                     values: &[value],
@@ -191,7 +245,15 @@ impl TextSizes {
                     ..
                 } => repeating(self.of(graph, stored, 0).longest),
                 _ if !graph.is_closed(node) => repeating(state),
-                View::Delay { .. } => repeating(self.longest_in_state(graph, node)),
+                View::Delay { .. } => TextSize {
+                    longest: self.longest_in_state(graph, node),
+                    total: self.total_into_state(graph, node),
+                },
+                // Each group ends with a text of its own rows.
+                View::Final { tuple, .. } => TextSize {
+                    longest: self.longest_in_state(graph, tuple),
+                    total: self.total_into_state(graph, tuple),
+                },
                 _ => repeating(self.longest_in_state(graph, graph[node].tuple())),
             },
         }

@@ -7,6 +7,8 @@
 
 #![expect(unsafe_code, reason = "lends borrowed work to threads that outlive it")]
 
+pub mod span;
+
 use std::any::Any;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -15,8 +17,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::Thread;
 use std::time::Duration;
 
-/// Child pipelines and nested blocks recurse. Only the part of a stack that is used takes memory.
-pub const STACK_BYTES: usize = 64 << 20;
+/// Nested blocks recurse. Only the part of a stack that is used takes memory.
+const STACK_BYTES: usize = 64 << 20;
 
 const IDLE_TIME: Duration = Duration::from_secs(10);
 
@@ -80,7 +82,7 @@ impl Pool {
         let start = || {
             std::thread::Builder::new()
                 .name("flux".to_owned())
-                .stack_size(STACK_BYTES)
+                .stack_size(flux_system::stack_bytes(STACK_BYTES))
                 .spawn(|| self.help())
         };
         while queue.idle < wanted && start().is_ok() {
@@ -146,6 +148,12 @@ pub fn run(threads: usize, work: impl Fn(usize) + Sync) {
     if threads < 2 {
         return work(0);
     }
+    let fork = span::Fork::new();
+    offer(threads, |thread| fork.branch(|| work(thread)));
+    fork.join();
+}
+
+fn offer(threads: usize, work: impl Fn(usize) + Sync) {
     let pool = Pool::get();
     let job = Arc::new(Job {
         // SAFETY: this function does not end, even by a panic, while a helper has the work or could take it.

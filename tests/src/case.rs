@@ -20,6 +20,8 @@ pub struct Settings {
     pub morsel_rows: Option<usize>,
     /// Makes the planner's estimates wrong.
     pub error_seed: Option<u64>,
+    /// The heap that tables may take before they go to disk.
+    pub heap_for_tables: Option<u64>,
 }
 
 impl Settings {
@@ -30,6 +32,7 @@ impl Settings {
         threads: 1,
         morsel_rows: None,
         error_seed: None,
+        heap_for_tables: None,
     };
     pub const FAST: Settings = Settings {
         engine: Engine::Jit,
@@ -37,17 +40,21 @@ impl Settings {
         threads: 1,
         morsel_rows: None,
         error_seed: None,
+        heap_for_tables: None,
     };
 
-    /// Optimized native code on several threads, with morsels that cut `rows` rows into pieces, and wrong estimates.
+    /// Optimized native code on several threads, with morsels that cut `rows` rows into pieces, wrong estimates and often little heap.
     pub fn any_fast(dice: &mut Dice, rows: usize) -> Settings {
         let morsel_rows = dice
             .pick(&[1, 2, 3, 7, 16, 64, 100, 1000, 4096])
             .max(rows / 100);
         Settings {
-            threads: dice.pick(&[2, 3, 4, 8]),
+            threads: dice.pick(&[2, 2, 3, 4, 8, 8, 16, 64]),
             morsel_rows: Some(morsel_rows),
             error_seed: Some(dice.bits()),
+            heap_for_tables: dice
+                .pick(&[None, None, None, Some(0), Some(16), Some(64)])
+                .map(|bytes| bytes * rows as u64),
             ..Settings::FAST
         }
     }
@@ -62,6 +69,10 @@ impl Settings {
             .error_seed
             .into_iter()
             .fold(compiler, flux::front::with_wrong_estimates);
+        let compiler = self
+            .heap_for_tables
+            .into_iter()
+            .fold(compiler, flux::front::with_heap_for_tables);
         self.morsel_rows
             .into_iter()
             .fold(compiler, Compiler::morsel_rows)
@@ -87,7 +98,10 @@ impl fmt::Display for Settings {
             .try_for_each(|rows| write!(f, " --morsel {rows}"))?;
         self.error_seed
             .iter()
-            .try_for_each(|seed| write!(f, " # and wrong estimates from the seed {seed}"))
+            .try_for_each(|seed| write!(f, " # and wrong estimates from the seed {seed}"))?;
+        self.heap_for_tables
+            .iter()
+            .try_for_each(|bytes| write!(f, " # and {bytes} bytes of heap for tables"))
     }
 }
 

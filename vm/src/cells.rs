@@ -4,9 +4,10 @@
 
 use crate::counting_sort::CountingSort;
 use crate::parallel;
-use arrow_buffer::Buffer;
+use crate::space::{Arena, Array, Space};
 use bytemuck::Pod;
-use flux_ir::{Bits, Lane, Text, TextArena, Ty};
+use flux_ir::{Bits, Lane, Text, Ty};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Runs `$body` with `$cell` as the unsigned integer of the type's width.
@@ -65,6 +66,21 @@ impl<'a> View<'a> {
         }
     }
 
+    pub fn bytes(self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// A copy of the cells of some rows. It shares their text.
+    pub fn gather(self, rows: impl ExactSizeIterator<Item = usize>) -> Gathered {
+        let mut gathered = Gathered::zeros(self.ty, rows.len());
+        by_width!(self.ty, Cell => {
+            let cells = self.cells::<Cell>();
+            let places: &mut [Cell] = bytemuck::cast_slice_mut(gathered.bytes_mut());
+            places.iter_mut().zip(rows).for_each(|(place, row)| *place = cells[row]);
+        });
+        gathered
+    }
+
     pub fn len(self) -> usize {
         self.bytes.len() / self.ty.bytes()
     }
@@ -94,101 +110,154 @@ impl<'a> View<'a> {
     }
 }
 
+/// A few cells on the heap, whose text belongs to something else.
+pub struct Gathered {
+    ty: Ty,
+    len: usize,
+    words: Vec<i128>,
+}
+
+impl Gathered {
+    pub fn zeros(ty: Ty, len: usize) -> Gathered {
+        Gathered {
+            ty,
+            len,
+            words: vec![0; (len * ty.bytes()).div_ceil(16)],
+        }
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.len * self.ty.bytes()]
+    }
+
+    /// # Safety
+    /// If the type is `Text`, the owner of the cells' text is alive.
+    pub unsafe fn view(&self) -> View<'_> {
+        View {
+            ty: self.ty,
+            bytes: &bytemuck::cast_slice(&self.words)[..self.len * self.ty.bytes()],
+        }
+    }
+
+    pub fn into_buffer(self) -> arrow_buffer::Buffer {
+        arrow_buffer::Buffer::from_vec(self.words).slice_with_length(0, self.len * self.ty.bytes())
+    }
+}
+
 /// A lane that grows as it fills, but never past the size that was planned for it.
 pub struct Cells {
     ty: Ty,
-    /// Cells of any width. The type is `i128` only to align them for the widest.
-    words: Vec<i128>,
-    len: usize,
-    max_words: usize,
-    arena: TextArena,
-}
-
-/// Extends `vec` with zeros to at least `len`. Its capacity passes `planned_len`, which the memory
-/// plan counted, only if `len` does.
-pub fn grow<T: Pod>(vec: &mut Vec<T>, len: usize, planned_len: usize) {
-    if len > vec.capacity() {
-        // Growing eightfold avoids most of the copying, and the spare capacity takes no physical
-        // memory until it is written.
-        vec.reserve_exact((8 * vec.capacity()).min(planned_len).max(len) - vec.len());
-    }
-    vec.resize(len.max(vec.len()), T::zeroed());
+    bytes: Array<u8>,
+    pub arena: Arena,
 }
 
 impl Cells {
     /// Plans for `max_len` cells, and for the extra cell of zeros that ends a stored lane.
-    pub fn new(ty: Ty, max_len: u64) -> Cells {
-        let max_words = max_len
-            .saturating_add(1)
-            .saturating_mul(ty.bytes() as u64)
-            .div_ceil(16);
+    pub fn new(space: &Space, ty: Ty, max_len: u64) -> Cells {
+        let planned = max_len.saturating_add(1).saturating_mul(ty.bytes() as u64);
         Cells {
             ty,
-            words: Vec::new(),
-            len: 0,
-            max_words: max_words.try_into().unwrap_or(usize::MAX),
-            arena: TextArena::default(),
+            bytes: Array::new(space, planned),
+            arena: Arena::new(space),
         }
     }
 
     /// Like [`Cells::new`], but allocates all `len` cells now.
-    pub fn sized(ty: Ty, len: usize) -> Cells {
-        let mut cells = Cells::new(ty, len as u64);
-        cells.words.reserve_exact(cells.max_words);
+    pub fn sized(space: &Space, ty: Ty, len: usize) -> Cells {
+        let mut cells = Cells::new(space, ty, len as u64);
+        cells.bytes.reserve((len + 1) * ty.bytes());
         cells
     }
 
     /// That many cells of zero bits, with room for the one that ends a stored lane.
-    pub fn zeros(ty: Ty, len: usize) -> Cells {
-        let empty = Cells::new(ty, len as u64);
+    pub fn zeros(space: &Space, ty: Ty, len: usize) -> Cells {
+        let mut bytes = Array::zeros(space, (len + 1) * ty.bytes());
+        // SAFETY: it only gets shorter.
+        unsafe { bytes.set_len(len * ty.bytes()) };
         Cells {
-            words: vec![0; empty.max_words],
-            len,
-            ..empty
+            ty,
+            bytes,
+            arena: Arena::new(space),
+        }
+    }
+
+    /// The cells that it can take without moving, beside the one that ends a stored lane.
+    pub fn room(&self) -> usize {
+        (self.bytes.capacity() / self.ty.bytes()).saturating_sub(1)
+    }
+
+    /// Gives whether it could make [`Cells::room`] for `len` cells without going to disk.
+    pub fn reserve_on_heap(&mut self, len: usize) -> bool {
+        self.bytes.reserve_on_heap((len + 1) * self.ty.bytes())
+    }
+
+    /// # Safety
+    /// That many cells have been written, or are before they are read.
+    pub unsafe fn set_len(&mut self, len: usize) {
+        // SAFETY: passed on from the caller.
+        unsafe { self.bytes.set_len(len * self.ty.bytes()) };
+    }
+
+    /// Writes copies of cells, and of their text, from the place `start` on.
+    ///
+    /// # Safety
+    /// The places are within its room, nothing else touches them meanwhile, and if the type is `Text` the cells are readable.
+    pub unsafe fn write_at<T: Pod>(&self, start: usize, cells: impl ExactSizeIterator<Item = T>) {
+        let len = cells.len();
+        assert!(size_of::<T>() == self.ty.bytes() && (len == 0 || start + len <= self.room()));
+        // SAFETY: passed on from the caller.
+        unsafe {
+            let first = self.bytes.start().cast::<T>().wrapping_add(start);
+            (0..len)
+                .zip(cells)
+                .for_each(|(at, cell)| first.add(at).write(cell));
+            if self.ty == Ty::Text {
+                self.arena
+                    .own(std::slice::from_raw_parts_mut(first.cast(), len));
+            }
         }
     }
 
     /// Writes each place, which has not been written before, with that row of `from`.
-    pub fn put(&mut self, from: View<'_>, places: impl Iterator<Item = (usize, usize)> + Clone) {
+    ///
+    /// # Safety
+    /// Nothing else touches those places meanwhile.
+    pub unsafe fn put(&self, from: View<'_>, places: impl Iterator<Item = (usize, usize)>) {
         assert!(from.ty == self.ty);
         by_width!(self.ty, Cell => {
-            let cells: &mut [Cell] = bytemuck::cast_slice_mut(&mut self.words);
             let from = from.cells::<Cell>();
-            places.clone().for_each(|(place, row)| cells[place] = from[row]);
+            // SAFETY: passed on from the caller, and a view's text is readable.
+            places.for_each(|(place, row)| unsafe { self.write_at(place, std::iter::once(from[row])) });
         });
-        // SAFETY: a view's text is readable.
-        places
-            .take_while(|_| from.ty == Ty::Text)
-            .for_each(|(place, _)| unsafe { self.own_text(place..place + 1) });
     }
 
     /// Writes the places from `start` on, each with a row of `first`, or if that is out of range, with one of `second`.
-    pub fn put_either(
-        &mut self,
+    ///
+    /// # Safety
+    /// Nothing else touches those places meanwhile.
+    pub unsafe fn put_either(
+        &self,
         start: usize,
         [first, second]: [View<'_>; 2],
         rows: impl ExactSizeIterator<Item = (usize, usize)>,
     ) {
         assert!(first.ty == self.ty && second.ty == self.ty);
-        let places = start..start + rows.len();
         by_width!(self.ty, Cell => {
-            let cells: &mut [Cell] = bytemuck::cast_slice_mut(&mut self.words);
             let [first, second] = [first, second].map(View::cells::<Cell>);
-            for (cell, (row, other)) in cells[places.clone()].iter_mut().zip(rows) {
-                // Which one it is cannot be predicted, so only an address is chosen.
-                let from = std::hint::select_unpredictable(row < first.len(), first.as_ptr().wrapping_add(row), &raw const second[other]);
-                // SAFETY: the one that was chosen is in range.
-                *cell = unsafe { *from };
-            }
+            // Which one it is cannot be predicted, so only an address is chosen.
+            let chosen = |(row, other): (usize, usize)| std::hint::select_unpredictable(row < first.len(), first.as_ptr().wrapping_add(row), &raw const second[other]);
+            // SAFETY: the one that was chosen is in range, and a view's text is readable.
+            unsafe { self.write_at(start, rows.map(|rows| *chosen(rows))) };
         });
-        // SAFETY: a view's text is readable.
-        unsafe { self.own_text(places) };
     }
 
     /// A stored lane of a plan's constants, whose text the plan owns.
     pub fn constants(ty: Ty, constants: &[Bits]) -> Lane {
-        let mut cells = Cells::sized(ty, constants.len());
-        by_width!(ty, Cell => cells.extend(constants.iter().map(|bits| bits.0 as Cell)));
+        let mut cells = Cells::zeros(&Space::UNLIMITED, ty, constants.len());
+        by_width!(ty, Cell => {
+            let places: &mut [Cell] = bytemuck::cast_slice_mut(&mut cells.bytes);
+            places.iter_mut().zip(constants).for_each(|(place, bits)| *place = bits.0 as Cell);
+        });
         cells.into_stored()
     }
 
@@ -197,12 +266,12 @@ impl Cells {
     }
 
     pub fn len(&self) -> usize {
-        self.len
+        self.bytes.len() / self.ty.bytes()
     }
 
     /// Of its cells and their text.
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.words[..]) + self.arena.bytes()
+        self.bytes.len() + self.arena.bytes()
     }
 
     pub fn has_long_text(&self) -> bool {
@@ -212,37 +281,26 @@ impl Cells {
     pub fn view(&self) -> View<'_> {
         View {
             ty: self.ty,
-            bytes: &bytemuck::cast_slice(&self.words)[..self.len * self.ty.bytes()],
+            bytes: &self.bytes,
         }
     }
 
     pub fn cells_mut<T: Pod>(&mut self) -> &mut [T] {
         assert!(self.ty != Ty::Text);
-        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.len]
+        bytemuck::cast_slice_mut(&mut self.bytes)
     }
 
-    fn add<T: Pod>(&mut self, count: usize) -> &mut [T] {
-        let start = self.len;
-        self.len += count;
-        grow(
-            &mut self.words,
-            (self.len * size_of::<T>()).div_ceil(16),
-            self.max_words,
-        );
-        &mut bytemuck::cast_slice_mut(&mut self.words)[start..self.len]
-    }
-
-    fn extend<T: Pod>(&mut self, cells: impl ExactSizeIterator<Item = T>) {
-        self.add(cells.len())
-            .iter_mut()
-            .zip(cells)
-            .for_each(|(place, cell)| *place = cell);
+    /// # Safety
+    /// The long text of any cell that is written goes to this lane's arena, before the cell is read.
+    pub unsafe fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut self.bytes
     }
 
     /// Appends numbers.
     pub fn push_all<T: Pod>(&mut self, cells: impl ExactSizeIterator<Item = T>) {
-        assert!(self.ty != Ty::Text && size_of::<T>() == self.ty.bytes());
-        self.extend(cells);
+        assert!(self.ty != Ty::Text);
+        // SAFETY: they are not text.
+        unsafe { self.copy_in(cells) };
     }
 
     /// Appends copies of the cells, and of their text.
@@ -250,28 +308,12 @@ impl Cells {
     /// # Safety
     /// If the type is `Text`, the cells are readable.
     pub unsafe fn copy_in<T: Pod>(&mut self, cells: impl ExactSizeIterator<Item = T>) {
-        let start = self.len;
-        self.extend(cells);
-        // SAFETY: passed on from the caller.
-        unsafe { self.own_text(start..self.len) };
-    }
-
-    /// Appends `count` numbers, each of which comes with its index among them.
-    pub fn scatter<T: Pod>(&mut self, count: usize, cells: impl Iterator<Item = (usize, T)>) {
-        assert!(self.ty != Ty::Text && size_of::<T>() == self.ty.bytes());
-        let added = self.add(count);
-        cells.for_each(|(index, cell)| added[index] = cell);
-    }
-
-    unsafe fn own_text(&mut self, places: std::ops::Range<usize>) {
-        if self.ty == Ty::Text {
-            for cell in bytemuck::cast_slice_mut::<_, Text>(&mut self.words[places])
-                .iter_mut()
-                .filter(|cell| !cell.is_inline())
-            {
-                // SAFETY: passed on from the caller.
-                *cell = self.arena.copy(unsafe { cell.as_str() });
-            }
+        let Range { start, end } = self.len()..self.len() + cells.len();
+        self.bytes.reserve((end + 1) * self.ty.bytes());
+        // SAFETY: passed on from the caller, and there is room.
+        unsafe {
+            self.write_at(start, cells);
+            self.set_len(end);
         }
     }
 
@@ -288,6 +330,20 @@ impl Cells {
         });
     }
 
+    /// Has `fill` write `len` of its own cells to a new place, in any order. If that is all of them, their text stays where it is.
+    fn rearrange(&mut self, len: usize, fill: impl FnOnce(View<'_>, &mut [u8])) {
+        let mut new = Cells::zeros(self.bytes.space(), self.ty, len);
+        fill(self.view(), &mut new.bytes);
+        new.bytes.plan_like(&self.bytes);
+        if len == self.len() {
+            std::mem::swap(&mut new.arena, &mut self.arena);
+        } else if self.ty == Ty::Text {
+            // SAFETY: the cells came from `self`, which still holds their text.
+            unsafe { new.arena.own(bytemuck::cast_slice_mut(&mut new.bytes)) };
+        }
+        *self = new;
+    }
+
     /// Keeps just the rows of these entries, in their order.
     pub fn keep<E: Sync>(
         &mut self,
@@ -295,44 +351,35 @@ impl Cells {
         row_of: impl Fn(&E) -> usize + Sync,
         threads: usize,
     ) {
-        // The allocator gives zeros without touching the pages, so the page faults are spread over
-        // the threads that fill them.
-        let words = vec![0; ((entries.len() + 1) * self.ty.bytes()).div_ceil(16)];
-        let mut kept = Cells {
-            words,
-            len: entries.len(),
-            max_words: self.max_words,
-            ..Cells::new(self.ty, 0)
-        };
-        by_width!(self.ty, Cell => {
-            let cells = self.view().cells::<Cell>();
-            let share = entries.len().div_ceil(threads).max(1);
-            let places: &mut [Cell] = bytemuck::cast_slice_mut(&mut kept.words);
+        let share = entries.len().div_ceil(threads).max(1);
+        by_width!(self.ty, Cell => self.rearrange(entries.len(), |cells, places| {
+            let cells = cells.cells::<Cell>();
+            let places: &mut [Cell] = bytemuck::cast_slice_mut(places);
             parallel::each(threads, places.chunks_mut(share).zip(entries.chunks(share)), |(places, entries)| {
                 places.iter_mut().zip(entries).for_each(|(place, entry)| *place = cells[row_of(entry)]);
             });
-        });
-        if entries.len() == self.len {
-            kept.arena = std::mem::take(&mut self.arena);
-        } else {
-            // SAFETY: the cells came from `self`, which still holds their text.
-            unsafe { kept.own_text(0..kept.len) };
-        }
-        *self = kept;
+        }));
     }
 
     /// Puts the cells in the order of their rows' buckets.
     pub fn arrange(&mut self, sort: &mut CountingSort<'_, u16>) {
-        let mut words = vec![0; ((self.len + 1) * self.ty.bytes()).div_ceil(16)];
-        by_width!(self.ty, Cell => {
-            let cells = self.view().cells::<Cell>();
-            sort.place(&mut bytemuck::cast_slice_mut(&mut words)[..self.len], |row| cells[row]);
-        });
-        self.words = words;
+        by_width!(self.ty, Cell => self.rearrange(self.len(), |cells, places| {
+            let cells = cells.cells::<Cell>();
+            sort.place(bytemuck::cast_slice_mut(places), |row| cells[row]);
+        }));
+    }
+
+    /// Moves each cell to its place among `places`, which has each one once.
+    pub fn scatter(&mut self, places: &[u64]) {
+        by_width!(self.ty, Cell => self.rearrange(self.len(), |cells, new| {
+            let new: &mut [Cell] = bytemuck::cast_slice_mut(new);
+            cells.cells::<Cell>().iter().zip(places).for_each(|(&cell, &place)| new[place as usize] = cell);
+        }));
     }
 
     pub fn into_lane(self) -> Lane {
-        let cells = Buffer::from_vec(self.words).slice_with_length(0, self.len * self.ty.bytes());
+        let len = self.bytes.len();
+        let cells = self.bytes.into_buffer(len);
         match self.ty {
             // SAFETY: long text was copied into the arena, or is a constant of the plan, which outlives the run's lanes.
             Ty::Text => unsafe { Lane::text(cells, Arc::new(self.arena)) },
@@ -343,8 +390,7 @@ impl Cells {
     /// A stored lane: it ends with an extra cell of zeros, which kernels read for an index that is
     /// out of range.
     pub fn into_stored(mut self) -> Lane {
-        self.max_words = 0;
-        by_width!(self.ty, Cell => self.extend([0 as Cell].into_iter()));
+        self.bytes.grow_to(self.bytes.len() + self.ty.bytes());
         self.into_lane()
     }
 }

@@ -1,6 +1,7 @@
 //! Gathers rows of floats for a routine that needs them all at once.
 
 use crate::cells::{Cells, View};
+use crate::space::Space;
 use flux_ir::{CollectStep, Lane, Ty};
 
 /// Holds the operands interleaved: all those of the first row, then of the second, and so on.
@@ -8,7 +9,8 @@ pub struct Collector(Cells);
 
 impl Collector {
     pub fn new(step: &CollectStep) -> Collector {
-        Collector(Cells::new(Ty::Float, step.operands))
+        // The routine itself needs the heap, so the plan counts these with it.
+        Collector(Cells::new(&Space::UNLIMITED, Ty::Float, step.operands))
     }
 
     pub fn add(&mut self, lanes: &[View<'_>]) {
@@ -25,10 +27,10 @@ impl Collector {
         self.0.bytes()
     }
 
-    pub fn finish(self, step: &CollectStep) -> Lane {
+    pub fn finish(self, step: &CollectStep, space: &Space) -> Lane {
         let results = step.routine.call(self.0.view().cells());
         drop(self);
-        let mut lane = Cells::sized(Ty::Float, results.len());
+        let mut lane = Cells::sized(space, Ty::Float, results.len());
         lane.push_all(results.into_iter());
         lane.into_stored()
     }

@@ -8,4 +8,5 @@ pub struct Control {
     pub cancelled: AtomicBool,
     /// From sources, over all passes.
     pub rows_read: AtomicU64,
+    pub measures_work: bool,
 }

@@ -6,6 +6,7 @@
 )]
 
 use crate::parallel::each;
+use crate::space::{Array, Space};
 
 pub struct CountingSort<'a, Bucket> {
     /// Each row's.
@@ -13,18 +14,23 @@ pub struct CountingSort<'a, Bucket> {
     /// The rows that one thread takes.
     share: usize,
     /// For each share and bucket, where its piece ends. The pieces lie in order of bucket, and then of share.
-    ends: Vec<Vec<usize>>,
+    ends: Vec<Array<usize>>,
 }
 
 impl<'a, Bucket: Copy + Into<u64> + Sync> CountingSort<'a, Bucket> {
     /// There are `count` buckets. It takes a word for each bucket and thread.
     pub fn new(buckets: &'a [Bucket], count: usize, threads: usize) -> Self {
+        CountingSort::within(&Space::UNLIMITED, buckets, count, threads)
+    }
+
+    pub fn within(space: &Space, buckets: &'a [Bucket], count: usize, threads: usize) -> Self {
         let share = buckets.len().div_ceil(threads).max(1);
-        let mut ends = Vec::from_iter((0..threads).map(|_| vec![0; count]));
+        let mut ends = Vec::from_iter((0..threads).map(|_| Array::zeros(space, count)));
         each(
             threads,
             buckets.chunks(share).zip(&mut ends),
             |(buckets, counts)| {
+                let counts = &mut counts[..];
                 buckets
                     .iter()
                     .for_each(|&bucket| counts[bucket.into() as usize] += 1)
@@ -62,6 +68,7 @@ impl<'a, Bucket: Copy + Into<u64> + Sync> CountingSort<'a, Bucket> {
             threads,
             (0..).step_by(self.share).zip(shares),
             |(first, (buckets, cursors))| {
+                let cursors = &mut cursors[..];
                 let sorted = std::ptr::with_exposed_provenance_mut::<T>(address);
                 for (row, &bucket) in (first..).zip(buckets) {
                     let cursor = &mut cursors[bucket.into() as usize];
@@ -74,12 +81,59 @@ impl<'a, Bucket: Copy + Into<u64> + Sync> CountingSort<'a, Bucket> {
     }
 
     /// The rows in each bucket.
-    pub fn into_lengths(mut self) -> Vec<usize> {
+    pub fn into_lengths(mut self) -> Array<usize> {
         let mut ends = self.ends.pop().expect("there is a thread");
         ends.iter_mut()
             .fold(0, |start, end| std::mem::replace(end, *end - start));
         ends
     }
+}
+
+/// With few buckets, a row would often wait for the row before to move the same cursor. So this many runs of rows go in step.
+const RUNS: usize = 4;
+const FEW_BUCKETS: usize = 256;
+
+/// On one thread: that many `rows` in the order of their buckets, of which there are `count`, and where each of those starts and the last ends.
+pub fn by_bucket(
+    rows: usize,
+    count: usize,
+    bucket: impl Fn(usize) -> usize,
+) -> (Vec<u64>, Vec<usize>) {
+    match count <= FEW_BUCKETS {
+        true => in_runs::<RUNS>(rows, count, bucket),
+        false => in_runs::<1>(rows, count, bucket),
+    }
+}
+
+fn in_runs<const RUNS: usize>(
+    rows: usize,
+    count: usize,
+    bucket: impl Fn(usize) -> usize,
+) -> (Vec<u64>, Vec<usize>) {
+    /// Visits each row with its run. The last run also has the rows that are left over.
+    #[inline(always)]
+    fn each_row<const RUNS: usize>(rows: usize, mut visit: impl FnMut(usize, usize)) {
+        let len = rows / RUNS;
+        (0..len).for_each(|at| (0..RUNS).for_each(|run| visit(run * len + at, run)));
+        (RUNS * len..rows).for_each(|row| visit(row, RUNS - 1));
+    }
+    // The first is a bucket with no rows, which becomes the start of them all.
+    let mut cursors = vec![[0; RUNS]; count + 1];
+    each_row::<RUNS>(rows, |row, run| cursors[bucket(row) + 1][run] += 1);
+    cursors
+        .as_flattened_mut()
+        .iter_mut()
+        .fold(0, |start, own| start + std::mem::replace(own, start));
+    let mut order = vec![0; rows];
+    each_row::<RUNS>(rows, |row, run| {
+        let cursor = &mut cursors[bucket(row) + 1][run];
+        order[*cursor] = row as u64;
+        *cursor += 1;
+    });
+    (
+        order,
+        cursors.into_iter().map(|ends| ends[RUNS - 1]).collect(),
+    )
 }
 
 #[cfg(test)]
@@ -99,7 +153,7 @@ mod tests {
                 assert_eq!(sorted, expected);
             }
             let length = |bucket| buckets.iter().filter(|&&own| own == bucket).count();
-            assert_eq!(sort.into_lengths(), Vec::from_iter((0..12).map(length)));
+            assert_eq!(sort.into_lengths()[..], Vec::from_iter((0..12).map(length)));
         }
     }
 }

@@ -1,381 +1,304 @@
-//! Hands a feed's chunks out to threads, and lets morsels through each ordered step one at a time,
-//! in row order.
+//! Hands a feed's chunks out to threads, and lets morsels through each ordered step in row order.
 //!
-//! A row's *ordinal* is its number among the rows that the feed reads, so skipped chunks leave no
-//! gaps. Each ordered step has a *turn*: the ordinal of the morsel that may enter it next.
+//! A morsel's *ordinals* are the positions that it stands for, which take in any skipped rows after
+//! it. An ordered step has one or more *turns*, each the ordinal of the morsel that may take it next.
 //!
-//! A morsel whose turn has not come is parked here, and its thread does something else. So a
-//! thread that is slow, or has lost its core for a while, holds up only the step that it is in.
+//! A morsel whose turn has not come is parked with its thread, which does something else. So a
+//! thread that is slow, or has lost its core for a while, holds up only the turn that it has. Turns
+//! are atomics, and each thread has its own lock, which others take only to steal.
 
 use crate::morsel::{Ending, Morsel};
 use crate::parallel::lock;
 use flux_ir::footprint::Lookahead;
+use flux_pool::span::{self, Mark};
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 /// How long an idle thread spins before it sleeps. Work usually arrives within the time of a few
-/// morsels, which is less than it costs to sleep and be woken.
+/// morsels, which is less than it costs to sleep.
 const SPIN_TIME: Duration = Duration::from_micros(1000);
-/// How long an idle thread waits, with nothing changing, before it steals another thread's morsel.
-/// Moving the rows to another core's cache can cost more than the work on them.
+const LONGEST_SLEEP: Duration = Duration::from_millis(5);
+/// How long a thread is idle before it steals another thread's morsel. Moving the rows to another
+/// core's cache can cost more than the work on them.
 const STEAL_DELAY: Duration = Duration::from_micros(200);
 
-/// From this many ordered kernels on, a thread takes its whole chunk through one step before it
-/// starts the next step. If it took each morsel through every step, the thread with the next chunk
-/// would get its first turn only when this chunk was nearly done.
-const MANY_TURNS: usize = 4;
+/// Dividing a step's state adds work. So with fewer threads than this, it waits until the step has
+/// kept others idle in most of about that many morsels.
+const MANY_THREADS: usize = 8;
+const IDLE_MORSELS: usize = 8;
 
-/// What a thread has just done.
-pub enum Outcome<'a> {
-    Nothing,
-    /// The morsel has reached an ordered step, and needs its turn. With `follows_state`, it should
-    /// go to the thread that ran the step last, which has the step's state in its cache.
-    Arrived {
-        morsel: Morsel<'a>,
-        turn: usize,
-        follows_state: bool,
-    },
-    /// The morsel has left the pipeline. If the last step was ordered, `turn` is that step's, and
-    /// has yet to be passed on.
-    Finished {
-        morsel: Morsel<'a>,
-        turn: Option<usize>,
-    },
-}
+/// The ordinal of a turn that no morsel takes yet. Every morsel is past it.
+const CLOSED: u64 = u64::MAX;
 
-#[expect(
-    clippy::large_enum_variant,
-    reason = "a job is taken apart at once, and a box would cost an allocation"
-)]
-pub enum Job<'a> {
-    /// The morsel has the turn at its next step.
-    Resume(Morsel<'a>),
-    /// Read the next morsel of the thread's chunk.
-    Load,
-    /// Start the chunk with this index and these ordinals, and read its first morsel.
-    Open(usize, Range<u64>),
-    Stop,
-}
-
-#[derive(Clone, Copy)]
+/// Each has a line of the cache to itself.
+#[repr(align(64))]
 struct Turn {
-    /// The first ordinal of the morsel that may enter the step next.
-    at: u64,
-    last_thread: usize,
+    at: AtomicU64,
+    last_thread: AtomicUsize,
+    /// The chain of work that ends where the turn was last passed on.
+    mark: AtomicU64,
+    /// How many more morsels have left it with some thread idle than with none.
+    idle_morsels: AtomicUsize,
 }
 
-struct Parked<'a> {
-    morsel: Morsel<'a>,
-    turn: usize,
-    /// The thread that has the morsel's rows in its cache. `None` if the morsel should go to the
-    /// thread that has the step's state instead.
-    home: Option<usize>,
-}
-
-struct OpenChunk {
-    ordinals: Range<u64>,
-    /// The thread that reads the chunk, or `None` once its last morsel has been read.
-    reader: Option<usize>,
-    /// How many of its morsels are in flight.
-    morsels: u64,
-}
-
+/// A thread's parked morsels, in row order, each with the turn that it waits for.
 #[derive(Default)]
-struct Progress<'a> {
+#[repr(align(64))]
+struct Queue<'a>(Mutex<Vec<(Morsel<'a>, usize)>>);
+
+/// Counts a chunk as open, for as long as its reader or one of its morsels holds this.
+pub struct OpenChunk(Arc<AtomicU64>);
+
+impl Drop for OpenChunk {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, SeqCst);
+    }
+}
+
+pub struct Dispatcher<'a> {
     turns: Vec<Turn>,
-    /// In row order.
-    parked: Vec<Parked<'a>>,
-    open: Vec<OpenChunk>,
-    next_chunk: usize,
-    next_ordinal: u64,
-    /// Why the feed ends early, and at which ordinal. The lowest ordinal is kept, so the outcome
-    /// does not depend on which thread found one first.
-    ending: Option<(u64, Ending)>,
-    has_panicked: bool,
-    sleepers: usize,
-}
-
-pub struct Dispatcher<'a, 'c> {
-    progress: Mutex<Progress<'a>>,
+    queues: Vec<Queue<'a>>,
     chunks: usize,
-    chunk_rows: &'c (dyn Fn(usize) -> u64 + Sync),
+    next_chunk: AtomicUsize,
+    open_chunks: Arc<AtomicU64>,
     pub lookahead: Lookahead,
-    /// See [`MANY_TURNS`].
-    goes_by_step: bool,
-    /// Counts the changes to `progress`, so that a spinning thread can see one without the lock.
-    changes: AtomicUsize,
-    changed: Condvar,
+    /// A thread takes its whole chunk through one turn before the next. Where there are many turns
+    /// and it took each morsel through all of them, the thread with the next chunk would get its
+    /// first only when this chunk was nearly done.
+    goes_by_turn: AtomicBool,
+    /// Why the feed ends early. The one with the lowest ordinal is kept, so the outcome does not
+    /// depend on which thread found one first.
+    ending: Mutex<Option<Ending>>,
+    ends_at: AtomicU64,
+    has_panicked: AtomicBool,
+    idle_threads: AtomicUsize,
 }
 
-impl<'a> Progress<'a> {
-    /// Whether the feed ends before this row, so that no step may see it.
-    fn is_abandoned(&self, ordinal: u64) -> bool {
-        self.has_panicked || self.ending.as_ref().is_some_and(|(at, _)| *at < ordinal)
-    }
+/// A thread's wait for something to do.
+pub struct Idle<'d> {
+    threads: &'d AtomicUsize,
+    since: Instant,
+}
 
-    fn pass_on(&mut self, turn: usize, thread: usize, morsel: &Morsel<'_>) {
-        if morsel.ending.is_none() {
-            self.turns[turn] = Turn {
-                at: morsel.ordinals.end,
-                last_thread: thread,
-            };
+impl Idle<'_> {
+    /// Nothing wakes a thread, since that would take a lock. It sleeps an eighth of the time that it has waited.
+    pub fn pause(&self) {
+        match self.since.elapsed() {
+            waited if waited < SPIN_TIME => std::thread::yield_now(),
+            waited => std::thread::sleep((waited / 8).min(LONGEST_SLEEP)),
         }
     }
 
-    /// Drops a morsel. If it ends the feed, the parked morsels after it are dropped too.
-    fn retire(&mut self, mut morsel: Morsel<'a>) {
-        let ordinal = morsel.ordinals.start;
-        if let Some(ending) = morsel.ending.take().filter(|_| !self.is_abandoned(ordinal)) {
-            self.ending = Some((ordinal, ending));
-            let later = self
-                .parked
-                .partition_point(|parked| parked.morsel.ordinals.start < ordinal);
-            self.parked
-                .split_off(later)
-                .into_iter()
-                .for_each(|parked| self.retire(parked.morsel));
-        }
-        self.open
-            .iter_mut()
-            .filter(|chunk| chunk.ordinals.contains(&ordinal))
-            .for_each(|chunk| chunk.morsels -= 1);
-    }
-
-    /// The index of the first parked morsel whose turn has come and that passes `suits`, which is
-    /// also given the thread that the morsel would best run on.
-    fn ready(&self, suits: impl Fn(&Morsel<'_>, usize) -> bool) -> Option<usize> {
-        self.all_ready(suits).next()
-    }
-
-    fn all_ready(&self, suits: impl Fn(&Morsel<'_>, usize) -> bool) -> impl Iterator<Item = usize> {
-        (0..self.parked.len()).filter(move |&at| {
-            let Parked { morsel, turn, home } = &self.parked[at];
-            let turn = self.turns[*turn];
-            turn.at == morsel.ordinals.start && suits(morsel, home.unwrap_or(turn.last_thread))
-        })
-    }
-
-    fn resume(&mut self, at: usize) -> Job<'a> {
-        Job::Resume(self.parked.remove(at).morsel)
+    pub fn may_steal(&self) -> bool {
+        self.since.elapsed() > STEAL_DELAY
     }
 }
 
-impl<'a, 'c> Dispatcher<'a, 'c> {
-    /// `first_threads` has, for each turn, the thread that its state starts with.
+impl Drop for Idle<'_> {
+    fn drop(&mut self) {
+        self.threads.fetch_sub(1, Relaxed);
+    }
+}
+
+impl<'a> Dispatcher<'a> {
+    /// `steps` has each ordered step's number of turns, of which only the first is open. `first` is the first chunk's ordinal.
     pub fn new(
-        first_threads: impl Iterator<Item = usize>,
-        ordered_steps: usize,
-        chunks: usize,
-        chunk_rows: &'c (dyn Fn(usize) -> u64 + Sync),
+        steps: impl Iterator<Item = usize>,
+        threads: usize,
+        (chunks, first): (usize, u64),
         lookahead: Lookahead,
     ) -> Self {
-        let turns = first_threads
-            .map(|last_thread| Turn { at: 0, last_thread })
-            .collect();
-        let progress = Mutex::new(Progress {
-            turns,
-            ..Progress::default()
+        let mark = span::now();
+        // The steps go to the threads in rotation, so that several large states end up in the caches of different cores.
+        let turns = (1..).zip(steps).flat_map(|(step, turns)| {
+            (0..turns).map(move |turn| Turn {
+                at: if turn == 0 { first } else { CLOSED }.into(),
+                last_thread: (step % threads).into(),
+                mark: mark.into(),
+                idle_morsels: 0.into(),
+            })
         });
-        let goes_by_step = ordered_steps >= MANY_TURNS;
         Dispatcher {
-            progress,
+            turns: turns.collect(),
+            queues: (0..threads).map(|_| Queue::default()).collect(),
             chunks,
-            chunk_rows,
+            next_chunk: 0.into(),
+            open_chunks: Arc::default(),
             lookahead,
-            goes_by_step,
-            changes: AtomicUsize::new(0),
-            changed: Condvar::new(),
+            goes_by_turn: false.into(),
+            ending: Mutex::default(),
+            ends_at: u64::MAX.into(),
+            has_panicked: false.into(),
+            idle_threads: 0.into(),
         }
     }
 
-    /// Records what `thread` has done, and waits until there is another job for it. `unread` is the
-    /// ordinal of the next row in the thread's chunk, if any are left.
-    pub fn next_job(&self, thread: usize, outcome: Outcome<'a>, unread: Option<u64>) -> Job<'a> {
-        let mut progress = lock(&self.progress);
-        match outcome {
-            Outcome::Nothing => {}
-            Outcome::Arrived { morsel, .. } if progress.is_abandoned(morsel.ordinals.start) => {
-                progress.retire(morsel)
-            }
-            Outcome::Arrived {
-                morsel,
-                turn,
-                follows_state,
-            } => {
-                let at = progress
-                    .parked
-                    .partition_point(|parked| parked.morsel.ordinals.start < morsel.ordinals.start);
-                progress.parked.insert(
-                    at,
-                    Parked {
-                        morsel,
-                        turn,
-                        home: (!follows_state).then_some(thread),
-                    },
-                );
-            }
-            Outcome::Finished { morsel, turn } => {
-                turn.into_iter()
-                    .for_each(|turn| progress.pass_on(turn, thread, &morsel));
-                progress.retire(morsel);
-            }
-        }
-        let mut has_changed = true;
-        loop {
-            if unread.is_none_or(|ordinal| progress.is_abandoned(ordinal)) {
-                let own = progress
-                    .open
-                    .iter_mut()
-                    .find(|chunk| chunk.reader == Some(thread));
-                has_changed |= own.and_then(|chunk| chunk.reader.take()).is_some();
-            }
-            progress
-                .open
-                .retain(|chunk| chunk.reader.is_some() || chunk.morsels > 0);
-            let job = self.choose(&mut progress, thread);
-            if std::mem::take(&mut has_changed) || job.is_some() {
-                self.announce(&progress);
-            }
-            if let Some(job) = job {
-                return job;
-            }
-            let Some(at) = progress.ready(|_, _| true) else {
-                progress = self.await_change(progress);
-                continue;
-            };
-            let seen = self.changes.load(Relaxed);
-            progress = self.spin(progress, STEAL_DELAY);
-            if self.changes.load(Relaxed) == seen {
-                self.announce(&progress);
-                return progress.resume(at);
-            }
-        }
+    pub fn go_by_turn(&self) {
+        self.goes_by_turn
+            .store(self.lookahead.morsels_per_chunk > 1, Relaxed);
     }
 
-    fn choose(&self, progress: &mut Progress<'a>, thread: usize) -> Option<Job<'a>> {
-        let has_more = progress.next_chunk < self.chunks && progress.ending.is_none();
-        if progress.has_panicked || (!has_more && progress.open.is_empty()) {
-            return Some(Job::Stop);
-        }
-        let is_own = |_: &Morsel<'_>, home: usize| home == thread;
-        let can_load = |chunk: &OpenChunk| {
-            chunk.reader == Some(thread) && chunk.morsels < self.lookahead.morsels_per_chunk
+    pub fn goes_by_turn(&self) -> bool {
+        self.goes_by_turn.load(Relaxed)
+    }
+
+    /// Whether the feed ends before this row, so that no step may see it.
+    pub fn is_abandoned(&self, ordinal: u64) -> bool {
+        self.ends_at.load(Relaxed) < ordinal || self.has_panicked.load(Relaxed)
+    }
+
+    fn has_more_chunks(&self) -> bool {
+        self.next_chunk.load(SeqCst) < self.chunks && self.ends_at.load(Relaxed) == u64::MAX
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.has_panicked.load(Relaxed)
+            || (!self.has_more_chunks() && self.open_chunks.load(SeqCst) == 0)
+    }
+
+    /// The next chunk, unless too many are open.
+    pub fn open_chunk(&self) -> Option<(usize, Arc<OpenChunk>)> {
+        self.has_more_chunks().then_some(())?;
+        let one_more = |open: u64| (open < self.lookahead.chunks).then_some(open + 1);
+        self.open_chunks
+            .fetch_update(SeqCst, SeqCst, one_more)
+            .ok()?;
+        let open = OpenChunk(self.open_chunks.clone());
+        let chunk = self.next_chunk.fetch_add(1, SeqCst);
+        (chunk < self.chunks).then(|| (chunk, Arc::new(open)))
+    }
+
+    pub fn has_come(&self, turn: usize, ordinal: u64) -> bool {
+        self.turns[turn].at.load(Acquire) == ordinal
+    }
+
+    /// The thread that took the turn last, and so has its state in its cache.
+    pub fn last_thread(&self, turn: usize) -> usize {
+        self.turns[turn].last_thread.load(Relaxed)
+    }
+
+    /// Starts the work of a turn that has come, for a morsel whose own chain of work ends at `mark`.
+    pub fn begin(&self, turn: usize, mark: Mark) {
+        span::resume(mark.max(self.turns[turn].mark.load(Relaxed)));
+    }
+
+    /// Lets in the morsel that starts at `ordinal`.
+    pub fn pass_on(&self, turn: usize, thread: usize, ordinal: u64) {
+        let turn = &self.turns[turn];
+        turn.mark.store(span::now(), Relaxed);
+        turn.last_thread.store(thread, Relaxed);
+        turn.at.store(ordinal, Release);
+    }
+
+    pub fn is_open(&self, turn: usize) -> bool {
+        self.turns[turn].at.load(Relaxed) != CLOSED
+    }
+
+    /// Has every morsel from `ordinal` on take these turns too. The caller has the turn before them.
+    pub fn open(&self, turns: Range<usize>, thread: usize, ordinal: u64) {
+        turns.for_each(|turn| self.pass_on(turn, thread, ordinal));
+        self.go_by_turn();
+    }
+
+    /// Notes whether others waited for the work that the caller has just done in its turn.
+    pub fn note_idleness(&self, turn: usize) {
+        let count = &self.turns[turn].idle_morsels;
+        let change = if self.idle_threads.load(Relaxed) > 0 {
+            1
+        } else {
+            -1
         };
-        let own = match self.goes_by_step {
-            true if progress.open.iter().any(can_load) => None,
-            true => progress
-                .all_ready(is_own)
-                .min_by_key(|&at| progress.parked[at].turn),
-            false => progress.ready(is_own),
+        count.store(count.load(Relaxed).saturating_add_signed(change), Relaxed);
+    }
+
+    pub fn is_bottleneck(&self, turn: usize) -> bool {
+        self.queues.len() >= MANY_THREADS
+            || self.turns[turn].idle_morsels.load(Relaxed) >= IDLE_MORSELS
+    }
+
+    pub fn park(&self, thread: usize, morsel: Morsel<'a>, turn: usize) {
+        let mut queue = lock(&self.queues[thread].0);
+        let at = queue.partition_point(|(parked, _)| parked.ordinals.start < morsel.ordinals.start);
+        queue.insert(at, (morsel, turn));
+    }
+
+    /// One of a thread's parked morsels that `suits`, and whose turn has come. It drops those that are abandoned.
+    pub fn take_ready(
+        &self,
+        thread: usize,
+        suits: impl Fn(&Morsel<'_>) -> bool,
+    ) -> Option<Morsel<'a>> {
+        let mut queue = lock(&self.queues[thread].0);
+        while queue
+            .pop_if(|(morsel, _)| self.is_abandoned(morsel.ordinals.start))
+            .is_some()
+        {}
+        let is_ready = |(_, (morsel, turn)): &(usize, &(Morsel<'_>, usize))| {
+            self.has_come(*turn, morsel.ordinals.start) && suits(morsel)
         };
-        if let Some(at) = own {
-            return Some(progress.resume(at));
-        }
-        let may_open = (progress.open.len() as u64) < self.lookahead.chunks;
-        match progress
-            .open
-            .iter_mut()
-            .find(|chunk| chunk.reader == Some(thread))
-        {
-            Some(chunk) if chunk.morsels < self.lookahead.morsels_per_chunk => {
-                chunk.morsels += 1;
-                Some(Job::Load)
-            }
-            None if has_more && may_open => {
-                let chunk = progress.next_chunk;
-                let start = progress.next_ordinal;
-                let ordinals = start..start + (self.chunk_rows)(chunk);
-                (progress.next_chunk, progress.next_ordinal) = (chunk + 1, ordinals.end);
-                progress.open.push(OpenChunk {
-                    ordinals: ordinals.clone(),
-                    reader: Some(thread),
-                    morsels: 1,
-                });
-                Some(Job::Open(chunk, ordinals))
-            }
-            // A morsel that has been through no step yet is cheap to take from another thread,
-            // since no core has worked on its rows.
-            _ => progress
-                .ready(|morsel, _| morsel.next_step == 0)
-                .map(|at| progress.resume(at)),
-        }
+        let mut ready = queue.iter().enumerate().filter(is_ready);
+        let (at, _) = match self.goes_by_turn() {
+            true => ready.min_by_key(|(_, (morsel, _))| (morsel.next_step, morsel.next_turn)),
+            false => ready.next(),
+        }?;
+        let (morsel, turn) = queue.remove(at);
+        self.begin(turn, morsel.mark);
+        Some(morsel)
     }
 
-    fn announce(&self, progress: &Progress<'_>) {
-        self.changes
-            .store(self.changes.load(Relaxed).wrapping_add(1), Relaxed);
-        if progress.sleepers > 0 {
-            self.changed.notify_all();
+    pub fn idle(&self) -> Idle<'_> {
+        self.idle_threads.fetch_add(1, Relaxed);
+        Idle {
+            threads: &self.idle_threads,
+            since: Instant::now(),
         }
-    }
-
-    /// Releases the lock and spins until something changes, or until `most` has passed.
-    fn spin<'g>(
-        &'g self,
-        progress: MutexGuard<'g, Progress<'a>>,
-        most: Duration,
-    ) -> MutexGuard<'g, Progress<'a>> {
-        let seen = self.changes.load(Relaxed);
-        let start = Instant::now();
-        drop(progress);
-        while self.changes.load(Relaxed) == seen && start.elapsed() < most {
-            std::thread::yield_now();
-        }
-        lock(&self.progress)
-    }
-
-    fn await_change<'g>(
-        &'g self,
-        progress: MutexGuard<'g, Progress<'a>>,
-    ) -> MutexGuard<'g, Progress<'a>> {
-        let seen = self.changes.load(Relaxed);
-        let mut progress = self.spin(progress, SPIN_TIME);
-        progress.sleepers += 1;
-        let mut progress = self
-            .changed
-            .wait_while(progress, |_| self.changes.load(Relaxed) == seen)
-            .unwrap_or_else(PoisonError::into_inner);
-        progress.sleepers -= 1;
-        progress
-    }
-
-    /// Lets the next morsel in, unless this one ends the feed.
-    pub fn pass_on(&self, turn: usize, thread: usize, morsel: &Morsel<'_>) {
-        let mut progress = lock(&self.progress);
-        progress.pass_on(turn, thread, morsel);
-        self.announce(&progress);
     }
 
     /// Blocks until the turn reaches `ordinal`, for the morsels of child pipelines, which cannot be
     /// parked. Gives `true` if the caller now has the turn, `false` if the turn has already moved
     /// past it, and `None` if the feed ends first.
     pub fn wait_for(&self, turn: usize, ordinal: u64) -> Option<bool> {
-        let mut progress = lock(&self.progress);
-        while progress.turns[turn].at < ordinal && !progress.is_abandoned(ordinal) {
-            progress = self.await_change(progress);
+        let mark = span::now();
+        let mut idle = None;
+        while self.turns[turn].at.load(Acquire) < ordinal && !self.is_abandoned(ordinal) {
+            idle.get_or_insert_with(|| self.idle()).pause();
         }
-        (!progress.is_abandoned(ordinal)).then_some(progress.turns[turn].at == ordinal)
+        let has_come = self.has_come(turn, ordinal);
+        if has_come {
+            self.begin(turn, mark);
+        }
+        (!self.is_abandoned(ordinal)).then_some(has_come)
+    }
+
+    /// Ends the feed after `ordinal`, unless it ends earlier.
+    pub fn end(&self, ordinal: u64, ending: Ending) {
+        let mut first = lock(&self.ending);
+        if ordinal < self.ends_at.fetch_min(ordinal, Relaxed) {
+            *first = Some(ending);
+        }
+    }
+
+    /// Ends the feed at once, for a fault that belongs to no row.
+    pub fn fail(&self, fault: flux_ir::Diagnostic) {
+        let mut first = lock(&self.ending);
+        self.ends_at.store(0, Relaxed);
+        *first = Some(Ending::Fault(fault));
     }
 
     /// Stops the other threads, which would otherwise wait for ever for the turns of the thread
     /// that panicked.
     pub fn note_panic(&self) {
-        let mut progress = lock(&self.progress);
-        progress.has_panicked = true;
-        self.announce(&progress);
+        self.has_panicked.store(true, Relaxed);
     }
 
     /// How many chunks were started, and why the feed ended early, if it did.
     pub fn finish(self) -> (usize, Option<Ending>) {
-        let progress = self
-            .progress
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner);
         (
-            progress.next_chunk,
-            progress.ending.map(|(_, ending)| ending),
+            self.next_chunk.load(Relaxed).min(self.chunks),
+            lock(&self.ending).take(),
         )
     }
 }

@@ -1,7 +1,7 @@
 //! Pairs a plan with machine code for the kernels that are worth compiling.
 
 use flux_codegen::Native;
-use flux_ir::{Instr, Kernel, Pass, Plan, Step};
+use flux_ir::{Instr, Kernel, KernelStep, Pass, Plan, Step};
 
 /// Up to this many rows, a kernel takes less time to interpret than to compile.
 const FEW_ROWS: u64 = 500;
@@ -39,9 +39,9 @@ impl Executable {
             .filter(|pass| pass.pipelines.len() == 1 && rows(pass) <= few)
         {
             for step in &pass.pipelines[0].steps {
-                if let Step::Kernel {
+                if let Step::Kernel(KernelStep {
                     kernel, in_runs, ..
-                } = step
+                }) = step
                 {
                     for kernel in in_runs.iter().map(|(kernel, _)| kernel).chain([kernel]) {
                         is_brief[kernel.0] = !has_inner_loop(&plan.kernels[kernel.0]);

@@ -96,13 +96,14 @@ impl Function {
         ];
         let mut params = smallvec::SmallVec::<[u64; 32]>::from_slice(&addresses);
         params.extend_from_slice(native.map_or(&[], |(_, words)| words));
-        let (text, state_text, warnings) = &mut Default::default();
+        let (text, warnings) = &mut Default::default();
         let mut frame = Frame {
             resources: &self.resources,
             text,
-            state_text,
+            state: None,
             warnings,
             fault: None,
+            failure: None,
             results: Vec::new(),
         };
         // SAFETY: the kernel touches only those words, whose counts were just checked, and its code lives as long as `self`.

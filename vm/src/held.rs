@@ -3,24 +3,25 @@
 #![expect(unsafe_code, reason = "text cells are raw pointers")]
 
 use crate::cells::{View, by_width};
+use crate::space::{Array, Space};
 use flux_ir::{Text, Ty};
 
 pub struct Held {
     ty: Ty,
     len: usize,
     /// Cells of any width. The type is `u128` only to align them for the widest.
-    words: Vec<u128>,
+    words: Array<u128>,
     /// For each cell, once any has had long text.
     texts: Vec<Box<str>>,
 }
 
 impl Held {
     /// They start as zero bits.
-    pub fn new(ty: Ty, len: usize) -> Held {
+    pub fn new(space: &Space, ty: Ty, len: usize) -> Held {
         Held {
             ty,
             len,
-            words: vec![0; (len * ty.bytes()).div_ceil(16)],
+            words: Array::zeros(space, (len * ty.bytes()).div_ceil(16)),
             texts: Vec::new(),
         }
     }

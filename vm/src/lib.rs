@@ -1,11 +1,11 @@
 //! Runs a plan: morsels through pipelines, on threads, with native or interpreted kernels.
 //!
-//! Start at `run`, which takes the passes in order. In `pass`, worker threads get jobs from the
-//! `dispatcher`, fill a `morsel` from its `origin`, and carry it through the `steps`. What a pass
-//! leaves for later ones goes in the `store`.
+//! Start at `run`, which takes the passes in order. In a `pass`, each `worker` gets jobs from the
+//! `dispatcher`, fills a `morsel` from its `origin`, and carries it through the `steps`. What a pass
+//! leaves for later ones goes in the `store`. Tables lie in a `space`, which is the heap or the disk.
 //!
-//! Invariant: a step that keeps state sees the rows in order, however they are cut up and
-//! whichever thread brings them. So threads and morsels change neither a result nor a fault.
+//! Invariant: each piece of state sees its rows in order, however they are cut up and whichever
+//! thread brings them. So threads and morsels change neither a result nor a fault.
 
 #![deny(unsafe_code)]
 
@@ -18,9 +18,11 @@ mod executable;
 mod finish;
 mod function;
 mod golden_ratio;
+mod grouping;
 mod groups;
 mod held;
 mod interpreter;
+mod kernels;
 mod key_ranges;
 mod merge;
 mod metering;
@@ -37,16 +39,20 @@ mod saved;
 mod search;
 mod slots;
 mod sort;
+mod space;
 mod steps;
 mod store;
 mod supply;
 mod trailing;
+mod turn;
 mod warnings;
+mod worker;
 
 pub use control::Control;
 pub use executable::Executable;
 pub use function::Function;
 pub use resume::{Progress, Resumable, Snapshot, Stream};
-pub use run::Finished;
+pub use run::{Finished, Run};
 pub use saved::Pieces;
+pub use space::Space;
 pub use supply::Supply;

@@ -3,14 +3,19 @@
 #![expect(unsafe_code, reason = "text cells are raw pointers")]
 
 use crate::cells::{Cells, View, by_width};
-use crate::groups::Probe;
+use crate::dispatcher::OpenChunk;
+use crate::groups::{Probe, Routed};
+use crate::kernels::Parts;
+use crate::merge::Block;
 use crate::parallel::lock;
+use crate::space::Space;
 use flux_ir::{
     BufferId, Commit, CountId, Diagnostic, Lane, MorselText, Pipeline, Selection, Text, Ty,
 };
 use std::mem::take;
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 /// Why no row after a morsel's last may go on.
 pub enum Ending {
@@ -33,39 +38,59 @@ pub enum Prepared<'a> {
     },
     /// For a trailing window: the sort keys of the values just before the morsel's first row.
     Recalled(Vec<i64>),
+    /// The rows that a top-k sort may yet keep.
+    Candidates(Vec<usize>),
+    /// These are kept from one turn of a divided step to the next.
+    Parts(Parts),
+    Routed(Box<Routed>),
+    Block(Block),
 }
 
 /// A morsel's allocations, which a later morsel reuses.
 struct MorselBuffers {
-    /// The thread that used them, and so is likely to have them in its cache.
-    thread: usize,
     given: Vec<Lane>,
     own: Vec<u128>,
     counts: Vec<i64>,
 }
 
 /// Recycles the buffers of one pipeline's morsels.
-#[derive(Default)]
 pub struct BufferPool {
-    /// The buffers that no morsel is using, and how many have been allocated in all.
-    free: Mutex<(Vec<MorselBuffers>, u64)>,
+    /// The buffers that no morsel is using, by the thread that is likely to have them in its cache.
+    free: Vec<Mutex<Vec<MorselBuffers>>>,
+    allocated: AtomicU64,
     /// Text that was replaced in a step's state by morsels that did not finish the pipeline.
     /// Earlier morsels may still point at it, so it is kept until the feed ends.
     retired: Mutex<Vec<Vec<Box<str>>>>,
 }
 
 impl BufferPool {
+    pub fn new(threads: usize) -> BufferPool {
+        BufferPool {
+            free: (0..threads).map(|_| Mutex::default()).collect(),
+            allocated: 0.into(),
+            retired: Mutex::default(),
+        }
+    }
+
+    fn free(&self, thread: usize) -> std::sync::MutexGuard<'_, Vec<MorselBuffers>> {
+        lock(&self.free[thread % self.free.len()])
+    }
+
     /// Prefers buffers that this thread used, since writing to lines in another core's cache is
-    /// slow. It takes another thread's only once `most` have been allocated. `None` tells the
-    /// caller to allocate.
+    /// slow. It takes another thread's only once `most` have been allocated. Some are then free, as
+    /// no more morsels than that are alive. `None` tells the caller to allocate.
     fn take(&self, thread: usize, most: u64) -> Option<MorselBuffers> {
-        let (free, allocated) = &mut *lock(&self.free);
-        let own = free.iter().rposition(|buffers| buffers.thread == thread);
-        let buffers = own
-            .or((*allocated >= most && !free.is_empty()).then_some(0))
-            .map(|at| free.remove(at));
-        *allocated += u64::from(buffers.is_none());
-        buffers
+        let own = self.free(thread).pop();
+        let one_more = |allocated: u64| (allocated < most).then_some(allocated + 1);
+        if own.is_some()
+            || self
+                .allocated
+                .fetch_update(Relaxed, Relaxed, one_more)
+                .is_ok()
+        {
+            return own;
+        }
+        (thread..).find_map(|other| self.free(other).pop())
     }
 }
 
@@ -73,8 +98,8 @@ pub struct Morsel<'a> {
     pub pipeline: &'a Pipeline,
     pool: &'a BufferPool,
     thread: usize,
-    /// Its rows' numbers among those that the feed reads, which decide its turn at ordered steps. A
-    /// morsel of a child pipeline has its parent's.
+    /// The positions that it stands for, which decide its turn at ordered steps. A morsel of a
+    /// child pipeline has its parent's.
     pub ordinals: Range<u64>,
     /// No later morsel of its pipeline has the same ordinals, so this one passes each turn on. One
     /// parent can fill several child morsels.
@@ -88,8 +113,14 @@ pub struct Morsel<'a> {
     pub counts: Vec<i64>,
     pub text: MorselText,
     pub next_step: usize,
+    /// Among that step's turns.
+    pub next_turn: usize,
+    /// The chain of work that ends where it was parked.
+    pub mark: flux_pool::span::Mark,
     pub prepared: Prepared<'a>,
     pub ending: Option<Ending>,
+    /// This is last, so that the chunk closes only after all of the morsel's memory is free.
+    pub chunk: Option<Arc<OpenChunk>>,
 }
 
 impl Drop for Morsel<'_> {
@@ -99,8 +130,7 @@ impl Drop for Morsel<'_> {
         if !self.text.retired.is_empty() {
             lock(&self.pool.retired).push(take(&mut self.text.retired));
         }
-        lock(&self.pool.free).0.push(MorselBuffers {
-            thread: self.thread,
+        self.pool.free(self.thread).push(MorselBuffers {
             given: take(&mut self.given),
             own: take(&mut self.own),
             counts: take(&mut self.counts),
@@ -116,14 +146,11 @@ impl<'a> Morsel<'a> {
         most: u64,
     ) -> Morsel<'a> {
         let new = || MorselBuffers {
-            thread,
             given: Vec::new(),
             own: vec![0; pipeline.own_bytes.div_ceil(16)],
             counts: vec![0; pipeline.count_slots],
         };
-        let MorselBuffers {
-            given, own, counts, ..
-        } = pool.take(thread, most).unwrap_or_else(new);
+        let MorselBuffers { given, own, counts } = pool.take(thread, most).unwrap_or_else(new);
         Morsel {
             pipeline,
             pool,
@@ -136,6 +163,9 @@ impl<'a> Morsel<'a> {
             counts,
             text: MorselText::default(),
             next_step: 0,
+            next_turn: 0,
+            mark: 0,
+            chunk: None,
             prepared: Prepared::Nothing,
             ending: None,
         }
@@ -157,10 +187,9 @@ impl<'a> Morsel<'a> {
         self.counts[count.0] as usize
     }
 
-    /// The cells of one of its own buffers, one for each row.
-    fn buffer_mut<T: bytemuck::Pod>(&mut self, id: BufferId) -> &mut [T] {
+    /// The first cells of one of its own buffers.
+    pub fn buffer_mut<T: bytemuck::Pod>(&mut self, id: BufferId, rows: usize) -> &mut [T] {
         let start = self.pipeline.offsets[id.0] / 16;
-        let rows = self.rows();
         &mut bytemuck::cast_slice_mut(&mut self.own[start..])[..rows]
     }
 
@@ -216,15 +245,10 @@ impl<'a> Morsel<'a> {
             Ty::Int | Ty::Float => Lane::from_vec(view.ty, view.cells::<i64>().to_vec()),
             Ty::Text if Text::are_all_inline(view.cells()) => {
                 // SAFETY: no cell points anywhere.
-                unsafe {
-                    Lane::text(
-                        view.cells::<i128>().to_vec().into(),
-                        std::sync::Arc::new(()),
-                    )
-                }
+                unsafe { Lane::text(view.cells::<i128>().to_vec().into(), Arc::new(())) }
             }
             Ty::Wide | Ty::Text => {
-                let mut cells = Cells::sized(view.ty, view.len());
+                let mut cells = Cells::sized(&Space::UNLIMITED, view.ty, view.len());
                 cells.append(view);
                 cells.into_lane()
             }
@@ -284,12 +308,12 @@ impl<'p> RowRepeater<'p> {
             let from = parent.view(from, *count);
             by_width!(from.ty, Cell => {
                 let cells = from.cells::<Cell>();
-                child.buffer_mut::<Cell>(BufferId(lane)).iter_mut().zip(rows).for_each(|(place, &row)| *place = cells[row]);
+                child.buffer_mut::<Cell>(BufferId(lane), rows.len()).iter_mut().zip(rows).for_each(|(place, &row)| *place = cells[row]);
             });
         }
         if child.pipeline.given > buffers.len() {
             for (at, place) in child
-                .buffer_mut::<i64>(BufferId(buffers.len()))
+                .buffer_mut::<i64>(BufferId(buffers.len()), rows.len())
                 .iter_mut()
                 .enumerate()
             {

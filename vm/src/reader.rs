@@ -14,9 +14,8 @@ use std::ops::Range;
 pub struct Reader<'a> {
     rows: &'a Rows<'a>,
     chunk: usize,
-    /// The ordinals of the rows that are left. Unlike `position`, they do not count skipped chunks.
+    /// The positions of the rows that are left.
     pub unread: Range<u64>,
-    position: u64,
     /// How many rows of the source the last morsel was drawn from.
     pub scanned: u64,
     opened: Option<Opened<'a>>,
@@ -37,12 +36,11 @@ enum Opened<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(rows: &'a Rows<'a>, chunk: usize, ordinals: Range<u64>) -> Reader<'a> {
+    pub fn new(rows: &'a Rows<'a>, chunk: usize) -> Reader<'a> {
         Reader {
             rows,
             chunk,
-            unread: ordinals,
-            position: rows.positions(chunk).start,
+            unread: rows.positions(chunk),
             scanned: 0,
             opened: None,
             kept: None,
@@ -78,7 +76,7 @@ impl<'a> Reader<'a> {
             each.min_by_key(|kept| kept.iter().map(|rows| rows.end - rows.start).sum::<u64>());
         self.kept = kept.as_ref().map(|kept| {
             kept.iter()
-                .map(|rows| self.position + rows.start..self.position + rows.end)
+                .map(|rows| self.unread.start + rows.start..self.unread.start + rows.end)
                 .collect()
         });
         let morsel_rows = self.rows.morsel_rows;
@@ -93,16 +91,15 @@ impl<'a> Reader<'a> {
 
     /// Moves past that many rows, and then those that are not to be read. Their ordinals go to the morsel beside them, so that the turns have no gaps.
     fn advance(&mut self, rows: u64) {
-        self.position += rows;
         self.unread.start += rows;
         self.scanned += rows;
         let Some(kept) = &mut self.kept else { return };
-        kept.pop_front_if(|rows| rows.end <= self.position);
+        kept.pop_front_if(|rows| rows.end <= self.unread.start);
         let left = self.unread.end - self.unread.start;
         let gap = kept.front().map_or(left, |rows| {
-            rows.start.saturating_sub(self.position).min(left)
+            rows.start.saturating_sub(self.unread.start).min(left)
         });
-        self.position += gap;
+
         self.unread.start += gap;
     }
 
@@ -194,7 +191,7 @@ impl<'a> Reader<'a> {
                     None => self.open(source, columns, lanes)?,
                 };
                 self.advance(0);
-                morsel.first_row = self.position;
+                morsel.first_row = self.unread.start;
                 let rows = match &mut opened {
                     _ if self.unread.is_empty() => 0,
                     Opened::Whole(batches) => {
@@ -207,7 +204,7 @@ impl<'a> Reader<'a> {
                     Opened::Listed => {
                         self.picks.extend(
                             &self.rows.listed.as_deref().unwrap_or_default()
-                                [self.position as usize..][..left as usize],
+                                [self.unread.start as usize..][..left as usize],
                         );
                         self.advance(left);
                         self.load_picks(morsel, None)?
@@ -221,16 +218,23 @@ impl<'a> Reader<'a> {
                     morsel.given.extend(lanes.iter().map(|&lane| {
                         self.rows
                             .store
-                            .lane(lane)
-                            .slice(self.position as usize, left as usize)
+                            .stored(lane)
+                            .slice(self.unread.start as usize, left as usize)
                     }));
                 }
-                morsel.first_row = self.position;
+                morsel.first_row = self.unread.start;
                 self.advance(left);
                 left as usize
             }
         };
-        (morsel.counts[0], morsel.ordinals.end) = (rows as i64, self.unread.start);
+        // A chunk's last morsel also stands for any chunks that are skipped after it.
+        let is_followed = self.unread.is_empty() && self.chunk + 1 < self.rows.chunks;
+        let end = if is_followed {
+            self.rows.positions(self.chunk + 1).start
+        } else {
+            self.unread.start
+        };
+        (morsel.counts[0], morsel.ordinals.end) = (rows as i64, end);
         Ok(())
     }
 
@@ -274,12 +278,12 @@ impl<'a> Reader<'a> {
                 .kept
                 .as_ref()
                 .and_then(VecDeque::front)
-                .map_or(u64::MAX, |rows| rows.end - self.position);
+                .map_or(u64::MAX, |rows| rows.end - self.unread.start);
             let len = ((most - self.picks.len()) as u64)
                 .min(self.unread.end - self.unread.start)
                 .min(kept);
             selector.select(
-                self.position - first..self.position - first + len,
+                self.unread.start - first..self.unread.start - first + len,
                 &mut self.picks,
             )?;
             self.advance(len);

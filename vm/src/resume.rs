@@ -8,7 +8,7 @@ use crate::pass::PassState;
 use crate::saved::{Contents, Pieces};
 use crate::steps::Context;
 use crate::store::Store;
-use crate::{Control, Executable};
+use crate::{Control, Executable, Run, Space};
 use flux_ir::{Batch, Code, Commit, Diagnostic, Feed, Pass, Plan, Shape, Sink, Source, Step};
 
 /// A plan whose earlier passes, over tables that never change, have been run.
@@ -104,10 +104,13 @@ impl Resumable {
         let (store, finished) = executable.run_passes(
             plan.passes.len() - 1,
             &mut supplies,
-            &NoOutput,
-            threads,
-            &Control::default(),
-            None,
+            Run {
+                sink: &NoOutput,
+                threads,
+                space: &Space::UNLIMITED,
+                control: &Control::default(),
+                profile: None,
+            },
         )?;
         Ok(Resumable {
             executable,
@@ -122,7 +125,7 @@ impl Resumable {
 
     pub fn start(&self) -> Stream {
         Stream {
-            state: PassState::new(self.pass()),
+            state: PassState::new(self.pass(), &Space::UNLIMITED, 1),
             progress: Progress::New,
             fault: None,
         }
@@ -145,6 +148,7 @@ impl Resumable {
             store: &self.store,
             sink,
             control,
+            space: &Space::UNLIMITED,
             profile: None,
         };
         let (pushed, earlier) = pass.feeds.split_last().expect("a pass has a feed");
@@ -219,7 +223,7 @@ impl Resumable {
 
     /// For the same plan: the pieces in the cells of such a state.
     pub fn version_1_pieces(&self, cells: &[u8]) -> Option<Pieces> {
-        let state = PassState::new(self.pass());
+        let state = PassState::new(self.pass(), &Space::UNLIMITED, 1);
         let contents = self.contents();
         contents.read_version_1(&state, cells)?;
         Some(contents.write_pieces(&state, &self.executable.plan.saved))

@@ -2,10 +2,12 @@
 
 use crate::control::Control;
 use crate::executable::Executable;
-use crate::finish::finish;
+use crate::finish::{Finishing, finish};
+use crate::morsel::BufferPool;
 use crate::origin::Rows;
 use crate::parallel;
 use crate::pass::PassState;
+use crate::space::{self, Space};
 use crate::steps::Context;
 use crate::store::Store;
 use crate::supply::Supply;
@@ -18,37 +20,39 @@ pub struct Finished {
     pub chunks_started: Vec<Vec<usize>>,
 }
 
+/// How to run a plan.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub sink: &'a dyn Sink,
+    pub threads: usize,
+    pub space: &'a Space,
+    pub control: &'a Control,
+    pub profile: Option<&'a Profile>,
+}
+
 impl Executable {
     /// `supplies` has an entry for each of the plan's sources, which is there for those that were only declared.
     pub fn run(
         &self,
         supplies: &mut [Option<Supply<'_>>],
-        sink: &dyn Sink,
-        threads: usize,
-        control: &Control,
-        profile: Option<&Profile>,
+        run: Run<'_>,
     ) -> Result<Finished, Diagnostic> {
-        Ok(self
-            .run_passes(
-                self.plan.passes.len(),
-                supplies,
-                sink,
-                threads,
-                control,
-                profile,
-            )?
-            .1)
+        Ok(space::catch(|| self.run_passes(self.plan.passes.len(), supplies, run))??.1)
     }
 
     pub(crate) fn run_passes(
         &self,
         passes: usize,
         supplies: &mut [Option<Supply<'_>>],
-        sink: &dyn Sink,
-        threads: usize,
-        control: &Control,
-        profile: Option<&Profile>,
+        run: Run<'_>,
     ) -> Result<(Store, Finished), Diagnostic> {
+        let Run {
+            sink,
+            threads,
+            space,
+            control,
+            profile,
+        } = run;
         let mut store = Store::new(&self.plan, supplies);
         let mut warnings = Warnings::new();
         let mut chunks_started = Vec::new();
@@ -59,18 +63,33 @@ impl Executable {
                 store: &store,
                 sink,
                 control,
+                space,
                 profile,
             };
-            let mut state = PassState::new(pass);
+            // A pass that was cancelled as it finished may have left its rows unsorted.
+            if number > 0 {
+                context.unless_cancelled()?;
+            }
+            let mut state = PassState::new(pass, space, threads);
             for feed in &pass.feeds {
                 chunks_started.push(context.feed(pass, &state, feed, supplies, threads)?);
-                state.pools.fill_with(Default::default);
+                state.pools.fill_with(|| BufferPool::new(threads));
             }
             warnings::merge(
                 &mut warnings,
                 std::mem::take(&mut parallel::lock(&state.warnings)),
             );
-            finish(pass, state.steps, &mut store, threads, profile);
+            finish(
+                pass,
+                state.steps,
+                &mut store,
+                &Finishing {
+                    threads,
+                    space,
+                    control,
+                },
+                profile,
+            );
             for (lane, stored) in store.lanes.iter_mut().zip(&self.plan.stored) {
                 lane.take_if(|_| stored.last_use == number);
             }

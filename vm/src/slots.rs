@@ -1,65 +1,135 @@
 //! The slots of one state block, which grow with the groups.
 
-#![expect(unsafe_code, reason = "text cells are raw pointers")]
+#![expect(
+    unsafe_code,
+    reason = "text cells are raw pointers, and threads share the slots"
+)]
 
-use crate::cells::{Cells, by_width, grow};
-use flux_ir::{Lane, StateBlock, StatePart, Ty};
+use crate::cells::{Cells, by_width};
+use crate::parallel::{each, shares};
+use crate::space::{Array, Space};
+use flux_ir::{Lane, StateBlock, StatePart, StoredId, Ty};
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-#[derive(Default)]
+/// The slots of this many bytes stay in the cache while each of their lanes is copied out.
+const CACHED_BYTES: usize = 32 << 10;
+
 pub struct SlotArray {
-    words: Vec<u128>,
-    len: usize,
+    /// Only its capacity is used, since a thread adds slots while others are in the earlier ones.
+    bytes: Array<u8>,
+    len: AtomicUsize,
+    slot_bytes: usize,
 }
 
 impl SlotArray {
-    pub fn grow_to(&mut self, len: usize, block: &StateBlock) {
-        if len <= self.len {
-            return;
+    pub fn new(space: &Space, block: &StateBlock) -> SlotArray {
+        SlotArray {
+            bytes: Array::new(space, block.max_slots.saturating_mul(block.slot_bytes)),
+            len: 0.into(),
+            slot_bytes: block.slot_bytes as usize,
         }
-        let slot_bytes = block.slot_bytes as usize;
-        let words = |slots: usize| slots.saturating_mul(slot_bytes).div_ceil(16);
-        grow(
-            &mut self.words,
-            words(len),
-            words(block.max_slots.try_into().unwrap_or(usize::MAX)),
-        );
-        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.words);
+    }
+
+    pub fn has_room(&self, len: usize) -> bool {
+        len * self.slot_bytes <= self.bytes.capacity()
+    }
+
+    pub fn reserve(&mut self, len: usize) {
+        self.bytes.reserve(len * self.slot_bytes);
+    }
+
+    /// Lengthens it to at least `len`, for which it has room, and gives the new slots.
+    ///
+    /// # Safety
+    /// The caller [clears](SlotArray::clear) them before anything else touches them.
+    pub unsafe fn claim(&self, len: usize) -> Range<usize> {
+        assert!(self.has_room(len));
+        self.len.fetch_max(len, Relaxed).min(len)..len
+    }
+
+    /// Gives slots their first values.
+    ///
+    /// # Safety
+    /// They have been claimed, and nothing else touches them meanwhile.
+    pub unsafe fn clear(&self, slots: Range<usize>, block: &StateBlock) {
+        let len = slots.len() * self.slot_bytes;
+        // SAFETY: passed on from the caller.
+        let bytes = unsafe {
+            let start = self.bytes.start().add(slots.start * self.slot_bytes);
+            start.write_bytes(0, len);
+            std::slice::from_raw_parts_mut(start, len)
+        };
         for fill in block.parts.iter().filter(|part| part.bits.0 != 0) {
-            by_width!(fill.ty, Cell => for slot in self.len..len {
-                let start = slot * slot_bytes + fill.offset as usize;
-                bytemuck::cast_slice_mut(&mut bytes[start..][..fill.repeat as usize * size_of::<Cell>()]).fill(fill.bits.0 as Cell);
+            by_width!(fill.ty, Cell => for slot in bytes.chunks_mut(self.slot_bytes) {
+                bytemuck::cast_slice_mut(&mut slot[fill.offset as usize..][..fill.repeat as usize * size_of::<Cell>()]).fill(fill.bits.0 as Cell);
             });
         }
-        self.len = len;
+    }
+
+    pub fn grow_to(&mut self, len: usize, block: &StateBlock) {
+        if len > *self.len.get_mut() {
+            self.reserve(len);
+            // SAFETY: it is borrowed whole.
+            unsafe { self.clear(self.claim(len), block) };
+        }
+    }
+
+    pub fn slots_mut(&mut self) -> &mut [u8] {
+        let len = self.bytes();
+        // SAFETY: every slot was cleared by whoever claimed it, who has let go of the array.
+        unsafe { self.bytes.set_len(len) };
+        &mut self.bytes
     }
 
     /// The bytes of one part in one slot, which are aligned for its cells.
-    pub fn part(&mut self, block: &StateBlock, part: &StatePart, slot: usize) -> &mut [u8] {
-        let start = slot * block.slot_bytes as usize + part.offset as usize;
-        &mut bytemuck::cast_slice_mut(&mut self.words)[start..]
-            [..part.repeat as usize * part.ty.bytes()]
+    pub fn part(&mut self, part: &StatePart, slot: usize) -> &mut [u8] {
+        let start = slot * self.slot_bytes + part.offset as usize;
+        &mut self.slots_mut()[start..][..part.repeat as usize * part.ty.bytes()]
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.words[..])
+        self.len.load(Relaxed) * self.slot_bytes
     }
 
-    pub fn address(&mut self) -> u64 {
-        self.words.as_mut_ptr().expose_provenance() as u64
+    pub fn address(&self) -> u64 {
+        self.bytes.start().expose_provenance() as u64
     }
 
-    /// The cell at `offset` of every slot, as a stored lane.
+    /// The block's last values, as stored lanes.
     ///
     /// # Safety
-    /// If `ty` is `Text`, the state's text is still alive.
-    pub unsafe fn lane(&self, block: &StateBlock, offset: u64, ty: Ty) -> Lane {
-        let mut lane = Cells::sized(ty, self.len);
-        let bytes: &[u8] = bytemuck::cast_slice(&self.words);
-        by_width!(ty, Cell => {
-            let cell = |slot: usize| bytemuck::pod_read_unaligned::<Cell>(&bytes[slot * block.slot_bytes as usize + offset as usize..][..size_of::<Cell>()]);
-            // SAFETY: passed on from the caller.
-            unsafe { lane.copy_in((0..self.len).map(cell)) }
+    /// The state's text is still alive.
+    pub unsafe fn finals(&mut self, block: &StateBlock, threads: usize) -> Vec<(StoredId, Lane)> {
+        let (len, slot_bytes) = (*self.len.get_mut(), self.slot_bytes);
+        let lanes = Vec::from_iter(
+            block
+                .finals
+                .iter()
+                .map(|&(_, ty, _)| Cells::sized(self.bytes.space(), ty, len)),
+        );
+        let bytes = &*self.slots_mut();
+        let step = (CACHED_BYTES / slot_bytes.max(1)).max(1);
+        let (threads, shares) = shares(len, threads);
+        each(threads, shares, |share| {
+            for (start, (lane, &(offset, ty, _))) in share.clone().step_by(step).flat_map(|start| {
+                lanes
+                    .iter()
+                    .zip(&block.finals)
+                    .map(move |lane| (start, lane))
+            }) {
+                by_width!(ty, Cell => {
+                    let cell = |slot: usize| bytemuck::pod_read_unaligned::<Cell>(&bytes[slot * slot_bytes + offset as usize..][..size_of::<Cell>()]);
+                    // SAFETY: passed on from the caller. The shares are apart.
+                    unsafe { lane.write_at(start, (start..share.end.min(start + step)).map(cell)) };
+                });
+            }
         });
-        lane.into_stored()
+        let stored = |(mut lane, &(_, _, id)): (Cells, &(u64, Ty, StoredId))| {
+            // SAFETY: the shares have filled it.
+            unsafe { lane.set_len(len) };
+            (id, lane.into_stored())
+        };
+        lanes.into_iter().zip(&block.finals).map(stored).collect()
     }
 }

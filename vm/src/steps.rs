@@ -1,26 +1,24 @@
 //! What each step does with a morsel.
 
-#![expect(unsafe_code, reason = "runs kernels, and reads text cells")]
-
 use crate::cells::View;
 use crate::collect::Collector;
 use crate::control::Control;
 use crate::executable::Executable;
-use crate::groups::GroupTable;
+use crate::groups::{GroupTable, SHARD_STAGES, Shards};
+use crate::kernels::{Call, KernelState};
 use crate::merge::Merger;
 use crate::morsel::{Ending, Morsel, Prepared};
 use crate::quantile::Quantiles;
-use crate::slots::SlotArray;
 use crate::sort::Sorter;
+use crate::space::Space;
 use crate::store::Store;
+use crate::turn::{Next, Turn};
 use crate::warnings::Warnings;
 use crate::{search, trailing};
 use flux_ir::*;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{PoisonError, RwLock};
+use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-/// This many pairs of neighbouring rows show whether a morsel's groups come in runs.
-const SAMPLED_PAIRS: usize = 32;
 /// Up to this size, moving a step's state to another core's cache costs less than moving a morsel.
 const SMALL_STATE_BYTES: u64 = 32 << 10;
 
@@ -30,17 +28,19 @@ pub struct Context<'a> {
     pub store: &'a Store,
     pub sink: &'a dyn Sink,
     pub control: &'a Control,
+    pub space: &'a Space,
     pub profile: Option<&'a PassProfile>,
 }
 
 pub enum State {
-    Kernel(Vec<SlotArray>, StateText),
+    Kernel(KernelState),
     Groups(GroupTable),
+    Shards(Shards),
     Sort(Sorter),
     Quantiles(Quantiles),
     Collected(Collector),
     /// It is made for the first morsel, when the stored side is at hand.
-    Merge(Option<Merger>),
+    Merge(OnceLock<Merger>),
     /// For a trailing window: the sort keys of the latest values, oldest first.
     Latest(Vec<i64>),
     /// An output keeps nothing, but is an ordered step so that batches are committed in row order.
@@ -51,19 +51,20 @@ impl State {
     /// The heap that it has filled.
     pub fn bytes(&self) -> usize {
         match self {
-            State::Kernel(arrays, _) => arrays.iter().map(SlotArray::bytes).sum(),
+            State::Kernel(kernel) => kernel.bytes(),
+            State::Shards(shards) => shards.bytes(),
             State::Groups(table) => table.bytes(),
-            State::Sort(sorter) => sorter.bytes(),
+            State::Sort(sorter) => sorter.rows.bytes(),
             State::Quantiles(quantiles) => quantiles.bytes(),
             State::Collected(collector) => collector.bytes(),
-            State::Merge(merger) => merger.as_ref().map_or(0, Merger::bytes),
+            State::Merge(merger) => merger.get().map_or(0, Merger::bytes),
             State::Latest(latest) => size_of_val(&latest[..]),
             State::Output => 0,
         }
     }
 
     /// `None` if the step may take morsels in any order.
-    pub fn of(step: &Step, pipeline: &Pipeline) -> Option<State> {
+    pub fn of(step: &Step, pipeline: &Pipeline, space: &Space) -> Option<State> {
         let types = |buffers: &[BufferId]| {
             buffers
                 .iter()
@@ -71,10 +72,9 @@ impl State {
                 .collect::<Vec<_>>()
         };
         Some(match step {
-            Step::Kernel { state, .. } if !state.is_empty() => State::Kernel(
-                state.iter().map(|_| SlotArray::default()).collect(),
-                StateText::default(),
-            ),
+            Step::Kernel(kernel) if !kernel.state.is_empty() => {
+                State::Kernel(KernelState::new(kernel, space))
+            }
             Step::Kernel { .. }
             | Step::Fetch { .. }
             | Step::Lookup { .. }
@@ -82,19 +82,40 @@ impl State {
             | Step::Search { .. }
             | Step::Trailing { .. } => return None,
             Step::Recall { .. } => State::Latest(Vec::new()),
-            Step::Group(group) => {
-                State::Groups(GroupTable::new(&types(&group.keys), group.max_groups))
-            }
+            Step::Group(group) => State::Groups(GroupTable::new(
+                space,
+                &types(&group.keys),
+                group.max_groups,
+            )),
             Step::Sort(sort) => State::Sort(Sorter::new(
+                space,
                 sort,
                 &types(&sort.rows.buffers),
                 pipeline.morsel_rows,
             )),
-            Step::Quantile(quantile) => State::Quantiles(Quantiles::new(quantile.capacity)),
+            Step::Quantile(quantile) => State::Quantiles(Quantiles::new(
+                space,
+                quantile.capacity,
+                quantile.rows.buffers.len() > 1,
+            )),
             Step::Collect(collect) => State::Collected(Collector::new(collect)),
             Step::Output { .. } => State::Output,
-            Step::Merge(_) => State::Merge(None),
+            Step::Merge(_) => State::Merge(OnceLock::new()),
         })
+    }
+
+    pub fn kernel(&self) -> &KernelState {
+        let State::Kernel(kernel) = self else {
+            unreachable!("a kernel keeps slots")
+        };
+        kernel
+    }
+
+    pub fn kernel_mut(&mut self) -> &mut KernelState {
+        let State::Kernel(kernel) = self else {
+            unreachable!("a kernel keeps slots")
+        };
+        kernel
     }
 }
 
@@ -106,19 +127,31 @@ pub fn slot_count(slots: Slots, store: &Store, counted: impl FnOnce(CountId) -> 
     }
 }
 
-/// Whether over seven in eight of the sampled rows have the same group as the row after them, so
-/// that the kernel for runs of one group will be faster. If so, at least one row has a group.
-fn come_in_runs(ids: &[i64]) -> bool {
-    let pairs = ids
-        .windows(2)
-        .step_by(ids.len().div_ceil(SAMPLED_PAIRS) | 1);
-    let (all, alike) = pairs.fold((0, 0), |(all, alike), pair| {
-        (
-            all + 1,
-            alike + usize::from(pair[0] == pair[1] && pair[0] >= 0),
-        )
-    });
-    8 * alike > 7 * all
+/// The turns of an ordered step. All but the first are taken only once it has divided its state.
+pub fn turn_count(step: &Step, threads: usize) -> usize {
+    let parts = footprint::parts_for(threads);
+    1 + match step {
+        _ if threads == 1 => 0,
+        Step::Kernel(KernelStep {
+            law: Law::ByKey { .. },
+            ..
+        }) => parts,
+        Step::Group(GroupStep {
+            shards_from: Some(_),
+            ..
+        }) => SHARD_STAGES * parts + 1,
+        Step::Merge(merge) => usize::from(merge.side.is_backward),
+        _ => 0,
+    }
+}
+
+/// Threads that are in different parts of a state share this lock. A panic ends the run, so poison tells nothing.
+pub fn read(state: &RwLock<State>) -> RwLockReadGuard<'_, State> {
+    state.read().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn write(state: &RwLock<State>) -> RwLockWriteGuard<'_, State> {
+    state.write().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<'a> Context<'a> {
@@ -139,7 +172,11 @@ impl<'a> Context<'a> {
                 )
         };
         match step {
-            Step::Kernel { state, .. } => {
+            Step::Kernel(KernelStep {
+                law: Law::ByBlock { .. },
+                ..
+            }) => false,
+            Step::Kernel(KernelStep { state, .. }) => {
                 morsel.next_step == 0 || state.iter().any(|block| bytes(block) > SMALL_STATE_BYTES)
             }
             Step::Group(_) => matches!(morsel.prepared, Prepared::Nothing),
@@ -148,7 +185,7 @@ impl<'a> Context<'a> {
     }
 
     /// Does the part of an ordered step that need not wait for its turn, so that threads share it:
-    /// encoding an output, or looking keys up among the groups so far.
+    /// encoding an output, looking keys up among the groups so far, or testing rows against a top-k.
     pub fn prepare(&self, step: &Step, state: &RwLock<State>, morsel: &mut Morsel<'a>) {
         if morsel.rows() == 0 {
             return;
@@ -159,17 +196,18 @@ impl<'a> Context<'a> {
                 count,
                 columns,
             } => self.prepare_output(*output, *count, columns, morsel),
-            Step::Group(step) => {
-                if let Ok(State::Groups(table)) = state.try_read().as_deref()
-                    && !table.is_filling
+            Step::Group(step) => self.prepare_groups(step, state, morsel),
+            Step::Sort(
+                step @ SortStep {
+                    keep: Keep::First(_),
+                    ..
+                },
+            ) if !step.descending.is_empty() => {
+                if let Ok(State::Sort(sorter)) = state.try_read().as_deref()
+                    && let Some(rows) =
+                        sorter.candidates(step, morsel.view(step.rows.buffers[0], step.rows.count))
                 {
-                    let found_all = morsel.fill(step.ids, (&step.keys, step.mask), |probe, ids| {
-                        table.look_up(probe, ids)
-                    });
-                    morsel.prepared = Prepared::LookedUp {
-                        groups: table.len(),
-                        found_all,
-                    };
+                    morsel.prepared = Prepared::Candidates(rows);
                 }
             }
             _ => {}
@@ -211,13 +249,7 @@ impl<'a> Context<'a> {
         let prepared = std::mem::take(&mut morsel.prepared);
         match (step, prepared) {
             _ if morsel.rows() == 0 => {}
-            (Step::Kernel { kernel, .. }, _) => self.kernel(
-                *kernel,
-                &mut [],
-                &mut StateText::default(),
-                morsel,
-                warnings,
-            ),
+            (Step::Kernel(step), _) => self.call(step.kernel, &Call::default(), morsel, warnings),
             (
                 Step::Lookup {
                     index,
@@ -283,192 +315,126 @@ impl<'a> Context<'a> {
         step: &Step,
         state: &RwLock<State>,
         morsel: &mut Morsel<'a>,
+        turn: &mut Turn<'_, '_>,
         warnings: &mut Warnings,
-    ) {
-        let is_looked_up = match (step, std::mem::take(&mut morsel.prepared)) {
-            _ if morsel.rows() == 0 => return,
+    ) -> Next {
+        match step {
+            Step::Kernel(step) => return self.kernel_in_turn(step, state, morsel, turn, warnings),
+            Step::Group(step) => return self.group_in_turn(step, state, morsel, turn, warnings),
+            Step::Merge(step) => return self.merge_in_turn(step, state, morsel, turn),
+            _ => {}
+        }
+        match (step, std::mem::take(&mut morsel.prepared)) {
+            _ if morsel.rows() == 0 => {}
             (_, Prepared::Output(commit)) => {
                 if let Err(fault) = commit() {
                     morsel.ending = Some(Ending::Fault(fault));
                 }
-                return;
             }
+            (_, Prepared::Candidates(rows)) if rows.is_empty() => {}
             (
-                Step::Group(step),
-                Prepared::LookedUp {
-                    groups,
-                    found_all: true,
-                },
-            ) => {
-                morsel.counts[step.seen.0] = groups as i64;
-                return;
-            }
-            (_, prepared) => matches!(prepared, Prepared::LookedUp { .. }),
-        };
-        match (
-            step,
-            &mut *state.write().unwrap_or_else(PoisonError::into_inner),
-        ) {
-            (
-                Step::Kernel {
-                    kernel,
-                    state: blocks,
-                    in_runs,
-                },
-                State::Kernel(arrays, text),
-            ) => {
-                for (array, block) in arrays.iter_mut().zip(blocks) {
-                    array.grow_to(
-                        slot_count(block.slots, self.store, |count| morsel.count(count)),
-                        block,
-                    );
+                Step::Sort(SortStep {
+                    keep: Keep::All,
+                    rows,
+                    ..
+                })
+                | Step::Quantile(QuantileStep { rows, .. }),
+                _,
+            ) => append(state, rows, morsel, turn),
+            (step, prepared) => match (step, &mut *write(state)) {
+                (&Step::Recall { rows, mask, values }, State::Latest(latest)) => {
+                    let values = morsel.view(values, CountId(0));
+                    let mask = mask.map(|mask| morsel.view(mask, CountId(0)));
+                    morsel.prepared = Prepared::Recalled(trailing::recall(
+                        latest,
+                        rows as usize,
+                        values.cells(),
+                        mask.map(View::cells),
+                    ));
                 }
-                let in_runs =
-                    in_runs.filter(|&(_, ids)| come_in_runs(morsel.view(ids, CountId(0)).cells()));
-                self.kernel(
-                    in_runs.map_or(*kernel, |(kernel, _)| kernel),
-                    arrays,
-                    text,
-                    morsel,
-                    warnings,
-                );
+                (Step::Sort(step), State::Sort(sorter)) => {
+                    let lanes = morsel.views(&step.rows.buffers, step.rows.count);
+                    let candidates = match prepared {
+                        Prepared::Candidates(rows) => Some(rows),
+                        _ => lanes
+                            .first()
+                            .and_then(|&first| sorter.candidates(step, first)),
+                    };
+                    sorter.add_and_trim(step, &lanes, morsel.count(step.rows.count), candidates);
+                }
+                (Step::Collect(step), State::Collected(collector)) => {
+                    collector.add(&morsel.views(&step.rows.buffers, step.rows.count))
+                }
+                _ => {}
+            },
+        }
+        Next::Step
+    }
+
+    fn merge_in_turn(
+        &self,
+        step: &MergeStep,
+        state: &RwLock<State>,
+        morsel: &mut Morsel<'a>,
+        turn: &mut Turn<'_, '_>,
+    ) -> Next {
+        let State::Merge(merger) = &*read(state) else {
+            unreachable!("a merge keeps a merger")
+        };
+        let merger =
+            merger.get_or_init(|| Merger::new(step, morsel.pipeline, self.store, self.space));
+        let prepared = std::mem::take(&mut morsel.prepared);
+        // A fault may have left no rows before the kernel that counts them.
+        let lanes = morsel.views(
+            &step.rows.buffers,
+            if morsel.rows() == 0 {
+                CountId(0)
+            } else {
+                step.rows.count
+            },
+        );
+        match prepared {
+            Prepared::Block(block) => merger.end_block(step, self.store, &lanes, block),
+            _ if turn.should_divide() => {
+                turn.divide(morsel);
+                morsel.prepared =
+                    Prepared::Block(
+                        merger.begin_block(step, self.store, &lanes, || turn.pass(morsel)),
+                    );
+                return Next::Turn;
             }
-            (Step::Group(step), State::Groups(table)) => {
-                self.group(step, table, is_looked_up, morsel, warnings)
+            _ => {
+                merger.add(step, self.store, &lanes);
+                turn.note_idleness();
             }
-            (&Step::Recall { rows, mask, values }, State::Latest(latest)) => {
-                let values = morsel.view(values, CountId(0));
-                let mask = mask.map(|mask| morsel.view(mask, CountId(0)));
-                morsel.prepared = Prepared::Recalled(trailing::recall(
-                    latest,
-                    rows as usize,
-                    values.cells(),
-                    mask.map(View::cells),
-                ));
+        }
+        Next::Step
+    }
+}
+
+/// Adds the selected rows to a step that keeps them all. The next morsel gets its turn while they are copied.
+fn append(
+    state: &RwLock<State>,
+    selected: &Selection,
+    morsel: &Morsel<'_>,
+    turn: &mut Turn<'_, '_>,
+) {
+    let rows = morsel.count(selected.count);
+    let lanes = morsel.views(&selected.buffers, selected.count);
+    loop {
+        match &*read(state) {
+            State::Sort(sorter) if sorter.rows.has_room(rows) => {
+                return sorter.rows.append(&lanes, rows, || turn.pass_early(morsel));
             }
-            (Step::Sort(sort), State::Sort(sorter)) => sorter.add(
-                &morsel.views(&sort.rows.buffers, sort.rows.count),
-                morsel.count(sort.rows.count),
-            ),
-            (Step::Collect(step), State::Collected(collector)) => {
-                collector.add(&morsel.views(&step.rows.buffers, step.rows.count))
-            }
-            (Step::Merge(step), State::Merge(merger)) => {
-                let merger =
-                    merger.get_or_insert_with(|| Merger::new(step, morsel.pipeline, self.store));
-                merger.add(
-                    step,
-                    self.store,
-                    &morsel.views(&step.rows.buffers, step.rows.count),
-                );
-            }
-            (Step::Quantile(step), State::Quantiles(quantiles)) => {
-                quantiles.add(&morsel.views(&step.rows.buffers, step.rows.count))
+            State::Quantiles(quantiles) if quantiles.has_room(rows) => {
+                return quantiles.append(&lanes, || turn.pass_early(morsel));
             }
             _ => {}
         }
-    }
-
-    fn kernel(
-        &self,
-        id: KernelId,
-        state: &mut [SlotArray],
-        state_text: &mut StateText,
-        morsel: &mut Morsel<'a>,
-        warnings: &mut Warnings,
-    ) {
-        let plan = &self.executable.plan;
-        let kernel = &plan.kernels[id.0];
-        let word = |param: &Param| match *param {
-            Param::RowCount => morsel.rows() as u64,
-            Param::FirstRow => morsel.first_row,
-            Param::Buffer(buffer) => morsel.address(buffer),
-            Param::Buffers => morsel.own_address(),
-            Param::Stored(stored) => self
-                .store
-                .lane(stored)
-                .buffer()
-                .as_ptr()
-                .expose_provenance() as u64,
-            Param::StoredLen(stored) => self.store.lane(stored).len() as u64 - 1,
-            Param::State(block) => state[block as usize].address(),
-            Param::Counts => morsel.counts.as_mut_ptr().expose_provenance() as u64,
-        };
-        let native = self
-            .executable
-            .native
-            .as_ref()
-            .and_then(|native| native.entry(id.0));
-        let linked = native.map_or(&[][..], |(_, words)| words);
-        let params = Vec::from_iter(kernel.params.iter().map(word).chain(linked.iter().copied()));
-        let mut frame = Frame {
-            resources: &plan.resources,
-            text: &mut morsel.text,
-            state_text,
-            warnings,
-            fault: None,
-            results: Vec::new(),
-        };
-        // SAFETY: each buffer has a cell for each row, each state block a slot for each group so far,
-        // and this thread alone holds both. The native code lives as long as the executable.
-        let exited = unsafe {
-            match native {
-                Some((entry, _)) => entry(params.as_ptr(), &mut frame, &self.control.cancelled),
-                None => crate::interpreter::interpret(
-                    kernel,
-                    &params,
-                    &mut frame,
-                    &self.control.cancelled,
-                ),
-            }
-        };
-        if exited {
-            // The kernel stopped early. The rows before that point still go through the later
-            // steps, and a fault among them replaces this ending, since it is at an earlier row.
-            morsel.ending = Some(
-                frame
-                    .fault
-                    .or(self.unless_cancelled().err())
-                    .map_or(Ending::Enough, Ending::Fault),
-            );
-        }
-    }
-
-    fn group(
-        &self,
-        step: &GroupStep,
-        table: &mut GroupTable,
-        is_looked_up: bool,
-        morsel: &mut Morsel<'a>,
-        warnings: &mut Warnings,
-    ) {
-        let refused = morsel.fill(step.ids, (&step.keys, step.mask), |probe, ids| {
-            table.insert(probe, is_looked_up, ids)
-        });
-        morsel.counts[step.seen.0] = table.len() as i64;
-        let Some(row) = refused else { return };
-        let site = self.executable.plan.resources.site(step.site);
-        if site.is_silent {
-            return;
-        }
-        let key: Vec<Bits> = morsel
-            .views(&step.keys, CountId(0))
-            .iter()
-            .map(|lane| lane.bits(row))
-            .collect();
-        let key = match &step.written_keys[..] {
-            [] => key,
-            written => written.iter().map(|lane| lane.value(&key)).collect(),
-        };
-        let position = (morsel.first_row + row as u64) as i64;
-        // SAFETY: the key's cells are the site's details, and the morsel keeps their text readable.
-        let report = unsafe { site.report(if step.names_row { position } else { -1 }, &key) };
-        if report.code.is_warning() {
-            if table.note_refusal() {
-                warnings.insert(step.site, (position, report));
-            }
-        } else {
-            (morsel.counts[0], morsel.ending) = (row as i64, Some(Ending::Fault(report)));
+        match &mut *write(state) {
+            State::Sort(sorter) => sorter.rows.make_room(rows),
+            State::Quantiles(quantiles) => quantiles.make_room(rows),
+            _ => unreachable!("no other step keeps all its rows"),
         }
     }
 }

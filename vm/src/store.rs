@@ -2,11 +2,40 @@
 
 use crate::cells::Cells;
 use crate::groups::Index;
+use crate::sort::FileLane;
 use crate::supply::Supply;
 use flux_ir::{IndexId, Lane, Plan, Stored, StoredId};
 
+/// Either ends with an extra cell of zeros.
+pub enum StoredLane {
+    Whole(Lane),
+    OnDisk(FileLane),
+}
+
+impl From<Lane> for StoredLane {
+    fn from(lane: Lane) -> StoredLane {
+        StoredLane::Whole(lane)
+    }
+}
+
+impl StoredLane {
+    pub fn whole(&self) -> &Lane {
+        match self {
+            StoredLane::Whole(lane) => lane,
+            StoredLane::OnDisk(lane) => lane.whole(),
+        }
+    }
+
+    pub fn slice(&self, start: usize, len: usize) -> Lane {
+        match self {
+            StoredLane::Whole(lane) => lane.slice(start, len),
+            StoredLane::OnDisk(lane) => lane.slice(start..start + len),
+        }
+    }
+}
+
 pub struct Store {
-    pub lanes: Vec<Option<Lane>>,
+    pub lanes: Vec<Option<StoredLane>>,
     pub indexes: Vec<Option<Index>>,
 }
 
@@ -24,12 +53,20 @@ impl Store {
                 .map(|source| Cells::count(rows_in(source) as usize)),
         };
         Store {
-            lanes: plan.stored.iter().map(given).collect(),
+            lanes: plan
+                .stored
+                .iter()
+                .map(|stored| given(stored).map(Into::into))
+                .collect(),
             indexes: (0..plan.index_count).map(|_| None).collect(),
         }
     }
 
     pub fn lane(&self, id: StoredId) -> &Lane {
+        self.stored(id).whole()
+    }
+
+    pub fn stored(&self, id: StoredId) -> &StoredLane {
         self.lanes[id.0]
             .as_ref()
             .expect("an earlier pass stored this lane")

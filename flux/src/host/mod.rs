@@ -34,6 +34,12 @@ pub fn checking_text(mut compiler: Compiler) -> Compiler {
     compiler
 }
 
+/// Has relative paths start from `folder`, as if it were the current one.
+pub fn working_in(mut compiler: Compiler, folder: std::path::PathBuf) -> Compiler {
+    compiler.working_folder = folder;
+    compiler
+}
+
 /// The same error, with its fixes in the host's words.
 pub fn reworded(error: Error, reword: impl Fn(&str) -> String) -> Error {
     error.reworded(reword)

@@ -48,10 +48,7 @@ impl Version1 {
     }
 
     fn reader(&self) -> Result<Reader, Diagnostic> {
-        let options = flux_optimizer::Options {
-            optimize: false,
-            morsel_rows: None,
-        };
+        let options = flux_optimizer::Options::PLAIN;
         let plan =
             flux_optimizer::plan(flux_lowering::lower_as_version_1(&self.query), options)?.plan;
         let mut read = vec![BTreeSet::new(); plan.resources.sources.len()];

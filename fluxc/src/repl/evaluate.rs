@@ -128,6 +128,7 @@ impl Repl {
         let mut outcome = match watch(
             &query,
             flux::Output::Memory,
+            &flux::Control::new(),
             self.interrupted.as_deref(),
             |output, control| query.run(output, control),
         ) {
@@ -215,6 +216,7 @@ impl Repl {
         match watch(
             &query,
             standard_output(self.format),
+            &flux::Control::new(),
             self.interrupted.as_deref(),
             |output, control| query.run(output, control),
         ) {

@@ -5,6 +5,8 @@ mod commands;
 #[cfg(unix)]
 mod console;
 mod lake;
+#[cfg(target_os = "linux")]
+mod limits;
 mod piped_repl;
 #[cfg(unix)]
 mod terminal;

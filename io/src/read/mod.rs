@@ -61,6 +61,8 @@ pub enum BoundTable {
 pub struct Binder {
     /// Where a program's relative paths and series are looked for.
     pub data_dir: PathBuf,
+    /// Where that and the paths of bound tables start from. It is empty for the current folder.
+    pub working_folder: PathBuf,
     pub tables: HashMap<String, BoundTable>,
     pub threads: usize,
     /// Asked about every file that a program names. Bound tables need no permission.
@@ -141,6 +143,14 @@ impl Binder {
         }
     }
 
+    /// The folder in which to look for `written`. The working folder is no part of a path as written, and so gives it no partitions.
+    fn base(&self, folder: &Path, written: &Path) -> PathBuf {
+        match written.is_absolute() || self.working_folder.as_os_str().is_empty() {
+            true => folder.to_owned(),
+            false => self.working_folder.join(folder),
+        }
+    }
+
     fn find(&self, request: &SourceRequest) -> Result<Location<'_>> {
         Ok(Location::Files(
             match (self.tables.get(request.name()), request) {
@@ -153,14 +163,18 @@ impl Binder {
                 (Some(BoundTable::Loaded(table)), _) => return Ok(Location::Loaded(table)),
                 (Some(BoundTable::Stdin), _) => return Ok(Location::Stdin),
                 (Some(BoundTable::Path(path)), _) => {
-                    discover::files(Path::new(""), path, &|_| true)?
+                    discover::files(&self.base(Path::new(""), path), path, &|_| true)?
                 }
-                (None, SourceRequest::Read { path, .. }) => {
-                    discover::files(&self.data_dir, Path::new(path), &*self.may_read)?
-                }
-                (None, SourceRequest::Series { symbol }) => {
-                    discover::series(&self.data_dir, symbol, &*self.may_read)?
-                }
+                (None, SourceRequest::Read { path, .. }) => discover::files(
+                    &self.base(&self.data_dir, Path::new(path)),
+                    Path::new(path),
+                    &*self.may_read,
+                )?,
+                (None, SourceRequest::Series { symbol }) => discover::series(
+                    &self.base(&self.data_dir, Path::new(symbol)),
+                    symbol,
+                    &*self.may_read,
+                )?,
             },
         ))
     }

@@ -1,27 +1,31 @@
 //! Hashes a result's kinds and values. `docs/files.md` states the encoding, which never changes.
 
+use super::backlog::Backlog;
 use super::sheet::Load;
-use super::sync::{lock, unlock};
+use super::tree_hash::{Piece, TreeHash, UNIT_BYTES};
 use crate::budget::{Size, size, total};
 use crate::cell::{Column, Value};
 use crate::fault::Result;
 use blake3::Hasher;
 use flux_ir::{Batch, Commit, SLICE_ROWS, Shape, Source, Ty};
 use flux_kinds::{Capacity, Kind};
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const PREFIX: &[u8] = b"flux digest 1\n";
 
 pub struct Digest {
     description: String,
     outputs: Vec<Output>,
+    /// Each piece with its output and its part.
+    backlog: Backlog<(usize, usize, Piece)>,
 }
 
 struct Output {
     /// Each has a hash of its own, so that a record's fields hash alike as one output or as several.
     parts: Vec<Kind>,
     counts_rows: bool,
-    state: Mutex<(Vec<Hasher>, u64)>,
+    hashes: Vec<TreeHash>,
+    rows: AtomicU64,
 }
 
 /// The shape as it is displayed, without its capacities.
@@ -45,12 +49,15 @@ pub fn describe(shape: &Shape) -> String {
 /// The digest of some of a source's columns, which ascend.
 pub fn digest_of(source: &dyn Source, columns: &[usize]) -> Result<String> {
     let fields = columns.iter().map(|&column| &source.fields()[column]);
-    let digest = Digest::new(&Shape::Table(
-        fields
-            .map(|field| (field.name.clone(), field.kind.clone()))
-            .collect(),
-        Capacity::MAX,
-    ));
+    let digest = Digest::new(
+        &Shape::Table(
+            fields
+                .map(|field| (field.name.clone(), field.kind.clone()))
+                .collect(),
+            Capacity::MAX,
+        ),
+        1,
+    );
     for chunk in 0..source.chunks().len() {
         source
             .read(chunk, columns, SLICE_ROWS)?
@@ -83,23 +90,24 @@ fn row_bytes(kind: &Kind) -> Size {
 }
 
 impl Digest {
-    pub fn new(shape: &Shape) -> Digest {
+    pub fn new(shape: &Shape, threads: usize) -> Digest {
         let output = |output: &Shape| {
             let parts = parts(output);
-            let state = Mutex::new((vec![Hasher::new(); parts.len()], 0));
             Output {
+                hashes: parts.iter().map(|_| TreeHash::default()).collect(),
+                rows: 0.into(),
                 parts,
                 counts_rows: matches!(output, Shape::Column(..) | Shape::Table(..)),
-                state,
             }
         };
         Digest {
             description: describe(shape),
             outputs: shape.outputs().into_iter().map(output).collect(),
+            backlog: Backlog::new(threads),
         }
     }
 
-    pub fn heap_bound(output: &Shape, load: &Load, threads: Size) -> Size {
+    pub fn heap_bound(output: &Shape, load: &Load, batches: Size, threads: usize) -> Size {
         let parts = parts(output);
         let rows = if matches!(output, Shape::Value(_)) {
             size(1)
@@ -112,11 +120,18 @@ impl Digest {
             + load.batch_text
             + columns
             + size(64 * parts.len());
-        batch * threads + size(parts.len() * (size_of::<Hasher>() + 4 * size_of::<Kind>()))
+        let all_bytes = load.rows * total(parts.iter().map(row_bytes)) + load.text;
+        // A tail is held twice while it grows. A subtree takes at most 128 bytes, and a job leaves at most 128 of them unmerged.
+        let tails = (size(2) * all_bytes).min(size(2 * UNIT_BYTES * parts.len()));
+        let jobs = size(Backlog::<()>::most_jobs(threads)).min(all_bytes / size(UNIT_BYTES));
+        batch * batches
+            + (batch + size(2 * UNIT_BYTES)) * jobs
+            + tails
+            + size(parts.len() * (256 + 4 * size_of::<Kind>()))
     }
 
     pub fn prepare(&self, output: usize, batch: &Batch) -> Commit<'_> {
-        let output = &self.outputs[output];
+        let (number, output) = (output, &self.outputs[output]);
         let rows = batch.rows;
         let mut leaves = batch.columns.iter().flatten();
         let encode = |part: &Kind| {
@@ -132,28 +147,41 @@ impl Digest {
         };
         let encoded: Vec<Vec<u8>> = output.parts.iter().map(encode).collect();
         Box::new(move || {
-            let (hashers, total_rows) = &mut *lock(&output.state);
-            for (hasher, bytes) in hashers.iter_mut().zip(&encoded) {
-                hasher.update(bytes);
+            for (part, (hash, bytes)) in output.hashes.iter().zip(encoded).enumerate() {
+                let overdue = hash
+                    .append(bytes)
+                    .and_then(|piece| self.backlog.push((number, part, piece)));
+                overdue.into_iter().for_each(|job| self.hash(job));
             }
-            *total_rows += rows as u64;
+            output.rows.fetch_add(rows as u64, Relaxed);
             Ok(())
         })
     }
 
+    fn hash(&self, (output, part, piece): (usize, usize, Piece)) {
+        self.outputs[output].hashes[part].hash(piece);
+    }
+
+    pub fn help(&self) -> bool {
+        self.backlog.help(|job| self.hash(job)).is_some()
+    }
+
     pub fn finish(self) -> String {
+        self.backlog
+            .drain()
+            .into_iter()
+            .for_each(|job| self.hash(job));
         let mut whole = Hasher::new();
         whole
             .update(PREFIX)
             .update(&(self.description.len() as u64).to_le_bytes())
             .update(self.description.as_bytes());
         for output in self.outputs {
-            let (hashers, rows) = unlock(output.state);
             if output.counts_rows {
-                whole.update(&rows.to_le_bytes());
+                whole.update(&output.rows.into_inner().to_le_bytes());
             }
-            for hasher in hashers {
-                whole.update(hasher.finalize().as_bytes());
+            for hash in output.hashes {
+                whole.update(hash.finish().as_bytes());
             }
         }
         whole.finalize().to_hex().to_string()

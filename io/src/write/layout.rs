@@ -2,9 +2,11 @@
 //!
 //! Where outputs share a stream, the first is written as it comes and the others are spooled until the end.
 
+use super::backlog::Backlog;
 use super::chart::Plot;
 use super::columnar::Columnar;
 use super::destination::Destination;
+use super::row_groups::RowGroup;
 use super::sheet::{Load, Rows, Sheet};
 use super::staging::{Staged, quoted};
 use super::sync::{lock, unlock};
@@ -44,6 +46,8 @@ pub struct Files {
     staged: Staged,
     /// The most characters across, for a table that is drawn on a terminal.
     most_width: usize,
+    /// Each with its output.
+    row_groups: Backlog<(usize, RowGroup)>,
 }
 
 struct Output {
@@ -62,7 +66,7 @@ struct State {
     builder: Option<Builder>,
 }
 
-/// For the formats that must see the rows in order, and so do all their work under the lock.
+/// For the formats that must see the rows in order, and so take them under the lock.
 enum Builder {
     Columnar(Columnar),
     Plot(Plot),
@@ -144,17 +148,17 @@ impl Files {
         chart: Option<&Chart>,
         load: &Load,
         format: Format,
-        threads: Size,
+        (batches, threads): (Size, usize),
     ) -> Size {
         size(TARGET_HEAP)
             + match syntax(sheet, format, false) {
-                Some(syntax) => TextEncoder::new(sheet, syntax).heap_bound(load, threads),
-                None if format == Format::Table => Excerpt::heap_bound(sheet, load, threads),
+                Some(syntax) => TextEncoder::new(sheet, syntax).heap_bound(load, batches),
+                None if format == Format::Table => Excerpt::heap_bound(sheet, load, batches),
                 None if format == Format::Svg => {
-                    chart.map_or(size(0), |chart| Plot::heap_bound(chart, load, threads))
+                    chart.map_or(size(0), |chart| Plot::heap_bound(chart, load, batches))
                 }
-                None if format == Format::Xlsx => Worksheet::heap_bound(sheet, load, threads),
-                None => Columnar::heap_bound(sheet, load, format, threads),
+                None if format == Format::Xlsx => Worksheet::heap_bound(sheet, load, batches),
+                None => Columnar::heap_bound(sheet, load, format, (batches, threads)),
             }
     }
 
@@ -215,6 +219,7 @@ impl Files {
             ending: Vec::new(),
             staged,
             most_width: usize::MAX,
+            row_groups: Backlog::new(1),
         })
     }
 
@@ -272,7 +277,39 @@ impl Files {
             ending,
             staged,
             most_width: usize::MAX,
+            row_groups: Backlog::new(1),
         })
+    }
+
+    pub fn for_threads(self, threads: usize) -> Files {
+        for output in self.outputs.iter().filter(|_| threads > 1) {
+            if let Some(Builder::Columnar(columnar)) = &mut lock(&output.state).builder {
+                columnar.put_off_encoding();
+            }
+        }
+        Files {
+            row_groups: Backlog::new(threads),
+            ..self
+        }
+    }
+
+    fn encode(&self, (output, group): (usize, RowGroup)) -> Result<()> {
+        let Output { sheet, state, .. } = &self.outputs[output];
+        group.encode(sheet, |encoded| match &mut *lock(state) {
+            State {
+                builder: Some(Builder::Columnar(columnar)),
+                target,
+                ..
+            } => columnar.write_encoded(encoded, target),
+            _ => unreachable!("only Parquet has row groups"),
+        })
+    }
+
+    pub fn help(&self) -> Result<bool> {
+        self.row_groups
+            .help(|job| self.encode(job))
+            .transpose()
+            .map(|done| done.is_some())
     }
 
     pub fn prepare(&self, output: usize, batch: Batch) -> Result<Commit<'_>> {
@@ -306,17 +343,27 @@ impl Files {
                 })
             }
             None => Box::new(move || {
-                let State {
-                    builder, target, ..
-                } = &mut *lock(state);
-                builder
-                    .as_mut()
-                    .map_or(Ok(()), |builder| builder.write(sheet, &rows, target))
+                let groups = match &mut *lock(state) {
+                    State {
+                        builder: Some(builder),
+                        target,
+                        ..
+                    } => builder.write(sheet, &rows, target)?,
+                    _ => Vec::new(),
+                };
+                let mut overdue = groups
+                    .into_iter()
+                    .filter_map(|group| self.row_groups.push((output, group)));
+                overdue.try_for_each(|job| self.encode(job))
             }),
         })
     }
 
     pub fn finish(self) -> Result<()> {
+        self.row_groups
+            .drain()
+            .into_iter()
+            .try_for_each(|job| self.encode(job))?;
         let mut first = self.spare.map(unlock);
         for output in self.outputs {
             let target = output.finish(self.most_width)?;
@@ -391,13 +438,13 @@ impl Builder {
         }))
     }
 
-    fn write(&mut self, sheet: &Sheet, rows: &Rows, target: &mut Target) -> Result<()> {
+    fn write(&mut self, sheet: &Sheet, rows: &Rows, target: &mut Target) -> Result<Vec<RowGroup>> {
         match self {
-            Builder::Columnar(columnar) => columnar.write(sheet, rows, target)?,
+            Builder::Columnar(columnar) => return columnar.write(sheet, rows, target),
             Builder::Plot(plot) => plot.add(sheet, rows),
             Builder::Worksheet(worksheet) => worksheet.write(sheet, rows)?,
         }
-        Ok(())
+        Ok(Vec::new())
     }
 
     fn finish(self, sheet: &Sheet, target: &mut Target) -> Result<()> {

@@ -4,6 +4,7 @@
 //! into batches or on what lies under an `na`.
 
 mod arrow;
+mod backlog;
 mod chart;
 mod columnar;
 mod destination;
@@ -15,6 +16,7 @@ mod leaf_buffer;
 mod memory;
 mod parquet;
 mod rebatch;
+mod row_groups;
 mod sheet;
 pub mod spelled;
 mod staging;
@@ -22,6 +24,7 @@ mod sync;
 mod target;
 mod terminal;
 mod text;
+mod tree_hash;
 mod worksheet;
 
 use crate::Format;
@@ -57,29 +60,29 @@ enum Backend {
 }
 
 impl Writer {
-    /// The most heap that a writer takes, while each output has at most `threads` batches that are
+    /// The most heap that a writer for that many `threads` takes, while each output has at most `batches` that are
     /// prepared and not yet committed. The batches that it is given are not counted.
     pub fn memory_bound(
         shape: &Shape,
         to: &Destination,
         sizes: &[OutputSize],
-        threads: usize,
+        (batches, threads): (usize, usize),
     ) -> u64 {
-        let threads = size(threads.max(1));
+        let batches = size(batches.max(1));
         let format = layout::format_of(shape, to);
         let output_bytes = |((output, chart), sizes): ((&Shape, Option<&Chart>), &OutputSize)| {
             let sheet = Sheet::of(output);
             let load = sheet.load(sizes);
             size(KIB) * size(sheet.columns.len() + 1)
                 + match to {
-                    Destination::Digest => Digest::heap_bound(output, &load, threads),
-                    Destination::Memory => Memory::heap_bound(&sheet, &load, threads),
+                    Destination::Digest => Digest::heap_bound(output, &load, batches, threads),
+                    Destination::Memory => Memory::heap_bound(&sheet, &load, batches),
                     _ => Files::heap_bound(
                         &sheet,
                         chart,
                         &load,
                         format.unwrap_or(Format::Csv),
-                        threads,
+                        (batches, threads),
                     ),
                 }
         };
@@ -96,15 +99,23 @@ impl Writer {
     }
 
     pub fn create(shape: &Shape, to: Destination) -> Result<Writer, Diagnostic> {
+        Writer::for_threads(shape, to, 1)
+    }
+
+    /// With several `threads`, it puts work off until they call [`Sink::help`].
+    pub fn for_threads(
+        shape: &Shape,
+        to: Destination,
+        threads: usize,
+    ) -> Result<Writer, Diagnostic> {
+        let files = |files: Files| Backend::Files(files.for_threads(threads));
         Ok(Writer(match to {
-            Destination::Stream(stream, format) => {
-                Backend::Files(Files::on_stream(shape, stream, format)?)
-            }
+            Destination::Stream(stream, format) => files(Files::on_stream(shape, stream, format)?),
             Destination::Terminal(stream, width) => {
-                Backend::Files(Files::on_terminal(shape, stream, width)?)
+                files(Files::on_terminal(shape, stream, width)?)
             }
-            Destination::Path(path) => Backend::Files(Files::at_path(shape, &path)?),
-            Destination::Digest => Backend::Digest(Digest::new(shape)),
+            Destination::Path(path) => files(Files::at_path(shape, &path)?),
+            Destination::Digest => Backend::Digest(Digest::new(shape, threads)),
             Destination::Memory => Backend::Memory(
                 shape
                     .outputs()
@@ -134,6 +145,14 @@ impl Sink for Writer {
             Backend::Files(files) => files.prepare(output, batch),
             Backend::Digest(digest) => Ok(digest.prepare(output, &batch)),
             Backend::Memory(outputs) => outputs[output].prepare(batch),
+        }
+    }
+
+    fn help(&self) -> Result<bool, Diagnostic> {
+        match &self.0 {
+            Backend::Files(files) => files.help(),
+            Backend::Digest(digest) => Ok(digest.help()),
+            Backend::Memory(_) => Ok(false),
         }
     }
 }

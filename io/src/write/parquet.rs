@@ -18,26 +18,88 @@ use parquet::file::metadata::{
 };
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesPtr};
 use parquet::file::writer::{SerializedRowGroupWriter, TrackedWrite};
+use parquet::schema::types::SchemaDescPtr;
 use std::io::{self, Error};
 use std::ops::Range;
+use std::sync::Arc;
 
 const MAGIC: &[u8] = b"PAR1";
 /// A row group ends with the piece that takes it to either of these.
-const GROUP_ROWS: u64 = 131_072;
-const GROUP_BYTES: u64 = 32 * MIB;
+pub const GROUP_ROWS: u64 = 131_072;
+pub const GROUP_BYTES: u64 = 32 * MIB;
 const PAGE_BYTES: u64 = 128 * KIB;
 const PAGE_ROWS: u64 = 16_384;
 const DICTIONARY_BYTES: u64 = 128 * KIB;
 
-pub struct ParquetFile {
-    factory: ArrowRowGroupWriterFactory,
+/// What encoding a row group takes.
+pub struct GroupFactory {
+    columns: ArrowRowGroupWriterFactory,
+    schema: SchemaDescPtr,
     properties: WriterPropertiesPtr,
+}
+
+/// Encodes the columns of one row group.
+pub struct GroupEncoder(Vec<ArrowColumnWriter>);
+
+/// A row group's bytes, and its metadata as if they started the file.
+pub struct Encoded(Vec<u8>, Arc<RowGroupMetaData>);
+
+impl GroupEncoder {
+    pub fn new(factory: &GroupFactory) -> io::Result<GroupEncoder> {
+        Ok(GroupEncoder(factory.columns.create_column_writers(0)?))
+    }
+
+    pub fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
+        let mut columns = self.0.iter_mut();
+        for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+            compute_leaves(field, array)?
+                .iter()
+                .zip(&mut columns)
+                .try_for_each(|(leaf, column)| column.write(leaf))?;
+        }
+        Ok(())
+    }
+
+    fn finish_to(
+        self,
+        factory: &GroupFactory,
+        out: &mut Out,
+    ) -> io::Result<(usize, Arc<RowGroupMetaData>)> {
+        let mut counted = TrackedWrite::new(out);
+        let mut writer = SerializedRowGroupWriter::new(
+            factory.schema.clone(),
+            factory.properties.clone(),
+            &mut counted,
+            0,
+            None,
+        );
+        self.0
+            .into_iter()
+            .try_for_each(|column| column.close()?.append_to_row_group(&mut writer))?;
+        let written = (writer.close()?, counted.bytes_written());
+        counted.into_inner()?;
+        Ok((written.1, written.0))
+    }
+
+    /// Puts its bytes together, so that only one write is left for its turn.
+    pub fn finish(self, factory: &GroupFactory) -> io::Result<Encoded> {
+        // The estimate is of the open pages before compression, which may add a sixth.
+        let estimate: usize = self
+            .0
+            .iter()
+            .map(ArrowColumnWriter::get_estimated_total_bytes)
+            .sum();
+        let mut bytes = Vec::with_capacity(estimate + estimate / 5 + 1024 * self.0.len());
+        let (_, metadata) = self.finish_to(factory, &mut bytes)?;
+        Ok(Encoded(bytes, metadata))
+    }
+}
+
+pub struct ParquetFile {
+    pub factory: Arc<GroupFactory>,
     /// The metadata of a file without rows.
     template: FileMetaData,
-    /// The open row group.
-    columns: Vec<ArrowColumnWriter>,
-    group_rows: u64,
-    group_bytes: u64,
+
     /// What has been written.
     offset: i64,
     rows: i64,
@@ -69,15 +131,15 @@ impl ParquetFile {
                 .into_serialized_writer()?;
         let properties = empty.properties().clone();
         let template = empty.close()?.file_metadata().clone();
-        let columns = Vec::new();
+
         let groups = Spool::default();
         Ok(ParquetFile {
-            factory,
-            properties,
+            factory: Arc::new(GroupFactory {
+                columns: factory,
+                schema: template.schema_descr_ptr(),
+                properties,
+            }),
             template,
-            columns,
-            group_rows: 0,
-            group_bytes: 0,
             offset: 0,
             rows: 0,
             groups,
@@ -85,6 +147,15 @@ impl ParquetFile {
         })
     }
 
+    /// The most rows in a row group, and the most bytes of their cells and text.
+    pub fn group_size(load: &Load, piece: &Piece) -> (Size, Size) {
+        let rows = load.rows.min(size(GROUP_ROWS) + piece.rows - size(1));
+        let cells = (rows * load.row_bytes + (rows * load.row_text).min(load.text))
+            .min(size(GROUP_BYTES) + piece.rows * load.row_bytes + piece.text);
+        (rows, cells)
+    }
+
+    /// For one row group that is being encoded.
     pub fn heap_bound(sheet: &Sheet, load: &Load, piece: &Piece) -> Size {
         /// What one stored column's encoder takes, where each row gives it `cells` values.
         fn encoders(kind: &Kind, cells: Size, rows: Size, piece_rows: Size) -> Size {
@@ -112,9 +183,7 @@ impl ParquetFile {
                 }
             }
         }
-        let rows = load.rows.min(size(GROUP_ROWS) + piece.rows - size(1));
-        let cells = (rows * load.row_bytes + (rows * load.row_text).min(load.text))
-            .min(size(GROUP_BYTES) + piece.rows * load.row_bytes + piece.text);
+        let (rows, cells) = ParquetFile::group_size(load, piece);
         let encoders = total(
             sheet
                 .columns
@@ -125,62 +194,41 @@ impl ParquetFile {
         cells + cells / size(5) + piece.text * size(5) + encoders + size(SPOOL_HEAP + 16 * KIB)
     }
 
-    /// `bytes` is the size of the batch's cells and text.
-    pub fn write(&mut self, batch: &RecordBatch, bytes: u64, out: &mut Out) -> io::Result<()> {
-        if self.columns.is_empty() {
-            self.columns = self.factory.create_column_writers(0)?;
-        }
-        let mut columns = self.columns.iter_mut();
-        for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-            compute_leaves(field, array)?
-                .iter()
-                .zip(&mut columns)
-                .try_for_each(|(leaf, column)| column.write(leaf))?;
-        }
-        self.group_rows += batch.num_rows() as u64;
-        self.group_bytes += bytes;
-        if self.group_rows >= GROUP_ROWS || self.group_bytes >= GROUP_BYTES {
-            self.end_group(out)
-        } else {
-            Ok(())
-        }
-    }
-
-    fn end_group(&mut self, out: &mut Out) -> io::Result<()> {
+    fn begin(&mut self, out: &mut Out) -> io::Result<()> {
         if self.offset == 0 {
             out.write_all(MAGIC)?;
             self.offset = MAGIC.len() as i64;
         }
-        if self.columns.is_empty() {
-            return Ok(());
-        }
-        let mut counted = TrackedWrite::new(out);
-        let mut writer = SerializedRowGroupWriter::new(
-            self.template.schema_descr_ptr(),
-            self.properties.clone(),
-            &mut counted,
-            0,
-            None,
-        );
-        self.columns
-            .drain(..)
-            .try_for_each(|column| column.close()?.append_to_row_group(&mut writer))?;
-        let written = writer.close()?;
-        let group = moved(&written, self.offset)?;
-        self.offset += counted.bytes_written() as i64;
-        counted.into_inner()?;
-        (
-            self.rows,
-            self.group_count,
-            self.group_rows,
-            self.group_bytes,
-        ) = (self.rows + group.num_rows(), self.group_count + 1, 0, 0);
+        Ok(())
+    }
+
+    pub fn write(&mut self, encoder: GroupEncoder, out: &mut Out) -> io::Result<()> {
+        self.begin(out)?;
+        let (len, metadata) = encoder.finish_to(&self.factory, out)?;
+        self.add_group(len, &metadata)
+    }
+
+    pub fn write_encoded(
+        &mut self,
+        Encoded(bytes, metadata): Encoded,
+        out: &mut Out,
+    ) -> io::Result<()> {
+        self.begin(out)?;
+        out.write_all(&bytes)?;
+        self.add_group(bytes.len(), &metadata)
+    }
+
+    fn add_group(&mut self, len: usize, written: &RowGroupMetaData) -> io::Result<()> {
+        let group = moved(written, self.offset)?;
+        self.offset += len as i64;
+        self.rows += group.num_rows();
+        self.group_count += 1;
         let (footer, offsets) = self.footer(vec![group])?;
         self.groups.append(&footer[offsets.groups])
     }
 
     pub fn finish(mut self, out: &mut Out) -> io::Result<()> {
-        self.end_group(out)?;
+        self.begin(out)?;
         let (footer, offsets) = self.footer(Vec::new())?;
         let mut head = footer[..offsets.rows.start].to_vec();
         thrift::write_varint((self.rows as u64) << 1, &mut head);

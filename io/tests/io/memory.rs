@@ -98,7 +98,7 @@ fn destinations() -> Vec<Destination> {
 
 fn assert_writers_hold(shape: &Shape, size: OutputSize, batches: &[Batch]) {
     for (index, to) in destinations().into_iter().enumerate() {
-        let bound = Writer::memory_bound(shape, &to, std::slice::from_ref(&size), 1);
+        let bound = Writer::memory_bound(shape, &to, std::slice::from_ref(&size), (1, 1));
         let batches = batches.to_vec();
         let peak = heap::peak(|| {
             let writer = Writer::create(shape, to).unwrap();
@@ -164,7 +164,7 @@ fn a_streaming_writer_has_one_bound_for_any_length() {
                     2
                 ],
             };
-            Writer::memory_bound(&shape, to, &[size], 2)
+            Writer::memory_bound(&shape, to, &[size], (2, 1))
         };
         assert_eq!(bound(Capacity::new(1_000_000)), bound(Capacity::MAX));
         assert!(bound(Capacity::MAX) < 32 << 20);

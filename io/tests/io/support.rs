@@ -25,6 +25,7 @@ impl Folder {
         let root = tempfile::tempdir().unwrap();
         let binder = Binder {
             checks_text: false,
+            working_folder: Default::default(),
             data_dir: root.path().into(),
             tables: Default::default(),
             threads: 1,

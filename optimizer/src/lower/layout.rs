@@ -29,7 +29,10 @@ pub struct Block {
     pub parts: Vec<StatePart>,
     /// Variables that stand for cells of the one slot.
     pub resident: Vec<(Var, u64)>,
+    /// For all the slots together: their long text, the most of it that is ever copied in, and their growing windows.
     pub text_bytes: u64,
+    pub copied_text_bytes: u64,
+    pub window_bytes: u64,
 }
 
 #[derive(Clone, Copy)]

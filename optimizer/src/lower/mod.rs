@@ -1,6 +1,7 @@
 //! Lowers one phase of a pipeline to a kernel: a loop over a morsel's rows.
 
 mod emit;
+mod growing;
 mod layout;
 mod runs;
 mod state;
@@ -9,6 +10,7 @@ mod value;
 mod window;
 
 use crate::buffers::{Buffers, Held};
+use crate::laws::by_block;
 use crate::planner::Planner;
 use flux_ir::*;
 use foldhash::{HashMap, HashSet};
@@ -27,6 +29,8 @@ pub struct Writes<'a> {
     pub finals: &'a [NodeId],
     /// Once this is false, no later row matters.
     pub stop: Option<NodeId>,
+    /// Each row's group, if threads may divide the kernel by that.
+    pub key: Option<NodeId>,
 }
 
 /// Identifies a computed value. A loop's body may be lowered several times, so a node that reads
@@ -103,10 +107,24 @@ impl<'a> Lowering<'a> {
 
     /// Adds the kernel to the pipeline, unless it has nothing to do. Gives the buffers of `writes.selected`.
     pub fn kernel(mut self, computed: &[NodeId], writes: &Writes<'_>) -> Vec<Selection> {
+        let mut law = self.law(computed, writes.key);
+        // By key, the loop counts through a list of rows.
+        let mut index = self.row;
+        if let Law::ByKey { .. } = law {
+            index = self.var(Ty::Int);
+        }
         self.compute_all(computed, writes.stop);
         let only_grouping = self.only_grouping();
         // Cursors come first, because `finish` reads them even if the setup exits.
         let mut cursors = vec![Instr::Const(self.row, Bits(0))];
+        match law {
+            Law::Ordered => {}
+            Law::ByKey { .. } => cursors.push(Instr::Const(index, Bits(0))),
+            Law::ByBlock { .. } => {
+                let first = self.param(Param::FirstIndex);
+                self.setup.push(Instr::Move(self.row, first));
+            }
+        }
         let mut stores = Vec::new();
         let mut counts = Vec::new();
         let selections = writes.selected.iter().map(|&(mask, values)| {
@@ -137,18 +155,30 @@ impl<'a> Lowering<'a> {
         self.code.extend(stores);
         let one = self.int(1);
         self.code
-            .push(Instr::Apply(self.row, Prim::Add, vec![self.row, one]));
+            .push(Instr::Apply(index, Prim::Add, vec![index, one]));
+        if index != self.row {
+            let listed = self.cell_of(Param::RowList, index, Ty::Int);
+            self.code.insert(0, Instr::Load(self.row, listed));
+        }
         let row_count = self.param(Param::RowCount);
         let condition = self.var(Ty::Bool);
         self.save_counts(&counts);
 
-        let (state_setup, state) = self.finish_state(writes.finals);
+        let (state_setup, state) = self.finish_state(writes.finals, &mut law);
         let rows = Instr::While {
-            head: vec![Instr::Apply(condition, Prim::Lt, vec![self.row, row_count])],
+            head: vec![Instr::Apply(condition, Prim::Lt, vec![index, row_count])],
             condition,
             body: self.code,
         };
         self.kernel.main = [cursors, state_setup, self.setup, vec![rows]].concat();
+        // A block's last state is found from stale rows, which must not fault. A warning names the first row that is seen.
+        let warns = |instr: &Instr| matches!(instr, Instr::Service(_, Service::Report, _));
+        let stops = |instr: &Instr| matches!(instr, Instr::Fail(_) | Instr::Exit);
+        if self.kernel.has(&warns)
+            || (matches!(law, Law::ByBlock { .. }) && self.kernel.has(&stops))
+        {
+            law = Law::Ordered;
+        }
         let in_runs = only_grouping
             .and_then(|(slot, ids)| Some((runs::with_slot_in_registers(&self.kernel, slot)?, ids)));
         let mut add = |kernel: Kernel| {
@@ -159,12 +189,41 @@ impl<'a> Lowering<'a> {
             add(self.kernel),
             in_runs.map(|(kernel, ids)| (add(kernel), ids)),
         );
-        self.buffers.pipeline.steps.push(Step::Kernel {
+        self.buffers.pipeline.steps.push(Step::Kernel(KernelStep {
             kernel,
             state,
             in_runs,
-        });
+            law,
+        }));
         selections
+    }
+
+    fn law(&mut self, computed: &[NodeId], key: Option<NodeId>) -> Law {
+        let morsel_rows = self.buffers.pipeline.morsel_rows;
+        if let Some(groups) = key.and_then(|key| self.buffers.holding.get(&key)?.direct()) {
+            self.planner
+                .memory
+                .for_each_morsel(8 * morsel_rows as u64 + 1024);
+            self.planner
+                .memory
+                .for_pass("morsels' lists of rows", 8 * morsel_rows as u64);
+            return Law::ByKey { groups, shift: 0 };
+        }
+        let graph = self.graph();
+        let stateful = Vec::from_iter(
+            computed
+                .iter()
+                .copied()
+                .filter(|&node| graph[node].op.is_stateful()),
+        );
+        let sees_every_row =
+            |&node: &NodeId| self.buffers.always_holds(graph, graph[node].flow().mask);
+        let may_share =
+            self.planner.sharing_threads(self.rows) > 1 && stateful.iter().all(sees_every_row);
+        may_share
+            .then(|| by_block(graph, &stateful, morsel_rows))
+            .flatten()
+            .unwrap_or(Law::Ordered)
     }
 
     /// Lowers the nodes in order. The loop exits at the first row where `stop` is false.

@@ -3,7 +3,7 @@
 //! In memory, each row would wait for the store of the row before. This form keeps the current
 //! group's cells in registers, and goes to memory only when the group changes.
 
-use flux_ir::{Address, Instr, Kernel, Prim, Ty, Var};
+use flux_ir::{Address, Bits, Instr, Kernel, Prim, Ty, Var};
 use std::collections::BTreeMap;
 
 /// More cells than this would only be spilled.
@@ -11,7 +11,7 @@ const MAX_CELLS: usize = 10;
 
 #[derive(Clone, Copy)]
 pub struct SlotVars {
-    /// The first slot. This form may run only if there is one.
+    /// The first slot.
     pub base: Var,
     /// The row's slot. It is below `base` for a row with no group, which never touches it.
     pub address: Var,
@@ -20,7 +20,7 @@ pub struct SlotVars {
 struct Caching {
     vars: Vec<Ty>,
     slot: SlotVars,
-    /// The slot that the cells belong to.
+    /// The slot that the cells belong to, or 0 before the first row. Another thread may be in any other slot.
     current: Var,
     /// By offset.
     cells: BTreeMap<i32, Var>,
@@ -42,6 +42,7 @@ pub fn with_slot_in_registers(kernel: &Kernel, slot: SlotVars) -> Option<Kernel>
     caching.follow_slot(&mut main);
     let finish = caching
         .saving()
+        .into_iter()
         .chain(kernel.finish.iter().cloned())
         .collect();
     Some(Kernel {
@@ -110,10 +111,23 @@ impl Caching {
         }
     }
 
-    fn saving(&self) -> impl Iterator<Item = Instr> {
-        self.cells
+    fn saving(&mut self) -> Vec<Instr> {
+        let zero = self.var(Ty::Int);
+        let has_slot = self.var(Ty::Bool);
+        let stores = self
+            .cells
             .iter()
-            .map(|(&offset, &cell)| Instr::Store(self.place(offset), cell))
+            .map(|(&offset, &cell)| Instr::Store(self.place(offset), cell));
+        vec![
+            Instr::Const(zero, Bits(0)),
+            Instr::Apply(has_slot, Prim::Lt, vec![zero, self.current]),
+            Instr::If {
+                condition: has_slot,
+                usually: Some(true),
+                then: stores.collect(),
+                otherwise: Vec::new(),
+            },
+        ]
     }
 
     fn loading(&self, slot: Var) -> impl Iterator<Item = Instr> {
@@ -128,11 +142,18 @@ impl Caching {
         let SlotVars { base, address } = self.slot;
         for mut instr in std::mem::take(block) {
             let following = match &mut instr {
-                Instr::Param(to, _) if *to == base => self.loading(base).collect(),
+                Instr::Param(to, _) if *to == base => {
+                    let vars = self.cells.values().chain([&self.current]);
+                    vars.map(|&var| Instr::Const(var, Bits(0))).collect()
+                }
                 Instr::Apply(to, ..) if *to == address => {
                     let stays = self.var(Ty::Bool);
                     let has_group = self.var(Ty::Bool);
-                    let then = self.saving().chain(self.loading(address)).collect();
+                    let then = self
+                        .saving()
+                        .into_iter()
+                        .chain(self.loading(address))
+                        .collect();
                     let otherwise = vec![
                         Instr::Apply(has_group, Prim::Le, vec![base, address]),
                         Instr::If {

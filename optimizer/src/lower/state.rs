@@ -4,13 +4,14 @@ use super::Lowering;
 use super::layout::{Block, Cell};
 use super::runs::SlotVars;
 use crate::limits::MANY_ROWS;
+use crate::memory::Item;
 use flux_ir::*;
 
 /// The current row's slot.
 #[derive(Clone, Copy)]
 pub struct Slot {
     pub block: usize,
-    owner: NodeId,
+    pub owner: NodeId,
     /// The lane of the owner that new cells belong to. `None` if all its lanes share them.
     lane: Option<u32>,
     address: Var,
@@ -28,8 +29,15 @@ impl Slot {
     }
 }
 
-/// A ring of entries within a slot. Each lane is an array of its own.
-pub struct Ring(Vec<(Address, Ty)>);
+/// A ring of entries. For each lane it has the first entry's cell, and the distance to the next one's.
+pub struct Ring(pub Vec<(Address, Ty, u32)>);
+
+/// Slots that threads are in at once must not share a line of the cache, nor a pair of lines that is fetched together.
+const SHARED_BYTES: u64 = 128;
+/// Up to this many slots may each be padded to that size.
+const FEW_SLOTS: u64 = 256;
+/// A state's text stays on the heap up to this size, since on disk it would take every text that it ever held.
+const LITTLE_TEXT_BYTES: u64 = 1 << 20;
 
 impl Lowering<'_> {
     pub(super) fn slot(&mut self, owner: NodeId, flow: Flow) -> Slot {
@@ -51,6 +59,8 @@ impl Lowering<'_> {
                     parts: Vec::new(),
                     resident: Vec::new(),
                     text_bytes: 0,
+                    copied_text_bytes: 0,
+                    window_bytes: 0,
                 });
                 self.blocks.len() - 1
             });
@@ -117,20 +127,46 @@ impl Lowering<'_> {
             holds,
         });
         if ty == Ty::Text && slot.longest_text > Text::INLINE_BYTES as u64 {
-            let cell = slot.longest_text + StateText::BYTES_PER_CELL;
-            block.text_bytes = block.text_bytes.saturating_add(cell.saturating_mul(repeat));
-            // Text that a morsel replaces stays until the morsel ends. A ring may rewrite each of its cells once more.
-            let rows = self.buffers.pipeline.morsel_rows as u64;
-            let rewritten = if repeat > 1 {
-                repeat.saturating_mul(if slot.is_only { 1 } else { rows })
-            } else {
-                0
-            };
-            self.planner
-                .memory
-                .for_each_morsel(cell.saturating_mul(rewritten.saturating_add(2 * rows)));
+            self.plan_text(slot, repeat);
         }
         offset
+    }
+
+    /// Plans for the long text of `repeat` cells in each slot.
+    fn plan_text(&mut self, slot: Slot, repeat: u64) {
+        let graph = &self.planner.query.graph;
+        let block = &mut self.blocks[slot.block];
+        let cell = slot.longest_text + footprint::STATE_TEXT_OVERHEAD;
+        let given = self.planner.text.total_into_state(graph, slot.owner);
+        let given = given.saturating_add(
+            (given / Text::INLINE_BYTES as u64).saturating_mul(footprint::STATE_TEXT_OVERHEAD),
+        );
+        let for_each_slot = cell.saturating_mul(graph.capacity(block.groups).rows());
+        block.text_bytes = block
+            .text_bytes
+            .saturating_add(for_each_slot.min(given).saturating_mul(repeat));
+        // A window writes a text up to three times, and a lane of a recurrence may take another lane's in every row.
+        let text_lanes = graph[slot.owner].body().map_or(1, |body| {
+            body.inits
+                .iter()
+                .filter(|&&init| graph.ty(init) == Ty::Text)
+                .count()
+        });
+        let copies_once = text_lanes == 1 && !matches!(graph[slot.owner].op, Op::Window { .. });
+        let given = if copies_once { given } else { u64::MAX };
+        let copied = cell
+            .saturating_mul(graph.capacity(self.rows).rows())
+            .saturating_mul(if copies_once { 1 } else { 3 });
+        block.copied_text_bytes = block.copied_text_bytes.saturating_add(copied.min(given));
+        // Text that a morsel replaces stays until the morsel ends. A ring may rewrite each of its cells once more.
+        let rows = self.buffers.pipeline.morsel_rows as u64;
+        let rewritten = if repeat > 1 {
+            repeat.saturating_mul(if slot.is_only { 1 } else { rows })
+        } else {
+            0
+        };
+        let replaced = cell.saturating_mul(rewritten.saturating_add(2 * rows));
+        self.planner.memory.for_each_morsel(replaced.min(given));
     }
 
     /// A cell that `is_busy` changes in most rows, and so deserves a register.
@@ -183,7 +219,11 @@ impl Lowering<'_> {
     /// Its floats start as NaN, and its other cells as zero bits.
     pub(super) fn ring(&mut self, slot: Slot, ty: Ty, len: u64) -> Ring {
         let offset = self.reserve(slot, ty, Bits::blank(ty), len, Holds::Values);
-        Ring(vec![(self.cell_address(slot, offset), ty)])
+        Ring(vec![(
+            self.cell_address(slot, offset),
+            ty,
+            ty.bytes() as u32,
+        )])
     }
 
     /// A ring with an entry's cell for each of the owner's lanes.
@@ -242,13 +282,29 @@ impl Lowering<'_> {
     }
 
     /// Gives the instructions that load the state, and adds those that save it to the kernel's `finish`.
-    pub(super) fn finish_state(&mut self, finals: &[NodeId]) -> (Vec<Instr>, Vec<StateBlock>) {
+    pub(super) fn finish_state(
+        &mut self,
+        finals: &[NodeId],
+        law: &mut Law,
+    ) -> (Vec<Instr>, Vec<StateBlock>) {
         let mut setup = Vec::new();
         let mut blocks = Vec::new();
         for (index, block) in std::mem::take(&mut self.blocks).into_iter().enumerate() {
+            let max_slots = self.graph().capacity(block.groups).rows();
+            let mut align = block.align;
+            match law {
+                Law::ByKey { .. } if max_slots <= FEW_SLOTS || block.size >= 8 * SHARED_BYTES => {
+                    align = SHARED_BYTES
+                }
+                Law::ByKey { shift, .. } => {
+                    *shift = (8 * SHARED_BYTES / block.size.max(8)).ilog2().min(4)
+                }
+                Law::ByBlock { .. } => self.planner.memory.for_each_thread(block.size + 256),
+                Law::Ordered => {}
+            }
             let slot_bytes = block
                 .size
-                .checked_next_multiple_of(block.align)
+                .checked_next_multiple_of(align)
                 .unwrap_or(u64::MAX);
             setup.push(self.read_param(block.base, Param::State(index as u32)));
             setup.push(Instr::Const(block.stride, (slot_bytes as i64).into()));
@@ -261,7 +317,6 @@ impl Lowering<'_> {
                 setup.push(Instr::Load(var, place));
                 self.kernel.finish.push(Instr::Store(place, var));
             }
-            let max_slots = self.graph().capacity(block.groups).rows();
             let purpose = if block.groups == NodeId::UNIT {
                 "windows and running state".to_owned()
             } else {
@@ -274,13 +329,18 @@ impl Lowering<'_> {
             let purpose = self
                 .planner
                 .purpose(largest.map_or(block.groups, |part| part.owner), purpose);
-            self.planner.memory.for_pass(
+            let memory = &mut self.planner.memory;
+            memory.table(
                 &purpose,
-                slot_bytes
-                    .saturating_add(block.text_bytes)
-                    .saturating_mul(max_slots)
-                    .saturating_add(16),
+                slot_bytes.saturating_mul(max_slots).saturating_add(16),
             );
+            memory.table(&purpose, block.window_bytes);
+            let text_may_spill = block.text_bytes > LITTLE_TEXT_BYTES;
+            memory.item(Item {
+                disk: text_may_spill
+                    .then(|| footprint::disk_bytes(TextArena::heap_bound(block.copied_text_bytes))),
+                ..Item::table(&purpose, block.text_bytes)
+            });
             let slots = self.planner.slots(block.groups, self.buffers);
             blocks.push((
                 StateBlock {
@@ -288,6 +348,7 @@ impl Lowering<'_> {
                     slot_bytes,
                     parts: block.parts,
                     max_slots,
+                    text_may_spill,
                     finals: Vec::new(),
                 },
                 purpose,
@@ -315,10 +376,10 @@ impl Ring {
     pub fn entry(&self, index: Var) -> Vec<Cell> {
         self.0
             .iter()
-            .map(|&(first, ty)| {
+            .map(|&(first, ty, stride)| {
                 Cell::Memory(
                     Address {
-                        index: Some((index, ty.bytes() as u32)),
+                        index: Some((index, stride)),
                         ..first
                     },
                     ty,

@@ -7,8 +7,8 @@ use super::layout::Cell;
 use super::state::{Ring, Slot};
 use super::{Lowered, Lowering};
 use flux_ir::{
-    Address, Bits, Body, Extent, Holds, Instr, Measure, Node, NodeId, Op, Prim, Scalars, Service,
-    SlidingCall, Times, Ty, Var,
+    Address, Bits, Body, Extent, Growing, Holds, Instr, Measure, Node, NodeId, Op, Prim, Scalars,
+    Service, SlidingCall, Times, Ty, Var,
 };
 use foldhash::HashSet;
 
@@ -36,7 +36,7 @@ struct Queue {
     cells: [Cell; 2],
     oldest: Var,
     len: Var,
-    capacity: u64,
+    capacity: Var,
 }
 
 impl Lowering<'_> {
@@ -57,9 +57,12 @@ impl Lowering<'_> {
             return result;
         }
         let cursor = [self.counter(slot, rows - 1)];
-        let ring = self.ring(slot, node.ty, rows);
+        let whole =
+            (!self.ring_grows(slot, &[node.ty], rows)).then(|| self.ring(slot, node.ty, rows));
         self.when(mask, |lowering| {
             let at = lowering.read(&cursor)[0];
+            let ring =
+                whole.unwrap_or_else(|| lowering.grown_ring(slot, &[node.ty], (at, rows), None).0);
             let old = lowering.read(&ring.entry(at))[0];
             lowering.assign(result, old);
             lowering.write(&ring.entry(at), &[value]);
@@ -169,21 +172,38 @@ impl Lowering<'_> {
                 .enumerate()
                 .map(|(lane, &ty)| lowering.cell(slot.for_lane(lane), ty))
                 .collect();
+            let split = [lowering.counter(
+                slot,
+                extent.max_rows() - u64::from(matches!(extent, Extent::Rows(_))),
+            )];
+            let (ring, queue) = match extent {
+                Extent::Rows(rows) if lowering.ring_grows(slot, &types, rows) => {
+                    // The entry after the row's own is read too.
+                    let at = lowering.read(&split)[0];
+                    let next = lowering.apply_with(Prim::Add, at, 1);
+                    (
+                        lowering.grown_ring(slot, &types, (next, rows + 1), None).0,
+                        None,
+                    )
+                }
+                Extent::Rows(rows) => (lowering.ring_of_lanes(slot, &types, rows), None),
+                Extent::Time { max_rows, .. } => {
+                    let (ring, queue) = lowering.queue(slot, &types, max_rows);
+                    (ring, Some(queue))
+                }
+            };
             let parts = Parts {
                 body: &body,
                 extent,
-                split: [lowering.counter(
-                    slot,
-                    extent.max_rows() - u64::from(matches!(extent, Extent::Rows(_))),
-                )],
+                split,
                 newer,
-                ring: lowering.ring_of_lanes(slot, &types, extent.max_rows()),
+                ring,
                 element: &element,
                 result: &result,
             };
-            match extent {
-                Extent::Rows(rows) => lowering.window_of_rows(&parts, rows),
-                Extent::Time { .. } => lowering.window_of_time(&parts, slot, node, extent),
+            match queue {
+                None => lowering.window_of_rows(&parts, extent.max_rows()),
+                Some(queue) => lowering.window_of_time(&parts, &queue, node),
             }
         });
         Lowered::Tuple {
@@ -284,10 +304,10 @@ impl Lowering<'_> {
     }
 
     /// `split` holds the size of the older part. When that runs out, the newer part becomes the older.
-    fn window_of_time(&mut self, parts: &Parts<'_>, slot: Slot, node: &Node, extent: Extent) {
+    fn window_of_time(&mut self, parts: &Parts<'_>, queue: &Queue, node: &Node) {
         let older_size = self.read(&parts.split)[0];
         let zero = self.int(0);
-        let (queue, place) = self.enqueue(slot, node, extent, |lowering, queue| {
+        let place = self.enqueue(queue, node, parts.extent, |lowering| {
             let is_spent = lowering.apply(Prim::Eq, &[older_size, zero]);
             lowering.when(is_spent, |lowering| {
                 lowering.merge_suffixes(parts, queue.len, |lowering, nth| {
@@ -322,38 +342,58 @@ impl Lowering<'_> {
 
     fn ring_index(&mut self, queue: &Queue, nth: Var) -> Var {
         let index = self.apply(Prim::Add, &[queue.oldest, nth]);
-        self.wrapped(index, queue.capacity)
+        let back = self.apply(Prim::Sub, &[index, queue.capacity]);
+        self.apply(Prim::Clip, &[index, back])
+    }
+
+    /// A queue of times with room for one more, and a ring for the `lanes` of the same rows.
+    fn queue(&mut self, slot: Slot, lanes: &[Ty], max_rows: u64) -> (Ring, Queue) {
+        let with_time = [lanes, &[Ty::Int]].concat();
+        let whole = (!self.ring_grows(slot, &with_time, max_rows))
+            .then(|| self.ring_of_lanes(slot, lanes, max_rows));
+        let cells = [
+            self.counter(slot, max_rows.saturating_sub(1)),
+            self.counter(slot, max_rows),
+        ];
+        let state = self.read(&cells);
+        let (oldest, len) = (state[0], state[1]);
+        let (ring, times, capacity) = match whole {
+            Some(ring) => (ring, self.ring(slot, Ty::Int, max_rows), self.int(max_rows)),
+            None => {
+                let (mut ring, capacity) =
+                    self.grown_ring(slot, &with_time, (len, max_rows + 1), Some(oldest));
+                let times = Ring(ring.0.split_off(lanes.len()));
+                (ring, times, capacity)
+            }
+        };
+        (
+            ring,
+            Queue {
+                times,
+                cells,
+                oldest,
+                len,
+                capacity,
+            },
+        )
     }
 
     /// Drops the rows that have left a window of time, calling `leave` before each, then adds the current row and gives its place.
     fn enqueue(
         &mut self,
-        slot: Slot,
+        queue: &Queue,
         node: &Node,
         extent: Extent,
-        leave: impl FnOnce(&mut Self, &Queue),
-    ) -> (Queue, Var) {
+        leave: impl FnOnce(&mut Self),
+    ) -> Var {
         let Extent::Time { max_rows, site } = extent else {
             unreachable!("only a window of time has a queue")
         };
         let Times { time, cutoff, row } = node.times();
         let time = self.value(time);
         let cutoff = self.value(cutoff);
-        let cells = [
-            self.counter(slot, max_rows.saturating_sub(1)),
-            self.counter(slot, max_rows),
-        ];
-        let times = self.ring(slot, Ty::Int, max_rows);
-        let state = self.read(&cells);
         let zero = self.int(0);
         let one = self.int(1);
-        let queue = Queue {
-            times,
-            cells,
-            oldest: state[0],
-            len: state[1],
-            capacity: max_rows,
-        };
         self.repeat_while(
             |lowering| {
                 let oldest_time = lowering.read(&queue.times.entry(queue.oldest))[0];
@@ -364,9 +404,9 @@ impl Lowering<'_> {
                 lowering.apply(Prim::And, &tests)
             },
             |lowering| {
-                leave(lowering, &queue);
+                leave(lowering);
                 let rest = [
-                    lowering.ring_index(&queue, one),
+                    lowering.ring_index(queue, one),
                     lowering.apply_with(Prim::Sub, queue.len, 1),
                 ];
                 lowering.assign_all(&[queue.oldest, queue.len], &rest);
@@ -378,12 +418,12 @@ impl Lowering<'_> {
             let row = lowering.value(row);
             lowering.code.push(Instr::Fail(vec![site, row, time]));
         });
-        let place = self.ring_index(&queue, queue.len);
+        let place = self.ring_index(queue, queue.len);
         let longer = self.apply_with(Prim::Add, queue.len, 1);
         self.write(&queue.times.entry(place), &[time]);
         self.assign(queue.len, longer);
         self.write(&queue.cells, &[queue.oldest, queue.len]);
-        (queue, place)
+        place
     }
 
     pub(super) fn sliding(
@@ -400,40 +440,51 @@ impl Lowering<'_> {
         let value = self.value(node.element());
         let result = self.zeroed(node.ty);
         self.when(mask, |lowering| {
-            let offset = lowering.reserve(
-                slot,
-                Ty::Int,
-                Bits(0),
-                measure.words(capacity),
-                Holds::Sliding(measure, capacity),
-            );
-            let state = lowering.address_at(slot, offset);
+            let words = measure.words(capacity);
+            let whole = (!lowering.grows(slot, words.saturating_mul(8))).then(|| {
+                let offset = lowering.reserve(
+                    slot,
+                    Ty::Int,
+                    Bits(0),
+                    words,
+                    Holds::Sliding(measure, capacity),
+                );
+                [lowering.address_at(slot, offset), lowering.int(capacity)]
+            });
+            let (queue, counter) = match extent {
+                Extent::Rows(rows) => (None, vec![lowering.counter(slot, rows)]),
+                Extent::Time { max_rows, .. } => {
+                    (Some(lowering.queue(slot, &[], max_rows).1), Vec::new())
+                }
+            };
+            let len = queue
+                .as_ref()
+                .map_or_else(|| lowering.read(&counter)[0], |queue| queue.len);
+            let [state, room] = whole.unwrap_or_else(|| {
+                let grown =
+                    lowering.grown_to(slot, Growing::Sliding(measure), (len, capacity + 1), None);
+                [grown.address, grown.capacity]
+            });
             let call = |lowering: &mut Self, call| {
                 lowering.serve(
-                    Service::Sliding {
-                        call,
-                        measure,
-                        capacity,
-                    },
-                    &[state, value],
+                    Service::Sliding { call, measure },
+                    &[state, room, value],
                     node.ty,
                 )
             };
-            if let Extent::Rows(rows) = extent {
-                let cell = [lowering.counter(slot, rows)];
-                let len = lowering.read(&cell)[0];
-                let is_full = lowering.apply_with(Prim::Eq, len, rows);
+            if let Some(queue) = queue {
+                lowering.enqueue(&queue, node, extent, |lowering| {
+                    _ = call(lowering, SlidingCall::Pop)
+                });
+            } else {
+                let is_full = lowering.apply_with(Prim::Eq, len, capacity);
                 let longer = lowering.apply_with(Prim::Add, len, 1);
                 lowering.branch(
                     is_full,
                     Some(true),
                     |lowering| _ = call(lowering, SlidingCall::Pop),
-                    |lowering| lowering.write(&cell, &[longer]),
+                    |lowering| lowering.write(&counter, &[longer]),
                 );
-            } else {
-                lowering.enqueue(slot, node, extent, |lowering, _| {
-                    _ = call(lowering, SlidingCall::Pop)
-                });
             }
             call(lowering, SlidingCall::Push);
             let measured = call(lowering, SlidingCall::Get);

@@ -1,5 +1,6 @@
 //! Holds the measured heap under the planned bound. It is a binary of its own, because it counts every thread.
 
+mod budgets;
 mod heap;
 
 use flux::{Compiler, Control, Format, Input, Output, Query};

@@ -39,7 +39,7 @@ pub(super) fn check_with(
     work: impl FnOnce(&mut Checker<'_>) -> Option<Outputs>,
 ) -> Outcome {
     // Chains of bindings are dropped recursively. The stack is only reserved, not touched.
-    stacker::grow(256 << 20, || {
+    stacker::grow(flux_system::stack_bytes(256 << 20), || {
         let mut checker = Checker::new(catalog, settings);
         let outputs = work(&mut checker);
         checker.warn_of_comments();

@@ -3,6 +3,7 @@
 //! It takes a thirtieth of the space of a direct index, so it stays in the cache, and most absent keys cost one load.
 
 use super::hash_index::{BLOCK_ROWS, rows_where};
+use crate::space::{Array, Space};
 
 /// A larger span needs keys in proportion, or clearing the bits would cost more than it saves.
 const FREE_SPAN: u64 = 1 << 24;
@@ -11,10 +12,10 @@ const MAX_SPAN_PER_KEY: u64 = 256;
 pub struct Bitmap {
     low: u64,
     /// The last word stays 0, so that a key out of range can be clamped to it without a branch.
-    words: Vec<u64>,
-    ranks: Vec<u32>,
+    words: Array<u64>,
+    ranks: Array<u32>,
     /// The group of the key with each rank. Empty if the keys ascend, since their ranks are then their groups.
-    groups: Vec<u32>,
+    groups: Array<u32>,
 }
 
 impl Bitmap {
@@ -28,24 +29,27 @@ impl Bitmap {
     }
 
     /// `keys` are all different, and `words` is from [`Bitmap::size`].
-    pub fn new(keys: &[i64], low: i64, words: usize) -> Bitmap {
+    pub fn new(space: &Space, keys: &[i64], low: i64, words: usize) -> Bitmap {
         let mut bitmap = Bitmap {
             low: low as u64,
-            words: vec![0; words],
-            ranks: Vec::with_capacity(words),
-            groups: Vec::new(),
+            words: Array::zeros(space, words),
+            ranks: Array::zeros(space, words),
+            groups: Array::default(),
         };
         let place = |key: i64| key.abs_diff(low);
+        let words = &mut bitmap.words[..];
         keys.iter()
-            .for_each(|&key| bitmap.words[(place(key) / 64) as usize] |= 1 << (place(key) % 64));
-        let mut before = 0;
-        bitmap.ranks.extend(bitmap.words.iter().map(|word| {
-            let rank = before;
-            before += word.count_ones();
-            rank
-        }));
+            .for_each(|&key| words[(place(key) / 64) as usize] |= 1 << (place(key) % 64));
+        bitmap
+            .ranks
+            .iter_mut()
+            .zip(&*words)
+            .fold(0, |before, (rank, word)| {
+                *rank = before;
+                before + word.count_ones()
+            });
         if !keys.is_sorted() {
-            let mut groups = vec![0; keys.len()];
+            let mut groups = Array::zeros(space, keys.len());
             (0..)
                 .zip(keys)
                 .for_each(|(group, &key)| groups[bitmap.rank(place(key))] = group);

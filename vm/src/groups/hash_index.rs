@@ -7,9 +7,12 @@
 use super::bloom_filter::BloomFilter;
 use super::keys::{self, Hasher, UNSURE};
 use crate::cells::{View, by_width};
+use crate::parallel::{each, map_shares, shares};
+use crate::space::{Array, Space};
 use flux_ir::Ty;
 use flux_ir::footprint::{FIRST_GROUP_SLOTS, direct_places, group_slots, is_sparse, needed_slots};
 use std::hint::select_unpredictable;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Keys are taken this many at a time, so that the hashes that one loop leaves for the next stay in
 /// the L1 cache.
@@ -19,16 +22,16 @@ const SCANNED_ROWS: usize = 16;
 /// Integers are indexed directly only while they span at most this many values for each slot that hashing would take.
 const MAX_SPAN_PER_SLOT: u64 = 32;
 
-#[derive(Default)]
 pub struct HashIndex {
+    pub space: Space,
     hasher: Hasher,
     /// Open addressing with linear probing. A slot's high 32 bits are its *tag*, the top half of
     /// the key's hash. Its low 32 bits are the group's number plus one, so 0 is a free slot.
-    slots: Vec<u64>,
+    slots: Array<u64>,
     /// Replaces `slots` when the keys are integers that lie close together. The entry at
     /// `key - direct_start` is the group's number plus one, or 0. The last entry stays 0, so that a
     /// key out of range can be clamped to it without a branch.
-    direct: Vec<u32>,
+    direct: Array<u32>,
     direct_start: u64,
     /// The lowest and highest key, if keys are single integers.
     pub span: Option<(i64, i64)>,
@@ -55,7 +58,7 @@ fn has_tag(slot: u64, hash: u64) -> bool {
 /// and copies the slots nearly in order. It is never the last slot, so the slot after it can be
 /// read without wrapping round.
 #[inline(always)]
-fn home_slot(slots: &[u64], hash: u64) -> usize {
+fn home_slot<Slot>(slots: &[Slot], hash: u64) -> usize {
     (((hash >> 32) * (slots.len() as u64 - 1)) >> 32) as usize
 }
 
@@ -81,17 +84,28 @@ pub fn rows_where(list: &mut [usize; BLOCK_ROWS], flags: impl Iterator<Item = bo
 }
 
 impl HashIndex {
+    pub fn new(space: &Space) -> HashIndex {
+        HashIndex {
+            space: space.clone(),
+            hasher: Hasher::default(),
+            slots: Array::default(),
+            direct: Array::default(),
+            direct_start: 0,
+            span: None,
+            has_long_text: false,
+        }
+    }
+
     pub fn bytes(&self) -> usize {
         size_of_val(&self.slots[..]) + size_of_val(&self.direct[..])
     }
 
     /// Gives the rows of a block their groups, or -1.
     pub fn find(&self, held: &[View<'_>], keys: &[View<'_>], first_row: usize, ids: &mut [i64]) {
-        if let Some(last) = self.direct.len().checked_sub(1) {
+        let (direct, start) = (&self.direct[..], self.direct_start);
+        if let Some(last) = direct.len().checked_sub(1) {
             for (id, key) in ids.iter_mut().zip(&keys[0].cells::<u64>()[first_row..]) {
-                *id = i64::from(
-                    self.direct[key.wrapping_sub(self.direct_start).min(last as u64) as usize],
-                ) - 1;
+                *id = i64::from(direct[key.wrapping_sub(start).min(last as u64) as usize]) - 1;
             }
             return;
         }
@@ -149,9 +163,9 @@ impl HashIndex {
 
     /// A filter over the `len` keys of a table that will not grow again. `None` if the keys are
     /// indexed directly, or are so few that a probe costs no more than the filter would.
-    pub fn bloom_filter(&self, len: usize) -> Option<BloomFilter> {
-        let hashes = self.slots.iter().copied().filter(|slot| *slot != 0);
-        (!self.slots.is_empty() && !is_sparse(len)).then(|| BloomFilter::of(hashes, len))
+    pub fn bloom_filter(&self, len: usize, threads: usize) -> Option<BloomFilter> {
+        (!self.slots.is_empty() && !is_sparse(len))
+            .then(|| BloomFilter::of(&self.space, &self.slots, len, threads))
     }
 
     /// Like [`HashIndex::find`], but probes only for the keys that pass the filter. If over a
@@ -247,8 +261,9 @@ impl HashIndex {
         );
         if !self.direct.is_empty() {
             let cells = keys[0].cells::<u64>();
+            let (direct, start) = (&mut self.direct[..], self.direct_start);
             for &row in rows {
-                let place = &mut self.direct[cells[row].wrapping_sub(self.direct_start) as usize];
+                let place = &mut direct[cells[row].wrapping_sub(start) as usize];
                 if *place == 0 && len + firsts.len() < max_len {
                     firsts.push(row);
                     *place = (len + firsts.len()) as u32;
@@ -264,17 +279,18 @@ impl HashIndex {
             first_row,
             &mut hashes[..=rows[rows.len() - 1] - first_row],
         );
+        let slots = &mut self.slots[..];
         for &row in rows {
             let hash = hashes[row - first_row];
-            let at = linear_probe(&self.slots, hash, |group| match group.checked_sub(len) {
+            let at = linear_probe(slots, hash, |group| match group.checked_sub(len) {
                 Some(new) => keys::are_equal(keys, firsts[new], keys, row),
                 None => keys::are_equal(held, group, keys, row),
             });
-            if self.slots[at] == 0 && len + firsts.len() < max_len {
+            if slots[at] == 0 && len + firsts.len() < max_len {
                 firsts.push(row);
-                self.slots[at] = slot_for(hash, (len + firsts.len()) as u64);
+                slots[at] = slot_for(hash, (len + firsts.len()) as u64);
             }
-            ids[row] = number_in(self.slots[at]);
+            ids[row] = number_in(slots[at]);
         }
     }
 
@@ -299,63 +315,88 @@ impl HashIndex {
             if places[0] <= places[1] && places[1] < self.direct.len().saturating_sub(1) as u64 {
                 return;
             }
-            // The direct index is made half as large again as the span, so that growing it costs
-            // amortized constant time for each key.
-            let span = high.abs_diff(low).saturating_add(FIRST_GROUP_SLOTS);
-            let fits = span <= MAX_SPAN_PER_SLOT * needed_slots(len)
-                && span + span / 2 <= direct_places(max_len);
-            if fits && slots as usize > self.slots.len() {
-                return self.index_directly(held[0].cells(), low, span);
+            if let Some(span) =
+                direct_span((low, high), len, max_len).filter(|_| slots as usize > self.slots.len())
+            {
+                return self.index_directly(held[0].cells(), low, span, 1);
             }
         }
-        // Integers that were indexed directly, or not at all, have no slots to copy.
-        if !std::mem::take(&mut self.direct).is_empty()
-            || (self.slots.is_empty() && held.first().is_some_and(|lane| lane.len() > 0))
-        {
-            self.slots = vec![0; slots as usize];
-            for (number, &key) in (1..).zip(held[0].cells::<u64>()) {
-                let hash = self.hasher.of_cell(key);
-                let at = linear_probe(&self.slots, hash, |_| false);
-                self.slots[at] = slot_for(hash, number);
-            }
+        // Integers that were indexed directly have no slots to copy.
+        if !std::mem::take(&mut self.direct).is_empty() {
+            self.hash_all(held, slots, 1);
         } else if slots as usize > self.slots.len() {
-            let mut larger = vec![0; slots as usize];
+            let mut larger = Array::zeros(&self.space, slots as usize);
+            let places = &mut larger[..];
             for &slot in self.slots.iter().filter(|slot| **slot != 0) {
-                let at = linear_probe(&larger, slot, |_| false);
-                larger[at] = slot;
+                places[linear_probe(places, slot, |_| false)] = slot;
             }
             self.slots = larger;
         }
     }
 
-    /// An index of integer keys that were numbered without one.
-    pub fn of_integers(held: View<'_>, max_len: u64) -> HashIndex {
-        let mut index = HashIndex::default();
-        let cells = held.cells::<i64>();
-        index.span = cells.iter().min().copied().zip(cells.iter().max().copied());
-        if !cells.is_empty() {
-            index.reserve(&[held], &[held], &[], cells.len() as u64, max_len);
-        }
-        index
-    }
-
-    /// The same for keys of several lanes, with no long text.
-    pub fn of_keys(held: &[View<'_>], max_len: u64) -> HashIndex {
-        let len = held[0].len();
-        let mut index = HashIndex {
-            slots: vec![0; group_slots(len as u64, max_len) as usize],
-            ..HashIndex::default()
+    /// Indexes keys that were numbered without an index.
+    pub fn index_all(&mut self, held: &[View<'_>], max_len: u64, threads: usize) {
+        let Some(len) = held
+            .first()
+            .map(|lane| lane.len() as u64)
+            .filter(|&len| len > 0)
+        else {
+            return;
         };
-        let mut hashes = [0; BLOCK_ROWS];
-        for first in (0..len).step_by(BLOCK_ROWS) {
-            let hashes = &mut hashes[..BLOCK_ROWS.min(len - first)];
-            index.hasher.of_rows(held, first, hashes);
-            for (number, &hash) in (first as u64 + 1..).zip(&*hashes) {
-                let at = linear_probe(&index.slots, hash, |_| false);
-                index.slots[at] = slot_for(hash, number);
+        if let [lane @ View { ty: Ty::Int, .. }] = held {
+            let widen =
+                |(low, high): (i64, i64), own: (i64, i64)| (low.min(own.0), high.max(own.1));
+            let span_of = |rows: std::ops::Range<usize>| {
+                lane.cells::<i64>()[rows]
+                    .iter()
+                    .map(|&key| (key, key))
+                    .reduce(widen)
+            };
+            self.span = map_shares(lane.len(), threads, span_of)
+                .into_iter()
+                .flatten()
+                .reduce(widen);
+            if let Some(ends) = self.span
+                && let Some(span) = direct_span(ends, len, max_len)
+            {
+                return self.index_directly(lane.cells(), ends.0, span, threads);
             }
         }
-        index
+        self.hash_all(held, group_slots(len, max_len), threads);
+    }
+
+    /// Puts keys that are all different in that many new `slots`.
+    fn hash_all(&mut self, held: &[View<'_>], slots: u64, threads: usize) {
+        self.slots = Array::zeros(&self.space, slots as usize);
+        let slots = self.slots.atomics();
+        let (threads, shares) = shares(held[0].len(), threads);
+        let takes = |at: usize, slot: u64| match threads {
+            _ if slots[at].load(Relaxed) != 0 => false,
+            1 => {
+                slots[at].store(slot, Relaxed);
+                true
+            }
+            _ => slots[at]
+                .compare_exchange(0, slot, Relaxed, Relaxed)
+                .is_ok(),
+        };
+        each(threads, shares, |share| {
+            let mut hashes = [0; BLOCK_ROWS];
+            for first in share.clone().step_by(BLOCK_ROWS) {
+                let hashes = &mut hashes[..BLOCK_ROWS.min(share.end - first)];
+                self.hasher.of_rows(held, first, hashes);
+                // An atomic write waits for its own cache miss. Plain reads first let the misses overlap.
+                std::hint::black_box(hashes.iter().fold(0, |bits, &hash| {
+                    bits | slots[home_slot(slots, hash)].load(Relaxed)
+                }));
+                for (number, &hash) in (first as u64 + 1..).zip(&*hashes) {
+                    let mut at = home_slot(slots, hash);
+                    while !takes(at, slot_for(hash, number)) {
+                        at = if at + 1 == slots.len() { 0 } else { at + 1 };
+                    }
+                }
+            }
+        });
     }
 
     /// Whether a look-up is one load from a table that is at least half full.
@@ -366,13 +407,26 @@ impl HashIndex {
                 .is_some_and(|(low, high)| high.abs_diff(low) < 2 * len as u64)
     }
 
-    fn index_directly(&mut self, held: &[u64], low: i64, span: u64) {
+    fn index_directly(&mut self, held: &[u64], low: i64, span: u64, threads: usize) {
         (self.slots, self.direct) = Default::default();
         // Most of the spare room goes above, since keys more often rise than fall.
-        self.direct_start = (low as u64).wrapping_sub(span / 8);
-        self.direct = vec![0; (span + span / 2) as usize];
-        for (number, key) in (1..).zip(held) {
-            self.direct[key.wrapping_sub(self.direct_start) as usize] = number;
-        }
+        let start = (low as u64).wrapping_sub(span / 8);
+        (self.direct_start, self.direct) =
+            (start, Array::zeros(&self.space, (span + span / 2) as usize));
+        let direct = self.direct.atomics();
+        let (threads, shares) = shares(held.len(), threads);
+        each(threads, shares, |share| {
+            for (number, key) in (share.start as u32 + 1..).zip(&held[share]) {
+                direct[key.wrapping_sub(start) as usize].store(number, Relaxed);
+            }
+        });
     }
+}
+
+/// The span of a direct index for `len` integers from `low` to `high`, if they are close enough. The index is made half as large
+/// again, so that growing it costs amortized constant time for each key.
+fn direct_span((low, high): (i64, i64), len: u64, max_len: u64) -> Option<u64> {
+    let span = high.abs_diff(low).saturating_add(FIRST_GROUP_SLOTS);
+    (span <= MAX_SPAN_PER_SLOT * needed_slots(len) && span + span / 2 <= direct_places(max_len))
+        .then_some(span)
 }

@@ -5,15 +5,18 @@ mod bloom_filter;
 mod hash_index;
 mod keys;
 mod runs;
+mod shards;
+
+pub use shards::{Routed, SHARD_STAGES, Shards};
 
 use crate::cells::{Cells, View};
+use crate::space::Space;
 use bitmap::Bitmap;
 use bloom_filter::BloomFilter;
 use flux_ir::footprint::{MAX_GROUPS, group_table_bytes};
 use flux_ir::{Lane, Ty};
 use hash_index::{BLOCK_ROWS, HashIndex};
 use runs::Runs;
-use std::sync::OnceLock;
 
 /// A table that is still growing.
 pub struct GroupTable {
@@ -30,6 +33,8 @@ pub struct GroupTable {
     ascends: bool,
     /// It stands in for the index for as long as the keys suit it.
     runs: Option<Runs>,
+    /// False for one that was merged from shards.
+    is_indexed: bool,
 }
 
 /// A finished table.
@@ -37,8 +42,7 @@ pub struct Index {
     hash_index: HashIndex,
     /// It replaces the hash index.
     bitmap: Option<Bitmap>,
-    /// Built at the first lookup, since only the tables of joins and the like get any.
-    bloom_filter: OnceLock<Option<BloomFilter>>,
+    bloom_filter: Option<BloomFilter>,
     /// The keys in group order, as stored lanes, which end with one extra cell of zeros.
     pub keys: Vec<Lane>,
     pub len: usize,
@@ -79,13 +83,16 @@ impl Probe<'_> {
 }
 
 impl GroupTable {
-    pub fn new(lanes: &[Ty], max_len: u64) -> GroupTable {
+    pub fn new(space: &Space, lanes: &[Ty], max_len: u64) -> GroupTable {
         let max_len = max_len.min(MAX_GROUPS);
-        let keys = lanes.iter().map(|&ty| Cells::new(ty, max_len)).collect();
+        let keys = lanes
+            .iter()
+            .map(|&ty| Cells::new(space, ty, max_len))
+            .collect();
         let is_filling = true;
         let has_refused = false;
         GroupTable {
-            hash_index: HashIndex::default(),
+            hash_index: HashIndex::new(space),
             keys,
             len: 0,
             max_len: max_len as usize,
@@ -93,11 +100,17 @@ impl GroupTable {
             has_refused,
             ascends: lanes == [Ty::Int],
             runs: None,
+            is_indexed: true,
         }
     }
 
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// Whether it has just taken many new keys, which were in no order that spares it an index.
+    pub fn is_hashing_new_keys(&self) -> bool {
+        self.is_filling && !self.ascends && self.runs.is_none()
     }
 
     pub fn bytes(&self) -> usize {
@@ -161,7 +174,11 @@ impl GroupTable {
             )
             && !is_looked_up
         {
-            self.runs = Runs::new(probe.keys, group_table_bytes(self.max_len as u64) / 8);
+            self.runs = Runs::new(
+                &self.hash_index.space,
+                probe.keys,
+                group_table_bytes(self.max_len as u64) / 8,
+            );
         }
         for mut start in (0..ids.len()).step_by(BLOCK_ROWS) {
             let mut block = start..ids.len().min(start + BLOCK_ROWS);
@@ -179,7 +196,7 @@ impl GroupTable {
                     continue;
                 }
                 block.start = start;
-                self.index_keys();
+                self.index_keys(1);
             }
             if self.ascends {
                 let ids = &mut ids[block.clone()];
@@ -253,7 +270,7 @@ impl GroupTable {
             last = key;
         }
         if falls || self.len + count > self.max_len {
-            self.index_keys();
+            self.index_keys(1);
             return false;
         }
         probe.apply_mask(first_row, ids);
@@ -262,29 +279,36 @@ impl GroupTable {
         true
     }
 
-    fn index_keys(&mut self) {
-        if self.runs.take().is_some() {
-            self.hash_index = HashIndex::of_keys(&views(&self.keys), self.max_len as u64);
-        }
-        if std::mem::take(&mut self.ascends) {
-            self.hash_index = HashIndex::of_integers(self.keys[0].view(), self.max_len as u64);
+    /// Builds the index of keys that were numbered without one.
+    fn index_keys(&mut self, threads: usize) {
+        if self.runs.take().is_some()
+            | std::mem::take(&mut self.ascends)
+            | !std::mem::replace(&mut self.is_indexed, true)
+        {
+            self.hash_index
+                .index_all(&views(&self.keys), self.max_len as u64, threads);
+            self.hash_index.has_long_text = self.keys.iter().any(Cells::has_long_text);
         }
     }
 
     /// `is_looked_up` says that later passes will look keys up in it.
-    pub fn finish(mut self, is_looked_up: bool) -> Index {
-        let bitmap = is_looked_up.then(|| self.index_for_look_ups()).flatten();
+    pub fn finish(mut self, is_looked_up: bool, threads: usize) -> Index {
+        let bitmap = is_looked_up
+            .then(|| self.index_for_look_ups(threads))
+            .flatten();
         Index {
+            bloom_filter: is_looked_up
+                .then(|| self.hash_index.bloom_filter(self.len, threads))
+                .flatten(),
             hash_index: self.hash_index,
             bitmap,
-            bloom_filter: OnceLock::new(),
             keys: self.keys.into_iter().map(Cells::into_stored).collect(),
             len: self.len,
         }
     }
 
     /// Gives a bitmap in place of the hash index, if the keys are integers that suit one.
-    fn index_for_look_ups(&mut self) -> Option<Bitmap> {
+    fn index_for_look_ups(&mut self, threads: usize) -> Option<Bitmap> {
         let span = match self.ascends {
             true => {
                 let keys = self.keys[0].view().cells::<i64>();
@@ -304,11 +328,16 @@ impl GroupTable {
             ))
         };
         let Some((low, words)) = span.filter(is_sparse).and_then(size) else {
-            self.index_keys();
+            self.index_keys(threads);
             return None;
         };
-        self.hash_index = HashIndex::default();
-        Some(Bitmap::new(self.keys[0].view().cells(), low, words))
+        self.hash_index = HashIndex::new(&self.hash_index.space);
+        Some(Bitmap::new(
+            &self.hash_index.space,
+            self.keys[0].view().cells(),
+            low,
+            words,
+        ))
     }
 }
 
@@ -354,10 +383,7 @@ impl Index {
             .iter()
             .map(|lane| View::of(lane, self.len))
             .collect();
-        let mut bloom_filter = self
-            .bloom_filter
-            .get_or_init(|| self.hash_index.bloom_filter(self.len))
-            .as_ref();
+        let mut bloom_filter = self.bloom_filter.as_ref();
         for (first_row, ids) in (0..).step_by(BLOCK_ROWS).zip(ids.chunks_mut(BLOCK_ROWS)) {
             bloom_filter = bloom_filter.filter(|bloom_filter| {
                 self.hash_index
@@ -402,7 +428,7 @@ mod tests {
             };
             let lane = Lane::from_vec(Ty::Int, (0..3000).map(key).collect());
             let mask = Vec::from_iter((0..3000).map(|row| u8::from(row % 11 != 0)));
-            let mut table = GroupTable::new(&[Ty::Int], 1 << 20);
+            let mut table = GroupTable::new(&Space::UNLIMITED, &[Ty::Int], 1 << 20);
             let mut ids = vec![0; 3000];
             table.insert(
                 Probe {
@@ -428,7 +454,7 @@ mod tests {
 
             let wanted = Vec::from_iter((0..3000).map(|row| (row - 100) * stride / 2 * 3 - 5));
             let lane = Lane::from_vec(Ty::Int, wanted.clone());
-            table.finish(true).look_up(
+            table.finish(true, 2).look_up(
                 Probe {
                     keys: &[View::of(&lane, 3000)],
                     mask: None,
@@ -476,7 +502,7 @@ mod tests {
             let wanted_lanes = lanes(&wanted);
             let [held_keys, wanted_keys] = [&held_lanes, &wanted_lanes]
                 .map(|lanes| Vec::from_iter(lanes.iter().map(|lane| View::of(lane, lane.len()))));
-            let mut table = GroupTable::new(&vec![Ty::Int; width], len as u64);
+            let mut table = GroupTable::new(&Space::UNLIMITED, &vec![Ty::Int; width], len as u64);
             assert_eq!(
                 table.insert(
                     Probe {
@@ -491,7 +517,7 @@ mod tests {
 
             let mask = Vec::from_iter((0..3000).map(|row| u8::from(row % 11 != 0)));
             let mut ids = vec![0; 3000];
-            table.finish(true).look_up(
+            table.finish(true, 2).look_up(
                 Probe {
                     keys: &wanted_keys,
                     mask: Some(&mask),

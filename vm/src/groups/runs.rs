@@ -3,6 +3,7 @@
 //! A key from before the ascending lane last rose cannot come again. So it is enough to know each small integer's latest group.
 
 use crate::cells::View;
+use crate::space::{Array, Space};
 
 /// The small integers lie below this.
 const MAX_SPAN: usize = 1 << 16;
@@ -14,12 +15,12 @@ pub struct Runs {
     /// The first group that has that value.
     first: usize,
     /// For each small integer, one more than its latest group.
-    latest: Vec<u32>,
+    latest: Array<u32>,
 }
 
 impl Runs {
     /// `None` unless the first keys suit it. Its table takes at most `most_bytes`.
-    pub fn new(keys: &[View<'_>], most_bytes: u64) -> Option<Runs> {
+    pub fn new(space: &Space, keys: &[View<'_>], most_bytes: u64) -> Option<Runs> {
         let [a, b] = [keys[0], keys[1]].map(View::cells::<i64>);
         let span = MAX_SPAN.min((most_bytes / 4) as usize);
         let suits = |ascending: &[i64], small: &[i64]| {
@@ -30,7 +31,7 @@ impl Runs {
             lane,
             last: i64::MIN,
             first: 0,
-            latest: vec![0; span],
+            latest: Array::zeros(space, span),
         })
     }
 
@@ -52,6 +53,7 @@ impl Runs {
             mut first,
             ..
         } = *self;
+        let latest = &mut self.latest[..];
         let mut count = len;
         let mut taken = 0;
         firsts.resize(ids.len() + 1, 0);
@@ -59,8 +61,7 @@ impl Runs {
             (first_row..).zip(ids.iter_mut().zip(ascending.iter().zip(small)))
         {
             if mask.is_none_or(|mask| mask[row] != 0) {
-                let Some(latest) = self
-                    .latest
+                let Some(latest) = latest
                     .get_mut(small as usize)
                     .filter(|_| key >= last && count < max_len)
                 else {

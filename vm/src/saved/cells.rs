@@ -4,7 +4,8 @@
 
 use crate::cells::{Cells, View, by_width};
 use crate::groups::{GroupTable, Probe};
-use flux_ir::{Bits, Holds, Measure, StatePart, StateText, Text, Ty};
+use crate::space::Space;
+use flux_ir::{Bits, Holds, Measure, StateHeap, StatePart, Text, Ty};
 
 fn write_count(count: usize, out: &mut Vec<u8>) {
     out.extend((count as u64).to_le_bytes());
@@ -56,13 +57,13 @@ impl<'b> Reader<'b> {
         Some(Bits(u128::from_le_bytes(bytes))).filter(|bits| ty != Ty::Bool || bits.0 <= 1)
     }
 
-    fn cell(&mut self, ty: Ty, mut keep: impl FnMut(&'b str) -> Text) -> Option<Bits> {
+    fn cell(&mut self, ty: Ty, keep: impl Fn(&'b str) -> Option<Text>) -> Option<Bits> {
         if ty != Ty::Text {
             return self.number(ty);
         }
         let len = self.count(Text::MAX_BYTES as u64)?;
         Some(Bits(
-            keep(std::str::from_utf8(self.0.split_off(..len)?).ok()?).0,
+            keep(std::str::from_utf8(self.0.split_off(..len)?).ok()?)?.0,
         ))
     }
 
@@ -76,9 +77,9 @@ impl<'b> Reader<'b> {
         let mut lanes = Vec::new();
         for &ty in types {
             let cells = (0..len)
-                .map(|_| self.cell(ty, Text::borrowing))
+                .map(|_| self.cell(ty, |text| Some(Text::borrowing(text))))
                 .collect::<Option<Vec<Bits>>>()?;
-            let mut lane = Cells::sized(ty, len);
+            let mut lane = Cells::sized(&Space::UNLIMITED, ty, len);
             // SAFETY: the long cells point into the bytes that are being read.
             by_width!(ty, Cell => unsafe { lane.copy_in(cells.iter().map(|cell| cell.0 as Cell)) });
             lanes.push(lane);
@@ -96,7 +97,7 @@ impl<'b> Reader<'b> {
     }
 
     /// Fills the part's `bytes` in one new slot.
-    pub fn part(&mut self, part: &StatePart, bytes: &mut [u8], text: &mut StateText) -> Option<()> {
+    pub fn part(&mut self, part: &StatePart, bytes: &mut [u8], heap: &dyn StateHeap) -> Option<()> {
         if let Holds::Sliding(measure, capacity) = part.holds {
             for _ in 0..self.count(capacity)? {
                 let value = self
@@ -108,7 +109,7 @@ impl<'b> Reader<'b> {
         }
         by_width!(part.ty, Cell => for cell in bytemuck::cast_slice_mut::<u8, Cell>(bytes) {
             let is_sound = |bits: &Bits| !matches!(part.holds, Holds::UpTo(most) if bits.0 > u128::from(most));
-            *cell = self.cell(part.ty, |own| text.keep(own)).filter(is_sound)?.0 as Cell;
+            *cell = self.cell(part.ty, |own| match Text::borrowing(own) { cell if cell.is_inline() => Some(cell), _ => heap.keep(own).ok() }).filter(is_sound)?.0 as Cell;
         });
         Some(())
     }

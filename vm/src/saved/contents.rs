@@ -2,10 +2,10 @@
 
 use super::cells::{Reader, write_part, write_table};
 use crate::pass::PassState;
-use crate::steps::{State, slot_count};
+use crate::steps::{State, slot_count, write};
 use crate::store::Store;
-use flux_ir::{GroupStep, Pass, StateBlock, StatePart, StateText, Step, Ty};
-use std::sync::{PoisonError, RwLockWriteGuard};
+use flux_ir::{GroupStep, Pass, StateBlock, StateHeap, StatePart, Step, Ty};
+use std::sync::RwLockWriteGuard;
 
 /// A step's place among all those of a pass, and its pipeline.
 #[derive(Clone, Copy)]
@@ -36,8 +36,7 @@ pub struct Contents<'p> {
 }
 
 fn locked(state: &PassState, at: At) -> RwLockWriteGuard<'_, State> {
-    let own = state.steps[at.step].as_ref().expect("the step keeps state");
-    own.write().unwrap_or_else(PoisonError::into_inner)
+    write(state.steps[at.step].as_ref().expect("the step keeps state"))
 }
 
 impl Table<'_> {
@@ -83,8 +82,8 @@ impl<'p> Contents<'p> {
                         .collect();
                     contents.tables.push(Table { at, step, types });
                 }
-                Step::Kernel { state, .. } => {
-                    for (block_number, block) in state.iter().enumerate() {
+                Step::Kernel(kernel) => {
+                    for (block_number, block) in kernel.state.iter().enumerate() {
                         contents.parts.extend(block.parts.iter().map(|cells| Part {
                             at,
                             block_number,
@@ -106,7 +105,7 @@ impl<'p> Contents<'p> {
         &self,
         state: &PassState,
         part: &Part<'_>,
-        mut visit: impl FnMut(&mut [u8], &mut StateText) -> Option<()>,
+        mut visit: impl FnMut(&mut [u8], &dyn StateHeap) -> Option<()>,
     ) -> Option<()> {
         let slots = slot_count(part.block.slots, self.store, |seen| {
             let table = self
@@ -118,12 +117,11 @@ impl<'p> Contents<'p> {
                 _ => unreachable!("a group step keeps a table"),
             }
         });
-        let State::Kernel(arrays, text) = &mut *locked(state, part.at) else {
-            unreachable!("a kernel keeps slots")
-        };
-        let array = &mut arrays[part.block_number];
+        let mut state = locked(state, part.at);
+        let kernel = state.kernel_mut();
+        let array = &mut kernel.arrays[part.block_number];
         array.grow_to(slots, part.block);
-        (0..slots).try_for_each(|slot| visit(array.part(part.block, part.cells, slot), text))
+        (0..slots).try_for_each(|slot| visit(array.part(part.cells, slot), &kernel.heap))
     }
 
     pub fn write_part(&self, state: &PassState, part: &Part<'_>, out: &mut Vec<u8>) {

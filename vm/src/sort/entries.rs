@@ -5,7 +5,7 @@
 //! counting sort on their leading bits nearly sorts them, and an insertion sort finishes.
 
 use crate::counting_sort::CountingSort;
-use crate::golden_ratio::GOLDEN_RATIO;
+use crate::golden_ratio::spread_sample;
 use crate::parallel::{each, pieces};
 use flux_ir::footprint::{MAX_SORT_BUCKETS, SORT_SCRATCH_ROWS};
 
@@ -31,17 +31,12 @@ pub fn word_of(entry: &Entry) -> u64 {
 }
 
 /// Each bucket's lowest word, as a search tree: the children of place `i` are at `2i` and `2i + 1`.
-fn splitters(rows: usize, word: impl Fn(usize) -> u64) -> Vec<u64> {
-    let buckets = (rows / ROWS_PER_BUCKET)
-        .next_power_of_two()
-        .clamp(2, MAX_SORT_BUCKETS as usize);
-    // Samples at multiples of the golden ratio, because a fixed stride could match a period in the
-    // data and see only some of its values.
-    let place =
-        |nth: u64| ((u128::from(nth.wrapping_mul(GOLDEN_RATIO)) * rows as u128) >> 64) as usize;
-    let mut sample: Vec<u64> = (0..(buckets * SAMPLES_PER_BUCKET) as u64)
-        .map(|nth| word(place(nth)))
-        .collect();
+pub fn splitters(rows: usize, buckets: usize, word: impl Fn(usize) -> u64) -> Vec<u64> {
+    let mut sample = Vec::from_iter(
+        spread_sample(rows)
+            .take(buckets * SAMPLES_PER_BUCKET)
+            .map(word),
+    );
     sample.sort_unstable();
     let lowest = |bucket: usize| {
         let own = sample[bucket * SAMPLES_PER_BUCKET];
@@ -60,7 +55,7 @@ fn splitters(rows: usize, word: impl Fn(usize) -> u64) -> Vec<u64> {
 }
 
 /// Finds each row's bucket. Eight searches of the tree share a loop, so that their loads overlap.
-fn classify(tree: &[u64], word: impl Fn(usize) -> u64, buckets: &mut [u16]) {
+pub fn classify(tree: &[u64], word: impl Fn(usize) -> u64, buckets: &mut [u16]) {
     let last = tree.len() - 1;
     for (start, buckets) in (0..).step_by(8).zip(buckets.chunks_mut(8)) {
         let words: [u64; 8] = std::array::from_fn(|lane| word(start + lane.min(buckets.len() - 1)));
@@ -82,7 +77,10 @@ pub fn partition(
     nth: impl Fn(usize) -> Entry + Sync,
     threads: usize,
 ) -> Vec<&mut [Entry]> {
-    let tree = splitters(entries.len(), |at| word_of(&nth(at)));
+    let count = (entries.len() / ROWS_PER_BUCKET)
+        .next_power_of_two()
+        .clamp(2, MAX_SORT_BUCKETS as usize);
+    let tree = splitters(entries.len(), count, |at| word_of(&nth(at)));
     let share = entries.len().div_ceil(threads);
     let mut buckets = vec![0u16; entries.len()];
     each(
@@ -94,7 +92,7 @@ pub fn partition(
     );
     let mut sort = CountingSort::new(&buckets, tree.len(), threads);
     sort.place(entries, nth);
-    pieces(entries, sort.into_lengths().into_iter()).collect()
+    pieces(entries, sort.into_lengths().iter().copied()).collect()
 }
 
 #[derive(Default)]

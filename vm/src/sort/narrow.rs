@@ -67,3 +67,26 @@ pub fn buckets(keys: &[Key<'_>], rows: usize, threads: usize) -> Option<(Vec<u16
     }
     Some((buckets, count as usize))
 }
+
+/// Whether the one key has each number from 0 on once, so that it is its row's place.
+pub fn is_permutation(keys: &[Key<'_>]) -> bool {
+    let [
+        key @ Key {
+            descending: false, ..
+        },
+    ] = keys
+    else {
+        return false;
+    };
+    let Some((places, _)) = key.as_integers() else {
+        return false;
+    };
+    let mut seen = vec![0u64; places.len().div_ceil(64)];
+    places.iter().all(|&place| {
+        place < places.len() as u64 && {
+            let word = &mut seen[place as usize / 64];
+            *word ^= 1 << (place % 64);
+            *word >> (place % 64) & 1 == 1
+        }
+    })
+}

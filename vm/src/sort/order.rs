@@ -59,9 +59,9 @@ impl Key<'_> {
 
 /// One word of one key.
 #[derive(Clone, Copy, Default)]
-struct Level {
-    key: usize,
-    depth: usize,
+pub struct Level {
+    pub key: usize,
+    pub depth: usize,
 }
 
 impl Level {
@@ -69,28 +69,29 @@ impl Level {
         self.key + 1 < keys.len() || matches!(keys[self.key].cells.ty, Ty::Wide | Ty::Text)
     }
 
-    /// The word that can break the tie between the rows of a run: the key's next one, or else the
-    /// next key's first. `None` if nothing can.
+    /// The word that can break the tie between the rows of a run. `None` if nothing can.
     fn next(self, keys: &[Key<'_>], run: &[Entry]) -> Option<Level> {
-        let cells = keys[self.key].cells;
-        let goes_deeper = match cells.ty {
-            _ if run.len() < 2 => return None,
+        (run.len() > 1).then(|| self.after(keys[self.key], row_of(&run[0]), keys.len()))?
+    }
+
+    /// For the rows that tie with `row` in this word: the key's next one, or else the next of that many `keys`' first.
+    pub fn after(self, key: Key<'_>, row: usize, keys: usize) -> Option<Level> {
+        let goes_deeper = match key.cells.ty {
             Ty::Wide => self.depth == 0,
-            Ty::Text => cells.str(row_of(&run[0])).len() > TEXT_BYTES_PER_WORD * (self.depth + 1),
+            Ty::Text => key.cells.str(row).len() > TEXT_BYTES_PER_WORD * (self.depth + 1),
             _ => false,
         };
-        let next = if goes_deeper {
-            Level {
+        let next = match goes_deeper {
+            true => Level {
                 depth: self.depth + 1,
                 ..self
-            }
-        } else {
-            Level {
+            },
+            false => Level {
                 key: self.key + 1,
                 depth: 0,
-            }
+            },
         };
-        (next.key < keys.len()).then_some(next)
+        (next.key < keys).then_some(next)
     }
 }
 

@@ -6,6 +6,7 @@ mod kind_laws;
 mod levels;
 mod model;
 mod narrow_decimals;
+mod partitions;
 mod plan_properties;
 mod planning;
 mod pruning;

@@ -156,7 +156,7 @@ fn caps_are_clamped_to_the_budget() {
         )
         .unwrap();
     desk.create("t", "");
-    let tight = Compiler::new().budget(16 << 20);
+    let tight = Compiler::new().budget(16 << 20).disk(0);
     for (rest, first) in [
         ("RETURN f.i % 5 AS k, count(*)", "0,200000"),
         (

@@ -54,7 +54,12 @@ fn a_fault_in_the_library_points_at_the_call() {
 #[test]
 fn a_budget_names_what_costs_most() {
     let program = "table({ i: range(100000000) }).sortBy(desc(i))";
-    let error = compiler(program).budget(1 << 28).compile().err().unwrap();
+    let error = compiler(program)
+        .budget(1 << 28)
+        .disk(1 << 30)
+        .compile()
+        .err()
+        .unwrap();
     assert_snapshot!(error.to_string());
 }
 

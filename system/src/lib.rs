@@ -1,0 +1,52 @@
+//! Asks the operating system how much memory, address space and disk the process may take, and how much time a thread took.
+
+#![forbid(unsafe_code)]
+
+mod cgroup;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(not(unix), path = "elsewhere.rs")]
+mod platform;
+
+pub use platform::{
+    address_room, data_room, extend_file, free_disk, read_at, thread_time, write_at,
+};
+use std::path::Path;
+use std::sync::LazyLock;
+
+/// A control group also counts the program's code, its stacks and what compiling took.
+const PROCESS_BYTES: u64 = 64 << 20;
+
+/// A stack takes at most one part in this many of a limited address space.
+const STACKS_IN_ROOM: u64 = 64;
+const LEAST_STACK_BYTES: usize = 2 << 20;
+
+/// The physical memory that the process may fill: the machine's, or that of its tightest control group.
+pub fn physical_memory() -> u64 {
+    static BYTES: LazyLock<u64> = LazyLock::new(|| {
+        let ram = sysinfo::MemoryRefreshKind::nothing().with_ram();
+        let system =
+            sysinfo::System::new_with_specifics(sysinfo::RefreshKind::nothing().with_memory(ram));
+        let machine = Some(system.total_memory()).filter(|&bytes| bytes > 0);
+        let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+        let group = cgroup::memory_limit(&groups, Path::new("/sys/fs/cgroup"))
+            .map(|limit| limit - PROCESS_BYTES.min(limit / 2));
+        machine.into_iter().chain(group).min().unwrap_or(u64::MAX)
+    });
+    *BYTES
+}
+
+/// The less of [`address_room`] and [`data_room`].
+fn room() -> Option<u64> {
+    address_room().into_iter().chain(data_room()).min()
+}
+
+/// The most heap that the process can count on. Under `ulimit`, half is left for stacks, mapped files and the allocator's slack.
+pub fn memory() -> u64 {
+    physical_memory().min(room().map_or(u64::MAX, |room| room / 2))
+}
+
+/// The size for a new stack. Only the part that is used takes memory, but `ulimit` counts all of it.
+pub fn stack_bytes(wanted: usize) -> usize {
+    let share = room().and_then(|room| usize::try_from(room / STACKS_IN_ROOM).ok());
+    share.map_or(wanted, |share| share.max(LEAST_STACK_BYTES).min(wanted))
+}
