@@ -23,6 +23,8 @@ class Options:
     """If false, a program sees only the tables that it is given."""
     budget: int | None = None
     """The most bytes that a run may need: by default the memory that the process may use."""
+    disk: int | None = None
+    """The most bytes that temporary files may take, when a query might not fit its budget. With 0 it is refused instead."""
     threads: int | None = None
     """By default one for each core."""
     engine: Literal["jit", "vm"] = "jit"
@@ -35,6 +37,8 @@ class Options:
         for name, count in (("budget", self.budget), ("threads", self.threads)):
             if count is not None:
                 check_count(name, count, least=1)
+        if self.disk is not None:
+            check_count("disk", self.disk, least=0)
 
 
 class LoadedTable:
@@ -48,6 +52,8 @@ class Job:
     options: Options
     text: str | None = None
     file: str | None = None
+    working_folder: str = ""
+    """Where relative paths start, if not in the current folder."""
     settings: dict[str, str] = field(default_factory=dict)
     batches: dict[str, Batches] = field(default_factory=dict)
     paths: dict[str, str] = field(default_factory=dict)

@@ -1,5 +1,6 @@
 """What a Dask worker does for `fluxc.distributed`."""
 
+import sys
 import threading
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ from fluxc._job import Job
 _ONE_SHARE = threading.Lock()
 # Binding may read every file, so a worker does it once for each run.
 _splits: dict[str, _native.Split] = {}
+#: The tables that a share gives, and its warnings.
+Share = tuple[list[_native.Batches], list[str]]
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,8 @@ class Order:
     job: Job
     fingerprint: str
     shares: int
-    budget: int
+    dealers: int
+    """How many tasks read the table for a shuffle. With none, each share reads its own rows."""
 
 
 def survey(dask_worker: Worker) -> Machine:
@@ -42,19 +46,41 @@ def survey(dask_worker: Worker) -> Machine:
     return Machine(_native.VERSION, dask_worker.state.nthreads, usable - psutil.Process().memory_info().rss)
 
 
-def run_share(order: Order, index: int) -> tuple[list[_native.Batches], list[str]]:
+def _split(order: Order) -> _native.Split:
+    if order.run not in _splits:
+        _splits[order.run] = _native.Compiler(order.job).split()
+    if _splits[order.run].fingerprint() != order.fingerprint:
+        raise fault(
+            "ErrSource",
+            f"the worker {get_worker().name} has other files, or another release of Flux, than the client",
+            "give every machine the same files at the same paths, and do not change them during a run",
+        )
+    return _splits[order.run]
+
+
+def _settings(order: Order, budget: int) -> tuple[int, int, bool]:
+    return order.job.options.threads or get_worker().state.nthreads, budget, True
+
+
+def deal(order: Order, index: int, budget: int) -> Share:
+    """Reads one run of the table, and gives each share's rows."""
     with _ONE_SHARE:
-        if order.run not in _splits:
-            _splits[order.run] = _native.Compiler(order.job).split()
-        split, worker = _splits[order.run], get_worker()
-        if split.fingerprint() != order.fingerprint:
-            raise fault(
-                "ErrSource",
-                f"the worker {worker.name} has other files, or another release of Flux, than the client",
-                "give every machine the same files at the same paths, and do not change them during a run",
-            )
-        threads = order.job.options.threads or worker.state.nthreads
-        held, warnings = split.share((index, order.shares), threads, order.budget, True).run([], None)
+        held, warnings = _split(order).dealer((index, order.dealers), order.shares, _settings(order, budget)).run([], None)
+        return _native.Split.deal(held.tables()[0], order.shares), warnings
+
+
+def piece(dealt: Share, share: int) -> _native.Batches:
+    return dealt[0][share]
+
+
+def summary(dealt: Share) -> tuple[list[int], list[str]]:
+    """The bytes of each share's rows, and the dealer's warnings."""
+    return [sys.getsizeof(table) for table in dealt[0]], dealt[1]
+
+
+def run_share(order: Order, index: int, budget: int, *dealt: _native.Batches) -> Share:
+    with _ONE_SHARE:
+        held, warnings = _split(order).share((index, order.shares), dealt, _settings(order, budget)).run([], None)
         return held.tables(), warnings
 
 

@@ -1,15 +1,15 @@
 """Runs a query on a Dask cluster, with the bytes that one machine gives.
 
-Row-wise work is split by file or row group, and grouped work by key. Any other query is refused.
+Row-wise work is split by file or row group, and grouped work by key, through a shuffle. The client merges what the shares give.
 """
 
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 try:
-    from distributed import Client, as_completed, get_client
+    from distributed import Client, Future, as_completed, get_client
 except ImportError as missing:
     raise ImportError("`fluxc.distributed` needs Dask: install `fluxc[distributed]`") from missing
 
@@ -27,16 +27,15 @@ _SHARES_PER_WORKER = 4
 _ROWS_PER_SHARE = 4_000_000
 # A share's result is also encoded, and then copied into a message.
 _COPIES_OF_A_RESULT = 3
+# Rows from a shuffle arrive in a message, are decoded, and are sorted back into their order.
+_COPIES_OF_DEALT_ROWS = 5
 _NO_BUDGET = 2**63
 
 
 def _anchored(job: Job) -> Job:
     """Workers have current folders of their own."""
-    options, file = job.options, job.file and os.path.abspath(job.file)
-    data_dir = os.path.abspath(options.data_dir or os.path.dirname(file or ""))
-    options = replace(options, data_dir=data_dir, workspace=options.workspace and os.path.abspath(options.workspace))
-    paths = {name: os.path.abspath(path) for name, path in job.paths.items()}
-    return replace(job, options=options, file=file, paths=paths)
+    workspace = job.options.workspace and os.path.abspath(job.options.workspace)
+    return replace(job, options=replace(job.options, workspace=workspace), working_folder=os.getcwd())
 
 
 def _size(count: int) -> str:
@@ -53,10 +52,21 @@ class _Plan:
         self._check_machines()
         if shares is not None:
             check_count("shares", shares, least=1)
-        self.shares = min(shares or self._usual_shares(), self.split.most_shares())
-        self.budget, self.needed_bytes = self._bounds()
         address, smallest = min(self.machines.items(), key=lambda machine: machine[1].free_bytes)
-        if self.needed_bytes > min(smallest.free_bytes, job.options.budget or _NO_BUDGET):
+        self.free_bytes = min(smallest.free_bytes, job.options.budget or _NO_BUDGET)
+        threads = job.options.threads or max(machine.threads for machine in self.machines.values())
+        planning = (threads, _NO_BUDGET, False)
+        usual = max(_SHARES_PER_WORKER * len(self.machines), self.split.table()[1] // _ROWS_PER_SHARE)
+        self.dealers = min(usual, self.split.most_dealers(shares or usual) or 0)
+        dealers = (self.split.dealer((at, self.dealers), shares or usual, planning) for at in range(self.dealers))
+        self.dealer_budget, dealer_bytes = _bounds(dealers)
+        if dealer_bytes > self.free_bytes:
+            self.dealers = 0
+        # Without a shuffle, a share of the keys may read every file, so more shares would only read more.
+        usual = len(self.machines) if self.split.is_by_key() and not self.dealers else usual
+        self.shares = min(shares or usual, self.split.most_shares())
+        self.budget, self.needed_bytes = _bounds(self.split.share((at, self.shares), [], planning) for at in range(self.shares))
+        if self.needed_bytes > self.free_bytes:
             is_budget = self.needed_bytes <= smallest.free_bytes
             limit = (
                 f"the budget is {_size(job.options.budget or 0)}"
@@ -77,43 +87,61 @@ class _Plan:
                 message = f"the worker at {address} has Flux {machine.version}, and this client {_native.VERSION}"
                 raise fault("ErrArg", message, "install the same release everywhere")
 
-    def _usual_shares(self) -> int:
-        # A share of the keys reads every file that may hold one, so more shares would only read more.
-        if self.split.is_by_key():
-            return len(self.machines)
-        return max(_SHARES_PER_WORKER * len(self.machines), self.split.table()[1] // _ROWS_PER_SHARE)
+    
+def _bounds(queries: Iterable[_native.Query]) -> tuple[int, int]:
+    """The most that one of the queries takes, and the most with its result on the way out."""
+    budget = needed = 0
+    for query in queries:
+        bound, working = query.memory_bound(), query.working_bytes()
+        budget, needed = max(budget, bound), max(needed, working + _COPIES_OF_A_RESULT * (bound - working))
+    return budget, needed
 
-    def _bounds(self) -> tuple[int, int]:
-        """The most that a share's run takes, and the most with its result on the way out."""
-        threads = self.job.options.threads or max(machine.threads for machine in self.machines.values())
-        budget = needed = 0
-        for index in range(self.shares):
-            share = self.split.share((index, self.shares), threads, _NO_BUDGET, False)
-            bound, working = share.memory_bound(), share.working_bytes()
-            budget, needed = max(budget, bound), max(needed, working + _COPIES_OF_A_RESULT * (bound - working))
-        return budget, needed
+
+def _submit(plan: _Plan, client: Client, order: Future, held: list[Future], warnings: list[str]) -> list[Future]:
+    """Starts the shares, after any shuffle. The dealers' tasks go in `held`, and their `warnings` are added."""
+    name = str(order.key)
+    dealers = [client.submit(_worker.deal, order, at, plan.dealer_budget, key=(f"{name}-deal", at)) for at in range(plan.dealers)]
+    summaries = client.map(_worker.summary, dealers)
+    held += dealers + summaries
+    sizes = [0] * plan.shares
+    for own, warned in client.gather(summaries):
+        sizes = [size + more for size, more in zip(sizes, own, strict=True)]
+        warnings += warned
+    shares = []
+    for at, size in enumerate(sizes):
+        # A key may have more rows than a worker can hold. Its share then streams them from the files.
+        is_dealt = plan.needed_bytes + _COPIES_OF_DEALT_ROWS * size <= plan.free_bytes
+        pieces = client.map(_worker.piece, dealers if is_dealt else [], share=at)
+        budget = plan.free_bytes - 2 * size if pieces else plan.budget
+        shares.append(client.submit(_worker.run_share, order, at, budget, *pieces, key=(name, at)))
+    # Dask keeps their results for as long as a share needs them.
+    held.clear()
+    return shares
 
 
 def _gather(plan: _Plan, client: Client) -> list[list[_native.Batches]]:
     """Takes each share as soon as it is done, so that workers hold none for long."""
     name = f"fluxc-{uuid.uuid4().hex}"
-    order = _worker.Order(name, plan.job, plan.split.fingerprint(), plan.shares, plan.budget)
+    order = _worker.Order(name, plan.job, plan.split.fingerprint(), plan.shares, plan.dealers)
     # As a task, and not scattered, the order can be made again if the workers that hold it die.
     sent = client.submit(_identity, order, key=name)
-    waiting = {client.submit(_worker.run_share, sent, at, key=(name, at)): at for at in range(plan.shares)}
-    done: dict[int, tuple[list[_native.Batches], list[str]]] = {}
+    held: list[Future] = []
+    waiting: dict[Future, int] = {}
+    warnings: list[str] = []
+    done: dict[int, _worker.Share] = {}
     try:
-        for future in as_completed(list(waiting)):
+        waiting = {future: at for at, future in enumerate(_submit(plan, client, sent, held, warnings))}
+        for future in as_completed(list(waiting), loop=client.loop):
             done[waiting[future]] = future.result()
             del waiting[future]
             future.release()
     except Error as error:
         raise error.with_traceback(None) from None
     finally:
-        client.cancel([sent, *waiting])
+        client.cancel([sent, *held, *waiting])
         client.run(_worker.forget, name, on_error="ignore")
     shares = [done[at] for at in range(plan.shares)]
-    warn(dict.fromkeys(warning for _, warnings in shares for warning in warnings))
+    warn(dict.fromkeys(warnings + [warning for _, own in shares for warning in own]))
     return [tables for tables, _ in shares]
 
 
@@ -156,6 +184,7 @@ def explain(
     plan = _Plan(job_of(program, params, options, tables, may_declare=False), client or get_client(), shares)
     name, rows = plan.split.table()
     how = "by key" if plan.split.is_by_key() else "by file or row group"
+    how += ", through a shuffle" if plan.dealers else ""
     free = min(machine.free_bytes for machine in plan.machines.values())
     return (
         f"`{name}` has {rows:,} rows, which are split {how}\n"

@@ -23,6 +23,7 @@ struct Options {
     workspace: Option<PathBuf>,
     allow_files: bool,
     budget: Option<u64>,
+    disk: Option<u64>,
     threads: Option<usize>,
     engine: String,
     optimize: bool,
@@ -33,6 +34,7 @@ struct Options {
 #[derive(FromPyObject)]
 struct Job {
     text: Option<String>,
+    working_folder: PathBuf,
     file: Option<PathBuf>,
     settings: HashMap<String, String>,
     batches: HashMap<String, Batches>,
@@ -116,6 +118,7 @@ impl Options {
             .budget
             .into_iter()
             .fold(compiler, flux::Compiler::budget);
+        let compiler = self.disk.into_iter().fold(compiler, flux::Compiler::disk);
         let compiler = self
             .threads
             .into_iter()
@@ -136,6 +139,7 @@ impl Compiler {
             .text
             .into_iter()
             .fold(job.options.compiler(), flux::Compiler::expression);
+        let compiler = flux::host::working_in(compiler, job.working_folder);
         let mut compiler = job.file.into_iter().fold(compiler, flux::Compiler::file);
         for (name, value) in job.settings {
             compiler = compiler.set(name, value);

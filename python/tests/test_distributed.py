@@ -21,6 +21,9 @@ PROGRAMS = {
     "top": f"{BY_SYMBOL}.agg({{ total: sum(price) }}).sortBy(desc(total)).head(5)",
     "windows": f"{BY_SYMBOL}.derive(e, ema(price, 20))",
     "partitions": 'read("t").groupBy(day, maxGroups: 9).derive(running, cumSum(price))',
+    "totals": 'read("t").agg({ n: sum(size), mean: mean(price), who: maxBy(symbol, price) })',
+    "best": 'read("t").sortBy(desc(size)).head(20)',
+    "both": 'read("t").where(price < 0.01).concat(read("t").where(size == 7))',
     "nothing": 'read("t").where(price > 2)',
 }
 
@@ -61,6 +64,32 @@ def test_paths_and_parameters_reach_the_workers(client, trades, monkeypatch):
     assert fluxc.distributed.run(program, params=params).digest == fluxc.run(program, params=params).digest
 
 
+def test_the_working_folder_gives_no_partitions(client, tmp_path, monkeypatch):
+    (tmp_path / "env=prod").mkdir()
+    monkeypatch.chdir(write_trades(tmp_path / "env=prod", rows=10))
+    for program, tables in [('read("t")', {"t": "day=*/*.parquet"}), ('read("day=*/*.parquet")', {})]:
+        assert fluxc.distributed.run(program, **tables).digest == fluxc.run(program, **tables).digest
+
+
+def test_a_client_need_not_be_the_default(client, trades, monkeypatch):
+    with Client(client.scheduler.address, set_as_default=False) as other:
+        monkeypatch.setattr("distributed.client._global_clients", {})
+        result = fluxc.distributed.run(PROGRAMS["groups"], client=other, t=trades)
+        monkeypatch.undo()
+    assert result.digest == fluxc.run(PROGRAMS["groups"], t=trades).digest
+
+
+def test_keys_are_shuffled_unless_folders_part_them(client, trades):
+    assert "by key, through a shuffle\n" in fluxc.distributed.explain(PROGRAMS["groups"], client=client, t=trades)
+    assert "by key\n" in fluxc.distributed.explain(PROGRAMS["partitions"], client=client, t=trades)
+
+
+def test_a_share_too_large_for_the_shuffle_reads_its_own_rows(client, trades, monkeypatch):
+    monkeypatch.setattr(fluxc.distributed, "_COPIES_OF_DEALT_ROWS", 10**9)
+    result = fluxc.distributed.run(PROGRAMS["groups"], client=client, t=trades)
+    assert result.digest == fluxc.run(PROGRAMS["groups"], t=trades).digest
+
+
 class DiesInAShare(WorkerPlugin):
     """The first worker to finish a share dies before anyone has fetched it."""
 
@@ -99,11 +128,11 @@ def test_memory_is_checked_before_any_work(client, trades):
     with pytest.raises(fluxc.Error, match=r"ErrBudget.*the worker at tcp://127\.0\.0\.1"):
         fluxc.distributed.run(program, client=client, t=trades)
     assert tasks_ever(client) == before
-    assert "by key\nshares: 60\n" in fluxc.distributed.explain(program, client=client, shares=60, t=trades)
+    assert "\nshares: 60\n" in fluxc.distributed.explain(program, client=client, shares=60, t=trades)
 
 
 def test_work_across_all_rows_is_refused(client, trades):
-    with pytest.raises(fluxc.Error, match="cannot be split: `e` is a sum, a window"):
+    with pytest.raises(fluxc.Error, match="cannot be split: `e` is a window"):
         fluxc.distributed.run('read("t").derive(e, ema(price, 9))', client=client, t=trades)
 
 

@@ -4,8 +4,9 @@ use crate::error::Sources;
 use crate::{Compiler, Diagnostic, Error, Query};
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{ArrayRef, RecordBatch};
+use arrow_array::{ArrayRef, RecordBatch, UInt32Array};
 use arrow_schema::SchemaRef;
+use arrow_select::take::take_record_batch;
 use flux_ir::Source;
 use flux_logical::{Plan, RelId};
 use std::time::Instant;
@@ -74,17 +75,76 @@ impl Split {
         .to_string()
     }
 
-    /// `adjust` sets the options that are the worker's own.
+    /// How many dealers a shuffle to that many `shares` can have. `None` if it would spare no reading.
+    pub fn most_dealers(&self, shares: u64) -> Option<u64> {
+        self.split
+            .gains_from_shuffle(shares)
+            .then(|| self.split.most_dealers())
+    }
+
+    /// The query of one of `count` dealers, whose result goes to [`Split::deal`].
+    pub fn dealer(
+        &self,
+        (index, count): (u64, u64),
+        shares: u64,
+        adjust: impl FnOnce(Compiler) -> Compiler,
+    ) -> Result<Query, Error> {
+        let query = self
+            .split
+            .dealer(index, count, shares)
+            .expect("it gains from a shuffle");
+        self.build(&adjust(self.compiler.clone()), query)
+    }
+
+    /// A dealer's rows, as a table for each share.
+    pub fn deal((schema, batches): (SchemaRef, Vec<RecordBatch>), shares: u64) -> Tables {
+        let last = schema.fields().len() - 1;
+        let lanes = SchemaRef::new(arrow_schema::Schema::new(&schema.fields()[..last]));
+        let mut tables = vec![(lanes.clone(), Vec::new()); shares as usize];
+        for batch in batches {
+            let mut rows = vec![Vec::new(); tables.len()];
+            (0u32..)
+                .zip(batch.column(last).as_primitive::<Int64Type>().values())
+                .for_each(|(row, &share)| rows[share as usize].push(row));
+            let batch = RecordBatch::try_new(lanes.clone(), batch.columns()[..last].to_vec())
+                .expect("they are its own columns");
+            for ((_, batches), rows) in tables
+                .iter_mut()
+                .zip(rows)
+                .filter(|(_, rows)| !rows.is_empty())
+            {
+                batches.push(
+                    take_record_batch(&batch, &UInt32Array::from(rows))
+                        .expect("they are its own rows"),
+                );
+            }
+        }
+        tables
+    }
+
+    /// `dealt` has the share's table from each dealer, or none if it reads its own rows. `adjust` sets the options that are the worker's own.
     pub fn share(
         &self,
         index: u64,
         count: u64,
+        dealt: Tables,
         adjust: impl FnOnce(Compiler) -> Compiler,
     ) -> Result<Query, Error> {
-        self.build(
-            &adjust(self.compiler.clone()),
-            self.split.share(index, count),
-        )
+        let batches = Vec::from_iter(
+            dealt
+                .iter()
+                .flat_map(|(_, batches)| batches.iter().cloned()),
+        );
+        let table = dealt
+            .first()
+            .map(|(schema, _)| flux_io::source_of("shares", schema, &batches))
+            .transpose();
+        let query = self.split.share(
+            index,
+            count,
+            table.map_err(|fault| self.sources.error([fault]))?,
+        );
+        self.build(&adjust(self.compiler.clone()), query)
     }
 
     /// `shares` has what each share gave, in their order. There is at least one.

@@ -1,11 +1,13 @@
 //! Decides whether a query can be split, and what the shares and the merge each do.
 
+use super::cuts::insert_cuts;
 use super::handover::{Handover, handovers};
 use super::keys::common_keys;
 use super::positions::use_positions;
 use super::reach::{Reach, Reaches};
 use flux_ir::{Code, Diagnostic, Shape, Source};
 use flux_logical::{Key, Plan, Query, Rel, RelId};
+use foldhash::HashSet;
 
 /// Gives the chunks of the source that may hold one of those rows, or a row that they were made of.
 pub type Pruner = fn(&Plan, &dyn Source, RelId) -> Vec<usize>;
@@ -20,7 +22,10 @@ pub struct Split {
     pub(super) keys: Vec<Key>,
     /// Every grouping of the dealt rows.
     pub(super) groups: Vec<RelId>,
+    pub(super) cuts: HashSet<RelId>,
     pub(super) handovers: Vec<Handover>,
+    /// What the dealers hand to the shares, if there can be a shuffle.
+    pub(super) shuffle: Option<Handover>,
     pub(super) share_assertions: Vec<RelId>,
     pub(super) prune: Pruner,
 }
@@ -42,10 +47,11 @@ impl Split {
     pub fn new(mut query: Query, prune: Pruner) -> Result<Split, Diagnostic> {
         let (source, count) = largest_source(&query)?;
         use_positions(&mut query, source, count);
+        let cuts = insert_cuts(&mut query, source);
         let nodes = query.nodes();
         let all_assertions = std::mem::take(&mut query.assertions);
         let plan = &query.plan;
-        let reaches = Reaches::new(plan, source, &nodes);
+        let reaches = Reaches::new(plan, source, &cuts, &nodes);
         refuse_blocked(&query, &reaches)?;
         if let Some(Reach::Blocked(why)) = all_assertions.iter().map(|&rows| reaches.of(rows)).max()
         {
@@ -54,7 +60,9 @@ impl Split {
         let (dealt, keys) = common_keys(&reaches, &nodes)
             .ok_or_else(|| refusal("it", "groups its rows in ways that have no key in common"))?;
         let is_grouping = |&rows: &RelId| {
-            matches!(plan[rows], Rel::GroupBy { .. }) && reaches.of(rows) == Reach::Key
+            matches!(plan[rows], Rel::GroupBy { .. })
+                && reaches.of(rows) == Reach::Key
+                && !cuts.contains(&rows)
         };
         let groups = nodes
             .iter()
@@ -66,16 +74,20 @@ impl Split {
             .into_iter()
             .partition(|&rows| reaches.is_streamed(rows));
         let handovers = handovers(&query, &reaches);
-        Ok(Split {
+        let mut split = Split {
             query,
             source,
             dealt,
             keys,
             groups,
+            cuts,
             handovers,
+            shuffle: None,
             share_assertions,
             prune,
-        })
+        };
+        split.shuffle = split.plan_shuffle();
+        Ok(split)
     }
 
     pub fn is_by_key(&self) -> bool {

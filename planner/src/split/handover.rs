@@ -3,14 +3,14 @@
 use super::positions::row_index;
 use super::reach::{Reach, Reaches};
 use flux_ir::{Bits, Prim, Routine, Scalars, Ty};
-use flux_logical::{Expr, ExprId, Id, Over, Plan, Query, Reduction, Rel, RelId, Side, Tuple};
+use flux_logical::{Expr, ExprId, Id, Node, Over, Plan, Query, Reduction, Rel, RelId, Side, Tuple};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Some values in some rows.
 pub struct Handover {
     pub rows: RelId,
     pub lanes: Vec<ExprId>,
-    /// The output that these rows go straight to. Without one, they are groups.
+    /// The output that these rows go straight to. Without one, they are groups or a cut.
     pub output: Option<usize>,
 }
 
@@ -32,7 +32,14 @@ pub fn handovers(query: &Query, reaches: &Reaches<'_>) -> Vec<Handover> {
             merged.extend(output.lanes().map(Id::from).chain([output.rows.into()]));
         }
     }
-    let is_handed_over = |id: Id| reaches.of(id) == Reach::Key && plan.is_closed(id);
+    // Of a copy, only what it carries is handed over.
+    let is_carried = |id: Id| matches!(plan[id], Node::Rel(_) | Node::Expr(Expr::Carry { .. }, _));
+    let is_handed_over = |id: Id| {
+        let is_of_copy = plan
+            .domain(id)
+            .is_some_and(|rows| uncopied(plan, rows) != rows);
+        reaches.of(id) == Reach::Key && plan.is_closed(id) && (is_carried(id) || !is_of_copy)
+    };
     let mut of_groups = BTreeMap::<RelId, Vec<ExprId>>::new();
     for id in plan.reachable(merged, |id| {
         !is_handed_over(id) && reaches.of(id) != Reach::Whole
@@ -52,9 +59,22 @@ pub fn handovers(query: &Query, reaches: &Reaches<'_>) -> Vec<Handover> {
     handovers
 }
 
+/// The rows that a plain copy is made of, which a share hands over in its place. Any other rows stand for themselves.
+pub fn uncopied(plan: &Plan, rows: RelId) -> RelId {
+    match &plan[rows] {
+        Rel::Sort {
+            input,
+            keys,
+            limit: None,
+            ..
+        } if keys.is_empty() => *input,
+        _ => rows,
+    }
+}
+
 /// Values that sort the rows, or the groups, into the order that one machine has them in. The first is a position in the source.
 pub fn places(plan: &mut Plan, rows: RelId) -> Vec<ExprId> {
-    let rows = plan.origin(rows);
+    let rows = plan.origin(uncopied(plan, rows));
     if let Rel::Scan { .. } = plan[rows] {
         return vec![row_index(plan, rows)];
     }

@@ -34,7 +34,8 @@ pub fn keys_of(plan: &Plan, rows: RelId) -> Option<Vec<Key>> {
 pub fn common_keys(reaches: &Reaches<'_>, nodes: &[Id]) -> Option<(RelId, Vec<Key>)> {
     let plan = reaches.plan;
     let by_key = nodes.iter().filter(|&&id| reaches.of(id) == Reach::Key);
-    let mut lists = by_key.filter_map(|&id| keys_of(plan, plan.as_rel(id)?));
+    let mut lists = by_key
+        .filter_map(|&id| keys_of(plan, plan.as_rel(id).filter(|&rows| !reaches.is_cut(rows))?));
     let Some(mut keys) = lists.next() else {
         return Some((reaches.source, Vec::new()));
     };

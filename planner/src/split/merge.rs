@@ -24,7 +24,7 @@ impl Split {
         }
         let mut of_groups = HashMap::<Id, Id>::default();
         for (handover, table) in self.handovers.iter().zip(tables) {
-            let (rows, lanes) = self.receive(&mut query.plan, handover, table);
+            let (rows, lanes) = self.receive(&mut query.plan, handover, table, false);
             let Some(output) = handover.output.map(|number| &mut query.outputs[number]) else {
                 of_groups.insert(handover.rows.into(), rows.into());
                 of_groups.extend(
@@ -46,12 +46,13 @@ impl Split {
         Ok(query)
     }
 
-    /// What stands for the handover's rows, and for each of its lanes.
-    fn receive(
+    /// What stands for the handover's rows, and for each of its lanes. If they are only `some` of those rows, no fault can number them.
+    pub(super) fn receive(
         &self,
         plan: &mut Plan,
         handover: &Handover,
         table: Arc<dyn Source>,
+        some: bool,
     ) -> (RelId, HashMap<ExprId, ExprId>) {
         let source = plan.resources.sources.len() as u32;
         let capacity = Capacity::new(table.row_count());
@@ -88,7 +89,7 @@ impl Split {
             input: scan,
             keys,
             limit: None,
-            is_restoring: false,
+            is_restoring: some,
         });
         for lane in &handover.lanes {
             lanes.insert(*lane, plan.carry(sorted, Side::Left, lanes[lane]));

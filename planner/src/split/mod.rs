@@ -3,6 +3,7 @@
 //! Invariant: the merge gives the bytes of the whole query. A share computes a value only if
 //! it sees every row that the value depends on, in the same order.
 
+mod cuts;
 mod division;
 mod handover;
 mod keys;
@@ -10,5 +11,6 @@ mod merge;
 mod positions;
 mod reach;
 mod share;
+mod shuffle;
 
 pub use division::{Pruner, Split};

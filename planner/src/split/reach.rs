@@ -1,7 +1,7 @@
 //! Finds how much of a table each node must see, and so where it can be computed.
 
 use flux_logical::{Correlation, Id, JoinKind, Node, Over, Plan, Rel, RelId, Side, Tuple, Window};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 /// Each is further than the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -10,7 +10,7 @@ pub enum Reach {
     Whole,
     /// One row.
     Row,
-    /// The rows of one key.
+    /// The rows of one key, or for a cut those of one share.
     Key,
     /// The values of several groups, and no rows.
     Merged,
@@ -18,13 +18,15 @@ pub enum Reach {
     Blocked(&'static str),
 }
 
-const STATE: Reach =
-    Reach::Blocked("is a sum, a window or another running value over all the rows, in their order");
-const ORDER: Reach = Reach::Blocked("sorts all the rows, or looks from one to another");
-const FEEDBACK: Reach = Reach::Blocked("brings values from several groups back to the rows");
+const STATE: Reach = Reach::Blocked(
+    "is a window, a scan or another running value over all the rows, in their order",
+);
+const ORDER: Reach = Reach::Blocked("ranks all the rows, or looks from one to another");
+const FEEDBACK: Reach =
+    Reach::Blocked("brings values from all the rows or several groups back to the rows");
 const LOOKUP: Reach =
     Reach::Blocked("looks rows up in the largest table, as the right side of a join does");
-const CONCAT: Reach = Reach::Blocked("puts the rows of two tables end to end");
+const UNMATCHED: Reach = Reach::Blocked("adds the rows that no share matched, as a full join does");
 const DROPS: Reach = Reach::Blocked("keeps only the first groups, with `overflow: Drop`");
 
 /// The relation that made `rows`, and then those whose rows it made them of, one by one.
@@ -42,15 +44,22 @@ pub fn lineage(plan: &Plan, rows: RelId) -> Vec<RelId> {
 pub struct Reaches<'a> {
     pub plan: &'a Plan,
     pub source: RelId,
+    cuts: &'a HashSet<RelId>,
     reaches: HashMap<Id, Reach>,
 }
 
 impl<'a> Reaches<'a> {
     /// `nodes` are in evaluation order.
-    pub fn new(plan: &'a Plan, source: RelId, nodes: &[Id]) -> Reaches<'a> {
+    pub fn new(
+        plan: &'a Plan,
+        source: RelId,
+        cuts: &'a HashSet<RelId>,
+        nodes: &[Id],
+    ) -> Reaches<'a> {
         let mut all = Reaches {
             plan,
             source,
+            cuts,
             reaches: HashMap::default(),
         };
         for &id in nodes {
@@ -67,6 +76,10 @@ impl<'a> Reaches<'a> {
     /// Whether these are the table's rows, or rows that are made of them one by one.
     pub fn is_streamed(&self, rows: RelId) -> bool {
         lineage(self.plan, rows).last() == Some(&self.source)
+    }
+
+    pub fn is_cut(&self, rows: RelId) -> bool {
+        self.cuts.contains(&rows)
     }
 
     pub fn as_seen_from(&self, rows: RelId, id: impl Into<Id>) -> Reach {
@@ -125,7 +138,7 @@ impl<'a> Reaches<'a> {
         let is_streamed = |side| self.is_streamed(plan.input(rows, side));
         let right = || plan.input(rows, Side::Right);
         match plan[rows] {
-            Rel::Concat { .. } if is_streamed(Side::Left) || is_streamed(Side::Right) => CONCAT,
+            _ if self.cuts.contains(&rows) => Reach::Key,
             Rel::Join(_) | Rel::CrossJoin { .. } | Rel::SemiJoin { .. } | Rel::AsOfJoin(_)
                 if is_streamed(Side::Right) =>
             {
@@ -137,8 +150,8 @@ impl<'a> Reaches<'a> {
             {
                 FEEDBACK
             }
-            Rel::Concat { .. } => CONCAT,
-            Rel::Join(ref join) if join.kind == JoinKind::Full => CONCAT,
+            Rel::Concat { .. } => unreachable!("a cut stands before it"),
+            Rel::Join(ref join) if join.kind == JoinKind::Full => UNMATCHED,
             Rel::Scan { .. }
             | Rel::Range { .. }
             | Rel::Filter { .. }

@@ -1,32 +1,71 @@
 //! Makes the query of one share: the whole query, with a filter that leaves out the other shares' rows.
 
 use super::division::Split;
-use super::handover::{Handover, places, sent};
+use super::handover::{Handover, places, sent, uncopied};
 use super::keys::keys_of;
 use super::positions::{is_between, row_index};
 use super::reach::lineage;
-use flux_ir::{OutputLeaf, Prim, Routine, Scalars, Shape, Ty};
+use flux_ir::{OutputLeaf, Prim, Routine, Scalars, Shape, Source, Ty};
 use flux_kinds::{Capacity, Kind};
 use flux_logical::{
-    Expr, ExprId, Id, Key, Node, Output, Over, Plan, Query, Reduction, Rel, RelId, Tuple,
+    Expr, ExprId, Id, Key, Node, Output, Over, Plan, Query, Reduction, Rel, RelId, Side, Tuple,
 };
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use twox_hash::XxHash3_64;
 
 /// Which of the shares.
 #[derive(Clone, Copy)]
-struct Share {
-    index: u64,
-    count: u64,
+pub(super) struct Share {
+    pub index: u64,
+    pub count: u64,
 }
 
 impl Split {
     /// The chunks that some share might have to read.
-    fn needed_chunks(&self) -> Vec<usize> {
-        let handed_over = self.handovers.iter().map(|handover| handover.rows);
+    pub(super) fn needed_chunks(&self) -> Vec<usize> {
+        let handed_over = self
+            .handovers
+            .iter()
+            .map(|handover| self.streamed_into(handover.rows));
         let needed = handed_over.chain(self.share_assertions.iter().copied());
         let chunks = needed.flat_map(|rows| (self.prune)(&self.query.plan, self.source(), rows));
         Vec::from_iter(BTreeSet::from_iter(chunks))
+    }
+
+    /// The rows that a cut is made of. Any other rows stand for themselves.
+    fn streamed_into(&self, rows: RelId) -> RelId {
+        if self.cuts.contains(&rows) {
+            self.query.plan.input(rows, Side::Left)
+        } else {
+            rows
+        }
+    }
+
+    /// The share's own among the dealt rows.
+    pub(super) fn rows_of(&self, plan: &mut Plan, share: Share) -> RelId {
+        let is_mine = if self.is_by_key() {
+            let own = share_of_key(plan, &self.keys, share.count);
+            plan.apply_with(Prim::Eq, own, share.index)
+        } else {
+            let position = row_index(plan, self.source);
+            self.is_in_chunks_of(plan, position, share)
+        };
+        plan.filter(self.dealt, is_mine)
+    }
+
+    /// A bound on the rows with that `lineage`, where only `mine` of the dealt rows count.
+    pub(super) fn most_rows(&self, plan: &Plan, lineage: &[RelId], mine: RelId) -> Capacity {
+        let keeps_rows = |&own: &RelId| {
+            own == self.source || matches!(&plan[own], Rel::Join(join) if join.fanout.limit == 1)
+        };
+        if !lineage.iter().all(keeps_rows) {
+            return Capacity::MAX;
+        }
+        let chunks = (self.prune)(plan, self.source(), mine)
+            .into_iter()
+            .map(|chunk| &self.source().chunks()[chunk].rows);
+        Capacity::new(chunks.map(|rows| rows.end - rows.start).sum())
     }
 
     /// More shares than this would leave some with nothing to do.
@@ -39,7 +78,8 @@ impl Split {
     }
 
     /// It gives a table for each handover, and last a row with the size of each grouping.
-    pub fn share(&self, index: u64, count: u64) -> Query {
+    /// With a shuffle, `dealt` has the rows that the dealers gave it.
+    pub fn share(&self, index: u64, count: u64, dealt: Option<Arc<dyn Source>>) -> Query {
         let share = Share { index, count };
         let mut query = Query {
             assertions: self.share_assertions.clone(),
@@ -47,13 +87,7 @@ impl Split {
             ..self.query.clone()
         };
         let plan = &mut query.plan;
-        let is_mine = if self.is_by_key() {
-            has_key_of(plan, &self.keys, share)
-        } else {
-            let position = row_index(plan, self.source);
-            self.is_in_chunks_of(plan, position, share)
-        };
-        let mine = plan.filter(self.dealt, is_mine);
+        let mine = self.rows_of(plan, share);
         query.outputs.extend(
             self.handovers
                 .iter()
@@ -79,16 +113,14 @@ impl Split {
             _ if id == position.into() || self.is_made_by_dealt(plan, id) => Some(id),
             _ => self.with_fewer_groups(plan, id, node, count),
         });
-        for output in &mut query.outputs {
-            output.capacity = output.capacity.min(query.plan.capacity(output.rows));
+        if let Some((shuffle, table)) = self.shuffle.as_ref().zip(dealt) {
+            let (rows, lanes) = self.receive(&mut query.plan, shuffle, table, true);
+            let lanes = lanes
+                .into_iter()
+                .map(|(old, new)| (Id::from(old), Id::from(new)));
+            query.replace(lanes.chain([(mine.into(), rows.into())]).collect());
         }
-        let tables = query.outputs.iter().enumerate();
-        query.shape = Shape::Record(
-            tables
-                .map(|(at, output)| (at.to_string().into(), shape(&query.plan, output)))
-                .collect(),
-        );
-        query
+        with_shape(query)
     }
 
     /// `mine` are the share's own among the dealt rows.
@@ -99,8 +131,12 @@ impl Split {
         mine: RelId,
         share: Share,
     ) -> Output {
-        let mut rows = handover.rows;
-        let mut lanes = Vec::from_iter(handover.lanes.iter().flat_map(|&lane| sent(plan, lane)));
+        let mut rows = uncopied(plan, handover.rows);
+        let send = |&lane: &ExprId| match plan[lane] {
+            Expr::Carry { value, .. } if rows != handover.rows => sent(plan, value),
+            _ => sent(plan, lane),
+        };
+        let mut lanes = Vec::from_iter(handover.lanes.iter().flat_map(send));
         let places = if self.is_by_key() {
             places(plan, rows)
         } else {
@@ -110,25 +146,18 @@ impl Split {
             .output
             .map_or(Capacity::MAX, |output| self.query.outputs[output].capacity);
         let lineage = lineage(plan, rows);
-        if handover.output.is_some() && !lineage.contains(&self.dealt) {
+        if lineage.last() == Some(&self.source) && !lineage.contains(&self.dealt) {
             // These rows come before the keys do, so no work by key has touched them.
             let is_mine = self.is_in_chunks_of(plan, places[0], share);
             rows = plan.filter(rows, is_mine);
-        } else if lineage.iter().all(|&own| {
-            own == self.source || matches!(&plan[own], Rel::Join(join) if join.fanout.limit == 1)
-        }) {
-            let chunks = (self.prune)(plan, self.source(), mine)
-                .into_iter()
-                .map(|chunk| &self.source().chunks()[chunk].rows);
-            capacity = capacity.min(Capacity::new(
-                chunks.map(|rows| rows.end - rows.start).sum(),
-            ));
+        } else {
+            capacity = capacity.min(self.most_rows(plan, &lineage, mine));
         }
         lanes.extend(places);
         output(rows, capacity, lanes)
     }
 
-    fn is_in_chunks_of(
+    pub(super) fn is_in_chunks_of(
         &self,
         plan: &mut Plan,
         position: ExprId,
@@ -146,7 +175,7 @@ impl Split {
     }
 
     /// Whether it is a value that the dealt relation itself gives its rows, which no filter changes.
-    fn is_made_by_dealt(&self, plan: &Plan, id: Id) -> bool {
+    pub(super) fn is_made_by_dealt(&self, plan: &Plan, id: Id) -> bool {
         match plan[id] {
             Node::Expr(
                 Expr::Column { scan: rows, .. }
@@ -179,8 +208,22 @@ impl Split {
     }
 }
 
-/// The hash is one with a specification, since every machine must deal a key alike.
-fn has_key_of(plan: &mut Plan, keys: &[Key], Share { index, count }: Share) -> ExprId {
+/// The query as a record of its tables.
+pub(super) fn with_shape(mut query: Query) -> Query {
+    for output in &mut query.outputs {
+        output.capacity = output.capacity.min(query.plan.capacity(output.rows));
+    }
+    let tables = query.outputs.iter().enumerate();
+    query.shape = Shape::Record(
+        tables
+            .map(|(at, output)| (at.to_string().into(), shape(&query.plan, output)))
+            .collect(),
+    );
+    query
+}
+
+/// Which of `count` shares has a key. The hash is one with a specification, since every machine must deal a key alike.
+pub(super) fn share_of_key(plan: &mut Plan, keys: &[Key], count: u64) -> ExprId {
     let lane = |&Key { value, valid }: &Key| match plan.ty(value) {
         Ty::Float => plan.op1(Prim::FloatKey, value),
         ty => {
@@ -190,8 +233,8 @@ fn has_key_of(plan: &mut Plan, keys: &[Key], Share { index, count }: Share) -> E
     };
     let lanes = Vec::from_iter(keys.iter().map(lane));
     let types = Vec::from_iter(lanes.iter().map(|&lane| plan.ty(lane)));
-    let name = format!("is_share({index} of {count}, {types:?})");
-    let routine = Routine::new(name, &types.clone(), Ty::Bool, move |key| {
+    let name = format!("share_of({count}, {types:?})");
+    let routine = Routine::new(name, &types.clone(), Ty::Int, move |key| {
         let hash = types.iter().enumerate().fold(0, |hash, (at, ty)| match ty {
             Ty::Text if !key.bits(at).text().is_inline() => {
                 XxHash3_64::oneshot_with_seed(hash, key.str(at).as_bytes())
@@ -201,7 +244,7 @@ fn has_key_of(plan: &mut Plan, keys: &[Key], Share { index, count }: Share) -> E
                 &(key.bits(at).0 & u128::MAX >> (128 - 8 * ty.bytes())).to_le_bytes(),
             ),
         });
-        (u128::from(hash) * u128::from(count)) >> 64 == u128::from(index)
+        ((u128::from(hash) * u128::from(count)) >> 64) as i64
     });
     plan.call(routine, &lanes)
 }
@@ -212,7 +255,7 @@ fn share_of(keys: u64, count: u64) -> u64 {
     keys.min(mean.saturating_add(10 * mean.isqrt() + 64))
 }
 
-fn output(rows: RelId, capacity: Capacity, lanes: Vec<ExprId>) -> Output {
+pub(super) fn output(rows: RelId, capacity: Capacity, lanes: Vec<ExprId>) -> Output {
     let column = |values| {
         vec![OutputLeaf {
             values,

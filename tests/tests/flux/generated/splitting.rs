@@ -5,9 +5,24 @@ use flux::{Compiler, Control, Error, Output};
 use flux_tests::{Case, Dice, Recipe, Settings, Size, Tally, for_all, program};
 
 fn in_shares(split: &Split, count: u64) -> Result<String, Error> {
+    // An even number of shares goes through a shuffle.
+    let dealers = split
+        .most_dealers(count)
+        .filter(|_| count.is_multiple_of(2))
+        .unwrap_or(0)
+        .min(3);
+    let deal = |index| {
+        let mut tables = split
+            .dealer((index, dealers), count, |same| same)?
+            .run(Output::Memory, &Control::new())?
+            .tables;
+        Ok(Split::deal(tables.remove(0), count))
+    };
+    let dealt = (0..dealers).map(deal).collect::<Result<Vec<_>, Error>>()?;
     let share = |index| {
+        let own = dealt.iter().map(|tables| tables[index as usize].clone());
         Ok(split
-            .share(index, count, |same| same)?
+            .share(index, count, own.collect(), |same| same)?
             .run(Output::Memory, &Control::new())?
             .tables)
     };
@@ -57,7 +72,7 @@ fn generated_programs_give_the_same_bytes_in_shares() {
             engine: flux::Engine::Vm,
             ..dice.pick(&[Settings::JUDGE, Settings::FAST])
         };
-        compare(case, settings, dice.pick(&[1, 2, 3, 5])).map(|split| was_split.add(split))
+        compare(case, settings, dice.pick(&[1, 2, 3, 4, 5])).map(|split| was_split.add(split))
     });
     was_split.expect(20, "programs were split");
 }
@@ -83,6 +98,11 @@ fn everyday_work_is_split() {
         "t.join(u, key: symbol, maxFanout: 2)",
         "t.assert(price > 0, \"free\").head(7)",
         "t.tail(7).derive(n, t.count() + size)",
+        "t.agg({ n: sum(size), most: max(price), who: maxBy(symbol, size), at: last(time), cents: sum(size.as(decimal(2))) })",
+        "t.where(size > 100).agg({ mean: mean(price), spread: stdev(price), mid: median(price), names: countDistinct(symbol) })",
+        "t.sortBy(desc(size)).head(9)",
+        "t.sortBy(symbol).derive(n, rowIndex())",
+        "t.where(size > 100).concat(t.head(3)).groupBy(symbol, maxGroups: 20).agg({ total: sum(price) })",
     ];
     let by_key = [
         "bySymbol.agg({ vwap: sum(price * size) / sum(size), mid: median(price), sizes: countDistinct(size) })",
@@ -91,6 +111,8 @@ fn everyday_work_is_split() {
         "bySymbol.derive(e, ema(price, 5)).derive(gap, price - e).where(gap > 0)",
         "bySymbol.derive({ next: lead(price), place: rank(size), part: size / sum(size) })",
         "bySymbol.tail(2)",
+        "bySymbol.derive(e, ema(price, 5)).sortBy(round(e)).head(4)",
+        "t.where(size > 100).groupBy(symbol, maxGroups: 20).derive(e, ema(price, 5)).agg({ a: sum(e), b: first(e) })",
         "bySymbol.derive(e, ema(price, 5)).join(u, key: symbol, maxFanout: 2).groupBy(symbol, maxGroups: 20).agg({ e: last(e) })",
         "{ t, bySector: t.crossJoin(u, take: [sector]).groupBy(sector, maxGroups: 20).derive(n, rowIndex()) }",
         "t.distinct(symbol, maxGroups: 20)",
@@ -106,36 +128,37 @@ fn everyday_work_is_split() {
         let split =
             Split::new(&compiler(result)).unwrap_or_else(|error| panic!("{result}\n{error}"));
         assert_eq!(split.is_by_key(), is_by_key, "{result}");
-        assert_eq!(
-            in_shares(&split, 3).unwrap(),
-            whole(&compiler(result)).unwrap(),
-            "{result}"
-        );
+        assert_eq!(split.most_dealers(4).is_some(), is_by_key, "{result}");
+        for count in [3, 4] {
+            assert_eq!(
+                in_shares(&split, count).unwrap(),
+                whole(&compiler(result)).unwrap(),
+                "{result}"
+            );
+        }
     }
 }
 
 #[test]
 fn work_across_keys_is_refused_with_its_reason() {
     for (result, reason) in [
-        ("t.derive(e, ema(price, 5))", "`e` is a sum, a window"),
-        ("sum(t.price)", "its result is a sum"),
-        ("t.sortBy(price)", "sorts all the rows"),
+        ("t.derive(e, ema(price, 5))", "`e` is a window"),
+        ("t.derive(part, price / sum(price))", "`part` brings values"),
         (
             "t.derive(next, lead(price))",
-            "`next` sorts all the rows, or looks from one to another",
+            "`next` ranks all the rows, or looks from one to another",
         ),
         (
             "u.join(t, key: symbol, maxFanout: 2000)",
             "right side of a join",
         ),
-        ("t.concat(t)", "end to end"),
         (
             "t.groupBy(symbol, maxGroups: 2, overflow: Drop).agg({ n: count() })",
             "`overflow: Drop`",
         ),
         (
             "t.derive(top, max(bySymbol.agg({ n: count() }).n))",
-            "`top` brings values from several groups back",
+            "`top` brings values",
         ),
         (
             "{ a: bySymbol.agg({ n: count() }), b: t.groupBy(size, maxGroups: 999).agg({ n: count() }) }",
@@ -170,7 +193,7 @@ fn a_share_needs_memory_for_its_own_keys_only() {
     let bound = |count| {
         Split::new(&many)
             .unwrap()
-            .share(0, count, |same| same)
+            .share(0, count, Vec::new(), |same| same)
             .unwrap()
             .memory_bound(&Output::Memory)
             .unwrap()
