@@ -58,6 +58,12 @@ impl Stages {
                     &mut query,
                     flux_planner::Options {
                         extra,
+                        // Some wrong estimates take every table to be too large.
+                        memory: if options.error_seed.is_some_and(|seed| seed % 4 == 0) {
+                            0
+                        } else {
+                            flux_system::physical_memory()
+                        },
                         error_seed: options.error_seed,
                     },
                 );

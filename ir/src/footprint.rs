@@ -39,10 +39,8 @@ pub const SMALL_ARRAY_BYTES: u64 = 256;
 /// However little heap is left, a sort on disk takes this many rows at a time, or else a morsel's.
 pub const DISK_SORT_ROWS: u64 = 4096;
 
-/// Whether that many threads fill a hash table's buckets sooner by sorting than one does by counting.
-pub fn sorts_buckets(threads: usize) -> bool {
-    threads > 2
-}
+/// This many threads overlap the ordered steps with the rest, and gain little more from dividing them, which adds work.
+pub const FEW_THREADS: usize = 2;
 
 /// A sort on disk divides its rows among at most this many buckets at a time.
 pub const MAX_DISK_BUCKETS: usize = 256;
@@ -80,6 +78,9 @@ pub fn grown_windows_bytes(contents: &Growing, most: u64, groups: u64, rows: u64
     );
     TextArena::heap_bound(bytes)
 }
+
+/// A hash table that is larger than memory is gone through in this many ranges.
+pub const PARTITIONS: u64 = 1 << 12;
 
 /// How many parts a step's state is divided into. With more parts than threads, a thread seldom waits for one.
 pub fn parts_for(threads: usize) -> usize {

@@ -229,6 +229,8 @@ pub struct GroupStep {
     pub index: Option<IndexId>,
     /// From this many groups on, threads may divide the table into shards.
     pub shards_from: Option<usize>,
+    /// The last key is one of [`PARTITIONS`](crate::footprint::PARTITIONS), and the rows come in its order.
+    pub is_partitioned: bool,
 }
 
 pub struct SortStep {

@@ -31,6 +31,8 @@ pub struct Routine {
     pub direct: Option<Direct>,
     /// For a test of one text: those that pass, in order.
     pub members: Option<Vec<String>>,
+    /// If it divides keys evenly by their hash: into how many parts.
+    pub parts: Option<u64>,
 }
 
 impl Routine {
@@ -112,6 +114,7 @@ impl Routine {
             scratch_bytes: 0,
             direct: None,
             members: None,
+            parts: None,
         }
     }
 

@@ -158,7 +158,8 @@ pub enum Rel {
         input: RelId,
         keys: Vec<SortKey>,
         limit: Option<u64>,
-        /// The keys restore the order of joins that were reordered, and no two rows have the same ones.
+        /// The planner has added it, so its rows have no numbers that a fault could show. Unless it partitions them, which
+        /// is planned last, it restores the order of joins that were reordered, and no two rows have the same keys.
         is_restoring: bool,
     },
     Join(Join),

@@ -20,6 +20,16 @@ struct Ports {
     output: BufferId,
 }
 
+fn is_partitioned(graph: &Graph, groups: NodeId) -> bool {
+    let [_, .., last] = graph[groups].keyed().keys else {
+        return false;
+    };
+    let value = graph[*last]
+        .carried(0)
+        .and_then(|value| graph.as_applied(value));
+    matches!(value, Some((Prim::Call(routine), _)) if routine.parts == Some(footprint::PARTITIONS))
+}
+
 impl Planner {
     /// Decodes the `fetched` inputs, each into its place among those `given`, for the rows that are left.
     pub fn fetch_steps(
@@ -185,6 +195,7 @@ impl Planner {
             .explanation
             .worded_for(groups, format!("group by key, in at most {most} groups"));
         self.explanation.step(buffers.pipeline.steps.len(), text);
+        let is_partitioned = is_partitioned(graph, groups);
         let mut step = GroupStep {
             groups,
             mask: ports.mask,
@@ -197,7 +208,8 @@ impl Planner {
                 .map_or(Vec::new(), |(_, keys)| keys.clone()),
             names_row: graph.has_positions(graph.parent(groups))
                 && !graph.is_plain_copy(graph.parent(groups))
-                && buffers.established.is_empty(),
+                && buffers.established.is_empty()
+                && !is_partitioned,
             ids: ports.output,
             seen,
             max_groups: max_groups.rows().min(most),
@@ -206,6 +218,7 @@ impl Planner {
             length: None,
             index: None,
             shards_from: None,
+            is_partitioned,
         };
         let keys = graph[groups].keyed().keys.to_vec();
         let threads = self.sharing_threads(graph.parent(groups));
@@ -215,8 +228,10 @@ impl Planner {
             .morsel_rows
             .map_or(MANY_GROUPS, |rows| rows.min(MANY_GROUPS));
         // Shards would hold the keys that a full table drops.
-        let is_sharded =
-            threads > 1 && most > 2 * few as u64 && graph.resources.site(site).is_fatal();
+        let is_sharded = threads > footprint::FEW_THREADS
+            && !is_partitioned
+            && most > 2 * few as u64
+            && graph.resources.site(site).is_fatal();
         step.shards_from = is_sharded.then_some(few);
         let purpose = self.purpose(groups, format!("a table of {most} groups"));
         let is_index = kept.iter().any(|task| task.node().is_none());

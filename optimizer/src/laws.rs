@@ -1,12 +1,11 @@
 //! Finds how threads may share a pipeline's state, so that state with one law gets kernels of its own.
 
 use crate::work::Work;
+use flux_ir::footprint::FEW_THREADS;
 use flux_ir::{Extent, Graph, Law, NodeId, Op, Scalars, Ty};
 use foldhash::HashSet;
 
-/// Two threads already overlap light ordered work with the rest, so dividing it would only add to it.
-const FEW_THREADS: usize = 2;
-/// A grouping's state is light up to this cost.
+/// Up to this cost, a grouping's state is not worth dividing among few threads.
 const LIGHT_COST: usize = 24;
 /// The rows that find a block's last state may be at most one in this many of a morsel.
 const ROWS_PER_REPEATED: u64 = 4;

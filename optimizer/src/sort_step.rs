@@ -66,7 +66,7 @@ impl Planner {
             length: None,
             may_spill,
             buckets: groups.map(|_| Buckets {
-                are_sorted: footprint::sorts_buckets(threads),
+                are_sorted: threads > footprint::FEW_THREADS,
                 ..Buckets::default()
             }),
         };
@@ -117,7 +117,7 @@ impl Planner {
             // Lanes are put in order one at a time, each into a new copy.
             let copy = (0..values.len()).map(lane_bytes).max().unwrap_or(0);
             let order = match groups {
-                Some(groups) if !footprint::sorts_buckets(threads) => {
+                Some(groups) if threads <= footprint::FEW_THREADS => {
                     footprint::bucket_bytes(held, groups)
                 }
                 _ => footprint::sort_bytes(held),

@@ -10,10 +10,12 @@ mod dependent_keys;
 mod filters;
 mod joins;
 mod key_filters;
+mod key_hash;
 mod merges;
 mod nonempty_groups;
 mod options;
 mod order_needs;
+mod partitions;
 mod readers;
 mod rebase;
 mod reroute;
@@ -95,7 +97,9 @@ pub fn plan(query: &mut Query, options: Options) -> bool {
     // This goes late too, since dropping a sort or reordering joins changes the order that rows come in.
     let merges = !is_stream && run(query, &[("merging as-of joins", merges::merge_ascending)]);
     let stores = !is_stream && run(query, &[("storing shared rows", stores::store_shared)]);
-    is_restructured || merges || stores
+    // This goes last, since the other passes would drop its sorts as unneeded.
+    let partitions = !is_stream && run(query, &[("partitioning", partitions::partition)]);
+    is_restructured || merges || stores || partitions
 }
 
 /// Most small queries have no operator that the passes over relations could improve, and need not pay for them.

@@ -52,7 +52,7 @@ pub fn merge_ascending(query: &mut Query, options: Options) -> bool {
 }
 
 /// Whether a value never falls in the rows that have one. For a column of a source, finding that out may take reading it.
-fn ascends(plan: &Plan, rows: RelId, value: ExprId) -> bool {
+pub fn ascends(plan: &Plan, rows: RelId, value: ExprId) -> bool {
     let origin = plan.origin(rows);
     match (&plan[value], &plan[origin]) {
         (

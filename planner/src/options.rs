@@ -3,19 +3,20 @@
 use flux_logical::{Estimates, Query};
 
 /// What a plan may hold in memory that the program as written does not, to save time. Each allows more than the one before.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Extra {
     Nothing,
     /// The keys and columns of the tables that are joined, which their own capacities bound.
     Tables,
     /// The rows that joins make too, whose capacity may be far larger.
-    #[default]
     Results,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Options {
     pub extra: Extra,
+    /// The machine's, in which the system also keeps the pages of temporary files.
+    pub memory: u64,
     /// Makes every estimate wrong, so that tests reach the plans that right ones would not choose.
     pub error_seed: Option<u64>,
 }

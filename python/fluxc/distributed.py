@@ -66,7 +66,7 @@ class _Plan:
         usual = len(self.machines) if self.split.is_by_key() and not self.dealers else usual
         self.shares = min(shares or usual, self.split.most_shares())
         self.budget, self.needed_bytes = _bounds(self.split.share((at, self.shares), [], planning) for at in range(self.shares))
-        if self.needed_bytes > self.free_bytes:
+        if self.needed_bytes > self.free_bytes and not self._fits_with_disk(threads):
             is_budget = self.needed_bytes <= smallest.free_bytes
             limit = (
                 f"the budget is {_size(job.options.budget or 0)}"
@@ -78,6 +78,18 @@ class _Plan:
                 f"one of the {self.shares} shares may need {_size(self.needed_bytes)}, and {limit}",
                 "raise `shares`, lower a cap such as `maxGroups`, or give the workers more memory",
             )
+
+    def _fits_with_disk(self, threads: int) -> bool:
+        """Gives the shares what their results' copies leave, if temporary files can take the rest."""
+        budget = self.free_bytes - (self.needed_bytes - self.budget)
+        try:
+            _bounds(self.split.share((at, self.shares), [], (threads, max(budget, 1), False)) for at in range(self.shares))
+        except Error as error:
+            if error.code != "ErrBudget":
+                raise
+            return False
+        self.budget, self.needed_bytes = budget, self.free_bytes
+        return True
 
     def _check_machines(self) -> None:
         if not self.machines:

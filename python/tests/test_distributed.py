@@ -126,9 +126,14 @@ def test_memory_is_checked_before_any_work(client, trades):
     program = 'read("t", maxRows: 100000000).groupBy(price, maxGroups: 30000000).agg({ n: count() })'
     before = tasks_ever(client)
     with pytest.raises(fluxc.Error, match=r"ErrBudget.*the worker at tcp://127\.0\.0\.1"):
-        fluxc.distributed.run(program, client=client, t=trades)
+        fluxc.distributed.run(program, client=client, shares=1, t=trades)
     assert tasks_ever(client) == before
     assert "\nshares: 60\n" in fluxc.distributed.explain(program, client=client, shares=60, t=trades)
+
+
+def test_a_share_that_might_not_fit_goes_to_disk(client, trades):
+    program = 'read("t", maxRows: 50000000).groupBy(symbol, maxGroups: 50).agg({ mid: median(price) })'
+    assert fluxc.distributed.run(program, client=client, t=trades).digest == fluxc.run(program, t=trades).digest
 
 
 def test_work_across_all_rows_is_refused(client, trades):

@@ -55,4 +55,4 @@ pub fn full_name<'a>(namespace: &str, name: &'a str) -> Cow<'a, str> {
 }
 mod vectorized;
 
-pub use vectorized::vectorized;
+pub use vectorized::{prefetch, vectorized};

@@ -22,3 +22,15 @@ pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
     }
     work()
 }
+
+/// Hints that the cell at that address, which may be any, will soon be read.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a hint reads nothing, and every x86-64 has this one.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T1)
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}

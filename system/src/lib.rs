@@ -40,9 +40,10 @@ fn room() -> Option<u64> {
     address_room().into_iter().chain(data_room()).min()
 }
 
-/// The most heap that the process can count on. Under `ulimit`, half is left for stacks, mapped files and the allocator's slack.
+/// The most heap that the process can count on. `ulimit` also counts stacks, mapped files and what the allocator has reserved or
+/// freed, so the heap gets a third of what it leaves.
 pub fn memory() -> u64 {
-    physical_memory().min(room().map_or(u64::MAX, |room| room / 2))
+    physical_memory().min(room().map_or(u64::MAX, |room| room / 3))
 }
 
 /// The size for a new stack. Only the part that is used takes memory, but `ulimit` counts all of it.

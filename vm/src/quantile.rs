@@ -12,6 +12,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Each further thread that sorts rows into their groups takes a word for each group, so it needs this many rows for each.
 const ROWS_PER_GROUP: usize = 8;
+/// All threads share a group that has over one in this many of the rows.
+const LARGE_GROUPS: usize = 8;
 /// A sample of this size puts a rank between two of its values that are twice the margin apart, nearly always.
 const SAMPLE_ROWS: usize = 16_384;
 const SAMPLE_MARGIN: usize = 256;
@@ -109,23 +111,20 @@ impl Quantiles {
         let threads = threads_for(self.len.load(Relaxed), threads);
         let (mut keys, lengths) = self.by_group(groups, threads);
         let space = keys.space().clone();
-        // A group that would keep one thread busy for long is shared by all.
+
         let large = if threads > 1 {
-            keys.len() / (2 * threads)
+            keys.len() / LARGE_GROUPS
         } else {
             usize::MAX
         };
-        let share = groups.div_ceil(16 * threads).max(1);
+        let runs = runs_of_groups(&lengths, keys.len() / (16 * threads));
         let lane = |&(fraction, id): &(Fraction, StoredId)| {
             let mut lane = Cells::zeros(&space, Ty::Float, groups);
             let results = lane.cells_mut::<f64>();
-            let shares = pieces(
-                &mut keys,
-                lengths.chunks(share).map(|lengths| lengths.iter().sum()),
-            );
+            let shares = pieces(&mut keys, runs.iter().map(|run| run.iter().sum()));
             let jobs = shares
-                .zip(lengths.chunks(share))
-                .zip(results.chunks_mut(share));
+                .zip(&runs)
+                .zip(pieces(results, runs.iter().map(|run| run.len())));
             each(threads, jobs, |((keys, lengths), results)| {
                 let groups = pieces(keys, lengths.iter().copied()).zip(results);
                 groups
@@ -148,6 +147,16 @@ impl Quantiles {
         };
         wanted.iter().map(lane).collect()
     }
+}
+
+/// Cuts the groups' lengths into runs of about that many `rows`.
+fn runs_of_groups(lengths: &[usize], rows: usize) -> Vec<&[usize]> {
+    let mut taken = 0;
+    let ends_run = |&len: &usize| {
+        taken = if taken > rows { len } else { taken + len };
+        taken > rows
+    };
+    lengths.split_inclusive(ends_run).collect()
 }
 
 fn quantile(

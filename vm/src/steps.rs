@@ -82,11 +82,10 @@ impl State {
             | Step::Search { .. }
             | Step::Trailing { .. } => return None,
             Step::Recall { .. } => State::Latest(Vec::new()),
-            Step::Group(group) => State::Groups(GroupTable::new(
-                space,
-                &types(&group.keys),
-                group.max_groups,
-            )),
+            Step::Group(group) => State::Groups(
+                GroupTable::new(space, &types(&group.keys), group.max_groups)
+                    .partitioned(group.is_partitioned),
+            ),
             Step::Sort(sort) => State::Sort(Sorter::new(
                 space,
                 sort,

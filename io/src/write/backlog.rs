@@ -30,6 +30,10 @@ impl<Job> Backlog<Job> {
         Backlog::<Job>::new(threads).most + threads
     }
 
+    pub fn is_shared(&self) -> bool {
+        self.most > 0
+    }
+
     /// If too many are waiting, gives the oldest, for the caller to do now.
     pub fn push(&self, job: Job) -> Option<Job> {
         let mut jobs = lock(&self.jobs);

@@ -37,6 +37,8 @@ const UNSAFE_IN_NAMES: &AsciiSet = &CONTROLS
     .add(b'>')
     .add(b'|');
 
+const CACHE_LINE_BYTES: usize = 64;
+
 pub struct Files {
     outputs: Vec<Output>,
     /// Stands in for the first output of a record that has none.
@@ -342,20 +344,32 @@ impl Files {
                     Ok(())
                 })
             }
-            None => Box::new(move || {
-                let groups = match &mut *lock(state) {
-                    State {
-                        builder: Some(builder),
-                        target,
-                        ..
-                    } => builder.write(sheet, &rows, target)?,
-                    _ => Vec::new(),
-                };
-                let mut overdue = groups
-                    .into_iter()
-                    .filter_map(|group| self.row_groups.push((output, group)));
-                overdue.try_for_each(|job| self.encode(job))
-            }),
+            None => {
+                // The copy in the commit is ordered, so any page faults of a mapped input are taken now.
+                let bytes = rows
+                    .leaves
+                    .iter()
+                    .flat_map(|leaf| leaf.values.buffer().iter().step_by(CACHE_LINE_BYTES));
+                std::hint::black_box(
+                    self.row_groups
+                        .is_shared()
+                        .then(|| bytes.fold(0, |bits, byte| bits | byte)),
+                );
+                Box::new(move || {
+                    let groups = match &mut *lock(state) {
+                        State {
+                            builder: Some(builder),
+                            target,
+                            ..
+                        } => builder.write(sheet, &rows, target)?,
+                        _ => Vec::new(),
+                    };
+                    let mut overdue = groups
+                        .into_iter()
+                        .filter_map(|group| self.row_groups.push((output, group)));
+                    overdue.try_for_each(|job| self.encode(job))
+                })
+            }
         })
     }
 

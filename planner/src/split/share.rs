@@ -5,14 +5,14 @@ use super::handover::{Handover, places, sent, uncopied};
 use super::keys::keys_of;
 use super::positions::{is_between, row_index};
 use super::reach::lineage;
-use flux_ir::{OutputLeaf, Prim, Routine, Scalars, Shape, Source, Ty};
+use crate::key_hash::part_of_key;
+use flux_ir::{OutputLeaf, Prim, Scalars, Shape, Source, Ty};
 use flux_kinds::{Capacity, Kind};
 use flux_logical::{
-    Expr, ExprId, Id, Key, Node, Output, Over, Plan, Query, Reduction, Rel, RelId, Side, Tuple,
+    Expr, ExprId, Id, Node, Output, Over, Plan, Query, Reduction, Rel, RelId, Side, Tuple,
 };
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use twox_hash::XxHash3_64;
 
 /// Which of the shares.
 #[derive(Clone, Copy)]
@@ -45,7 +45,7 @@ impl Split {
     /// The share's own among the dealt rows.
     pub(super) fn rows_of(&self, plan: &mut Plan, share: Share) -> RelId {
         let is_mine = if self.is_by_key() {
-            let own = share_of_key(plan, &self.keys, share.count);
+            let own = part_of_key(plan, &self.keys, share.count);
             plan.apply_with(Prim::Eq, own, share.index)
         } else {
             let position = row_index(plan, self.source);
@@ -220,33 +220,6 @@ pub(super) fn with_shape(mut query: Query) -> Query {
             .collect(),
     );
     query
-}
-
-/// Which of `count` shares has a key. The hash is one with a specification, since every machine must deal a key alike.
-pub(super) fn share_of_key(plan: &mut Plan, keys: &[Key], count: u64) -> ExprId {
-    let lane = |&Key { value, valid }: &Key| match plan.ty(value) {
-        Ty::Float => plan.op1(Prim::FloatKey, value),
-        ty => {
-            let blank = plan.blank(ty);
-            plan.select(valid, value, blank)
-        }
-    };
-    let lanes = Vec::from_iter(keys.iter().map(lane));
-    let types = Vec::from_iter(lanes.iter().map(|&lane| plan.ty(lane)));
-    let name = format!("share_of({count}, {types:?})");
-    let routine = Routine::new(name, &types.clone(), Ty::Int, move |key| {
-        let hash = types.iter().enumerate().fold(0, |hash, (at, ty)| match ty {
-            Ty::Text if !key.bits(at).text().is_inline() => {
-                XxHash3_64::oneshot_with_seed(hash, key.str(at).as_bytes())
-            }
-            _ => XxHash3_64::oneshot_with_seed(
-                hash,
-                &(key.bits(at).0 & u128::MAX >> (128 - 8 * ty.bytes())).to_le_bytes(),
-            ),
-        });
-        ((u128::from(hash) * u128::from(count)) >> 64) as i64
-    });
-    plan.call(routine, &lanes)
 }
 
 /// The most of `keys` that a hash deals to one of `count` shares. Chernoff's bound puts the odds of more below 1e-19.

@@ -7,7 +7,8 @@ use super::division::Split;
 use super::handover::{Handover, places, sent};
 use super::positions::row_index;
 use super::reach::{Reach, Reaches, lineage};
-use super::share::{Share, output, share_of_key};
+use super::share::{Share, output};
+use crate::key_hash::part_of_key;
 use crate::readers::readers;
 use flux_ir::Prim;
 use flux_logical::{Expr, ExprId, Id, Node, Query, Rel, RelId};
@@ -141,7 +142,7 @@ impl Split {
             .flat_map(|&lane| sent(plan, lane))
             .collect();
         lanes.extend(places(plan, self.dealt));
-        lanes.push(share_of_key(plan, &self.keys, shares));
+        lanes.push(part_of_key(plan, &self.keys, shares));
         let position = row_index(plan, self.source);
         let is_mine = self.is_in_chunks_of(plan, position, Share { index, count });
         let mine = plan.filter(self.source, is_mine);

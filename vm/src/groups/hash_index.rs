@@ -5,7 +5,7 @@
 //! the processor can overlap their cache misses.
 
 use super::bloom_filter::BloomFilter;
-use super::keys::{self, Hasher, UNSURE};
+use super::keys::{self, Hasher, UNSURE, warm};
 use crate::cells::{View, by_width};
 use crate::parallel::{each, map_shares, shares};
 use crate::space::{Array, Space};
@@ -24,7 +24,8 @@ const MAX_SPAN_PER_SLOT: u64 = 32;
 
 pub struct HashIndex {
     pub space: Space,
-    hasher: Hasher,
+    pub hasher: Hasher,
+
     /// Open addressing with linear probing. A slot's high 32 bits are its *tag*, the top half of
     /// the key's hash. Its low 32 bits are the group's number plus one, so 0 is a free slot.
     slots: Array<u64>,
@@ -121,7 +122,7 @@ impl HashIndex {
                 });
             }
             (&[held, other_held], &[lane, other])
-                if !self.has_long_text && is_sparse(held.len()) =>
+                if !self.has_long_text && !self.hasher.is_partitioned && is_sparse(held.len()) =>
             {
                 return by_width!(lane.ty, Cell => by_width!(other.ty, Other => {
                     let keys = lane.cells::<Cell>()[first_row..].iter().zip(&other.cells::<Other>()[first_row..]);
@@ -229,6 +230,12 @@ impl HashIndex {
         let mut open = [0; BLOCK_ROWS];
         self.hasher
             .of_rows(keys, first_row, &mut hashes[..ids.len()]);
+        warm(
+            slots,
+            hashes[..ids.len()]
+                .iter()
+                .map(|&hash| home_slot(slots, hash)),
+        );
         let is_further = |(id, &hash): (&mut i64, &u64)| {
             let at = home_slot(slots, hash);
             let second = slots[at + 1];
@@ -304,7 +311,15 @@ impl HashIndex {
         len: u64,
         max_len: u64,
     ) {
-        let slots = group_slots(len, max_len);
+        // Partitions fill their ranges one after the other, so each must have its whole size from the start.
+        let slots = group_slots(
+            if self.hasher.is_partitioned {
+                max_len
+            } else {
+                len
+            },
+            max_len,
+        );
         if let [lane @ View { ty: Ty::Int, .. }] = keys {
             let cells = rows.iter().map(|&row| lane.cells::<i64>()[row]);
             let start = self.span.unwrap_or((i64::MAX, i64::MIN));
@@ -385,10 +400,8 @@ impl HashIndex {
             for first in share.clone().step_by(BLOCK_ROWS) {
                 let hashes = &mut hashes[..BLOCK_ROWS.min(share.end - first)];
                 self.hasher.of_rows(held, first, hashes);
-                // An atomic write waits for its own cache miss. Plain reads first let the misses overlap.
-                std::hint::black_box(hashes.iter().fold(0, |bits, &hash| {
-                    bits | slots[home_slot(slots, hash)].load(Relaxed)
-                }));
+
+                warm(slots, hashes.iter().map(|&hash| home_slot(slots, hash)));
                 for (number, &hash) in (first as u64 + 1..).zip(&*hashes) {
                     let mut at = home_slot(slots, hash);
                     while !takes(at, slot_for(hash, number)) {

@@ -2,6 +2,7 @@
 
 use crate::cells::{View, by_width};
 use crate::golden_ratio::GOLDEN_RATIO;
+use flux_ir::footprint::PARTITIONS;
 use flux_ir::{Text, Ty};
 use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
@@ -14,6 +15,8 @@ pub struct Hasher {
     seed: u64,
     factor: u64,
     of_text: foldhash::fast::RandomState,
+    /// A key's last lane is its partition, which gives the hash its first bits, and so the key its range of slots.
+    pub is_partitioned: bool,
 }
 
 impl Default for Hasher {
@@ -23,6 +26,7 @@ impl Default for Hasher {
             seed: of_text.hash_one(0),
             factor: of_text.hash_one(1),
             of_text,
+            is_partitioned: false,
         }
     }
 }
@@ -49,6 +53,19 @@ impl Hasher {
     }
 
     pub fn of_rows(&self, keys: &[View<'_>], first_row: usize, hashes: &mut [u64]) {
+        let (Some((partitions, keys)), true) = (keys.split_last(), self.is_partitioned) else {
+            return self.of_lanes(keys, first_row, hashes);
+        };
+        self.of_lanes(keys, first_row, hashes);
+        for (hash, partition) in hashes
+            .iter_mut()
+            .zip(&partitions.cells::<u64>()[first_row..])
+        {
+            *hash = *hash >> PARTITIONS.ilog2() | partition << (u64::BITS - PARTITIONS.ilog2());
+        }
+    }
+
+    fn of_lanes(&self, keys: &[View<'_>], first_row: usize, hashes: &mut [u64]) {
         hashes.fill(self.seed);
         for lane in keys {
             if lane.ty == Ty::Text {
@@ -67,6 +84,15 @@ impl Hasher {
                 *hash = self.mix(*hash, cell);
             });
         }
+    }
+}
+
+/// Starts to fetch those places of a table that is too large for the cache. The loop that reads them would overlap fewer misses.
+#[inline(always)]
+pub fn warm<T>(table: &[T], places: impl Iterator<Item = usize>) {
+    const CACHED_BYTES: usize = 2 << 20;
+    if size_of_val(table) > CACHED_BYTES {
+        places.for_each(|place| flux_stdlib::prefetch(table.as_ptr().wrapping_add(place)));
     }
 }
 
@@ -101,6 +127,7 @@ pub fn confirm(
         by_width!(lane.ty, Cell => {
             let held = held.cells::<Cell>();
             let Some(last) = held.len().checked_sub(1) else { continue };
+            warm(held, ids.iter().map(|&id| last.min(id as usize)));
             for (id, &cell) in ids.iter_mut().zip(&lane.cells::<Cell>()[first_row..]) {
                 *id = select_unpredictable((held[last.min(*id as usize)] == cell) | (*id < 0), *id, UNSURE);
             }

@@ -104,6 +104,12 @@ impl GroupTable {
         }
     }
 
+    /// See [`flux_ir::GroupStep::is_partitioned`].
+    pub fn partitioned(mut self, is_partitioned: bool) -> GroupTable {
+        self.hash_index.hasher.is_partitioned = is_partitioned;
+        self
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }
@@ -173,6 +179,7 @@ impl GroupTable {
                 [View { ty: Ty::Int, .. }, View { ty: Ty::Int, .. }]
             )
             && !is_looked_up
+            && !self.hash_index.hasher.is_partitioned
         {
             self.runs = Runs::new(
                 &self.hash_index.space,

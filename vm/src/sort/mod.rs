@@ -22,7 +22,9 @@ use collected::{Collected, Place};
 use entries::row_of;
 use external::ExternalSort;
 use file::LaneFile;
-use flux_ir::footprint::{DISK_SORT_ROWS, bucket_bytes, held_rows, sort_bytes, trim_at};
+use flux_ir::footprint::{
+    DISK_SORT_ROWS, FEW_THREADS, bucket_bytes, held_rows, sort_bytes, trim_at,
+};
 use flux_ir::{Keep, SortStep, StoredId, Ty};
 use order::{Key, order};
 use std::ops::Range;
@@ -248,7 +250,7 @@ fn sort_on_heap(
             let mut sort = CountingSort::new(&buckets, count, threads);
             return each_lane(lanes, &mut |lane| lane.arrange(&mut sort));
         }
-        if threads <= 2 && !wanted.contains(&0) && narrow::is_permutation(keys) {
+        if threads <= FEW_THREADS && !wanted.contains(&0) && narrow::is_permutation(keys) {
             let (key, rest) = lanes.split_at_mut(1);
             return wanted
                 .iter()

@@ -134,33 +134,34 @@ impl<T: Pod> Array<T> {
         if !self.lease.extend(leased(new)) {
             return false;
         }
+        // Within a limit it moves by hand, so that its old pages are given back.
+        let is_copied = self.capacity > 0 && self.space().is_limited();
         // SAFETY: the new size is not 0, and with a capacity the cells were allocated with the old layout.
         let start = unsafe {
             match self.capacity {
                 0 if is_zeroed => alloc_zeroed(new),
-                0 => alloc(new),
-                _ if self.space().is_limited() => return self.copy_on_heap(capacity, leased(old)),
-                _ => realloc(self.start().cast(), old, new.size()),
+                1.. if !is_copied => realloc(self.start().cast(), old, new.size()),
+                _ => alloc(new),
             }
         };
-        self.start = NonNull::new(start.cast()).unwrap_or_else(|| handle_alloc_error(new));
-        self.capacity = capacity;
-        self.lease.shorten(leased(old));
-        true
-    }
-
-    /// Moves it by hand, so that its old pages are given back. The lease covers both places.
-    fn copy_on_heap(&mut self, capacity: usize, old_bytes: u64) -> bool {
-        let new = layout::<T>(capacity);
-        // SAFETY: the new place is the larger, and they are apart.
-        unsafe {
-            let start =
-                NonNull::new(alloc(new).cast::<T>()).unwrap_or_else(|| handle_alloc_error(new));
-            start.copy_from_nonoverlapping(self.start, self.capacity);
-            self.free();
-            (self.start, self.capacity) = (start, capacity);
+        let Some(start) = NonNull::new(start.cast::<T>()) else {
+            // The allocator may run out before the allowance does, under `ulimit`.
+            self.lease.shorten(leased(new));
+            return if self.space().is_limited() {
+                false
+            } else {
+                handle_alloc_error(new)
+            };
+        };
+        if is_copied {
+            // SAFETY: the new place is the larger, and they are apart.
+            unsafe {
+                start.copy_from_nonoverlapping(self.start, self.capacity);
+                self.free();
+            }
         }
-        self.lease.shorten(old_bytes);
+        (self.start, self.capacity) = (start, capacity);
+        self.lease.shorten(leased(old));
         true
     }
 

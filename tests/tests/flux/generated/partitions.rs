@@ -90,6 +90,8 @@ fn no_byte_depends_on_threads_or_on_the_disk() {
                     threads: dice.pick(&[1, 2, 3, 8, 9, 16, 64]),
                     morsel_rows: Some(dice.pick(&[5, 16, 64, 200])),
                     heap_for_tables,
+                    // This seed has hash tables partitioned, which may change the fault that is found.
+                    error_seed: (expected.is_ok() && dice.percent(40)).then_some(0),
                     ..Settings::FAST
                 };
                 let (found, has_spilled) = outcome(&program, settings);

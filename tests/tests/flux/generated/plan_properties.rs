@@ -46,7 +46,12 @@ fn capacities_orders_and_unique_keys_hold() {
             let Ok(mut query) = flux::front::logical_plan(&case.compiler(Settings::JUDGE)) else {
                 return Ok(());
             };
-            flux_planner::plan(&mut query, Default::default());
+            let options = flux_planner::Options {
+                extra: flux_planner::Extra::Results,
+                memory: u64::MAX,
+                error_seed: None,
+            };
+            flux_planner::plan(&mut query, options);
             let mut evaluator = Evaluator::new(&query);
             // The evaluator goes on past a broken cap, where a run would end.
             if evaluator.faults.contains(&flux::Code::ErrCap) {
