@@ -105,6 +105,16 @@ MAKERS: list[Callable[[np.random.Generator], pl.DataFrame]] = [
 ]
 
 
+def tpch_table(name: str, scale: int) -> Path:
+    folder = FOLDER if scale == 1 else FOLDER / f"scale{scale}"
+    target = folder / f"{name}.parquet"
+    if not target.exists():
+        tool = Path(sys.executable).parent / "tpchgen-cli"
+        options = ["-s", str(scale), "--tables", name, "--output-dir", str(folder)]
+        subprocess.run([tool, "parquet", *options], check=True)
+    return target
+
+
 def path(file: str) -> Path:
     """A data file such as `trades.arrow` or `lineitem.parquet`, made if it is missing."""
     target = FOLDER / file
@@ -113,10 +123,7 @@ def path(file: str) -> Path:
     FOLDER.mkdir(exist_ok=True)
     seeds = {maker.__name__: seed for seed, maker in enumerate(MAKERS)}
     if target.stem not in seeds:
-        tool = Path(sys.executable).parent / "tpchgen-cli"
-        options = ["-s", "1", "--tables", target.stem, "--output-dir", str(FOLDER)]
-        subprocess.run([tool, "parquet", *options], check=True)
-        return target
+        return tpch_table(target.stem, 1)
     seed = seeds[target.stem]
     frame = MAKERS[seed](np.random.default_rng(seed)).rechunk()
     partial = target.with_suffix(".partial")

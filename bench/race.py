@@ -23,6 +23,8 @@ import scaling
 import spreadsheet
 import ticks
 import tpch
+import tpch_limited
+
 from contenders import (
     FLUX,
     FLUX_PROCESS,
@@ -99,6 +101,8 @@ def main() -> None:
         spreadsheet.main(options.rounds)
     if not options.only or scaling.NAME in options.only:
         scaling.main(options.rounds)
+    if not options.only or tpch_limited.NAME in options.only:
+        tpch_limited.main(min(options.rounds, 3))
     if not options.only or ticks.NAME in options.only:
         ticks.main(
             options.rounds, [part for part in options.only if part != ticks.NAME]
