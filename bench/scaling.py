@@ -31,6 +31,7 @@ JOIN = "t.select(u, x).join(t.select({ u, y: k }), key: u, maxFanout: 1)"
 UNIQUE = "t.groupBy(u, maxGroups: capacity(t)).agg({ total: sum(x), rows: count() })"
 MEDIANS = "t.groupBy(sym, maxGroups: 3000).agg({ middle: median(x) })"
 PARQUET = "Parquet output"
+WRITTEN = "out.parquet"
 
 THREADED = {
     "few groups": "t.groupBy(k, maxGroups: 100).agg({ average: mean(x), top: highest(u) })",
@@ -67,18 +68,20 @@ def table() -> Path:
 
 
 def command(name: str, program: str, folder: str, *flags: str) -> list[str]:
-    output = ["-o", f"{folder}/out.parquet"] if name == PARQUET else ["--digest"]
+    output = ["-o", f"{folder}/{WRITTEN}"] if name == PARQUET else ["--digest"]
     source = ["-e", f'let t = read("t")\n{program}', f"--table=t={table()}"]
     return [str(RELEASE / "fluxc"), "run", *source, *output, *flags]
 
 
-def seconds(commands: list[list[str]], rounds: int) -> list[float]:
+def seconds(commands: list[list[str]], folder: str, rounds: int) -> list[float]:
     """Each command's median, as a whole process. All must print the same."""
     times: list[list[float]] = [[] for _ in commands]
     printed = set()
     dice = random.Random(0)
     for _ in range(rounds):
         for at in dice.sample(range(len(commands)), len(commands)):
+            # Replacing a file would time the removal of the old one too.
+            Path(folder, WRITTEN).unlink(missing_ok=True)
             start = time.perf_counter()
             printed.add(subprocess.run(commands[at], check=True, stdout=subprocess.PIPE).stdout)
             times[at].append(time.perf_counter() - start)
@@ -106,7 +109,7 @@ def threads(folder: str, rounds: int) -> None:
     gains = []
     for name, program in (THREADED | OTHERS).items():
         one, two, many = (command(name, program, folder, f"--threads={n}") for n in (1, 2, 16))
-        alone, shared = seconds([one, two], rounds)
+        alone, shared = seconds([one, two], folder, rounds)
         runs = [stats(many, folder)[0] for _ in range(3)]
         spread = statistics.median(run["work_ms"] / run["span_ms"] for run in runs)
         gains += [alone / shared] if name in THREADED else []
@@ -121,7 +124,7 @@ def spilling(folder: str, rounds: int) -> None:
     for name, program in SPILLED.items():
         free = command(name, program, folder, "--threads=2")
         tight = [*free, f"--budget={BUDGET}"]
-        fast, slow = seconds([free, tight], rounds)
+        fast, slow = seconds([free, tight], folder, rounds)
         figures, resident = stats(tight, folder)
         times = f"{1000 * fast:.0f} | {1000 * slow:.0f} | {slow / fast:.2f}"
         print(f"| {name} | {times} | {resident:.0f} | {figures['spilled_bytes'] / 2**20:.0f} |", flush=True)
