@@ -10,6 +10,8 @@ use std::sync::OnceLock;
 /// `ErrBudget` lists this many operators.
 const LISTED_OPERATORS: usize = 3;
 
+const WRITING: &str = "writing the result";
+
 /// By default, temporary files may take this many times the budget, or else this many bytes. A cap that is far too high is then
 /// refused at once, where it would otherwise fill a disk that others use too.
 const DISK_PER_BYTE: u64 = 64;
@@ -111,7 +113,7 @@ impl Budget {
         let Some(output) = output else { return fit };
         let batches = self.memory.morsels_in_flight(threads);
         fit.with(
-            "writing the result",
+            WRITING,
             Writer::memory_bound(
                 &plan.shape,
                 &output.stand_in(),
@@ -161,6 +163,29 @@ impl Budget {
         }
     }
 
+    /// `largest` is the purpose of what takes the most.
+    fn help(&self, largest: &str, would_fit_on_disk: bool) -> String {
+        let shrink = match largest {
+            WRITING => "write fewer columns, or to a format that needs less, such as an Arrow file",
+            _ if largest.starts_with("reading ") => {
+                "read fewer columns, or a file with smaller row groups"
+            }
+            _ => "lower a cap such as `maxGroups` or `maxRows`, follow `sortBy` with `head`",
+        };
+        let raise = match self.limits.asked.memory.is_none() && flux_system::is_under_ulimit() {
+            true => "raise `ulimit -v` or `-d`, which set the budget",
+            false => "raise the budget with `--budget`",
+        };
+        let mut help = format!("{shrink}, or {raise}");
+        if would_fit_on_disk {
+            let [needed, limit] = [self.memory.disk_bytes(), self.limits.disk()].map(format_bytes);
+            help += &format!(
+                "; temporary files would take up to {needed}, and may take {limit}, which `--disk` raises"
+            );
+        }
+        help
+    }
+
     fn refusal(&self, fit: &Fit, would_fit_on_disk: bool) -> Diagnostic {
         let largest = || fit.operators.iter().take(LISTED_OPERATORS);
         let list = String::from_iter(
@@ -168,13 +193,10 @@ impl Budget {
                 .map(|(purpose, bytes)| format!("\n  {:>10}  {purpose}", format_bytes(*bytes))),
         );
         let [needed, limit] = [fit.bytes(), self.limits.memory].map(format_bytes);
-        let mut help = "lower a cap such as `maxGroups` or `maxRows`, follow `sortBy` with `head`, or raise the budget with `--budget`".to_owned();
-        if would_fit_on_disk && self.limits.asked.disk != Some(0) {
-            let [needed, limit] = [self.memory.disk_bytes(), self.limits.disk()].map(format_bytes);
-            help += &format!(
-                "; temporary files would take up to {needed}, and may take {limit}, which `--disk` raises"
-            );
-        }
+        let help = self.help(
+            largest().next().map_or("", |(purpose, _)| purpose),
+            would_fit_on_disk,
+        );
         let refusal = Diagnostic::new(
             Code::ErrBudget,
             format!("this query may need {needed}, and the budget is {limit}:{list}"),

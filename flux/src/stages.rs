@@ -1,6 +1,7 @@
 //! Takes a logical plan through the planner, lowering and the optimizer, to the fastest plan that the budget allows.
 
 use crate::budget::Limits;
+use flux_io::{Destination, Format, Writer};
 use flux_ir::Diagnostic;
 use flux_logical::Query;
 use flux_optimizer::{Effort, Planned, Tables};
@@ -69,8 +70,8 @@ impl Stages {
                 );
             let mut stages = Stages::after_planner(&query, options)?;
             for most_morsel_rows in SMALL_MORSEL_ROWS {
-                if stages.least_bytes(Tables::OnHeap) > limits.memory
-                    && stages.least_bytes(Tables::Spilled) > limits.memory / 4
+                if stages.bytes_with_writer(Tables::OnHeap) > limits.memory
+                    && stages.bytes_with_writer(Tables::Spilled) > limits.memory / 4
                 {
                     let optimizer = flux_optimizer::Options {
                         most_morsel_rows,
@@ -83,8 +84,8 @@ impl Stages {
                             ..*options
                         },
                     )?;
-                    if smaller.least_bytes(Tables::Spilled)
-                        < stages.least_bytes(Tables::Spilled) / 4 * 3
+                    if smaller.bytes_with_writer(Tables::Spilled)
+                        < stages.bytes_with_writer(Tables::Spilled) / 4 * 3
                     {
                         stages = smaller;
                     }
@@ -116,6 +117,18 @@ impl Stages {
 
     fn least_bytes(&self, tables: Tables) -> u64 {
         self.planned.memory.least_bytes(tables)
+    }
+
+    /// The output is not chosen yet, so this takes the writer that needs the most for a morsel: JSON's, with its long escapes.
+    fn bytes_with_writer(&self, tables: Tables) -> u64 {
+        let json = Destination::Stream(Box::new(std::io::sink()), Format::Json);
+        let writer = Writer::memory_bound(
+            &self.planned.plan.shape,
+            &json,
+            &self.planned.outputs,
+            (1, 1),
+        );
+        self.least_bytes(tables).saturating_add(writer)
     }
 
     fn after_planner(logical: &Query, options: &Options<'_>) -> Result<Stages, Diagnostic> {

@@ -96,6 +96,9 @@ pub fn catch_signals() -> Arc<AtomicBool> {
         );
         _ = signal_hook::flag::register(signal, flag.clone());
     }
+    // With any handler, a write past `ulimit -f` fails as on a full disk, and does not end the process.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
     flag
 }
 

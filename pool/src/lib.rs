@@ -44,10 +44,14 @@ enum Offer {
 struct Queue {
     offers: VecDeque<Offer>,
     idle: usize,
+    helpers: usize,
 }
 
 struct Pool {
     process: u32,
+    stack_bytes: usize,
+    most_helpers: usize,
+
     queue: Mutex<Queue>,
     offered: Condvar,
 }
@@ -66,8 +70,11 @@ impl Pool {
         match unsafe { CURRENT.load(Ordering::Acquire).as_ref() } {
             Some(pool) if pool.process == process => pool,
             _ => {
+                let stack_bytes = flux_system::stack_bytes(STACK_BYTES);
                 let pool: &Pool = Box::leak(Box::new(Pool {
                     process,
+                    stack_bytes,
+                    most_helpers: flux_system::most_threads(stack_bytes),
                     queue: Mutex::default(),
                     offered: Condvar::new(),
                 }));
@@ -77,16 +84,17 @@ impl Pool {
         }
     }
 
-    /// If a thread cannot be started, the others do its share.
+    /// If a thread cannot be started, or would crowd the heap out under `ulimit`, the others do its share.
     fn start_helpers(&'static self, queue: &mut Queue, wanted: usize) {
         let start = || {
             std::thread::Builder::new()
                 .name("flux".to_owned())
-                .stack_size(flux_system::stack_bytes(STACK_BYTES))
+                .stack_size(self.stack_bytes)
                 .spawn(|| self.help())
         };
-        while queue.idle < wanted && start().is_ok() {
+        while queue.idle < wanted && queue.helpers < self.most_helpers && start().is_ok() {
             queue.idle += 1;
+            queue.helpers += 1;
         }
     }
 
@@ -100,7 +108,10 @@ impl Pool {
                 .0;
             queue.idle -= 1;
             match queue.offers.pop_front() {
-                None => return,
+                None => {
+                    queue.helpers -= 1;
+                    return;
+                }
                 Some(Offer::Whole(work)) => {
                     drop(queue);
                     _ = catch_unwind(AssertUnwindSafe(work));

@@ -73,10 +73,13 @@ class _Plan:
                 if is_budget
                 else f"the worker at {address} has {_size(smallest.free_bytes)} free"
             )
+            more = min(4 * self.shares, self.split.most_shares())
+            _, with_more = _bounds(self.split.share((at, more), [], planning) for at in range(more))
+            advice = "raise `shares`" if with_more < 0.9 * self.needed_bytes else "select fewer columns or rows"
             raise fault(
                 "ErrBudget",
-                f"one of the {self.shares} shares may need {_size(self.needed_bytes)}, and {limit}",
-                "raise `shares`, lower a cap such as `maxGroups`, or give the workers more memory",
+                f"one of the {self.shares} shares may need {_size(self.needed_bytes)} with its result, and {limit}",
+                f"{advice}, lower a cap such as `maxGroups`, or give the workers more memory",
             )
 
     def _fits_with_disk(self, threads: int) -> bool:

@@ -20,6 +20,10 @@ const PROCESS_BYTES: u64 = 64 << 20;
 const STACKS_IN_ROOM: u64 = 64;
 const LEAST_STACK_BYTES: usize = 2 << 20;
 
+/// What the allocators keep for each thread, and what glibc's also reserves for it.
+const THREAD_HEAP_BYTES: u64 = 8 << 20;
+const THREAD_ARENA_BYTES: u64 = 64 << 20;
+
 /// The physical memory that the process may fill: the machine's, or that of its tightest control group.
 pub fn physical_memory() -> u64 {
     static BYTES: LazyLock<u64> = LazyLock::new(|| {
@@ -50,4 +54,19 @@ pub fn memory() -> u64 {
 pub fn stack_bytes(wanted: usize) -> usize {
     let share = room().and_then(|room| usize::try_from(room / STACKS_IN_ROOM).ok());
     share.map_or(wanted, |share| share.max(LEAST_STACK_BYTES).min(wanted))
+}
+
+/// How many threads with such stacks fit in a quarter of what `ulimit` leaves. One is always allowed.
+pub fn most_threads(stack_bytes: usize) -> usize {
+    let data = stack_bytes as u64 + THREAD_HEAP_BYTES;
+    let by_data = data_room().map(|room| room / 4 / data);
+    let by_address = address_room().map(|room| room / 4 / (data + THREAD_ARENA_BYTES));
+    let most = by_data.into_iter().chain(by_address).min();
+    most.and_then(|most| usize::try_from(most).ok())
+        .map_or(usize::MAX, |most| most.max(1))
+}
+
+/// Whether `ulimit` is what limits [`memory`].
+pub fn is_under_ulimit() -> bool {
+    memory() < physical_memory()
 }

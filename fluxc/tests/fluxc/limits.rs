@@ -19,7 +19,7 @@ fn run_after(desk: &Desk, setup: &str, arguments: &[&str]) -> Ran {
             env!("CARGO_BIN_EXE_fluxc"),
             "run",
             "--threads",
-            "2",
+            "32",
         ])
         .args(arguments)
         .current_dir(desk.0.path())
@@ -53,7 +53,7 @@ fn the_default_budget_follows_ulimit() {
     }
     assert_eq!(
         run_after(&desk, "ulimit -v 400000", &["-e", "1 + 1"]).out,
-        "value\n2\n"
+        "2\n"
     );
 }
 
@@ -84,4 +84,39 @@ fn check_states_the_disk_only_if_the_query_may_need_it() {
         check("16MiB")
     );
     assert!(!check("1GiB").contains("disk"));
+}
+
+#[test]
+fn a_result_past_the_limit_on_files_is_an_error_and_leaves_nothing() {
+    let desk = Desk::new();
+    let ran = run_after(
+        &desk,
+        "ulimit -f 100",
+        &["-e", "table({ i: range(100_000) })", "-o", "tmp/out.csv"],
+    );
+    assert!(ran.status == 3 && ran.err.contains("out.csv"), "{ran:?}");
+}
+
+#[test]
+fn a_query_with_long_text_fits_every_budget_above_one_that_it_fits() {
+    let desk = Desk::new();
+    let long = "x".repeat(20_000);
+    let rows = format!(
+        "table({{ i: range(50_000) }}).derive(s, if i == 7 then \"{long}\" else i.as(str))"
+    );
+    assert_eq!(desk.run(&["run", "-e", &rows, "-o", "t.parquet"]).status, 0);
+    for budget in (32..200).step_by(12).map(|size| format!("{size}MiB")) {
+        for output in ["out.csv", "out.json"] {
+            let ran = desk.run(&[
+                "check",
+                "-e",
+                "read(\"t.parquet\")",
+                "--budget",
+                &budget,
+                "-o",
+                output,
+            ]);
+            assert_eq!(ran.status, 0, "{budget} to {output}: {ran:?}");
+        }
+    }
 }

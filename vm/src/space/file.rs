@@ -29,7 +29,7 @@ fn or_fail<T>(outcome: io::Result<T>) -> T {
     outcome.unwrap_or_else(|cause| {
         fail(
             cause,
-            "make room there, name another folder in `TMPDIR`, or raise the budget with `--budget`",
+            "set `TMPDIR` to a folder with room, or raise the budget with `--budget`",
         )
     })
 }
