@@ -90,7 +90,7 @@ impl Hasher {
 /// Starts to fetch those places of a table that is too large for the cache. The loop that reads them would overlap fewer misses.
 #[inline(always)]
 pub fn warm<T>(table: &[T], places: impl Iterator<Item = usize>) {
-    const CACHED_BYTES: usize = 2 << 20;
+    const CACHED_BYTES: usize = 16 << 20;
     if size_of_val(table) > CACHED_BYTES {
         places.for_each(|place| flux_stdlib::prefetch(table.as_ptr().wrapping_add(place)));
     }
