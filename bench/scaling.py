@@ -1,7 +1,6 @@
 """Measures what threads gain, and what a small budget costs."""
 
 import json
-import math
 import random
 import statistics
 import subprocess
@@ -31,7 +30,6 @@ JOIN = "t.select(u, x).join(t.select({ u, y: k }), key: u, maxFanout: 1)"
 UNIQUE = "t.groupBy(u, maxGroups: capacity(t)).agg({ total: sum(x), rows: count() })"
 MEDIANS = "t.groupBy(sym, maxGroups: 3000).agg({ middle: median(x) })"
 PARQUET = "Parquet output"
-WRITTEN = "out.parquet"
 
 THREADED = {
     "few groups": "t.groupBy(k, maxGroups: 100).agg({ average: mean(x), top: highest(u) })",
@@ -67,25 +65,30 @@ def table() -> Path:
     return path
 
 
-def command(name: str, program: str, folder: str, *flags: str) -> list[str]:
-    output = ["-o", f"{folder}/{WRITTEN}"] if name == PARQUET else ["--digest"]
+def command(name: str, program: str, stem: str, *flags: str) -> list[str]:
+    output = ["-o", f"{stem}.parquet"] if name == PARQUET else ["--digest"]
     source = ["-e", f'let t = read("t")\n{program}', f"--table=t={table()}"]
     return [str(RELEASE / "fluxc"), "run", *source, *output, *flags]
 
 
-def seconds(commands: list[list[str]], folder: str, rounds: int) -> list[float]:
-    """Each command's median, as a whole process. All must print the same."""
-    times: list[list[float]] = [[] for _ in commands]
+def seconds(contenders: list[list[list[str]]], folder: str, rounds: int) -> list[float]:
+    """Each contender's median. It is one or more whole processes, which run at once. All must print the same."""
+    times: list[list[float]] = [[] for _ in contenders]
     printed = set()
     dice = random.Random(0)
     for _ in range(rounds):
-        for at in dice.sample(range(len(commands)), len(commands)):
+        for at in dice.sample(range(len(contenders)), len(contenders)):
             # Replacing a file would time the removal of the old one too.
-            Path(folder, WRITTEN).unlink(missing_ok=True)
+            for written in Path(folder).glob("*.parquet"):
+                written.unlink()
             start = time.perf_counter()
-            printed.add(subprocess.run(commands[at], check=True, stdout=subprocess.PIPE).stdout)
+            processes = [
+                subprocess.Popen(own, stdout=subprocess.PIPE) for own in contenders[at]
+            ]
+            printed |= {process.communicate()[0] for process in processes}
             times[at].append(time.perf_counter() - start)
-    assert len(printed) == 1, f"{commands[0]} gives {printed}"
+            assert all(process.returncode == 0 for process in processes), contenders[at]
+    assert len(printed) == 1, f"{contenders[0]} gives {printed}"
     return [statistics.median(own) for own in times]
 
 
@@ -93,7 +96,9 @@ def stats(arguments: list[str], folder: str) -> tuple[dict[str, float], float]:
     """What `--stats` gives, and the most anonymous memory that was resident, in MiB."""
     path = Path(folder, "stats.json")
     resident = 0
-    with subprocess.Popen([*arguments, f"--stats={path}"], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [*arguments, f"--stats={path}"], stdout=subprocess.DEVNULL
+    ) as process:
         while process.poll() is None:
             for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
                 if line.startswith("RssAnon:"):
@@ -104,30 +109,44 @@ def stats(arguments: list[str], folder: str) -> tuple[dict[str, float], float]:
 
 
 def threads(folder: str, rounds: int) -> None:
-    print("| Query | One thread, ms | Two, ms | Gain | Work over span, 16 threads |")
-    print("|---|--:|--:|--:|--:|")
+    print(
+        "| Query | One thread, ms | Two, ms | Gain | Gain of two processes | Work over span, 16 threads |"
+    )
+    print("|---|--:|--:|--:|--:|--:|")
     gains = []
     for name, program in (THREADED | OTHERS).items():
-        one, two, many = (command(name, program, folder, f"--threads={n}") for n in (1, 2, 16))
-        alone, shared = seconds([one, two], folder, rounds)
+        one, two, many = (
+            command(name, program, f"{folder}/out", f"--threads={n}")
+            for n in (1, 2, 16)
+        )
+        # Two processes that share nothing show what the host's second core is worth just then.
+        other = command(name, program, f"{folder}/other", "--threads=1")
+        alone, shared, pair = seconds([[one], [two], [one, other]], folder, rounds)
         runs = [stats(many, folder)[0] for _ in range(3)]
         spread = statistics.median(run["work_ms"] / run["span_ms"] for run in runs)
         gains += [alone / shared] if name in THREADED else []
-        cells = f"{1000 * alone:.0f} | {1000 * shared:.0f} | {alone / shared:.2f} | {spread:.1f}"
+        cells = f"{1000 * alone:.0f} | {1000 * shared:.0f} | {alone / shared:.2f} | {2 * alone / pair:.2f} | {spread:.1f}"
         print(f"| {name} | {cells} |", flush=True)
-    print(f"| geometric mean of the first eight | | | {math.prod(gains) ** (1 / len(gains)):.2f} | |")
+    print(
+        f"| geometric mean of the first eight | | | {statistics.geometric_mean(gains):.2f} | | |"
+    )
 
 
 def spilling(folder: str, rounds: int) -> None:
-    print(f"| Query | Free, ms | In {BUDGET}, ms | Ratio | Anonymous memory, MiB | Disk, MiB |")
+    print(
+        f"| Query | Free, ms | In {BUDGET}, ms | Ratio | Anonymous memory, MiB | Disk, MiB |"
+    )
     print("|---|--:|--:|--:|--:|--:|")
     for name, program in SPILLED.items():
-        free = command(name, program, folder, "--threads=2")
+        free = command(name, program, f"{folder}/out", "--threads=2")
         tight = [*free, f"--budget={BUDGET}"]
-        fast, slow = seconds([free, tight], folder, rounds)
+        fast, slow = seconds([[free], [tight]], folder, rounds)
         figures, resident = stats(tight, folder)
         times = f"{1000 * fast:.0f} | {1000 * slow:.0f} | {slow / fast:.2f}"
-        print(f"| {name} | {times} | {resident:.0f} | {figures['spilled_bytes'] / 2**20:.0f} |", flush=True)
+        print(
+            f"| {name} | {times} | {resident:.0f} | {figures['spilled_bytes'] / 2**20:.0f} |",
+            flush=True,
+        )
 
 
 def main(rounds: int) -> None:

@@ -36,14 +36,24 @@ def main(rounds: int) -> None:
     print("|---|--:|--:|--:|--:|--:|")
     speed_ups = []
     with tempfile.TemporaryDirectory() as folder:
-        connection = duckdb.connect(config={"threads": THREADS, "memory_limit": BUDGET, "temp_directory": folder})
+        connection = duckdb.connect(
+            config={
+                "threads": THREADS,
+                "memory_limit": BUDGET,
+                "temp_directory": folder,
+            }
+        )
         for name in tpch.TABLES:
-            connection.execute(f"create view {name} as from '{datasets.tpch_table(name, SCALE)}'")
+            connection.execute(
+                f"create view {name} as from '{datasets.tpch_table(name, SCALE)}'"
+            )
         for workload in tpch.WORKLOADS:
             command = flux_command(workload)
             runs = {
                 FLUX: timed(partial(subprocess.run, command, check=True), read_answer),
-                "DuckDB": timed(partial(in_duckdb, connection, workload.duckdb or ""), None),
+                "DuckDB": timed(
+                    partial(in_duckdb, connection, workload.duckdb or ""), None
+                ),
             }
             ms = medians(runs, OURS, partial(check_agreement, workload), rounds)
             figures, _ = scaling.stats(command, folder)

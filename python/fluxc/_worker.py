@@ -65,7 +65,9 @@ def _settings(order: Order, budget: int) -> tuple[int, int, bool]:
 def deal(order: Order, index: int, budget: int) -> Share:
     """Reads one run of the table, and gives each share's rows."""
     with _ONE_SHARE:
-        held, warnings = _split(order).dealer((index, order.dealers), order.shares, _settings(order, budget)).run([], None)
+        held, warnings = (
+            _split(order).dealer((index, order.dealers), order.shares, _settings(order, budget)).run([], None)
+        )
         return _native.Split.deal(held.tables()[0], order.shares), warnings
 
 

@@ -65,7 +65,9 @@ class _Plan:
         # Without a shuffle, a share of the keys may read every file, so more shares would only read more.
         usual = len(self.machines) if self.split.is_by_key() and not self.dealers else usual
         self.shares = min(shares or usual, self.split.most_shares())
-        self.budget, self.needed_bytes = _bounds(self.split.share((at, self.shares), [], planning) for at in range(self.shares))
+        self.budget, self.needed_bytes = _bounds(
+            self.split.share((at, self.shares), [], planning) for at in range(self.shares)
+        )
         if self.needed_bytes > self.free_bytes and not self._fits_with_disk(threads):
             is_budget = self.needed_bytes <= smallest.free_bytes
             limit = (
@@ -86,7 +88,9 @@ class _Plan:
         """Gives the shares what their results' copies leave, if temporary files can take the rest."""
         budget = self.free_bytes - (self.needed_bytes - self.budget)
         try:
-            _bounds(self.split.share((at, self.shares), [], (threads, max(budget, 1), False)) for at in range(self.shares))
+            _bounds(
+                self.split.share((at, self.shares), [], (threads, max(budget, 1), False)) for at in range(self.shares)
+            )
         except Error as error:
             if error.code != "ErrBudget":
                 raise
@@ -102,7 +106,7 @@ class _Plan:
                 message = f"the worker at {address} has Flux {machine.version}, and this client {_native.VERSION}"
                 raise fault("ErrArg", message, "install the same release everywhere")
 
-    
+
 def _bounds(queries: Iterable[_native.Query]) -> tuple[int, int]:
     """The most that one of the queries takes, and the most with its result on the way out."""
     budget = needed = 0
@@ -115,7 +119,10 @@ def _bounds(queries: Iterable[_native.Query]) -> tuple[int, int]:
 def _submit(plan: _Plan, client: Client, order: Future, held: list[Future], warnings: list[str]) -> list[Future]:
     """Starts the shares, after any shuffle. The dealers' tasks go in `held`, and their `warnings` are added."""
     name = str(order.key)
-    dealers = [client.submit(_worker.deal, order, at, plan.dealer_budget, key=(f"{name}-deal", at)) for at in range(plan.dealers)]
+    dealers = [
+        client.submit(_worker.deal, order, at, plan.dealer_budget, key=(f"{name}-deal", at))
+        for at in range(plan.dealers)
+    ]
     summaries = client.map(_worker.summary, dealers)
     held += dealers + summaries
     sizes = [0] * plan.shares
