@@ -24,7 +24,6 @@ import spreadsheet
 import ticks
 import tpch
 import tpch_limited
-
 from contenders import (
     FLUX,
     FLUX_PROCESS,

@@ -2,7 +2,6 @@
 
 import statistics
 import subprocess
-
 import tempfile
 from functools import partial
 from pathlib import Path

@@ -7,6 +7,7 @@ import os
 import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 try:
     from distributed import Client, Future, as_completed, get_client
@@ -116,7 +117,9 @@ def _bounds(queries: Iterable[_native.Query]) -> tuple[int, int]:
     return budget, needed
 
 
-def _submit(plan: _Plan, client: Client, order: Future, held: list[Future], warnings: list[str]) -> list[Future]:
+def _submit(
+    plan: _Plan, client: Client, order: "Future[_worker.Order]", held: "list[Future[Any]]", warnings: list[str]
+) -> "list[Future[_worker.Share]]":
     """Starts the shares, after any shuffle. The dealers' tasks go in `held`, and their `warnings` are added."""
     name = str(order.key)
     dealers = [
@@ -147,8 +150,8 @@ def _gather(plan: _Plan, client: Client) -> list[list[_native.Batches]]:
     order = _worker.Order(name, plan.job, plan.split.fingerprint(), plan.shares, plan.dealers)
     # As a task, and not scattered, the order can be made again if the workers that hold it die.
     sent = client.submit(_identity, order, key=name)
-    held: list[Future] = []
-    waiting: dict[Future, int] = {}
+    held: list[Future[Any]] = []
+    waiting: dict[Future[_worker.Share], int] = {}
     warnings: list[str] = []
     done: dict[int, _worker.Share] = {}
     try:

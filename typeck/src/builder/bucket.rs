@@ -48,15 +48,15 @@ impl Builder {
     fn search_edges(&mut self, tests: &[ExprId]) -> Option<ExprId> {
         let parts = |test: ExprId| {
             // A test of a whole number that may be `na` starts with its validity.
-            let comparisons = self.conjuncts(test).into_iter().filter_map(|part| {
-                match self.as_applied(part)? {
+            self.conjuncts(test)
+                .into_iter()
+                .rev()
+                .find_map(|part| match self.as_applied(part)? {
                     (prim @ (Prim::Le | Prim::FLe), &[edge, x]) => {
                         Some((prim.clone(), x, self.as_const(edge)?))
                     }
                     _ => None,
-                }
-            });
-            comparisons.last()
+                })
         };
         let (prim, x, _) = parts(*tests.get(MANY_EDGES - 1)?)?;
         let edge = |&test: &ExprId| {

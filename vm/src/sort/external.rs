@@ -106,8 +106,8 @@ impl ExternalSort<'_> {
         visit: impl FnOnce(Key<'_>) -> T,
     ) -> T {
         let cells = file.read(level.key, rows);
-        // SAFETY: the file holds its cells' text.
         visit(Key {
+            // SAFETY: the file holds its cells' text.
             cells: unsafe { cells.view() },
             descending: self.descending[level.key],
         })
@@ -220,8 +220,8 @@ impl ExternalSort<'_> {
         let from = files[bucket.side];
         for rows in self.pieces(bucket.rows.clone(), piece_rows) {
             let cells = Vec::from_iter(keys.clone().map(|lane| from.read(lane, rows.clone())));
-            // SAFETY: both files hold the same text.
             let key = |(cells, lane): (_, usize)| Key {
+                // SAFETY: both files hold the same text.
                 cells: unsafe { Gathered::view(cells) },
                 descending: self.descending[lane],
             };
