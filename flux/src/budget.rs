@@ -177,7 +177,8 @@ impl Budget {
             false => "raise the budget with `--budget`",
         };
         let mut help = format!("{shrink}, or {raise}");
-        if would_fit_on_disk {
+        // Streams and the console turn the disk off themselves, so `--disk` would not help them.
+        if would_fit_on_disk && self.limits.asked.disk != Some(0) {
             let [needed, limit] = [self.memory.disk_bytes(), self.limits.disk()].map(format_bytes);
             help += &format!(
                 "; temporary files would take up to {needed}, and may take {limit}, which `--disk` raises"
