@@ -66,9 +66,7 @@ class _Plan:
         # Without a shuffle, a share of the keys may read every file, so more shares would only read more.
         usual = len(self.machines) if self.split.is_by_key() and not self.dealers else usual
         self.shares = min(shares or usual, self.split.most_shares())
-        self.budget, self.needed_bytes = _bounds(
-            self.split.share((at, self.shares), [], planning) for at in range(self.shares)
-        )
+        self.budget, self.needed_bytes = self._share_bounds(self.shares, threads, _NO_BUDGET)
         if self.needed_bytes > self.free_bytes and not self._fits_with_disk(threads):
             is_budget = self.needed_bytes <= smallest.free_bytes
             limit = (
@@ -77,7 +75,7 @@ class _Plan:
                 else f"the worker at {address} has {_size(smallest.free_bytes)} free"
             )
             more = min(4 * self.shares, self.split.most_shares())
-            _, with_more = _bounds(self.split.share((at, more), [], planning) for at in range(more))
+            _, with_more = self._share_bounds(more, threads, _NO_BUDGET)
             advice = "raise `shares`" if with_more < 0.9 * self.needed_bytes else "select fewer columns or rows"
             raise fault(
                 "ErrBudget",
@@ -85,13 +83,14 @@ class _Plan:
                 f"{advice}, lower a cap such as `maxGroups`, or give the workers more memory",
             )
 
+    def _share_bounds(self, count: int, threads: int, budget: int) -> tuple[int, int]:
+        return _bounds(self.split.share((at, count), [], (threads, budget, False)) for at in range(count))
+
     def _fits_with_disk(self, threads: int) -> bool:
         """Gives the shares what their results' copies leave, if temporary files can take the rest."""
         budget = self.free_bytes - (self.needed_bytes - self.budget)
         try:
-            _bounds(
-                self.split.share((at, self.shares), [], (threads, max(budget, 1), False)) for at in range(self.shares)
-            )
+            self._share_bounds(self.shares, threads, max(budget, 1))
         except Error as error:
             if error.code != "ErrBudget":
                 raise
